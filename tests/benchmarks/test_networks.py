@@ -8,13 +8,13 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 
+from hipot.data.ett import load_series
 from hipot.experiments.context import Context
-from hipot.experiments.ett import load_series
 from hipot.experiments.oil_temperature.examples import cut
 from hipot.experiments.oil_temperature.plan import Pipeline, Plan
 from hipot.experiments.oil_temperature.settings import Settings
-from hipot.experiments.runner import open_runner
 from hipot.spec.models import ModelSpec
+from hipot.trials.runner import open_runner
 from oilpaper.metrics import rmse
 from oilpaper.networks import fit
 
@@ -54,7 +54,7 @@ def components(request, benchmark, data_file):
     data = {"etth1": data_file("ett/ETTh1.csv")}
     context = Context(None, data=data, models={PIPELINE.model: EMD_BILSTM})
     settings = Settings(dataset="etth1", epochs=epochs, stride=stride, rollout=1)
-    plan = Plan(settings, context, load_series("etth1", context))
+    plan = Plan(settings, context, load_series("etth1", context.data))
     trial = plan.examples(PIPELINE)
     examples = cut(trial.settings, trial.arrays)
     del examples["past-only"]

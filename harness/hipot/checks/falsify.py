@@ -14,7 +14,6 @@ from hypothesis.errors import Flaky, Unsatisfiable
 
 from hipot.checks.cases import Case
 from hipot.checks.strategies import inputs_of, range_ends, simpler_signals
-from hipot.experiments.trials import Arrays
 from hipot.implementations import CALLABLE, Implementation
 from hipot.records import Record
 from hipot.spec.equations import Property
@@ -22,6 +21,7 @@ from hipot.spec.formula.evaluate import Names, chain, evaluate, with_functions, 
 from hipot.spec.formula.numeric import NUMERIC
 from hipot.spec.formula.syntax import FormulaError
 from hipot.spec.scope import formula_value
+from hipot.trials.trial import Arrays
 
 _WANTED: dict[type, tuple[str, str]] = {
     ast.Eq: ("", ""),

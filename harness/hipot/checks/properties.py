@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from hipot.checks.cases import Case, equation_cases
-from hipot.experiments.trials import Runner, Trial
 from hipot.implementations import KERAS_LAYERS
 from hipot.results import Graded, Verdict
 from hipot.spec.schema import Spec
+from hipot.trials.trial import Runner, Trial
 
 _LONGEST_INPUT = 400
 

@@ -22,8 +22,8 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Download the ETT oil-temperature logs into the data folder (HIPOT_DATA), checksummed."""
-    from hipot.experiments.download import download
-    from hipot.experiments.ett import FILES, ORIGIN, ett_file
+    from hipot.data.download import download
+    from hipot.data.ett import FILES, ORIGIN, ett_file
 
     files = {name.lower(): ett_file(name.lower()) for name in names or FILES}
     mirror = ORIGIN if mirror is None else mirror

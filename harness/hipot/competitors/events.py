@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hipot.competitors.registry import Competitor
-from hipot.experiments import ett
+from hipot.data import ett
 from hipot.experiments.context import Context
 from hipot.experiments.fleet import data as fleet_data
 from hipot.experiments.fleet.plan import Plan as FleetPlan
@@ -16,8 +16,8 @@ from hipot.experiments.oil_temperature.examples import cut
 from hipot.experiments.oil_temperature.plan import Plan as SeriesPlan
 from hipot.experiments.oil_temperature.scoring import Forecast, errors
 from hipot.experiments.oil_temperature.settings import Settings as SeriesSettings
-from hipot.experiments.trials import derive_seed
 from hipot.records import DataSource, Record, Score
+from hipot.trials.trial import derive_seed
 from oilpaper.metrics import rmse
 
 
@@ -53,7 +53,7 @@ def _forecast_series(
     """A Keras model is trained as the spec's networks are; any other, like a baseline, in full."""
     if keras and full.models and not settings.models:
         return None
-    log = ett.load_series(settings.dataset, context)
+    log = ett.load_series(settings.dataset, context.data)
     plan = networks = SeriesPlan(settings, context, log)
     if not keras:
         whole = settings.model_copy(update={"stride": full.stride, "models": full.models})

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from hipot.experiments.trials import Arrays
+from hipot.trials.trial import Arrays
 from oilpaper.arrays import FloatArray
 
 Task = Callable[[Mapping[str, Any], Arrays], Arrays]

@@ -12,7 +12,7 @@ import numpy as np
 
 from hipot.conformance.host import Target
 from hipot.errors import InputError, suggestion
-from hipot.experiments.trials import Arrays, Trial
+from hipot.trials.trial import Arrays, Trial
 
 GROUP = "hipot.competitors"
 _NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,39}", re.ASCII)

@@ -8,16 +8,16 @@ from pathlib import Path
 
 import numpy as np
 
+from hipot.data.ett import load_series
 from hipot.errors import InputError, RunError, suggestion
-from hipot.experiments.cache import Cache, keyed, pack
 from hipot.experiments.context import Context
-from hipot.experiments.ett import load_series
 from hipot.experiments.oil_temperature.plan import Plan
 from hipot.experiments.oil_temperature.settings import MAX_STEPS_AHEAD, Settings
-from hipot.experiments.trials import Arrays, Trial
 from hipot.files import cache_folder
 from hipot.grading.experiments import planned_settings
 from hipot.spec.schema import Spec
+from hipot.trials.cache import Cache, keyed, pack
+from hipot.trials.trial import Arrays, Trial
 
 
 class _Inline:
@@ -99,6 +99,6 @@ def series_splits(
         experiment, settings = found[name]
         # No network is trained, so a short log need not have room for their decompositions.
         changes = {"models": [], "window": 0, "horizon": horizon or settings.horizon}
-        plan = Plan(settings.model_copy(update=changes), context, load_series(name, context))
+        plan = Plan(settings.model_copy(update=changes), context, load_series(name, context.data))
         splits.append(Split(experiment, plan))
     return splits

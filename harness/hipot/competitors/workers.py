@@ -7,11 +7,11 @@ change a library's settings under the paper's own networks.
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from hipot.experiments.cache import Job, keyed, unpack
-from hipot.experiments.executors import Processes
-from hipot.experiments.progress import Meter
-from hipot.experiments.trials import Arrays, Trial
 from hipot.grading.options import Options
+from hipot.trials.cache import Job, keyed, unpack
+from hipot.trials.executors import Processes
+from hipot.trials.progress import Meter
+from hipot.trials.trial import Arrays, Trial
 
 
 class OwnWorkers:

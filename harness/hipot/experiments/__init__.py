@@ -1,1 +1,1 @@
-"""Re-runs of a paper: data sets, trials, their cache and their executors."""
+"""Re-runs of a paper, as its spec declares them."""

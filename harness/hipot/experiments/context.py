@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hipot.experiments.trials import Runner
+from hipot.trials.trial import Runner
 from oilpaper.arrays import FloatArray
 
 if TYPE_CHECKING:

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from hipot.data.ett import OilSeries
 from hipot.errors import InputError, RunError, suggestion
 from hipot.experiments.context import Context
-from hipot.experiments.ett import OilSeries
 from hipot.experiments.oil_temperature.plan import Plan
 from hipot.experiments.oil_temperature.settings import MAX_STEPS_AHEAD, Settings
-from hipot.experiments.runner import CachingRunner, open_runner
-from hipot.experiments.trials import Arrays, Trial
 from hipot.forecast.log import Log
 from hipot.forecast.methods import METHODS, Method, Problem
 from hipot.records import DataSource
 from hipot.spec.loader import load_spec
+from hipot.trials.runner import CachingRunner, open_runner
+from hipot.trials.trial import Arrays, Trial
 from oilpaper.arrays import FloatArray
 from oilpaper.forecast.filters import held
 

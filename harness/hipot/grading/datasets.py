@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from hipot.experiments import ett
+from hipot.data import ett
 from hipot.records import DataSource
 from hipot.spec.claims import PrintedClaim
 from hipot.spec.formula.evaluate import TableValue

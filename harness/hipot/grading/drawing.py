@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from hipot.experiments.trials import Arrays, Runner, Trial
 from hipot.records import Figure
+from hipot.trials.trial import Arrays, Runner, Trial
 
 
 def task(settings: Mapping[str, Any], arrays: Arrays) -> Arrays:

@@ -11,13 +11,13 @@ import numpy as np
 from hipot.checks.printed import variant_name
 from hipot.experiments.context import Context
 from hipot.experiments.kinds import run_experiment
-from hipot.experiments.trials import Runner
 from hipot.grading.options import Options
 from hipot.records import Outcome, Record, Score
 from hipot.results import ExperimentRun, Profile
 from hipot.spec.loader import experiment_settings, with_assumptions
 from hipot.spec.schema import Spec
 from hipot.spec.scope import Scope, central
+from hipot.trials.trial import Runner
 from oilpaper.arrays import FloatArray
 
 

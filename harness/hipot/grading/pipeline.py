@@ -12,8 +12,6 @@ from hipot.checks import properties
 from hipot.checks.cases import all_cases
 from hipot.checks.scores import Scores
 from hipot.errors import InputError, RunError, suggestion
-from hipot.experiments.runner import open_runner
-from hipot.experiments.trials import Runner
 from hipot.grading import recorded
 from hipot.grading.datasets import load_datasets
 from hipot.grading.description import describe, hardware, versions
@@ -29,6 +27,8 @@ from hipot.spec.claims import Finding, Statement, selectors
 from hipot.spec.loader import bundled_specs, find_specs, load_spec
 from hipot.spec.schema import Spec
 from hipot.spec.scope import Scope
+from hipot.trials.runner import open_runner
+from hipot.trials.trial import Runner
 
 T = TypeVar("T")
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hipot.errors import InputError
-from hipot.experiments.fingerprint import code_of
 from hipot.grading.experiments import Finished, fingerprint
 from hipot.results import Setting, read_results
 from hipot.spec.schema import Spec
+from hipot.trials.fingerprint import code_of
 
 
 def metrics_fingerprint() -> str:

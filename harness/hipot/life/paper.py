@@ -6,11 +6,11 @@ from functools import partial
 from hipot.errors import InputError
 from hipot.experiments.fleet import printed
 from hipot.experiments.fleet.settings import Settings
-from hipot.experiments.runner import open_runner
 from hipot.grading.experiments import spec_context
 from hipot.grading.options import Options
 from hipot.life.fleet import INPUTS
 from hipot.spec.loader import load_spec
+from hipot.trials.runner import open_runner
 from oilpaper.anfis import AnfisModel, fit_anfis
 
 SPEC = "anfis-paper-life"

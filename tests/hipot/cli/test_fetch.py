@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from hipot.experiments import ett
+from hipot.data import ett
 
 CONTENT = b"date,OT\n2016-07-01 00:00:00,1.0\n"
 

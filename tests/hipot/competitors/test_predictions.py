@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from hipot.competitors.predictions import score_predictions
-from hipot.experiments import ett
+from hipot.data import ett
 from hipot.spec.loader import load_spec
 
 TEST = range(800, 1000)

@@ -11,8 +11,8 @@ from hipot.errors import InputError
 from hipot.experiments.context import Context
 from hipot.experiments.fleet import printed
 from hipot.experiments.fleet.settings import Settings
-from hipot.experiments.trials import derive_seed
 from hipot.records import DataSource, Score
+from hipot.trials.trial import derive_seed
 from oilpaper.arrays import BoolArray, FloatArray, IntArray
 from oilpaper.fleet import VARIABLES, simulate_fleet
 

@@ -9,8 +9,8 @@ from hipot.errors import InputError
 from hipot.experiments.context import Context
 from hipot.experiments.fleet import printed
 from hipot.experiments.fleet.plan import Plan, Split
-from hipot.experiments.trials import Arrays
 from hipot.records import Figure, Listing, Outcome, Panel, Score, Series
+from hipot.trials.trial import Arrays
 from oilpaper import metrics
 
 Fits = Sequence[tuple[Split, Arrays]]

@@ -10,7 +10,7 @@ from hipot.experiments.fleet import printed
 from hipot.experiments.fleet.data import Fleet
 from hipot.experiments.fleet.printed import Grid
 from hipot.experiments.fleet.settings import Settings
-from hipot.experiments.trials import Arrays, Trial, derive_seed
+from hipot.trials.trial import Arrays, Trial, derive_seed
 from oilpaper.arrays import FloatArray, IntArray
 
 _TASKS = "hipot.experiments.fleet.tasks"

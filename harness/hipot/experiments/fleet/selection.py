@@ -7,8 +7,8 @@ import numpy as np
 
 from hipot.experiments.fleet.pipeline import SCORING
 from hipot.experiments.fleet.plan import Plan, Split
-from hipot.experiments.trials import Arrays, Runner
 from hipot.records import Figure, Listing, Outcome, Panel, Series
+from hipot.trials.trial import Arrays, Runner
 from oilpaper import metrics
 from oilpaper.arrays import FloatArray
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hipot.experiments.trials import Arrays
+from hipot.trials.trial import Arrays
 from oilpaper.anfis import fit_anfis
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hipot.experiments.trials import Arrays
+from hipot.trials.trial import Arrays
 from oilpaper.arrays import FloatArray
 from oilpaper.forecast.baselines import autoregression, repeat_last, same_time_yesterday
 from oilpaper.forecast.forecaster import backtest

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from hipot.experiments.trials import Arrays
+from hipot.trials.trial import Arrays
 from oilpaper import emd, wavelets
 from oilpaper.arrays import FloatArray, IntArray
 

@@ -6,7 +6,7 @@ from statistics import fmean
 
 import numpy as np
 
-from hipot.experiments.ett import ett_file
+from hipot.data.ett import ett_file
 from hipot.experiments.oil_temperature.plan import Plan
 from hipot.experiments.oil_temperature.scoring import Forecast
 from hipot.records import Figure, Listing, Panel, Score, Series

@@ -5,14 +5,14 @@ from typing import TypeVar
 
 import numpy as np
 
+from hipot.data.ett import load_series
 from hipot.experiments.context import Context
-from hipot.experiments.ett import load_series
 from hipot.experiments.oil_temperature import exhibits
 from hipot.experiments.oil_temperature.plan import Plan
 from hipot.experiments.oil_temperature.scoring import Forecast, errors, facts, score
 from hipot.experiments.oil_temperature.settings import Settings
-from hipot.experiments.trials import Arrays, Trial
 from hipot.records import Outcome, Score
+from hipot.trials.trial import Arrays, Trial
 from oilpaper.metrics import coverage
 
 Key = TypeVar("Key", bound=Hashable)
@@ -82,7 +82,7 @@ def _look_ahead(plan: Plan) -> Iterator[Score]:
 
 def run(settings: Settings, context: Context) -> Outcome:
     """Every model under every protocol, beside the baselines."""
-    plan = Plan(settings, context, load_series(settings.dataset, context))
+    plan = Plan(settings, context, load_series(settings.dataset, context.data))
     scores, figures = list(facts(plan)), []
     if (name := settings.examine) and (found := context.runner.run([plan.modes(name)])[0]):
         measured = dict(found)

@@ -7,7 +7,7 @@ import numpy as np
 
 from hipot.experiments.oil_temperature.examples import cut
 from hipot.experiments.oil_temperature.training import train
-from hipot.experiments.trials import Arrays
+from hipot.trials.trial import Arrays
 from oilpaper.arrays import FloatArray
 from oilpaper.lookahead import look_ahead
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hipot.experiments.trials import Arrays
+from hipot.trials.trial import Arrays
 from oilpaper.emd import decompose
 from oilpaper.emd.diagnostics import count_extrema, count_zero_crossings, envelope_mean_error
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from hipot.data.ett import OilSeries
 from hipot.errors import InputError, suggestion
 from hipot.experiments.context import Context
-from hipot.experiments.ett import OilSeries
 from hipot.experiments.oil_temperature.settings import Protocol, Settings
-from hipot.experiments.trials import Arrays, Trial, derive_seed
 from hipot.spec.models import ModelSpec
+from hipot.trials.trial import Arrays, Trial, derive_seed
 from oilpaper.arrays import FloatArray, IntArray
 from oilpaper.networks.layers import flat, parse_layers
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from hipot.experiments.polarization.windows import Examples
-from hipot.experiments.trials import Arrays
+from hipot.trials.trial import Arrays
 
 _KNOTS = 14
 """Each output needs trees of its own, so a whole horizon is interpolated between this many."""

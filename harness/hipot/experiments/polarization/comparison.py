@@ -19,7 +19,7 @@ from hipot.experiments.polarization.planning import (
     relaxation_trial,
 )
 from hipot.experiments.polarization.settings import MIN_WINDOWS, Settings
-from hipot.experiments.trials import Arrays, Trial, derive_seed
+from hipot.trials.trial import Arrays, Trial, derive_seed
 from oilpaper.arrays import FloatArray
 
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from hipot.errors import InputError
 from hipot.experiments.polarization.settings import MIN_WINDOWS, Settings
-from hipot.experiments.trials import derive_seed
 from hipot.records import DataSource
+from hipot.trials.trial import derive_seed
 from oilpaper.arrays import FloatArray
 from oilpaper.dielectric import Family, conductivity, simulate
 from oilpaper.dielectric.forecaster import MIN_SAMPLES

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from hipot.experiments.polarization.windows import Examples
-from hipot.experiments.trials import Arrays
+from hipot.trials.trial import Arrays
 from oilpaper import networks
 
 DROPOUT_STRIDE = 5

@@ -7,8 +7,8 @@ from typing import Any
 from hipot.errors import InputError, suggestion
 from hipot.experiments.polarization.curves import Curve
 from hipot.experiments.polarization.settings import Settings
-from hipot.experiments.trials import Trial
 from hipot.spec.models import ModelSpec
+from hipot.trials.trial import Trial
 from oilpaper.arrays import FloatArray
 
 MEASURED_PAST, OWN_OUTPUT, ALL_AT_ONCE = "measured-past", "own-output", "all-at-once"

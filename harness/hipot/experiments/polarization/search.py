@@ -12,8 +12,8 @@ from hipot.experiments.context import Context
 from hipot.experiments.polarization.curves import Curve
 from hipot.experiments.polarization.planning import Candidate, model_named
 from hipot.experiments.polarization.settings import Settings
-from hipot.experiments.trials import derive_seed
 from hipot.spec.models import ModelSpec
+from hipot.trials.trial import derive_seed
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from hipot.experiments.polarization.planning import (
     Candidate,
 )
 from hipot.experiments.polarization.settings import Settings, Survey
-from hipot.experiments.trials import Arrays, Trial, derive_seed
 from hipot.records import Listing, Outcome, Score
+from hipot.trials.trial import Arrays, Trial, derive_seed
 from oilpaper.dielectric import FAMILIES
 from oilpaper.metrics import rmse
 

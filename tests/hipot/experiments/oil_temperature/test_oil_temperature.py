@@ -3,9 +3,9 @@ import importlib
 import numpy as np
 import pytest
 
+from hipot.data.ett import load_series
 from hipot.errors import InputError
 from hipot.experiments.context import Context
-from hipot.experiments.ett import load_series
 from hipot.experiments.oil_temperature.examples import cut
 from hipot.experiments.oil_temperature.experiment import run
 from hipot.experiments.oil_temperature.plan import Pipeline, Plan, clean
@@ -89,7 +89,7 @@ def test_every_protocol_forecasts_the_same_samples_from_the_same_past(log, horiz
 @pytest.mark.parametrize("model", ["emd", "wavelet"])
 def test_targets_add_up_to_the_training_span(log, model, causal):
     context = Context(Inline(), data={"etth1": log}, models=MODELS)
-    plan = Plan(Settings(**SMALL), context, load_series("etth1", context))
+    plan = Plan(Settings(**SMALL), context, load_series("etth1", context.data))
     trial = plan.examples(Pipeline(model, causal))
     examples, first = cut(trial.settings, trial.arrays), 64 if causal else 6
     np.testing.assert_allclose(examples["targets"].sum(0), plan.series[first:800], atol=1e-4)

@@ -64,7 +64,7 @@ def command(first_run, cache):
 
 def test_an_unreachable_scheduler(hipot, command, monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr("hipot.experiments.cluster.CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("hipot.trials.cluster.CONNECT_SECONDS", 0.3)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"

@@ -15,8 +15,8 @@ from typing import Any
 import psutil
 from joblib.externals.loky import process_executor
 
-from hipot.experiments.cache import Job, pack
-from hipot.experiments.fingerprint import BACKENDS, Code, code_of, read_source
+from hipot.trials.cache import Job, pack
+from hipot.trials.fingerprint import BACKENDS, Code, code_of, read_source
 
 _GROWTH_BEFORE_RESTART_BYTES = 2e9
 

@@ -11,9 +11,9 @@ import psutil
 from joblib.externals import loky
 
 from hipot.errors import RunError
-from hipot.experiments import worker
-from hipot.experiments.cache import Job
-from hipot.experiments.worker import Fault
+from hipot.trials import worker
+from hipot.trials.cache import Job
+from hipot.trials.worker import Fault
 
 _BYTES_PER_WORKER = 2 * 2**30
 _THREAD_COUNTS = (

@@ -12,9 +12,9 @@ from importlib.util import find_spec
 import distributed
 
 from hipot.errors import InputError, RunError
-from hipot.experiments.cache import Job
-from hipot.experiments.executors import Processes
-from hipot.experiments.worker import Fault
+from hipot.trials.cache import Job
+from hipot.trials.executors import Processes
+from hipot.trials.worker import Fault
 
 CONNECT_SECONDS = 4.0
 SECONDS_WITHOUT_WORKERS = 120.0

@@ -14,9 +14,9 @@ from numpy.lib.format import read_array, write_array
 from numpy.typing import NDArray
 
 from hipot.errors import RunError
-from hipot.experiments.fingerprint import Code, code_of
-from hipot.experiments.trials import Arrays, Trial
 from hipot.files import write_files
+from hipot.trials.fingerprint import Code, code_of
+from hipot.trials.trial import Arrays, Trial
 
 FORMAT = 1
 

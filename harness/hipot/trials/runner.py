@@ -10,14 +10,14 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from hipot.errors import InputError, RunError, suggestion
-from hipot.experiments.cache import Cache, Job, keyed, pack, unpack
-from hipot.experiments.fingerprint import BACKENDS
-from hipot.experiments.trials import Arrays, Trial
 from hipot.files import cache_folder
+from hipot.trials.cache import Cache, Job, keyed, pack, unpack
+from hipot.trials.fingerprint import BACKENDS
+from hipot.trials.trial import Arrays, Trial
 
 if TYPE_CHECKING:
-    from hipot.experiments.executors import Executor
-    from hipot.experiments.progress import Meter
+    from hipot.trials.executors import Executor
+    from hipot.trials.progress import Meter
 
 
 @dataclass(frozen=True)
@@ -87,8 +87,8 @@ class CachingRunner:
 
     def _open_queue(self) -> ThreadPoolExecutor:
         """A run that is all cached never comes here, and so imports none of this."""
-        from hipot.experiments.executors import Processes
-        from hipot.experiments.progress import Meter
+        from hipot.trials.executors import Processes
+        from hipot.trials.progress import Meter
 
         self._executor = self._executor or Processes(self._backend, self._jobs)
         self._meter = Meter(visible=self._progress)
@@ -160,7 +160,7 @@ def open_runner(
     executor = None
     if scheduler is not None:
         _require("distributed", "--scheduler needs Dask", extra="cluster")
-        from hipot.experiments.cluster import Cluster
+        from hipot.trials.cluster import Cluster
 
         executor = Cluster(scheduler, jobs)
     runner = CachingRunner(jobs=jobs, backend=backend, executor=executor, progress=progress)

@@ -14,7 +14,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hipot.errors import InputError, suggestion
-from hipot.experiments.context import Context
 from hipot.files import data_folder
 from hipot.records import DataSource
 from oilpaper.arrays import FloatArray
@@ -91,13 +90,13 @@ def published_path(name: str, data: Mapping[str, Path]) -> Path | None:
     return path if path.is_file() and checksum(path) == file.sha256 else None
 
 
-def load_series(name: str, context: Context) -> OilSeries:
+def load_series(name: str, data: Mapping[str, Path]) -> OilSeries:
     """The user's file, else the fetched one, else a simulated stand-in. `.source` says which."""
     file = ett_file(name)
-    if path := published_path(name, context.data):
+    if path := published_path(name, data):
         return _read_published(name, path)
-    if name in context.data:
-        return _read_other(name, context.data[name])
+    if name in data:
+        return _read_other(name, data[name])
     if file.path.exists():
         raise InputError(
             f"{file.path} is damaged: its checksum is not that of the published file. "

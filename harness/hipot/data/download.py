@@ -7,8 +7,8 @@ from typing import Literal
 import pooch
 import requests
 
+from hipot.data.ett import EttFile, checksum
 from hipot.errors import InputError, RunError
-from hipot.experiments.ett import EttFile, checksum
 
 _TIMEOUT_SECONDS = 15
 

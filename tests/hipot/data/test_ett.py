@@ -4,13 +4,12 @@ import sys
 import numpy as np
 import pytest
 
+from hipot.data.ett import FILES, load_series, published_path
 from hipot.errors import InputError
-from hipot.experiments.context import Context
-from hipot.experiments.ett import FILES, load_series, published_path
 
 
 def load(name, **data):
-    return load_series(name, Context(runner=None, data=data))
+    return load_series(name, data)
 
 
 def log_file(folder, minutes, header="date,load,OT", row="{time},{i},2{i}.5"):
@@ -107,7 +106,7 @@ def test_an_unknown_name_and_a_missing_file_are_refused(tmp_path):
 def test_looking_for_the_published_file_imports_nothing_heavy():
     script = """
 import sys
-from hipot.experiments.ett import published_path
+from hipot.data.ett import published_path
 published_path("etth1", {})
 print(*{"pandas", "scipy", "numba", "keras", "pooch"} & set(sys.modules), end="")
 """

@@ -11,13 +11,13 @@ import psutil
 import pytest
 
 from hipot.errors import InputError, RunError
-from hipot.experiments import fingerprint
-from hipot.experiments.cache import keyed
-from hipot.experiments.runner import open_runner
-from hipot.experiments.trials import Trial
+from hipot.trials import fingerprint
+from hipot.trials.cache import keyed
+from hipot.trials.runner import open_runner
+from hipot.trials.trial import Trial
 
 distributed = pytest.importorskip("distributed")
-cluster_module = pytest.importorskip("hipot.experiments.cluster")
+cluster_module = pytest.importorskip("hipot.trials.cluster")
 
 pytestmark = pytest.mark.slow
 

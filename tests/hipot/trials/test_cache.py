@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from hipot.experiments.cache import Cache, keyed, pack
+from hipot.trials.cache import Cache, keyed, pack
 
 
 def key(trial, backend="tensorflow"):

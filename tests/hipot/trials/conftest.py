@@ -13,8 +13,8 @@ import numpy as np
 import psutil
 import pytest
 
-from hipot.experiments import fingerprint
-from hipot.experiments.trials import Trial
+from hipot.trials import fingerprint
+from hipot.trials.trial import Trial
 
 
 def _until(condition):

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from hipot.errors import InputError, RunError
-from hipot.experiments import progress
-from hipot.experiments import runner as runner_module
-from hipot.experiments.runner import open_runner
+from hipot.trials import progress
+from hipot.trials import runner as runner_module
+from hipot.trials.runner import open_runner
 
 slow = pytest.mark.slow
 posix = pytest.mark.skipif(os.name != "posix", reason="sends signals to a process group")
@@ -18,8 +18,8 @@ SCRIPT = """
 import sys, threading
 import numpy as np
 from hipot.errors import RunError
-from hipot.experiments.runner import open_runner
-from hipot.experiments.trials import Trial
+from hipot.trials.runner import open_runner
+from hipot.trials.trial import Trial
 
 def experiment():
     task, x = sys.argv[1] + ".tasks:draw", np.arange(4.0)

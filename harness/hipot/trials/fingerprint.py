@@ -20,7 +20,7 @@ BACKENDS = {"tensorflow": ("tensorflow",), "jax": ("jax", "jaxlib")}
 _OWN_PACKAGES = {"hipot", "oilpaper"}
 # Nearly everything imports these, for messages and containers that cannot change a number.
 _INERT = {"hipot.errors", "hipot.records"}
-_ONLY_FUNCTIONS_COUNT = {"hipot.experiments.trials"}
+_ONLY_FUNCTIONS_COUNT = {"hipot.trials.trial"}
 _FOR_ANNOTATIONS = {"__future__", "typing", "collections.abc", "numpy.typing"}
 _IGNORED_FIELDS = {"annotation", "returns", "type_comment", "type_ignores", "kind", "ctx"}
 _DISTRIBUTIONS = {

@@ -2,8 +2,8 @@ import sys
 
 import pytest
 
-from hipot.experiments import fingerprint as module
-from hipot.experiments.fingerprint import code_of, fingerprint, read_source
+from hipot.trials import fingerprint as module
+from hipot.trials.fingerprint import code_of, fingerprint, read_source
 
 
 @pytest.fixture
@@ -75,9 +75,9 @@ def test_a_package_that_runs_code_counts(toy, of):
 
 
 def test_of_the_shared_plumbing_only_the_seed_counts(toy, of):
-    of("import hipot.errors, hipot.records\nfrom hipot.experiments.trials import derive_seed")
+    of("import hipot.errors, hipot.records\nfrom hipot.trials.trial import derive_seed")
     code = code_of(f"{toy.name}.main")
-    assert set(code.modules) == {f"{toy.name}.main", "hipot.experiments.trials"}
+    assert set(code.modules) == {f"{toy.name}.main", "hipot.trials.trial"}
     assert not code.libraries
 
 

@@ -1,0 +1,1 @@
+"""The runtime of slow work: trials, their cache, worker processes and clusters."""
