@@ -276,11 +276,11 @@ properties:
     check: membership("gauss2mf", x, params) == skfuzzy_membership("gauss2mf", x, params)
   - id: dsigmf
     where: Table 9
-    says: The difference of sigmoids equals scikit-fuzzy's, once that is clipped to 0 to 1.
+    says: The difference of sigmoids equals the size of scikit-fuzzy's, as in MATLAB.
     inputs: {x: *xs, a1: &slope {range: [0.2, 8]}, a2: *slope, c: *centres}
     absolute: 1e-12
     let: {params: "[a1, c[0], a2, c[1]]"}
-    check: membership("dsigmf", x, params) == clip(skfuzzy_membership("dsigmf", x, params), 0, 1)
+    check: membership("dsigmf", x, params) == abs(skfuzzy_membership("dsigmf", x, params))
   - id: psigmf
     where: Table 9
     says: The product of sigmoids equals scikit-fuzzy's.

@@ -10,7 +10,15 @@ from oilpaper.anfis.fis import read_fis, write_fis
 from oilpaper.anfis.memberships import KINDS, membership
 from oilpaper.anfis.model import AnfisModel
 from oilpaper.anfis.plots import plot_memberships
-from oilpaper.anfis.system import Input, Layers, OutOfCoverageError, Rule, SugenoSystem, Term
+from oilpaper.anfis.system import (
+    Input,
+    Layers,
+    MultiOutputSystem,
+    OutOfCoverageError,
+    Rule,
+    SugenoSystem,
+    Term,
+)
 from oilpaper.anfis.training import fit_anfis
 
 if TYPE_CHECKING:
@@ -22,6 +30,7 @@ __all__ = [
     "AnfisRegressor",
     "Input",
     "Layers",
+    "MultiOutputSystem",
     "OutOfCoverageError",
     "Rule",
     "SugenoSystem",

@@ -1,23 +1,27 @@
-"""MATLAB's `.fis` text format, for Sugeno systems with one output."""
+"""MATLAB's `.fis` text format, for Sugeno systems."""
 
 import os
 import re
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from oilpaper.anfis.memberships import KINDS
+from oilpaper.anfis.memberships import MATLAB_KINDS, shape_of
 from oilpaper.anfis.model import Fitted, system_of
-from oilpaper.anfis.system import Input, Rule, SugenoSystem, Term
+from oilpaper.anfis.system import Input, MultiOutputSystem, Rule, SugenoSystem, Term
 
 MAX_BYTES = 16 * 2**20
+MAX_OUTPUTS = 100
 
 _FUNCTION = re.compile(r"'([^']*)'\s*:\s*'([^']*)'\s*,\s*\[([^\]]*)\]")
 _RULE = re.compile(r"([^,]*),([^(]*)\(([^)]*)\)\s*:\s*([12])")
 
 _Line = tuple[int, str]
+_Consequent = tuple[str, tuple[float, ...]]
+# In MATLAB, a rule that leaves an output out adds nothing to it, yet counts in the total strength.
+_NO_CONSEQUENT: _Consequent = ("(none)", (0.0,))
 
 
 @contextmanager
@@ -94,32 +98,44 @@ class _Section:
             yield number, match[1], match[2], params
 
 
+def _unpadded(params: tuple[float, ...], wanted: int) -> tuple[float, ...]:
+    """Without the zeros with which MATLAB fills a row of its table of parameters."""
+    return params if any(params[wanted:]) else params[:wanted]
+
+
 def _input(section: _Section) -> Input:
     terms = []
-    for number, name, kind, params in section.functions(*KINDS):
+    for number, name, kind, params in section.functions(*MATLAB_KINDS):
         with _at(number):
-            terms.append(Term(name, kind, params))
+            terms.append(Term(name, kind, _unpadded(params, len(shape_of(kind).roles))))
     return Input(section.text("Name"), section.range(), tuple(terms))
 
 
-def _rules(lines: Iterable[_Line], output: _Section, width: int) -> Iterator[Rule]:
-    consequents = {}
-    for index, (number, name, kind, params) in enumerate(output.functions("constant", "linear")):
-        if len(params) != (wanted := 1 if kind == "constant" else width + 1):
+def _consequents(output: _Section, width: int) -> list[_Consequent]:
+    """By the number that a rule gives. 0 is a rule that leaves this output out."""
+    consequents = [_NO_CONSEQUENT]
+    for number, name, kind, padded in output.functions("constant", "linear"):
+        wanted = 1 if kind == "constant" else width + 1
+        if len(params := _unpadded(padded, wanted)) != wanted:
             raise ValueError(f"line {number}: a {kind} output takes {wanted} parameters")
-        consequents[(index + 1,)] = (name, params)
-    for number, text in lines:
-        with _at(number):
-            if not (match := _RULE.fullmatch(text)):
-                raise ValueError("expected a rule such as `1 2, 1 (1) : 1`")
-            if (chosen := _whole(match[2])) not in consequents:
-                raise ValueError(f"the output has no function {match[2].strip()[:60]}")
-            label, coefficients = consequents[chosen]
-            terms, weight = _whole(match[1]), float(match[3])
+        consequents.append((name, params))
+    return consequents
+
+
+def _rule_per_output(text: str, outputs: Sequence[Sequence[_Consequent]]) -> Iterator[Rule]:
+    if not (match := _RULE.fullmatch(text)):
+        raise ValueError("expected a rule such as `1 2, 1 (1) : 1`")
+    terms, chosen, weight = _whole(match[1]), _whole(match[2]), float(match[3])
+    if len(chosen) != len(outputs):
+        raise ValueError(f"the rule has {len(chosen)} outputs, but NumOutputs is {len(outputs)}")
+    for index, consequents in zip(chosen, outputs, strict=True):
+        if not 0 <= index < len(consequents):
+            raise ValueError(f"the output has no function {index}")
+        label, coefficients = consequents[index]
         yield Rule(terms, coefficients, weight, "and" if match[4] == "1" else "or", label)
 
 
-def _parse(text: str) -> SugenoSystem:
+def _sections(text: str) -> dict[str, list[_Line]]:
     sections: dict[str, list[_Line]] = {}
     lines: list[_Line] = []
     for number, line in enumerate(map(str.strip, text.splitlines()), 1):
@@ -127,42 +143,69 @@ def _parse(text: str) -> SugenoSystem:
             lines = sections.setdefault(line.strip("[]"), [])
         elif line and line[0] not in "%#":
             lines.append((number, line))
+    return sections
+
+
+def _system_per_output(text: str) -> Iterator[SugenoSystem]:
+    sections = _sections(text)
     head = _Section(sections, "System")
     if head.text("Type").lower() == "mamdani":
         raise ValueError("Type is 'mamdani', but only Sugeno systems are supported, not Mamdani")
     head.choice("Type", "sugeno")
-    head.choice("NumOutputs", "1")
-    width, output = head.count("NumInputs"), _Section(sections, "Output1")
+    width = head.count("NumInputs")
     inputs = tuple(_input(_Section(sections, f"Input{k + 1}")) for k in range(width))
-    rules = tuple(_rules(sections.get("Rules", ()), output, width))
+    outputs = [_Section(sections, f"Output{k + 1}") for k in range(head.count("NumOutputs"))]
+    if not 1 <= len(outputs) <= MAX_OUTPUTS:
+        raise ValueError(f"NumOutputs is {len(outputs)}, but must be from 1 to {MAX_OUTPUTS}")
+    consequents = [_consequents(output, width) for output in outputs]
+    rules = []
+    for number, line in sections.get("Rules", ()):
+        with _at(number):
+            rules.append(tuple(_rule_per_output(line, consequents)))
     if len(rules) != head.count("NumRules"):
         raise ValueError(f"NumRules is {head.count('NumRules')}, but [Rules] has {len(rules)}")
-    return SugenoSystem(
-        inputs,
-        rules,
-        name=head.text("Name"),
-        output_name=output.text("Name"),
-        output_range=output.range(),
-        and_method=head.choice("AndMethod", "prod", "min"),
-        or_method=head.choice("OrMethod", "probor", "max"),
-        defuzzification=head.choice("DefuzzMethod", "wtaver", "wtsum"),
-    )
+    for index, output in enumerate(outputs):
+        yield SugenoSystem(
+            inputs,
+            tuple(rule[index] for rule in rules),
+            name=head.text("Name"),
+            output_name=output.text("Name"),
+            output_range=output.range(),
+            and_method=head.choice("AndMethod", "prod", "min"),
+            or_method=head.choice("OrMethod", "probor", "max"),
+            defuzzification=head.choice("DefuzzMethod", "wtaver", "wtsum"),
+        )
 
 
-def read_fis(path: str | os.PathLike[str]) -> SugenoSystem:
-    """The Sugeno system in a `.fis` file. Whatever is not supported is refused by name."""
+def read_fis(
+    path: str | os.PathLike[str], *, encoding: str = "utf-8-sig"
+) -> SugenoSystem | MultiOutputSystem:
+    """The Sugeno system in a `.fis` file. Whatever is not supported is refused by name.
+
+    Args:
+        path: A file as MATLAB's `writeFIS` saves it.
+        encoding: Of the names. MATLAB before R2020a wrote the system's own, such as "cp1252".
+            A letter that does not decode becomes U+FFFD, and changes no number.
+
+    Returns:
+        A `MultiOutputSystem` if the file has several outputs, and otherwise a `SugenoSystem`.
+
+    >>> import tempfile
+    >>> system = SugenoSystem.on_grid("trimf", [[[-1, 0, 1], [0, 1, 2]]], [10, 20])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_fis(system, f"{folder}/ramp.fis")
+    ...     read_fis(f"{folder}/ramp.fis").predict([0.5]).tolist()
+    [15.0]
+    """
     with Path(path).open("rb") as file:
         content = file.read(MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
         raise ValueError(f"{path}: a .fis file may have at most {MAX_BYTES >> 20} MiB")
     try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        text = content.decode("cp1252", errors="replace")  # MATLAB on Windows before R2020a
-    try:
-        return _parse(text)
+        systems = tuple(_system_per_output(content.decode(encoding, errors="replace")))
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
+    return MultiOutputSystem(systems) if systems[1:] else systems[0]
 
 
 def _quoted(name: str) -> str:
@@ -186,33 +229,45 @@ def _variable(
         yield f"MF{number}={_quoted(label)}:'{kind}',{_vector(params)}"
 
 
-def _lines(system: SugenoSystem) -> Iterator[str]:
+def _lines(outputs: Sequence[SugenoSystem]) -> Iterator[str]:
+    system = outputs[0]
     yield f"[System]\nName={_quoted(system.name)}\nType='sugeno'\nVersion=2.0"
-    yield f"NumInputs={len(system.inputs)}\nNumOutputs=1\nNumRules={len(system.rules)}"
+    yield f"NumInputs={len(system.inputs)}\nNumOutputs={len(outputs)}\nNumRules={len(system.rules)}"
     yield f"AndMethod='{system.and_method}'\nOrMethod='{system.or_method}'"
     yield f"ImpMethod='prod'\nAggMethod='sum'\nDefuzzMethod='{system.defuzzification}'"
     for number, x in enumerate(system.inputs, 1):
+        if any(term.kind not in MATLAB_KINDS for term in x.terms):
+            raise ValueError(
+                f"input {x.name} has the dsigmf of a model saved in format 1, for which MATLAB "
+                "would give other outputs; train the model again"
+            )
         terms = [(term.name, term.kind, term.params) for term in x.terms]
         yield from _variable(f"Input{number}", x.name, x.range, terms)
-    used = [
-        (r.label or f"rule{n}", "linear" if r.coefficients[1:] else "constant", r.coefficients)
-        for n, r in enumerate(system.rules, 1)
-    ]
-    numbers = {function: n for n, function in enumerate(dict.fromkeys(used), 1)}
-    yield from _variable("Output1", system.output_name, system.output_range, list(numbers))
+    chosen = []
+    for number, output in enumerate(outputs, 1):
+        used = [(r.label or f"rule{n}", r.coefficients) for n, r in enumerate(output.rules, 1)]
+        numbers = {function: n for n, function in enumerate(dict.fromkeys([_NO_CONSEQUENT, *used]))}
+        functions = [(name, "linear" if p[1:] else "constant", p) for name, p in numbers][1:]
+        yield from _variable(f"Output{number}", output.output_name, output.output_range, functions)
+        chosen.append([numbers[function] for function in used])
     yield "\n[Rules]"
-    for rule, function in zip(system.rules, used, strict=True):
+    for rule, *results in zip(system.rules, *chosen, strict=True):
         premise, connective = " ".join(map(str, rule.terms)), 1 + (rule.connective == "or")
-        yield f"{premise}, {numbers[function]} ({rule.weight}) : {connective}"
+        yield f"{premise}, {' '.join(map(str, results))} ({rule.weight}) : {connective}"
 
 
-def write_fis(model: Fitted, path: str | os.PathLike[str]) -> None:
+def write_fis(model: Fitted | MultiOutputSystem, path: str | os.PathLike[str]) -> None:
     """Save a system, a fitted model or a fitted estimator, with every digit.
 
     The format holds neither intervals nor `saturate`: the file gives the model's outputs for
-    inputs within their ranges.
+    inputs within their ranges. `read_fis` has an example.
+
+    Args:
+        model: What to save.
+        path: The file, which is replaced only once the new one is whole.
     """
-    text, target = "\n".join(_lines(system_of(model))) + "\n", Path(path)
+    outputs = model.outputs if isinstance(model, MultiOutputSystem) else (system_of(model),)
+    text, target = "\n".join(_lines(outputs)) + "\n", Path(path)
     staged = target.with_name(f".{target.name}.{uuid.uuid4().hex}")
     try:
         staged.write_text(text, encoding="utf-8")

@@ -1,4 +1,4 @@
-"""The seven membership functions of MATLAB's ANFIS, with its names and order of parameters.
+"""MATLAB's eleven membership functions, with its names and order of parameters.
 
 A curve takes the points and one argument per parameter, all broadcast together, and returns the
 membership with its derivative by each parameter.
@@ -6,6 +6,7 @@ membership with its derivative by each parameter.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -81,8 +82,16 @@ def _sigmoid_difference(
     x: FloatArray, a1: FloatArray, c1: FloatArray, a2: FloatArray, c2: FloatArray
 ) -> Curve:
     (u, du), (v, dv) = _sigmoid(x, a1, c1), _sigmoid(x, a2, c2)
-    inside = u > v  # unequal slopes cross, and a membership cannot be negative
-    return np.maximum(u - v, 0), (*(d * inside for d in du), *(-d * inside for d in dv))
+    sign = np.sign(u - v)  # unequal slopes cross, and MATLAB takes the size of the difference
+    return np.abs(u - v), (*(d * sign for d in du), *(-d * sign for d in dv))
+
+
+def _clipped_sigmoid_difference(
+    x: FloatArray, a1: FloatArray, c1: FloatArray, a2: FloatArray, c2: FloatArray
+) -> Curve:
+    value, derivatives = _sigmoid_difference(x, a1, c1, a2, c2)
+    inside = _sigmoid(x, a1, c1)[0] > _sigmoid(x, a2, c2)[0]
+    return value * inside, tuple(d * inside for d in derivatives)
 
 
 def _sigmoid_product(
@@ -91,15 +100,36 @@ def _sigmoid_product(
     return _product(_sigmoid(x, a1, c1), _sigmoid(x, a2, c2))
 
 
+def _spline(x: FloatArray, a: FloatArray, b: FloatArray, direction: int) -> Curve:
+    """Two parabolas that rise (1) or fall (-1) from a to b; a step midway unless a < b."""
+    is_step = b <= a
+    run = np.where(is_step, 1, b - a)
+    along = np.clip((x - a) / run, 0, 1)
+    from_end = np.minimum(along, 1 - along)
+    high_half = direction * (x - (a + b) / 2) >= 0
+    value = np.where(high_half, 1 - 2 * from_end**2, 2 * from_end**2)
+    slope = np.where(is_step, 0, 4 * direction * from_end / run)
+    return np.where(is_step, high_half, value), (slope * (along - 1), -slope * along)
+
+
+def _pi(x: FloatArray, a: FloatArray, b: FloatArray, c: FloatArray, d: FloatArray) -> Curve:
+    return _product(_spline(x, a, b, 1), _spline(x, c, d, -1))
+
+
+def _four_corners(c: FloatArray, lo: FloatArray, hi: FloatArray) -> Sequence[FloatArray]:
+    return c - 0.7 * lo, c - 0.3 * lo, c + 0.3 * hi, c + 0.7 * hi
+
+
 @dataclass(frozen=True)
 class Shape:
     """One kind of membership function."""
 
     curve: Callable[..., Curve]
     roles: tuple[Role, ...]
-    place: Callable[[FloatArray, FloatArray, FloatArray], Sequence[FloatArray]]
-    """Parameters from the centres and the gaps to the neighbour below and above. With equal
-    gaps this is MATLAB's grid partition, in which neighbours cross at 0.5."""
+    place: Callable[[FloatArray, FloatArray, FloatArray], Sequence[FloatArray]] | None = None
+    """Parameters from the centres and the gaps to the neighbour below and above, such that
+    neighbours cross at 0.5. A shape that is open to one side makes no grid, and has none."""
+    corners_may_cross: bool = False
 
     def playing(self, *roles: Role) -> list[int]:
         """The positions of the parameters with one of these roles."""
@@ -113,11 +143,7 @@ class Shape:
 
 _SHAPES = {
     "trimf": Shape(_triangle, ("corner",) * 3, lambda c, lo, hi: (c - lo, c, c + hi)),
-    "trapmf": Shape(
-        _trapezoid,
-        ("corner",) * 4,
-        lambda c, lo, hi: (c - 0.7 * lo, c - 0.3 * lo, c + 0.3 * hi, c + 0.7 * hi),
-    ),
+    "trapmf": Shape(_trapezoid, ("corner",) * 4, _four_corners),
     "gbellmf": Shape(
         _bell,
         ("width", "exponent", "centre"),
@@ -148,14 +174,24 @@ _SHAPES = {
         ("slope", "centre") * 2,
         lambda c, lo, hi: (8 / lo, c - lo / 2, -8 / hi, c + hi / 2),
     ),
+    "pimf": Shape(_pi, ("corner",) * 4, _four_corners, corners_may_cross=True),
+    "sigmf": Shape(_sigmoid, ("slope", "centre")),
+    "smf": Shape(partial(_spline, direction=1), ("corner",) * 2, corners_may_cross=True),
+    "zmf": Shape(partial(_spline, direction=-1), ("corner",) * 2, corners_may_cross=True),
 }
-KINDS = tuple(_SHAPES)
+MATLAB_KINDS = tuple(_SHAPES)
+KINDS = tuple(kind for kind, shape in _SHAPES.items() if shape.place)
+"""Those that a grid can be trained with."""
+
+CLIPPED_DSIGMF = "clipped-dsigmf"
+"""What `dsigmf` meant in saved models of format 1: zero where the sigmoids have crossed."""
+_SHAPES[CLIPPED_DSIGMF] = Shape(_clipped_sigmoid_difference, ("slope", "centre") * 2)
 
 
 def shape_of(kind: str) -> Shape:
     """The shape with this MATLAB name."""
     if not isinstance(kind, str) or kind not in _SHAPES:
-        raise ValueError(f"mf is {kind!r}, but must be one of {', '.join(KINDS)}")
+        raise ValueError(f"mf is {kind!r}, but must be one of {', '.join(MATLAB_KINDS)}")
     return _SHAPES[kind]
 
 
@@ -165,7 +201,7 @@ def checked_params(kind: str, params: ArrayLike) -> FloatArray:
     problem = None
     if values.shape != (len(shape.roles),):
         problem = f"takes {len(shape.roles)} parameters"
-    elif (np.diff(values[shape.playing("corner")]) < 0).any():
+    elif not shape.corners_may_cross and (np.diff(values[shape.playing("corner")]) < 0).any():
         problem = "needs its corners in rising order"
     elif (values[shape.playing("width")] == 0).any():
         problem = "needs a width other than zero"
@@ -177,10 +213,20 @@ def checked_params(kind: str, params: ArrayLike) -> FloatArray:
 def membership(kind: str, x: ArrayLike, params: ArrayLike) -> FloatArray:
     """The degree, from 0 to 1, to which each `x` belongs to a fuzzy set.
 
-    | kind     | params                 | kind     | params         |
-    | trimf    | a, b, c                | gbellmf  | a, b, c        |
-    | trapmf   | a, b, c, d             | dsigmf   | a1, c1, a2, c2 |
-    | gaussmf  | sigma, c               | psigmf   | a1, c1, a2, c2 |
-    | gauss2mf | sigma1, c1, sigma2, c2 |
+    The definitions are those of MATLAB's Fuzzy Logic Toolbox.
+
+    Args:
+        kind: The function's name in the table below.
+        x: Values of one input, in its own unit.
+        params: In the order below. Corners, centres and sigmas are in the unit of `x`.
+
+    | kind         | params                 | kind           | params         |
+    | trimf        | a, b, c                | gbellmf        | a, b, c        |
+    | trapmf, pimf | a, b, c, d             | dsigmf, psigmf | a1, c1, a2, c2 |
+    | gaussmf      | sigma, c               | sigmf          | a, c           |
+    | gauss2mf     | sigma1, c1, sigma2, c2 | smf, zmf       | a, b           |
+
+    >>> membership("smf", [0, 1, 2, 4], [0, 4]).tolist()
+    [0.0, 0.125, 0.5, 1.0]
     """
     return shape_of(kind).curve(finite(x, name="x"), *checked_params(kind, params))[0]

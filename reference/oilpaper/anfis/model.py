@@ -8,10 +8,11 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
+from oilpaper.anfis.memberships import CLIPPED_DSIGMF
 from oilpaper.anfis.system import SugenoSystem
 from oilpaper.arrays import BoolArray, FloatArray, finite, positive
 
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -71,14 +72,15 @@ class AnfisModel:
         from pydantic import TypeAdapter, ValidationError
 
         version = stored.get("format") if isinstance(stored, dict) else None
-        if version != FORMAT:
-            raise ValueError(f"the model's format is {version!r}, but only {FORMAT} can be read")
+        if version not in (1, FORMAT):
+            raise ValueError(f"the model's format is {version!r}, but must be 1 or {FORMAT}")
         try:
-            return TypeAdapter(cls).validate_python(stored)
+            model = TypeAdapter(cls).validate_python(stored)
         except ValidationError as error:
             first = error.errors()[0]
             place = ".".join(map(str, ("model", *first["loc"])))
             raise ValueError(f"{place}: {first['msg'].removeprefix('Value error, ')}") from None
+        return replace(model, system=_from_format_1(model.system)) if version == 1 else model
 
     @cached_property
     def _spread(self) -> SugenoSystem:
@@ -93,6 +95,15 @@ class AnfisModel:
         if level > levels[-1]:  # beyond the largest error seen: an exponential tail
             return float(errors[-1] * np.log1p(-level) / np.log1p(-levels[-1]))
         return float(np.interp(level, levels, (0, *errors)))
+
+
+def _from_format_1(system: SugenoSystem) -> SugenoSystem:
+    """The system with the difference of sigmoids that it was trained with."""
+    inputs = []
+    for x in system.inputs:
+        terms = (replace(t, kind=CLIPPED_DSIGMF) if t.kind == "dsigmf" else t for t in x.terms)
+        inputs.append(replace(x, terms=tuple(terms)))
+    return replace(system, inputs=tuple(inputs))
 
 
 class _Estimator(Protocol):

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from oilpaper.anfis import grid
-from oilpaper.anfis.memberships import Shape
+from oilpaper.anfis.memberships import KINDS, Shape
 from oilpaper.arrays import FloatArray
 
 Counts = int | Sequence[int] | Literal["auto"]
@@ -18,6 +18,7 @@ Counts = int | Sequence[int] | Literal["auto"]
 _AUTO_COUNTS = {1: 7, 2: 5, 3: 4, 4: 3, 5: 3}  # by the number of inputs; 2 from there on
 _AUTO_INPUTS = 8
 _MARGIN = 0.1  # of an input's span: how far past the training data a model follows a trend
+_SLOPE = 10  # MATLAB starts a sigmoid at this times the number of terms, over the span
 _TAIL = 0.01  # of the values, left beyond each outer term so that an outlier cannot place it
 
 
@@ -90,7 +91,9 @@ class Partition:
     def over(
         cls, columns: FloatArray, counts: tuple[int, ...], shape: Shape, *, by_quantile: bool
     ) -> "Partition":
-        """Terms spaced evenly over each input's span, or over its quantiles."""
+        """Terms spaced evenly over each input's span, as MATLAB does, or over its quantiles."""
+        if shape.place is None:
+            raise ValueError(f"mf makes no grid; it must be one of {', '.join(KINDS)}")
         knots, start, widths = [], [], []
         for x, count in zip(columns, counts, strict=True):
             low, high = input_range(x)
@@ -99,6 +102,9 @@ class Partition:
             below, above = np.r_[gaps[0], gaps], np.r_[gaps, gaps[-1]]
             below, above = below[:count], above[:count]
             params = np.stack(shape.place(centres, below, above), axis=1)
+            if not by_quantile:
+                slopes = shape.playing("slope")
+                params[:, slopes] = np.copysign(_SLOPE * count / gaps.sum(), params[:, slopes])
             if by_quantile and shape.playing("corner"):
                 # The outer feet reach past the range, so that a .fis file covers all of it.
                 params[0, 0] = min(params[0, 0], low - (high - low))

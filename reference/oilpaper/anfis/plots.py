@@ -24,5 +24,6 @@ def plot_memberships(model: Fitted) -> "Figure":
         for term in x.terms:
             axes.plot(points, term.curve(points)[0], label=term.name.replace("$", r"\$"))
         axes.set(xlabel=x.name.replace("$", r"\$"), ylabel="membership", ylim=(-0.03, 1.03))
-        axes.legend(fontsize="small")
+        if x.terms:
+            axes.legend(fontsize="small")
     return figure

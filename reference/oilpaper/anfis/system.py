@@ -1,7 +1,7 @@
 """A Sugeno fuzzy system, and the five layers that evaluate it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -45,7 +45,7 @@ class Term:
 
 @dataclass(frozen=True)
 class Input:
-    """One input with the range that it was designed for."""
+    """One input with the range that it was designed for. With no terms, only consequents use it."""
 
     name: str
     range: tuple[float, float]
@@ -53,8 +53,8 @@ class Input:
 
     def __post_init__(self) -> None:
         low, high = finite(self.range, name=f"the range of {self.name}")
-        if low > high or not self.terms:
-            raise ValueError(f"input {self.name} needs a rising range and at least one term")
+        if low > high:
+            raise ValueError(f"input {self.name} needs a rising range")
 
 
 @dataclass(frozen=True)
@@ -236,7 +236,8 @@ class SugenoSystem:
         memberships = []
         for x, column in zip(self.inputs, columns, strict=True):
             degrees = np.array([term.curve(column)[0] for term in x.terms])
-            if self.saturate and not degrees.any(axis=0).all():
+            degrees = degrees.reshape(len(x.terms), len(column))
+            if self.saturate and x.terms and not degrees.any(axis=0).all():
                 centres = np.array([shape_of(term.kind).centre(term.params) for term in x.terms])
                 grid.fill_gaps(degrees, column, centres)
             memberships.append(degrees)
@@ -270,3 +271,35 @@ class SugenoSystem:
         weight = "" if rule.weight == 1 else f" (weight {rule.weight:g})"
         premise = f" {rule.connective.upper()} ".join(conditions)
         return f"IF {premise} THEN {self.output_name} = {formula}{weight}"
+
+
+@dataclass(frozen=True)
+class MultiOutputSystem:
+    """One system for each output. They share their inputs and the premises of their rules."""
+
+    outputs: tuple[SugenoSystem, ...]
+
+    def __post_init__(self) -> None:
+        if len({_without_output(system) for system in self.outputs}) != 1:
+            raise ValueError("outputs must be systems that differ only in their consequents")
+
+    @property
+    def inputs(self) -> tuple[Input, ...]:
+        """The inputs of every output."""
+        return self.outputs[0].inputs
+
+    def predict(self, X: ArrayLike, *, uncovered: float | None = None) -> FloatArray:
+        """Rows by outputs. Where no rule fires they are `uncovered`, or else an error."""
+        return np.column_stack([system.predict(X, uncovered=uncovered) for system in self.outputs])
+
+    def covers(self, X: ArrayLike) -> BoolArray:
+        """Whether any rule fires, at each row."""
+        return self.outputs[0].covers(X)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.outputs))
+
+
+def _without_output(system: SugenoSystem) -> SugenoSystem:
+    rules = tuple(replace(rule, coefficients=(0.0,), label="") for rule in system.rules)
+    return replace(system, rules=rules, output_name="", output_range=(0.0, 0.0))

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from oilpaper.anfis import KINDS, membership
-from oilpaper.anfis.memberships import shape_of
+from oilpaper.anfis import KINDS, fit_anfis, membership
+from oilpaper.anfis.memberships import MATLAB_KINDS, shape_of
 
 
 # Each value is worked out by hand from the function's definition.
@@ -20,6 +20,13 @@ from oilpaper.anfis.memberships import shape_of
         ("gaussmf", [2, 5], [5, 7], [1, np.exp(-0.5)]),
         ("gauss2mf", [1, 3, 2, 5], [2, 4, 9], [np.exp(-0.5), 1, np.exp(-2)]),
         ("dsigmf", [np.log(3), 0, np.log(3), 2], [1], [0.75 - 0.25]),
+        ("sigmf", [np.log(3), 1], [0, 1, 2], [0.25, 0.5, 0.75]),
+        ("smf", [0, 4], [-1, 1, 2, 3, 5], [0, 0.125, 0.5, 0.875, 1]),
+        ("smf", [6, 4], [4.9, 5, 5.1], [0, 1, 1]),
+        ("zmf", [0, 4], [-1, 1, 2, 3, 5], [1, 0.875, 0.5, 0.125, 0]),
+        ("zmf", [5, 5], [4.9, 5, 5.1], [1, 1, 0]),
+        ("pimf", [0, 4, 5, 7], [1, 4.5, 6, 8], [0.125, 1, 0.5, 0]),
+        ("pimf", [0, 4, 2, 6], [3], [0.875 * 0.875]),
         ("psigmf", [np.log(3), 0, -np.log(3), 2], [1], [0.75 * 0.75]),
     ],
 )
@@ -27,7 +34,7 @@ def test_values(kind, params, x, expected):
     assert membership(kind, x, params) == pytest.approx(expected, abs=1e-15)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", MATLAB_KINDS)
 @given(x=st.floats(-1e12, 1e12), raw=st.lists(st.floats(0.01, 50), min_size=4, max_size=4))
 @pytest.mark.filterwarnings("error")
 def test_any_membership_lies_from_zero_to_one(kind, x, raw):
@@ -36,11 +43,22 @@ def test_any_membership_lies_from_zero_to_one(kind, x, raw):
     assert 0 <= membership(kind, x, sorted(params) if shape.playing("corner") else params) <= 1
 
 
-def test_a_difference_of_sigmoids_stops_at_zero_where_they_cross():
-    assert membership("dsigmf", [-2, 3], [5, 1, 0.5, 6]).tolist() == [
-        0,
-        pytest.approx(0.8175, 1e-3),
-    ]
+def test_a_difference_of_sigmoids_is_its_size_where_they_cross():
+    assert membership("dsigmf", [1], [np.log(3), 2, np.log(3), 0]) == pytest.approx([0.75 - 0.25])
+
+
+@pytest.mark.parametrize(("kind", "sign"), [("dsigmf", 1), ("psigmf", -1)])
+def test_the_plain_recipe_starts_sigmoids_where_matlab_does(kind, sign):
+    x = np.linspace(2, 10, 30)
+    model = fit_anfis(x[:, None], x**2, n_mfs=3, mf=kind, plain=True, epochs=0)
+    slope = 10 * 3 / 8
+    expected = [(slope, centre - 2, sign * slope, centre + 2) for centre in (2, 6, 10)]
+    assert np.allclose([term.params for term in model.system.inputs[0].terms], expected)
+
+
+def test_a_shape_that_is_open_to_one_side_cannot_be_trained():
+    with pytest.raises(ValueError, match="makes no grid"):
+        fit_anfis([[0], [1], [2]], [0, 1, 2], mf="zmf")
 
 
 @pytest.mark.parametrize("kind", KINDS)

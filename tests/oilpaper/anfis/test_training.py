@@ -166,7 +166,7 @@ def test_a_model_survives_json():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 2}, "format is 2"),
+        ({"format": 3}, "format is 3"),
         ({"rank": "many"}, r"model\.rank"),
         ({"system": {}}, r"model\.system\.inputs"),
         ({"rule_spreads": [1.0]}, "do not fit the system"),
