@@ -60,6 +60,9 @@ claims:
     check: p == p_from_r(r, n)
     solve_for: [n]
     headline: true
+    note: >-
+      The printed p-values fit a sample of 120, except that of C2H2, which fits 118 or 119. Each
+      is on the same side of 0.05 with 108.
   - id: gas-p-values
     where: Table 6
     says: Each p-value follows from its r and the 108 units, by a two-sided t-test.
@@ -67,6 +70,9 @@ claims:
     check: p == p_from_r(r, n)
     solve_for: [n]
     headline: true
+    note: >-
+      The printed p-values fit a sample of 120, except that of C2H2, which fits 118 or 119. Each
+      is on the same side of 0.05 with 108.
   - id: correlations
     kind: untestable
     where: Tables 5-6
@@ -109,17 +115,14 @@ claims:
     says: Adjusted R-squared follows from R-squared, the number of inputs and the 108 units.
     for_each: table7
     check: r2_adj == 100 * adjusted_r2(r2 / 100, n, co_co2 + acidity + ift + color)
-    solve_for: [r2]
+    solve_for: [n]
+    note: Rows 5, 8, 11 and 12 follow from a sample of 75 to 83, and the others from one of 120.
   - id: mallows-cp
+    kind: untestable
     where: Table 7
-    says: Mallows Cp follows from each R-squared and that of all four inputs.
-    for_each: table7
-    check: cp == mallows_cp(r2 / 100, co_co2 + acidity + ift + color, table7[13].r2 / 100, 4, n)
-    solve_for: [r2]
-    headline: true
-    note: >-
-      A Cp of exactly 3.0 is what any two-input model scores against itself, so the rows may not
-      share one reference model. Then they cannot be compared by Cp.
+    says: Mallows Cp is as printed.
+    needs: the reference model of each row, which the paper does not name
+    note: Every value follows from R-squared under some reference model, but not all under one.
   - id: r2-order
     where: Table 7
     says: Predicted R-squared is below adjusted, which is below plain R-squared.
@@ -137,8 +140,11 @@ claims:
     check: r2 >= max(table7.r2[within])
   - id: best-subset
     where: Section 3.1.2
-    says: Combination 13 has the highest R-squared, and a Cp of its inputs plus one.
-    check: table7[13].r2 == max(table7.r2) and table7[13].cp == 4 + 1
+    says: Combination 13 is the best by adjusted and by predicted R-squared.
+    let: {others: table7.no != 13}
+    check: >-
+      table7[13].r2_adj > max(table7.r2_adj[others])
+      and table7[13].r2_pred > max(table7.r2_pred[others])
 
   - id: one-result-per-grid
     kind: unique
@@ -147,30 +153,27 @@ claims:
     tables: [table8, table10]
     same: [co_co2, acidity, ift, color, mf]
     results: [train, test]
-    note: Nothing else is said to differ between the rows, and hybrid learning is not random.
+    note: >-
+      Rows 13 and 14 both list 4-2-3-3 trapezoids, and nothing else is said to differ between
+      them. One of the two grids may be mistyped.
   - id: all-types-tried
     where: Table 9
     says: Table 10 tries each type once.
     for_each: table9
     check: 1 == sum(table10.mf == mf)
-  - id: types-share-the-grid
-    where: Table 10
-    says: The types are compared on the grid that Table 8 chose.
-    for_each: table10
-    check: >-
-      co_co2 == table8[15].co_co2 and acidity == table8[15].acidity
-      and ift == table8[15].ift and color == table8[15].color
-    solve_for: []
-    note: The bell is listed with 5-5-5-5 terms, and every other type with 5-2-3-3.
   - id: lowest-training-error
     where: Section 3.2
     says: In Table 10, combination 15 has the lowest training RMSE.
-    check: table10[15].train == min(table10.train)
-    note: Five of the other six types have a lower one.
+    let: {both: "sqrt((n_train * table10.train ** 2 + n_test * table10.test ** 2) / n)"}
+    check: table10[15].train < min(table10.train[table10.no != 15])
+    meant: max(both[table10.no == 15]) < min(both[table10.no != 15])
+    note: >-
+      Five of the other six types have a lower one. Combination 15 is the lowest on the training
+      and test units together, and the same paragraph calls its training error only relatively low.
   - id: lowest-test-error
     where: Section 3.2
     says: In Tables 8 and 10, combination 15 has the lowest test RMSE.
-    check: table10[15].test == min(table8.test, table10.test)
+    check: table10[15].test < min(table8.test[table8.no != 15], table10.test[table10.no != 15])
   - id: final-grid
     where: Table 11
     says: The final model is combination 15.
@@ -216,6 +219,7 @@ claims:
     check: remaining == remaining(dp)
     solve_for: [dp]
     headline: true
+    note: Unit 2's percentage needs a DP of 704, and its years one of about 700.
   - id: expected-life
     where: Table 13
     says: Expected life follows from the DP by Eq 15.
@@ -238,8 +242,63 @@ claims:
     where: Section 3.4
     says: Unit 4 is in the worst condition.
     check: table13[4].years == min(table13.years) and table13[4].dp == min(table13.dp)
+  - id: life-at-least
+    kind: untestable
+    where: Section 3.4
+    says: While the hot-spot rise stays below 68 K, each unit's paper should outlast its estimate.
+    needs: the later service and paper condition of the four units
 
 findings:
+  - id: table7-mixes-runs
+    title: The rows of Table 7 fit no one sample size or reference model
+    let:
+      # Adjusted R-squared solved for the sample size.
+      size_12: 1 + 3 * (100 - table7[12].r2_adj) / (table7[12].r2 - table7[12].r2_adj)
+      size_13: 1 + 4 * (100 - table7[13].r2_adj) / (table7[13].r2 - table7[13].r2_adj)
+      cp: table7.cp
+      against_7: mallows_cp(table7.r2 / 100, 1, table7[7].r2 / 100, 2, 120)
+      against_13: mallows_cp(table7.r2 / 100, 1, table7[13].r2 / 100, 4, 120)
+      against_unprinted: >-
+        mallows_cp(table7.r2 / 100, table7.co_co2 + table7.acidity + table7.ift + table7.color,
+        0.649, 4, 80)
+    when: size_12 < size_13
+    summary: >-
+      Each Mallows Cp follows from its R-squared, but against differing reference models and
+      sample sizes, so the rows cannot be compared by it. Rows 1 and 2 fit row 7 as the reference
+      with 120 samples ({against_7[0]:.1f} and {against_7[1]:.1f}, printed {cp[0]:.1f} and
+      {cp[1]:.1f}). Rows 3 and 4 fit row 13 with 120 ({against_13[2]:.1f} and {against_13[3]:.1f},
+      printed {cp[2]:.1f} and {cp[3]:.1f}). Rows 6, 7, 9 and 10 have the 3.0 that any two-input
+      model scores against itself. Rows 5, 8, 11 and 12 fit about 80 samples and a four-input
+      model with an R-squared of 64.9%, which is not printed ({against_unprinted[4]:.1f},
+      {against_unprinted[7]:.1f}, {against_unprinted[10]:.1f} and {against_unprinted[11]:.1f},
+      printed {cp[4]:.1f}, {cp[7]:.1f}, {cp[10]:.1f} and {cp[11]:.1f}). Adjusted R-squared says
+      the same: it implies about {size_12:.0f} samples in row 12, and {size_13:.0f} in row 13.
+  - id: full-model-criteria
+    title: Two of the reasons for combination 13 are true of any full model
+    headline: false
+    when: table7[13].co_co2 + table7[13].acidity + table7[13].ift + table7[13].color == 4
+    summary: >-
+      On one sample, the model with every input always has the highest R-squared, and as its own
+      reference a Cp of its inputs plus one ({table7[13].cp:.1f}). The choice therefore rests on
+      adjusted and predicted R-squared, which also favour it.
+  - id: bell-on-another-grid
+    title: Table 10 tries the bell on another grid
+    headline: false
+    when: table10[18].acidity != table10[15].acidity
+    summary: >-
+      Row 18 lists the bell with 5-5-5-5 terms, and every other row has 5-2-3-3. Its test RMSE of
+      {table10[18].test:.2f} therefore reflects the larger grid as well as the type.
+  - id: life-has-no-margin
+    title: The expected lives carry the error of the predicted DP
+    headline: false
+    let:
+      error: table12["rmse"].test
+      shorter: life(table13[4].dp - error, A_kraft, hot_spot_rise)
+    when: shorter < table13[4].years
+    summary: >-
+      Section 3.4 expects more than the life of Table 13 from a unit that runs cooler. Eq 15 bears
+      that out for a known DP, but this DP is predicted with a test RMSE of {error:.2f}. That much
+      lower, it gives unit 4 {shorter:.1f} years at the 68 K rise, against {table13[4].years:.2f}.
   - id: over-100-percent
     title: Remaining life passes 100%
     headline: false

@@ -152,7 +152,9 @@ equations:
       - inverse_of: {input: dp_t, formula: dp_0 / (result + 1)}
   ageing:
     where: Eq 13
-    says: The reciprocal of DP grows at an Arrhenius rate.
+    says: >-
+      The reciprocal of DP grows at an Arrhenius rate. The paper gives the activation energy in
+      kJ/mol and R in J/mol/K; we convert the former to J/mol, as Eq 15 does.
     symbol: \frac{1}{\mathrm{DP}_t} - \frac{1}{\mathrm{DP}_0}
     unit: 1
     formula: A * exp(-E_a / (R * T)) * t
@@ -190,7 +192,7 @@ equations:
       A: *A
       HST: {unit: K, range: [20, 110]}
     must: ["table13[1].years == life(table13[1].dp, A_kraft, hot_spot_rise)"]
-    follows_from: {formula: "remnant(200, dp, A, 111000, 8.314, 30 + HST + 273)"}
+    follows_from: {formula: "remnant(200, dp, A, 111 * 1000, 8.314, 30 + HST + 273)"}
     implemented_by: arrhenius_life_years(dp, 30 + HST, A)
     properties:
       - increasing_in: dp
