@@ -65,3 +65,24 @@ def coverage(actual: ArrayLike, low: ArrayLike, high: ArrayLike) -> float:
     """Share of the actual values that lie within their interval, ends included."""
     a = finite(actual, name="actual")
     return float(np.mean((np.asarray(low) <= a) & (a <= np.asarray(high))))
+
+
+def censored(actual: ArrayLike, predicted: ArrayLike, lower_bound: ArrayLike) -> FloatArray:
+    """The predictions to score, where some actual values are only lower bounds.
+
+    A prediction above a bound may be right, so it becomes the bound and has no error. Every other
+    prediction stays as it is.
+
+    Args:
+        actual: The measured values, or their bounds.
+        predicted: In the same unit.
+        lower_bound: True where the truth is at least `actual`, as with furan below detection.
+
+    >>> censored([900, 900, 400], [950, 850, 950], [True, True, False]).tolist()
+    [900.0, 850.0, 950.0]
+    """
+    a, p = _pair(actual, predicted)
+    flags = np.asarray(lower_bound)
+    if flags.shape != a.shape or flags.dtype != bool:
+        raise ValueError(f"lower_bound must be True or False for each of the {a.size} values")
+    return np.where(flags, np.minimum(p, a), p)

@@ -160,7 +160,7 @@ def _cross_validate(
         mean[held_out] = dp[~held_out].mean()
     # A sample for which no rule fires gets no number in use. Here it must not drop out unpunished.
     guess = np.where(np.isnan(guess), mean, guess)
-    guess, mean = (np.where(bounded, np.minimum(x, dp), x) for x in (guess, mean))
+    guess, mean = (metrics.censored(dp, x, bounded) for x in (guess, mean))
     return Validation(
         len(rows),
         round(metrics.rmse(dp, guess), 2),

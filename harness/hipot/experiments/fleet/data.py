@@ -15,6 +15,7 @@ from hipot.records import DataSource, Score
 from hipot.trials.trial import derive_seed
 from oilpaper.arrays import BoolArray, FloatArray, IntArray
 from oilpaper.fleet import VARIABLES, simulate_fleet
+from oilpaper.metrics import censored
 
 _KNOWN_TABLES = {
     "8baae331bc5486a01c9bdc2adf4c859bed23c40f482b8d1cc5883b14e4491ee7": (
@@ -49,9 +50,9 @@ class Fleet:
 
     def confirmable(self, rows: IntArray, predicted: FloatArray) -> FloatArray:
         """Predictions as furan could confirm them: none above the detection limit's DP."""
-        if not self.bounded.any():
-            return predicted
-        return np.minimum(predicted, np.where(self.bounded[rows], self.dp[rows], self.dp.max()))
+        return np.apply_along_axis(
+            lambda row: censored(self.dp[rows], row, self.bounded[rows]), -1, predicted
+        )
 
     def split(self, settings: Settings, seed: int) -> tuple[IntArray, IntArray]:
         """Training and test rows, one per unit. A smaller fleet is split in the same ratio."""
