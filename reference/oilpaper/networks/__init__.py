@@ -4,6 +4,8 @@ Keras loads on the first call of `fit`, on the backend that `KERAS_BACKEND` name
 """
 
 from oilpaper.networks.layers import parse_layers
-from oilpaper.networks.network import LOSSES, OPTIMIZERS, Network, fit
+from oilpaper.networks.network import Network
+from oilpaper.networks.progress import SCHEDULES
+from oilpaper.networks.training import LOSSES, OPTIMIZERS, fit
 
-__all__ = ["LOSSES", "OPTIMIZERS", "Network", "fit", "parse_layers"]
+__all__ = ["LOSSES", "OPTIMIZERS", "SCHEDULES", "Network", "fit", "parse_layers"]

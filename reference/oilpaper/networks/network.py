@@ -1,27 +1,23 @@
-"""Training, and what a trained network can do. The mathematics is that of Keras's `fit`."""
+"""What a trained network can do."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from oilpaper.arrays import FloatArray, IntArray, finite, positive
-from oilpaper.networks.layers import UnknownNameError, flat, parse_layers
+from oilpaper.arrays import FloatArray, finite
 
 if TYPE_CHECKING:
     from oilpaper.networks.programs import Programs
 
-OPTIMIZERS = ("adagrad", "adam", "rmsprop", "sgd")
-LOSSES: dict[str, Callable[[Any], Any]] = {"mse": lambda error: error * error, "mae": abs}
-
 Float32 = NDArray[np.float32]
 _ROWS_PER_CALL = 128
-_TRAINING_ROWS_PER_CALL = 4096
 
 
-def _windows(values: ArrayLike, name: str) -> Float32:
+def as_windows(values: ArrayLike, name: str) -> Float32:
+    """Finite values as [rows, steps, features]."""
     windows = finite(values, name=name).astype(np.float32)
     if windows.ndim not in (2, 3) or not windows.size:
         raise ValueError(
@@ -31,31 +27,11 @@ def _windows(values: ArrayLike, name: str) -> Float32:
     return np.atleast_3d(windows)
 
 
-def _examples(windows: ArrayLike, targets: ArrayLike, prefix: str = "") -> tuple[Float32, Float32]:
-    x, y = _windows(windows, f"{prefix}windows"), finite(targets, name=f"{prefix}targets")
-    if y.ndim not in (1, 2) or len(y) != len(x) or not y.size:
-        raise ValueError(f"{prefix}targets has shape {y.shape}, but must have {len(x)} rows")
-    return x, y.reshape(len(x), -1).astype(np.float32)
-
-
-def _at_least_one(**counts: int) -> None:
+def at_least_one(**counts: int) -> None:
+    """Refuses a count below one, by its name."""
     for name, count in counts.items():
         if count < 1:
             raise ValueError(f"{name} is {count}, but must be at least 1")
-
-
-def _batches(order: IntArray, batch_size: int) -> Iterator[tuple[int, IntArray, Float32]]:
-    """An epoch in groups of batches: how many to run, their rows, and which rows are real.
-
-    Every group is filled up to one shape with rows that count for nothing, so that one compiled
-    program serves any amount of data.
-    """
-    shape = (max(1, _TRAINING_ROWS_PER_CALL // batch_size), batch_size)
-    places = np.arange(shape[0] * batch_size).reshape(shape)
-    for first in range(0, len(order), places.size):
-        rows = order[first : first + places.size]
-        real = (places < len(rows)).astype(np.float32)
-        yield -(-len(rows) // batch_size), np.resize(rows, shape), real
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,14 +45,25 @@ class Network:
     """The mean training loss during each epoch."""
     validation_loss: tuple[float, ...] = ()
     """The loss on the validation data after each epoch, where some was given."""
+    best_epoch: int | None = None
+    """The epoch of the lowest validation loss, counted from 1."""
+    settled: bool = False
+    """Training stopped because the validation loss had settled, and not for want of epochs."""
+    target_shape: tuple[int, ...] = (-1,)
+    """The shape of one row of predictions."""
 
     def predict(self, windows: ArrayLike) -> FloatArray:
-        """The outputs, as [rows, outputs]."""
-        return self._run(self._checked(windows), None, None)
+        """The outputs, as [rows, outputs], or as [rows, steps, targets] if trained on such."""
+        x = self._checked(windows)
+        return self._run(x, None, None).reshape(len(x), *self.target_shape)
 
     def rollout(self, windows: ArrayLike, steps: int) -> FloatArray:
-        """Forecasts as [rows, steps], each fed back as the newest value of its window."""
-        return self._run(self._checked(windows), steps, None)
+        """Forecasts that are each fed back as the newest step of their window.
+
+        They are [rows, steps] for one feature, and [rows, steps, features] for several.
+        """
+        x = self._checked(windows)
+        return self._run(x, steps, None).reshape(len(x), *self._row_shape(x, steps))
 
     def sample(
         self, windows: ArrayLike, *, passes: int, seed: int = 0, steps: int | None = None
@@ -85,14 +72,21 @@ class Network:
 
         The first axis is the pass. Every pass, row and step has a mask of its own.
         """
-        _at_least_one(passes=passes)
+        at_least_one(passes=passes)
         x = self._checked(windows)
-        if not self.has_dropout:
-            return np.repeat(self._run(x, steps, None)[None], passes, axis=0)
-        return self._run(x, steps, seed, passes).reshape(passes, len(x), -1)
+        if self.has_dropout:
+            drawn = self._run(x, steps, seed, passes)
+        else:
+            drawn = np.repeat(self._run(x, steps, None)[None], passes, axis=0)
+        return drawn.reshape(passes, len(x), *self._row_shape(x, steps))
+
+    def _row_shape(self, x: Float32, steps: int | None) -> tuple[int, ...]:
+        if steps is None:
+            return self.target_shape
+        return (steps,) if x.shape[2] == 1 else (steps, x.shape[2])
 
     def _checked(self, windows: ArrayLike) -> Float32:
-        x = _windows(windows, "windows")
+        x = as_windows(windows, "windows")
         if x.shape[1:] != (trained := tuple(self.programs.model.input_shape[1:])):
             raise ValueError(f"windows have (steps, features) {x.shape[1:]}, but need {trained}")
         return x
@@ -101,9 +95,12 @@ class Network:
         """Calls of equal size, so that one compiled program serves them all."""
         outputs, dropout = self.programs.model.output_shape[1], seed is not None
         if steps is not None:
-            _at_least_one(steps=steps)
-            if (x.shape[2], outputs) != (1, 1):
-                raise ValueError("steps needs a network with one feature and one output")
+            at_least_one(steps=steps)
+            if x.shape[2] != outputs:
+                raise ValueError(
+                    f"steps needs one output for each feature, but the network has {outputs} "
+                    f"for {x.shape[2]}"
+                )
         state = [*self.weights, *self.programs.dropout_seeds(np.random.default_rng(seed or 0))]
         total = len(x) * passes
         size = min(total, _ROWS_PER_CALL)
@@ -115,60 +112,7 @@ class Network:
                 state, result = self.programs.predict[dropout](state, 1, empty, rows)
                 parts.append(np.asarray(result))
             else:
-                series = np.pad(rows[:, :, 0], ((0, 0), (0, steps)))
+                series = np.pad(rows, ((0, 0), (0, steps), (0, 0)))
                 state, result = self.programs.rollout[dropout](state, steps, series)
                 parts.append(np.asarray(result)[:, -steps:])
         return np.concatenate(parts, dtype=np.float64)[:total]
-
-
-def fit(
-    layers: Sequence[object],
-    windows: ArrayLike,
-    targets: ArrayLike,
-    *,
-    epochs: int,
-    batch_size: int = 32,
-    optimizer: str = "adam",
-    learning_rate: float | None = None,
-    loss: str = "mse",
-    seed: int = 0,
-    validation: tuple[ArrayLike, ArrayLike] | None = None,
-) -> Network:
-    """Trains the network that `layers` describe, in the vocabulary of `oilpaper.networks.layers`.
-
-    Targets are [rows] or [rows, outputs]. Rows are shuffled each epoch, and the last batch may be
-    short. `learning_rate` defaults to the optimizer's own. The seed decides the initial weights,
-    the shuffles and the dropout masks; nothing carries over from an earlier call.
-    """
-    x, y = _examples(windows, targets)
-    held_out = validation and _examples(*validation, "validation ")
-    if held_out and (held_out[0].shape[1:], held_out[1].shape[1]) != (x.shape[1:], y.shape[1]):
-        raise ValueError("validation must have windows and targets as wide as those of training")
-    parsed = parse_layers(layers, features=x.shape[2])
-    _at_least_one(epochs=epochs, batch_size=batch_size)
-    if optimizer not in OPTIMIZERS:
-        raise UnknownNameError("optimizer", optimizer, OPTIMIZERS)
-    if loss not in LOSSES:
-        raise UnknownNameError("loss", loss, LOSSES)
-    if learning_rate is not None:
-        positive(learning_rate, name="learning_rate")
-
-    from oilpaper.networks.programs import programs_for
-
-    programs = programs_for(parsed, x.shape[1], x.shape[2], y.shape[1])
-    rng = np.random.default_rng(seed)
-    weights = programs.initial_weights(rng)
-    network = Network(programs, weights, any(layer.rate for layer in flat(parsed)))
-    train, optimizer_state = programs.trainer(optimizer, learning_rate, LOSSES[loss])
-    state = [*weights, *programs.dropout_seeds(rng.spawn(1)[0]), *optimizer_state]
-    losses, validation_losses = [], []
-    for _ in range(epochs):
-        total = np.zeros((), np.float32)
-        for count, rows, real in _batches(rng.permutation(len(x)), min(batch_size, len(x))):
-            state, total = train(state, count, total, x[rows], y[rows], real)
-        losses.append(float(total) / len(x))
-        network = replace(network, weights=state[: len(weights)])
-        if held_out:
-            errors = network.predict(held_out[0]) - held_out[1]
-            validation_losses.append(float(np.mean(LOSSES[loss](errors))))
-    return replace(network, loss=tuple(losses), validation_loss=tuple(validation_losses))

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from oilpaper.networks import fit, network
+from oilpaper.networks import fit, training
 
 BILSTM = [{"bidirectional": {"lstm": 3}}, "output"]
 DENSE = ["flatten", {"dense": {"units": 8, "activation": "tanh"}}, "output"]
@@ -22,6 +22,13 @@ X, Y = _examples[:, :6], _examples[:, 6]
         ({"loss": "huber"}, '"huber" is unknown'),
         ({"learning_rate": -1.0}, "above zero"),
         ({"validation": (X[:, :3], Y)}, "as wide as"),
+        ({"validation": 1.0}, "must be a share"),
+        ({"validation": 0.001}, "some for validation"),
+        ({"patience": 3}, "need validation"),
+        ({"patience": 0, "validation": 0.2}, "patience is 0"),
+        ({"schedule": "plateau"}, "need validation"),
+        ({"schedule": "linear"}, '"linear" is unknown'),
+        ({"keep": "first"}, '"first" is unknown'),
     ],
 )
 def test_bad_arguments_are_named(change, message):
@@ -39,9 +46,11 @@ class TestTraining:
         """200 rows leave a short last batch, and take several calls of 64 rows."""
         from oilpaper.networks.backend import keras
 
-        monkeypatch.setattr(network, "_TRAINING_ROWS_PER_CALL", 64)
+        monkeypatch.setattr(training, "_VALUES_PER_CALL", 64 * 7)
         options = {"optimizer": optimizer, "learning_rate": 0.01, "loss": loss}
-        ours = fit(layers, X, Y, epochs=2, seed=5, validation=(X[:9], Y[:9]), **options)
+        ours = fit(
+            layers, X, Y, epochs=2, seed=5, validation=(X[:9], Y[:9]), keep="last", **options
+        )
 
         hidden = (
             [keras.layers.Bidirectional(keras.layers.LSTM(3))]
@@ -86,8 +95,43 @@ class TestTraining:
         targets = np.outer(Y, np.linspace(0.5, 1, 1300))
         trained = fit(layers, X, targets, epochs=25, learning_rate=0.02)
         assert np.mean((trained.predict(X) - targets) ** 2) < 0.05 * targets.var()
-        with pytest.raises(ValueError, match="one feature and one output"):
+        with pytest.raises(ValueError, match="one output for each feature"):
             trained.rollout(X, 2)
+
+    def test_it_stops_once_validation_settles_and_keeps_the_best_epoch(self):
+        """Validation asks for the opposite of training, so it soon gets worse."""
+        options = {"epochs": 50, "validation": (X, -Y), "patience": 4, "learning_rate": 0.01}
+        best, last = (fit(DENSE, X, Y, keep=keep, **options) for keep in ("best", "last"))
+        assert best.settled
+        assert len(best.loss) == best.best_epoch + 4 < 50
+        for trained, epoch in ((best, best.best_epoch), (last, len(last.loss))):
+            error = np.mean((trained.predict(X)[:, 0] + Y) ** 2)
+            assert error == pytest.approx(trained.validation_loss[epoch - 1], rel=1e-4)
+        assert not fit(DENSE, X, Y, **options | {"epochs": 2}).settled
+
+    def test_a_validation_share_is_the_last_rows_and_is_not_trained_on(self):
+        shared = fit(DENSE, X, Y, epochs=2, validation=0.25)
+        given = fit(DENSE, X[:150], Y[:150], epochs=2, validation=(X[150:], Y[150:]))
+        assert (shared.loss, shared.validation_loss) == (given.loss, given.validation_loss)
+
+    def test_the_schedule_reaches_the_optimizer(self):
+        """After 40 halvings the weights no longer move."""
+        halving, constant = (
+            fit(DENSE, X, Y, epochs=40, validation=0.2, schedule=schedule).validation_loss
+            for schedule in ("halving", "constant")
+        )
+        assert halving[0] == constant[0]
+        assert halving[-1] == halving[-2] > constant[-1]
+
+    def test_several_inputs_and_targets(self):
+        windows, ahead = np.dstack([X, X**2]), np.column_stack([Y, Y**2])
+        trained = fit(DENSE, windows, ahead[:, None], epochs=60, learning_rate=0.02)
+        np.testing.assert_allclose(trained.predict(windows), ahead[:, None], atol=0.15)
+        series = windows
+        for _ in range(3):
+            series = np.hstack([series, trained.predict(series[:, -6:])])
+        np.testing.assert_allclose(trained.rollout(windows, 3), series[:, 6:], atol=1e-5)
+        assert trained.sample(windows, passes=2, steps=3).shape == (2, 200, 3, 2)
 
     def test_the_last_layer_must_fit_the_targets(self):
         with pytest.raises(ValueError, match="end 1 wide, but targets are 6 wide"):
