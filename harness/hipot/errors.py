@@ -1,7 +1,17 @@
-"""The two ways a command can stop early, each shown as a message with no traceback."""
+"""The ways a command can stop early, each shown as a message with no traceback."""
 
 import difflib
 from collections.abc import Iterable
+from enum import IntEnum
+
+
+class Status(IntEnum):
+    """The exit status of a command."""
+
+    DONE = 0
+    FAILED = 1
+    BAD_INPUT = 2
+    UNDECIDED = 3
 
 
 class InputError(ValueError):
@@ -10,6 +20,10 @@ class InputError(ValueError):
 
 class RunError(RuntimeError):
     """The work could not be done, through no fault of the input. It is never a verdict."""
+
+
+class UndecidedError(RuntimeError):
+    """The work was done, and it settles nothing. It is neither a pass nor a failure."""
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

@@ -150,7 +150,7 @@ class ClaimItem(pytest.Item):
             self._fail("The implementation fails this check.", claim)
         if verdict != "not-run" and not claim.noisy and recorded not in (None, verdict):
             self._fail(f"Recorded as {recorded}, now {verdict}. If right, run {again}.", claim)
-        if verdict in ("not-run", "untestable"):
+        if verdict in ("not-run", "untestable", "unmatched", "tie"):
             # Without the flag, pytest would give this line as the place of every skip.
             raise pytest.skip.Exception(f"{verdict}: {claim.detail}", _use_item_location=True)
         if verdict in _AGAINST_THE_PAPER:

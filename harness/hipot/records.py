@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict
 Evidence = Literal["printed", "property", "paper-data", "other-data", "simulated"]
 INDIRECT: tuple[Evidence, ...] = ("other-data", "simulated")
 """Evidence that can neither confirm nor refute a paper."""
+Direction = Literal["lower", "higher"]
 
 
 class Record(BaseModel):
@@ -30,13 +31,21 @@ class Score(Record):
     horizon: int | None = None
     lookback: int | None = None
     seed: int | None = None
-    """The repeat's number, from 0; None where nothing is random."""
+    """The repeat's number, from 0: another start or another split of the same data. None where
+    nothing is random."""
     case: str | None = None
-    """One of several curves or splits. Models are compared in pairs by seed and case."""
+    """One of several independent curves or data sets: the unit of a significance test."""
+    test_over_train: float = 0
+    """Test rows over training rows, where the seeds are different splits of the same rows.
+    Such repeats share rows, and a significance test has to allow for that."""
+    trained: bool = True
+    """False for a method with nothing to fit, which must match a printed value to its rounding."""
     evidence: Evidence
     shortened: bool = False
     """The profile reduced what produced this number, so it cannot decide a claim."""
     metric: str
+    better: Direction | None = None
+    """None for a count or a description. No value of that is worse than another."""
     value: float | None
     """None where the metric is undefined on the data."""
     blocks: tuple[float, ...] = ()

@@ -2,16 +2,17 @@
 
 import json
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
-from pydantic import JsonValue, ValidationError
+from pydantic import JsonValue, TypeAdapter, ValidationError
 
 from hipot.errors import InputError
 from hipot.records import DataSource, Evidence, Figure, Listing, Record, Score
 
 Verdict = Literal[
-    "fails", "misprint", "near", "differs", "untestable", "holds", "agrees", "not-run"
-]
+    "fails", "misprint", "near", "unmatched", "differs", "tie",
+    "untestable", "holds", "agrees", "not-run",
+]  # fmt: skip
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 """In the order in which a reader should see them."""
 Profile = Literal["audit", "quick", "paper"]
@@ -31,6 +32,8 @@ class Graded(Record):
     id: str
     """The id of the claim in the spec, then `/row` and `/column` where it has several cells."""
     where: str
+    page: int | None = None
+    """Of the paper's PDF, counted from 1."""
     verdict: Verdict
     evidence: Evidence
     printed: str | None = None
@@ -39,6 +42,8 @@ class Graded(Record):
     """Of `computed`: from the rounding of its inputs, or the spread over seeds."""
     printed_interval: tuple[float, float] | None = None
     says: str = ""
+    quote: str = ""
+    """The paper's own words, where the spec gives them."""
     cell: str = ""
     check: str = ""
     detail: str = ""
@@ -51,7 +56,7 @@ class Graded(Record):
     """Mismatches with the same text here are explained by it together."""
     headline: bool = False
     tie: bool = False
-    """An ordering whose two sides cannot be told apart."""
+    """An ordering whose two sides cannot be told apart. Format 1 had no verdict for it."""
     noisy: bool = False
     """It turns on random training or draws, so it is not compared with the recorded verdict."""
     subject: Literal["paper", "implementation"] = "paper"
@@ -158,7 +163,9 @@ class Setting(Record):
 
 
 class Results(Record):
-    format: Literal[1] = 1
+    format: Literal[2] = 2
+    graded_in_format: Literal[1, 2] = 2
+    """Format 1 had other rules. Its verdicts are kept as they were given."""
     run: Setting
     specs: list[Paper]
     claims: list[Graded]
@@ -196,11 +203,30 @@ class Results(Record):
         )
 
 
+_JSON = TypeAdapter[Any](Any)
+_FORMAT_1_ERRORS = ("mse", "rmse", "mae", "mape", "mape_nonzero", "rmse_abrupt", "relative_rmse")
+_FORMAT_1_UNTRAINED = ("data", "repeat-last-value", "same-time-yesterday", "hold-last")
+
+
+def _score_from_format_1(score: Score) -> Score:
+    better = "lower" if score.metric in _FORMAT_1_ERRORS else None
+    trained = score.model not in _FORMAT_1_UNTRAINED
+    return score.model_copy(update={"better": better, "trained": trained})
+
+
+def _migrated(data: JsonValue) -> Results:
+    """Format 2 only adds to format 1, whose scores left their direction to their names."""
+    if not (isinstance(data, dict) and data.get("format", 1) == 1):
+        return Results.model_validate(data)
+    results = Results.model_validate(data | {"format": 2, "graded_in_format": 1})
+    return results.model_copy(update={"scores": list(map(_score_from_format_1, results.scores))})
+
+
 def read_results(path: Path) -> Results:
     """A `results.json`, or the one in a report's folder."""
     file = path / "results.json" if path.is_dir() else path
     try:
-        return Results.model_validate_json(file.read_bytes())
+        return _migrated(_JSON.validate_json(file.read_bytes()))
     except OSError as error:
         raise InputError(f"{file}: {error.strerror}.") from None
     except ValidationError as error:

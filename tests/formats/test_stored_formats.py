@@ -1,5 +1,7 @@
 """Files as each format version wrote them. They are never regenerated, and must always open."""
 
+import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -24,8 +26,15 @@ def folder(request):
     return request.param
 
 
-def test_a_spec_and_its_verdict_file(folder):
-    (spec,) = load_specs([folder / "sample.spec.yaml"])
+def newest(name, folder):
+    """A file whose format did not change with this version is that of an earlier one."""
+    return max(path for path in folder.parent.glob(f"[0-9]*/{name}") if path.parent <= folder)
+
+
+def test_a_spec_and_its_verdict_file(folder, tmp_path):
+    for name in ("sample.spec.yaml", "sample.verdicts.json"):
+        shutil.copy(newest(name, folder), tmp_path)
+    (spec,) = load_specs([tmp_path / "sample.spec.yaml"])
     results = grade([spec], Options(profile="audit")).results
     assert {claim.id: claim.verdict for claim in results.claims} == VERDICTS
     assert recorded.recorded_verdicts(spec, results.specs[0], "quick") == VERDICTS
@@ -38,7 +47,27 @@ def test_results(folder):
     assert "The last value is a close forecast" in summary_page(results)
 
 
+def test_results_keep_every_stored_value(folder):
+    def within(old, new):
+        if isinstance(old, dict):
+            return all(within(value, new[key]) for key, value in old.items())
+        if isinstance(old, list):
+            return len(old) == len(new) and all(map(within, old, new))
+        return old == new
+
+    stored = json.loads((folder / "results.json").read_text())
+    written = json.loads(read_results(folder).to_json())
+    assert within(stored | {"format": 2}, written)
+    assert written["graded_in_format"] == stored["format"]
+
+
+def test_scores_have_a_direction(folder):
+    scores = {score.metric: score for score in read_results(folder).scores}
+    assert (scores["rmse"].better, scores["rmse"].trained) == ("lower", False)
+    assert scores["test_rows"].better is None
+
+
 def test_a_saved_life_model(folder):
-    life = assess(demo_fleet(), model=load_model(folder / "life-model.json"))
+    life = assess(demo_fleet(), model=load_model(newest("life-model.json", folder)))
     estimated = life.dp.value[[source == "anfis" for source in life.dp_source]]
     assert estimated[:3] == pytest.approx([794.6, 974.0, 762.2], abs=0.1)

@@ -9,12 +9,12 @@ from typing import Any
 from hipot.checks.relations import Judgement, judge
 from hipot.records import Evidence
 from hipot.results import Graded, Verdict
-from hipot.spec.claims import Statement
 from hipot.spec.fields import slug
 from hipot.spec.formula.evaluate import Names, chain, is_true, with_let
 from hipot.spec.formula.numeric import NUMERIC
 from hipot.spec.formula.syntax import Formula, FormulaError
 from hipot.spec.scope import Scope, View, as_text, central, reachable, rounded
+from hipot.spec.statement import Statement
 
 SIGNS = {ast.Lt: "below", ast.LtE: "at most", ast.Gt: "above", ast.GtE: "at least"}
 
@@ -85,6 +85,8 @@ class Cell:
         return Graded(
             spec=spec.id,
             id="/".join([claim.id, *path]),
+            page=claim.page,
+            quote=claim.quote,
             says=claim.says,
             headline=claim.headline,
             verdict=verdict,

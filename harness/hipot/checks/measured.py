@@ -12,12 +12,12 @@ from hipot.checks.relations import Judgement
 from hipot.checks.scores import Attempt, Scores, decide, evidence_of, reduced, row_names, wanted_by
 from hipot.records import INDIRECT, Score
 from hipot.results import Found, Graded
-from hipot.spec.claims import Finding, MeasuredClaim, Selector
 from hipot.spec.formula.evaluate import Names, chain, evaluate, with_let
 from hipot.spec.formula.numeric import NUMERIC
 from hipot.spec.formula.syntax import Formula
 from hipot.spec.formula.template import fill
 from hipot.spec.scope import Scope, central, reachable
+from hipot.spec.score_claims import Finding, MeasuredClaim, Selector
 
 
 def _measure(

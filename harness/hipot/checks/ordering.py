@@ -8,8 +8,8 @@ from hipot.checks.cells import Cell
 from hipot.checks.scores import Attempt, Scores, Wanted, decide, row_names, wanted_by
 from hipot.checks.significance import contrast
 from hipot.results import Graded
-from hipot.spec.claims import OrderingClaim
 from hipot.spec.scope import Scope
+from hipot.spec.score_claims import OrderingClaim
 
 
 def _attempt(scores: Scores, low: Wanted, high: Wanted, variant: str | None) -> Attempt | None:

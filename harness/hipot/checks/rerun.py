@@ -18,9 +18,9 @@ from hipot.checks.scores import (
 )
 from hipot.records import Figure, Panel, Score, Series
 from hipot.results import Graded
-from hipot.spec.claims import RerunClaim
 from hipot.spec.printed import parse_printed
 from hipot.spec.scope import Scope, as_text
+from hipot.spec.score_claims import RerunClaim
 
 # One standard deviation either way, in a form that a few wild runs cannot stretch.
 _SPREAD = (0.16, 0.84)

@@ -11,12 +11,12 @@ from hipot.checks.cells import Cell
 from hipot.checks.printed import variant_name
 from hipot.records import Evidence, Score
 from hipot.results import Alternative, Graded, Verdict
-from hipot.spec.claims import Selector
 from hipot.spec.formula.evaluate import Names, chain
 from hipot.spec.formula.syntax import FormulaError
 from hipot.spec.formula.template import fill
 from hipot.spec.schema import Spec
 from hipot.spec.scope import as_text, central
+from hipot.spec.score_claims import Selector
 
 _WEAKEST_FIRST: tuple[Evidence, ...] = (
     "simulated",
@@ -111,9 +111,11 @@ class Scores:
 def _verdict(attempt: Attempt) -> Verdict:
     if any(score.shortened for score in attempt.scores):
         return "not-run"
+    if attempt.tie:
+        return "tie"
     if evidence_of(attempt.scores) == "paper-data" or attempt.outcome == "untestable":
         return attempt.outcome
-    return "differs" if attempt.outcome == "fails" or attempt.tie else "agrees"
+    return "differs" if attempt.outcome == "fails" else "agrees"
 
 
 def decide(
@@ -145,7 +147,9 @@ def decide(
         remark = "A shortened run decides nothing; the paper profile runs it in full."
     elif verdict == "fails":
         reached = [
-            name for name, other in alternatives.items() if other.verdict in ("holds", "near")
+            name
+            for name, other in alternatives.items()
+            if other.verdict in ("holds", "near", "tie")
         ]
         untried = [v for v in variants if v not in tried or alternatives[v].verdict != "fails"]
         if reached:

@@ -9,7 +9,9 @@ import sys
 
 import typer
 
-from hipot.errors import InputError, RunError
+from hipot.errors import InputError, RunError, Status, UndecidedError
+
+_STATUS = {InputError: Status.BAD_INPUT, RunError: Status.FAILED, UndecidedError: Status.UNDECIDED}
 
 
 def build_app() -> typer.Typer:
@@ -28,9 +30,9 @@ def build_app() -> typer.Typer:
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """Exit with 0 when done, 1 when a check or the run failed, and 2 on bad input."""
+    """Exit with 0 when done, 1 when a check or the run failed, 2 on bad input, 3 if undecided."""
     try:
         build_app()(arguments, prog_name="hipot")
-    except (InputError, RunError) as error:
+    except tuple(_STATUS) as error:
         print(error, file=sys.stderr)
-        sys.exit(2 if isinstance(error, InputError) else 1)
+        sys.exit(next(status for kind, status in _STATUS.items() if isinstance(error, kind)))

@@ -13,8 +13,8 @@ from hipot.competitors.splits import Split, series_splits
 from hipot.errors import InputError
 from hipot.experiments.oil_temperature.scoring import Forecast, errors
 from hipot.records import DataSource, Evidence, Record, Score
-from hipot.spec.claims import RerunClaim
 from hipot.spec.schema import Spec
+from hipot.spec.score_claims import RerunClaim
 from hipot.tables import ReadOptions, write_csv
 from oilpaper.arrays import FloatArray
 from oilpaper.metrics import rmse

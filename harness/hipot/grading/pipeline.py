@@ -23,10 +23,11 @@ from hipot.grading.stored import Stored, metrics_fingerprint
 from hipot.grading.verdicts import grade_on_paper, grade_on_scores, labels, selected
 from hipot.records import Score
 from hipot.results import Change, Found, Graded, Paper, Results, Setting
-from hipot.spec.claims import Finding, Statement, selectors
 from hipot.spec.loader import bundled_specs, find_specs, load_spec
 from hipot.spec.schema import Spec
 from hipot.spec.scope import Scope
+from hipot.spec.score_claims import Finding, selectors
+from hipot.spec.statement import Statement
 from hipot.trials.runner import open_runner
 from hipot.trials.trial import Runner
 

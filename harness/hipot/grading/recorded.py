@@ -21,7 +21,8 @@ class RecordedRun(Record):
 
 
 class VerdictFile(Record):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
+    """Format 2 only adds verdicts."""
     runs: list[RecordedRun] = []
 
 

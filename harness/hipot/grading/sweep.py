@@ -11,9 +11,9 @@ from hipot.grading.options import Options
 from hipot.grading.pipeline import grade
 from hipot.records import Evidence, Record
 from hipot.results import Graded, Profile, Results, Verdict
-from hipot.spec.claims import selectors
 from hipot.spec.loader import with_assumptions
 from hipot.spec.schema import Spec
+from hipot.spec.score_claims import selectors
 
 
 class Compared(Record):

@@ -17,18 +17,12 @@ from hipot.errors import InputError
 from hipot.grading.options import Options
 from hipot.records import Figure
 from hipot.results import Found, Graded
-from hipot.spec.claims import (
-    Finding,
-    PrintedClaim,
-    RerunClaim,
-    Statement,
-    UniqueClaim,
-    UntestableClaim,
-    selectors,
-)
+from hipot.spec.claims import PrintedClaim, UniqueClaim, UntestableClaim
 from hipot.spec.formula.syntax import FormulaError
 from hipot.spec.schema import Spec
 from hipot.spec.scope import Scope
+from hipot.spec.score_claims import Finding, RerunClaim, selectors
+from hipot.spec.statement import Statement
 
 _ON_SCORES: dict[str, Callable[[Scope, Any, Scores], Iterable[Graded]]] = {
     "rerun": grade_rerun,

@@ -18,7 +18,9 @@ ON_WHAT: dict[Evidence, str] = {
 _HEADINGS: dict[Verdict, str] = {
     "fails": "Fails",
     "misprint": "Misprint",
+    "unmatched": "Unmatched",
     "differs": "Differs",
+    "tie": "Tie",
     "untestable": "Untestable",
     "holds": "Holds",
 }
@@ -62,11 +64,19 @@ def counts(claims: Iterable[Graded]) -> dict[Verdict, int]:
 
 
 def count_table(results: Results) -> tuple[list[str], list[list[object]]]:
+    """Verdicts on the papers alone: `own_checks` counts the tests of our code."""
+    on_papers = [claim for claim in results.claims if claim.subject == "paper"]
     rows: list[list[object]] = [
-        [paper.id, *counts(c for c in results.claims if c.spec == paper.id).values()]
+        [paper.id, *counts(c for c in on_papers if c.spec == paper.id).values()]
         for paper in results.specs
     ]
     return ["Spec", *VERDICTS], rows
+
+
+def own_checks(results: Results) -> str:
+    found = counts(claim for claim in results.claims if claim.subject == "implementation")
+    listed = ", ".join(f"{verdict} {count}" for verdict, count in found.items() if count)
+    return listed and f"Checks of the implementation, counted apart: {listed}."
 
 
 def _example(claim: Graded) -> str:
@@ -89,8 +99,7 @@ def _point(group: Sequence[Graded], siblings: Counter[str]) -> Point:
         heading += f", on {ON_WHAT[first.evidence]}"
     if len(group) > 1:
         total = sum(siblings[name] for name in {claim.claim for claim in group})
-        ties = sum(claim.tie for claim in group)
-        heading += f" ({len(group)} of {total}{f', {ties} of them ties' if ties else ''})"
+        heading += f" ({len(group)} of {total})"
     if first.verdict == "misprint":
         parts = [first.note or first.detail]
     else:
@@ -102,9 +111,9 @@ def _point(group: Sequence[Graded], siblings: Counter[str]) -> Point:
 
 def _elsewhere(claims: Sequence[Graded]) -> Point:
     """All outcomes on other data as one point, since none of them decides anything."""
-    found, ties = counts(claims), sum(claim.tie for claim in claims)
+    found = counts(claims)
     places = dict.fromkeys(claim.where for claim in claims if claim.verdict == "differs")
-    tied = f", {ties} of them as ties" if ties else ""
+    tied = f", with {found['tie']} tied" if found["tie"] else ""
     body = f"{found['agrees']} agree and {found['differs']} differ{tied}: see {', '.join(places)}."
     return Point(f"Re-runs on {ON_WHAT[claims[0].evidence]}", body, False, claims[0].evidence)
 
@@ -116,7 +125,7 @@ def _is_notable(claim: Graded) -> bool:
     rerun = claim.evidence != "printed"
     if claim.verdict == "untestable":
         return claim.headline and (claim.computed is not None or not rerun)
-    return claim.headline and rerun and claim.verdict in ("holds", "differs")
+    return claim.headline and rerun and claim.verdict in ("holds", "unmatched", "differs", "tie")
 
 
 def points(results: Results, spec: str) -> list[Point]:
@@ -135,7 +144,8 @@ def points(results: Results, spec: str) -> list[Point]:
     ranked = sorted(groups.items(), key=lambda item: VERDICTS.index(item[0][0]))
     found += [_point(group, siblings) for _, group in ranked]
     if any(claim.verdict == "differs" for claim in own):
-        found.append(_elsewhere([c for c in own if c.verdict in ("agrees", "differs")]))
+        compared = (c for c in own if c.verdict in ("agrees", "differs", "tie"))
+        found.append(_elsewhere([c for c in compared if c.evidence in INDIRECT]))
     return sorted(found, key=lambda point: (not point.headline, point.evidence in INDIRECT))
 
 
@@ -153,6 +163,8 @@ def caveats(results: Results) -> list[str]:
     """What the reader must know about the run before any figure."""
     run, lines = results.run, []
     simulated = [p.id for p in results.specs if any(s.evidence == "simulated" for s in p.sources)]
+    if results.graded_in_format == 1:
+        lines.append("These verdicts were given by the rules of hipot 0.1, which were looser.")
     if simulated:
         lines.append(
             f"Re-runs of {', '.join(simulated)} use simulated data, which can neither confirm nor "

@@ -8,16 +8,28 @@ from pathlib import Path
 
 from hipot.files import write_files
 from hipot.records import Figure, Listing
-from hipot.report.digest import ON_WHAT, Point, caveats, count_table, faults, figure, points, span
+from hipot.report.digest import (
+    ON_WHAT,
+    Point,
+    caveats,
+    count_table,
+    faults,
+    figure,
+    own_checks,
+    points,
+    span,
+)
 from hipot.report.markdown import math, page, table, text
 from hipot.results import Graded, Paper, Results, Typeset
 
 _LEAST_POINTS, _MOST_POINTS = 4, 10
 _MEANINGS = {
-    "holds": "Recomputed within rounding, survived its property test, or reached by a re-run",
-    "near": "Outside rounding but within tolerance, or a tie",
+    "holds": "Right within rounding, survived its property test, or matched by a re-run",
+    "near": "Just outside rounding, within the tolerance",
     "misprint": "Fails as printed, holds in the evident intended form",
-    "fails": "Contradicted by the paper's own numbers, or by a re-run on its own data",
+    "fails": "Shown to be wrong under every reasonable reading",
+    "unmatched": "A re-run gave another figure, which is no accusation and no support",
+    "tie": "An ordering that the evidence does not settle either way",
     "agrees, differs": "The outcome on other or simulated data, which cannot confirm or refute",
     "untestable": "Something needed is unpublished, unstated or missing from our copy",
     "not-run": "This profile or this machine's data left it out",
@@ -43,6 +55,7 @@ def _citation(paper: Paper) -> str:
 
 def summary_page(results: Results) -> str:
     blocks = ["# What stands", *_notices(results), table(*count_table(results))]
+    blocks.append(own_checks(results))
     for paper in results.specs:
         found = points(results, paper.id)
         shown = min(max(sum(point.headline for point in found), _LEAST_POINTS), _MOST_POINTS)
@@ -136,7 +149,9 @@ def _claims(claims: Sequence[Graded], paper: Paper) -> Iterator[str]:
         if verdicts & {"fails", "misprint", "differs"}:
             fallen.append(group)
         else:
-            (undecided if verdicts & {"untestable", "not-run"} else standing).append(group)
+            (
+                undecided if verdicts & {"unmatched", "tie", "untestable", "not-run"} else standing
+            ).append(group)
     for title, own in sections.items():
         yield f"## {title}" if own else ""
         for group in own:
@@ -214,7 +229,7 @@ def spec_page(results: Results, paper: Paper, images: Mapping[str, bytes]) -> st
     claims = [claim for claim in results.claims if claim.spec == paper.id]
     own = results.model_copy(update={"specs": [paper], "claims": claims})
     blocks = [f"# {text(paper.title)}", _citation(paper), *_notices(own), table(*count_table(own))]
-    blocks += ["## What matters", _bullets(points(own, paper.id))]
+    blocks += [own_checks(own), "## What matters", _bullets(points(own, paper.id))]
     return page([*blocks, *_claims(claims, paper), *_reruns(paper, images), *_reference(paper)])
 
 

@@ -5,7 +5,16 @@ import textwrap
 
 from tabulate import tabulate
 
-from hipot.report.digest import ON_WHAT, caveats, count_table, faults, figure, points, span
+from hipot.report.digest import (
+    ON_WHAT,
+    caveats,
+    count_table,
+    faults,
+    figure,
+    own_checks,
+    points,
+    span,
+)
 from hipot.report.markdown import one_line
 from hipot.results import Graded, Results
 
@@ -42,6 +51,7 @@ def summary(results: Results) -> str:
         problems.append("If the changes are right, run again with --record.")
     blocks += [
         tabulate(rows, columns),
+        own_checks(results),
         *("\n".join(map(_wrapped, lines)) for lines in (caveats(results), problems)),
     ]
     return "\n\n".join(filter(None, blocks))

@@ -7,21 +7,15 @@ from graphlib import CycleError, TopologicalSorter
 
 from hipot.errors import suggestion
 from hipot.implementations import CALLABLE
-from hipot.spec.claims import (
-    Finding,
-    OrderingClaim,
-    RerunClaim,
-    Rows,
-    Statement,
-    UniqueClaim,
-    selectors,
-)
+from hipot.spec.claims import UniqueClaim
 from hipot.spec.equations import Drawn, Equation
 from hipot.spec.formula.numeric import FUNCTIONS
 from hipot.spec.formula.syntax import Formula, FormulaError
 from hipot.spec.formula.template import formulas_in
 from hipot.spec.schema import Spec
 from hipot.spec.scope import central
+from hipot.spec.score_claims import Finding, OrderingClaim, RerunClaim, selectors
+from hipot.spec.statement import Rows, Statement
 
 MAX_EXPANSION = 10_000
 _CALCULUS = ("diff", "integral")

@@ -14,13 +14,14 @@ from pydantic import (
     model_validator,
 )
 
-from hipot.spec.claims import Claim, Finding
+from hipot.spec.claims import Claim
 from hipot.spec.document import Block, Place, locate, plain
 from hipot.spec.editor import EditorSchema
 from hipot.spec.equations import Equation, Property
 from hipot.spec.fields import Cell, Name, Part, Share, Slug, Text, Texts, bad_key, slug, usable_id
 from hipot.spec.models import ModelSpec
 from hipot.spec.printed import parse_printed
+from hipot.spec.score_claims import Finding
 
 MAX_ALTERNATIVES = 20
 

@@ -91,9 +91,9 @@ def test_scores_of_different_things_are_never_averaged(graded):
     [
         ([1.0, 1.1, 1.2], "paper-data", "holds"),
         ([3.0, 3.1, 3.3], "paper-data", "fails"),
-        ([1.9, 2.3, 2.0], "paper-data", "near"),
+        ([1.9, 2.3, 2.0], "paper-data", "tie"),
         ([1.0, 1.1, 1.2], "simulated", "agrees"),
-        ([1.9, 2.3, 2.0], "simulated", "differs"),
+        ([1.9, 2.3, 2.0], "simulated", "tie"),
     ],
 )
 def test_an_ordering_needs_more_than_noise(graded, a, evidence, verdict):
