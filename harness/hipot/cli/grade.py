@@ -80,8 +80,8 @@ def command(
 
 
 def _interfaces(as_json: bool = False) -> str:
-    from hipot.conformance.interfaces import INTERFACES
-    from hipot.conformance.presentation import interface_list
+    from hipot.external.conformance.interfaces import INTERFACES
+    from hipot.external.conformance.presentation import interface_list
 
     listed = [{"name": i.name, "signature": i.signature, "returns": i.returns} for i in INTERFACES]
     return json.dumps({"interfaces": listed}, indent=1) if as_json else interface_list()
@@ -90,9 +90,9 @@ def _interfaces(as_json: bool = False) -> str:
 def _grade_code(
     name: str, target: str | None, timeout: float | None, changed: dict[str, Any], as_json: bool
 ) -> None:
-    from hipot.conformance.host import Target
-    from hipot.conformance.interfaces import find_interface
-    from hipot.conformance.isolation import Isolated
+    from hipot.external.conformance.interfaces import find_interface
+    from hipot.external.conformance.isolation import Isolated
+    from hipot.external.target import Target
 
     try:
         interface = find_interface(name)
@@ -103,8 +103,8 @@ def _grade_code(
     if timeout is not None and not 0 < timeout <= _LONGEST_TIMEOUT:
         raise InputError(f"--timeout is {timeout:g}, but must be above 0 and at most a day.")
     with closing(Isolated(Target.parse(target), timeout or interface.timeout)) as code:
-        from hipot.conformance.grading import Grade, outcomes
-        from hipot.conformance.presentation import details, status_line
+        from hipot.external.conformance.grading import Grade, outcomes
+        from hipot.external.conformance.presentation import details, status_line
 
         found = []
         for outcome in outcomes(interface, code, overrides=changed):

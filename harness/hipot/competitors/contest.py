@@ -13,9 +13,9 @@ from statistics import fmean
 from hipot.competitors.comparison import BASELINE_LABELS, compare, in_words
 from hipot.competitors.events import Entry, event_for
 from hipot.competitors.registry import Competitor, find_competitors
-from hipot.competitors.workers import OwnWorkers
 from hipot.errors import InputError
 from hipot.experiments.kinds import data_name
+from hipot.external.workers import OwnWorkers
 from hipot.grading.experiments import fingerprint, is_shortened, planned_settings, spec_context
 from hipot.grading.options import Options
 from hipot.records import Listing, Score
@@ -60,8 +60,9 @@ class Contest:
                 by_data.setdefault((spec.id, data), (spec, name))
         if not by_data:
             raise InputError(f"This run has nothing that a competitor can join. {_OPEN_TO}")
+        backend, jobs = self.options.backend, self.options.jobs
         for competitor in competitors:
-            with closing(OwnWorkers(self.options)) as workers:
+            with closing(OwnWorkers(backend, jobs, progress=self.options.progress)) as workers:
                 entered = list(self._fit(competitor, workers, list(by_data.values())))
             if not (entered or workers.failures):
                 raise InputError(f'Competitor "{competitor.name}" can join nothing. {_OPEN_TO}')

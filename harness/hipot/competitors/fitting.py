@@ -1,48 +1,22 @@
-"""Tasks: load someone else's model, fit it and predict. A fault of theirs is an `error` output."""
+"""Tasks: load someone else's model, fit it and predict. They run on a `Host`."""
 
 import pickle
 import pkgutil
 import random
 import sys
-import sysconfig
-import traceback
 from collections.abc import Callable, Mapping
-from functools import wraps
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from hipot.errors import InputError
 from hipot.trials.trial import Arrays
 from oilpaper.arrays import FloatArray
 
-Task = Callable[[Mapping[str, Any], Arrays], Arrays]
 Predict = Callable[[FloatArray], Any]
 
 _PROBED_ROWS = 100
-_NOT_THEIRS = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"), __file__, "<")
-
-
-class UnfitError(Exception):
-    """The model does not keep to what a competitor must do."""
-
-
-def _reporting(task: Task) -> Task:
-    @wraps(task)
-    def call(settings: Mapping[str, Any], arrays: Arrays) -> Arrays:
-        try:
-            return task(settings, arrays)
-        except UnfitError as error:
-            return {"error": np.array(str(error))}
-        except (Exception, SystemExit) as error:
-            frames = traceback.extract_tb(error.__traceback__)
-            theirs = [frame for frame in frames if not frame.filename.startswith(_NOT_THEIRS)]
-            place = f"{Path(theirs[-1].filename).name}:{theirs[-1].lineno}: " if theirs else ""
-            message = f"{place}{type(error).__name__}: {' '.join(str(error).split())[:400]}"
-            return {"error": np.array(message.removesuffix(": "))}
-
-    return call
 
 
 def _is_keras(model: object) -> bool:
@@ -53,8 +27,6 @@ def _make(settings: Mapping[str, Any], arrays: Arrays) -> Any:
     """A model that has learnt nothing, whatever the object that was named has been through."""
     if settings["folder"] not in sys.path:
         sys.path.insert(0, settings["folder"])
-    # Bytecode goes by size and whole seconds, and so can miss a quick edit.
-    sys.dont_write_bytecode = True
     pickled = arrays["pickled"].tobytes()
     given = pickle.loads(pickled) if pickled else pkgutil.resolve_name(settings["target"])
     _seed(settings.get("seed", 0))
@@ -66,7 +38,7 @@ def _make(settings: Mapping[str, Any], arrays: Arrays) -> Any:
     made = isinstance(given, type) or (callable(given) and not hasattr(given, "fit"))
     model = given() if made else given
     if not (hasattr(model, "fit") and hasattr(model, "predict")):
-        raise UnfitError(
+        raise InputError(
             f"{settings['target']} {'returns' if made else 'is'} a {type(model).__name__}, not a "
             "Keras model or a regressor with fit and predict"
         )
@@ -80,7 +52,6 @@ def _seed(seed: int) -> None:
         sys.modules["keras"].utils.set_random_seed(seed)
 
 
-@_reporting
 def examine(settings: Mapping[str, Any], arrays: Arrays) -> Arrays:
     """Whether the model can be made, and is one of Keras."""
     return {"keras": np.array(_is_keras(_make(settings, arrays)))}
@@ -101,9 +72,9 @@ def _fit_network(model: Any, X: FloatArray, y: FloatArray, how: Mapping[str, int
 def _checked(predict: Predict, rows: FloatArray) -> FloatArray:
     values = np.array(predict(rows.copy()), dtype=np.float64)
     if values.shape not in ((len(rows),), (len(rows), 1)):
-        raise UnfitError(f"it predicts shape {values.shape} for {len(rows)} rows, not one for each")
+        raise InputError(f"it predicts shape {values.shape} for {len(rows)} rows, not one for each")
     if not np.isfinite(values).all():
-        raise UnfitError(f"{np.sum(~np.isfinite(values))} of its predictions are NaN or infinite")
+        raise InputError(f"{np.sum(~np.isfinite(values))} of its predictions are NaN or infinite")
     return values.ravel()
 
 
@@ -113,13 +84,12 @@ def _refuse_peeking(predict: Predict, rows: FloatArray, together: FloatArray, un
     apart, again = (_checked(predict, rows[some]) for _ in range(2))
     repeatable = np.allclose(apart, again, rtol=0, atol=1e-6 * unit)
     if repeatable and np.abs(apart - together[some]).mean() > 1e-3 * unit:
-        raise UnfitError(
+        raise InputError(
             "its prediction for a row depends on the other rows it is asked about, "
             "which in a series hold the future"
         )
 
 
-@_reporting
 def fit(settings: Mapping[str, Any], arrays: Arrays) -> Arrays:
     """Learns `y` from `X`, and predicts `query`. Over several `steps`, predictions are fed back."""
     if settings["network"]:

@@ -10,8 +10,8 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from hipot.conformance.host import Target
 from hipot.errors import InputError, suggestion
+from hipot.external.target import Target
 from hipot.trials.trial import Arrays, Trial
 
 GROUP = "hipot.competitors"

@@ -1,1 +1,1 @@
-"""Grades code from elsewhere by the properties of the bundled specs."""
+"""Adapters from other libraries to the interfaces of `hipot grade`, for users to name."""

@@ -76,7 +76,8 @@ def test_a_crash_is_an_error_of_the_run(run):
     status, out, _ = run("bad=mine:Broken")
     results = json.loads(out)
     assert status == 1
-    assert results["errors"] == ["competitor \"bad\", etth1, seed 0: mine.py:15: KeyError: 'units'"]
+    said = "it raised KeyError at mine.py:15: 'units'"
+    assert results["errors"] == [f'competitor "bad", etth1, seed 0: {said}']
     assert results["claims"][0]["verdict"] == "agrees"
     assert set(rmse(results)) == {"repeat-last-value", "autoregression"}
 

@@ -9,6 +9,7 @@ from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import LinearRegression
 
 from hipot.competitors.fitting import fit
+from hipot.external.guest.serve import describe
 
 WINDOWS = np.lib.stride_tricks.sliding_window_view(np.arange(60.0), 4)
 
@@ -73,11 +74,13 @@ def test_a_random_prediction_is_not_taken_for_peeking():
         (predicting(lambda X: X), "shape (27, 4) for 27 rows"),
         (predicting(lambda X: X[:, 0] * np.nan), "27 of its predictions are NaN"),
         (predicting(lambda X: 1 / 0), "ZeroDivisionError"),
-        (predicting(lambda X: sys.exit(3)), "SystemExit: 3"),
+        (predicting(lambda X: sys.exit(3)), "SystemExit"),
         (DummyRegressor(strategy="best"), "InvalidParameterError"),
         (lambda: None, "returns a NoneType"),
         ([1], "is a list"),
     ],
 )
 def test_a_fault_is_reported(model, message):
-    assert message in str(fitted(model)["error"])
+    with pytest.raises((Exception, SystemExit)) as raised:
+        fitted(model)
+    assert message in describe(raised.value)

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from hipot.conformance.host import Cause, Mishap
-from hipot.conformance.interfaces import Arguments, Interface
-from hipot.conformance.isolation import Code
 from hipot.errors import InputError
+from hipot.external.conformance.interfaces import Arguments, Interface
+from hipot.external.conformance.isolation import Code
+from hipot.external.host import Cause, Failure
 from hipot.records import Record
 from hipot.spec.formula.syntax import FormulaError
 
@@ -36,9 +36,9 @@ class Outcome(Record):
 class Misbehaved(FormulaError):
     """A call gave no usable result."""
 
-    def __init__(self, mishap: Mishap) -> None:
-        super().__init__(f"It {mishap.text}")
-        self.cause = mishap.cause
+    def __init__(self, failure: Failure) -> None:
+        super().__init__(f"It {failure.text}")
+        self.cause = failure.cause
 
 
 def _takes(signature: inspect.Signature | None, count: int) -> bool:
@@ -111,11 +111,11 @@ class Subject:
             call |= {self.interface.params[index]: params[index] for index in self._order}
         self.calls.append(call)
         answer = self.code.call(list(call.values()))
-        if isinstance(answer, Mishap):
+        if isinstance(answer, Failure):
             raise Misbehaved(answer)
         try:
             result = self.interface.read(answer, arguments)
         except ValueError as error:
-            raise Misbehaved(Mishap("wrong-form", f"returned {error}")) from None
+            raise Misbehaved(Failure("wrong-form", f"returned {error}")) from None
         self.single = self.single and _in_single_precision(result)
         return result if self.factor == 1 else self.factor * result

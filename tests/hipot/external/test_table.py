@@ -5,8 +5,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from hipot.conformance import peers, table
-from hipot.conformance.host import Target
+from hipot.conformance import peers
+from hipot.external.conformance import table
+from hipot.external.target import Target
 from hipot.implementations import anfis_layers
 
 PAGE = Path(__file__).parents[3] / "docs" / "conformance.md"

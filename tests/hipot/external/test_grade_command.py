@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from hipot.conformance.interfaces import INTERFACES, find_interface
+from hipot.external.conformance.interfaces import INTERFACES, find_interface
 
 MINE = """
 import math, os, sys, time

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from hipot.conformance.host import Cause
-from hipot.conformance.snippets import assignment, literal_calls, program
-from hipot.conformance.subject import Misbehaved, Outcome, Subject
+from hipot.external.conformance.snippets import assignment, literal_calls, program
+from hipot.external.conformance.subject import Misbehaved, Outcome, Subject
+from hipot.external.host import Cause
 from oilpaper.arrays import FloatArray
 from oilpaper.lookahead import LookAhead, look_ahead
 

@@ -14,10 +14,11 @@ import pytest
 from scipy.interpolate import CubicSpline
 from scipy.special import expit
 
-from hipot.conformance import grading
-from hipot.conformance.host import Target, invoke, signature_of
-from hipot.conformance.interfaces import INTERFACES, find_interface
 from hipot.errors import InputError
+from hipot.external.conformance import grading
+from hipot.external.conformance.interfaces import INTERFACES, find_interface
+from hipot.external.conformance.isolation import invoke, signature_of
+from hipot.external.target import Target
 from oilpaper import metrics
 from oilpaper.anfis import membership
 from oilpaper.emd import decompose

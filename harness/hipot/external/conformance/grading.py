@@ -10,13 +10,13 @@ from pydantic import computed_field
 
 from hipot.checks.cases import Case, all_cases
 from hipot.checks.falsify import PassedOver, Search, falsify, names_for, violation
-from hipot.conformance.host import Cause
-from hipot.conformance.interfaces import PIPELINE, Interface
-from hipot.conformance.isolation import Code
-from hipot.conformance.pipeline import grade_pipeline
-from hipot.conformance.snippets import formula_calls, literal_calls, program
-from hipot.conformance.subject import Misbehaved, Outcome, Subject
 from hipot.errors import InputError, suggestion
+from hipot.external.conformance.interfaces import PIPELINE, Interface
+from hipot.external.conformance.isolation import Code
+from hipot.external.conformance.pipeline import grade_pipeline
+from hipot.external.conformance.snippets import formula_calls, literal_calls, program
+from hipot.external.conformance.subject import Misbehaved, Outcome, Subject
+from hipot.external.host import Cause
 from hipot.implementations import OTHER_LIBRARIES, YARDSTICKS, Implementation
 from hipot.records import Record
 from hipot.spec.formula.evaluate import chain

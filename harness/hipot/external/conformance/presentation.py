@@ -3,8 +3,8 @@
 import textwrap
 from collections.abc import Iterable
 
-from hipot.conformance.interfaces import INTERFACES
-from hipot.conformance.subject import Outcome
+from hipot.external.conformance.interfaces import INTERFACES
+from hipot.external.conformance.subject import Outcome
 
 _WIDTH = 100
 

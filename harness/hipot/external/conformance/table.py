@@ -7,11 +7,11 @@ from importlib import metadata
 
 from tabulate import tabulate
 
-from hipot.conformance.grading import Grade, holds_where_it_answers, outcomes
-from hipot.conformance.host import Target
-from hipot.conformance.interfaces import find_interface
-from hipot.conformance.isolation import Isolated
-from hipot.conformance.subject import Outcome
+from hipot.external.conformance.grading import Grade, holds_where_it_answers, outcomes
+from hipot.external.conformance.interfaces import find_interface
+from hipot.external.conformance.isolation import Isolated
+from hipot.external.conformance.subject import Outcome
+from hipot.external.target import Target
 from hipot.records import Record
 
 _PEERS, _REGISTERED = "hipot.conformance.peers", "hipot.implementations"

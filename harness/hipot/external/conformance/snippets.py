@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from hipot.checks.cases import Case
-from hipot.conformance.host import Target
-from hipot.conformance.subject import Call
+from hipot.external.conformance.subject import Call
+from hipot.external.target import Target
 from hipot.spec.formula.syntax import Formula
 
 _WIDTH = 92

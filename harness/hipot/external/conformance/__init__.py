@@ -1,0 +1,1 @@
+"""Grades code from elsewhere by the properties of the bundled specs."""
