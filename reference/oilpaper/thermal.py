@@ -2,12 +2,16 @@
 
 import math
 from dataclasses import dataclass, fields
-from itertools import accumulate
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from oilpaper.arrays import FloatArray, finite, positive, series
+from oilpaper.forecast.filters import relax
+
+Paper = Literal["kraft", "upgraded"]
+PAPERS: tuple[Paper, ...] = get_args(Paper)
 
 _MINUTES_PER_DAY = 24 * 60
 _ZERO_CELSIUS_K = 273.0  # As the standard rounds it.
@@ -34,6 +38,18 @@ class Transformer:
     def __post_init__(self) -> None:
         for field in fields(self):
             positive(getattr(self, field.name), name=field.name)
+
+    def gain(self, lag_minutes: float, step_minutes: float) -> float:
+        """The share of a gap that a lag closes in one step.
+
+        The standard wants steps of at most half the shortest time constant, so longer ones are
+        divided.
+        """
+        step = float(positive(step_minutes, name="step_minutes"))
+        oil, winding = self.oil_minutes, self.winding_minutes
+        shortest = min(winding, self.k11 * oil, self.k22 * winding, oil / self.k22)
+        divisions = math.ceil(2 * step / shortest)
+        return 1 - (1 - step / divisions / lag_minutes) ** divisions
 
 
 _EXAMPLE = Transformer()
@@ -63,40 +79,106 @@ def iec_temperatures(
     step_minutes: float,
     transformer: Transformer = _EXAMPLE,
 ) -> Temperatures:
-    """Temperatures from the load (current over rated current), starting in the steady state.
+    """Top oil and hot spot by the difference equations of IEC 60076-7, from a steady start.
 
-    The standard wants steps of at most half the shortest time constant. Longer ones are divided,
-    with each row's load and ambient held over the step that ends at that row.
+    Args:
+        load_factor: Current over rated current, on even steps.
+        ambient_celsius: One value, or one for each step.
+        step_minutes: Each row's load and ambient are held over the step that ends at that row.
+        transformer: The thermal constants.
+
+    >>> iec_temperatures([1.0], 20, step_minutes=3).hot_spot_celsius.tolist()
+    [100.0]
     """
-    load = series(load_factor, name="load_factor")
+    load = _load_factor(load_factor)
     ambient = finite(ambient_celsius, name="ambient_celsius")
-    step = float(positive(step_minutes, name="step_minutes"))
-    if load.size == 0 or load.min() < 0:
-        raise ValueError("load_factor must hold at least one value, and none below zero")
     if ambient.shape not in {(), load.shape}:
         raise ValueError(f"ambient_celsius has shape {ambient.shape}, but the load {load.shape}")
     unit = transformer
-    oil_lag = unit.k11 * unit.oil_minutes
-    winding_lag = unit.k22 * unit.winding_minutes
-    flow_lag = unit.oil_minutes / unit.k22
-    divisions = math.ceil(2 * step / min(unit.winding_minutes, oil_lag, winding_lag, flow_lag))
+    rise = unit.top_oil_rise_k * top_oil_rise(load, unit.loss_ratio, unit.oil_exponent)
+    top_oil = relax(ambient + rise, unit.gain(unit.k11 * unit.oil_minutes, step_minutes))
+    gradient = iec_hot_spot_gradient(load, step_minutes=step_minutes, transformer=unit)
+    return Temperatures(top_oil, top_oil + gradient)
 
-    def follow(target: FloatArray, lag_minutes: float) -> FloatArray:
-        return _relax(target, 1 - (1 - step / divisions / lag_minutes) ** divisions)
 
-    losses = (1 + unit.loss_ratio * load**2) / (1 + unit.loss_ratio)
-    top_oil = follow(ambient + unit.top_oil_rise_k * losses**unit.oil_exponent, oil_lag)
-    gradient = unit.hot_spot_gradient_k * load**unit.winding_exponent
+def iec_hot_spot_gradient(
+    load_factor: ArrayLike, *, step_minutes: float, transformer: Transformer = _EXAMPLE
+) -> FloatArray:
+    """The hot spot's rise over the top oil, in K. Arguments are those of `iec_temperatures`.
+
+    >>> iec_hot_spot_gradient([1.0, 1.0], step_minutes=60).round(1).tolist()
+    [35.0, 35.0]
+    """
+    unit = transformer
+    steady = unit.hot_spot_gradient_k * _load_factor(load_factor) ** unit.winding_exponent
+    winding = relax(steady, unit.gain(unit.k22 * unit.winding_minutes, step_minutes))
+    flow = relax(steady, unit.gain(unit.oil_minutes / unit.k22, step_minutes))
     # The winding heats before the oil flow catches up, so the gradient overshoots.
-    rise = unit.k21 * follow(gradient, winding_lag) - (unit.k21 - 1) * follow(gradient, flow_lag)
-    return Temperatures(top_oil, top_oil + rise)
+    return unit.k21 * winding - (unit.k21 - 1) * flow
 
 
-def iec_ageing_rate(hot_spot_celsius: ArrayLike) -> FloatArray:
-    """Ageing of thermally upgraded paper, relative to its rate at 110 deg C."""
+def top_oil_rise(load_factor: FloatArray, loss_ratio: float, exponent: float) -> FloatArray:
+    """The steady rise of the top oil over ambient, as a share of that at rated load."""
+    return np.power((1 + loss_ratio * load_factor**2) / (1 + loss_ratio), exponent)
+
+
+def _load_factor(values: ArrayLike) -> FloatArray:
+    load = series(values, name="load_factor")
+    if load.size == 0 or load.min() < 0:
+        raise ValueError("load_factor must hold at least one value, and none below zero")
+    return load
+
+
+def iec_ageing_rate(hot_spot_celsius: ArrayLike, paper: Paper = "upgraded") -> FloatArray:
+    """The relative ageing rate of IEC 60076-7: hours of normal life used in each hour.
+
+    Args:
+        hot_spot_celsius: The temperature of the winding's hottest spot.
+        paper: Thermally `upgraded` paper ages at a rate of 1 at 110 °C, and `kraft` at 98 °C.
+
+    >>> iec_ageing_rate([98, 104], "kraft").tolist()
+    [1.0, 2.0]
+    """
     celsius = finite(hot_spot_celsius, name="hot_spot_celsius")
     kelvin = positive(celsius + _ZERO_CELSIUS_K, name="the hot spot in kelvin")
+    if _checked(paper) == "kraft":
+        return np.exp2((celsius - 98) / 6)
     return np.exp(15000 / (110 + _ZERO_CELSIUS_K) - 15000 / kelvin)
+
+
+class LifeUsed(NamedTuple):
+    """What a run of hot spots did to the paper."""
+
+    hours: float
+    """Of normal life."""
+    mean_rate: float
+    equivalent_celsius: float
+    """The constant hot spot that would have aged the paper as much."""
+
+
+def iec_life_used(
+    hot_spot_celsius: ArrayLike, *, step_minutes: float, paper: Paper = "upgraded"
+) -> LifeUsed:
+    """The loss of life of IEC 60076-7 over even steps, given the hot spot at the end of each.
+
+    >>> iec_life_used([104, 104], step_minutes=30, paper="kraft")
+    LifeUsed(hours=2.0, mean_rate=2.0, equivalent_celsius=104.0)
+    """
+    rates = iec_ageing_rate(series(hot_spot_celsius, name="hot_spot_celsius"), paper)
+    if not rates.size:
+        raise ValueError("hot_spot_celsius is empty")
+    step_hours, rate = float(positive(step_minutes, name="step_minutes")) / 60, float(rates.mean())
+    if paper == "kraft":
+        equivalent = 98 + 6 * math.log2(rate)
+    else:
+        equivalent = 1 / (1 / (110 + _ZERO_CELSIUS_K) - math.log(rate) / 15000) - _ZERO_CELSIUS_K
+    return LifeUsed(rate * rates.size * step_hours, rate, equivalent)
+
+
+def _checked(paper: Paper) -> Paper:
+    if paper not in PAPERS:
+        raise ValueError(f'paper is "{paper}", but must be {" or ".join(PAPERS)}')
+    return paper
 
 
 def simulate_log(
@@ -128,7 +210,7 @@ def simulate_log(
         gain = -math.expm1(-step_days / memory_days)
         shocks = random.standard_normal(rows)
         shocks[1:] *= math.sqrt((2 - gain) / gain)
-        return _relax(shocks, gain)
+        return relax(shocks, gain)
 
     def feeder(mean_load: float, peak_hour: float) -> FloatArray:
         daily = 0.25 * cycle(1, peak_hour / 24) + 0.1 * cycle(0.5, 9 / 24)
@@ -147,9 +229,3 @@ def simulate_log(
     ).top_oil_celsius
     reading = np.round((oil + 0.1 * random.standard_normal(rows)) / resolution) * resolution
     return SimulatedLog(reading, np.hstack([high, middle, low]))
-
-
-def _relax(target: FloatArray, gain: float) -> FloatArray:
-    """A first-order lag that starts at its target, and closes `gain` of the gap in each step."""
-    steps = accumulate(target.tolist(), lambda state, goal: state + gain * (goal - state))
-    return np.fromiter(steps, np.float64, len(target))

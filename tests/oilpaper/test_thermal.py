@@ -1,7 +1,13 @@
 import numpy as np
 import pytest
 
-from oilpaper.thermal import Transformer, iec_ageing_rate, iec_temperatures, simulate_log
+from oilpaper.thermal import (
+    Transformer,
+    iec_ageing_rate,
+    iec_life_used,
+    iec_temperatures,
+    simulate_log,
+)
 
 
 def test_the_worked_example_of_the_standard(data_file):
@@ -10,7 +16,7 @@ def test_the_worked_example_of_the_standard(data_file):
     result = iec_temperatures(table["load_factor"], table["ambient_C"], step_minutes=3)
     # The table is printed to 0.1 K, and one of its cells is 0.001 K beyond that rounding.
     np.testing.assert_allclose(result.hot_spot_celsius, table["hot_spot_C"], atol=0.052)
-    minutes_lost = 3 * iec_ageing_rate(result.hot_spot_celsius[1:]).sum()
+    minutes_lost = 60 * iec_life_used(result.hot_spot_celsius[1:], step_minutes=3).hours
     assert minutes_lost == pytest.approx(table["loss_of_life_min"][-1], abs=0.5)
 
 
@@ -69,3 +75,17 @@ def test_a_simulated_log_has_cycles_loads_and_a_stepped_sensor():
     assert 13 <= days.mean(axis=0).argmax() <= 19
     np.testing.assert_array_equal(log.oil_celsius % 0.5, 0)
     np.testing.assert_allclose(log.loads[:, :2], log.loads[:, 2:4] + log.loads[:, 4:])
+
+
+@pytest.mark.parametrize("paper", ["kraft", "upgraded"])
+def test_the_equivalent_hot_spot_uses_as_much_life(paper):
+    hot_spots = np.random.default_rng(0).uniform(60, 130, 100)
+    varying = iec_life_used(hot_spots, step_minutes=15, paper=paper)
+    steady = iec_life_used(np.full(100, varying.equivalent_celsius), step_minutes=15, paper=paper)
+    assert steady.hours == pytest.approx(varying.hours)
+    assert varying.equivalent_celsius > hot_spots.mean() + 10
+
+
+def test_an_unknown_paper_is_refused():
+    with pytest.raises(ValueError, match="kraft or upgraded"):
+        iec_ageing_rate(98, "Kraft paper")

@@ -8,7 +8,7 @@ import numpy as np
 
 from oilpaper.arrays import FloatArray
 from oilpaper.forecast import baselines
-from oilpaper.forecast.filters import Days, held, lagged
+from oilpaper.forecast.filters import held, usual_cycle
 from oilpaper.forecast.forecaster import Forecaster
 
 
@@ -24,11 +24,7 @@ class Problem:
     """Every horizon that will be asked for."""
 
     def usual_cycle(self) -> FloatArray:
-        """The last week's departure from the day's mean, at the time of day of each step ahead."""
-        count, day = max(self.leads), max(round(self.steps_per_day), 1)
-        total = np.cumsum(held(self.values))
-        departure = self.values - (total - lagged(total, day, fill=np.nan)) / day
-        return Days(self.steps_per_day, total.size + count).usual_next(departure, 7, count)
+        return usual_cycle(self.values, self.steps_per_day, max(self.leads))
 
 
 @dataclass(frozen=True)

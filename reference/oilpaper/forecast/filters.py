@@ -4,11 +4,11 @@ NaN marks a missing sample, and is left out of every mean.
 """
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg.lapack import dtbtrs
 
-from oilpaper.arrays import FloatArray, IntArray
+from oilpaper.arrays import BoolArray, FloatArray, IntArray
 
 
 def lagged(values: FloatArray, steps: int, fill: float = 0.0) -> FloatArray:
@@ -32,14 +32,22 @@ def ratio(top: FloatArray, bottom: FloatArray) -> FloatArray:
     return np.asarray(np.divide(top, bottom, out=np.zeros_like(top), where=bottom > 1e-300))
 
 
-def _fading_sum(values: FloatArray, kept: float) -> FloatArray:
+def _fading_sum(values: FloatArray | BoolArray, kept: float) -> FloatArray:
     """`total[t] = values[t] + kept * total[t - 1]`, down the first axis.
 
-    It is solved as a bidiagonal system, since `scipy.signal` takes half a second to import.
+    Each pass doubles the span that is summed. SciPy's filters take longer to import than a whole
+    forecast takes to run.
     """
-    band = np.full((len(values), 2), -kept).T
-    total, _ = dtbtrs(band, values.reshape(len(values), -1), uplo="L", diag="U")
-    return np.asarray(total).reshape(values.shape)
+    total, span = values.astype(np.float64), 1
+    while span < len(total) and kept > 1e-18:
+        total[span:] += kept * total[:-span]
+        span, kept = 2 * span, kept * kept
+    return total
+
+
+def relax(target: FloatArray, gain: float) -> FloatArray:
+    """A first-order lag that starts at its target, and closes `gain` of the gap in each step."""
+    return np.asarray(target[0] + gain * _fading_sum(target - target[0], 1 - gain))
 
 
 def running_mean(values: FloatArray, memory: float) -> FloatArray:
@@ -48,7 +56,34 @@ def running_mean(values: FloatArray, memory: float) -> FloatArray:
         return values
     known, kept = ~np.isnan(values), np.exp(-1 / memory)
     total = _fading_sum(np.where(known, values, 0.0), kept)
-    return ratio(total, _fading_sum(known.astype(np.float64), kept))
+    # Across a long gap both sums fade to nothing, and the mean stays what it was.
+    last = np.where(known, np.arange(len(values)).reshape(-1, *[1] * (values.ndim - 1)), 0)
+    mean = ratio(total, _fading_sum(known, kept))
+    return mean if known.all() else np.take_along_axis(mean, np.maximum.accumulate(last), axis=0)
+
+
+def repeats(values: FloatArray) -> IntArray:
+    """Steps for which each value has stood unchanged, where that is unusual, and else 0.
+
+    Unusual is over five times the mean run of equal readings so far, since a coarse sensor on a
+    steady transformer repeats itself honestly.
+    """
+    known = np.flatnonzero(~np.isnan(values))
+    count = np.arange(known.size)
+    fresh = np.diff(values[known], prepend=np.nan) != 0
+    began = np.maximum.accumulate(np.where(fresh, count, 0))
+    mean_run = began / np.maximum(np.cumsum(fresh) - 1, 1)
+    steps = np.zeros(values.size, dtype=np.int64)
+    steps[known] = np.where(count - began > 5 * np.maximum(mean_run, 1), known - known[began], 0)
+    return steps
+
+
+def daily_departure(values: FloatArray, steps_per_day: float) -> FloatArray:
+    """Each value less the mean of the day up to it; NaN unless nine tenths of that day is known."""
+    day = max(round(steps_per_day), 1)
+    total, count = np.cumsum(np.nan_to_num(values)), np.cumsum(~np.isnan(values)).astype(float)
+    total, count = total - lagged(total, day), count - lagged(count, day)
+    return np.where(count >= 0.9 * day, values - ratio(total, count), np.nan)
 
 
 class Days:
@@ -60,25 +95,45 @@ class Days:
         self.day = np.searchsorted(first, np.arange(size), side="right") - 1
         self.slot = np.arange(size) - first[self.day]
 
-    def usual(self, values: FloatArray, days: float, ahead: int) -> FloatArray:
-        """For each sample, the mean over recent `days` at the time of day `ahead` steps later."""
-        table = self._table(values, days)
-        return self._read(table, np.arange(values.size) + ahead, int(np.ceil(ahead / self.steps)))
-
-    def usual_next(self, values: FloatArray, days: float, count: int) -> FloatArray:
-        """The same mean at each of the `count` times that follow the last sample."""
-        ahead = np.arange(1, count + 1)
-        back = np.ceil(ahead / self.steps).astype(np.int64)
-        return self._read(self._table(values, days), values.size - 1 + ahead, back)
-
-    def _table(self, values: FloatArray, days: float) -> FloatArray:
+    def profile(self, values: FloatArray, days: float) -> "Profile":
+        """The mean of `values` over recent `days`, by time of day."""
         table = np.full((self.day[values.size - 1] + 1, self.slot.max() + 1), np.nan)
         table[self.day[: values.size], self.slot[: values.size]] = values
-        return running_mean(table, days)
+        return Profile(self, running_mean(table, days), values.size)
 
-    def _read(self, table: FloatArray, samples: IntArray, days_back: int | IntArray) -> FloatArray:
-        day = self.day[samples] - days_back
-        return np.where(day >= 0, table[day.clip(0, len(table) - 1), self.slot[samples]], 0.0)
+    def usual(self, values: FloatArray, days: float, ahead: int) -> FloatArray:
+        """For each sample, the mean over recent `days` at the time of day `ahead` steps later."""
+        return self.profile(values, days).ahead(ahead)
+
+
+@dataclass(frozen=True)
+class Profile:
+    """The usual course of a day, as it was known at each of `size` samples."""
+
+    days: Days
+    table: FloatArray
+    size: int
+
+    def ahead(self, steps: int) -> FloatArray:
+        """For each sample, the usual value `steps` later; at 0, what was expected of the sample."""
+        days_back = max(int(np.ceil(steps / self.days.steps)), 1)
+        return self._read(np.arange(self.size) + steps, days_back)
+
+    def next(self, count: int) -> FloatArray:
+        """The usual value at each of the `count` times that follow the last sample."""
+        steps = np.arange(1, count + 1)
+        return self._read(self.size - 1 + steps, np.ceil(steps / self.days.steps).astype(np.int64))
+
+    def _read(self, samples: IntArray, days_back: int | IntArray) -> FloatArray:
+        day = self.days.day[samples] - days_back
+        values = self.table[day.clip(0, len(self.table) - 1), self.days.slot[samples]]
+        return np.where(day >= 0, values, 0.0)
+
+
+def usual_cycle(values: FloatArray, steps_per_day: float, count: int) -> FloatArray:
+    """The last week's departure from the day's mean, at each of the next `count` steps."""
+    days = Days(steps_per_day, values.size + count)
+    return days.profile(daily_departure(values, steps_per_day), 7).next(count)
 
 
 def blocks(first: int, size: int, steps_per_day: float) -> Iterator[slice]:

@@ -1,10 +1,10 @@
 """Our own causal forecaster of oil temperature, for one step or many, with intervals.
 
 It predicts the change over the horizon from recent changes, the daily cycle and past loads.
-Ridge regressions are refitted weekly and blended by their recent errors; up to an hour ahead,
-boosted trees join them. It keeps learning as a backtest proceeds, from outcomes already known,
-just as it would in service. There is nothing to tune: its constants were chosen on the first 80%
-of ETTh1 and ETTm1.
+Ridge regressions on few inputs and on many are refitted weekly and blended by their recent errors.
+They shrink towards a repeat of the daily cycle, so a short log starts from a sound forecast. It
+keeps learning as a backtest proceeds, from outcomes already known, just as it would in service.
+There is nothing to tune.
 """
 
 from typing import NamedTuple
@@ -15,9 +15,13 @@ from numpy.typing import ArrayLike
 from oilpaper import arrays
 from oilpaper.arrays import FloatArray
 from oilpaper.forecast.features import Examples, Features
-from oilpaper.forecast.filters import Days, age
+from oilpaper.forecast.filters import Days, age, repeats
 from oilpaper.forecast.intervals import margins
-from oilpaper.forecast.learners import blend, ridge, trees
+from oilpaper.forecast.learners import blend, ridge
+
+_HELD_HOURS = 3
+_WARM_UP_HOURS = 150 * 24
+"""The blend and the intervals go by errors from about this far back."""
 
 
 class Forecast(NamedTuple):
@@ -80,16 +84,20 @@ class Forecaster:
         self.values, self.steps_per_day = values, steps_per_day
         # Room for the longest horizon, and for the features that look at the hour after it.
         days = Days(self.steps_per_day, 2 * values.size + int(self.steps_per_day / 24) + 2)
-        self._features = Features(values, np.column_stack([channels]), days)
+        # A value held over a gap, or by a stuck sensor, teaches nothing about the oil.
+        self._standing = repeats(values)
+        self._standing[self._standing <= _HELD_HOURS * max(steps_per_day / 24, 1)] = 0
+        moving = np.where(self._standing > 0, np.nan, values)
+        self._features = Features(moving, np.column_stack([channels]), days)
 
     def walk(self, first: int, horizon: int) -> FloatArray:
-        """The forecast `horizon` steps ahead from every sample; from `first` on, with the trees."""
+        """The forecast `horizon` steps ahead from every sample, at its best from `first` on."""
         if not 1 <= horizon <= self.values.size:
             raise ValueError(f"horizon is {horizon}, but must be from 1 to {self.values.size}")
         examples = Examples(self._features, horizon)
-        change = blend(examples, [*ridge(examples), np.zeros(self.values.size)])
-        if horizon <= self._features.hour:
-            change = blend(examples, [change, trees(examples, change, first)])
+        warm_up = round(_WARM_UP_HOURS * self._features.hour)
+        change = blend(examples, ridge(examples, first - warm_up))
+        change[self._standing >= horizon] = 0  # What has stood still for so long may go on so.
         # Inputs far from any in the fit, as from a failed meter, must not give a wild forecast.
         largest = np.maximum.accumulate(np.nan_to_num(np.abs(self._features.change(horizon))))
         return self._features.level + np.clip(change, -1.5 * largest, 1.5 * largest)

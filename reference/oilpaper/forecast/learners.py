@@ -1,83 +1,64 @@
 """Learners that walk forward: each prediction is fitted on outcomes known when it was made.
 
-All return the predicted change for every origin, which is 0 until there is something to fit.
+All return the predicted change for every origin.
 """
 
 import numpy as np
 
-from oilpaper.arrays import FloatArray, IntArray
+from oilpaper.arrays import FloatArray
 from oilpaper.forecast.features import Examples
 from oilpaper.forecast.filters import blocks, lagged, ratio, running_mean
 
-_PENALTIES = (1.0, 30.0, 500.0)  # In samples' worth of evidence that a weight is 0.
+# For few, many and all inputs, in samples' worth of evidence that a weight is as expected.
+_PENALTIES = ((5.0, 50.0), (5.0, 100.0), (10.0, 60.0, 400.0))
 _MEMORY_HOURS = 180 * 24
-_TREE_ROWS = (1_000, 30_000)
 
 
-def ridge(examples: Examples) -> list[FloatArray]:
-    """Ridge regressions from light to heavy shrinkage, refitted as the past grows and fades."""
-    features, horizon = examples.features, examples.horizon
-    size, width = examples.target.size, examples.inputs(slice(0)).shape[1]
+def ridge(examples: Examples, first: int) -> list[FloatArray]:
+    """Ridge regressions, from narrow to wide and from light to heavy shrinkage.
+
+    They are refitted as the past grows and fades, and shrink towards the expected change. That
+    is also what they give before the origin `first`, and until there is something to fit.
+    """
+    features, horizon, size = examples.features, examples.horizon, examples.target.size
+    surprise = examples.target - examples.expected
     # Calm days count for more than stormy ones, within bounds.
     typical = features.mean(features.volatility, hours=720)
-    weight = ratio(typical, np.maximum(features.volatility, 0.3 * typical))
+    weight = np.sqrt(ratio(typical, np.maximum(features.volatility, 0.3 * typical)))
     # Forecasts that overlap share their errors, so each is less evidence.
-    penalties = np.array(_PENALTIES) * horizon**0.75
-    gram, moment, count, learnt = np.zeros((width, width)), np.zeros(width), 0.0, 0
-    predicted = np.zeros((size, len(penalties)))
+    models = [
+        (width, np.array(penalties) * horizon**0.75)
+        for width, penalties in zip(examples.widths, _PENALTIES, strict=False)
+    ]
+    gram, moment = np.zeros((examples.widths[-1],) * 2), np.zeros(examples.widths[-1])
+    predicted = np.zeros((size, sum(penalties.size for _, penalties in models)))
+    count, learnt = 0.0, round(features.days.steps)  # The first day has no cycle to go by.
     for block in blocks(horizon, size, features.days.steps):
         origins = examples.settled(learnt, block.start)
-        learnt = block.start - horizon + 1
-        inputs = examples.inputs(origins)
-        weighted = inputs.T * weight[origins]
+        learnt = max(block.start - horizon + 1, learnt)
+        inputs = examples.inputs(origins) * weight[origins, None]
         fade = np.exp(-origins.size / (_MEMORY_HOURS * features.hour))
-        gram = fade * gram + weighted @ inputs
-        moment = fade * moment + weighted @ examples.target[origins]
+        gram = fade * gram + inputs.T @ inputs
+        moment = fade * moment + (surprise[origins] * weight[origins]) @ inputs
         count = fade * count + origins.size
-        if count:
-            scale = ratio(np.ones(width), np.sqrt(np.diag(gram)))
-            # A fit to barely more samples than weights is wild, whatever the series.
-            shrinkage = penalties / count + (width / count) ** 3
-            systems = gram * np.outer(scale, scale) + np.multiply.outer(shrinkage, np.eye(width))
-            weights = scale * np.linalg.solve(systems, moment * scale)
-            predicted[block] = examples.inputs(block) @ weights.T
-    return list(predicted.T)
+        if count and block.stop > first:
+            weights = [_solve(gram, moment, count, *model) for model in models]
+            predicted[block] = examples.inputs(block) @ np.vstack(weights).T
+    return list(predicted.T + examples.expected)
 
 
-def trees(examples: Examples, linear: FloatArray, first: int) -> FloatArray:
-    """Boosted trees for the origins from `first` on; elsewhere, and on short series, `linear`."""
-    size, days = linear.size, examples.features.days
-    predicted = linear.copy()
-
-    def inputs(origins: slice | IntArray) -> FloatArray:
-        return np.column_stack(
-            [examples.inputs(origins), days.slot[:size][origins], linear[origins]]
-        )
-
-    while first < size:
-        block = slice(first, min(first + max(first // 7, _TREE_ROWS[0]), size))
-        origins, first = examples.settled(0, block.start), block.stop
-        if origins.size < _TREE_ROWS[0]:
-            continue
-        from sklearn.ensemble import HistGradientBoostingRegressor
-        from threadpoolctl import threadpool_limits
-
-        origins = origins[:: -(-origins.size // _TREE_ROWS[1])]
-        model = HistGradientBoostingRegressor(
-            learning_rate=0.05,
-            max_leaf_nodes=15,
-            min_samples_leaf=40,
-            max_features=0.3,
-            max_bins=63,
-            early_stopping=False,
-            random_state=0,
-        )
-        # Trees this small gain little from threads, which stall badly on a busy machine.
-        with threadpool_limits(1):
-            unit = examples.target[origins].std() or 1.0
-            model.fit(inputs(origins), examples.target[origins] / unit)
-            predicted[block] = unit * model.predict(inputs(block))
-    return predicted
+def _solve(
+    gram: FloatArray, moment: FloatArray, count: float, width: int, penalties: FloatArray
+) -> FloatArray:
+    """For each penalty, the weights of the first `width` inputs, and 0 for the rest."""
+    scale = ratio(np.ones(width), np.sqrt(np.diag(gram)[:width]))
+    # A fit to barely more samples than weights is wild, whatever the series.
+    shrinkage = penalties / count + (width / count) ** 3
+    systems = np.tile(gram[:width, :width] * np.outer(scale, scale), (penalties.size, 1, 1))
+    systems[:, np.arange(width), np.arange(width)] += shrinkage[:, None]
+    weights = np.zeros((penalties.size, moment.size))
+    weights[:, :width] = scale * np.linalg.solve(systems, moment[:width] * scale)
+    return weights
 
 
 def blend(examples: Examples, rivals: list[FloatArray]) -> FloatArray:

@@ -12,7 +12,7 @@ LOG = simulate_log(900, step_minutes=60, seed=0)
 OIL, LOADS = LOG.oil_celsius, LOG.loads
 
 
-@pytest.mark.parametrize("rows", [500, pytest.param(1300, marks=pytest.mark.slow, id="with trees")])
+@pytest.mark.parametrize("rows", [500, 1300])
 def test_it_passes_the_look_ahead_test(rows):
     oil = simulate_log(rows, step_minutes=60, seed=1).oil_celsius
     result = look_ahead(lambda x, start: backtest(x, start).value, oil, rows - 150)
@@ -124,3 +124,17 @@ def test_a_load_meter_that_fails_for_good_gives_no_change_far_beyond_those_seen(
     failed[55:] = 1e4 * np.random.default_rng(0).normal(size=(45, 6))
     change = backtest(OIL[:100], 50, loads=failed).value - OIL[49:99]
     assert np.abs(change).max() < 2 * np.abs(np.diff(OIL[:100])).max()
+
+
+def test_a_week_of_history_is_enough_to_follow_the_daily_cycle():
+    oil = simulate_log(9 * 24, step_minutes=60, seed=3).oil_celsius
+    error = rmse(oil[168:], backtest(oil, 168, horizon=6).value)
+    assert error < 0.5 * rmse(oil[168:], oil[162:-6])
+
+
+def test_a_value_held_over_a_gap_does_not_wear_away_the_daily_cycle():
+    oil = simulate_log(60 * 24, step_minutes=60, seed=4).oil_celsius
+    held = oil.copy()
+    held[700:1200] = oil[700]
+    errors = [rmse(oil[1230:1330], backtest(x[:1330], 1230, horizon=6).value) for x in (oil, held)]
+    assert errors[1] < 1.15 * errors[0]

@@ -1,0 +1,93 @@
+"""A forecast of oil temperature under a load and an ambient that are known in advance."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from oilpaper.arrays import FloatArray
+from oilpaper.forecast.filters import usual_cycle
+from oilpaper.forecast.forecaster import Forecaster
+from oilpaper.forecast.response import Drivers, Response, fit_responses
+
+_FORM_ERROR = 0.1
+"""The share of a load's effect by which a real transformer may depart from the equation."""
+
+
+class PlannedForecaster:
+    """The fitted thermal equation, plus our own forecast of what that equation leaves over.
+
+    Args:
+        oil_celsius: The log, on even steps, with NaN in gaps.
+        drivers: Load and ambient over the log, and on through the steps to forecast.
+        fitted: How many samples, from the first, the equation is fitted to. By default, all.
+
+    >>> from oilpaper.thermal import iec_temperatures
+    >>> load = np.r_[np.random.default_rng(0).uniform(0.3, 0.6, 500), np.full(12, 1.0)]
+    >>> oil = iec_temperatures(load, 20, step_minutes=60).top_oil_celsius
+    >>> model = PlannedForecaster(oil[:500], Drivers(load, None, step_minutes=60))
+    >>> round(oil[-1]), round(model.walk(499, 12)[-1])
+    (65, 65)
+    """
+
+    def __init__(
+        self, oil_celsius: FloatArray, drivers: Drivers, fitted: int | None = None
+    ) -> None:
+        self.oil, self.drivers = oil_celsius, drivers
+        self.responses = fit_responses(oil_celsius[:fitted], drivers)
+        if not self.responses:
+            raise ValueError("too few samples have both a temperature and the drivers")
+        self.explained = self.responses[0].celsius(drivers)
+        """What the equation gives, over the log and the plan."""
+        self._rest = oil_celsius - self.explained[: oil_celsius.size]
+        self._forecaster = Forecaster(self._rest, steps_per_day=1440 / drivers.step_minutes)
+        if not self.responses[0].shows_load:
+            self.explained += self._beyond_the_log()
+
+    def walk(self, first: int, horizon: int) -> FloatArray:
+        """As `Forecaster.walk`, given the true drivers up to each forecast's time."""
+        return self._forecaster.walk(first, horizon) + self.explained[horizon:][: self.oil.size]
+
+    def shape(self) -> FloatArray:
+        """The course to expect through the plan, up to a slowly changing offset."""
+        future = self.explained[self.oil.size :]
+        return future + usual_cycle(self._rest, self._forecaster.steps_per_day, future.size)
+
+    def doubt(self, deviations: float) -> FloatArray:
+        """For each step of the plan, how far the effect of an unusual load may be off, in K.
+
+        A backtest cannot show this, since it has only usual loads. It is the fit's error, in so
+        many standard `deviations`, and the spread between shapes that fit about as well.
+        """
+        best, size = self.responses[0], self.oil.size
+        usual = self._capped(0.95)
+        effects = [r.celsius(self.drivers) - r.celsius(usual) for r in self.responses]
+        per_kelvin = np.abs(best.terms(self.drivers) - best.terms(usual))[:, 0]
+        error = np.hypot(deviations * best.rise_error_k * per_kelvin, _FORM_ERROR * effects[0])
+        rivals = [
+            np.abs(effect - effects[0])
+            for effect, rival in zip(effects, self.responses, strict=True)
+            if rival.misfit <= 1.2 * best.misfit
+        ]
+        return np.asarray(error + np.max(rivals, axis=0))[size:]
+
+    def _capped(self, quantile: float) -> Drivers:
+        """The drivers, with the plan's load held down to that quantile of the log's."""
+        if (load := self.drivers.load) is None:
+            return self.drivers
+        past, future = np.split(load, [self.oil.size])
+        future = np.minimum(future, np.nanquantile(past, quantile))
+        return replace(self.drivers, load=np.r_[past, future])
+
+    def _beyond_the_log(self) -> FloatArray | float:
+        """What a load above all those logged adds, where changes of load have shown no effect.
+
+        The standard puts the whole of the oil's mean rise over ambient down to losses.
+        """
+        ambient, best, size = self.drivers.ambient_celsius, self.responses[0], self.oil.size
+        if ambient is None or self.drivers.load is None:
+            return 0.0
+        standard = Response(best.reference_load, 8.0, 0.8, best.lag_minutes, best.delay_steps)
+        losses = standard.terms(self.drivers)[:, 0]
+        rise = np.nanmean(self.oil - ambient[:size]) / losses[:size].mean()
+        excess = losses - standard.terms(self._capped(1.0))[:, 0]
+        return np.asarray(max(rise - best.weights[0], 0) * excess)

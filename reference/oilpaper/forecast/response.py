@@ -1,0 +1,151 @@
+"""How the oil follows load and ambient: the top-oil equation of IEC 60076-7, fitted to a log.
+
+Unlike a regression on past temperatures, it says what a load that was never logged would do.
+"""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from oilpaper.arrays import FloatArray
+from oilpaper.forecast.filters import held, relax, running_mean
+from oilpaper.thermal import top_oil_rise
+
+# A log seldom tells these apart, and they part only beyond its loads: the loss ratio at the
+# reference load, and the oil exponent. The first is usual, and stands unless another fits better
+# by a clear margin.
+_SHAPES = ((3.0, 0.8), (12.0, 0.8), (6.0, 0.8), (1.5, 0.8), (0.6, 0.8), (1.0, 1.0), (4.0, 1.0))
+_CLEAR_MARGIN = 0.97
+_LAG_MINUTES = (25, 50, 80, 125, 200, 320, 500)
+_DELAYS = (0.0, 0.5, 1.0)
+"""In steps. A logged load may be that of the step before its row, around it or after it."""
+_MOST_SAMPLES = 12_000
+_WEATHER_HOURS = 4
+_HARMONICS = 4
+
+
+@dataclass(frozen=True)
+class Drivers:
+    """What heats the oil, on even steps, with NaN in gaps. One that is not known is None."""
+
+    load: FloatArray | None
+    """Current or apparent power, in any unit."""
+    ambient_celsius: FloatArray | None
+    step_minutes: float
+
+    @property
+    def known(self) -> list[FloatArray]:
+        return [values for values in (self.load, self.ambient_celsius) if values is not None]
+
+    def over(self, steps: slice) -> "Drivers":
+        load, ambient = (x if x is None else x[steps] for x in (self.load, self.ambient_celsius))
+        return Drivers(load, ambient, self.step_minutes)
+
+
+@dataclass(frozen=True)
+class Response:
+    """One fitted equation. It gives the oil temperature up to a slowly changing offset."""
+
+    reference_load: float
+    loss_ratio: float
+    oil_exponent: float
+    lag_minutes: float
+    delay_steps: float
+    weights: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    """Of the rise at the reference load, in K; of the lagged ambient; and of the ambient itself,
+    which stands for the sun, since that heats the tank and the air at once."""
+    rise_error_k: float = np.inf
+    """The standard error of the first weight."""
+    misfit: float = np.inf
+
+    @property
+    def shows_load(self) -> bool:
+        """Whether the log shows beyond noise that load heats the oil."""
+        return self.weights[0] > 3 * self.rise_error_k
+
+    def terms(self, drivers: Drivers) -> FloatArray:
+        """At each step, what each weight multiplies."""
+        terms = np.zeros((drivers.known[0].size, 3))
+        gain = -np.expm1(-drivers.step_minutes / self.lag_minutes)
+        if drivers.load is not None:
+            load = _filled(drivers.load) / self.reference_load
+            rise = top_oil_rise(load, self.loss_ratio, self.oil_exponent)
+            rise[1:] += self.delay_steps * (rise[:-1] - rise[1:])
+            terms[:, 0] = relax(rise, gain)
+        if drivers.ambient_celsius is not None:
+            terms[:, 2] = _filled(drivers.ambient_celsius)
+            terms[:, 1] = relax(terms[:, 2], gain)
+        return terms
+
+    def celsius(self, drivers: Drivers) -> FloatArray:
+        return self.terms(drivers) @ self.weights
+
+
+def _filled(values: FloatArray) -> FloatArray:
+    """Gaps hold the value before them, and a gap at the start the first value."""
+    known = values[~np.isnan(values)]
+    return np.nan_to_num(held(values), nan=known[0] if known.size else 0.0)
+
+
+def fit_responses(oil_celsius: FloatArray, drivers: Drivers) -> list[Response]:
+    """The best equation of each shape, the one to use first.
+
+    The drivers may go on past the temperatures. Only changes within a few hours are fitted, beside
+    a fixed daily cycle, so that weather and sun that nobody logged are not put down to the load.
+    """
+    recent = slice(max(oil_celsius.size - _MOST_SAMPLES, 0), oil_celsius.size)
+    drivers, oil = drivers.over(recent), oil_celsius[recent]
+    load, known = drivers.load, ~np.isnan(sum(drivers.known, oil))
+    if not drivers.known or known.sum() < 8 * _HARMONICS:
+        return []
+    reference = 1.0 if load is None else float(np.quantile(load[known], 0.95)) or 1.0
+    memory = max(_WEATHER_HOURS * 60 / drivers.step_minutes, 4)
+    angles = np.outer(np.flatnonzero(known) * drivers.step_minutes / 1440, range(1, _HARMONICS + 1))
+    waves = np.hstack([np.sin(2 * np.pi * angles), np.cos(2 * np.pi * angles)])
+    # The penalty leaves to the load a cycle that either could explain.
+    cycle = np.linalg.solve(waves.T @ waves + 1e-3 * len(waves) * np.eye(waves.shape[1]), waves.T)
+
+    def changes(values: FloatArray) -> FloatArray:
+        values = np.where(known[:, None], values, np.nan)
+        return (values - running_mean(values, memory))[known]
+
+    target = changes(oil[:, None])[:, 0]
+
+    def fit(shape: tuple[float, float], lag: float, delay: float) -> Response:
+        terms = changes(Response(reference, *shape, lag, delay).terms(drivers))
+        beyond_cycle = terms - waves @ (cycle @ terms)
+        gram, moment = beyond_cycle.T @ terms + 1e-9 * np.eye(3), beyond_cycle.T @ target
+        weights = _nonnegative(gram, moment)
+        residual = target - terms @ weights
+        residual -= waves @ (cycle @ residual)
+        misfit = float(np.mean(residual**2))
+        # Neighbouring residuals are alike, so they count as fewer.
+        alike = np.clip(residual[1:] @ residual[:-1] / max(residual @ residual, 1e-300), 0, 0.99)
+        error = np.sqrt(misfit * np.linalg.inv(gram)[0, 0] * (1 + alike) / (1 - alike))
+        rise, lagged, direct = weights.tolist()
+        return Response(reference, *shape, lag, delay, (rise, lagged, direct), error, misfit)
+
+    def misfit(response: Response) -> float:
+        return response.misfit
+
+    timings = itertools.product(_LAG_MINUTES, _DELAYS[: 1 if load is None else None])
+    rough = min((fit(_SHAPES[0], *timing) for timing in timings), key=misfit)
+    lags = rough.lag_minutes * np.geomspace(0.8, 1.25, 7)
+    usual = min((fit(_SHAPES[0], lag, rough.delay_steps) for lag in lags.tolist()), key=misfit)
+    shapes = _SHAPES[1 : 1 if load is None else None]
+    others = sorted((fit(s, usual.lag_minutes, usual.delay_steps) for s in shapes), key=misfit)
+    if others and others[0].misfit < _CLEAR_MARGIN * usual.misfit:
+        return [*others, usual]
+    return [usual, *others]
+
+
+def _nonnegative(gram: FloatArray, moment: FloatArray) -> FloatArray:
+    """Least squares in which no driver cools the oil. With three weights, try each subset."""
+    best = np.zeros(3)
+    for subset in itertools.product((False, True), repeat=3):
+        weights, free = np.zeros(3), np.flatnonzero(subset)
+        weights[free] = np.linalg.solve(gram[np.ix_(free, free)], moment[free])
+        if weights.min() >= 0 and weights @ moment > best @ moment:
+            best = weights
+    return best

@@ -1,0 +1,60 @@
+"""The fitted thermal equation, on simulated transformers whose true response is known."""
+
+import numpy as np
+import pytest
+
+from oilpaper.forecast.planned import PlannedForecaster
+from oilpaper.forecast.response import Drivers, fit_responses
+from oilpaper.thermal import Transformer, iec_temperatures
+
+PAST, AHEAD = 1000, 24
+
+
+def simulated(seed, factor):
+    """Hourly load, ambient and oil, with the load of the last day multiplied by `factor`."""
+    random = np.random.default_rng(seed)
+    day = 2 * np.pi * np.arange(PAST + AHEAD) / 24
+    load = 0.45 + 0.12 * np.sin(day) + 0.04 * random.standard_normal(day.size)
+    load[PAST:] *= factor
+    ambient = 15 + 4 * np.sin(day - 1) + 0.15 * random.standard_normal(day.size).cumsum()
+    unit = Transformer(
+        top_oil_rise_k=random.uniform(40, 55),
+        oil_minutes=random.uniform(150, 400),
+        loss_ratio=random.uniform(4, 10),
+    )
+    oil = iec_temperatures(load, ambient, step_minutes=60, transformer=unit).top_oil_celsius
+    return load, ambient, oil + 0.1 * random.standard_normal(day.size)
+
+
+@pytest.mark.parametrize("with_ambient", [True, False])
+@pytest.mark.parametrize("seed", range(5))
+def test_it_extrapolates_to_twice_the_load(seed, with_ambient):
+    load, ambient, oil = simulated(seed, 2)
+    model = PlannedForecaster(
+        oil[:PAST], Drivers(300 * load, ambient if with_ambient else None, 60)
+    )
+    lead = int(oil[PAST:].argmax()) + 1
+    rise = oil[PAST + lead - 1] - simulated(seed, 1)[2][PAST + lead - 1]
+    miss = abs(model.walk(PAST - 1, lead)[-1] - oil[PAST + lead - 1])
+    assert rise > 25
+    assert miss < 0.15 * rise
+    assert miss < model.doubt(1.64)[lead - 1] < 0.4 * rise
+
+
+def test_usual_loads_leave_little_doubt():
+    load, ambient, oil = simulated(0, 1)
+    assert PlannedForecaster(oil[:PAST], Drivers(load, ambient, 60)).doubt(1.64).max() < 0.5
+
+
+def test_a_load_that_does_not_drive_the_oil_is_not_shown_to():
+    (load, ambient, oil), other = simulated(0, 1), simulated(1, 1)[0]
+    assert fit_responses(oil, Drivers(load, ambient, 60))[0].shows_load
+    assert not fit_responses(oil, Drivers(other, ambient, 60))[0].shows_load
+
+
+def test_a_steady_load_is_extrapolated_by_the_rise_over_ambient():
+    _, ambient, _ = simulated(0, 1)
+    load = np.r_[np.full(PAST, 0.5), np.full(AHEAD, 1.0)]
+    oil = iec_temperatures(load, ambient, step_minutes=60).top_oil_celsius
+    model = PlannedForecaster(oil[:PAST], Drivers(load, ambient, 60))
+    assert model.walk(PAST - 1, AHEAD)[-1] >= oil[-1]
