@@ -10,15 +10,14 @@ import pytest
 
 from hipot.cli._grading import data_files
 from hipot.errors import InputError, RunError, suggestion
-from hipot.experiments.kinds import data_name
+from hipot.grading.experiments import data_names
 from hipot.grading.options import Options
-from hipot.grading.pipeline import grade
+from hipot.grading.pipeline import grade, load_specs
 from hipot.grading.recorded import recorded_verdicts
 from hipot.report.terminal import explanation
 from hipot.results import Graded, Paper, Profile, Results, Verdict
 from hipot.spec.document import Place
 from hipot.spec.fields import slug
-from hipot.spec.loader import experiment_settings, load_spec
 from hipot.spec.schema import Spec
 
 _AGAINST_THE_PAPER = ("fails", "misprint", "differs")
@@ -32,14 +31,6 @@ def _places(spec: Spec) -> dict[str, Place]:
     return places
 
 
-def _data_names(spec: Spec) -> set[str]:
-    experiments = spec.experiments.items()
-    return {
-        *spec.datasets,
-        *(data_name(e.kind, experiment_settings(spec, n)) for n, e in experiments),
-    }
-
-
 class SpecFile(pytest.File):
     def __init__(self, *, profile: Profile, **options: Any) -> None:
         super().__init__(**options)
@@ -47,10 +38,10 @@ class SpecFile(pytest.File):
 
     def collect(self) -> Iterator["ClaimItem"]:
         try:
-            self.spec = load_spec(self.path)
+            (self.spec,) = load_specs([self.path])
             given = data_files(self.config.getoption("hipot_data"))
             # One command line serves many specs, and each reads only its own data sets.
-            names = _data_names(self.spec)
+            names = data_names(self.spec)
             self.config.stash.setdefault(_DATA_NAMES, set()).update(names)
             data = {name: path for name, path in given.items() if name in names}
             jobs = self.config.getoption("hipot_jobs")

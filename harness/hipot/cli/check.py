@@ -9,11 +9,15 @@ from hipot.cli._output import JsonFlag
 
 
 def command(specs: Specs = None, as_json: JsonFlag = False) -> None:
-    """Check that specs are well formed and their formulas compute. Writes nothing."""
+    """Check specs, their formulas and their experiments, without running any. Writes nothing."""
+    from hipot.experiments.engine import check_spec
     from hipot.grading.options import Options
     from hipot.grading.pipeline import grade, load_specs
 
-    results = grade(load_specs(specs or ()), Options(profile="audit")).results
+    loaded = load_specs(specs or ())
+    results = grade(loaded, Options(profile="audit")).results
+    for each in loaded:
+        check_spec(each, data=True)
     checked = [
         {
             "id": paper.id,

@@ -10,10 +10,12 @@ import numpy as np
 
 from hipot.checks.printed import variant_name
 from hipot.experiments.context import Context
-from hipot.experiments.kinds import run_experiment
+from hipot.experiments.engine import check, studies, task_of, variants
+from hipot.experiments.kinds import data_name, run_experiment
+from hipot.experiments.study import Study
 from hipot.grading.options import Options
 from hipot.records import Outcome, Record, Score
-from hipot.results import ExperimentRun, Profile
+from hipot.results import ExperimentRun, Found, Profile
 from hipot.spec.loader import experiment_settings, with_assumptions
 from hipot.spec.schema import Spec
 from hipot.spec.scope import Scope, central
@@ -44,7 +46,29 @@ def is_shortened(spec: Spec, name: str, profile: Profile) -> bool:
     return bool(_reduction(spec, name, profile))
 
 
+def study_of(spec: Spec, name: str, options: Options) -> Study:
+    quick = options.profile == "quick"
+    return Study(spec, name, quick=quick, seed=options.seed, data=options.data)
+
+
+def data_names(spec: Spec) -> set[str]:
+    """Every NAME that `--data NAME=PATH` may give for this spec."""
+    names = {*spec.datasets, *(n for study in studies(spec) for n in task_of(study).datasets)}
+    old = {name: e.kind for name, e in spec.experiments.items() if e.kind}
+    return names | {data_name(kind, experiment_settings(spec, n)) for n, kind in old.items()}
+
+
+def guard_findings(spec: Spec, finished: Finished, options: Options) -> list[Found]:
+    if spec.experiments[finished.run.name].kind:
+        return []
+    main = [score for score in finished.scores if score.variant is None]
+    return list(task_of(study_of(spec, finished.run.name, options)).findings(main))
+
+
 def planned_settings(spec: Spec, name: str, profile: Profile) -> Record:
+    if spec.experiments[name].task:
+        settings: Record = task_of(Study(spec, name, quick=profile == "quick")).settings
+        return settings
     return experiment_settings(spec, name, _reduction(spec, name, profile))
 
 
@@ -97,8 +121,16 @@ def run_with_variants(spec: Spec, name: str, runner: Runner, options: Options) -
         context = spec_context(version, runner, options, shortened=shortened)
         return run_experiment(experiment.kind, settings, context)
 
-    outcomes: dict[str | None, Outcome] = {None: run(spec, {})}
-    for assumption in experiment.vary:
+    outcomes: dict[str | None, Outcome]
+    if experiment.task:
+        study = study_of(spec, name, options)
+        check(study, data=True)
+        outcomes = {None: task_of(study).run(runner)}
+        for assumption, value, varied in variants(study):
+            outcomes[variant_name(assumption, value)] = task_of(varied).run(runner)
+    else:
+        outcomes = {None: run(spec, {})}
+    for assumption in experiment.vary if experiment.kind else ():
         for value in spec.assumptions[assumption].alternatives:
             version = with_assumptions(spec, {assumption: value})
             replaced = version.experiments[name].vary[assumption]

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from hipot.errors import InputError, suggestion
-from hipot.experiments.kinds import data_name
-from hipot.grading.experiments import planned_settings
+from hipot.experiments.engine import check_spec
+from hipot.grading.experiments import data_names
 from hipot.grading.options import Options
 from hipot.spec.loader import with_assumptions
 from hipot.spec.schema import Spec
@@ -20,15 +20,13 @@ def overridden(specs: Sequence[Spec], options: Options) -> list[Spec]:
         own = {key.removeprefix(f"{spec.id}."): value for key, value in options.overrides.items()}
         own = {name: value for name, value in own.items() if name in spec.assumptions}
         changed.append(with_assumptions(spec, own) if own else spec)
+        if own:
+            check_spec(changed[-1])
     return changed
 
 
 def check_data(specs: Sequence[Spec], options: Options) -> None:
-    known = {name for spec in specs for name in spec.datasets} | {
-        data_name(experiment.kind, planned_settings(spec, name, "paper"))
-        for spec in specs
-        for name, experiment in spec.experiments.items()
-    }
+    known = {name for spec in specs for name in data_names(spec)}
     for name, path in options.data.items():
         if name not in known:
             raise InputError(

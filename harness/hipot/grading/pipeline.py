@@ -12,11 +12,12 @@ from hipot.checks import properties
 from hipot.checks.cases import all_cases
 from hipot.checks.scores import Scores
 from hipot.errors import InputError, RunError, suggestion
+from hipot.experiments.engine import check_spec
 from hipot.grading import recorded
 from hipot.grading.datasets import load_datasets
 from hipot.grading.description import describe, hardware, versions
 from hipot.grading.drawing import draw_all
-from hipot.grading.experiments import Finished, run_with_variants, why_skipped
+from hipot.grading.experiments import Finished, guard_findings, run_with_variants, why_skipped
 from hipot.grading.inputs import check_data, overridden
 from hipot.grading.options import Options
 from hipot.grading.stored import Stored, metrics_fingerprint
@@ -48,6 +49,7 @@ def load_specs(names: Iterable[str | Path] = ()) -> list[Spec]:
     specs: dict[str, Spec] = {}
     for file in {file.resolve(): file for file in files}.values():
         spec = load_spec(file)
+        check_spec(spec)
         if (first := specs.setdefault(spec.id.lower(), spec)) is not spec:
             raise InputError(
                 f'{spec.place("id")}: the id "{spec.id}" is also at {first.place("id")}.'
@@ -133,6 +135,9 @@ class _Grading:
         rerun, findings, figures = grade_on_scores(
             self.scope, options, Scores(spec, scores, self.skipped)
         )
+        for one in finished:
+            if options.selects(spec.id, one.run.name):
+                findings += guard_findings(spec, one, options)
         ids = [*spec.equations, *(item.id for item in (*spec.properties, *spec.claims))]
         order = {name: index for index, name in enumerate(ids)}
         claims = sorted(

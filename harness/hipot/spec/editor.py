@@ -6,7 +6,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode, JsonSchemaV
 from pydantic_core import CoreSchema, core_schema
 
 _REFERENCE = {"type": "string", "pattern": r"^\$[A-Za-z]\w*$"}
-_TAKE_REFERENCES = ("ModelSpec", "Decomposition", "Experiment")
+_TAKE_REFERENCES = ("ModelSpec", "Experiment")
 
 
 def _or_reference(schema: dict[str, Any]) -> dict[str, Any]:
@@ -29,6 +29,7 @@ class EditorSchema(GenerateJsonSchema):
         for name in _TAKE_REFERENCES:
             fields = parts[name]["properties"]
             fields |= {key: _or_reference(field) for key, field in fields.items()}
+        parts["Experiment"]["additionalProperties"] = True
         parts["Table"] |= {
             "required": ["where"],
             "oneOf": [{"required": keys} for keys in (["columns", "rows"], ["text"], ["csv"])],

@@ -10,11 +10,12 @@ from hipot.errors import InputError, suggestion
 from hipot.experiments.kinds import KINDS, settings_type
 from hipot.records import Record
 from hipot.spec.document import MAX_VALUES, Block, Items, Place, locate, plain, read_document
+from hipot.spec.migrations import upgrade
 from hipot.spec.problems import refuse, validated
 from hipot.spec.references import problems_in
 from hipot.spec.schema import MAX_ALTERNATIVES, Spec
 
-FORMAT = 1
+FORMAT = 2
 _PACKAGE = Path(__file__).resolve().parents[1]
 _REFERENCE = re.compile(r"\$([A-Za-z]\w*)")
 _SUBSTITUTED = ("models", "experiments")
@@ -117,6 +118,8 @@ def _read(file: Path) -> Block:
         _merge(document, read_document(part))
     if isinstance(tables := document.get("tables"), Block):
         _fill_tables(tables)
+    if written == 1:
+        upgrade(document)
     return document
 
 
@@ -197,6 +200,8 @@ def experiment_settings(spec: Spec, name: str, *replacements: Mapping[str, Any])
 
 def _check_experiments(spec: Spec) -> None:
     for name, experiment in spec.experiments.items():
+        if not experiment.kind:
+            continue
         if experiment.kind not in KINDS:
             raise InputError(
                 f"{spec.place('experiments', name, 'kind')}: no kind of experiment "
@@ -215,7 +220,7 @@ def _check_experiments(spec: Spec) -> None:
 
 def _check_alternatives(spec: Spec) -> None:
     """A run would come to these only after hours of training."""
-    for name in dict.fromkeys(name for e in spec.experiments.values() for name in e.vary):
+    for name in dict.fromkeys(name for e in spec.experiments.values() if e.kind for name in e.vary):
         for value in spec.assumptions[name].alternatives:
             try:
                 with_assumptions(spec, {name: value})

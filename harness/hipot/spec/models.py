@@ -1,35 +1,15 @@
-"""The `models:` block of a spec."""
+"""The outline of a spec's `models:` block. Each family checks its own parameters."""
 
-from typing import Annotated, Literal, Self
+from math import prod
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    Field,
-    JsonValue,
-    StrictFloat,
-    StrictInt,
-    ValidationInfo,
-    field_validator,
-    model_validator,
-)
+from pydantic import BeforeValidator, Field, StrictInt, model_validator
 
-from hipot.errors import suggestion
 from hipot.records import Record
-from oilpaper.networks import LOSSES, OPTIMIZERS, parse_layers
-from oilpaper.networks.layers import UnknownNameError
+from hipot.spec.experiments import Json
+from hipot.spec.fields import Name, Part, Slug, Text, Texts, bad_key
 
-# The lowest and highest value of each XGBoost parameter that a spec may set. The list is closed
-# because others name files, devices and threads.
-_XGBOOST_RANGES: dict[str, tuple[float, float]] = {
-    "n_estimators": (1, 100_000),
-    "max_depth": (1, 32),
-    "learning_rate": (0.0, 1.0),
-    "subsample": (0.0, 1.0),
-    "colsample_bytree": (0.0, 1.0),
-    "min_child_weight": (0.0, 1e9),
-    "gamma": (0.0, 1e9),
-    "reg_alpha": (0.0, 1e9),
-    "reg_lambda": (0.0, 1e9),
-}
+MAX_CANDIDATES = 1000
 
 
 class Decomposition(Record):
@@ -43,57 +23,59 @@ class Decomposition(Record):
     """Of the wavelet transform."""
 
 
-class ModelSpec(Record):
-    """One architecture and how it is trained: `layers` for a network, or else an `estimator`."""
+class Select(Part):
+    """A choice by the lowest error."""
 
-    label: str
-    where: str
-    layers: list[JsonValue] = []
-    """In the vocabulary of `oilpaper.networks.layers`."""
+    over: list[str] | dict[Name, list[Json]] = Field(
+        description="Other models, or the values of each {name} in this one."
+    )
+    on: Literal["validation", "test"] = "validation"
+
+    @model_validator(mode="after")
+    def _countable(self) -> Self:
+        sizes = map(len, self.over.values()) if isinstance(self.over, dict) else [len(self.over)]
+        if not self.over or not 1 <= prod(sizes) <= MAX_CANDIDATES:
+            raise bad_key("over", f"select needs 1 to {MAX_CANDIDATES:,} candidates.")
+        return self
+
+
+class ModelSpec(Part):
+    """A network of `layers`, an `estimator`, or a choice among other models."""
+
+    label: Text = ""
+    where: Text = ""
+    layers: list[Json] = []
     optimizer: str = "adam"
-    learning_rate: Annotated[StrictFloat, Field(gt=0, le=10)] | None = None
-    """By default the optimizer's own."""
+    learning_rate: Json = Field(None, description="By default the optimizer's own.")
     loss: str = "mse"
+    training: dict[str, Json] = Field({}, description="Replaces the experiment's.")
+    estimator: str | None = None
+    parameters: dict[str, Json] = {}
+    prepare: list[Json] = Field([], description="Steps that follow the experiment's.")
+    select: Select | None = None
+    for_each: Texts = Field([], description="Tables: one model for each row.")
+    name: str = Field("", description="Of the model of one row, such as grid-{no}.")
     decomposition: Decomposition | None = None
-    estimator: Literal["xgboost"] | None = None
-    parameters: dict[str, StrictInt | StrictFloat] = {}
-    """Of the estimator."""
-
-    @field_validator("layers")
-    @classmethod
-    def _in_the_vocabulary(cls, layers: list[JsonValue]) -> list[JsonValue]:
-        try:
-            if layers:
-                parse_layers(layers)
-        except UnknownNameError as error:
-            raise ValueError(error.problem + suggestion(error.word, error.known)) from None
-        return layers
-
-    @field_validator("optimizer", "loss")
-    @classmethod
-    def _known(cls, name: str, info: ValidationInfo) -> str:
-        known = OPTIMIZERS if info.field_name == "optimizer" else tuple(LOSSES)
-        if name not in known:
-            raise ValueError(f'"{name}" is unknown.{suggestion(name, known)}')
-        return name
-
-    @field_validator("parameters")
-    @classmethod
-    def _in_range(cls, parameters: dict[str, float]) -> dict[str, float]:
-        for name, value in parameters.items():
-            if name not in _XGBOOST_RANGES:
-                raise ValueError(f'"{name}" is unknown.{suggestion(name, _XGBOOST_RANGES)}')
-            low, high = _XGBOOST_RANGES[name]
-            whole = isinstance(low, int)
-            if not low <= value <= high or (whole and not isinstance(value, int)):
-                kind = "a whole number, " if whole else ""
-                raise ValueError(f"{name} is {value}, but must be {kind}{low:g} to {high:g}")
-        return parameters
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        if bool(self.layers) == bool(self.estimator):
-            raise ValueError("a model has either layers or an estimator")
-        if self.parameters and not self.estimator:
-            raise ValueError("parameters belong to an estimator; a network's go in its layers")
+        among = self.select is not None and isinstance(self.select.over, list)
+        if bool(self.layers) + bool(self.estimator) + among != 1:
+            raise ValueError("a model has either layers or an estimator, or selects among others")
+        owners = dict.fromkeys(("optimizer", "learning_rate", "loss", "training"), "layers")
+        owners |= {"parameters": "estimator", "name": "for_each"}
+        for key in self.model_fields_set & owners.keys():
+            if not getattr(self, owners[key]):
+                raise bad_key(key, f'"{key}" belongs to a model with "{owners[key]}".')
+        if among and (self.prepare or self.for_each):
+            raise ValueError("a choice among other models has no prepare or for_each of its own")
         return self
+
+
+def _labelled(models: Any) -> Any:
+    if not isinstance(models, dict):
+        return models
+    return {key: {"label": key} | m if isinstance(m, dict) else m for key, m in models.items()}
+
+
+Models = Annotated[dict[Slug, ModelSpec], BeforeValidator(_labelled)]

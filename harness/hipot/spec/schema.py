@@ -1,6 +1,5 @@
 """The spec as a whole."""
 
-import json
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
@@ -8,7 +7,6 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
-    JsonValue,
     PrivateAttr,
     StrictBool,
     model_validator,
@@ -18,23 +16,13 @@ from hipot.spec.claims import Claim
 from hipot.spec.document import Block, Place, locate, plain
 from hipot.spec.editor import EditorSchema
 from hipot.spec.equations import Equation, Property
+from hipot.spec.experiments import Dataset, Experiment, Json
 from hipot.spec.fields import Cell, Name, Part, Share, Slug, Text, Texts, bad_key, slug, usable_id
-from hipot.spec.models import ModelSpec
+from hipot.spec.models import Models
 from hipot.spec.printed import parse_printed
 from hipot.spec.score_claims import Finding
 
 MAX_ALTERNATIVES = 20
-
-
-def _finite(value: Any) -> Any:
-    try:
-        json.dumps(value := plain(value), allow_nan=False)
-    except ValueError:
-        raise ValueError("a number is too large: the limit is 1e308") from None
-    return value
-
-
-Json = Annotated[JsonValue, BeforeValidator(_finite)]
 
 
 class Assumption(Part):
@@ -83,24 +71,6 @@ class Table(Part):
         return [str(row[0] if self.named else n) for n, row in enumerate(self.rows, 1)]
 
 
-class Dataset(Part):
-    """The paper's own data, for formulas that compare printed samples and counts with it."""
-
-    file: str | None = Field(None, description="Beside the spec; not needed for an ETT set.")
-    description: str = ""
-
-
-class Experiment(Part):
-    """A re-run. `$name` in its settings is the value of that assumption."""
-
-    kind: str
-    settings: dict[str, Json] = {}
-    quick: dict[str, Json] | Literal["skip"] = Field({}, description="Replaced in that profile.")
-    vary: dict[Name, dict[str, Json]] = Field(
-        {}, description="Assumptions whose alternatives also run, with these settings replaced."
-    )
-
-
 class Coverage(Part):
     """How many numbered equations and tables the paper has."""
 
@@ -111,7 +81,7 @@ class Coverage(Part):
 class Spec(Part):
     """What one paper printed."""
 
-    format: Annotated[Literal[1], BeforeValidator(plain)]
+    format: Annotated[Literal[1, 2], BeforeValidator(plain)]
     id: Annotated[str, AfterValidator(usable_id)]
     title: str
     citation: str = ""
@@ -125,7 +95,7 @@ class Spec(Part):
     properties: list[Property] = []
     tables: dict[Name, Table] = {}
     datasets: dict[Name, Dataset] = {}
-    models: dict[Slug, ModelSpec] = {}
+    models: Models = {}
     experiments: dict[Slug, Experiment] = {}
     claims: list[Claim] = []
     findings: list[Finding] = []

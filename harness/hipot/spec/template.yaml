@@ -1,6 +1,6 @@
 # What one paper printed. The numbers below are made up: replace them with your paper's.
 # `hipot check $id` finds mistakes in this file, and `hipot run $id` grades it.
-format: 1
+format: 2
 id: "$id"
 title: An example paper on insulation life
 # doi: 10.1000/example

@@ -116,7 +116,7 @@ MISTAKES = [
     ("id: demo", "id: ../demo", 2, "must be an id"),
     ("id: demo", "id: Report", 2, "taken by the summary page"),
     ("id: life", "id: ../life", 21, "must be an id"),
-    ("format: 1", "format: 2", 1, "needs a newer hipot"),
+    ("format: 1", "format: 3", 1, "needs a newer hipot"),
     ("value: 200", "value: 1e999", 5, "too large"),
     (*before_claims("tolerance: 5"), 20, "such as 0.5%"),
     (*before_claims("---"), 20, "a second YAML document"),

@@ -1,0 +1,1 @@
+"""Families of models, behind one interface to fit and predict."""

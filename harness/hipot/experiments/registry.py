@@ -1,0 +1,95 @@
+"""What a spec may name: each step, split, model family, metric and analysis is registered."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Generic, TypeVar
+
+from pydantic import BeforeValidator, GetCoreSchemaHandler, GetJsonSchemaHandler, JsonValue
+from pydantic_core import CoreSchema, core_schema
+
+from hipot.errors import suggestion
+from hipot.records import Direction
+
+T = TypeVar("T")
+
+Several = Annotated[list[T], BeforeValidator(lambda x: x if isinstance(x, list) else [x])]
+"""A list, whose brackets may be left off a single item."""
+
+
+@dataclass(frozen=True)
+class Metric(Generic[T]):
+    """A number measured on a task's predictions, or None where it is undefined on them."""
+
+    measure: Callable[[T], float | None]
+    better: Direction | None = "lower"
+
+
+class Registry(Mapping[str, T]):
+    """Named things of one kind, and the pydantic marker of a field that names one.
+
+    `Annotated[str, registry]` takes a name. Where the things are record classes,
+    `Annotated[Base, registry]` takes `name`, `{name: {options}}` or `{name: first option}`.
+    """
+
+    __hash__ = object.__hash__
+    __eq__ = object.__eq__
+
+    def __init__(self, what: str) -> None:
+        self.what = what
+        self._things: dict[str, Any] = {}
+
+    def __getitem__(self, name: str) -> T:
+        thing: T = self._things[name]
+        return thing
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._things)
+
+    def __len__(self) -> int:
+        return len(self._things)
+
+    def add(self, name: str, thing: T) -> None:
+        self._things[name] = thing
+
+    def register(self, name: str) -> Callable[[Any], Any]:
+        """`add`, as a decorator."""
+
+        def decorate(thing: T) -> T:
+            self.add(name, thing)
+            return thing
+
+        return decorate
+
+    def known(self, name: Any) -> str:
+        if not isinstance(name, str) or name not in self:
+            raise ValueError(f'there is no {self.what} "{name}".{suggestion(str(name), self)}')
+        return name
+
+    def parse(self, written: Any) -> Any:
+        """The record that a spec's words stand for."""
+        if type(written) in self._things.values():
+            return written
+        if isinstance(written, dict) and len(written) != 1:
+            raise ValueError(f"write one {self.what}, as its name or as {{name: {{options}}}}")
+        name, options = next(iter(written.items())) if isinstance(written, dict) else (written, {})
+        record = self._things[self.known(name)]
+        if not isinstance(options, dict):
+            if not record.model_fields:
+                raise ValueError(f'"{name}" takes no options')
+            options = {next(iter(record.model_fields)): options}
+        return record.model_validate(options)
+
+    def dump(self, record: Any) -> dict[str, JsonValue]:
+        """The inverse of `parse`."""
+        name = next(name for name, thing in self._things.items() if thing is type(record))
+        return {name: record.model_dump(mode="json")}
+
+    def __get_pydantic_core_schema__(self, source: Any, _: GetCoreSchemaHandler) -> CoreSchema:
+        if source is str:
+            return core_schema.no_info_plain_validator_function(self.known)
+        dump = core_schema.plain_serializer_function_ser_schema(self.dump)
+        return core_schema.no_info_plain_validator_function(self.parse, serialization=dump)
+
+    def __get_pydantic_json_schema__(self, _: CoreSchema, __: GetJsonSchemaHandler) -> Any:
+        names = {"enum": sorted(self)}
+        return {"anyOf": [names, {"type": "object", "propertyNames": names, "maxProperties": 1}]}
