@@ -1,6 +1,7 @@
 """Where hipot keeps things, and how it writes them."""
 
 import os
+import shutil
 import uuid
 from pathlib import Path
 
@@ -20,14 +21,21 @@ def cache_folder() -> Path:
 
 
 def write_files(contents: dict[Path, bytes | str]) -> None:
-    """Write every file in full before any replaces its predecessor."""
+    """Write every file in full before any replaces its predecessor.
+
+    A link is followed, and a replaced file keeps its mode.
+    """
     staged: dict[Path, Path] = {}
     path = Path()
     try:
         for path, content in contents.items():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            staged[path] = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
-            staged[path].write_bytes(content.encode() if isinstance(content, str) else content)
+            target = Path(os.path.realpath(path))
+            target.parent.mkdir(parents=True, exist_ok=True)
+            temporary = staged[target] = target.with_name(f".{uuid.uuid4().hex}.tmp")
+            with temporary.open("wb") as file:
+                if target.exists():
+                    shutil.copymode(target, temporary)
+                file.write(content.encode() if isinstance(content, str) else content)
         for path, temporary in staged.items():
             temporary.replace(path)
     except OSError as error:

@@ -9,6 +9,7 @@ import sys
 
 import typer
 
+from hipot.cli._streams import safe_streams
 from hipot.errors import InputError, RunError, Status, UndecidedError
 
 _STATUS = {InputError: Status.BAD_INPUT, RunError: Status.FAILED, UndecidedError: Status.UNDECIDED}
@@ -31,8 +32,9 @@ def build_app() -> typer.Typer:
 
 def main(arguments: list[str] | None = None) -> None:
     """Exit with 0 when done, 1 when a check or the run failed, 2 on bad input, 3 if undecided."""
-    try:
-        build_app()(arguments, prog_name="hipot")
-    except tuple(_STATUS) as error:
-        print(error, file=sys.stderr)
-        sys.exit(next(status for kind, status in _STATUS.items() if isinstance(error, kind)))
+    with safe_streams():
+        try:
+            build_app()(arguments, prog_name="hipot")
+        except tuple(_STATUS) as error:
+            print(error, file=sys.stderr)
+            sys.exit(next(status for kind, status in _STATUS.items() if isinstance(error, kind)))

@@ -113,7 +113,7 @@ def deliver(
     """
     from pydantic_core import to_json
 
-    from hipot.files import write_files
+    from hipot.outputs import write_outputs
     from hipot.tables import csv_text
 
     json_file = out is not None and out.suffix.lower() == ".json"
@@ -125,7 +125,7 @@ def deliver(
         from hipot.report.figures import draw
 
         files[plot] = draw(figure(), plot.suffix.lower().lstrip("."))
-    write_files(files)
+    write_outputs(files)
     if as_json:
         typer.echo(json.decode())
     else:

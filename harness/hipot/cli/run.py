@@ -51,10 +51,10 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Grade specs and write a report."""
-    from hipot.files import check_writable
     from hipot.grading import recorded
     from hipot.grading.options import Options
     from hipot.grading.pipeline import grade, load_specs
+    from hipot.report.folder import check_folder
     from hipot.report.pages import write_report
     from hipot.report.terminal import summary
 
@@ -74,14 +74,17 @@ def command(
         progress=True,
     )
     loaded = load_specs(specs or ())
-    check_writable(out)
+    check_folder(out, [spec.id for spec in loaded])
     run = grade(loaded, options)
     results = run.results
     if record and not (results.errors or results.broken):
         for spec in loaded:
             recorded.record(spec, results)
         results = results.model_copy(update={"changes": []})
-    write_report(results, run.images, out)
+    # Everyone's runs pass through the default folder, so there a refusal would be a nuisance.
+    default = out == shared.DEFAULT_OUT and not scores
+    if kept := write_report(results, run.images, out, set_aside=default):
+        typer.echo(f"The earlier results had other scores, and are kept as {kept}.", err=True)
     blocks = [summary(results), f"Report: {out / 'report.md'}"]
     if competitor:
         from hipot.competitors.presentation import standings

@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from hipot.files import write_files
 from hipot.records import Figure, Listing
 from hipot.report.digest import (
     ON_WHAT,
@@ -19,6 +18,7 @@ from hipot.report.digest import (
     points,
     span,
 )
+from hipot.report.folder import save_report
 from hipot.report.markdown import math, page, table, text
 from hipot.results import Graded, Paper, Results, Typeset
 
@@ -233,10 +233,12 @@ def spec_page(results: Results, paper: Paper, images: Mapping[str, bytes]) -> st
     return page([*blocks, *_claims(claims, paper), *_reruns(paper, images), *_reference(paper)])
 
 
-def write_report(results: Results, images: Mapping[str, bytes], folder: Path) -> None:
-    """All files are complete before any replaces its predecessor."""
+def write_report(
+    results: Results, images: Mapping[str, bytes], folder: Path, *, set_aside: bool = False
+) -> Path | None:
+    """All files are complete before any replaces its predecessor. See `save_report`."""
     wanted = {name for paper in results.specs for name in paper.all_figures}
     files: dict[str, bytes | str] = {name: images[name] for name in images.keys() & wanted}
     files |= {f"{paper.id}.md": spec_page(results, paper, images) for paper in results.specs}
-    files |= {"results.json": results.to_json(), "report.md": summary_page(results)}
-    write_files({folder / name: content for name, content in files.items()})
+    files["report.md"] = summary_page(results)
+    return save_report(folder, results, files, set_aside=set_aside)

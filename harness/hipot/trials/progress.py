@@ -1,5 +1,6 @@
 """Trials done and time left, on standard error."""
 
+import sys
 import threading
 from time import monotonic
 
@@ -19,13 +20,16 @@ class Meter:
     """A bar on a terminal, else a line now and then. Silent until a trial needs computing."""
 
     def __init__(self, *, visible: bool) -> None:
-        self._console = Console(stderr=True, quiet=not visible, highlight=False)
+        # The bar needs the escape codes that the command line strips from `sys.stderr`.
+        stream = sys.__stderr__ if sys.stderr.isatty() else sys.stderr
+        self._console = Console(file=stream, quiet=not visible, highlight=False)
         self._bar = Progress(
             BarColumn(),
             TextColumn("{task.description}"),
             console=self._console,
             transient=True,
             redirect_stdout=False,
+            redirect_stderr=False,
             refresh_per_second=2,
             disable=not self._console.is_interactive,
         )

@@ -1,0 +1,95 @@
+"""Writes the files that users ask for, in place of nothing but our own earlier output.
+
+A page or picture of ours carries a digest of its content, so one that a user has edited is theirs.
+CSV and JSON have no room for a digest, and are known by their columns or keys.
+"""
+
+import hashlib
+import json
+import re
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+
+from hipot.errors import InputError
+from hipot.files import write_files
+
+_MARK = b"Written by hipot: "
+_COMMENTS = {
+    ".md": b"\n<!-- %s -->\n",
+    ".html": b"\n<!-- %s -->\n",
+    ".svg": b"\n<!-- %s -->\n",
+    ".pdf": b"%% %s\n",
+}
+_PNG_HEADER_BYTES = 33
+_LARGEST_BYTES = 2**30
+
+
+def _with_digest(suffix: str, content: bytes, digest: bytes) -> bytes:
+    if suffix == ".png":
+        chunk = b"tEXtComment\0" + _MARK + digest
+        chunk = (len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4)
+        return content[:_PNG_HEADER_BYTES] + chunk + content[_PNG_HEADER_BYTES:]
+    return content + _COMMENTS[suffix] % (_MARK + digest)
+
+
+def _signed(suffix: str, content: bytes) -> bytes:
+    if suffix != ".png" and suffix not in _COMMENTS:
+        return content
+    content = _unsigned(suffix, content)
+    return _with_digest(suffix, content, hashlib.sha256(content).hexdigest()[:16].encode())
+
+
+def _unsigned(suffix: str, content: bytes) -> bytes:
+    """A picture that is carried over from an earlier report has a digest already."""
+    if not (digests := re.findall(_MARK + rb"([0-9a-f]{16})", content)):
+        return content
+    return content.replace(_with_digest(suffix, b"", digests[-1]), b"", 1)
+
+
+def _same_layout(suffix: str, old: bytes, new: bytes) -> bool:
+    """Whether the old file has most of the new one's columns or keys, and none of its own."""
+    try:
+        if suffix == ".json":
+            before, after = ({*json.loads(content).keys()} for content in (old, new))
+        else:
+            before, after = ({*content.splitlines()[0].split(b",")} for content in (old, new))
+    except (ValueError, AttributeError):
+        return False
+    return before <= after and 2 * len(before) > len(after)
+
+
+def is_ours(path: Path, new: bytes = b"") -> bool:
+    """Whether replacing `path` with `new`, or removing it, loses only what hipot wrote."""
+    if not path.exists():
+        return True
+    if not path.is_file() or path.stat().st_size > _LARGEST_BYTES:
+        return False
+    try:
+        suffix, old = path.suffix.lower(), path.read_bytes()
+    except OSError:
+        return False
+    if not old:
+        return True
+    if suffix == ".png" or suffix in _COMMENTS:
+        # Git may have changed the line ends of a page.
+        return any(_signed(suffix, text) == text for text in (old, old.replace(b"\r\n", b"\n")))
+    return bool(new) and _same_layout(suffix, old, new)
+
+
+def not_ours(path: Path) -> InputError:
+    return InputError(
+        f"{path} would be overwritten, and it is not as hipot wrote it. Move it away, or write "
+        "somewhere else."
+    )
+
+
+def write_outputs(
+    contents: Mapping[Path, bytes | str], *, vouched: frozenset[Path] = frozenset()
+) -> None:
+    """Write all or none. The caller knows by other means that the `vouched` files are ours."""
+    files = {p: text.encode() if isinstance(text, str) else text for p, text in contents.items()}
+    for path, content in files.items():
+        if path not in vouched and not is_ours(path, content):
+            raise not_ours(path)
+    write_files({path: _signed(path.suffix.lower(), content) for path, content in files.items()})
