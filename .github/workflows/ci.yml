@@ -10,7 +10,8 @@ permissions:
 
 jobs:
   tox:
-    runs-on: ubuntu-latest
+    runs-on: ${{ matrix.os || 'ubuntu-latest' }}
+    defaults: {run: {shell: bash}}
     strategy:
       fail-fast: false
       matrix:
@@ -18,14 +19,19 @@ jobs:
           - {python: "3.11", environments: "full"}
           - {python: "3.12", environments: "py312"}
           - {python: "3.13", environments: "py313"}
+          - {python: "3.14", environments: "py314"}
+          - {python: "3.13", environments: "py313", os: windows-latest}
+          - {python: "3.13", environments: "py313", os: macos-latest}
           - {python: "3.11", environments: "lint,types"}
           - {python: "3.11", environments: "jax"}
           - {python: "3.11", environments: "lowest"}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: ${{ matrix.python }}
+      - run: brew install libomp
+        if: runner.os == 'macOS'
       - run: pip install -c constraints.txt tox tox-uv
       - run: tox --skip-missing-interpreters false -e "$ENVIRONMENTS"
         env:
@@ -36,8 +42,8 @@ jobs:
     env:
       HIPOT_DATA: ${{ github.workspace }}/build/data
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
       - run: pip install -c constraints.txt tox tox-uv .
@@ -48,7 +54,7 @@ jobs:
       - name: Put the verdict and benchmark tables in the job summary
         if: ${{ !cancelled() }}
         run: cat build/report/report.md build/benchmarks.md >> "$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: reports

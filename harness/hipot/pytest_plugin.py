@@ -3,11 +3,17 @@
 pytest loads this module in every project, so it imports the rest of hipot only on meeting a spec.
 """
 
+import re
 from pathlib import Path
 
 import pytest
 
 _PROFILES = ("audit", "quick", "paper")
+_KEYS = (
+    rb"^format: *\d+\s*(#|$)",
+    rb"^id:",
+    rb"^(claims|equations|experiments|findings|include|properties|tables):",
+)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -21,13 +27,13 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def _is_foreign(path: Path) -> bool:
-    """Other tools name their files so too. Ours have one of these keys, even when malformed."""
-    keys = (b"format:", b"claims:", b"equations:", b"tables:")
-    with path.open("rb") as file:
-        lines = (
-            file.read(5_000_000).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe").splitlines()
-        )
-    return not any(line.startswith(keys) for line in lines)
+    """Other tools name their files so too. Ours have each of `_KEYS`."""
+    try:
+        with path.open("rb") as file:
+            text = file.read(5_000_000).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
+    except OSError:
+        return True
+    return not all(re.search(key, text, re.MULTILINE) for key in _KEYS)
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:

@@ -15,9 +15,16 @@ def _require(valid: BoolArray, values: FloatArray, name: str, condition: str) ->
         raise ValueError(f"{name}{place} is {values[position]}, but must be {condition}")
 
 
+def floats(values: ArrayLike) -> FloatArray:
+    """`values` as float64, with NaN for what is masked. A pandas index plays no part."""
+    if hasattr(values, "filled"):  # Asking for the type would import `numpy.ma`.
+        return np.asarray(np.ma.asarray(values).astype(np.float64).filled(np.nan))
+    return np.asarray(values, dtype=np.float64)
+
+
 def finite(values: ArrayLike, *, name: str) -> FloatArray:
-    """`values` as float64; an error gives the position of the first NaN or infinity."""
-    array = np.asarray(values, dtype=np.float64)
+    """`values` as float64; an error gives the place of the first that is masked or not finite."""
+    array = floats(values)
     _require(np.isfinite(array), array, name, "a finite number")
     return array
 

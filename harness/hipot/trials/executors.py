@@ -7,12 +7,12 @@ import warnings
 from contextlib import suppress
 from typing import Protocol
 
-import psutil
 from joblib.externals import loky
 
 from hipot.errors import RunError
 from hipot.trials import worker
 from hipot.trials.cache import Job
+from hipot.trials.memory import available_bytes
 from hipot.trials.worker import Fault
 
 _BYTES_PER_WORKER = 2 * 2**30
@@ -55,7 +55,7 @@ def worker_environment(backend: str) -> dict[str, str]:
 
 def default_jobs() -> int:
     """One worker for each core that this process may use, as far as free memory goes."""
-    affordable = psutil.virtual_memory().available // _BYTES_PER_WORKER
+    affordable = available_bytes() // _BYTES_PER_WORKER
     return max(1, int(min(loky.cpu_count(), affordable)))
 
 

@@ -10,14 +10,14 @@ negative one.
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar, cast
+from typing import NamedTuple, TypeVar
 
-import numba
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy import uint64
 
 from oilpaper.arrays import FloatArray, IntArray
+from oilpaper.compiling import compiled
 
 # Steps smaller than this share of the range count as flat, so that rounding makes no extrema.
 FLAT = 2.0**-39
@@ -29,8 +29,7 @@ _Function = TypeVar("_Function", bound=Callable[..., object])
 
 
 def _compiled(function: _Function) -> _Function:
-    jit = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc"})
-    return cast(_Function, jit(function))
+    return compiled(function, fastmath={"contract", "reassoc"})
 
 
 class _Work(NamedTuple):

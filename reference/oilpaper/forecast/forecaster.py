@@ -33,7 +33,7 @@ class Forecast(NamedTuple):
 
 
 def _with_gaps(values: ArrayLike, name: str) -> FloatArray:
-    array = np.asarray(values, dtype=np.float64)
+    array = arrays.floats(values)
     arrays.finite(np.where(np.isnan(array), 0, array), name=name)
     return array
 

@@ -17,7 +17,7 @@ CONTENT = b"date,OT\n2016-07-01 00:00:00,1.0\n"
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.asked.append(self.path)
-        self.send_response(self.server.status)
+        self.send_response(self.server.first.pop() if self.server.first else self.server.status)
         self.send_header("Content-Length", len(CONTENT))
         self.end_headers()
         self.wfile.write(self.server.body)
@@ -39,7 +39,7 @@ def folder(tmp_path, monkeypatch):
 @pytest.fixture
 def server():
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.asked, server.status, server.body = [], 200, CONTENT
+        server.asked, server.first, server.status, server.body = [], [], 200, CONTENT
         server.url = f"http://127.0.0.1:{server.server_port}/ett"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
@@ -75,7 +75,7 @@ def test_a_bad_download_leaves_nothing_behind(hipot, server, folder, status, bod
     result = hipot("fetch", "--mirror", server.url)
     assert result.status == 1
     assert message in result.err
-    assert not list(folder.iterdir())
+    assert not list(folder.glob("*"))
 
 
 def test_offline_the_message_says_what_to_do(hipot, folder):
@@ -98,3 +98,31 @@ def test_bad_arguments(hipot, server):
     assert hipot("fetch", "etth3", "--mirror", server.url).status == 2
     assert hipot("fetch", "--mirror", "some/folder").status == 2
     assert not server.asked
+
+
+def test_a_busy_server_is_asked_again(hipot, server, folder):
+    server.first = [503]
+    assert hipot("fetch", "etth1", "--mirror", server.url).status == 0
+    assert len(server.asked) == 2
+
+
+def test_a_download_is_as_readable_as_any_new_file(hipot, server, folder):
+    hipot("fetch", "etth1", "--mirror", server.url)
+    (folder / "plain").touch()
+    assert (folder / "ETTh1.csv").stat().st_mode == (folder / "plain").stat().st_mode
+
+
+def test_a_dead_proxy_is_not_blamed_on_the_server(hipot, server, monkeypatch):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        assert "the proxy" in hipot("fetch", "--mirror", server.url).err
+
+
+def test_a_missing_certificate_file_is_not_blamed_on_the_disk(hipot, server, monkeypatch):
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", "no-such-bundle.pem")
+    error = hipot("fetch", "--mirror", server.url.replace("http", "https")).err
+    assert "certificate" in error
+    assert "Cannot write" not in error

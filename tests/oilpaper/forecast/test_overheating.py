@@ -23,7 +23,9 @@ def test_fast_and_slow_rises_are_found_and_measured(oil, hours, rate):
     found = overheating(with_rise(oil, hours, rate), 24)
     assert found.excess_k == pytest.approx(hours * rate, rel=0.3)
     assert found.since == pytest.approx(oil.size - hours, abs=0.3 * hours + 1)
-    assert found.rate_k_per_step == pytest.approx(rate, rel=0.25)
+    # The weather has a rate of its own, so the rate is measured on a day that repeats itself.
+    calm = overheating(with_rise(50 + 5 * np.sin(np.arange(4000) * np.pi / 12), hours, rate), 24)
+    assert calm.rate_k_per_step == pytest.approx(rate, rel=0.1)
 
 
 def test_a_step_that_stays_is_still_found_days_later(oil):
