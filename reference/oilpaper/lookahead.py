@@ -1,12 +1,14 @@
 """Does a forecasting pipeline see the future? Change the future, and watch earlier forecasts.
 
-A pipeline is any `F(series, start)` that returns one-step forecasts of `series[start:]`. If the
-series changes from sample `cut` on, the forecasts up to and including that of `series[cut]` must
-stay as they were. A leak that is found is certain; a pass covers the changes that were tried.
+A pipeline is any `F(series, start)` that returns forecasts of `series[start:]`. If the series
+changes from sample `cut` on, the forecasts that were made before that sample was known must stay
+as they were. A leak that is found is certain; a pass covers the changes that were tried.
 """
 
+import random
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -32,21 +34,51 @@ class LookAhead:
     shift: float
     """The largest move of a forecast that should have stayed, in the units of the series."""
     position: int
-    """The index in the series of the sample whose forecast moved that much."""
+    """The index in the series of the sample whose forecast moved that much.
+
+    For many steps from each origin, it is the first sample of those steps."""
     cut: int
     """The index of the first changed sample."""
     change: str
     """What was done to the series from `cut` on."""
     noise: float
-    """The largest difference between runs on the same input: 0 unless the pipeline is random."""
+    """The largest difference between seeded runs on the same input."""
     calls: int = 0
+    conclusive: bool = True
+    """False if no leak showed, but seeded runs differ and could hide one. That is no pass."""
+
+
+@contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    """Seeds the global generators, from which `random_state=None` draws, and puts them back."""
+    python, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
+    try:
+        yield
+    finally:
+        random.setstate(python)
+        np.random.set_state(numpy)  # noqa: NPY002
+
+
+def _by_origin(forecasts: FloatArray, wanted: int) -> FloatArray:
+    """As origins by steps. Origins whose steps would pass the end of the series may be absent."""
+    table = forecasts[:, None] if forecasts.ndim == 1 else forecasts
+    if table.ndim != 2 or not table.size or len(table) not in (wanted, wanted - table.shape[1] + 1):
+        raise ValueError(
+            f"pipeline returned shape {forecasts.shape}, but series[start:] has {wanted} values"
+        )
+    return table
 
 
 class _Trial:
     """A pipeline on one series, with its runs on the unchanged values."""
 
-    def __init__(self, pipeline: Pipeline, values: FloatArray, start: int, runs: int) -> None:
+    def __init__(
+        self, pipeline: Pipeline, values: FloatArray, start: int, horizon: int, runs: int
+    ) -> None:
         self.pipeline, self.values, self.start, self.calls = pipeline, values, start, 0
+        self.horizon = horizon
         self.spread = float(np.nanstd(values) or np.nanmax(np.abs(values)) or 1.0)
         # Single-precision rounding is no leak.
         self.rounding = min(1e-6 * float(np.nanmax(np.abs(values))), 1e-3 * self.spread)
@@ -55,12 +87,7 @@ class _Trial:
     def run(self, values: FloatArray) -> FloatArray:
         self.calls += 1
         forecasts = np.array(self.pipeline(values.copy(), self.start), dtype=np.float64)
-        wanted = values.size - self.start
-        if forecasts.shape not in {(wanted,), (wanted, 1)}:
-            raise ValueError(
-                f"pipeline returned shape {forecasts.shape}, but series[start:] has {wanted} values"
-            )
-        return forecasts.ravel()
+        return _by_origin(forecasts, values.size - self.start)
 
     def changed(self, cut: int, change: str, rng: np.random.Generator) -> FloatArray:
         """Each change leaves the series' range, which scalers notice, and alters its shape."""
@@ -77,17 +104,20 @@ class _Trial:
         return np.concatenate([self.values[:cut], future])
 
     def probe(self, cut: int, change: str, rng: np.random.Generator) -> LookAhead:
-        values, earlier = self.changed(cut, change, rng), cut - self.start + 1
+        lead = self.horizon if self.unchanged[0].shape[1] == 1 else 1
+        values, earlier = self.changed(cut, change, rng), cut - self.start + lead
         runs = [self.run(values)[:earlier]]
         while True:
             before = np.array(self.unchanged)[:, :earlier]
             noise = max(_range(self.unchanged), _range(runs))
-            shifts = _distance(before[:, None], np.array(runs)[None]).min(axis=(0, 1))
+            shifts = _distance(before[:, None], np.array(runs)[None]).min(axis=(0, 1)).max(axis=1)
             worst = int(shifts.argmax())
             leaks = bool(shifts[worst] > self.rounding + _MARGIN * noise)
             if not leaks or noise <= self.rounding or len(runs) == _CONFIRMING_RUNS:
-                shift = float(shifts[worst])
-                return LookAhead(leaks, shift, self.start + worst, cut, change, noise)
+                found = LookAhead(
+                    leaks, float(shifts[worst]), self.start + worst, cut, change, noise
+                )
+                return replace(found, conclusive=leaks or noise <= self.rounding)
             runs.append(self.run(values)[:earlier])
             if len(self.unchanged) < _CONFIRMING_RUNS:
                 self.unchanged.append(self.run(self.values))
@@ -114,12 +144,12 @@ def _end_of_gap(values: FloatArray, start: int) -> int | None:
 
 def _planted_gap(trial: _Trial, runs: int, rng: np.random.Generator) -> LookAhead | None:
     """The probe of a series in which we made a gap; None if the pipeline does not take gaps."""
-    cut = (trial.start + trial.values.size) // 2
+    cut = trial.start + len(trial.unchanged[0]) // 2
     values = trial.values.copy()
     values[max(cut - _PLANTED_GAP, 1) : cut] = np.nan
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        gapped = _Trial(trial.pipeline, values, trial.start, runs=0)
+        gapped = _Trial(trial.pipeline, values, trial.start, trial.horizon, runs=0)
         try:
             gapped.unchanged = [gapped.run(values) for _ in range(runs)]
             if not np.isfinite(gapped.unchanged[0][: cut - trial.start + 1]).any():
@@ -132,14 +162,34 @@ def _planted_gap(trial: _Trial, runs: int, rng: np.random.Generator) -> LookAhea
 
 
 def look_ahead(
-    pipeline: Pipeline, series: ArrayLike, start: int, *, plant_gap: bool = True, seed: int = 0
+    pipeline: Pipeline,
+    series: ArrayLike,
+    start: int,
+    *,
+    horizon: int = 1,
+    plant_gap: bool = True,
+    seed: int = 0,
 ) -> LookAhead:
     """Test whether `pipeline(series, start)` uses values from the time it forecasts, or later.
 
     The pipeline runs twice on `series`, so that randomness is not taken for a leak, and once for
-    each of three changes to the future. NaN in `series` marks a gap, and one more change then
-    follows a gap. In a series with none, `plant_gap` makes one, at the cost of two more runs. A
-    random pipeline that seems to leak is run again, until that is beyond chance.
+    each of three changes to the future. A random pipeline that seems to leak is run again, until
+    that is beyond chance.
+
+    Args:
+        pipeline: Returns one forecast for each value of `series[start:]`, or an array of origins
+            by steps, whose row `i` is made from `series[:start + i]`.
+        series: In any unit. NaN marks a gap, and one more change then follows a gap.
+        start: The index of the first sample to forecast.
+        horizon: How many samples ahead a single forecast for each value is made.
+        plant_gap: In a series with no gap, make one, at the cost of two more runs.
+        seed: For the changes, and for Python's and NumPy's global generators before each run.
+
+    >>> series = np.sin(np.arange(50.0))
+    >>> look_ahead(lambda x, start: x[start - 1 : -1], series, 40).leaks
+    False
+    >>> look_ahead(lambda x, start: x[start - 1 : -1], series, 40, horizon=2).leaks
+    True
     """
     values = np.array(series, dtype=np.float64)
     arrays.series(np.where(np.isnan(values), 0, values), name="series")
@@ -147,16 +197,18 @@ def look_ahead(
         raise ValueError(f"start is {start}, but must be from 1 to {values.size - 1}")
     if np.isnan(values[start:]).all():
         raise ValueError("series has no value from start on")
+    if horizon < 1:
+        raise ValueError(f"horizon is {horizon}, but must be at least 1")
     rng = np.random.default_rng(seed)
-    trial = _Trial(pipeline, values, start, runs=2)
+    trial = _Trial(_seeded(seed)(pipeline), values, start, horizon, runs=2)
     if not np.isnan(values).any():
-        arrays.finite(trial.unchanged[0], name="the pipeline's forecasts")
+        arrays.finite(trial.unchanged[0].ravel(), name="the pipeline's forecasts")
     elif not np.isfinite(trial.unchanged[0]).any():
         raise ValueError("pipeline returned no finite forecast")
 
     # The first cut catches a fit that reaches past `start`. The later two are an odd distance
     # apart, so that work done in blocks cannot have a block's edge at both.
-    span = values.size - start
+    span = len(trial.unchanged[0])
     middle = start + int(0.38 * span)
     late = min(middle + (int(0.47 * span) | 1), values.size - 1)
     probes = [
@@ -168,4 +220,5 @@ def look_ahead(
         probes.append(replace(trial.probe(cut, "raised", rng), change="raised after a gap"))
     elif plant_gap and (probe := _planted_gap(trial, 2 if probes[0].noise else 1, rng)):
         probes.append(probe)
-    return replace(max(probes, key=lambda probe: (probe.leaks, probe.shift)), calls=trial.calls)
+    worst = max(probes, key=lambda probe: (probe.leaks, not probe.conclusive, probe.shift))
+    return replace(worst, calls=trial.calls)

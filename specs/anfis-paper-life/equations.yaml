@@ -97,7 +97,7 @@ equations:
     inputs: &errors
       t: {symbol: t_i, range: [100, 1200], shape: [N]}
       f: {symbol: f_i, range: [100, 1200], shape: [N]}
-    sizes: {N: [1, 12]}
+    sizes: {N: [1, 2500]}
     implemented_by: mae
     properties: [{symmetric_in: [t, f]}, {scales_with: {inputs: [t, f]}}]
   symmetric_error:
@@ -109,7 +109,7 @@ equations:
     note: The denominator of SMAPE has the prediction twice and no target, so it is not symmetric.
     headline: true
     inputs: *errors
-    sizes: {N: [1, 12]}
+    sizes: {N: [1, 2500]}
     must: ["symmetric_error([400], [800]) == symmetric_error([800], [400])"]
     implemented_by: smape
     properties:
@@ -122,7 +122,7 @@ equations:
     symbol: \mathrm{RMSE}
     formula: sqrt(mean((t - f) ** 2))
     inputs: *errors
-    sizes: {N: [1, 12]}
+    sizes: {N: [1, 2500]}
     implemented_by: rmse
     properties:
       - bounded: ["absolute_error(t, f)", max(abs(t - f))]

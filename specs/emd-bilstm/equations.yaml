@@ -155,7 +155,7 @@ equations:
     inputs: &errors
       Q: {symbol: Q_i, range: [-10, 50], shape: [n]}
       P: {symbol: P_i, range: [-10, 50], shape: [n]}
-    sizes: &points {n: [1, 12]}
+    sizes: &points {n: [1, 2500]}
     implemented_by: rmse
     properties: [{bounded: ["absolute_error(Q, P)", null]}, {symmetric_in: [Q, P]}]
   absolute_error:

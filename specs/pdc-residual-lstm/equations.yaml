@@ -109,7 +109,7 @@ equations:
     inputs: &errors
       actual: {symbol: 'i_\mathrm{pol}', unit: A, range: [1e-12, 1e-6], shape: [N]}
       forecast: {symbol: 'i_\mathrm{pol}^\mathrm{for}', unit: A, range: [1e-12, 1e-6], shape: [N]}
-    sizes: &points {N: [1, 12]}
+    sizes: &points {N: [1, 2500]}
     implemented_by: mse
     properties: [{scales_with: {inputs: [actual, forecast], power: 2}}]
   absolute_error:

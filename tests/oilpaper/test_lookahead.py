@@ -1,3 +1,5 @@
+import random
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -96,10 +98,21 @@ def test_randomness_is_no_leak_and_hides_none(size):
     def noisy(pipeline):
         return lambda x, start: pipeline(x, start) + rng.normal(0, 0.1, size)
 
-    assert not any(look_ahead(noisy(repeat_last), SERIES, START).leaks for _ in range(100))
+    results = [look_ahead(noisy(repeat_last), SERIES, START) for _ in range(100)]
+    assert not any(result.leaks or result.conclusive for result in results)
     result = look_ahead(noisy(LEAKING["centred mean"]), SERIES, START)
     assert result.leaks
     assert result.noise > 0
+
+
+def test_global_generators_are_seeded_for_each_run_and_put_back():
+    def shuffled(x, start):
+        return squashed(x, start, np.random.permutation(x)[:start])  # noqa: NPY002
+
+    before = random.getstate()
+    assert look_ahead(shuffled, SERIES, START).leaks
+    assert look_ahead(lambda x, i: repeat_last(x, i) + random.random(), SERIES, START).conclusive
+    assert random.getstate() == before
 
 
 def test_five_calls_suffice_without_a_gap():

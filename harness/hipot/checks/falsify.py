@@ -2,18 +2,16 @@
 
 import ast
 import math
-import tempfile
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from itertools import count, islice
 from typing import Any
 
 import numpy as np
-from hypothesis import HealthCheck, Phase, Verbosity, configuration, given, reject, seed, settings
-from hypothesis.errors import Flaky, Unsatisfiable
 
 from hipot.checks.cases import Case
-from hipot.checks.strategies import inputs_of, range_ends, simpler_signals
+from hipot.checks.draws import Domain, Draw
 from hipot.implementations import CALLABLE, Implementation
 from hipot.records import Record
 from hipot.spec.equations import Property
@@ -23,6 +21,9 @@ from hipot.spec.formula.syntax import FormulaError
 from hipot.spec.scope import formula_value
 from hipot.trials.trial import Arrays
 
+_MOST_ENUMERATED = 10_000
+_DRAWS_PER_EXAMPLE = 10
+_MOST_SHRINKS = 5000
 _WANTED: dict[type, tuple[str, str]] = {
     ast.Eq: ("", ""),
     ast.Lt: ("below ", "above "),
@@ -52,14 +53,6 @@ class Search(Record):
 
 class PassedOver(Exception):
     """Raised by an implementation, to have the search leave out this input."""
-
-
-class _Refuted(Exception):
-    pass
-
-
-class _OutOfTime(BaseException):
-    """Not an `Exception`, which Hypothesis would take for one more failure to shrink."""
 
 
 def names_for(case: Case, implementations: Mapping[str, Implementation]) -> Names:
@@ -108,80 +101,58 @@ def violation(test: Property, names: Names) -> str | None:
     return next(filter(None, problems), "")
 
 
-@contextmanager
-def _no_traces() -> Iterator[None]:
-    """Hypothesis would leave a folder wherever it runs."""
-    with tempfile.TemporaryDirectory() as scratch:
-        configuration.set_hypothesis_home_dir(scratch)
-        try:
-            yield
-        finally:
-            configuration.set_hypothesis_home_dir(None)
-
-
 class _Searcher:
-    """Keeps the latest counterexample, which while shrinking is the smallest."""
+    """Finds a counterexample, and then keeps the smallest so far."""
 
-    def __init__(self, test: Property, names: Names, shrink_seconds: float) -> None:
-        self.test, self.names, self.shrink_seconds = test, names, shrink_seconds
-        self.found, self.deadline = Search(examples=0), math.inf
-        self.simplest: dict[str, Any] = {}
+    def __init__(self, case: Case, names: Names) -> None:
+        self.case, self.names, self.domain = case, names, Domain(case.test)
+        self.examples, self.problem, self.crashed = 0, "", False
+        self.draw = self.domain.simplest()
 
-    def refuted_by(self, inputs: dict[str, Any]) -> bool | None:
-        """None if the input is passed over."""
-        if time.monotonic() >= self.deadline:
-            raise _OutOfTime
-        shown = {name: np.asarray(value).tolist() for name, value in inputs.items()}
+    def refuted_by(self, draw: Draw) -> bool | None:
+        """None if the input is passed over. While shrinking, only the same kind of fault counts."""
         try:
-            problem, crashed = violation(self.test, chain(inputs, self.names)), False
+            names = chain(self.domain.values(draw), self.names)
+            problem, crashed = violation(self.case.test, names), False
         except FormulaError as error:
             problem, crashed = str(error), True
         except PassedOver:
             return None
-        if problem is None:
+        if problem is None or (self.problem and problem and crashed != self.crashed):
             return None
-        examples = self.found.examples + (not self.found.problem)
-        if problem:
-            self.deadline = min(self.deadline, time.monotonic() + self.shrink_seconds)
-            self.found = Search(examples=examples, inputs=shown, problem=problem, crashed=crashed)
-        elif not self.found.problem:
-            self.found = Search(examples=examples)
+        self.examples += not self.problem
+        if problem or (self.examples == 1 and not self.problem):
+            self.draw, self.problem, self.crashed = draw, problem, crashed
         return bool(problem)
 
-    def draw_and_shrink(self) -> None:
-        @seed(0)
-        @settings(
-            max_examples=self.test.examples,
-            database=None,
-            deadline=None,
-            derandomize=False,
-            phases=(Phase.generate, Phase.shrink),
-            report_multiple_bugs=False,
-            suppress_health_check=list(HealthCheck),
-            verbosity=Verbosity.quiet,
-        )
-        @given(inputs_of(self.test))
-        def attempt(inputs: dict[str, Any]) -> None:
-            refuted = self.refuted_by(inputs)
-            if refuted is None:
-                reject()
-            if refuted:
-                raise _Refuted
-            self.simplest = self.simplest or inputs
+    def search(self) -> None:
+        wanted = self.case.test.examples
+        # Formulas alone are so quick that a small domain can be settled.
+        if every := self.domain.every(wanted if self.case.implementations else _MOST_ENUMERATED):
+            any(map(self.refuted_by, every))
+            return
+        for draw in islice(self.domain.draws(), max(_DRAWS_PER_EXAMPLE * wanted, 1000)):
+            if self.refuted_by(draw):
+                return
+            if self.examples == wanted:
+                break
+        any(map(self.refuted_by, self.domain.ends(self.draw)))
 
-        with _no_traces(), suppress(_Refuted, Flaky):
-            attempt()
-
-    def try_range_ends(self) -> None:
-        if not self.found.problem:
-            any(map(self.refuted_by, range_ends(self.test, self.simplest)))
-
-    def trim_signals(self) -> None:
-        """Hypothesis shrinks the recipe of a signal, which leaves its samples to be shrunk here."""
-        while self.found.problem and any(
-            map(self.refuted_by, simpler_signals(self.test, self.found.values))
-        ):
-            pass
+    def shrink(self, seconds: float) -> bool:
+        """Whether it ran to its end."""
+        deadline, tries, before = time.monotonic() + seconds, count(1), None
+        plainer = (partial(self.domain.plainer, name=name) for name in self.domain.inputs)
+        ways: list[Callable[[Draw], Iterator[Draw]]] = [self.domain.shorter, *plainer]
+        while before is not self.draw:
+            before = self.draw
+            for simpler in ways:
+                candidates = simpler(self.draw)
+                while candidate := next(candidates, None):
+                    if next(tries) > _MOST_SHRINKS or time.monotonic() >= deadline:
+                        return False
+                    if self.refuted_by(candidate):
+                        candidates = simpler(candidate)
+        return True
 
 
 def falsify(
@@ -191,16 +162,21 @@ def falsify(
     shrink_seconds: float = math.inf,
 ) -> Search:
     """The search is seeded. `shrink_seconds` limits only how small a counterexample gets."""
-    searcher = _Searcher(case.test, names_for(case, implementations), shrink_seconds)
-    try:
-        searcher.draw_and_shrink()
-        searcher.try_range_ends()
-        searcher.trim_signals()
-    except _OutOfTime:
-        return searcher.found
-    except Unsatisfiable:
-        raise FormulaError("no drawn input meets `when`, so nothing was tested") from None
-    return searcher.found.model_copy(update={"smallest": bool(searcher.found.problem)})
+    searcher = _Searcher(case, names_for(case, implementations))
+    searcher.search()
+    if not searcher.examples:
+        raise FormulaError("no drawn input meets `when`, so nothing was tested")
+    if not searcher.problem:
+        return Search(examples=searcher.examples)
+    smallest = searcher.shrink(shrink_seconds)
+    inputs = searcher.domain.values(searcher.draw)
+    return Search(
+        examples=searcher.examples,
+        inputs={name: np.asarray(value).tolist() for name, value in inputs.items()},
+        problem=searcher.problem,
+        crashed=searcher.crashed,
+        smallest=smallest,
+    )
 
 
 def task(settings: Mapping[str, Any], arrays: Arrays) -> Arrays:

@@ -34,7 +34,8 @@ def _counterexample(search: dict[str, Any]) -> str:
     inputs = ", ".join(f"{name} = {value}" for name, value in search["inputs"].items())
     if len(inputs) > _LONGEST_INPUT:
         inputs = inputs[:_LONGEST_INPUT] + "..."
-    return f"{search['problem']}. Smallest counterexample: {inputs}."
+    found = "Smallest counterexample" if search["smallest"] else "Counterexample"
+    return f"{search['problem']}. {found}: {inputs}."
 
 
 def _trial(spec: Spec, case: Case) -> Trial:
@@ -42,7 +43,7 @@ def _trial(spec: Spec, case: Case) -> Trial:
     settings = case.model_dump(mode="json", exclude={"test": {"says"}})
     label = f"{spec.id}/{case.id}"
     return Trial(
-        "hipot.checks.falsify:task", label, settings, keras=keras, cost=1 if keras else 0.2
+        "hipot.checks.falsify:task", label, settings, keras=keras, cost=1 if keras else 0.05
     )
 
 

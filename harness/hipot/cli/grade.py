@@ -1,8 +1,11 @@
 """`hipot grade`"""
 
 import json
+from collections.abc import Callable
 from contextlib import closing
-from typing import Annotated, Any
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -11,7 +14,16 @@ from hipot.cli._grading import Data, Set, overrides
 from hipot.cli._output import JsonFlag
 from hipot.errors import InputError
 
+if TYPE_CHECKING:
+    from hipot.external.conformance.pipeline import Problem
+    from hipot.tables import ReadOptions
+
 _LONGEST_TIMEOUT = 86_400
+_LONGEST_HORIZON = 10_000
+_MISPLACED = (
+    "Only --timeout, --set and --json can be used without --predictions FILE. "
+    "forecast-pipeline also takes --horizon, and --data FILE with the options that read it."
+)
 
 What = Annotated[
     str | None,
@@ -47,18 +59,19 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Grade your own code by the specs' properties, or your forecasts on a spec's split."""
+    reading = partial(
+        _tables.read_options,
+        unit=unit,
+        date_order=date_order,
+        decimal=decimal,
+        separator=separator,
+        sheet=sheet,
+        encoding=encoding,
+    )
+    of_a_file = any((column, unit, date_order, decimal, separator, sheet, encoding))
     if predictions or template:
         if what is None or code is not None or timeout is not None or assumptions:
             raise InputError("Score forecasts as: hipot grade SPEC --predictions FILE")
-        reading = _tables.read_options(
-            column=column,
-            unit=unit,
-            date_order=date_order,
-            decimal=decimal,
-            separator=separator,
-            sheet=sheet,
-            encoding=encoding,
-        )
         _predictions.grade_predictions(
             what,
             predictions,
@@ -66,17 +79,32 @@ def command(
             dataset=dataset,
             horizon=horizon,
             data=data,
-            reading=reading,
+            reading=reading(column=column),
             as_json=as_json,
         )
-    elif any(
-        (dataset, horizon, data, column, unit, date_order, decimal, separator, sheet, encoding)
-    ):
-        raise InputError("Only --timeout, --set and --json can be used without --predictions FILE.")
+    elif dataset or (of_a_file and not data) or (what is None and (data or horizon)):
+        raise InputError(_MISPLACED)
     elif what is None:
         typer.echo(_interfaces(as_json))
     else:
-        _grade_code(what, code, timeout, overrides(assumptions), as_json)
+        named = [name if "=" in name else f"series={name}" for name in column or ()]
+        problem = _problem(data, horizon, partial(reading, column=named))
+        _grade_code(what, code, timeout, overrides(assumptions), problem, as_json)
+
+
+def _problem(
+    data: list[str] | None, horizon: int | None, reading: "Callable[[], ReadOptions]"
+) -> "Problem | None":
+    if not data and horizon is None:
+        return None
+    from hipot.external.conformance.pipeline import Problem, read_series
+
+    if data and len(data) > 1:
+        raise InputError("A pipeline is graded on one series: give --data FILE once.")
+    if horizon is not None and not 1 <= horizon <= _LONGEST_HORIZON:
+        raise InputError(f"--horizon is {horizon}, but must be from 1 to {_LONGEST_HORIZON:,}.")
+    series = read_series(Path(data[0]).expanduser(), reading()) if data else None
+    return Problem(series, horizon or 1)
 
 
 def _interfaces(as_json: bool = False) -> str:
@@ -88,9 +116,14 @@ def _interfaces(as_json: bool = False) -> str:
 
 
 def _grade_code(
-    name: str, target: str | None, timeout: float | None, changed: dict[str, Any], as_json: bool
+    name: str,
+    target: str | None,
+    timeout: float | None,
+    changed: dict[str, Any],
+    problem: "Problem | None",
+    as_json: bool,
 ) -> None:
-    from hipot.external.conformance.interfaces import find_interface
+    from hipot.external.conformance.interfaces import PIPELINE, find_interface
     from hipot.external.conformance.isolation import Isolated
     from hipot.external.target import Target
 
@@ -100,6 +133,8 @@ def _grade_code(
             raise InputError(f"Name the code to grade: hipot grade {name} MODULE:ATTRIBUTE")
     except InputError as error:
         raise InputError(f"{_interfaces()}\n\n{error}") from None
+    if problem and interface.name != PIPELINE:
+        raise InputError(_MISPLACED)
     if timeout is not None and not 0 < timeout <= _LONGEST_TIMEOUT:
         raise InputError(f"--timeout is {timeout:g}, but must be above 0 and at most a day.")
     with closing(Isolated(Target.parse(target), timeout or interface.timeout)) as code:
@@ -107,10 +142,9 @@ def _grade_code(
         from hipot.external.conformance.presentation import details, status_line
 
         found = []
-        for outcome in outcomes(interface, code, overrides=changed):
+        for outcome in outcomes(interface, code, overrides=changed, problem=problem):
             found.append(outcome)
             typer.echo(status_line(outcome), err=as_json)
     grade = Grade(interface=interface.name, target=target, overrides=changed, properties=found)
     typer.echo(grade.model_dump_json(indent=1) if as_json else details(found))
-    if not grade.passed:
-        raise typer.Exit(1)
+    raise typer.Exit(grade.status)

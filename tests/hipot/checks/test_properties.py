@@ -106,6 +106,41 @@ def test_a_search_is_repeatable_and_leaves_no_files(search, tmp_path, monkeypatc
     assert [path.name for path in tmp_path.iterdir()] == ["toy.spec.yaml"]
 
 
+def test_no_loaded_module_changes_what_is_drawn(search, tmp_path, monkeypatch):
+    fields = "inputs: {x: {range: [0, 9000]}}, check: mae(x) >= 0"
+    before, after = [], []
+    search(fields, lambda x: before.append(x) or x)
+    (tmp_path / "constants_of_mine.py").write_text("LIMITS = [4321, 4321.0, 77.5]")
+    monkeypatch.syspath_prepend(tmp_path)
+    __import__("constants_of_mine")
+    search(fields, lambda x: after.append(x) or x)
+    assert before == after
+    assert np.diff(sorted(before)).max() < 3 * 9000 / 100  # No stretch of the range is left out.
+
+
+def test_a_small_domain_of_whole_numbers_is_tried_in_full(search):
+    inputs = "inputs: {x: {range: [-40, 40], whole: true}, y: {range: [0, 50], whole: true}}"
+    assert search(f"{inputs}, check: abs(x + 17) + abs(y - 33) > 0").inputs == {"x": -17, "y": 33}
+    assert search(f"{inputs}, check: y >= 0").examples == 81 * 51
+
+
+def test_a_fault_of_long_arrays_is_found_and_cut_down(search):
+    inputs = "inputs: {x: {range: [0, 1], shape: [n]}}, sizes: {n: [1, 1100]}"
+    assert search(f"{inputs}, check: count(x) <= 1024").inputs == {"x": [0] * 1025}
+
+
+@pytest.mark.parametrize("span", ["[1e-12, 1e-6]", "[-0.37, 5.21]", "[3, 3]", "[-1e300, 1e300]"])
+def test_draws_keep_to_their_declaration(span, search):
+    drawn = []
+    inputs = (
+        f"x: {{range: {span}}}, y: {{range: [1, 4], whole: true, shape: [n], increasing: true}}"
+    )
+    search(f"inputs: {{{inputs}}}, check: 'mae(x, y) == 0'", lambda *xy: drawn.append(xy) or 0)
+    xs = [x for x, _ in drawn]
+    assert [min(xs), max(xs)] == json.loads(span)
+    assert all((np.diff(y) >= 1).all() and set(y) <= {1, 2, 3, 4} for _, y in drawn)
+
+
 def test_an_error_is_told_from_a_wrong_value(search):
     found = search("inputs: {x: {range: [0, 1]}}, check: mae(x) == x", lambda x: int("no"))
     assert found.crashed

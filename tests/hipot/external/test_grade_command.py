@@ -39,6 +39,17 @@ def fills_in_place(series, start):
     series[series != series] = 0
     return causal(series, start)
 
+def jittered(series, start):
+    return causal(series, start) + int.from_bytes(os.urandom(4)) / 2**32
+
+def loads_late(series, start):
+    import numpy.random
+    return causal(series, start) + numpy.random.rand()
+
+def rejects_simulation(series, start):
+    assert series[0] < 1e-6
+    return series[start - 2 : -2]
+
 class Paper:
     dp = staticmethod(dp)
 """
@@ -139,6 +150,24 @@ def test_a_leaking_pipeline_exits_1_and_its_causal_twin_0(hipot):
 
 
 @pytest.mark.slow
+def test_a_pipeline_is_seeded_and_never_passes_if_it_still_varies(hipot):
+    assert hipot("grade", "forecast-pipeline", "mine:loads_late").status == 0
+    varying = hipot("grade", "forecast-pipeline", "mine:jittered")
+    assert varying.status == 3
+    assert "could hide a leak" in " ".join(varying.out.split())
+
+
+@pytest.mark.slow
+def test_a_pipeline_is_graded_on_the_users_series_at_their_horizon(hipot, folder):
+    rows = "".join(f"{t};{(t * 7 % 11 + 1)}e-9\n" for t in range(200))
+    (folder / "trace.csv").write_text("t;current\n" + rows)
+    grade = ["grade", "forecast-pipeline", "mine:rejects_simulation", "--data", "trace.csv"]
+    assert hipot(*grade).status == 2
+    assert hipot(*grade, "--column", "current", "--horizon", 2).status == 0
+    assert "(look-ahead)" in hipot(*grade, "--column", "current", "--horizon", 3).out
+
+
+@pytest.mark.slow
 def test_a_snippet_finds_a_file_in_another_folder(hipot, folder):
     (folder / "lib").mkdir()
     (folder / "mine.py").rename(folder / "lib" / "my-code.py")
@@ -154,6 +183,6 @@ def test_a_run_is_quiet_and_light_and_leaves_nothing_behind(folder):
     assert finished.returncode == 0
     assert json.loads(finished.stdout)["passed"] is True
     imported = {line.split("|")[-1].strip() for line in finished.stderr.splitlines()}
-    assert "hypothesis" in imported
+    assert "numpy" in imported
     assert imported.isdisjoint({"tensorflow", "keras", "numba", "sympy", "matplotlib", "pandas"})
     assert [path.name for path in folder.iterdir()] == ["mine.py"]

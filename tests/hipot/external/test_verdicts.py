@@ -4,6 +4,7 @@
 # ruff: noqa: E501
 
 import math
+import random
 import sys
 from functools import partial
 from types import SimpleNamespace
@@ -171,6 +172,8 @@ FAULTS = {
     "interpolated gaps": ("forecast-pipeline", "no-look-ahead", partial(filled, how=pd.Series.interpolate)),
     "the answer itself": ("forecast-pipeline", "no-look-ahead", lambda s, start: s[start:]),
     "whole-series EMD": ("forecast-pipeline", "no-look-ahead", lambda s, start: (s - decompose(s).imfs[0])[start - 1 : -1]),
+    "a shuffled split": ("forecast-pipeline", "no-look-ahead", partial(scaled_forecast, fit_on=lambda s, start: np.array(random.sample(list(s), start)))),
+    "later steps fed the truth": ("forecast-pipeline", "no-look-ahead", lambda s, start: np.lib.stride_tricks.sliding_window_view(s[start - 1 : -1], 6)),
     "one forecast too few": ("forecast-pipeline", "no-look-ahead", lambda s, start: s[start:-1]),
     "swapped forget and input gates": ("lstm-cell", "forget_gate/implementation", partial(lstm, order=(1, 0, 2, 3))),
     "swapped candidate and output": ("lstm-cell", "candidate/implementation", partial(lstm, order=(0, 1, 3, 2))),
@@ -204,6 +207,8 @@ FAULTS = {
     "days for years": ("arrhenius-life", "life/implementation", partial(life, hours=24)),
     "another end of life": ("arrhenius-life", "life/implementation", partial(life, end=250)),
     "a sum of squares": ("mse", "loss/implementation", lambda a, p: ((a - p) ** 2).sum()),
+    "a last batch of 1,024 dropped": ("mae", "absolute_error/implementation", lambda a, p: abs(a - p)[: len(a) // 1024 * 1024 or None].mean()),
+    "a mean of batch means": ("mse", "loss/implementation", lambda a, p: np.mean([metrics.mse(a[i : i + 512], p[i : i + 512]) for i in range(0, len(a), 512)])),
     "no root": ("rmse", "scales-with-t-f", metrics.mse),
     "an epsilon under the root": ("rmse", "pdc-residual-lstm/squared_error/implementation", lambda a, p: math.sqrt(metrics.mse(a, p) + 1e-20)),
     "errors that cancel": ("mae", "absolute_error/implementation", lambda a, p: abs((a - p).mean())),
@@ -219,7 +224,9 @@ CORRECT = {
     "a fit on the past": ("forecast-pipeline", partial(scaled_forecast, fit_on=lambda s, start: s[:start])),
     "a trailing average": ("forecast-pipeline", smoothed),
     "held gaps": ("forecast-pipeline", partial(filled, how=pd.Series.ffill)),
-    "a random forecast": ("forecast-pipeline", noisy_forecast),
+    "a random forecast that can be seeded": ("forecast-pipeline", lambda s, start: s[start - 1 : -1] + random.random()),
+    "six steps from each origin": ("forecast-pipeline", lambda s, start: [[s[t - 1]] * 6 for t in range(start, len(s) - 5)]),
+    "six steps with a channel": ("forecast-pipeline", lambda s, start: np.repeat(s[start - 1 : -1, None, None], 6, axis=1)),
     "a generator": ("forecast-pipeline", lambda s, start: (s[t - 1] for t in range(start, len(s)))),
     "a NumPy cell": ("lstm-cell", lstm),
     "a float32 cell": ("lstm-cell", single_lstm),
@@ -272,6 +279,12 @@ def test_correct_code_passes(name):
 @pytest.mark.slow
 def test_an_independent_emd_passes():
     assert [(one.id, one.problem) for one in graded("emd", textbook_emd) if not one.passed] == []
+
+
+def test_a_pipeline_that_varies_when_seeded_is_undecided():
+    found = graded("forecast-pipeline", noisy_forecast)
+    grade = grading.Grade(interface="forecast-pipeline", target="mine:f", properties=found)
+    assert (grade.passed, grade.status, found[0].cause) == (False, 3, None)
 
 
 def test_only_single_precision_gets_its_slack(only):

@@ -9,7 +9,7 @@ import pytest
 from jsonschema import Draft202012Validator
 from ruamel.yaml import YAML
 
-from hipot.checks.strategies import MAX_DRAWN
+from hipot.checks.draws import MAX_DRAWN
 from hipot.experiments.kinds import KINDS as EXPERIMENTS
 from hipot.spec import document, fields, references, schema, table_sources
 from hipot.spec.claims import KINDS
@@ -86,7 +86,7 @@ def test_the_reference_names_every_key():
         f"{syntax.MAX_LENGTH:,} characters, {syntax.MAX_DEPTH} levels",
         f"{numeric.MAX_ELEMENTS:,} elements",
         f"{references.MAX_EXPANSION:,} nested calls",
-        f"{MAX_DRAWN} values",
+        f"{MAX_DRAWN:,} values",
     ],
 )
 def test_the_reference_states_the_limits(limit):

@@ -10,10 +10,10 @@ from pydantic import computed_field
 
 from hipot.checks.cases import Case, all_cases
 from hipot.checks.falsify import PassedOver, Search, falsify, names_for, violation
-from hipot.errors import InputError, suggestion
+from hipot.errors import InputError, Status, suggestion
 from hipot.external.conformance.interfaces import PIPELINE, Interface
 from hipot.external.conformance.isolation import Code
-from hipot.external.conformance.pipeline import grade_pipeline
+from hipot.external.conformance.pipeline import Problem, grade_pipeline
 from hipot.external.conformance.snippets import formula_calls, literal_calls, program
 from hipot.external.conformance.subject import Misbehaved, Outcome, Subject
 from hipot.external.host import Cause
@@ -40,6 +40,12 @@ class Grade(Record):
     @property
     def passed(self) -> bool:
         return all(outcome.passed for outcome in self.properties)
+
+    @property
+    def status(self) -> Status:
+        if any(outcome.cause for outcome in self.properties):
+            return Status.FAILED
+        return Status.DONE if self.passed else Status.UNDECIDED
 
 
 @cache
@@ -158,6 +164,7 @@ def outcomes(
     code: Code,
     *,
     overrides: Mapping[str, Any] | None = None,
+    problem: Problem | None = None,
     shrink_seconds: float = SHRINK_SECONDS,
 ) -> Iterator[Outcome]:
     """One for each property, as soon as it is known. `overrides` replace assumptions."""
@@ -165,7 +172,7 @@ def outcomes(
     cases = _overridden({} if interface.name == PIPELINE else cases_for(interface), overrides or {})
     subject = Subject(interface, code)
     if interface.name == PIPELINE:
-        yield grade_pipeline(subject, shrink=shrink_seconds > 0)
+        yield grade_pipeline(subject, problem or Problem(), shrink=shrink_seconds > 0)
     for name, case in cases.items():
         yield _outcome(name, case, subject, shrink_seconds)
 

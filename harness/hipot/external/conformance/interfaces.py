@@ -72,7 +72,15 @@ def _layers(result: Any, arguments: Arguments) -> Any:
 
 
 def _forecasts(result: Any, arguments: Arguments) -> Any:
-    return _array(result, (arguments[0].size - arguments[1],), "the forecasts of series[start:]")
+    """One for each value, or origins by steps, whose shape the look-ahead test checks."""
+    what = "the forecasts of series[start:]"
+    steps = np.size(result[0]) if isinstance(result, list) and result else 1
+    if isinstance(result, np.ndarray) and result.squeeze().ndim == 2:
+        result = result.squeeze()
+        steps = result.shape[1]
+    if steps > 1 and len(result) > 1:
+        return _array(result, (len(result), steps), what)
+    return _array(result, (arguments[0].size - arguments[1],), what)
 
 
 def _linear_rules(arguments: Arguments) -> Arguments:
@@ -139,7 +147,7 @@ INTERFACES = (
         PIPELINE,
         "",
         "series, start",
-        "one-step forecasts of series[start:]",
+        "forecasts of series[start:]: one for each value, or origins by steps",
         _forecasts,
         timeout=60,
         aliases=("pipeline", "look-ahead"),

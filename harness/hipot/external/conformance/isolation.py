@@ -10,6 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from hipot.errors import InputError
+from hipot.external.guest.seeding import seed_all
 from hipot.external.guest.serve import describe
 from hipot.external.host import Failure, Host
 from hipot.external.target import Target
@@ -93,7 +94,10 @@ def hosted_signature(target: Target) -> inspect.Signature | None:
 
 
 def hosted_call(target: Target, arguments: Sequence[Any]) -> Any:
-    return invoke(_function(target), arguments)
+    """A call that loads another library of random numbers is made again, with that one seeded."""
+    function, seeded = _function(target), seed_all()
+    result = invoke(function, arguments)
+    return result if seed_all() == seeded else invoke(function, arguments)
 
 
 class Isolated:

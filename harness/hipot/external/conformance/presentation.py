@@ -30,6 +30,8 @@ def interface_list() -> str:
 
 
 def status_line(outcome: Outcome) -> str:
+    if outcome.undecided:
+        return f"UNDECIDED  {outcome.id}"
     tried = f"{outcome.examples} inputs" if outcome.passed else outcome.cause
     return f"{'holds' if outcome.passed else 'FAILS'}  {outcome.id} ({tried})"
 
@@ -47,7 +49,7 @@ def details(found: Iterable[Outcome]) -> str:
         first = shown.setdefault(failure.snippet, failure.id)
         if first != failure.id:
             lines.append(f"  The input is that of {first}.")
-        else:
+        elif failure.snippet:
             size = "The smallest input" if failure.smallest else "An input, not fully shrunk"
             lines += [f"  {size}:", "", "```python", failure.snippet + "```"]
         blocks.append("\n".join(lines))

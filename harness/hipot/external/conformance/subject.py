@@ -24,6 +24,8 @@ class Outcome(Record):
     where: str = ""
     says: str
     passed: bool
+    undecided: bool = False
+    """It did not pass, and no fault was shown either."""
     examples: int
     cause: Cause | None = None
     problem: str = ""
