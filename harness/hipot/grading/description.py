@@ -13,7 +13,7 @@ from hipot.spec.formula.latex import name_to_latex, to_latex
 from hipot.spec.schema import Spec
 from hipot.spec.scope import reachable
 
-_LIBRARIES = ("hipot", "numpy", "scipy", "numba", "scikit-learn", "hypothesis", "keras")
+_LIBRARIES = ("hipot", "numpy", "scipy", "numba", "scikit-learn", "keras")
 _NUMBERED = re.compile(r"\b(Eq|Table)s?\.? ?(\d{1,3})(?:-(\d{1,3}))?")
 
 
