@@ -29,6 +29,8 @@ _TESTS: dict[str, Callable[[FloatArray], FloatArray]] = {
     "co2": lambda z: 3000 * np.exp(0.6 * z),
 }
 VARIABLES = (*_TESTS, "tdcg", "co_co2")
+COMBUSTIBLE = ("co", "h2", "ch4", "c2h4", "c2h6", "c2h2")
+"""The gases that add up to `tdcg`."""
 
 
 @dataclass(frozen=True)
@@ -86,5 +88,5 @@ def simulate_fleet(
         tests.update({name: level * tests[name] for name in parts} | {total: base + level * rest})
 
     add_up("co_co2", "co2", "co")
-    add_up("tdcg", "co", "h2", "ch4", "c2h4", "c2h6", "c2h2")
+    add_up("tdcg", *COMBUSTIBLE)
     return SimulatedFleet(dp, 10 ** (1.51 - 0.0035 * dp), tests)

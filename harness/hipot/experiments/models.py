@@ -128,7 +128,7 @@ def models_of(spec: Spec, training: Row | None = None) -> dict[str, Model]:
     choices = {key: m for key, m in spec.models.items() if not (m.layers or m.estimator)}
     for key, written in spec.models.items():
         for model in () if key in choices else _expanded(spec, key, written, training or {}):
-            if models.setdefault(model.name, model) is not model:
+            if models.setdefault(model.name, model) != model:
                 raise InputError(
                     f'{spec.place("models", key)}: two models are named "{model.name}". '
                     'Give "name" a {column} that differs between rows.'

@@ -26,19 +26,23 @@ MAX_ID = 80
 class Part(Record):
     """A block of a spec. A misspelt key is named together with its likely spelling."""
 
-    model_config = ConfigDict(allow_inf_nan=False)
+    model_config = ConfigDict(allow_inf_nan=False, serialize_by_alias=True)
 
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, data: Any) -> Any:
         for key in data if isinstance(data, dict) else ():
-            if key not in cls.model_fields:
+            if key not in cls._keys():
                 raise bad_key(key, f'unknown key "{key[:60]}".{cls._remedy(key, data[key])}')
         return data
 
     @classmethod
+    def _keys(cls) -> list[str]:
+        return [field.alias or name for name, field in cls.model_fields.items()]
+
+    @classmethod
     def _remedy(cls, key: str, value: Any) -> str:
-        hint = suggestion(key, cls.model_fields)
+        hint = suggestion(key, cls._keys())
         if value is None and ":" in key:
             return " Put a space after the colon."
         if value is None and not hint.endswith("?"):

@@ -105,6 +105,12 @@ def fit_anfis(
     )
 
 
+def check_grid(n_mfs: Counts, inputs: int) -> None:
+    """Raise the `ValueError` that `fit_anfis` would for so many inputs, whatever their values."""
+    if n_mfs != "auto":
+        _check_size(term_counts(n_mfs, np.empty((inputs, 0)), np.empty(0)), 1, 0)
+
+
 def _table(
     X: ArrayLike, y: ArrayLike, names: Sequence[str] | None
 ) -> tuple[FloatArray, FloatArray]:

@@ -1,6 +1,6 @@
 """Importing a family's file registers it."""
 
-from hipot.experiments.families import boosting, linear, network
+from hipot.experiments.families import anfis, boosting, linear, network, scikit
 from hipot.experiments.families.base import FAMILIES
 
-__all__ = ["FAMILIES", "boosting", "linear", "network"]
+__all__ = ["FAMILIES", "anfis", "boosting", "linear", "network", "scikit"]

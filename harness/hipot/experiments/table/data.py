@@ -1,0 +1,171 @@
+"""The rows of a table experiment, and where they come from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, model_validator
+
+from hipot.data.files import DataFile
+from hipot.errors import InputError
+from hipot.experiments.registry import Registry, Several
+from hipot.experiments.study import Study
+from hipot.records import DataSource, Evidence
+from hipot.spec.fields import Part, Text, bad_key
+from oilpaper.arrays import BoolArray, FloatArray, IntArray
+
+if TYPE_CHECKING:
+    from hipot.tables import Table
+
+FEWEST_ROWS = 4
+Label = Annotated[Text, Field(coerce_numbers_to_str=True)]
+"""A header or a class, which may look like a number."""
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The rows that have a target and every input."""
+
+    source: DataSource
+    columns: Mapping[str, FloatArray]
+    """The inputs by name, and whatever else the source knows, which may be NaN in places."""
+    target: NDArray[Any]
+    """Numbers, or the names of classes."""
+    lower_bound: BoolArray
+    """True where the truth is only known to be at least the target."""
+    groups: NDArray[np.str_] | None = None
+    """Rows that share a name, such as the samples of one transformer, stay on one side."""
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The rows of one file, or of a training file and then a test file, ready to be fitted."""
+
+    sources: Sequence[DataSource]
+    columns: Mapping[str, FloatArray]
+    X: FloatArray
+    y: NDArray[Any]
+    """Numbers, or indices into `classes`."""
+    classes: Sequence[str]
+    lower_bound: BoolArray
+    groups: IntArray | None
+
+    @classmethod
+    def of(cls, parts: Sequence[Rows], inputs: Sequence[str]) -> Self:
+        shared = [name for name in parts[0].columns if all(name in p.columns for p in parts)]
+        columns = {name: np.concatenate([p.columns[name] for p in parts]) for name in shared}
+        target, classes = np.concatenate([part.target for part in parts]), list[str]()
+        if target.dtype.kind == "U":
+            classes, target = _numbered(target)
+        names = [part.groups for part in parts if part.groups is not None]
+        groups = _numbered(np.concatenate(names))[1] if len(names) == len(parts) else None
+        X = np.column_stack([columns[name] for name in inputs])
+        bounds = np.concatenate([part.lower_bound for part in parts])
+        return cls([part.source for part in parts], columns, X, target, classes, bounds, groups)
+
+    @cached_property
+    def twins(self) -> IntArray:
+        """A number for each row, which it shares with the rows that have the same inputs."""
+        return np.unique(self.X, axis=0, return_inverse=True)[1]
+
+    @property
+    def evidence(self) -> Evidence:
+        """The paper's data only if every file is."""
+        others = (source.evidence for source in self.sources if source.evidence != "paper-data")
+        return next(others, "paper-data")
+
+
+def _numbered(names: NDArray[np.str_]) -> tuple[list[str], IntArray]:
+    """In scikit-learn's order, on which its ties and draws depend. `2.0` is 2, and `Pd` is PD."""
+    try:
+        keys: NDArray[Any] = names.astype(float)
+    except ValueError:
+        spellings = {name.casefold(): name for name in np.unique(names)[::-1]}
+        keys = np.array([spellings[name.casefold()] for name in names])
+    _, first, numbers = np.unique(keys, return_index=True, return_inverse=True)
+    return names[first].tolist(), numbers
+
+
+class Source(Part):
+    """A way to get rows."""
+
+    def check(self, study: Study, data: "Data") -> None:
+        """Refuse what is wrong whatever the file."""
+
+    def read(self, study: Study, data: "Data", file: DataFile) -> Rows:
+        raise NotImplementedError
+
+    def stand_in(self, study: Study, data: "Data", name: str) -> Rows:
+        """The rows to use when there is no file."""
+        how = f"declare its `file` under `datasets`, or pass --data {name}=PATH"
+        study.refuse(f'the data set "{name}" is not here: {how}.', "data", "from")
+
+
+SOURCES: Registry[type[Source]] = Registry("source")
+
+
+def described(file: DataFile, table: "Table", kept: BoolArray, reason: str) -> DataSource:
+    """The file, with every row that was left out accounted for."""
+    if kept.sum() < FEWEST_ROWS:
+        raise InputError(f"{table.source}: {kept.sum()} usable rows are too few to split.")
+    left_out = [] if kept.all() else [f"rows left out {reason}: {(~kept).sum():,}"]
+    text = "; ".join([file.description, *left_out, *(note.rstrip(".") for note in table.notes)])
+    return file.source(int(kept.sum())).model_copy(update={"description": text})
+
+
+@SOURCES.register("file")
+class Columns(Source):
+    """Any table, by its headers."""
+
+    empty_cells: Literal["refuse", "leave-out"] = "refuse"
+
+    def read(self, study: Study, data: "Data", file: DataFile) -> Rows:
+        from hipot.tables import Column, read_table
+
+        worded = [data.target] * (study.task == "classification") + [data.groups] * bool(
+            data.groups
+        )
+        names = [*data.inputs, data.target, *filter(None, [data.groups])]
+        complete = self.empty_cells == "refuse"
+        wanted = [
+            Column(name, kind="text" if name in worded else "number", complete=complete)
+            for name in names
+        ]
+        table = read_table(file.path, wanted)
+        texts = {name: np.array(cells, dtype=str) for name, cells in table.texts.items()}
+        empty = [*map(np.isnan, table.numbers.values()), *(x == "" for x in texts.values())]
+        kept = ~np.any(empty, axis=0)
+        found = {name: values[kept] for name, values in (table.numbers | texts).items()}
+        return Rows(
+            described(file, table, kept, "for an empty cell"),
+            {name: found[name] for name in data.inputs},
+            found[data.target],
+            np.zeros(kept.sum(), dtype=bool),
+            found.get(data.groups),
+        )
+
+
+class Data(Part):
+    """The `data:` of a table experiment."""
+
+    from_: str = Field(alias="from")
+    inputs: Several[Label] = Field(min_length=1, max_length=1000)
+    target: Label
+    groups: Label = Field("", description="A column whose rows stay on one side of every split.")
+    source: Annotated[Source, SOURCES] = Columns()
+
+    @model_validator(mode="after")
+    def _distinct(self) -> Self:
+        names = [name.casefold() for name in (*self.inputs, self.target, self.groups)]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise bad_key("inputs", f'"{twice[0]}" is named twice among inputs, target and groups.')
+        return self
+
+    def rows(self, study: Study, name: str) -> Rows:
+        file = study.file(name)
+        return (
+            self.source.read(study, self, file) if file else self.source.stand_in(study, self, name)
+        )

@@ -1,0 +1,79 @@
+"""The steps that prepare a table's inputs, and the trial that prepares, fits and predicts."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import numpy as np
+
+from hipot.experiments.families.base import Examples
+from hipot.experiments.families.known import FAMILIES
+from hipot.experiments.registry import Registry
+from hipot.spec.fields import Part
+from hipot.trials.trial import Arrays
+from oilpaper.arrays import FloatArray, IntArray
+
+
+class Step(Part):
+    def apply(self, X: FloatArray, train: IntArray) -> FloatArray:
+        """Every row, prepared. A `ValueError` says why that cannot be done."""
+        raise NotImplementedError
+
+
+STEPS: Registry[type[Step]] = Registry("step")
+
+
+@STEPS.register("standardise")
+class Standardise(Step):
+    fit_on: Literal["train", "all"] = "train"
+
+    def scaler(self) -> Any:
+        from sklearn.preprocessing import StandardScaler
+
+        return StandardScaler()
+
+    def apply(self, X: FloatArray, train: IntArray) -> FloatArray:
+        return np.asarray(self.scaler().fit(X if self.fit_on == "all" else X[train]).transform(X))
+
+
+@STEPS.register("min-max")
+class MinMax(Standardise):
+    def scaler(self) -> Any:
+        from sklearn.preprocessing import MinMaxScaler
+
+        return MinMaxScaler()
+
+
+@STEPS.register("log10")
+class Logarithm(Step):
+    plus: float = 0
+
+    def apply(self, X: FloatArray, train: IntArray) -> FloatArray:
+        if X.min() + self.plus <= 0:
+            raise ValueError(f"an input of {X.min():g} has no logarithm; give log10 a `plus`")
+        return np.log10(X + self.plus)
+
+
+@STEPS.register("row-shares")
+class RowShares(Step):
+    """Each input over the sum of its row, as gases are often given."""
+
+    def apply(self, X: FloatArray, train: IntArray) -> FloatArray:
+        from sklearn.preprocessing import normalize
+
+        return np.asarray(normalize(X, norm="l1"))
+
+
+def fit_and_predict(settings: Mapping[str, Any], arrays: Arrays) -> Arrays:
+    """By pipeline, what it predicts for the `asked` rows of `X`. `y` is that of `train` alone."""
+    outputs: dict[str, list[Any]] = {}
+    for pipeline in settings["pipelines"]:
+        X = arrays["X"]
+        for step in pipeline["prepare"]:
+            X = STEPS.parse(step).apply(X, arrays["train"])
+        examples = Examples(X[arrays["train"]], arrays["y"])
+        fitted = FAMILIES.parse(pipeline["family"]).fit(examples, settings["seed"])
+        predicted = fitted.predict(X[arrays["asked"]])
+        found = {"predicted": np.ma.getdata(predicted), "uncovered": np.ma.getmaskarray(predicted)}
+        for name, value in {**found, **fitted.facts}.items():
+            outputs.setdefault(name, []).append(value)
+    return {name: np.array(values) for name, values in outputs.items()}

@@ -1,0 +1,105 @@
+"""Which rows train and which test. scikit-learn draws them, so a `random_state` carries over."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+from pydantic import Field, StrictBool, StrictInt
+
+from hipot.experiments.registry import Registry
+from hipot.experiments.table.data import Dataset
+from hipot.spec.fields import Part
+from oilpaper.arrays import IntArray
+
+Size = Annotated[StrictInt, Field(ge=1)] | Annotated[float, Field(gt=0, lt=1)]
+RandomState = Annotated[StrictInt, Field(ge=0, lt=2**32)] | None
+
+
+class Fold(NamedTuple):
+    train: IntArray
+    test: IntArray
+
+
+class Split(Part):
+    """A score is the mean over the folds of one draw. A `ValueError` says why there are none."""
+
+    @property
+    def random(self) -> bool:
+        """Each seed draws other folds."""
+        return getattr(self, "shuffle", False) and getattr(self, "random_state", None) is None
+
+    @property
+    def files(self) -> Sequence[str]:
+        """The data sets that it reads besides the experiment's own."""
+        return ()
+
+    def draw(self, data: Dataset, rows: IntArray, seed: int) -> list[Fold]:
+        raise NotImplementedError
+
+
+SPLITS: Registry[type[Split]] = Registry("split")
+
+
+def _folds(splitter: Any, data: Dataset, rows: IntArray) -> list[Fold]:
+    groups = None if data.groups is None else data.groups[rows]
+    return [Fold(rows[a], rows[b]) for a, b in splitter.split(rows, data.y[rows], groups)]
+
+
+@SPLITS.register("holdout")
+class Holdout(Split):
+    """As `train_test_split`. Sizes are shares or counts: of groups, if there are any."""
+
+    test: Size = 0.25
+    train: Size | None = None
+    stratified: StrictBool = False
+    shuffle: StrictBool = True
+    random_state: RandomState = None
+
+    def draw(self, data: Dataset, rows: IntArray, seed: int) -> list[Fold]:
+        from sklearn.model_selection import GroupShuffleSplit, train_test_split
+
+        count = len(rows) if data.groups is None else len(set(data.groups[rows]))
+        sizes = {"test_size": self.test, "train_size": self.train}
+        if (wanted := self.test + (self.train or 0)) > count and data.evidence != "paper-data":
+            sizes = {"test_size": self.test / wanted}  # Smaller data is split in the same ratio.
+        options = sizes | {"random_state": seed if self.random else self.random_state}
+        if data.groups is None:
+            classes = data.y[rows] if self.stratified else None
+            return [
+                Fold(*train_test_split(rows, stratify=classes, shuffle=self.shuffle, **options))
+            ]
+        if self.stratified or not self.shuffle:
+            raise ValueError("a holdout of groups is shuffled, and not stratified; use k-fold")
+        return _folds(GroupShuffleSplit(1, **options), data, rows)
+
+
+@SPLITS.register("k-fold")
+class KFold(Split):
+    """Cross-validation. Unlike scikit-learn's, it shuffles unless told not to."""
+
+    folds: Annotated[StrictInt, Field(ge=2, le=1000)] = 5
+    stratified: StrictBool = False
+    shuffle: StrictBool = True
+    random_state: RandomState = None
+
+    def draw(self, data: Dataset, rows: IntArray, seed: int) -> list[Fold]:
+        from sklearn import model_selection
+
+        name = f"{'Stratified' * self.stratified}{'Group' * (data.groups is not None)}KFold"
+        state = seed if self.random else self.random_state
+        splitter = getattr(model_selection, name)
+        return _folds(splitter(self.folds, shuffle=self.shuffle, random_state=state), data, rows)
+
+
+@SPLITS.register("given")
+class Given(Split):
+    """The paper's own: the experiment's data set trains, and another tests."""
+
+    test: str
+
+    @property
+    def files(self) -> Sequence[str]:
+        return (self.test,)
+
+    def draw(self, data: Dataset, rows: IntArray, seed: int) -> list[Fold]:
+        return [Fold(*np.split(rows, [data.sources[0].rows]))]

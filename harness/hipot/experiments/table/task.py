@@ -1,0 +1,237 @@
+"""The table task: split the rows, fit every model to every fold, choose, and score."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import islice
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import BeforeValidator, Field, StrictInt
+
+from hipot.experiments.models import Model, built_in
+from hipot.experiments.registry import Several
+from hipot.experiments.study import Study, Task
+from hipot.experiments.table import guards
+from hipot.experiments.table.analyses import ANALYSES, Analysis
+from hipot.experiments.table.data import Data, Dataset
+from hipot.experiments.table.fitting import STEPS, Step
+from hipot.experiments.table.metrics import METRICS, Metrics
+from hipot.experiments.table.scoring import FittedFold, Scorer, spread_figure
+from hipot.experiments.table.splits import SPLITS, Fold, KFold, Split
+from hipot.experiments.table.trials import Pipeline, Request, answer
+from hipot.records import Outcome, Score
+from hipot.results import Found
+from hipot.spec.fields import Part
+from hipot.spec.problems import validated
+from hipot.trials.trial import Runner, derive_seed
+
+MAX_FITS = 1_000_000
+
+
+def _with_names(written: Any) -> Any:
+    return written if isinstance(written, dict | Metrics) else {"names": written}
+
+
+class Steps(Part):
+    prepare: Several[Annotated[Step, STEPS]] = []
+
+
+class Settings(Steps):
+    """A regression or a classification."""
+
+    data: Data
+    split: Annotated[Split, SPLITS]
+    models: Several[str] = []
+    metrics: Annotated[Metrics, BeforeValidator(_with_names)]
+    seeds: Annotated[StrictInt, Field(ge=1, le=1000)] = 5
+    """Repeats of whatever is random: the split, a model, or both."""
+    validation_folds: Annotated[StrictInt, Field(ge=2, le=100)] = 5
+    """Of the training rows, for a choice by validation."""
+    analyses: Several[Annotated[Analysis, ANALYSES]] = []
+
+
+class TableTask(Task):
+    Settings = Settings
+
+    def __init__(self, study: Study) -> None:
+        super().__init__(study)
+        self.listed = study.models(self.settings.models)
+        self.settings.data.source.check(study, self.settings.data)
+        self._check_metrics()
+        self.pipelines = {
+            each.name: self.pipeline(each)
+            for model in self.models
+            for each in model.candidates or [model]
+        }
+        folds = getattr(self.settings.split, "folds", 1) * (1 + self.settings.validation_folds)
+        if self.settings.seeds * folds * len(self.pipelines) > MAX_FITS:
+            study.refuse(f"seeds, folds and models make over {MAX_FITS:,} fits.", "seeds")
+        for analysis in self.analyses:
+            analysis.check(self)
+
+    def _check_metrics(self) -> None:
+        known, names = METRICS[self.study.task], self.settings.metrics.names
+        for name in names:
+            try:
+                known.known(name)
+            except ValueError as error:
+                self.study.refuse(str(error), "metrics")
+        if known[names[0]].better is None:
+            self.study.refuse(f'"{names[0]}" ranks no models, so it cannot be first.', "metrics")
+
+    def pipeline(self, model: Model) -> Pipeline:
+        """The experiment's steps, the model's own, and its family."""
+        study, family = self.study, model.family
+        assert family is not None
+        if study.task not in family.tasks:
+            study.refuse(f'"{model.name}" is for {" or ".join(family.tasks)}.', "models")
+        try:
+            family.check(len(self.settings.data.inputs), 1)
+        except ValueError as error:
+            study.refuse(f'model "{model.name}": {error}.', "models")
+        written = {"prepare": list(model.prepare)}
+        own = validated(Steps, written, lambda path: study.spec.place("models", model.key, *path))
+        return Pipeline([*self.settings.prepare, *own.prepare], family)
+
+    @property
+    def datasets(self) -> Sequence[str]:
+        return [self.settings.data.from_, *self.settings.split.files]
+
+    @property
+    def analyses(self) -> Sequence[Analysis]:
+        return self.settings.analyses if self.study.only is None else []
+
+    @cached_property
+    def models(self) -> Sequence[Model]:
+        if self.study.only is not None or not self.listed:
+            return self.listed
+        twins = [guards.twin(model, self.listed) for model in self.listed if model.on == "test"]
+        baselines = map(built_in, guards.BASELINES[self.study.task])
+        return list({model.name: model for model in (*self.listed, *twins, *baselines)}.values())
+
+    @cached_property
+    def data(self) -> Dataset:
+        wanted = self.settings.data
+        data = Dataset.of([wanted.rows(self.study, name) for name in self.datasets], wanted.inputs)
+        if not np.ptp(data.y):
+            self.study.refuse(f'"{wanted.target}" is the same in every row.', "data", "target")
+        if len(data.classes) > max(len(data.y) / 2, 10):
+            cause = f'"{wanted.target}" has {len(data.classes):,} classes; is this a regression?'
+            self.study.refuse(cause, "data", "target")
+        return data
+
+    def _draw(self, split: Split, rows: Any, seed: int, key: str) -> list[Fold]:
+        try:
+            folds = split.draw(self.data, rows, derive_seed(self.study.seed, key, seed))
+        except ValueError as error:
+            self.study.refuse(f"{len(rows):,} rows cannot be split so: {error}", key)
+        if any(not np.ptp(self.data.y[fold.train]) for fold in folds):
+            self.study.refuse("a fold's training rows all have one target.", key)
+        return folds
+
+    @cached_property
+    def draws(self) -> list[list[Fold]]:
+        """The folds of each seed. With nothing random there is one draw."""
+        split, rows = self.settings.split, np.arange(len(self.data.y))
+        random = split.random or any(map(self._is_random, self.models))
+        count = self.settings.seeds if random else 1
+        return [self._draw(split, rows, seed, "split") for seed in range(count)]
+
+    def _is_random(self, model: Model) -> bool:
+        if model.candidates and model.on == "validation":
+            return True
+        return any(f.random and getattr(f, "random_state", None) is None for f in model.families)
+
+    def start(self, seed: int) -> int:
+        """What the random models of this seed start from."""
+        return derive_seed(self.study.seed, "fit", seed)
+
+    def _requests(self, fold: Fold, seed: int) -> list[Request]:
+        """The fold's own, then those of its validation, which never read a test target."""
+        label, start = f"{self.study.name}, seed {seed}", self.start(seed)
+        requests = [Request(self.pipelines, fold.train, np.concatenate(fold), start, label)]
+        choices = [model for model in self.models if model.on == "validation"]
+        if names := [each.name for model in choices for each in model.candidates]:
+            stratified = getattr(self.settings.split, "stratified", False)
+            inner = KFold(folds=self.settings.validation_folds, stratified=stratified)
+            pipelines = {name: self.pipelines[name] for name in names}
+            for each in self._draw(inner, fold.train, seed, "validation_folds"):
+                requests.append(Request(pipelines, *each, start, f"{label}, validation"))
+        return requests
+
+    @cached_property
+    def _plan(self) -> list[list[list[Request]]]:
+        """By seed and fold."""
+        return [[self._requests(fold, n) for fold in folds] for n, folds in enumerate(self.draws)]
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return Scorer(self.study, self.settings.metrics, self.data)
+
+    def check(self) -> None:
+        assert self.scorer
+        fewest = min(len(each.train) for draw in self._plan for fold in draw for each in fold)
+        for name, pipeline in self.pipelines.items():
+            try:
+                X = self.data.X
+                for step in pipeline.prepare:
+                    X = step.apply(X, self.draws[0][0].train)
+                if (getattr(pipeline.family, "n_neighbors", 0) or 0) > fewest:
+                    raise ValueError(f"n_neighbors is more than the {fewest} training rows")
+            except ValueError as error:
+                self.study.refuse(f'model "{name}": {error}.', "models")
+
+    def offers(self) -> Iterable[Score]:
+        known, protocols = METRICS[self.study.task], ("train", "test", guards.UNREPEATED)
+        for model in self.models:
+            for name in self.settings.metrics.names:
+                for protocol in protocols:
+                    yield self.offer(protocol, model.name, name, better=known[name].better)
+        for metric in guards.COUNTS:
+            yield self.offer("test", guards.DATA, metric)
+        for analysis in self.analyses:
+            yield from (self.offer(*key) for key in analysis.offers(self))
+
+    def offer(self, protocol: str, model: str, metric: str, **more: Any) -> Score:
+        """A score with no value, on the paper's data."""
+        fields = {"value": None, "evidence": "paper-data", "shortened": self.study.shortened} | more
+        return Score(
+            dataset=self.datasets[0], protocol=protocol, model=model, metric=metric, **fields
+        )
+
+    def score(self, protocol: str, model: str, metric: str, **more: Any) -> Score:
+        return self.offer(protocol, model, metric, evidence=self.data.evidence, **more)
+
+    def run(self, runner: Runner) -> Outcome:
+        requests = [request for draw in self._plan for fold in draw for request in fold]
+        outputs = iter(answer(requests, self.data, runner))
+        scores: list[Score] = []
+        for seed, (folds, plan) in enumerate(zip(self.draws, self._plan, strict=True)):
+            fitted = [
+                FittedFold.of(self.data, fold, asked, list(islice(outputs, len(asked))))
+                for fold, asked in zip(folds, plan, strict=True)
+            ]
+            scores += self._scores(fitted, seed)
+        if self.models and self.study.only is None:
+            for metric, value in guards.count_repeats(self.data, self.draws).items():
+                scores.append(self.score("test", guards.DATA, metric, value=value))
+        for analysis in self.analyses:
+            scores += analysis.run(self, runner, scores)
+        figures = [] if self.study.only else spread_figure(self.models, scores, self.scorer.first)
+        return Outcome(scores=scores, sources=self.data.sources, figures=figures)
+
+    def _scores(self, fitted: Sequence[FittedFold], seed: int) -> Iterator[Score]:
+        # Seeds that test other rows measure the noise of the test rows. Otherwise blocks must.
+        tested = sum(len(each.fold.test) for each in fitted)
+        moving = len(self.draws) > 1 and self.settings.split.random and tested < len(self.data.y)
+        ratio = tested / len(fitted[0].fold.train) if moving else 0
+        for model in self.models:
+            random = self.settings.split.random or self._is_random(model)
+            if seed and not random:
+                continue
+            about = {"seed": seed if random else None, "test_over_train": ratio}
+            for protocol, metric, found in self.scorer.measure(model, fitted, blocks=not moving):
+                yield self.score(protocol, model.name, metric, **about, **found)
+
+    def findings(self, scores: Sequence[Score]) -> Iterable[Found]:
+        return guards.findings(self.study, self.listed, scores, self.settings.metrics.names[0])
