@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from hipot.errors import InputError
 from hipot.tables import ReadOptions, Table
-from hipot.tables.header import key
+from hipot.tables.numbers import key
 from hipot.tables.oil import absent_columns, furan_of, read_oil_tests
 from oilpaper.ageing import chendong_dp, stebbins_dp
 from oilpaper.arrays import BoolArray, FloatArray, IntArray

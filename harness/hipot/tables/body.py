@@ -1,77 +1,97 @@
 """The rows below a header: their cells by column, and errors that say where."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import compress
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hipot.errors import InputError
-from hipot.tables.cells import Cells
+from hipot.tables.cells import Cells, as_text, long_columns
 from hipot.tables.columns import DecimalMark
-from hipot.tables.header import Header
-from hipot.tables.numbers import MISSING, CellError, is_value, parse_numbers, proven_marks
+from hipot.tables.header import Heading
+from hipot.tables.numbers import MISSING, CellError, is_value, proven_marks
 
 
+@dataclass
 class Body:
-    """`used` gives the index of each declared column, and `clocks` those joined to a date."""
+    """The steps of the reader narrow and reshape it in place."""
 
-    def __init__(self, cells: Cells, header: Header, keep: NDArray[np.intp]) -> None:
-        self._cells, self._keep = cells, keep
-        self.titles = header.titles
-        self.used: dict[str, int] = {}
-        self.clocks: set[int] = set()
-        self.mark: DecimalMark | None = None
+    source: str
+    separator: str | None
+    headings: list[Heading]
+    columns: list[NDArray[Any]]
+    """Strings; or floats, where a long file's column holds nothing else."""
+    rows: NDArray[np.int64]
+    notes: list[str] = field(default_factory=list)
+    mark: str = "."
+    """The decimal mark that the floats were written with."""
+    sheets: NDArray[Any] | None = None
+    """Each row's source, if they differ."""
 
-    def unused(self) -> list[int]:
-        used = {*self.used.values(), *self.clocks}
-        return [index for index, title in enumerate(self.titles) if title and index not in used]
+    def keep(self, which: NDArray[Any]) -> None:
+        if which.dtype != bool or not which.all():
+            self.rows, self.sheets = (
+                self.rows[which],
+                None if self.sheets is None else self.sheets[which],
+            )
+            for index, cells in enumerate(self.columns):
+                self.columns[index] = cells[which]
 
-    def column(self, index: int) -> list[str]:
-        kept = np.zeros(len(self._cells.grid), dtype=bool)
-        kept[self._keep] = True
-        return list(compress(self._cells.grid[:, index].tolist(), kept.tolist()))
+    def text(self, index: int, rows: Any = slice(None)) -> NDArray[Any]:
+        return as_text(self.columns[index][rows], self.mark)
 
-    def sample(self, index: int, *, typed: bool = True) -> list[str]:
-        """Filled cells from all over a column; without `typed`, only those stored as text."""
-        rows = self._keep[:: 1 + len(self._keep) // 1000]
-        if not typed and self._cells.stored_as_number is not None:
-            rows = rows[~self._cells.stored_as_number[rows, index]]
-        return list(filter(None, self._cells.grid[rows, index].tolist()))
+    def row(self, row: int) -> list[str]:
+        return [self.text(index, [row])[0] for index in range(len(self.columns))]
 
-    def is_numeric(self, index: int) -> bool:
-        sample = [cell for cell in self.sample(index) if cell.lower() not in MISSING]
-        return sum(map(is_value, sample)) > 0.8 * len(sample)
+    def filled(self, index: int) -> NDArray[np.bool_]:
+        cells = self.columns[index]
+        return np.asarray(cells == cells if cells.dtype == float else cells != "")
 
-    def settle_mark(self, stated: DecimalMark | None, indices: Sequence[int]) -> None:
-        """The decimal mark that the file proves, else the point unless the file hints at doubt."""
-        cells = [cell for index in indices for cell in self.sample(index, typed=False)]
-        proven = {stated} if stated else proven_marks(cells)
-        doubtful = self._cells.separator == ";" or any("," in c and is_value(c) for c in cells)
-        if proven == {"comma"}:
-            self.mark = "comma"
-        elif proven == {"point"} or not (proven or doubtful):
-            self.mark = "point"
+    def sample(self, index: int) -> list[str]:
+        """Cells that hold something, from all over a column."""
+        rows = np.flatnonzero(self.filled(index))
+        rows = (
+            rows[np.random.default_rng(0).integers(0, rows.size, 500)] if rows.size > 500 else rows
+        )
+        return [cell for cell in self.text(index, rows).tolist() if cell.lower() not in MISSING]
 
-    def numbers(
-        self, index: int, laboratory: bool, cells: list[str] | None = None
-    ) -> tuple[NDArray[np.float64], NDArray[np.int8]]:
-        """A column's numbers, from `cells` if they had to be trimmed first."""
-        cells = cells or self.column(index)
-        if self.mark != "point" and self._cells.stored_as_number is not None:
-            # An exponent leaves no doubt that a stored 1.234 is not a thousand and more.
-            for row in np.flatnonzero(self._cells.stored_as_number[self._keep, index]):
-                cells[row] = f"{float(cells[row]):.17e}"
-        with self.placing_errors(index):
-            return parse_numbers(cells, self.mark, laboratory)
+    def decimal_mark(self, index: int, related: Collection[int]) -> DecimalMark | None:
+        """The mark that a column proves, or else the others that are read. None is a doubt."""
+        if self.columns[index].dtype == float or not self.has_commas():
+            return "point"
+        for indices in ([index], related):
+            proven = proven_marks(re.sub(r"\D+$", "", c) for i in indices for c in self.sample(i))
+            if self.separator is None and any("," in cell for cell in self.sample(index)):
+                proven -= {
+                    "point"
+                }  # A workbook's stored numbers say nothing of those typed as text.
+            if proven:
+                return None if len(proven) > 1 else "comma" if "comma" in proven else "point"
+        return None
+
+    def has_commas(self) -> bool:
+        """Whether anything in the file hints at a country with decimal commas."""
+        if self._has_commas is None:
+            cells = (cell for index in range(len(self.columns)) for cell in self.sample(index))
+            self._has_commas = self.separator == ";" or any(
+                "," in cell and is_value(re.sub(r"^[<>]=? ?|\D+$", "", cell)) for cell in cells
+            )
+        return self._has_commas
+
+    _has_commas: bool | None = None
+
+    def place(self, row: int) -> str:
+        return f"{self.source if self.sheets is None else self.sheets[row]}, row {self.rows[row]}"
 
     def error(self, index: int, row: int, reason: str) -> InputError:
-        cell = " ".join(self._cells.grid[self._keep[row], index].split())
-        shown = "".join(c if c.isprintable() else "?" for c in cell[:60])
-        subject = f'"{shown}"' if cell else "the cell"
-        place = f"{self._cells.source}, row {self._cells.rows[self._keep[row]]}"
-        return InputError(f'{place}, column "{self.titles[index]}": {subject} {reason}')
+        cell = " ".join(self.text(index, [row])[0].split())
+        subject = f'"{shown(cell)}"' if cell else "the cell"
+        title = shown(self.headings[index].title or f"#{index + 1}")
+        return InputError(f'{self.place(row)}, column "{title}": {subject} {reason}')
 
     @contextmanager
     def placing_errors(self, index: int) -> Iterator[None]:
@@ -79,3 +99,57 @@ class Body:
             yield
         except CellError as error:
             raise self.error(index, error.index, str(error)) from None
+
+
+def shown(text: str) -> str:
+    """A user's text as a message may quote it."""
+    return "".join(c if c.isprintable() else "?" for c in text[:60])
+
+
+def read_body(
+    cells: Cells,
+    headings: Sequence[Heading],
+    header: int | None,
+    start: int,
+    wordy: Collection[int],
+) -> Body:
+    """The rows from `start` on, less empty ones and repeats of the header's rows.
+
+    The columns in `wordy` stay text, whatever they hold.
+    """
+    head = list(cells.grid[start:].T)
+    body = Body(
+        cells.source, cells.separator, [*headings], head, cells.rows[start:], [*cells.notes]
+    )
+    if cells.reopen:
+        marks = {i: body.decimal_mark(i, ()) for i in range(len(head)) if i not in wordy}
+        mark = "comma" if "comma" in marks.values() and cells.separator != "," else "point"
+        body.mark = "," if mark == "comma" else "."
+        number = re.compile(rf"[-+]?\d+([{body.mark}]\d*)?([eE][-+]?\d+)?")
+        plain = [
+            i for i in marks if marks[i] == mark and all(map(number.fullmatch, body.sample(i)))
+        ]
+        skip = int(cells.rows[start - 1]) if start else 0
+        body.columns = long_columns(cells, skip, [*plain, len(head)], body.mark)
+        body.rows = np.arange(len(body.columns[0])) + skip + 1
+        body.headings.append(Heading(""))
+    width = len(headings) if header is None else int(cells.widths[header])
+    kept = np.zeros(len(body.rows), dtype=bool)
+    for index in range(len(body.columns)):
+        kept |= (filled := body.filled(index))
+        if index >= width and filled.any():
+            row = int(filled.argmax())
+            raise InputError(
+                f"{body.place(row)}: {index + 1} cells under a header of {width}. "
+                f'Put a cell that holds "{cells.separator}" in quotes, or give --separator.'
+            )
+    del body.columns[width:], body.headings[width:]
+    for line in cells.grid[header:start, :width].tolist() if header is not None else ():
+        # Exports pasted together repeat their header.
+        if cited := [
+            (column, cell) for column, cell in zip(body.columns, line, strict=True) if cell
+        ]:
+            if all(column.dtype != float for column, _ in cited):
+                kept &= ~np.logical_and.reduce([column == cell for column, cell in cited])
+    body.keep(kept)
+    return body

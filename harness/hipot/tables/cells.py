@@ -1,31 +1,31 @@
-"""A file's cells as text, whether it is delimited text or a workbook."""
+"""A file's cells, whether it is delimited text or a workbook."""
 
 import csv
 import io
 import itertools
 import zipfile
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hipot.errors import InputError, suggestion
 from hipot.tables.columns import ReadOptions
+from hipot.tables.numbers import proven_marks
 
 MAX_BYTES = 300_000_000
 MAX_ROWS = 3_000_000
 MAX_COLUMNS = 2_000
 MAX_CELLS = 30_000_000
 
-# In order of preference: commas also occur inside numbers and names, the others hardly ever.
-_SEPARATORS = "\t;|,"
+_SEPARATORS = "\t;|,"  # Best first: commas also occur inside numbers and names.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_ROWS_PER_BLOCK = 500  # Few live lists keep the garbage collector out of a long read.
+_SAMPLE_BYTES = 8_000_000
 
 
 @dataclass(frozen=True)
@@ -42,110 +42,99 @@ class Cells:
     """How many cells each row had before padding."""
     separator: str | None = None
     """None for a workbook."""
-    stored_as_number: NDArray[np.bool_] | None = None
-    """In a workbook, the cells whose point is a decimal point for certain."""
-    assumed_code_page: str | None = None
+    notes: tuple[str, ...] = ()
+    reopen: Callable[[], TextIO] | None = None
+    """The whole text, if the grid holds only its first rows."""
 
 
 def read_cells(path: str | Path, options: ReadOptions | None = None) -> Cells:
     """The cells of a text file with their digits as written, or of a workbook's first sheet."""
-    return next(read_sheets(Path(path), options or ReadOptions()))
+    return read_sheets(Path(path), options or ReadOptions(), MAX_ROWS + 1)[0]
 
 
-def read_sheets(path: Path, options: ReadOptions) -> Iterator[Cells]:
-    """Each sheet that holds anything, read on demand. A text file is one sheet."""
-    data = _bytes(path)
-    is_workbook = data.startswith(_WORKBOOK_SIGNATURES)
-    sheets = _workbook(path, data, options) if is_workbook else [_delimited(path, data, options)]
-    del data
-    filled = (sheet for sheet in sheets if sheet.rows.size)
-    if (first := next(filled, None)) is None:
-        raise InputError(f"{path} is empty.")
-    return itertools.chain([first], filled)
-
-
-def _too_large(source: object, limit: int, what: str) -> InputError:
-    return InputError(f"{source} has more than {limit:,} {what}, which is the limit. Split it.")
-
-
-def _bytes(path: Path) -> bytes:
+def read_sheets(path: Path, options: ReadOptions, head: int) -> list[Cells]:
+    """Each visible sheet that holds anything. A text file is one, read as far as row `head`."""
     try:
-        if path.stat().st_size <= MAX_BYTES:
-            with path.open("rb") as file:
-                if len(data := file.read(MAX_BYTES + 1)) <= MAX_BYTES:  # A pipe has no size.
-                    return data
+        _limit(path, path.stat().st_size, MAX_BYTES, "bytes")
+        with path.open("rb") as file:
+            data = file.read(_SAMPLE_BYTES)
+            if (is_workbook := data.startswith(_WORKBOOK_SIGNATURES)) or not file.seekable():
+                data += file.read(MAX_BYTES)
+            _limit(path, len(data), MAX_BYTES, "bytes")  # A pipe has no size.
+        found = (
+            _workbook(path, data, options) if is_workbook else [_text(path, data, options, head)]
+        )
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    raise _too_large(path, MAX_BYTES, "bytes")
+    if not (filled := [sheet for sheet in found if sheet.rows.size]):
+        raise InputError(f"{path} is empty.")
+    return filled
 
 
-def _check_size(source: str, rows: int, columns: int) -> None:
-    sizes = (rows, MAX_ROWS, "rows"), (columns, MAX_COLUMNS, "columns")
-    for size, limit, what in (*sizes, (rows * columns, MAX_CELLS, "cells")):
-        if size > limit:
-            raise _too_large(source, limit, what)
+def _limit(source: object, size: int, limit: int, what: str) -> None:
+    if size > limit:
+        raise InputError(f"{source} has more than {limit:,} {what}, which is the limit. Split it.")
 
 
-def _pack(
-    source: str,
-    records: Iterable[list[str]],
-    stored_as_number: NDArray[np.bool_] | None = None,
-) -> Cells:
-    records = iter(records)
-    blocks, widths, width = [], [], 0
-    while block := list(itertools.islice(records, _ROWS_PER_BLOCK)):
-        lengths = list(map(len, block))
-        widths += lengths
-        width = max(width, *lengths)
-        _check_size(source, len(widths), width)
-        if min(lengths) < width:
-            block = [row + [""] * (width - len(row)) for row in block]
-        blocks.append(np.strings.strip(np.array(block, dtype="T")))
-    grid = np.empty((len(widths), width), dtype="T")
-    while blocks:
-        cells, start = blocks.pop(), len(blocks) * _ROWS_PER_BLOCK
-        grid[start : start + len(cells), : cells.shape[1]] = cells
+def _check_size(source: object, rows: int, columns: int) -> None:
+    _limit(source, rows, MAX_ROWS, "rows")
+    _limit(source, columns, MAX_COLUMNS, "columns")
+    _limit(source, rows * columns, MAX_CELLS, "cells")
+
+
+def _pack(source: str, records: list[list[str]]) -> Cells:
+    widths = np.array([len(row) for row in records], dtype=np.int64)
+    width = int(widths.max(initial=0))
+    _check_size(source, len(records), width)
+    padded = np.array([row + [""] * (width - len(row)) for row in records], dtype="T")
+    grid = np.strings.strip(padded.reshape(len(records), width))
     filled = (grid != "").any(axis=1)
-    keep = slice(None) if filled.all() else filled
-    numbers = None if stored_as_number is None else stored_as_number[keep]
-    rows = np.flatnonzero(filled) + 1
-    return Cells(source, grid[keep], rows, np.array(widths)[keep], stored_as_number=numbers)
+    return Cells(source, grid[filled], np.flatnonzero(filled) + 1, widths[filled])
 
 
-def _delimited(path: Path, data: bytes, options: ReadOptions) -> Cells:
+def _text(path: Path, data: bytes, options: ReadOptions, head: int) -> Cells:
     from charset_normalizer import from_bytes
 
     # A table has too few letters to judge by how its text looks: that turns °C into Chinese and
     # CO₂ in valid UTF-8 into a code page. So the sample is minimal, and what decodes is taken.
+    is_whole = len(data) != _SAMPLE_BYTES
+    sample = data if is_whole else data.rpartition(b"\n")[0]
     candidates = [options.encoding] if options.encoding else _ENCODINGS
-    decoded = from_bytes(data, steps=1, chunk_size=1, cp_isolation=candidates).best()
+    decoded = from_bytes(sample, steps=1, chunk_size=1, cp_isolation=candidates).best()
     if decoded is None:
         kind = f"{options.encoding} text" if options.encoding else "CSV, TSV or xlsx"
         raise InputError(f"{path} is not {kind}. If it is text, name its encoding with --encoding.")
-    # Fixed-width exports pad with NUL. Going back to bytes spares StringIO's four per character.
-    text = str(decoded).lstrip("\ufeff").replace("\0", "").encode()
-    assumed = None if options.encoding or decoded.encoding != "cp1252" else decoded.encoding
-    del decoded
-    separator = _separator(text[:100_000].decode(errors="ignore"), options.separator)
-    lines = io.TextIOWrapper(io.BytesIO(text), encoding="utf-8", newline="")
-    cells = _pack(str(path), _records(path, lines, separator))
-    return replace(cells, separator=separator, assumed_code_page=assumed)
+    encoding, whole = decoded.encoding.replace("utf_8", "utf_8_sig"), data if is_whole else None
+
+    def reopen() -> TextIO:
+        file = path.open("rb") if whole is None else io.BytesIO(whole)
+        return io.TextIOWrapper(file, encoding, errors="replace", newline="")
+
+    separator = _separator(str(decoded)[:100_000], options.separator)
+    with reopen() as lines:
+        records = list(itertools.islice(_records(path, lines, separator), head))
+    assumed = encoding == "cp1252" and not options.encoding
+    notes = ("The text was read as cp1252. If names look wrong, give --encoding.",) * assumed
+    rest = reopen if len(records) == head else None
+    return replace(_pack(str(path), records), separator=separator, notes=notes, reopen=rest)
 
 
-def _records(path: Path, lines: Iterable[str], separator: str) -> Iterator[list[str]]:
-    # An open quote swallows the rest of a file without complaint, and this last line with it.
-    reader = csv.reader(itertools.chain(lines, ["\0"]), delimiter=separator, skipinitialspace=True)
+def _records(source: object, text: TextIO, separator: str) -> Iterator[list[str]]:
+    # Fixed-width exports pad with NUL. An open quote swallows the rest of a file without
+    # complaint, and the NUL that is added as a last line with it.
+    lines = itertools.chain((line.replace("\0", "").lstrip("\ufeff") for line in text), ["\0"])
     number = 0
     try:
-        for row in reader:
+        for row in csv.reader(lines, delimiter=separator, skipinitialspace=True):
+            if row == ["\0"]:
+                return
             if row and row[-1].endswith("\0"):
                 break
             number += 1
             yield row
     except csv.Error:
-        row = []
-    if row != ["\0"]:
-        raise InputError(f"{path}, row {number + 1}: a quote is never closed, or a cell is huge.")
+        pass
+    raise InputError(f"{source}, row {number + 1}: a quote is never closed, or a cell is huge.")
 
 
 def _separator(sample: str, stated: str | None) -> str:
@@ -161,42 +150,102 @@ def _separator(sample: str, stated: str | None) -> str:
         return max((count for width, count in widths.items() if width > 1), default=0)
 
     counts = {separator: rows_alike(separator) for separator in _SEPARATORS}
-    if not any(counts.values()):
-        return ","
-    return next(s for s, count in counts.items() if count >= 0.7 * max(counts.values()))
+    return next((s for s, n in counts.items() if n and n >= 0.7 * max(counts.values())), ",")
 
 
-def _workbook(path: Path, data: bytes, options: ReadOptions) -> Iterator[Cells]:
-    from python_calamine import CalamineError, CalamineWorkbook
+def long_columns(cells: Cells, skip: int, plain: Collection[int], mark: str) -> list[NDArray[Any]]:
+    """The columns of a long text below row `skip`, and a spare one that shows any spilt cell.
+
+    A `plain` column comes as floats if all its cells are numbers with this decimal mark.
+    """
+    import pandas as pd
+
+    assert cells.reopen and cells.separator
+    blocks: list[list[NDArray[Any]]] = [[] for _ in range(cells.grid.shape[1] + 1)]
+    indices = list(range(len(blocks)))
+    with cells.reopen() as text:
+        list(itertools.islice(_records(cells.source, text, cells.separator), skip))
+        try:
+            for chunk in pd.read_csv(
+                text,
+                sep=cells.separator,
+                names=indices,
+                dtype={index: object for index in indices if index not in plain},
+                na_values={index: [""] for index in plain},
+                keep_default_na=False,
+                decimal=mark,
+                skipinitialspace=True,
+                skip_blank_lines=False,
+                low_memory=False,
+                chunksize=1 + 200_000 // len(indices),
+            ):
+                _check_size(cells.source, chunk.index[-1] + 1, len(indices) - 1)
+                for parts, (_, part) in zip(blocks, chunk.items(), strict=True):
+                    is_number = part.dtype.kind in "if"
+                    parts.append(part.to_numpy(float) if is_number else part.to_numpy().astype("T"))
+        except pd.errors.ParserError as error:
+            cause = str(error).rpartition("error: ")[2].strip()
+            raise InputError(f"{cells.source}, counting from row {skip + 1}: {cause}.") from None
+    return [_joined(blocks.pop(0), mark) for _ in indices]
+
+
+def _joined(parts: list[NDArray[Any]], mark: str) -> NDArray[Any]:
+    if parts and all(part.dtype == float for part in parts):
+        return np.concatenate(parts)
+    texts = [np.strings.strip(as_text(part, mark)) for part in parts]
+    return np.concatenate([np.empty(0, "T"), *texts])
+
+
+def as_text(cells: NDArray[Any], mark: str) -> NDArray[Any]:
+    """A column as strings, even if it was read as floats."""
+    if cells.dtype != float:
+        return cells
+    texts = [
+        "" if x != x else repr(x).removesuffix(".0").replace(".", mark) for x in cells.tolist()
+    ]
+    return np.array(texts, dtype="T")
+
+
+def _workbook(path: Path, data: bytes, options: ReadOptions) -> list[Cells]:
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
         if data.startswith(b"PK"):
             with zipfile.ZipFile(io.BytesIO(data)) as archive:
-                if sum(part.file_size for part in archive.infolist()) > 2 * MAX_BYTES:
-                    raise _too_large(path, 2 * MAX_BYTES, "bytes once unpacked")
+                size = sum(part.file_size for part in archive.infolist())
+            _limit(path, size, 2 * MAX_BYTES, "bytes once unpacked")
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        for name in _sheet_names(path, book.sheet_names, options.sheet):
+        names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+        known = {"all": names} | {str(number): [name] for number, name in enumerate(names, 1)}
+        known |= {name.casefold(): [name] for name in book.sheet_names}
+        if options.sheet and not (names := known.get(options.sheet.casefold(), [])):
+            hint = suggestion(options.sheet, book.sheet_names)
+            raise InputError(f'{path} has no sheet "{options.sheet}".{hint}')
+        sheets = []
+        for name in names:
             source = f'{path}, sheet "{name}"' if len(book.sheet_names) > 1 else str(path)
-            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+            sheet = book.get_sheet_by_name(name, load_merged_cells=b"opendocument" not in data[:99])
             _check_size(source, sheet.total_height, sheet.total_width)
             values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-            numbers = np.array([[type(v) is float for v in row] for row in values], dtype=bool)
-            yield _pack(source, (list(map(_cell_text, row)) for row in values), numbers)
+            records = [list(map(_cell_text, row)) for row in values]
+            for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+                _fill_merged(records[top : bottom + 1], slice(left, right + 1))
+            sheets.append(_pack(source, records))
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} cannot be opened as a workbook: {error}.") from error
+    return sheets
 
 
-def _sheet_names(path: Path, names: list[str], wanted: str | None) -> list[str]:
-    if wanted is None:
-        return names
-    known = {str(number): name for number, name in enumerate(names, 1)}
-    known |= {name.casefold(): name for name in names}
-    if wanted.casefold() not in known:
-        raise InputError(f'{path} has no sheet "{wanted}".{suggestion(wanted, names)}')
-    return [known[wanted.casefold()]]
+def _fill_merged(rows: list[list[str]], span: slice) -> None:
+    # A title or a section's name, alone in its row, would look like a record if it were spread.
+    if rows and (covered := rows[0][span]) and (span.start or any(rows[0][span.stop :])):
+        for row in rows:
+            row[span] = covered[:1] * len(covered)
 
 
 def _cell_text(value: Any) -> str:
-    if type(value) is float:
-        return repr(value).removesuffix(".0")
-    return str(getattr(value, "value", value))  # An error cell keeps its text, such as #DIV/0!.
+    if type(value) is not float:
+        return str(getattr(value, "value", value))  # An error cell keeps its text, as #DIV/0!.
+    text = repr(value).removesuffix(".0")
+    # A fourth decimal leaves no doubt that a stored 1.234 is not a thousand and more.
+    return f"{text}0" if text[-4:-3] == "." and not proven_marks([text]) else text

@@ -1,8 +1,9 @@
 """What a caller declares: the columns it wants, their units, and how to settle doubts."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 DecimalMark = Literal["point", "comma"]
@@ -10,12 +11,15 @@ DecimalMark = Literal["point", "comma"]
 
 @dataclass(frozen=True)
 class Unit:
-    """A unit and its conversion: the value returned is `(cell - zero) / per_base`."""
+    """A unit, and how its values convert to the first unit of their column."""
 
     name: str
     spellings: tuple[str, ...] = ()
     per_base: float = 1.0
     zero: float = 0.0
+
+    def to_base(self, value: Any) -> Any:
+        return (value - self.zero) / self.per_base
 
 
 PPM = (
@@ -24,17 +28,13 @@ PPM = (
 )
 AMPERES = (
     Unit("A", ("amp", "amps", "ampere", "amperes")),
-    Unit("mA", (), 1e3),
-    Unit("uA", (), 1e6),
-    Unit("nA", (), 1e9),
-    Unit("pA", (), 1e12),
-    Unit("fA", (), 1e15),
+    *(Unit(f"{prefix}A", (), 1e3**power) for power, prefix in enumerate("munpf", 1)),
 )
 SECONDS = (
-    Unit("s", ("sec", "secs", "second", "seconds")),
+    Unit("s", ("sec", "secs", "second", "seconds", "mm:ss", "min:sec", "hh:mm:ss", "h:mm:ss")),
     Unit("ms", ("msec",), 1e3),
     Unit("min", ("mins", "minute", "minutes"), 1 / 60),
-    Unit("h", ("hr", "hrs", "hour", "hours"), 1 / 3600),
+    Unit("h", ("hr", "hrs", "hour", "hours", "hh:mm", "h:mm"), 1 / 3600),
 )
 CELSIUS = (
     Unit("C", ("deg C", "degrees C", "oC", "celsius", "degrees celsius")),
@@ -48,8 +48,11 @@ class Column:
     """One column that a caller wants. Case, spaces and punctuation in names do not matter."""
 
     name: str
-    synonyms: tuple[str, ...] = ()
-    """Other headers, best first. `name` outranks them all unless it is listed among them."""
+    synonyms: tuple[str | re.Pattern[str], ...] = ()
+    """Other headers, best first. `name` outranks them all unless it is listed among them.
+
+    A pattern is searched for in the header's lower-case letters and digits, run together.
+    """
     kind: Literal["number", "text", "time"] = "number"
     required: bool = True
     units: tuple[Unit, ...] = ()
@@ -58,6 +61,13 @@ class Column:
     """Cells may be limits, such as `<0.01`, `ND`, `L1.5` and `>100`."""
     complete: bool = False
     """An empty cell is an error. Otherwise it is NaN, NaT or an empty text."""
+    several: bool = False
+    """Of several headers that fit equally well the first is read. Otherwise the user is asked."""
+
+
+def names(text: str) -> tuple[str | re.Pattern[str], ...]:
+    """Synonyms from a list with commas, in which `~` begins a pattern."""
+    return tuple(re.compile(name[1:]) if name[0] == "~" else name for name in text.split(", "))
 
 
 @dataclass(frozen=True)
@@ -65,7 +75,7 @@ class ReadOptions:
     """The user's word on what a file leaves open."""
 
     columns: Mapping[str, str] = field(default_factory=dict)
-    """The header in the file, by column name. `none` leaves an optional column out."""
+    """By column name, a header or a place such as `#3`. `none` leaves an optional column out."""
     units: Mapping[str, str] = field(default_factory=dict)
     """The unit, by column name, where the header has none."""
     date_order: DateOrder | None = None
@@ -73,5 +83,11 @@ class ReadOptions:
     separator: str | None = None
     """One character, `tab` or `space`."""
     sheet: str | None = None
-    """A sheet's name, or its number from 1."""
+    """A sheet's name, its number from 1, or `all`."""
     encoding: str | None = None
+    where: Sequence[str] = ()
+    """Conditions on the rows to keep, each `HEADER=VALUE` or `HEADER!=VALUE`."""
+    ignore: Sequence[str] = ()
+    """Headers of columns that have no bearing."""
+    last_row: int | None = None
+    """Where the records end: none of them is a summary, and later rows are left out."""

@@ -1,152 +1,194 @@
 """Finds the header among a file's first rows, and the declared columns in it."""
 
-import difflib
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from hipot.errors import InputError, suggestion
+from hipot.errors import InputError
 from hipot.tables.cells import Cells
 from hipot.tables.columns import AMPERES, CELSIUS, PPM, SECONDS, Column, ReadOptions, Unit
-from hipot.tables.numbers import MISSING, is_value
+from hipot.tables.numbers import MISSING, find_unit, is_value, key
 
 SEARCHED_ROWS = 200
 
 _BRACKETS = re.compile(r"[(\[{]([^()\[\]{}]*)[)\]}]")
-_WORD_BREAK = re.compile(r"\s+in\s+|[\s_,/.:-]+")
+_BEFORE_UNIT = re.compile(
+    r"\s+in\s+|[\s_,/.:-]+|(?<=temp)|(?<=ature)|(?<=current)|(?<=time)|(?=pp[mb]$|deg|°)", re.I
+)
+# Words that add nothing to a name, as in "equipnum", "Dissolved CO" and "Furan result".
+_FILLER = {
+    "text": "(?:id|identifier|name|number|num|no|nr|code|ref|tag)",
+    "number": "(?:value|val|result|reading|measured|content|concentration|conc|dissolved|inoil"
+    "|number|num|index|average|avg|mean|pv|actual)",
+    "time": "(?:local|utc|gmt|device|logger|reading|record|log|start|stamp|and|time|of)",
+}
+_TEST_METHOD = re.compile(r"\s*(ASTM|IEC|ISO|DIN|BS|D[ -]?\d{3})", re.I)
 
 
 @dataclass(frozen=True)
-class Match:
-    """A header cell that names a declared column."""
+class Heading:
+    """All that stands above a column."""
 
-    rank: int
-    index: int
-    labels: tuple[str, ...] = ()
-    """What else the cell says, which should be a unit."""
-
-
-@dataclass(frozen=True)
-class Header:
-    position: int
-    """Its index among the rows of the cells."""
-    titles: list[str]
-    matches: dict[str, list[Match]]
-    """By column name, best first."""
+    title: str
+    group: str = ""
+    """The text over it, or over the columns to its left if `inherited`."""
+    inherited: bool = False
+    below: str = ""
+    """Its cell in a row of units."""
 
 
 @lru_cache(maxsize=4096)
-def key(text: str) -> str:
-    """Text without case, accents and punctuation. The slash stays: CO/CO2 is not CO + CO2."""
-    plain = unicodedata.normalize("NFKD", text).casefold().replace("\u03bc", "u")
-    return "".join(c for c in plain if c.isalnum() or c in "/%")
+def _split(title: str, units: tuple[Unit, ...]) -> tuple[list[str], list[str]]:
+    """The names that a title may stand for, and what else it says, which should be a unit."""
+    text = unicodedata.normalize("NFKC", title)
+    labels = [label for label in _BRACKETS.findall(text) if key(label)]
+    name = bare = _BRACKETS.sub(" ", text).strip()
+    cuts = (cut for cut in _BEFORE_UNIT.finditer(bare) if find_unit(bare[cut.end() :], units))
+    if len(bare) > 1 and find_unit(bare, units):
+        labels.append(bare)
+    elif cut := next(cuts, None):
+        name, labels = bare[: cut.start()], [*labels, bare[cut.end() :]]
+    return [key(text), key(bare), key(name)], labels
 
 
-def find_unit(text: str, units: Sequence[Unit]) -> Unit | None:
-    wanted = key(text).replace("/", "")
-    for unit in units:
-        if any(key(name).replace("/", "") == wanted for name in (unit.name, *unit.spellings)):
-            return unit
+@lru_cache(maxsize=4096)
+def rank(title: str, column: Column) -> float | None:
+    """How well a title names a column, 0 being best."""
+    if not title or len(title) > 120:
+        return None
+    readings, filler = _split(title, column.units)[0], _FILLER[column.kind]
+    synonyms = (
+        column.synonyms if column.name in column.synonyms else (column.name, *column.synonyms)
+    )
+    for place, name in enumerate(synonyms):
+        if isinstance(name, str) and key(name) in readings:
+            return place
+    for place, name in enumerate(synonyms):
+        if not isinstance(name, str):
+            if name.search(readings[0] if "(" in title else readings[-1]):
+                return place
+        elif (stem := key(name)) in readings[-1] and len(stem) > 1:
+            if re.fullmatch(f"{filler}*{re.escape(stem)}{filler}*", readings[-1]):
+                return place + 0.5
     return None
 
 
-@lru_cache(maxsize=4096)
-def _readings(title: str) -> list[tuple[str, tuple[str, ...], str]]:
-    """Each way to split a title into a name, labels in brackets and a bare unit."""
-    text = unicodedata.normalize("NFKC", title)
-    labels = tuple(label for label in _BRACKETS.findall(text) if key(label))
-    bare = _BRACKETS.sub(" ", text).strip()
-    splits = [(key(bare[: s.start()]), labels, bare[s.end() :]) for s in _WORD_BREAK.finditer(bare)]
-    return [(key(text), (), ""), (key(bare), labels, ""), *splits]
+def named(headings: Sequence[Heading], wanted: str, units: tuple[Unit, ...] = ()) -> list[int]:
+    """The columns that a user means by a header, a group and header, or a place such as `#3`."""
+    exact = [i for i, h in enumerate(headings) if wanted in (h.title, f"#{i + 1}")]
+    return exact or [
+        index
+        for index, h in enumerate(headings)
+        for title in {h.title, f"{h.group} {h.title}".strip()}
+        if key(wanted) and key(wanted) in _split(title, units)[0]
+    ]
 
 
-def _matches(titles: Sequence[str], column: Column, mapped: str | None) -> Iterator[Match]:
-    names = [key(name) for name in (*column.synonyms, column.name)]
-    if names[-1] not in names[:-1]:
-        names.insert(0, names.pop())
-    for index, title in enumerate(titles):
-        if not title or len(title) > 120:
-            continue
-        readings = [
-            (name, (*labels, unit) if unit else labels)
-            for name, labels, unit in _readings(title)
-            if not unit or find_unit(unit, column.units)
-        ]
-        if mapped is None:
-            for name, labels in readings:
-                if name in names:
-                    # "Carbon monoxide (CO)" repeats the name; it does not state a unit.
-                    stated = tuple(label for label in labels if key(label) not in names)
-                    yield Match(names.index(name), index, stated)
-                    break
-        elif title == mapped or any(name and name == key(mapped) for name, _ in readings):
-            yield Match(int(title != mapped), index, readings[-1][1])
+def candidates(
+    headings: Sequence[Heading], columns: Sequence[Column], options: ReadOptions
+) -> dict[str, list[tuple[float, int]]]:
+    """By column name, the rank and index of each heading that fits, best first.
+
+    No heading is the best of two columns, and those that the user mapped choose first.
+    """
+    found: dict[str, list[tuple[float, int]]] = {}
+    taken = {index for title in options.ignore for index in named(headings, title)}
+    for column in sorted(columns, key=lambda column: column.name not in options.columns):
+        if mapped := options.columns.get(column.name):
+            fits = [(0.0, index) for index in named(headings, mapped, column.units)]
+        else:
+            fits = [
+                (min(ranks), index)
+                for index, h in enumerate(headings)
+                for titles in [(h.title, h.group and h.title and f"{h.group} {h.title}")]
+                if (ranks := [r for title in titles if (r := rank(title, column)) is not None])
+            ]
+        if free := sorted(fit for fit in fits if fit[1] not in taken):
+            found[column.name] = free
+            taken.add(free[0][1])
+    return found
 
 
-def find_header(cells: Cells, columns: Sequence[Column], options: ReadOptions) -> Header:
-    """The row that names most of the columns; failing that, the wordiest."""
-    best, best_score = Header(0, [], {}), (-1, -1)
-    above: list[str] = []
-    for position, row in enumerate(cells.grid[:SEARCHED_ROWS].tolist()):
+def find_header(
+    cells: Cells, columns: Sequence[Column], options: ReadOptions
+) -> tuple[list[Heading], int, int]:
+    """The headings, the index of their row, and that of the first row below them.
+
+    The header is the row that names most of the columns; failing that, the wordiest.
+    """
+    rows = cells.grid[:SEARCHED_ROWS].tolist()
+    scores = {}
+    for position, row in enumerate(rows):
         words = sum(any(map(str.isalpha, cell)) and not is_value(cell) for cell in row)
         if position == 0 or words > sum(map(is_value, row)):
-            # A cell merged over two header rows has its text in the upper one.
-            titles = [
-                " ".join((own or upper).split())
-                for own, upper in zip(row, above or row, strict=True)
-            ]
-            header = Header(position, titles, _assign(titles, columns, options))
-            own = any(row[found[0].index] for found in header.matches.values())
-            if (score := (len(header.matches) if own else 0, words)) > best_score:
-                best, best_score = header, score
-        above = row if sum(map(bool, row)) > 1 and not any(map(is_value, row)) else []
-    return best
+            found = candidates(_headings(rows, position), columns, options)
+            own = any(row[fits[0][1]] for fits in found.values())
+            scores[position] = len(found) if own else 0, words
+    position = max(scores, key=scores.__getitem__)
+    headings, start = _headings(rows, position), position + 1
+    found = candidates(headings, columns, options)
+    used = {fits[0][1]: c for c in columns if (fits := found.get(c.name))}
+    while start < min(len(rows), position + 4) and _describes(rows[start], used, headings):
+        pairs = zip(headings, rows[start], strict=True)
+        headings = [
+            replace(h, below=h.below or (cell if cell != h.title else "")) for h, cell in pairs
+        ]
+        start += 1
+    return headings, position, start
 
 
-def _assign(
-    titles: Sequence[str], columns: Sequence[Column], options: ReadOptions
-) -> dict[str, list[Match]]:
-    """No cell serves two columns, and those that the user mapped choose first."""
-    assigned, taken = {}, set()
-    for column in sorted(columns, key=lambda column: column.name not in options.columns):
-        found = _matches(titles, column, options.columns.get(column.name))
-        if free := sorted((m for m in found if m.index not in taken), key=lambda m: m.rank):
-            assigned[column.name] = free
-            taken.add(free[0].index)
-    return assigned
+def _headings(rows: list[list[str]], position: int) -> list[Heading]:
+    above = rows[position - 1] if position else []
+    if not any(above[1:]) or any(cell[:1].isdigit() or is_value(cell) for cell in above):
+        above = [""] * len(rows[position])  # A title or an export's details, and no groups.
+    headings, group = [], ""
+    for own, upper in zip(rows[position], above, strict=True):
+        # A cell merged over two header rows has its text in the upper one.
+        group = (upper or group) if own else ""
+        headings.append(Heading(" ".join((own or upper).split()), group, not upper))
+    return headings
 
 
-def is_units_row(row: Sequence[str], header: Header, columns: Sequence[Column]) -> bool:
-    """Whether the row below the header holds units, and no value."""
-    units = [*PPM, *AMPERES, *SECONDS, *CELSIUS, *(u for column in columns for u in column.units)]
-    numeric = [c.name for c in columns if c.kind == "number" and c.name in header.matches]
-    cells = [row[header.matches[name][0].index] for name in numeric]
-    stated = [cell for cell in cells if cell == "nA" or cell.lower() not in MISSING]
-    has_unit = any(_BRACKETS.fullmatch(cell) or find_unit(cell, units) for cell in stated)
-    return (has_unit or not any(map(key, row))) and not any(map(is_value, row))
+def _describes(row: list[str], used: dict[int, Column], headings: list[Heading]) -> bool:
+    """Whether a row below the header holds units or a logger's labels, and no record."""
+    units = [*PPM, *AMPERES, *SECONDS, *CELSIUS, *(u for c in used.values() for u in c.units)]
+    kinds = ("number", "text", "time")
+    numbers, texts, times = ([row[i] for i in used if used[i].kind == kind] for kind in kinds)
+    if any(map(is_value, row)) or any(cell[:1].isdigit() for cell in times):
+        return False
+    stated = [cell for cell in numbers if cell == "nA" or cell.lower() not in MISSING]
+    if any(_BRACKETS.fullmatch(cell) or find_unit(cell, units) for cell in stated):
+        return True
+    is_label = any(heading.below for heading in headings) or any(map(str.isalpha, times))
+    return not any(map(key, row)) or (is_label and not any(texts) and "ND" not in numbers)
 
 
-def check_names(columns: Sequence[Column], options: ReadOptions) -> None:
-    names = [column.name for column in columns]
-    for option, given in (("--column", options.columns), ("--unit", options.units)):
-        for name in given:
-            if name not in names:
-                raise InputError(f'{option}: "{name}" is not read here.{suggestion(name, names)}')
-
-
-def missing_columns(source: str, names: Sequence[str], unused: Sequence[str]) -> str:
-    """A message that names every missing column, and how to point at one."""
-    by_key = {key(title): title for title in unused}
-    example = f"{names[0]}=HEADER"
-    for name in names:
-        if close := difflib.get_close_matches(key(name), by_key, n=1, cutoff=0.7):
-            example = f'"{name}={by_key[close[0]]}"'
-            break
-    listed = ", ".join(f'"{title[:40]}"' for title in unused[:30])
-    return (
-        f"{source} has no column for: {', '.join(names)}. "
-        + (f"Its other columns are {listed}. " if unused else "")
-        + f"If one goes by another name, map it, as in --column {example}."
-    )
+def stated_unit(source: str, heading: Heading, column: Column, told: str | None) -> Unit | None:
+    """The unit that the heading or the user states, which must be known and the same."""
+    if not column.units:
+        return None
+    place, accepted = f'{source}, column "{heading.title}"', ", ".join(u.name for u in column.units)
+    by_user = find_unit(told, column.units) if told else None
+    if told and not by_user:
+        raise InputError(f'"{told}" is not a unit of {column.name}. Use one of: {accepted}.')
+    labels = [*_split(heading.title, column.units)[1], *filter(key, [heading.below])]
+    in_file = [unit for label in labels if (unit := find_unit(label, column.units))]
+    # "Carbon monoxide (CO)" repeats the name, and "Furan (IEC 61198)" gives the method.
+    labels = [x for x in labels if rank(x, column) is None and not _TEST_METHOD.match(x)]
+    labels = [x for x in labels if not re.fullmatch(_FILLER["number"], key(x))]
+    if not (in_file or labels or (heading.inherited and by_user)):
+        of_group = _split(heading.group, column.units)[1]
+        in_file = [unit for label in of_group if (unit := find_unit(label, column.units))]
+    if labels and not in_file and not by_user:
+        raise InputError(
+            f'{place}: "{labels[-1]}" is not a known unit of {column.name}. State one of '
+            f"{accepted} with --unit {column.name}=UNIT"
+            + ("." if column.required else f", or leave it out with --column {column.name}=none.")
+        )
+    stated = list(dict.fromkeys([*in_file, *filter(None, [by_user])]))
+    if len(stated) > 1:
+        other = "an option" if stated[-1] is by_user else "also"
+        raise InputError(f"{place}: the file says {stated[0].name}, but {other} {stated[-1].name}.")
+    return stated[0] if stated else None

@@ -4,11 +4,14 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hipot.tables.columns import DecimalMark
+from hipot.tables.columns import SECONDS, Column, DecimalMark, Unit
 
 MISSING = frozenset(
     {"", "-", "--", "---", "?", "na", "n/a", "n.a.", "#n/a", "nan", "null", "nt", "not tested"}
@@ -16,6 +19,12 @@ MISSING = frozenset(
 )
 
 _NOT_DETECTED = re.compile(r"n[./]? ?d\.?|not? detect(ed|able)|nil|bdl|bql|< ?(lo[dq]|[mr]?dl|rl)")
+# What a historian or a logger writes in place of a reading.
+NO_READING = re.compile(
+    r"bad\b.*|(i/o|intf|comm|scan|calc|sensor|under|over|out of|no|not|pt|arc) ?[a-z -]+|shutdown"
+    r"|timeout|fail(ed|ure)?|err(or)?|invalid|off-?line|configure|uncertain.*|questionable|open",
+    re.I,
+)
 _LIMIT = re.compile(r"(?P<below><=?|\u2264|l)? ?(?P<above>>=?|\u2265|d)? ?(?P<number>.*)", re.S)
 _FORMS = {
     mark: re.compile(
@@ -29,7 +38,8 @@ _TO_PLAIN = {
     "point": str.maketrans("", "", ", '\u2019"),
     "comma": str.maketrans(",", ".", ". '\u2019"),
 }
-_BLOCK = 2048
+_WITH_UNIT = re.compile(r"(.*\d)\s*(\D+)")
+_DURATION = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)")
 
 
 class CellError(ValueError):
@@ -73,53 +83,90 @@ def proven_marks(cells: Iterable[str]) -> set[str]:
     return {next(iter(values)) for values in splits if len(values) == 1}
 
 
-def _read(cell: str, mark: DecimalMark | None, laboratory: bool) -> tuple[float, int]:
+@lru_cache(maxsize=4096)
+def key(text: str) -> str:
+    """Text without case, accents and punctuation. The slash stays: CO/CO2 is not CO + CO2."""
+    plain = unicodedata.normalize("NFKD", text).casefold().replace("\u03bc", "u")
+    return "".join(c for c in plain if c.isalnum() or c in "/%")
+
+
+def find_unit(text: str, units: Sequence[Unit]) -> Unit | None:
+    wanted = key(text).replace("/", "")
+    for unit in units:
+        if any(key(name).replace("/", "") == wanted for name in (unit.name, *unit.spellings)):
+            return unit
+    return None
+
+
+def distinct(cells: NDArray[Any]) -> tuple[NDArray[np.intp], list[str]]:
+    """Each cell's place in the list of the different cells, and that list."""
+    seen: dict[str, int] = {}
+    places = np.fromiter((seen.setdefault(cell, len(seen)) for cell in cells), np.intp, len(cells))
+    return places, list(seen)
+
+
+@dataclass(frozen=True)
+class Numbers:
+    values: NDArray[np.float64]
+    """In the column's first unit."""
+    sides: NDArray[np.int8]
+    """-1 or 1 where the truth lies below or above the value."""
+    unit: Unit | None
+
+
+def _read(
+    cell: str, column: Column, stated: Unit | None, mark: DecimalMark | None
+) -> tuple[float, int, Unit | None]:
+    """A cell's value, the side of its limit, and any unit of its own, as in `850 pA`."""
+    if column.units == SECONDS and (parts := _DURATION.fullmatch(cell)):
+        hours, minutes, seconds = (float(p.replace(",", ".")) for p in parts.groups("0"))
+        in_hours = not parts[1] and stated is not None and stated.name == "h"
+        return (3600 * hours + 60 * minutes + seconds) * (60 if in_hours else 1), 0, SECONDS[0]
+    unit = None
+    if (parts := _WITH_UNIT.fullmatch(cell)) and (unit := find_unit(parts[2], column.units)):
+        cell = parts[1]
     side, values = _split(cell)
-    if not values or (side and not laboratory) or any(map(math.isinf, values.values())):
+    if not column.laboratory and not values and NO_READING.fullmatch(cell):
+        return math.nan, 0, None
+    if not values or (side and not column.laboratory) or any(map(math.isinf, values.values())):
         raise ValueError("is not a number.")
-    if len(values) == 1:
-        return next(iter(values.values())), side
-    if mark is None and abs(values["point"] - values["comma"]) > 0:
-        low, high = sorted(values.values(), key=abs)
+    low, high = min(values.values(), key=abs), max(values.values(), key=abs)
+    if mark is None and abs(high - low) > 0:
         raise ValueError(
             f"could be {low:g} or {high:g}. Name the decimal mark: --decimal point or comma."
         )
-    return values[mark or "point"], side
-
-
-def _read_plain(block: Sequence[str], mark: DecimalMark | None) -> NDArray[np.float64] | None:
-    """A block of ordinary numbers at the speed of `float`, or None if it holds anything else."""
-    joined = "\0".join(block)
-    if "_" in joined or (mark != "point" and "." in joined):
-        return None
-    if mark == "comma":
-        block = joined.replace(",", ".").split("\0")
-    try:
-        values = np.array([float(cell) if cell else math.nan for cell in block])
-    except ValueError:
-        return None
-    return None if np.isinf(values).any() else values
+    return values.get(mark or "", low), side, unit
 
 
 def parse_numbers(
-    cells: Sequence[str], mark: DecimalMark | None, laboratory: bool
-) -> tuple[NDArray[np.float64], NDArray[np.int8]]:
-    """A column's values, and -1 or 1 where the truth lies below or above them.
+    cells: NDArray[Any], column: Column, stated: Unit | None, mark: DecimalMark | None
+) -> Numbers:
+    """Read a column. `mark` settles only cells such as `1,234`, which fit both marks."""
+    import pandas as pd
 
-    `mark` settles only cells such as `1,234`, which fit both marks.
-    """
-    values, sides = np.empty(len(cells)), np.zeros(len(cells), dtype=np.int8)
-    seen: dict[str, tuple[float, int]] = {}
-    for start in range(0, len(cells), _BLOCK):
-        block, place = cells[start : start + _BLOCK], slice(start, start + _BLOCK)
-        if (plain := _read_plain(block, mark)) is not None:
-            values[place] = plain
-            continue
-        for index, cell in enumerate(block, start):
-            if cell not in seen:
-                try:
-                    seen[cell] = _read(cell, mark, laboratory)
-                except ValueError as error:
-                    raise CellError(index, str(error)) from None
-        values[place], sides[place] = zip(*map(seen.__getitem__, block), strict=True)
-    return values, sides
+    unit = stated or Unit("")
+    if cells.dtype == float:
+        if np.isinf(cells).any():
+            raise CellError(int(np.isinf(cells).argmax()), "is not a number.")
+        values = cells if (unit.zero, unit.per_base) == (0, 1) else unit.to_base(cells)
+        return Numbers(values, np.zeros(len(cells), np.int8), stated)
+    places, texts = distinct(cells)
+    values = np.array(pd.to_numeric(pd.Series(texts, dtype=object), errors="coerce"), dtype=float)
+    odd = ~np.isfinite(values) | [mark != "point" and "." in text for text in texts]
+    values, sides = unit.to_base(values), np.zeros(len(texts), np.int8)
+    own: dict[int, Unit] = {}
+    for place in np.flatnonzero(odd).tolist():
+        try:
+            value, sides[place], its_unit = _read(texts[place], column, stated, mark)
+        except ValueError as error:
+            raise CellError(int((places == place).argmax()), str(error)) from None
+        values[place] = (its_unit or unit).to_base(value)
+        if its_unit:
+            own[place] = its_unit
+    if (
+        own
+        and not stated
+        and (bare := ~np.isin(places, list(own)) & (abs(values[places]) > 0)).any()
+    ):
+        raise CellError(int(bare.argmax()), "has no unit, though others do.")
+    return Numbers(values[places], sides[places], stated or next(iter(own.values()), None))

@@ -1,26 +1,30 @@
 """Reads the declared columns of a user's table."""
 
+import difflib
 import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from hipot.errors import InputError, suggestion
-from hipot.tables import header as headers
-from hipot.tables.body import Body
+from hipot.tables import rows as records
+from hipot.tables.body import Body, read_body, shown
 from hipot.tables.cells import Cells, read_sheets
 from hipot.tables.columns import Column, ReadOptions
-from hipot.tables.header import Header, Match
+from hipot.tables.header import Heading, candidates, find_header, named, stated_unit
+from hipot.tables.numbers import NO_READING, distinct, find_unit, is_value, key, parse_numbers
 from hipot.tables.times import CLOCK, parse_times
-from hipot.tables.units import converted, stated_unit
 
-_SUMMARY = re.compile(r"((grand )?totals?|sum|average|mean|median|min(imum)?|max(imum)?):?", re.I)
-_REMARK = re.compile(r"# .*|```|(notes?|source|remarks?):.*", re.I | re.S)
-_CLOCK_TITLES = ("time", "timeofday", "clock", "hour", "uhrzeit", "zeit", "heure", "hora")
+HEAD_ROWS = 2_000
+"""How much of a text file is looked at before pandas reads it all."""
+DATE = re.compile(r"\d{1,4}([-/. ])\w{1,9}\1\d{2,4}(\D.*)?|[A-Za-z]{3,9}\.? \d\d?\w*,? \d{4}.*")
+
+_Fits = dict[str, list[tuple[float, int]]]
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,12 @@ class Table:
     source: str
     rows: NDArray[np.int64]
     """Each row's number in the file."""
+    notes: list[str]
+    """What the reader left out or chose, for the user to see."""
     _body: Body = field(repr=False)
+    _options: ReadOptions = field(repr=False)
+    _indices: dict[str, int] = field(repr=False)
+    """Where each column that was read lies, with those that gave it a clock or units."""
     numbers: dict[str, NDArray[np.float64]] = field(default_factory=dict)
     """In the column's first unit; NaN where empty."""
     below: dict[str, NDArray[np.bool_]] = field(default_factory=dict)
@@ -38,14 +47,12 @@ class Table:
     above: dict[str, NDArray[np.bool_]] = field(default_factory=dict)
     texts: dict[str, list[str]] = field(default_factory=dict)
     times: dict[str, NDArray[np.datetime64]] = field(default_factory=dict)
-    """In milliseconds; NaT where empty. UTC if the file gives offsets, else as written."""
+    """In milliseconds; NaT where empty. UTC if the file gives instants, else as written."""
     utc_offset_minutes: dict[str, int] = field(default_factory=dict)
-    """For a time column with offsets, that of its latest time."""
+    """For a column of instants, the offset of its latest."""
     headers: dict[str, str] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
     """The unit's name, where the file or an option stated one."""
-    notes: list[str] = field(default_factory=list)
-    """What the reader left out or chose, for the user to see."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -53,167 +60,241 @@ class Table:
     def __contains__(self, name: str) -> bool:
         return name in self.headers
 
-    def refuse(self, name: str, bad: NDArray[np.bool_], reason: str) -> None:
+    def refuse(self, name: str, bad: ArrayLike, reason: str) -> None:
         """Raise for the first bad row, as in `f.csv, row 3, column "CO": "-1" is negative.`"""
-        if bad.any():
-            raise self._body.error(self._body.used[name], int(bad.argmax()), reason)
+        if (rows := np.flatnonzero(np.ma.filled(bad, False))).size:
+            raise self._body.error(self._indices[name], int(rows[0]), reason)
 
     def missing(self, names: Sequence[str]) -> str:
-        """The message that these columns are absent, for a caller with rules of its own."""
-        unused = [self._body.titles[index] for index in self._body.unused()]
-        return headers.missing_columns(self.source, names, unused)
+        """A message that names these absent columns, and how to point at one."""
+        unread = {key(title): shown(title) for title in self.unread()}
+        close = ((n, difflib.get_close_matches(key(n), unread, n=1, cutoff=0.7)) for n in names)
+        example = next((f'"{n}={unread[c[0]]}"' for n, c in close if c), f"{names[0]}=HEADER")
+        listed = ", ".join(f'"{title}"' for title in list(unread.values())[:30])
+        return (
+            f"{self.source} has no column for: {', '.join(names)}. "
+            + (f"Its other columns are {listed}. " if unread else "")
+            + f"If one goes by another name, map it, as in --column {example}."
+        )
+
+    def unread(self, kind: str | None = None) -> dict[str, int]:
+        """The index of each undeclared column by header, or of those that hold one `kind`."""
+        body, found = self._body, {}
+        ignored = {i for title in self._options.ignore for i in named(body.headings, title)}
+        for index, heading in enumerate(body.headings):
+            if index not in {*ignored, *self._indices.values()} and kind in (
+                None,
+                _kind(body, index),
+            ):
+                is_clear = heading.title and heading.title not in found
+                found[heading.title if is_clear else f"#{index + 1}"] = index
+        return found
+
+    def cells(self, index: int) -> NDArray[Any]:
+        return self._body.text(index)
 
     def other_numbers(self) -> dict[str, NDArray[np.float64]]:
-        """The undeclared columns that hold numbers, by header.
+        """The undeclared columns of numbers that have a header. A bad cell in one is an error."""
+        titled = {t: i for t, i in self.unread("number").items() if self._body.headings[i].title}
+        return {t: self._parse(i, Column(t), None).values for t, i in titled.items()}
 
-        One that is mostly text is left out. A bad cell among numbers is an error.
-        """
-        found = {}
-        for index in self._body.unused():
-            if self._body.is_numeric(index):
-                title = self._body.titles[index]
-                title = f"{title} ({index + 1})" if title in found else title
-                found[title] = self._body.numbers(index, laboratory=False)[0]
-        return found
+    def _parse(self, index: int, column: Column, unit: Any) -> Any:
+        body = self._body
+        related = (
+            [i for name, i in self._indices.items() if _kind(body, i) == "number"]
+            if body.has_commas()
+            else []
+        )
+        mark = self._options.decimal or body.decimal_mark(index, related)
+        with body.placing_errors(index):
+            return parse_numbers(body.columns[index], column, unit, mark)
+
+
+def _kind(body: Body, index: int) -> str | None:
+    """What most of a column's cells are."""
+    sample = [cell for cell in body.sample(index)[:100] if not NO_READING.fullmatch(cell)]
+    for kind, fits in (("time", DATE.fullmatch), ("number", lambda c: is_value(c.lstrip("<> ")))):
+        if sum(bool(fits(cell)) for cell in sample) > 0.8 * len(sample):
+            return kind
+    return "text" if body.sample(index) else None
 
 
 def read_table(
-    path: str | Path, columns: Sequence[Column], options: ReadOptions | None = None
+    path: str | Path,
+    columns: Sequence[Column],
+    options: ReadOptions | None = None,
+    *,
+    titles: Sequence[str] | None = None,
 ) -> Table:
-    """Read CSV, TSV or xlsx. Anything wrong or in doubt raises `InputError`, naming the place."""
+    """Read CSV, TSV or xlsx. Anything wrong or in doubt raises `InputError`, naming the place.
+
+    `titles` stand in for the header of a file that has none.
+    """
     options = options or ReadOptions()
-    headers.check_names(columns, options)
+    known = [column.name for column in columns]
+    for option, given in (("--column", options.columns), ("--unit", options.units)):
+        for name in set(given) - set(known):
+            raise InputError(f'{option}: "{name}" is not read here.{suggestion(name, known)}')
     columns = [c for c in columns if c.required or options.columns.get(c.name) != "none"]
-    cells, header, sheet_notes = _best_sheet(Path(path), columns, options)
-    start, unit_row = header.position + 1, [""] * len(header.titles)
-    if start < len(cells.rows) and headers.is_units_row(cells.grid[start], header, columns):
-        start, unit_row = start + 1, cells.grid[start].tolist()
-    keep, notes = _data_rows(cells, header, start)
-    body = Body(cells, header, keep)
-    table = Table(cells.source, cells.rows[keep], body, notes=sheet_notes + notes)
-    body.used.update({name: found[0].index for name, found in header.matches.items()})
-    _check_found(table, header, columns, options)
-    wordy = {body.used.get(column.name) for column in columns if column.kind != "number"}
-    body.settle_mark(options.decimal, [i for i in range(len(header.titles)) if i not in wordy])
+    sheets = read_sheets(Path(path), options, HEAD_ROWS)
+    body = _choose([_body(cells, columns, options, titles) for cells in sheets], columns, options)
+    fits = candidates(body.headings, columns, options)
+    records.keep_wanted(body, options, _best(fits))
+    if len(body.rows) and not any(c.kind == "number" and c.name in fits for c in columns):
+        records.widen(body, _best(fits))
+    table = _located(body, columns, options)
     for column in columns:
-        if matches := header.matches.get(column.name):
-            _read_column(table, body, column, matches, unit_row, options)
+        if column.name in table._indices:
+            _read_column(table, column)
     return table
 
 
-def _best_sheet(
-    path: Path, columns: Sequence[Column], options: ReadOptions
-) -> tuple[Cells, Header, list[str]]:
-    """The first sheet that has the most columns, and a note of each other that has as many."""
-    sheets = ((c, headers.find_header(c, columns, options)) for c in read_sheets(path, options))
-    cells, header = next(sheets)
-    notes: list[str] = []
-    if page := cells.assumed_code_page:
-        notes.append(f"The text was read as {page}. If names look wrong, give --encoding.")
-    for other, its_header in sheets:
-        if len(its_header.matches) > len(header.matches):
-            cells, header, notes = other, its_header, []
-        elif len(its_header.matches) == len(header.matches):
-            notes.append(f"{other.source} fits as well, and was not read. Choose with --sheet.")
-    return cells, header, notes
+def _best(fits: _Fits) -> dict[str, int]:
+    return {name: found[0][1] for name, found in fits.items()}
 
 
-def _data_rows(cells: Cells, header: Header, start: int) -> tuple[NDArray[np.intp], list[str]]:
-    """The rows that hold data, and a note of each closing summary or remark left out."""
-    grid, end = cells.grid, len(cells.rows)
-    notes: list[str] = []
-    while end > start:
-        first, *rest = filter(None, grid[end - 1].tolist())
-        if not (_SUMMARY.fullmatch(first) or (not rest and _REMARK.fullmatch(first))):
-            break
-        end -= 1
-        notes.insert(0, f'Row {cells.rows[end]} ("{first[:40]}") is not data, and was left out.')
-    keep = np.arange(start, end)
-    # Exports pasted together repeat their header.
-    named = int((grid[header.position] != "").argmax())
-    alike = keep[grid[start:end, named] == grid[header.position, named]]
-    keep = np.setdiff1d(keep, alike[(grid[alike] == grid[header.position]).all(axis=1)], True)
-    width = cells.widths[header.position]
-    if (spilt := (grid[start:end, width:] != "").any(axis=1)).any():
-        row = start + int(spilt.argmax())
-        raise InputError(
-            f"{cells.source}, row {cells.rows[row]}: {cells.widths[row]} cells under a header of "
-            f'{width}. Put a cell that holds "{cells.separator}" in quotes, or give --separator.'
-        )
-    return keep, notes
+def _body(
+    cells: Cells, columns: Sequence[Column], options: ReadOptions, titles: Sequence[str] | None
+) -> Body:
+    if titles is not None:
+        start = int(np.strings.startswith(cells.grid[:, 0], "#").argmin())
+        return read_body(cells, [Heading(title) for title in titles], None, start, ())
+    headings, position, start = find_header(cells, columns, options)
+    at = _best(candidates(headings, columns, options))
+    wordy = [at[c.name] for c in columns if c.kind == "text" and c.name in at]
+    return read_body(cells, headings, position, start, wordy)
 
 
-def _check_found(
-    table: Table, header: Header, columns: Sequence[Column], options: ReadOptions
-) -> None:
-    for name in (column.name for column in columns):
-        if (title := options.columns.get(name)) and name not in header.matches:
-            hint = suggestion(title, filter(None, header.titles))
-            raise InputError(f'{table.source} has no column "{title}" to read {name} from.{hint}')
-    if absent := [c.name for c in columns if c.required and c.name not in header.matches]:
+def _choose(bodies: list[Body], columns: Sequence[Column], options: ReadOptions) -> Body:
+    """The one sheet that fits, or all of them if they are alike and share no record's name."""
+    found = [(body, _best(candidates(body.headings, columns, options))) for body in bodies]
+    needed = {column.name for column in columns if column.required}
+    numeric = {column.name for column in columns if column.kind == "number"}
+    fitting = [
+        (b, at) for b, at in found if len(b.rows) and needed <= set(at) and numeric & set(at)
+    ]
+    if len(fitting) < 2:
+        return max(fitting or found, key=lambda pair: len(pair[1]))[0]
+    spellings = {
+        (name, key(h.title), h.below, h.group)
+        for body, at in fitting
+        for name, h in ((name, body.headings[index]) for name, index in at.items())
+    }
+    alike = len(spellings) == len({spelling[0] for spelling in spellings})
+    label = next((column.name for column in columns if column.kind == "text"), "")
+    names = [set(np.strings.lower(b.text(at[label])).tolist()) for b, at in fitting if label in at]
+    apart = len(names) == len(fitting) and sum(map(len, names)) == len(set().union(*names))
+    if alike and (apart or options.sheet):
+        return records.stacked([body for body, _ in fitting])
+    others = " and ".join(body.source.rpartition(", ")[2] for body, _ in fitting[1:])
+    together = (
+        ", or read them as one table with --sheet all" if alike else ", as their headers differ"
+    )
+    raise InputError(
+        f"{fitting[0][0].source} fits, and so does {others}. Choose one with --sheet{together}."
+    )
+
+
+def _located(body: Body, columns: Sequence[Column], options: ReadOptions) -> Table:
+    """A table that knows where its columns lie and which rows are records, and holds no values."""
+    fits = candidates(body.headings, columns, options)
+    at = _helpers(body, columns, fits)
+    for column in columns:
+        free = [fit for fit in fits.get(column.name, ()) if fit[1] not in at.values()]
+        if free := [fit for fit in free if body.filled(fit[1]).any()] or free:
+            at[column.name] = _only(body, column, [i for rank, i in free if rank == free[0][0]])
+        elif title := options.columns.get(column.name):
+            hint = suggestion(title, [shown(h.title) for h in body.headings if h.title])
+            raise InputError(
+                f'{body.source} has no column "{title}" to read {column.name} from.{hint}'
+            )
+    table = Table(body.source, body.rows, body.notes, body, options, at)
+    for name in (c.name for c in columns if c.kind == "time" and c.required and c.name not in at):
+        if len(dated := table.unread("time")) == 1:
+            ((title, at[name]),) = dated.items()
+            body.notes.append(f'The {name} was read from the column "{shown(title)}".')
+    if absent := [column.name for column in columns if column.required and column.name not in at]:
         raise InputError(table.missing(absent))
-    if not len(table):
-        raise InputError(f"{table.source} has no rows below its header.")
+    if options.last_row is None:
+        records.drop_summaries(body, {at[c.name]: c.kind for c in columns if c.name in at})
+    if not len(body.rows):
+        raise InputError(f"{body.source} has no rows below its header.")
+    return Table(body.source, body.rows, body.notes, body, options, at)
 
 
-def _read_column(
-    table: Table,
-    body: Body,
-    column: Column,
-    matches: Sequence[Match],
-    unit_row: Sequence[str],
-    options: ReadOptions,
-) -> None:
-    name, index = column.name, matches[0].index
-    if len(matches) > 1 and matches[1].rank == matches[0].rank:
-        first, second = (body.titles[match.index] for match in matches[:2])
-        raise InputError(
-            f'{table.source}: both "{first}" and "{second}" could be {name}. '
-            f"Rename one, or choose with --column {name}=HEADER."
+def _helpers(body: Body, columns: Sequence[Column], fits: _Fits) -> dict[str, int]:
+    """The columns that complete another: a date's time of day, and a number's units."""
+    found: dict[str, int] = {}
+    measured = {fits[c.name][0][1]: c for c in columns if c.units and c.name in fits}
+    timed = next((c.name for c in columns if c.kind == "time"), None)
+    for index, heading in enumerate(body.headings):
+        sample = set(body.sample(index)) if body.columns[index].dtype != float else set()
+        if not sample or index in measured:
+            continue
+        if timed and all(map(CLOCK.fullmatch, sample)):
+            if re.search("time|clock|hour|zeit|heure|hora", key(heading.title)):
+                found.setdefault(f"{timed} clock", index)
+        elif len(sample) < 9:
+            # Transformers may be called A, C or F, so one letter is a unit only after its number.
+            suited = [i for i, c in measured.items() if all(find_unit(x, c.units) for x in sample)]
+            if index - 1 in suited:
+                found[f"{measured[index - 1].name} units"] = index
+            elif max(map(len, sample)) > 1:
+                found |= {f"{measured[i].name} units": index for i in suited if len(suited) == 1}
+                found |= {f"units {index}": index} if suited else {}
+    return found
+
+
+def _only(body: Body, column: Column, tied: list[int]) -> int:
+    first = tied[0]
+    for other in tied[1:]:
+        if np.array_equal(body.text(first), body.text(other)):
+            continue
+        one, two = (
+            f'"{shown(body.headings[index].title)}" (#{index + 1})' for index in (first, other)
+        )
+        if not column.several:
+            raise InputError(
+                f"{body.source}: both {one} and {two} could be {column.name}. Choose with "
+                f'--column {column.name}=HEADER, or by place with --column "{column.name}=#{other + 1}".'
+            )
+        body.notes.append(f"The {column.name} is column {one}, though {two} fits as well.")
+    return first
+
+
+def _read_column(table: Table, column: Column) -> None:
+    body, options, name = table._body, table._options, column.name
+    index, heading = table._indices[name], body.headings[table._indices[name]]
+    if (
+        extra := table._indices.get(f"{name} units", table._indices.get(f"{name} clock"))
+    ) is not None:
+        cells = np.strings.replace(body.text(index), " 00:00:00", "")
+        bare = np.strings.isdigit(np.strings.slice(cells, -1, None)) & (
+            np.strings.find(cells, ":") < 0
+        )
+        body.columns[index] = np.where(
+            bare, np.strings.strip(cells + " " + body.text(extra)), cells
         )
     if column.kind == "number":
-        labels = [*matches[0].labels, *filter(headers.key, [unit_row[index]])]
-        place = f'{table.source}, column "{body.titles[index]}"'
-        stated = stated_unit(place, column, labels, options.units.get(name))
-        values, sides, unit = converted(body, index, column, stated)
-        if unit:
-            table.units[name] = unit.name
-        table.numbers[name], table.below[name], table.above[name] = values, sides < 0, sides > 0
-        empty = np.isnan(values)
+        found = table._parse(
+            index, column, stated_unit(body.source, heading, column, options.units.get(name))
+        )
+        table.units.update({name: found.unit.name} if found.unit else {})
+        table.numbers[name], empty = found.values, np.isnan(found.values)
+        table.below[name], table.above[name] = found.sides < 0, found.sides > 0
     elif column.kind == "text":
-        cells = body.column(index)
-        tidy = {cell: " ".join(unicodedata.normalize("NFC", cell).split()) for cell in set(cells)}
-        table.texts[name] = [tidy[cell] for cell in cells]
-        empty = np.array([not cell for cell in cells])
+        places, texts = distinct(body.text(index))
+        tidy = np.array([" ".join(unicodedata.normalize("NFC", t).split()) for t in texts], object)
+        table.texts[name], empty = tidy[places].tolist(), ~body.filled(index)
     else:
-        _read_times(table, body, name, matches, options)
-        empty = np.isnat(table.times[name])
-    table.headers[name] = body.titles[body.used[name]]
+        with body.placing_errors(index):
+            times = parse_times(body.columns[index], options.date_order)
+        in_utc = 0 if re.search(r"(utc|gmt)$", key(heading.title + heading.below)) else None
+        if (
+            offset := in_utc if times.utc_offset_minutes is None else times.utc_offset_minutes
+        ) is not None:
+            table.utc_offset_minutes[name] = offset
+        table.times[name], empty = times.values, np.isnat(times.values)
+    table.headers[name] = heading.title or f"#{index + 1}"
     if column.complete:
         table.refuse(name, empty, "holds no value.")
-
-
-def _read_times(
-    table: Table, body: Body, name: str, matches: Sequence[Match], options: ReadOptions
-) -> None:
-    def is_clock(index: int) -> bool:
-        sample = body.sample(index)[:20]
-        return bool(sample) and all(re.fullmatch(CLOCK, cell.lower()) for cell in sample)
-
-    candidates = [match.index for match in matches]
-    candidates += [i for i in body.unused() if headers.key(body.titles[i]) in _CLOCK_TITLES]
-    clock = next(filter(is_clock, candidates), None)
-    index = body.used[name] = next((m.index for m in matches if m.index != clock), candidates[0])
-    cells = body.column(index)
-    if clock is not None and clock != index:
-        body.clocks.add(clock)
-        dates = (cell.removesuffix(" 00:00:00") for cell in cells)
-        pairs = zip(dates, body.column(clock), strict=True)
-        cells = [
-            f"{date} {time}" if date and time and ":" not in date else date for date, time in pairs
-        ]
-    with body.placing_errors(index):
-        times = parse_times(cells, options.date_order)
-    table.times[name] = times.values
-    if times.utc_offset_minutes is not None:
-        table.utc_offset_minutes[name] = times.utc_offset_minutes

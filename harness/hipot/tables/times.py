@@ -1,180 +1,189 @@
 """Dates and times in their usual spellings.
 
-A column has few shapes (`00/00/0000 00:00`), however long it is. Each shape is parsed once, and
-the digits of all its cells are then picked out by position.
+ISO 8601 goes straight to pandas. Any other cell is split into its date and its time of day, since
+a column has few different ones of either, however long it is.
 """
 
+import contextlib
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hipot.tables.columns import DateOrder
-from hipot.tables.numbers import MISSING, CellError
+from hipot.tables.numbers import MISSING, CellError, distinct
 
-CLOCK = (
-    r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,3})\d*)?)?"
-    r" ?(?:(?P<half>[ap])\.?m\.?)? ?(?P<utc>z|utc|gmt)?"
-    r"(?:(?P<sign>[+-])(?P<zone_hour>\d\d?)(?::?(?P<zone_minute>\d\d))?)?"
+CLOCK = re.compile(
+    r"([01]?\d|2[0-4]):([0-5]\d)(?::([0-6]\d(?:[.,]\d+)?))?\s?(?:([ap])\.?m\.?)?"
+    r"\s?([a-z]{0,5})\s?(?:([+-])(\d\d?)(?::?(\d\d))?)?",
+    re.I,
 )
-_PART = r"(?P<{}>\d{{1,4}}|[a-z]{{3,9}})(?:st|nd|rd|th)?"
-_FORMS = [
-    re.compile(form, re.ASCII)
-    for form in (
-        r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-        rf"{_PART.format('a')}(?P<gap>[-/., \u5e74]+){_PART.format('b')}[-/., \u6708]+"
-        rf"(?P<c>\d{{1,4}})[.\u65e5]?(?:(?:t|[ ,_]+){CLOCK})?",
-        r"(?P<a>\d{4})(?P<b>\d\d)(?P<c>\d\d)"
-        r"(?:[t _]?(?P<hour>\d\d):?(?P<minute>\d\d):?(?P<second>\d\d)?(?P<utc>z)?)?",
-    )
-]
-_COUNT = re.compile(r"(0{5}|0{10}|0{13})([.,]0+)?")
-_MONTHS = "january february march april may june july august september october november december"
-_SHAPE = str.maketrans("123456789\xa0\u202f", "000000000  ")
-_BLOCK = 10_000  # Outlines of a whole column would double its memory.
+_DATE_AND_CLOCK = re.compile(r"([^:]*?)[T\s,_]*(\d\d?:.*)?", re.S)
+_ISO = re.compile(r"\d{4}-\d\d-\d\d|\d{8}T")
+_DECORATION = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b")
+_CLEAR = ("%Y %m %d", "%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y", "%b %d %y", "%Y %m", "%b %Y")
+_COMPACT = {4: "%Y", 8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+_ORDERS = {"dmy": ("%d %m %Y", "%d %m %y"), "mdy": ("%m %d %Y", "%m %d %y"), "ymd": ("%y %m %d",)}
+_ZONES_BY_HOURS = {
+    **{0: "z utc gmt wet", 1: "cet mez bst west ist", 2: "cest mesz eet sast", 3: "eest msk"},
+    **{7: "wib", 8: "awst hkt sgt", 9: "jst kst", 9.5: "acst", 10: "aest", 10.5: "acdt"},
+    **{11: "aedt", 12: "nzst", 13: "nzdt", -3: "adt", -4: "edt ast", -5: "est cdt", -6: "cst mdt"},
+    **{-7: "mst pdt", -8: "pst akdt", -9: "akst", -10: "hst"},
+}
+_ZONES = {name: 60 * hours for hours, text in _ZONES_BY_HOURS.items() for name in text.split()}
+_SHARED_NAMES = ("cst", "ist", "bst", "ast", "pst")  # Only a second name tells the country.
+_DAY = 86_400_000
 _SPREADSHEET_DAYS_TO_1970 = 25_569
+_BLOCK = 50_000
 _NOT_A_TIME = "is not a date or time. Write it as 2024-01-31 or 2024-01-31 14:30."
 
-_Integers = NDArray[np.int64]
+_Floats = NDArray[np.float64]  # Milliseconds since 1970 or since midnight; NaN for none.
 
 
 @dataclass(frozen=True)
 class Times:
     values: NDArray[np.datetime64]
-    """In milliseconds: UTC if the cells carry offsets, else as written."""
+    """In milliseconds: UTC if the cells are instants, else as written."""
     utc_offset_minutes: int | None
     """That of the latest time."""
 
 
-def parse_times(cells: Sequence[str], order: DateOrder | None) -> Times:
+def parse_times(cells: NDArray[Any], order: DateOrder | None) -> Times:
     """Read a column. `order` is needed only where no cell tells day from month."""
-    shapes: dict[str, int] = {}
-    blocks = ("\0".join(cells[start : start + _BLOCK]) for start in range(0, len(cells), _BLOCK))
-    outlines = (outline for block in blocks for outline in block.translate(_SHAPE).split("\0"))
-    shape_of = np.fromiter((shapes.setdefault(o, len(shapes)) for o in outlines), np.int32)
-    milliseconds = np.full(len(cells), np.iinfo(np.int64).min)  # NaT
-    offsets = np.full(len(cells), np.nan)
-    undecided = []
-    for shape, number in shapes.items():
-        if (shape := shape.lower()) in MISSING:
-            continue
-        rows = np.flatnonzero(shape_of == number)
-        texts = cells if len(shapes) == 1 else [cells[row] for row in rows.tolist()]
-        if _COUNT.fullmatch(shape):
-            milliseconds[rows] = _counted(texts, rows)
-            continue
-        fields = _Fields(shape, texts, rows)
-        offsets[rows] = fields.offset_minutes()
-        milliseconds[rows] = fields.clock() - 60_000 * np.nan_to_num(offsets[rows]).astype(int)
-        undecided.append(fields)
-    for rows, days in _dates(undecided, order):
-        milliseconds[rows] += 86_400_000 * days
-    values = milliseconds.view("datetime64[ms]")
-    if np.isnan(offsets).all():
-        return Times(values, None)
-    _refuse(np.isnan(offsets) & ~np.isnat(values), None, "has no UTC offset, though others do.")
-    return Times(values, int(offsets[milliseconds.argmax()]))
+    times, offsets = _counted(cells) if cells.dtype == float else _iso(cells)
+    rest = np.flatnonzero(
+        np.isnan(times) & (cells == cells if cells.dtype == float else cells != "")
+    )
+    if rest.size:
+        try:
+            times[rest], offsets[rest] = _spelt(cells[rest].astype("T", copy=False), order)
+        except CellError as error:
+            raise CellError(int(rest[error.index]), str(error)) from None
+    _refuse((times < -170 * 365 * _DAY) | (times > 230 * 365 * _DAY))  # 1800 to 2200
+    offset = None
+    if not np.isnan(offsets).all():
+        _refuse(np.isnan(offsets) & ~np.isnan(times), "has no UTC offset, though others do.")
+        times -= 60_000 * offsets
+        offset = int(offsets[np.nanargmax(times)])
+    # A spreadsheet holds times as fractions of a day, which come out a millisecond or so off.
+    whole = times.round(-3)
+    np.copyto(times, whole, where=abs(times - whole) <= 5)
+    return Times(times.round().astype("datetime64[ms]"), offset)
 
 
-def _refuse(bad: NDArray[np.bool_], rows: _Integers | None, reason: str = _NOT_A_TIME) -> None:
+def _refuse(bad: NDArray[np.bool_], reason: str = _NOT_A_TIME) -> None:
     if bad.any():
-        raise CellError(int(bad.argmax() if rows is None else rows[bad.argmax()]), reason)
+        raise CellError(int(bad.argmax()), reason)
 
 
-def _counted(texts: Sequence[str], rows: _Integers) -> _Integers:
-    """Spreadsheet serial days, or Unix seconds or milliseconds, told apart by their length."""
-    counts = np.array([float(text.replace(",", ".")) for text in texts])
-    if counts[0] >= 1e5:
-        return np.array(counts * (1 if counts[0] >= 1e10 else 1000), dtype=np.int64)
-    _refuse((counts < 18_264) | (counts > 73_051), rows)  # 1950 to 2100
-    return np.array(1000 * np.rint((counts - _SPREADSHEET_DAYS_TO_1970) * 86_400), dtype=np.int64)
+def _parsed(texts: Any, form: str) -> tuple[_Floats, float]:
+    """What the clock showed, and its offset in minutes if it has one."""
+    import pandas as pd
+
+    index = pd.DatetimeIndex(pd.to_datetime(texts, format=form, errors="coerce", cache=False))
+    shown = index.tz_localize(None).to_numpy("datetime64[ms]")
+    offset = (
+        np.nan if index.tz is None else pd.Timedelta(index.tz.utcoffset(None) or 0).value / 6e10
+    )
+    return (shown - np.datetime64(0, "ms")) / np.timedelta64(1, "ms"), offset
 
 
-class _Fields:
-    """The fields of all the cells of one shape."""
-
-    def __init__(self, shape: str, texts: Sequence[str], rows: _Integers) -> None:
-        match = next(filter(None, (form.fullmatch(shape) for form in _FORMS)), None)
-        if match is None or len(shape) > 60:
-            raise CellError(int(rows[0]), _NOT_A_TIME)
-        self.rows, self._match, self._parts = rows, match, match.groupdict()
-        characters = "".join(texts).encode("ascii", errors="replace")
-        self._digits = np.frombuffer(characters, np.uint8).reshape(len(texts), -1)
-
-    def _number(self, name: str) -> _Integers:
-        value = np.zeros(len(self.rows), dtype=np.int64)
-        text = self._parts.get(name) or ""
-        if text.isalpha():
-            months = enumerate(_MONTHS.split(), 1)
-            return value + next((n for n, month in months if month.startswith(text)), 0)
-        for place in range(*self._match.span(name)) if text else ():
-            value = 10 * value + self._digits[:, place] - ord("0")
-        return value
-
-    def clock(self) -> _Integers:
-        """Milliseconds since midnight."""
-        hour, minute, second = map(self._number, ("hour", "minute", "second"))
-        if half := self._parts.get("half"):
-            _refuse(hour > 12, self.rows)
-            hour = hour % 12 + 12 * (half == "p")
-        seconds = 3600 * hour + 60 * minute + second
-        _refuse((seconds > 86_400) | (minute > 59) | (second > 60), self.rows)
-        scale = 10 ** (3 - len(self._parts.get("fraction") or ""))
-        return np.asarray(1000 * seconds + scale * self._number("fraction"))
-
-    def offset_minutes(self) -> _Integers | float:
-        if sign := self._parts.get("sign"):
-            return int(f"{sign}1") * (60 * self._number("zone_hour") + self._number("zone_minute"))
-        return 0.0 if self._parts["utc"] else np.nan
-
-    def orders(self, stated: DateOrder | None) -> tuple[str, ...]:
-        """The orders of day, month and year that the shape allows."""
-        a, b, c, gap = (self._parts.get(name) or "" for name in ("a", "b", "c", "gap"))
-        if a.isalpha():
-            return ("mdy",)
-        if len(a) == 4 or (stated == "ymd" and len(c) < 4):
-            return ("ymd",)
-        if b.isalpha():
-            return ("dmy",)
-        if stated in ("dmy", "mdy"):
-            return (stated,)
-        if "." in gap:  # No country puts the month first between dots.
-            return ("dmy",)
-        return ("dmy", "mdy", "ymd") if gap == "-" and len(c) == 2 else ("dmy", "mdy")
-
-    def days(self, order: str) -> tuple[_Integers, NDArray[np.bool_]]:
-        """Days since 1970, and where there is no such date."""
-        names = dict(zip(order, "abc", strict=True))
-        year, month, day = (self._number(names[part]) for part in "ymd")
-        if len(self._parts[names["y"]]) == 2:
-            year += np.where(year < 69, 2000, 1900)
-        months = (12 * (year - 1970) + month - 1).astype("datetime64[M]")
-        dates = months.astype("datetime64[D]") + (day - 1)
-        bad = (month < 1) | (month > 12) | (dates.astype("datetime64[M]") != months)
-        named = any(self._parts[names[part]].isalpha() for part in "yd")
-        return dates.astype(np.int64), bad | (year < 1800) | (year > 2200) | named
+def _iso(cells: NDArray[Any]) -> tuple[_Floats, _Floats]:
+    times, offsets = np.full(len(cells), np.nan), np.full(len(cells), np.nan)
+    for start in range(0, len(cells), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        if _ISO.match(cells[start]):
+            with contextlib.suppress(ValueError):  # Offsets that change are left to `_spelt`.
+                times[block], offsets[block] = _parsed(cells[block].astype(object), "ISO8601")
+    times[np.strings.str_len(cells) < 8] = np.nan  # pandas would read "today" and "now".
+    return times, np.where(np.isnan(times), np.nan, offsets)
 
 
-def _dates(
-    groups: Sequence[_Fields], stated: DateOrder | None
-) -> list[tuple[_Integers, _Integers]]:
-    """Rows and their days. Shapes that allow several orders must all share one."""
-    open_groups = [group for group in groups if len(group.orders(stated)) > 1]
-    faults = {
-        order: sum(int(group.days(order)[1].sum()) for group in open_groups)
-        for order in ("dmy", "mdy", "ymd")
-        if all(order in group.orders(stated) for group in open_groups)
-    }
+def _counted(counts: _Floats) -> tuple[_Floats, _Floats]:
+    """Spreadsheet serial days of 1950 to 2100, or Unix seconds or milliseconds, which are UTC."""
+    unix = np.where(counts < 1e10, 1000 * counts, counts)
+    is_unix = (unix >= 5e11) & (unix < 5e12)
+    serial = 1000 * np.rint((counts - _SPREADSHEET_DAYS_TO_1970) * 86_400)
+    serial[~((counts >= 18_264) & (counts <= 73_051))] = np.nan
+    return np.where(is_unix, unix, serial), np.where(is_unix, 0.0, np.nan)
+
+
+def _spelt(cells: NDArray[Any], order: DateOrder | None) -> tuple[_Floats, _Floats]:
+    import pandas as pd
+
+    starts = (m.start(2) if (m := _DATE_AND_CLOCK.fullmatch(cell)) else -1 for cell in cells)
+    cuts = np.fromiter(starts, np.intp, len(cells))
+    cuts = np.where(cuts < 0, np.strings.str_len(cells), cuts)
+    date_of, dates = distinct(np.strings.rstrip(np.strings.slice(cells, 0, cuts), "T ,_"))
+    clock_of, clocks = distinct(np.strings.slice(cells, cuts, 1000))
+    counts = pd.to_numeric(pd.Series([d.replace(",", ".") for d in dates]), errors="coerce")
+    days, unix_offsets = _counted(counts.to_numpy(float))
+    absent = np.array([date.lower() in MISSING for date in dates])
+    if (spelt := np.isnan(days) & ~absent).any():
+        texts = [date if is_spelt else "" for date, is_spelt in zip(dates, spelt, strict=True)]
+        days[spelt] = _dates(texts, date_of, order)[spelt]
+    zones = {found[5].lower() for clock in clocks if (found := CLOCK.fullmatch(clock))}
+    # One name throughout is one clock, whichever country it stands in.
+    known = _ZONES if len(zones) > 1 else dict.fromkeys(zones, np.nan) | _ZONES
+    known = known | (dict.fromkeys(_SHARED_NAMES, np.nan) if len(zones) == 1 else {})
+    since_midnight, offsets = np.transpose([_clock(clock, known) for clock in clocks])
+    times = days[date_of] + since_midnight[clock_of]
+    _refuse(np.isnan(times) & (~absent[date_of] | (cuts < np.strings.str_len(cells))))
+    return times, np.fmax(unix_offsets[date_of], offsets[clock_of])
+
+
+def _clock(text: str, zones: dict[str, float]) -> tuple[float, float]:
+    """Milliseconds since midnight, and the offset from UTC in minutes."""
+    if not (found := CLOCK.fullmatch(text)):
+        return np.nan if text else 0.0, np.nan
+    hour, minute, second, half, zone, sign, zone_hour, zone_minute = found.groups("")
+    hours = int(hour) % 12 + 12 * (half in "pP") if half else int(hour)
+    seconds = 3600 * hours + 60 * int(minute) + float(second.replace(",", ".") or 0)
+    if seconds > 86_400 or (half and int(hour) > 12) or (zone and zone.lower() not in zones):
+        return np.nan, np.nan
+    offset = int(f"{sign}1") * (60 * int(zone_hour) + int(zone_minute or 0)) if sign else None
+    return 1000 * seconds, zones.get(zone.lower(), np.nan) if offset is None else offset
+
+
+def _dates(texts: list[str], date_of: NDArray[np.intp], stated: DateOrder | None) -> _Floats:
+    """The different dates of a column. Those that leave the order open must all share one."""
+    parts = [re.findall(r"\d+|[a-z]+", _DECORATION.sub("", text.lower())) for text in texts]
+    words = np.array([" ".join(p[:3] if p.isalpha() else p for p in ps) for ps in parts], object)
+
+    def read(forms: tuple[str, ...]) -> _Floats:
+        return np.asarray(np.fmax.reduce([_parsed(words, form)[0] for form in forms]))
+
+    clear = read(("%y %b %d", "%Y %m %d") if stated == "ymd" else _CLEAR)
+    for length, form in _COMPACT.items():
+        digits = [text.removesuffix(".0") for text in texts]
+        if any(compact := [text.isdigit() and len(text) == length for text in digits]):
+            clear[compact] = _parsed(np.array(digits, object)[compact], form)[0]
+    is_open = np.isnan(clear) & (words != "")
+    # No country puts the month first between dots.
+    dotted = all("." in text for text, open_ in zip(texts, is_open, strict=True) if open_)
+    orders = [stated] if stated else ["dmy"] if dotted else list(_ORDERS)
+    readings = {order: np.where(is_open, read(_ORDERS[order]), clear) for order in orders}
+    if "ymd" in readings and not stated and _is_not_year_first(readings, parts):
+        del readings["ymd"]
+    faults = {order: np.isnan(days[is_open]).sum() for order, days in readings.items()}
     best, *rivals = (order for order, count in faults.items() if count == min(faults.values()))
-    dates = []
-    for group in groups:
-        days, bad = group.days(best if group in open_groups else group.orders(stated)[0])
-        _refuse(bad, group.rows)
-        for rival in rivals if group in open_groups else ():
-            options = " or ".join([best, *rivals])
-            reason = f"leaves open which is the day. Say so with --date-order {options}."
-            _refuse(group.days(rival)[0] != days, group.rows, reason)
-        dates.append((group.rows, days))
-    return dates
+    for rival in rivals:
+        reason = f"leaves open which is the day. Say so with --date-order {' or '.join([best, *rivals])}."
+        _refuse((abs(readings[rival] - readings[best]) > 0)[date_of], reason)
+    return readings[best]
+
+
+def _is_not_year_first(readings: dict[str, _Floats], parts: list[list[str]]) -> bool:
+    """Whether years of one digit, years to come or a run of days rule out reading 19/05/22 so."""
+    next_year = np.datetime64("now", "ms").astype(float) + 366 * _DAY
+    runs = {order: np.sum(np.diff(np.sort(days)) == _DAY) for order, days in readings.items()}
+    others_fit = any(
+        np.isnan(days).sum() <= np.isnan(readings["ymd"]).sum()
+        for o, days in readings.items()
+        if o != "ymd"
+    )
+    unpadded = any(len(part) == 1 for fields in parts for part in fields[:1])
+    late = bool((readings["ymd"] > next_year).any())
+    return others_fit and (unpadded or late or max(runs.values()) >= 3 + 2 * runs["ymd"])

@@ -2,9 +2,10 @@
 
 import csv
 import io
-import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+
+import numpy as np
 
 from hipot.files import write_files
 
@@ -14,11 +15,13 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 def _cell(value: object) -> object:
     if isinstance(value, str):
         return f"'{value}" if value.lstrip().startswith(_FORMULA_STARTS) else value
-    return "" if isinstance(value, float) and math.isnan(value) else value
+    # NaN, NaT, pandas' NA and a masked value are the ones that do not equal themselves.
+    same = value == value
+    return value if same is True or same is np.True_ else ""
 
 
 def csv_text(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """None and NaN are empty cells. Text that would run as a formula gets an apostrophe."""
+    """A missing value is an empty cell. Text that would run as a formula gets an apostrophe."""
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(map(_cell, columns))
