@@ -1,8 +1,10 @@
 """The options and the output step of the commands that read a user's table."""
 
+import functools
+import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -17,32 +19,18 @@ TableFile = Annotated[
     Path | None, typer.Argument(metavar="FILE", help="CSV, TSV or xlsx.", show_default=False)
 ]
 DemoFlag = Annotated[bool, typer.Option("--demo", help="Run on simulated data instead of a file.")]
-ColumnOption = Annotated[
-    list[str] | None,
-    typer.Option("--column", metavar="NAME=HEADER", help="Read NAME from this column. Repeatable."),
-]
-UnitOption = Annotated[
-    list[str] | None,
-    typer.Option("--unit", metavar="NAME=UNIT", help="The unit of a column whose header has none."),
-]
-DateOrderOption = Annotated[
-    Literal["dmy", "mdy", "ymd"] | None,
-    typer.Option("--date-order", help="Settles dates such as 01/02/2024."),
-]
-DecimalOption = Annotated[
-    Literal["point", "comma"] | None,
-    typer.Option("--decimal", help="The decimal mark; settles numbers such as 1,234."),
-]
-SeparatorOption = Annotated[
-    str | None,
-    typer.Option("--separator", help="One character, tab or space, if the wrong one is found."),
-]
-SheetOption = Annotated[
-    str | None, typer.Option("--sheet", help="A workbook's sheet, by name or number.")
-]
-EncodingOption = Annotated[
-    str | None, typer.Option("--encoding", help="Such as cp1252, if the wrong one is found.")
-]
+_READING: dict[str, tuple[Any, str | None, str]] = {
+    "column": (list[str], "NAME=HEADER", "Read NAME from this column. Repeatable."),
+    "unit": (list[str], "NAME=UNIT", "The unit of a column whose header has none."),
+    "where": (list[str], "HEADER=VALUE", "Keep only these rows, or with != all others. Repeatable."),
+    "ignore": (list[str], "HEADER", "Pass over this column. Repeatable."),
+    "last_row": (int, "ROW", "The records end here, and none of them is a summary."),
+    "date_order": (Literal["dmy", "mdy", "ymd"], None, "Settles dates such as 01/02/2024."),
+    "decimal": (Literal["point", "comma"], None, "The decimal mark; settles numbers such as 1,234."),
+    "separator": (str, None, "One character, tab or space, if the wrong one is found."),
+    "sheet": (str, None, "A workbook's sheet, by name or number; or all."),
+    "encoding": (str, None, "Such as cp1252, if the wrong one is found."),
+}
 OutOption = Annotated[
     Path | None, typer.Option("--out", help="Write the result to this .csv or .json file.")
 ]
@@ -51,24 +39,33 @@ PlotOption = Annotated[
 ]
 
 
-def read_options(
-    *,
-    column: list[str] | None = None,
-    unit: list[str] | None = None,
-    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
-    decimal: Literal["point", "comma"] | None = None,
-    separator: str | None = None,
-    sheet: str | None = None,
-    encoding: str | None = None,
-) -> "ReadOptions":
+def reads_a_table(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options about a file. It gets them as `reading`, or None if none is set."""
+
+    @functools.wraps(command)
+    def with_options(**given: Any) -> None:
+        stated = {name: value for name in _READING if (value := given.pop(name)) is not None}
+        command(**given, reading=_read_options(**stated) if stated else None)
+
+    signature = inspect.signature(command)
+    parameters = [each for each in signature.parameters.values() if each.name != "reading"]
+    for name, (kind, metavar, text) in _READING.items():
+        option = typer.Option(f"--{name.replace('_', '-')}", metavar=metavar, help=text)
+        annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
+        parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation))
+    vars(with_options)["__signature__"] = signature.replace(parameters=parameters)
+    with_options.__annotations__ = {each.name: each.annotation for each in parameters}
+    return with_options
+
+
+def _read_options(column: Sequence[str] = (), unit: Sequence[str] = (), **rest: Any) -> "ReadOptions":
     from hipot.tables import ReadOptions
 
-    def by_name(items: list[str] | None, option: str) -> dict[str, str]:
+    def by_name(items: Sequence[str], option: str) -> dict[str, str]:
         given = pairs(items, option).items()
         return {name.lower().replace("-", "_"): value for name, value in given}
 
-    columns, units = by_name(column, "--column"), by_name(unit, "--unit")
-    return ReadOptions(columns, units, date_order, decimal, separator, sheet, encoding)
+    return ReadOptions(by_name(column, "--column"), by_name(unit, "--unit"), **rest)
 
 
 def check_files(

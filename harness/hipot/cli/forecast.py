@@ -1,5 +1,6 @@
 """`hipot forecast`: a temperature log in; a forecast with intervals and a backtest out."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -10,8 +11,10 @@ from hipot.errors import InputError
 
 if TYPE_CHECKING:
     from hipot.forecast import Outlook
+    from hipot.tables import ReadOptions
 
 
+@_tables.reads_a_table
 def command(
     file: _tables.TableFile = None,
     horizon: Annotated[
@@ -36,6 +39,9 @@ def command(
         list[str] | None,
         typer.Option(metavar="HEADER", help="A load column. Repeatable. By default, all numbers."),
     ] = None,
+    loads_file: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A second log, which holds the loads.")
+    ] = None,
     no_loads: Annotated[bool, typer.Option("--no-loads", help="Use no load column.")] = False,
     timezone: Annotated[
         str | None, typer.Option(help="The zone of the logger's clock, such as Europe/Berlin.")
@@ -50,19 +56,13 @@ def command(
     out: _tables.OutOption = None,
     plot: _tables.PlotOption = None,
     as_json: JsonFlag = False,
-    column: _tables.ColumnOption = None,
-    unit: _tables.UnitOption = None,
-    date_order: _tables.DateOrderOption = None,
-    decimal: _tables.DecimalOption = None,
-    separator: _tables.SeparatorOption = None,
-    sheet: _tables.SheetOption = None,
-    encoding: _tables.EncodingOption = None,
+    reading: "ReadOptions | None" = None,
 ) -> None:
     """Forecast oil temperature from a log with the columns time and temperature."""
-    _tables.check_files(file, demo, out, plot)
+    _tables.check_files(file, demo, out, plot, loads_file)
     if load and no_loads:
         raise InputError("Give either --load or --no-loads.")
-    if demo and (load or no_loads or timezone or step_minutes or column or unit):
+    if demo and (load or no_loads or timezone or step_minutes or loads_file or reading):
         raise InputError("--demo reads no file, so it takes no option about a file's columns.")
 
     from hipot.forecast import demo_log, forecast, presentation, read_log
@@ -70,19 +70,11 @@ def command(
     if file is None:
         log = demo_log()
     else:
-        options = _tables.read_options(
-            column=column,
-            unit=unit,
-            date_order=date_order,
-            decimal=decimal,
-            separator=separator,
-            sheet=sheet,
-            encoding=encoding,
-        )
         log = read_log(
             file,
-            options=options,
+            options=reading,
             loads=[] if no_loads else load or None,
+            loads_file=loads_file,
             timezone=timezone,
             step_minutes=step_minutes,
             stuck_hours=stuck_hours,

@@ -1,7 +1,6 @@
 """`hipot grade`"""
 
 import json
-from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -39,6 +38,7 @@ Timeout = Annotated[
 ]
 
 
+@partial(_tables.reads_a_table, bare="series")
 def command(
     what: What = None,
     code: Code = None,
@@ -49,26 +49,10 @@ def command(
     dataset: _predictions.DatasetOption = None,
     horizon: _predictions.HorizonOption = None,
     data: Data = None,
-    column: _tables.ColumnOption = None,
-    unit: _tables.UnitOption = None,
-    date_order: _tables.DateOrderOption = None,
-    decimal: _tables.DecimalOption = None,
-    separator: _tables.SeparatorOption = None,
-    sheet: _tables.SheetOption = None,
-    encoding: _tables.EncodingOption = None,
+    reading: "ReadOptions | None" = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Grade your own code by the specs' properties, or your forecasts on a spec's split."""
-    reading = partial(
-        _tables.read_options,
-        unit=unit,
-        date_order=date_order,
-        decimal=decimal,
-        separator=separator,
-        sheet=sheet,
-        encoding=encoding,
-    )
-    of_a_file = any((column, unit, date_order, decimal, separator, sheet, encoding))
     if predictions or template:
         if what is None or code is not None or timeout is not None or assumptions:
             raise InputError("Score forecasts as: hipot grade SPEC --predictions FILE")
@@ -79,31 +63,31 @@ def command(
             dataset=dataset,
             horizon=horizon,
             data=data,
-            reading=reading(column=column),
+            reading=reading,
             as_json=as_json,
         )
-    elif dataset or (of_a_file and not data) or (what is None and (data or horizon)):
+    elif dataset or (reading and not data) or (what is None and (data or horizon)):
         raise InputError(_MISPLACED)
     elif what is None:
         typer.echo(_interfaces(as_json))
     else:
-        named = [name if "=" in name else f"series={name}" for name in column or ()]
-        problem = _problem(data, horizon, partial(reading, column=named))
+        problem = _problem(data, horizon, reading)
         _grade_code(what, code, timeout, overrides(assumptions), problem, as_json)
 
 
 def _problem(
-    data: list[str] | None, horizon: int | None, reading: "Callable[[], ReadOptions]"
+    data: list[str] | None, horizon: int | None, reading: "ReadOptions | None"
 ) -> "Problem | None":
     if not data and horizon is None:
         return None
     from hipot.external.conformance.pipeline import Problem, read_series
+    from hipot.tables import ReadOptions
 
     if data and len(data) > 1:
         raise InputError("A pipeline is graded on one series: give --data FILE once.")
     if horizon is not None and not 1 <= horizon <= _LONGEST_HORIZON:
         raise InputError(f"--horizon is {horizon}, but must be from 1 to {_LONGEST_HORIZON:,}.")
-    series = read_series(Path(data[0]).expanduser(), reading()) if data else None
+    series = read_series(Path(data[0]).expanduser(), reading or ReadOptions()) if data else None
     return Problem(series, horizon or 1)
 
 

@@ -12,8 +12,10 @@ from hipot.errors import InputError
 
 if TYPE_CHECKING:
     from hipot.life import Assessment
+    from hipot.tables import ReadOptions
 
 
+@_tables.reads_a_table
 def command(
     file: _tables.TableFile = None,
     paper: Annotated[
@@ -52,13 +54,7 @@ def command(
     as_json: JsonFlag = False,
     out: _tables.OutOption = None,
     plot: _tables.PlotOption = None,
-    column: _tables.ColumnOption = None,
-    unit: _tables.UnitOption = None,
-    date_order: _tables.DateOrderOption = None,
-    decimal: _tables.DecimalOption = None,
-    separator: _tables.SeparatorOption = None,
-    sheet: _tables.SheetOption = None,
-    encoding: _tables.EncodingOption = None,
+    reading: "ReadOptions | None" = None,
 ) -> None:
     """Estimate the DP and remaining life of a fleet's paper from its oil tests."""
     from hipot import life
@@ -79,15 +75,7 @@ def command(
             hot_spot_celsius=hot_spot_celsius,
             furan_unit=furan_unit,
             detection_limit=detection_limit,
-            options=_tables.read_options(
-                column=column,
-                unit=unit,
-                date_order=date_order,
-                decimal=decimal,
-                separator=separator,
-                sheet=sheet,
-                encoding=encoding,
-            ),
+            options=reading,
         )
     fitted, to_save = life.load_model(model) if model else None, {}
     if save_model:

@@ -1,13 +1,16 @@
 """`hipot pdc`."""
 
 import re
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from hipot.cli import _tables
 from hipot.cli._output import JsonFlag, print_table
 from hipot.errors import InputError
+
+if TYPE_CHECKING:
+    from hipot.tables import ReadOptions
 
 _PER_FARAD = {"": 1.0, "u": 1e6, "µ": 1e6, "n": 1e9, "p": 1e12}
 
@@ -22,10 +25,11 @@ def _farads(text: str | None, option: str) -> float | None:
     raise InputError(f'{option} is "{text}", but must be farads, such as 1.2e-9, 1.2nF or 1200pF.')
 
 
+@_tables.reads_a_table
 def command(
     file: _tables.TableFile = None,
     voltage: Annotated[
-        float | None, typer.Option(metavar="VOLTS", help="The test voltage.")
+        float | None, typer.Option(metavar="VOLTS", help="The test voltage, if the file has none.")
     ] = None,
     geometric_capacitance: Annotated[
         str | None,
@@ -54,12 +58,7 @@ def command(
     as_json: JsonFlag = False,
     out: _tables.OutOption = None,
     plot: _tables.PlotOption = None,
-    column: _tables.ColumnOption = None,
-    unit: _tables.UnitOption = None,
-    decimal: _tables.DecimalOption = None,
-    separator: _tables.SeparatorOption = None,
-    sheet: _tables.SheetOption = None,
-    encoding: _tables.EncodingOption = None,
+    reading: "ReadOptions | None" = None,
 ) -> None:
     """Extrapolate a polarization current, bound the conductivity and say if the test can stop.
 
@@ -81,18 +80,10 @@ def command(
             DEMO.specimen.voltage_v,
             DEMO.specimen.capacitance_f,
         )
-    elif voltage is None:
-        raise InputError("Give the test voltage, as in --voltage 1000.")
     else:
-        options = _tables.read_options(
-            column=column,
-            unit=unit,
-            decimal=decimal,
-            separator=separator,
-            sheet=sheet,
-            encoding=encoding,
-        )
-        trace = read_trace(file, options)
+        trace = read_trace(file, reading, voltage_v=voltage)
+        if (voltage := trace.voltage_v) is None:
+            raise InputError("Give the test voltage, as in --voltage 1000.")
     result = assess(
         trace,
         voltage_v=voltage,

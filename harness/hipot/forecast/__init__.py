@@ -2,6 +2,6 @@
 
 from hipot.forecast.log import Log
 from hipot.forecast.outlook import Outlook, forecast
-from hipot.forecast.sources import demo_log, make_log, read_log
+from hipot.forecast.sources import demo_log, make_log, read_log, read_logs
 
-__all__ = ["Log", "Outlook", "demo_log", "forecast", "make_log", "read_log"]
+__all__ = ["Log", "Outlook", "demo_log", "forecast", "make_log", "read_log", "read_logs"]

@@ -42,13 +42,16 @@ class Grid:
     first: int
     step: int
     zone: tzinfo | None
+    on_the_clock: bool = False
+    """The steps are days on the zone's clock, on which `first` is then counted, and not in UTC."""
 
     @property
     def steps_per_day(self) -> float:
         return DAY / self.step
 
     def time(self, index: int) -> datetime:
-        return moment(self.first + int(index) * self.step, self.zone)
+        at = self.first + int(index) * self.step
+        return moment(at, None).replace(tzinfo=self.zone) if self.on_the_clock else moment(at, self.zone)
 
 
 def find_zone(name: str) -> ZoneInfo:
@@ -59,7 +62,7 @@ def find_zone(name: str) -> ZoneInfo:
     return ZoneInfo(name)
 
 
-def from_local(times: IntArray, zone: ZoneInfo) -> tuple[IntArray, BoolArray]:
+def from_local(times: IntArray, zone: tzinfo) -> tuple[IntArray, BoolArray]:
     """Wall-clock times in UTC, and which of them the clock skipped.
 
     A time that the clock showed twice is the later one if the log has been there before.
@@ -70,6 +73,20 @@ def from_local(times: IntArray, zone: ZoneInfo) -> tuple[IntArray, BoolArray]:
     local = pd.DatetimeIndex(times.astype("datetime64[ms]"))
     utc = local.tz_localize(zone, ambiguous=first_visit, nonexistent="NaT").tz_convert(None)
     return utc.to_numpy("datetime64[ms]").astype(np.int64), np.asarray(utc.isna())
+
+
+def to_local(times: IntArray, zone: tzinfo) -> IntArray:
+    """What the zone's clock showed at these times in UTC."""
+    import pandas as pd
+
+    local = pd.DatetimeIndex(times.astype("datetime64[ms]"), tz=UTC).tz_convert(zone)
+    return local.tz_localize(None).to_numpy("datetime64[ms]").astype(np.int64)
+
+
+def follows_the_clock(times: IntArray, zone: tzinfo) -> bool:
+    """Whether daily times keep their hour on the zone's clock, rather than in UTC."""
+    in_utc, local = (np.unique(each % DAY // HOUR) for each in (times, to_local(times, zone)))
+    return local.size <= in_utc.size and (in_utc.tolist() != [0] or local.tolist() == [0])
 
 
 def clock_changes(times: IntArray, step: int) -> IntArray:

@@ -1,20 +1,21 @@
 """A temperature log on even steps, with an account of all that was done to make it so."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import tzinfo
 
 import numpy as np
 
 from hipot.errors import InputError
 from hipot.forecast import clock, faults
+from hipot.forecast.channels import Channels, by_step, nearest
 from hipot.forecast.clock import DAY, MINUTE, SECOND, Grid, duration
 from hipot.records import Record
+from hipot.tables.logs import is_electrical
 from oilpaper.arrays import BoolArray, FloatArray, IntArray
 
 FEWEST_READINGS = 50
 MOST_STEPS = 5_000_000
 MOST_LOADS = 12
-_OVERFLOW = 1e12  # Instruments write 9.9e37 and the like for a load that they could not read.
 
 
 class Note(Record):
@@ -23,6 +24,15 @@ class Note(Record):
     kind: str
     count: int
     text: str
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The steps that follow the log's last, with NaN where one has no value."""
+
+    loads: FloatArray
+    """By step and load, as in the log."""
+    ambient: FloatArray | None
 
 
 @dataclass(frozen=True)
@@ -39,6 +49,17 @@ class Log:
     load_names: tuple[str, ...]
     notes: tuple[Note, ...]
     simulated: bool = False
+    asset: str | None = None
+    """The transformer's name, if the file gives one."""
+    ambient: FloatArray | None = None
+    winding: FloatArray | None = None
+    """In °C, by step, if they were logged."""
+    plan: Plan | None = None
+
+    @property
+    def electrical(self) -> tuple[bool, ...]:
+        """Which loads are currents or powers by their names, and not voltages, levels or taps."""
+        return tuple(map(is_electrical, self.load_names))
 
 
 @dataclass
@@ -49,17 +70,16 @@ class Readings:
     rows: IntArray
     times: IntArray
     celsius: FloatArray
-    loads: dict[str, FloatArray]
+    channels: list[Channels]
     zone: tzinfo | None
     notes: list[Note] = field(default_factory=list)
+    asset: str | None = None
+    on_the_clock: bool = False
 
     def keep(self, which: BoolArray | IntArray) -> None:
-        self.rows, self.times, self.celsius = (
-            self.rows[which],
-            self.times[which],
-            self.celsius[which],
-        )
-        self.loads = {name: load[which] for name, load in self.loads.items()}
+        if which.dtype != bool or not which.all():
+            self.rows, self.times = self.rows[which], self.times[which]
+            self.celsius = self.celsius[which]
 
     def note(self, kind: str, which: BoolArray, text: str) -> None:
         if count := int(which.sum()):
@@ -71,6 +91,8 @@ class Readings:
         self.keep(~which)
 
     def require_enough(self) -> None:
+        if np.unique(self.times[:1000]).size >= FEWEST_READINGS:
+            return
         if (count := np.unique(self.times).size) < FEWEST_READINGS:
             raise InputError(
                 f"{self.source} has a temperature at {count} different times, but a forecast "
@@ -85,6 +107,10 @@ def clean(
     if not stuck_hours >= 0:
         raise InputError(f"--stuck-hours is {stuck_hours:g}, but must be 0 or more.")
     readings.drop("no-time", np.isnat(readings.times.view("datetime64[ms]")), "Rows with no time")
+    unread = np.isnan(readings.celsius)
+    if any(channels.loads or "ambient" in channels.celsius for channels in readings.channels[:1]):
+        closing = readings.times > readings.times[~unread].max(initial=0)
+        readings.keep(~closing)  # They are the plan.
     readings.drop("no-reading", np.isnan(readings.celsius), "Rows with no temperature")
     readings.require_enough()
     if np.sum(np.sign(np.diff(readings.times))) < 0:
@@ -94,12 +120,12 @@ def clean(
     _sort(readings)
     step = _step(readings, step_minutes)
     _refuse_stray_times(readings, step)
+    if step % DAY == 0 and readings.zone and clock.follows_the_clock(readings.times, readings.zone):
+        readings.times, readings.on_the_clock = clock.to_local(readings.times, readings.zone), True
     snapped, distance = clock.on_steps(readings.times, step)
-    nearest_first = np.lexsort((distance, snapped))
-    chosen = nearest_first[np.unique(snapped[nearest_first], return_index=True)[1]]
     readings.note("uneven", distance > step / 10, f"Readings between steps of {duration(step)}")
     readings.times = snapped
-    spare = ~np.isin(np.arange(snapped.size), chosen)
+    spare = ~nearest(snapped, distance)
     readings.drop("uneven", spare, "Readings with another nearer to their step")
     return _believed(readings, step, stuck_hours)
 
@@ -111,7 +137,7 @@ def _settle_clock(readings: Readings, timezone: str | None) -> None:
     if has_offsets:
         return
     if timezone is None:
-        changes = clock.clock_changes(readings.times, clock.usual_step(np.unique(readings.times)))
+        changes = clock.clock_changes(readings.times, clock.usual_step(_distinct(readings.times)))
         if changes.size:
             text = (
                 f"Likely clock changes: {changes.size}, the first at "
@@ -128,10 +154,15 @@ def _settle_clock(readings: Readings, timezone: str | None) -> None:
     readings.note("clock-change", changed, f"Clock changes in {timezone}, allowed for")
 
 
+def _distinct(times: IntArray) -> IntArray:
+    return times if (times[1:] > times[:-1]).all() else np.unique(times)
+
+
 def _sort(readings: Readings) -> None:
     early = np.diff(readings.times, prepend=readings.times[:1]) < 0
     readings.note("unsorted", early, "Rows out of time order, sorted")
-    readings.keep(np.argsort(readings.times, kind="stable"))
+    if early.any():
+        readings.keep(np.argsort(readings.times, kind="stable"))
     repeated = np.r_[False, np.diff(readings.times) == 0]
     rival = repeated & np.r_[False, np.diff(readings.celsius) != 0]
     if rival.sum() > 0.2 * (~repeated).sum():
@@ -139,7 +170,7 @@ def _sort(readings: Readings) -> None:
         raise InputError(
             f"{readings.source}, rows {readings.rows[second - 1]} and {readings.rows[second]}: one "
             f"time has two temperatures, as in {rival.sum():,} places in all. The file must hold "
-            "one transformer, with a full time for each reading."
+            "one transformer, or name each in a column, and have a full time for each reading."
         )
     readings.note("duplicate", rival, "Repeated times with another temperature (the first counts)")
     readings.drop("duplicate", repeated, "Rows that repeat a time")
@@ -157,12 +188,14 @@ def _step(readings: Readings, step_minutes: float | None) -> int:
 
 
 def _refuse_stray_times(readings: Readings, step: int) -> None:
-    """A mistyped year would otherwise move the whole forecast, or fill the memory."""
+    """A mistyped year or month would move the whole forecast, or fill the memory."""
     times = readings.times
     widest = int(np.diff(times).argmax())
     gap, span = int(times[widest + 1] - times[widest]), int(times[-1] - times[0])
     few_before = widest < times.size / 2
-    if gap > span / 2 and min(widest + 1, times.size - widest - 1) < 10:
+    beyond = min(widest + 1, times.size - widest - 1)
+    is_outage = gap < 360 * DAY - span and (beyond > 1 or gap < 27 * DAY)
+    if gap > span / 2 and beyond < 10 and not is_outage:
         stray = widest if few_before else widest + 1
         raise InputError(
             f"{readings.source}, row {readings.rows[stray]}: "
@@ -188,14 +221,14 @@ def _believed(readings: Readings, step: int, stuck_hours: float) -> Log:
             "another unit, say so with --unit temperature=F or K."
         )
     readings.drop("impossible", wild, f"Temperatures {bounds}")
-    grid = Grid(int(readings.times[0]), step, readings.zone)
+    grid = Grid(int(readings.times[0]), step, readings.zone, readings.on_the_clock)
 
     def places() -> IntArray:
         return (readings.times - grid.first) // step
 
     def spread(values: FloatArray) -> FloatArray:
         column = np.full((end - grid.first) // step + 1, np.nan)
-        column[places()] = np.where(np.abs(values) < _OVERFLOW, values, np.nan)
+        column[places()] = values
         return column
 
     if (lengths := np.diff(places()) - 1).any():
@@ -205,8 +238,6 @@ def _believed(readings: Readings, step: int, stuck_hours: float) -> Log:
             f"{clock.spelt(grid.time(places()[lengths.argmax()] + 1))}."
         )
         readings.notes.append(Note(kind="gap", count=int(np.count_nonzero(lengths)), text=text))
-    names = _load_names(readings)
-    loads = np.array([spread(readings.loads[name]) for name in names])
     spikes = faults.spikes(spread(readings.celsius), grid.steps_per_day)
     readings.drop("spike", spikes[places()], "Sudden jumps")
     if stuck_hours:
@@ -214,13 +245,32 @@ def _believed(readings: Readings, step: int, stuck_hours: float) -> Log:
         what = f"Readings of a sensor stuck for over {stuck_hours:g} h (see --stuck-hours)"
         readings.drop("stuck", stuck[places()], what)
     celsius = spread(readings.celsius)
-    loads = loads.reshape(len(names), celsius.size).T
-    return Log(readings.source, grid, celsius, last, loads, names, tuple(readings.notes))
+    log = Log(readings.source, grid, celsius, last, np.empty((0, 0)), (), (), asset=readings.asset)
+    return _with_channels(log, readings)
 
 
-def _load_names(readings: Readings) -> tuple[str, ...]:
-    names = tuple(name for name, load in readings.loads.items() if np.isfinite(load).any())
-    if len(names) > MOST_LOADS:
-        text = f"Only the first {MOST_LOADS} of {len(names)} loads are used; choose with --load."
-        readings.notes.append(Note(kind="loads", count=len(names) - MOST_LOADS, text=text))
-    return names[:MOST_LOADS]
+def _with_channels(log: Log, readings: Readings) -> Log:
+    """Add the loads and the other temperatures, and what follows the last reading as the plan."""
+    logged = [name for c in readings.channels for name, x in c.loads.items() if np.isfinite(x).any()]
+    if len(logged) > MOST_LOADS:
+        text = f"Only {MOST_LOADS} of {len(logged)} loads are used; choose with --load."
+        readings.notes.append(Note(kind="loads", count=len(logged) - MOST_LOADS, text=text))
+        logged.sort(key=lambda name: not is_electrical(name))
+    names, size = tuple(logged[:MOST_LOADS]), log.celsius.size
+    loads, celsius = by_step(readings.channels, names, log.grid, size)
+    ambient, winding = celsius.get("ambient"), celsius.get("winding")
+    ahead = np.column_stack([loads[size:], *([] if ambient is None else [ambient[size:]])])
+    plan = None
+    if steps := int(np.flatnonzero(~np.isnan(ahead).all(axis=1)).max(initial=-1)) + 1:
+        plan = Plan(ahead[:steps, : len(names)], None if ambient is None else ahead[:steps, -1])
+        text = f"Steps after the last temperature that have a load or an ambient: {steps:,}."
+        readings.notes.append(Note(kind="plan", count=steps, text=text))
+    return replace(
+        log,
+        loads=loads[:size],
+        load_names=names,
+        notes=tuple(readings.notes),
+        ambient=None if ambient is None else ambient[:size],
+        winding=None if winding is None else winding[:size],
+        plan=plan,
+    )

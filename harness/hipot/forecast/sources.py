@@ -2,77 +2,92 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import timedelta
+from datetime import timedelta, tzinfo
 from datetime import timezone as fixed_zone
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from hipot.errors import InputError
 from hipot.forecast import faults
+from hipot.forecast.channels import Channels
 from hipot.forecast.log import Log, Note, Readings, clean
-from hipot.tables import CELSIUS, Column, ReadOptions, read_table
+from hipot.tables import ReadOptions
+from hipot.tables.arrays import floats
+from hipot.tables.logs import Logged, only, read_logged
+from oilpaper.arrays import IntArray
 from oilpaper.thermal import simulate_log
 
-_TIME = Column(
-    "time",
-    ("timestamp", "date time", "date/time", "date", "datum", "zeit", "fecha", "ds"),
-    kind="time",
-)
-_OIL = (
-    "top oil temperature",
-    "top oil temp",
-    "top oil",
-    "oil temperature",
-    "oil temp",
-    "OT",
-    "OTI",
-)
-_TEMPERATURE = Column("temperature", (*_OIL, "TOT", "oil", "temperature", "temp"), units=CELSIUS)
+
+def read_log(path: str | Path, **arguments: Any) -> Log:
+    """The log of the one transformer in a file. The arguments are those of `read_logs`."""
+    log: Log = only(read_logs(path, **arguments))
+    return log
 
 
-def read_log(
+def read_logs(
     path: str | Path,
     *,
     options: ReadOptions | None = None,
     loads: Sequence[str] | None = None,
+    loads_file: str | Path | None = None,
     timezone: str | None = None,
     step_minutes: float | None = None,
     stuck_hours: float = faults.STUCK_HOURS,
-) -> Log:
-    """Read a table with a time and a temperature. See `make_log` for the last three arguments.
+) -> list[Log]:
+    """Each transformer's log in a table of times and temperatures. See `make_log` as well.
 
-    `loads` names the columns to use as loads; by default, every other column of numbers.
+    Args:
+        loads: The headers of the loads; by default, all columns of numbers that could be.
+        loads_file: A second log to take the loads from. Its times need not be the same.
     """
     options = options or ReadOptions()
-    chosen = {
-        f"load_{number}": header for number, header in enumerate(dict.fromkeys(loads or ()), 1)
-    }
-    options = replace(options, columns={**options.columns, **chosen})
-    table = read_table(path, [_TIME, _TEMPERATURE, *map(Column, chosen)], options)
-    found = {table.headers[name]: table.numbers[name] for name in chosen}
-    if loads is None:
-        try:
-            found = table.other_numbers()
-        except InputError as error:
+    beside: list[Logged] = []
+    if loads_file is not None:
+        spelling = {name: getattr(options, name) for name in ("date_order", "decimal", "encoding")}
+        beside, loads = read_logged(loads_file, ReadOptions(**spelling), loads, with_oil=False), []
+    logs = []
+    for logged in read_logged(path, options, loads):
+        parts = [logged, *([_loads_of(logged, beside)] if beside else [])]
+        readings = Readings(
+            logged.source,
+            logged.rows,
+            logged.times.view(np.int64),
+            logged.celsius.pop("temperature"),
+            [Channels(p.times.view(np.int64), _zone(p) is not None, p.celsius, p.loads) for p in parts],
+            _zone(logged),
+            [Note(kind="file", count=1, text=text) for part in parts for text in part.notes],
+            logged.asset,
+        )
+        if not timezone and len({channels.in_utc for channels in readings.channels}) > 1:
             raise InputError(
-                f"{error} To leave this column out, give --load or --no-loads."
-            ) from None
-    offset = table.utc_offset_minutes.get("time")
-    unit = table.units.get("temperature")
-    how = {None: "taken as °C", "C": "in °C"}.get(unit, f"converted from {unit} to °C")
-    notes = [f'The temperature is column "{table.headers["temperature"]}", {how}.', *table.notes]
-    readings = Readings(
-        table.source,
-        table.rows,
-        table.times["time"].astype(np.int64),
-        table.numbers["temperature"],
-        found,
-        None if offset is None else fixed_zone(timedelta(minutes=offset)),
-        [Note(kind="file", count=1, text=text) for text in notes],
-    )
-    return clean(readings, timezone, step_minutes, stuck_hours)
+                f"Only one of {path} and {loads_file} has UTC offsets. Name the zone of the "
+                "other's clock with --timezone."
+            )
+        logs.append(clean(readings, timezone, step_minutes, stuck_hours))
+    return logs
+
+
+def _zone(logged: Logged) -> tzinfo | None:
+    offset = logged.utc_offset_minutes
+    return None if offset is None else fixed_zone(timedelta(minutes=offset))
+
+
+def _loads_of(logged: Logged, beside: Sequence[Logged]) -> Logged:
+    name = (logged.asset or "").casefold()
+    fitting = [x for x in beside if not name or (x.asset or name).casefold() == name]
+    if len(fitting) != 1:
+        raise InputError(
+            f"{beside[0].source} and {logged.source} do not name the same transformers, so "
+            "whose loads these are is not known. Give both files a column Transformer."
+        )
+    (found,) = fitting
+    own, other = (part.times[~np.isnat(part.times)] for part in (logged, found))
+    if not (own.size and other.size and other.min() <= own.max() and own.min() <= other.max()):
+        raise InputError(f"The times of {found.source} do not overlap those of {logged.source}.")
+    return found
 
 
 def make_log(
@@ -80,28 +95,51 @@ def make_log(
     celsius: ArrayLike,
     loads: Mapping[str, ArrayLike] | None = None,
     *,
+    ambient: ArrayLike | None = None,
+    winding: ArrayLike | None = None,
     timezone: str | None = None,
     step_minutes: float | None = None,
     stuck_hours: float = faults.STUCK_HOURS,
 ) -> Log:
-    """A log from columns in memory, in any order and with NaN or NaT for what is missing.
+    """A log from columns in memory, in any order, with what is missing masked, NaN or NaT.
+
+    Columns are matched by position, whatever their index.
 
     Args:
-        times: What the logger's clock showed, with no zone attached.
+        times: What the logger's clock showed, or times with a zone, which is kept.
+        ambient, winding: Those temperatures in °C, if they were logged.
         timezone: The zone of that clock, such as "Europe/Berlin", if it keeps summer time.
         step_minutes: The step to forecast in; by default that of the latest readings.
         stuck_hours: How long one value may repeat before it is disbelieved; 0 for ever.
     """
-    instants = np.asarray(times, dtype="datetime64[ms]").astype(np.int64)
-    values = np.asarray(celsius, dtype=np.float64)
-    channels = {name: np.asarray(load, dtype=np.float64) for name, load in (loads or {}).items()}
-    for name, column in {"times": instants, "celsius": values, **channels}.items():
-        if column.shape != (instants.size,):
-            raise InputError(
-                f"{name} has shape {column.shape}, but there are {instants.size} times."
-            )
-    readings = Readings("The log", np.arange(instants.size) + 1, instants, values, channels, None)
+    instants, zone = _instants(times)
+    given = {"ambient": ambient, "winding": winding}
+    channels = Channels(
+        instants,
+        zone is not None,
+        {name: floats(x, name, instants.size) for name, x in given.items() if x is not None},
+        {name: floats(x, name, instants.size) for name, x in ({} if loads is None else loads).items()},
+    )
+    values, rows = floats(celsius, "celsius", instants.size), np.arange(instants.size) + 1
+    readings = Readings("The log", rows, instants, values, [channels], zone)
     return clean(readings, timezone, step_minutes, stuck_hours)
+
+
+def _instants(times: Any) -> tuple[IntArray, tzinfo | None]:
+    """Milliseconds since 1970, in UTC if the times have a zone; and that zone."""
+    if np.ndim(times) != 1 or np.asarray(times[:1]).dtype.kind in "iufm":
+        raise InputError("times must be one column of dates and times, such as a DatetimeIndex.")
+    zone, values = None, times
+    if not (isinstance(times, np.ndarray) and times.dtype.kind == "M"):
+        import pandas as pd
+
+        try:
+            index = pd.DatetimeIndex(pd.to_datetime(times, format="ISO8601"))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"times must be dates and times, all in one zone or none: {error}") from None
+        zone, values = index.tz, index.tz_convert(None) if index.tz else index
+    values = np.where(np.ma.getmask(times), np.datetime64("NaT", "ms"), np.asarray(values, "datetime64[ms]"))
+    return values.view(np.int64), zone
 
 
 def demo_log() -> Log:

@@ -185,10 +185,16 @@ def _years(dp: Range, fleet: Fleet, constant: float | None, shift_kelvin: float 
 
 
 def _in_time(fleet: Fleet) -> IntArray:
-    """Indices by transformer, then by date with undated samples first, then as in the file."""
-    if fleet.dates is None:
-        return np.argsort(fleet.groups, kind="stable")
-    return np.asarray(np.lexsort([fleet.dates.view(np.int64), fleet.groups]))
+    """Indices by transformer, then by date, then by furan.
+
+    Paper does not recover, so a sample with no date is the latest if it has the most furan.
+    """
+    furan = np.nan_to_num(fleet.furan_ppm, nan=-1)
+    dates = np.full(furan.size, "NaT", "datetime64[ms]") if fleet.dates is None else fleet.dates
+    most = np.full(furan.size, -1.0)
+    np.maximum.at(most, fleet.groups, furan)
+    is_last = np.isnat(dates) & (furan == most[fleet.groups]) & (furan >= 0)
+    return np.asarray(np.lexsort([furan, dates.view(np.int64), is_last, fleet.groups]))
 
 
 def _last_of_each(fleet: Fleet, order: IntArray) -> BoolArray:

@@ -164,10 +164,6 @@ def _furan(table: Table, detection_limit: float | None) -> tuple[FloatArray, Int
     unit = table.units["furan"]
     per_ppm = 1000 if unit == "ppb" else 1
     furan = furan_of(table, None if detection_limit is None else detection_limit / per_ppm)
-    # Past DP 0 in one sample is a wreck; in many it is ppb taken for ppm.
-    beyond = chendong_dp(np.nan_to_num(furan.ppm, nan=1)) <= 0
-    if beyond.sum() > 0.2 * np.count_nonzero(~np.isnan(furan.ppm) & ~furan.is_limit):
-        table.refuse("furan", beyond, f"{unit} gives a DP below zero. Is the unit right?")
     words = f"in {unit}"
     if furan.detection_limit_ppm is not None:
         origin = "as stated" if detection_limit else "the lowest value in the file"

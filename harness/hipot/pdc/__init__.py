@@ -5,6 +5,6 @@ result.conductivity, result.can_stop
 """
 
 from hipot.pdc.assessment import Assessment, assess
-from hipot.pdc.trace import Trace, read_trace
+from hipot.tables.traces import Trace, read_trace
 
 __all__ = ["Assessment", "Trace", "assess", "read_trace"]

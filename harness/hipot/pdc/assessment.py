@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hipot.errors import InputError
-from hipot.pdc.trace import LONGEST_S, Trace
+from hipot.tables.traces import LONGEST_S, Trace
 from oilpaper.arrays import FloatArray
 from oilpaper.dielectric import Estimate, RelaxationFit, conductivity, fit_relaxation
 from oilpaper.dielectric.forecaster import HIDDEN_DRIFT

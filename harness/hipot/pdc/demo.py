@@ -1,6 +1,6 @@
 """The simulated test behind `hipot pdc --demo`."""
 
-from hipot.pdc.trace import Trace
+from hipot.tables.traces import Trace
 from oilpaper.dielectric import simulate
 
 DEMO = simulate("general", seed=1, wetness=0.5)

@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -21,8 +21,10 @@ MISSING = frozenset(
 _NOT_DETECTED = re.compile(r"n[./]? ?d\.?|not? detect(ed|able)|nil|bdl|bql|< ?(lo[dq]|[mr]?dl|rl)")
 # What a historian or a logger writes in place of a reading.
 NO_READING = re.compile(
-    r"bad\b.*|(i/o|intf|comm|scan|calc|sensor|under|over|out of|no|not|pt|arc) ?[a-z -]+|shutdown"
-    r"|timeout|fail(ed|ure)?|err(or)?|invalid|off-?line|configure|uncertain.*|questionable|open",
+    r"(bad|uncertain)([ _:].*)?|(i/o )?time ?out|(calc|comm|sensor|set to)? ?(fail(ed|ure)?|bad)"
+    r"|no (data|result|sample|value)|(over|under|out of) ?(range|serv(ice)?)|not connect(ed)?"
+    r"|(intf )?shut(down)?|(scan|calc|arc) off(-line)?|off-?line|pt created|configure|invalid"
+    r"|questionable|err(or)?|open",
     re.I,
 )
 _LIMIT = re.compile(r"(?P<below><=?|\u2264|l)? ?(?P<above>>=?|\u2265|d)? ?(?P<number>.*)", re.S)
@@ -98,7 +100,7 @@ def find_unit(text: str, units: Sequence[Unit]) -> Unit | None:
     return None
 
 
-def distinct(cells: NDArray[Any]) -> tuple[NDArray[np.intp], list[str]]:
+def distinct(cells: Collection[str]) -> tuple[NDArray[np.intp], list[str]]:
     """Each cell's place in the list of the different cells, and that list."""
     seen: dict[str, int] = {}
     places = np.fromiter((seen.setdefault(cell, len(seen)) for cell in cells), np.intp, len(cells))

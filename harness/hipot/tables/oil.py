@@ -1,6 +1,6 @@
 """The columns of a table of oil tests, and what its laboratory cells mean."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,39 +8,38 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hipot.errors import InputError
-from hipot.tables.columns import CELSIUS, PPM, Column, ReadOptions, Unit
+from hipot.tables import identity
+from hipot.tables.columns import CELSIUS, PPM, Column, ReadOptions, Unit, names
 from hipot.tables.reader import Table, read_table
-
-
-def _names(text: str) -> tuple[str, ...]:
-    return tuple(text.split(", "))
+from oilpaper.ageing import chendong_dp
 
 
 def _test(name: str, synonyms: str, units: tuple[Unit, ...] = PPM) -> Column:
-    return Column(name, _names(synonyms), required=False, units=units, laboratory=True)
+    return Column(name, names(synonyms), required=False, units=units, laboratory=True)
+
+
+def _text(name: str, synonyms: str) -> Column:
+    return Column(name, names(synonyms), kind="text", required=False)
 
 
 COLUMNS = (
-    Column(
-        "unit",
-        _names(
-            "unit id, transformer, transformer id, transformer name, unit name, unit no, "
-            "transformer no, serial number, serial no, serial, s/n, asset, asset id, equipment, "
-            "equipment id, trafo, tag, name, id"
-        ),
-        kind="text",
-        required=False,
-    ),
+    *identity.COLUMNS,
     Column(
         "date",
-        _names("sample date, sampling date, date sampled, sampled, date, test date, datum, fecha"),
+        names(
+            "sample date, ~^(?!.*(next|due|prev|rec))((oil)?(sa?mp|collect|draw).*(date|dt|time|on)$"
+            "|date.*(sampl|collect|drawn|taken)), sampled, date, timestamp, test date, "
+            "~^(date.*(test|analys)|(test|analys).*date$), datum, probedatum, fecha, sample year"
+        ),
         kind="time",
         required=False,
     ),
+    _text("equipment_type", "~^(equip|app|asset|device)[a-z]*(type|kind|class)$"),
+    _text("tank", "compartment"),
     _test(
         "furan",
         "2FAL, FAL, furfural, 2-furfural, 2-furaldehyde, furaldehyde, furan 2FAL, furan, furans, "
-        "furan content",
+        "2-furfuraldehyde, furfuraldehyde",
     ),
     _test("water", "water content, moisture, moisture content, H2O, water in oil"),
     _test(
@@ -70,15 +69,10 @@ COLUMNS = (
     _test("co", "carbon monoxide"),
     _test("co2", "carbon dioxide"),
     _test("co_co2", "carbon oxides, CO plus CO2"),
-    Column(
-        "paper",
-        _names("paper type, insulation paper, insulation type, type of paper"),
-        kind="text",
-        required=False,
-    ),
+    _text("paper", "paper type, insulation paper, insulation type, type of paper"),
     Column(
         "hot_spot",
-        _names("hot spot temperature, hot spot temp, winding hot spot, HST"),
+        names("hot spot temperature, hot spot temp, winding hot spot, HST"),
         required=False,
         units=CELSIUS,
     ),
@@ -98,10 +92,18 @@ class Furan:
 
 
 def read_oil_tests(
-    path: str | Path, options: ReadOptions | None = None, *, required: Collection[str] = ()
+    path: str | Path,
+    options: ReadOptions | None = None,
+    *,
+    required: Collection[str] = (),
+    more: Sequence[Column] = (),
 ) -> Table:
-    """Read `COLUMNS`. Results must be possible, and `co_co2` is filled in from its two gases."""
-    table = read_table(path, COLUMNS, options)
+    """Read `COLUMNS` and `more`. Results must be possible.
+
+    `co_co2` is filled in from its two gases, and `texts["unit"]` takes in as much of the site,
+    the position and the serial number as tells one transformer from another.
+    """
+    table = read_table(path, [*COLUMNS, *more], options)
     for column in COLUMNS:
         if column.laboratory and column.name in table:
             table.refuse(column.name, table.numbers[column.name] < 0, "is negative.")
@@ -112,6 +114,8 @@ def read_oil_tests(
         table.numbers["co_co2"] = np.where(np.isnan(total), stated, total)
     if absent := absent_columns(table, required):
         raise InputError(table.missing(absent))
+    if table.numbers:
+        identity.identify(table, options or ReadOptions())
     return table
 
 
@@ -133,6 +137,12 @@ def furan_of(table: Table, detection_limit_ppm: float | None = None) -> Furan:
     if detection_limit_ppm is not None and not 0 < detection_limit_ppm < np.inf:
         raise InputError("The detection limit of furan must be above zero.")
     ppm = table.numbers["furan"]
+    # Past DP 0 in one sample is a wreck; in many it is ppb taken for ppm.
+    measured = (ppm > 0) & ~table.below["furan"]
+    beyond = chendong_dp(np.where(measured, ppm, 1)) <= 0
+    if beyond.sum() > 0.2 * measured.sum():
+        unit = table.units.get("furan", "ppm")
+        table.refuse("furan", beyond, f"{unit} gives a DP below zero. Is the unit right?")
     undetected = ppm == 0
     if not undetected.any():
         return Furan(ppm, table.below["furan"], None)

@@ -90,8 +90,9 @@ class Table:
                 found[heading.title if is_clear else f"#{index + 1}"] = index
         return found
 
-    def cells(self, index: int) -> NDArray[Any]:
-        return self._body.text(index)
+    def cells(self, index: int, rows: Any = slice(None)) -> NDArray[Any]:
+        """An unread column's text."""
+        return self._body.text(index, rows)
 
     def other_numbers(self) -> dict[str, NDArray[np.float64]]:
         """The undeclared columns of numbers that have a header. A bad cell in one is an error."""
@@ -173,8 +174,10 @@ def _choose(bodies: list[Body], columns: Sequence[Column], options: ReadOptions)
     fitting = [
         (b, at) for b, at in found if len(b.rows) and needed <= set(at) and numeric & set(at)
     ]
+    best = max(fitting or found, key=lambda pair: len(pair[1]))
+    fitting = fitting or [(b, at) for b, at in found if at and at.keys() == best[1].keys()]
     if len(fitting) < 2:
-        return max(fitting or found, key=lambda pair: len(pair[1]))[0]
+        return best[0]
     spellings = {
         (name, key(h.title), h.below, h.group)
         for body, at in fitting
@@ -200,9 +203,13 @@ def _located(body: Body, columns: Sequence[Column], options: ReadOptions) -> Tab
     fits = candidates(body.headings, columns, options)
     at = _helpers(body, columns, fits)
     for column in columns:
-        free = [fit for fit in fits.get(column.name, ()) if fit[1] not in at.values()]
+        taken = {*at.values(), *(i for name, i in _best(fits).items() if name != column.name)}
+        free = [fit for fit in fits.get(column.name, ()) if fit[1] not in taken]
         if free := [fit for fit in free if body.filled(fit[1]).any()] or free:
-            at[column.name] = _only(body, column, [i for rank, i in free if rank == free[0][0]])
+            # A laboratory's results may go on in a second column, under a newer name.
+            lacking = ~body.filled(free[0][1]) & column.laboratory
+            rivals = [i for rank, i in free if rank == free[0][0] or body.filled(i)[lacking].any()]
+            at[column.name] = _only(body, column, rivals)
         elif title := options.columns.get(column.name):
             hint = suggestion(title, [shown(h.title) for h in body.headings if h.title])
             raise InputError(

@@ -92,7 +92,7 @@ def simulated_curves(settings: Settings, master_seed: int) -> tuple[list[Curve],
 
 def measured_curves(settings: Settings, path: Path) -> tuple[list[Curve], DataSource]:
     """The trace, cut on a reading so that interpolation brings nothing later into the record."""
-    from hipot.pdc.trace import read_trace
+    from hipot.tables.traces import read_trace
 
     trace = read_trace(path)
     time, current = trace.time_s, trace.polarity * trace.current_a

@@ -1,0 +1,69 @@
+"""What was logged beside the oil temperature, each at its own times, put on the log's steps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hipot.forecast import clock
+from hipot.forecast.clock import Grid
+from oilpaper.arrays import BoolArray, FloatArray, IntArray
+
+LONGEST_PLAN_STEPS = 100_000
+_OVERFLOW = 1e12  # Instruments write 9.9e37 and the like for a load that they could not read.
+
+
+@dataclass(frozen=True)
+class Channels:
+    """The columns of one file, in its order of rows."""
+
+    times: IntArray
+    in_utc: bool
+    celsius: dict[str, FloatArray]
+    """`ambient` and `winding`, if they were logged."""
+    loads: dict[str, FloatArray]
+
+
+def nearest(steps: IntArray, distance: IntArray) -> BoolArray:
+    """Which reading is the nearest to its step; of equals, the first."""
+    chosen = np.ones(steps.size, dtype=bool)
+    if not (steps[1:] > steps[:-1]).all():
+        order = np.lexsort((distance, steps))
+        chosen[order[1:]] = np.diff(steps[order]) != 0
+    return chosen
+
+
+def by_step(
+    files: Sequence[Channels], names: Sequence[str], grid: Grid, size: int
+) -> tuple[FloatArray, dict[str, FloatArray]]:
+    """The named loads by step and load, and the temperatures, for `size` steps and any beyond."""
+    placed = [(c, *_steps(c, grid, size)) for c in files if c.loads or c.celsius]
+    length = max([size, *(int(steps.max()) + 1 for _, steps, _ in placed)])
+    loads, celsius = np.empty((len(names), length)), {}
+    for channels, steps, distance in placed:
+        for group in (channels.celsius, channels.loads):
+            for name in list(group):
+                values = group.pop(name)  # A long log's columns are not held twice.
+                if group is channels.celsius:
+                    column = celsius.setdefault(name, np.full(length, np.nan))
+                elif name in names:
+                    (column := loads[names.index(name)]).fill(np.nan)
+                else:
+                    continue
+                usable = (steps >= 0) & (np.abs(values) < _OVERFLOW)
+                usable[usable] = nearest(steps[usable], distance[usable])
+                column[steps[usable]] = values[usable]
+    return loads.T, celsius
+
+
+def _steps(channels: Channels, grid: Grid, size: int) -> tuple[IntArray, IntArray]:
+    """Each row's nearest step, which is negative if it has none, and how far it is from there."""
+    times = channels.times
+    if grid.zone and channels.in_utc and grid.on_the_clock:
+        times = clock.to_local(times, grid.zone)
+    elif grid.zone and not (channels.in_utc or grid.on_the_clock):
+        order = slice(None, None, -1 if times[0] > times[-1] else 1)
+        times = clock.from_local(times[order], grid.zone)[0][order]
+    steps, rest = np.divmod(times - grid.first + grid.step // 2, grid.step)
+    steps[np.isnat(times.view("datetime64[ms]")) | (steps >= size + LONGEST_PLAN_STEPS)] = -1
+    return steps, np.abs(rest - grid.step // 2).astype(np.int32)
