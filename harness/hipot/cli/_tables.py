@@ -22,11 +22,19 @@ DemoFlag = Annotated[bool, typer.Option("--demo", help="Run on simulated data in
 _READING: dict[str, tuple[Any, str | None, str]] = {
     "column": (list[str], "NAME=HEADER", "Read NAME from this column. Repeatable."),
     "unit": (list[str], "NAME=UNIT", "The unit of a column whose header has none."),
-    "where": (list[str], "HEADER=VALUE", "Keep only these rows, or with != all others. Repeatable."),
+    "where": (
+        list[str],
+        "HEADER=VALUE",
+        "Keep only these rows, or with != all others. Repeatable.",
+    ),
     "ignore": (list[str], "HEADER", "Pass over this column. Repeatable."),
     "last_row": (int, "ROW", "The records end here, and none of them is a summary."),
     "date_order": (Literal["dmy", "mdy", "ymd"], None, "Settles dates such as 01/02/2024."),
-    "decimal": (Literal["point", "comma"], None, "The decimal mark; settles numbers such as 1,234."),
+    "decimal": (
+        Literal["point", "comma"],
+        None,
+        "The decimal mark; settles numbers such as 1,234.",
+    ),
     "separator": (str, None, "One character, tab or space, if the wrong one is found."),
     "sheet": (str, None, "A workbook's sheet, by name or number; or all."),
     "encoding": (str, None, "Such as cp1252, if the wrong one is found."),
@@ -40,7 +48,7 @@ PlotOption = Annotated[
 
 
 def reads_a_table(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the options about a file. It gets them as `reading`, or None if none is set."""
+    """Give a command the options about a file, as `reading`. That is None if none is set."""
 
     @functools.wraps(command)
     def with_options(**given: Any) -> None:
@@ -52,13 +60,19 @@ def reads_a_table(command: Callable[..., None]) -> Callable[..., None]:
     for name, (kind, metavar, text) in _READING.items():
         option = typer.Option(f"--{name.replace('_', '-')}", metavar=metavar, help=text)
         annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
-        parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation))
+        parameters.append(
+            inspect.Parameter(
+                name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+            )
+        )
     vars(with_options)["__signature__"] = signature.replace(parameters=parameters)
     with_options.__annotations__ = {each.name: each.annotation for each in parameters}
     return with_options
 
 
-def _read_options(column: Sequence[str] = (), unit: Sequence[str] = (), **rest: Any) -> "ReadOptions":
+def _read_options(
+    column: Sequence[str] = (), unit: Sequence[str] = (), **rest: Any
+) -> "ReadOptions":
     from hipot.tables import ReadOptions
 
     def by_name(items: Sequence[str], option: str) -> dict[str, str]:

@@ -1,6 +1,5 @@
 """Reads a file of forecasts, as Python, R, MATLAB or a spreadsheet would write it."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,11 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hipot.errors import InputError
-from hipot.tables import CELSIUS, Cells, Column, ReadOptions, Table, read_cells, read_table
-from hipot.tables.body import Body
-from hipot.tables.header import Header
+from hipot.tables import CELSIUS, Column, ReadOptions, Table, read_table
+from hipot.tables.cells import read_sheets
 from hipot.tables.numbers import MISSING, is_value
-from hipot.tables.times import parse_times
+from hipot.tables.reader import DATE, HEAD_ROWS
 from oilpaper.arrays import FloatArray, IntArray
 
 _FORECASTS = ("prediction", "predictions", "predicted", "forecasts", "pred", "preds", "y_pred")
@@ -26,7 +24,6 @@ _COLUMNS = (
     Column("actual", ("observed", "y_true", "true", "truth", *_TARGETS), "number", False, CELSIUS),
 )
 _COUNTERS = {"row", "index", "step", "id", "unnamed: 0"}
-_DATE = re.compile(r"\d+([-/.])\w+\1\d+.*")
 
 Times = NDArray[np.datetime64]
 
@@ -46,32 +43,32 @@ class ForecastFile:
 
 
 def read_forecasts(path: Path, options: ReadOptions) -> ForecastFile:
-    cells = read_cells(path, options)
+    titles = _titles_if_headless(path, options)
+    table = read_table(path, _COLUMNS, options, titles=titles)
+    guessed = {} if "forecast" in table else {"forecast": _only_candidate(table)}
+    if not (table.times or "time" in options.columns) and (dated := table.unread("time")):
+        # An index written with no name, or with an unusual one, must not go unchecked.
+        guessed["time"] = next(iter(dated))
+    if guessed:
+        table = read_table(path, _COLUMNS, replace(options, columns={**options.columns, **guessed}))
+    notes = [f'The {name} was read from the column "{title}".' for name, title in guessed.items()]
+    return ForecastFile(table.source, table.rows, table.numbers, table.times, table.notes + notes)
+
+
+def _titles_if_headless(path: Path, options: ReadOptions) -> list[str] | None:
+    cells = read_sheets(path, options, HEAD_ROWS)[0]
     first = int(np.strings.startswith(cells.grid[:, 0], "#").argmin())
     *before, last = np.trim_zeros(cells.grid[first], "b").tolist()
     # pandas calls a column with no name 0.
     if last != "0" and (is_value(last) or last.lower() in MISSING - {""}):
-        if not before or (len(before) == 1 and _DATE.fullmatch(before[0])):
-            return _headless(cells, first, len(before), options)
+        if not before or (len(before) == 1 and DATE.fullmatch(before[0])):
+            return ["time"] * len(before) + ["forecast"]
         if not first and all(map(is_value, before)):
             raise InputError(
                 f"{cells.source} has several numbers in a row and no header. Add one, such as "
                 '"time,forecast". For a decimal comma, give --separator ";".'
             )
-    table = read_table(path, _COLUMNS, options)
-    if "forecast" not in table:
-        title = _only_candidate(table)
-        table = read_table(
-            path, _COLUMNS, replace(options, columns={**options.columns, "forecast": title})
-        )
-        table.notes.append(f'The forecasts were read from the column "{title}".')
-    times = dict(table.times)
-    if not ("time" in times or "time" in options.columns) and table.source == cells.source:
-        # An index written with no name, or with an unusual one, must not go unchecked.
-        body = _body(cells, np.flatnonzero(np.isin(cells.rows, table.rows)))
-        if "known_until" not in times and _DATE.fullmatch(body.column(0)[0]):
-            times["time"] = _first_column_times(body, options)
-    return ForecastFile(table.source, table.rows, table.numbers, times, table.notes)
+    return None
 
 
 def _only_candidate(table: Table) -> str:
@@ -81,28 +78,3 @@ def _only_candidate(table: Table) -> str:
     if len(others) != 1:
         raise InputError(table.missing(["forecast"]))
     return others[0]
-
-
-def _body(cells: Cells, keep: NDArray[np.intp]) -> Body:
-    """These rows, with columns known by number."""
-    titles = [str(number + 1) for number in range(cells.grid.shape[1])]
-    return Body(cells, Header(0, titles, {}), keep)
-
-
-def _first_column_times(body: Body, options: ReadOptions) -> Times:
-    with body.placing_errors(0):
-        times = parse_times(body.column(0), options.date_order).values
-    if np.isnat(times).any():
-        raise body.error(0, int(np.isnat(times).argmax()), "holds no time.")
-    return times
-
-
-def _headless(cells: Cells, first: int, last: int, options: ReadOptions) -> ForecastFile:
-    """From row `first` on, forecasts in column `last`, with or without a time before them."""
-    body = _body(cells, np.arange(first, len(cells.rows)))
-    if (spilt := (cells.grid[first:, last + 1 :] != "").any(axis=1)).any():
-        raise body.error(last + 1, int(spilt.argmax()), "lies beyond the first row's last column.")
-    body.settle_mark(options.decimal, [last])
-    times = {"time": _first_column_times(body, options)} if last else {}
-    values, _ = body.numbers(last, laboratory=False)
-    return ForecastFile(cells.source, cells.rows[first:], {"forecast": values}, times)

@@ -51,7 +51,11 @@ class Grid:
 
     def time(self, index: int) -> datetime:
         at = self.first + int(index) * self.step
-        return moment(at, None).replace(tzinfo=self.zone) if self.on_the_clock else moment(at, self.zone)
+        return (
+            moment(at, None).replace(tzinfo=self.zone)
+            if self.on_the_clock
+            else moment(at, self.zone)
+        )
 
 
 def find_zone(name: str) -> ZoneInfo:

@@ -251,7 +251,9 @@ def _believed(readings: Readings, step: int, stuck_hours: float) -> Log:
 
 def _with_channels(log: Log, readings: Readings) -> Log:
     """Add the loads and the other temperatures, and what follows the last reading as the plan."""
-    logged = [name for c in readings.channels for name, x in c.loads.items() if np.isfinite(x).any()]
+    logged = [
+        name for c in readings.channels for name, x in c.loads.items() if np.isfinite(x).any()
+    ]
     if len(logged) > MOST_LOADS:
         text = f"Only {MOST_LOADS} of {len(logged)} loads are used; choose with --load."
         readings.notes.append(Note(kind="loads", count=len(logged) - MOST_LOADS, text=text))

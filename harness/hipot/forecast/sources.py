@@ -56,7 +56,10 @@ def read_logs(
             logged.rows,
             logged.times.view(np.int64),
             logged.celsius.pop("temperature"),
-            [Channels(p.times.view(np.int64), _zone(p) is not None, p.celsius, p.loads) for p in parts],
+            [
+                Channels(p.times.view(np.int64), _zone(p) is not None, p.celsius, p.loads)
+                for p in parts
+            ],
             _zone(logged),
             [Note(kind="file", count=1, text=text) for part in parts for text in part.notes],
             logged.asset,
@@ -118,7 +121,10 @@ def make_log(
         instants,
         zone is not None,
         {name: floats(x, name, instants.size) for name, x in given.items() if x is not None},
-        {name: floats(x, name, instants.size) for name, x in ({} if loads is None else loads).items()},
+        {
+            name: floats(x, name, instants.size)
+            for name, x in ({} if loads is None else loads).items()
+        },
     )
     values, rows = floats(celsius, "celsius", instants.size), np.arange(instants.size) + 1
     readings = Readings("The log", rows, instants, values, [channels], zone)
@@ -136,9 +142,13 @@ def _instants(times: Any) -> tuple[IntArray, tzinfo | None]:
         try:
             index = pd.DatetimeIndex(pd.to_datetime(times, format="ISO8601"))
         except (TypeError, ValueError) as error:
-            raise InputError(f"times must be dates and times, all in one zone or none: {error}") from None
+            raise InputError(
+                f"times must be dates and times, all in one zone or none: {error}"
+            ) from None
         zone, values = index.tz, index.tz_convert(None) if index.tz else index
-    values = np.where(np.ma.getmask(times), np.datetime64("NaT", "ms"), np.asarray(values, "datetime64[ms]"))
+    values = np.where(
+        np.ma.getmask(times), np.datetime64("NaT", "ms"), np.asarray(values, "datetime64[ms]")
+    )
     return values.view(np.int64), zone
 
 

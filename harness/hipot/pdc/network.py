@@ -10,8 +10,8 @@ from hipot.experiments.polarization.learning import DROPOUT_STRIDE
 from hipot.experiments.polarization.planning import OWN_OUTPUT, PHYSICAL, Candidate
 from hipot.experiments.polarization.scoring import BAND_90
 from hipot.experiments.polarization.settings import MIN_WINDOWS, Settings
-from hipot.tables.traces import Trace
 from hipot.spec.loader import experiment_settings, load_spec
+from hipot.tables.traces import Trace
 from hipot.trials.runner import open_runner
 from oilpaper.arrays import FloatArray
 

@@ -146,10 +146,8 @@ def read_body(
     del body.columns[width:], body.headings[width:]
     for line in cells.grid[header:start, :width].tolist() if header is not None else ():
         # Exports pasted together repeat their header.
-        if cited := [
-            (column, cell) for column, cell in zip(body.columns, line, strict=True) if cell
-        ]:
-            if all(column.dtype != float for column, _ in cited):
-                kept &= ~np.logical_and.reduce([column == cell for column, cell in cited])
+        cited = [(column, cell) for column, cell in zip(body.columns, line, strict=True) if cell]
+        if cited and all(column.dtype != float for column, _ in cited):
+            kept &= ~np.logical_and.reduce([column == cell for column, cell in cited])
     body.keep(kept)
     return body

@@ -160,15 +160,16 @@ def long_columns(cells: Cells, skip: int, plain: Collection[int], mark: str) -> 
     """
     import pandas as pd
 
-    assert cells.reopen and cells.separator
+    assert cells.reopen
     blocks: list[list[NDArray[Any]]] = [[] for _ in range(cells.grid.shape[1] + 1)]
     indices = list(range(len(blocks)))
+    separator = str(cells.separator)
     with cells.reopen() as text:
-        list(itertools.islice(_records(cells.source, text, cells.separator), skip))
+        list(itertools.islice(_records(cells.source, text, separator), skip))
         try:
             for chunk in pd.read_csv(
                 text,
-                sep=cells.separator,
+                sep=separator,
                 names=indices,
                 dtype={index: object for index in indices if index not in plain},
                 na_values={index: [""] for index in plain},

@@ -69,9 +69,12 @@ def rank(title: str, column: Column) -> float | None:
         if not isinstance(name, str):
             if name.search(readings[0] if "(" in title else readings[-1]):
                 return place
-        elif (stem := key(name)) in readings[-1] and len(stem) > 1:
-            if re.fullmatch(f"{filler}*{re.escape(stem)}{filler}*", readings[-1]):
-                return place + 0.5
+        elif (
+            len(stem := key(name)) > 1
+            and stem in readings[-1]
+            and re.fullmatch(f"{filler}*{stem}{filler}*", readings[-1])
+        ):
+            return place + 0.5
     return None
 
 

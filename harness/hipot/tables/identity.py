@@ -13,20 +13,24 @@ from hipot.tables.reader import Table
 
 _SYNONYMS = {
     "unit": "unit id, transformer, transformer id, transformer name, unit name, xfmr, trafo, "
-    "transformador, transformateur, asset, equipment, equip, apparatus, unit, tx, designation, tag, "
-    "name",
+    "transformador, transformateur, asset, equipment, equip, apparatus, unit, tx, designation, "
+    "tag, name",
     "serial": "serial number, s/n, sn, ser, seriennummer",
     "site": "substation, station, sub, location, plant, umspannwerk, standort, subestacion, poste",
     "position": "unit, bay, bank, feeder",
     "id": "no, nr",
 }
-COLUMNS = tuple(Column(n, names(text), "text", False, several=True) for n, text in _SYNONYMS.items())
+COLUMNS = tuple(
+    Column(n, names(text), "text", False, several=True) for n, text in _SYNONYMS.items()
+)
 
 _OF_A_SAMPLE = re.compile(
     r"comment|remark|note|lab|by$|sampl|techn|analyst|operator|status|diagnos|condition|report|job"
     r"|order|reason|method|result|weather|action|recommend|appear|visual|rating|flag|bemerk|^no$"
 )
-_NOT_SAMPLING = re.compile(r"install|commission|manuf|mfg|built|energi|service|due|next|print|export")
+_NOT_SAMPLING = re.compile(
+    r"install|commission|manuf|mfg|built|energi|service|due|next|print|export"
+)
 
 
 def identify(table: Table, options: ReadOptions) -> None:
@@ -34,7 +38,7 @@ def identify(table: Table, options: ReadOptions) -> None:
     if "date" not in table and "date" not in options.columns:
         for header in (shown(h) for h in table.unread("time") if not _NOT_SAMPLING.search(key(h))):
             raise InputError(
-                f'{table.source}: column "{header}" holds dates. If the samples were drawn on them, '
+                f'{table.source}: column "{header}" holds dates. If they are those of sampling, '
                 f'give --column "date={header}"; if not, --column date=none.'
             )
     blank = [""] * len(table)
@@ -42,9 +46,14 @@ def identify(table: Table, options: ReadOptions) -> None:
         name: ["" if cell.lower() in MISSING else cell for cell in table.texts.get(name, blank)]
         for name in _SYNONYMS
     }
-    known_by = next((name for name in ("unit", "serial", "position", "site", "id") if any(parts[name])), None)
+    known_by = next(
+        (name for name in ("unit", "serial", "position", "site", "id") if any(parts[name])), None
+    )
     if known_by:
-        first = [name or serial for name, serial in zip(parts.pop(known_by), parts.get("serial", blank), strict=True)]
+        first = [
+            name or serial
+            for name, serial in zip(parts.pop(known_by), parts.get("serial", blank), strict=True)
+        ]
         table.texts["unit"] = first
         for name in ("site", "position", "serial"):
             if name in parts and any(parts[name]):
@@ -90,6 +99,8 @@ def _refuse_unread_names(table: Table, units: list[str], nameless: bool) -> None
     if alone[0] and "unit" in table:
         first: dict[str, int] = {}
         sections = np.cumsum(alone).tolist()
-        again = [bool(u) and first.setdefault(u, s) != s for u, s in zip(folded, sections, strict=True)]
+        again = [
+            bool(u) and first.setdefault(u, s) != s for u, s in zip(folded, sections, strict=True)
+        ]
         reason = "comes under two headings. Put each heading in a column, such as Substation."
         table.refuse("unit", again, reason)

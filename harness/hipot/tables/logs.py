@@ -46,7 +46,9 @@ _ELECTRICAL = re.compile(
     re.I,
 )
 _NOT_ELECTRICAL = re.compile(r"volt|temp|tap|neutral|energy|w ?h\b|alarm|trip|level|°", re.I)
-_BOOKKEEPING = re.compile(r"(record|rec|row|index|id|seq|sample|scan|unnamed)(no|nr|num\w*|id|\d+)?")
+_BOOKKEEPING = re.compile(
+    r"(record|rec|row|index|id|seq|sample|scan|unnamed)(no|nr|num\w*|id|\d+)?"
+)
 
 _Floats = NDArray[np.float64]
 
@@ -79,7 +81,10 @@ def read_logged(
     columns = [
         _TIME,
         *([Column("temperature", _OIL, units=CELSIUS)] if with_oil else []),
-        *(Column(n, names(text), "number", False, CELSIUS, several=True) for n, text in _OTHERS.items()),
+        *(
+            Column(n, names(text), "number", False, CELSIUS, several=True)
+            for n, text in _OTHERS.items()
+        ),
         _ASSET,
         _QUALITY,
         *map(Column, chosen),
@@ -112,7 +117,8 @@ def read_logged(
                 table.utc_offset_minutes.get("time"),
                 {name: values[rows] for name, values in celsius.items()},
                 {header: values for header, values in own.items() if header not in idle},
-                notes + [f"Counters and on/off signals, which are no loads: {left_out}."] * bool(idle),
+                notes
+                + [f"Counters and on/off signals, which are no loads: {left_out}."] * bool(idle),
             )
         )
     return logs
@@ -155,7 +161,9 @@ def _assets(table: Table) -> list[tuple[str | None, Any]]:
     unnamed = (folded == "")[places] & ~np.isnat(table.times["time"])
     table.refuse("transformer", unnamed, "names no transformer, though the log has several.")
     if len(spelt) > len(table) / 10:
-        reason = "names a transformer with hardly any readings. If not, give --column transformer=none."
+        reason = (
+            "names a transformer with hardly any readings. If not, give --column transformer=none."
+        )
         table.refuse("transformer", ~unnamed, reason)
     return [(spelt[name], np.flatnonzero((folded == name)[places])) for name in sorted(spelt)]
 
@@ -171,11 +179,15 @@ def _refuse_mixture(table: Table, rows: Any, celsius: _Floats) -> None:
         if 1 < len(texts) <= min(50, len(recent) / 20):
             by_label = np.argsort(labels, kind="stable")
             within = np.abs(np.diff(celsius[by_label]))[np.diff(labels[by_label]) == 0]
-            if np.mean(np.diff(labels) != 0) > 0.25 and within.mean() < 0.5 * np.abs(np.diff(celsius)).mean():
+            if (
+                np.mean(np.diff(labels) != 0) > 0.25
+                and within.mean() < 0.5 * np.abs(np.diff(celsius)).mean()
+            ):
                 header = shown(header)
                 raise InputError(
                     f'{table.source}: column "{header}" seems to tell several transformers apart. '
-                    f'Choose one, as in --where "{header}={shown(texts[0])}", or give --ignore "{header}".'
+                    f'Choose one, as in --where "{header}={shown(texts[0])}", '
+                    f'or give --ignore "{header}".'
                 )
 
 
@@ -207,7 +219,10 @@ def read_even_log(
         (np.r_[False, steps == 0], "repeats a time"),
         (np.r_[False, steps != step], f"breaks the even step of {step:g} s"),
         ((oil < COLDEST_CELSIUS) | (oil > HOTTEST_CELSIUS), "has a temperature that no oil has"),
-        ((oil == 0) & (jumps > 15 * max(1, np.median(jumps))), "drops to 0 °C, as a failed sensor does"),
+        (
+            (oil == 0) & (jumps > 15 * max(1, np.median(jumps))),
+            "drops to 0 °C, as a failed sensor does",
+        ),
     ):
         if bad.any():
             raise InputError(
@@ -215,6 +230,10 @@ def read_even_log(
                 "step as it was measured; `hipot forecast` takes gaps and faults."
             )
     others = {name: log.celsius[name] for name in _OTHERS if name in log.celsius} | log.loads
-    whole = {h: x[order] for h, x in others.items() if not (np.isnan(x) | np.isin(x, (-999, -9999)) | (abs(x) > 1e12)).any()}
+    whole = {
+        h: x[order]
+        for h, x in others.items()
+        if not (np.isnan(x) | np.isin(x, (-999, -9999)) | (abs(x) > 1e12)).any()
+    }
     left_out = ", ".join(shown(header) for header in others if header not in whole)
     return times, oil, whole, log.notes + [f"Left out for their gaps: {left_out}."] * bool(left_out)

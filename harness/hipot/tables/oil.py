@@ -27,9 +27,10 @@ COLUMNS = (
     Column(
         "date",
         names(
-            "sample date, ~^(?!.*(next|due|prev|rec))((oil)?(sa?mp|collect|draw).*(date|dt|time|on)$"
-            "|date.*(sampl|collect|drawn|taken)), sampled, date, timestamp, test date, "
-            "~^(date.*(test|analys)|(test|analys).*date$), datum, probedatum, fecha, sample year"
+            "sample date, ~^(?!.*(next|due|prev|rec))((oil)?(sa?mp|collect|draw).*"
+            "(date|dt|time|on)$|date.*(sampl|collect|drawn|taken)), sampled, date, timestamp, "
+            "test date, ~^(date.*(test|analys)|(test|analys).*date$), datum, probedatum, fecha, "
+            "sample year"
         ),
         kind="time",
         required=False,

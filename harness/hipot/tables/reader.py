@@ -263,7 +263,7 @@ def _only(body: Body, column: Column, tied: list[int]) -> int:
         if not column.several:
             raise InputError(
                 f"{body.source}: both {one} and {two} could be {column.name}. Choose with "
-                f'--column {column.name}=HEADER, or by place with --column "{column.name}=#{other + 1}".'
+                f'--column {column.name}=HEADER, or by place, as in "{column.name}=#{other + 1}".'
             )
         body.notes.append(f"The {column.name} is column {one}, though {two} fits as well.")
     return first

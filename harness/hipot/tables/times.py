@@ -169,8 +169,9 @@ def _dates(texts: list[str], date_of: NDArray[np.intp], stated: DateOrder | None
         del readings["ymd"]
     faults = {order: np.isnan(days[is_open]).sum() for order, days in readings.items()}
     best, *rivals = (order for order, count in faults.items() if count == min(faults.values()))
+    choice = " or ".join([best, *rivals])
+    reason = f"leaves open which is the day. Say so with --date-order {choice}."
     for rival in rivals:
-        reason = f"leaves open which is the day. Say so with --date-order {' or '.join([best, *rivals])}."
         _refuse((abs(readings[rival] - readings[best]) > 0)[date_of], reason)
     return readings[best]
 

@@ -20,17 +20,20 @@ LARGEST_CURRENT_A = 1e-3
 VOLTS = (Unit("V", ("volt", "volts", "V DC")), Unit("kV", ("kV DC",), 1e-3))
 OHMS = tuple(
     Unit(f"{p}Ohm", (f"{p}\u03a9", f"{p}Ohms", f"{word}ohm", f"{word}ohms"), 1e-3**power)
-    for power, (p, word) in enumerate([("", ""), ("k", "kil"), ("M", "meg"), ("G", "giga"), ("T", "tera")])
+    for power, (p, word) in enumerate(
+        [("", ""), ("k", "kil"), ("M", "meg"), ("G", "giga"), ("T", "tera")]
+    )
 )
 _SYNONYMS = {
     "time": "t, elapsed, elapsed time, test time, relative time, duration, seconds, minutes, sec, "
     "min, zeit, temps",
     "current": "polarization current, polarisation current, charging current, i pol, ip, "
-    "polarization, polarisation, pol, current, leakage current, leakage, i, reading, strom, courant",
+    "polarization, polarisation, pol, current, leakage current, leakage, i, reading, "
+    "strom, courant",
     "depolarization": "depolarization current, depolarisation current, depolarisation, "
     "discharging current, discharge current, i depol, i dep, depol",
     "resistance": "insulation resistance, IR, R, R iso, R ins, widerstand",
-    "voltage": "actual voltage, measured voltage, voltage, test voltage, applied voltage, U, V, volts",
+    "voltage": "actual voltage, measured voltage, voltage, test voltage, applied voltage, U, V",
     "temperature": "oil temperature, oil temp, top oil, temperature, temp, temperatur",
 }
 _UNITS = (SECONDS, AMPERES, AMPERES, OHMS, VOLTS, CELSIUS)
@@ -73,7 +76,11 @@ def _unmasked(time: Any, current: Any, celsius: Any = None) -> tuple[Any, ...]:
     seconds = floats(time, "time_s")
     amperes = floats(current, "current_a", seconds.size)
     kept = np.broadcast_to(~(np.ma.getmask(time) | np.ma.getmask(current)), seconds.shape)
-    return seconds[kept], amperes[kept], None if celsius is None else floats(celsius, "celsius", seconds.size)[kept]
+    return (
+        seconds[kept],
+        amperes[kept],
+        None if celsius is None else floats(celsius, "celsius", seconds.size)[kept],
+    )
 
 
 def _reversal(current: FloatArray) -> int | None:
@@ -93,7 +100,9 @@ def _voltage(table: Table, stated: float | None) -> float | None:
         return stated
     usual = float(np.median(logged))
     if "voltage" not in table.units and usual < 20 and (stated is None or abs(stated) >= 20):
-        raise InputError(f"{table.source}: a voltage of {usual:g} needs its unit: --unit voltage=kV or V.")
+        raise InputError(
+            f"{table.source}: a voltage of {usual:g} needs its unit: --unit voltage=kV or V."
+        )
     if stated is not None and abs(abs(stated) - usual) > 0.1 * usual:
         raise InputError(
             f'{table.source}: column "{table.headers["voltage"]}" says {usual:g} V, but --voltage '
@@ -105,21 +114,33 @@ def _voltage(table: Table, stated: float | None) -> float | None:
 def _currents(table: Table, voltage: float | None) -> FloatArray:
     """As logged, or from the resistance."""
     for name in ("current", "depolarization") if "depolarization" in table else ():
-        if name in table and name not in table.units and {"current", "depolarization"} & set(table.units):
+        if (
+            name in table
+            and name not in table.units
+            and {"current", "depolarization"} & set(table.units)
+        ):
             raise InputError(
                 f'{table.source}, column "{table.headers[name]}" has no unit, though the other '
                 f"current has one. State it with --unit {name}=UNIT."
             )
     if "current" in table:
-        table.refuse("current", abs(table.numbers["current"]) > 1e12, "is an instrument's overflow.")
+        table.refuse(
+            "current", abs(table.numbers["current"]) > 1e12, "is an instrument's overflow."
+        )
         return table.numbers["current"]
     if "resistance" not in table:
         raise InputError(table.missing(["current"]))
     if "resistance" not in table.units or voltage is None:
-        needed = "its unit, as in --unit resistance=MOhm" if voltage else "the --voltage of the test"
+        needed = (
+            "its unit, as in --unit resistance=MOhm" if voltage else "the --voltage of the test"
+        )
         raise InputError(f"{table.source} gives a resistance, which needs {needed}.")
     table.refuse("resistance", table.numbers["resistance"] <= 0, "is not a resistance.")
-    table.refuse("resistance", table.above["resistance"] | table.below["resistance"], "is out of the tester's range.")
+    table.refuse(
+        "resistance",
+        table.above["resistance"] | table.below["resistance"],
+        "is out of the tester's range.",
+    )
     return abs(voltage) / table.numbers["resistance"]
 
 
@@ -167,16 +188,22 @@ def read_trace(
     back = table.numbers.get("depolarization", np.full(len(table), np.nan))
     read, read_back = _in_order(table, current), _in_order(table, back)
     # Instruments write zeros once they are switched off, and in a column that they do not use.
-    charging, after = (r[: np.trim_zeros(x[r], "b").size] for r, x in ((read, current), (read_back, back)))
+    charging, after = (
+        r[: np.trim_zeros(x[r], "b").size] for r, x in ((read, current), (read_back, back))
+    )
     left_out = {
         "Rows at or before time zero": np.sum(clock <= 0),
         "Rows without a current": np.sum((clock > 0) & np.isnan(current) & np.isnan(back)),
-        "Closing zeros": read.size - charging.size + (read_back.size - after.size) * bool(after.size),
+        "Closing zeros": read.size
+        - charging.size
+        + (read_back.size - after.size) * bool(after.size),
     }
     notes = [*table.notes, *(f"{what} were left out: {n}." for what, n in left_out.items() if n)]
     if charging.size and not after.size and (start := _reversal(current[charging])):
         (charging, after), back = np.split(charging, [start]), current
-        notes.append(f"The current reverses after {clock[charging[-1]]:g} s; the rest is depolarization.")
+        notes.append(
+            f"The current reverses after {clock[charging[-1]]:g} s; the rest is depolarization."
+        )
     _check(table, clock[charging], current[charging])
     if 0 < after.size < MIN_SAMPLES:
         notes.append(f"The {after.size} depolarization readings are too few, and were left out.")

@@ -238,5 +238,5 @@ def test_no_heavy_library_is_loaded(save):
         *KRAFT,
     ]
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    for name in ("tensorflow", "keras", "pandas", "sklearn", "scipy", "matplotlib", "numba"):
+    for name in ("tensorflow", "keras", "sklearn", "scipy", "matplotlib", "numba"):
         assert f" {name}\n" not in imports

@@ -133,9 +133,9 @@ def test_bad_options_are_named(file, hipot, options, message):
         (
             "time,current",
             ([1, 2, 2, *TIME[3:]], CURRENT),
-            'row 4, column "time": "2.0" comes twice',
+            'row 4, column "time": "2" comes twice',
         ),
-        ("time,current", (TIME[:5], CURRENT[:5]), "5 readings"),
+        ("time,current", (TIME[:1], CURRENT[:1]), "1 readings"),
         ("time,volts", (TIME, CURRENT), "no column for: current"),
         ("time,current (nA),depol", (TIME, CURRENT, CURRENT), "--unit depolarization="),
     ],

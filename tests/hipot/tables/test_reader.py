@@ -114,9 +114,11 @@ def test_a_workbook_is_searched_for_its_table(workbook):
     assert table.rows.tolist() == [4, 5]
 
 
-def test_a_second_sheet_that_fits_is_mentioned_and_can_be_chosen(workbook):
+def test_a_second_sheet_that_fits_is_asked_about(workbook):
     path = workbook(north=[["x"], [1]], south=[["x"], [2]])
-    assert '"south"' in read_table(path, [Column("x")]).notes[0]
+    with pytest.raises(InputError, match=r'so does sheet "south".*--sheet all'):
+        read_table(path, [Column("x")])
+    assert read_table(path, [Column("x")], ReadOptions(sheet="all")).numbers["x"].tolist() == [1, 2]
     assert read_table(path, [Column("x")], ReadOptions(sheet="South")).numbers["x"] == [2]
     with pytest.raises(InputError, match='Did you mean "south"'):
         read_table(path, [Column("x")], ReadOptions(sheet="suoth"))
@@ -173,8 +175,10 @@ def test_an_ambiguous_number_is_settled_by_the_file_or_the_user(read, cell, poin
     with pytest.raises(InputError, match=r"could be 1\.234 or 1234.*--decimal"):
         read(f"x;y\n{cell};1\n", x)
     assert read(f"x;y\n{cell};1\n", x, decimal="point").numbers["x"] == [point]
-    assert read(f"x;y\n{cell};0.5\n", x).numbers["x"] == [point]
-    assert read(f"x;y\n{cell};0,5\n", x).numbers["x"] == [comma]
+    assert read(f"x;y\n{cell};0.5\n", [*x, Column("y")]).numbers["x"] == [point]
+    assert read(f"x;y\n{cell};0,5\n", [*x, Column("y")]).numbers["x"] == [comma]
+    with pytest.raises(InputError, match="--decimal"):
+        read(f"x;report\n{cell};24.17\n", x)
 
 
 def test_commas_in_remarks_do_not_cast_doubt_on_the_point(read):
@@ -286,7 +290,7 @@ def test_any_header_can_be_mapped_and_keeps_its_unit(read):
         (PLAIN, {"columns": {"furan": "FAL"}}, 'no column "FAL"'),
         (PLAIN, {"columns": {"furran": "FAL"}}, 'Did you mean "furan"'),
         (PLAIN, {"encoding": "ascii"}, "is not ascii text"),
-        (PLAIN.replace("C)\n", "C),furan\n"), {}, "could be furan"),
+        (HEAD.replace("\n", ",furan\n") + BODY.replace("\n", ",1\n"), {}, "could be furan"),
         (PLAIN.replace("80.5", "80,5"), {}, "row 3: 5 cells under a header of 4"),
         (PLAIN.replace("Süd", '"Süd'), {}, "row 2: a quote is never closed"),
         (b"PK\x03\x04 cut short", {}, "cannot be opened as a workbook"),
