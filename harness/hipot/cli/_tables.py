@@ -47,12 +47,17 @@ PlotOption = Annotated[
 ]
 
 
-def reads_a_table(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the options about a file, as `reading`. That is None if none is set."""
+def reads_a_table(command: Callable[..., None], bare: str | None = None) -> Callable[..., None]:
+    """Give a command the options about a file, as `reading`. That is None if none is set.
+
+    `bare` is the NAME that `--column HEADER` stands for, if the command reads one column.
+    """
 
     @functools.wraps(command)
     def with_options(**given: Any) -> None:
         stated = {name: value for name in _READING if (value := given.pop(name)) is not None}
+        if bare and "column" in stated:
+            stated["column"] = [x if "=" in x else f"{bare}={x}" for x in stated["column"]]
         command(**given, reading=_read_options(**stated) if stated else None)
 
     signature = inspect.signature(command)
