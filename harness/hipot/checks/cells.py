@@ -39,6 +39,10 @@ class Cell:
         return getattr(self.claim, "for_each", None)
 
     @property
+    def wide(self) -> bool:
+        return bool(self.table and self.scope.spec.tables[self.table].groups)
+
+    @property
     def let(self) -> Mapping[str, Formula]:
         return getattr(self.claim, "let", {})
 
@@ -75,10 +79,11 @@ class Cell:
             table = spec.tables[self.table]
             name = table.columns[0]
             label = [f"{name if table.named and len(name) > 2 else 'row'} {self.key}"]
+        titles = spec.tables[self.table].titles if self.wide else {}
         path = [slug(part) for part in ([self.key] if self.table else []) + list(parts)]
         defaults = {
             "where": claim.where,
-            "cell": ", ".join([*label, *parts]),
+            "cell": ", ".join([*label, *(titles.get(part, part) for part in parts)]),
             "note": "" if verdict in ("holds", "agrees") else claim.note,
             "assumptions": self.assumptions(),
         }

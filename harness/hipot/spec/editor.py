@@ -32,7 +32,7 @@ class EditorSchema(GenerateJsonSchema):
         parts["Experiment"]["additionalProperties"] = True
         parts["Table"] |= {
             "required": ["where"],
-            "oneOf": [{"required": keys} for keys in (["columns", "rows"], ["text"], ["csv"])],
+            "oneOf": [{"required": keys} for keys in (["rows"], ["text"], ["csv"])],
         }
         # An included part has none of the keys that the main file needs.
         main = result.pop("required")

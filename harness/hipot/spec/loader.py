@@ -18,6 +18,7 @@ from hipot.spec.schema import MAX_ALTERNATIVES, Spec
 FORMAT = 2
 _PACKAGE = Path(__file__).resolve().parents[1]
 _REFERENCE = re.compile(r"\$([A-Za-z]\w*)")
+_LAID_OUT = {"header", "groups", "unstack", "key"}
 _SUBSTITUTED = ("models", "experiments")
 
 
@@ -83,7 +84,7 @@ def _fill_tables(tables: Block) -> None:
                 f'{given.places[sources[1]]}: table "{name}" has both "{sources[0]}" and '
                 f'"{sources[1]}"; keep one.'
             )
-        if sources in (["text"], ["csv"]):
+        if sources in (["text"], ["csv"]) or (sources and given.keys() & _LAID_OUT):
             from hipot.spec.table_sources import fill_table
 
             tables[name] = table = Block()  # An alias may share the one that was written.

@@ -1,45 +1,203 @@
-"""A printed number, and the values that would round to it."""
+"""A printed number: the values that would round to it, its marks and its spread."""
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import lru_cache
 
-_PRINTED = re.compile(
-    r"""(?P<bound>[<>\u2264\u2265])?=?\s*
-    (?P<digits>[-+]?\s*(?:\d{1,3}(?:,\d{3})+|\d+|(?=\.\d))(?:\.\d*)?)
-    (?:\s*(?:[eE]|[x\u00d7*]\s*10\s*\^)\s*(?P<exponent>[-+]?\s*\d{1,3}))?
-    \s*%?\s*\**""",
-    re.VERBOSE | re.ASCII,
+UNBOUNDED = 1e300
+MAX_LENGTH = 120
+SIGNIFICANCE = 0.05
+
+_STYLES = {
+    "bold": re.compile(
+        r"^\*\*(.+?)\*\*|^__(.+?)__|<(?:b|strong)>(.+?)</(?:b|strong)>"
+        r"|\\(?:textbf|mathbf|bm|boldsymbol)\{((?:[^{}]|\{[^{}]*\})+)\}"
+    ),
+    "underline": re.compile(
+        r"<(?:u|ins)>(.+?)</(?:u|ins)>|\\(?:underline|uline)\{((?:[^{}]|\{[^{}]*\})+)\}"
+    ),
+    "italic": re.compile(
+        r"^\*([^*]+)\*|^_([^_]+)_|<(?:i|em)>(.+?)</(?:i|em)>|\\(?:textit|emph)\{([^{}]+)\}"
+    ),
+}
+_SPELLINGS = {
+    **dict.fromkeys("\u2010\u2011\u2012\u2013\u2014", "-"),
+    **dict.fromkeys(("\\times", "\\cdot", "\u00d7", "\u22c5", "\u2219", "\u2715"), "x"),
+    **dict.fromkeys(("\\pm", "+/-", "+/\u2212", "+-"), "\u00b1"),
+    **dict.fromkeys(("\\leq", "\\le", "\u2264", "\u2a7d"), "<="),
+    **dict.fromkeys(("\\geq", "\\ge", "\u2265", "\u2a7e"), ">="),
+    **dict.fromkeys(("\\ast", "\u2217", "\u204e"), "*"),
+    **{"\\dagger": "\u2020", "\\ddagger": "\u2021", "\\%": "%", "\\,": " ", "{,}": ",", "$": ""},
+    **{"<sup>": "^", "</sup>": "", "{": "", "}": ""},
+}
+_SPELLING = re.compile("|".join(map(re.escape, sorted(_SPELLINGS, key=len, reverse=True))))
+_RAISED = "\u2070\u00b9\u00b2\u00b3\u2074\u2075\u2076\u2077\u2078\u2079\u207a\u207b"
+_RAISED += "\u1d43\u1d47\u1d9c\u1d48\u1d49\u1da0\u1d4d\u02b0"
+_LOWERED = str.maketrans(_RAISED, "0123456789+\u2212abcdefgh")
+_SUPERSCRIPT = re.compile(f"[-\u2212]?[{_RAISED}]+(?:,[{_RAISED}]+)*")
+
+_SIGN = r"[-+\u2212]"
+_DIGITS = r"(?:(?:[1-9]\d{0,2}(?:[, ]\d{3})+|\d+)(?:\.\d*)?|\.\d+)"
+_EXPONENT = rf"(?:{_SIGN} ?)?\d{{1,3}}"
+_RAISED_TO = rf"(?: ?(?:\^|\*\*) ?(?:{_EXPONENT}|\({_EXPONENT}\)))"
+# Text copied from a PDF loses the raising: 1.2x10-3, and after decimals even 1.2x103.
+_POWER = rf"(?: ?[eE] ?{_EXPONENT}| ?[xX*\u00b7] ?10(?:{_RAISED_TO}| ?{_SIGN} ?\d{{1,3}}))"
+_NUMBER = rf"(?:{_SIGN} ?)?(?:10{_RAISED_TO}|\d\.\d+ ?x ?10[1-9]\d?|{_DIGITS}{_POWER}?)"
+_MARKS = r"(?: ?\^?[*\u2020\u2021\u00a7\u00b6#\u2191\u2193]| ?\^ ?[a-z](?:,?[a-z]){0,3})*"
+_LETTERS = r"(?: ?[a-f](?:,?[a-f]){0,3}|\^\d)?"
+_BETWEEN = r" ?(?:[-,;~]|to) ?"
+
+
+def _figure(name: str) -> str:
+    return rf"(?P<{name}>{_NUMBER}) ?%?"
+
+
+_PLAIN = re.compile(r"-?\d+(?:\.\d+)?", re.ASCII)
+_VALUE = re.compile(
+    rf"(?:[pP] ?(?=[<>=]))?(?:(?P<bound>[<>]=?)|[=~\u2248])? ?{_figure('value')}"
+    rf"(?P<marks>{_MARKS})"
+    rf"(?: ?\u00b1 ?{_figure('spread')}"
+    rf"| ?[(\[]\u00b1? ?{_figure('bracketed')}[)\]]"
+    rf"| ?[(\[]{_figure('lower')}{_BETWEEN}{_figure('upper')}[)\]])?"
+    rf"(?P<letters>{_LETTERS})(?P<closing>{_MARKS})",
+    re.ASCII,
 )
-_TYPESET = str.maketrans({"\u2212": "-", "\u2013": "-", "\u00a0": " ", "\u2009": " "})
-_UNBOUNDED = 1e300
+_RANGE = re.compile(
+    rf"{_figure('lower')} ?(?:--?|~|to) ?{_figure('upper')}(?P<marks>{_MARKS})", re.ASCII
+)
+_LIMITS = re.compile(
+    rf"[(\[]{_figure('lower')}(?:, |; ?| ?- ?| to |(?<=\.\d\d),){_figure('upper')}[)\]]"
+    rf"(?P<marks>{_MARKS})",
+    re.ASCII,
+)
+_SHARED_POWER = re.compile(rf"\(({_SIGN}?{_DIGITS}) ?\u00b1 ?({_DIGITS})\)({_POWER})", re.ASCII)
+# "10-3" cannot be a range, which rises; nor can it after a bound or with a true minus sign.
+_FLAT_POWER = re.compile(r"^10(?=-[1-9]$)|(?<![\d.])10(?=\u2212\d)|(?<=[<>=])( ?)10(?=-\d)")
+_PARTS = re.compile(r"(?P<digits>.*?)(?:(?:[eE]|[xX*\u00b7]10|(?<![\d.])10(?=[*^]))(?P<power>.+))?")
+_NOT_SIGNIFICANT = re.compile(r"n\.? ?s\.?|not significant", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Printed:
-    """`79.06` is 79.055 to 79.065. A percent sign or significance star changes nothing."""
+    """`79.06` is 79.055 to 79.065. A percent sign or a mark changes nothing."""
 
     text: str
     value: float
     low: float
     high: float
+    step: float = 0
+    """One unit of the last digit; 0 for a bound or a range, which are not simply rounded."""
+    bound: str = ""
+    """`<`, `<=`, `>` or `>=`."""
+    marks: frozenset[str] = frozenset()
+    """`bold`, `underline`, `italic`, a run of stars, and each symbol or footnote letter."""
+    spread: "Printed | None" = None
+    lower: "Printed | None" = None
+    upper: "Printed | None" = None
+
+
+def unstyled(text: str) -> tuple[str, frozenset[str]]:
+    """A cell without its bold, underline and italics, and which of these it had."""
+    found: set[str] = set()
+    while len(text) <= MAX_LENGTH and any(sign in text for sign in "*_<\\"):
+        before = text
+        for style, pattern in _STYLES.items():
+            text, count = pattern.subn(lambda match: match[match.lastindex or 0], text)
+            found |= {style} if count else set()
+        if text == before:
+            break
+    return text, frozenset(found)
+
+
+def plain_text(text: str) -> str:
+    return unstyled(text)[0]
+
+
+def not_significant(text: str) -> bool:
+    """Whether a cell is `ns`, which is a p above 0.05 but no other kind of number."""
+    return bool(_NOT_SIGNIFICANT.fullmatch(plain_text(text).strip()))
+
+
+def _in_one_spelling(text: str) -> str:
+    text = _SUPERSCRIPT.sub(lambda match: "^" + match[0].translate(_LOWERED), text)
+    text = " ".join(_SPELLING.sub(lambda match: _SPELLINGS[match[0]], text).split())
+    text = re.sub(r"(?<=\d)\u00b7(?=\d)(?!10 ?[-\u2212^])", ".", text)  # A raised decimal point.
+    return _FLAT_POWER.sub("10^", _SHARED_POWER.sub("\\1\\3\u00b1\\2\\3", text))
+
+
+def _rounded(text: str) -> Printed:
+    parts = _PARTS.fullmatch(re.sub(r"[ ,()]", "", text).replace("\u2212", "-"))
+    assert parts is not None
+    digits = parts["digits"] + ("" if parts["digits"].strip("+-") else "1")
+    return _with_rounding(text, Decimal(f"{digits}e{(parts['power'] or '0').lstrip('^*')}"))
+
+
+def _with_rounding(text: str, number: Decimal) -> Printed:
+    step = Decimal(1).scaleb(int(number.as_tuple().exponent))
+    low, high = float(number - step / 2), float(number + step / 2)
+    return Printed(text, float(number), low, high, float(step))
+
+
+def _marks(text: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\*+|[^\s,^]", text.replace("^", "")))
+
+
+def _range(match: re.Match[str]) -> Printed | None:
+    lower, upper = _rounded(match["lower"]), _rounded(match["upper"])
+    if lower.value > upper.value:
+        return None
+    middle, marks = (lower.value + upper.value) / 2, _marks(match["marks"])
+    return Printed("", middle, lower.low, upper.high, marks=marks, lower=lower, upper=upper)
+
+
+def _bounded(number: Printed, bound: str) -> Printed:
+    if bound.startswith("<"):
+        low = 0.0 if number.value > 0 else -UNBOUNDED
+        return replace(number, low=low, high=number.value, step=0, bound=bound)
+    return replace(number, low=number.value, high=UNBOUNDED, step=0, bound=bound)
+
+
+def _spread(match: re.Match[str], number: Printed) -> Printed | None:
+    written = match["spread"] or match["bracketed"]
+    if written and written.isdigit() and number.step < 1 and f"{number.text}(" in match[0]:
+        # In 0.412(3), the bracket counts units of the last digit.
+        last_digit = Decimal(repr(number.step)).adjusted()
+        if f"({written})" in match[0]:
+            return _with_rounding(written, Decimal(written).scaleb(last_digit))
+    return _rounded(written) if written else None
+
+
+def _value(match: re.Match[str]) -> Printed | None:
+    if match["letters"] and "." not in match[0]:  # "3a" is a label, and "2^5" no footnote.
+        return None
+    number = _rounded(match["value"])
+    lower, upper = (match[end] and _rounded(match[end]) for end in ("lower", "upper"))
+    number = replace(
+        number,
+        marks=_marks(f"{match['marks']} {match['letters']} {match['closing']}"),
+        spread=_spread(match, number),
+        lower=lower or None,
+        upper=upper or None,
+    )
+    return _bounded(number, match["bound"]) if match["bound"] else number
 
 
 @lru_cache(maxsize=65536)
 def parse_printed(text: str) -> Printed | None:
     """The number that `text` prints, or None if it is not one."""
-    match = _PRINTED.fullmatch(text.translate(_TYPESET).strip()) if len(text) < 80 else None
-    if match is None or re.match(r"[-+]?\s*0\d*,", match["digits"]):  # 0,125 has a decimal comma
+    if len(text) > MAX_LENGTH:
         return None
-    number = Decimal(re.sub(r"[\s,]", "", f"{match['digits']}e{match['exponent'] or 0}"))
-    value = float(number)
-    if not math.isfinite(value):
+    if _PLAIN.fullmatch(text):
+        return _with_rounding(text, Decimal(text))
+    plain, styles = unstyled(text.strip().strip("$"))
+    plain = _in_one_spelling(plain)
+    if match := _VALUE.fullmatch(plain):
+        number = _value(match)
+    else:
+        match = _RANGE.fullmatch(plain) or _LIMITS.fullmatch(plain)
+        number = _range(match) if match else None
+    if number is None or not math.isfinite(number.high - number.low):
         return None
-    if match["bound"] in ("<", "\u2264"):
-        return Printed(text, value, 0.0 if value > 0 else -_UNBOUNDED, value)
-    if match["bound"]:
-        return Printed(text, value, value, _UNBOUNDED)
-    half = Decimal(5).scaleb(int(number.as_tuple().exponent) - 1)
-    return Printed(text, value, float(number - half), float(number + half))
+    return replace(number, text=text, marks=number.marks | styles)

@@ -196,7 +196,7 @@ class _Checker:
         if table := getattr(claim, "for_each", None):
             if not self.known((*path, "for_each"), "table", [table], spec.tables):
                 return
-            names |= set(spec.tables[table].columns)
+            names |= {*spec.tables[table].columns, *["across"] * bool(spec.tables[table].groups)}
             lacking = f'table "{table}" lacks'
             columns = getattr(claim, "columns", ())
             self.known((*path, "columns"), "column", columns, spec.tables[table].columns)

@@ -1,6 +1,5 @@
 """The spec as a whole."""
 
-from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -8,7 +7,6 @@ from pydantic import (
     BeforeValidator,
     Field,
     PrivateAttr,
-    StrictBool,
     model_validator,
 )
 
@@ -17,10 +15,11 @@ from hipot.spec.document import Block, Place, locate, plain
 from hipot.spec.editor import EditorSchema
 from hipot.spec.equations import Equation, Property
 from hipot.spec.experiments import Dataset, Experiment, Json
-from hipot.spec.fields import Cell, Name, Part, Share, Slug, Text, Texts, bad_key, slug, usable_id
+from hipot.spec.fields import Name, Part, Share, Slug, Text, Texts, bad_key, usable_id
 from hipot.spec.models import Models
-from hipot.spec.printed import parse_printed
+from hipot.spec.printed import not_significant, parse_printed
 from hipot.spec.score_claims import Finding
+from hipot.spec.table import Table
 
 MAX_ALTERNATIVES = 20
 
@@ -42,33 +41,9 @@ class Number(Part):
 
     @model_validator(mode="after")
     def _numeric(self) -> Self:
-        if parse_printed(self.printed) is None:
+        if parse_printed(self.printed) is None and not not_significant(self.printed):
             raise bad_key("printed", f'"{self.printed}" is not a number such as 79.06 or 2e8.')
         return self
-
-
-class Table(Part):
-    """A printed table, as `rows`, pasted `text` or a `csv`. Its first column names the rows."""
-
-    where: Texts = Field(min_length=1)
-    columns: list[Name] = Field(min_length=1)
-    exact: Texts = Field([], description="Columns of counts, which were not rounded.")
-    rows: list[list[Cell]] = Field(min_length=1)
-    text: str | None = Field(None, description="After `|`: cells between tabs, pipes or spaces.")
-    csv: str | None = Field(None, description="A file beside the spec.")
-    header: StrictBool | None = Field(None, description="Whether `text` or `csv` has a header.")
-    decimal: Literal["point", "comma"] | None = Field(None, description="Of `text` or `csv`.")
-
-    @cached_property
-    def named(self) -> bool:
-        """Whether the first cells tell the rows apart, even as parts of an id."""
-        first = {slug(row[0]) for row in self.rows if row[0]}
-        return len(first) == len(self.rows)
-
-    @cached_property
-    def keys(self) -> list[str]:
-        """A name for each row: its first cell, or else its number."""
-        return [str(row[0] if self.named else n) for n, row in enumerate(self.rows, 1)]
 
 
 class Coverage(Part):

@@ -10,8 +10,9 @@ from hipot.spec.formula.evaluate import Definitions, Names, TableValue, key_text
 from hipot.spec.formula.intervals import interval
 from hipot.spec.formula.numeric import NUMERIC
 from hipot.spec.formula.syntax import Formula
-from hipot.spec.printed import parse_printed
-from hipot.spec.schema import Spec, Table
+from hipot.spec.printed import not_significant, parse_printed, plain_text
+from hipot.spec.schema import Spec
+from hipot.spec.table import Table
 
 View = Callable[[str | None, bool], Any]
 """From a cell's text, and whether it is exact, to its value in a formula."""
@@ -21,10 +22,10 @@ _BLANKS = {None, "", "-", "\u2013", "\u2014"}
 
 def central(text: str | None, exact: bool = True) -> Any:
     """The printed value itself. A blank is NaN, and other text stays text."""
-    if text is None or text in _BLANKS:
+    if text is None or text in _BLANKS or not_significant(text):
         return math.nan
     number = parse_printed(text)
-    return text if number is None else number.value
+    return plain_text(text) if number is None else number.value
 
 
 def rounded(text: str | None, exact: bool) -> Any:
@@ -34,7 +35,7 @@ def rounded(text: str | None, exact: bool) -> Any:
 
 
 def as_text(text: str | None, exact: bool) -> str:
-    return text or ""
+    return text if text and parse_printed(text) else plain_text(text or "")
 
 
 def _column(values: list[Any]) -> Any:
@@ -49,6 +50,13 @@ def _table(table: Table, view: View) -> TableValue:
         }
         for row in table.rows
     ]
+    lines: dict[int, list[dict[str, Any]]] = {}
+    for line, row in zip(table.layout.lines, rows, strict=False):
+        lines.setdefault(line, []).append(row)
+    for same in lines.values():
+        across = {name: _column([row[name] for row in same]) for name in table.columns}
+        for row in same:
+            row.setdefault("across", TableValue(across, {}))
     by_key = dict(zip(table.keys, rows, strict=True))
     for key, row in zip(table.keys, rows, strict=True):
         by_key.setdefault(key_text(central(key)), row)

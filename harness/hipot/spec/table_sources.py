@@ -1,200 +1,101 @@
-"""Turns a pasted table, or a CSV beside the spec, into the `columns` and `rows` of a table."""
+"""Turns the lines of a printed table into the `columns` and `rows` of a spec's table."""
 
-import csv
 import re
-import unicodedata
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
-from keyword import iskeyword
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from hipot.errors import InputError
-from hipot.spec.document import MAX_BYTES, MAX_VALUES, Block, Items, Lines, Place
+from hipot.spec.document import Block, Items, Place, plain
 from hipot.spec.printed import parse_printed
-from hipot.tables import read_cells
+from hipot.spec.table import MAX_HEADER_ROWS, Layout
+from hipot.spec.table_grid import FIGURE, Line, figures_in, from_csv, pasted
+from hipot.spec.table_headers import (
+    Row,
+    Wide,
+    column_names,
+    headings,
+    leading_count,
+    repeat_down,
+    title,
+)
 from hipot.tables.numbers import MISSING, is_value, proven_marks
 
-MAX_LINE = 10_000
-
-_RULE = re.compile(r"[-=_\u2500\s|+:]*")
-_UNIT = re.compile(r"[(\[].*[)\]]")
-_FOOTNOTE = re.compile(r"(?i)(notes?|sources?)\b|[*#\u2020]")
-_FIGURE = re.compile(
-    r"""(?P<before>[-+<>=\u2212\u2013\u2264\u2265\s]*)
-    (?P<digits>[.,]?\d(?:[\d.,'\u2019\s]*\d)?)
-    (?P<after>\s*(?:[eE]|[x\u00d7*]\s*10\s*\^)\s*[-+\u2212\u2013]?\s*\d+)?(?P<marks>[\s%*]*)""",
-    re.VERBOSE,
-)
+_UNIT = re.compile(r"[(\[](?![-\d.,\s]{2,}.$).*[)\]]")
+_NOTE = re.compile(r"(?i)(notes?|sources?) ?[:.]|[*\u2020\u2021]+(?![^*]*\*\*$).* |# .* ")
 
 
-@dataclass(frozen=True)
-class _Row:
-    place: Place
-    cells: list[str]
-
-    @cached_property
-    def extent(self) -> int:
-        """How many cells there are, up to the last that holds anything."""
-        return max((n for n, cell in enumerate(self.cells, 1) if cell), default=0)
-
-    @cached_property
-    def figures(self) -> list[str]:
-        return [digits for cell in self.cells if (digits := _digits(cell))]
+def _is_note(line: Line, width: int) -> bool:
+    """A sentence under the table. A line with a number in a row's place is always a row."""
+    if not _NOTE.match(" ".join(filter(None, line.cells))):
+        return False
+    if len(line.cells) == width:
+        return width > 1 and not any(map(figures_in, line.cells[1:])) and line.extent < width
+    return not any(map(figures_in, line.cells[1:2]))
 
 
-def _digits(cell: str) -> str:
-    """The figure in a cell that prints a number, without sign, exponent or percent."""
-    match = _FIGURE.fullmatch(cell) if len(cell) < 80 else None
-    return match["digits"] if match and is_value(match["digits"]) else ""
+def _without_notes(lines: list[Line]) -> list[Line]:
+    lines = [line for line in lines if line.extent and not line.cells[0].startswith("```")]
+    widths = Counter(len(line.cells) for line in lines)
+    while lines and _is_note(lines[-1], widths.most_common(1)[0][0]):
+        lines.pop()
+    return lines
 
 
-def _by_gutters(lines: list[str]) -> list[list[str]]:
-    """Cut where every line has two spaces, which keeps a blank cell in its column."""
-    used = {n for line in lines for n, character in enumerate(line) if not character.isspace()}
-    starts = [n for n in sorted(used) if n - 1 not in used and n - 2 not in used]
-    spans = list(zip(starts, [*starts[1:], None], strict=True))
-    return [[line[start:end] for start, end in spans] for line in lines]
-
-
-def _by_spaces(lines: list[str]) -> list[list[str]]:
-    """Wide gaps if they line up or come out even, since labels may hold single spaces."""
-    wide = [re.split(r"\s{2,}", line.strip()) for line in lines]
-    width = max(map(len, wide))
-    if 2 * sum(len(cells) > 1 for cells in wide) <= len(wide):
-        commas = 2 * sum("," in line for line in lines) > len(lines) and "," in lines[0]
-        if commas and not any(_digits(word) for word in lines[-1].split()[:-1]):
-            return [next(csv.reader([line], skipinitialspace=True)) for line in lines]
-        return [line.split() for line in lines]
-    inside = [n for n, cells in enumerate(wide) if len(cells) > 1]  # Not titles or notes.
-    if all(len(wide[n]) == width for n in inside):
-        return wide
-    aligned = dict(zip(inside, _by_gutters([lines[n] for n in inside]), strict=True))
-    merged = any("  " in cell.strip() for cells in aligned.values() for cell in cells)
-    if not merged and len(aligned[inside[0]]) == width:
-        return [aligned.get(n, cells) for n, cells in enumerate(wide)]
-    words = [line.split() for line in lines]
-    return words if len({len(words[n]) for n in inside}) == 1 else wide
-
-
-def _split(lines: list[str]) -> list[list[str]]:
-    def in_most(separator: str) -> bool:
-        return 2 * sum(separator in line.strip() for line in lines) > len(lines)
-
-    if in_most("|"):
-        inner = (line.strip().removeprefix("|").removesuffix("|") for line in lines)
-        return [[c.replace("\\|", "|") for c in re.split(r"(?<!\\)\|", line)] for line in inner]
-    if in_most("\t"):
-        # Editors trim trailing tabs, so a short row ends in blanks.
-        rows = [line.split("\t") for line in lines]
-        width = max(map(len, rows))
-        return [row + [""] * (width - len(row)) for row in rows]
-    return [line.split(";") for line in lines] if in_most(";") else _by_spaces(lines)
-
-
-def _pasted(text: str, place: Place) -> list[_Row]:
-    if not isinstance(text, Lines):
-        raise InputError(f'{place}: write "text: |", and the table on indented lines below it.')
-    numbered = enumerate(text.split("\n"), text.first.line)
-    lines = {n: line for n, line in numbered if not _RULE.fullmatch(line)}
-    longest = max(map(len, lines.values()), default=0)
-    if longest > MAX_LINE or longest * len(lines) > MAX_BYTES:
-        raise InputError(
-            f"{place}: past the limit of {MAX_LINE:,} characters a line, or {MAX_BYTES:,} in all."
-        )
-    split = _split(list(lines.values())) if lines else []
-    return [
-        _Row(Place(place.file, line), [cell.strip() for cell in cells])
-        for line, cells in zip(lines, split, strict=True)
-    ]
-
-
-def _from_csv(file: Path) -> tuple[list[_Row], bool]:
-    """The rows, and whether semicolons part them, as they do where commas are decimal."""
-    if file.stat().st_size > MAX_BYTES:
-        raise InputError(f"{file}: larger than the limit of {MAX_BYTES:,} bytes for a table.")
-    cells = read_cells(file)
-    if cells.separator is None:
-        raise InputError(
-            f"{file}: a workbook stores 110.60 as 110.6, which loses the printed digits. "
-            "Save the sheet as CSV, with its numbers shown as the paper prints them."
-        )
-    if cells.grid.size > MAX_VALUES:
-        raise InputError(f"{file}: more than the limit of {MAX_VALUES:,} cells for a table.")
-    return [
-        _Row(Place(file, int(line)), [" ".join(cell.split()) for cell in row[:width]])
-        for line, row, width in zip(cells.rows, cells.grid.tolist(), cells.widths, strict=True)
-    ], cells.separator == ";"
-
-
-def _without_notes(rows: list[_Row]) -> list[_Row]:
-    """Code fences go, and footnotes: short last lines that begin like one."""
-    rows = [row for row in rows if not row.cells[0].startswith("```")]
-    width = max((row.extent for row in rows), default=0)
-    while rows and rows[-1].extent < width and _FOOTNOTE.match(rows[-1].cells[0]):
-        rows.pop()
-    return rows
-
-
-def _holds_units(row: _Row) -> bool:
+def _holds_units(line: Line) -> bool:
     """Under the header: no figure, and either no row name or nothing but brackets."""
-    bracketed = all(_UNIT.fullmatch(cell) for cell in row.cells if cell)
-    return not row.figures and (bracketed or row.cells[0].lower() in MISSING)
+    bracketed = all(_UNIT.fullmatch(cell) for cell in line.cells if cell)
+    return not line.figures and (bracketed or line.cells[0].lower() in MISSING)
 
 
-def _header_and_body(rows: list[_Row], table: Block) -> tuple[_Row | None, list[_Row]]:
+def _header_rows(table: Block) -> int | None:
+    given = plain(table.get("header"))
+    if given is None:
+        return len(_listed(table, "groups")) + 1 if "groups" in table else None
+    if not isinstance(given, int) or not 0 <= given <= MAX_HEADER_ROWS:
+        raise InputError(
+            f'{table.places["header"]}: "header" is true, false, or a number of rows up to '
+            f"{MAX_HEADER_ROWS}."
+        )
+    return int(given)
+
+
+def _header_and_body(lines: list[Line], table: Block) -> tuple[list[Line], list[Line]]:
     """Titles are the short lines at the top that hold no figure."""
-    extents = Counter(row.extent for row in rows if row.figures) or Counter(r.extent for r in rows)
+    extents = Counter(r.extent for r in lines if r.figures) or Counter(r.extent for r in lines)
     usual = max(extents, key=lambda extent: (extents[extent], extent))
-    named = table.get("columns")
-    usual = min(usual, len(named)) if isinstance(named, list) else usual
-    start = next(n for n, row in enumerate(rows) if row.extent >= usual or row.figures)
-    first, has_header = rows[start], table.get("header")
-    if has_header is None and first.figures:
-        if named is None or all(figure.isdigit() for figure in first.figures):
+    named, count = table.get("columns"), _header_rows(table)
+    usual = min(usual, len(named)) if isinstance(named, list) and "groups" not in table else usual
+    usual = usual if count in (None, 1) else min(usual, 2)
+    start = next(n for n, line in enumerate(lines) if line.extent >= usual or line.figures)
+    if count is None and (figures := lines[start].figures):
+        if named is None or all(figure.isdigit() for figure in figures):
             raise InputError(
-                f"{first.place}: this line holds numbers, so it may be a header or a row. "
+                f"{lines[start].place}: this line holds numbers, so it may be a header or a row. "
                 'Give the table "header: true", or "header: false" and its "columns".'
             )
-        has_header = False
-    if has_header is False:
-        return None, rows[start:]
-    body = [row for row in rows[start + 1 :] if row.cells != first.cells]
-    return first, body[1:] if body and _holds_units(body[0]) else body
+        count = 0
+    end = start + (1 if count is None else count)
+    header = lines[start:end]
+    body = [line for line in lines[end:] if all(line.cells != above.cells for above in header)]
+    return header, body[1:] if header and body and _holds_units(body[0]) else body
 
 
-def _without_empty_columns(header: _Row | None, body: list[_Row]) -> tuple[_Row | None, list[_Row]]:
-    rows = [header, *body] if header else body
-    filled = {n for row in rows for n, cell in enumerate(row.cells) if cell}
-    rows = [replace(r, cells=[c for n, c in enumerate(r.cells) if n in filled]) for r in rows]
-    return (rows[0], rows[1:]) if header else (None, rows)
+def _without_empty_columns(header: list[Line], body: list[Line]) -> tuple[list[Line], list[Line]]:
+    filled = {n for line in header + body for n, cell in enumerate(line.cells) if cell}
+
+    def kept(lines: list[Line]) -> list[Line]:
+        return [replace(r, cells=[c for n, c in enumerate(r.cells) if n in filled]) for r in lines]
+
+    return kept(header), kept(body)
 
 
-def _column_name(title: str, number: int) -> str:
-    """`DP (ANFIS)` becomes `dp_anfis`."""
-    letters = unicodedata.normalize("NFKD", title).lower()
-    words = re.findall(r"[^\W_]+", "".join(c for c in letters if not unicodedata.combining(c)))
-    name = "_".join(words) or f"column{number}"
-    return f"{name}_" if iskeyword(name) else f"col_{name}" if name[0].isdigit() else name
-
-
-def _columns(header: _Row) -> Items:
-    columns = Items()
-    for number, title in enumerate(header.cells, 1):
-        if (name := _column_name(title, number)) in columns:
-            raise InputError(
-                f'{header.place}: two headers give the name "{name}". '
-                'Name every column in the table\'s "columns".'
-            )
-        columns.add(name, header.place)
-    return columns
-
-
-def _decimal_mark(body: list[_Row], semicolons: bool) -> str:
+def _decimal_mark(body: list[Line], semicolons: bool) -> str:
     """The mark that the table's own numbers prove. `1,234` alone is never guessed."""
-    places = {figure: row.place for row in reversed(body) for figure in row.figures}
-    marked = [figure for figure in reversed(places) if "," in figure or "." in figure]
+    places = {figure: line.place for line in reversed(body) for figure in line.figures}
+    marked = [f for f in reversed(places) if ("," in f or "." in f) and is_value(f)]
     proven = proven_marks(marked)
     doubts = [figure for figure in marked if semicolons or "," in figure]
     if len(proven) == 1 or not doubts:
@@ -209,38 +110,115 @@ def _decimal_mark(body: list[_Row], semicolons: bool) -> str:
 
 def _with_point(cell: str, mark: str) -> str:
     """The same printed digits, with a decimal point and no grouping."""
-    digits = _digits(cell)
-    if not digits or proven_marks([digits]) - {mark}:
+    if mark == "point" and cell.replace(".", "").isdigit():
         return cell
-    group = "." if mark == "comma" else ","
-    return cell.replace(digits, re.sub(rf"[{group}'\u2019\s]", "", digits).replace(",", "."), 1)
+    figures = figures_in(cell)
+    if not figures or not all(map(is_value, figures)) or proven_marks(figures) - {mark}:
+        return cell
+    grouping = re.compile(rf"[{'.' if mark == 'comma' else ','}'\u2019\s]")
+    return FIGURE.sub(lambda figure: grouping.sub("", figure[0]).replace(",", "."), cell)
 
 
-def _cells(body: list[_Row], mark: str) -> Iterator[list[str | None]]:
-    rows = [[_with_point(cell, mark) for cell in row.cells] for row in body]
+def _cells(body: list[Line], mark: str) -> list[Row]:
+    rows = [[_with_point(cell, mark) for cell in line.cells] for line in body]
     numeric = {n for row in rows for n, cell in enumerate(row) if parse_printed(cell)}
-    for row in rows:
-        yield [
-            None if not cell or (n in numeric and cell.lower() in MISSING) else cell
-            for n, cell in enumerate(row)
-        ]
+    return [
+        [None if not c or (n in numeric and c.lower() in MISSING) else c for n, c in enumerate(row)]
+        for row in rows
+    ]
+
+
+def _listed(table: Block, key: str) -> list[str]:
+    given = table.get(key, [])
+    names = given if isinstance(given, list) else [given]
+    if not all(isinstance(name, str) for name in names):
+        raise InputError(f'{table.places[key]}: "{key}" takes a name or a list of names.')
+    return names
+
+
+def _set(table: Block, key: str, items: Iterable[Any], places: Iterable[Place]) -> None:
+    table[key] = listed = Items()
+    for item, place in zip(items, places, strict=False):
+        listed.add(item, place)
+    table.places.setdefault(key, listed.places[0] if listed else table.places["rows"])
+
+
+def _written_rows(table: Block) -> list[Line]:
+    rows = table["rows"]
+    if not isinstance(rows, Items) or not all(isinstance(row, list) for row in rows):
+        raise InputError(f'{table.places["rows"]}: "rows" is a list of lists of cells.')
+    return [
+        Line(place, ["" if cell is None else str(cell) for cell in row])
+        for row, place in zip(rows, rows.places, strict=True)
+    ]
+
+
+def _lines(table: Block, file: Path | None) -> tuple[list[Line], list[Line], str]:
+    """The header, the body and its decimal mark."""
+    if "rows" in table:
+        lines, count = _written_rows(table), _header_rows(table) or 0
+        return lines[:count], lines[count:], "point"
+    lines, semicolons = from_csv(file) if file else (pasted(table["text"], table.places["text"]), 0)
+    lines = _without_notes(lines)
+    header, body = _header_and_body(lines, table) if lines else ([], [])
+    named = table.get("columns")
+    if not isinstance(named, list) or any(len(line.cells) != len(named) for line in body):
+        header, body = _without_empty_columns(header, body)
+    mark = table.get("decimal") or _decimal_mark(body, bool(semicolons))
+    return header, body, "comma" if mark == "comma" else "point"
+
+
+def _unfold(table: Block, header: list[Line], body: list[Line], rows: list[Row]) -> None:
+    groups, key = _listed(table, "groups"), _listed(table, "key")
+    if not 0 < len(groups) <= len(header):
+        place = table.places.get("groups") or table.places["unstack"]
+        raise InputError(f'{place}: "groups" names from 1 to all of the rows of the header.')
+    width, place = Counter(map(len, rows)).most_common(1)[0][0], header[-1].place
+    for line in body:
+        if len(line.cells) != width:
+            raise InputError(f"{line.place}: this row has {len(line.cells)} cells, not {width}.")
+    over = headings(header, width)
+    unstack = next(iter(_listed(table, "unstack")), None)
+    leading = _listed(table, "columns")
+    if not leading:
+        first = over[: leading_count(over, len(groups), len({*key, unstack} - {None}))]
+        leading = column_names([heading[-1] or title(heading) for heading in first], place)
+        if unknown := [name for name in key if name not in leading]:
+            # Over its row labels, a header mostly prints nothing, or the names of its own rows.
+            leading[: len(key)] = key if len(unknown) == len(key) else leading[: len(key)]
+    if len(leading) >= width:
+        raise InputError(
+            f'{place}: no column is left for the groups. "columns" names those before.'
+        )
+    spanning = [name for name in key if name != unstack] if unstack else key[:-1]
+    repeat_down(rows, [leading.index(name) for name in spanning if name in leading])
+    columns, unfolded, layout = Wide(place, over, leading, groups, unstack).unfold(rows)
+    _set(table, "columns", columns, [place] * len(columns))
+    _set(table, "rows", unfolded, (body[max(at.values())[0]].place for at in layout.origins))
+    if unstack in key:
+        table["key"] = [name for name in key if name != unstack]
+    table.add("layout", layout, place)
 
 
 def fill_table(table: Block, file: Path | None) -> None:
-    """Add `rows`, and `columns` unless they are given, from `file` or else the table's `text`."""
-    place = table.places["csv" if file else "text"]
-    lines, semicolons = _from_csv(file) if file else (_pasted(table["text"], place), False)
-    lines = _without_notes([row for row in lines if row.extent])
-    header, body = _header_and_body(lines, table) if lines else (None, [])
+    """Set `rows`, and `columns` unless they are given, from `file` or else the table itself."""
+    place = next(table.places[source] for source in ("csv", "text", "rows") if source in table)
+    header, body, mark = _lines(table, file)
     if not body:
         raise InputError(f"{place}: the table has no row below its header.")
-    named = table.get("columns")
-    if not isinstance(named, list) or any(len(row.cells) != len(named) for row in body):
-        header, body = _without_empty_columns(header, body)
+    rows = _cells(body, mark)
+    table.places["rows"] = place
+    if "groups" in table or "unstack" in table:
+        return _unfold(table, header, body, rows)
+    titles = header[0].cells if header else []
+    if len(header) > 1:
+        titles = list(map(title, headings(header, max(map(len, rows)))))
     if header and "columns" not in table:
-        table.add("columns", _columns(header), header.place)
-    mark = table.get("decimal") or _decimal_mark(body, semicolons)
-    rows = Items()
-    for row, cells in zip(body, _cells(body, "comma" if mark == "comma" else "point"), strict=True):
-        rows.add(cells, row.place)
-    table.add("rows", rows, place)
+        _set(
+            table, "columns", column_names(titles, header[0].place), [header[0].place] * len(titles)
+        )
+    columns = _listed(table, "columns")
+    repeat_down(rows, [columns.index(n) for n in _listed(table, "key")[:-1] if n in columns])
+    _set(table, "rows", rows, (line.place for line in body))
+    table.add("layout", Layout(dict(zip(columns, titles, strict=False))), place)
+    return None

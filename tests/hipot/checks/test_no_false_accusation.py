@@ -12,8 +12,8 @@ from hipot.checks.printed import grade_printed
 from hipot.spec.claims import PrintedClaim
 from hipot.spec.loader import bundled_specs, load_spec
 from hipot.spec.printed import parse_printed
-from hipot.spec.schema import Table
 from hipot.spec.scope import Scope, as_text
+from hipot.spec.table import Table
 
 
 def correlation(random):

@@ -33,3 +33,81 @@ def test_digits_give_the_interval(text, value, low, high):
 )
 def test_other_text_is_no_number(text):
     assert parse_printed(text) is None
+
+
+POWERS = [
+    "1.2e-3",
+    "1.2E\u221203",
+    "1.2\u00d710\u22123",
+    "1.2 \u00d7 10\u207b\u00b3",
+    "1.2 x 10\u20133",
+    "1.2\u00b710^-3",
+    "1.2*10**-3",
+    "1.2x10^(-3)",
+    "1.2\u00d710<sup>-3</sup>",
+    r"$1.2 \times 10^{-3}$",
+    r"\mathbf{1.2\cdot10^{-3}}",
+    "(1.2 \u00b1 0.3) \u00d7 10^-3",
+    "0\u00b70012",
+]
+
+
+@pytest.mark.parametrize("text", POWERS)
+def test_every_spelling_of_a_power_of_ten(text):
+    number = parse_printed(text)
+    assert (number.value, number.low, number.high) == (0.0012, 0.00115, 0.00125)
+
+
+@pytest.mark.parametrize(
+    ("text", "low", "high"),
+    [
+        ("p<.001", 0, 0.001),
+        ("P = .03", 0.025, 0.035),
+        ("<10^-10", 0, 1e-10),
+        ("< 10-12", 0, 1e-12),
+        ("\u226410\u207b\u2074", 0, 1e-4),
+        ("10\u22123", 0.0005, 0.0015),
+        ("2.5\u00d7103", 2450, 2550),
+        ("10-20", 9.5, 20.5),
+        ("185\u2013684", 184.5, 684.5),
+        ("-0.3 to -0.1", -0.35, -0.05),
+        ("[0.38, 0.44]", 0.375, 0.445),
+    ],
+)
+def test_bounds_and_ranges(text, low, high):
+    number = parse_printed(text)
+    assert (number.low, number.high) == (low, high)
+
+
+@pytest.mark.parametrize(
+    ("text", "marks", "spread"),
+    [
+        ("**0.412**", {"bold"}, None),
+        ("<u>**0.412**</u>\u2020", {"bold", "underline", "\u2020"}, None),
+        (r"\underline{0.412}$^{\dagger}$", {"underline", "\u2020"}, None),
+        ("**0.412****", {"bold", "**"}, None),
+        ("0.412\u1d43\u1d47", {"a", "b"}, None),
+        ("0.412^{a,c}", {"a", "c"}, None),
+        ("0.412\u00b10.003 b", {"b"}, 0.003),
+        ("**0.412** +/- 0.003", {"bold"}, 0.003),
+        ("0.412*** (0.003)", {"***"}, 0.003),
+        ("0.412(3)", set(), 0.003),
+        ("0.412 (3)", set(), 3),
+    ],
+)
+def test_marks_and_spread_are_kept(text, marks, spread):
+    number = parse_printed(text)
+    assert (number.value, number.high, number.marks) == (0.412, 0.4125, marks)
+    assert (number.spread and number.spread.value) == spread
+
+
+def test_a_value_keeps_its_limits():
+    number = parse_printed("\u22120.41 (\u22120.52\u2013\u22120.30)")
+    assert (number.value, number.lower.value, number.upper.value) == (-0.41, -0.52, -0.3)
+
+
+@pytest.mark.parametrize(
+    "text", ["3a", "2^5", "1.5k", "2x100", "5-2-3-3", "2016-07", "2016-07-01", "#2", "1/2", "ns"]
+)
+def test_labels_and_doubtful_cells_are_no_number(text):
+    assert parse_printed(text) is None

@@ -11,7 +11,7 @@ from ruamel.yaml import YAML
 
 from hipot.checks.draws import MAX_DRAWN
 from hipot.experiments.kinds import KINDS as EXPERIMENTS
-from hipot.spec import document, fields, references, schema, table_sources
+from hipot.spec import document, fields, references, schema, table_grid
 from hipot.spec.claims import KINDS
 from hipot.spec.formula import numeric, syntax
 
@@ -80,7 +80,7 @@ def test_the_reference_names_every_key():
         f"{document.MAX_BYTES:,} bytes",
         f"{document.MAX_VALUES:,} values",
         f"{document.MAX_DEPTH} levels",
-        f"{table_sources.MAX_LINE:,} characters",
+        f"{table_grid.MAX_LINE:,} characters",
         f"{fields.MAX_ID} characters",
         f"{schema.MAX_ALTERNATIVES} alternatives",
         f"{syntax.MAX_LENGTH:,} characters, {syntax.MAX_DEPTH} levels",

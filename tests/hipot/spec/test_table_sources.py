@@ -159,3 +159,50 @@ def test_a_workbook_is_refused_for_losing_digits(table, tmp_path):
     book.save(tmp_path / "book.xlsx")
     with pytest.raises(InputError, match="loses the printed digits"):
         table(csv=(tmp_path / "book.xlsx").read_bytes())
+
+
+@pytest.mark.parametrize("name", ["#2", "Source B", "Note", "*B", "**Our model**", "\u2020 B"])
+def test_no_row_is_dropped_for_how_its_name_looks(table, name):
+    loaded = table(text=f"Unit | x | Remark\nA | 1.2 | new\n{name} | 9.9 | |\n* at two sites\n")
+    assert [row[1] for row in loaded.rows] == ["1.2", "9.9"]
+
+
+def test_decimal_commas_convert_inside_marks_and_spreads(table):
+    loaded = table(csv="Model;Error\nA;**0,41** \u00b1 0,03\n")
+    assert loaded.rows == [["A", "**0.41** \u00b1 0.03"]]
+
+
+WIDE = {
+    "spanning": "Data,H,A,,B,\n,,MSE,MAE,MSE,MAE\nx,96,1.1,1.2,1.3,1.4\n,192,2.1,2.2,2.3,2.4\n",
+    "repeated": ",,A,A,B,B\nData,H,MSE,MAE,MSE,MAE\nx,96,1.1,1.2,1.3,1.4\nx,192,2.1,2.2,2.3,2.4\n",
+    "centred": ",,,A,,B\n,,MSE,MAE,MSE,MAE\nx,96,1.1,1.2,1.3,1.4\n,192,2.1,2.2,2.3,2.4\n",
+    "spaces": "A B\nMSE MAE MSE MAE\nx 96 1.1 1.2 1.3 1.4\nx 192 2.1 2.2 2.3 2.4\n",
+}
+
+
+@pytest.mark.parametrize("style", WIDE)
+def test_groups_of_columns_become_rows(table, style):
+    loaded = table("header: 2", "groups: model", "key: [data, h]", text=WIDE[style])
+    assert loaded.columns == ["data", "h", "model", "mse", "mae"]
+    assert loaded.keys == ["x, 96, A", "x, 96, B", "x, 192, A", "x, 192, B"]
+    assert loaded.rows[3] == ["x", "192", "B", "2.3", "2.4"]
+    assert (loaded.titles["mae"], loaded.origin("x, 192, B", "mae")) == ("MAE", (1, 5))
+
+
+def test_two_header_rows_join_where_there_are_no_groups(table):
+    loaded = table("header: 2", "key: [data, h]", csv=WIDE["spanning"])
+    assert loaded.columns == ["data", "h", "a_mse", "a_mae", "b_mse", "b_mae"]
+    assert loaded.keys == ["x, 96", "x, 192"]
+
+
+def test_metrics_in_rows_become_columns(table):
+    rows = "[[~, ~, x, ~], [~, ~, 96, 192], [A, MSE, 1.1, 2.1], [~, MAE, 1.2, 2.2]]"
+    keys = ["header: 2", "groups: [data, h]", "key: [model, metric]", "unstack: metric"]
+    loaded = table(*keys, f"rows: {rows}")
+    assert loaded.columns == ["model", "data", "h", "mse", "mae"]
+    assert loaded.rows == [["A", "x", "96", "1.1", "1.2"], ["A", "x", "192", "2.1", "2.2"]]
+
+
+def test_a_group_with_one_heading_twice_is_refused(table):
+    with pytest.raises(InputError, match=r't.csv:2: "A" has "MSE" twice'):
+        table("groups: model", csv=",A,,B,\nk,MSE,MSE,MAE,MAE\nx,1.0,2.0,3.0,4.0\n")

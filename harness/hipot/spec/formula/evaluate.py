@@ -73,7 +73,9 @@ def _select(node: ast.Attribute | ast.Subscript, names: Names, algebra: Algebra)
     if isinstance(node, ast.Attribute):
         return _member(owner.columns if is_table else owner, node.attr, "column")
     if is_table:
-        return _member(owner.rows, key_text(_walk(node.slice, names, algebra)), "row")
+        parts = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
+        key = ", ".join(key_text(_walk(part, names, algebra)) for part in parts)
+        return _member(owner.rows, key, "row")
     return owner[_index(node.slice, names, algebra)]
 
 

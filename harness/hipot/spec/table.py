@@ -1,0 +1,102 @@
+"""The `tables:` block of a spec."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, InstanceOf, StrictBool, StrictInt, model_validator
+from pydantic.json_schema import SkipJsonSchema
+
+from hipot.errors import suggestion
+from hipot.spec.document import plain
+from hipot.spec.fields import Cell, Name, Part, Texts, bad_key, slug
+from hipot.spec.printed import plain_text
+
+MAX_HEADER_ROWS = 5
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How the loaded rows and columns stand in the printed table."""
+
+    titles: Mapping[str, str] = field(default_factory=dict)
+    origins: Sequence[Mapping[str, tuple[int, int]]] = ()
+    """Where a table was unfolded: for each row and column, the printed row and column."""
+    lines: Sequence[int] = ()
+    """Likewise: the rows that came from one printed row share a number."""
+
+
+class Table(Part):
+    """A printed table, as `rows`, pasted `text` or a `csv`.
+
+    Once loaded, a table with `groups` has one row for each printed row and group.
+    """
+
+    where: Texts = Field(min_length=1)
+    columns: list[Name] = Field(min_length=1)
+    exact: Texts = Field([], description="Columns of counts, which were not rounded.")
+    rows: list[list[Cell]] = Field(min_length=1)
+    text: str | None = Field(None, description="After `|`: cells between tabs, pipes or spaces.")
+    csv: str | None = Field(None, description="A file beside the spec.")
+    header: Annotated[StrictBool | StrictInt | None, BeforeValidator(plain)] = Field(
+        None, description="Whether there is a header, or how many rows it has."
+    )
+    decimal: Literal["point", "comma"] | None = Field(None, description="Of `text` or `csv`.")
+    key: Texts = Field([], description="The columns that name a row; by default the first.")
+    groups: Texts = Field([], description="Names for the top header rows, which group columns.")
+    unstack: Name | None = Field(None, description="A key column whose cells become columns.")
+    layout: SkipJsonSchema[InstanceOf[Layout]] = Field(Layout(), exclude=True, repr=False)
+
+    @model_validator(mode="after")
+    def _key_names_rows(self) -> Self:
+        for name in self.key:
+            if name not in self.columns:
+                raise bad_key(
+                    "key", f'there is no column "{name}".{suggestion(name, self.columns)}'
+                )
+        return self
+
+    @property
+    def titles(self) -> Mapping[str, str]:
+        """Each column's heading as printed, or else its name."""
+        return {name: self.layout.titles.get(name) or name for name in self.columns}
+
+    @cached_property
+    def key_columns(self) -> list[str]:
+        return [*(self.key or self.columns[:1]), *self.groups]
+
+    @cached_property
+    def key_cells(self) -> list[list[str]]:
+        places = [self.columns.index(name) for name in dict.fromkeys(self.key_columns)]
+        return [[plain_text(row[n] or "") for n in places if n < len(row)] for row in self.rows]
+
+    @cached_property
+    def named(self) -> bool:
+        """Whether the key cells tell the rows apart, even as parts of an id."""
+        names = {slug(", ".join(filter(None, cells))) for cells in self.key_cells if any(cells)}
+        return len(names) == len(self.rows)
+
+    @cached_property
+    def keys(self) -> list[str]:
+        """A name for each row: its key cells, or else its number."""
+        if self.named:
+            return [", ".join(filter(None, cells)) for cells in self.key_cells]
+        numbers = [str(n) for n in range(1, len(self.rows) + 1)]
+        if not self.groups:
+            return numbers
+        labels = [
+            ", ".join([f"row {line + 1}", *cells[-len(self.groups) :]])
+            for line, cells in zip(self.layout.lines, self.key_cells, strict=True)
+        ]
+        return labels if len(set(map(slug, labels))) == len(labels) else numbers
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {key: position for position, key in enumerate(self.keys)}
+
+    def origin(self, key: str, column: str) -> tuple[int, int] | None:
+        """A cell's row below the header and its column, from 0; None for a group's label."""
+        if self.layout.origins:
+            return self.layout.origins[self.positions[key]].get(column)
+        return self.positions[key], self.columns.index(column)
