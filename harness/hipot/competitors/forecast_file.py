@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from hipot.errors import InputError
 from hipot.tables import CELSIUS, Column, ReadOptions, Table, read_table
+from hipot.tables.body import DATE
 from hipot.tables.cells import read_sheets
 from hipot.tables.numbers import MISSING, is_value
-from hipot.tables.reader import DATE, HEAD_ROWS
+from hipot.tables.reader import HEAD_ROWS
 from oilpaper.arrays import FloatArray, IntArray
 
 _FORECASTS = ("prediction", "predictions", "predicted", "forecasts", "pred", "preds", "y_pred")

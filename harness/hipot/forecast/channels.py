@@ -41,6 +41,7 @@ def by_step(
     length = max([size, *(int(steps.max()) + 1 for _, steps, _ in placed)])
     loads, celsius = np.empty((len(names), length)), {}
     for channels, steps, distance in placed:
+        is_orderly = (steps[1:] > steps[:-1]).all()
         for group in (channels.celsius, channels.loads):
             for name in list(group):
                 values = group.pop(name)  # A long log's columns are not held twice.
@@ -51,7 +52,8 @@ def by_step(
                 else:
                     continue
                 usable = (steps >= 0) & (np.abs(values) < _OVERFLOW)
-                usable[usable] = nearest(steps[usable], distance[usable])
+                if not is_orderly:
+                    usable[usable] = nearest(steps[usable], distance[usable])
                 column[steps[usable]] = values[usable]
     return loads.T, celsius
 

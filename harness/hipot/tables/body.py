@@ -4,16 +4,21 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hipot.errors import InputError
-from hipot.tables.cells import Cells, as_text, long_columns
+from hipot.tables.cells import Cells
 from hipot.tables.columns import DecimalMark
 from hipot.tables.header import Heading
-from hipot.tables.numbers import MISSING, CellError, is_value, proven_marks
+from hipot.tables.long import ISO_TIME, as_text, read_columns
+from hipot.tables.numbers import MISSING, NO_READING, CellError, is_value, proven_marks
+
+DATE = re.compile(r"\d{1,4}([-/. ])\w{1,9}\1\d{2,4}(\D.*)?|[A-Za-z]{3,9}\.? \d\d?\w*,? \d{4}.*")
+_SAMPLE = 200
 
 
 @dataclass
@@ -24,65 +29,73 @@ class Body:
     separator: str | None
     headings: list[Heading]
     columns: list[NDArray[Any]]
-    """Strings; or floats, where a long file's column holds nothing else."""
+    """Strings; or floats or times, where a long file's column holds nothing else."""
     rows: NDArray[np.int64]
     notes: list[str] = field(default_factory=list)
-    mark: str = "."
-    """The decimal mark that the floats were written with."""
+    forms: dict[int, str] = field(default_factory=dict)
+    """The decimal mark of each column of floats, and the offset from UTC of each of times."""
     sheets: NDArray[Any] | None = None
     """Each row's source, if they differ."""
 
     def keep(self, which: NDArray[Any]) -> None:
         if which.dtype != bool or not which.all():
-            self.rows, self.sheets = (
-                self.rows[which],
-                None if self.sheets is None else self.sheets[which],
-            )
+            self.rows = self.rows[which]
+            self.sheets = None if self.sheets is None else self.sheets[which]
             for index, cells in enumerate(self.columns):
                 self.columns[index] = cells[which]
 
     def text(self, index: int, rows: Any = slice(None)) -> NDArray[Any]:
-        return as_text(self.columns[index][rows], self.mark)
+        return as_text(self.columns[index][rows], self.forms.get(index, ""))
+
+    def is_text(self, index: int) -> bool:
+        return self.columns[index].dtype.kind == "T"
 
     def row(self, row: int) -> list[str]:
         return [self.text(index, [row])[0] for index in range(len(self.columns))]
 
     def filled(self, index: int) -> NDArray[np.bool_]:
         cells = self.columns[index]
-        return np.asarray(cells == cells if cells.dtype == float else cells != "")
+        return np.asarray(cells != "" if self.is_text(index) else ~np.isnan(cells))
 
     def sample(self, index: int) -> list[str]:
         """Cells that hold something, from all over a column."""
-        rows = np.flatnonzero(self.filled(index))
-        rows = (
-            rows[np.random.default_rng(0).integers(0, rows.size, 500)] if rows.size > 500 else rows
-        )
-        return [cell for cell in self.text(index, rows).tolist() if cell.lower() not in MISSING]
+        cells = self.text(index, _scattered(len(self.rows)))
+        if len(self.rows) > _SAMPLE and np.sum(cells != "") < _SAMPLE / 10:
+            rows = np.flatnonzero(self.filled(index))
+            cells = self.text(index, rows[_scattered(rows.size)])
+        return [cell for cell in cells.tolist() if cell.lower() not in MISSING]
+
+    def holds(self, index: int) -> str | None:
+        """What most of a column's cells are: `number`, `time`, `text`, or None if it is empty."""
+        if not self.is_text(index):
+            return "number" if self.columns[index].dtype == float else "time"
+        cells = self.sample(index)
+        read = [cell.lstrip("<> ") for cell in cells if not NO_READING.fullmatch(cell)]
+        for kind, fits in (("time", DATE.fullmatch), ("number", is_value)):
+            if sum(bool(fits(cell)) for cell in read) > 0.8 * len(read):
+                return kind
+        return "text" if cells else None
 
     def decimal_mark(self, index: int, related: Collection[int]) -> DecimalMark | None:
         """The mark that a column proves, or else the others that are read. None is a doubt."""
-        if self.columns[index].dtype == float or not self.has_commas():
+        if not (self.is_text(index) and self.has_commas):
             return "point"
-        for indices in ([index], related):
+        for indices in ([index], (i for i in related if self.holds(i) == "number")):
             proven = proven_marks(re.sub(r"\D+$", "", c) for i in indices for c in self.sample(i))
+            # A workbook's stored numbers say nothing of those that were typed as text.
             if self.separator is None and any("," in cell for cell in self.sample(index)):
-                proven -= {
-                    "point"
-                }  # A workbook's stored numbers say nothing of those typed as text.
+                proven.discard("point")
             if proven:
                 return None if len(proven) > 1 else "comma" if "comma" in proven else "point"
         return None
 
+    @cached_property
     def has_commas(self) -> bool:
         """Whether anything in the file hints at a country with decimal commas."""
-        if self._has_commas is None:
-            cells = (cell for index in range(len(self.columns)) for cell in self.sample(index))
-            self._has_commas = self.separator == ";" or any(
-                "," in cell and is_value(re.sub(r"^[<>]=? ?|\D+$", "", cell)) for cell in cells
-            )
-        return self._has_commas
-
-    _has_commas: bool | None = None
+        cells = (cell for index in range(len(self.columns)) for cell in self.sample(index))
+        return self.separator == ";" or any(
+            "," in cell and is_value(re.sub(r"^[<>]=? ?|\D+$", "", cell)) for cell in cells
+        )
 
     def place(self, row: int) -> str:
         return f"{self.source if self.sheets is None else self.sheets[row]}, row {self.rows[row]}"
@@ -99,6 +112,28 @@ class Body:
             yield
         except CellError as error:
             raise self.error(index, error.index, str(error)) from None
+
+
+def _scattered(count: int) -> NDArray[np.int64]:
+    """Rows at no even distance, so that those of alternating kinds are all met."""
+    return np.arange(min(count, _SAMPLE)) * 2_654_435_761 % max(count, 1)
+
+
+def _forms(head: Body, wordy: Collection[int]) -> dict[int, str]:
+    """The columns that pandas may be left to read, to judge by the file's first rows."""
+    marks = {i: head.decimal_mark(i, ()) for i in range(len(head.columns)) if i not in wordy}
+    name, mark = (
+        ("comma", ",") if "comma" in marks.values() and head.separator != "," else ("point", ".")
+    )
+    number = re.compile(rf"[-+]?\d+([{mark}]\d*)?([eE][-+]?\d+)?")
+    forms = {len(head.columns): mark}
+    for index in marks:
+        sample = head.sample(index)
+        if sample and all(map(ISO_TIME.fullmatch, sample)):
+            forms[index] = ISO_TIME.findall(sample[0])[0]
+        elif marks[index] == name and all(map(number.fullmatch, sample)):
+            forms[index] = mark
+    return forms
 
 
 def shown(text: str) -> str:
@@ -122,16 +157,10 @@ def read_body(
         cells.source, cells.separator, [*headings], head, cells.rows[start:], [*cells.notes]
     )
     if cells.reopen:
-        marks = {i: body.decimal_mark(i, ()) for i in range(len(head)) if i not in wordy}
-        mark = "comma" if "comma" in marks.values() and cells.separator != "," else "point"
-        body.mark = "," if mark == "comma" else "."
-        number = re.compile(rf"[-+]?\d+([{body.mark}]\d*)?([eE][-+]?\d+)?")
-        plain = [
-            i for i in marks if marks[i] == mark and all(map(number.fullmatch, body.sample(i)))
-        ]
         skip = int(cells.rows[start - 1]) if start else 0
-        body.columns = long_columns(cells, skip, [*plain, len(head)], body.mark)
-        body.rows = np.arange(len(body.columns[0])) + skip + 1
+        body.forms = _forms(body, wordy)
+        body.columns = read_columns(cells, skip, body.forms)
+        body.rows = np.arange(skip + 1, skip + 1 + len(body.columns[0]))
         body.headings.append(Heading(""))
     width = len(headings) if header is None else int(cells.widths[header])
     kept = np.zeros(len(body.rows), dtype=bool)
@@ -147,7 +176,7 @@ def read_body(
     for line in cells.grid[header:start, :width].tolist() if header is not None else ():
         # Exports pasted together repeat their header.
         cited = [(column, cell) for column, cell in zip(body.columns, line, strict=True) if cell]
-        if cited and all(column.dtype != float for column, _ in cited):
+        if cited and all(column.dtype.kind == "T" for column, _ in cited):
             kept &= ~np.logical_and.reduce([column == cell for column, cell in cited])
     body.keep(kept)
     return body

@@ -5,7 +5,7 @@ import io
 import itertools
 import zipfile
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TextIO
@@ -76,18 +76,18 @@ def _limit(source: object, size: int, limit: int, what: str) -> None:
         raise InputError(f"{source} has more than {limit:,} {what}, which is the limit. Split it.")
 
 
-def _check_size(source: object, rows: int, columns: int) -> None:
+def check_size(source: object, rows: int, columns: int) -> None:
     _limit(source, rows, MAX_ROWS, "rows")
     _limit(source, columns, MAX_COLUMNS, "columns")
     _limit(source, rows * columns, MAX_CELLS, "cells")
 
 
-def _pack(source: str, records: list[list[str]]) -> Cells:
-    widths = np.array([len(row) for row in records], dtype=np.int64)
+def _pack(source: str, lines: list[list[str]]) -> Cells:
+    widths = np.array([len(row) for row in lines], dtype=np.int64)
     width = int(widths.max(initial=0))
-    _check_size(source, len(records), width)
-    padded = np.array([row + [""] * (width - len(row)) for row in records], dtype="T")
-    grid = np.strings.strip(padded.reshape(len(records), width))
+    check_size(source, len(lines), width)
+    padded = np.array([row + [""] * (width - len(row)) for row in lines], dtype="T")
+    grid = np.strings.strip(padded.reshape(len(lines), width))
     filled = (grid != "").any(axis=1)
     return Cells(source, grid[filled], np.flatnonzero(filled) + 1, widths[filled])
 
@@ -100,6 +100,8 @@ def _text(path: Path, data: bytes, options: ReadOptions, head: int) -> Cells:
     is_whole = len(data) != _SAMPLE_BYTES
     sample = data if is_whole else data.rpartition(b"\n")[0]
     candidates = [options.encoding] if options.encoding else _ENCODINGS
+    if sample.isascii():  # Any of it will do, and a long file is not decoded twice.
+        sample = sample[:1_000]
     decoded = from_bytes(sample, steps=1, chunk_size=1, cp_isolation=candidates).best()
     if decoded is None:
         kind = f"{options.encoding} text" if options.encoding else "CSV, TSV or xlsx"
@@ -110,16 +112,16 @@ def _text(path: Path, data: bytes, options: ReadOptions, head: int) -> Cells:
         file = path.open("rb") if whole is None else io.BytesIO(whole)
         return io.TextIOWrapper(file, encoding, errors="replace", newline="")
 
-    separator = _separator(str(decoded)[:100_000], options.separator)
-    with reopen() as lines:
-        records = list(itertools.islice(_records(path, lines, separator), head))
+    separator = _separator(data[:100_000].decode(encoding, "ignore"), options.separator)
+    with reopen() as text:
+        lines = list(itertools.islice(records(path, text, separator), head))
     assumed = encoding == "cp1252" and not options.encoding
     notes = ("The text was read as cp1252. If names look wrong, give --encoding.",) * assumed
-    rest = reopen if len(records) == head else None
-    return replace(_pack(str(path), records), separator=separator, notes=notes, reopen=rest)
+    rest = reopen if len(lines) == head else None
+    return replace(_pack(str(path), lines), separator=separator, notes=notes, reopen=rest)
 
 
-def _records(source: object, text: TextIO, separator: str) -> Iterator[list[str]]:
+def records(source: object, text: TextIO, separator: str) -> Iterator[list[str]]:
     # Fixed-width exports pad with NUL. An open quote swallows the rest of a file without
     # complaint, and the NUL that is added as a last line with it.
     lines = itertools.chain((line.replace("\0", "").lstrip("\ufeff") for line in text), ["\0"])
@@ -153,60 +155,6 @@ def _separator(sample: str, stated: str | None) -> str:
     return next((s for s, n in counts.items() if n and n >= 0.7 * max(counts.values())), ",")
 
 
-def long_columns(cells: Cells, skip: int, plain: Collection[int], mark: str) -> list[NDArray[Any]]:
-    """The columns of a long text below row `skip`, and a spare one that shows any spilt cell.
-
-    A `plain` column comes as floats if all its cells are numbers with this decimal mark.
-    """
-    import pandas as pd
-
-    assert cells.reopen
-    blocks: list[list[NDArray[Any]]] = [[] for _ in range(cells.grid.shape[1] + 1)]
-    indices = list(range(len(blocks)))
-    separator = str(cells.separator)
-    with cells.reopen() as text:
-        list(itertools.islice(_records(cells.source, text, separator), skip))
-        try:
-            for chunk in pd.read_csv(
-                text,
-                sep=separator,
-                names=indices,
-                dtype={index: object for index in indices if index not in plain},
-                na_values={index: [""] for index in plain},
-                keep_default_na=False,
-                decimal=mark,
-                skipinitialspace=True,
-                skip_blank_lines=False,
-                low_memory=False,
-                chunksize=1 + 200_000 // len(indices),
-            ):
-                _check_size(cells.source, chunk.index[-1] + 1, len(indices) - 1)
-                for parts, (_, part) in zip(blocks, chunk.items(), strict=True):
-                    is_number = part.dtype.kind in "if"
-                    parts.append(part.to_numpy(float) if is_number else part.to_numpy().astype("T"))
-        except pd.errors.ParserError as error:
-            cause = str(error).rpartition("error: ")[2].strip()
-            raise InputError(f"{cells.source}, counting from row {skip + 1}: {cause}.") from None
-    return [_joined(blocks.pop(0), mark) for _ in indices]
-
-
-def _joined(parts: list[NDArray[Any]], mark: str) -> NDArray[Any]:
-    if parts and all(part.dtype == float for part in parts):
-        return np.concatenate(parts)
-    texts = [np.strings.strip(as_text(part, mark)) for part in parts]
-    return np.concatenate([np.empty(0, "T"), *texts])
-
-
-def as_text(cells: NDArray[Any], mark: str) -> NDArray[Any]:
-    """A column as strings, even if it was read as floats."""
-    if cells.dtype != float:
-        return cells
-    texts = [
-        "" if x != x else repr(x).removesuffix(".0").replace(".", mark) for x in cells.tolist()
-    ]
-    return np.array(texts, dtype="T")
-
-
 def _workbook(path: Path, data: bytes, options: ReadOptions) -> list[Cells]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
@@ -226,12 +174,12 @@ def _workbook(path: Path, data: bytes, options: ReadOptions) -> list[Cells]:
         for name in names:
             source = f'{path}, sheet "{name}"' if len(book.sheet_names) > 1 else str(path)
             sheet = book.get_sheet_by_name(name, load_merged_cells=b"opendocument" not in data[:99])
-            _check_size(source, sheet.total_height, sheet.total_width)
+            check_size(source, sheet.total_height, sheet.total_width)
             values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-            records = [list(map(_cell_text, row)) for row in values]
+            lines = [list(map(_cell_text, row)) for row in values]
             for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
-                _fill_merged(records[top : bottom + 1], slice(left, right + 1))
-            sheets.append(_pack(source, records))
+                _fill_merged(lines[top : bottom + 1], slice(left, right + 1))
+            sheets.append(_pack(source, lines))
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} cannot be opened as a workbook: {error}.") from error
     return sheets

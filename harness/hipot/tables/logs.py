@@ -144,7 +144,7 @@ def _is_bit(values: _Floats) -> bool:
 def _could_be_load(header: str, values: _Floats) -> bool:
     if is_electrical(header) and not (header.endswith("_A") and _is_bit(values)):
         return True
-    changes = np.diff(values[~np.isnan(values)][:20_000])
+    changes = np.diff((head := values[:50_000])[~np.isnan(head)])
     fewer, more = sorted([np.sum(changes > 0), np.sum(changes < 0)])
     is_counter = more >= 5 and fewer <= more / 20  # It runs one way, but for a reset.
     return not (is_counter or _is_bit(values) or _BOOKKEEPING.fullmatch(key(header)))
@@ -170,25 +170,25 @@ def _assets(table: Table) -> list[tuple[str | None, Any]]:
 
 def _refuse_mixture(table: Table, rows: Any, celsius: _Floats) -> None:
     """Ask about a column whose values part the temperatures into far smoother series."""
-    recent = np.arange(len(table))[rows][~np.isnan(celsius)]
-    celsius = celsius[~np.isnan(celsius)]
-    order = np.argsort(table.times["time"][recent], kind="stable")[-2_000:]
-    recent, celsius = recent[order], celsius[order]
-    for header, index in table.unread().items():
+    glance = slice(None, None, 1 + 2 * (len(table) // 200))
+    few = {h: i for h, i in table.unread().items() if len(set(table.cells(i, glance))) <= 50}
+    if not few:
+        return
+    known = np.flatnonzero(~np.isnan(celsius))
+    recent = known[np.argsort(table.times["time"][rows][known], kind="stable")[-2_000:]]
+    celsius, recent = celsius[recent], np.arange(len(table))[rows][recent]
+    for header, index in few.items():
         labels, texts = distinct(table.cells(index, recent))
-        if 1 < len(texts) <= min(50, len(recent) / 20):
-            by_label = np.argsort(labels, kind="stable")
-            within = np.abs(np.diff(celsius[by_label]))[np.diff(labels[by_label]) == 0]
-            if (
-                np.mean(np.diff(labels) != 0) > 0.25
-                and within.mean() < 0.5 * np.abs(np.diff(celsius)).mean()
-            ):
-                header = shown(header)
-                raise InputError(
-                    f'{table.source}: column "{header}" seems to tell several transformers apart. '
-                    f'Choose one, as in --where "{header}={shown(texts[0])}", '
-                    f'or give --ignore "{header}".'
-                )
+        if not 1 < len(texts) <= len(recent) / 20 or np.mean(np.diff(labels) != 0) < 0.25:
+            continue
+        order = np.argsort(labels, kind="stable")
+        within = np.diff(celsius[order])[np.diff(labels[order]) == 0]
+        if np.abs(within).mean() < 0.5 * np.abs(np.diff(celsius)).mean():
+            raise InputError(
+                f'{table.source}: column "{shown(header)}" seems to tell several transformers '
+                f'apart. Choose one, as in --where "{shown(header)}={shown(texts[0])}", or give '
+                f'--ignore "{shown(header)}".'
+            )
 
 
 def only(logs: Sequence[Any]) -> Any:

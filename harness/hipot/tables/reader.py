@@ -15,14 +15,13 @@ from hipot.errors import InputError, suggestion
 from hipot.tables import rows as records
 from hipot.tables.body import Body, read_body, shown
 from hipot.tables.cells import Cells, read_sheets
-from hipot.tables.columns import Column, ReadOptions
+from hipot.tables.columns import Column, ReadOptions, Unit
 from hipot.tables.header import Heading, candidates, find_header, named, stated_unit
-from hipot.tables.numbers import NO_READING, distinct, find_unit, is_value, key, parse_numbers
+from hipot.tables.numbers import Numbers, distinct, find_unit, key, parse_numbers
 from hipot.tables.times import CLOCK, parse_times
 
-HEAD_ROWS = 2_000
+HEAD_ROWS = 1_000
 """How much of a text file is looked at before pandas reads it all."""
-DATE = re.compile(r"\d{1,4}([-/. ])\w{1,9}\1\d{2,4}(\D.*)?|[A-Za-z]{3,9}\.? \d\d?\w*,? \d{4}.*")
 
 _Fits = dict[str, list[tuple[float, int]]]
 
@@ -81,11 +80,9 @@ class Table:
         """The index of each undeclared column by header, or of those that hold one `kind`."""
         body, found = self._body, {}
         ignored = {i for title in self._options.ignore for i in named(body.headings, title)}
+        taken = {*ignored, *self._indices.values()}
         for index, heading in enumerate(body.headings):
-            if index not in {*ignored, *self._indices.values()} and kind in (
-                None,
-                _kind(body, index),
-            ):
+            if index not in taken and (kind is None or kind == body.holds(index)):
                 is_clear = heading.title and heading.title not in found
                 found[heading.title if is_clear else f"#{index + 1}"] = index
         return found
@@ -99,25 +96,10 @@ class Table:
         titled = {t: i for t, i in self.unread("number").items() if self._body.headings[i].title}
         return {t: self._parse(i, Column(t), None).values for t, i in titled.items()}
 
-    def _parse(self, index: int, column: Column, unit: Any) -> Any:
-        body = self._body
-        related = (
-            [i for name, i in self._indices.items() if _kind(body, i) == "number"]
-            if body.has_commas()
-            else []
-        )
-        mark = self._options.decimal or body.decimal_mark(index, related)
-        with body.placing_errors(index):
-            return parse_numbers(body.columns[index], column, unit, mark)
-
-
-def _kind(body: Body, index: int) -> str | None:
-    """What most of a column's cells are."""
-    sample = [cell for cell in body.sample(index)[:100] if not NO_READING.fullmatch(cell)]
-    for kind, fits in (("time", DATE.fullmatch), ("number", lambda c: is_value(c.lstrip("<> ")))):
-        if sum(bool(fits(cell)) for cell in sample) > 0.8 * len(sample):
-            return kind
-    return "text" if body.sample(index) else None
+    def _parse(self, index: int, column: Column, unit: Unit | None) -> Numbers:
+        mark = self._options.decimal or self._body.decimal_mark(index, self._indices.values())
+        with self._body.placing_errors(index):
+            return parse_numbers(self._body.columns[index], column, unit, mark)
 
 
 def read_table(
@@ -235,7 +217,7 @@ def _helpers(body: Body, columns: Sequence[Column], fits: _Fits) -> dict[str, in
     measured = {fits[c.name][0][1]: c for c in columns if c.units and c.name in fits}
     timed = next((c.name for c in columns if c.kind == "time"), None)
     for index, heading in enumerate(body.headings):
-        sample = set(body.sample(index)) if body.columns[index].dtype != float else set()
+        sample = set(body.sample(index)) if body.is_text(index) else set()
         if not sample or index in measured:
             continue
         if timed and all(map(CLOCK.fullmatch, sample)):
@@ -272,20 +254,15 @@ def _only(body: Body, column: Column, tied: list[int]) -> int:
 def _read_column(table: Table, column: Column) -> None:
     body, options, name = table._body, table._options, column.name
     index, heading = table._indices[name], body.headings[table._indices[name]]
-    if (
-        extra := table._indices.get(f"{name} units", table._indices.get(f"{name} clock"))
-    ) is not None:
-        cells = np.strings.replace(body.text(index), " 00:00:00", "")
-        bare = np.strings.isdigit(np.strings.slice(cells, -1, None)) & (
-            np.strings.find(cells, ":") < 0
-        )
-        body.columns[index] = np.where(
-            bare, np.strings.strip(cells + " " + body.text(extra)), cells
-        )
+    for part in (f"{name} units", f"{name} clock"):
+        if part in table._indices:
+            cells = np.strings.replace(body.text(index), " 00:00:00", "")
+            ends = np.strings.isdigit(np.strings.slice(cells, -1, None))
+            joined = np.strings.strip(cells + " " + body.text(table._indices[part]))
+            body.columns[index] = np.where(ends & (np.strings.find(cells, ":") < 0), joined, cells)
     if column.kind == "number":
-        found = table._parse(
-            index, column, stated_unit(body.source, heading, column, options.units.get(name))
-        )
+        stated = stated_unit(body.source, heading, column, options.units.get(name))
+        found = table._parse(index, column, stated)
         table.units.update({name: found.unit.name} if found.unit else {})
         table.numbers[name], empty = found.values, np.isnan(found.values)
         table.below[name], table.above[name] = found.sides < 0, found.sides > 0
@@ -295,13 +272,12 @@ def _read_column(table: Table, column: Column) -> None:
         table.texts[name], empty = tidy[places].tolist(), ~body.filled(index)
     else:
         with body.placing_errors(index):
-            times = parse_times(body.columns[index], options.date_order)
-        in_utc = 0 if re.search(r"(utc|gmt)$", key(heading.title + heading.below)) else None
-        if (
-            offset := in_utc if times.utc_offset_minutes is None else times.utc_offset_minutes
-        ) is not None:
-            table.utc_offset_minutes[name] = offset
-        table.times[name], empty = times.values, np.isnat(times.values)
+            times, offset = parse_times(
+                body.columns[index], options.date_order, body.forms.get(index, "")
+            )
+        if offset is not None or re.search(r"(utc|gmt)$", key(heading.title + heading.below)):
+            table.utc_offset_minutes[name] = offset or 0
+        table.times[name], empty = times, np.isnat(times)
     table.headers[name] = heading.title or f"#{index + 1}"
     if column.complete:
         table.refuse(name, empty, "holds no value.")

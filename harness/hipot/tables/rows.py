@@ -106,7 +106,7 @@ def drop_summaries(body: Body, kinds: Mapping[int, str]) -> None:
 def _labelled(body: Body, indices: Sequence[int], timed: Sequence[int]) -> dict[int, int]:
     """The undated rows with a word such as "average", and the column that it is in."""
     labels: dict[int, int] = {}
-    for index in (index for index in indices if body.columns[index].dtype != float):
+    for index in (index for index in indices if body.is_text(index)):
         rows = np.flatnonzero(body.columns[index] > ":")  # Digits sort before it, letters after.
         for time in timed:
             rows = rows[(time == index) | ~body.filled(time)[rows]]
@@ -203,9 +203,7 @@ def widen(body: Body, used: Mapping[str, int]) -> None:
     if firsts.size * len(tags) > MAX_CELLS:
         raise InputError(f"{body.source} has too many tags. Choose some with --where.")
     body.keep(firsts)
-    body.headings, body.columns = (
-        [part[i] for i in keys] for part in (body.headings, body.columns)
-    )
+    body.headings, body.columns = [body.headings[i] for i in keys], [body.text(i) for i in keys]
     for number, tag in enumerate(tags):
         own, cells = tag_of == number, np.zeros(firsts.size, "T")
         cells[record_of[own]] = values[own]

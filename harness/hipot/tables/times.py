@@ -6,7 +6,6 @@ a column has few different ones of either, however long it is.
 
 import contextlib
 import re
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,7 @@ CLOCK = re.compile(
     r"\s?([a-z]{0,5})\s?(?:([+-])(\d\d?)(?::?(\d\d))?)?",
     re.I,
 )
-_DATE_AND_CLOCK = re.compile(r"([^:]*?)[T\s,_]*(\d\d?:.*)?", re.S)
+_CLOCK_START = re.compile(r"\d\d?:")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d|\d{8}T")
 _DECORATION = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b")
 _CLEAR = ("%Y %m %d", "%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y", "%b %d %y", "%Y %m", "%b %Y")
@@ -42,35 +41,45 @@ _NOT_A_TIME = "is not a date or time. Write it as 2024-01-31 or 2024-01-31 14:30
 _Floats = NDArray[np.float64]  # Milliseconds since 1970 or since midnight; NaN for none.
 
 
-@dataclass(frozen=True)
-class Times:
-    values: NDArray[np.datetime64]
-    """In milliseconds: UTC if the cells are instants, else as written."""
-    utc_offset_minutes: int | None
-    """That of the latest time."""
+def parse_times(
+    cells: NDArray[Any], order: DateOrder | None, suffix: str = ""
+) -> tuple[NDArray[np.datetime64], int | None]:
+    """A column in milliseconds; and if it holds instants, which come in UTC, the latest's offset.
+
+    `order` is needed only where no cell tells day from month. `suffix` is the offset that followed
+    the times in a column that has been parsed already.
+    """
+    if cells.dtype.kind == "M":
+        offset = int(_clock(f"0:00{suffix}", _ZONES)[1]) if suffix else None
+        times = cells - np.timedelta64(offset, "m") if offset else cells
+    else:
+        times, offset = _from_cells(cells, order)
+    _refuse((times < np.datetime64("1800", "ms")) | (times > np.datetime64("2200", "ms")))
+    # A spreadsheet holds times as fractions of a day, which come out a millisecond or so off.
+    counts = times.view(np.int64)
+    if (counts // 1000 * 1000 != counts).any():
+        off = (counts + 5) % 1000 - 5
+        times = times - np.where(off <= 5, off, 0).astype("timedelta64[ms]")
+    return times, offset
 
 
-def parse_times(cells: NDArray[Any], order: DateOrder | None) -> Times:
-    """Read a column. `order` is needed only where no cell tells day from month."""
-    times, offsets = _counted(cells) if cells.dtype == float else _iso(cells)
-    rest = np.flatnonzero(
-        np.isnan(times) & (cells == cells if cells.dtype == float else cells != "")
-    )
+def _from_cells(
+    cells: NDArray[Any], order: DateOrder | None
+) -> tuple[NDArray[np.datetime64], int | None]:
+    is_text = cells.dtype != float
+    times, offsets = _iso(cells) if is_text else _counted(cells)
+    rest = np.flatnonzero(np.isnan(times) & (cells != "" if is_text else ~np.isnan(cells)))
     if rest.size:
+        left = cells if rest.size == cells.size else cells[rest]
         try:
-            times[rest], offsets[rest] = _spelt(cells[rest].astype("T", copy=False), order)
+            times[rest], offsets[rest] = _spelt(left if is_text else left.astype("T"), order)
         except CellError as error:
             raise CellError(int(rest[error.index]), str(error)) from None
-    _refuse((times < -170 * 365 * _DAY) | (times > 230 * 365 * _DAY))  # 1800 to 2200
-    offset = None
-    if not np.isnan(offsets).all():
-        _refuse(np.isnan(offsets) & ~np.isnan(times), "has no UTC offset, though others do.")
-        times -= 60_000 * offsets
-        offset = int(offsets[np.nanargmax(times)])
-    # A spreadsheet holds times as fractions of a day, which come out a millisecond or so off.
-    whole = times.round(-3)
-    np.copyto(times, whole, where=abs(times - whole) <= 5)
-    return Times(times.round().astype("datetime64[ms]"), offset)
+    if np.isnan(offsets).all():
+        return times.round().astype("datetime64[ms]"), None
+    _refuse(np.isnan(offsets) & ~np.isnan(times), "has no UTC offset, though others do.")
+    times -= 60_000 * offsets
+    return times.round().astype("datetime64[ms]"), int(offsets[np.nanargmax(times)])
 
 
 def _refuse(bad: NDArray[np.bool_], reason: str = _NOT_A_TIME) -> None:
@@ -113,11 +122,11 @@ def _counted(counts: _Floats) -> tuple[_Floats, _Floats]:
 def _spelt(cells: NDArray[Any], order: DateOrder | None) -> tuple[_Floats, _Floats]:
     import pandas as pd
 
-    starts = (m.start(2) if (m := _DATE_AND_CLOCK.fullmatch(cell)) else -1 for cell in cells)
-    cuts = np.fromiter(starts, np.intp, len(cells))
-    cuts = np.where(cuts < 0, np.strings.str_len(cells), cuts)
-    date_of, dates = distinct(np.strings.rstrip(np.strings.slice(cells, 0, cuts), "T ,_"))
+    starts = (found.start() if (found := _CLOCK_START.search(c)) else len(c) for c in cells)
+    cuts = np.fromiter(starts, np.int32, len(cells))
+    date_of, dates = distinct(np.strings.slice(cells, 0, cuts))
     clock_of, clocks = distinct(np.strings.slice(cells, cuts, 1000))
+    dates = [date.rstrip("T ,_\xa0\u202f") for date in dates]
     counts = pd.to_numeric(pd.Series([d.replace(",", ".") for d in dates]), errors="coerce")
     days, unix_offsets = _counted(counts.to_numpy(float))
     absent = np.array([date.lower() in MISSING for date in dates])
