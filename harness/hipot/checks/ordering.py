@@ -1,48 +1,106 @@
-"""Claims that one model beats others in a re-run."""
+"""Claims that one model scores lower, higher or better than others in a re-run."""
 
 import itertools
 from collections.abc import Iterator
 from functools import partial
 
 from hipot.checks.cells import Cell
-from hipot.checks.scores import Attempt, Scores, Wanted, decide, row_names, wanted_by
-from hipot.checks.significance import contrast
+from hipot.checks.decision import Attempt, Judge
+from hipot.checks.scores import (
+    Scores,
+    Variant,
+    Wanted,
+    evidence_of,
+    replaced_by,
+    row_names,
+    wanted_by,
+)
+from hipot.checks.significance import Contrast, contrast
+from hipot.records import Score
 from hipot.results import Graded
+from hipot.spec.formula.syntax import FormulaError
 from hipot.spec.scope import Scope
 from hipot.spec.score_claims import OrderingClaim
 
+_SIGNS = {"lowest": "<", "highest": ">", "best": "beats"}
+# The one is a transform of the other, so an ordering on both is a single test.
+_SAME_TEST = {"mse": "rmse"}
 
-def _attempt(scores: Scores, low: Wanted, high: Wanted, variant: str | None) -> Attempt | None:
-    first, second = scores.repeats(low, variant), scores.repeats(high, variant)
+Comparison = tuple[str, str, str]
+"""A leader, a rival, and a metric if the claim lists any."""
+
+
+def comparisons(claim: OrderingClaim) -> list[Comparison]:
+    metrics = [name for name in claim.metrics if _SAME_TEST.get(name) not in claim.metrics]
+    return list(itertools.product(claim.leaders, claim.rivals, metrics or [""]))
+
+
+def sides(
+    cell: Cell, claim: OrderingClaim, comparison: Comparison, variant: Variant | None = None
+) -> list[Wanted]:
+    *names, metric = comparison
+    shared = wanted_by(row_names(cell, replaced_by(variant)), claim.scores)
+    return [shared | ({"metric": metric} if metric else {}) | {claim.by: name} for name in names]
+
+
+def _should_be_lower(claim: OrderingClaim, score: Score) -> bool:
+    if claim.way == "best" and score.better is None:
+        raise FormulaError(f'no value of {score.metric} is "best"; write "lowest" or "highest"')
+    return score.better == "lower" if claim.way == "best" else claim.way == "lowest"
+
+
+def _unmeasured(found: Contrast, scores: list[Score]) -> str:
+    """Why the noise is unknown, if it is. Only on the paper's data is one test set the whole."""
+    if found.unit == "seeds" and evidence_of(scores) != "paper-data":
+        return "Runs on one test set of other data cannot show how another would fall."
+    if found.p is None and any(score.seed is not None for score in scores):
+        return "One run cannot show how another seed would fall."
+    return ""
+
+
+def _attempt(
+    cell: Cell,
+    claim: OrderingClaim,
+    scores: Scores,
+    comparison: Comparison,
+    variant: Variant | None,
+) -> Attempt | None:
+    first, second = (
+        scores.repeats(side, variant, over=("dataset", "case"))
+        for side in sides(cell, claim, comparison, variant)
+    )
     if not (first and second):
         return None
-    used = first + second
+    used, lower = first + second, _should_be_lower(claim, first[0])
     if (found := contrast(first, second)) is None:
         return Attempt(
             "untestable", used, {"detail": "The scores are undefined or do not pair up."}
         )
-    test = "" if found.p is None else f", p = {found.p:.2g}"
-    fields = {
-        "computed": f"{found.first:.4g} against {found.second:.4g}",
-        "detail": f"{'A tie: l' if found.tie else 'L'}ower in {found.wins} of {found.pairs}{test}.",
-    }
-    if found.tie:
-        return Attempt("near", used, fields, tie=True)
-    return Attempt("holds" if found.lower else "fails", used, fields)
+    detail = unmeasured = _unmeasured(found, used)
+    if found.p is not None and not unmeasured:
+        detail = f"Lower in {found.wins} of {found.count} {found.unit}, p = {found.p:.2g}."
+        detail += " One seed was run." * (found.unit == "stretches" and _one_seed(used))
+    fields = {"computed": f"{found.first:.4g} against {found.second:.4g}", "detail": detail}
+    if found.tie or unmeasured:
+        return Attempt("tie", used, fields)
+    return Attempt("holds" if found.lower == lower else "fails", used, fields)
 
 
-def grade_ordering(scope: Scope, claim: OrderingClaim, scores: Scores) -> Iterator[Graded]:
-    cell = Cell(scope, claim)
-    shared = wanted_by(row_names(cell), claim.scores)
-    for low, high, metric in itertools.product(claim.lowest, claim.below, claim.metrics or [""]):
-        wanted = shared | ({"metric": metric} if metric else {})
-        sides = [wanted | {claim.by: name} for name in (low, high)]
-        parts = [part for part in (low if len(claim.lowest) > 1 else "", high, metric) if part]
-        yield decide(
+def _one_seed(scores: list[Score]) -> bool:
+    return len({score.seed for score in scores} - {None}) == 1
+
+
+def grade_ordering(scope: Scope, claim: OrderingClaim, judge: Judge) -> Iterator[Graded]:
+    cell, label = Cell(scope, claim), judge.scores.label
+    for comparison in comparisons(claim):
+        leader, rival, metric = comparison
+        parts = [part for part in (leader if len(claim.leaders) > 1 else "", rival, metric) if part]
+        twins = [name for name in claim.metrics if _SAME_TEST.get(name) == metric]
+        yield judge.decide(
             cell,
-            partial(_attempt, scores, sides[0], sides[1]),
-            partial(scores.why_missing, sides),
+            partial(_attempt, cell, claim, judge.scores, comparison),
+            sides(cell, claim, comparison),
             *parts,
-            cell=", ".join(scores.label(part) for part in parts),
-            printed=f"{scores.label(low)} < {scores.label(high)}",
+            cell=" and ".join([", ".join(map(label, parts)), *twins]),
+            printed=f"{label(leader)} {_SIGNS[claim.way]} {label(rival)}",
         )

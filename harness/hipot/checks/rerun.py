@@ -1,96 +1,115 @@
-"""Claims that a re-run reaches the errors in a printed table."""
+"""Claims that a re-run gives the figures of a printed table."""
 
-from collections.abc import Iterator
-from functools import partial
+from typing import Any
 
-import numpy as np
+from hipot.checks.cells import number
+from hipot.checks.matching import Match
+from hipot.checks.protocols import Label, Rerun, TableProtocol, listed
+from hipot.checks.scores import SHORTENED, Scores, evidence_of, is_noisy, reduced
+from hipot.results import Alternative, Graded, Verdict
 
-from hipot.checks.cells import Cell, cells_of, number
-from hipot.checks.scores import (
-    Attempt,
-    Scores,
-    Wanted,
-    decide,
-    evidence_of,
-    reduced,
-    row_names,
-    wanted_by,
-)
-from hipot.records import Figure, Panel, Score, Series
-from hipot.results import Graded
-from hipot.spec.printed import parse_printed
-from hipot.spec.scope import Scope, as_text
-from hipot.spec.score_claims import RerunClaim
-
-# One standard deviation either way, in a form that a few wild runs cannot stretch.
-_SPREAD = (0.16, 0.84)
+ELSEWHERE = "A figure on other data cannot be compared with the printed one."
 
 
-def _attempt(
-    cell: Cell, text: str, scores: Scores, wanted: Wanted, reduce: str, variant: str | None
-) -> Attempt | None:
-    if not (found := scores.repeats(wanted, variant)):
-        return None
-    values = [score.value for score in found if score.value is not None]
-    if len(values) < len(found):
-        return Attempt("untestable", found, {"detail": "The metric is undefined on this data."})
-    low, high = map(float, np.quantile(values, _SPREAD))
-    centre = reduced(found, reduce)
-    fields = {"computed": centre, "interval": (low, high)}
-    if (printed := parse_printed(text)) is None:
-        return Attempt("untestable", found, fields | {"detail": "Our copy lacks this cell."})
-    excess = min(low, centre) - printed.high
-    detail = f"The {reduce} of {len(values)} runs." if len(values) > 1 else "One run."
-    shown = fields | {"printed_interval": (printed.low, printed.high), "detail": detail}
-    if excess <= 0:
-        return Attempt("holds", found, shown)
-    close = excess <= cell.tolerance * abs(printed.value)
-    return Attempt("near" if close else "fails", found, shown)
+def _alone(rerun: Rerun, label: Label) -> tuple[Verdict, str]:
+    """What one set of assumptions gives, with no regard to the rest of the table."""
+    scores, match = rerun.scores[label], rerun.matches[label]
+    if any(score.shortened for score in scores):
+        return "not-run", SHORTENED
+    if evidence_of(scores) != "paper-data":
+        return "untestable", ELSEWHERE
+    if any(score.value is None for score in scores):
+        return "untestable", "The metric is undefined on this data."
+    if match is None:
+        return "untestable", "Our copy has no number in this cell."
+    if match.how:
+        return "holds", f"It matches within {match.how}."
+    if match.cut_off:
+        return "near", "It matches if the printed digits were cut off, not rounded."
+    side = {None: "not the printed one", True: "worse than print", False: "better than print"}
+    return "unmatched", f"The re-run's figure is {side[match.worse]}."
 
 
-def grade_rerun(scope: Scope, claim: RerunClaim, scores: Scores) -> Iterator[Graded]:
-    for cell in cells_of(scope, claim):
-        for column, selector in claim.columns.items():
-            wanted = wanted_by(row_names(cell), claim.scores, selector)
-            text = cell.row(as_text)[column]
-            attempt = partial(_attempt, cell, text, scores, wanted, claim.scores.reduce)
-            missing = partial(scores.why_missing, [wanted])
-            yield decide(cell, attempt, missing, column, printed=text or None)
+def _of_a_match(rerun: Rerun, table: TableProtocol, others: list[Label]) -> tuple[Verdict, str]:
+    """An alternative that misses overturns it, unless the table rules that alternative out."""
+    missing = [label for label in others if _alone(rerun, label)[0] == "unmatched"]
+    if standing := [label for label in missing if label not in table.ruled_out]:
+        return "untestable", (
+            f"That could be luck: it misses with {listed(standing)}, which the table does not "
+            "rule out."
+        )
+    return "holds", f"The table rules out {listed(missing)}." if missing else ""
 
 
-def rerun_figure(scope: Scope, claim: RerunClaim, scores: Scores) -> Figure | None:
-    """The first column as printed, beside its re-run under each protocol."""
-    column, selector = next(iter(claim.columns.items()))
-    cells = list(cells_of(scope, claim))
-    wanted = [wanted_by(row_names(cell), claim.scores, selector) for cell in cells]
-    printed = [parse_printed(cell.row(as_text)[column]) for cell in cells]
-    bars = {"kind": "bar", "x": [cell.key for cell in cells]}
-    series = [
-        Series.model_validate(bars | {"label": "printed", "y": [p and p.value for p in printed]})
-    ]
-    used: list[Score] = []
-    for changed in ({}, *({"protocol": protocol} for protocol in claim.beside)):
-        found = [scores.select(fields | changed) for fields in wanted]
-        if any(found):
-            used += [score for row in found for score in row]
-            label = (wanted[0] | changed).get("protocol", "re-run")
-            heights = [number(reduced(row, claim.scores.reduce)) if row else None for row in found]
-            series.append(Series.model_validate(bars | {"label": label, "y": heights}))
-    # Errors on other data do not belong on one axis with the printed ones.
-    if evidence_of(used) != "paper-data" or not any(printed):
-        return None
-    if claim.baseline:
-        line = wanted[0] | wanted_by(row_names(cells[0]), claim.baseline)
-        if reference := scores.select(line):
-            level, label = reduced(reference, claim.scores.reduce), scores.label(reference[0].model)
-            series.append(Series(label=label, x=[-0.5, len(cells) - 0.5], y=[level, level]))
-    drawn = [y for bar in series for y in bar.y if y is not None]
-    wide = min(drawn) > 0 and max(drawn) > 100 * min(drawn)
-    shortened = ", shortened run" if any(score.shortened for score in used) else ""
-    return Figure(
-        id=claim.id,
-        title=f"{claim.where}: printed beside re-run{shortened}",
-        caption="Lower is better.",
-        evidence="paper-data",
-        panels=[Panel(y_label=wanted[0]["metric"].upper(), log_y=wide, series=series)],
+def _of_a_miss(
+    rerun: Rerun, match: Match, table: TableProtocol, others: list[Label]
+) -> tuple[Verdict, str]:
+    """It fails only under a confirmed protocol, and if it is worse under every alternative."""
+    if saving := [label for label in others if _alone(rerun, label)[0] in ("holds", "near")]:
+        return "unmatched", f"It matches with {listed(saving)}, which the table does not confirm."
+    rows = table.other_rows(match)
+    if not table.confirmed_by(rows):
+        return "unmatched", "The other rows of the table do not confirm the protocol."
+    confirmed = "Other rows of the table confirm the protocol"
+    if not match.worse:
+        return "unmatched", f"{confirmed}, but only a worse re-run counts against a cell."
+    if not match.surely_worse(doubt := table.fit.doubt(rows)):
+        return "unmatched", f"{confirmed}, but noise could explain this gap."
+    alternatives = {label: rerun.decided(label) for label in rerun.scores}
+    if untried := [label for label, other in alternatives.items() if other is None]:
+        return "unmatched", f"It may turn on {listed(untried)}, which did not run."
+    if kinder := [
+        n for n, other in alternatives.items() if other and not other.surely_worse(doubt)
+    ]:
+        return "unmatched", f"It is not clearly worse with {listed(kinder)}."
+    return "fails", f"{confirmed}{', and every alternative is worse too' if others else ''}."
+
+
+def _shown(rerun: Rerun, label: Label) -> dict[str, Any]:
+    match = rerun.matches[label]
+    shown: dict[str, Any] = {"computed": number(reduced(rerun.scores[label], rerun.target.reduce))}
+    if match:
+        printed = match.printed
+        shown |= {"interval": match.spread, "printed_interval": (printed.low, printed.high)}
+    return shown
+
+
+def grade_rerun(rerun: Rerun, table: TableProtocol, scores: Scores) -> Graded:
+    target, label = rerun.target, rerun.own(table.label) if rerun.decided(None) else None
+    cell, printed = target.cell, target.text or None
+    if not (found := rerun.scores[label]):
+        absent = scores.absent(cell, [rerun.wanted])
+        verdict, evidence = absent.pop("verdict"), absent.pop("evidence")
+        return cell.graded(verdict, evidence, target.column, printed=printed, note="", **absent)
+    others = [other for other, own in rerun.scores.items() if own and other != label]
+    match, (verdict, detail), remark = rerun.matches[label], _alone(rerun, label), ""
+    if verdict in ("holds", "near"):
+        outcome, remark = _of_a_match(rerun, table, others)
+        verdict = verdict if outcome == "holds" else outcome
+    elif verdict == "unmatched" and match:
+        verdict, remark = _of_a_miss(rerun, match, table, others)
+    count = len({score.seed for score in found})
+    runs = f"The {target.reduce} of {count} runs." if count > 1 else "One run."
+    under = f"Graded with {label}, which the table confirms." if label else ""
+    alternatives = {
+        other or "as declared": Alternative(
+            verdict=_alone(rerun, other)[0], computed=_shown(rerun, other)["computed"]
+        )
+        for other in others
+    }
+    # Any verdict but a plain match also turns on the other rows, and so on their seeds.
+    beside = [s for m in table.fit.matches for s in m.scores] if verdict != "holds" else []
+    declared = scores.spec.assumptions
+    return cell.graded(
+        verdict,
+        evidence_of(found),
+        target.column,
+        printed=printed,
+        detail=" ".join(filter(None, [under, runs, detail, remark])),
+        alternatives=alternatives,
+        assumptions=[
+            n for n in dict.fromkeys([*cell.assumptions(), *rerun.reads]) if n in declared
+        ],
+        noisy=is_noisy(found) or is_noisy(beside),
+        **_shown(rerun, label),
     )

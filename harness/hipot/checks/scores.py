@@ -1,22 +1,25 @@
-"""Finds the scores that a claim asks for, and turns an outcome on them into a verdict."""
+"""Finds the scores that a claim asks for, under the declared assumptions or an alternative."""
 
+import json
+import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from hipot.checks.cells import Cell
 from hipot.checks.printed import variant_name
+from hipot.errors import suggestion
 from hipot.records import Evidence, Score
-from hipot.results import Alternative, Graded, Verdict
 from hipot.spec.formula.evaluate import Names, chain
 from hipot.spec.formula.syntax import FormulaError
-from hipot.spec.formula.template import fill
+from hipot.spec.formula.template import fill, formulas_in
 from hipot.spec.schema import Spec
-from hipot.spec.scope import as_text, central
-from hipot.spec.score_claims import Selector
+from hipot.spec.scope import as_text, central, formula_value
+from hipot.spec.score_claims import FIELDS, Selector
 
 _WEAKEST_FIRST: tuple[Evidence, ...] = (
     "simulated",
@@ -25,14 +28,33 @@ _WEAKEST_FIRST: tuple[Evidence, ...] = (
     "property",
     "printed",
 )
-_FIELDS = ("experiment", "dataset", "protocol", "model", "metric", "horizon", "lookback", "case")
+_REFERENCE = re.compile(r'"\$([A-Za-z]\w*)"')
+SHORTENED = "A shortened run decides nothing; the paper profile runs it in full."
 
 Wanted = Mapping[str, str]
 """Score fields and the text that each must match."""
 
 
+@dataclass(frozen=True)
+class Variant:
+    """One assumption with one of its alternatives."""
+
+    name: str
+    value: Any
+    runnable: bool = True
+    """False if a claim says that it rests on the assumption, and nothing in the spec reads it."""
+
+    @property
+    def label(self) -> str:
+        return variant_name(self.name, self.value)
+
+
 def evidence_of(scores: Iterable[Score]) -> Evidence:
     return min((s.evidence for s in scores), key=_WEAKEST_FIRST.index, default="printed")
+
+
+def is_noisy(scores: Iterable[Score]) -> bool:
+    return any(score.seed is not None or score.evidence != "paper-data" for score in scores)
 
 
 def reduced(scores: Sequence[Score], how: str) -> float:
@@ -42,130 +64,161 @@ def reduced(scores: Sequence[Score], how: str) -> float:
 
 def wanted_by(names: Names, *selectors: Selector) -> dict[str, str]:
     """The fields of several selectors together, with their templates filled in."""
-    fields = [s.model_dump(exclude_none=True, exclude={"reduce"}) for s in selectors]
-    return {key: fill(text, names) for given in fields for key, text in given.items()}
+    return {key: fill(text, names) for given in selectors for key, text in given.picks.items()}
 
 
-def row_names(cell: Cell) -> Names:
-    return chain(cell.row(as_text), cell.scope.names(central))
+def names_in(selectors: Iterable[Selector]) -> list[str]:
+    """The columns and assumptions that the selectors' templates read."""
+    texts = (text for selector in selectors for text in selector.picks.values())
+    return [name for text in texts for formula in formulas_in(text) for name in formula.names]
 
 
-@dataclass(frozen=True)
-class Attempt:
-    """How a claim fared on the scores of one variant."""
+def replaced_by(variant: Variant | None) -> dict[str, Any]:
+    return {variant.name: formula_value(variant.value)} if variant else {}
 
-    outcome: Literal["holds", "near", "fails", "untestable"]
-    scores: Sequence[Score]
-    fields: dict[str, Any] = field(default_factory=dict)
-    tie: bool = False
+
+def row_names(cell: Cell, replaced: Names | None = None) -> Names:
+    return chain(cell.row(as_text), cell.scope.names(central, replaced))
+
+
+def described(wanted: Wanted) -> str:
+    return ", ".join(f"{name} {text}" for name, text in wanted.items() if name != "times")
 
 
 class Scores:
-    """One spec's scores. `skipped` says how to run each experiment that did not run in full."""
+    """One spec's scores.
 
-    def __init__(self, spec: Spec, scores: Iterable[Score], skipped: Mapping[str, str]) -> None:
-        self._skipped = skipped
-        self._models = {model.label.casefold(): key for key, model in spec.models.items()}
-        self._labels = {key: model.label for key, model in spec.models.items()}
+    `skipped` says how to run each experiment that did not run in full. `planned` holds every
+    score that the spec's experiments can give, where that is known.
+    """
+
+    def __init__(
+        self,
+        spec: Spec,
+        scores: Iterable[Score],
+        skipped: Mapping[str, str],
+        planned: Sequence[Score] | None = None,
+    ) -> None:
+        self.spec, self._skipped, self.planned = spec, skipped, planned
+        self._keys: dict[str, set[str]] = defaultdict(set)
+        for key, model in spec.models.items():
+            self._keys[model.label.casefold()].add(key.casefold())
         self._index: dict[tuple[str | None, str], list[Score]] = defaultdict(list)
         for score in scores:
             self._index[score.variant, score.metric].append(score)
 
     def label(self, model: str) -> str:
-        return self._labels.get(model, model)
+        return self.spec.models[model].label if model in self.spec.models else model
+
+    def narrowed(self, scores: Sequence[Score], name: str, text: str) -> list[Score]:
+        """Those with this text in the field `name`. A model also answers to its label."""
+        text = text.casefold()
+        accepted = {text, *(self._keys.get(text, ()) if name == "model" else ())}
+        return [score for score in scores if str(getattr(score, name)).casefold() in accepted]
 
     def select(self, wanted: Wanted, variant: str | None = None) -> list[Score]:
         if "metric" not in wanted:
             raise FormulaError("its scores need a metric")
         found = self._index.get((wanted.get("variant", variant), wanted["metric"]), [])
-        for name in wanted.keys() & {*_FIELDS} - {"metric"}:
-            text = wanted[name].casefold()
-            accepted = {text, self._models.get(text, text).casefold() if name == "model" else text}
-            found = [score for score in found if str(getattr(score, name)).casefold() in accepted]
-        return found
+        for name in (name for name in FIELDS if name in wanted and name != "metric"):
+            found = self.narrowed(found, name, wanted[name])
+        return [_times(s, float(wanted["times"])) for s in found] if "times" in wanted else found
 
-    def repeats(self, wanted: Wanted, variant: str | None) -> list[Score]:
-        """Scores of one quantity, which differ only in seed and case."""
-        found = self.select(wanted, variant)
-        for name in _FIELDS[:-1]:
+    def under(self, wanted: Wanted, variant: Variant | None) -> list[Score]:
+        """Empty if the alternative would change these scores and was not run."""
+        if variant is None:
+            return self.select(wanted)
+        if found := self.select(wanted, variant.label):
+            return found
+        declared = self.select(wanted)
+        return declared if variant.runnable and variant.name not in self.read_by(declared) else []
+
+    def repeats(
+        self, wanted: Wanted, variant: Variant | None, over: Sequence[str] = ("case",)
+    ) -> list[Score]:
+        """Scores of one quantity, which differ only in seed and in the fields `over`."""
+        found = self.under(wanted, variant)
+        for name in (name for name in FIELDS if name not in over):
             if len(values := {str(getattr(score, name)) for score in found}) > 1:
                 raise FormulaError(f"its scores mix {name} {', '.join(sorted(values))}; name one")
         return found
 
+    @cached_property
+    def _references(self) -> dict[tuple[str, str], list[str]]:
+        """The `$assumptions` that each experiment and model is written with."""
+        return {
+            (block, key): _REFERENCE.findall(json.dumps(written, default=str))
+            for block in ("experiments", "models")
+            for key, written in self.spec.written(block).items()
+        }
+
+    def read_by(self, scores: Iterable[Score]) -> list[str]:
+        """The assumptions behind these scores."""
+        models = self.spec.models
+        names: list[str] = []
+        for experiment, model in dict.fromkeys((s.experiment, s.model) for s in scores):
+            # A name that is no key is a baseline's, or that of a model made from a printed row.
+            keys = [model] if model in models else [k for k, m in models.items() if m.for_each]
+            if any(models[key].select for key in keys):
+                keys = list(models)  # It may choose any of them.
+            for place in (("experiments", experiment), *(("models", key) for key in keys)):
+                names += self._references.get(place, ())
+        return list(dict.fromkeys(names))
+
+    def variants(self, named: Iterable[str], rests_on: Iterable[str]) -> list[Variant]:
+        """Of the assumptions that formulas or experiments have `named`, and of `rests_on`."""
+        declared, named = self.spec.assumptions, list(named)
+        read = {*named, *(name for names in self._references.values() for name in names)}
+        return [
+            Variant(name, value, runnable=name in read)
+            for name in dict.fromkeys([*rests_on, *named])
+            if name in declared
+            for value in declared[name].alternatives
+        ]
+
+    def unplanned(self, wanted: Wanted) -> tuple[str, str] | None:
+        """The first field that no experiment can give, and a sentence on it; or None."""
+        if (found := self.planned) is None:
+            return None
+        so_far: dict[str, str] = {}
+        for name in (name for name in FIELDS if name in wanted and name != "case"):
+            if name in ("horizon", "lookback") and "variant" in wanted:
+                continue  # The alternative may well change these.
+            if not (left := self.narrowed(found, name, wanted[name])):
+                known = {str(getattr(score, name)) for score in found} - {"None"}
+                known |= {self.label(model) for model in known} if name == "model" else set()
+                among = f" with {described(so_far)}" if so_far else ""
+                hint = suggestion(wanted[name], known)
+                return name, f'no score{among} can have the {name} "{wanted[name]}".{hint}'
+            found, so_far = left, so_far | {name: wanted[name]}
+        return None
+
     def why_missing(self, wanted: Iterable[Wanted]) -> str:
         absent = next((fields for fields in wanted if not self.select(fields)), {})
-        if reason := self._skipped.get(absent.get("experiment", next(iter(self._skipped), ""))):
+        planned = self.planned or []
+        for name in (name for name in FIELDS[:-1] if name in absent):
+            planned = self.narrowed(planned, name, absent[name])
+        fallback = planned[0].experiment if planned else next(iter(self._skipped), "")
+        experiment = absent.get("experiment", fallback)
+        if reason := self._skipped.get(experiment):
             return reason
-        own = [
-            s
-            for found in self._index.values()
-            for s in found
-            if s.experiment == absent.get("experiment")
-        ]
+        own = [s for found in self._index.values() for s in found if s.experiment == experiment]
         if evidence_of(own) == "simulated":
             return f"Simulated data cannot speak to this: pass --data {own[0].dataset}=PATH."
-        described = ", ".join(f"{name} {text}" for name, text in absent.items())
-        return f"This run has no score with {described}."
+        if "dataset" in absent and own and not self.narrowed(own, "dataset", absent["dataset"]):
+            return f"Its data is not here: pass --data {absent['dataset'].lower()}=PATH."
+        return f"This run has no score with {described(absent)}."
+
+    def absent(self, cell: Cell, wanted: Sequence[Wanted]) -> dict[str, Any]:
+        """The verdict, evidence and detail of a claim that lacks its scores."""
+        evidence = "paper-data" if self.spec.datasets else "simulated"
+        for fields in wanted:
+            if problem := self.unplanned(fields):
+                detail = f"The spec declares no re-run with the {problem[0]} {fields[problem[0]]}."
+                return {"verdict": "untestable", "evidence": "printed", "detail": detail}
+        return {"verdict": "not-run", "evidence": evidence, "detail": self.why_missing(wanted)}
 
 
-def _verdict(attempt: Attempt) -> Verdict:
-    if any(score.shortened for score in attempt.scores):
-        return "not-run"
-    if attempt.tie:
-        return "tie"
-    if evidence_of(attempt.scores) == "paper-data" or attempt.outcome == "untestable":
-        return attempt.outcome
-    return "differs" if attempt.outcome == "fails" else "agrees"
-
-
-def decide(
-    cell: Cell,
-    attempt: Callable[[str | None], Attempt | None],
-    missing: Callable[[], str],
-    /,
-    *parts: str,
-    **fields: Any,
-) -> Graded:
-    """A re-run fails only if it misses under every declared alternative that it rests on."""
-    first = attempt(None)
-    if first is None:
-        evidence: Evidence = "paper-data" if cell.scope.spec.datasets else "simulated"
-        return cell.graded(
-            "not-run", evidence, *parts, **fields | {"detail": missing(), "note": ""}
-        )
-    declared = cell.scope.spec.assumptions
-    variants = [
-        variant_name(n, value) for n in cell.claim.rests_on for value in declared[n].alternatives
-    ]
-    tried = {variant: other for variant in variants if (other := attempt(variant))}
-    alternatives = {
-        variant: Alternative(verdict=_verdict(other), computed=other.fields.get("computed"))
-        for variant, other in tried.items()
-    }
-    verdict, remark = _verdict(first), ""
-    if verdict == "not-run":
-        remark = "A shortened run decides nothing; the paper profile runs it in full."
-    elif verdict == "fails":
-        reached = [
-            name
-            for name, other in alternatives.items()
-            if other.verdict in ("holds", "near", "tie")
-        ]
-        untried = [v for v in variants if v not in tried or alternatives[v].verdict != "fails"]
-        if reached:
-            verdict, remark = (
-                "untestable",
-                f"It turns on an assumption: met or tied with {', '.join(reached)}.",
-            )
-        elif untried:
-            verdict, remark = (
-                "untestable",
-                f"It may turn on {', '.join(untried)}, which did not run.",
-            )
-    fields |= first.fields | {
-        "detail": f"{first.fields.get('detail', '')} {remark}".strip(),
-        "alternatives": alternatives,
-        "tie": first.tie,
-        "noisy": any(s.seed is not None or s.evidence != "paper-data" for s in first.scores),
-    }
-    return cell.graded(verdict, evidence_of(first.scores), *parts, **fields)
+def _times(score: Score, factor: float) -> Score:
+    value = None if score.value is None else score.value * factor
+    return score.model_copy(update={"value": value, "blocks": [b * factor for b in score.blocks]})

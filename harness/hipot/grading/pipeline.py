@@ -20,15 +20,14 @@ from hipot.grading.drawing import draw_all
 from hipot.grading.experiments import Finished, guard_findings, run_with_variants, why_skipped
 from hipot.grading.inputs import check_data, overridden
 from hipot.grading.options import Options
+from hipot.grading.reruns import grade_on_scores, is_needed, plan
 from hipot.grading.stored import Stored, metrics_fingerprint
-from hipot.grading.verdicts import grade_on_paper, grade_on_scores, labels, selected
+from hipot.grading.verdicts import grade_on_paper, labels
 from hipot.records import Score
 from hipot.results import Change, Found, Graded, Paper, Results, Setting
 from hipot.spec.loader import bundled_specs, find_specs, load_spec
 from hipot.spec.schema import Spec
 from hipot.spec.scope import Scope
-from hipot.spec.score_claims import Finding, selectors
-from hipot.spec.statement import Statement
 from hipot.trials.runner import open_runner
 from hipot.trials.trial import Runner
 
@@ -79,18 +78,14 @@ class _Grading:
         self.datasets = load_datasets(spec, options.data)
         self.scope = Scope(spec, self.datasets.tables)
         self.claims = grade_on_paper(self.scope, options, self.datasets.absent)
+        self.offered = plan(self.scope)
         self.errors: list[str] = []
         self.skipped: dict[str, str] = {}
         self.experiments: dict[str, Future[Finished | None]] = {}
         self.properties: Future[list[Graded]]
 
     def _needs(self, experiment: str) -> bool:
-        statements: list[Statement | Finding] = [*self.spec.claims, *self.spec.findings]
-        return self.options.selects(self.spec.id, experiment) or any(
-            selector.experiment in (experiment, None) and selected(self.spec, self.options, claim)
-            for claim in statements
-            for selector in selectors(claim)
-        )
+        return is_needed(self.spec, self.options, experiment)
 
     def planned(self) -> list[str]:
         """The experiments that `--only` and the profile leave in."""
@@ -133,7 +128,7 @@ class _Grading:
         finished = list(filter(None, map(self._finished, self.experiments)))
         scores = [score for one in finished for score in one.scores]
         rerun, findings, figures = grade_on_scores(
-            self.scope, options, Scores(spec, scores, self.skipped)
+            self.scope, options, Scores(spec, scores, self.skipped, self.offered)
         )
         for one in finished:
             if options.selects(spec.id, one.run.name):

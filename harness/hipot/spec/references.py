@@ -206,12 +206,12 @@ class _Checker:
             lacking = f'is a column of "{owner}": add "for_each: {owner}"'
         self.scores(path, claim, names)
         if isinstance(scores := getattr(claim, "scores", None), dict):
-            names |= set(scores)
+            names |= {*scores, *getattr(claim, "range_names", ())}
         names = self.let(path, getattr(claim, "let", {}), names)
         for key in ("when", "check", "meant"):
             formula, subject = getattr(claim, key, None), f'claim "{claim.id}"'
             self.formula((*path, key), formula, names, subject=subject, lacking=lacking)
-        self.template((*path, "summary"), getattr(claim, "summary", ""), names)
+        self.template((*path, "summary"), getattr(claim, "plain_summary", ""), names)
         self.known((*path, "solve_for"), "input", getattr(claim, "solve_for", None) or (), names)
         self.known(
             (*path, "rests_on"), "assumption", getattr(claim, "rests_on", ()), spec.assumptions
@@ -254,7 +254,7 @@ class _Checker:
                 self.known(
                     (*path, "scores"), "experiment", [selector.experiment], self.spec.experiments
                 )
-            for text in selector.model_dump(exclude_none=True).values():
+            for text in selector.picks.values():
                 self.template((*path, "scores"), text, names)
         if isinstance(claim, OrderingClaim) and (claim.metrics or claim.by == "metric"):
             return

@@ -84,6 +84,10 @@ class Spec(Part):
         options.setdefault("schema_generator", EditorSchema)
         return super().model_json_schema(*arguments, **options)
 
+    def written(self, block: str) -> dict[str, Any]:
+        """A block as it was written, with each `$assumption` still in it."""
+        return dict(plain(self._document.get(block) or {}))
+
     def place(self, *path: str | int) -> Place:
         """Where a part of the spec was written; with no path, the start of its main file."""
         return locate(self._document, path, self._start)

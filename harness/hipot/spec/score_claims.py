@@ -1,12 +1,21 @@
 """The claims and findings that are graded on the scores of a re-run."""
 
-from typing import Literal
+import re
+from functools import cached_property
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from hipot.spec.fields import Name, Part, Slug, Text, Texts
+from hipot.spec.fields import Name, Part, Slug, Text, Texts, bad_key
 from hipot.spec.formula.syntax import Formula
 from hipot.spec.statement import Rows, Statement
+
+FIELDS = ("experiment", "dataset", "protocol", "model", "metric", "horizon", "lookback", "case")
+RANGE = re.compile(r"\{([^{}]+?):range ?([^{}]*)\}")
+"""In a finding's summary: a formula, to be shown with its range over seeds, and a format."""
+OVER_SEEDS = ("low", "high", "runs")
+"""A finding has `x_low`, `x_high` and `x_runs` for each of its scores `x`."""
+_RIVALS = {"lowest": "below", "highest": "above", "best": "than"}
 
 
 class Selector(Part):
@@ -24,10 +33,17 @@ class Selector(Part):
     reduce: Literal["mean", "median", "min", "max"] = Field(
         "mean", description="Over seeds, cases and whatever else is left open."
     )
+    times: float | None = Field(None, gt=0, description="100, where a share is printed in %.")
+
+    @cached_property
+    def picks(self) -> dict[str, str]:
+        """The fields that it names, as text with any `{column}` still in it."""
+        given = self.model_dump(exclude_none=True, exclude={"reduce"})
+        return {name: str(value) for name, value in given.items()}
 
 
 class RerunClaim(Statement):
-    """A re-run's error is no worse than each printed cell, within seed spread."""
+    """A re-run gives each printed cell, within the tolerance or its spread over seeds."""
 
     kind: Literal["rerun"]
     for_each: Name
@@ -39,14 +55,40 @@ class RerunClaim(Statement):
 
 
 class OrderingClaim(Statement):
-    """One model scores lower than each of the others, beyond noise."""
+    """One model scores lower, higher or better than each of the others, beyond noise."""
 
     kind: Literal["ordering"]
     scores: Selector
     by: Literal["model", "protocol", "lookback", "horizon", "metric"] = "model"
-    lowest: Texts = Field(min_length=1, description="Each of these is below...")
-    below: Texts = Field(min_length=1, description="...each of these.")
+    lowest: Texts = Field([], description="Each of these is lower than each of `below`.")
+    below: Texts = []
+    highest: Texts = Field([], description="Each of these is higher than each of `above`.")
+    above: Texts = []
+    best: Texts = Field([], description="Each beats each of `than`, by the metric's direction.")
+    than: Texts = []
     metrics: Texts = Field([], description="One verdict for each; or give one in `scores`.")
+
+    @model_validator(mode="after")
+    def _one_pair(self) -> Self:
+        given = [key for pair in _RIVALS.items() for key in pair if getattr(self, key)]
+        if tuple(given) not in _RIVALS.items():
+            pairs = "; ".join(f'"{leaders}" and "{rivals}"' for leaders, rivals in _RIVALS.items())
+            raise bad_key(
+                given[-1] if given else "kind", f"an ordering takes one pair of: {pairs}."
+            )
+        return self
+
+    @property
+    def way(self) -> str:
+        return next(key for key in _RIVALS if getattr(self, key))
+
+    @property
+    def leaders(self) -> list[str]:
+        return self.lowest or self.highest or self.best
+
+    @property
+    def rivals(self) -> list[str]:
+        return self.below or self.above or self.than
 
 
 class MeasuredClaim(Rows):
@@ -66,7 +108,18 @@ class Finding(Part):
     let: dict[Name, Formula] = {}
     when: Formula | None = None
     paper_data_only: bool = Field(False, description="It is a fact about the paper's own data.")
-    summary: str = Field(description="Holds formulas in braces, such as {rmse:.4f}.")
+    summary: str = Field(
+        description="Holds formulas in braces: {rmse:.4f}, or {rmse:range .4f} to add its range."
+    )
+
+    @property
+    def range_names(self) -> list[str]:
+        return [f"{name}_{end}" for name in self.scores for end in OVER_SEEDS]
+
+    @property
+    def plain_summary(self) -> str:
+        """With ordinary fields in place of those that show a range."""
+        return RANGE.sub(r"{\1:\2}", self.summary)
 
 
 def selectors(claim: Statement | Finding) -> list[Selector]:

@@ -89,7 +89,7 @@ def test_a_profile_that_cannot_decide_says_so(hipot, spec, lookbacks, profile):
 
 def test_the_full_profile_reruns_each_value_once(hipot, spec, lookbacks):
     (swap,) = swaps(hipot, spec, "--profile", "paper", "--assumption", "lookback").values()
-    assert moves(swap) == {"low": ("holds", "fails")}
+    assert moves(swap) == {"low": ("holds", "unmatched")}
     assert lookbacks == [24, 48]
 
 

@@ -1,0 +1,88 @@
+"""Grades the claims and findings of one spec on the scores of its re-runs."""
+
+from collections.abc import Iterator
+
+from hipot.checks.decision import Judge
+from hipot.checks.findings import find
+from hipot.checks.measured import grade_measured
+from hipot.checks.ordering import grade_ordering
+from hipot.checks.protocols import Protocols, Rerun, targets_of
+from hipot.checks.rerun import grade_rerun
+from hipot.checks.rerun_figure import rerun_figure
+from hipot.checks.scores import Scores
+from hipot.checks.selectors import check_selectors
+from hipot.experiments.engine import planned_scores
+from hipot.grading.options import Options
+from hipot.grading.verdicts import blame, selected
+from hipot.records import Figure, Score
+from hipot.results import Found, Graded
+from hipot.spec.schema import Spec
+from hipot.spec.scope import Scope
+from hipot.spec.score_claims import Finding, MeasuredClaim, OrderingClaim, RerunClaim, selectors
+from hipot.spec.statement import Statement
+
+
+def _statements(spec: Spec) -> Iterator[tuple[str, int, Statement | Finding]]:
+    for block in ("claims", "findings"):
+        yield from ((block, index, item) for index, item in enumerate(getattr(spec, block)))
+
+
+def plan(scope: Scope) -> list[Score] | None:
+    """The scores that the spec's experiments can give. A selector for any other is refused."""
+    spec = scope.spec
+    if not all(experiment.task for experiment in spec.experiments.values()):
+        return None
+    planned = [score for name in spec.experiments for score in planned_scores(spec, name)]
+    scores = Scores(spec, (), {}, planned)
+    for block, index, statement in _statements(spec):
+        with blame(spec, block, index, "scores"):
+            check_selectors(scope, statement, scores)
+    return planned
+
+
+def _experiments(statement: Statement | Finding) -> set[str | None]:
+    """None stands for any."""
+    own = selectors(statement)
+    if isinstance(statement, RerunClaim):
+        own = [column if column.experiment else own[0] for column in statement.columns.values()]
+    return {None if "{" in (one.experiment or "") else one.experiment for one in own}
+
+
+def is_needed(spec: Spec, options: Options, experiment: str) -> bool:
+    """Whether `--only` leaves it in. A verdict also rests on the tables that confirm its runs."""
+    needed: set[str | None] = set()
+    for _, _, statement in _statements(spec):
+        needed |= _experiments(statement) if selected(spec, options, statement) else set()
+    reruns = [claim for claim in spec.claims if isinstance(claim, RerunClaim)]
+    tables = {claim.for_each for claim in reruns if needed & _experiments(claim)}
+    needed.update(*(_experiments(claim) for claim in reruns if claim.for_each in tables))
+    return options.selects(spec.id, experiment) or bool(needed & {experiment, None})
+
+
+def grade_on_scores(
+    scope: Scope, options: Options, scores: Scores
+) -> tuple[list[Graded], list[Found], list[Figure]]:
+    spec = scope.spec
+    reruns: dict[str, list[Rerun]] = {}
+    for index, claim in enumerate(spec.claims):
+        if isinstance(claim, RerunClaim):
+            with blame(spec, "claims", index):
+                reruns[claim.id] = [Rerun(target, scores) for target in targets_of(scope, claim)]
+    judge = Judge(scores, Protocols(rerun for own in reruns.values() for rerun in own))
+    graded: list[Graded] = []
+    figures, findings = [], []
+    for block, index, item in _statements(spec):
+        if not selected(spec, options, item):
+            continue
+        with blame(spec, block, index):
+            if isinstance(item, RerunClaim):
+                table = judge.protocols.tables[item.for_each]
+                graded += (grade_rerun(rerun, table, scores) for rerun in reruns[item.id])
+                figures.append(rerun_figure(scope, item, scores))
+            elif isinstance(item, OrderingClaim):
+                graded += grade_ordering(scope, item, judge)
+            elif isinstance(item, MeasuredClaim):
+                graded += grade_measured(scope, item, judge)
+            elif isinstance(item, Finding):
+                findings.append(find(scope, item, judge))
+    return graded, list(filter(None, findings)), list(filter(None, figures))
