@@ -41,7 +41,9 @@ Only = Annotated[
     typer.Option(metavar="PATTERN", help='Only these claims: an id, "Table 13", or a glob.'),
 ]
 Jobs = Annotated[int | None, typer.Option(help="Worker processes; one per core by default.")]
-Backend = Annotated[str, typer.Option(metavar="tensorflow|jax", help="The Keras backend.")]
+Backend = Annotated[
+    str, typer.Option(metavar="numba|tensorflow|jax", help="What trains the networks.")
+]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Send trials to this Dask scheduler.")
 ]

@@ -77,7 +77,7 @@ def command(
     data: shared.Data = None,
     only: shared.Only = None,
     jobs: shared.Jobs = None,
-    backend: shared.Backend = "tensorflow",
+    backend: shared.Backend = "numba",
     scheduler: shared.Scheduler = None,
     as_json: JsonFlag = False,
 ) -> None:

@@ -24,7 +24,7 @@ class Options:
     """By name: a model, a function that makes one, `module:attribute`, or None if registered."""
     seed: int = 0
     jobs: int | None = None
-    backend: str = "tensorflow"
+    backend: str = "numba"
     scheduler: str | None = None
     progress: bool = False
 

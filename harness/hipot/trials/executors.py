@@ -48,7 +48,8 @@ def worker_environment(backend: str) -> dict[str, str]:
     return {
         **{name: os.environ.get(name, value) for name, value in gpu_on_demand.items()},
         **dict.fromkeys(_THREAD_COUNTS, "1"),
-        "KERAS_BACKEND": backend,
+        "OILPAPER_BACKEND": backend,
+        "KERAS_BACKEND": "jax" if backend == "jax" else "tensorflow",
         "PYTHONWARNINGS": "ignore",
     }
 

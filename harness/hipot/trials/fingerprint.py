@@ -14,8 +14,11 @@ from functools import cache
 from importlib import metadata, util
 from pathlib import Path
 
-BACKENDS = {"tensorflow": ("tensorflow",), "jax": ("jax", "jaxlib")}
-"""The libraries behind each Keras backend. They count only for trials on that backend."""
+BACKENDS = {"numba": ("tensorflow",), "tensorflow": ("tensorflow",), "jax": ("jax", "jaxlib")}
+"""The libraries behind Keras on each backend. They count only for trials on that backend.
+
+On `numba`, Keras still runs users' Keras models and the layers that equations are set beside.
+"""
 
 _OWN_PACKAGES = {"hipot", "oilpaper"}
 # Nearly everything imports these, for messages and containers that cannot change a number.

@@ -143,7 +143,7 @@ class CachingRunner:
 def open_runner(
     *,
     jobs: int | None = None,
-    backend: str = "tensorflow",
+    backend: str = "numba",
     scheduler: str | None = None,
     progress: bool = True,
 ) -> Iterator[CachingRunner]:

@@ -16,7 +16,7 @@ import psutil
 from joblib.externals.loky import process_executor
 
 from hipot.trials.cache import Job, pack
-from hipot.trials.fingerprint import BACKENDS, Code, code_of, read_source
+from hipot.trials.fingerprint import Code, code_of, read_source
 
 _GROWTH_BEFORE_RESTART_BYTES = 2e9
 
@@ -39,7 +39,7 @@ class _OneBackend(PathFinder):
 
     @classmethod
     def find_spec(cls, fullname: str, *place: Any, **target: Any) -> ModuleSpec | None:
-        if fullname in BACKENDS and fullname != os.environ["KERAS_BACKEND"]:
+        if fullname in ("tensorflow", "jax") and fullname != os.environ["KERAS_BACKEND"]:
             return None
         return super().find_spec(fullname, *place, **target)
 

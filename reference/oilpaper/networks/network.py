@@ -2,23 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from oilpaper.arrays import FloatArray, finite
-
-if TYPE_CHECKING:
-    from oilpaper.networks.programs import Programs
-
-Float32 = NDArray[np.float32]
-_ROWS_PER_CALL = 128
+from oilpaper.networks.backends import Float32, Programs
 
 
 def as_windows(values: ArrayLike, name: str) -> Float32:
     """Finite values as [rows, steps, features]."""
-    windows = finite(values, name=name).astype(np.float32)
+    windows = finite(values, name=name).astype(np.float32, order="C")
     if windows.ndim not in (2, 3) or not windows.size:
         raise ValueError(
             f"{name} has shape {windows.shape}, but must be [rows, steps] or "
@@ -38,7 +33,7 @@ def at_least_one(**counts: int) -> None:
 class Network:
     """A trained network. Windows are [rows, steps] or [rows, steps, features]."""
 
-    programs: "Programs" = field(repr=False)
+    programs: Programs = field(repr=False)
     weights: Sequence[Any] = field(repr=False)
     has_dropout: bool
     loss: tuple[float, ...] = ()
@@ -75,7 +70,7 @@ class Network:
         at_least_one(passes=passes)
         x = self._checked(windows)
         if self.has_dropout:
-            drawn = self._run(x, steps, seed, passes)
+            drawn = self._run(np.tile(x, (passes, 1, 1)), steps, np.random.default_rng(seed))
         else:
             drawn = np.repeat(self._run(x, steps, None)[None], passes, axis=0)
         return drawn.reshape(passes, len(x), *self._row_shape(x, steps))
@@ -87,32 +82,16 @@ class Network:
 
     def _checked(self, windows: ArrayLike) -> Float32:
         x = as_windows(windows, "windows")
-        if x.shape[1:] != (trained := tuple(self.programs.model.input_shape[1:])):
+        if x.shape[1:] != (trained := self.programs.architecture.window):
             raise ValueError(f"windows have (steps, features) {x.shape[1:]}, but need {trained}")
         return x
 
-    def _run(self, x: Float32, steps: int | None, seed: int | None, passes: int = 1) -> FloatArray:
-        """Calls of equal size, so that one compiled program serves them all."""
-        outputs, dropout = self.programs.model.output_shape[1], seed is not None
+    def _run(self, x: Float32, steps: int | None, masks: np.random.Generator | None) -> FloatArray:
         if steps is not None:
             at_least_one(steps=steps)
-            if x.shape[2] != outputs:
+            if x.shape[2] != (outputs := self.programs.architecture.outputs):
                 raise ValueError(
                     f"steps needs one output for each feature, but the network has {outputs} "
                     f"for {x.shape[2]}"
                 )
-        state = [*self.weights, *self.programs.dropout_seeds(np.random.default_rng(seed or 0))]
-        total = len(x) * passes
-        size = min(total, _ROWS_PER_CALL)
-        parts = []
-        for first in range(0, total, size):
-            rows = x[np.arange(first, first + size) % len(x)]
-            if steps is None:
-                empty = np.zeros((size, outputs), np.float32)
-                state, result = self.programs.predict[dropout](state, 1, empty, rows)
-                parts.append(np.asarray(result))
-            else:
-                series = np.pad(rows, ((0, 0), (0, steps), (0, 0)))
-                state, result = self.programs.rollout[dropout](state, steps, series)
-                parts.append(np.asarray(result)[:, -steps:])
-        return np.concatenate(parts, dtype=np.float64)[:total]
+        return self.programs.run(self.weights, x, steps, masks).astype(np.float64)

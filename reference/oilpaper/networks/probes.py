@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from oilpaper.arrays import FloatArray, finite
+from oilpaper.networks.architecture import architecture_of
 from oilpaper.networks.layers import Layer
 
-Builder = Callable[[Any, int, int], tuple[Any, Any]]
+Wiring = Callable[[Any, int, int], tuple[Any, Any]]
 """From Keras, the input width and the units: a model's symbolic inputs and outputs."""
 
 
@@ -51,28 +52,30 @@ def _summary(keras: Any, width: int, units: int) -> tuple[Any, Any]:
 
 
 def _residual(keras: Any, width: int, units: int) -> tuple[Any, Any]:
-    from oilpaper.networks.building import stack
+    from oilpaper.networks.keras_backend.building import Builder
 
     xs = keras.Input((1, width))
-    return [xs], [stack((Layer("residual", inner=(Layer("lstm", units),)),), xs, units)]
+    block = Layer("residual", inner=(Layer("lstm", units),))
+    placed = architecture_of((block, Layer("flatten"), Layer("dense")), (1, width), 1).layers[:1]
+    return [xs], [Builder().stack(placed, xs)]
 
 
 @lru_cache(maxsize=256)
-def _model(builder: Builder, width: int, units: int) -> Any:
-    from oilpaper.networks.backend import keras
+def _model(wiring: Wiring, width: int, units: int) -> Any:
+    from oilpaper.networks.keras_backend.loading import keras
 
-    return keras.Model(*builder(keras, width, units))
+    return keras.Model(*wiring(keras, width, units))
 
 
 def _run(
-    builder: Builder, units: int, inputs: Sequence[ArrayLike], weights: Sequence[ArrayLike]
+    wiring: Wiring, units: int, inputs: Sequence[ArrayLike], weights: Sequence[ArrayLike]
 ) -> list[FloatArray]:
-    from oilpaper.networks.backend import double_precision, keras
+    from oilpaper.networks.keras_backend.loading import double_precision, keras
 
     batch = [finite(value, name="input")[None] for value in inputs]
     kernels = [finite(value, name="weights").T for value in weights]
     with double_precision():
-        model = _model(builder, batch[0].shape[-1], units)
+        model = _model(wiring, batch[0].shape[-1], units)
         with keras.StatelessScope(list(zip(model.trainable_variables, kernels, strict=True))):
             outputs = keras.tree.flatten(model(batch))
         return [np.asarray(output)[0] for output in outputs]

@@ -1,21 +1,20 @@
 """Training. The mathematics is that of Keras's `fit`."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from oilpaper.arrays import IntArray, finite, positive
+from oilpaper.arrays import finite, positive
+from oilpaper.networks.architecture import architecture_of
+from oilpaper.networks.backends import BACKEND, LEARNING_RATES, LOSSES, Float32, programs_for
 from oilpaper.networks.layers import UnknownNameError, flat, parse_layers
-from oilpaper.networks.network import Float32, Network, as_windows, at_least_one
+from oilpaper.networks.network import Network, as_windows, at_least_one
 from oilpaper.networks.progress import SCHEDULES, Progress
 
-OPTIMIZERS = ("adagrad", "adam", "rmsprop", "sgd")
-LOSSES: dict[str, Callable[[Any], Any]] = {"mse": lambda error: error * error, "mae": abs}
-
-_VALUES_PER_CALL = 2**17
+OPTIMIZERS = tuple(LEARNING_RATES)
 
 
 @dataclass(frozen=True)
@@ -30,23 +29,10 @@ class _Examples:
         x, y = as_windows(windows, f"{prefix}windows"), finite(targets, name=f"{prefix}targets")
         if y.ndim not in (1, 2, 3) or len(y) != len(x) or not y.size:
             raise ValueError(f"{prefix}targets has shape {y.shape}, but must have {len(x)} rows")
-        return cls(x, y.reshape(len(x), -1).astype(np.float32), y.shape[1:] or (1,))
+        return cls(x, y.reshape(len(x), -1).astype(np.float32, order="C"), y.shape[1:] or (1,))
 
     def part(self, rows: slice) -> Self:
         return replace(self, x=self.x[rows], y=self.y[rows])
-
-    def batches(self, order: IntArray, size: int) -> Iterator[tuple[int, list[Float32]]]:
-        """An epoch in groups of batches: how many to run, and their x, y and which rows are real.
-
-        Every group is filled up to one shape with rows that count for nothing, so that one compiled
-        program serves any amount of data.
-        """
-        count = max(1, _VALUES_PER_CALL // (size * (self.x[0].size + self.y[0].size)))
-        places = np.arange(count * size).reshape(count, size)
-        for first in range(0, len(order), places.size):
-            chosen = order[first : first + places.size]
-            rows, real = np.resize(chosen, places.shape), (places < len(chosen)).astype(np.float32)
-            yield -(-len(chosen) // size), [self.x[rows], self.y[rows], real]
 
 
 def _held_out(
@@ -91,6 +77,7 @@ def fit(
     keep: str = "best",
     patience: int | None = None,
     schedule: str = "constant",
+    backend: str = BACKEND,
 ) -> Network:
     """Trains a network. Rows are shuffled each epoch, and the last batch may be short.
 
@@ -112,6 +99,8 @@ def fit(
         schedule: The learning rate is `constant`, falls to zero along a `cosine`, is `halving`
             after every epoch, or halves on a `plateau`: after a third of `patience` (or 10)
             epochs without such a fall.
+        backend: One of `BACKENDS`. The default is that in the environment variable
+            `OILPAPER_BACKEND` or `KERAS_BACKEND`, and otherwise `numba`.
 
     >>> rows = np.lib.stride_tricks.sliding_window_view(np.sin(np.arange(200) / 4), 9)
     >>> network = fit(["flatten", "output"], rows[:, :8], rows[:, 8], epochs=500, validation=0.2,
@@ -134,23 +123,18 @@ def fit(
     if held_out is None and (patience or schedule == "plateau"):
         raise ValueError("patience and the plateau schedule watch a loss, so they need validation")
 
-    from oilpaper.networks.programs import programs_for
-
-    programs = programs_for(parsed, steps, features, examples.y.shape[1])
-    rng = np.random.default_rng(seed)
-    weights = programs.initial_weights(rng)
+    architecture = architecture_of(parsed, (steps, features), examples.y.shape[1])
+    programs, rng = programs_for(architecture, backend), np.random.default_rng(seed)
+    weights = architecture.initial_weights(rng)
     has_dropout = any(layer.rate for layer in flat(parsed))
     latest = Network(programs, weights, has_dropout, target_shape=examples.target_shape)
-    trainer = programs.trainer(optimizer, LOSSES[loss])
-    state = [*weights, *programs.dropout_seeds(rng.spawn(1)[0]), *trainer.fresh_state]
+    trainer = programs.trainer(weights, optimizer, loss, rng.spawn(1)[0])
     progress, losses, best = Progress(epochs, schedule, patience), list[float](), None
     while len(losses) < epochs and not progress.settled:
-        rate = np.float32((learning_rate or trainer.rate) * progress.rate_factor(len(losses)))
-        total = np.zeros((), np.float32)
-        for count, batches in examples.batches(rng.permutation(rows), min(batch_size, rows)):
-            state, total = trainer.loop(state, count, total, np.asarray(rate), *batches)
-        losses.append(float(total) / rows)
-        latest = replace(latest, weights=state[: len(weights)])
+        rate = (learning_rate or LEARNING_RATES[optimizer]) * progress.rate_factor(len(losses))
+        order = rng.permutation(rows)
+        losses.append(trainer.epoch(examples.x, examples.y, order, min(batch_size, rows), rate))
+        latest = replace(latest, weights=trainer.weights())
         if held_out:
             errors = latest.predict(held_out.x).reshape(held_out.y.shape) - held_out.y
             if progress.record(float(np.mean(LOSSES[loss](errors)))):

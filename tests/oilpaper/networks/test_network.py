@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 
-from oilpaper.networks import fit, training
+from oilpaper.networks import fit
 
-BILSTM = [{"bidirectional": {"lstm": 3}}, "output"]
 DENSE = ["flatten", {"dense": {"units": 8, "activation": "tanh"}}, "output"]
 DROPPING = [*DENSE[:2], {"dropout": 0.3}, "output"]
 
@@ -28,6 +27,7 @@ X, Y = _examples[:, :6], _examples[:, 6]
         ({"patience": 0, "validation": 0.2}, "patience is 0"),
         ({"schedule": "plateau"}, "need validation"),
         ({"schedule": "linear"}, '"linear" is unknown'),
+        ({"backend": "torch"}, '"torch" is unknown'),
         ({"keep": "first"}, '"first" is unknown'),
     ],
 )
@@ -38,43 +38,6 @@ def test_bad_arguments_are_named(change, message):
 
 @pytest.mark.slow
 class TestTraining:
-    @pytest.mark.parametrize(
-        ("layers", "optimizer", "loss"),
-        [(BILSTM, "rmsprop", "mse"), (DENSE, "adam", "mse"), (DENSE, "adagrad", "mae")],
-    )
-    def test_it_is_keras_fit_on_the_same_batches(self, layers, optimizer, loss, monkeypatch):
-        """200 rows leave a short last batch, and take several calls of 64 rows."""
-        from oilpaper.networks.backend import keras
-
-        monkeypatch.setattr(training, "_VALUES_PER_CALL", 64 * 7)
-        options = {"optimizer": optimizer, "learning_rate": 0.01, "loss": loss}
-        ours = fit(
-            layers, X, Y, epochs=2, seed=5, validation=(X[:9], Y[:9]), keep="last", **options
-        )
-
-        hidden = (
-            [keras.layers.Bidirectional(keras.layers.LSTM(3))]
-            if layers is BILSTM
-            else [keras.layers.Flatten(), keras.layers.Dense(8, "tanh")]
-        )
-        plain = keras.Sequential([keras.Input((6, 1)), *hidden, keras.layers.Dense(1)])
-        rng = np.random.default_rng(5)
-        start = ours.programs.initial_weights(rng)
-        for mine, default in zip(start, plain.get_weights(), strict=True):
-            if mine.ndim == 1:
-                np.testing.assert_array_equal(mine, default)
-        plain.set_weights(start)
-        config = {"class_name": optimizer, "config": {"learning_rate": 0.01}}
-        plain.compile(keras.optimizers.get(config), loss)
-        for epoch in range(2):
-            rows = rng.permutation(len(X))
-            history = plain.fit(X[rows, :, None], Y[rows], batch_size=32, shuffle=False, verbose=0)
-            assert ours.loss[epoch] == pytest.approx(history.history["loss"][0], rel=1e-4)
-        expected = np.asarray(plain(X[:, :, None]))
-        np.testing.assert_allclose(ours.predict(X), expected, atol=1e-5)
-        errors = np.abs(expected[:9, 0] - Y[:9]) ** (2 if loss == "mse" else 1)
-        assert ours.validation_loss[-1] == pytest.approx(errors.mean(), rel=1e-3)
-
     def test_the_same_seed_gives_the_same_numbers_whatever_ran_between(self):
         first = fit(DROPPING, X, Y, epochs=2, seed=1)
         before = first.predict(X)

@@ -1,0 +1,1 @@
+"""Networks on Keras, each loop compiled by XLA on TensorFlow or JAX."""

@@ -1,0 +1,170 @@
+"""An architecture as a chain of steps over one block of weights, and the loops that drive it."""
+
+import math
+import threading
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from oilpaper.arrays import IntArray
+from oilpaper.networks.architecture import Architecture, Placed
+from oilpaper.networks.backends import LOSSES, Float32
+from oilpaper.networks.native import kernels, steps
+from oilpaper.networks.native.formulas import BETA_1, BETA_2
+from oilpaper.networks.native.recurrent import Bidirectional, Gru, Lstm
+from oilpaper.networks.native.simd import LANES
+from oilpaper.networks.native.steps import Chain, Dense, Masks, Step, Weights, aligned
+
+_ROWS_PER_RUN = 32
+"""Few enough for a batch's states to stay in the processor's cache."""
+_ADAGRAD_START = 0.1
+
+
+class _Model:
+    """The steps. Their weights lie in one row, so that an optimizer updates all at once."""
+
+    def __init__(self, architecture: Architecture, weights: Sequence[Float32]) -> None:
+        # Each matrix starts on a whole vector, and no array makes more than two matrices.
+        room = sum(each.size + 2 * LANES for each in weights)
+        self.values, self.slopes = aligned(1, room), aligned(1, room)
+        self._used = 0
+        self._places: list[list[Float32]] = []
+        self.chain = self._chain(architecture.layers)
+        self._shapes = [each.shape for each in weights]
+        self.load(weights)
+
+    def load(self, weights: Sequence[Float32]) -> None:
+        """Takes weights in Keras's layout."""
+        for places, given in zip(self._places, weights, strict=True):
+            for place, part in zip(places, given.reshape(len(places), -1), strict=True):
+                place[:] = part.reshape(place.shape)
+
+    def weights(self) -> list[Float32]:
+        """Copies in Keras's layout."""
+        pairs = zip(self._places, self._shapes, strict=True)
+        return [np.concatenate(places).reshape(shape) for places, shape in pairs]
+
+    def _matrix(self, rows: int, columns: int) -> Weights:
+        part = slice(self._used, self._used + rows * columns)
+        self._used = -(-part.stop // LANES) * LANES
+        return Weights(*(row[0, part].reshape(rows, columns) for row in (self.values, self.slopes)))
+
+    def _dense(
+        self, shape: Sequence[int], activation: str = "linear", *, bias: bool = True
+    ) -> Step:
+        parts = [self._matrix(math.prod(shape[:-1]), shape[-1])]
+        if bias:
+            parts.append(self._matrix(1, shape[-1]))
+        self._places += [[part.values] for part in parts]
+        return Chain([Dense(*parts), *steps.ACTIVATIONS[activation]()])
+
+    def _cell(self, placed: Placed, *, reverse: bool) -> Step:
+        (width, sums), (units, _) = placed.weights[0].shape, placed.weights[1].shape
+        way = {"keep_steps": len(placed.output) == 2, "reverse": reverse}
+        if placed.layer.kind == "lstm":
+            stacked = self._matrix(width + units + 1, sums)
+            self._places += [[part] for part in np.split(stacked.values, [width, -1])]
+            return Lstm(stacked, **way)
+        kernel, bias, stacked = (self._matrix(rows, sums) for rows in (width, 1, units + 1))
+        self._places += [[kernel.values], [stacked.values[:-1]], [bias.values, stacked.values[-1:]]]
+        return Gru(Dense(kernel, bias), stacked, **way)
+
+    def _step(self, placed: Placed) -> Step:
+        layer, shapes = placed.layer, [weight.shape for weight in placed.weights]
+        match layer.kind:
+            case "lstm" | "gru":
+                onward = self._cell(placed, reverse=False)
+                if layer.bidirectional:
+                    return Bidirectional(onward, self._cell(placed, reverse=True))
+                return onward
+            case "dense":
+                return self._dense(shapes[0], layer.activation)
+            case "conv1d":
+                lags = steps.Lags(layer.kernel_size)
+                return Chain([lags, self._dense(shapes[0], layer.activation)])
+            case "max_pooling":
+                return steps.MaxPooling(layer.size)
+            case "flatten":
+                return steps.Flatten()
+            case "dropout":
+                return steps.Dropout(layer.rate)
+            case "attention":
+                return steps.Attention(self._dense(shapes[0], "tanh"), self._dense(shapes[2]))
+            case _:
+                inner = self._chain(placed.inner)
+                return steps.Residual(inner, Chain([self._dense(s, bias=False) for s in shapes]))
+
+    def _chain(self, layers: Sequence[Placed]) -> Step:
+        return Chain([self._step(placed) for placed in layers])
+
+
+class _Trainer:
+    def __init__(self, model: _Model, optimizer: str, loss: str, masks: Masks) -> None:
+        self._model, self._optimizer, self._loss, self._masks = model, optimizer, loss, masks
+        self._mean, self._square = aligned(*model.values.shape), aligned(*model.values.shape)
+        self._square.fill(_ADAGRAD_START if optimizer == "adagrad" else 0)
+        self._updates = 0
+
+    def epoch(self, x: Float32, y: Float32, order: IntArray, batch_size: int, rate: float) -> float:
+        chain, total = self._model.chain, 0.0
+        with np.errstate(all="ignore"):  # A training that diverges shows it in its loss.
+            for rows in _batches(order, batch_size):
+                errors = chain.forward(x[rows], self._masks) - y[rows]
+                total += float(LOSSES[self._loss](errors).sum())
+                slopes = 2 * errors if self._loss == "mse" else np.sign(errors)
+                chain.backward(slopes / errors.size, False)
+                self._update(rate)
+        return total / y.size
+
+    def _update(self, rate: float) -> None:
+        values, slopes = self._model.values, self._model.slopes
+        self._updates += 1
+        match self._optimizer:
+            case "adam":
+                rate *= math.sqrt(1 - BETA_2**self._updates) / (1 - BETA_1**self._updates)
+                kernels.adam(values, slopes, self._mean, self._square, rate)
+            case "rmsprop":
+                kernels.rmsprop(values, slopes, self._square, rate)
+            case "adagrad":
+                kernels.adagrad(values, slopes, self._square, rate)
+            case _:
+                values -= rate * slopes
+
+    def weights(self) -> list[Float32]:
+        return self._model.weights()
+
+
+def _batches(order: IntArray, size: int) -> Iterator[IntArray]:
+    return (order[first : first + size] for first in range(0, len(order), size))
+
+
+class NativePrograms:
+    """Each training has a model of its own, and each thread keeps one for its latest run."""
+
+    def __init__(self, architecture: Architecture) -> None:
+        self.architecture = architecture
+        self._latest = threading.local()
+
+    def trainer(
+        self, weights: Sequence[Float32], optimizer: str, loss: str, masks: np.random.Generator
+    ) -> _Trainer:
+        return _Trainer(_Model(self.architecture, weights), optimizer, loss, masks)
+
+    def run(
+        self, weights: Sequence[Float32], x: Float32, steps: int | None, masks: Masks
+    ) -> Float32:
+        if getattr(self._latest, "rows", None) == len(x):  # As for validation after each epoch.
+            self._latest.model.load(weights)
+        else:
+            self._latest.rows, self._latest.model = len(x), _Model(self.architecture, weights)
+        chain, length, parts = self._latest.model.chain, x.shape[1], []
+        with np.errstate(all="ignore"):
+            for rows in _batches(np.arange(len(x)), _ROWS_PER_RUN):
+                if steps is None:
+                    parts.append(chain.forward(x[rows], masks).copy())
+                    continue
+                series = np.pad(x[rows], ((0, 0), (0, steps), (0, 0)))
+                for first in range(steps):
+                    series[:, first + length] = chain.forward(series[:, first:][:, :length], masks)
+                parts.append(series[:, length:])
+        return np.concatenate(parts)

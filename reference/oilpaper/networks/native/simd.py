@@ -1,0 +1,212 @@
+"""Vector code for Numba: a tile of a matrix product, and formulas applied to whole registers.
+
+LLVM's own vectoriser keeps no tile in registers and gives up on short rows, so these few loops are
+spelled out. They are plain LLVM vectors, which compile for any processor. All arrays are float32
+matrices with any strides, whose rows must be contiguous except in the left factor of a product.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from llvmlite import binding, ir
+from numba import config, types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+_FEATURES = (
+    binding.get_host_cpu_features().flatten()
+    if config.CPU_FEATURES is None
+    else config.CPU_FEATURES
+).split(",")
+LANES = 16 if "+avx512f" in _FEATURES else 8 if "+avx" in _FEATURES else 4
+TILE_ROWS = 4 if LANES == 8 else 8
+"""With two vectors in each row, a tile then takes half of the registers."""
+
+_INDEX, _INT = ir.IntType(64), ir.IntType(32)
+_FLOATS, _INTS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(_INT, LANES)
+
+
+def _spread(builder: Any, scalar: Any) -> Any:
+    empty = ir.VectorType(scalar.type, LANES)(ir.Undefined)
+    return builder.shuffle_vector(
+        builder.insert_element(empty, scalar, _INT(0)), empty, _INTS(None)
+    )
+
+
+def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+def _operator(name: str, *, swapped: bool = False) -> Callable[["Lanes", "Lanes | float"], "Lanes"]:
+    def apply(self: "Lanes", other: "Lanes | float") -> "Lanes":
+        pair = (self.value, self.like(other).value)[:: -1 if swapped else 1]
+        return Lanes(self.builder, getattr(self.builder, name)(*pair, flags=("contract",)))
+
+    return apply
+
+
+@dataclass(frozen=True)
+class Lanes:
+    """A register of floats. Arithmetic on it writes the instructions that will do it."""
+
+    builder: Any
+    value: Any
+
+    __add__ = __radd__ = _operator("fadd")
+    __mul__ = __rmul__ = _operator("fmul")
+    __sub__, __rsub__ = _operator("fsub"), _operator("fsub", swapped=True)
+    __truediv__, __rtruediv__ = _operator("fdiv"), _operator("fdiv", swapped=True)
+
+    def like(self, other: "Lanes | float") -> "Lanes":
+        """A number as a register that holds it in every lane."""
+        if isinstance(other, Lanes):
+            return other
+        return Lanes(self.builder, _FLOATS([float(other)] * LANES))
+
+    def if_above(
+        self, limit: "Lanes | float", then: "Lanes | float", otherwise: "Lanes | float"
+    ) -> "Lanes":
+        """A choice for each lane. A NaN is above nothing."""
+        above = self.builder.fcmp_ordered(">", self.value, self.like(limit).value)
+        chosen = self.builder.select(above, self.like(then).value, self.like(otherwise).value)
+        return Lanes(self.builder, chosen)
+
+    def function(self, name: str) -> "Lanes":
+        """One of LLVM's functions of a float, such as `sqrt`, `fabs` or `rint`."""
+        result = _call(self.builder, f"llvm.{name}.v{LANES}f32", _FLOATS, self.value)
+        return Lanes(self.builder, result)
+
+    def power_of_two(self) -> "Lanes":
+        """Two to the power of a whole number from -126 to 127, put straight into the exponent."""
+        low_bits = self.builder.bitcast((self + (2**23 + 127)).value, _INTS)
+        exponent = self.builder.shl(low_bits, _INTS([23] * LANES))
+        return Lanes(self.builder, self.builder.bitcast(exponent, _FLOATS))
+
+
+class _Matrix:
+    """An array argument. A load or store with a mask touches only the lanes that it names."""
+
+    def __init__(self, context: Any, builder: Any, kind: Any, value: Any) -> None:
+        array = context.make_array(kind)(context, builder, value)
+        self._builder, self._data = builder, array.data
+        self._strides = cgutils.unpack_tuple(builder, array.strides)
+        self.rows, self.columns = cgutils.unpack_tuple(builder, array.shape)
+
+    def _address(self, row: Any, bytes_along: Any) -> Any:
+        builder = self._builder
+        start = builder.bitcast(self._data, cgutils.voidptr_t)
+        return builder.gep(builder.gep(start, [builder.mul(row, self._strides[0])]), [bytes_along])
+
+    def _vector(self, row: Any, column: Any) -> Any:
+        address = self._address(row, self._builder.mul(column, _INDEX(4)))
+        return self._builder.bitcast(address, _FLOATS.as_pointer())
+
+    def mask(self, column: Any) -> Any:
+        left = self._builder.trunc(self._builder.sub(self.columns, column), _INT)
+        return self._builder.icmp_signed(
+            "<", _INTS(list(range(LANES))), _spread(self._builder, left)
+        )
+
+    def element(self, row: Any, column: Any) -> Lanes:
+        builder = self._builder
+        address = self._address(row, builder.mul(column, self._strides[1]))
+        scalar = builder.load(builder.bitcast(address, ir.FloatType().as_pointer()))
+        return Lanes(builder, _spread(builder, scalar))
+
+    def load(self, row: Any, column: Any, mask: Any) -> Lanes:
+        builder, address = self._builder, self._vector(row, column)
+        if mask is None:
+            return Lanes(builder, builder.load(address, align=4))
+        name = f"llvm.masked.load.v{LANES}f32.p0"
+        return Lanes(builder, _call(builder, name, _FLOATS, address, _INT(4), mask, _FLOATS(None)))
+
+    def store(self, row: Any, column: Any, mask: Any, lanes: Lanes) -> None:
+        builder, address = self._builder, self._vector(row, column)
+        if mask is None:
+            builder.store(lanes.value, address, align=4)
+        else:
+            name = f"llvm.masked.store.v{LANES}f32.p0"
+            _call(builder, name, ir.VoidType(), lanes.value, address, _INT(4), mask)
+
+
+def product_tile(rows: int, vectors: int) -> Any:
+    """`tile(c, a, b, i, j, start, stop, add)`, which sets or adds to a block of `c` at [i, j].
+
+    The block is that of `a[:, start:stop] @ b[start:stop]`. Rows past the end repeat the last
+    one, and a tile of one vector may hang over the right edge.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> None:
+        c, a, b = (_Matrix(context, builder, signature.args[n], values[n]) for n in range(3))
+        top, left, start, stop, add = values[3:]
+        last = builder.sub(c.rows, _INDEX(1))
+        wanted = [builder.add(top, _INDEX(n)) for n in range(rows)]
+        down = [builder.select(builder.icmp_signed("<", i, last), i, last) for i in wanted]
+        across = [builder.add(left, _INDEX(n * LANES)) for n in range(vectors)]
+        mask = c.mask(left) if vectors == 1 else None
+        sums = [[cgutils.alloca_once_value(builder, _FLOATS(None)) for _ in across] for _ in down]
+        places = [
+            (i, j, total)
+            for i, totals in zip(down, sums, strict=True)
+            for j, total in zip(across, totals, strict=True)
+        ]
+        with builder.if_then(add):
+            for i, j, total in places:
+                builder.store(c.load(i, j, mask).value, total)
+        with cgutils.for_range(builder, stop, start=start) as loop:
+            rights = [b.load(loop.index, j, mask) for j in across]
+            for i, totals in zip(down, sums, strict=True):
+                factor = a.element(i, loop.index)
+                for right, total in zip(rights, totals, strict=True):
+                    builder.store(
+                        (factor * right + Lanes(builder, builder.load(total))).value, total
+                    )
+        for i, j, total in places:
+            c.store(i, j, mask, Lanes(builder, builder.load(total)))
+
+    def tile(
+        _: Any, c: Any, a: Any, b: Any, i: Any, j: Any, start: Any, stop: Any, add: Any
+    ) -> Any:
+        return types.void(c, a, b, *[types.int64] * 4, types.boolean), generate
+
+    return intrinsic(tile)
+
+
+def lanewise(formula: Callable[..., Sequence[Lanes]]) -> Any:
+    """Compiles a formula of single values into `apply(outputs, inputs)` for use within Numba.
+
+    Both are tuples of matrices of one shape, and an input may also be one float32. An array may
+    be in both.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> None:
+        outputs, inputs = (
+            [
+                _Matrix(context, builder, kind, value)
+                if isinstance(kind, types.Array)
+                else Lanes(builder, _spread(builder, value))
+                for kind, value in zip(kinds, cgutils.unpack_tuple(builder, packed), strict=True)
+            ]
+            for kinds, packed in zip(signature.args, values, strict=True)
+        )
+        matrices = [output for output in outputs if isinstance(output, _Matrix)]
+
+        def apply(*place: Any) -> None:
+            results = formula(*(x.load(*place) if isinstance(x, _Matrix) else x for x in inputs))
+            for output, result in zip(matrices, results, strict=True):
+                output.store(*place, result)
+
+        first = matrices[0]
+        whole = builder.and_(first.columns, _INDEX(-LANES))
+        with cgutils.for_range(builder, first.rows) as row:
+            with cgutils.for_range_slice(builder, _INDEX(0), whole, _INDEX(LANES)) as (column, _):
+                apply(row.index, column, None)
+            with builder.if_then(builder.icmp_signed("<", whole, first.columns)):
+                apply(row.index, whole, first.mask(whole))
+
+    def typed(_: Any, outputs: Any, inputs: Any) -> Any:
+        return types.void(outputs, inputs), generate
+
+    return intrinsic(typed)
