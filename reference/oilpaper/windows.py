@@ -1,9 +1,11 @@
-"""The past-only windows that every walk-forward decomposition reads."""
+"""Windows of a series. An `end` is the index of the first sample that a window does not hold."""
 
 import operator
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from oilpaper.arrays import IntArray
 
@@ -37,3 +39,53 @@ def window_ends(samples: int, *, window: int, keep: int, ends: ArrayLike | None)
             f"ends[{outside[0]}] is {given[outside[0]]}, but must be from {window} to {samples}"
         )
     return given.astype(np.int64)
+
+
+def _around(values: NDArray[Any], ends: ArrayLike, offsets: IntArray, axis: int) -> NDArray[Any]:
+    at = np.asarray(ends)[:, None] + offsets
+    # NumPy would read a negative index from the far end, which is the future.
+    if at.size and not 0 <= at.min() <= at.max() < values.shape[axis]:
+        raise ValueError(
+            f"ends reach samples {at.min()} to {at.max()}, but values has {values.shape[axis]}"
+        )
+    return np.take(values, at, axis=axis)
+
+
+def before(values: NDArray[Any], ends: ArrayLike, lookback: int, *, axis: int = 0) -> NDArray[Any]:
+    """The `lookback` samples before each end. The time `axis` becomes [ends, lookback].
+
+    >>> before(np.arange(10, 20), [3, 10], 2).tolist()
+    [[11, 12], [18, 19]]
+    """
+    return _around(values, ends, np.arange(-lookback, 0), axis)
+
+
+def after(
+    values: NDArray[Any], ends: ArrayLike, leads: ArrayLike, *, axis: int = 0
+) -> NDArray[Any]:
+    """What followed each window, so many steps ahead. The time `axis` becomes [ends, leads].
+
+    >>> after(np.arange(10, 20), [3], [1, 4]).tolist()
+    [[13, 16]]
+    """
+    return _around(values, ends, np.asarray(leads) - 1, axis)
+
+
+def recursive_forecast(
+    predict: Callable[[NDArray[Any]], NDArray[Any]], windows: NDArray[Any], steps: int
+) -> NDArray[Any]:
+    """Forecasts as [rows, steps, columns], each fed back as the newest step of its window.
+
+    Args:
+        predict: From windows to the next value of each of their columns.
+        windows: [rows, lookback, columns].
+        steps: How far to forecast.
+
+    >>> recursive_forecast(lambda x: 2 * x[:, -1], np.ones((1, 4, 1)), 3).ravel().tolist()
+    [2.0, 4.0, 8.0]
+    """
+    rows, lookback, columns = windows.shape
+    series = np.concatenate([windows, np.zeros((rows, steps, columns))], axis=1)
+    for step in range(steps):
+        series[:, lookback + step] = predict(series[:, step : lookback + step]).reshape(rows, -1)
+    return series[:, lookback:]

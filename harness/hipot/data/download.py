@@ -7,7 +7,8 @@ from typing import Literal
 import requests
 from requests.adapters import HTTPAdapter, Retry
 
-from hipot.data.ett import EttFile, checksum
+from hipot.data.ett import EttFile
+from hipot.data.files import checksum
 from hipot.errors import InputError, RunError
 from hipot.files import write_files
 

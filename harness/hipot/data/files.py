@@ -19,10 +19,11 @@ class DataFile:
     evidence: Evidence
     description: str
 
-    def source(self, rows: int) -> DataSource:
+    def source(self, rows: int, *notes: str) -> DataSource:
+        """With the reader's `notes`, which are sentences."""
         return DataSource(
             name=self.name,
-            description=self.description,
+            description=" ".join([f"{self.description}.", *notes]).removesuffix("."),
             evidence=self.evidence,
             sha256=self.sha256,
             rows=rows,

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from hipot.data import ett
+from hipot.data.files import checksum
 from hipot.records import DataSource
 from hipot.spec.claims import PrintedClaim
 from hipot.spec.formula.evaluate import TableValue
@@ -77,7 +78,7 @@ def load_datasets(spec: Spec, given: Mapping[str, Path]) -> Datasets:
                 name=name,
                 description=dataset.description or path.name,
                 evidence="paper-data",
-                sha256=ett.checksum(path),
+                sha256=checksum(path),
                 rows=max(map(len, columns.values()), default=0),
             )
         )

@@ -2,5 +2,6 @@
 
 from hipot.experiments.families import anfis, boosting, linear, network, scikit
 from hipot.experiments.families.base import FAMILIES
+from hipot.experiments.series import baselines
 
-__all__ = ["FAMILIES", "anfis", "boosting", "linear", "network", "scikit"]
+__all__ = ["FAMILIES", "anfis", "baselines", "boosting", "linear", "network", "scikit"]

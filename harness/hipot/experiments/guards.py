@@ -1,0 +1,101 @@
+"""The guards that all tasks share: simple baselines, and a choice made without the test set."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from hipot.experiments.models import Model, built_in
+from hipot.experiments.study import Study
+from hipot.records import Score
+from hipot.results import Found
+
+_MOST_NAMED = 4
+
+
+def twin(model: Model, listed: Sequence[Model]) -> Model:
+    """The same choice, made without the test set."""
+    same = (x for x in listed if x.on == "validation" and x.candidates == model.candidates)
+    name, label = f"{model.name}-by-validation", f"{model.label}, chosen by validation"
+    return next(same, replace(model, name=name, label=label, on="validation"))
+
+
+def guarded(study: Study, listed: Sequence[Model], baselines: Mapping[str, str]) -> list[Model]:
+    """The listed models, with those that the guards set beside them."""
+    if study.only is not None or not listed:
+        return list(listed)
+    models = {model.name: model for model in listed}
+    twins = (twin(model, listed) for model in listed if model.on == "test")
+    for model in (*twins, *map(built_in, baselines)):
+        models.setdefault(model.name, model)
+    return list(models.values())
+
+
+class Measured:
+    """The scores of one metric under one protocol, by model."""
+
+    def __init__(self, scores: Sequence[Score], metric: str, protocol: str) -> None:
+        self.metric = metric
+        self.scores: dict[str, list[Score]] = {}
+        for score in scores:
+            if (score.metric, score.protocol) == (metric, protocol) and score.value is not None:
+                self.scores.setdefault(score.model, []).append(score)
+
+    def _values(self, model: str) -> list[float]:
+        return [score.value or 0.0 for score in self.scores[model]]
+
+    def loss(self, model: str) -> float:
+        """The median, lower when better. NaN, which compares false, if there is no score."""
+        if model not in self.scores:
+            return np.nan
+        sign = -1 if self.scores[model][0].better == "higher" else 1
+        return sign * float(np.median(self._values(model)))
+
+    def text(self, model: str) -> str:
+        low, middle, high = np.quantile(values := self._values(model), [0, 0.5, 1])
+        what = "runs" if self.scores[model][0].case else "seeds"
+        spread = f" ({low:.4g} to {high:.4g} over {len(values)} {what})"
+        return f"{middle:.4g}" + spread * (len(values) > 1)
+
+    def of(self, *models: str) -> list[Score]:
+        return [score for model in models for score in self.scores[model]]
+
+
+def some(parts: Sequence[str]) -> str:
+    more = f"; and {len(parts) - _MOST_NAMED} more" if len(parts) > _MOST_NAMED else ""
+    return "; ".join(parts[:_MOST_NAMED]) + more
+
+
+def comparisons(
+    study: Study,
+    listed: Sequence[Model],
+    baselines: Mapping[str, str],
+    found: Measured,
+    on: str = "",
+) -> Iterator[Found]:
+    """Models that a baseline matches, and choices that the test set flatters.
+
+    `baselines` gives the words for each, and `on` those for the data and protocol, if needed.
+    """
+    models = [m for m in listed if m.name not in baselines and m.name in found.scores]
+    start = f"In our re-run{f' {on}' if on else ''},"
+    for name, words in baselines.items():
+        rivals = [model for model in models if model.trained]
+        if beaten := [model for model in rivals if found.loss(name) <= found.loss(model.name)]:
+            beaten.sort(key=lambda model: found.loss(model.name))
+            summary = (
+                f"{start} {words} has a test {found.metric} of {found.text(name)}. In the median, "
+                f"{len(beaten)} of the {len(rivals)} models do no better: "
+                f"{some([f'{model.label} {found.text(model.name)}' for model in beaten])}."
+            )
+            scores = found.of(*(model.name for model in beaten))
+            yield study.found(name, f"A model does no better than {words}", summary, scores)
+    for model in (model for model in models if model.on == "test"):
+        if found.loss(model.name) < found.loss(fair := twin(model, listed).name):
+            summary = (
+                f"{start} choosing among {len(model.candidates)} candidates on the test set gives "
+                f"{model.label} a test {found.metric} of {found.text(model.name)}. Choosing by "
+                f"validation gives {found.text(fair)}."
+            )
+            title = "A choice on the test set flatters the score"
+            yield study.found(f"{model.name}-on-test", title, summary, found.of(model.name))

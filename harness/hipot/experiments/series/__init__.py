@@ -1,0 +1,1 @@
+"""The series task: forecasts of one long log, or of many curves."""

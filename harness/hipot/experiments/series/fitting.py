@@ -1,0 +1,72 @@
+"""The trials of the series task."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from hipot.experiments.series.baselines import Forecaster, Readings
+from hipot.experiments.series.learning import Learner
+from hipot.experiments.series.pipeline import Pipeline, Query
+from hipot.trials.trial import Arrays
+from oilpaper.arrays import FloatArray, IntArray
+from oilpaper.lookahead import look_ahead
+from oilpaper.windows import after
+
+Answer = Callable[[Query, IntArray], Arrays]
+_VALUES_AT_ONCE = 2_000_000
+
+
+def _fitted(pipeline: Pipeline, arrays: Arrays) -> tuple[Answer, Arrays]:
+    family, extras = pipeline.family, dict(arrays)
+    values = extras.pop("values")
+    if not isinstance(family, Forecaster):
+        learner = Learner(pipeline, values)
+        return learner.forecast, learner.facts
+    readings = Readings(
+        values, pipeline.targets, pipeline.train_stop, pipeline.steps_per_day, extras
+    )
+    return lambda query, origins: family.forecast(readings, origins, np.arange(*query.leads)), {}
+
+
+def _summary(answer: Answer, query: Query, targets: FloatArray) -> Arrays:
+    origins, leads = np.arange(*query.origins), np.arange(*query.leads)
+    squared, absolute = [], []
+    size = len(origins) * len(leads) * targets.shape[1]
+    for some in np.array_split(origins, min(len(origins), -(-size // _VALUES_AT_ONCE))):
+        errors = answer(query, some)["value"] - after(targets, some, leads)
+        squared.append(np.einsum("olt,olt->ot", errors, errors) / len(leads))
+        absolute.append(np.einsum("olt->ot", np.abs(errors)) / len(leads))
+    return {"squared": np.concatenate(squared), "absolute": np.concatenate(absolute)}
+
+
+def forecast(settings: Mapping[str, Any], arrays: Arrays) -> Arrays:
+    """The facts of the fit, and the outputs of query `n` under names that start with `n.`."""
+    pipeline = Pipeline.model_validate(settings["pipeline"])
+    answer, facts = _fitted(pipeline, arrays)
+    outputs = dict(facts)
+    for number, query in enumerate(map(Query.model_validate, settings["queries"])):
+        if query.summarised:
+            found = _summary(answer, query, arrays["values"][:, : pipeline.targets])
+        else:
+            found = answer(query, np.arange(*query.origins))
+        outputs |= {f"{number}.{k}" if np.ndim(x) > 1 else k: x for k, x in found.items()}
+    return outputs
+
+
+def probe(settings: Mapping[str, Any], arrays: Arrays) -> Arrays:
+    """The look-ahead test of a pipeline, from the raw series through training."""
+    pipeline, values = Pipeline.model_validate(settings["pipeline"]), arrays["values"]
+    query = Query.model_validate(settings["queries"][0])
+    sizes = values.std(axis=0) / (values[:, 0].std() or 1)
+
+    def one_step(series: FloatArray, start: int) -> FloatArray:
+        # Every column changes where the first does, so that a leak through any of them shows.
+        changed = values + np.outer(series - values[:, 0], [1, *sizes[1:]])
+        answer, _ = _fitted(pipeline, {**arrays, "values": changed})
+        return answer(query, np.arange(start, len(series)))["value"][:, 0, 0]
+
+    # The series of a re-run have no gaps.
+    result = look_ahead(one_step, values[:, 0], pipeline.train_stop, plant_gap=False)
+    leaks = float(result.leaks) if result.leaks or result.conclusive else np.nan
+    return {"looks_ahead": np.array(leaks), "look_ahead_shift": np.array(result.shift)}

@@ -1,0 +1,85 @@
+"""What every series experiment checks unasked, and what it says when a check matters."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from hipot.experiments.guards import Measured, comparisons, some
+from hipot.experiments.models import Model
+from hipot.experiments.series.baselines import Forecaster
+from hipot.experiments.series.pipeline import TRIALS, Query, Windows
+from hipot.experiments.series.plan import Run
+from hipot.experiments.study import Study
+from hipot.records import Score
+from hipot.results import Found
+from hipot.trials.trial import Runner, Trial
+
+BASELINES = {
+    "repeat-last-value": "repeating the last value",
+    "least-squares": "least squares on the same windows",
+}
+LOOK_AHEAD = ("looks_ahead", "look_ahead_shift")
+# The test trains a pipeline five times, and a leak shows at any size.
+_TRAINING, _TEST = 256, 64
+
+
+def _probe(run: Run) -> Trial:
+    """The look-ahead test of a run's pipeline: one step ahead, after one epoch on a few rows."""
+    pipeline, family, arrays = run.pipeline, run.pipeline.family, dict(run.arrays)
+    step, stop = pipeline.decompose, min(run.spans.test, run.spans.validation + _TEST)
+    start = max(0, run.spans.validation - _TRAINING - (step.window if step else pipeline.lookback))
+    if isinstance(family, Forecaster):
+        start = 0 if run.curve.extras else max(0, start - 60 * pipeline.steps_per_day)
+    if family.keras:
+        family = family.model_copy(update={"epochs": 1, "patience": None, "schedule": "constant"})
+    brief = {"family": family, "windows": Windows(), "leads": (1, 2, 1), "seed": 0}
+    brief |= {"train_stop": run.spans.validation - start, "validation_stop": None}
+    query = Query(origins=(0, 0, 1), leads=(1, 2, 1), past_only=run.query.past_only)
+    arrays["values"] = run.curve.values[start:stop]
+    label = f"look-ahead test of {run.model.name}, {run.arm.protocol}"
+    trial = pipeline.model_copy(update=brief).trial([query], arrays, label)
+    return replace(trial, task=f"{TRIALS}:probe")
+
+
+def look_ahead(runs: Sequence[Run], runner: Runner) -> Iterator[Score]:
+    """One test for each model and protocol."""
+    first = list({(run.arm.protocol, run.arm.model.name): run for run in reversed(runs)}.values())
+    for run, found in zip(first, runner.run(list(map(_probe, first))), strict=True):
+        for metric in LOOK_AHEAD if found else ():
+            assert found is not None
+            about = {"horizon": None, "lookback": None, "shortened": False}
+            yield run.arm.score(metric, float(found[metric]), **about)
+
+
+def _leaks(study: Study, models: Sequence[Model], scores: Sequence[Score]) -> Iterator[Found]:
+    labels = {model.name: model.label for model in models}
+    tests = [score for score in scores if score.metric == "looks_ahead" and score.model in labels]
+    for value, guard, title, text in (
+        (1, "look-ahead", "Forecasts depend on later values", "moves earlier forecasts of"),
+        (None, "look-ahead-open", "The look-ahead test is open", "cannot be told from chance for"),
+    ):
+        if found := [score for score in tests if score.value == value]:
+            names = dict.fromkeys(f"{labels[s.model]} ({s.protocol})" for s in found)
+            summary = f"In our re-run, changing only the future {text} {some(list(names))}."
+            yield study.found(guard, title, summary, found)
+
+
+def findings(
+    study: Study, listed: Sequence[Model], scores: Sequence[Score], metric: str
+) -> Iterator[Found]:
+    """Each guard speaks once, of the first case in which it matters."""
+    yield from _leaks(study, listed, scores)
+    cases = dict.fromkeys(
+        (score.dataset, score.protocol, score.horizon, score.lookback)
+        for score in scores
+        if score.metric == metric and score.lookback
+    )
+    found: dict[str, list[Found]] = {}
+    for dataset, protocol, horizon, lookback in cases:
+        own = [s for s in scores if (s.dataset, s.horizon) == (dataset, horizon)]
+        measured = Measured([s for s in own if s.lookback in (lookback, None)], metric, protocol)
+        on = f"on {dataset} ({protocol}, lookback {lookback}, horizon {horizon})"
+        for each in comparisons(study, listed, BASELINES, measured, on):
+            found.setdefault(each.id, []).append(each)
+    for first, *others in found.values():
+        more = f" It is so in {len(others)} of the {len(cases) - 1} other cases." * (len(cases) > 1)
+        yield first.model_copy(update={"summary": first.summary + more})

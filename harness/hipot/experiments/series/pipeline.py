@@ -1,0 +1,105 @@
+"""One model on one series, described in full: what a trial is told and is keyed on."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from hipot.experiments.families.base import Family
+from hipot.experiments.families.known import FAMILIES
+from hipot.experiments.series.steps import STEPS, Decompose, Step
+from hipot.records import Record
+from hipot.spec.fields import Part
+from hipot.trials.trial import Arrays, Trial
+from oilpaper.arrays import IntArray
+
+Range = tuple[int, int, int]
+"""The arguments of `range`."""
+TRIALS = "hipot.experiments.series.fitting"
+
+
+class Windows(Part):
+    """Which windows of the training span a model learns from."""
+
+    skip: float = Field(0, ge=0, lt=1)
+    """The share at the start that is left out, of scaling too."""
+    stride: int = Field(1, ge=1, le=1000)
+    most: int | None = Field(None, ge=10)
+    """At most this many, spread evenly."""
+    validation: float = Field(0, ge=0, le=0.5)
+    """The share that validates, where the split has no validation span."""
+    interleaved: bool = False
+    """Those lie among the others and not after them, so that training reaches the span's end."""
+
+
+class Query(Record):
+    """Forecasts that are wanted of a fitted pipeline."""
+
+    origins: Range
+    """An origin is the first row that a forecast may not read."""
+    leads: Range
+    past_only: bool = False
+    """Inputs come from decompositions of the past, however the training windows were made."""
+    passes: int = 0
+    """Of Monte Carlo dropout, which adds the outputs `mean` and `spread`."""
+    summarised: bool = False
+    """Give only each origin's mean `squared` and `absolute` error: the forecasts are too many."""
+
+
+class Pipeline(Record):
+    """The steps, the windows and the model."""
+
+    family: Annotated[Family, FAMILIES]
+    steps: Sequence[Annotated[Step, STEPS]] = ()
+    train_stop: int
+    validation_stop: int | None = None
+    windows: Windows = Windows()
+    lookback: int = 1
+    leads: Range = (1, 2, 1)
+    """What the model learns to give. If that is one step, later ones are fed back in."""
+    targets: int = 1
+    """The first so many columns are forecast."""
+    inputs: Sequence[int] = (0,)
+    independent: bool = False
+    """Each column is forecast from its own past, by one model for all."""
+    steps_per_day: int = 1
+    seed: int = 0
+
+    @property
+    def decompose(self) -> Decompose | None:
+        return next((step for step in self.steps if isinstance(step, Decompose)), None)
+
+    @property
+    def history(self) -> int:
+        """The rows that a training window needs before its end."""
+        step = self.decompose
+        return step.window if step and step.fit_on == "past" else self.lookback
+
+    @property
+    def train_start(self) -> int:
+        return int(self.windows.skip * self.train_stop)
+
+    def ends(self) -> tuple[IntArray, IntArray]:
+        """Of the training windows, and of those that validate."""
+        how, reach = self.windows, range(*self.leads)[-1]
+        first = max(self.train_start + self.lookback, self.history)
+        ends = np.arange(self.train_stop - reach, first - 1, -how.stride)[::-1]
+        if how.most and len(ends) > how.most:
+            ends = ends[np.linspace(0, len(ends) - 1, how.most).round().astype(int)]
+        if self.validation_stop:
+            return ends, np.arange(self.train_stop, self.validation_stop - reach + 1, how.stride)
+        order = np.arange(len(ends))
+        if how.interleaved and how.validation:
+            every = round(1 / how.validation)
+            held_out = order[::-1] % every == every // 2
+        else:
+            held_out = order >= len(ends) - round(how.validation * len(ends))
+        return ends[~held_out], ends[held_out]
+
+    def trial(self, queries: Sequence[Query], arrays: Arrays, label: str) -> Trial:
+        """`arrays` holds the `values`, as rows by columns. Output `0.value` answers query 0."""
+        asked = [query.model_dump(mode="json") for query in queries]
+        settings = {"pipeline": self.model_dump(mode="json"), "queries": asked}
+        cost = self.family.cost(len(self.ends()[0]), self.lookback) * (6 if self.decompose else 1)
+        return Trial(f"{TRIALS}:forecast", label, settings, arrays, self.family.keras, cost)

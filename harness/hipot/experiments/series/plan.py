@@ -1,0 +1,232 @@
+"""From settings to pipelines and queries, and from their outputs to forecasts."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from hipot.experiments.models import Model
+from hipot.experiments.series.baselines import Forecaster
+from hipot.experiments.series.metrics import SUMMARISED, Forecast
+from hipot.experiments.series.pipeline import Pipeline, Query, Range, Windows
+from hipot.experiments.series.settings import Settings, Spans
+from hipot.experiments.series.sources import Curve
+from hipot.experiments.series.steps import MinMax, Scale, Standardise, Step
+from hipot.records import Evidence, Score
+from hipot.trials.trial import Arrays, Runner
+from oilpaper.windows import after
+
+_FEWEST_WINDOWS = 10
+_MOST_VALUES = 300_000_000
+_MOST_FORECASTS = 20_000_000
+_SUMMARISED_FROM = 100_000
+_SCALES = {"standardised": Standardise(), "min-max": MinMax()}
+_DIFFERENCES = {"spread": 1, "absolute": 1, "squared": 2}
+"""Outputs that a change of scale does not shift, and the power of the unit that each is in."""
+
+
+def _range(values: Sequence[int]) -> Range:
+    return values[0], values[-1] + 1, values[1] - values[0] if len(values) > 1 else 1
+
+
+@dataclass(frozen=True)
+class Arm:
+    """One model under one protocol, at one lookback and horizon."""
+
+    dataset: str
+    protocol: str
+    settings: Settings
+    model: Model
+    lookback: int | None
+    """None for a method that reads no windows."""
+    horizon: int
+    """0 in an arm that only lends its names to the scores of an analysis."""
+    shortened: bool = False
+    evidence: Evidence = "paper-data"
+
+    def score(self, metric: str, value: Any = None, **fields: Any) -> Score:
+        own = {name: getattr(self, name) for name in self.__annotations__.keys() - {"settings"}}
+        trained = any(getattr(family, "fitted", True) for family in self.model.families)
+        finite = value is not None and np.isfinite(value)
+        own |= {"model": self.model.name, "trained": trained, "value": value if finite else None}
+        own["horizon"] = self.horizon or None
+        return Score(metric=metric, **own | fields)
+
+
+def pipeline_of(
+    settings: Settings, model: Model, steps: Sequence[Step], *, validates: bool = False, **more: Any
+) -> Pipeline:
+    """The model as these settings train it. `more` gives its spans, lookback, leads and seed."""
+    assert model.family is not None
+    windows, columns = settings.windows, settings.data.columns
+    if model.family.baseline and not validates:
+        windows = Windows(skip=windows.skip)
+    if not (validates or model.family.keras):
+        windows, more["validation_stop"] = windows.model_copy(update={"validation": 0}), None
+    inherited = {"fit_on": settings.fit_on}
+    return Pipeline(
+        family=model.family,
+        steps=[
+            step.model_copy(update=inherited) if getattr(step, "fit_on", "") is None else step
+            for step in ([] if isinstance(model.family, Forecaster) else steps)
+        ],
+        windows=windows,
+        targets=len(set(settings.data.target)),
+        inputs=sorted({*map(columns.index, settings.data.inputs or settings.data.target)}),
+        independent=settings.forecast.channels == "independent" and len(columns) > 1,
+        **more,
+    )
+
+
+@dataclass(frozen=True)
+class Run:
+    """One fit of an arm to one curve."""
+
+    arm: Arm
+    model: Model
+    """The arm's own, or one of its candidates."""
+    steps: Sequence[Step]
+    curve: Curve
+    spans: Spans
+    repeat: int | None
+    """None where nothing is random."""
+    seed: int
+
+    @cached_property
+    def pipeline(self) -> Pipeline:
+        arm, spans, windowed = self.arm, self.spans, self.arm.lookback is not None
+        direct = windowed and arm.settings.forecast.way == "direct"
+        return pipeline_of(
+            arm.settings,
+            self.model,
+            self.steps,
+            validates=bool(arm.model.candidates),
+            train_stop=spans.train,
+            validation_stop=spans.validation if spans.validation > spans.train else None,
+            lookback=arm.lookback or 1,
+            leads=_range(arm.settings.leads(arm.horizon) if direct else [1]),
+            steps_per_day=max(1, round(self.curve.steps_per_day or 1)),
+            seed=0 if self.repeat is None else self.seed,
+        )
+
+    @property
+    def origins(self) -> range:
+        """Of all forecasts of the test span. Scored at one step, each of its rows is forecast."""
+        leads = self.arm.settings.leads(self.arm.horizon)
+        early = leads[0] - 1 if self.arm.settings.metrics.steps == "last" else 0
+        return range(self.spans.validation - early, self.spans.test - leads[-1] + 1)
+
+    @property
+    def size(self) -> int:
+        """How many values it forecasts."""
+        leads = self.arm.settings.leads(self.arm.horizon)
+        return len(self.origins) * len(leads) * self.pipeline.targets
+
+    @cached_property
+    def query(self) -> Query:
+        """It leaves out what only the scoring decides, so that a change there trains nothing."""
+        settings, start, stop = self.arm.settings, self.spans.validation, self.spans.test
+        forecast, origins, leads = settings.forecast, self.origins, settings.leads(self.arm.horizon)
+        summarised = False
+        if forecast.way == "one-step":
+            rows = [origins[0] + lead - 1 for lead in leads] if len(origins) == 1 else None
+            origins, leads = range(*_range(rows or range(start, stop))), [1]
+        elif settings.metrics.steps == "all":
+            plain = {*settings.metrics.names} <= SUMMARISED and self.curve.truth is None
+            summarised = plain and self.size > _SUMMARISED_FROM
+        elif forecast.way == "recursive" and self.arm.lookback is not None:
+            reach = max(forecast.reach, *forecast.horizon)
+            origins, leads = range(start - reach + 1, stop), range(1, reach + 1)
+        drawn = self.pipeline.family.keras and (self.repeat or 0) < forecast.dropout_seeds
+        return Query(
+            origins=_range(origins),
+            leads=_range(leads),
+            past_only=forecast.inputs_from == "past" and self.pipeline.decompose is not None,
+            passes=forecast.dropout_passes if drawn else 0,
+            summarised=summarised,
+        )
+
+    @property
+    def arrays(self) -> Arrays:
+        return {"values": self.curve.values, **({} if self.arm.lookback else self.curve.extras)}
+
+    def forecast(self, outputs: Arrays, facts: Arrays) -> Forecast:
+        """The part of the query's outputs that is scored."""
+        scoring, query, origins = self.arm.settings.metrics, self.query, np.array(self.origins)
+        origins = origins[len(origins) - max(1, round(scoring.last_share * len(origins))) :]
+        origins = origins[: len(origins) - len(origins) % (scoring.drop_last or 1)]
+        leads = np.array(self.arm.settings.leads(self.arm.horizon))
+        asked, ahead = origins[:, None], leads
+        if self.arm.settings.forecast.way == "one-step":
+            asked, ahead = asked + leads - 1, np.ones_like(leads)
+        rows = (asked - query.origins[0]) // query.origins[2]
+        steps = (ahead - query.leads[0]) // query.leads[2]
+        readings = self.curve.values[:, : self.pipeline.targets]
+        if query.summarised:
+            found = {name: values[rows] for name, values in outputs.items() if values.ndim == 2}
+        else:
+            found = {name: values[rows, steps] for name, values in outputs.items()}
+            truth = readings if self.curve.truth is None else self.curve.truth
+            found |= {"actual": after(truth, origins, leads), "last": readings[origins - 1, None]}
+        if scoring.scale in _SCALES:
+            scale = _SCALES[scoring.scale].measure(readings[: self.spans.train], Scale())
+            for name, values in found.items():
+                centre = 0 if name in _DIFFERENCES else scale.centre
+                found[name] = (values - centre) / scale.spread ** _DIFFERENCES.get(name, 1)
+        return Forecast(self.curve, origins, leads, found, facts)
+
+    def faults(self) -> Iterator[str]:
+        """Why it cannot be run on its curve."""
+        pipeline, family, scoring = self.pipeline, self.pipeline.family, self.arm.settings.metrics
+        if round(scoring.last_share * len(self.origins)) < (scoring.drop_last or 1):
+            rows = self.spans.test - self.spans.validation
+            yield f"its {rows:,} test rows leave nothing to score at horizon {self.arm.horizon}"
+            return
+        step = pipeline.decompose
+        history = max(pipeline.lookback, step.window if step else 0)
+        if isinstance(family, Forecaster):
+            history = family.history(pipeline.steps_per_day, self.arm.horizon)
+        ends, held_out = pipeline.ends()
+        if self.query.origins[0] < history or (self.arm.lookback and len(ends) < _FEWEST_WINDOWS):
+            yield f"its {self.spans.train:,} training rows are too few for these lengths"
+        needs = getattr(family, "needs_validation", False) or self.arm.model.candidates
+        if needs and not len(held_out):
+            yield "nothing is left to validate on: split in three, or set windows.validation"
+        width = (pipeline.lookback + len(range(*pipeline.leads))) * len(
+            self.arm.settings.data.columns
+        )
+        if self.arm.lookback and max(len(ends), len(self.origins)) * width > _MOST_VALUES:
+            yield f"its windows hold over {_MOST_VALUES:,} values: raise windows.stride"
+        queried = len(range(*self.query.origins)) * len(range(*self.query.leads)) * pipeline.targets
+        if not self.query.summarised and max(self.size, queried) > _MOST_FORECASTS:
+            yield f"over {_MOST_FORECASTS:,} forecasts can be scored only by mse, rmse and mae"
+
+
+def forecasts(runs: Sequence[Run], runner: Runner) -> list[Forecast | None]:
+    """One for each run, or None if its trial failed. Runs that train alike share a trial."""
+    shared: dict[tuple[Curve, str], tuple[Run, list[Query]]] = {}
+    keys = [(run.curve, run.pipeline.model_dump_json()) for run in runs]
+    for key, run in zip(keys, runs, strict=True):
+        _, queries = shared.setdefault(key, (run, []))
+        if run.query not in queries:
+            queries.append(run.query)
+    trials = []
+    for run, queries in shared.values():
+        queries.sort(key=Query.model_dump_json)
+        seed = "" if run.repeat is None else f", seed {run.repeat}"
+        label = f"{run.model.name} on {run.curve.name or run.arm.dataset}, {run.arm.protocol}{seed}"
+        trials.append(run.pipeline.trial(queries, run.arrays, label))
+    results = dict(zip(shared, runner.run(trials), strict=True))
+
+    def answer(run: Run, key: tuple[Curve, str]) -> Forecast | None:
+        if (result := results[key]) is None:
+            return None
+        prefix = f"{shared[key][1].index(run.query)}."
+        own = {
+            name.removeprefix(prefix): x for name, x in result.items() if name.startswith(prefix)
+        }
+        return run.forecast(own, {name: x for name, x in result.items() if "." not in name})
+
+    return list(map(answer, runs, keys))

@@ -1,0 +1,187 @@
+"""The settings of a series experiment. Lengths are in rows."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self
+
+from pydantic import BeforeValidator, Field, StrictInt, field_validator, model_validator
+
+from hipot.experiments.families.network import Training
+from hipot.experiments.registry import Registry, Several
+from hipot.experiments.series.metrics import METRICS
+from hipot.experiments.series.pipeline import Windows
+from hipot.experiments.series.sources import SOURCES, Curve, Log, Source
+from hipot.experiments.series.steps import STEPS, Step
+from hipot.records import Outcome, Score
+from hipot.spec.experiments import Json
+from hipot.spec.fields import Part, Slug, bad_key
+from hipot.trials.trial import Runner
+from oilpaper.forecast.decomposed import FitOn
+
+if TYPE_CHECKING:
+    from hipot.experiments.series.plan import Arm
+    from hipot.experiments.series.task import Finished, SeriesTask
+
+MAX_HORIZON = 100_000
+_DAYS = re.compile(r"(\d{1,6}) days?")
+
+
+class Data(Part):
+    from_: Several[str] = Field(alias="from", min_length=1, max_length=50)
+    target: Several[str] = Field(["OT"], min_length=1)
+    inputs: Several[str] = []
+    """By default the targets."""
+    source: Annotated[Source, SOURCES] = Log()
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys([*self.target, *self.inputs]))
+
+
+class Spans(NamedTuple):
+    """The rows at which each ends. Training starts at row 0, and the test after validation."""
+
+    train: int
+    validation: int
+    test: int
+
+
+class Split(Part):
+    def spans(self, curve: Curve) -> Spans:
+        """Raises a `ValueError` that says why the curve cannot be split so."""
+        raise NotImplementedError
+
+
+SPLITS: Registry[type[Split]] = Registry("split")
+
+
+@SPLITS.register("chronological")
+class Chronological(Split):
+    """Training, validation if there are three parts, and the test. Later rows go unused."""
+
+    parts: list[StrictInt | float | str] = Field(min_length=2, max_length=3)
+
+    @field_validator("parts")
+    @classmethod
+    def _lengths(cls, parts: list[int | float | str]) -> list[int | float | str]:
+        for part in parts:
+            if isinstance(part, str):
+                valid = part == "rest" or _DAYS.fullmatch(part) is not None
+            else:
+                valid = part > 0 and (isinstance(part, int) or part < 1)
+            if not valid or parts.count("rest") > 1:
+                raise ValueError(
+                    f'"{part}" is not rows, a share, days ("30 days") or the one "rest"'
+                )
+        return parts
+
+    def spans(self, curve: Curve) -> Spans:
+        rows = len(curve.values)
+
+        def length(part: int | float | str) -> float:
+            if not isinstance(part, str):
+                return part if isinstance(part, int) else part * rows
+            if part != "rest" and not curve.steps_per_day:
+                raise ValueError("it has no column of times to count days by")
+            return 0 if part == "rest" else int(part.split()[0]) * (curve.steps_per_day or 0)
+
+        given = sum(map(length, self.parts))
+        lengths = [rows - given if part == "rest" else length(part) for part in self.parts]
+        if round(given) + ("rest" in self.parts) > rows:
+            raise ValueError(f"it has {rows:,} rows, and the split takes {round(given):,}")
+        return Spans(*(round(sum(lengths[:count])) for count in (1, len(lengths) - 1, 3)))
+
+
+Steps = Annotated[
+    list[Annotated[Step, STEPS]],
+    BeforeValidator(lambda x: [s for s in (x if isinstance(x, list) else [x]) if s is not None]),
+]
+Length = Annotated[StrictInt, Field(ge=1, le=MAX_HORIZON)]
+
+
+class Prepared(Part):
+    prepare: Steps = []
+
+
+class Forecasting(Part):
+    lookback: Several[Annotated[StrictInt, Field(ge=1, le=10_000)]] = Field([24], min_length=1)
+    horizon: Several[Length] = Field([1], min_length=1)
+    way: Literal["one-step", "recursive", "direct"] = "recursive"
+    channels: Literal["joint", "independent"] = "joint"
+    stride: Length = 1
+    """Only every so many steps of the horizon are forecast and scored, the last among them."""
+    reach: Length = 1
+    """Recursive forecasts go at least this far, so that shorter horizons need no new training."""
+    inputs_from: Literal["training", "past"] = "training"
+    """With `past`, a model is fed decompositions of the past, whatever it was trained on."""
+    dropout_passes: int = Field(0, ge=0, le=1000)
+    dropout_seeds: int = Field(100, ge=1)
+    """Only the first so many seeds get those passes."""
+
+
+class Scoring(Part):
+    names: Several[Annotated[str, METRICS]] = Field(["rmse", "mae"], min_length=1)
+    steps: Literal["last", "all"] = "last"
+    scale: Literal["raw", "standardised", "min-max"] = "raw"
+    drop_last: Length | None = None
+    """A batch size. The origins that do not fill a last batch are left out."""
+    last_share: float = Field(1, gt=0, le=1)
+    """Only this much of the test span is scored, at its end."""
+
+
+class Analysis(Part):
+    """What is not a fit."""
+
+    def offers(self, task: "SeriesTask", arm: "Arm") -> Iterable[Score]:
+        """Its scores, as `arm.score` makes them. A fault of its settings is refused here."""
+        return ()
+
+    def run(self, task: "SeriesTask", finished: "Finished", runner: Runner) -> Outcome:
+        raise NotImplementedError
+
+
+ANALYSES: Registry[type[Analysis]] = Registry("analysis")
+
+
+def _with_names(written: Any) -> Any:
+    return written if isinstance(written, dict | Scoring) else {"names": written}
+
+
+class Settings(Prepared):
+    """Forecasts of a series."""
+
+    data: Data
+    split: Annotated[Split, SPLITS]
+    fit_on: FitOn = "train"
+    """Of a decomposition that states none."""
+    forecast: Forecasting = Forecasting()
+    windows: Windows = Windows()
+    training: Training = Training()
+    seeds: int = Field(1, ge=1, le=100)
+    tuning_curves: int = Field(1, ge=1)
+    """A choice among candidates is made on the first so many curves, and then serves all."""
+    models: Several[str] = Field([], max_length=200)
+    metrics: Annotated[Scoring, BeforeValidator(_with_names)] = Scoring()
+    protocols: dict[Slug, dict[str, Json]] = Field({"test": {}}, min_length=1, max_length=20)
+    """Each replaces some of these settings, and names the scores that come of them."""
+    analyses: Several[Annotated[Analysis, ANALYSES]] = []
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        data, forecast = self.data, self.forecast
+        own_past = set(data.inputs or data.target) == set(data.target)
+        if not own_past and forecast.channels == "independent":
+            raise bad_key("data", "with independent channels, the inputs are the targets.")
+        if not own_past and forecast.way == "recursive" and max(forecast.horizon) > 1:
+            raise bad_key("data", "a recursive forecast needs the inputs to be the targets.")
+        if forecast.dropout_passes == 1:
+            raise bad_key("forecast", "one dropout pass has no spread.")
+        for name, replaced in self.protocols.items():
+            if fixed := replaced.keys() & {"data", "protocols", "analyses"}:
+                raise bad_key("protocols", f'protocol "{name}" cannot replace {min(fixed)}.')
+        return self
+
+    def leads(self, horizon: int) -> Sequence[int]:
+        """The steps ahead that are scored."""
+        stride = self.forecast.stride if self.metrics.steps == "all" else horizon
+        return range((horizon - 1) % stride + 1, horizon + 1, stride)

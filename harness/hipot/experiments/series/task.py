@@ -1,0 +1,260 @@
+"""The series task: every model under every protocol, beside the guards."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from hipot.experiments.guards import guarded
+from hipot.experiments.models import Model
+from hipot.experiments.series import analyses, guards  # noqa: F401 - This registers the analyses.
+from hipot.experiments.series.baselines import Forecaster
+from hipot.experiments.series.metrics import METRICS, Forecast
+from hipot.experiments.series.plan import Arm, Run, forecasts
+from hipot.experiments.series.settings import Prepared, Settings
+from hipot.experiments.series.sources import Curve, Curves
+from hipot.experiments.series.steps import Decompose, Step, Wavelet
+from hipot.experiments.study import Study, Task
+from hipot.records import Outcome, Score
+from hipot.results import Found
+from hipot.spec.problems import validated
+from hipot.trials.trial import Runner, derive_seed
+
+MAX_RUNS = 100_000
+_NAMED_BY_A_SCORE: dict[str, Any] = {
+    **dict.fromkeys(("models", "analyses", "protocols"), True),
+    "data": {"from_"},
+    "forecast": {"lookback", "horizon", "reach"},
+    "metrics": {"names"},
+}
+_ONLY_FOR_TRAINING = _NAMED_BY_A_SCORE | {
+    **dict.fromkeys(("training", "seeds", "tuning_curves"), True),
+    "windows": {"stride", "most", "validation"},
+    "forecast": {"lookback", "horizon", "reach", "dropout_passes", "dropout_seeds"},
+}
+
+
+@dataclass(frozen=True)
+class Finished:
+    """The forecasts on one data set."""
+
+    arm: Arm
+    """The first protocol with no model, to make other scores with."""
+    data: Curves
+    forecasts: Sequence[tuple[Run, Forecast]]
+
+
+def scores_of(run: Run, forecast: Forecast) -> Iterator[Score]:
+    blocks = list(forecast.blocks()) if forecast.finite and run.curve.name is None else []
+    for name in run.arm.settings.metrics.names:
+        metric = METRICS[name]
+        if metric.needs and metric.needs not in {*forecast.outputs, *forecast.facts}:
+            continue
+        value = metric.measure(forecast) if forecast.finite else None
+        parts = [metric.measure(block) for block in blocks if metric.blocks and value is not None]
+        yield run.arm.score(
+            name,
+            value,
+            seed=run.repeat,
+            case=run.curve.name,
+            better=metric.better,
+            blocks=() if None in parts else tuple(float(f"{part:.5g}") for part in parts),
+        )
+
+
+class SeriesTask(Task):
+    Settings = Settings
+    settings: "Settings"
+
+    def __init__(self, study: Study) -> None:
+        super().__init__(study)
+        self.protocols = {name: self._under(study, name) for name in self.settings.protocols}
+        self.listed = {
+            name: study.models(settings.models, settings.training.model_dump())
+            for name, settings in self.protocols.items()
+        }
+        self.arms = list(self._arms())
+        if len(self.arms) * self.settings.seeds > MAX_RUNS:
+            study.refuse(f"models, protocols and seeds make over {MAX_RUNS:,} runs.", "seeds")
+        self.analyses = self.settings.analyses if study.only is None else []
+        for analysis in self.analyses:
+            list(analysis.offers(self, self._bare(self.datasets[0])))
+
+    def _under(self, study: Study, protocol: str) -> "Settings":
+        return study.parse(Settings, (("protocols", protocol), self.settings.protocols[protocol]))
+
+    def _arms(self) -> Iterator[Arm]:
+        study = self.study
+        for protocol, settings in self.protocols.items():
+            full = (
+                self._under(replace(study, quick=False), protocol) if study.shortened else settings
+            )
+            for model in guarded(study, self.listed[protocol], guards.BASELINES):
+                same = _ONLY_FOR_TRAINING if not model.trained else _NAMED_BY_A_SCORE
+                shortened = settings.model_dump(exclude=same) != full.model_dump(exclude=same)
+                for each in model.candidates or [model]:
+                    self._check_model(settings, each, chosen=bool(model.candidates))
+                if shortened and study.varied:
+                    continue  # It could decide nothing about an alternative.
+                windowed = not isinstance(model.family, Forecaster)
+                lookbacks = settings.forecast.lookback if windowed else [None]
+                for case in product(self.datasets, lookbacks, settings.forecast.horizon):
+                    yield Arm(case[0], protocol, settings, model, *case[1:], shortened)
+
+    def _bare(self, dataset: str) -> Arm:
+        protocol, settings = next(iter(self.protocols.items()))
+        return Arm(dataset, protocol, settings, Model("data", "Data", None), None, 0)
+
+    def steps(self, settings: "Settings", model: Model) -> list[Step]:
+        """The experiment's, and then the model's own."""
+        spec, written = self.study.spec, {"prepare": list(model.prepare)}
+        own = validated(Prepared, written, lambda path: spec.place("models", model.key, *path))
+        return [*settings.prepare, *own.prepare]
+
+    def _check_model(self, settings: "Settings", model: Model, *, chosen: bool) -> None:
+        family, forecast, data = model.family, settings.forecast, settings.data
+        assert family is not None
+        decompositions = [x for x in self.steps(settings, model) if isinstance(x, Decompose)]
+        try:
+            if "series" not in family.tasks:
+                raise ValueError(f"it is for {' or '.join(family.tasks)}")
+            if isinstance(family, Forecaster) and (chosen or model.prepare):
+                raise ValueError("it reads the raw series, so it is neither prepared nor selected")
+            if len(decompositions) > 1 or (decompositions and len(data.columns) > 1):
+                raise ValueError("a pipeline has at most one decomposition, of a single column")
+            for step in decompositions:
+                least = max(*forecast.lookback, step.shortest if isinstance(step, Wavelet) else 0)
+                if step.window < least:
+                    raise ValueError(f"its window is {step.window}, but must be at least {least}")
+            apart = forecast.channels == "independent"
+            inputs, targets = (
+                (1, 1) if apart else (len(data.inputs or data.target), len(data.target))
+            )
+            for horizon in forecast.horizon:
+                leads = len(settings.leads(horizon)) if forecast.way == "direct" else 1
+                # With joint components the width is known only once they are found.
+                family.check(inputs, leads * targets * (1 + any(x.joint for x in decompositions)))
+        except ValueError as error:
+            self.study.refuse(f'model "{model.name}": {error}.', "models")
+
+    @property
+    def datasets(self) -> Sequence[str]:
+        return list(dict.fromkeys(self.settings.data.from_))
+
+    @property
+    def models(self) -> Sequence[Model]:
+        return list({arm.model.name: arm.model for arm in self.arms}.values())
+
+    @cached_property
+    def data(self) -> dict[str, Curves]:
+        """The data sets that are here."""
+        wanted = self.settings.data
+        found = {n: wanted.source.load(self.study, n, wanted.columns) for n in self.datasets}
+        return {name: curves for name, curves in found.items() if curves}
+
+    def runs(self, arm: Arm, model: Model, curves: Sequence[Curve], seeds: int) -> list[Run]:
+        """Of the arm's model, or of one of its candidates."""
+        steps, runs, source = self.steps(arm.settings, model), [], self.data[arm.dataset].source
+        arm = replace(arm, evidence=source.evidence)
+        repeats = range(seeds) if any(family.random for family in model.families) else [None]
+        for curve, repeat in product(curves, repeats):
+            try:
+                spans = arm.settings.split.spans(curve)
+            except ValueError as error:
+                self.study.refuse(f"{source.description}: {error}.", "split")
+            # No model's name: rivals then start from the same weights and see the same batches.
+            seed = derive_seed(self.study.seed, arm.dataset, curve.name, repeat)
+            runs.append(Run(arm, model, steps, curve, spans, repeat, seed))
+        return runs
+
+    def check(self) -> None:
+        for arm in (arm for arm in self.arms if arm.dataset in self.data):
+            data = self.data[arm.dataset]
+            for model in arm.model.candidates or [arm.model]:
+                for fault in (
+                    f for run in self.runs(arm, model, data.curves, 1) for f in run.faults()
+                ):
+                    self.study.refuse(f'"{model.name}" on {data.source.description}: {fault}.')
+
+    def offers(self) -> Iterable[Score]:
+        for arm in self.arms:
+            for name in arm.settings.metrics.names:
+                yield arm.score(name, better=METRICS[name].better)
+            yield from (arm.score(name, horizon=None, lookback=None) for name in guards.LOOK_AHEAD)
+            yield from [arm.score("chosen")] if arm.model.candidates else []
+        for analysis, name in product(self.analyses, self.datasets):
+            yield from analysis.offers(self, self._bare(name))
+
+    def _chosen(self, arms: Sequence[Arm], runner: Runner) -> Iterator[tuple[Arm, Model]]:
+        """Each arm with its model, or with its best candidate if any could be fitted."""
+        tried = [
+            (index, run)
+            for index, arm in enumerate(arms)
+            for model in arm.model.candidates
+            for run in self.runs(
+                arm, model, self.data[arm.dataset].curves[: arm.settings.tuning_curves], 1
+            )
+        ]
+        losses: dict[tuple[int, str], float] = {}
+        for (index, run), found in zip(
+            tried, forecasts([run for _, run in tried], runner), strict=True
+        ):
+            losses[index, run.model.name] = losses.get((index, run.model.name), 0) + _loss(
+                run, found
+            )
+        for index, arm in enumerate(arms):
+            ranked = {m.name: losses[index, m.name] for m in arm.model.candidates}
+            usable = [m for m in arm.model.candidates if ranked[m.name] < np.inf]
+            if usable or not ranked:
+                yield arm, min(usable, key=lambda m: ranked[m.name], default=arm.model)
+
+    def run(self, runner: Runner) -> Outcome:
+        chosen = list(self._chosen([arm for arm in self.arms if arm.dataset in self.data], runner))
+        runs = [
+            run
+            for arm, model in chosen
+            for run in self.runs(arm, model, self.data[arm.dataset].curves, arm.settings.seeds)
+        ]
+        found = [(r, f) for r, f in zip(runs, forecasts(runs, runner), strict=True) if f]
+        scores = [score for run, forecast in found for score in scores_of(run, forecast)]
+        for arm, model in (pair for pair in chosen if pair[0].model.candidates):
+            evidence = self.data[arm.dataset].source.evidence
+            scores.append(
+                arm.score("chosen", 1 + arm.model.candidates.index(model), evidence=evidence)
+            )
+        if self.study.only is None and not self.study.varied:
+            for name in self.data:
+                scores += guards.look_ahead(
+                    [run for run in runs if run.arm.dataset == name], runner
+                )
+        figures = []
+        for analysis, (name, data) in product(self.analyses, self.data.items()):
+            arm = replace(self._bare(name), evidence=data.source.evidence)
+            own = [pair for pair in found if pair[0].arm.dataset == name]
+            outcome = analysis.run(self, Finished(arm, data, own), runner)
+            scores += outcome.scores
+            figures += outcome.figures
+        return Outcome(
+            scores=scores, sources=[x.source for x in self.data.values()], figures=figures
+        )
+
+    def findings(self, scores: Sequence[Score]) -> Iterable[Found]:
+        listed = {model.name: model for models in self.listed.values() for model in models}
+        return guards.findings(
+            self.study, list(listed.values()), scores, self.settings.metrics.names[0]
+        )
+
+
+def _loss(run: Run, forecast: Forecast | None) -> float:
+    """It is summed over curves, which may differ in scale by orders of magnitude."""
+    if forecast is None or not forecast.finite:
+        return np.inf
+    if run.arm.model.on == "validation":
+        return float(np.log(max(float(forecast.facts["validation_error"]), 1e-300)))
+    metric = METRICS[run.arm.settings.metrics.names[0]]
+    if (value := metric.measure(forecast)) is None:
+        return np.inf
+    return -value if metric.better == "higher" else float(np.log(max(value, 1e-300)))

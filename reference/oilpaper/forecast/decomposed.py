@@ -1,0 +1,179 @@
+"""Decompose a series, forecast each component from its own past, and add the forecasts up.
+
+The method is that of doi:10.1177/17483026231176196. Whether it sees the future turns on `fit_on`.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from oilpaper import arrays
+from oilpaper.arrays import FloatArray, IntArray
+from oilpaper.forecast.linear import least_squares
+from oilpaper.windows import after, before, recursive_forecast, whole_number
+
+FitOn = Literal["all", "train", "past"]
+Predict = Callable[[NDArray[Any]], NDArray[Any]]
+
+
+class Decomposition(Protocol):
+    """A split of a series into components that add up to it."""
+
+    def whole(self, series: FloatArray) -> FloatArray:
+        """[components, samples]."""
+
+    def tails(self, series: FloatArray, ends: IntArray, keep: int, count: int | None) -> FloatArray:
+        """[ends, components, keep], each from a decomposition that stops at its end."""
+
+
+@dataclass(frozen=True)
+class Emd:
+    """Empirical mode decomposition.
+
+    Of the past it reads `window` samples, and has `channels` components: the fastest modes, then
+    all the rest as one.
+    """
+
+    engine: Literal["numba", "pyemd"] = "numba"
+    window: int = 512
+    channels: int = 4
+
+    def whole(self, series: FloatArray) -> FloatArray:
+        from oilpaper import emd
+
+        return np.vstack(emd.decompose(series, engine=self.engine))
+
+    def tails(self, series: FloatArray, ends: IntArray, keep: int, count: int | None) -> FloatArray:
+        from oilpaper import emd
+
+        channels = count or self.channels
+        return emd.walk_forward(
+            series, window=self.window, channels=channels, keep=keep, ends=ends, engine=self.engine
+        )
+
+
+@dataclass(frozen=True)
+class Wavelet:
+    """The details and approximation of a wavelet. Of the past it reads `window` samples."""
+
+    wavelet: str = "db8"
+    levels: int = 3
+    window: int = 512
+
+    def whole(self, series: FloatArray) -> FloatArray:
+        from oilpaper import wavelets
+
+        return wavelets.decompose(series, wavelet=self.wavelet, levels=self.levels)
+
+    def tails(self, series: FloatArray, ends: IntArray, keep: int, count: int | None) -> FloatArray:
+        from oilpaper import wavelets
+
+        return wavelets.walk_forward(
+            series,
+            window=self.window,
+            levels=self.levels,
+            keep=keep,
+            wavelet=self.wavelet,
+            ends=ends,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Components:
+    """The components of a series of which `known` samples are for training, cut into windows."""
+
+    series: FloatArray
+    decomposition: Decomposition
+    fit_on: FitOn
+    known: int
+    lookback: int
+
+    @cached_property
+    def _whole(self) -> FloatArray:
+        return self.decomposition.whole(self.series[: None if self.fit_on == "all" else self.known])
+
+    def _tails(self, ends: IntArray, keep: int) -> FloatArray:
+        count = None if self.fit_on == "past" else len(self._whole)
+        return self.decomposition.tails(self.series, ends, keep, count).swapaxes(0, 1)
+
+    def examples(self, ends: IntArray, leads: IntArray) -> tuple[FloatArray, FloatArray]:
+        """Training windows as [components, ends, lookback], and what followed at each lead."""
+        if self.fit_on != "past":
+            whole = self._whole
+            return before(whole, ends, self.lookback, axis=1), after(whole, ends, leads, axis=1)
+        onward = ends[:, None] + np.arange(leads.max() + 1)
+        needed, where = np.unique(onward, return_inverse=True)
+        tails, where = self._tails(needed, max(2, self.lookback)), where.reshape(onward.shape)
+        # One more sample makes a decomposition revise its past, which no model could foresee. So a
+        # target takes only the last step of each later one. The sum is still the series.
+        moves = (tails[..., -1] - tails[..., -2])[:, where[:, 1:]].cumsum(axis=-1)
+        windows = tails[:, where[:, 0], -self.lookback :]
+        return windows, windows[..., -1:] + moves[..., leads - 1]
+
+    def windows(self, ends: IntArray, *, past_only: bool = False) -> FloatArray:
+        """What forecasts are made from. Only `fit_on="all"` reads later samples, unless barred."""
+        if self.fit_on == "all" and not past_only:
+            return before(self._whole, ends, self.lookback, axis=1)
+        return self._tails(ends, self.lookback)
+
+
+def _linear(windows: FloatArray, targets: FloatArray) -> Predict:
+    weights, constant = least_squares(windows, targets)
+    return lambda rows: rows @ weights + constant
+
+
+def decompose_and_forecast(
+    series: ArrayLike,
+    start: int,
+    *,
+    decomposition: Emd | Wavelet | None = None,
+    fit: Callable[[FloatArray, FloatArray], Predict] = _linear,
+    fit_on: FitOn = "past",
+    lookback: int = 24,
+    horizon: int = 1,
+) -> FloatArray:
+    """Forecasts of `series[start:]`, each made `horizon` steps earlier, in the series' units.
+
+    Args:
+        series: Evenly spaced values with no gaps.
+        start: The first sample to forecast. Models learn from what was known at its forecast.
+        decomposition: By default `Emd()`.
+        fit: From one component's standardised windows [rows, lookback] and their next values, to
+            a function that predicts from such windows. By default least squares.
+        fit_on: With `past`, every window comes from a decomposition that stops at its end. With
+            `train`, models learn from one decomposition of the training samples. With `all`, one
+            decomposition of the whole series serves for both, so forecasts see the future.
+        lookback: The samples in a window.
+        horizon: Beyond 1, forecasts are fed back in.
+
+    >>> series = np.random.default_rng(0).normal(size=1500).cumsum()  # Cannot be forecast.
+    >>> def error(fit_on):
+    ...     forecasts = decompose_and_forecast(series, 1200, fit_on=fit_on)
+    ...     return float(np.std(forecasts - series[1200:]))
+    >>> error("all") < 0.7, error("past") > 0.9
+    (True, True)
+    """
+    values, how = arrays.series(series, name="series"), decomposition or Emd()
+    if fit_on not in ("all", "train", "past"):
+        raise ValueError(f"fit_on is {fit_on!r}, but must be 'all', 'train' or 'past'")
+    whole_number(lookback, name="lookback", most=how.window)
+    least = (lookback if fit_on == "all" else how.window) + lookback
+    least += whole_number(horizon, name="horizon")
+    known = whole_number(start, name="start", least=least, most=values.size - 1) - horizon + 1
+    components = Components(values, how, fit_on, known, lookback)
+    first = how.window if fit_on == "past" else lookback
+    examples = components.examples(np.arange(first, known), np.array([1]))
+    inputs = components.windows(np.arange(known, values.size - horizon + 1))
+
+    def forecast(windows: FloatArray, targets: FloatArray, own: FloatArray) -> FloatArray:
+        centre, spread = targets.mean(), targets.std() or 1.0
+        predict = fit((windows - centre) / spread, (targets[:, 0] - centre) / spread)
+        scaled = (own[..., None] - centre) / spread
+        ahead = recursive_forecast(lambda rows: predict(rows[..., 0]), scaled, horizon)
+        return np.asarray(centre + spread * ahead[:, -1, 0])
+
+    return np.asarray(np.sum(list(map(forecast, *examples, inputs)), axis=0))

@@ -1,0 +1,112 @@
+"""What a series experiment checks unasked, and what it refuses before it runs."""
+
+from dataclasses import replace
+
+import pytest
+
+from hipot.errors import InputError
+from hipot.experiments.engine import task_of
+
+TREES = "estimator: xgboost, parameters: {n_estimators: 3}"
+WAVELET = "prepare: [{wavelet: {wavelet: db4, window: 64}}]"
+
+
+def findings(task, runner):
+    return {found.id: found.summary for found in task.findings(task.run(runner).scores)}
+
+
+@pytest.mark.parametrize(
+    ("settings", "model", "leaks"),
+    [
+        ("fit_on: all", f"estimator: least-squares, {WAVELET}", 1),
+        ("fit_on: all, forecast: {inputs_from: past}", f"estimator: least-squares, {WAVELET}", 1),
+        ("fit_on: train", f"estimator: least-squares, {WAVELET}", 0),
+        ("fit_on: past", f"estimator: least-squares, {WAVELET}", 0),
+        (
+            "fit_on: past",
+            "estimator: least-squares, prepare: [{emd: {window: 64, joint: true}}]",
+            0,
+        ),
+        ("prepare: {min-max: all}", "layers: [flatten, output]", 1),
+        ("prepare: {min-max: train}", "layers: [flatten, output]", 0),
+        ("prepare: {standardise: past}", TREES, 0),
+        ("seeds: 1", "estimator: adaptive", 0),
+    ],
+)
+def test_the_look_ahead_test_finds_just_the_pipelines_that_leak(
+    task, runner, settings, model, leaks
+):
+    made = task(f"models: [m], training: {{epochs: 1}}, {settings}", f"m: {{{model}}}")
+    scores = made.run(runner).scores
+    tested = {score.model: score.value for score in scores if score.metric == "looks_ahead"}
+    assert tested == {"m": leaks, "repeat-last-value": 0, "least-squares": 0}
+    assert ("e-look-ahead" in [found.id for found in made.findings(scores)]) == leaks
+
+
+def test_a_model_that_a_baseline_beats_is_a_finding(task, runner):
+    found = findings(task("models: [trees]", f"trees: {{{TREES}}}"), runner)
+    assert found.keys() == {"e-repeat-last-value", "e-least-squares"}
+    assert "1 of the 1 models do no better: trees" in found["e-least-squares"]
+
+
+def test_a_choice_by_validation_never_reads_the_test_span(values):
+    grid = 'parameters: {n_estimators: "{n}"}, select: {over: {n: [1, 30, 2]}, on: test}'
+    found = values("models: [m], windows: {validation: 0.2}", f"m: {{estimator: xgboost, {grid}}}")
+    assert found("m", "chosen") == found("m-by-validation", "chosen") == [2]
+    assert found("m") == found("m-by-validation")
+
+
+def test_every_score_was_offered(task, runner):
+    made = task(
+        "models: [m, adaptive], metrics: [rmse, coverage], forecast: {horizon: [1, 2]},"
+        "analyses: [test-span, {modes: m}, {draw: m}], protocols: {a: {}, b: {fit_on: past}}",
+        "m: {estimator: least-squares, prepare: [{emd: {window: 64}}]}",
+    )
+    outcome = made.run(runner)
+
+    def names(scores):
+        return {(s.dataset, s.protocol, s.model, s.metric, s.horizon, s.lookback) for s in scores}
+
+    assert names(outcome.scores) <= names(made.offers())
+    assert {name[3] for name in names(made.offers()) - names(outcome.scores)} == {"coverage"}
+    assert [figure.id for figure in outcome.figures] == ["modes-log", "m-log"]
+
+
+def test_only_what_the_quick_profile_changes_is_shortened(task, runner):
+    settings = "models: [trees], quick: {windows: {stride: 5}}"
+    made = task(settings, f"trees: {{{TREES}}}", quick=True)
+    assert {score.model for score in made.run(runner).scores if score.shortened} == {"trees"}
+    alone = task_of(replace(made.study, only=made.models[:1]))
+    assert {(s.model, s.metric) for s in alone.run(runner).scores} == {
+        ("trees", "rmse"),
+        ("trees", "mae"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("settings", "options", "message"),
+    [
+        ("metrics: [rsme]", {}, 'no metric "rsme". Did you mean "rmse"'),
+        ("prepare: standardize", {}, 'no step "standardize". Did you mean "standardise"'),
+        ("prepare: {emd: {engin: pyemd}}", {}, 'Did you mean "engine"'),
+        ("forecast: {horizon: 300}, metrics: {steps: all}", {}, "nothing to score at horizon 300"),
+        ("forecast: {lookback: 795}", {}, "800 training rows are too few"),
+        ("training: {patience: 3}", {}, "nothing is left to validate on"),
+        ("forecast: {horizon: 2, way: direct}, metrics: {steps: all}", {}, "1 outputs, not 2"),
+        ("prepare: {wavelet: {levels: 7}}", {}, "window is 512, but must be at least 1920"),
+        ("analyses: {modes: m}", {}, '"m" has no EMD'),
+        ("protocols: {a: {forecast: {way: drect}}}", {}, 'Did you mean "direct"'),
+        ("seeds: 1", {"split": "[900, 200]"}, "1,000 rows, and the split takes 1,100"),
+        ("seeds: 1", {"split": "[rest, rest]"}, 'the one "rest"'),
+        ("seeds: 1", {"data": "target: oill"}, "oill"),
+        (
+            "forecast: {horizon: 2}",
+            {"data": "target: oil, inputs: load"},
+            "inputs to be the targets",
+        ),
+        ("prepare: emd", {"data": "target: [oil, load]"}, "of a single column"),
+    ],
+)
+def test_check_refuses_what_a_run_would(task, settings, options, message):
+    with pytest.raises(InputError, match=message):
+        task(f"models: [m], {settings}", "m: {layers: [flatten, {dense: 1}]}", **options)
