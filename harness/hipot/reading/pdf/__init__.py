@@ -1,0 +1,1 @@
+"""PDF: glyphs make words, words make phrases, and a caption leads to its table."""

@@ -1,0 +1,179 @@
+"""A PDF as a document."""
+
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pypdfium2
+
+from hipot.errors import InputError
+from hipot.markup.cells import Box, Grid
+from hipot.reading.document import Document, Passage, PrintedTable, doi_in
+from hipot.reading.pdf.geometry import Rect, around
+from hipot.reading.pdf.grid import Recovery
+from hipot.reading.pdf.regions import Region, region_from, regions_of
+from hipot.reading.pdf.rules import read_rules
+from hipot.reading.pdf.sheet import Sheet, lines_of, see
+from hipot.reading.pdf.words import Word, read_words
+
+MAX_PAGES = 300
+MAX_GLYPHS = 60_000
+"""On one page. The densest pages of print have a quarter of this."""
+
+_CAPTION = re.compile(r"T\s?(able|ABLE|\s?A B L E|ab\.|AB\.)\s*[\dA-Z](?!\d*\s+[a-z]{2})")
+_STATISTIC = re.compile(r"(?i)\bp(.value)?\s*[<=>\u2264]|\d\s*\(\s*[\d.]+\s*%|%\s*\(\s*\d+\s*/")
+
+
+class _Pages:
+    """Each page is laid out only if it is needed, and only once."""
+
+    def __init__(self, pdf: Any) -> None:
+        self.pdf = pdf
+        self.texts = [self._text(index) for index in range(len(pdf))]
+        self.drawn: dict[int, tuple[Rect, list[Word], list[Rect]]] = {}
+        self.sheets: dict[tuple[int, int], Sheet] = {}
+
+    def _text(self, index: int) -> str:
+        with closing(self.pdf[index]) as page:
+            text = page.get_textpage()
+            if text.count_chars() > MAX_GLYPHS:
+                raise InputError(f"page {index + 1} is past the limit of {MAX_GLYPHS:,} characters.")
+            return str(text.get_text_range())
+
+    def matching(self, pattern: re.Pattern[str]) -> list[int]:
+        return [number for number, text in enumerate(self.texts, 1) if pattern.search(text)]
+
+    def words(self, number: int) -> list[Word]:
+        if number not in self.drawn:
+            with closing(self.pdf[number - 1]) as page:
+                left, bottom, right, top = page.get_bbox()
+                text = page.get_textpage()
+                edges = Rect(left, -top, right, -bottom)
+                words = [word for word in read_words(text.raw) if word.turned(-word.turn).meets(edges)]
+                self.drawn[number] = edges, words, read_rules(page)
+        return self.drawn[number][1]
+
+    def sheet(self, number: int, turn: int) -> Sheet:
+        if (number, turn) not in self.sheets:
+            self.words(number)
+            self.sheets[number, turn] = see(number, *self.drawn[number], turn)
+        return self.sheets[number, turn]
+
+    def captioned(self) -> Iterator[Sheet]:
+        for number in self.matching(_CAPTION):
+            starts = (w for w in self.words(number) if w.text[:3].lower() in ("tab", "t"))
+            yield from (self.sheet(number, turn) for turn in sorted({w.turn for w in starts}))
+
+
+def _overleaf(pages: _Pages, region: Region, width: int, taken: Sequence[Region]) -> Region | None:
+    """The rest of a table that runs off its page, where the next has no caption for it."""
+    sheet, edges = region.sheet, region.edges
+    height = sheet.edges.bottom - sheet.edges.top
+    below = [p for p in sheet.phrases if p.y > edges.bottom and p.shares_x(edges) > 0]
+    ends_page = sheet.edges.bottom - edges.bottom < 0.2 * height and len(lines_of(below)) < 3
+    if region.side == "above" or not ends_page or sheet.page == len(pages.texts):
+        return None
+    following = pages.sheet(sheet.page + 1, sheet.turn)
+    for line in lines_of(p for p in following.phrases if p.shares_x(edges) > 0)[:3]:
+        rest = region_from(following, edges, line[0].top - 1.2 * line[0].size, "below", line[0].size)
+        if rest is None or any(r.sheet is following and r.edges.meets(rest.edges) for r in taken):
+            continue
+        aligned = abs(rest.edges.width - edges.width) < 0.15 * edges.width
+        if aligned and len(Recovery(rest).columns) == width:
+            return rest
+    return None
+
+
+def _tables(pages: _Pages) -> Iterator[PrintedTable]:
+    regions = regions_of(list(pages.captioned()))
+    taken = list(filter(None, regions.values()))
+    page_of = {h: sheet.page for sheet in pages.sheets.values() for h in sheet.headings}
+    for heading, region in regions.items():
+        caption = heading.caption
+        if region is None and not heading.in_paragraph:
+            yield PrintedTable(caption, None, page=page_of[heading])
+        while region:
+            found = Recovery(region)
+            yield PrintedTable(caption, found.grid, region.notes, region.sheet.page, found.doubt)
+            region = _overleaf(pages, region, len(found.columns), taken)
+            caption = replace(caption, text="Continued")
+
+
+def _passage(number: int, words: Sequence[Word], tables: Sequence[Grid]) -> Passage:
+    """All of a page but its tables. Subscripts and superscripts stay apart from the digits."""
+    boxes = [[c.box for row in g.rows for c in row if c.box and c.box.page == number] for g in tables]
+    inside = [around(Rect(b.left, b.top, b.right, b.bottom) for b in own) for own in boxes if own]
+    words = [word for word in words if not any(word.meets(table) for table in inside)]
+    starts = [0, *itertools.accumulate(len(word.text) + 1 for word in words)]
+
+    def locate(start: int, end: int) -> Box:
+        own = [w for w, at in zip(words, starts, strict=False) if start - len(w.text) < at < end]
+        level = [word for word in own if word.shares_y(own[-1]) > 0]
+        return Box(number, own[-1].turn, *around(level).edges)
+
+    return Passage(" ".join(word.text for word in words), number, locate)
+
+
+def _title(pages: _Pages, stated: str) -> str:
+    """The file's own record, if the first page bears it out; or else its largest type."""
+
+    def letters(text: str) -> str:
+        return re.sub(r"\W", "", text).lower()
+
+    if len(stated) > 10 and letters(stated) in letters(pages.texts[0]):
+        return stated
+    lines = [line for line in lines_of(w for w in pages.words(1) if w.turn == 0) if len(line) > 1]
+    largest = max((line[0].size for line in lines), default=0)
+    top = [line for line in lines if line[0].size > 0.97 * largest]
+    own = [line for n, line in enumerate(top[:5]) if line[0].top - top[0][0].top <= 1.5 * n * largest]
+    return " ".join(word.text for line in own for word in line)
+
+
+def _authors(pages: _Pages, title: str, stated: str) -> list[str]:
+    """Those that the file records, or else the names that directly follow the title."""
+    if not (stated and stated.split()[-1] in pages.texts[0] and re.search(r",|;| and ", stated)):
+        lines = lines_of(p for p in pages.sheet(1, 0).phrases if p.upright)
+        ends = [n for n, line in enumerate(lines) if len(line[0].text) > 3 and title.endswith(line[0].text)]
+        under = lines[ends[0] + 1 : ends[0] + 4] if ends else []
+        alike = itertools.takewhile(lambda line: abs(line[0].size - under[0][0].size) < 0.1, under)
+        named = itertools.takewhile(lambda line: "^" in "".join(p.text for p in line) or line is under[0], alike)
+        stated = ", ".join(phrase.text for line in named for phrase in line)
+    names = re.split(r"[,;&\u00b7\u2022]| and |\^\S*|[*\u2217\u2020\d]", stated)
+    return [n.strip() for n in names if re.fullmatch(r"\s*([^\W\d][\w.'\u2019-]*\s*){2,5}", n)]
+
+
+def _document(pdf: Any) -> Document:
+    if len(pdf) > MAX_PAGES:
+        raise InputError(
+            f"{len(pdf):,} pages are past the limit of {MAX_PAGES}. Save the paper's pages alone."
+        )
+    pages = _Pages(pdf)
+    bare = [str(number) for number, text in enumerate(pages.texts, 1) if len(text.strip()) < 20]
+    if len(bare) == len(pdf):
+        raise InputError("it is a scan, with no text to read. Use the publisher's PDF or HTML.")
+    tables, stated = list(_tables(pages)), pdf.get_metadata_dict()
+    grids = [table.grid for table in tables if table.grid]
+    title = _title(pages, stated.get("Title", ""))
+    return Document(
+        title,
+        _authors(pages, title, stated.get("Author", "")),
+        doi_in(stated.get("Subject", "")) or doi_in(pages.texts[0]),
+        tables,
+        [_passage(n, pages.words(n), grids) for n in pages.matching(_STATISTIC)],
+        [f"These pages have no text, and were not read: {', '.join(bare)}."] if bare else [],
+    )
+
+
+def read_pdf(path: Path) -> Document:
+    try:
+        with closing(pypdfium2.PdfDocument(path)) as pdf:
+            return _document(pdf)
+    except pypdfium2.PdfiumError as error:
+        locked = (pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY)
+        if getattr(error, "err_code", None) in locked:
+            raise InputError("it is encrypted. Save a copy that needs no password.") from None
+        raise InputError("it is damaged, cut short or not a PDF. Download it again.") from None

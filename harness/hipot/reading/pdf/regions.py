@@ -1,0 +1,209 @@
+"""Which part of a page is the table that a caption names."""
+
+import statistics
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from hipot.reading.pdf.geometry import Rect, around
+from hipot.reading.pdf.sheet import Heading, Phrase, Sheet, lines_of
+from hipot.reading.shapes import is_numeric
+
+Side = Literal["below", "above", "beside"]
+Step = Rect | list[Phrase]
+"""A rule, or a line of phrases."""
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    sheet: Sheet
+    edges: Rect
+    phrases: Sequence[Phrase]
+    side: Side
+    """Of its caption."""
+    notes: str
+
+
+def _extent(step: Step) -> Rect:
+    return around(step) if isinstance(step, list) else step
+
+
+def _figures(line: Sequence[Phrase]) -> int:
+    return sum(is_numeric(word.text) for p in line if not p.prose for word in p.words)
+
+
+def _is_row(line: Sequence[Phrase]) -> bool:
+    return len(line) > 1 or _figures(line) > 1 or (len(line[0].words) > 2 and not line[0].prose)
+
+
+def _steps(sheet: Sheet, lane: Rect, start: float, way: int) -> list[Step]:
+    """All that lies in the lane past `start`, nearest first."""
+
+    def ahead(item: Rect) -> bool:
+        return way * (item.y - start) > 0 and item.shares_x(lane) > 0
+
+    phrases = [phrase for phrase in sheet.phrases if ahead(phrase)]
+    steps: list[Step] = [*lines_of(p for p in phrases if p.upright), *filter(ahead, sheet.rules)]
+    steps += [[phrase] for phrase in phrases if not phrase.upright]
+    return sorted(steps, key=lambda step: way * _extent(step).y)
+
+
+def _ends_table(line: Sequence[Phrase], lane: Rect, framed: bool, last: Step | None) -> bool:
+    """A caption or running text. Cells can hold sentences too, but narrower ones."""
+    prose = [phrase for phrase in line if phrase.prose]
+    if any(p.captions for p in line) or sum(p.width for p in prose) > 0.8 * lane.width:
+        return True
+    if len(prose) < len(line) or framed:
+        return False
+    return last is None or (isinstance(last, list) and all(phrase.prose for phrase in last))
+
+
+def _walk(sheet: Sheet, lane: Rect, start: float, way: int, size: float) -> list[Step]:
+    """The steps from `start` to the first that cannot be a part of the same table."""
+    taken: list[Step] = []
+    edge, framed, closed, caption = start, False, False, size
+    for step in _steps(sheet, lane, start, way):
+        extent = _extent(step)
+        gap = extent.top - edge if way > 0 else edge - extent.bottom
+        long_rule = not isinstance(step, list) and step.width > 0.9 * lane.width
+        if gap > size * (4 if not taken else (1.1 if long_rule else 1.9) if closed else 2.6):
+            break
+        if isinstance(step, list):
+            # Notes lie between a table and a caption under it.
+            note = way < 0 and not framed and step[0].size < 0.9 * caption and not step[0].captions
+            if not note and _ends_table(step, lane, framed, taken[-1] if taken else None):
+                break
+            size = max(0.7 * size, step[0].size)
+        framed |= long_rule
+        closed = long_rule and any(isinstance(earlier, list) for earlier in taken)
+        taken.append(step)
+        edge = max(edge, extent.bottom) if way > 0 else min(edge, extent.top)
+    return taken
+
+
+def _frame(steps: Sequence[Step]) -> list[int]:
+    """The places of the rules that run the whole width of the table."""
+    rules = [step for step in steps if not isinstance(step, list)]
+    lines = [step for step in steps if isinstance(step, list) and _is_row(step)]
+    if not rules or not lines:
+        return []
+    usual = statistics.median(around(line).width for line in lines)
+    first = next((rule for rule in rules if rule.width > 0.9 * usual), None)
+    return [
+        index
+        for index, step in enumerate(steps)
+        if first and not isinstance(step, list)
+        and abs(step.left - first.left) + abs(step.right - first.right) < 0.12 * first.width
+    ]
+
+
+def _trimmed(steps: list[Step], way: int) -> tuple[list[Step], list[Step]]:
+    """The table, and what lies between it and the end of the walk, or between it and a caption
+    under it: its notes."""
+    steps = steps[::way]
+    frame = _frame(steps)
+
+    def is_data(step: Step) -> bool:
+        return isinstance(step, list) and len(step) > 1 and _figures(step) > 0
+
+    def is_row(step: Step) -> bool:
+        return isinstance(step, list) and _is_row(step) and not step[0].prose
+
+    rows = [index for index, step in enumerate(steps) if is_row(step)]
+    if not rows:
+        return [], []
+    first, last = 0, max((i for i, step in enumerate(steps) if is_data(step)), default=rows[-1])
+    if frame and any(map(is_row, steps[frame[0] : frame[-1]])):
+        boxed = sum(map(is_data, steps[frame[0] : frame[-1]]))
+        after = [step for step in steps[frame[-1] :] if isinstance(step, list)]
+        open_ended = after and is_data(after[0]) and boxed < 2
+        last = last if open_ended else frame[-1]
+        data_first = any(map(is_data, steps[frame[0] : frame[1]])) if frame[1:] else True
+        headed = data_first and frame[0] > 0 and len(frame) < 3 and is_row(steps[frame[0] - 1])
+        first = 0 if headed else frame[0]
+    return steps[first : last + 1], steps[last + 1 :]
+
+
+def _widened(sheet: Sheet, steps: Sequence[Step], lane: Rect) -> Rect:
+    """Rules say how wide a table is. Without them, it takes in what lines up with its rows."""
+    if frame := _frame(steps):
+        ruled = around(_extent(steps[index]) for index in frame)
+        return Rect(ruled.left - 1, 0, ruled.right + 1, 0)
+    extent = around(map(_extent, steps))
+    levels = [step[0].baseline for step in steps if isinstance(step, list)]
+    band = [p for p in sheet.phrases if extent.top - 2 < p.y < extent.bottom + 2]
+    others = [h for h in sheet.headings if h.shares_x(lane) <= 0 and h.shares_y(extent) > -40]
+    for way in (1, -1):
+        outside = [p for p in band if way * (p.x - extent.x) > extent.width / 2]
+        for phrase in sorted(outside, key=lambda p: -p.shares_x(extent)):
+            column = [p for p in outside if p.shares_x(phrase) > 0]
+            level = [p for p in column if any(abs(p.baseline - y) < 1 for y in levels)]
+            if any(p.captions or (p.prose and p.width > 150) for p in column) or any(
+                h.shares_x(phrase) > -25 for h in others
+            ):
+                break
+            if len(level) < 0.5 * len(column) and phrase.shares_x(extent) < -6 * phrase.size:
+                break
+            extent = around([extent, phrase])
+    return Rect(extent.left, 0, extent.right, 0)
+
+
+def region_from(sheet: Sheet, lane: Rect, start: float, side: Side, size: float) -> Region | None:
+    """The table that begins at `start`, somewhere across `lane`."""
+    way = -1 if side == "above" else 1
+    steps: list[Step] = []
+    for _ in range(4):
+        if not (steps := _walk(sheet, lane, start, way, size)):
+            return None
+        wider = _widened(sheet, steps, lane)
+        if abs(wider.left - lane.left) + abs(wider.right - lane.right) < 1:
+            break
+        lane = wider
+    table, rest = _trimmed(steps, way)
+    lines = [step for step in table if isinstance(step, list)]
+    if sum(map(_is_row, lines)) < 2:
+        return None
+    edges = around(map(_extent, table))
+    under = [
+        p for p in sheet.phrases
+        if 0 < p.y - edges.bottom < 5 * size and p.shares_x(edges) > 0 and not p.captions
+        and (p.size < size or any(isinstance(step, list) and p in step for step in rest))
+    ]
+    notes = " ".join(phrase.text for line in lines_of(under) for phrase in line)
+    return Region(sheet, edges, [phrase for line in lines for phrase in line], side, notes)
+
+
+def _candidates(sheet: Sheet, heading: Heading) -> list[Region]:
+    lane, size = Rect(heading.left - heading.size, 0, heading.right + heading.size, 0), heading.size
+    found = [
+        region_from(sheet, lane, heading.bottom - 0.4 * size, "below", size),
+        None if heading.in_paragraph else region_from(sheet, lane, heading.top, "above", size),
+    ]
+    for rule in sheet.rules if not any(found) else ():
+        if abs(rule.y - heading.top) < 1.5 * size and -6 * size < rule.shares_x(heading) < 0:
+            found.append(region_from(sheet, rule, rule.y - 1, "beside", size))
+            break
+    return [region for region in found if region]
+
+
+def regions_of(sheets: Sequence[Sheet]) -> dict[Heading, Region | None]:
+    """Each caption's table. One that lies between two takes what no other caption needs, or else
+    the side on which this paper has its tables."""
+    open_ = {h: _candidates(sheet, h) for sheet in sheets for h in sheet.headings}
+    chosen: dict[Heading, Region | None] = {}
+    sides: Counter[Side] = Counter()
+    while open_:
+        heading = min(open_, key=lambda h: (h.in_paragraph, len(open_[h])))
+        best = chosen[heading] = max(
+            open_.pop(heading),
+            key=lambda region: (sides[region.side], region.edges.shares_y(heading)),
+            default=None,
+        )
+        if best:
+            sides[best.side] += 1
+            for regions in open_.values():
+                regions[:] = [
+                    r for r in regions if r.sheet is not best.sheet or not r.edges.meets(best.edges)
+                ]
+    return {heading: chosen[heading] for sheet in sheets for heading in sheet.headings}
