@@ -26,6 +26,8 @@ MAX_UNPACKED = 200_000_000
 _MAX_INPUTS = 1000
 _FLOATS = r"(?:sideways|wrap|long)?table\*?"
 _INPUT = re.compile(r"\\(?:input|include|subfile)\b\s*(?:\{([^{}]*)\}|([\w./-]+))")
+_NEEDED = re.compile(r"[<=>]|\\%|sided|tailed|correct|adjust|Bonferroni|Tukey|Holm")
+"""Converting prose is slow, and only that which reports or qualifies a test is used."""
 
 Source = Callable[[str], str | None]
 """The text of a file by its name within the paper's folder, if it is there."""
@@ -105,7 +107,7 @@ def _document(name: str, source: Source) -> Document:
         [n.strip() for line in names for n in re.split(r",| and ", line) if len(n.strip()) > 2],
         doi_in(" ".join(dois)),
         tables,
-        [Passage(to_text(part)) for part in body.split("\n\n") if re.search(r"[<=>]|\\%", part)],
+        [Passage(to_text(part)) for part in body.split("\n\n") if _NEEDED.search(part)],
         remarks,
     )
 

@@ -2,6 +2,7 @@
 
 import bisect
 import itertools
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -11,7 +12,8 @@ from hipot.reading.headers import count_header_rows
 from hipot.reading.pdf.columns import Chunk, chunks_of, columns_of, covered, nearest
 from hipot.reading.pdf.geometry import Rect, around
 from hipot.reading.pdf.regions import Region
-from hipot.reading.pdf.sheet import lines_of
+from hipot.reading.pdf.sheet import Phrase, Sheet, lines_of
+from hipot.reading.pdf.words import Word
 from hipot.reading.pdf.spans import by_column, spans_of
 from hipot.reading.shapes import is_numeric, is_worded
 
@@ -108,7 +110,8 @@ class Recovery:
             for rule in self.rules
         )
         box = Box(self.sheet.page, self.sheet.turn, *around(chunks).edges)
-        return Cell(" ".join(word.text for word in words), lead.bold, underlined, box)
+        text = " ".join(word.text for word in words)
+        return Cell(text, lead.bold, underlined, box if box.page else None)
 
     def _header(self, head: Sequence[Line]) -> list[list[Cell]]:
         rows: list[list[Cell]] = []
@@ -205,6 +208,22 @@ class Recovery:
                 return
         for index, label in itertools.groupby(chunks, lambda c: round(_place(c.y, heights))):
             cells[index][column] = self._cell(list(label))
+
+
+def typed_grid(lines: Sequence[str], rule: re.Pattern[str]) -> tuple[Grid, str]:
+    """A table that is lined up with spaces is a page in a font of fixed pitch."""
+    words, rules = [], []
+    for number, line in enumerate(lines):
+        for match in re.finditer(r"\S+", line):
+            edges = 5.0 * match.start(), 12.0 * number, 5.0 * match.end(), 12.0 * number + 9
+            if rule.fullmatch(line):
+                rules.append(Rect(edges[0], edges[1] + 4, edges[2], edges[1] + 4))
+            else:
+                words.append(Word(*edges, match[0], 10, 0, False, True, False))
+    phrases = [Phrase(*word.edges, [word]) for word in words]
+    whole = around([*words, *rules])
+    found = Recovery(Region(Sheet(0, 0, whole, phrases, rules, [], []), whole, phrases, "below", ""))
+    return found.grid, found.doubt
 
 
 def _inside(rule: Rect, edges: Rect) -> bool:

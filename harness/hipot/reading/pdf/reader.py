@@ -163,7 +163,10 @@ def _document(pdf: Any) -> Document:
         _authors(pages, title, stated.get("Author", "")),
         doi_in(stated.get("Subject", "")) or doi_in(pages.texts[0]),
         tables,
-        [_passage(n, pages.words(n), grids) for n in pages.matching(_STATISTIC)],
+        [
+            _passage(n, pages.words(n), grids) if _STATISTIC.search(text) else Passage(text, n)
+            for n, text in enumerate(pages.texts, 1)
+        ],
         [f"These pages have no text, and were not read: {', '.join(bare)}."] if bare else [],
     )
 

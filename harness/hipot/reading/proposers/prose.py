@@ -1,0 +1,105 @@
+"""Tests and percentages that are reported in sentences."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from hipot.reading.document import Passage
+from hipot.reading.proposal import Case, Operand, Proposal, Proposed, Question, Quoted, Rule
+from hipot.reading.proposers.shares import SHARE, whole_number
+from hipot.reading.proposers.significance import P_FROM, p_rule
+from hipot.spec.printed import parse_printed
+
+_DF = r"\d{1,6}(?:\.\d+)?"
+_NUMBER = r"[-\u2212\u2013]?\s?(?:\d+\.?\d*|\.\d+)"
+_TEST = re.compile(
+    rf"""(?<![\w^.\u0394\u2206])(?:
+      (?P<t>t)\s*[(\[]?\s*(?P<t_df>{_DF})?\s*[)\]]?
+    | (?P<f>F)\s*[(\[]?\s*(?P<df1>{_DF})\s*,\s*(?P<df2>{_DF})\s*[)\]]?
+    | (?P<chi2>[\u03c7X]\s?\^?[2\u00b2]|[Cc]hi-?\s?squared?)
+      \s*(?:[(\[]\s*(?:df\s*=\s*)?(?P<chi2_df>\d+)\s*(?:,\s*[Nn]\s*=\s*[\d,]+\s*)?[)\]])?
+    | (?P<z>[zZ])
+    | (?P<r>r)\s*(?:\(\s*(?P<r_df>\d+)\s*\))?
+    )\s*=\s*(?P<value>{_NUMBER})
+    (?:\s*[,;]\s*(?:d\.?f\.?\s*=\s*(?P<df>{_DF})|[Nn]\s*=\s*(?P<n>\d+)))?
+    \s*[,;]\s*[pP](?:[- ]value)?\s*(?P<sign>[<=>\u2264\u2265])\s*
+    (?P<p>(?:\d*\.\d+|[01](?![\d.,]\d)|\d(?=\s*[eE\u00d7]))
+      (?:\s*(?:[eE]|[\u00d7x\u00b7]\s*10\s*\^?)\s*[-\u2212\u2013]\s*\d+)?)(?!\d|\s*[\u00d7x\u00b7*]\s*10)""",
+    re.VERBOSE,
+)
+_CORRECTED = re.compile(
+    r"(?i)bonferroni|tukey|holm|scheff|[s\u0161]id[a\u00e1]k|dunnett|greenhouse|huynh|false discovery|"
+    r"\bFDR\b|(adjust|correct)\w* (for multiple|p\b)|continuity correct|yates"
+)
+_RESAMPLED = re.compile(r"(?i)permutation|bootstrap|monte carlo|exact (test|p)|spearman")
+_ONE_SIDED = re.compile(r"(?i)one[- ](sided|tailed)")
+_COUNT = r"\d{1,3}(?:,\d{3})+|\d{1,9}"
+_PERCENT = r"(?P<percent>\d{1,3}(?:\.\d+)?)\s?%"
+_SHARES = (
+    rf"(?P<part>{_COUNT})\s*(?P<way>/|(?:out )?of(?: the)?)\s*(?P<whole>{_COUNT})(?: [a-z]+)?\s*\(\s*{_PERCENT}\s*\)",
+    rf"{_PERCENT}\s*\(\s*(?P<part>{_COUNT})\s*(?P<way>/|(?:out )?of)\s*(?P<whole>{_COUNT})\s*\)",
+)
+
+
+def _quoted(passage: Passage, match: re.Match[str], group: str, lead: str = "") -> Quoted:
+    box = passage.locate(*match.span(group)) if passage.locate else None
+    return Quoted(lead + match[group].replace(" ", ""), box=box)
+
+
+def _test_case(passage: Passage, match: re.Match[str]) -> tuple[str, Case] | None:
+    test = next(name for name in P_FROM if match[name])
+    sizes = {
+        "t": {"df": match["t_df"] or match["df"]},
+        "f": {"df1": match["df1"], "df2": match["df2"]},
+        "chi2": {"df": match["chi2_df"] or match["df"]},
+        "r": {"n": match["n"] or ((df := match["r_df"] or match["df"]) and str(int(float(df)) + 2))},
+    }.get(test, {})
+    p = _quoted(passage, match, "p", match["sign"].strip("="))
+    if not all(size and float(size) > 0 for size in sizes.values()) or not parse_printed(p.text):
+        return None
+    operands: dict[str, Operand] = {n: int(s) if s.isdigit() else Quoted(s) for n, s in sizes.items()}
+    return test, {"p": p, test: _quoted(passage, match, "value"), **operands}
+
+
+def _said(rule: Rule, match: re.Match[str]) -> Rule:
+    return replace(rule, says=f'{rule.says.removesuffix(".")}: "{" ".join(match[0].split())}".')
+
+
+def propose_tests(passages: Sequence[Passage]) -> Iterator[Proposed]:
+    """A miss is an accusation only if no one-sided test or correction could explain it."""
+    whole = " ".join(passage.text for passage in passages)
+    for passage, match in ((p, m) for p in passages for m in _TEST.finditer(p.text)):
+        if not (found := _test_case(passage, match)):
+            continue
+        test, case = found
+        rule, half = _said(p_rule(test), match), _said(p_rule(test, one_sided=True), match)
+        near = passage.text[max(match.start() - 200, 0) : match.end() + 100]
+        too_high = not replace(rule, check=rule.check.replace("==", "<=")).fits([case])[0]
+        if rule.fits([case])[0]:
+            needs = ""
+        elif half.fits([case])[0] and (test not in ("f", "chi2") or case.get("df1", case.get("df")) == 1):
+            rule, needs = (half, "") if _ONE_SIDED.search(whole) else (rule, "a one-sided test, which the paper does not state")
+        elif _RESAMPLED.search(near) or (too_high and _CORRECTED.search(whole)):
+            needs = "the correction or resampling behind it, since it is not that of the plain test"
+        else:
+            needs = ""
+        about = case["p"] if isinstance(case["p"], Quoted) else None
+        yield Question(rule.id, rule.says, needs, about, passage.page) if needs else Proposal(rule, [case], passage.page)
+
+
+def propose_shares(passages: Sequence[Passage]) -> Iterator[Proposed]:
+    for passage, pattern in ((p, pattern) for p in passages if "%" in p.text for pattern in _SHARES):
+        for match in re.finditer(rf"(?<![\w./,^-]){pattern}", passage.text):
+            part, whole = whole_number(match["part"]), whole_number(match["whole"])
+            percent, rule = _quoted(passage, match, "percent"), _said(SHARE, match)
+            if not 0 < whole >= part:
+                continue
+            readings = [(part, whole), (part, part + whole), (whole, part + whole), (whole - part, whole)]
+            cases: list[Case] = [{"percent": percent, "part": a, "whole": b} for a, b in readings]
+            fits = rule.fits(cases)
+            # In "5 of 20 patients (40%)" the percentage may be that of the 20 among all.
+            if fits[0] or (match["way"] == "/" and not any(fits)):
+                yield Proposal(rule, cases[:1], passage.page)
+            elif not any(fits):
+                needs = f"the base of {percent.text}%, since {part} of {whole} is {part / whole:.1%}"
+                yield Question(rule.id, rule.says, needs, percent, passage.page)

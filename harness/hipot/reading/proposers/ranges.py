@@ -1,0 +1,66 @@
+"""Scores that cannot leave their range."""
+
+import re
+import statistics
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from hipot.reading.measures import BY_NAME
+from hipot.reading.proposal import Case, Proposal, Proposed, Rule, is_shown, theorem
+from hipot.reading.shapes import decimals
+from hipot.reading.table import Entry, Table
+
+_SHARES = ("accuracy", "precision", "recall", "specificity", "f1", "auc")
+_PLAIN_WORDS = {"accuracy", "precision", "recall", "specificity", "auc"}
+"""An instrument has an accuracy too, and a drug an area under its curve."""
+
+
+def is_statistical(table: Table) -> bool:
+    """Whether a lone P or r can be trusted not to be a power or a radius."""
+    names = {named.measure.name for named in table.naming if named}
+    words = " ".join([table.caption, table.printed.notes, *map(" ".join, table.headings)])
+    spelt = re.search(r"(?i)p[- ]?val|correlat|pearson|significan|regression|anova|\bPCC", words)
+    return bool(spelt or ("p" in names and names & {"df", "df1", "chi2", "se"}))
+
+
+def _top(entries: Sequence[Entry]) -> int:
+    """1 for shares of one, and 100 for percentages."""
+    said = any("%" in f"{entry.cell.text} {entry.named and entry.named.aside}" for entry in entries)
+    return 100 if said or statistics.median(abs(entry.value) for entry in entries) > 1.5 else 1
+
+
+def _bounded(name: str, entries: Sequence[Entry]) -> Iterator[Proposed]:
+    top, title = 1 if name in ("p", "r") else _top(entries), BY_NAME[name].title
+    if name == "r2":
+        rule = Rule("r2-range", f"R² is at most {top}.", f"value <= {top}", strict=True)
+    else:
+        low = -1 if name == "r" else 0
+        says = f"{title[0].upper() + title[1:] if title[1:] else title} lies between {low} and {top}."
+        rule = Rule(f"{name}-range", says, f"value >= {low} and value <= {top}", strict=True)
+    # 85.3 among shares of one is a percentage, and a signed value is a change.
+    cases: list[Case] = [
+        {"value": entry}
+        for entry in entries
+        if not (top == 1 and 10 <= entry.value <= 100 and name not in ("p", "r"))
+        and not entry.cell.text.startswith("+")
+        and not (name in _SHARES and entry.value < 0)
+    ]
+    fits = rule.fits(cases)
+    if name not in _PLAIN_WORDS:
+        yield from theorem(rule, cases)
+    elif is_shown(fits, least=2) and statistics.median(e.value for e in entries) > 0.3 * top:
+        yield Proposal(rule, cases)
+
+
+def propose(table: Table) -> Iterator[Proposed]:
+    lines: dict[tuple[str, int], list[Entry]] = defaultdict(list)
+    for name, entry in (pair for result in table.results for pair in result.items()):
+        aside, rest = (entry.named.aside, entry.named.rest) if entry.named else ("", "")
+        in_unit = name in _PLAIN_WORDS and re.search(r"[^\s%\d.-]", aside) and len(aside) < 8
+        altered = re.search(r"(?i)log|\u00d7|10\^", f"{aside} {rest}") or (rest and name == "r")
+        wanted = name in (*_SHARES, "r2") or (name in ("p", "r") and is_statistical(table))
+        if wanted and not in_unit and not altered:
+            lines[name, entry.row if table.axis == "rows" else entry.column].append(entry)
+    for (name, _), entries in lines.items():
+        if any(decimals(entry.cell.text) or "%" in entry.label for entry in entries):
+            yield from _bounded(name, entries)

@@ -1,0 +1,124 @@
+"""Counts against their percentages."""
+
+import itertools
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from hipot.reading.proposal import (
+    Case,
+    Proposal,
+    Proposed,
+    Question,
+    Quoted,
+    Rule,
+    ends,
+    is_shown,
+    theorem,
+)
+from hipot.reading.shapes import is_whole
+from hipot.reading.table import Entry, Table
+
+SHARE = Rule("percent", "The percentage follows from its count.", "percent == 100 * part / whole")
+_COUNT = r"(\d{1,3}(?:,\d{3})+|\d{1,9})"
+_PAIRED = re.compile(rf"{_COUNT}(?:\s*/\s*{_COUNT})?\s*\(\s*(\d+(?:\.\d+)?)\s*(%?)\s*\)(.*)")
+_SIZE = re.compile(rf"(?i)\bn\s*=\s*{_COUNT}(?![\d.]\d)")
+_NO_SHARE = re.compile(r"(?i)mean|median|\bSD\b|IQR|\bS\.?E")
+
+
+@dataclass(frozen=True)
+class _Share:
+    entry: Entry
+    part: int
+    percent: Entry | Quoted
+    marked: bool = False
+    """It has a footnote, which may give it a base of its own."""
+
+    def case(self, whole: int) -> Case:
+        return {"percent": self.percent, "part": self.part, "whole": whole}
+
+    def bases(self, most: int) -> range:
+        """The sizes up to `most` of which its count is this percentage."""
+        low, high = ends(self.percent)
+        if high <= 0:
+            return range(0)
+        least = max(-int(-100 * self.part // high), self.part, 1)
+        return range(least, min(int(100 * self.part / low) if low > 0 else most, most) + 1)
+
+
+def whole_number(text: str) -> int:
+    return int(text.replace(",", ""))
+
+
+def _shares(table: Table) -> tuple[dict[int, list[_Share]], list[Case]]:
+    """By column, those that need a base; and those that print theirs, as `12/30 (40%)` does."""
+    columns: dict[int, list[_Share]] = defaultdict(list)
+    complete: list[Case] = []
+    for entry in (entry for row in table.rows for entry in row):
+        match = _PAIRED.fullmatch(entry.cell.text)
+        said = "%" in f"{entry.label} {table.caption} {table.printed.notes}"
+        row = " ".join(table.labels[entry.row])
+        if not match or not (match[4] or (said and not _NO_SHARE.search(row))):
+            continue
+        share = _Share(entry, whole_number(match[1]), Quoted(match[3], within=entry), bool(match[5] or re.search(r"[\^*\u2020]", row)))
+        if not match[2]:
+            columns[entry.column].append(share)
+        elif 0 < share.part <= (whole := whole_number(match[2])):
+            complete.append(share.case(whole))
+    for counts, percents in itertools.pairwise(table.columns):
+        heading, own = (" ".join(table.headings[c[0].column]) for c in (percents, counts))
+        if re.search(r"(?i)^\W*%\W*$|percent|share|proportion|\s%$", heading) and "%" not in own:
+            columns[percents[0].column] = [
+                _Share(percent, whole_number(count.cell.text), percent)
+                for count, percent in zip(counts, percents, strict=True)
+                if is_whole(count.cell.text) and percent.number
+            ]
+    return columns, complete
+
+
+def _base(table: Table, shares: Sequence[_Share]) -> int | None:
+    """The stated or summed size that most of the column's percentages are of."""
+    above = " ".join([*table.headings[shares[0].entry.column], table.caption])
+    parts = [share.part for share in shares]
+    options = [*map(whole_number, _SIZE.findall(above)), max(parts), sum(parts)]
+    options += [sum(share.part for share in block) for block in _blocks(table, shares)]
+    tried = {whole: SHARE.fits([share.case(whole) for share in shares]) for whole in options if whole}
+    best = max(tried, key=lambda whole: sum(tried[whole]), default=None)
+    return best if best and sum(tried[best]) > 1 and is_shown(tried[best], least=2) else None
+
+
+def _blocks(table: Table, shares: Sequence[_Share]) -> list[list[_Share]]:
+    def outer(share: _Share) -> tuple[str, ...]:
+        return table.labels[share.entry.row][:-1]
+
+    return [list(block) for _, block in itertools.groupby(shares, outer)]
+
+
+def _column(table: Table, shares: Sequence[_Share], whole: int) -> Iterator[Case | Question]:
+    """A row may have missing values or be of a subgroup, and so have a smaller base."""
+    fits = dict(zip(shares, SHARE.fits([share.case(whole) for share in shares]), strict=True))
+    misses = [share for share in shares if not fits[share]]
+    sums = {s: sum(t.part for t in block) for block in _blocks(table, shares) for s in block}
+    for share in shares:
+        bases = range(0) if fits[share] else share.bases(whole)
+        others = [other.bases(whole) for other in misses if other is not share]
+        shared = any(max(bases.start, o.start) < min(bases.stop, o.stop) for o in others)
+        likely = bases and (2 * bases[-1] > whole or shared or bases[0] in sums.values() or any(bases[0] <= s.part <= bases[-1] for s in shares))
+        settled = sums[share] in (whole, 2 * whole) and not shared
+        if fits[share] or settled or not (likely or share.marked):
+            yield share.case(whole)
+        else:
+            other = f", such as {bases[-1]}" if bases else ""
+            needs = f"the base of {share.entry.cell.text} at {share.entry.label}, which is not {whole}"
+            yield Question("percent-base", SHARE.says, f"{needs} but may be smaller{other}", share.entry)
+
+
+def propose(table: Table) -> Iterator[Proposed]:
+    columns, complete = _shares(table)
+    yield from theorem(SHARE, complete)
+    for shares in filter(None, columns.values()):
+        if whole := _base(table, shares):
+            found = list(_column(table, shares, whole))
+            yield Proposal(SHARE, [case for case in found if not isinstance(case, Question)])
+            yield from (case for case in found if isinstance(case, Question))

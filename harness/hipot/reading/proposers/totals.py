@@ -1,0 +1,77 @@
+"""Rows and columns of totals and averages."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from hipot.reading.measures import DERIVED
+from hipot.reading.proposal import Case, Pooled, Proposal, Proposed, Rule, convention, ends
+from hipot.reading.proposers.lines import Line, both_ways
+from hipot.reading.shapes import is_blank
+from hipot.reading.table import Table
+
+_TOTAL = re.compile(r"(?i)(grand |sub-?)?totals?\b|sum\b|(overall|all)\W*($|\()")
+_AVERAGE = re.compile(r"(?i)(macro[ -])?(avg|ave|average|mean)\W*($|\(|rank|score|acc|\u2191|\u2193)")
+_SUM = Rule("total", "A total is the sum of its parts, as the others are.", "total == parts")
+_MEAN = Rule("average", "An average is the mean of its parts, as the others are.", "average == parts")
+
+
+def _level(line: Line, pattern: re.Pattern[str]) -> int | None:
+    return next((n for n, text in enumerate(line.path) if pattern.match(text)), None)
+
+
+def _is_summary(line: Line) -> bool:
+    return any(_TOTAL.match(text) or _AVERAGE.match(text) for text in line.path)
+
+
+def _part_sets(lines: Sequence[Line], index: int, level: int) -> list[tuple[Line, ...]]:
+    """What it may sum up: its group, the run on either side of it, or all the others."""
+    own = lines[index]
+    alike = [n for n, line in enumerate(lines) if line.measure == own.measure or not own.measure]
+    plain = [
+        n
+        for n in alike
+        if not _is_summary(lines[n])
+        and not DERIVED.search(" ".join(lines[n].path))
+        and any(entry.number for entry in lines[n].entries)
+    ]
+    last = max((n for n in alike if n < index and _is_summary(lines[n])), default=-1)
+    following = min((n for n in alike if n > index and _is_summary(lines[n])), default=len(lines))
+    group = [n for n in plain if lines[n].path[:level] == own.path[:level]]
+    leaf = [n for n in group if lines[n].path[level + 1 :] == own.path[level + 1 :]]
+    before = [n for n in plain if last < n < index]
+    options = [leaf, group, before, before[1:], [n for n in plain if index < n < following], plain]
+    return list(dict.fromkeys(tuple(lines[n] for n in o) for o in options if len(o) > 1))
+
+
+def _cases(line: Line, parts: Sequence[Line], name: str, function: Literal["sum", "mean"]) -> list[Case]:
+    cases: list[Case] = []
+    for place, entry in enumerate(line.entries):
+        own = [part.entries[place] for part in parts]
+        numbers = [part for part in own if part.number]
+        complete = all(p.number or (function == "sum" and is_blank(p.cell.text)) for p in own)
+        if not (entry.number and complete and len(numbers) > 1):
+            continue
+        values, (low, high) = [part.value for part in numbers], ends(entry)
+        # A total row also holds means and rates, and an average row sums.
+        inside = min(values) <= high and low <= max(values)
+        summed = low <= sum(values) <= high and not inside
+        if (high >= max(values) and low < 3 * sum(values)) if function == "sum" else not summed:
+            cases.append({name: entry, "parts": Pooled(function, numbers)})
+    return cases
+
+
+def propose(table: Table) -> Iterator[Proposed]:
+    for lines in both_ways(table):
+        for pattern, rule in ((_TOTAL, _SUM), (_AVERAGE, _MEAN)):
+            if rule is _SUM and table.counts:
+                rule = Rule(rule.id, rule.says, rule.check, strict=True)
+            for index, line in enumerate(lines):
+                if (level := _level(line, pattern)) is None:
+                    continue
+                options = [
+                    Proposal(rule, _cases(line, parts, rule.id, "sum" if pattern is _TOTAL else "mean"))
+                    for parts in _part_sets(lines, index, level)
+                ]
+                if found := convention(options, least=2):
+                    yield found
