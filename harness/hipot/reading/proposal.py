@@ -171,3 +171,8 @@ def convention(options: Sequence[Proposal], least: int = 3) -> Proposal | None:
     met = {subject(case) for option, own in tried for case in itertools.compress(option.cases, own)}
     pairs = zip(best.cases, fits, strict=True)
     return replace(best, cases=[case for case, fit in pairs if fit or subject(case) not in met])
+
+
+def entries_in(case: Case) -> list[Entry]:
+    pools = (o.entries if isinstance(o, Pooled) else [entry_of(o)] for o in case.values())
+    return [entry for pool in pools for entry in pool if entry]
