@@ -48,6 +48,8 @@ class Graded(Record):
     check: str = ""
     detail: str = ""
     """What was computed about this verdict."""
+    picture: str | None = None
+    """Of the flagged cell on its page, as a path within the report's folder."""
     note: str = ""
     """What the spec remarks on it."""
     assumptions: list[str] = []
@@ -116,6 +118,32 @@ class Covered(Record):
     untouched: list[str]
 
 
+class TableRead(Record):
+    """A table that was read from a paper's file."""
+
+    where: str
+    page: int | None = None
+    caption: str = ""
+    numbers: int = 0
+    checked: int = 0
+    """How many of its `numbers` took part in a check that was decided."""
+    remark: str = ""
+    doubt: str = ""
+    """Why it was not graded."""
+    cells: list[list[str]] = []
+    """As read, from its header down; only where there is a `doubt`."""
+
+
+class Reading(Record):
+    """What was read of a paper's file, and how much of that was checked."""
+
+    file: str
+    tables: list[TableRead] = []
+    statements: int = 0
+    """Tests and percentages in the prose that were checked."""
+    remarks: list[str] = []
+
+
 class Paper(Record):
     """What a report needs of one spec."""
 
@@ -127,6 +155,7 @@ class Paper(Record):
     equations: list[Typeset] = []
     models: dict[str, JsonValue] = {}
     coverage: dict[str, Covered] = {}
+    reading: Reading | None = None
     sources: list[DataSource] = []
     experiments: list[ExperimentRun] = []
     figures: list[Figure] = []
@@ -173,6 +202,8 @@ class Results(Record):
     scores: list[Score] = []
     errors: list[str] = []
     """Faults of this run, which say nothing about a paper."""
+    unread: list[str] = []
+    """For each paper's file that was refused, why."""
     changes: list[Change] = []
     """Against the recorded verdicts."""
 

@@ -24,7 +24,9 @@ _UNPRINTED = {
 }  # fmt: skip
 """How many of each macro's arguments print nothing. Any that follow stay as groups."""
 _SKIPPED = re.compile(rf"\\({'|'.join(_UNPRINTED)})(?![A-Za-z])\*?")
-_WRAPPER = re.compile(r"\\(text(bf|it|rm|sc|tt|sf)?|math(bf|rm|it)|mbox|bm|boldsymbol|u(nder)?line|ul|num)\b")
+_WRAPPER = re.compile(
+    r"\\(text(bf|it|rm|sc|tt|sf)?|math(bf|rm|it)|mbox|bm|boldsymbol|u(nder)?line|ul|num)\b"
+)
 
 
 def group_end(text: str, start: int) -> int:
@@ -41,7 +43,9 @@ def arguments(text: str, start: int, count: int) -> tuple[list[str], int]:
     """The next `count` arguments in braces, passing over optional ones, and where they end."""
     found: list[str] = []
     while True:
-        optional = re.compile(r"\s*(\[[^\]\n]{0,200}\]|\([lr]{1,2}(\{[^}]*\})?\))").match(text, start)
+        optional = re.compile(r"\s*(\[[^\]\n]{0,200}\]|\([lr]{1,2}(\{[^}]*\})?\))").match(
+            text, start
+        )
         if optional and (len(found) < count or not count):
             start = optional.end()
             continue

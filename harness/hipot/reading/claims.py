@@ -35,7 +35,11 @@ def accusing_once(proposed: Iterable[Proposed]) -> Iterator[Proposed]:
     for item in proposed:
         if isinstance(item, Proposal):
             fits = item.rule.fits(item.cases) if item.rule.id not in _NO_VALUE else [False]
-            own = [(c, fit) for c, fit in zip(item.cases, fits, strict=True) if accused.isdisjoint(entries_in(c))]
+            own = [
+                (c, fit)
+                for c, fit in zip(item.cases, fits, strict=True)
+                if accused.isdisjoint(entries_in(c))
+            ]
             accused |= {entry_of(subject(case)) for case, fit in own if not fit}
             item = replace(item, cases=[case for case, _ in own])
         yield item
@@ -80,7 +84,9 @@ class Claims:
     cases: dict[str, Case] = field(default_factory=dict)
     _ids: set[str] = field(default_factory=set)
 
-    def _start(self, sheet: Sheet | None, name: str, about: Operand | None, page: int | None) -> Fields:
+    def _start(
+        self, sheet: Sheet | None, name: str, about: Operand | None, page: int | None
+    ) -> Fields:
         entry = entry_of(about) if about else None
         box = entry.cell.box if entry else None
         page = box.page if box else sheet.table.printed.page if sheet else page
@@ -99,7 +105,10 @@ class Claims:
     def _operand(self, name: str, operand: Operand, sheet: Sheet | None) -> str:
         if isinstance(operand, Quoted):
             key = f"{name}_{len(self.numbers) + 1}"
-            self.numbers[key] = {"printed": operand.text, "where": sheet.table.where if sheet else PROSE}
+            self.numbers[key] = {
+                "printed": operand.text,
+                "where": sheet.table.where if sheet else PROSE,
+            }
             return key
         if isinstance(operand, int) or sheet is None:
             return str(operand)
@@ -113,11 +122,17 @@ class Claims:
         if len(check) < _LONGEST_CHECK:
             self.claims.append({**start, "says": rule.says, **more, "check": check, **strict})
 
-    def _add_rows(self, sheet: Sheet, rule: Rule, names: dict[str, str], cases: dict[int, Case]) -> bool:
+    def _add_rows(
+        self, sheet: Sheet, rule: Rule, names: dict[str, str], cases: dict[int, Case]
+    ) -> bool:
         """One claim for the rows that have a case, unless they are too hard to single out."""
         columns = [name for name in names.values() if name in sheet.tidy.values]
-        numbers = {name: [bool(e and e.number) for e in sheet.tidy.column(name)] for name in columns}
-        filled = [row for row in range(len(sheet.tidy.rows)) if all(own[row] for own in numbers.values())]
+        numbers = {
+            name: [bool(e and e.number) for e in sheet.tidy.column(name)] for name in columns
+        }
+        filled = [
+            row for row in range(len(sheet.tidy.rows)) if all(own[row] for own in numbers.values())
+        ]
         excluded = [row for row in filled if row not in cases]
         if len(excluded) > _MOST_EXCLUDED or not cases.keys() <= set(filled):
             return False
@@ -126,7 +141,9 @@ class Claims:
         start = self._start(sheet, rule.id, subject(next(iter(cases.values()))), None)
         when = {"when": " and ".join(tests)} if tests else {}
         self._add(start, rule, names, for_each=sheet.name, **when)
-        self.cases |= {f"{start['id']}/{slug(', '.join(sheet.key(r)))}": c for r, c in cases.items()}
+        self.cases |= {
+            f"{start['id']}/{slug(', '.join(sheet.key(r)))}": c for r, c in cases.items()
+        }
         return True
 
     def _add_proposal(self, sheet: Sheet | None, proposal: Proposal) -> None:
@@ -136,7 +153,10 @@ class Claims:
             own = [operand for operand in case.values() if not isinstance(operand, int)]
             places = [sheet.tidy.places[e] for e in own if sheet and isinstance(e, Entry)]
             if sheet and len(places) == len(own) and len({row for row, _ in places}) == 1:
-                names = (sheet.tidy.places[o][1] if isinstance(o, Entry) else str(o) for o in case.values())
+                names = (
+                    sheet.tidy.places[o][1] if isinstance(o, Entry) else str(o)
+                    for o in case.values()
+                )
                 box = own[0].cell.box if isinstance(own[0], Entry) else None
                 alike[box and box.page, *names][places[0][0]] = case
             else:
@@ -147,7 +167,9 @@ class Claims:
                 single += cases.values()
         for case in single:
             entry = entry_of(subject(case))
-            start = self._start(sheet, f"{rule.id} {entry.label if entry else ''}", entry, proposal.page)
+            start = self._start(
+                sheet, f"{rule.id} {entry.label if entry else ''}", entry, proposal.page
+            )
             self._add(start, rule, {n: self._operand(n, o, sheet) for n, o in case.items()})
             self.cases[str(start["id"])] = case
 
@@ -157,7 +179,9 @@ class Claims:
             self.findings.append({"id": name, "title": item.title, "summary": item.summary})
         elif isinstance(item, Question):
             start = self._start(sheet, item.id, item.about, item.page)
-            self.claims.append({**start, "kind": "untestable", "says": item.says, "needs": item.needs})
+            self.claims.append(
+                {**start, "kind": "untestable", "says": item.says, "needs": item.needs}
+            )
             self.cases[str(start["id"])] = {"about": item.about} if item.about else {}
         else:
             self._add_proposal(sheet, item)

@@ -79,7 +79,8 @@ def doi_in(text: str) -> str:
 
 
 def decoded(content: bytes) -> str:
-    best = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    known = ["utf_8", "utf_16", "cp1252"]
+    best = from_bytes(content, steps=1, chunk_size=1, cp_isolation=known).best()
     if best is None:
         raise InputError("it is not text in UTF-8, UTF-16 or Windows-1252.")
     return str(best).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

@@ -90,7 +90,11 @@ def _value(value: object) -> str:
         return f"[{', '.join(map(_value, value))}]"
     if not isinstance(value, str):
         return json.dumps(value)
-    plain = re.fullmatch(r"[A-Za-z][\w .-]*\w", value, re.ASCII) and value.lower() not in ("true", "false", "null")
+    plain = re.fullmatch(r"[A-Za-z][\w .-]*\w", value, re.ASCII) and value.lower() not in (
+        "true",
+        "false",
+        "null",
+    )
     return value if plain else json.dumps(_printable(value), ensure_ascii=False)
 
 
@@ -112,7 +116,9 @@ def _table_lines(sheet: Sheet) -> Iterator[str]:
         "exact": ["row", *(n for n in counted if any(e and e.number for e in layout.column(n)))],
     }
     doubt = table.printed.doubt and f"Not graded: {table.printed.doubt}"
-    yield from (f"  {_comment(text)}" for text in (table.caption[:200], table.remark, doubt) if text)
+    yield from (
+        f"  {_comment(text)}" for text in (table.caption[:200], table.remark, doubt) if text
+    )
     yield f"  {sheet.name}: {_value({key: value for key, value in fields.items() if value})}"
 
 

@@ -80,9 +80,13 @@ def read_paper(path: Path) -> "Document":
             )
         limit = MAX_BYTES if reader in _SIGNATURES.values() else MAX_TEXT_BYTES
         if size > limit or (size == 0 and path.is_file()):
-            raise InputError(f"it is past the limit of {limit:,} bytes." if size else "it is empty.")
+            raise InputError(
+                f"it is past the limit of {limit:,} bytes." if size else "it is empty."
+            )
         module, function = reader.split(":")
-        document: Document = getattr(importlib.import_module(f"{__package__}.{module}"), function)(path)
+        document: Document = getattr(importlib.import_module(f"{__package__}.{module}"), function)(
+            path
+        )
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except OSError as error:

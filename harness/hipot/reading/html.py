@@ -60,7 +60,9 @@ def tables_in(root: Element) -> list[PrintedTable]:
     printed = []
     for number, (table, caption) in enumerate(zip(tables, captions, strict=True), 1):
         grid = grid_of(table)
-        if caption or (len(grid.rows) > 1 and (table.find(".//th") is not None or not any(captions))):
+        if caption or (
+            len(grid.rows) > 1 and (table.find(".//th") is not None or not any(captions))
+        ):
             notes = [text for text in map(text_of, _near(table, False)[:1]) if len(text) < 400]
             caption = caption or Caption(f"Unnumbered table {number}")
             printed.append(PrintedTable(caption, grid, "".join(notes)))
@@ -77,7 +79,11 @@ def document_of(root: Element) -> Document:
     titles = meta("citation_title", "dc.title") or [
         text_of(element) for tag in ("h1", "title") for element in root.iter(tag)
     ]
-    blocks = [e for e in root.iter("p", "div", "li") if next(e.iterdescendants("p", "div", "li"), None) is None]
+    blocks = [
+        e
+        for e in root.iter("p", "div", "li")
+        if next(e.iterdescendants("p", "div", "li"), None) is None
+    ]
     passages = [Passage(text_of(block)) for block in blocks]
     return Document(
         titles[0] if titles else "",

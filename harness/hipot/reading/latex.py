@@ -78,7 +78,9 @@ def _tables(text: str) -> Iterator[PrintedTable]:
             marks = [c[0] for c in captions]
             cuts = [*marks, len(body)] if marks and marks[0] < first else [0, *marks]
             cuts = [0, len(body)] if len(marks) == 1 else cuts
-            parts = [(c[1][0], body[a:b]) for c, a, b in zip(captions, cuts, cuts[1:], strict=False)]
+            parts = [
+                (c[1][0], body[a:b]) for c, a, b in zip(captions, cuts, cuts[1:], strict=False)
+            ]
         for said, part in parts:
             number += r"\ContinuedFloat" not in body
             caption = Caption(f"Table {number}", to_text(said))
@@ -90,7 +92,10 @@ def _tables(text: str) -> Iterator[PrintedTable]:
 def _document(name: str, source: Source) -> Document:
     remarks: list[str] = []
     text = expanded(_joined(name, source, remarks)).partition(r"\end{document}")[0]
-    front = {key: [c[1][0] for c in calls(text, key, 1)] for key in (r"\w*title(?<=[l\\]title)", "author", "doi")}
+    front = {
+        key: [c[1][0] for c in calls(text, key, 1)]
+        for key in (r"\w*title(?<=[l\\]title)", "author", "doi")
+    }
     titles, authors, dois = front.values()
     body = text.rpartition(r"\begin{document}")[2]
     tables = list(_tables(body))
@@ -113,7 +118,9 @@ def _document(name: str, source: Source) -> Document:
 
 
 def _main(texts: Mapping[str, str]) -> str:
-    starts = [name for name, text in texts.items() if re.search(r"(?m)^\s*\\begin\s*\{document\}", text)]
+    starts = [
+        name for name, text in texts.items() if re.search(r"(?m)^\s*\\begin\s*\{document\}", text)
+    ]
     whole = [name for name in starts if not re.search(r"\{(standalone|subfiles)\}", texts[name])]
     titled = [name for name in whole if r"\title" in texts[name]] or whole or list(texts)
     if len(titled) != 1:

@@ -43,7 +43,9 @@ def _strips(case: Case, box: Box, page: Rect) -> list[Rect]:
         if strips and band.top - strips[-1].bottom < 5 * _MARGIN:
             strips[-1].bottom = max(strips[-1].bottom, band.bottom + 1)
         else:
-            strips.append(Rect(whole.left - _MARGIN, band.top - 2, whole.right + _MARGIN, band.bottom + 1))
+            strips.append(
+                Rect(whole.left - _MARGIN, band.top - 2, whole.right + _MARGIN, band.bottom + 1)
+            )
     return strips
 
 
@@ -59,21 +61,32 @@ class _Page:
 
     def pixels(self, rect: Rect, margin: float = 0) -> tuple[int, int, int, int]:
         x, y = self.edges.left, self.edges.top
-        edges = rect.left - x - margin, rect.top - y - margin, rect.right - x + margin, rect.bottom - y + margin
+        edges = (
+            rect.left - x - margin,
+            rect.top - y - margin,
+            rect.right - x + margin,
+            rect.bottom - y + margin,
+        )
         left, top, right, bottom = (round(edge * self.scale) for edge in edges)
         return left, top, right, bottom
 
     def picture(self, case: Case, box: Box) -> bytes:
         parts = []
-        others = [e.cell.box for e in entries_in(case) if e.cell.box and e.cell.box.page == box.page]
+        others = [
+            e.cell.box for e in entries_in(case) if e.cell.box and e.cell.box.page == box.page
+        ]
         for strip in _strips(case, box, self.edges):
             x, y, *_ = edges = self.pixels(strip)
             parts.append(self.image.crop(edges).convert("RGB"))
             for own, colour in (*((other, _COMPARED) for other in others), (box, _ACCUSED)):
                 left, top, right, bottom = self.pixels(_rect(own), 1.2)
-                ImageDraw.Draw(parts[-1]).rectangle((left - x, top - y, right - x, bottom - y), None, colour, 2)
+                ImageDraw.Draw(parts[-1]).rectangle(
+                    (left - x, top - y, right - x, bottom - y), None, colour, 2
+                )
         gap = 2 * _MARGIN
-        picture = Image.new("RGB", (parts[0].width, sum(p.height + gap for p in parts) - gap), "lightgrey")
+        picture = Image.new(
+            "RGB", (parts[0].width, sum(p.height + gap for p in parts) - gap), "lightgrey"
+        )
         for number, part in enumerate(parts):
             picture.paste(part, (0, sum(above.height + gap for above in parts[:number])))
         picture.save(stream := io.BytesIO(), "PNG", compress_level=3)

@@ -130,7 +130,9 @@ def _line(case: Case) -> Hashable:
     return entry and (entry.row if entry.table.axis == "rows" else entry.column)
 
 
-def theorem(rule: Rule, cases: Sequence[Case], line: Callable[[Case], Hashable] = _line) -> Iterator[Proposed]:
+def theorem(
+    rule: Rule, cases: Sequence[Case], line: Callable[[Case], Hashable] = _line
+) -> Iterator[Proposed]:
     """It always applies, but where most of a column misses, the likelier fault is our reading."""
     lines: dict[Hashable, list[tuple[Case, bool]]] = defaultdict(list)
     fits = rule.fits(cases)

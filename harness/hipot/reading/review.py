@@ -74,7 +74,9 @@ def _reading(found: Draft, claims: Sequence[Graded]) -> Reading:
     )
 
 
-def _with_evidence(found: Draft, claims: Sequence[Graded], images: dict[str, bytes]) -> Iterator[Graded]:
+def _with_evidence(
+    found: Draft, claims: Sequence[Graded], images: dict[str, bytes]
+) -> Iterator[Graded]:
     cases = found.claims.cases
     flagged = [claim for claim in claims if claim.verdict in _PICTURED and cases.get(claim.id)]
     flagged.sort(key=lambda claim: _PICTURED.index(claim.verdict))
@@ -83,7 +85,11 @@ def _with_evidence(found: Draft, claims: Sequence[Graded], images: dict[str, byt
         from hipot.reading.pictures import pictures
 
         drawn = pictures(found.path, wanted)
-    names = {own: f"figures/{found.id}/evidence-{n}.png" for n, own in enumerate(wanted, 1) if own in drawn}
+    names = {
+        own: f"figures/{found.id}/evidence-{n}.png"
+        for n, own in enumerate(wanted, 1)
+        if own in drawn
+    }
     images |= {name: drawn[own] for own, name in names.items()}
     for claim in claims:
         entry = entry_of(subject(cases[claim.id])) if cases.get(claim.id) else None

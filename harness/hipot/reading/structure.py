@@ -54,7 +54,9 @@ def _spread_headings(header: Rows) -> None:
         if any(a is b or a.box for a, b in itertools.pairwise(row)) or row[-1].box:
             continue
         start = next(c for c, cell in enumerate([*lower[1:], Cell("end")], 1) if cell.text)
-        repeated = [c for c in range(start, len(row)) if _texts([lower])[0].count(lower[c].text) > 1]
+        repeated = [
+            c for c in range(start, len(row)) if _texts([lower])[0].count(lower[c].text) > 1
+        ]
         start = repeated[0] if repeated else start
         places = [c for c in range(start, len(row)) if row[c].text]
         inner = [cell.text for cell in lower[start:]]
@@ -66,7 +68,9 @@ def _spread_headings(header: Rows) -> None:
 
 def _mended(headings: list[tuple[str, ...]]) -> str:
     """A group whose headings repeat, unlike all the others', is read as the others are."""
-    groups = [list(own) for _, own in itertools.groupby(range(len(headings)), lambda c: headings[c][:-1])]
+    groups = [
+        list(own) for _, own in itertools.groupby(range(len(headings)), lambda c: headings[c][:-1])
+    ]
     leaves = {g[0]: tuple(headings[c][-1] for c in g) for g in groups if len(headings[g[0]]) > 1}
     usual, count = next(iter(Counter(leaves.values()).most_common(1)), ((), 0))
     if count < 2 or 2 * count <= len(leaves) or len(set(usual)) < len(usual):
@@ -139,12 +143,16 @@ def _table(printed: PrintedTable, header: Rows, body: Rows, ruled: set[int]) -> 
     _fill_labels(body, stub, ruled)
     if any("\ufffd" in c.text and re.search(r"\d\.\d", c.text) for row in body for c in row[stub:]):
         doubt = doubt or "Some signs beside its numbers are in a font that cannot be read."
-    return Table(replace(printed, doubt=doubt), headings, body, stub, frozenset(ruled), remark)
+    return Table(
+        replace(printed, doubt=doubt), header, headings, body, stub, frozenset(ruled), remark
+    )
 
 
 def _is_header(row: Sequence[Cell], body: Rows) -> bool:
     """Different words across the columns that hold numbers."""
-    numeric = [c for c in range(1, len(row)) if 2 * sum(is_numeric(r[c].text) for r in body) >= len(body)]
+    numeric = [
+        c for c in range(1, len(row)) if 2 * sum(is_numeric(r[c].text) for r in body) >= len(body)
+    ]
     texts = [row[c].text for c in numeric]
     return len({text for text in texts if is_worded(text)}) > 1 and not any(map(is_numeric, texts))
 
@@ -175,7 +183,9 @@ def structured(printed: Sequence[PrintedTable]) -> list[Table | PrintedTable]:
     for table in printed:
         rows, count, ruled = _tidied(table.grid) if table.grid else ([], 0, set())
         header, body = rows[:count], rows[count:]
-        earlier = next((p for p in reversed(parts) if p[0].caption.label == table.caption.label), None)
+        earlier = next(
+            (p for p in reversed(parts) if p[0].caption.label == table.caption.label), None
+        )
         if earlier and table.caption.continued:
             first, first_header, first_body, first_ruled = earlier
             bare = not header or any(decimals(c.text) for c in header[0]) or count == len(rows)

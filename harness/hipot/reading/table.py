@@ -36,7 +36,9 @@ class Entry:
     def parts(self) -> tuple[str, str]:
         """The number, and any remark after it that is no spread: `0.20` and `(Δ = +0.01)`."""
         text = self.cell.text
-        remark = _REMARK.search(text) if is_numeric(text) and not self.table.value_of(text) else None
+        remark = (
+            _REMARK.search(text) if is_numeric(text) and not self.table.value_of(text) else None
+        )
         if remark and self.table.value_of(text[: remark.start()]):
             return text[: remark.start()], remark[1]
         return text, ""
@@ -75,6 +77,7 @@ Result = Mapping[str, Entry]
 @dataclass(frozen=True, eq=False)
 class Table:
     printed: PrintedTable
+    header: Sequence[Sequence[Cell]]
     headings: Sequence[tuple[str, ...]]
     """Of each column, from the top."""
     body: Sequence[Sequence[Cell]]
@@ -123,7 +126,11 @@ class Table:
     @cached_property
     def counts(self) -> frozenset[int]:
         """The columns that were counted, and so not rounded."""
-        whole = [own[0].column for own in self.columns if all(is_whole(e.cell.text) for e in own if e.number)]
+        whole = [
+            own[0].column
+            for own in self.columns
+            if all(is_whole(e.cell.text) for e in own if e.number)
+        ]
         titles = {column: " ".join(self.headings[column]) for column in whole}
         return frozenset(
             column
@@ -139,7 +146,14 @@ class Table:
     def _by_column(self) -> list[tuple[int, Named] | None]:
         """The level of each column's headings that names a measure, and that measure."""
         found = [
-            next(((n, named) for n, text in reversed(list(enumerate(h))) if (named := named_in(text))), None)
+            next(
+                (
+                    (n, named)
+                    for n, text in reversed(list(enumerate(h)))
+                    if (named := named_in(text))
+                ),
+                None,
+            )
             for h in self.headings
         ]
         found[: self.stub] = [None] * self.stub
@@ -175,13 +189,19 @@ class Table:
         if (level := self.measure_column) is not None:
             places = [(labels, level) for labels in self.labels]
         else:
-            places = [(h, f[0] if f else len(h) - 1) for h, f in zip(self.headings, self._by_column, strict=True)]
+            places = [
+                (h, f[0] if f else len(h) - 1)
+                for h, f in zip(self.headings, self._by_column, strict=True)
+            ]
         groups = [
             (*path[:level], *([named.rest] if named and named.rest else []), *path[level + 1 :])
             for (path, level), named in zip(places, self.naming, strict=True)
         ]
         # "MAE (test)" and "MAE (train)" differ in their brackets, and so do their results.
-        keys = [(group, named and named.measure) for group, named in zip(groups, self.naming, strict=True)]
+        keys = [
+            (group, named and named.measure)
+            for group, named in zip(groups, self.naming, strict=True)
+        ]
         twice = {key[0] for key in keys if key[1] and keys.count(key) > 1}
         return [
             (*group, named.aside) if named and named.aside and group in twice else group
@@ -195,10 +215,16 @@ class Table:
         fractional = sum(bool(decimals(e.cell.text)) for e in self.numbers())
         for row in self.rows:
             texts = [entry.cell.text for entry in row if entry.number]
-            if fractional > 2 * len(texts) > 2 and self.axis == "columns" and all(map(is_whole, texts)):
+            if (
+                fractional > 2 * len(texts) > 2
+                and self.axis == "columns"
+                and all(map(is_whole, texts))
+            ):
                 continue
             for entry in row:
-                own, other = (entry.row, entry.column) if self.axis == "rows" else (entry.column, entry.row)
+                own, other = (
+                    (entry.row, entry.column) if self.axis == "rows" else (entry.column, entry.row)
+                )
                 if entry.number and entry.named and not self._is_derived(entry, own):
                     found[self.groups[own], other].append(entry)
         results = [{e.named.measure.name: e for e in own if e.named} for own in found.values()]
@@ -211,7 +237,7 @@ class Table:
 
 
 def _is_derived_label(label: str) -> bool:
-    """"Improvement (%)" is, and a model called "Low-rank adapter with dropout" is not."""
+    """ "Improvement (%)" is, and a model called "Low-rank adapter with dropout" is not."""
     return len(label.split()) < 4 and DERIVED.search(label) is not None
 
 

@@ -81,7 +81,9 @@ def _blocks(lines: Sequence[str]) -> Iterator[range]:
 def _tables(lines: Sequence[str], blocks: Sequence[range]) -> Iterator[PrintedTable]:
     filled = [number for number, line in enumerate(lines) if line.strip()]
     rank = {number: index for index, number in enumerate(filled)}
-    captions = {n: c for n in filled if len(lines[n]) < _LONGEST_ROW and (c := caption_in(lines[n]))}
+    captions = {
+        n: c for n in filled if len(lines[n]) < _LONGEST_ROW and (c := caption_in(lines[n]))
+    }
 
     def above(block: range) -> int | None:
         near = filled[max(rank[block.start] - 3, 0) : rank[block.start]]

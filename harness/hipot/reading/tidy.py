@@ -40,7 +40,9 @@ class Tidy:
     def keyed(self) -> bool:
         """Whether the labels tell the rows apart. Otherwise their numbers do."""
         keys = {slug(" ".join(labels)) for labels, _ in self.rows if labels and all(labels)}
-        return len(keys) == len(self.rows) and not any(re.search(r"[\\*_<]|^[-=+@]", t) for labels, _ in self.rows for t in labels)
+        return len(keys) == len(self.rows) and not any(
+            re.search(r"[\\*_<]|^[-=+@]", t) for labels, _ in self.rows for t in labels
+        )
 
     def column(self, name: str) -> list[Entry | None]:
         index = self.values.index(name)
@@ -57,7 +59,11 @@ class Tidy:
             columns[name] = [entry.parts[0] if entry else "" for entry in own]
             extra[f"{name}__remark"] = [entry.parts[1] if entry else "" for entry in own]
             extra[f"{name}__style"] = [_style(entry) if entry else "" for entry in own]
-        columns |= {name.replace("__", "_"): own for name, own in extra.items() if any(own) and name.replace("__", "_") not in columns}
+        columns |= {
+            name.replace("__", "_"): own
+            for name, own in extra.items()
+            if any(own) and name.replace("__", "_") not in columns
+        }
         text = io.StringIO()
         rows = zip(*([name, *map(_inert, own)] for name, own in columns.items()), strict=True)
         csv.writer(text, lineterminator="\n").writerows(rows)
@@ -76,7 +82,9 @@ def _style(entry: Entry) -> str:
 def _names(titles: Iterable[str]) -> list[str]:
     names: list[str] = []
     for title in titles:
-        letters = unicodedata.normalize("NFKD", title.replace("%", " pct ").replace("^", "")).lower()
+        letters = unicodedata.normalize(
+            "NFKD", title.replace("%", " pct ").replace("^", "")
+        ).lower()
         stem = "_".join(re.findall(r"[a-z0-9]+", letters))[:40].strip("_") or "column"
         stem = f"col_{stem}" if stem[0].isdigit() or iskeyword(stem) or stem in _RESERVED else stem
         options = (stem, *(f"{stem}_{n}" for n in range(2, len(names) + 3)))
@@ -87,7 +95,11 @@ def _names(titles: Iterable[str]) -> list[str]:
 def _title_from(texts: Sequence[str], usual: str) -> str:
     if any(map(_DATA_SET.fullmatch, texts)):
         return "dataset"
-    return "horizon" if {"96", "24"} & set(texts) and sum(map(is_whole, texts)) > len(texts) / 2 else usual
+    return (
+        "horizon"
+        if {"96", "24"} & set(texts) and sum(map(is_whole, texts)) > len(texts) / 2
+        else usual
+    )
 
 
 def _label_titles(table: Table) -> list[str]:
@@ -100,14 +112,18 @@ def _label_titles(table: Table) -> list[str]:
     return titles
 
 
-def _levels(paths: Sequence[tuple[str, ...]], table: Table, taken: Sequence[str]) -> tuple[list[str], dict[tuple[str, ...], tuple[str, ...]]]:
+def _levels(
+    paths: Sequence[tuple[str, ...]], table: Table, taken: Sequence[str]
+) -> tuple[list[str], dict[tuple[str, ...], tuple[str, ...]]]:
     """Titles for the levels of some headings, and each heading filled up to that depth."""
     depth = max(map(len, paths))
     filled = {path: (*path, *[""] * (depth - len(path))) for path in paths}
     corner = [text for heading in table.headings[: table.stub] for text in heading]
     models = any(map(_MODELS.fullmatch, corner)) and not any(map(_MODELS.fullmatch, taken))
     titles = [
-        _title_from([path[level] for path in filled.values()], "model" if models and not level else "group")
+        _title_from(
+            [path[level] for path in filled.values()], "model" if models and not level else "group"
+        )
         for level in range(depth)
     ]
     return titles, filled
@@ -123,7 +139,11 @@ def _long(table: Table) -> Tidy | None:
     cells: dict[tuple[object, ...], dict[str, Entry]] = defaultdict(dict)
     labels: dict[tuple[object, ...], tuple[str, ...]] = {}
     if by is None:
-        paths = list(dict.fromkeys(g for g, named in zip(table.groups, table.naming, strict=True) if named and g))
+        paths = list(
+            dict.fromkeys(
+                g for g, named in zip(table.groups, table.naming, strict=True) if named and g
+            )
+        )
     else:
         paths, titles = list(table.headings[table.stub :]), titles[:by] + titles[by + 1 :]
     if len(paths) < 2 and by is None:
@@ -134,9 +154,15 @@ def _long(table: Table) -> Tidy | None:
         if by is not None:
             rest = entry.named and entry.named.rest
             key = (*own[:by], *own[by + 1 :], entry.column)
-            targets, title = {key: (*own[:by], *own[by + 1 :], *filled[heading])}, own[by] if rest else _title(entry, own[by])
+            targets, title = (
+                {key: (*own[:by], *own[by + 1 :], *filled[heading])},
+                own[by] if rest else _title(entry, own[by]),
+            )
         elif (group := table.groups[entry.column]) in filled:
-            targets, title = {(entry.row, group): (*own, *filled[group])}, _title(entry, heading[-1])
+            targets, title = (
+                {(entry.row, group): (*own, *filled[group])},
+                _title(entry, heading[-1]),
+            )
         else:  # It belongs to the whole row.
             targets, title = {(entry.row, g): (*own, *filled[g]) for g in paths}, " ".join(heading)
         for target, said in targets.items():
@@ -153,4 +179,6 @@ def tidy(table: Table) -> Tidy:
     if table.columns and (long := _long(table)):
         return long
     names = _names([*_label_titles(table), *(" ".join(h) for h in table.headings[table.stub :])])
-    return Tidy(names[: table.stub], names[table.stub :], list(zip(table.labels, table.rows, strict=True)))
+    return Tidy(
+        names[: table.stub], names[table.stub :], list(zip(table.labels, table.rows, strict=True))
+    )

@@ -95,6 +95,7 @@ def _example(claim: Graded) -> str:
 def _point(group: Sequence[Graded], siblings: Counter[str]) -> Point:
     first = min(group, key=lambda claim: claim.tie)
     heading = f"{_HEADINGS[first.verdict]}, {' and '.join(dict.fromkeys(c.where for c in group))}"
+    heading += f", page {first.page}" if first.page else ""
     if first.evidence in INDIRECT:
         heading += f", on {ON_WHAT[first.evidence]}"
     if len(group) > 1:
@@ -152,6 +153,7 @@ def points(results: Results, spec: str) -> list[Point]:
 def faults(results: Results) -> list[str]:
     """What is wrong with this run or with an implementation, rather than with a paper."""
     lines = [f"Error of the run: {error}" for error in results.errors]
+    lines += [f"Not read: {refusal}" for refusal in results.unread]
     lines += [f"Implementation check failed: {c.name}: {c.detail}" for c in results.broken]
     return lines + [
         f"Verdict changed: {c.name} was recorded as {c.old} and is now {c.new or 'gone'}."

@@ -20,6 +20,7 @@ from hipot.report.digest import (
 )
 from hipot.report.folder import save_report
 from hipot.report.markdown import math, page, table, text
+from hipot.report.reading import all_clear, evidence, extent, tables_read
 from hipot.results import Graded, Paper, Results, Typeset
 
 _LEAST_POINTS, _MOST_POINTS = 4, 10
@@ -36,9 +37,9 @@ _MEANINGS = {
 }
 
 
-def _bullets(found: Sequence[Point]) -> str:
+def _bullets(found: Sequence[Point], paper: Paper) -> str:
     lines = (f"- **{text(point.heading)}.** {text(point.body)}" for point in found)
-    return "\n".join(lines) or "Nothing that was checked fails."
+    return "\n\n".join(filter(None, ["\n".join(lines) or all_clear(paper), text(extent(paper))]))
 
 
 def _notices(results: Results) -> list[str]:
@@ -61,7 +62,7 @@ def summary_page(results: Results) -> str:
         shown = min(max(sum(point.headline for point in found), _LEAST_POINTS), _MOST_POINTS)
         rest = len(found) - shown
         more = f"{rest} more, and every verdict" if rest > 0 else "Every verdict"
-        blocks += [f"## {text(paper.title)}", _citation(paper), _bullets(found[:shown])]
+        blocks += [f"## {text(paper.title)}", _citation(paper), _bullets(found[:shown], paper)]
         sources = "; ".join(source.description for source in paper.sources)
         blocks.append(sources and text(f"Data: {sources}."))
         blocks.append(f"[{more}]({paper.id}.md)")
@@ -135,11 +136,13 @@ def _claim_group(group: Sequence[Graded], paper: Paper) -> Iterator[str]:
         yield table(["Cell", *variants], rows)
 
 
-def _claims(claims: Sequence[Graded], paper: Paper) -> Iterator[str]:
+def _claims(claims: Sequence[Graded], paper: Paper, images: Mapping[str, bytes]) -> Iterator[str]:
     on_paper = (
         claim for claim in claims if claim.evidence != "property" or claim.verdict == "misprint"
     )
-    groups = [list(group) for _, group in itertools.groupby(on_paper, lambda claim: claim.claim)]
+    # A draft makes a claim of each cell that it cannot reach by a loop over rows.
+    alike = itertools.groupby(on_paper, lambda c: (c.where, c.says) if paper.reading else c.claim)
+    groups = [list(group) for _, group in alike]
     sections: dict[str, list[list[Graded]]] = {
         "What does not stand": [], "What could not be decided": [], "What stands": []
     }  # fmt: skip
@@ -156,6 +159,7 @@ def _claims(claims: Sequence[Graded], paper: Paper) -> Iterator[str]:
         yield f"## {title}" if own else ""
         for group in own:
             yield from _claim_group(group, paper)
+            yield from evidence(group, images)
     if tests := [c for c in claims if c.evidence == "property" and c.verdict != "misprint"]:
         yield "## Property tests"
         rows = ([c.id, c.where, c.says, c.verdict, c.detail] for c in tests)
@@ -229,8 +233,11 @@ def spec_page(results: Results, paper: Paper, images: Mapping[str, bytes]) -> st
     claims = [claim for claim in results.claims if claim.spec == paper.id]
     own = results.model_copy(update={"specs": [paper], "claims": claims})
     blocks = [f"# {text(paper.title)}", _citation(paper), *_notices(own), table(*count_table(own))]
-    blocks += [own_checks(own), "## What matters", _bullets(points(own, paper.id))]
-    return page([*blocks, *_claims(claims, paper), *_reruns(paper, images), *_reference(paper)])
+    blocks += [own_checks(own), "## What matters", _bullets(points(own, paper.id), paper)]
+    blocks += tables_read(paper)
+    return page(
+        [*blocks, *_claims(claims, paper, images), *_reruns(paper, images), *_reference(paper)]
+    )
 
 
 def write_report(
@@ -238,6 +245,7 @@ def write_report(
 ) -> Path | None:
     """All files are complete before any replaces its predecessor. See `save_report`."""
     wanted = {name for paper in results.specs for name in paper.all_figures}
+    wanted |= {claim.picture for claim in results.claims if claim.picture}
     files: dict[str, bytes | str] = {name: images[name] for name in images.keys() & wanted}
     files |= {f"{paper.id}.md": spec_page(results, paper, images) for paper in results.specs}
     files["report.md"] = summary_page(results)

@@ -16,6 +16,7 @@ from hipot.report.digest import (
     span,
 )
 from hipot.report.markdown import one_line
+from hipot.report.reading import all_clear, extent
 from hipot.results import Graded, Results
 
 _POINTS = 3
@@ -42,7 +43,8 @@ def summary(results: Results) -> str:
         lines = [_wrapped(f"{p.heading}. {p.body}", "  - ") for p in found[:_POINTS]]
         if len(found) > _POINTS:
             lines.append(f"  ...and {len(found) - _POINTS} more.")
-        blocks.append("\n".join([paper.id, *(lines or ["  Nothing that was checked fails."])]))
+        lines = [*(lines or [f"  {all_clear(paper)}"]), _wrapped(extent(paper), "  ")]
+        blocks.append("\n".join(filter(None, [paper.id, *lines])))
     columns, rows = count_table(results)
     problems = faults(results)
     if len(problems) > _FAULTS:

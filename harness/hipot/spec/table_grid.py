@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from hipot.errors import InputError
+from hipot.markup.pasted import pasted_rows
 from hipot.spec.document import MAX_BYTES, MAX_VALUES, Lines, Place
 from hipot.spec.printed import MAX_LENGTH, parse_printed
 from hipot.tables import read_cells
@@ -32,6 +33,8 @@ def figures_in(cell: str) -> list[str]:
 class Line:
     place: Place
     cells: list[str]
+    heads: bool = False
+    """Its markup shows it to be one row of a header of several."""
 
     @cached_property
     def extent(self) -> int:
@@ -89,6 +92,13 @@ def _split(lines: list[str]) -> list[list[str]]:
 def pasted(text: str, place: Place) -> list[Line]:
     if not isinstance(text, Lines):
         raise InputError(f'{place}: write "text: |", and the table on indented lines below it.')
+    try:
+        marked_up = pasted_rows(text)
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+    if marked_up:
+        rows, depth = marked_up
+        return [Line(text.first, cells, n < depth > 1) for n, cells in enumerate(rows)]
     numbered = enumerate(text.split("\n"), text.first.line)
     lines = {n: line for n, line in numbered if not _RULE.fullmatch(line)}
     longest = max(map(len, lines.values()), default=0)

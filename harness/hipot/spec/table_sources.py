@@ -67,6 +67,7 @@ def _header_and_body(lines: list[Line], table: Block) -> tuple[list[Line], list[
     extents = Counter(r.extent for r in lines if r.figures) or Counter(r.extent for r in lines)
     usual = max(extents, key=lambda extent: (extents[extent], extent))
     named, count = table.get("columns"), _header_rows(table)
+    count = sum(line.heads for line in lines) or None if count is None else count
     usual = min(usual, len(named)) if isinstance(named, list) and "groups" not in table else usual
     usual = usual if count in (None, 1) else min(usual, 2)
     start = next(n for n, line in enumerate(lines) if line.extent >= usual or line.figures)

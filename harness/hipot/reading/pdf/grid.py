@@ -13,8 +13,8 @@ from hipot.reading.pdf.columns import Chunk, chunks_of, columns_of, covered, nea
 from hipot.reading.pdf.geometry import Rect, around
 from hipot.reading.pdf.regions import Region
 from hipot.reading.pdf.sheet import Phrase, Sheet, lines_of
-from hipot.reading.pdf.words import Word
 from hipot.reading.pdf.spans import by_column, spans_of
+from hipot.reading.pdf.words import Word
 from hipot.reading.shapes import is_numeric, is_worded
 
 Line = list[Chunk]
@@ -120,7 +120,11 @@ class Recovery:
             parts: Line = []
             for chunk in line:
                 leaf = not any(under[column] for column in covered(chunk, columns))
-                parts += by_column(chunk, columns) if leaf and chunk.words[0].turn == self.sheet.turn else [chunk]
+                parts += (
+                    by_column(chunk, columns)
+                    if leaf and chunk.words[0].turn == self.sheet.turn
+                    else [chunk]
+                )
             spans = spans_of(parts, columns, under, [*self.rules, *self.uprights])
             row = [Cell() for _ in columns]
             for span in dict.fromkeys(spans.values()):
@@ -145,20 +149,30 @@ class Recovery:
             texts = [line.text(column) for column in line.cells]
             worded = all(map(is_worded, texts))
             spread = all(text[0] in "(\u00b1[" for text in texts)
-            wrapped = worded and (texts[0][0].islower() or (len(texts) == 1 and 0 not in line.cells))
+            wrapped = worded and (
+                texts[0][0].islower() or (len(texts) == 1 and 0 not in line.cells)
+            )
             hanging = bool(rows) and all(rows[-1].text(c).endswith("\u00b1") for c in line.cells)
             fits = bool(rows) and set(line.cells) <= set(rows[-1].cells)
             size = next(iter(line.cells.values()))[0].size
-            if rows and line.y - rows[-1].y < 0.75 * size and not line.cells.keys() & rows[-1].cells:
+            if (
+                rows
+                and line.y - rows[-1].y < 0.75 * size
+                and not line.cells.keys() & rows[-1].cells
+            ):
                 rows[-1].take(line)
-            elif fits and index not in ruled and (spread or hanging or (wrapped and len(texts) < 3)):
+            elif (
+                fits and index not in ruled and (spread or hanging or (wrapped and len(texts) < 3))
+            ):
                 rows[-1].take(line)
                 rows[-1].y += (line.y - rows[-1].y) / 2 if spread or hanging else 0
             else:
                 rows.append(line)
         return rows
 
-    def _body(self, body: Sequence[Line], turned: Sequence[Line]) -> tuple[list[list[Cell]], set[int]]:
+    def _body(
+        self, body: Sequence[Line], turned: Sequence[Line]
+    ) -> tuple[list[list[Cell]], set[int]]:
         lines = [self._row(line, self.columns) for line in body]
         size = body[0][0].size
         stub = _stub_width(lines, len(self.columns))
@@ -168,14 +182,18 @@ class Recovery:
             """It is set between two rows, as a label in the middle of its cell is."""
             index = bisect.bisect(valued, line.y)
             gaps = [abs(y - line.y) for y in valued[max(index - 1, 0) : index + 1]]
-            between = len(gaps) == 2 and sum(gaps) < 1.25 * pitch and abs(gaps[0] - gaps[1]) < size / 2
+            between = (
+                len(gaps) == 2 and sum(gaps) < 1.25 * pitch and abs(gaps[0] - gaps[1]) < size / 2
+            )
             return max(line.cells) < stub and (min(gaps, default=size) < 0.85 * size or between)
 
         steps = sorted(b - a for a, b in itertools.pairwise(valued))
         pitch = steps[len(steps) // 2] if steps else 0
         loose = [*filter(floats, lines), *(self._row(line, self.columns) for line in turned)]
         rows = self._joined([line for line in lines if not floats(line)])
-        cells = [[self._cell(row.cells.get(c, ())) for c in range(len(self.columns))] for row in rows]
+        cells = [
+            [self._cell(row.cells.get(c, ())) for c in range(len(self.columns))] for row in rows
+        ]
         for column in sorted({c for line in loose for c in line.cells}, reverse=True):
             chunks = [chunk for line in (*loose, *rows) for chunk in line.cells.get(column, ())]
             self._spread_labels(column, sorted(chunks, key=lambda chunk: chunk.y), rows, cells)
@@ -188,7 +206,9 @@ class Recovery:
             own = covered(chunks[0], self.columns)
             for other in own[1:] if column >= stub or len(row.cells) > 1 else ():
                 cells[other] = cells[other] if cells[other].text else cells[column]
-            figures = [chunk for chunk in chunks if is_numeric(chunk.text) and chunk.text[0].isdigit()]
+            figures = [
+                chunk for chunk in chunks if is_numeric(chunk.text) and chunk.text[0].isdigit()
+            ]
             if column >= stub and len(figures) > 1 and figures[0].shares_y(figures[1]) > 0:
                 self.doubt = f'"{row.text(column)}" fell into one cell, so its columns are unsure.'
 
@@ -222,7 +242,9 @@ def typed_grid(lines: Sequence[str], rule: re.Pattern[str]) -> tuple[Grid, str]:
                 words.append(Word(*edges, match[0], 10, 0, False, True, False))
     phrases = [Phrase(*word.edges, [word]) for word in words]
     whole = around([*words, *rules])
-    found = Recovery(Region(Sheet(0, 0, whole, phrases, rules, [], []), whole, phrases, "below", ""))
+    found = Recovery(
+        Region(Sheet(0, 0, whole, phrases, rules, [], []), whole, phrases, "below", "")
+    )
     return found.grid, found.doubt
 
 

@@ -41,7 +41,9 @@ class _Pages:
         with closing(self.pdf[index]) as page:
             text = page.get_textpage()
             if text.count_chars() > MAX_GLYPHS:
-                raise InputError(f"page {index + 1} is past the limit of {MAX_GLYPHS:,} characters.")
+                raise InputError(
+                    f"page {index + 1} is past the limit of {MAX_GLYPHS:,} characters."
+                )
             return str(text.get_text_range())
 
     def matching(self, pattern: re.Pattern[str]) -> list[int]:
@@ -53,7 +55,9 @@ class _Pages:
                 left, bottom, right, top = page.get_bbox()
                 text = page.get_textpage()
                 edges = Rect(left, -top, right, -bottom)
-                words = [word for word in read_words(text.raw) if word.turned(-word.turn).meets(edges)]
+                words = [
+                    word for word in read_words(text.raw) if word.turned(-word.turn).meets(edges)
+                ]
                 self.drawn[number] = edges, words, read_rules(page)
         return self.drawn[number][1]
 
@@ -79,7 +83,9 @@ def _overleaf(pages: _Pages, region: Region, width: int, taken: Sequence[Region]
         return None
     following = pages.sheet(sheet.page + 1, sheet.turn)
     for line in lines_of(p for p in following.phrases if p.shares_x(edges) > 0)[:3]:
-        rest = region_from(following, edges, line[0].top - 1.2 * line[0].size, "below", line[0].size)
+        rest = region_from(
+            following, edges, line[0].top - 1.2 * line[0].size, "below", line[0].size
+        )
         if rest is None or any(r.sheet is following and r.edges.meets(rest.edges) for r in taken):
             continue
         aligned = abs(rest.edges.width - edges.width) < 0.15 * edges.width
@@ -105,7 +111,9 @@ def _tables(pages: _Pages) -> Iterator[PrintedTable]:
 
 def _passage(number: int, words: Sequence[Word], tables: Sequence[Grid]) -> Passage:
     """All of a page but its tables. Subscripts and superscripts stay apart from the digits."""
-    boxes = [[c.box for row in g.rows for c in row if c.box and c.box.page == number] for g in tables]
+    boxes = [
+        [c.box for row in g.rows for c in row if c.box and c.box.page == number] for g in tables
+    ]
     inside = [around(Rect(b.left, b.top, b.right, b.bottom) for b in own) for own in boxes if own]
     words = [word for word in words if not any(word.meets(table) for table in inside)]
     starts = [0, *itertools.accumulate(len(word.text) + 1 for word in words)]
@@ -129,7 +137,9 @@ def _title(pages: _Pages, stated: str) -> str:
     lines = [line for line in lines_of(w for w in pages.words(1) if w.turn == 0) if len(line) > 1]
     largest = max((line[0].size for line in lines), default=0)
     top = [line for line in lines if line[0].size > 0.97 * largest]
-    own = [line for n, line in enumerate(top[:5]) if line[0].top - top[0][0].top <= 1.5 * n * largest]
+    own = [
+        line for n, line in enumerate(top[:5]) if line[0].top - top[0][0].top <= 1.5 * n * largest
+    ]
     return " ".join(word.text for line in own for word in line)
 
 
@@ -137,10 +147,16 @@ def _authors(pages: _Pages, title: str, stated: str) -> list[str]:
     """Those that the file records, or else the names that directly follow the title."""
     if not (stated and stated.split()[-1] in pages.texts[0] and re.search(r",|;| and ", stated)):
         lines = lines_of(p for p in pages.sheet(1, 0).phrases if p.upright)
-        ends = [n for n, line in enumerate(lines) if len(line[0].text) > 3 and title.endswith(line[0].text)]
+        ends = [
+            n
+            for n, line in enumerate(lines)
+            if len(line[0].text) > 3 and title.endswith(line[0].text)
+        ]
         under = lines[ends[0] + 1 : ends[0] + 4] if ends else []
         alike = itertools.takewhile(lambda line: abs(line[0].size - under[0][0].size) < 0.1, under)
-        named = itertools.takewhile(lambda line: "^" in "".join(p.text for p in line) or line is under[0], alike)
+        named = itertools.takewhile(
+            lambda line: "^" in "".join(p.text for p in line) or line is under[0], alike
+        )
         stated = ", ".join(phrase.text for line in named for phrase in line)
     names = re.split(r"[,;&\u00b7\u2022]| and |\^\S*|[*\u2217\u2020\d]", stated)
     return [n.strip() for n in names if re.fullmatch(r"\s*([^\W\d][\w.'\u2019-]*\s*){2,5}", n)]

@@ -93,7 +93,8 @@ def _frame(steps: Sequence[Step]) -> list[int]:
     return [
         index
         for index, step in enumerate(steps)
-        if first and not isinstance(step, list)
+        if first
+        and not isinstance(step, list)
         and abs(step.left - first.left) + abs(step.right - first.right) < 0.12 * first.width
     ]
 
@@ -166,8 +167,11 @@ def region_from(sheet: Sheet, lane: Rect, start: float, side: Side, size: float)
         return None
     edges = around(map(_extent, table))
     under = [
-        p for p in sheet.phrases
-        if 0 < p.y - edges.bottom < 5 * size and p.shares_x(edges) > 0 and not p.captions
+        p
+        for p in sheet.phrases
+        if 0 < p.y - edges.bottom < 5 * size
+        and p.shares_x(edges) > 0
+        and not p.captions
         and (p.size < size or any(isinstance(step, list) and p in step for step in rest))
     ]
     notes = " ".join(phrase.text for line in lines_of(under) for phrase in line)

@@ -12,10 +12,11 @@ from hipot.reading.pdf.rules import level_rules, upright_rules
 from hipot.reading.pdf.words import Word
 from hipot.reading.shapes import is_numeric
 
-_FIGURE = re.compile(r"(Fig(ure|\.)|FIG(URE|\.)|Algorithm|Scheme|Listing)\s*[A-Z]?\d+([.:|]|\s+[A-Z]|$)")
+_FIGURE = re.compile(
+    r"(Fig(ure|\.)|FIG(URE|\.)|Algorithm|Scheme|Listing)\s*[A-Z]?\d+([.:|]|\s+[A-Z]|$)"
+)
 _LITTLE_WORDS = frozenset(
-    "a an and are as at be by can for from has have in is it not of on or our than that the this "
-    "to was we were which with".split()
+    ["a", "an", "and", "are", "as", "at", "be", "by", "can", "for", "from", "has", "have", "in", "is", "it", "not", "of", "on", "or", "our", "than", "that", "the", "this", "to", "was", "we", "were", "which", "with"]
 )
 
 
@@ -110,8 +111,11 @@ def _without_line_numbers(words: Sequence[Word]) -> list[Word]:
             [word for word in own if word.right < text.left],
             [word for word in own if word.left > text.right],
         ):
-            steps = [int(b.text) - int(a.text) for a, b in itertools.pairwise(margin)
-                     if a.text.isdecimal() and b.text.isdecimal() and len(a.text + b.text) < 12]
+            steps = [
+                int(b.text) - int(a.text)
+                for a, b in itertools.pairwise(margin)
+                if a.text.isdecimal() and b.text.isdecimal() and len(a.text + b.text) < 12
+            ]
             if steps.count(1) > max(3, 0.7 * len(steps)):
                 counters = set(margin)
                 kept = [word for word in kept if word not in counters]
@@ -139,8 +143,9 @@ def _next_line(phrase: Phrase, phrases: Sequence[Phrase], reach: float) -> list[
 def _ruled_between(a: Rect, b: Rect, rules: Sequence[Rect]) -> bool:
     low, high = sorted((a.y, b.y))
     narrower = min(a.width, b.width)
-    return any(low < r.y < high and r.shares_x(a) > 0.9 * narrower and r.width > a.width / 2
-               for r in rules)
+    return any(
+        low < r.y < high and r.shares_x(a) > 0.9 * narrower and r.width > a.width / 2 for r in rules
+    )
 
 
 def _mark_prose(phrases: Sequence[Phrase], rules: Sequence[Rect]) -> None:
@@ -161,7 +166,8 @@ def _caption_lines(first: Phrase, phrases: Sequence[Phrase], rules: Sequence[Rec
     lines, last = [first], first
     if len(first.words) <= 3:  # The label may be set apart from the words.
         beside = [
-            p for p in phrases
+            p
+            for p in phrases
             if abs(p.bottom - first.bottom) < 2 and 0 < p.left - first.right < 3 * first.size
         ]
         lines += beside[:1]
@@ -178,7 +184,11 @@ def _caption_lines(first: Phrase, phrases: Sequence[Phrase], rules: Sequence[Rec
             or max(gaps, default=0) > 1.2 * last.size
             or figures
             or _ruled_between(last, line, rules)
-            or (not bare and last.text.endswith(".") and not (aligned and line.width < last.width + 20))
+            or (
+                not bare
+                and last.text.endswith(".")
+                and not (aligned and line.width < last.width + 20)
+            )
             or (caption_in(line.text) and bare)
         ):
             break

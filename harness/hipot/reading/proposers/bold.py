@@ -14,14 +14,19 @@ _RULES: dict[Better, Rule] = {
     "higher": Rule("bold", _SAYS, "marked >= rival"),
 }
 _COST = re.compile(r"(?i)time|param|memory|cost|flops|size|latency|speed|epoch")
-_OUT_OF_CONTEST = re.compile(r"(?i)oracle|upper|bound|human|ideal|\btrue\b|ground|reference|supervised|teacher|[*\u2217\u2020\u2021]")
+_OUT_OF_CONTEST = re.compile(
+    r"(?i)oracle|upper|bound|human|ideal|\btrue\b|ground|reference|supervised|teacher|[*\u2217\u2020\u2021]"
+)
 
 
 def _is_promised(table: Table) -> bool:
     """Not where bold marks the top few, a test's outcome, or the best of only some."""
     sentences = re.split(r"(?<=[a-z)][.;])\s", f"{table.caption}. {table.printed.notes}")
     said = " ".join(own for own in sentences if re.search(r"(?i)bold|highlighted\W*$", own))
-    hedged = re.search(r"(?i)signific|within|top[- ]?(\d|two|three)|best (two|three)|among|exclud|except|better", said)
+    hedged = re.search(
+        r"(?i)signific|within|top[- ]?(\d|two|three)|best (two|three)|among|exclud|except|better",
+        said,
+    )
     return not hedged and re.search(r"(?i)best|highest|lowest", said) is not None
 
 
@@ -61,7 +66,9 @@ def _contests(table: Table) -> dict[str, list[Callable[[Entry], Hashable]]]:
     }
 
 
-def _duels(ways: dict[Entry, Better], key: Callable[[Entry], Hashable]) -> list[tuple[Entry, Entry]]:
+def _duels(
+    ways: dict[Entry, Better], key: Callable[[Entry], Hashable]
+) -> list[tuple[Entry, Entry]]:
     """Each contest's worst bold result and best other one; none unless bold picks one winner."""
     contests: dict[Hashable, list[Entry]] = defaultdict(list)
     for entry in ways:
@@ -76,7 +83,10 @@ def _duels(ways: dict[Entry, Better], key: Callable[[Entry], Hashable]) -> list[
 
 
 def _fits(duels: Sequence[tuple[Entry, Entry]], ways: dict[Entry, Better]) -> list[bool]:
-    fits = {way: rule.fits([{"marked": a, "rival": b} for a, b in duels]) for way, rule in _RULES.items()}
+    fits = {
+        way: rule.fits([{"marked": a, "rival": b} for a, b in duels])
+        for way, rule in _RULES.items()
+    }
     return [fits[ways[marked]][n] for n, (marked, _) in enumerate(duels)]
 
 
@@ -103,7 +113,8 @@ def propose(table: Table) -> Iterator[Proposed]:
     upsets = Counter(entrant(rival) for (_, rival), fit in zip(duels, fits, strict=True) if not fit)
     # One that beats the bold result and is never bold itself may not be in the contest.
     outside = {
-        name for name, count in upsets.items()
+        name
+        for name, count in upsets.items()
         if name not in winners and (count > 1 or _OUT_OF_CONTEST.search(" ".join(name)))
     }
     for way, rule in _RULES.items():

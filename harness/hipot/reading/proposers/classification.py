@@ -4,7 +4,16 @@ import re
 from collections.abc import Iterator, Sequence
 
 from hipot.reading.measures import BY_NAME, named_in
-from hipot.reading.proposal import Case, Pooled, Proposal, Proposed, Quoted, Rule, convention, theorem
+from hipot.reading.proposal import (
+    Case,
+    Pooled,
+    Proposal,
+    Proposed,
+    Quoted,
+    Rule,
+    convention,
+    theorem,
+)
 from hipot.reading.proposers.errors import AVERAGED, is_averaged
 from hipot.reading.shapes import is_whole
 from hipot.reading.table import Entry, Table
@@ -65,9 +74,7 @@ def _matrix(table: Table) -> list[list[Entry]]:
     """The square of counts whose rows and columns have the same names."""
     rows = {_class(labels[-1]): n for n, labels in enumerate(table.labels) if labels}
     columns = {_class(h[-1]): n for n, h in enumerate(table.headings) if h and n >= table.stub}
-    classes = [
-        name for name in rows if name in columns and not re.match(r"total|sum|all$", name)
-    ]
+    classes = [name for name in rows if name in columns and not re.match(r"total|sum|all$", name)]
     square = [[table.entries[rows[a]][columns[b]] for b in classes] for a in classes]
     once = len(rows) == len(table.labels) and len(columns) == len(table.columns)
     whole = all(is_whole(entry.cell.text) for row in square for entry in row)
@@ -78,7 +85,9 @@ def _counted(entries: Sequence[Entry]) -> int:
     return int(sum(entry.value for entry in entries))
 
 
-def _share(printed: Entry | Quoted, right: Sequence[Entry], among: Sequence[Entry], scale: int) -> Case:
+def _share(
+    printed: Entry | Quoted, right: Sequence[Entry], among: Sequence[Entry], scale: int
+) -> Case:
     def pooled(entries: Sequence[Entry]) -> Pooled | int:
         return Pooled("sum", entries) if all(e.exact for e in entries) else _counted(entries)
 
@@ -97,17 +106,34 @@ def propose_from_matrix(table: Table) -> Iterator[Proposed]:
     for n, hit in enumerate(diagonal):
         row, column = square[n], [own[n] for own in square]
         beside = [(e, table.headings[e.column], row, column) for e in table.rows[hit.row]]
-        under = [(own[hit.column], labels, column, row) for own, labels in zip(table.entries, table.labels, strict=True)]
+        under = [
+            (own[hit.column], labels, column, row)
+            for own, labels in zip(table.entries, table.labels, strict=True)
+        ]
         for entry, title, own, other in (*beside, *under):
             named = named_in(title[-1]) if title else None
             shares = ("accuracy", "precision", "recall", "percent")
-            if entry.number and named and named.measure.name in shares and _counted(own) * _counted(other):
+            if (
+                entry.number
+                and named
+                and named.measure.name in shares
+                and _counted(own) * _counted(other)
+            ):
                 along.append(_share(entry, [hit], own, _scale(entry)))
                 across.append(_share(entry, [hit], other, _scale(entry)))
     if found := convention([Proposal(rule, along), Proposal(rule, across)], least=1):
         yield found
-    stated = re.findall(r"(?i)(?<!balanced )accuracy\W+(?:(?:of|is|was)\s+)?(\d*\.?\d+)\s*(%?)", f"{table.caption} {table.printed.notes}")
-    if len(stated) == 1 and "confusion" in table.caption.lower() and (stated[0][1] or "." in stated[0][0]):
+    stated = re.findall(
+        r"(?i)(?<!balanced )accuracy\W+(?:(?:of|is|was)\s+)?(\d*\.?\d+)\s*(%?)",
+        f"{table.caption} {table.printed.notes}",
+    )
+    if (
+        len(stated) == 1
+        and "confusion" in table.caption.lower()
+        and (stated[0][1] or "." in stated[0][0])
+    ):
         quoted = Quoted(stated[0][0])
         case = _share(quoted, diagonal, everything, 100 if float(quoted.text) > 1 else 1)
-        yield Proposal(Rule("accuracy", "The stated accuracy follows from the matrix.", rule.check), [case])
+        yield Proposal(
+            Rule("accuracy", "The stated accuracy follows from the matrix.", rule.check), [case]
+        )

@@ -10,9 +10,13 @@ _UNDER_RMSE = Rule("mae-rmse", "A mean absolute error cannot exceed the RMSE.", 
 _UNDER_ROOT = Rule(
     "mae-mse", "A mean absolute error cannot exceed the root of the MSE.", "mae <= sqrt(mse)"
 )
-_ROOT = Rule("rmse-mse", "RMSE is the root of MSE, as in the table's other rows.", "rmse == sqrt(mse)")
+_ROOT = Rule(
+    "rmse-mse", "RMSE is the root of MSE, as in the table's other rows.", "rmse == sqrt(mse)"
+)
 _SCALED = re.compile(r"(?i)[\u00d7x*\u00b7]\s*10|10\^|1e-?\d|%|multipl|scaled by|divided by")
-AVERAGED = re.compile(r"(?i)\b(avg|average[ds]?|mean(?! (abs|squ))|macro|weighted|overall|total|all)\b")
+AVERAGED = re.compile(
+    r"(?i)\b(avg|average[ds]?|mean(?! (abs|squ))|macro|weighted|overall|total|all)\b"
+)
 
 
 def _unit(entry: Entry) -> str:
@@ -23,7 +27,9 @@ def _unit(entry: Entry) -> str:
 def is_averaged(entry: Entry) -> bool:
     """A mean over runs or classes need not keep a relation that each of them keeps."""
     spread = "\u00b1" in entry.cell.text
-    return spread or AVERAGED.search(f"{entry.label} {entry.named and entry.named.aside}") is not None
+    return (
+        spread or AVERAGED.search(f"{entry.label} {entry.named and entry.named.aside}") is not None
+    )
 
 
 def _cases(table: Table, first: str, second: str) -> list[dict[str, Entry]]:
@@ -32,7 +38,11 @@ def _cases(table: Table, first: str, second: str) -> list[dict[str, Entry]]:
     return [
         {first: a, second: b}
         for a, b in pairs
-        if (_unit(a) == _unit(b) or not _SCALED.search(_unit(a) + _unit(b)) and "" in (_unit(a), _unit(b)))
+        if (
+            _unit(a) == _unit(b)
+            or (not _SCALED.search(_unit(a) + _unit(b))
+            and "" in (_unit(a), _unit(b)))
+        )
         and all(e.value >= 0 and e.cell.text[0] != "+" for e in (a, b))
         and not (a.cell.text.endswith("%") and second == "mse")
     ]
@@ -51,6 +61,8 @@ def propose(table: Table) -> Iterator[Proposed]:
     single: list[Case] = [c for c in _cases(table, "rmse", "mse") if not is_averaged(c["rmse"])]
     averaged = AVERAGED.search(table.caption) and not all(_ROOT.fits(single))
     if averaged:
-        rule = Rule("rmse-mse", "A mean RMSE cannot exceed the root of the mean MSE.", "rmse <= sqrt(mse)")
+        rule = Rule(
+            "rmse-mse", "A mean RMSE cannot exceed the root of the mean MSE.", "rmse <= sqrt(mse)"
+        )
     if found := convention([Proposal(rule if averaged else _ROOT, single)]):
         yield found

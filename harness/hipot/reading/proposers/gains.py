@@ -23,7 +23,9 @@ _MOST_LINES = 16
 def _cases(gain: Line, a: Line, b: Line) -> list[Case]:
     triples = zip(gain.entries, a.entries, b.entries, strict=True)
     return [
-        {"gain": own, "a": x, "b": y} for own, x, y in triples if own.number and x.value > 0 < y.value
+        {"gain": own, "a": x, "b": y}
+        for own, x, y in triples
+        if own.number and x.value > 0 < y.value
     ]
 
 

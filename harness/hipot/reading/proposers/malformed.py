@@ -19,7 +19,9 @@ def propose(table: Table) -> Iterator[Proposed]:
     for column in table.columns:
         texts = [entry.cell.text for entry in column if entry.cell.text]
         decimals = sum(_DECIMAL.fullmatch(text) is not None for text in texts)
-        if decimals < max(2, 0.6 * len(texts)) or re.search(r"(?i)version|section|date", column[0].label):
+        if decimals < max(2, 0.6 * len(texts)) or re.search(
+            r"(?i)version|section|date", column[0].label
+        ):
             continue
         for entry, (name, (pattern, fault)) in ((e, s) for e in column for s in _SLIPS.items()):
             if re.fullmatch(pattern, text := entry.cell.text):

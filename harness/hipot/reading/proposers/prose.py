@@ -52,12 +52,16 @@ def _test_case(passage: Passage, match: re.Match[str]) -> tuple[str, Case] | Non
         "t": {"df": match["t_df"] or match["df"]},
         "f": {"df1": match["df1"], "df2": match["df2"]},
         "chi2": {"df": match["chi2_df"] or match["df"]},
-        "r": {"n": match["n"] or ((df := match["r_df"] or match["df"]) and str(int(float(df)) + 2))},
+        "r": {
+            "n": match["n"] or ((df := match["r_df"] or match["df"]) and str(int(float(df)) + 2))
+        },
     }.get(test, {})
     p = _quoted(passage, match, "p", match["sign"].strip("="))
     if not all(size and float(size) > 0 for size in sizes.values()) or not parse_printed(p.text):
         return None
-    operands: dict[str, Operand] = {n: int(s) if s.isdigit() else Quoted(s) for n, s in sizes.items()}
+    operands: dict[str, Operand] = {
+        n: int(s) if s.isdigit() else Quoted(s) for n, s in sizes.items()
+    }
     return test, {"p": p, test: _quoted(passage, match, "value"), **operands}
 
 
@@ -77,29 +81,48 @@ def propose_tests(passages: Sequence[Passage]) -> Iterator[Proposed]:
         too_high = not replace(rule, check=rule.check.replace("==", "<=")).fits([case])[0]
         if rule.fits([case])[0]:
             needs = ""
-        elif half.fits([case])[0] and (test not in ("f", "chi2") or case.get("df1", case.get("df")) == 1):
-            rule, needs = (half, "") if _ONE_SIDED.search(whole) else (rule, "a one-sided test, which the paper does not state")
+        elif half.fits([case])[0] and (
+            test not in ("f", "chi2") or case.get("df1", case.get("df")) == 1
+        ):
+            rule, needs = (
+                (half, "")
+                if _ONE_SIDED.search(whole)
+                else (rule, "a one-sided test, which the paper does not state")
+            )
         elif _RESAMPLED.search(near) or (too_high and _CORRECTED.search(whole)):
             needs = "the correction or resampling behind it, since it is not that of the plain test"
         else:
             needs = ""
         about = case["p"] if isinstance(case["p"], Quoted) else None
-        yield Question(rule.id, rule.says, needs, about, passage.page) if needs else Proposal(rule, [case], passage.page)
+        yield (
+            Question(rule.id, rule.says, needs, about, passage.page)
+            if needs
+            else Proposal(rule, [case], passage.page)
+        )
 
 
 def propose_shares(passages: Sequence[Passage]) -> Iterator[Proposed]:
-    for passage, pattern in ((p, pattern) for p in passages if "%" in p.text for pattern in _SHARES):
+    for passage, pattern in (
+        (p, pattern) for p in passages if "%" in p.text for pattern in _SHARES
+    ):
         for match in re.finditer(rf"(?<![\w./,^-]){pattern}", passage.text):
             part, whole = whole_number(match["part"]), whole_number(match["whole"])
             percent, rule = _quoted(passage, match, "percent"), _said(SHARE, match)
             if not 0 < whole >= part:
                 continue
-            readings = [(part, whole), (part, part + whole), (whole, part + whole), (whole - part, whole)]
+            readings = [
+                (part, whole),
+                (part, part + whole),
+                (whole, part + whole),
+                (whole - part, whole),
+            ]
             cases: list[Case] = [{"percent": percent, "part": a, "whole": b} for a, b in readings]
             fits = rule.fits(cases)
             # In "5 of 20 patients (40%)" the percentage may be that of the 20 among all.
             if fits[0] or (match["way"] == "/" and not any(fits)):
                 yield Proposal(rule, cases[:1], passage.page)
             elif not any(fits):
-                needs = f"the base of {percent.text}%, since {part} of {whole} is {part / whole:.1%}"
+                needs = (
+                    f"the base of {percent.text}%, since {part} of {whole} is {part / whole:.1%}"
+                )
                 yield Question(rule.id, rule.says, needs, percent, passage.page)

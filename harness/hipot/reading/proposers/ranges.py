@@ -35,7 +35,9 @@ def _bounded(name: str, entries: Sequence[Entry]) -> Iterator[Proposed]:
         rule = Rule("r2-range", f"R² is at most {top}.", f"value <= {top}", strict=True)
     else:
         low = -1 if name == "r" else 0
-        says = f"{title[0].upper() + title[1:] if title[1:] else title} lies between {low} and {top}."
+        says = (
+            f"{title[0].upper() + title[1:] if title[1:] else title} lies between {low} and {top}."
+        )
         rule = Rule(f"{name}-range", says, f"value >= {low} and value <= {top}", strict=True)
     # 85.3 among shares of one is a percentage, and a signed value is a change.
     cases: list[Case] = [

@@ -27,7 +27,9 @@ def propose(table: Table) -> Iterator[Proposed]:
         and not (_SERIAL.fullmatch(titles[column]) and all(map(is_whole, own)))
     ]
     # A blank may be a tick that is drawn, or a label that we failed to carry down.
-    if len(settings) < 2 or not all(text and "\ufffd" not in text for c in settings for text in texts[c]):
+    if len(settings) < 2 or not all(
+        text and "\ufffd" not in text for c in settings for text in texts[c]
+    ):
         return
     ruled = table.ruled if 2 * len(table.ruled) < len(table.body) else frozenset()
     rows: dict[tuple[object, ...], list[int]] = defaultdict(list)

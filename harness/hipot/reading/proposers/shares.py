@@ -61,7 +61,12 @@ def _shares(table: Table) -> tuple[dict[int, list[_Share]], list[Case]]:
         row = " ".join(table.labels[entry.row])
         if not match or not (match[4] or (said and not _NO_SHARE.search(row))):
             continue
-        share = _Share(entry, whole_number(match[1]), Quoted(match[3], within=entry), bool(match[5] or re.search(r"[\^*\u2020]", row)))
+        share = _Share(
+            entry,
+            whole_number(match[1]),
+            Quoted(match[3], within=entry),
+            bool(match[5] or re.search(r"[\^*\u2020]", row)),
+        )
         if not match[2]:
             columns[entry.column].append(share)
         elif 0 < share.part <= (whole := whole_number(match[2])):
@@ -83,7 +88,9 @@ def _base(table: Table, shares: Sequence[_Share]) -> int | None:
     parts = [share.part for share in shares]
     options = [*map(whole_number, _SIZE.findall(above)), max(parts), sum(parts)]
     options += [sum(share.part for share in block) for block in _blocks(table, shares)]
-    tried = {whole: SHARE.fits([share.case(whole) for share in shares]) for whole in options if whole}
+    tried = {
+        whole: SHARE.fits([share.case(whole) for share in shares]) for whole in options if whole
+    }
     best = max(tried, key=lambda whole: sum(tried[whole]), default=None)
     return best if best and sum(tried[best]) > 1 and is_shown(tried[best], least=2) else None
 
@@ -104,14 +111,23 @@ def _column(table: Table, shares: Sequence[_Share], whole: int) -> Iterator[Case
         bases = range(0) if fits[share] else share.bases(whole)
         others = [other.bases(whole) for other in misses if other is not share]
         shared = any(max(bases.start, o.start) < min(bases.stop, o.stop) for o in others)
-        likely = bases and (2 * bases[-1] > whole or shared or bases[0] in sums.values() or any(bases[0] <= s.part <= bases[-1] for s in shares))
+        likely = bases and (
+            2 * bases[-1] > whole
+            or shared
+            or bases[0] in sums.values()
+            or any(bases[0] <= s.part <= bases[-1] for s in shares)
+        )
         settled = sums[share] in (whole, 2 * whole) and not shared
         if fits[share] or settled or not (likely or share.marked):
             yield share.case(whole)
         else:
             other = f", such as {bases[-1]}" if bases else ""
-            needs = f"the base of {share.entry.cell.text} at {share.entry.label}, which is not {whole}"
-            yield Question("percent-base", SHARE.says, f"{needs} but may be smaller{other}", share.entry)
+            needs = (
+                f"the base of {share.entry.cell.text} at {share.entry.label}, which is not {whole}"
+            )
+            yield Question(
+                "percent-base", SHARE.says, f"{needs} but may be smaller{other}", share.entry
+            )
 
 
 def propose(table: Table) -> Iterator[Proposed]:

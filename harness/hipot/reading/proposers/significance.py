@@ -38,7 +38,9 @@ def _case(table: Table, result: Result, test: str) -> Case | None:
     wanted = re.findall(r"\b(?:df\d?|n)\b", P_FROM[test])
     named = result[test].named
     sizes = set(re.findall(r"(?i)\bn\s*=\s*(\d+)", f"{table.caption} {table.printed.notes}"))
-    stated = re.findall(r"\d+", named.aside if named else "") or (list(sizes) if test == "r" else [])
+    stated = re.findall(r"\d+", named.aside if named else "") or (
+        list(sizes) if test == "r" else []
+    )
     if "df" in result and test == "f":
         stated = re.findall(r"\d+", result["df"].cell.text)
     found: dict[str, Operand] = {name: result[name] for name in wanted if name in result}
@@ -65,7 +67,9 @@ def _implied_size(table: Table, results: Sequence[Result]) -> Iterator[Proposed]
     sizes = _sizes(results)
     if sizes and sizes.stop < _LARGEST_SAMPLE:
         span = " to ".join(dict.fromkeys(map(str, (sizes[0], sizes[-1]))))
-        summary = f"They follow from the correlations beside them if n = {span}, and for no other n."
+        summary = (
+            f"They follow from the correlations beside them if n = {span}, and for no other n."
+        )
         yield Observation("sample-size", f"The p-values of {table.where} imply n = {span}", summary)
         needs = f"the sample size, which the table does not give. Its p-values imply n = {span}"
     else:
@@ -88,11 +92,15 @@ def propose(table: Table) -> Iterator[Proposed]:
         elif test == "r" and len(results) > 1:
             yield from _implied_size(table, results)
         elif cases:
-            needs = "the way that its p-values were found, since most are not those of the plain test"
+            needs = (
+                "the way that its p-values were found, since most are not those of the plain test"
+            )
             yield Question(f"p-{test}", p_rule(test).says, needs)
     for test in ("t", "z"):
         names = (test, "estimate", "se")
         cases = [{n: r[n] for n in names} for r in table.results if r.keys() >= set(names)]
         says = f"{test} is the estimate over its standard error, as in the table's other rows."
-        if found := convention([Proposal(Rule(f"{test}-se", says, f"{test} == estimate / se"), cases)]):
+        if found := convention(
+            [Proposal(Rule(f"{test}-se", says, f"{test} == estimate / se"), cases)]
+        ):
             yield found

@@ -11,9 +11,13 @@ from hipot.reading.shapes import is_blank
 from hipot.reading.table import Table
 
 _TOTAL = re.compile(r"(?i)(grand |sub-?)?totals?\b|sum\b|(overall|all)\W*($|\()")
-_AVERAGE = re.compile(r"(?i)(macro[ -])?(avg|ave|average|mean)\W*($|\(|rank|score|acc|\u2191|\u2193)")
+_AVERAGE = re.compile(
+    r"(?i)(macro[ -])?(avg|ave|average|mean)\W*($|\(|rank|score|acc|\u2191|\u2193)"
+)
 _SUM = Rule("total", "A total is the sum of its parts, as the others are.", "total == parts")
-_MEAN = Rule("average", "An average is the mean of its parts, as the others are.", "average == parts")
+_MEAN = Rule(
+    "average", "An average is the mean of its parts, as the others are.", "average == parts"
+)
 
 
 def _level(line: Line, pattern: re.Pattern[str]) -> int | None:
@@ -44,7 +48,9 @@ def _part_sets(lines: Sequence[Line], index: int, level: int) -> list[tuple[Line
     return list(dict.fromkeys(tuple(lines[n] for n in o) for o in options if len(o) > 1))
 
 
-def _cases(line: Line, parts: Sequence[Line], name: str, function: Literal["sum", "mean"]) -> list[Case]:
+def _cases(
+    line: Line, parts: Sequence[Line], name: str, function: Literal["sum", "mean"]
+) -> list[Case]:
     cases: list[Case] = []
     for place, entry in enumerate(line.entries):
         own = [part.entries[place] for part in parts]
@@ -70,7 +76,9 @@ def propose(table: Table) -> Iterator[Proposed]:
                 if (level := _level(line, pattern)) is None:
                     continue
                 options = [
-                    Proposal(rule, _cases(line, parts, rule.id, "sum" if pattern is _TOTAL else "mean"))
+                    Proposal(
+                        rule, _cases(line, parts, rule.id, "sum" if pattern is _TOTAL else "mean")
+                    )
                     for parts in _part_sets(lines, index, level)
                 ]
                 if found := convention(options, least=2):

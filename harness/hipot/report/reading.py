@@ -1,0 +1,58 @@
+"""What was read of a paper's file, so that silence is not taken for a pass."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from hipot.report.markdown import table, text
+from hipot.results import Graded, Paper, TableRead
+
+
+def _share(checked: int, numbers: int) -> str:
+    return f"{100 * checked // numbers}%" if numbers else ""
+
+
+def extent(paper: Paper) -> str:
+    """How much was checked, in a sentence or two; nothing for a spec that was written."""
+    if (reading := paper.reading) is None:
+        return ""
+    checked, numbers = (
+        sum(getattr(t, key) for t in reading.tables) for key in ("checked", "numbers")
+    )
+    count = len({own.where for own in reading.tables})
+    tables = f"{count} table{'s' * (count != 1)}"
+    said = f"Checked {checked:,} of {numbers:,} numbers ({_share(checked, numbers)}) in {tables}"
+    said = said if numbers else f"Found {tables}, with no numbers to check"
+    said += f", and {reading.statements} in the text." if reading.statements else "."
+    unsure = dict.fromkeys(own.where for own in reading.tables if own.doubt)
+    doubts = [f"Not graded, for an unsure reading: {', '.join(unsure)}."] if unsure else []
+    return " ".join([said, *doubts, *reading.remarks])
+
+
+def all_clear(paper: Paper) -> str:
+    reading = paper.reading
+    if reading and not (reading.statements or any(own.checked for own in reading.tables)):
+        return "No check applies to this paper's numbers, so nothing is known of them."
+    return "Nothing that was checked fails."
+
+
+def _row(own: TableRead) -> list[object]:
+    remark = " ".join(filter(None, [own.doubt and f"Not graded. {own.doubt}", own.remark]))
+    share = _share(own.checked, own.numbers)
+    return [own.where, own.page, own.caption[:80], own.numbers, own.checked, share, remark]
+
+
+def tables_read(paper: Paper) -> Iterator[str]:
+    if paper.reading and paper.reading.tables:
+        yield "## What was checked"
+        columns = ["Table", "Page", "Caption", "Numbers", "Checked", "Share", "Remark"]
+        yield table(columns, map(_row, paper.reading.tables))
+        for own in (own for own in paper.reading.tables if own.cells):
+            yield f"### {text(own.where)}, as it was read"
+            yield table(own.cells[0], own.cells[1:])
+
+
+def evidence(claims: Sequence[Graded], images: Mapping[str, bytes]) -> Iterator[str]:
+    for claim in claims:
+        if claim.picture in images:
+            place = ", ".join(filter(None, [f"Page {claim.page}", claim.cell]))
+            yield text(f"{place}: {claim.verdict}.")
+            yield f"![{text(place)}]({claim.picture})"
