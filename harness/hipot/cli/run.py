@@ -7,7 +7,7 @@ import typer
 
 from hipot.cli import _grading as shared
 from hipot.cli._output import JsonFlag
-from hipot.errors import InputError
+from hipot.errors import InputError, Status
 
 
 def _competitors(items: list[str]) -> dict[str, str | None]:
@@ -21,7 +21,14 @@ def _competitors(items: list[str]) -> dict[str, str | None]:
 
 
 def command(
-    specs: shared.Specs = None,
+    specs: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[SPEC|PAPER]...",
+            help="Bundled ids, specs, papers (PDF, LaTeX, JATS, HTML, Markdown, text) or folders "
+            "of them; all bundled specs by default.",
+        ),
+    ] = None,
     profile: shared.ProfileOption = shared.ProfileName.quick,
     out: Annotated[
         Path, typer.Option(metavar="DIR", help="Folder of the report.")
@@ -50,10 +57,11 @@ def command(
     ] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Grade specs and write a report."""
+    """Grade specs or papers, and write a report."""
     from hipot.grading import recorded
     from hipot.grading.options import Options
     from hipot.grading.pipeline import grade, load_specs
+    from hipot.reading.formats import papers_at
     from hipot.report.folder import check_folder
     from hipot.report.pages import write_report
     from hipot.report.terminal import summary
@@ -73,9 +81,19 @@ def command(
         scheduler=scheduler,
         progress=True,
     )
-    loaded = load_specs(specs or ())
+    papers = {name: papers_at(name) for name in specs or ()}
+    named = [name for name, files in papers.items() if not files]
+    loaded, read = load_specs(named) if named or not papers else [], None
+    if any(papers.values()):
+        from hipot.reading.review import review
+
+        if record:
+            raise InputError("--record needs a spec. Keep one with: hipot new ID --from FILE")
+        read = review([file for files in papers.values() for file in files], loaded)
+        loaded += read.specs
     check_folder(out, [spec.id for spec in loaded])
     run = grade(loaded, options)
+    run = read.completed(run) if read else run
     results = run.results
     if record and not (results.errors or results.broken):
         for spec in loaded:
@@ -91,4 +109,4 @@ def command(
 
         blocks[1:1] = standings(results)
     typer.echo(results.to_json() if as_json else "\n\n".join(blocks))
-    raise typer.Exit(0 if results.ok else 1)
+    raise typer.Exit(Status.BAD_INPUT if results.unread else 0 if results.ok else 1)

@@ -23,7 +23,7 @@ class Box:
 
 @dataclass(frozen=True, eq=False)
 class Cell:
-    """One cell as printed. A superscript follows a caret: `0.09^a`, `2×10^-3`."""
+    """One cell as printed. A superscript follows a caret: `0.09^a`, `2x10^-3`."""
 
     text: str = ""
     bold: bool = False

@@ -1,5 +1,6 @@
 """A LaTeX or HTML table that was pasted into a spec, as rows of text."""
 
+import itertools
 import re
 
 from hipot.errors import InputError
@@ -38,7 +39,7 @@ def pasted_rows(text: str) -> tuple[list[list[str]], int] | None:
     if len(grids) != 1:
         raise InputError(f"this text holds {len(grids)} tables. Paste one.")
     rows = [row for row in grids[0].rows if any(cell.text for cell in row)]
-    spans = [any(a is b and a.text for a, b in zip(r[1:], r[2:], strict=False)) for r in rows]
+    spans = [any(a is b and a.text for a, b in itertools.pairwise(r[1:])) for r in rows]
     depth = 1 + next((n for n, spanning in enumerate(spans) if not spanning), 0)
     return [
         [

@@ -34,7 +34,7 @@ def accusing_once(proposed: Iterable[Proposed]) -> Iterator[Proposed]:
     accused: set[Entry | None] = set()
     for item in proposed:
         if isinstance(item, Proposal):
-            fits = item.rule.fits(item.cases) if item.rule.id not in _NO_VALUE else [False]
+            fits = item.rule.fits(item.cases)
             own = [
                 (c, fit)
                 for c, fit in zip(item.cases, fits, strict=True)
@@ -45,9 +45,6 @@ def accusing_once(proposed: Iterable[Proposed]) -> Iterator[Proposed]:
         yield item
 
 
-_NO_VALUE = ("two-points", "comma", "letter")
-
-
 @dataclass(frozen=True)
 class Sheet:
     """A table under its name in the spec."""
@@ -55,6 +52,8 @@ class Sheet:
     name: str
     table: Table
     tidy: Tidy
+    numeric: set[str] = field(default_factory=set)
+    """The columns that its claims read."""
 
     def key(self, row: int) -> list[str]:
         return list(self.tidy.rows[row][0]) if self.tidy.keyed else [str(row + 1)]
@@ -62,7 +61,7 @@ class Sheet:
     def cell(self, entry: Entry) -> str:
         row, column = self.tidy.places[entry]
         key = ", ".join(map(repr, self.key(row))) if self.tidy.keyed else row + 1
-        return f"{self.name}[{key}].{column}"
+        return f"{self.name}[{key}].{column}{'' if entry.number else '_remark'}"
 
     def cells(self, entries: Sequence[Entry]) -> str:
         rows, columns = zip(*(self.tidy.places[entry] for entry in entries), strict=True)
@@ -150,6 +149,12 @@ class Claims:
         rule, single = proposal.rule, []
         alike: dict[tuple[object, ...], dict[int, Case]] = defaultdict(dict)
         for case in proposal.cases:
+            if sheet:
+                sheet.numeric.update(
+                    sheet.tidy.places[entry][1]
+                    for entry in entries_in(case)
+                    if entry.number or entry is subject(case)
+                )
             own = [operand for operand in case.values() if not isinstance(operand, int)]
             places = [sheet.tidy.places[e] for e in own if sheet and isinstance(e, Entry)]
             if sheet and len(places) == len(own) and len({row for row, _ in places}) == 1:

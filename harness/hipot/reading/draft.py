@@ -48,7 +48,7 @@ class Draft:
 
     def files(self) -> dict[str, str]:
         """By their names in the spec's folder."""
-        tables = {f"{sheet.name}.csv": sheet.tidy.to_csv() for sheet in self.sheets}
+        tables = {f"{sheet.name}.csv": sheet.tidy.to_csv(sheet.numeric) for sheet in self.sheets}
         return {f"{self.id}.spec.yaml": "\n".join(self._lines()) + "\n" + _TO_EXTEND, **tables}
 
     def _lines(self) -> Iterator[str]:

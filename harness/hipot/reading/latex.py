@@ -121,7 +121,9 @@ def _main(texts: Mapping[str, str]) -> str:
     starts = [
         name for name, text in texts.items() if re.search(r"(?m)^\s*\\begin\s*\{document\}", text)
     ]
-    whole = [name for name in starts if not re.search(r"\{(standalone|subfiles)\}", texts[name])]
+    whole = [
+        name for name in starts if not re.search(r"class.*\{(standalone|subfiles)\}", texts[name])
+    ]
     titled = [name for name in whole if r"\title" in texts[name]] or whole or list(texts)
     if len(titled) != 1:
         which = f"several documents ({', '.join(titled[:4])})" if titled else "no .tex file"

@@ -58,7 +58,7 @@ _DECORATION = re.compile(r"[\u2191\u2193*\u2217\u2020\u2021]|\^[a-z](,[a-z])*$")
 DERIVED = re.compile(
     r"(?i)\b(imp(rov\w*|r|v)?|gains?|reduction|promotion|drop|increase|decrease|change|diff\w*|"
     r"ranks?|ranking|counts?|wins?|1\^?st|std|sd|dev\w*|var(iance)?|ratio|speed-?up|rel(ative)?|"
-    r"p-?values?|vs|loss|degradation|gap|error bar|CI|margin)\b|[Δ∆σ±]"
+    r"p-?values?|vs|loss|degradation|gap|error bar|CI|margin)\b|[Δ∆\u03c3±]"
 )
 """Labels of rows and columns that hold something else than the measure that heads them."""
 

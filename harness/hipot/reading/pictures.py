@@ -35,8 +35,10 @@ def _strips(case: Case, box: Box, page: Rect) -> list[Rect]:
     header = on_page([cell.box for row in table.header for cell in row])
     whole = around(header + on_page([cell.box for row in table.body for cell in row]))
     rows = on_page([own.cell.box for own in entries_in(case)])
-    # A label of several rows is printed in only one of them.
+    # A label of several rows is printed beside only some of them.
     labels = on_page([cell.box for cell in table.body[entry.row][: table.stub]])
+    lines = on_page([row[entry.column].box for row in table.body])
+    rows += [line for line in lines if any(line.shares_y(label) > -1 for label in labels)]
     bands = [around(header)] if header else []
     strips: list[Rect] = []
     for band in sorted([*bands, *rows, *labels], key=lambda band: band.top):

@@ -69,8 +69,8 @@ class Rule:
 
     def fits(self, cases: Sequence[Case]) -> list[bool]:
         """Whether each case can meet it, going by the corners of its operands' rounding."""
-        if not cases:
-            return []
+        if not cases or "'" in self.check:  # Text is compared only where it differs.
+            return [False] * len(cases)
         spans = {name: np.array([ends(case[name]) for case in cases]) for name in cases[0]}
         corners = np.array(list(itertools.product((0, 1), repeat=len(spans))))
         names = {name: span[:, corners[:, n]] for n, (name, span) in enumerate(spans.items())}

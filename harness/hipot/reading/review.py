@@ -36,8 +36,7 @@ def _id_for(path: Path, taken: Collection[str]) -> str:
 def _loaded(found: Draft) -> Spec:
     with tempfile.TemporaryDirectory(prefix="hipot-") as folder:
         write_files({Path(folder, name): text for name, text in found.files().items()})
-        spec = load_spec(folder)
-    return spec
+        return load_spec(folder)
 
 
 def _table_read(sheet: Sheet, found: Draft, claims: Sequence[Graded]) -> TableRead:

@@ -13,7 +13,7 @@ from hipot.reading.measures import BY_NAME, DERIVED, Named, named_in
 from hipot.reading.shapes import decimals, is_numeric, is_whole
 from hipot.spec.printed import Printed, parse_printed
 
-_REMARK = re.compile(r"(?<=[\d%*])\s*([(\[].*|[\u2191\u2193].*)")
+_REMARK = re.compile(r"(?<=[\d%*])\s*([(\[].*|[\u2191\u2193\u0394\u2206].*)")
 _COUNTED = re.compile(
     r"(?i)\b(n|no|numbers?|counts?|samples|patients|cases|subjects|participants|instances|images|"
     r"records|units|confusion)\b|#"

@@ -5,7 +5,7 @@ import io
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from keyword import iskeyword
@@ -13,10 +13,11 @@ from keyword import iskeyword
 from hipot.reading.shapes import is_whole
 from hipot.reading.table import Entry, Table
 from hipot.spec.fields import slug
+from hipot.spec.printed import parse_printed
 
 _DATA_SET = re.compile(r"(?i)ETT[\s_-]*(small)?[\s_-]*[hm][\s_]*[12]")
 _MODELS = re.compile(r"(?i)(method|model)s?")
-_RESERVED = {"row", "pi", "min", "max", "sum", "mean", "count", "sqrt", "defined"}
+_RESERVED = {"row", "pi", "min", "max", "sum", "mean", "count", "sqrt", "defined", "across"}
 
 
 @dataclass(frozen=True)
@@ -39,31 +40,29 @@ class Tidy:
     @cached_property
     def keyed(self) -> bool:
         """Whether the labels tell the rows apart. Otherwise their numbers do."""
-        keys = {slug(" ".join(labels)) for labels, _ in self.rows if labels and all(labels)}
-        return len(keys) == len(self.rows) and not any(
-            re.search(r"[\\*_<]|^[-=+@]", t) for labels, _ in self.rows for t in labels
-        )
+        keys = {slug(", ".join(own)) for own, _ in self.rows if own and all(map(_is_plain, own))}
+        return len(keys) == len(self.rows)
 
     def column(self, name: str) -> list[Entry | None]:
         index = self.values.index(name)
         return [entries[index] for _, entries in self.rows]
 
-    def to_csv(self) -> str:
-        """Bold, underline and remarks get columns of their own, so that numbers stay numbers."""
+    def to_csv(self, numeric: Collection[str] = ()) -> str:
+        """Bold, underline and remarks get columns of their own, so that numbers stay numbers.
+
+        In the `numeric` columns, which formulas read, a word such as "OOM" is a remark too.
+        """
         columns = {"row": [str(number) for number in range(1, len(self.rows) + 1)]}
         for index, name in enumerate(self.labels):
             columns[name] = [labels[index] for labels, _ in self.rows]
         extra = {}
         for name in self.values:
-            own = self.column(name)
-            columns[name] = [entry.parts[0] if entry else "" for entry in own]
-            extra[f"{name}__remark"] = [entry.parts[1] if entry else "" for entry in own]
-            extra[f"{name}__style"] = [_style(entry) if entry else "" for entry in own]
-        columns |= {
-            name.replace("__", "_"): own
-            for name, own in extra.items()
-            if any(own) and name.replace("__", "_") not in columns
-        }
+            values, remarks, styles = zip(
+                *(_fields(entry, name in numeric) for entry in self.column(name)), strict=True
+            )
+            columns[name] = list(values)
+            extra |= {f"{name}_remark": list(remarks), f"{name}_style": list(styles)}
+        columns |= {name: own for name, own in extra.items() if any(own)}
         text = io.StringIO()
         rows = zip(*([name, *map(_inert, own)] for name, own in columns.items()), strict=True)
         csv.writer(text, lineterminator="\n").writerows(rows)
@@ -75,8 +74,20 @@ def _inert(text: str) -> str:
     return f"'{text}" if re.match(r"[=@]|[-+].*[A-DF-Za-df-z(]{2}|[-+]\s*[A-Za-z]", text) else text
 
 
-def _style(entry: Entry) -> str:
-    return " ".join(["bold"] * entry.cell.bold + ["underlined"] * entry.cell.underlined)
+def _fields(entry: Entry | None, numeric: bool) -> tuple[str, str, str]:
+    if entry is None:
+        return "", "", ""
+    style = " ".join(["bold"] * entry.cell.bold + ["underlined"] * entry.cell.underlined)
+    return ("", entry.cell.text, style) if numeric and not entry.number else (*entry.parts, style)
+
+
+def _is_plain(label: str) -> bool:
+    """Whether a spec reads it back as this very text."""
+    if re.fullmatch(r"[1-9]\d{0,8}", label):
+        return True
+    styled = re.search(r"^[-=+@*_]|[\\<]|(?i:^(n/?a|nan|none|null|n\.?[ds]\.?)$)", label)
+    worded = re.search(r"[^\W\d]", label) and not parse_printed(label.replace(",", "."))
+    return bool(worded) and not styled and label.isprintable()
 
 
 def _names(titles: Iterable[str]) -> list[str]:
@@ -87,6 +98,7 @@ def _names(titles: Iterable[str]) -> list[str]:
         ).lower()
         stem = "_".join(re.findall(r"[a-z0-9]+", letters))[:40].strip("_") or "column"
         stem = f"col_{stem}" if stem[0].isdigit() or iskeyword(stem) or stem in _RESERVED else stem
+        stem += "s" * stem.endswith(("_remark", "_style"))
         options = (stem, *(f"{stem}_{n}" for n in range(2, len(names) + 3)))
         names.append(next(name for name in options if name not in names))
     return names

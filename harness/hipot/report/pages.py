@@ -1,8 +1,8 @@
 """The report: a summary, and one page per spec."""
 
-import itertools
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -141,8 +141,12 @@ def _claims(claims: Sequence[Graded], paper: Paper, images: Mapping[str, bytes])
         claim for claim in claims if claim.evidence != "property" or claim.verdict == "misprint"
     )
     # A draft makes a claim of each cell that it cannot reach by a loop over rows.
-    alike = itertools.groupby(on_paper, lambda c: (c.where, c.says) if paper.reading else c.claim)
-    groups = [list(group) for _, group in alike]
+    alike: dict[object, list[Graded]] = defaultdict(list)
+    for claim in on_paper:
+        alike[(claim.where, claim.says, claim.verdict) if paper.reading else claim.claim].append(
+            claim
+        )
+    groups = list(alike.values())
     sections: dict[str, list[list[Graded]]] = {
         "What does not stand": [], "What could not be decided": [], "What stands": []
     }  # fmt: skip
@@ -231,7 +235,7 @@ def _reference(paper: Paper) -> Iterator[str]:
 
 def spec_page(results: Results, paper: Paper, images: Mapping[str, bytes]) -> str:
     claims = [claim for claim in results.claims if claim.spec == paper.id]
-    own = results.model_copy(update={"specs": [paper], "claims": claims})
+    own = results.model_copy(update={"specs": [paper], "claims": claims, "unread": []})
     blocks = [f"# {text(paper.title)}", _citation(paper), *_notices(own), table(*count_table(own))]
     blocks += [own_checks(own), "## What matters", _bullets(points(own, paper.id), paper)]
     blocks += tables_read(paper)

@@ -80,7 +80,7 @@ class Recovery:
         for chunk in itertools.chain(*body):
             if not covered(chunk, columns) and chunk.x < columns[-1].left:
                 bisect.insort(columns, Rect(*chunk.edges), key=lambda column: column.left)
-        for line, chunk in ((line, chunk) for line in head for chunk in line):
+        for line, chunk in [(own, chunk) for own in head for chunk in own]:
             own = covered(chunk, columns)
             beside = nearest(chunk, columns)
             if not own and any(covered(other, columns) == [beside] for other in line):

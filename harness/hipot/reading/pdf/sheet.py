@@ -15,8 +15,9 @@ from hipot.reading.shapes import is_numeric
 _FIGURE = re.compile(
     r"(Fig(ure|\.)|FIG(URE|\.)|Algorithm|Scheme|Listing)\s*[A-Z]?\d+([.:|]|\s+[A-Z]|$)"
 )
-_LITTLE_WORDS = frozenset(
-    ["a", "an", "and", "are", "as", "at", "be", "by", "can", "for", "from", "has", "have", "in", "is", "it", "not", "of", "on", "or", "our", "than", "that", "the", "this", "to", "was", "we", "were", "which", "with"]
+_LITTLE_WORD = re.compile(
+    r"an?|and|are|as|at|be|by|can|for|from|has|have|in|is|it|not|of|on|or|our|than|that|the|this|"
+    r"to|was|we|were|which|with"
 )
 
 
@@ -125,7 +126,7 @@ def _without_line_numbers(words: Sequence[Word]) -> list[Word]:
 def _reads_as_prose(phrase: Phrase) -> bool:
     texts = [word.text for word in phrase.words]
     lower = sum(text[0].islower() for text in texts)
-    return len(texts) >= 5 and 2 * lower >= len(texts) and not _LITTLE_WORDS.isdisjoint(texts)
+    return len(texts) >= 5 and 2 * lower >= len(texts) and any(map(_LITTLE_WORD.fullmatch, texts))
 
 
 def _next_line(phrase: Phrase, phrases: Sequence[Phrase], reach: float) -> list[Phrase]:

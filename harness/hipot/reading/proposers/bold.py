@@ -30,14 +30,23 @@ def _is_promised(table: Table) -> bool:
     return not hedged and re.search(r"(?i)best|highest|lowest", said) is not None
 
 
-def _better(entry: Entry) -> Better | None:
+def _own_way(entry: Entry) -> Better | None:
     if entry.named and entry.named.measure.better:
         return entry.named.measure.better
-    if arrow := re.search("[\u2191\u2193]", entry.label):
-        return "higher" if arrow[0] == "\u2191" else "lower"
-    ways = {measure.better for measure in named_anywhere(entry.table.caption)}
-    plain = len(ways) == 1 and not any(entry.table.naming) and not _COST.search(entry.label)
-    return ways.pop() if plain else None
+    arrow = re.search("[\u2191\u2193]", entry.label)
+    return arrow and ("higher" if arrow[0] == "\u2191" else "lower")
+
+
+def _ways(table: Table) -> dict[Entry, Better]:
+    """Which way is better for each result: by its own heading, or else by the caption."""
+    entries = [entry for entry in table.numbers() if not DERIVED.search(entry.label)]
+    own = {entry: way for entry in entries if (way := _own_way(entry))}
+    if own and (any(table.naming) or 2 * len(own) > len(entries)):
+        return own
+    said = {measure.better for measure in named_anywhere(table.caption)}
+    said |= {way for way in _RULES if re.search(rf"(?i){way[:-1]}(st|r\b.*better)", table.caption)}
+    way = said.pop() if len(said) == 1 else None
+    return {e: own.get(e, way) for e in entries if way and not _COST.search(e.label)}
 
 
 def _contests(table: Table) -> dict[str, list[Callable[[Entry], Hashable]]]:
@@ -93,7 +102,7 @@ def _fits(duels: Sequence[tuple[Entry, Entry]], ways: dict[Entry, Better]) -> li
 def propose(table: Table) -> Iterator[Proposed]:
     if not _is_promised(table):
         return
-    ways = {e: way for e in table.numbers() if (way := _better(e)) and not DERIVED.search(e.label)}
+    ways = _ways(table)
     tried = [
         (fits.count(False), -len(fits), along, duels, fits)
         for along, keys in _contests(table).items()

@@ -40,8 +40,7 @@ def _cases(table: Table, first: str, second: str) -> list[dict[str, Entry]]:
         for a, b in pairs
         if (
             _unit(a) == _unit(b)
-            or (not _SCALED.search(_unit(a) + _unit(b))
-            and "" in (_unit(a), _unit(b)))
+            or (not _SCALED.search(_unit(a) + _unit(b)) and "" in (_unit(a), _unit(b)))
         )
         and all(e.value >= 0 and e.cell.text[0] != "+" for e in (a, b))
         and not (a.cell.text.endswith("%") and second == "mse")

@@ -26,8 +26,9 @@ def propose(table: Table) -> Iterator[Proposed]:
         for entry, (name, (pattern, fault)) in ((e, s) for e in column for s in _SLIPS.items()):
             if re.fullmatch(pattern, text := entry.cell.text):
                 says = f"The other cells of its column are decimals, and {text} {fault}."
-                if entry.number:
-                    rule = Rule(name, says, f"printed == 0.{text[1:]}", strict=True)
-                else:
-                    rule = Rule(name, says, "defined(printed)")
+                meant = re.sub(r"\.\.|,", ".", text.replace("O", "0").replace("l", "1"))
+                meant = ".".join([*meant.split(".")[:1], "".join(meant.split(".")[1:])])
+                # What is no number can be compared only as text.
+                right = f"0.{text[1:]}" if entry.number else repr(meant)
+                rule = Rule(name, says, f"printed == {right}", strict=True)
                 yield Proposal(rule, [{"printed": entry}])

@@ -24,19 +24,21 @@ _TEST = re.compile(
     (?:\s*[,;]\s*(?:d\.?f\.?\s*=\s*(?P<df>{_DF})|[Nn]\s*=\s*(?P<n>\d+)))?
     \s*[,;]\s*[pP](?:[- ]value)?\s*(?P<sign>[<=>\u2264\u2265])\s*
     (?P<p>(?:\d*\.\d+|[01](?![\d.,]\d)|\d(?=\s*[eE\u00d7]))
-      (?:\s*(?:[eE]|[\u00d7x\u00b7]\s*10\s*\^?)\s*[-\u2212\u2013]\s*\d+)?)(?!\d|\s*[\u00d7x\u00b7*]\s*10)""",
+      (?:\s*(?:[eE]|[\u00d7x\u00b7]\s*10\s*\^?)\s*[-\u2212\u2013]\s*\d+)?)
+    (?!\d|\s*[\u00d7x\u00b7*]\s*10)""",
     re.VERBOSE,
 )
 _CORRECTED = re.compile(
-    r"(?i)bonferroni|tukey|holm|scheff|[s\u0161]id[a\u00e1]k|dunnett|greenhouse|huynh|false discovery|"
-    r"\bFDR\b|(adjust|correct)\w* (for multiple|p\b)|continuity correct|yates"
+    r"(?i)bonferroni|tukey|holm|scheff|[s\u0161]id[a\u00e1]k|dunnett|greenhouse|huynh|"
+    r"false discovery|\bFDR\b|(adjust|correct)\w* (for multiple|p\b)|continuity correct|yates"
 )
 _RESAMPLED = re.compile(r"(?i)permutation|bootstrap|monte carlo|exact (test|p)|spearman")
 _ONE_SIDED = re.compile(r"(?i)one[- ](sided|tailed)")
 _COUNT = r"\d{1,3}(?:,\d{3})+|\d{1,9}"
 _PERCENT = r"(?P<percent>\d{1,3}(?:\.\d+)?)\s?%"
 _SHARES = (
-    rf"(?P<part>{_COUNT})\s*(?P<way>/|(?:out )?of(?: the)?)\s*(?P<whole>{_COUNT})(?: [a-z]+)?\s*\(\s*{_PERCENT}\s*\)",
+    rf"(?P<part>{_COUNT})\s*(?P<way>/|(?:out )?of(?: the)?)\s*(?P<whole>{_COUNT})"
+    rf"(?: [a-z]+)?\s*\(\s*{_PERCENT}\s*\)",
     rf"{_PERCENT}\s*\(\s*(?P<part>{_COUNT})\s*(?P<way>/|(?:out )?of)\s*(?P<whole>{_COUNT})\s*\)",
 )
 

@@ -39,7 +39,8 @@ def propose(table: Table) -> Iterator[Proposed]:
         return
     for first, later in (own for own in rows.values() if len(own) == 2):
         configuration = ", ".join(f"{titles[c]} {texts[c][first]}".strip() for c in settings)
-        says = f"Rows {first + 1} and {later + 1} have one configuration ({configuration}), and so one result."
+        says = f"Rows {first + 1} and {later + 1} have one configuration, and so one result"
+        says += f" ({configuration})."
         pairs = [(table.entries[later][c], table.entries[first][c]) for c in scored]
         cases: list[Case] = [{"later": a, "first": b} for a, b in pairs if a.number and b.number]
         yield Proposal(Rule("repeat", says, "later == first"), cases)

@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from hipot.reading.proposal import (
@@ -82,17 +82,30 @@ def _shares(table: Table) -> tuple[dict[int, list[_Share]], list[Case]]:
     return columns, complete
 
 
+def _is_followed(cases: Sequence[Case], least: int) -> bool:
+    """None of none and all of all fit too many bases to show anything."""
+    telling = [case for case in cases if case["part"] not in (0, case["whole"])]
+    return len(telling) >= least and is_shown(SHARE.fits(telling), least)
+
+
 def _base(table: Table, shares: Sequence[_Share]) -> int | None:
     """The stated or summed size that most of the column's percentages are of."""
     above = " ".join([*table.headings[shares[0].entry.column], table.caption])
     parts = [share.part for share in shares]
     options = [*map(whole_number, _SIZE.findall(above)), max(parts), sum(parts)]
     options += [sum(share.part for share in block) for block in _blocks(table, shares)]
-    tried = {
-        whole: SHARE.fits([share.case(whole) for share in shares]) for whole in options if whole
-    }
-    best = max(tried, key=lambda whole: sum(tried[whole]), default=None)
-    return best if best and sum(tried[best]) > 1 and is_shown(tried[best], least=2) else None
+    tried = {whole: [s.case(whole) for s in shares] for whole in dict.fromkeys(options) if whole}
+    followed = [whole for whole, cases in tried.items() if _is_followed(cases, least=2)]
+    return max(followed, key=lambda whole: sum(SHARE.fits(tried[whole])), default=None)
+
+
+def _along_rows(columns: Iterable[Sequence[_Share]]) -> list[Case]:
+    """Each count as a part of the counts in its row."""
+    rows: dict[int, list[_Share]] = defaultdict(list)
+    for share in itertools.chain(*columns):
+        rows[share.entry.row].append(share)
+    sums = {row: sum(share.part for share in own) for row, own in rows.items() if len(own) > 1}
+    return [share.case(whole) for row, whole in sums.items() if whole for share in rows[row]]
 
 
 def _blocks(table: Table, shares: Sequence[_Share]) -> list[list[_Share]]:
@@ -133,6 +146,9 @@ def _column(table: Table, shares: Sequence[_Share], whole: int) -> Iterator[Case
 def propose(table: Table) -> Iterator[Proposed]:
     columns, complete = _shares(table)
     yield from theorem(SHARE, complete)
+    if _is_followed(along := _along_rows(columns.values()), least=4):
+        yield Proposal(SHARE, along)
+        return
     for shares in filter(None, columns.values()):
         if whole := _base(table, shares):
             found = list(_column(table, shares, whole))

@@ -1,5 +1,6 @@
 """p-values against the statistics beside them."""
 
+import bisect
 import re
 from collections.abc import Iterator, Sequence
 
@@ -25,7 +26,10 @@ P_FROM = {
     "z": "p_from_z(z)",
     "r": "p_from_r(r, n)",
 }
-_LARGEST_SAMPLE = 1_000_000
+_NO_LOWER = Rule("", "", "p >= p_from_r(r, n)")
+_NO_HIGHER = Rule("", "", "p <= p_from_r(r, n)")
+_LARGEST_SAMPLE = 100_000
+_MOST_ROWS = 30
 
 
 def p_rule(test: str, one_sided: bool = False) -> Rule:
@@ -49,31 +53,30 @@ def _case(table: Table, result: Result, test: str) -> Case | None:
     return {"p": result["p"], test: result[test], **found} if len(found) == len(wanted) else None
 
 
-def _sizes(results: Sequence[Result]) -> range:
-    """The sample sizes that give every p-value. A p-value falls as the sample grows."""
+def _sizes(result: Result) -> range:
+    """The sample sizes that give this p-value, which falls as the sample grows."""
 
-    def first(check: str, turned: bool) -> int:
-        rule, low, high = Rule("", "", check), 3, _LARGEST_SAMPLE
-        while low < high:
-            middle = (low + high) // 2
-            fits = all(rule.fits([{"p": r["p"], "r": r["r"], "n": middle} for r in results]))
-            low, high = (low, middle) if fits != turned else (middle + 1, high)
-        return low
+    def first(rule: Rule, wanted: bool) -> int:
+        def reached(n: int) -> bool:
+            return rule.fits([{"p": result["p"], "r": result["r"], "n": n}]) == [wanted]
 
-    return range(first("p >= p_from_r(r, n)", False), first("p <= p_from_r(r, n)", True))
+        return bisect.bisect(range(_LARGEST_SAMPLE), False, lo=3, key=reached)
+
+    return range(first(_NO_LOWER, True), first(_NO_HIGHER, False))
 
 
 def _implied_size(table: Table, results: Sequence[Result]) -> Iterator[Proposed]:
-    sizes = _sizes(results)
-    if sizes and sizes.stop < _LARGEST_SAMPLE:
-        span = " to ".join(dict.fromkeys(map(str, (sizes[0], sizes[-1]))))
-        summary = (
-            f"They follow from the correlations beside them if n = {span}, and for no other n."
-        )
+    own = list(map(_sizes, results[:_MOST_ROWS]))
+    fitting = {n: [sizes for sizes in own if n in sizes] for n in (sizes.start for sizes in own)}
+    most = max(fitting.values(), key=len)
+    low, high = (max(s.start for s in most), min(s.stop for s in most) - 1) if most else (0, 0)
+    needs = "the sample size, which the table does not give"
+    if len(most) >= max(2, 0.7 * len(own)) and high < _LARGEST_SAMPLE - 1:
+        span = " to ".join(dict.fromkeys(map(str, (low, high))))
+        which = "Every p-value follows" if most == own else f"{len(most)} of {len(own)} follow"
+        summary = f"{which} from its correlation if n = {span}. Compare that with the paper's n."
         yield Observation("sample-size", f"The p-values of {table.where} imply n = {span}", summary)
-        needs = f"the sample size, which the table does not give. Its p-values imply n = {span}"
-    else:
-        needs = "the sample size of each row" + ", since no one n gives every p-value" * (not sizes)
+        needs += f". Its p-values imply n = {span}"
     yield Question("p-r", p_rule("r").says, needs)
 
 
