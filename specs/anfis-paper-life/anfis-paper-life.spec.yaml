@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../../docs/spec.schema.json
-format: 1
+format: 2
 id: anfis-paper-life
 title: Insulation-paper life by ANFIS
 citation: >-

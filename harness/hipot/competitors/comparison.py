@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from typing import Literal
 
 from hipot.checks.significance import contrast
-from hipot.experiments.fleet import selection
 from hipot.experiments.oil_temperature import exhibits
 from hipot.records import Record, Score
 
-BASELINE_LABELS = exhibits.BASELINES | selection.LABELS
+BASELINE_LABELS = exhibits.BASELINES
 
 
 class Comparison(Record):

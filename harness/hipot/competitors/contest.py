@@ -11,19 +11,28 @@ from dataclasses import dataclass, field
 from statistics import fmean
 
 from hipot.competitors.comparison import BASELINE_LABELS, compare, in_words
-from hipot.competitors.events import Entry, event_for
+from hipot.competitors.events import Entry, estimate_targets, event_for
 from hipot.competitors.registry import Competitor, find_competitors
 from hipot.errors import InputError
+from hipot.experiments.engine import task_of
 from hipot.experiments.kinds import data_name
+from hipot.experiments.table.splits import KFold
+from hipot.experiments.table.task import TableTask
 from hipot.external.workers import OwnWorkers
-from hipot.grading.experiments import fingerprint, is_shortened, planned_settings, spec_context
+from hipot.grading.experiments import (
+    fingerprint,
+    is_shortened,
+    planned_settings,
+    spec_context,
+    study_of,
+)
 from hipot.grading.options import Options
 from hipot.records import Listing, Score
 from hipot.results import ExperimentRun, Paper, Results
 from hipot.spec.schema import Spec
 
 _OPEN_TO = (
-    "Competitors join oil-temperature experiments and the fleet's selection study, in the quick "
+    "Competitors join oil-temperature experiments and regressions with a holdout, in the quick "
     "and paper profiles; a Keras model joins only where the run trains networks on a series."
 )
 
@@ -58,6 +67,8 @@ class Contest:
             if event_for(settings := planned_settings(spec, name, self.options.profile)):
                 data = data_name(spec.experiments[name].kind, settings)
                 by_data.setdefault((spec.id, data), (spec, name))
+            elif task := self._regression(spec, name):
+                by_data[spec.id, task.datasets[0]] = (spec, name)
         if not by_data:
             raise InputError(f"This run has nothing that a competitor can join. {_OPEN_TO}")
         backend, jobs = self.options.backend, self.options.jobs
@@ -69,6 +80,14 @@ class Contest:
             self.entered += entered
             self.errors += [f"{label}: {cause}" for cause, label in workers.failures.items()]
 
+    def _regression(self, spec: Spec, name: str) -> TableTask | None:
+        if spec.experiments[name].task != "regression":
+            return None
+        task = task_of(study_of(spec, name, self.options))
+        assert isinstance(task, TableTask)
+        comparable = task.models and "rmse" in task.settings.metrics.names
+        return task if comparable and not isinstance(task.settings.split, KFold) else None
+
     def _fit(
         self, competitor: Competitor, workers: OwnWorkers, experiments: Sequence[tuple[Spec, str]]
     ) -> Iterator[_Entered]:
@@ -77,6 +96,10 @@ class Contest:
             cause = next(iter(workers.failures)).rstrip(".")
             raise InputError(f'Competitor "{competitor.name}" cannot be loaded: {cause}.')
         for spec, name in experiments:
+            if task := self._regression(spec, name):
+                if not examined["keras"] and (entry := estimate_targets(competitor, task, workers)):
+                    yield _Entered(spec, name, competitor, entry)
+                continue
             settings, full = (planned_settings(spec, name, each) for each in (profile, "paper"))
             shortened = is_shortened(spec, name, profile)
             context = spec_context(spec, workers, self.options, shortened=shortened)
@@ -115,7 +138,7 @@ class Contest:
             if (score.spec, score.experiment, score.variant) == (one.spec.id, one.experiment, None):
                 network = one.spec.models.get(score.model)
                 alike = network and network.decomposition is None
-                if score.metric == "rmse":
+                if score.metric == "rmse" and score.protocol not in ("train", "unrepeated"):
                     rivals[score.model, "" if alike else score.protocol].append(score)
         for other in self.entered:
             if other is not one and (other.spec.id, other.experiment) == (
@@ -156,7 +179,7 @@ def _row(
     one: _Entered, model: str, protocol: str, scores: Sequence[Score]
 ) -> list[str | int | float | None]:
     network = one.spec.models.get(model)
-    own = _rmse(one.entry.like_networks if network else one.entry.scores)
+    own = _rmse((network and one.entry.like_networks) or one.entry.scores)
     # A model with no decomposition repeats its scores under each protocol.
     rival = [score for score in scores if score.protocol == scores[0].protocol]
     if (found := compare(own, rival)) is None:

@@ -9,16 +9,14 @@ import numpy as np
 from hipot.competitors.registry import Competitor
 from hipot.data import ett
 from hipot.experiments.context import Context
-from hipot.experiments.fleet import data as fleet_data
-from hipot.experiments.fleet.plan import Plan as FleetPlan
-from hipot.experiments.fleet.settings import Settings as FleetSettings
 from hipot.experiments.oil_temperature.examples import cut
 from hipot.experiments.oil_temperature.plan import Plan as SeriesPlan
 from hipot.experiments.oil_temperature.scoring import Forecast, errors
 from hipot.experiments.oil_temperature.settings import Settings as SeriesSettings
+from hipot.experiments.table.task import TableTask
 from hipot.records import DataSource, Record, Score
-from hipot.trials.trial import derive_seed
-from oilpaper.metrics import rmse
+from hipot.trials.trial import Runner, derive_seed
+from oilpaper.metrics import censored, rmse
 
 
 @dataclass(frozen=True)
@@ -37,10 +35,7 @@ Event = Callable[[Competitor, bool, Any, Any, Context], Entry | None]
 
 
 def event_for(settings: Record) -> Event | None:
-    if isinstance(settings, SeriesSettings):
-        return _forecast_series
-    is_open = isinstance(settings, FleetSettings) and settings.study == "selection"
-    return _estimate_dp if is_open else None
+    return _forecast_series if isinstance(settings, SeriesSettings) else None
 
 
 def _forecast_series(
@@ -99,37 +94,30 @@ def _forecast_series(
     return Entry(log.source, caption, scores, like_networks)
 
 
-def _estimate_dp(
-    competitor: Competitor, keras: bool, settings: FleetSettings, _: Record, context: Context
-) -> Entry | None:
-    """No Keras model takes part: this experiment says nothing of how to train a network."""
-    if keras:
-        return None
-    fleet = fleet_data.load(settings, context)
-    splits = FleetPlan.of(settings, context, fleet).splits()
+def estimate_targets(competitor: Competitor, task: TableTask, runner: Runner) -> Entry | None:
+    """On the task's own splits, and unscaled. A Keras model takes no part."""
+    data, folds = task.data, [folds[0] for folds in task.draws]
     trials = [
         competitor.trial(
             "fit",
-            f"fleet, split {split.repeat + 1}",
-            {
-                "X": fleet.features(split.train),
-                "y": fleet.dp[split.train],
-                "query": fleet.features(split.test),
-            },
-            seed=derive_seed(context.seed, "competitor", split.repeat),
+            f"{task.datasets[0]}, split {seed + 1}",
+            {"X": data.X[train], "y": data.y[train], "query": data.X[test]},
+            seed=derive_seed(task.study.seed, "competitor", seed),
             steps=1,
             network=False,
         )
-        for split in splits
+        for seed, (train, test) in enumerate(folds)
     ]
     scores = []
-    for split, output in zip(splits, context.runner.run(trials), strict=True):
+    for seed, ((train, test), output) in enumerate(zip(folds, runner.run(trials), strict=True)):
         if output is None:
             return None
-        error = rmse(fleet.dp[split.test], fleet.confirmable(split.test, output["predicted"]))
-        scores.append(fleet.score("test", competitor.name, "rmse", error, seed=split.repeat))
+        actual = data.y[test]
+        error = rmse(actual, censored(actual, output["predicted"], data.lower_bound[test]))
+        about = {"seed": seed, "better": "lower", "test_over_train": len(test) / len(train)}
+        scores.append(task.score("test", competitor.name, "rmse", value=error, **about))
     caption = (
-        f"DP from {', '.join(fleet.inputs)}, as geometric means over {len(splits)} splits. "
-        "The splits overlap, so p speaks of this fleet and not of fleets in general."
+        f"{task.settings.data.target} from {', '.join(data.inputs)}, as geometric means over "
+        f"{len(folds)} splits. The splits overlap, so p speaks of this table alone."
     )
-    return Entry(fleet.source, caption, scores)
+    return Entry(data.sources[0], caption, scores)

@@ -7,11 +7,10 @@ from hipot.records import Outcome, Record
 
 KINDS = {
     "oil-temperature": "hipot.experiments.oil_temperature",
-    "fleet": "hipot.experiments.fleet",
     "polarization": "hipot.experiments.polarization",
 }
 
-_DATA_NAMES = {"fleet": "fleet", "polarization": "pdc"}
+_DATA_NAMES = {"polarization": "pdc"}
 
 
 def data_name(kind: str, settings: Record) -> str:

@@ -15,7 +15,7 @@ from hipot.spec.document import Place
 from hipot.spec.models import ModelSpec
 from hipot.spec.problems import Path, validated
 from hipot.spec.schema import Spec
-from hipot.spec.scope import Scope, central
+from hipot.spec.scope import central
 
 Row = Mapping[str, Any]
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
@@ -54,8 +54,8 @@ def printed_rows(spec: Spec, table: str, place: Place) -> list[Row]:
     """A table's rows by column: numbers as printed, text as text, and None for a blank."""
     if table not in spec.tables:
         raise InputError(f'{place}: there is no table "{table}".{suggestion(table, spec.tables)}')
-    scope = Scope(spec)
-    rows = (scope.row(table, key, central) for key in spec.tables[table].keys)
+    columns = spec.tables[table].columns
+    rows = (dict(zip(columns, map(central, row), strict=True)) for row in spec.tables[table].rows)
     return [{name: None if cell != cell else cell for name, cell in row.items()} for row in rows]
 
 

@@ -3,29 +3,14 @@
 from collections.abc import Callable
 from functools import partial
 
-from hipot.errors import InputError
-from hipot.experiments.fleet import printed
-from hipot.experiments.fleet.settings import Settings
-from hipot.grading.experiments import spec_context
-from hipot.grading.options import Options
-from hipot.life.fleet import INPUTS
+from hipot.experiments.families.anfis import Anfis
+from hipot.experiments.models import models_of
 from hipot.spec.loader import load_spec
-from hipot.trials.runner import open_runner
 from oilpaper.anfis import AnfisModel, fit_anfis
-
-SPEC = "anfis-paper-life"
 
 
 def papers_recipe() -> Callable[..., AnfisModel]:
-    """`fit_anfis` with the grid of Table 11 and the spec's assumptions about training."""
-    spec = load_spec(SPEC)
-    with open_runner(progress=False) as runner:
-        context = spec_context(spec, runner, Options())
-    if tuple(printed.inputs(context)) != INPUTS:
-        raise InputError(f"hipot life needs Table 11 of {SPEC} to list {', '.join(INPUTS)}.")
-    grid = printed.final_grid(context)
-    settings = Settings.model_validate(spec.experiments["pipeline"].settings)
-    order = int(settings.consequents == "linear")
-    return partial(
-        fit_anfis, n_mfs=grid.counts, mf=grid.mf, order=order, epochs=settings.epochs, plain=True
-    )
+    """`fit_anfis` with the options of the spec's final model, whose inputs are `fleet.INPUTS`."""
+    family = models_of(load_spec("anfis-paper-life"))["final"].family
+    assert isinstance(family, Anfis)
+    return partial(fit_anfis, **family.options)

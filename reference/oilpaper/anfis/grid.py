@@ -3,7 +3,7 @@
 Arrays here have the rows of the data on their last axis, which keeps every product contiguous.
 """
 
-import itertools
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -27,7 +27,7 @@ def term_names(count: int) -> tuple[str, ...]:
 
 def combinations(counts: Sequence[int]) -> IntArray:
     """Rules by inputs: each rule's term, from 0. The last input varies fastest, as in MATLAB."""
-    return np.array(list(itertools.product(*map(range, counts))), dtype=np.int64)
+    return np.column_stack(np.unravel_index(np.arange(math.prod(counts)), counts))
 
 
 def outer(factors: Sequence[FloatArray]) -> FloatArray:

@@ -111,10 +111,11 @@ class SugenoSystem:
         for number, rule in enumerate(self.rules, 1):
             if len(rule.terms) != width or len(rule.coefficients) not in (1, width + 1):
                 raise ValueError(f"rule {number} does not fit a system of {width} inputs")
-            if any(abs(k) > len(x.terms) for k, x in zip(rule.terms, self.inputs, strict=True)):
-                raise ValueError(f"rule {number} names a term that its input lacks")
             if not any(rule.terms) or not 0 <= rule.weight <= 1:
                 raise ValueError(f"rule {number} needs a condition and a weight from 0 to 1")
+        lacking = (np.abs(self._terms) > [len(x.terms) for x in self.inputs]).any(axis=1)
+        if lacking.any():
+            raise ValueError(f"rule {lacking.argmax() + 1} names a term that its input lacks")
         finite(self._consequents, name="consequents")
 
     @classmethod
@@ -191,7 +192,7 @@ class SugenoSystem:
         pull *= 2 * errors / len(errors)
         gradient = []
         for index, (x, column) in enumerate(zip(self.inputs, self._columns(X), strict=True)):
-            uses = np.array([rule.terms[index] for rule in self.rules])
+            uses = self._terms[:, index]
             by_term = [pull[uses == k + 1].sum(axis=0) for k in range(len(x.terms))]
             pairs = zip(by_term, x.terms, strict=True)
             by_row = [grid.chain_rule(by, *term.curve(column)) for by, term in pairs]
@@ -207,10 +208,13 @@ class SugenoSystem:
 
     @cached_property
     def _consequents(self) -> FloatArray:
-        table = np.zeros((len(self.rules), len(self.inputs) + 1))
-        for row, rule in zip(table, self.rules, strict=True):
-            row[-len(rule.coefficients) :] = rule.coefficients
-        return table
+        no_slopes = (0.0,) * len(self.inputs)
+        rows = (rule.coefficients for rule in self.rules)
+        return np.array([row if len(row) > 1 else (*no_slopes, *row) for row in rows], dtype=float)
+
+    @cached_property
+    def _terms(self) -> IntArray:
+        return np.array([rule.terms for rule in self.rules])
 
     @cached_property
     def _is_grid(self) -> bool:
@@ -219,7 +223,7 @@ class SugenoSystem:
             self.and_method == "prod"
             and len(self.rules) == np.prod(counts, dtype=float)
             and all(rule.weight == 1 and rule.connective == "and" for rule in self.rules)
-            and np.array_equal([rule.terms for rule in self.rules], grid.combinations(counts) + 1)
+            and np.array_equal(self._terms, grid.combinations(counts) + 1)
         )
 
     def _columns(self, X: ArrayLike) -> FloatArray:

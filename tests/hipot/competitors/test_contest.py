@@ -171,6 +171,10 @@ def test_a_competitor_gets_the_fleets_own_splits():
         only=["selection"], overrides={"epochs": 0}, competitors={"ols": LinearRegression}, jobs=1
     )
     scores = grade(load_specs(["anfis-paper-life"]), options).results.scores
-    own, theirs = ([s.value for s in scores if s.model == name] for name in ("ols", "linear"))
-    assert len(own) == 8
+    scores = [score for score in scores if score.variant is None]
+    own, theirs = (
+        [s.value for s in scores if (s.model, s.protocol, s.metric) == (name, "test", "rmse")]
+        for name in ("ols", "least-squares")
+    )
+    assert len(own) == 2
     assert own == pytest.approx(theirs)

@@ -122,7 +122,7 @@ MISTAKES = [
     (*before_claims("---"), 20, "a second YAML document"),
     (*before_claims("models: {m: {label: a, where: b, layer: []}}"), 20, 'mean "layers"?'),
     (*before_claims("models: {m: {label: a, where: b, layers: [$limt]}}"), 20, 'mean "limit"?'),
-    (*before_claims("experiments: {e: {kind: flet}}"), 20, 'Did you mean "fleet"?'),
+    (*before_claims("experiments: {e: {kind: oil-temp}}"), 20, '"oil-temperature"?'),
     (*before_claims("experiments: {e: {kind: fleet, settings: {epoch: 2}}}"), 20, '"epochs"?'),
 ]
 

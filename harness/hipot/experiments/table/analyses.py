@@ -1,163 +1,82 @@
-"""What a table experiment can measure besides the errors of its models."""
+"""Statistics of a table's rows, for which no model is trained."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from itertools import product
-from typing import TYPE_CHECKING
+from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
 
 from hipot.experiments.registry import Registry, Several
-from hipot.experiments.table.trials import Request, answer
-from hipot.records import Score
+from hipot.experiments.study import Study
+from hipot.experiments.table.data import Dataset
 from hipot.spec.fields import Name, Part
-from hipot.trials.trial import Runner
-from oilpaper.arrays import FloatArray
+from oilpaper.arrays import IntArray
 from oilpaper.regression import compare_subsets, correlation, replication_range
-
-if TYPE_CHECKING:
-    from hipot.experiments.table.task import TableTask
-
-Key = tuple[str, str, str]
-"""The protocol, model and metric of a score."""
 
 
 class Analysis(Part):
-    def check(self, task: "TableTask") -> None:
-        if task.study.task != "regression":
-            task.study.refuse("the analyses are for regression.", "analyses")
-        list(self.offers(task))
+    """It measures something for each row of some printed tables.
 
-    def offers(self, task: "TableTask") -> Iterable[Key]:
+    A simulated table is made to have the printed correlations, so it gives no score that follows
+    from one of them alone.
+    """
+
+    protocol: ClassVar[str]
+    metrics: ClassVar[Sequence[str]]
+    """The first is higher when better, and can settle an ordering."""
+
+    tables: Several[Name] = Field(min_length=1)
+    sample: int = Field(100, ge=4, description="Rows of the sample that `_low` and `_high` bound.")
+
+    def subjects(self, study: Study, inputs: Sequence[str]) -> dict[str, list[str]]:
+        """The columns of the data that each one reads, by the `model` of its scores."""
         raise NotImplementedError
 
-    def run(self, task: "TableTask", runner: Runner, scores: Sequence[Score]) -> list[Score]:
+    def measure(self, data: Dataset, rows: IntArray, columns: list[str]) -> Sequence[float]:
+        """The `metrics`. A `ValueError` means that these rows do not define them."""
         raise NotImplementedError
 
 
 ANALYSES: Registry[type[Analysis]] = Registry("analysis")
 
 
-def _printed(task: "TableTask", table: str, columns: Sequence[str]) -> dict[str, FloatArray]:
-    """These cells of a printed table, by the name of their row."""
-    rows = task.study.rows(table, "analyses")
-    for row, column in product(rows, columns):
-        if not isinstance(row.get(column), float):
-            task.study.refuse(f'"{table}" needs a number in each row of "{column}".', "analyses")
-    pairs = zip(task.study.spec.tables[table].keys, rows, strict=True)
-    return {name: np.array([row[column] for column in columns]) for name, row in pairs}
-
-
-class _OfPrintedRows(Analysis):
-    """It uses the rows with a measured target. A simulated table was made to have the printed
-    correlations, so no score that follows from one of them alone is given."""
-
-    tables: Several[Name] = Field(min_length=1)
-    sample: int = Field(100, ge=4, description="Rows of the sample that `_low` and `_high` bound.")
-
-
 @ANALYSES.register("correlations")
-class Correlations(_OfPrintedRows):
-    """Of the target with each column that names a row of the tables."""
+class Correlations(Analysis):
+    """Of the target with the column that names each row."""
 
-    def offers(self, task: "TableTask") -> Iterator[Key]:
-        names = [name for table in self.tables for name in _printed(task, table, ())]
-        return product(["correlation"], names, ["r", "p", "r_low", "r_high"])
+    protocol: ClassVar[str] = "correlation"
+    metrics: ClassVar[Sequence[str]] = ("r_squared", "r", "p", "r_low", "r_high")
 
-    def run(self, task: "TableTask", runner: Runner, scores: Sequence[Score]) -> list[Score]:
-        data, found = task.data, {}
-        for name, x in data.columns.items() if data.evidence != "simulated" else ():
-            usable = ~data.lower_bound & ~np.isnan(x)
-            if usable.sum() >= 4 and np.ptp(x[usable]) and np.ptp(data.y[usable]):
-                linear = correlation(x[usable], data.y[usable])
-                low, high = replication_range(linear.r, int(usable.sum()), self.sample)
-                found[name] = {"r": linear.r, "p": linear.p, "r_low": low, "r_high": high}
-        keys = [key for key in self.offers(task) if key[1] in found]
-        return [task.score(*key, value=found[key[1]][key[2]]) for key in keys]
+    def subjects(self, study: Study, inputs: Sequence[str]) -> dict[str, list[str]]:
+        rows = (row for table in self.tables for row in study.rows(table, "analyses"))
+        return {name: [name] for name in (str(next(iter(row.values()))) for row in rows)}
+
+    def measure(self, data: Dataset, rows: IntArray, columns: list[str]) -> Sequence[float]:
+        found = correlation(data.columns[columns[0]][rows], data.y[rows])
+        reach = replication_range(found.r, len(rows), self.sample)
+        return found.r**2, found.r, found.p, *reach
 
 
 @ANALYSES.register("subsets")
-class Subsets(_OfPrintedRows):
-    """Linear regression for each row of the tables, on the inputs that it marks with 1."""
+class Subsets(Analysis):
+    """Linear regression on the inputs that each row marks with 1. R-squared is in percent."""
 
-    def _marks(self, task: "TableTask") -> dict[str, FloatArray]:
-        tables = (_printed(task, table, task.settings.data.inputs) for table in self.tables)
-        return {f"subset-{name}": marks for rows in tables for name, marks in rows.items()}
+    protocol: ClassVar[str] = "subsets"
+    metrics: ClassVar[Sequence[str]] = ("r2_adj", "r2", "r2_pred", "cp", "r2_low", "r2_high")
 
-    def offers(self, task: "TableTask") -> Iterator[Key]:
-        metrics = ["r2", "r2_adj", "r2_pred", "cp", "r2_low", "r2_high"]
-        return product(["subsets"], self._marks(task), metrics)
+    def subjects(self, study: Study, inputs: Sequence[str]) -> dict[str, list[str]]:
+        found = {}
+        for table in self.tables:
+            rows = study.rows(table, "analyses")
+            if any(row.get(name) not in (0, 1) for row, name in product(rows, inputs)):
+                study.refuse(f'"{table}" needs a column of 0 and 1 for each input.', "analyses")
+            for key, row in zip(study.spec.tables[table].keys, rows, strict=True):
+                found[f"subset-{key}"] = [name for name in inputs if row[name]]
+        return found
 
-    def run(self, task: "TableTask", runner: Runner, scores: Sequence[Score]) -> list[Score]:
-        data, marks, found = task.data, self._marks(task), {}
-        X, y = data.X[~data.lower_bound], data.y[~data.lower_bound]
-        if len(y) < X.shape[1] + 3 or not np.ptp(y):
-            return []
-        fits = compare_subsets(X, y, [np.flatnonzero(row).tolist() for row in marks.values()])
-        for name, fit in zip(marks, fits, strict=True):
-            if len(fit.inputs) > 1 or data.evidence != "simulated":
-                low, high = replication_range(max(fit.r2 / 100, 0) ** 0.5, len(y), self.sample)
-                found[name] = {"r2": fit.r2, "r2_adj": fit.r2_adjusted, "cp": fit.mallows_cp}
-                found[name] |= {"r2_pred": fit.r2_predicted}
-                found[name] |= {"r2_low": 100 * max(low, 0) ** 2, "r2_high": 100 * high**2}
-        keys = [key for key in self.offers(task) if key[1] in found]
-        return [task.score(*key, value=found[key[1]][key[2]]) for key in keys]
-
-
-@ANALYSES.register("predictions")
-class Predictions(Analysis):
-    """What a model predicts for each row of a printed table, from each seed's training rows."""
-
-    table: Name
-    model: str
-    sums: dict[Name, list[Name]] = Field({}, description="Inputs that add up printed columns.")
-
-    def _inputs(self, task: "TableTask") -> FloatArray:
-        columns = [
-            _printed(task, self.table, self.sums.get(name, [name])).values()
-            for name in task.settings.data.inputs
-        ]
-        return np.array([[cells.sum() for cells in column] for column in columns]).T
-
-    def offers(self, task: "TableTask") -> list[Key]:
-        if self.model not in task.pipelines:
-            task.study.refuse(f'the experiment fits no model "{self.model}".', "analyses")
-        self._inputs(task)
-        return [("assessment", self.model, task.settings.data.target)]
-
-    def run(self, task: "TableTask", runner: Runner, scores: Sequence[Score]) -> list[Score]:
-        X, pipelines = (
-            np.vstack([task.data.X, self._inputs(task)]),
-            {"": task.pipelines[self.model]},
-        )
-        asked = np.arange(len(task.data.X), len(X))
-        requests = [
-            Request(
-                pipelines, folds[0].train, asked, task.start(seed), f"{self.table}, seed {seed}"
-            )
-            for seed, folds in enumerate(task.draws)
-        ]
-        (key,), names = self.offers(task), task.study.spec.tables[self.table].keys
-        return [
-            task.score(*key, value=value, seed=seed, case=name)
-            for seed, output in enumerate(answer(requests, task.data, runner, X))
-            for arrays in output.values()
-            for name, value in zip(names, arrays["predicted"].tolist(), strict=True)
-        ]
-
-
-@ANALYSES.register("lowest-median")
-class LowestMedian(Analysis):
-    """The least of the listed models' median test scores, in the first metric."""
-
-    def offers(self, task: "TableTask") -> list[Key]:
-        return [("test", "any", f"lowest_median_{task.settings.metrics.names[0]}")]
-
-    def run(self, task: "TableTask", runner: Runner, scores: Sequence[Score]) -> list[Score]:
-        values = defaultdict(list)
-        for score in scores:
-            if (score.protocol, score.metric) == ("test", task.scorer.first) and score.value:
-                values[score.model].append(score.value)
-        medians = [float(np.median(values[m.name])) for m in task.listed if values[m.name]]
-        return [task.score(*self.offers(task)[0], value=min(medians))] if medians else []
+    def measure(self, data: Dataset, rows: IntArray, columns: list[str]) -> Sequence[float]:
+        (fit,) = compare_subsets(data.X[rows], data.y[rows], [[*map(data.inputs.index, columns)]])
+        reach = replication_range(max(fit.r2 / 100, 0) ** 0.5, len(rows), self.sample)
+        low, high = 100 * np.maximum(reach, 0) ** 2
+        return fit.r2_adjusted, fit.r2, fit.r2_predicted, fit.mallows_cp, low, high

@@ -46,6 +46,7 @@ class Dataset:
 
     sources: Sequence[DataSource]
     columns: Mapping[str, FloatArray]
+    inputs: list[str]
     X: FloatArray
     y: NDArray[Any]
     """Numbers, or indices into `classes`."""
@@ -64,7 +65,15 @@ class Dataset:
         groups = _numbered(np.concatenate(names))[1] if len(names) == len(parts) else None
         X = np.column_stack([columns[name] for name in inputs])
         bounds = np.concatenate([part.lower_bound for part in parts])
-        return cls([part.source for part in parts], columns, X, target, classes, bounds, groups)
+        sources = [part.source for part in parts]
+        return cls(sources, columns, [*inputs], X, target, classes, bounds, groups)
+
+    def blocks(self, rows: IntArray) -> list[BoolArray]:
+        """Ten parts of these rows that split no group. A score's spread over them is its noise."""
+        units = np.unique(rows if self.groups is None else self.groups[rows], return_inverse=True)[
+            1
+        ]
+        return [units % 10 == part for part in range(10)]
 
     @cached_property
     def twins(self) -> IntArray:

@@ -1,6 +1,6 @@
 """What every table experiment checks unasked, and what it says when a check matters."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -50,6 +50,11 @@ def count_repeats(data: Dataset, draws: Sequence[Sequence[Fold]]) -> dict[str, f
     return dict(zip(COUNTS, (totals / len(draws)).tolist(), strict=True))
 
 
+def many_repeats(counts: Mapping[str, float]) -> bool:
+    """Few tables of rounded values have none, and under one in a hundred hardly move a score."""
+    return 100 * counts.get("repeated_rows", 0) >= counts.get("test_rows", 1)
+
+
 class _Scored:
     """One metric's scores, by model and protocol."""
 
@@ -86,8 +91,7 @@ def findings(
     models = [model for model in listed if model.name not in baselines]
     counts = {score.metric: score.value or 0 for score in scores if score.model == DATA}
     tested, repeated, of_known_groups = (counts.get(name, 0) for name in COUNTS)
-    # A stray repeat is chance: few tables of rounded values have none.
-    if repeated and repeated >= tested / 100:
+    if many_repeats(counts):
         changes = [
             f"{model.label} {scored.text(model.name, UNREPEATED)}, against "
             f"{scored.text(model.name)} with them"

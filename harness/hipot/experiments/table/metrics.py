@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field, StrictBool
+from pydantic import Field
 
 from hipot.experiments.registry import Metric, Registry, Several
 from hipot.experiments.table.data import Label
@@ -19,7 +19,6 @@ class Metrics(Part):
     """The `metrics:` of a table experiment. The first decides every choice among models."""
 
     names: Several[str] = Field(min_length=1)
-    percent: StrictBool = Field(False, description="Give accuracy, R² and the like out of 100.")
     average: Literal["macro", "weighted", "micro"] = "macro"
     positive: Label | None = Field(None, description="One class for precision, recall and F1.")
 
@@ -53,14 +52,14 @@ def _share(name: str, *, by_class: bool = False) -> Metric[Answers]:
         labels = None if x.positive is None else [x.positive]
         options = {"average": x.how.average, "labels": labels, "zero_division": 0}
         value = getattr(sklearn.metrics, name)(x.actual, x.predicted, **options if by_class else {})
-        return float(value * (100 if x.how.percent else 1))
+        return float(value)
 
     return Metric(measure, "higher")
 
 
 def _balanced_accuracy(x: Answers) -> float:
     recalls = [np.mean(x.predicted[x.actual == k] == k) for k in np.unique(x.actual)]
-    return float(np.mean(recalls) * (100 if x.how.percent else 1))
+    return float(np.mean(recalls))
 
 
 def _fact(name: str) -> Metric[Answers]:

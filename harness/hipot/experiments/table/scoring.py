@@ -19,7 +19,6 @@ from hipot.trials.trial import Arrays
 from oilpaper.arrays import BoolArray, IntArray
 from oilpaper.metrics import censored
 
-_BLOCKS = 10
 _BY_ROW = ("predicted", "uncovered")
 
 
@@ -113,31 +112,26 @@ class Scorer:
         return [self._best(model, [each]) for each in fitted]
 
     def _blocks(self, metric: str, parts: Sequence[Predicted]) -> tuple[float, ...]:
-        """The metric on fixed groups of the test rows, whose spread is the noise of that sample."""
         pooled = Predicted.pooled(parts)
-        units = pooled.rows if self.data.groups is None else self.data.groups[pooled.rows]
-        block = np.unique(units, return_inverse=True)[1] % _BLOCKS
-        values = [self._value(metric, pooled.at(block == k)) for k in range(_BLOCKS)]
+        values = [self._value(metric, pooled.at(part)) for part in self.data.blocks(pooled.rows)]
         return () if None in values else tuple(value or 0.0 for value in values)
 
     def measure(
-        self, model: Model, fitted: Sequence[FittedFold], *, blocks: bool
+        self, model: Model, fitted: Sequence[FittedFold], protocols: Sequence[str], *, blocks: bool
     ) -> Iterator[tuple[str, str, dict[str, Any]]]:
         """Each protocol and metric, with the fields of its score."""
         pairs = list(zip(self._pipelines(model, fitted), fitted, strict=True))
         if any(name not in each.predicted["test"] for name, each in pairs):
             return
-        for protocol in ("train", "test", UNREPEATED):
+        for protocol in protocols:
             parts = [each.predicted[protocol][name or ""] for name, each in pairs]
-            sizes = zip(parts, fitted, strict=True)
-            if protocol == UNREPEATED and all(len(p.rows) == len(f.fold.test) for p, f in sizes):
-                return
             for metric in self.how.names:
                 better = self.known[metric].better
                 found: dict[str, Any] = {"value": self._mean(metric, parts), "better": better}
                 if blocks and better and protocol == "test":
                     found["blocks"] = self._blocks(metric, parts)
-                yield protocol, metric, found
+                if better or (protocol == "test" and found["value"] is not None):
+                    yield protocol, metric, found
 
 
 def spread_figure(models: Sequence[Model], scores: Sequence[Score], metric: str) -> list[Figure]:

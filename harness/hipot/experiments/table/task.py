@@ -1,8 +1,9 @@
 """The table task: split the rows, fit every model to every fold, choose, and score."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
-from itertools import islice
+from itertools import islice, product
 from typing import Annotated, Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from pydantic import BeforeValidator, Field, StrictInt
 from hipot.experiments.models import Model, built_in
 from hipot.experiments.registry import Several
 from hipot.experiments.study import Study, Task
-from hipot.experiments.table import guards
+from hipot.experiments.table import guards, oil  # noqa: F401 - It registers its source.
 from hipot.experiments.table.analyses import ANALYSES, Analysis
 from hipot.experiments.table.data import Data, Dataset
 from hipot.experiments.table.fitting import STEPS, Step
@@ -59,15 +60,20 @@ class TableTask(Task):
         self.settings.data.source.check(study, self.settings.data)
         self._check_metrics()
         self.pipelines = {
-            each.name: self.pipeline(each)
+            each.name: self._pipeline(each)
             for model in self.models
             for each in model.candidates or [model]
         }
         folds = getattr(self.settings.split, "folds", 1) * (1 + self.settings.validation_folds)
         if self.settings.seeds * folds * len(self.pipelines) > MAX_FITS:
             study.refuse(f"seeds, folds and models make over {MAX_FITS:,} fits.", "seeds")
-        for analysis in self.analyses:
-            analysis.check(self)
+        if self.settings.analyses and study.task != "regression":
+            study.refuse("the analyses are for regression.", "analyses")
+        self.subjects = [
+            (analysis, *subject)
+            for analysis in (self.settings.analyses if study.only is None else ())
+            for subject in analysis.subjects(study, self.settings.data.inputs).items()
+        ]
 
     def _check_metrics(self) -> None:
         known, names = METRICS[self.study.task], self.settings.metrics.names
@@ -79,7 +85,7 @@ class TableTask(Task):
         if known[names[0]].better is None:
             self.study.refuse(f'"{names[0]}" ranks no models, so it cannot be first.', "metrics")
 
-    def pipeline(self, model: Model) -> Pipeline:
+    def _pipeline(self, model: Model) -> Pipeline:
         """The experiment's steps, the model's own, and its family."""
         study, family = self.study, model.family
         assert family is not None
@@ -91,15 +97,13 @@ class TableTask(Task):
             study.refuse(f'model "{model.name}": {error}.', "models")
         written = {"prepare": list(model.prepare)}
         own = validated(Steps, written, lambda path: study.spec.place("models", model.key, *path))
-        return Pipeline([*self.settings.prepare, *own.prepare], family)
+        return Pipeline(
+            model.name, model.key or model.name, [*self.settings.prepare, *own.prepare], family
+        )
 
     @property
     def datasets(self) -> Sequence[str]:
         return [self.settings.data.from_, *self.settings.split.files]
-
-    @property
-    def analyses(self) -> Sequence[Analysis]:
-        return self.settings.analyses if self.study.only is None else []
 
     @cached_property
     def models(self) -> Sequence[Model]:
@@ -142,19 +146,17 @@ class TableTask(Task):
             return True
         return any(f.random and getattr(f, "random_state", None) is None for f in model.families)
 
-    def start(self, seed: int) -> int:
-        """What the random models of this seed start from."""
-        return derive_seed(self.study.seed, "fit", seed)
-
     def _requests(self, fold: Fold, seed: int) -> list[Request]:
         """The fold's own, then those of its validation, which never read a test target."""
-        label, start = f"{self.study.name}, seed {seed}", self.start(seed)
-        requests = [Request(self.pipelines, fold.train, np.concatenate(fold), start, label)]
+        label, start = f"{self.study.name}, seed {seed}", derive_seed(self.study.seed, "fit", seed)
+        requests = [
+            Request([*self.pipelines.values()], fold.train, np.concatenate(fold), start, label)
+        ]
         choices = [model for model in self.models if model.on == "validation"]
         if names := [each.name for model in choices for each in model.candidates]:
             stratified = getattr(self.settings.split, "stratified", False)
             inner = KFold(folds=self.settings.validation_folds, stratified=stratified)
-            pipelines = {name: self.pipelines[name] for name in names}
+            pipelines = [self.pipelines[name] for name in dict.fromkeys(names)]
             for each in self._draw(inner, fold.train, seed, "validation_folds"):
                 requests.append(Request(pipelines, *each, start, f"{label}, validation"))
         return requests
@@ -181,57 +183,74 @@ class TableTask(Task):
             except ValueError as error:
                 self.study.refuse(f'model "{name}": {error}.', "models")
 
-    def offers(self) -> Iterable[Score]:
-        known, protocols = METRICS[self.study.task], ("train", "test", guards.UNREPEATED)
-        for model in self.models:
-            for name in self.settings.metrics.names:
-                for protocol in protocols:
-                    yield self.offer(protocol, model.name, name, better=known[name].better)
-        for metric in guards.COUNTS:
-            yield self.offer("test", guards.DATA, metric)
-        for analysis in self.analyses:
-            yield from (self.offer(*key) for key in analysis.offers(self))
+    def offers(self) -> Iterator[Score]:
+        known = METRICS[self.study.task]
+        for model, name in product(self.models, self.settings.metrics.names):
+            better = known[name].better
+            for protocol in ("train", "test", guards.UNREPEATED) if better else ("test",):
+                yield self._offer(protocol, model.name, name, better=better)
+        for metric in guards.COUNTS if self.models else ():
+            yield self._offer("test", guards.DATA, metric)
+        for analysis, subject, _ in self.subjects:
+            yield from (self._offer(analysis.protocol, subject, name) for name in analysis.metrics)
 
-    def offer(self, protocol: str, model: str, metric: str, **more: Any) -> Score:
-        """A score with no value, on the paper's data."""
+    def _offer(self, protocol: str, model: str, metric: str, **more: Any) -> Score:
         fields = {"value": None, "evidence": "paper-data", "shortened": self.study.shortened} | more
         return Score(
             dataset=self.datasets[0], protocol=protocol, model=model, metric=metric, **fields
         )
 
     def score(self, protocol: str, model: str, metric: str, **more: Any) -> Score:
-        return self.offer(protocol, model, metric, evidence=self.data.evidence, **more)
+        return self._offer(protocol, model, metric, evidence=self.data.evidence, **more)
 
     def run(self, runner: Runner) -> Outcome:
         requests = [request for draw in self._plan for fold in draw for request in fold]
         outputs = iter(answer(requests, self.data, runner))
+        counts = {}
+        if self.models and self.study.only is None:
+            counts = guards.count_repeats(self.data, self.draws)
+        protocols = ["train", "test", *[guards.UNREPEATED] * guards.many_repeats(counts)]
         scores: list[Score] = []
         for seed, (folds, plan) in enumerate(zip(self.draws, self._plan, strict=True)):
             fitted = [
                 FittedFold.of(self.data, fold, asked, list(islice(outputs, len(asked))))
                 for fold, asked in zip(folds, plan, strict=True)
             ]
-            scores += self._scores(fitted, seed)
-        if self.models and self.study.only is None:
-            for metric, value in guards.count_repeats(self.data, self.draws).items():
-                scores.append(self.score("test", guards.DATA, metric, value=value))
-        for analysis in self.analyses:
-            scores += analysis.run(self, runner, scores)
+            scores += self._of_models(fitted, seed, protocols)
+        scores += [self.score("test", guards.DATA, name, value=n) for name, n in counts.items()]
+        scores += [score for subject in self.subjects for score in self._analysed(*subject)]
         figures = [] if self.study.only else spread_figure(self.models, scores, self.scorer.first)
         return Outcome(scores=scores, sources=self.data.sources, figures=figures)
 
-    def _scores(self, fitted: Sequence[FittedFold], seed: int) -> Iterator[Score]:
+    def _of_models(
+        self, fitted: Sequence[FittedFold], seed: int, protocols: Sequence[str]
+    ) -> Iterator[Score]:
         # Seeds that test other rows measure the noise of the test rows. Otherwise blocks must.
         tested = sum(len(each.fold.test) for each in fitted)
         moving = len(self.draws) > 1 and self.settings.split.random and tested < len(self.data.y)
         ratio = tested / len(fitted[0].fold.train) if moving else 0
         for model in self.models:
             random = self.settings.split.random or self._is_random(model)
-            if seed and not random:
-                continue
-            about = {"seed": seed if random else None, "test_over_train": ratio}
-            for protocol, metric, found in self.scorer.measure(model, fitted, blocks=not moving):
-                yield self.score(protocol, model.name, metric, **about, **found)
+            if random or not seed:
+                about = {"seed": seed if random else None, "test_over_train": ratio}
+                measured = self.scorer.measure(model, fitted, protocols, blocks=not moving)
+                for protocol, metric, found in measured:
+                    yield self.score(protocol, model.name, metric, **about, **found)
+
+    def _analysed(self, analysis: Analysis, subject: str, columns: list[str]) -> Iterator[Score]:
+        data, calibrated = self.data, self.data.evidence == "simulated" and len(columns) == 1
+        if calibrated or not data.columns.keys() >= {*columns}:
+            return
+        known = np.isfinite([data.columns[name] for name in columns]).all(axis=0)
+        rows, measured = np.flatnonzero(known & ~data.lower_bound), []
+        with suppress(ValueError):  # Too few rows, or a constant column, define no statistic.
+            for part in (rows, *(rows[block] for block in data.blocks(rows))):
+                measured.append(analysis.measure(data, part, columns))
+        values, *blocks = measured or [()]
+        more: dict[str, Any] = {"better": "higher", "blocks": [x[0] for x in blocks if blocks[9:]]}
+        for metric, value in zip(analysis.metrics, values, strict=False):
+            yield self.score(analysis.protocol, subject, metric, value=value, **more)
+            more = {}
 
     def findings(self, scores: Sequence[Score]) -> Iterable[Found]:
         return guards.findings(self.study, self.listed, scores, self.settings.metrics.names[0])

@@ -1,9 +1,10 @@
 """Opens specs of format 1, whose experiments were each of one fixed `kind`."""
 
 from hipot.spec.document import Block
+from hipot.spec.migrations import fleet
 from hipot.spec.migrations.moves import Migration, located
 
-KINDS: dict[str, Migration] = {}
+KINDS: dict[str, Migration] = {"fleet": fleet.migrate}
 
 
 def upgrade(document: Block) -> None:

@@ -44,7 +44,7 @@ def test_a_holdout_with_the_papers_random_state_gives_its_scores(rerun):
     found = rerun(
         CLASSES + "split: {holdout: {test: 0.3, stratified: true, random_state: 42}}, "
         "models: [forest], metrics: {names: [accuracy, f1, recall, precision, kappa, mcc, "
-        "balanced_accuracy], percent: true, average: weighted}",
+        "balanced_accuracy], average: weighted}",
         "forest: {estimator: RandomForestClassifier, "
         "parameters: {n_estimators: 5, random_state: 1}}",
         rows=ROWS,
@@ -65,7 +65,7 @@ def test_a_holdout_with_the_papers_random_state_gives_its_scores(rerun):
         precision,
         *(f(actual, guess) for f in others),
     ]
-    assert found.values(model="forest") == pytest.approx(100 * np.array(expected))
+    assert found.values(model="forest") == pytest.approx(expected)
     assert {(s.seed, s.evidence, s.better) for s in found.picked(model="forest")} == {
         (None, "paper-data", "higher")
     }
@@ -269,13 +269,13 @@ DIAGNOSIS = """
         data: {from: train, inputs: [H2, CH4, C2H2, C2H4, C2H6], target: Fault Type}
         split: {given: test}
         models: [forest, svm]
-        metrics: {names: accuracy, percent: true}
+        metrics: accuracy
     tables:
       results: {where: Table 1, columns: [model, accuracy], rows: [[forest, %.2f], [svm, %.2f]]}
     claims:
       - {id: accuracy, kind: rerun, where: Table 1, for_each: results,
          scores: {experiment: faults, protocol: test, model: "{model}"},
-         columns: {accuracy: {metric: accuracy}}}
+         columns: {accuracy: {metric: accuracy, times: 100}}}
 """
 
 
@@ -297,6 +297,6 @@ def test_a_real_gas_diagnosis_is_rerun_from_yaml_alone(data_file, table_spec, hi
         for s in results["scores"]
         if (s["protocol"], s["metric"]) == ("test", "accuracy")
     ]
-    assert found[:2] == pytest.approx(expected)
+    assert 100 * np.array(found[:2]) == pytest.approx(expected)
     assert [claim["verdict"] for claim in results["claims"]] == ["holds", "holds"]
     assert any("36 of the 160 test rows" in found["summary"] for found in results["findings"])
