@@ -6,94 +6,83 @@ import sys
 from importlib.util import find_spec
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from hipot.data.ett import load_series
-from hipot.experiments.context import Context
-from hipot.experiments.oil_temperature.examples import cut
-from hipot.experiments.oil_temperature.plan import Pipeline, Plan
-from hipot.experiments.oil_temperature.settings import Settings
-from hipot.spec.models import ModelSpec
-from hipot.trials.runner import open_runner
+from oilpaper.emd import decompose
 from oilpaper.metrics import rmse
-from oilpaper.networks import fit
+from oilpaper.networks import BACKENDS, fit
 
 # Taken before our backend module limits the threads, which the plain recipe is free to use.
 PLAIN_ENVIRONMENT = os.environ | {"KERAS_BACKEND": "tensorflow"}
-PLAIN_TRAINING = """
+EACH_COMPONENT = """
 import sys
-import keras
 import numpy as np
-
+{train}
 path, epochs = sys.argv[1], int(sys.argv[2])
 data, total = np.load(path), 0
-keras.utils.set_random_seed(0)
-for x, y, test in zip(data["windows"], data["targets"], data["as-published"]):
+for x, y, test in zip(data["windows"], data["targets"], data["test"]):
     centre, spread = y.mean(), y.std()
+    x, y, test = ((values[..., None] - centre) / spread for values in (x, y, test))
+    total = total + centre + spread * forecast(x, y, test, epochs)[:, 0]
+np.savez(path, forecasts=total)
+"""
+OURS = """
+from oilpaper.networks import fit
+def forecast(x, y, test, epochs):
+    layers = [{"bidirectional": {"lstm": 32}}, "output"]
+    return fit(layers, x, y, epochs=epochs, optimizer="rmsprop").predict(test)
+"""
+PLAIN = """
+import keras
+keras.utils.set_random_seed(0)
+def forecast(x, y, test, epochs):
     bilstm = keras.layers.Bidirectional(keras.layers.LSTM(32))
     model = keras.Sequential([keras.Input((24, 1)), bilstm, keras.layers.Dense(1)])
     model.compile("rmsprop", "mse")
-    x, y, test = ((values[..., None] - centre) / spread for values in (x, y, test))
     model.fit(x, y, epochs=epochs, batch_size=32, verbose=0)
-    total = total + centre + spread * model.predict(test, verbose=0)[:, 0]
-np.savez(path, forecasts=total)
+    return model.predict(test, verbose=0)
 """
-EMD_BILSTM = ModelSpec(
-    label="EMD-BiLSTM",
-    where="",
-    decomposition={"method": "emd"},
-    layers=[{"bidirectional": {"lstm": 32}}, "output"],
-    optimizer="rmsprop",
-)
-PIPELINE = Pipeline("emd-bilstm", causal=False)
 
 
 @pytest.fixture(params=[(2, 8), (20, 1)], ids=["reduced", "full"])
-def components(request, benchmark, data_file):
+def train_components(request, benchmark, data_file, tmp_path):
+    """Times a process that trains a BiLSTM on each component of ETTh1, and notes its test RMSE."""
     epochs, stride = request.param
-    data = {"etth1": data_file("ett/ETTh1.csv")}
-    context = Context(None, data=data, models={PIPELINE.model: EMD_BILSTM})
-    settings = Settings(dataset="etth1", epochs=epochs, stride=stride, rollout=1)
-    plan = Plan(settings, context, load_series("etth1", context.data))
-    trial = plan.examples(PIPELINE)
-    examples = cut(trial.settings, trial.arrays)
-    del examples["past-only"]
-    count, rows = examples["targets"].shape
+    series = pd.read_csv(data_file("ett/ETTh1.csv"))["OT"].to_numpy()
+    modes = decompose(series)
+    spans = np.lib.stride_tricks.sliding_window_view(np.vstack([modes.imfs, modes.residue]), 25, 1)
+    border = int(0.8 * len(series))
+    train, test = spans[:, : border - 24 : stride], spans[:, border - 24 :, :24]
+    path = tmp_path / "examples.npz"
+    np.savez(path, windows=train[..., :24], targets=train[..., 24], test=test)
+    count, rows = train.shape[:2]
     benchmark.group = f"training: {count} BiLSTMs, {epochs} epochs of {rows} rows, with start-up"
-    benchmark.extra_info["size"] = count * rows * epochs
-    return plan, examples
+
+    def measure(code, environment, **info):
+        command = [sys.executable, "-c", EACH_COMPONENT.format(train=code), path, str(epochs)]
+        options = {"env": environment, "check": True, "capture_output": True}
+        benchmark.pedantic(subprocess.run, args=(command,), kwargs=options, rounds=1)
+        error = rmse(series[border:], np.load(path)["forecasts"])
+        benchmark.extra_info.update(size=count * rows * epochs, rmse=error, **info)
+
+    measure.full = stride == 1
+    return measure
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("backend", ["tensorflow", "jax"])
-def test_training(benchmark, components, backend, monkeypatch, tmp_path):
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_training(train_components, backend):
     if find_spec(backend) is None:
         pytest.skip(f"needs {backend}")
-    monkeypatch.setenv("HIPOT_CACHE", str(tmp_path))
-    plan, examples = components
-
-    def error(repeat):
-        with open_runner(backend=backend, progress=False) as runner:
-            outputs = runner.run(plan.networks(PIPELINE, examples, repeat))
-        return rmse(plan.series[plan.ends], sum(each["as-published"][:, 0] for each in outputs))
-
-    first = benchmark.pedantic(error, args=(0,), rounds=1)
-    benchmark.extra_info.update(who="hipot", backend=backend, rmse=first)
-    if backend == "jax" and plan.settings.stride == 1:
-        benchmark.extra_info["rmse_over_seeds"] = [first, error(1), error(2)]
+    environment = PLAIN_ENVIRONMENT | {"OILPAPER_BACKEND": backend, "KERAS_BACKEND": backend}
+    train_components(OURS, environment, who="hipot", backend=backend)
 
 
 @pytest.mark.slow
-def test_training_by_plain_keras(benchmark, components, tmp_path):
-    plan, examples = components
-    np.savez(path := tmp_path / "examples.npz", **examples)
-    command = [sys.executable, "-c", PLAIN_TRAINING, path, str(plan.settings.epochs)]
-    options = {"env": PLAIN_ENVIRONMENT, "check": True, "capture_output": True}
-    benchmark.pedantic(subprocess.run, args=(command,), kwargs=options, rounds=1)
-    error = rmse(plan.series[plan.ends], np.load(path)["forecasts"])
-    benchmark.extra_info.update(who="Keras fit", rmse=error)
-    if plan.settings.stride == 1:
-        benchmark.extra_info.update(target=4, target_with_jax=8)
+def test_training_by_plain_keras(train_components):
+    targets = {"target": 8, "target_with_tensorflow": 4} if train_components.full else {}
+    train_components(PLAIN, PLAIN_ENVIRONMENT, who="Keras fit", **targets)
 
 
 PASSES = 100
@@ -115,7 +104,7 @@ def describe(benchmark, steps, **info):
 
 @pytest.mark.parametrize("steps", STEPS)
 def test_rollout(benchmark, residual_lstm, steps):
-    """One round, so that compilation counts."""
+    """One round, as a user would run it."""
     describe(benchmark, steps, who="hipot")
     network, window = residual_lstm
     options = {"passes": PASSES, "steps": steps}
