@@ -47,10 +47,10 @@ def _unsigned(suffix: str, content: bytes) -> bytes:
     return content.replace(_with_digest(suffix, b"", digests[-1]), b"", 1)
 
 
-def _same_layout(suffix: str, old: bytes, new: bytes) -> bool:
+def _same_layout(old: bytes, new: bytes) -> bool:
     """Whether the old file has most of the new one's columns or keys, and none of its own."""
     try:
-        if suffix == ".json":
+        if new.startswith(b"{"):
             before, after = ({*json.loads(content).keys()} for content in (old, new))
         else:
             before, after = ({*content.splitlines()[0].split(b",")} for content in (old, new))
@@ -74,7 +74,7 @@ def is_ours(path: Path, new: bytes = b"") -> bool:
     if suffix == ".png" or suffix in _COMMENTS:
         # Git may have changed the line ends of a page.
         return any(_signed(suffix, text) == text for text in (old, old.replace(b"\r\n", b"\n")))
-    return bool(new) and _same_layout(suffix, old, new)
+    return bool(new) and _same_layout(old, new)
 
 
 def not_ours(path: Path) -> InputError:

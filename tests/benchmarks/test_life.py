@@ -15,7 +15,7 @@ def test_whole_command(time_command, tmp_path, units):
     columns["unit"] = [f"T{number}" for number in range(units)]
     write_csv(tmp_path / "fleet.csv", list(columns), zip(*columns.values(), strict=True))
     options = ["--json", "--paper", "kraft", "--hot-spot-celsius", 98]
-    limits = {"limit_s": 3 if units <= 1000 else 15, "limit_bytes": 2e9}
+    limits = {"limit_s": 3 if units <= 1000 else 5, "limit_bytes": 2e9}
     group = f"`hipot life`: {units:,} simulated units"
     time_command(group, "life", "fleet.csv", *options, size=units, **limits)
 

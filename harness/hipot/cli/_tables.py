@@ -119,13 +119,14 @@ def deliver(
     plot: Path | None,
     document: Callable[[], Mapping[str, object]],
     table: Callable[[], tuple[Sequence[str], Iterable[Sequence[object]]]],
-    figure: Callable[[], "Figure"],
+    figure: Callable[[], "Figure | Callable[[str], bytes]"],
     show: Callable[[], None],
     also: Mapping[Path, str] | None = None,
 ) -> None:
     """Write the files asked for, all or none, then print JSON or call `show`.
 
     Each form of the result is made only if it is wanted. NaN in `document` becomes null.
+    `figure` gives a record to draw, or a function from a file format to the image.
     """
     from pydantic_core import to_json
 
@@ -140,7 +141,8 @@ def deliver(
     if plot is not None:
         from hipot.report.figures import draw
 
-        files[plot] = draw(figure(), plot.suffix.lower().lstrip("."))
+        drawn, file_format = figure(), plot.suffix.lower().lstrip(".")
+        files[plot] = drawn(file_format) if callable(drawn) else draw(drawn, file_format)
     write_outputs(files)
     if as_json:
         typer.echo(json.decode())

@@ -1,6 +1,9 @@
 """`hipot life`: the remaining life of a fleet's paper, from its oil tests."""
 
 import textwrap
+from collections.abc import Callable
+from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -25,6 +28,18 @@ def command(
         float | None,
         typer.Option(help="The hot-spot temperature, not its rise, for rows that state none."),
     ] = None,
+    as_of: Annotated[
+        datetime | None,
+        typer.Option(
+            formats=["%Y-%m-%d"],
+            metavar="YYYY-MM-DD",
+            help="Assess the fleet as of this day. By default, today.",
+        ),
+    ] = None,
+    relation: Annotated[
+        str | None,
+        typer.Option(help="From furan to DP: chendong, stebbins, de-pablo, burton or vuarchex."),
+    ] = None,
     furan_unit: Annotated[
         Literal["ppm", "ppb"] | None, typer.Option(help="If the header states none.")
     ] = None,
@@ -34,7 +49,7 @@ def command(
     ] = None,
     arrhenius_constant: Annotated[
         float | None,
-        typer.Option(help="Per hour. Dry kraft paper has 2e8, wet several times more."),
+        typer.Option(help="Per hour, in place of the cases of moisture and oxygen."),
     ] = None,
     furan_factor: Annotated[
         float, typer.Option(help="The factor by which furan may be off; it sets the ranges.")
@@ -49,7 +64,10 @@ def command(
     save_model: Annotated[
         Path | None, typer.Option(help="Save the model trained on this file, as JSON.")
     ] = None,
-    top: Annotated[int, typer.Option(min=0, help="How many units to print; 0 for all.")] = 40,
+    top: Annotated[int, typer.Option(min=0, help="How many units to print; 0 for all.")] = 10,
+    ranking: Annotated[
+        Path | None, typer.Option(help="Write one row for each transformer to this .csv file.")
+    ] = None,
     demo: _tables.DemoFlag = False,
     as_json: JsonFlag = False,
     out: _tables.OutOption = None,
@@ -59,15 +77,17 @@ def command(
     """Estimate the DP and remaining life of a fleet's paper from its oil tests."""
     from hipot import life
     from hipot.life import output
-    from hipot.life.figure import figure
+    from hipot.tables import csv_text
 
     _tables.check_files(file, demo, out, plot, model)
     if model and (save_model or method != "default"):
         raise InputError("--model uses a saved model; --method and --save-model train a new one.")
     if save_model:
-        _tables.refuse_overwrite("--save-model", save_model, file, out, plot)
+        _tables.refuse_overwrite("--save-model", save_model, file, out, plot, ranking)
+    if ranking:
+        _tables.refuse_overwrite("--ranking", ranking, file, out, plot, model)
     if file is None:
-        fleet = life.demo_fleet(paper=paper, hot_spot_celsius=hot_spot_celsius)
+        fleet = life.demo_fleet(paper=paper, hot_spot_celsius=hot_spot_celsius, relation=relation)
     else:
         fleet = life.read_fleet(
             file,
@@ -75,6 +95,7 @@ def command(
             hot_spot_celsius=hot_spot_celsius,
             furan_unit=furan_unit,
             detection_limit=detection_limit,
+            relation=relation,
             options=reading,
         )
     fitted, to_save = life.load_model(model) if model else None, {}
@@ -84,41 +105,43 @@ def command(
     result = life.assess(
         fleet,
         model=fitted or method,
+        as_of=as_of.date() if as_of else None,
         arrhenius_constant=arrhenius_constant,
         furan_factor=furan_factor,
     )
+    if ranking:
+        to_save[ranking] = csv_text(*output.csv_table(result, output.transformer_columns(result)))
     _tables.deliver(
         as_json=as_json,
         out=out,
         plot=plot,
         document=lambda: output.document(result),
-        table=lambda: output.csv_table(result),
-        figure=lambda: figure(result),
+        table=lambda: output.csv_table(result, output.sample_columns(result)),
+        figure=lambda: _drawing(result),
         show=lambda: _show(result, top),
         also=to_save,
     )
 
 
+def _drawing(life: "Assessment") -> Callable[[str], bytes]:
+    from hipot.life.figure import draw
+
+    return partial(draw, life)
+
+
 def _show(life: "Assessment", top: int) -> None:
-    from hipot.life import output
-    from hipot.life.flags import CONDITIONS_SOURCE
+    from hipot.life import words
 
     def say(label: str, text: str) -> None:
-        plain = "".join(c if c.isprintable() else " " for c in text)
-        start, indent = f"{label:<11}", " " * 11
-        typer.echo(textwrap.fill(plain, 100, initial_indent=start, subsequent_indent=indent))
+        start, indent = f"{label:<10}", " " * 10
+        typer.echo(textwrap.fill(text, 100, initial_indent=start, subsequent_indent=indent))
 
-    fleet, count = life.fleet, int(life.latest.sum())
-    say("Fleet", f"{fleet.source}: {count:,} transformers, {len(fleet.units):,} samples")
-    for label, text in output.understood(life).items():
-        say(label, text)
-    say("Condition", CONDITIONS_SOURCE)
-    typer.echo()
-    print_table(*output.ranked(life, top or None))
+    count = len(life.transformers.units)
+    typer.echo(f"{life.fleet.source}. Transformers: {count:,}. Samples: {len(life.fleet):,}.")
+    typer.echo(f"{words.headline(life)}\n")
+    print_table(*words.ranked(life, top or None))
     if 0 < top < count:
-        typer.echo(f"... and {count - top:,} more: give --top 0 or --out FILE.csv.")
+        typer.echo(f"... and {count - top:,} more: give --top 0 or --ranking FILE.csv.")
     typer.echo()
-    print_table(*output.sensitivity(life))
-    for note in output.notes(life):
-        typer.echo()
-        say("Note", note)
+    for label, text in (*words.understood(life).items(), *(("Note", n) for n in words.notes(life))):
+        say(label, text)

@@ -2,18 +2,22 @@
 
 fleet = read_fleet("fleet.csv", paper="kraft", hot_spot_celsius=98, furan_unit="ppm")
 life = assess(fleet)
-life.years.value[life.ranking]  # the shortest lives first
+life.transformers.units  # those that most need attention first
 """
 
-from hipot.life.assessment import Assessment, Range, assess
-from hipot.life.fleet import Fleet, demo_fleet, read_fleet
+from hipot.life.assessment import Assessment, assess
+from hipot.life.fleet import Fleet
 from hipot.life.model import DpModel, load_model, train
+from hipot.life.ranges import Range
+from hipot.life.sources import demo_fleet, read_fleet
+from hipot.life.transformers import Transformers
 
 __all__ = [
     "Assessment",
     "DpModel",
     "Fleet",
     "Range",
+    "Transformers",
     "assess",
     "demo_fleet",
     "load_model",

@@ -1,15 +1,18 @@
 """From oil tests to DP, remaining life and an order of attention."""
 
-import math
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from datetime import date
 
 import numpy as np
 
 from hipot.errors import InputError
 from hipot.life import flags as flagging
-from hipot.life.fleet import INPUTS, Fleet
-from hipot.life.model import NEW_PAPER_DP, DpModel, Method, estimate, shortage, train
+from hipot.life import ranges
+from hipot.life.fleet import INPUTS, Fleet, decimal_years
+from hipot.life.model import NEW_PAPER_DP, DpModel, Method, for_fleet, shortage, train
+from hipot.life.ranges import Ageing, Range
+from hipot.life.timeline import Timeline, timeline
+from hipot.life.transformers import Transformers, rank
 from oilpaper import ageing
 from oilpaper.arrays import BoolArray, FloatArray, IntArray
 
@@ -20,63 +23,52 @@ _LOWEST_DP = 100  # With NEW_PAPER_DP, the span of real paper in Section 2.1 of 
 
 
 @dataclass(frozen=True)
-class Range:
-    """An estimate for each sample. NaN is no estimate, or an open end."""
-
-    value: FloatArray
-    low: FloatArray
-    high: FloatArray
-
-    def through(self, rising: Callable[[FloatArray], FloatArray]) -> "Range":
-        """The range of a function that rises with the DP, and is zero from its end of life down."""
-
-        def apply(dp: FloatArray) -> FloatArray:
-            result = rising(np.fmax(dp, ageing.END_OF_LIFE_DP))
-            return np.where(np.isnan(dp), np.nan, np.where(dp > ageing.END_OF_LIFE_DP, result, 0))
-
-        return Range(apply(self.value), apply(self.low), apply(self.high))
-
-
-@dataclass(frozen=True)
 class Assessment:
-    """One entry per sample, in the fleet's order."""
+    """The `transformers`, and what each sample shows by itself, in the fleet's order."""
 
     fleet: Fleet
+    transformers: Transformers
+    as_of: date
+    timeline: Timeline
     dp: Range
     dp_source: list[str | None]
-    """`chendong`, `stebbins` or `anfis`."""
+    """`measured`, the name of a furan relation, or `anfis`."""
     condition: list[str | None]
     percent_left: Range
     years: Range
-    """Until DP 200 at the hot spot, for dry paper unless `arrhenius_constant` was given."""
+    """From the sample's date until DP 200."""
     flags: list[tuple[str, ...]]
-    ranking: IntArray
-    """Indices of each transformer's latest sample with an estimate, the fewest years first."""
-    latest: BoolArray
-    """Whether a sample is the last of its transformer."""
+    ageing: Ageing
     model: DpModel | None
-    arrhenius_constant: float | None
     furan_factor: float
     notes: tuple[str, ...]
 
+    @property
+    def ranking(self) -> IntArray:
+        """The sample that each transformer's estimate rests on, the worst first."""
+        return self.transformers.sample[: self.transformers.ranked]
+
     def years_at(self, shift_kelvin: float) -> FloatArray:
-        """The years, were each hot spot higher by so much."""
-        return _years(self.dp, self.fleet, self.arrhenius_constant, shift_kelvin).value
+        """Each sample's years, were its hot spot higher by so much."""
+        return self.ageing.hotter(shift_kelvin).years_left(self.dp).value
 
 
 def assess(
     fleet: Fleet,
     *,
     model: DpModel | Method = "default",
+    as_of: date | None = None,
     arrhenius_constant: float | None = None,
     furan_factor: float = FURAN_FACTOR,
 ) -> Assessment:
-    """Estimate each sample's DP, from its furan if it has any, and the life that follows.
+    """Estimate the DP and the life left of each sample, and of each transformer.
 
     Args:
         fleet: From `read_fleet`.
         model: For the samples without furan: a trained model, or which one to train on the rest.
-        arrhenius_constant: Per hour, in place of those of dry kraft and upgraded paper.
+        as_of: The day to age the transformers to; today by default. If it is given, later samples
+            are left out.
+        arrhenius_constant: Per hour, in place of all cases of moisture and oxygen.
         furan_factor: By how many times furan may differ between transformers of one DP.
     """
     if arrhenius_constant is not None and not 1e6 <= arrhenius_constant <= 1e11:
@@ -86,47 +78,71 @@ def assess(
         )
     if not 1 <= furan_factor <= 100:
         raise InputError(f"--furan-factor {furan_factor:g} is not between 1 and 100.")
-    lacking, complete = np.isnan(fleet.furan_dp), fleet.has_inputs
-    fitted, notes = _model_for(fleet, model, lacking, complete)
-    modelled = lacking & complete & (fitted is not None)
-    dp, model_flags = _dp(fleet, fitted, modelled, furan_factor)
-    known = ~np.isnan(dp.value)
+    day = as_of or date.today()
+    end_of_day = float(decimal_years(np.datetime64(day, "D") + np.timedelta64(86_399, "s")))
+    line = timeline(fleet, end_of_day, replay=as_of is not None)
+    counts = np.isin(np.arange(len(fleet)), line.order)
+    on_paper, by_furan = counts & ~np.isnan(fleet.test("dp")), counts & ~np.isnan(fleet.furan_ppm)
+    by_furan &= ~on_paper
+    lacking = counts & ~on_paper & ~by_furan
+    fitted, notes = _model_for(fleet, model, lacking, fleet.has_inputs)
+    guessed = lacking & fleet.has_inputs & (fitted is not None)
+    modelled, model_flags = ranges.modelled_dp(fleet, fitted, guessed, furan_factor)
+    furan = ranges.furan_dp(fleet, fleet.furan_ppm, fleet.furan_side, furan_factor)
+    dp = ranges.measured_dp(fleet.test("dp")).where(on_paper, furan.where(by_furan, modelled))
+    known, side = ~np.isnan(dp.value), np.where(by_furan, fleet.furan_side, 0)
+    notes += _left_out(line)
     if not known.any():
         raise InputError(" ".join([f"No sample in {fleet.source} can be assessed.", *notes]))
 
-    order = _in_time(fleet)
-    latest = _last_of_each(fleet, order)
-    current = np.flatnonzero(_last_of_each(fleet, order[known[order]]))
-    years = _years(dp, fleet, arrhenius_constant)
+    transformers, history_flags = rank(
+        fleet,
+        line,
+        modelled,
+        as_of_year=end_of_day,
+        arrhenius_constant=arrhenius_constant,
+        furan_factor=furan_factor,
+    )
+    earlier = np.zeros(len(fleet), dtype=bool)
+    earlier[line.order] = np.diff(line.samples.unit, append=-1) == 0
     beyond = (fleet.furan_dp < _LOWEST_DP) | (fleet.furan_dp > NEW_PAPER_DP)
     flags = {
-        "simulated": np.full(len(known), fleet.simulated),
-        **flagging.oil_flags(fleet),
+        "simulated": np.full(len(fleet), fleet.simulated),
+        **{f"left out: {reason}": rows for reason, rows in line.left_out.items()},
+        **{name: counts & shown for name, (_, shown) in flagging.oil_flags(fleet).items()},
         **model_flags,
-        "furan below detection": fleet.furan_side < 0,
-        "furan above the laboratory's range": fleet.furan_side > 0,
-        "furan beyond the relation's range": beyond & (fleet.furan_side == 0),
-        "DP above an earlier sample's": _has_risen(fleet, dp, order),
+        "furan below detection": side < 0,
+        "furan above the laboratory's range": side > 0,
+        "furan beyond the relation's range": by_furan & beyond & (side == 0),
+        **history_flags,
         **{f"no {n}": lacking & np.isnan(x) for n, x in zip(INPUTS, fleet.inputs.T, strict=True)},
-        "no estimate": ~known,
-        "earlier sample": ~latest,
+        "no estimate": counts & ~known,
+        "earlier sample": earlier,
     }
-    sources = np.select([~known, modelled, fleet.upgraded], ["", "anfis", "stebbins"], "chendong")
+    sources = np.select([~known, on_paper, by_furan], ["", "measured", fleet.relations], "anfis")
+    water, oxygen = ranges.likely_saturation(fleet), fleet.test("o2")
+    pace = Ageing(fleet.hot_spot_celsius, fleet.upgraded, water, oxygen, arrhenius_constant)
     return Assessment(
         fleet,
+        transformers,
+        day,
+        line,
         dp,
         [source or None for source in sources.tolist()],
-        flagging.conditions(dp.value, -fleet.furan_side),
-        _percent_left(dp),
-        years,
+        flagging.conditions(dp.value, -side, guessed & ranges.spans_aged_and_good(dp)),
+        ranges.percent_left(dp),
+        pace.years_left(dp),
         flagging.by_sample(flags),
-        current[np.lexsort([x[current] for x in (dp.value, years.value)])],
-        latest,
+        pace,
         fitted,
-        arrhenius_constant,
         furan_factor,
         (*fleet.notes, *notes),
     )
+
+
+def _left_out(line: Timeline) -> list[str]:
+    counts = [f"{reason}, {n:,}" for reason, rows in line.left_out.items() if (n := rows.sum())]
+    return [f"Samples left out: {'; '.join(counts)}."] if counts else []
 
 
 def _model_for(
@@ -140,7 +156,7 @@ def _model_for(
         cause = fleet.lacks_inputs or "Each lacks one of CO, CO2, acidity, IFT and colour."
         notes.append(f"No number for {stranded:,} of the samples without furan. {cause}")
     if isinstance(model, DpModel):
-        return model, notes
+        return for_fleet(model, fleet), notes
     if not (waiting := int((lacking & complete).sum())):
         return None, notes
     if short := shortage(fleet):
@@ -150,65 +166,3 @@ def _model_for(
             f"No number for {waiting:,} of the samples without furan. {short} {remedy}",
         ]
     return train(fleet, model), notes
-
-
-def _dp(
-    fleet: Fleet, model: DpModel | None, modelled: BoolArray, furan_factor: float
-) -> tuple[Range, dict[str, BoolArray]]:
-    scatter = float(ageing.chendong_dp(1) - ageing.chendong_dp(furan_factor))
-    centre, margin = fleet.furan_dp.copy(), np.full(len(modelled), scatter)
-    outside = np.zeros(fleet.inputs.shape, dtype=bool)
-    if model is not None and modelled.any():
-        inputs = fleet.inputs[modelled]
-        centre[modelled], own_margin = estimate(model.anfis, inputs)
-        # The model learnt furan's DP, so furan's own scatter comes on top of its error.
-        margin[modelled] = np.hypot(own_margin, scatter)
-        outside[modelled] = model.anfis.outside_training_range(inputs)
-    ceiling = np.where(modelled, NEW_PAPER_DP, math.inf)
-    value = np.maximum(centre, 0)
-    low = np.where(fleet.furan_side > 0, 0, np.maximum(value - margin, 0))
-    high = np.where(fleet.furan_side < 0, np.nan, np.minimum(value + margin, ceiling))
-    flags = {f"outside training range: {n}": x for n, x in zip(INPUTS, outside.T, strict=True)}
-    return Range(value, low, high), flags | {"no rule fires": modelled & np.isnan(centre)}
-
-
-def _percent_left(dp: Range) -> Range:
-    open_ended = np.isnan(dp.high) & ~np.isnan(dp.value)
-    closed = replace(dp, high=np.where(open_ended, NEW_PAPER_DP, dp.high))
-    return closed.through(lambda dp: np.minimum(ageing.percent_remaining_life(dp), 100))
-
-
-def _years(dp: Range, fleet: Fleet, constant: float | None, shift_kelvin: float = 0) -> Range:
-    dry = np.where(fleet.upgraded, ageing.UPGRADED_PER_HOUR, ageing.KRAFT_PER_HOUR)
-    hot_spot = fleet.hot_spot_celsius + shift_kelvin
-    return dp.through(lambda dp: ageing.arrhenius_life_years(dp, hot_spot, constant or dry))
-
-
-def _in_time(fleet: Fleet) -> IntArray:
-    """Indices by transformer, then by date, then by furan.
-
-    Paper does not recover, so a sample with no date is the latest if it has the most furan.
-    """
-    furan = np.nan_to_num(fleet.furan_ppm, nan=-1)
-    dates = np.full(furan.size, "NaT", "datetime64[ms]") if fleet.dates is None else fleet.dates
-    most = np.full(furan.size, -1.0)
-    np.maximum.at(most, fleet.groups, furan)
-    is_last = np.isnat(dates) & (furan == most[fleet.groups]) & (furan >= 0)
-    return np.asarray(np.lexsort([furan, dates.view(np.int64), is_last, fleet.groups]))
-
-
-def _last_of_each(fleet: Fleet, order: IntArray) -> BoolArray:
-    last = np.zeros(len(fleet.units), dtype=bool)
-    last[order[np.diff(fleet.groups[order], append=-1) != 0]] = True
-    return last
-
-
-def _has_risen(fleet: Fleet, dp: Range, order: IntArray) -> BoolArray:
-    """Paper does not recover: a DP clearly above an earlier one means that the oil was treated."""
-    # Lowering each transformer below all before it restarts the running minimum at its first.
-    step = 1e6
-    drop = step * fleet.groups[order]
-    lowest = np.minimum.accumulate(np.fmin(dp.high[order], step / 2) - drop) + drop
-    risen = np.zeros(len(order), dtype=bool)
-    risen[order] = dp.low[order] > lowest + 1e-3
-    return risen

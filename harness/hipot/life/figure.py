@@ -1,69 +1,93 @@
-"""The plot of an assessment."""
+"""One page for a manager: the transformers that most need attention, and how they got there."""
 
-from typing import TYPE_CHECKING
+from itertools import pairwise
+from pathlib import PurePath
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
-from hipot.life.assessment import HOT_SPOT_STEP_K, Assessment
-from hipot.life.output import years_for
+from hipot.life import flags as flagging
+from hipot.life import words
+from hipot.life.assessment import Assessment
+from hipot.life.fleet import decimal_years
+from hipot.report.figures import canvas, image, literal
+from oilpaper.ageing import END_OF_LIFE_DP
 
-if TYPE_CHECKING:
-    from hipot.records import Figure
+_LISTED, _HISTORIES, _COLUMNS = 10, 6, 3
+_EDGES = (0, *flagging.CONDITION_EDGES, 1200)
+_SHADES = ("#E8A9A1", "#F3C4A5", "#F9E0B0", "#FBF3CF", "#E3F0DC")
+_INK, _RED = "#16324F", "#A31515"
+_MARKERS = {"on paper": "D", "from furan": "o", "from ANFIS": "x"}
 
-_POINTS = 400
-_BARS = 10
-_SOURCES = {"from furan": ("chendong", "stebbins"), "from ANFIS": ("anfis",)}
+
+def _ranking(axes: Axes, life: Assessment, count: int) -> None:
+    each, places = life.transformers, np.arange(count)
+    for (low, high), shade, name in zip(
+        pairwise(_EDGES), _SHADES, flagging.CONDITIONS, strict=True
+    ):
+        axes.axvspan(low, high, color=shade, linewidth=0)
+        axes.text((low + high) / 2, -0.75, name, ha="center", fontsize=8)
+    axes.axvline(END_OF_LIFE_DP, color=_RED, linewidth=1.2, label="end of life, DP 200")
+    value, low, high = (np.fmin(end[:count], _EDGES[-1]) for end in vars(each.dp).values())
+    axes.hlines(places, low, high, color=_INK, linewidth=1.5)
+    axes.plot(value, places, "o", color=_INK, clip_on=False)
+    axes.set(xlim=(0, _EDGES[-1]), ylim=(count - 0.5, -0.6))
+    axes.set_xlabel("Degree of polymerization (DP) of the paper when last tested, with its range")
+    axes.set_yticks(places, [literal(f"{n + 1}. {each.units[n][:24]}") for n in places])
+    right = axes.secondary_yaxis("right")
+    right.spines["right"].set_visible(False)
+    years = [
+        f"years left: {words.years_text(each.years, n)}; {each.advice[n]}" for n in range(count)
+    ]
+    right.set_yticks(places, years)
+    right.tick_params(length=0)
 
 
-def figure(life: Assessment) -> "Figure":
-    """DP and years in order of rank, the first in rank by name, and the effect of the hot spot."""
-    from hipot.records import Figure, Panel, Series
+def _history(axes: Axes, life: Assessment, index: int) -> None:
+    each, line = life.transformers, life.timeline
+    rows = line.order[line.samples.unit == each.groups[index]]
+    for (low, high), shade in zip(pairwise(_EDGES), _SHADES, strict=True):
+        axes.axhspan(low, high, color=shade, linewidth=0)
+    axes.axhline(END_OF_LIFE_DP, color=_RED, linewidth=1.2)
+    now = float(decimal_years(np.datetime64(life.as_of, "D")))
+    years, dp = np.nan_to_num(life.fleet.years[rows], nan=now), life.dp.value[rows]
+    sources = np.array([life.dp_source[row] or "" for row in rows])
+    kinds = np.select([sources == "measured", sources == "anfis"], ["on paper", "from ANFIS"], "")
+    for label, marker in _MARKERS.items():
+        shown = (kinds == ("" if label == "from furan" else label)) & (sources != "")
+        if shown.any():
+            heights = np.minimum(dp[shown], _EDGES[-1])
+            axes.plot(years[shown], heights, marker, color=_INK, markersize=3.5, label=label)
+    if (since := each.evidence_year[index]) < now:
+        times, unit = np.linspace(since, now, 30), np.full(30, index)
+        aged = each.ageing.of(unit).aged(each.dp.map(lambda end: end[unit]), times - since)
+        high, label = np.fmin(aged.high, _EDGES[-1]), "since then, at this hot spot"
+        axes.fill_between(times, aged.low, high, color=_INK, alpha=0.2, linewidth=0, label=label)
+    axes.set(ylim=(0, _EDGES[-1]), xlim=(years.min() - 1, max(years.max(), now) + 1))
+    axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
+    axes.xaxis.set_major_formatter("{x:.0f}")
+    axes.set_title(literal(f"{each.units[index][:24]}: {words.condition_text(life, index)}"))
 
-    ranks = np.unique(np.linspace(1, len(life.ranking), _POINTS).round().astype(int))
-    shown = life.ranking[ranks - 1]
-    bounded = np.isnan(life.dp.high[shown])
-    sources = np.array(life.dp_source)[shown]
-    kinds = {label: np.isin(sources, names) & ~bounded for label, names in _SOURCES.items()}
-    years = f"Years to DP 200, {years_for(life)}"
 
-    panels = []
-    for label, values in (("DP", life.dp), (years, life.years)):
-        value, low, high = values.value[shown], values.low[shown], values.high[shown]
-        band = Series(
-            kind="band",
-            label="range",
-            x=(ranks[:, None] + [-0.5, 0.5]).ravel().tolist(),
-            y=low.repeat(2).tolist(),
-            y_high=np.fmax(high, value).repeat(2).tolist(),
-        )
-        points = [
-            Series(kind="points", label=name, x=ranks[kind].tolist(), y=value[kind].tolist())
-            for name, kind in (kinds | {"at least (no furan detected)": bounded}).items()
-            if kind.any()
-        ]
-        panels.append(Panel(x_label="Rank", y_label=label, series=[band, *points]))
-
-    first = life.ranking[:_BARS]
-    names = [f"{rank}. {life.fleet.units[index][:14]}" for rank, index in enumerate(first, 1)]
-    bars = Series(kind="bar", label="estimate", x=names, y=life.dp.value[first].tolist())
-    panels.append(Panel(title="First in rank", y_label="DP", series=[bars]))
-
-    shifts = np.linspace(-HOT_SPOT_STEP_K, HOT_SPOT_STEP_K, 9)
-    medians = [float(np.median(life.years_at(shift)[life.ranking])) for shift in shifts]
-    line = Series(label="estimate", x=shifts.tolist(), y=medians)
-    panels.append(
-        Panel(
-            title="The median transformer",
-            x_label="Hot spot above that given (K)",
-            y_label="Years",
-            series=[line],
-        )
-    )
+def draw(life: Assessment, file_format: str) -> bytes:
+    """The image file."""
+    count = min(life.transformers.ranked, _LISTED)
+    histories = min(count, _HISTORIES) if life.fleet.dates is not None else 0
+    rows = -(-histories // _COLUMNS)
+    heights = [1.6 + 0.27 * count, *([2.1 * rows] if rows else [])]
     hot_spot = life.fleet.understood["Hot spot"].partition(",")[0]
-    return Figure(
-        id="life",
-        title=f"Paper life of {len(life.ranking):,} transformers at a hot spot of {hot_spot}",
-        evidence="simulated" if life.fleet.simulated else "other-data",
-        columns=2,
-        panels=panels,
-    )
+    source = life.fleet.source if life.fleet.simulated else PurePath(life.fleet.source).name
+    with canvas(sum(heights) + 0.9) as page:
+        parts = page.subfigures(len(heights), 1, height_ratios=heights, squeeze=False).ravel()
+        _ranking(parts[0].subplots(), life, count)
+        parts[0].suptitle(
+            literal(f"{source}, as of {life.as_of}, at a hot spot of {hot_spot}\n"), fontsize=9
+        )
+        if rows:
+            grid = parts[1].subplots(rows, _COLUMNS, sharey=True, squeeze=False).ravel()
+            for index, axes in enumerate(grid):
+                _history(axes, life, index) if index < histories else axes.set_visible(False)
+            parts[1].supylabel("DP", fontsize=9)
+        page.suptitle(words.headline(life).replace(". ", ".\n"), fontweight="bold")
+        return image(page, file_format)

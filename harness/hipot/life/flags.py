@@ -7,8 +7,10 @@ import numpy as np
 from hipot.life.fleet import Fleet
 from oilpaper.ageing import END_OF_LIFE_DP
 from oilpaper.arrays import BoolArray, FloatArray, IntArray
+from oilpaper.life.moisture import WET_PERCENT
 
 CONDITIONS = ("end of life", "critical", "poor", "fair", "good")
+UNKNOWN = "unknown"
 CONDITION_EDGES = (END_OF_LIFE_DP, 283, 400, 600)
 CONDITIONS_SOURCE = (
     "good above DP 600, fair above 400, poor above 283, critical above 200, else end of life. "
@@ -26,10 +28,10 @@ FAULT_GAS_PPM = {
     "c2h6": ("ethane", 65),
 }
 """Screening levels that call for a gas analysis proper. They diagnose nothing."""
-WET_OIL_PPM = 30
+WET_OIL, WET_OIL_PPM = "wet oil", 30
 
 
-def conditions(dp: FloatArray, side: IntArray) -> list[str | None]:
+def conditions(dp: FloatArray, side: IntArray, undecided: BoolArray) -> list[str | None]:
     """In words. `side` is 1 where the true DP lies above `dp`, and -1 where below."""
     bands = np.searchsorted(CONDITION_EDGES, dp)
     endings = np.select(
@@ -37,22 +39,24 @@ def conditions(dp: FloatArray, side: IntArray) -> list[str | None]:
         [" or better", " or worse"],
         "",
     )
-    return [
-        CONDITIONS[band] + ending if known else None
-        for band, ending, known in zip(bands.tolist(), endings.tolist(), ~np.isnan(dp), strict=True)
-    ]
+    words = np.where(undecided, UNKNOWN, np.array(CONDITIONS)[bands] + endings)
+    return list(np.where(np.isnan(dp), np.array(None), words.astype(object)))
 
 
-def oil_flags(fleet: Fleet) -> dict[str, BoolArray]:
-    """Signs that the DP does not show: an active fault, and water that speeds the ageing."""
+def oil_flags(fleet: Fleet) -> dict[str, tuple[BoolArray, BoolArray]]:
+    """Signs that the DP does not show: an active fault, and water that speeds the ageing.
+
+    For each, the samples that were tested for it, and those that show it.
+    """
     flags = {
-        f"{FAULT_GAS}: {gas}": fleet.tests[name] > level
+        f"{FAULT_GAS}: {gas}": (~np.isnan(fleet.tests[name]), fleet.tests[name] > level)
         for name, (gas, level) in FAULT_GAS_PPM.items()
         if name in fleet.tests
     }
-    if "water" in fleet.tests:
-        flags["wet oil"] = fleet.tests["water"] > WET_OIL_PPM
-    return flags
+    # Hot oil holds much water at a low saturation, and gives it back to the paper as it cools.
+    water, saturation = fleet.test("water"), fleet.saturation_percent
+    wet = (saturation > WET_PERCENT) | (water > WET_OIL_PPM) | fleet.called_wet
+    return flags | {WET_OIL: (~np.isnan(np.fmax(water, saturation)) | wet, wet)}
 
 
 def by_sample(flags: Mapping[str, BoolArray]) -> list[tuple[str, ...]]:

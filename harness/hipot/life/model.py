@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -13,10 +13,12 @@ from hipot.life.fleet import INPUTS, Fleet
 from oilpaper import metrics
 from oilpaper.anfis import AnfisModel, fit_anfis
 from oilpaper.arrays import BoolArray, FloatArray, IntArray
+from oilpaper.life.furan import scatter_dp
+from oilpaper.life.screening import AGED_DP, HEALTHY_DP, Screen, calibrate
 
 Method = Literal["default", "paper"]
 
-FORMAT = 1
+FORMAT = 2
 LEVEL = 0.9
 NEW_PAPER_DP = 1200.0
 FEWEST_TRANSFORMERS = 20
@@ -32,6 +34,16 @@ _HIGHEST_BOUND = 1000.0
 
 
 @dataclass(frozen=True)
+class Share:
+    """How the samples of one kind of paper fared."""
+
+    samples: int
+    called_good: float
+    coverage: float
+    """The share whose DP lay within the range."""
+
+
+@dataclass(frozen=True)
 class Validation:
     """Errors against furan's DP, on transformers that the model had not seen.
 
@@ -44,7 +56,11 @@ class Validation:
     rmse_of_mean: float
     """Of always answering with the mean DP."""
     coverage: float
-    """The share of samples within the interval."""
+    """The share of samples within the range."""
+    aged: Share | None = None
+    """Of DP 600 or less, where there were any."""
+    healthy: Share | None = None
+    """Of DP above 700."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +73,8 @@ class DpModel:
     """The number of transformers."""
     validation: Validation
     anfis: AnfisModel
+    screen: Screen = field(default_factory=Screen)
+    """A model of format 1 has none, and so never rules out aged paper."""
 
     def to_json(self) -> str:
         """What `load_model` reads."""
@@ -73,8 +91,35 @@ def estimate(anfis: AnfisModel, inputs: FloatArray) -> tuple[FloatArray, FloatAr
     return dp, margin
 
 
+def ends(
+    dp: FloatArray, margin: FloatArray, screen: Screen, unseen: BoolArray, furan_factor: float = 2
+) -> tuple[FloatArray, FloatArray]:
+    """The range of each estimate. Inputs that are `unseen` in training rule nothing out."""
+    # The model learnt furan's DP, so furan's own scatter comes on top of its error.
+    margin = np.hypot(margin, scatter_dp(furan_factor))
+    low = screen.low_end(np.where(unseen, 0, dp), np.maximum(dp - margin, 0))
+    return low, np.minimum(dp + margin, NEW_PAPER_DP)
+
+
+def for_fleet(model: DpModel, fleet: Fleet) -> DpModel:
+    """The model, made as cautious as this fleet's own aged paper shows that it must be."""
+    rows = _some(fleet, _trainable(fleet), _MOST_VALIDATED)
+    guess = estimate(model.anfis, fleet.inputs[rows])[0]
+    saved, own = model.screen, calibrate(guess, _judged(fleet, rows), fleet.groups[rows])
+    if saved.highest_estimate is None or own.highest_estimate is None:
+        return model
+    highest = max(saved.highest_estimate, own.highest_estimate)
+    return replace(model, screen=Screen(highest, min(saved.lowest_dp, own.lowest_dp)))
+
+
+def _judged(fleet: Fleet, rows: IntArray) -> FloatArray:
+    """The DP by which paper counts as aged or healthy. A low bound makes it neither."""
+    dp = _targets(fleet, rows)
+    return np.where((fleet.furan_side[rows] < 0) & (dp <= HEALTHY_DP), np.nan, dp)
+
+
 def _trainable(fleet: Fleet) -> IntArray:
-    usable = (fleet.furan_dp > 0) & (fleet.furan_side <= 0) & fleet.has_inputs
+    usable = (fleet.furan_dp > 0) & (fleet.furan_side <= 0) & fleet.has_inputs & fleet.accepted
     return np.flatnonzero(usable)
 
 
@@ -124,9 +169,9 @@ def train(fleet: Fleet, method: Method = "default") -> DpModel:
         )
 
     rows = _some(fleet, _trainable(fleet), _MOST_TRAINED)
-    validation = _cross_validate(fleet, _some(fleet, rows, _MOST_VALIDATED), fit)
+    validation, screen = _cross_validate(fleet, _some(fleet, rows, _MOST_VALIDATED), fit)
     count = len(np.unique(fleet.groups[rows]))
-    return DpModel(method, fleet.simulated, count, validation, fit(rows))
+    return DpModel(method, fleet.simulated, count, validation, fit(rows), screen)
 
 
 def _some(fleet: Fleet, rows: IntArray, most: int) -> IntArray:
@@ -150,24 +195,45 @@ def folds(groups: IntArray, bounded: BoolArray) -> IntArray:
 
 def _cross_validate(
     fleet: Fleet, rows: IntArray, fit: Callable[[IntArray], AnfisModel]
-) -> Validation:
-    dp, bounded = _targets(fleet, rows), fleet.furan_side[rows] < 0
-    guess, margin, mean = np.empty((3, len(rows)))
-    fold_of = folds(fleet.groups[rows], bounded)
-    for held_out in (fold_of == fold for fold in range(FOLDS)):
-        anfis = fit(rows[~held_out])
-        guess[held_out], margin[held_out] = estimate(anfis, fleet.inputs[rows[held_out]])
+) -> tuple[Validation, Screen]:
+    dp, bounded, units = _targets(fleet, rows), fleet.furan_side[rows] < 0, fleet.groups[rows]
+    guess, margin, mean, low, high = np.empty((5, len(rows)))
+    unseen, judged = np.empty(len(rows), dtype=bool), _judged(fleet, rows)
+    fold_of = folds(units, bounded)
+    held_outs = [fold_of == fold for fold in range(FOLDS)]
+    for held_out in held_outs:
+        anfis, inputs = fit(rows[~held_out]), fleet.inputs[rows[held_out]]
+        guess[held_out], margin[held_out] = estimate(anfis, inputs)
+        unseen[held_out] = anfis.outside_training_range(inputs).any(axis=1)
         mean[held_out] = dp[~held_out].mean()
+    # No sample is judged by a screen that it helped to set.
+    for held_out in held_outs:
+        screen = calibrate(guess[~held_out], judged[~held_out], units[~held_out])
+        low[held_out], high[held_out] = ends(
+            guess[held_out], margin[held_out], screen, unseen[held_out]
+        )
+    covered = (np.minimum(dp, NEW_PAPER_DP) <= high) & ((low <= dp) | bounded)
+
+    def share(kind: BoolArray) -> Share | None:
+        if not kind.any():
+            return None
+        good, held = (round(float(x[kind].mean()), 4) for x in (low > AGED_DP, covered))
+        return Share(int(kind.sum()), good, held)
+
+    screen = calibrate(guess, judged, units)
     # A sample for which no rule fires gets no number in use. Here it must not drop out unpunished.
     guess = np.where(np.isnan(guess), mean, guess)
     guess, mean = (metrics.censored(dp, x, bounded) for x in (guess, mean))
-    return Validation(
+    validation = Validation(
         len(rows),
         round(metrics.rmse(dp, guess), 2),
         round(metrics.mae(dp, guess), 2),
         round(metrics.rmse(dp, mean), 2),
-        round(metrics.coverage(dp, guess - margin, guess + margin), 4),
+        round(float(covered.mean()), 4),
+        share(judged <= AGED_DP),
+        share(judged > HEALTHY_DP),
     )
+    return validation, screen
 
 
 def load_model(path: str | Path) -> DpModel:
@@ -177,8 +243,8 @@ def load_model(path: str | Path) -> DpModel:
     try:
         with Path(path).open("rb") as file:
             stored = json.loads(file.read(_MAX_MODEL_BYTES))
-        if not isinstance(stored, dict) or stored.get("format") != FORMAT:
-            raise ValueError(f"only format {FORMAT} can be read")
+        if not isinstance(stored, dict) or stored.get("format") not in (1, FORMAT):
+            raise ValueError(f"only formats 1 and {FORMAT} can be read")
         anfis = AnfisModel.from_dict(stored.get("anfis"))
         if tuple(variable.name for variable in anfis.system.inputs) != INPUTS:
             raise ValueError(f"its inputs must be {', '.join(INPUTS)}")

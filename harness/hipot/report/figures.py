@@ -1,7 +1,8 @@
 """Draws a `Figure` record."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import matplotlib
@@ -27,7 +28,8 @@ _STYLE: Any = {
 }
 
 
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
+    """Text that matplotlib does not read as math."""
     return text.replace("$", r"\$")
 
 
@@ -37,11 +39,11 @@ def _bars(axes: Axes, bars: Sequence[Series], colours: dict[str, str]) -> None:
     for index, bar in enumerate(bars):
         places = np.array([categories.index(str(x)) for x in bar.x]) - 0.4 + (index + 0.5) * width
         heights = np.array(bar.y, dtype=float)
-        axes.bar(places, heights, width, label=_literal(bar.label), color=colours[bar.label])
+        axes.bar(places, heights, width, label=literal(bar.label), color=colours[bar.label])
     crowded = sum(map(len, categories)) > 40
     axes.set_xticks(
         range(len(categories)),
-        [_literal(category) for category in categories],
+        [literal(category) for category in categories],
         rotation=30 if crowded else 0,
         ha="right" if crowded else "center",
     )
@@ -50,7 +52,7 @@ def _bars(axes: Axes, bars: Sequence[Series], colours: dict[str, str]) -> None:
 def _mark(axes: Axes, series: Series, colour: str, time_axis: bool) -> None:
     x = np.array(series.x, dtype="datetime64[s]") if time_axis else np.array(series.x)
     y = np.array(series.y, dtype=float)
-    label = _literal(series.label)
+    label = literal(series.label)
     if series.kind == "line":
         axes.plot(x, y, label=label, color=colour, linewidth=1.1)
     elif series.kind == "points":
@@ -78,7 +80,7 @@ def _panel(axes: Axes, panel: Panel, colours: dict[str, str]) -> None:
         if series.kind != "bar":
             _mark(axes, series, colours[series.label], panel.time_axis)
     axes.set(
-        title=_literal(panel.title), xlabel=_literal(panel.x_label), ylabel=_literal(panel.y_label)
+        title=literal(panel.title), xlabel=literal(panel.x_label), ylabel=literal(panel.y_label)
     )
     if panel.log_x:
         axes.set_xscale("log")
@@ -94,23 +96,34 @@ def draw(figure: Figure, file_format: str = "png") -> bytes:
     height = 1 + rows * (0.75 if figure.stacked else 3.4 if figure.columns == 1 else 2.6)
     labels = dict.fromkeys(series.label for panel in figure.panels for series in panel.series)
     colours = {label: _COLOURS[index % len(_COLOURS)] for index, label in enumerate(labels)}
-    with matplotlib.rc_context(_STYLE):
-        canvas = Canvas(figsize=(9, height), layout="constrained")
-        grid = canvas.subplots(rows, figure.columns, squeeze=False, sharex=figure.stacked).ravel()
-        legend: dict[str, Any] = {}
+    with canvas(height) as page:
+        grid = page.subplots(rows, figure.columns, squeeze=False, sharex=figure.stacked).ravel()
         for axes, panel in zip(grid, figure.panels, strict=False):
             _panel(axes, panel, colours)
-            handles, names = axes.get_legend_handles_labels()
-            legend.update(zip(names, handles, strict=True))
         for axes in grid[len(figure.panels) :]:
             axes.set_visible(False)
         note = " (simulated data)" if figure.evidence == "simulated" else ""
-        canvas.suptitle(_literal(figure.title) + note, fontweight="bold")
-        if legend:
-            columns = len(legend) if sum(len(name) + 8 for name in legend) < 120 else 4
-            canvas.legend(
-                legend.values(), legend, loc="outside lower center", ncols=columns, frameon=False
-            )
-        image = io.BytesIO()
-        canvas.savefig(image, format=file_format, dpi=100)
-    return image.getvalue()
+        page.suptitle(literal(figure.title) + note, fontweight="bold")
+        return image(page, file_format)
+
+
+@contextmanager
+def canvas(height_inches: float) -> Iterator[Canvas]:
+    """An empty page in our style."""
+    with matplotlib.rc_context(_STYLE):
+        yield Canvas(figsize=(9, height_inches), layout="constrained")
+
+
+def image(page: Canvas, file_format: str) -> bytes:
+    """The page as a file, with one legend for all its axes."""
+    legend: dict[str, Any] = {}
+    for axes in page.axes:
+        handles, names = axes.get_legend_handles_labels()
+        legend.update(zip(names, handles, strict=True))
+    if legend:
+        columns = len(legend) if sum(len(name) + 8 for name in legend) < 120 else 4
+        page.legend(
+            legend.values(), legend, loc="outside lower center", ncols=columns, frameon=False
+        )
+    page.savefig(file := io.BytesIO(), format=file_format, dpi=100)
+    return file.getvalue()

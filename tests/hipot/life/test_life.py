@@ -70,8 +70,10 @@ def test_rows_without_furan_are_estimated_within_their_ranges(result, save):
     found = result(save(rows), *KRAFT)
     for unit, truth in zip(found["units"][::3], dp[::3], strict=True):
         assert unit["dp_source"] == "anfis"
-        assert unit["dp_low"] < truth < unit["dp_high"] < unit["dp_low"] + 300
+        assert unit["dp_low"] < truth < unit["dp_high"] < unit["dp"] + 150
         assert unit["years_low"] < unit["years"] < unit["years_high"]
+        assert unit["condition"] != "good" or truth > 600
+    assert {unit["condition"] for unit in found["units"][::3]} >= {"good", "unknown", "poor"}
     check = found["model"]["cross_validation"]
     assert check["rmse"] < 40 < 150 < check["rmse_of_mean"]
 
@@ -121,7 +123,7 @@ def test_a_simulated_model_assesses_no_real_transformer(hipot, save, tmp_path):
     assert (done.status, "simulated data" in done.err) == (2, True)
 
 
-@pytest.mark.parametrize("change", [{"format": 2}, {"anfis": {}}, {"validation": 1}])
+@pytest.mark.parametrize("change", [{"format": 3}, {"anfis": {}}, {"validation": 1}])
 def test_a_damaged_model_is_refused(tmp_path, change):
     stored = json.loads(life.train(life.demo_fleet()).to_json())
     (tmp_path / "m.json").write_text(json.dumps(stored | change))
@@ -153,7 +155,7 @@ def test_the_hot_spot_and_the_constant_are_repeated_and_applied(hipot, result, s
     assert wet["years_for"] == "A = 8e+08/h"
     path = save([["a", furan_for(597.88)]], HEADER[:2])
     text = hipot("life", path, "--paper", "kraft", "--hot-spot-celsius", "68").out
-    for words in ("68 C, a temperature", "191.", "24 times fewer", "Years, dry paper", "+10 K"):
+    for words in ("68 C, a temperature", "40+", "24 times fewer", "At 10 K more"):
         assert words in text
 
 
@@ -165,10 +167,10 @@ def test_flags(result, save):
     assert flags[1:4] == [["fault gas: acetylene"], [], ["no ift", "no estimate"]]
 
 
-def test_the_latest_sample_of_a_transformer_is_ranked(result, save):
+def test_the_rank_goes_to_the_sample_that_the_estimate_rests_on(result, save):
     rows = [["T1", 0.05, "2024-05-01"], ["t1", 3, "2020-05-01"], ["T2", 1, "2024-05-01"]]
     units = result(save(rows, [*HEADER[:2], "Sample date"]), *KRAFT)["units"]
-    assert [unit["rank"] for unit in units] == [2, None, 1]
+    assert [unit["rank"] for unit in units] == [None, 1, 2]
     assert [u["flags"] for u in units] == [["DP above an earlier sample's"], ["earlier sample"], []]
 
 

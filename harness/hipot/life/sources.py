@@ -1,0 +1,252 @@
+"""Where a fleet comes from: a laboratory's table, or the simulator."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from hipot.errors import InputError, suggestion
+from hipot.life import service
+from hipot.life.fleet import INPUTS, Fleet
+from hipot.tables import CELSIUS, PPM, Column, ReadOptions, Table, Unit
+from hipot.tables.columns import names
+from hipot.tables.numbers import key
+from hipot.tables.oil import absent_columns, furan_of, read_oil_tests
+from oilpaper.arrays import BoolArray, FloatArray, IntArray
+from oilpaper.life.furan import RELATIONS, chendong_furan_ppm
+from oilpaper.thermal import Paper
+
+MAX_SAMPLES = 500_000
+HOT_SPOT_CELSIUS = (20, 180)
+
+_MORE_TESTS = (
+    Column(
+        "dp",
+        names(
+            "measured DP, DP measured, paper DP, DPv, ~degreeofpoly|polymeri[sz]ation, dp",
+        ),
+        required=False,
+    ),
+    Column("o2", ("oxygen",), required=False, units=PPM, laboratory=True),
+    Column(
+        "saturation",
+        names("relative saturation, ~rel.*sat|saturation, RS"),
+        required=False,
+        units=(Unit("%", ("percent",)),),
+        laboratory=True,
+    ),
+    Column(
+        "sample_temperature",
+        names("~^(?!.*(amb|hot|wind|max|rise|lab))(.*(sampl|fluid|oil).*te?mp|temp.*(sampl|oil))"),
+        required=False,
+        units=CELSIUS,
+        several=True,
+    ),
+)
+_CALCULATED = re.compile(r"(?<!t)est|calc|pred|furan|chendong|stebbins|pablo")
+_UPGRADED = {
+    **dict.fromkeys(("kraft", "plainkraft", "nonupgraded", "nonupgradedkraft"), False),
+    **dict.fromkeys(("notupgraded", "nonthermallyupgraded", "nontuk"), False),
+    **dict.fromkeys(("upgraded", "upgradedkraft", "tuk", "tup", "tu"), True),
+    **dict.fromkeys(("thermallyupgraded", "thermallyupgradedkraft"), True),
+}
+_DEMO_UNITS = 120
+_DEMO_LIMIT_PPM = 0.01
+_DEMO_CORRELATIONS = {"co": -0.5, "co2": -0.55, "acidity": -0.45, "ift": 0.75, "color": -0.7}
+_BAD_HOT_SPOT = (
+    "is not a hot spot of {} to {} C. It is a temperature: to a rise in K, add the ambient."
+).format(*HOT_SPOT_CELSIUS)
+
+
+def read_fleet(
+    path: str | Path,
+    *,
+    paper: Paper | None = None,
+    hot_spot_celsius: float | None = None,
+    furan_unit: Literal["ppm", "ppb"] | None = None,
+    detection_limit: float | None = None,
+    relation: str | None = None,
+    options: ReadOptions | None = None,
+) -> Fleet:
+    """Read a table of oil tests.
+
+    `paper` and `hot_spot_celsius` serve the rows that state none, and `furan_unit` a header that
+    states none. `detection_limit`, in the file's unit of furan, is what `ND` and 0 lie below.
+    `relation` is a key of `oilpaper.life.furan.RELATIONS`.
+    """
+    options = options or ReadOptions()
+    if furan_unit:
+        options = replace(options, units={**options.units, "furan": furan_unit})
+    table = read_oil_tests(path, options, more=[*_MORE_TESTS, *service.COLUMNS])
+    if len(table) > MAX_SAMPLES:
+        raise InputError(f"{path} has more than {MAX_SAMPLES:,} samples, which is the limit.")
+    absent = absent_columns(table, INPUTS)
+    if absent and "furan" not in table and "dp" not in table:
+        raise InputError(
+            table.missing(["furan", *absent])
+            + " A life needs furan, or else CO, CO2, acidity, IFT and colour with a saved model."
+        )
+    _check_stated(table, paper, hot_spot_celsius)
+    ppm, side, furan_words = _furan(table, detection_limit)
+    upgraded, hot_spots = _papers(table, paper), _hot_spots(table, hot_spot_celsius)
+    names = table.texts.get("unit", [""] * len(table))
+    notes = [*table.notes, *_calculated_dp(table, ppm, options)]
+    if "sample_temperature" in table:
+        celsius = table.numbers["sample_temperature"]
+        celsius[(celsius < -60) | (celsius > 200)] = np.nan
+    record = service.read(table, options)
+    if unnamed := names.count(""):
+        notes.append(
+            f"No name for {unnamed:,} of the samples, so each counts as a transformer of its own. "
+            "If a column has the names, give --column unit=HEADER."
+        )
+    fleet = Fleet(
+        table.source,
+        [name or f"sample {number}" for number, name in enumerate(names, 1)],
+        upgraded,
+        hot_spots,
+        ppm,
+        side,
+        # A gas below a laboratory's limit is no sign of a fault, however high that limit.
+        {
+            name: values if name in INPUTS else np.where(table.below[name], 0, values)
+            for name, values in table.numbers.items()
+        },
+        table.times.get("date"),
+        notes=(*notes, *record.notes),
+        lacks_furan=None if "furan" in table else table.missing(["furan"]),
+        lacks_inputs=table.missing(absent) if absent else None,
+        called_wet=record.called_wet,
+        left_out=record.left_out,
+        oil_changes=record.oil_changes,
+        rewinds=record.rewinds,
+        relation=relation,
+    )
+    columns = ", ".join(f'{name} "{header}"' for name, header in table.headers.items())
+    return _described(fleet, {"Furan": furan_words, "Columns": columns})
+
+
+def _calculated_dp(table: Table, furan_ppm: FloatArray, options: ReadOptions) -> list[str]:
+    """Laboratories print a DP that they worked out from furan. That is no measurement of paper.
+
+    Such a column is emptied, and fills the gaps in `furan_ppm`.
+    """
+    if "dp" not in table:
+        return []
+    dp, header = table.numbers["dp"], table.headers["dp"]
+    dp[dp == 0] = np.nan
+    both = ~np.isnan(dp + furan_ppm)
+    by_furan = np.diff(dp[both][np.lexsort([-dp[both], furan_ppm[both]])])
+    follows_furan = (np.count_nonzero(by_furan) >= 8 and np.mean(by_furan <= 0) > 0.97) or (
+        both.sum() >= 2
+        and any(
+            np.mean(np.abs(relation(furan_ppm[both]) - dp[both]) <= 0.02 * dp[both]) >= 0.8
+            for relation in RELATIONS.values()
+        )
+    )
+    if "dp" not in options.columns and (follows_furan or _CALCULATED.search(key(header))):
+        np.copyto(furan_ppm, chendong_furan_ppm(dp), where=np.isnan(furan_ppm))
+        dp[:] = np.nan
+        return [
+            f'Column "{header}" seems to be worked out from furan, so it only stands in for '
+            f'furan that is missing. If it was measured on paper, give --column "dp={header}".'
+        ]
+    table.refuse("dp", (dp < 20) | (dp > 2500), "is no DP of paper. If not, give --column dp=none.")
+    return []
+
+
+def _check_stated(table: Table, paper: Paper | None, hot_spot: float | None) -> None:
+    if paper not in (None, "kraft", "upgraded"):
+        raise InputError(f'The paper is kraft or upgraded, not "{paper}".')
+    needs = []
+    if paper is None and "paper" not in table:
+        needs.append("the paper type (--paper kraft or upgraded)")
+    if hot_spot is None and "hot_spot" not in table:
+        needs.append("the hot-spot temperature, not its rise (--hot-spot-celsius)")
+    if "furan" not in table.units and not np.isnan(table.numbers.get("furan", np.nan)).all():
+        needs.append("the unit of furan (--furan-unit ppm or ppb)")
+    if needs:
+        raise InputError(f"{table.source} does not state, so please give: {'; '.join(needs)}.")
+
+
+def _furan(table: Table, detection_limit: float | None) -> tuple[FloatArray, IntArray, str]:
+    if "furan" not in table.units or "furan" not in table:
+        return np.full(len(table), np.nan), np.zeros(len(table), dtype=int), "none"
+    unit = table.units["furan"]
+    per_ppm = 1000 if unit == "ppb" else 1
+    furan = furan_of(table, None if detection_limit is None else detection_limit / per_ppm)
+    words = f"in {unit}"
+    if furan.detection_limit_ppm is not None:
+        origin = "as stated" if detection_limit else "the lowest value in the file"
+        words += f"; ND and 0 mean below {furan.detection_limit_ppm * per_ppm:g} {unit}, {origin}"
+    return furan.ppm, table.above["furan"].astype(int) - furan.is_limit, words
+
+
+def _papers(table: Table, paper: Paper | None) -> BoolArray:
+    cells = table.texts.get("paper", [""] * len(table))
+    known = _UPGRADED | ({"": paper == "upgraded"} if paper else {})
+    meaning = {cell: known.get(key(cell).removesuffix("paper")) for cell in set(cells)}
+    unknown = np.array([meaning[cell] is None for cell in cells])
+    table.refuse("paper", unknown, "must be kraft or upgraded, or be empty and left to --paper.")
+    return np.array([meaning[cell] for cell in cells])
+
+
+def _check_hot_spot(stated: float | None) -> None:
+    if stated is not None and not HOT_SPOT_CELSIUS[0] <= stated <= HOT_SPOT_CELSIUS[1]:
+        raise InputError(f"--hot-spot-celsius {stated:g} {_BAD_HOT_SPOT}")
+
+
+def _hot_spots(table: Table, stated: float | None) -> FloatArray:
+    _check_hot_spot(stated)
+    low, high = HOT_SPOT_CELSIUS
+    celsius = table.numbers.get("hot_spot", np.full(len(table), np.nan))
+    table.refuse("hot_spot", (celsius < low) | (celsius > high), _BAD_HOT_SPOT)
+    if stated is None:
+        table.refuse("hot_spot", np.isnan(celsius), "is empty. Fill it or give --hot-spot-celsius.")
+    return np.where(np.isnan(celsius), stated or math.nan, celsius)
+
+
+def _described(fleet: Fleet, rest: Mapping[str, str]) -> Fleet:
+    if fleet.relation not in (None, *RELATIONS):
+        hint = suggestion(str(fleet.relation), RELATIONS)
+        raise InputError(f'--relation: there is no "{fleet.relation}".{hint}')
+    upgraded = int(fleet.upgraded.sum())
+    kraft, other = ((fleet.relation or name).title() for name in ("chendong", "stebbins"))
+    papers = {f"kraft ({kraft})": len(fleet) - upgraded, f"upgraded ({other})": upgraded}
+    ends = dict.fromkeys(f"{f(fleet.hot_spot_celsius):.4g}" for f in (np.min, np.max))
+    understood = {
+        "Paper": ", ".join(f"{name} in {n:,} samples" for name, n in papers.items() if n),
+        "Hot spot": f"{' to '.join(ends)} C, a temperature and not a rise, held from now on",
+    }
+    return replace(fleet, understood={**understood, **rest})
+
+
+def demo_fleet(
+    *,
+    paper: Paper | None = None,
+    hot_spot_celsius: float | None = None,
+    relation: str | None = None,
+) -> Fleet:
+    """A simulated fleet, a third of it without furan."""
+    from oilpaper.fleet import simulate_fleet
+
+    simulated = simulate_fleet(_DEMO_CORRELATIONS, units=_DEMO_UNITS)
+    numbers = np.arange(1, _DEMO_UNITS + 1)
+    celsius = 98.0 if hot_spot_celsius is None else hot_spot_celsius
+    _check_hot_spot(celsius)
+    fleet = Fleet(
+        "SIMULATED data, not real transformers",
+        [f"SIM-{number:03}" for number in numbers],
+        np.full(_DEMO_UNITS, paper == "upgraded"),
+        np.full(_DEMO_UNITS, celsius),
+        np.where(numbers % 3 == 0, np.nan, np.maximum(simulated.furan_ppm, _DEMO_LIMIT_PPM)),
+        np.where((numbers % 3 != 0) & (simulated.furan_ppm < _DEMO_LIMIT_PPM), -1, 0),
+        simulated.tests | {"c2h2": np.floor(simulated.tests["c2h2"])},
+        simulated=True,
+        relation=relation,
+    )
+    return _described(fleet, {"Furan": f"detected down to {_DEMO_LIMIT_PPM} ppm"})

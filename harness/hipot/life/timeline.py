@@ -1,0 +1,59 @@
+"""The samples that count, in order of transformer and time, with the work done between them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hipot.life.fleet import Event, Fleet
+from oilpaper.arrays import BoolArray, FloatArray, IntArray
+from oilpaper.life.history import Samples
+
+_FAR = 5000.0
+"""A year beyond every date, at which undated samples come, in the file's order."""
+
+
+@dataclass(frozen=True)
+class Timeline:
+    order: IntArray
+    """The samples' indices in the fleet."""
+    samples: Samples
+    left_out: dict[str, BoolArray]
+    """Of the fleet's samples, by the reason."""
+    rewound: BoolArray
+    """For each transformer."""
+    oil_changed: BoolArray
+
+
+def timeline(fleet: Fleet, as_of_year: float, *, replay: bool) -> Timeline:
+    """Work dated after `as_of_year` is not yet done. In a `replay`, later samples are not drawn."""
+    units = int(fleet.groups.max()) + 1
+    when = np.where(np.isnan(fleet.years), _FAR + np.arange(len(fleet)) / len(fleet), fleet.years)
+
+    def dated(events: Sequence[Event]) -> tuple[IntArray, FloatArray]:
+        rows = np.array([event.sample for event in events], dtype=np.int64)
+        own = np.array([event.year for event in events], dtype=float)
+        years = np.where(np.isnan(own), when[rows], own)
+        done = ((years <= as_of_year) | (years >= _FAR)) & fleet.main_tank[rows]
+        return fleet.groups[rows[done]], years[done]
+
+    rewind = np.full(units, -np.inf)
+    np.maximum.at(rewind, *dated(fleet.rewinds))
+    later = fleet.accepted & (fleet.years > as_of_year) & replay
+    # An undated rewind cannot be placed among dated samples, so those still count.
+    placed = np.where((rewind >= _FAR)[fleet.groups] & (when < _FAR), -np.inf, rewind[fleet.groups])
+    earlier = fleet.accepted & ~later & (when < placed)
+    rows = np.flatnonzero(fleet.accepted & ~later & ~earlier)
+    order = rows[np.lexsort([when[rows], fleet.groups[rows]])]
+
+    unit, (changed_units, changed_years) = fleet.groups[order], dated(fleet.oil_changes)
+    changes = np.unique(2 * _FAR * changed_units + changed_years)
+    oil = np.searchsorted(changes, 2 * _FAR * unit + when[order], side="right")
+    oil -= np.searchsorted(changes, 2 * _FAR * unit)
+    return Timeline(
+        order,
+        Samples(unit, units, fleet.years[order], oil),
+        {**fleet.left_out, "before a rewind": earlier, "after the as-of date": later},
+        rewind > -np.inf,
+        np.bincount(changed_units, minlength=units) > 0,
+    )

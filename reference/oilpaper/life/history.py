@@ -1,0 +1,164 @@
+"""One estimate of the DP for each transformer, from all its samples.
+
+Paper never recovers, so the estimate is the lowest DP that can be believed, of the best kind of
+evidence there is. Oil that was changed or treated has lost its furan, and shows nothing.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from oilpaper.arrays import BoolArray, FloatArray, IntArray
+from oilpaper.life.screening import AGED_DP
+
+SCATTER_DP = 100.0
+"""Two results this close agree. By Chendong's relation it is a factor of 2.2 in furan."""
+_CLEAN_DP = 800.0
+"""Above this, differences are of a few ppb, and mean nothing."""
+_NEIGHBOUR_YEARS = 5.0
+_TREND_YEARS = 5.0
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Whose and when each sample is. They are in order of transformer, then of time."""
+
+    unit: IntArray
+    """The transformers' numbers, from 0 to `units`, which is left out."""
+    units: int
+    year: FloatArray
+    """As a decimal; NaN if it is not known."""
+    oil: IntArray
+    """How many recorded oil changes the transformer had had."""
+
+    def lowest(self, values: FloatArray, among: BoolArray) -> FloatArray:
+        """For each transformer; NaN if it has none."""
+        found = np.full(self.units, np.nan)
+        np.fmin.at(found, self.unit[among], values[among])
+        return found
+
+    def highest(self, values: FloatArray, among: BoolArray) -> FloatArray:
+        return -self.lowest(-values, among)
+
+    def has(self, which: BoolArray) -> BoolArray:
+        return np.bincount(self.unit[which], minlength=self.units) > 0
+
+    def lowest_so_far(self, values: FloatArray) -> FloatArray:
+        """For each sample, the lowest of its transformer's values up to it; huge if none."""
+        # Lowering each transformer below all before it restarts the running minimum at its first.
+        drop = 1e6 * self.unit
+        return np.asarray(np.minimum.accumulate(np.fmin(values, 5e5) - drop) + drop)
+
+    @cached_property
+    def fill(self) -> IntArray:
+        """A number for each filling of oil, across all transformers."""
+        fresh = (np.diff(self.unit, prepend=-1) != 0) | (np.diff(self.oil, prepend=-1) != 0)
+        return np.cumsum(fresh) - 1
+
+
+def wild_results(samples: Samples, dp: FloatArray) -> BoolArray:
+    """Results far below the one before, after which two in the same oil are back at that level.
+
+    Later results that are much cleaner than the one before do not count: they show treated oil.
+    """
+    rows = np.flatnonzero(~np.isnan(dp))
+    level, fill, year = np.minimum(dp[rows], _CLEAN_DP), samples.fill[rows], samples.year[rows]
+    before, own, after = level[:-3], level[1:-2], np.array([level[2:-1], level[3:]])
+    wild = np.zeros(dp.size, dtype=bool)
+    wild[rows[1:-2]] = (
+        (fill[:-3] == fill[3:])
+        & (year[1:-2] - year[:-3] <= _NEIGHBOUR_YEARS)
+        & (own < np.minimum(before, after.min(axis=0)) - SCATTER_DP)
+        & (after.min(axis=0) <= before + SCATTER_DP)
+    )
+    return wild
+
+
+def carried_furan(samples: Samples, furan_ppm: FloatArray) -> FloatArray:
+    """For each sample, what oil changes had taken away: the most that each earlier filling held."""
+    most = np.zeros(samples.fill.max(initial=-1) + 1)
+    np.fmax.at(most, samples.fill, furan_ppm)
+    earlier = (np.cumsum(most) - most)[samples.fill]
+    carried = earlier - samples.lowest(earlier, np.ones(earlier.size, dtype=bool))[samples.unit]
+    return np.asarray(carried.round(9))
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What each transformer's estimate rests on."""
+
+    sample: IntArray
+    """Its index; -1 where there is no estimate."""
+    dp: FloatArray
+    year: FloatArray
+    """Of the latest sample that bears the estimate out."""
+    treated: BoolArray
+    """For each sample: its furan is clearly less than the transformer's has been."""
+
+
+def weigh(
+    samples: Samples,
+    *,
+    measured_dp: FloatArray,
+    furan_dp: FloatArray,
+    undetected: BoolArray,
+    model_dp: FloatArray,
+) -> Evidence:
+    """A DP measured on paper outranks furan, and furan outranks a model. NaN is no result.
+
+    Furan that has risen since the paper was measured takes the measured DP down by as many
+    scissions. Where furan was `undetected`, its DP is a lower bound, and counts only if it never
+    was detected.
+
+    >>> samples = Samples(np.zeros(3, int), 1, np.array([2010.0, 2015, 2020]), np.zeros(3, int))
+    >>> none, furan = np.full(3, np.nan), np.array([400.0, 450, 900])
+    >>> found = weigh(samples, measured_dp=none, furan_dp=furan, undetected=none > 0, model_dp=none)
+    >>> found.dp.tolist(), found.year.tolist()
+    ([400.0], [2015.0])
+    """
+    unit, place = samples.unit, np.arange(samples.unit.size, dtype=float)
+    on_paper, detected = ~np.isnan(measured_dp), ~np.isnan(furan_dp) & ~undetected
+    paper = samples.lowest(measured_dp, on_paper)[unit]
+    since_paper = place > samples.highest(place, on_paper)[unit]
+    furan_then = samples.lowest(furan_dp, detected & ~since_paper)[unit]
+    furan_then = np.where(np.isnan(furan_then), paper, furan_then)
+    scissions = np.maximum(1 / np.maximum(furan_dp, 1) - 1 / np.maximum(furan_then, 1), 0)
+
+    kinds = [on_paper, detected & since_paper, detected, undetected, ~np.isnan(model_dp)]
+    rank = np.select(kinds, [0, 0, 1, 2, 3], np.nan)
+    dp = np.select(kinds, [measured_dp, 1 / (1 / paper + scissions), furan_dp, furan_dp, model_dp])
+    best = rank == samples.lowest(rank, ~np.isnan(rank))[unit]
+    # Of lower bounds the latest says most. Of equal results, the measured one is named.
+    order = np.where(rank == 2, -place, dp - 1e-6 * on_paper)
+    chosen = best & (order == samples.lowest(order, best)[unit])
+    estimate = samples.lowest(dp, chosen)
+
+    floor = samples.lowest_so_far(np.where(detected, furan_dp, np.nan))
+    floor = np.where(since_paper, np.minimum(floor, furan_then), floor)
+    treated = np.minimum(furan_dp, _CLEAN_DP) > floor + SCATTER_DP
+    # Clean oil must not make aged paper look freshly tested, and the first sample of a new
+    # filling has had no time to show anything.
+    fresh_oil = (samples.oil > 0) & (np.diff(samples.fill, prepend=-1) != 0)
+    by_furan = (
+        (detected | (furan_dp >= estimate[unit])) & ~(treated & (floor <= AGED_DP)) & ~fresh_oil
+    )
+    agrees = np.minimum(dp, _CLEAN_DP) <= estimate[unit] + SCATTER_DP
+    year = samples.highest(samples.year, by_furan | (best & agrees & (on_paper | (rank == 3))))
+    year = np.where(np.isnan(year), samples.highest(samples.year, chosen), year)
+    sample = np.nan_to_num(samples.highest(place, chosen), nan=-1).astype(np.int64)
+    return Evidence(sample, estimate, year, treated)
+
+
+def furan_trend(samples: Samples, furan_ppm: FloatArray) -> FloatArray:
+    """For each transformer, the slope of furan in ppm a year, over its last five years of results.
+
+    It is NaN unless they span half a year.
+    """
+    known = ~np.isnan(furan_ppm + samples.year)
+    ago = samples.year - samples.highest(samples.year, known)[samples.unit]
+    recent = known & (ago >= -_TREND_YEARS)
+    unit, x, y = samples.unit[recent], ago[recent], furan_ppm[recent]
+    n, sx, sy, sxx, sxy = (np.bincount(unit, w, samples.units) for w in (None, x, y, x * x, x * y))
+    spread = np.where(samples.lowest(ago, recent) <= -0.5, n * sxx - sx**2, np.nan)
+    return np.asarray((n * sxy - sx * sy) / spread)

@@ -1,0 +1,191 @@
+"""One estimate for each transformer, from all that its rows say."""
+
+import json
+
+import pytest
+from PIL import Image
+
+
+def furan(dp):
+    return f"{10 ** (1.51 - 0.0035 * dp):.5f}"
+
+
+@pytest.fixture
+def run(hipot, tmp_path):
+    """The document for a table, in which `@400` is the furan of DP 400."""
+
+    def assess(text, *options, hot_spot=80, status=0):
+        rows = [line.strip().split(",") for line in text.strip().splitlines()]
+        cells = [[furan(float(c[1:])) if c[:1] == "@" else c for c in row] for row in rows]
+        (tmp_path / "fleet.csv").write_text("\n".join(map(",".join, cells)), "utf-8")
+        stated = ["--paper", "kraft", "--hot-spot-celsius", hot_spot, "--as-of", "2025-01-01"]
+        done = hipot("life", tmp_path / "fleet.csv", *stated, "--json", *options)
+        assert done.status == status, done.err
+        return done.err if status else json.loads(done.out)
+
+    return assess
+
+
+@pytest.fixture
+def one(run):
+    """A transformer with yearly results up to 2024, under more headers."""
+
+    def assess(*cells, headers="", **options):
+        rows = (f"T,{2025 - len(cells) + n}-06-01,{cell}" for n, cell in enumerate(cells))
+        return run("\n".join([f"unit,date,furan (ppm){headers}", *rows]), **options)[
+            "transformers"
+        ][0]
+
+    return assess
+
+
+@pytest.mark.parametrize(
+    ("results", "dp"),
+    [
+        (["@700", "@500", "@450"], 450),
+        (["@300", "@950"], 300),
+        (["@300", "@950", "@940", "@930", "@900"], 300),  # Treated oil, however long ago.
+        (["@450", "@300", "@950", "@940"], 300),  # Cleaner than ever, so treated.
+        (["@780", "@300", "@790"], 300),  # One retest is not enough,
+        (["@780", "@300", "@790", "@770"], 770),  # and two are.
+        (["@420", ""], 420),
+        (["@420", "<0.01"], 420),
+        (["<1", "@800"], 800),
+    ],
+)
+def test_the_lowest_result_that_can_be_believed_stands(one, results, dp):
+    assert one(*results)["dp"] == dp
+
+
+def test_clean_oil_does_not_improve_aged_paper(run):
+    before = (
+        "unit,date,furan (ppm),water,O2\nA,2019-06-01,@450,35,20000\nB,2019-06-01,@470,35,20000"
+    )
+    old, new = (
+        run(text, hot_spot=70)["transformers"][0]
+        for text in (before, before + "\nA,2024-06-01,@990,3,900")
+    )
+    assert [new[k] for k in ("unit", "dp", "years_low", "years_high")] == [
+        old[k] for k in ("unit", "dp", "years_low", "years_high")
+    ]
+    assert {"furan has fallen", "stale evidence"} <= set(new["flags"])
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("Oil changed", ["no", "yes", ""]),
+        ("Last oil change date", ["", "2023-01-15", "2023-01-15"]),
+        ("Remarks", ["oil change recommended", "oil reclaimed in May", ""]),
+    ],
+)
+def test_furan_made_after_an_oil_change_adds_to_that_before(one, header, cells):
+    rows = (f"{ppm},{cell}" for ppm, cell in zip((1.0, 0.05, 1.0), cells, strict=True))
+    found = one(*rows, headers=f",{header}")
+    assert (found["dp"], "oil changed" in found["flags"]) == (345, True)  # That of 2 ppm.
+
+
+@pytest.mark.parametrize(
+    ("header", "cell", "dp"),
+    [
+        ("Rewind date", "2023-09-01", 900),
+        ("Rewound", "Y", 900),
+        ("Comments", "Rewound", 900),
+        ("Rewind date", "2030-01-01", 250),
+        ("Comments", "rewind planned", 250),
+        ("Comments", "sister unit was rewound", 250),
+    ],
+)
+def test_a_rewind_starts_afresh_once_it_is_done(one, header, cell, dp):
+    assert one("@250,", f"@900,{cell}", headers=f",{header}")["dp"] == dp
+
+
+@pytest.mark.parametrize(
+    ("rows", "dp"),
+    [
+        (["@800,210"], 210),
+        (["@300,", "@300,700", "@300,"], 700),
+        (["@800,700", "@400,"], 373),  # As many scissions as take 800 to 400.
+        ([",300", "@900,"], 300),
+    ],
+)
+def test_a_dp_measured_on_paper_outranks_furan(one, rows, dp):
+    found = one(*rows, headers=",DP")
+    assert (found["dp"], found["dp_source"]) == (dp, "measured")
+
+
+def test_a_laboratorys_dp_from_furan_is_no_measurement(one):
+    found = one("@700,701", "@650,650", ",400", headers=",DP")
+    assert (found["dp"], found["dp_source"]) == (400, "chendong")
+
+
+def test_only_main_tanks_and_accepted_samples_count(run):
+    found = run("""
+        unit,equipment type,tank,exclude,furan (ppm)
+        A,Transformer with OLTC,Main,,@800
+        A,Transformer with OLTC,Diverter,,@250
+        A,Transformer with OLTC,Main,1,@300
+        B,Circuit breaker,,,@200
+        C,XFMR,MAIN,yes,@500
+    """)
+    assert [(t["unit"], t["dp"], t["condition"]) for t in found["transformers"]] == [
+        ("A", 800, "good"),
+        ("C", None, "unknown"),
+    ]
+    assert "not a main tank, 2; rejected sample, 2" in " ".join(found["notes"])
+    assert len(found["units"]) == 5
+
+
+@pytest.mark.parametrize(
+    ("oil", "years"),
+    [
+        (",", (8.9, 97.3)),
+        ("4,2000", (26.6, 97.3)),
+        ("45,2000", (8.9, 26.6)),
+        ("4,25000", (14.7, 14.7)),
+    ],
+)
+def test_the_years_span_the_cases_that_the_oil_leaves_open(run, oil, years):
+    """The years from DP 1000 to 200 at 80 °C in IEC 60076-7:2018, Annex A, as recalled."""
+    (found,) = run(f"unit,DP,water,oxygen\nA,1000,{oil}")["transformers"]
+    to_end = [(1 / 200 - 1 / dp) / (1 / 200 - 1 / 1000) for dp in (800, 1100)]
+    expected = [share * span for share, span in zip(to_end, years, strict=True)]
+    assert [found["years_low"], found["years_high"]] == pytest.approx(expected, abs=0.15)
+    assert found["years"] == pytest.approx(60.84, abs=0.01)  # Eq 15, whatever the oil.
+
+
+def test_the_range_spans_the_relations_and_one_can_be_chosen(run):
+    (found,) = run("unit,furan (ppm)\nA,2", "--relation", "de-pablo")["transformers"]
+    assert (found["dp_low"], found["dp"], found["dp_source"]) == (345, 653, "de-pablo")
+    assert 'Did you mean "burton"' in run("unit,furan (ppm)\nA,2", "--relation", "barton", status=2)
+
+
+def test_old_evidence_is_aged_and_flagged(run):
+    old, new = run("unit,date,furan (ppm)\nnew,2025-01-01,@600\nold,2015-01-01,@600")[
+        "transformers"
+    ]
+    assert new["years"] - old["years"] == pytest.approx(10, abs=0.02)
+    assert (old["unit"], old["flags"], new["flags"]) == ("old", ["stale evidence"], [])
+    assert old["dp_as_of"] < old["dp"] == new["dp_as_of"]
+
+
+def test_each_flag_is_from_the_latest_sample_tested_for_it(one):
+    found = one("@700,90,,", ",0,,200", ",,45,", "@700,,,", headers=",C2H2,water,H2")
+    assert found["flags"] == ["fault gas: hydrogen", "wet oil"]
+
+
+@pytest.mark.parametrize(("celsius", "wet"), [(15, True), (60, False)])
+def test_wet_oil_is_judged_by_saturation(one, celsius, wet):
+    assert ("wet oil" in one(f"@700,18,{celsius}", headers=",water,oil temp")["flags"]) == wet
+
+
+def test_the_trend_of_furan(one):
+    found = one("0.1", "0.3", "0.5")
+    assert (found["furan_ppb_per_year"], found["flags"]) == (200, ["furan rising"])
+
+
+def test_the_ranking_and_the_plot_are_written(run, tmp_path):
+    files = ["--ranking", tmp_path / "ranking.csv", "--plot", tmp_path / "life.png"]
+    run("unit,date,furan (ppm)\n$A$,2020-01-01,@600\n$A$,2024-01-01,@300\nB,,@700", *files)
+    assert (tmp_path / "ranking.csv").read_text("utf-8-sig").splitlines()[1].startswith("$A$,1,300")
+    assert Image.open(tmp_path / "life.png").width == 900
