@@ -166,11 +166,13 @@ def test_ctrl_c_stops_a_busy_worker_quietly(toy, python, cache, wait_until_gone)
 
 @slow
 def test_a_full_disk_stops_the_run_and_leaves_no_part_of_an_entry(toy, cache, monkeypatch):
-    def fill_up(path, content):
-        path.touch()
-        raise OSError(errno.ENOSPC, "No space left on device")
+    def fill_up(path, mode="r", *arguments, real=Path.open, **options):
+        if mode == "wb" and cache in path.parents:
+            path.touch()
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return real(path, mode, *arguments, **options)
 
-    monkeypatch.setattr(Path, "write_bytes", fill_up)
+    monkeypatch.setattr(Path, "open", fill_up)
     toy.hold(0)
     message = "No space left on device.*HIPOT_CACHE"
     # The block raises too, so that a thread that swallows the error cannot hide it.
