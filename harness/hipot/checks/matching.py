@@ -2,13 +2,14 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from hipot.checks.scores import reduced
+from hipot.checks.significance import SAME_TEST
 from hipot.records import Score
 from hipot.spec.printed import Printed
 
@@ -22,6 +23,8 @@ _FAIL_LEVEL = 0.005
 # A wrong protocol is taken to land anywhere within 20% of print, or within 5% where the table's
 # own values lie that close together, as accuracies do.
 _WIDEST, _NARROWEST = 0.4, 0.1
+_GIVEN_ONE = 0.02
+"""Where it gets one metric right, it is taken to get the next within 1%."""
 _FLOAT_ERROR = 1e-9
 
 Row = tuple[object, ...]
@@ -64,6 +67,10 @@ class Match:
         """What was run. The cells of a row are different metrics of the same forecasts."""
         first = self.scores[0]
         return first.dataset, first.experiment, first.model, first.horizon, first.lookback
+
+    @property
+    def metric(self) -> str:
+        return self.scores[0].metric
 
     @property
     def allowed(self) -> float:
@@ -136,6 +143,16 @@ class Match:
         return math.log1p((2 * self.miss / max(rounding, self.allowed, _FLOAT_ERROR)) ** 2)
 
 
+def _chance_of_row(cells: Sequence[Match], windows: Mapping[str, float]) -> float:
+    """Metrics move together, so a second one adds only what it pins down beyond the first."""
+    chances = [cell.chance(windows[cell.metric]) for cell in cells]
+    if (worst := max(chances)) == 1:
+        return 1.0
+    first = cells[chances.index(worst)].metric
+    same = {first, SAME_TEST.get(first), *(a for a, b in SAME_TEST.items() if b == first)}
+    return worst * min((c.chance(_GIVEN_ONE) for c in cells if c.metric not in same), default=1)
+
+
 class Fit:
     """The cells of one table under one set of assumptions."""
 
@@ -158,18 +175,15 @@ class Fit:
 
     @cached_property
     def _chances(self) -> dict[Row, float]:
-        """A row's metrics move together, so it counts as its least telling cell."""
+        """Of each row, that a wrong protocol comes as close in all its cells."""
         printed = defaultdict(list)
         for match in self.matches:
-            printed[match.scores[0].metric].append(abs(match.printed.value))
+            printed[match.metric].append(abs(match.printed.value))
         windows = {
             metric: float(np.clip(np.ptp(values) / (np.mean(values) or 1), _NARROWEST, _WIDEST))
             for metric, values in printed.items()
         }
-        return {
-            row: max(match.chance(windows[match.scores[0].metric]) for match in own)
-            for row, own in self.rows.items()
-        }
+        return {row: _chance_of_row(own, windows) for row, own in self.rows.items()}
 
     def luck(self, rows: Iterable[Row] | None = None, among: int = 0) -> float:
         """The chance that a wrong protocol reproduces as many of these rows, as closely.

@@ -15,7 +15,7 @@ from hipot.checks.scores import (
     row_names,
     wanted_by,
 )
-from hipot.checks.significance import Contrast, contrast
+from hipot.checks.significance import SAME_TEST, Contrast, contrast
 from hipot.records import Score
 from hipot.results import Graded
 from hipot.spec.formula.syntax import FormulaError
@@ -23,15 +23,13 @@ from hipot.spec.scope import Scope
 from hipot.spec.score_claims import OrderingClaim
 
 _SIGNS = {"lowest": "<", "highest": ">", "best": "beats"}
-# The one is a transform of the other, so an ordering on both is a single test.
-_SAME_TEST = {"mse": "rmse"}
 
 Comparison = tuple[str, str, str]
 """A leader, a rival, and a metric if the claim lists any."""
 
 
 def comparisons(claim: OrderingClaim) -> list[Comparison]:
-    metrics = [name for name in claim.metrics if _SAME_TEST.get(name) not in claim.metrics]
+    metrics = [name for name in claim.metrics if SAME_TEST.get(name) not in claim.metrics]
     return list(itertools.product(claim.leaders, claim.rivals, metrics or [""]))
 
 
@@ -95,7 +93,7 @@ def grade_ordering(scope: Scope, claim: OrderingClaim, judge: Judge) -> Iterator
     for comparison in comparisons(claim):
         leader, rival, metric = comparison
         parts = [part for part in (leader if len(claim.leaders) > 1 else "", rival, metric) if part]
-        twins = [name for name in claim.metrics if _SAME_TEST.get(name) == metric]
+        twins = [name for name in claim.metrics if SAME_TEST.get(name) == metric]
         yield judge.decide(
             cell,
             partial(_attempt, cell, claim, judge.scores, comparison),

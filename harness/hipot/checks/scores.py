@@ -122,6 +122,8 @@ class Scores:
         found = self._index.get((wanted.get("variant", variant), wanted["metric"]), [])
         for name in (name for name in FIELDS if name in wanted and name != "metric"):
             found = self.narrowed(found, name, wanted[name])
+        if "protocol" not in wanted:  # Never training and test errors together.
+            found = self.narrowed(found, "protocol", "test") or found
         return [_times(s, float(wanted["times"])) for s in found] if "times" in wanted else found
 
     def under(self, wanted: Wanted, variant: Variant | None) -> list[Score]:
@@ -152,18 +154,25 @@ class Scores:
             for key, written in self.spec.written(block).items()
         }
 
-    def read_by(self, scores: Iterable[Score]) -> list[str]:
-        """The assumptions behind these scores."""
+    def read_by_model(self, experiment: str, model: str) -> list[str]:
+        """The assumptions behind one model's scores."""
         models = self.spec.models
-        names: list[str] = []
-        for experiment, model in dict.fromkeys((s.experiment, s.model) for s in scores):
-            # A name that is no key is a baseline's, or that of a model made from a printed row.
-            keys = [model] if model in models else [k for k, m in models.items() if m.for_each]
-            if any(models[key].select for key in keys):
-                keys = list(models)  # It may choose any of them.
-            for place in (("experiments", experiment), *(("models", key) for key in keys)):
-                names += self._references.get(place, ())
-        return list(dict.fromkeys(names))
+        # A name that is no key is a baseline's, or that of a model made from a printed row.
+        keys = [model] if model in models else [key for key, m in models.items() if m.for_each]
+        if any(models[key].select for key in keys):
+            keys = list(models)  # It may choose any of them.
+        places = (("experiments", experiment), *(("models", key) for key in keys))
+        return [name for place in places for name in self._references.get(place, ())]
+
+    def read_by(self, scores: Iterable[Score]) -> list[str]:
+        sources = dict.fromkeys((score.experiment, score.model) for score in scores)
+        return list(dict.fromkeys(n for source in sources for n in self.read_by_model(*source)))
+
+    @cached_property
+    def papers_datasets(self) -> set[str]:
+        """Those on which there are scores, and which are the paper's own."""
+        scores = (score for found in self._index.values() for score in found)
+        return {score.dataset for score in scores if score.evidence == "paper-data"}
 
     def variants(self, named: Iterable[str], rests_on: Iterable[str]) -> list[Variant]:
         """Of the assumptions that formulas or experiments have `named`, and of `rests_on`."""
@@ -175,6 +184,13 @@ class Scores:
             if name in declared
             for value in declared[name].alternatives
         ]
+
+    def offered(self, wanted: Wanted) -> Sequence[Score]:
+        """The planned scores that these fields pick."""
+        planned = self.planned or []
+        for name in (name for name in FIELDS if name in wanted and name != "case"):
+            planned = self.narrowed(planned, name, wanted[name])
+        return planned
 
     def unplanned(self, wanted: Wanted) -> tuple[str, str] | None:
         """The first field that no experiment can give, and a sentence on it; or None."""
@@ -195,9 +211,7 @@ class Scores:
 
     def why_missing(self, wanted: Iterable[Wanted]) -> str:
         absent = next((fields for fields in wanted if not self.select(fields)), {})
-        planned = self.planned or []
-        for name in (name for name in FIELDS[:-1] if name in absent):
-            planned = self.narrowed(planned, name, absent[name])
+        planned = self.offered(absent)
         fallback = planned[0].experiment if planned else next(iter(self._skipped), "")
         experiment = absent.get("experiment", fallback)
         if reason := self._skipped.get(experiment):

@@ -11,6 +11,8 @@ from hipot.records import Score
 from oilpaper.arrays import FloatArray
 
 LEVEL = 0.05
+SAME_TEST = {"mse": "rmse"}
+"""The one is a transform of the other, so the two are a single piece of evidence."""
 
 
 @dataclass(frozen=True)

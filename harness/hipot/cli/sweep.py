@@ -1,6 +1,7 @@
 """`hipot sweep`"""
 
 from collections import Counter
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -61,8 +62,8 @@ def _show(result: "Sweep") -> None:
     elif result.without_alternatives:
         _say(f"Not tried, for lack of alternatives: {', '.join(result.without_alternatives)}.")
     if any(swap.changed for swap in result.swaps):
-        _say("Each verdict here takes its assumption as true. A report calls a miss untestable")
-        _say("if an alternative mends it.")
+        _say("Each verdict here takes its assumption as true. A report weighs the alternatives")
+        _say("both ways, and --search tries them together.")
     for error in result.errors:
         _say(f"Error of the run: {error}")
 
@@ -73,6 +74,15 @@ def command(
         list[str] | None,
         typer.Option(metavar="NAME", help="Only these assumptions; by default all."),
     ] = None,
+    together: Annotated[
+        bool,
+        typer.Option(
+            "--search", help="Try the alternatives together, for the set that fits a printed table."
+        ),
+    ] = False,
+    finalists: Annotated[
+        int, typer.Option(min=1, help="With --search, the most sets to train networks on.")
+    ] = 8,
     profile: shared.ProfileOption = shared.ProfileName.quick,
     data: shared.Data = None,
     only: shared.Only = None,
@@ -81,8 +91,11 @@ def command(
     scheduler: shared.Scheduler = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Show which verdicts change with each alternative of a spec's assumptions."""
+    """Show which verdicts change with each alternative of a spec's assumptions, or search
+    them together for the protocol behind a printed table."""
+    from hipot.cli._search import show_search
     from hipot.grading.options import Options
+    from hipot.grading.search import Search, search
     from hipot.grading.sweep import sweep
     from hipot.spec.loader import load_spec
 
@@ -95,9 +108,16 @@ def command(
         scheduler=scheduler,
         progress=True,
     )
-    result = sweep(load_spec(spec), options, assumption or (), lambda s: typer.echo(s, err=True))
+    loaded, names, announce = load_spec(spec), assumption or (), partial(typer.echo, err=True)
+    result: Search | Sweep
+    if together:
+        result = search(loaded, options, names, finalists=finalists, announce=announce)
+    else:
+        result = sweep(loaded, options, names, announce)
     if as_json:
         typer.echo(result.model_dump_json(indent=1))
+    elif isinstance(result, Search):
+        show_search(result)
     else:
         _show(result)
     raise typer.Exit(1 if result.errors else 0)

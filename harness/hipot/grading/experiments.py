@@ -13,6 +13,7 @@ from hipot.experiments.context import Context
 from hipot.experiments.engine import check, studies, task_of, variants
 from hipot.experiments.kinds import data_name, run_experiment
 from hipot.experiments.study import Study
+from hipot.grading.fingerprints import fingerprint_of
 from hipot.grading.options import Options
 from hipot.records import Outcome, Record, Score
 from hipot.results import ExperimentRun, Found, Profile
@@ -74,6 +75,8 @@ def planned_settings(spec: Spec, name: str, profile: Profile) -> Record:
 
 def fingerprint(spec: Spec, name: str, profile: Profile) -> str:
     """Changes with the experiment's settings and with any model, but not with their wording."""
+    if spec.experiments[name].task:
+        return fingerprint_of(Study(spec, name, quick=profile == "quick"))
     models = {
         key: model.model_dump(mode="json", exclude={"label", "where"}, exclude_defaults=True)
         for key, model in spec.models.items()

@@ -106,7 +106,8 @@ class _Grading:
             if reason := why_skipped(self.spec, name, self.options.profile):
                 self.skipped[name] = reason
             elif stored:
-                self.experiments[name] = _in_background(partial(stored.experiment, self.spec, name))
+                recall = partial(stored.experiment, self.spec, name, self.options.data)
+                self.experiments[name] = _in_background(recall)
             else:
                 work = partial(run_with_variants, self.spec, name, runner, self.options)
                 self.experiments[name] = _in_background(work)

@@ -1,18 +1,24 @@
 """Scores from earlier results, to regrade and redraw without running anything."""
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from hipot.data.files import checksum
 from hipot.errors import InputError
+from hipot.experiments.study import Study
 from hipot.grading.experiments import Finished, fingerprint
 from hipot.results import Setting, read_results
 from hipot.spec.schema import Spec
-from hipot.trials.fingerprint import code_of
+from hipot.trials.fingerprint import read_source
+
+_METRICS = ("oilpaper.metrics", *(f"hipot.experiments.{t}.metrics" for t in ("series", "table")))
 
 
 def metrics_fingerprint() -> str:
     """Of our own metric code alone: a newer NumPy does not make a mean stale."""
-    return code_of("oilpaper.metrics").modules["oilpaper.metrics"]
+    digests = "".join(source.digest for source in map(read_source, _METRICS) if source)
+    return hashlib.sha256(digests.encode()).hexdigest()
 
 
 class Stored:
@@ -30,6 +36,11 @@ class Stored:
 
     def _add(self, path: Path) -> Setting:
         results = read_results(path)
+        if results.graded_in_format == 1:
+            raise InputError(
+                f"{path} is stale: its scores come from the experiments of hipot 0.1, which kept "
+                "no record of all that they read. Run again without --scores."
+            )
         if results.run.metrics != metrics_fingerprint():
             raise InputError(
                 f"{path} is stale: the metrics have changed since its scores were computed. "
@@ -46,13 +57,24 @@ class Stored:
                     self.images[name] = (folder / name).read_bytes()
         return results.run
 
-    def experiment(self, spec: Spec, name: str) -> Finished | None:
+    def experiment(self, spec: Spec, name: str, data: Mapping[str, Path] = {}) -> Finished | None:
+        """`data` holds the files of `--data`."""
         if (spec.id, name) not in self._found:
             return None
         path, finished = self._found[spec.id, name]
         if finished.run.fingerprint != fingerprint(spec, name, self.setting.profile):
             raise InputError(
-                f'{path} is stale: the settings or models of experiment "{name}" in {spec.id} '
-                "have changed since. Run again without --scores, or repeat that run's --set."
+                f'{path} is stale: the settings or models of experiment "{name}" in {spec.id}, or '
+                "the tables, equations or alternatives that it reads, have changed since. Run "
+                "again without --scores, or repeat that run's --set."
             )
+        for source in finished.run.sources:
+            if source.name in data and checksum(data[source.name]) != source.sha256:
+                raise InputError(f"{path} is stale: its scores are not from {data[source.name]}.")
+            file = Study(spec, name).file(source.name) if source.name not in data else None
+            if file and source.evidence != "simulated" and file.sha256 != source.sha256:
+                raise InputError(
+                    f"{path} is stale: its scores are not from {file.path}. Run again without "
+                    "--scores, or repeat that run's --data."
+                )
         return finished

@@ -123,8 +123,8 @@ def _swap(spec: Spec, version: Spec, name: str, before: Results, after: Results)
     )
 
 
-def _versions(spec: Spec, names: Sequence[str]) -> list[tuple[str, Any, Spec]]:
-    """All are built first, so that a bad alternative is refused before any training."""
+def check_names(spec: Spec, names: Sequence[str]) -> None:
+    """Refuse an `--assumption` that has nothing to try."""
     for name in names:
         if name not in spec.assumptions:
             hint = suggestion(name, spec.assumptions)
@@ -134,6 +134,11 @@ def _versions(spec: Spec, names: Sequence[str]) -> list[tuple[str, Any, Spec]]:
                 f'{spec.place("assumptions", name)}: "{name}" has nothing to try. '
                 'Give it "alternatives: [...]".'
             )
+
+
+def _versions(spec: Spec, names: Sequence[str]) -> list[tuple[str, Any, Spec]]:
+    """All are built first, so that a bad alternative is refused before any training."""
+    check_names(spec, names)
     return [
         (name, value, with_assumptions(spec, {name: value}))
         for name in dict.fromkeys(names or spec.assumptions)

@@ -114,6 +114,11 @@ def test_scores_of_different_things_are_never_averaged(graded):
         graded(fixed("a", 0.1) + fixed("a", 1.9, protocol="q"))
 
 
+def test_with_no_protocol_the_test_error_is_meant(graded):
+    scores = fixed("a", 0.1, protocol="train") + fixed("a", 1.0, protocol="test")
+    assert graded(scores)["A"].verdict == "holds"
+
+
 def test_a_row_that_nothing_reruns_says_so(graded):
     claim = graded(right(), planned=right())["A"]
     assert claim.verdict == "untestable"

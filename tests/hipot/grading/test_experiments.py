@@ -40,7 +40,7 @@ def crash(kind, settings, context):
 
 @pytest.fixture
 def run(hipot, write_spec, tmp_path, monkeypatch):
-    def call(experiment, *options, printed="1.50", epochs=5, out="out"):
+    def call(experiment, *options, printed="1.000", epochs=5, out="out"):
         monkeypatch.setattr(experiments, "run_experiment", experiment)
         path = write_spec(SPEC % (printed, epochs))
         finished = hipot("run", path, "--json", "--jobs", 1, "--out", tmp_path / out, *options)
@@ -61,7 +61,7 @@ def test_the_quick_profile_decides_nothing_and_the_paper_profile_does(run):
     assert run(pretend)[1]["claims"][0]["verdict"] == "not-run"
     claim = run(pretend, "--profile", "paper")[1]["claims"][0]
     assert claim["verdict"] == "holds"
-    assert claim["alternatives"] == {"horizon=2": {"verdict": "fails", "computed": 2}}
+    assert claim["alternatives"] == {"horizon=2": {"verdict": "unmatched", "computed": 2}}
 
 
 @pytest.mark.slow
@@ -70,7 +70,7 @@ def test_stored_scores_are_regraded_and_redrawn_without_running(run, tmp_path):
     assert str(PRIVATE_SAMPLE) not in (tmp_path / "out/results.json").read_text()
     finished, results = run(crash, "--scores", tmp_path / "out", printed="0.50", out="again")
     assert (finished.status, results["run"]["profile"]) == (0, "paper")
-    assert results["claims"][0]["verdict"] == "fails"
+    assert results["claims"][0]["verdict"] == "unmatched"
     old, new = (tmp_path / name / "figures/demo" for name in ("out", "again"))
     assert (old / "e-trace.png").read_bytes() == (new / "e-trace.png").read_bytes()
     assert (old / "printed-c.png").read_bytes() != (new / "printed-c.png").read_bytes()

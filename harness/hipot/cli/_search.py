@@ -1,0 +1,86 @@
+"""What `hipot sweep --search` prints."""
+
+import statistics
+from collections.abc import Mapping
+
+import typer
+from pydantic import JsonValue
+
+from hipot.checks.printed import variant_name
+from hipot.cli._output import print_table
+from hipot.grading.search import Search, Stage, TableSearch
+from hipot.report.digest import figure
+from hipot.report.markdown import one_line
+
+_SETS, _CELLS = 5, 20
+
+
+def _say(text: str) -> None:
+    typer.echo(one_line(text))
+
+
+def _named(assumptions: Mapping[str, JsonValue]) -> str:
+    named = (variant_name(name, value) for name, value in assumptions.items())
+    return ", ".join(named) or "the declared assumptions"
+
+
+def _outcome(table: TableSearch) -> str:
+    best = table.best
+    fit = f"matches {best.matched} of {best.cells} cells"
+    luck = f"The chance that the best of {table.tried:,} wrong sets would fit as well is"
+    if not table.confirmed:
+        why = f"{luck} {table.luck:.2g}."
+        if table.luck == 1:
+            why = f"The best of {table.tried:,} wrong sets would fit as well."
+        if table.shortened:
+            why = "A shortened run confirms nothing; the paper profile runs it in full."
+        return f"no protocol found. The closest set {fit}: {_named(best.assumptions)}. {why}"
+    unsettled = [name for name in best.assumptions if name not in table.settled]
+    left_open = f" The table leaves open: {', '.join(unsettled)}." if unsettled else ""
+    found = f"protocol found: {_named(table.settled)}" if table.settled else "a protocol fits"
+    return f"{found}.{left_open} The best set {fit}. {luck} {table.luck:.1g}."
+
+
+def _show_stage(stage: Stage) -> None:
+    models, rest = ", ".join(stage.models), stage.sets[_SETS:]
+    how = f"{models}, standing in for the networks" if stage.stand_ins else models
+    _say(f"Sets run with {how}: {len(stage.sets):,}.")
+    rows = [
+        [
+            *(variant_name("", value)[1:] for value in each.assumptions.values()),
+            f"{each.matched} of {each.cells}",
+            "" if each.median_miss is None else f"{each.median_miss:.2%}",
+        ]
+        for each in stage.sets[:_SETS]
+    ]
+    print_table([*stage.sets[0].assumptions, "cells matched", "median miss"], rows)
+    if rest:
+        matched = [each.matched for each in rest]
+        median = statistics.median(matched)
+        _say(
+            f"The other {len(rest):,} match at most {max(matched)} cells, and a median of {median:g}."
+        )
+    typer.echo()
+
+
+def _show_table(table: TableSearch) -> None:
+    _say(f"{table.where}: {_outcome(table)}")
+    if table.left_out:
+        _say(f"Cells left out, for lack of a re-run, a number or the data: {table.left_out}.")
+    if table.refused:
+        _say(f"Sets that cannot be run: {table.refused}. For instance: {table.refusal}")
+    typer.echo()
+    for stage in table.stages:
+        _show_stage(stage)
+    if missed := [cell for cell in table.cells if not cell.matched]:
+        _say(f"Cells that the best set misses{f', the first {_CELLS}' * (len(missed) > _CELLS)}:")
+        rows = [[c.cell, c.printed, figure(c.computed, c.printed) or "undefined"] for c in missed]
+        print_table(["cell", "printed", "re-run"], rows[:_CELLS])
+        typer.echo()
+
+
+def show_search(result: Search) -> None:
+    for table in result.tables:
+        _show_table(table)
+    for line in (*result.skipped, *(f"Error of the run: {error}" for error in result.errors)):
+        _say(line)

@@ -1,0 +1,267 @@
+"""Searches the alternatives of a spec's assumptions together, for the set behind a table."""
+
+import itertools
+import math
+import statistics
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from pydantic import JsonValue
+
+from hipot.checks.matching import SEARCHED_LEVEL, Fit, Match
+from hipot.errors import InputError, UndecidedError
+from hipot.grading.inputs import check_data
+from hipot.grading.options import Options
+from hipot.grading.search_runs import COSTS, Choice, Cost, Runs, Sought, sought_in
+from hipot.grading.sweep import check_names
+from hipot.records import Record
+from hipot.results import Profile
+from hipot.spec.schema import Spec
+from hipot.trials.runner import open_runner
+
+MAX_SETS = 10_000
+FINALISTS = 8
+_NO_FIGURE = 20.0
+"""The misfit of a printed cell that a set leaves undefined. No miss is that bad."""
+
+
+class Tried(Record):
+    """How one set of assumptions fits the cells that it was run for."""
+
+    assumptions: dict[str, JsonValue]
+    cells: int
+    matched: int
+    median_miss: float | None
+    """Relative, and beyond rounding. None if no cell has a figure."""
+
+
+class Stage(Record):
+    """The sets that were run with the models of one cost, best first."""
+
+    models: list[str]
+    stand_ins: bool
+    """Baselines were run in place of the table's networks, only to rank the sets."""
+    sets: list[Tried]
+
+
+class Compared(Record):
+    cell: str
+    printed: str
+    computed: float | None
+    matched: bool
+
+
+class TableSearch(Record):
+    table: str
+    where: str
+    tried: int
+    refused: int
+    """Sets that the experiment cannot run, for a cause such as `refusal`."""
+    refusal: str = ""
+    left_out: int
+    """Cells that no experiment re-runs, or whose data is not here."""
+    stages: list[Stage]
+    best: Tried
+    cells: list[Compared]
+    luck: float
+    """The chance that the best of so many wrong sets would fit as well."""
+    shortened: bool
+    confirmed: bool
+    alike: int
+    """Other sets that match every cell which the best one matches."""
+    settled: dict[str, JsonValue]
+    """If it is confirmed, the assumptions on which all those sets agree."""
+
+
+class Search(Record):
+    format: Literal[1] = 1
+    spec: str
+    profile: Profile
+    tables: list[TableSearch]
+    skipped: list[str] = []
+    """Why other tables were not searched."""
+    errors: list[str]
+    """Faults of this run, which say nothing about the paper."""
+
+
+@dataclass
+class _Candidate:
+    """A set of assumptions, and its re-run of each cell so far. None: it gave no figure."""
+
+    choice: Choice
+    matches: dict[Sought, Match | None] = field(default_factory=dict)
+
+    @property
+    def matched(self) -> set[Sought]:
+        return {cell for cell, match in self.matches.items() if match and match.how}
+
+    @property
+    def misfit(self) -> float:
+        return sum(match.misfit if match else _NO_FIGURE for match in self.matches.values())
+
+    @property
+    def luck(self) -> float:
+        """A row with an undefined cell is not reproduced, and a shortened run shows nothing."""
+        spoilt = {c.row for c, m in self.matches.items() if not m or m.scores[0].shortened}
+        fit = Fit(m for cell, m in self.matches.items() if m and cell.row not in spoilt)
+        return fit.luck(among=len(fit.rows) + len(spoilt))
+
+    def covers(self, other: "_Candidate") -> bool:
+        return self.matched >= other.matched
+
+    @property
+    def tried(self) -> Tried:
+        misses = [match.miss for match in self.matches.values() if match]
+        return Tried(
+            assumptions=dict(self.choice),
+            cells=len(self.matches),
+            matched=len(self.matched),
+            median_miss=statistics.median(misses) if misses else None,
+        )
+
+
+class _TableSearch:
+    """Cheap models are run on every set, and dearer ones only on those that are still in play."""
+
+    def __init__(self, cells: Sequence[Sought], names: Sequence[str], runs: Runs) -> None:
+        self.cells, self.runs = cells, runs
+        declared = runs.spec.assumptions
+        reads = dict.fromkeys(name for cell in cells for name in cell.reads)
+        self.values = {
+            name: [declared[name].value, *declared[name].alternatives]
+            for name in declared
+            if name in reads and declared[name].alternatives and (name in names or not names)
+        }
+        self.count = math.prod(map(len, self.values.values()))
+        if self.count > MAX_SETS:
+            raise InputError(
+                f"{runs.spec.place('assumptions')}: {', '.join(self.values)} make "
+                f"{self.count:,} sets, and the limit is {MAX_SETS:,}. Name fewer with --assumption."
+            )
+        self.stages: list[Stage] = []
+        self.refusals: list[str] = []
+
+    def _changes(self, candidate: _Candidate) -> int:
+        return sum(value != self.values[name][0] for name, value in candidate.choice.items())
+
+    def _stage(
+        self, candidates: Iterable[_Candidate], cells: Sequence[Sought], *, stand_ins: bool = False
+    ) -> list[_Candidate]:
+        """The candidates with these cells added, best first."""
+        ranked = []
+        for candidate in candidates:
+            try:
+                matches = self.runs.matches(cells, candidate.choice, stand_ins=stand_ins)
+                ranked.append(_Candidate(candidate.choice, candidate.matches | matches))
+            except InputError as error:
+                self.refusals.append(str(error))
+        if not ranked:
+            raise InputError(self.refusals[-1])
+        ranked.sort(key=lambda each: (round(each.misfit, 9), self._changes(each)))
+        models = self.runs.models(cells, stand_ins=stand_ins)
+        self.stages.append(
+            Stage(models=models, stand_ins=stand_ins, sets=[each.tried for each in ranked])
+        )
+        return ranked
+
+    def _luck(self, candidate: _Candidate) -> float:
+        return min(1.0, candidate.luck * self.count)
+
+    @cached_property
+    def _by_cost(self) -> dict[Cost, list[Sought]]:
+        groups = {cost: [cell for cell in self.cells if cell.cost == cost] for cost in COSTS}
+        return {cost: cells for cost, cells in groups.items() if cells}
+
+    def ranked(self, finalists: int, announce: Callable[[str], None]) -> list[_Candidate]:
+        every = itertools.product(*self.values.values())
+        alive = [_Candidate(dict(zip(self.values, values, strict=True))) for values in every]
+        for cost, cells in self._by_cost.items():
+            if self._luck(alive[0]) <= SEARCHED_LEVEL:
+                alive = [each for each in alive if each.covers(alive[0])]
+            if cost == "networks" and len(alive) > finalists:
+                announce(f"Ranking {len(alive):,} sets by baselines.")
+                ahead = self._stage(alive, cells, stand_ins=True)[:finalists]
+                alive = [next(a for a in alive if a.choice is each.choice) for each in ahead]
+            announce(f"Running {', '.join(self.runs.models(cells))} on {len(alive):,} sets.")
+            alive = self._stage(alive, cells)
+        return alive
+
+    def result(self, ranked: Sequence[_Candidate], left_out: int) -> TableSearch:
+        best, claim = ranked[0], self.cells[0].target.claim
+        confirmed = self._luck(best) <= SEARCHED_LEVEL
+        alike = [each for each in ranked[1:] if each.covers(best)] if best.matched else []
+        # Sets that only the baselines ranked were never ruled out.
+        cut = [t.assumptions for s in self.stages if s.stand_ins for t in s.sets]
+        trained = [each.choice for each in ranked]
+        open_sets = [*(each.choice for each in alike), *(c for c in cut if c not in trained)]
+        return TableSearch(
+            table=claim.for_each,
+            where=", ".join(self.runs.spec.tables[claim.for_each].where),
+            tried=self.count - len(self.refusals),
+            refused=len(self.refusals),
+            refusal=next(iter(self.refusals), ""),
+            left_out=left_out,
+            stages=self.stages,
+            best=best.tried,
+            cells=[_compared(cell, best.matches[cell]) for cell in self.cells],
+            luck=self._luck(best),
+            shortened=any(m.scores[0].shortened for m in best.matches.values() if m),
+            confirmed=confirmed,
+            alike=len(alike),
+            settled={
+                name: value
+                for name, value in best.choice.items()
+                if confirmed and all(other[name] == value for other in open_sets)
+            },
+        )
+
+
+def _compared(cell: Sought, match: Match | None) -> Compared:
+    return Compared(
+        cell=cell.label,
+        printed=cell.target.text,
+        computed=match.centre if match else None,
+        matched=bool(match and match.how),
+    )
+
+
+def search(
+    spec: Spec,
+    options: Options,
+    names: Sequence[str] = (),
+    *,
+    finalists: int = FINALISTS,
+    announce: Callable[[str], None] = lambda _: None,
+) -> Search:
+    """For each table that a `rerun` claim covers, try every set of the assumptions `names`.
+
+    With no names, it tries all that have alternatives and bear on the table. Networks are trained
+    on at most `finalists` sets.
+    """
+    check_names(spec, names)
+    check_data([spec], options)
+    if options.profile == "audit":
+        raise InputError("A search runs experiments, so it needs the quick or the paper profile.")
+    tables, found, skipped = sought_in(spec, options), [], []
+    with open_runner(
+        jobs=options.jobs, backend=options.backend, scheduler=options.scheduler, progress=False
+    ) as runner:
+        runs = Runs(spec, options, runner)
+        for name, (sought, total) in tables.items():
+            where = ", ".join(spec.tables[name].where)
+            if not (cells := [cell for cell in sought if runs.on_papers_data(cell)]):
+                skipped.append(
+                    f"{where}: no cell of it can be re-run here on the paper's own data."
+                )
+                continue
+            table = _TableSearch(cells, names, runs)
+            ranked = table.ranked(finalists, lambda text, at=where: announce(f"{at}: {text}"))
+            found.append(table.result(ranked, total - len(cells)))
+    if not found:
+        raise UndecidedError("\n".join([*skipped, "Use hipot fetch, or --data NAME=PATH."]))
+    errors = [f"{failure.label}: {failure.cause}" for failure in runner.failures]
+    return Search(
+        spec=spec.id, profile=options.profile, tables=found, skipped=skipped, errors=errors
+    )
