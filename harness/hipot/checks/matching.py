@@ -38,7 +38,7 @@ class Match:
     scores: Sequence[Score]
     reduce: str = "mean"
     tolerance: float = TOLERANCE
-    """For a trained method. Any other has only the rounding of the printed value."""
+    """A trained method holds within it, and no method fails within it."""
 
     @cached_property
     def centre(self) -> float:
@@ -112,7 +112,7 @@ class Match:
 
     def surely_worse(self, doubt: float) -> bool:
         """Worse by the tolerance and `doubt` more, and by more than a lucky seed could make up."""
-        if self.how or self.cut_off or not self.worse or self.miss <= self.allowed + doubt:
+        if self.how or self.cut_off or not self.worse or self.miss <= self.tolerance + doubt:
             return False
         sign = 1 if self.scores[0].better == "lower" else -1
         limit = max(sign * self.printed.low, sign * self.printed.high)

@@ -1,7 +1,7 @@
 """The one set of assumptions under which all the re-run cells of a printed table are graded."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -115,8 +115,10 @@ class TableProtocol:
             self.label, self.level = best, searched
         self.fit = self.fits[self.label]
 
-    def confirmed_by(self, rows: Iterable[Row]) -> bool:
-        return self.fit.luck(rows) <= self.level
+    def confirmed_by(self, rows: Collection[Row]) -> bool:
+        """Methods with nothing to train have no other excuse, so half of them must match."""
+        exact = [self.fit.reproduces(r) for r in rows if not self.fit.rows[r][0].scores[0].trained]
+        return 2 * sum(exact) >= len(exact) and self.fit.luck(rows) <= self.level
 
     def other_rows(self, match: Match) -> list[Row]:
         """Of the same data set: another may well have had another protocol."""

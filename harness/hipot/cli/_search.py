@@ -57,9 +57,7 @@ def _show_stage(stage: Stage) -> None:
     if rest:
         matched = [each.matched for each in rest]
         median = statistics.median(matched)
-        _say(
-            f"The other {len(rest):,} match at most {max(matched)} cells, and a median of {median:g}."
-        )
+        _say(f"The other {len(rest):,} match at most {max(matched)} cells (median {median:g}).")
     typer.echo()
 
 
