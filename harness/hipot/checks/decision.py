@@ -99,7 +99,7 @@ class Judge:
         attempts: dict[Label, Attempt | None] = {None: declared}
         attempts |= {v.label: attempt(v) for v in self.scores.variants(named, claim.rests_on)}
         protocol = self.protocols.of(declared.scores)
-        label = protocol.variant and protocol.variant.label
+        label = protocol.variant.label if protocol.variant else None
         if label in attempts and attempts[label] is None:
             protocol = Protocol()  # The confirmed protocol was not run for these models.
         label = label if attempts.get(label) else None

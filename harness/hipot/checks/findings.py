@@ -66,7 +66,7 @@ def find(scope: Scope, finding: Finding, judge: Judge) -> Found | None:
     def trial(variant: Variant | None) -> _Trial | None:
         names = scope.names(central, replaced_by(variant))
         readings = read(finding.scores, names, scores, variant)
-        return readings and _Trial(finding, readings, names)
+        return _Trial(finding, readings, names) if readings else None
 
     if (main := trial(None)) is None:
         return None

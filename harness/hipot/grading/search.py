@@ -174,17 +174,20 @@ class _TableSearch:
         groups = {cost: [cell for cell in self.cells if cell.cost == cost] for cost in COSTS}
         return {cost: cells for cost, cells in groups.items() if cells}
 
-    def ranked(self, finalists: int, announce: Callable[[str], None]) -> list[_Candidate]:
+    def ranked(
+        self, finalists: int, where: str, announce: Callable[[str], None]
+    ) -> list[_Candidate]:
         every = itertools.product(*self.values.values())
         alive = [_Candidate(dict(zip(self.values, values, strict=True))) for values in every]
         for cost, cells in self._by_cost.items():
             if self._luck(alive[0]) <= SEARCHED_LEVEL:
                 alive = [each for each in alive if each.covers(alive[0])]
             if cost == "networks" and len(alive) > finalists:
-                announce(f"Ranking {len(alive):,} sets by baselines.")
+                announce(f"{where}: ranking {len(alive):,} sets by baselines.")
                 ahead = self._stage(alive, cells, stand_ins=True)[:finalists]
                 alive = [next(a for a in alive if a.choice is each.choice) for each in ahead]
-            announce(f"Running {', '.join(self.runs.models(cells))} on {len(alive):,} sets.")
+            models = ", ".join(self.runs.models(cells))
+            announce(f"{where}: running {models} on {len(alive):,} sets.")
             alive = self._stage(alive, cells)
         return alive
 
@@ -257,7 +260,7 @@ def search(
                 )
                 continue
             table = _TableSearch(cells, names, runs)
-            ranked = table.ranked(finalists, lambda text, at=where: announce(f"{at}: {text}"))
+            ranked = table.ranked(finalists, where, announce)
             found.append(table.result(ranked, total - len(cells)))
     if not found:
         raise UndecidedError("\n".join([*skipped, "Use hipot fetch, or --data NAME=PATH."]))

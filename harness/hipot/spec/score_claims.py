@@ -71,7 +71,7 @@ class OrderingClaim(Statement):
     @model_validator(mode="after")
     def _one_pair(self) -> Self:
         given = [key for pair in _RIVALS.items() for key in pair if getattr(self, key)]
-        if tuple(given) not in _RIVALS.items():
+        if given not in map(list, _RIVALS.items()):
             pairs = "; ".join(f'"{leaders}" and "{rivals}"' for leaders, rivals in _RIVALS.items())
             raise bad_key(
                 given[-1] if given else "kind", f"an ordering takes one pair of: {pairs}."
