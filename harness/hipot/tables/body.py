@@ -76,9 +76,15 @@ class Body:
                 return kind
         return "text" if cells else None
 
-    def decimal_mark(self, index: int, related: Collection[int]) -> DecimalMark | None:
-        """The mark that a column proves, or else the others that are read. None is a doubt."""
-        if not (self.is_text(index) and self.has_commas):
+    def decimal_mark(
+        self, index: int, related: Collection[int], wary: bool = False
+    ) -> DecimalMark | None:
+        """The mark that a column proves, or else the others that are read. None is a doubt.
+
+        `wary` is for results, which run into thousands: between tabs, 1.720 may be one of those.
+        """
+        in_doubt = self.has_commas or (wary and self.separator not in (",", None))
+        if not (self.is_text(index) and in_doubt):
             return "point"
         for indices in ([index], (i for i in related if self.holds(i) == "number")):
             proven = proven_marks(re.sub(r"\D+$", "", c) for i in indices for c in self.sample(i))
@@ -92,9 +98,12 @@ class Body:
     @cached_property
     def has_commas(self) -> bool:
         """Whether anything in the file hints at a country with decimal commas."""
-        cells = (cell for index in range(len(self.columns)) for cell in self.sample(index))
-        return self.separator == ";" or any(
-            "," in cell and is_value(re.sub(r"^[<>]=? ?|\D+$", "", cell)) for cell in cells
+        texts = filter(self.is_text, range(len(self.columns)))
+        cells = (cell for index in texts for cell in self.sample(index))
+        return (
+            self.separator == ";"
+            or "," in self.forms.values()
+            or any("," in cell and is_value(re.sub(r"^[<>]=? ?|\D+$", "", cell)) for cell in cells)
         )
 
     def place(self, row: int) -> str:

@@ -61,6 +61,8 @@ class Column:
     """Cells may be limits, such as `<0.01`, `ND`, `L1.5` and `>100`."""
     complete: bool = False
     """An empty cell is an error. Otherwise it is NaN, NaT or an empty text."""
+    never_thousands: bool = False
+    """In its first unit no value comes near 1,000, which settles a cell such as `1,234`."""
     several: bool = False
     """Of several headers that fit equally well the first is read. Otherwise the user is asked."""
 

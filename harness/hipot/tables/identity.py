@@ -16,7 +16,8 @@ _SYNONYMS = {
     "transformador, transformateur, asset, equipment, equip, apparatus, unit, tx, designation, "
     "tag, name",
     "serial": "serial number, s/n, sn, ser, seriennummer",
-    "site": "substation, station, sub, location, plant, umspannwerk, standort, subestacion, poste",
+    "site": "substation, station, substn, sub, location, plant, umspannwerk, standort, "
+    "subestacion, poste, district, region",
     "position": "unit, bay, bank, feeder",
     "id": "no, nr",
 }
@@ -28,6 +29,7 @@ _OF_A_SAMPLE = re.compile(
     r"comment|remark|note|lab|by$|sampl|techn|analyst|operator|status|diagnos|condition|report|job"
     r"|order|reason|method|result|weather|action|recommend|appear|visual|rating|flag|bemerk|^no$"
 )
+_YEAR = re.compile(r"(19[5-9]|20[0-4])\d([01]\d[0-3]\d)?")
 _NOT_SAMPLING = re.compile(
     r"install|commission|manuf|mfg|built|energi|service|due|next|print|export"
 )
@@ -36,7 +38,14 @@ _NOT_SAMPLING = re.compile(
 def identify(table: Table, options: ReadOptions) -> None:
     """Make `texts["unit"]` a name that no two transformers share, or ask what tells them apart."""
     if "date" not in table and "date" not in options.columns:
-        for header in (shown(h) for h in table.unread("time") if not _NOT_SAMPLING.search(key(h))):
+        counted = (
+            h
+            for h, i in table.unread("number").items()
+            if all(map(_YEAR.fullmatch, table.cells(i))) and len(table) > 1
+        )
+        for header in (
+            shown(h) for h in (*table.unread("time"), *counted) if not _NOT_SAMPLING.search(key(h))
+        ):
             raise InputError(
                 f'{table.source}: column "{header}" holds dates. If they are those of sampling, '
                 f'give --column "date={header}"; if not, --column date=none.'
@@ -46,30 +55,38 @@ def identify(table: Table, options: ReadOptions) -> None:
         name: ["" if cell.lower() in MISSING else cell for cell in table.texts.get(name, blank)]
         for name in _SYNONYMS
     }
-    known_by = next(
-        (name for name in ("unit", "serial", "position", "site", "id") if any(parts[name])), None
-    )
+    known_by = next((n for n in ("unit", "serial", "position", "id") if any(parts[n])), None)
     if known_by:
-        first = [
-            name or serial
-            for name, serial in zip(parts.pop(known_by), parts.get("serial", blank), strict=True)
+        units = [
+            name or serial for name, serial in zip(parts[known_by], parts["serial"], strict=True)
         ]
-        table.texts["unit"] = first
         for name in ("site", "position", "serial"):
-            if name in parts and any(parts[name]):
-                table.texts["unit"] = _told_apart(table.texts["unit"], parts[name], name == "site")
+            units = _told_apart(units, parts[name], "{1} {0}" if name == "site" else "{0} ({1})")
+        table.texts["unit"] = units
+    elif any(parts["site"]):
+        table.texts["unit"] = [
+            f"{s}, row {n}" if s else "" for s, n in zip(parts["site"], table.rows, strict=True)
+        ]
+        table.notes.append(
+            "A site may have several transformers, so each sample counts as one of its own. If "
+            f'each site has one, give --column "unit={shown(table.headers["site"])}".'
+        )
     if options.columns.get("unit") != "none":
         _refuse_unread_names(table, table.texts.get("unit", blank), known_by in (None, "id"))
 
 
-def _told_apart(units: list[str], details: list[str], in_front: bool) -> list[str]:
-    """Add its detail to each name that comes with several."""
-    seen = defaultdict(set)
-    for unit, detail in set(zip(units, details, strict=True)):
-        seen[unit.casefold()] |= {key(detail)} - {""}
-    form = "{1} {0}" if in_front else "{0} ({1})"
+def _told_apart(units: list[str], details: list[str], form: str) -> list[str]:
+    """Add its detail, in one spelling, to each name that comes with several."""
+    seen: dict[str, dict[str, str]] = defaultdict(dict)
+    for unit, detail in dict.fromkeys(zip(units, details, strict=True)):
+        if unit and key(detail):
+            seen[unit.casefold()].setdefault(key(detail), detail)
+    if all(len(spelt) == 1 for spelt in seen.values()):
+        return units
     return [
-        form.format(unit, detail) if unit and detail and len(seen[unit.casefold()]) > 1 else unit
+        form.format(unit, spelt[key(detail)])
+        if len(spelt := seen[unit.casefold()]) > 1 and key(detail)
+        else unit
         for unit, detail in zip(units, details, strict=True)
     ]
 

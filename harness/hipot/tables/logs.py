@@ -32,11 +32,12 @@ _ASSET = Column(
 )
 _OIL = names(
     f"top oil temperature, top oil temp, top oil, {_READING}.*(topoil|oiltop), oil temperature, "
-    f"oil temp, OT, OTI, TOT, {_READING}(?!.*bot).*(oilte?mp|tempo?f?oil|oltemp|\\doti$), oil, "
+    f"oil temp, OT, OTI, TOT, t oil, "
+    f"{_READING}(?!.*bot).*(oilte?mp|tempo?f?oil|oltemp|\\doti$), oil, "
     "temperature, temp"
 )
 _OTHERS = {
-    "ambient": f"ATI, AT, t amb, {_READING}.*(ambi?ent|ambte?mp|(air|out(side|door))temp|^amb$)",
+    "ambient": f"ATI, AT, t amb, {_READING}.*(ambi?ent|ambte?mp|(air|out(side|door))temp|amb$)",
     "winding": f"WTI, WT, HST, {_READING}.*(winding(?!.*curr)|wdgte?mp|hotspot|wti$)",
 }
 _QUALITY = Column("quality", kind="text", required=False, several=True)
@@ -80,9 +81,9 @@ def read_logged(
     chosen = {f"load_{n}": header for n, header in enumerate(dict.fromkeys(loads or ()), 1)}
     columns = [
         _TIME,
-        *([Column("temperature", _OIL, units=CELSIUS)] if with_oil else []),
+        *([Column("temperature", _OIL, units=CELSIUS, never_thousands=True)] if with_oil else []),
         *(
-            Column(n, names(text), "number", False, CELSIUS, several=True)
+            Column(n, names(text), "number", False, CELSIUS, never_thousands=True, several=True)
             for n, text in _OTHERS.items()
         ),
         _ASSET,

@@ -79,6 +79,12 @@ def is_value(cell: str) -> bool:
     return side == 0 and any(map(math.isfinite, values.values()))
 
 
+@lru_cache(maxsize=65_536)
+def value_of(cell: str, mark: str) -> float:
+    """A cell's number under a decimal mark, or NaN if it has none. A limit counts as its value."""
+    return _split(cell)[1].get(mark, math.nan)
+
+
 def proven_marks(cells: Iterable[str]) -> set[str]:
     """The decimal marks of those cells that can be read in one way only."""
     splits = (_split(cell)[1] for cell in set(cells) if "." in cell or "," in cell)
@@ -133,7 +139,8 @@ def _read(
     if not values or (side and not column.laboratory) or any(map(math.isinf, values.values())):
         raise ValueError("is not a number.")
     low, high = min(values.values(), key=abs), max(values.values(), key=abs)
-    if mark is None and abs(high - low) > 0:
+    is_settled = column.never_thousands and (unit or stated or Unit("")).to_base(high) >= 700
+    if mark is None and abs(high - low) > 0 and not is_settled:
         raise ValueError(
             f"could be {low:g} or {high:g}. Name the decimal mark: --decimal point or comma."
         )

@@ -1,5 +1,6 @@
 """The columns of a table of oil tests, and what its laboratory cells mean."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,13 +10,16 @@ from numpy.typing import NDArray
 
 from hipot.errors import InputError
 from hipot.tables import identity
+from hipot.tables.body import shown
 from hipot.tables.columns import CELSIUS, PPM, Column, ReadOptions, Unit, names
+from hipot.tables.numbers import key
 from hipot.tables.reader import Table, read_table
 from oilpaper.ageing import chendong_dp
 
 
 def _test(name: str, synonyms: str, units: tuple[Unit, ...] = PPM) -> Column:
-    return Column(name, names(synonyms), required=False, units=units, laboratory=True)
+    small = name in ("furan", "acidity", "ift", "color", "breakdown")
+    return Column(name, names(synonyms), "number", False, units, True, never_thousands=small)
 
 
 def _text(name: str, synonyms: str) -> Column:
@@ -28,7 +32,7 @@ COLUMNS = (
         "date",
         names(
             "sample date, ~^(?!.*(next|due|prev|rec))((oil)?(sa?mp|collect|draw).*"
-            "(date|dt|time|on)$|date.*(sampl|collect|drawn|taken)), sampled, date, timestamp, "
+            "(date|dt|time|edon)$|date.*(sampl|collect|drawn|taken)), sampled, date, timestamp, "
             "test date, ~^(date.*(test|analys)|(test|analys).*date$), datum, probedatum, fecha, "
             "sample year"
         ),
@@ -115,8 +119,17 @@ def read_oil_tests(
         table.numbers["co_co2"] = np.where(np.isnan(total), stated, total)
     if absent := absent_columns(table, required):
         raise InputError(table.missing(absent))
+    options = options or ReadOptions()
+    if "furan" not in table and "furan" not in options.columns:
+        for header in (shown(h) for h in table.unread() if re.search("furan|furfur|2fal", key(h))):
+            raise InputError(
+                f'{table.source}: if column "{header}" is 2-furaldehyde alone, give --column '
+                f'"furan={header}"; if not, --column furan=none.'
+            )
     if table.numbers:
-        identity.identify(table, options or ReadOptions())
+        identity.identify(table, options)
+    if unread := [f'"{shown(header)}"' for header in table.unread() if header[0] != "#"]:
+        table.notes.append(f"Columns that were not read: {', '.join(unread[:40])}.")
     return table
 
 

@@ -97,7 +97,8 @@ class Table:
         return {t: self._parse(i, Column(t), None).values for t, i in titled.items()}
 
     def _parse(self, index: int, column: Column, unit: Unit | None) -> Numbers:
-        mark = self._options.decimal or self._body.decimal_mark(index, self._indices.values())
+        related = self._indices.values()
+        mark = self._options.decimal or self._body.decimal_mark(index, related, column.laboratory)
         with self._body.placing_errors(index):
             return parse_numbers(self._body.columns[index], column, unit, mark)
 
@@ -166,9 +167,19 @@ def _choose(bodies: list[Body], columns: Sequence[Column], options: ReadOptions)
         for name, h in ((name, body.headings[index]) for name, index in at.items())
     }
     alike = len(spellings) == len({spelling[0] for spelling in spellings})
-    label = next((column.name for column in columns if column.kind == "text"), "")
-    names = [set(np.strings.lower(b.text(at[label])).tolist()) for b, at in fitting if label in at]
-    apart = len(names) == len(fitting) and sum(map(len, names)) == len(set().union(*names))
+    # A name alone may come again at the next sheet's site; with a second label, a record is known.
+    labels = [
+        c.name for c in columns if c.kind == "text" and all(c.name in at for _, at in fitting)
+    ]
+    dates = [c.name for c in columns if c.kind == "time" and all(c.name in at for _, at in fitting)]
+    keys = [
+        set(
+            zip(*(np.strings.lower(body.text(at[name])).tolist() for name in known_by), strict=True)
+        )
+        for known_by in [labels + dates if {"site", "serial"} & set(labels[1:]) else labels[:1]]
+        for body, at in fitting
+    ]
+    apart = bool(labels) and sum(map(len, keys)) == len(set().union(*keys))
     if alike and (apart or options.sheet):
         return records.stacked([body for body, _ in fitting])
     others = " and ".join(body.source.rpartition(", ")[2] for body, _ in fitting[1:])
@@ -217,11 +228,14 @@ def _helpers(body: Body, columns: Sequence[Column], fits: _Fits) -> dict[str, in
     measured = {fits[c.name][0][1]: c for c in columns if c.units and c.name in fits}
     timed = next((c.name for c in columns if c.kind == "time"), None)
     for index, heading in enumerate(body.headings):
+        if timed and key(heading.title) in ("hour", "hr", "hourending", "stunde"):
+            cells = body.text(index)
+            body.columns[index] = np.where(np.strings.isdigit(cells), cells + ":00", cells)
         sample = set(body.sample(index)) if body.is_text(index) else set()
         if not sample or index in measured:
             continue
         if timed and all(map(CLOCK.fullmatch, sample)):
-            if re.search("time|clock|hour|zeit|heure|hora", key(heading.title)):
+            if re.search("time|clock|hour|hr|zeit|stunde|heure|hora", key(heading.title)):
                 found.setdefault(f"{timed} clock", index)
         elif len(sample) < 9:
             # Transformers may be called A, C or F, so one letter is a unit only after its number.

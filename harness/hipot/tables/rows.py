@@ -12,34 +12,28 @@ from numpy.typing import NDArray
 from hipot.errors import InputError, suggestion
 from hipot.tables.body import Body, shown
 from hipot.tables.cells import MAX_CELLS
-from hipot.tables.columns import Column, ReadOptions, names
+from hipot.tables.columns import AMPERES, CELSIUS, PPM, Column, ReadOptions, names
 from hipot.tables.header import Heading, candidates, named
-from hipot.tables.numbers import NO_READING, distinct, key
+from hipot.tables.numbers import NO_READING, distinct, find_unit, key, value_of
 
 _WORD = (
     r"(?:sub)?totale?s?|sum(?:me|mary)?|gesamt|averages?|avg|mean|mittel(?:wert)?|moyenne|promedio"
-    r"|median|m(?:in|ax)(?:imum)?|count|st(?:d|andard)? ?dev\w*|std|sd"
+    r"|median|m(?:in|ax)(?:imum)?|count|st(?:d|andard)? ?dev\w*|std|sd|fleet|overall|all units"
 )
 _SUMMARY = re.compile(rf"\b(?:{_WORD})\b", re.I)
-_ONLY_SUMMARY = re.compile(rf"(?:\W*(?:{_WORD}|grand|fleet|overall|all|of|units|value))+\W*", re.I)
+_ONLY_SUMMARY = re.compile(rf"(?:\W*(?:{_WORD}|grand|whole|all|of|value))+\W*", re.I)
 _REMARK = re.compile(r"[#*] .*|```|(notes?|source|remarks?):.*|(end of|printed|generated) .*", re.I)
-_STATISTICS = (
-    np.sum,
-    np.mean,
-    np.median,
-    np.min,
-    np.max,
-    np.std,
-    len,
-    lambda x: np.std(x, ddof=len(x) > 1),
-)
+_STATISTICS = (np.sum, np.mean, np.median, np.min, np.max, np.std, len)
+_MOST_COMPARISONS = 2_000_000
 _LONG_FORM = (
     Column(
-        "tag", names("point, signal, channel, parameter, variable, sensor, item, test, analyte")
+        "tag",
+        names("test, analyte, parameter, variable, tag, point, signal, channel, sensor, item"),
+        "text",
     ),
     Column("value", names("result, reading, val, wert")),
     Column("quality", ("status",)),
-    Column("units", names("unit, uom, eng units, engineering units")),
+    Column("units", names("uom, eng units, engineering units, unit")),
 )
 
 
@@ -70,32 +64,30 @@ def keep_wanted(body: Body, options: ReadOptions, used: Mapping[str, int]) -> No
 def drop_summaries(body: Body, kinds: Mapping[int, str]) -> None:
     """Leave out remarks and rows of totals, or ask. `kinds` gives the kind of each column read."""
     numeric, timed = ([i for i in kinds if kinds[i] == kind] for kind in ("number", "time"))
-    last = len(body.rows) - 1
-    labels = _labelled(body, [i for i in range(len(body.columns)) if i < 3 or i in kinds], timed)
-    gone = np.zeros(last + 1, dtype=bool)
-    while last >= 0 and (cells := body.row(last)) and _is_remark(cells, kinds):
+    gone, last = np.zeros(len(body.rows), dtype=bool), len(body.rows) - 1
+    while last >= 0 and _is_remark(body.row(last), kinds):
         gone[last], last = True, last - 1
-    is_data, previous = ~gone, 0
+    labels = _labelled(body, [i for i in range(len(body.columns)) if i < 3 or i in kinds])
+    is_data, previous = ~gone, -1
     is_data[list(labels)] = False
     for row, index in sorted(labels.items()):
-        since, previous = slice(previous, row), row
         is_plain = _ONLY_SUMMARY.fullmatch(body.text(index, [row])[0])
+        is_dated = any(body.text(i, [row])[0] for i in timed)
         # Among dated rows, or where a number belongs, such a word can name no record.
-        if (is_plain and timed) or kinds.get(index, "text") != "text":
+        if (is_plain and timed and not is_dated) or kinds.get(index, "text") != "text":
             gone[row] = True
-        elif is_plain or len(labels) < 200:
-            groups = [np.arange(gone.size)[since][is_data[since]], np.flatnonzero(is_data)]
+        elif (is_plain or not is_dated) and len(labels) * gone.size < _MOST_COMPARISONS:
+            every = np.flatnonzero(is_data)
+            groups = (every[(previous < every) & (every < row)], every)
             gone[row] = any(_sums_up(body, row, rows, numeric, _STATISTICS) for rows in groups)
-            if is_plain and not gone[row]:
-                raise _doubt(body, index, row)
-    texts = [i for i in kinds if kinds[i] == "text"]
-    if texts and last > 2 and is_data[last] and not any(body.filled(i)[last] for i in timed):
-        label, above = body.text(texts[0], [last])[0], np.flatnonzero(is_data[:last])
-        if not re.search(r"\d", label) and _sums_up(body, last, above, numeric, _STATISTICS[:2]):
-            if label:
-                raise _doubt(body, texts[0], last)
-            gone[last] = True
-    for row in np.flatnonzero(gone)[:20]:
+        if is_plain and not (gone[row] or is_dated):
+            raise _doubt(body, index, row)
+        previous = row
+    if (index := next((i for i in kinds if kinds[i] == "text"), None)) is not None:
+        for row in range(max(last - 4, 3), last + 1):
+            if is_data[row] and not any(body.text(i, [row])[0] for i in timed):
+                gone[row] = _sums_up_unannounced(body, index, row, gone, numeric)
+    for row in np.flatnonzero(gone)[:20].tolist():
         first = shown(next(filter(None, body.row(row))))
         body.notes.append(f'Row {body.rows[row]} ("{first}") is not data, and was left out.')
     if gone.sum() > 20:
@@ -103,15 +95,30 @@ def drop_summaries(body: Body, kinds: Mapping[int, str]) -> None:
     body.keep(~gone)
 
 
-def _labelled(body: Body, indices: Sequence[int], timed: Sequence[int]) -> dict[int, int]:
-    """The undated rows with a word such as "average", and the column that it is in."""
+def _sums_up_unannounced(
+    body: Body, index: int, row: int, gone: NDArray[np.bool_], numeric: Sequence[int]
+) -> bool:
+    """Whether a closing row with no telling word is a summary, by its values."""
+    label, follows = body.text(index, [row])[0], gone[row - 1]
+    if re.search(r"\d", label) or not (follows or gone[row + 1 :].all()):
+        return False
+    statistics = _STATISTICS if follows else (np.sum, np.mean)
+    if not _sums_up(body, row, np.flatnonzero(~gone[:row]), numeric, statistics):
+        return False
+    if label and not follows:
+        raise _doubt(body, index, row)
+    return True
+
+
+def _labelled(body: Body, indices: Sequence[int]) -> dict[int, int]:
+    """The rows with a word such as "average", and the column that it is in."""
     labels: dict[int, int] = {}
-    for index in (index for index in indices if body.is_text(index)):
+    for index in filter(body.is_text, indices):
         rows = np.flatnonzero(body.columns[index] > ":")  # Digits sort before it, letters after.
-        for time in timed:
-            rows = rows[(time == index) | ~body.filled(time)[rows]]
         places, texts = distinct(body.columns[index][rows])
         found = np.array([bool(_SUMMARY.search(text[:99])) for text in texts], dtype=bool)
+        # A word that runs through a column, as in a tag for a mean, is a name.
+        found &= np.bincount(places, minlength=len(texts)) <= max(len(body.rows) / 3, 2)
         labels = dict.fromkeys(rows[found[places]].tolist(), index) | labels
     return labels
 
@@ -128,17 +135,20 @@ def _sums_up(
     body: Body, row: int, rows: NDArray[np.intp], numeric: Sequence[int], statistics: Sequence[Any]
 ) -> bool:
     """Whether each number in a row is, to its last digit, a statistic of those in `rows`."""
-    import pandas as pd
-
-    checks = []
-    for index in numeric:
-        texts = np.strings.replace(body.text(index, np.r_[row, rows]), ",", ".")
-        values = np.asarray(pd.to_numeric(texts.astype(object), errors="coerce"), dtype=float)
-        if not np.isnan(values[0]) and (others := values[1:][~np.isnan(values[1:])]).size:
-            rounding = 0.51 * 10.0 ** -len(texts[0].partition(".")[2]) + 1e-9 * abs(values[0])
-            close = any(abs(f(others) - values[0]) <= rounding for f in statistics)
-            checks.append((close, np.ptp(others) > 4 * rounding or others.sum() == values[0]))
-    return all(close for close, _ in checks) and any(telling for _, telling in checks)
+    for mark, point in (("point", "."), ("comma", ",")):
+        checks = []
+        for texts in (body.text(index, np.r_[row, rows]).tolist() for index in numeric):
+            own, *rest = (value_of(text, mark) for text in texts)
+            if not np.isnan(own) and (others := np.array([x for x in rest if x == x])).size:
+                rounding = 0.51 * 10.0 ** -len(texts[0].partition(point)[2]) + 1e-9 * abs(own)
+                results = [f(others) for f in statistics]
+                if np.std in statistics and others.size > 1:
+                    results.append(np.std(others, ddof=1))
+                close = any(abs(result - own) <= rounding for result in results)
+                checks.append((close, np.ptp(others) > 4 * rounding or others.sum() == own))
+        if all(close for close, _ in checks) and any(telling for _, telling in checks):
+            return True
+    return False
 
 
 def _doubt(body: Body, index: int, row: int) -> InputError:
@@ -177,24 +187,26 @@ def widen(body: Body, used: Mapping[str, int]) -> None:
     """If each row holds a tag and its value, as a historian's do, give each tag a column."""
     import pandas as pd
 
-    found = candidates(
-        body.headings, [replace(_LONG_FORM[0], kind="text"), *_LONG_FORM[1:]], ReadOptions()
-    )
+    found = candidates(body.headings, _LONG_FORM, ReadOptions())
     at = {name: fits[0][1] for name, fits in found.items()}
-    keys = [index for index in used.values() if index not in (at.get("tag"), at.get("value"))]
-    if "units" in at and len(set(body.sample(at["units"]))) > len(
-        set(body.sample(at.get("tag", 0)))
-    ):
-        del at["units"]  # More of them than tags: these are transformers.
-    if not ("tag" in at and "value" in at and (keys := [i for i in keys if i != at.get("units")])):
+    if at.get("units") in used.values():  # A column called Unit more often names the transformer.
+        known = (*PPM, *CELSIUS, *AMPERES)
+        if not any(len(cell) > 1 and find_unit(cell, known) for cell in body.sample(at["units"])):
+            del at["units"]
+    keys = [index for index in used.values() if index not in at.values()]
+    if not ("tag" in at and "value" in at and keys):
         return
+    # Any other column of names, such as a bay's, must go on telling the records apart.
+    others = (i for i in range(len(body.columns)) if i not in (*keys, *at.values()))
+    tag_of, tags = distinct(body.text(at["tag"]))
+    for index in (i for i in others if body.holds(i) == "text"):
+        pairs = np.unique(distinct(body.text(index))[0] * len(tags) + tag_of)
+        keys += [index] * bool(pairs.size >= 2 * len(tags))
     values = body.text(at["value"]).copy()
     if "quality" in at:
         places, texts = distinct(body.text(at["quality"]))
         values[np.array([bool(NO_READING.fullmatch(text)) for text in texts], bool)[places]] = ""
-    if "units" in at:
-        units = body.text(at["units"])
-    tag_of, tags = distinct(body.text(at["tag"]))
+    units = body.text(at["units"]) if "units" in at else np.zeros(len(values), "T")
     codes = pd.DataFrame({index: distinct(body.text(index))[0] for index in keys})
     # A time that comes twice for one tag, as when clocks go back, keeps both its rows.
     codes[-1] = codes.groupby([*(codes[index] for index in keys), tag_of]).cumcount()
@@ -207,6 +219,6 @@ def widen(body: Body, used: Mapping[str, int]) -> None:
     for number, tag in enumerate(tags):
         own, cells = tag_of == number, np.zeros(firsts.size, "T")
         cells[record_of[own]] = values[own]
-        stated = set(units[own].tolist()) - {""} if "units" in at else set()
+        stated = set(units[own].tolist()) - {""}
         body.columns.append(cells)
         body.headings.append(Heading(tag, below=" and ".join(sorted(stated))))

@@ -22,7 +22,17 @@ CLOCK = re.compile(
 _CLOCK_START = re.compile(r"\d\d?:")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d|\d{8}T")
 _DECORATION = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b")
-_CLEAR = ("%Y %m %d", "%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y", "%b %d %y", "%Y %m", "%b %Y")
+_CLEAR = (
+    "%Y %m %d",
+    "%d %b %Y",
+    "%b %d %Y",
+    "%Y %b %d",
+    "%d %b %y",
+    "%b %d %y",
+    "%Y %m",
+    "%m %Y",
+    "%b %Y",
+)
 _COMPACT = {4: "%Y", 8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _ORDERS = {"dmy": ("%d %m %Y", "%d %m %y"), "mdy": ("%m %d %Y", "%m %d %y"), "ymd": ("%y %m %d",)}
 _ZONES_BY_HOURS = {

@@ -41,21 +41,6 @@ def read(tmp_path):
     return run
 
 
-@pytest.fixture
-def workbook(tmp_path):
-    def save(**sheets):
-        book = pytest.importorskip("openpyxl").Workbook()
-        book.remove(book.active)
-        for name, rows in sheets.items():
-            sheet = book.create_sheet(name)
-            for row in rows:
-                sheet.append(row)
-        book.save(tmp_path / "t.xlsx")
-        return tmp_path / "t.xlsx"
-
-    return save
-
-
 def assert_plain(table):
     assert table.texts == {"unit": ["Süd 1", "Mühle"]}
     assert table.times["date"].astype("M8[D]").astype(str).tolist() == ["2024-01-31", "2024-02-01"]

@@ -1,0 +1,162 @@
+"""What could change an answer is understood or asked about."""
+
+import datetime
+
+import numpy as np
+import pytest
+
+from hipot.errors import InputError
+from hipot.life import assess, read_fleet
+from hipot.tables import ReadOptions
+from hipot.tables.oil import furan_of, read_oil_tests
+
+
+@pytest.fixture
+def read(file):
+    return lambda text, **options: read_oil_tests(file(text), ReadOptions(**options))
+
+
+def furans(table):
+    return list(zip(table.texts["unit"], table.numbers["furan"].round(9).tolist(), strict=True))
+
+
+@pytest.mark.parametrize(
+    ("text", "units"),
+    [
+        ("Station,Trafo,Furan\nA,T1,1\nB,T1,2\nB,T2,3\nb.,T1,4", ["A T1", "B T1", "T2", "B T1"]),
+        ("Asset,S/N,Furan\nT1,77,1\nT1,78,2\nT2,79,3\nT2,,4", ["T1 (77)", "T1 (78)", "T2", "T2"]),
+        ("Transformer,Unit,Furan\nDock,1,1\nDock,2,2", ["Dock (1)", "Dock (2)"]),
+        ("ID,equipnum,Furan\n1,E1,1\n2,E1,2", ["E1", "E1"]),
+        ("Site,Furan\nDock,1\nDock,2", ["Dock, row 2", "Dock, row 3"]),
+        ("Unit,Furan,Tested by,Remarks\nA,1,Lab 1,wet\nA,2,Lab 2,dry", ["A", "A"]),
+        ("Unit,Furan,Hot spot\nC,1,90\nF,2,90", ["C", "F"]),
+    ],
+)
+def test_a_name_takes_in_what_tells_transformers_apart(read, text, units):
+    assert read(text).texts["unit"] == units
+
+
+@pytest.mark.parametrize(
+    ("text", "message", "answer"),
+    [
+        ("Unit,Yard,Furan\nT1,A,1\nT1,B,2", '"site=Yard"', {"columns": {"site": "Yard"}}),
+        ("Unit,Yard,Furan\nT1,A,1\nT1,B,2", '--ignore "Yard"', {"ignore": ["yard"]}),
+        ("Objekt,Furan\nT1,1\nT2,2", '"unit=Objekt"', {"columns": {"unit": "Objekt"}}),
+        (
+            "Unit,When,Furan\nA,2020-01-05,1\nA,2010-01-05,2",
+            "date=When",
+            {"columns": {"date": "When"}},
+        ),
+        ("Unit,Date,Furan\nA,18/04/21,1\nA,23/02/15,2", "dmy or ymd", {"date_order": "ymd"}),
+        ("Unit,Furan,Furan\nA,1,3\nB,2,4", '"furan=#3"', {"columns": {"furan": "#2"}}),
+        ("Unit,Furan,2FAL\nA,1,\nB,2,4", "could be furan", {"columns": {"furan": "Furan"}}),
+        ("Unit\tFuran\tCO2\nA\t1\t3.100\nB\t2\t800", "--decimal", {"decimal": "comma"}),
+        ("Unit,Jahr,Furan\nA,2020,1\nA,2011,2", "date=Jahr", {"columns": {"date": "Jahr"}}),
+        ("Unit,Total furans\nA,1\nB,2", "furan=none", {"columns": {"furan": "Total furans"}}),
+        ("Unit,Furan\nA,1\nMax,2", "--last-row 3", {"last_row": 3}),
+        ("Unit,Furan\nA,1\nB,2\nTotal,7", '"Unit!=Total"', {"where": ["Unit!=Total"]}),
+        ("Unit,Furan\nA,1\nB,2\nMoor,\nA,5", None, {}),
+        ("Unit,Furan\nDock,\nT1,1\nMoor,\nT1,2", "under two headings", None),
+        ("Unit,Furan\nT1,0.15\nT2,0.65\nT3,4\nFlotte,1.60", "may be a record or a summary", None),
+    ],
+)
+def test_a_doubt_is_asked_about_and_an_option_settles_it(read, text, message, answer):
+    if message:
+        with pytest.raises(InputError, match=message):
+            read(text)
+    if answer is not None:
+        assert read(text, **answer).numbers["furan"][:2].tolist() == [1, 2]
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "Average of all sites,1.60\nStd. dev.,2.09\nMax,4\nCount,3",
+        ",4.8",
+        "Whole fleet,1.60\nSpread,2.09",
+        "Summe,4.8\nPrinted on Monday",
+    ],
+)
+def test_summaries_are_left_out_with_a_note(read, rest):
+    table = read(f"Unit,Furan\nT1,0.15\nT2,0.65\nT3,4\n{rest}")
+    assert table.texts["unit"] == ["T1", "T2", "T3"]
+    assert len(table.notes) == len(rest.splitlines())
+
+
+def test_subtotals_go_and_transformers_with_such_names_stay(read):
+    table = read("Unit,Furan\nA,1\nB,2\nDock total,3\nMean Creek,5\nTotal Refinery,9")
+    assert table.texts["unit"] == ["A", "B", "Mean Creek", "Total Refinery"]
+    assert len(read("Unit,Date,Furan\nA,2020-01-01,1\nMax,2020-01-01,3\nMax,,3")) == 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Name,Furan,Unit\nA,1000,ppb\nB,2,ppm",
+        "Unit,Name,Furan\nppb,A,1000\nppb,B,2000",
+        ",Furanic compounds [µg/L],\nUnit,5HMF,2FAL\nA,0,1000\nB,0,2000",
+        ",Gases (ppm),\nUnit,CO,Furan (ppb)\nA,0,1000\nB,0,2000",
+        "Unit;Furan (ppm)\nA;1,000\nB;2,000",
+        "Unit,furanppb\nA,1000\nB,2000",
+        "Unit,Furan (ppm),Furan (ppm)\nA,1,1\nB,2,2",
+        "Unit,Test,Result,UoM\nA,2FAL,1000,ppb\nA,CO,5,ppm\nB,2FAL,2000,ppb",
+    ],
+)
+def test_the_unit_is_found_wherever_it_stands(read, text):
+    assert furans(read(text)) == [("A", 1), ("B", 2)]
+
+
+def test_rows_are_kept_by_their_cells(read):
+    text = "Unit,Kind of,Furan\nA,XFMR,1\nB,LTC,2\nC,xfmr,3\nD,REACTOR,4"
+    assert read(text, where=["Kind of=XFMR", "kindof=reactor", "unit!=C"]).texts["unit"] == [
+        "A",
+        "D",
+    ]
+    with pytest.raises(InputError, match=r'(?i)Did you mean "XFMR"'):
+        read(text, where=["Kind of=XFRM"])
+
+
+def test_sheets(workbook):
+    head = ["Unit", "Furan (ppm)"]
+    path = workbook(
+        ["A9:A9"],
+        ["Old"],
+        Old=[head, ["Z", 9]],
+        N=[head, ["A", 1]],
+        S=[[*head, "CO"], ["B", 2, -1]],
+    )
+    with pytest.raises(InputError, match='sheet "S", row 2, column "CO"'):
+        read_oil_tests(path)
+    assert furans(read_oil_tests(path, ReadOptions(ignore=["CO"]))) == [("A", 1), ("B", 2)]
+    assert furans(read_oil_tests(path, ReadOptions(sheet="old"))) == [("Z", 9)]
+    for other in ([head, ["a", 2]], [["Unit", "Furan (ppb)"], ["B", 2]]):
+        with pytest.raises(InputError, match="--sheet"):
+            read_oil_tests(workbook(N=[head, ["A", 1]], S=other))
+
+
+def test_merged_cells_are_filled(workbook):
+    day = datetime.date(2020, 1, 1)
+    rows = [["Oil tests"], ["Unit", "Date", "Results (ppb)"], [None, None, "CO", "Furan"]]
+    rows += [["A", day, 5, 1000], [None, day, 5, 2000]]
+    path = workbook(["A1:D1", "A2:A3", "B2:B3", "C2:D2", "A4:A5"], Tests=rows)
+    assert furans(read_oil_tests(path)) == [("A", 1), ("A", 2)]
+
+
+@pytest.mark.parametrize(
+    "dates", [("2024-01-01", "2019-01-01"), ("", "2019-01-01"), ("2024-01-01", "")]
+)
+def test_no_order_of_rows_hides_the_worst_sample(file, dates):
+    path = file("Unit,Date sampled,Furan (ppm)\nA,{},4.2\nA,{},0.1".format(*dates))
+    assert assess(read_fleet(path, paper="kraft", hot_spot_celsius=98)).ranking.tolist() == [0]
+
+
+def test_ppb_is_not_taken_for_ppm(read):
+    with pytest.raises(InputError, match="Is the unit right"):
+        furan_of(read("Furan\n12\n450\n80"))
+
+
+def test_a_laboratorys_export(data_file):
+    table = read_oil_tests(data_file("oil/utility-history.csv"))
+    assert (len(table), len(set(table.texts["unit"]))) == (3209, 144)
+    assert {"date", "furan", "acidity", "equipment_type", "tank"} <= set(table.headers)
+    assert not np.isnat(table.times["date"]).any()
