@@ -39,7 +39,8 @@ def by_step(
     """The named loads by step and load, and the temperatures, for `size` steps and any beyond."""
     placed = [(c, *_steps(c, grid, size)) for c in files if c.loads or c.celsius]
     length = max([size, *(int(steps.max()) + 1 for _, steps, _ in placed)])
-    loads, celsius = np.empty((len(names), length)), {}
+    loads = np.empty((len(names), length))
+    celsius: dict[str, FloatArray] = {}
     for channels, steps, distance in placed:
         is_orderly = (steps[1:] > steps[:-1]).all()
         for group in (channels.celsius, channels.loads):

@@ -111,7 +111,7 @@ def _refuse_unread_names(table: Table, units: list[str], nameless: bool) -> None
             f'--column "{name}={header}"; if not, --ignore "{header}".'
         )
     # A list in sections has each substation's name alone in a row, above its transformers.
-    alone = np.isnan([np.full(len(table), np.nan), *table.numbers.values()]).all(axis=0)
+    alone = np.logical_and.reduce([np.isnan(values) for values in table.numbers.values()])
     alone &= np.isnat(table.times["date"]) if "date" in table else True
     if alone[0] and "unit" in table:
         first: dict[str, int] = {}

@@ -31,6 +31,7 @@ def read_columns(cells: Cells, skip: int, forms: Mapping[int, str]) -> list[NDAr
     # Room for the longest file costs nothing until it is filled, and no column is held twice.
     typed: dict[int, NDArray[Any]] = {}
     room, done = min(MAX_ROWS, MAX_CELLS // (len(indices) - 1)), 0
+    blanks: Any = dict.fromkeys(forms, _NO_NUMBER)
     with cells.reopen() as text:
         list(itertools.islice(records(cells.source, text, separator), skip))
         try:
@@ -41,7 +42,7 @@ def read_columns(cells: Cells, skip: int, forms: Mapping[int, str]) -> list[NDAr
                 dtype={index: object for index in indices if index not in forms},
                 parse_dates=[index for index, form in forms.items() if form not in MARKS],
                 date_format="ISO8601",
-                na_values=dict.fromkeys(forms, _NO_NUMBER),
+                na_values=blanks,
                 keep_default_na=False,
                 decimal="," if "," in forms.values() else ".",
                 skipinitialspace=True,

@@ -83,7 +83,7 @@ def drop_summaries(body: Body, kinds: Mapping[int, str]) -> None:
         if is_plain and not (gone[row] or is_dated):
             raise _doubt(body, index, row)
         previous = row
-    if (index := next((i for i in kinds if kinds[i] == "text"), None)) is not None:
+    for index in [i for i in kinds if kinds[i] == "text"][:1]:
         for row in range(max(last - 4, 3), last + 1):
             if is_data[row] and not any(body.text(i, [row])[0] for i in timed):
                 gone[row] = _sums_up_unannounced(body, index, row, gone, numeric)
@@ -145,7 +145,7 @@ def _sums_up(
                 if np.std in statistics and others.size > 1:
                     results.append(np.std(others, ddof=1))
                 close = any(abs(result - own) <= rounding for result in results)
-                checks.append((close, np.ptp(others) > 4 * rounding or others.sum() == own))
+                checks.append((close, np.ptp(others) > 2 * rounding or others.sum() == own))
         if all(close for close, _ in checks) and any(telling for _, telling in checks):
             return True
     return False

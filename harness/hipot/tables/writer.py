@@ -16,7 +16,7 @@ def _cell(value: object) -> object:
     if isinstance(value, str):
         return f"'{value}" if value.lstrip().startswith(_FORMULA_STARTS) else value
     # NaN, NaT, pandas' NA and a masked value are the ones that do not equal themselves.
-    same = value == value
+    same: object = value == value
     return value if same is True or same is np.True_ else ""
 
 
