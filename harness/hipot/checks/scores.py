@@ -116,14 +116,17 @@ class Scores:
         accepted = {text, *(self._keys.get(text, ()) if name == "model" else ())}
         return [score for score in scores if str(getattr(score, name)).casefold() in accepted]
 
+    def _picked(self, scores: list[Score], wanted: Wanted, *, but: str) -> list[Score]:
+        for name in (name for name in FIELDS if name in wanted and name != but):
+            scores = self.narrowed(scores, name, wanted[name])
+        # With no protocol named, never training and test errors together.
+        return self.narrowed(scores, "protocol", "test") or scores
+
     def select(self, wanted: Wanted, variant: str | None = None) -> list[Score]:
         if "metric" not in wanted:
             raise FormulaError("its scores need a metric")
         found = self._index.get((wanted.get("variant", variant), wanted["metric"]), [])
-        for name in (name for name in FIELDS if name in wanted and name != "metric"):
-            found = self.narrowed(found, name, wanted[name])
-        if "protocol" not in wanted:  # Never training and test errors together.
-            found = self.narrowed(found, "protocol", "test") or found
+        found = self._picked(found, wanted, but="metric")
         return [_times(s, float(wanted["times"])) for s in found] if "times" in wanted else found
 
     def under(self, wanted: Wanted, variant: Variant | None) -> list[Score]:
@@ -187,10 +190,7 @@ class Scores:
 
     def offered(self, wanted: Wanted) -> Sequence[Score]:
         """The planned scores that these fields pick."""
-        planned = self.planned or []
-        for name in (name for name in FIELDS if name in wanted and name != "case"):
-            planned = self.narrowed(planned, name, wanted[name])
-        return planned
+        return self._picked(list(self.planned or ()), wanted, but="case")
 
     def unplanned(self, wanted: Wanted) -> tuple[str, str] | None:
         """The first field that no experiment can give, and a sentence on it; or None."""

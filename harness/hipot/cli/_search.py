@@ -43,7 +43,7 @@ def _outcome(table: TableSearch) -> str:
 
 def _show_stage(stage: Stage) -> None:
     models, rest = ", ".join(stage.models), stage.sets[_SETS:]
-    how = f"{models}, standing in for the networks" if stage.stand_ins else models
+    how = f"least squares in place of the networks of {models}" if stage.stand_ins else models
     _say(f"Sets run with {how}: {len(stage.sets):,}.")
     rows = [
         [

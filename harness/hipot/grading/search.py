@@ -14,7 +14,7 @@ from hipot.checks.matching import SEARCHED_LEVEL, Fit, Match
 from hipot.errors import InputError, UndecidedError
 from hipot.grading.inputs import check_data
 from hipot.grading.options import Options
-from hipot.grading.search_runs import COSTS, Choice, Cost, Runs, Sought, sought_in
+from hipot.grading.search_runs import COSTS, Choice, Cost, Runs, Sought, UntrainedError, sought_in
 from hipot.grading.sweep import check_names
 from hipot.records import Record
 from hipot.results import Profile
@@ -42,7 +42,7 @@ class Stage(Record):
 
     models: list[str]
     stand_ins: bool
-    """Baselines were run in place of the table's networks, only to rank the sets."""
+    """Least squares took the place of each network, only to rank the sets."""
     sets: list[Tried]
 
 
@@ -125,8 +125,10 @@ class _Candidate:
 class _TableSearch:
     """Cheap models are run on every set, and dearer ones only on those that are still in play."""
 
-    def __init__(self, cells: Sequence[Sought], names: Sequence[str], runs: Runs) -> None:
-        self.cells, self.runs = cells, runs
+    def __init__(
+        self, cells: Sequence[Sought], names: Sequence[str], runs: Runs, finalists: int
+    ) -> None:
+        self.cells, self.runs, self.finalists = cells, runs, finalists
         declared = runs.spec.assumptions
         reads = dict.fromkeys(name for cell in cells for name in cell.reads)
         self.values = {
@@ -142,6 +144,7 @@ class _TableSearch:
             )
         self.stages: list[Stage] = []
         self.refusals: list[str] = []
+        self.untrained: list[Choice] = []
 
     def _changes(self, candidate: _Candidate) -> int:
         return sum(value != self.values[name][0] for name, value in candidate.choice.items())
@@ -149,21 +152,27 @@ class _TableSearch:
     def _stage(
         self, candidates: Iterable[_Candidate], cells: Sequence[Sought], *, stand_ins: bool = False
     ) -> list[_Candidate]:
-        """The candidates with these cells added, best first."""
-        ranked = []
+        """The candidates with these cells added, best first.
+
+        Only the first few may train networks. A later one is kept if those networks serve it
+        too, as they do where it differs only in how forecasts are scored.
+        """
+        ranked, runner, left = [], self.runs.runner, self.finalists
         for candidate in candidates:
+            runner.open, before = left > 0, len(runner.trained)
             try:
-                matches = self.runs.matches(cells, candidate.choice, stand_ins=stand_ins)
-                ranked.append(_Candidate(candidate.choice, candidate.matches | matches))
+                found = {c: self.runs.match(c, candidate.choice, stand_in=stand_ins) for c in cells}
+                ranked.append(_Candidate(candidate.choice, candidate.matches | found))
+            except UntrainedError:
+                self.untrained.append(candidate.choice)
             except InputError as error:
                 self.refusals.append(str(error))
+            left -= len(runner.trained) > before
         if not ranked:
             raise InputError(self.refusals[-1])
         ranked.sort(key=lambda each: (round(each.misfit, 9), self._changes(each)))
-        models = self.runs.models(cells, stand_ins=stand_ins)
-        self.stages.append(
-            Stage(models=models, stand_ins=stand_ins, sets=[each.tried for each in ranked])
-        )
+        sets = [each.tried for each in ranked]
+        self.stages.append(Stage(models=_labels(cells), stand_ins=stand_ins, sets=sets))
         return ranked
 
     def _luck(self, candidate: _Candidate) -> float:
@@ -174,19 +183,18 @@ class _TableSearch:
         groups = {cost: [cell for cell in self.cells if cell.cost == cost] for cost in COSTS}
         return {cost: cells for cost, cells in groups.items() if cells}
 
-    def ranked(
-        self, finalists: int, where: str, announce: Callable[[str], None]
-    ) -> list[_Candidate]:
+    def ranked(self, where: str, announce: Callable[[str], None]) -> list[_Candidate]:
         every = itertools.product(*self.values.values())
         alive = [_Candidate(dict(zip(self.values, values, strict=True))) for values in every]
         for cost, cells in self._by_cost.items():
             if self._luck(alive[0]) <= SEARCHED_LEVEL:
                 alive = [each for each in alive if each.covers(alive[0])]
-            if cost == "networks" and len(alive) > finalists:
-                announce(f"{where}: ranking {len(alive):,} sets by baselines.")
-                ahead = self._stage(alive, cells, stand_ins=True)[:finalists]
-                alive = [next(a for a in alive if a.choice is each.choice) for each in ahead]
-            models = ", ".join(self.runs.models(cells))
+            if cost == "networks" and len(alive) > self.finalists:
+                announce(f"{where}: ranking {len(alive):,} sets by least squares.")
+                as_they_were = {id(each.choice): each for each in alive}
+                ahead = self._stage(alive, cells, stand_ins=True)
+                alive = [as_they_were[id(each.choice)] for each in ahead]
+            models = ", ".join(_labels(cells))
             announce(f"{where}: running {models} on {len(alive):,} sets.")
             alive = self._stage(alive, cells)
         return alive
@@ -195,10 +203,8 @@ class _TableSearch:
         best, claim = ranked[0], self.cells[0].target.claim
         confirmed = self._luck(best) <= SEARCHED_LEVEL
         alike = [each for each in ranked[1:] if each.covers(best)] if best.matched else []
-        # Sets that only the baselines ranked were never ruled out.
-        cut = [t.assumptions for s in self.stages if s.stand_ins for t in s.sets]
-        trained = [each.choice for each in ranked]
-        open_sets = [*(each.choice for each in alike), *(c for c in cut if c not in trained)]
+        # A set whose networks were never trained was never ruled out.
+        open_sets = [*(each.choice for each in alike), *self.untrained]
         return TableSearch(
             table=claim.for_each,
             where=", ".join(self.runs.spec.tables[claim.for_each].where),
@@ -221,6 +227,10 @@ class _TableSearch:
         )
 
 
+def _labels(cells: Sequence[Sought]) -> list[str]:
+    return list(dict.fromkeys(cell.model.label for cell in cells))
+
+
 def _compared(cell: Sought, match: Match | None) -> Compared:
     return Compared(
         cell=cell.label,
@@ -240,8 +250,8 @@ def search(
 ) -> Search:
     """For each table that a `rerun` claim covers, try every set of the assumptions `names`.
 
-    With no names, it tries all that have alternatives and bear on the table. Networks are trained
-    on at most `finalists` sets.
+    With no names, it tries all that have alternatives and bear on the table. At most `finalists`
+    sets get networks trained for them.
     """
     check_names(spec, names)
     check_data([spec], options)
@@ -259,8 +269,8 @@ def search(
                     f"{where}: no cell of it can be re-run here on the paper's own data."
                 )
                 continue
-            table = _TableSearch(cells, names, runs)
-            ranked = table.ranked(finalists, where, announce)
+            table = _TableSearch(cells, names, runs, finalists)
+            ranked = table.ranked(where, announce)
             found.append(table.result(ranked, total - len(cells)))
     if not found:
         raise UndecidedError("\n".join([*skipped, "Use hipot fetch, or --data NAME=PATH."]))

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from pydantic import JsonValue
 
@@ -12,7 +12,7 @@ from hipot.checks.protocols import Target, targets_of
 from hipot.checks.scores import Scores, Wanted
 from hipot.errors import InputError
 from hipot.experiments.engine import check_spec, task_of
-from hipot.experiments.models import Model
+from hipot.experiments.models import Model, built_in
 from hipot.grading.experiments import study_of, why_skipped
 from hipot.grading.options import Options
 from hipot.grading.reruns import plan
@@ -23,7 +23,8 @@ from hipot.spec.printed import parse_printed
 from hipot.spec.schema import Spec
 from hipot.spec.scope import Scope, formula_value
 from hipot.spec.score_claims import RerunClaim
-from hipot.trials.trial import Runner
+from hipot.trials.cache import keyed
+from hipot.trials.trial import Arrays, Runner, Trial
 
 Choice = Mapping[str, JsonValue]
 """A value for each assumption that is searched."""
@@ -85,69 +86,84 @@ def sought_in(spec: Spec, options: Options) -> dict[str, tuple[list[Sought], int
     return tables
 
 
+class UntrainedError(Exception):
+    """A set needs a network that the search can no longer afford to train."""
+
+
+class Rationed:
+    """A runner that notes which networks it has trained, and can be closed to new ones."""
+
+    def __init__(self, runner: Runner, backend: str) -> None:
+        self._runner, self._backend = runner, backend
+        self.trained: set[str] = set()
+        self.open = True
+
+    def run(self, trials: Sequence[Trial]) -> list[Arrays | None]:
+        keys = {job.key for job in keyed([t for t in trials if t.keras], self._backend)}
+        if not (self.open or keys <= self.trained):
+            raise UntrainedError
+        self.trained |= keys
+        return self._runner.run(trials)
+
+
+def _under_one_protocol(spec: Spec, name: str, protocol: str) -> Spec:
+    """The experiment's other protocols would train models that no cell asks for."""
+    experiment = spec.experiments[name]
+    protocols = experiment.settings.get("protocols")
+    if not isinstance(protocols, dict) or protocol not in protocols:
+        return spec
+
+    def narrowed(settings: Any) -> Any:
+        if not isinstance(settings, dict) or "protocols" not in settings:
+            return settings
+        return settings | {"protocols": {protocol: settings["protocols"].get(protocol, {})}}
+
+    parts = {key: narrowed(getattr(experiment, key)) for key in ("settings", "quick")}
+    return spec.model_copy(update={"experiments": {name: experiment.model_copy(update=parts)}})
+
+
 class Runs:
     """Scores under any set of assumptions. Sets that a model cannot tell apart share its run."""
 
     def __init__(self, spec: Spec, options: Options, runner: Runner) -> None:
-        self.spec, self._options, self._runner = spec, options, runner
+        self.spec, self._options = spec, options
+        self.runner = Rationed(runner, options.backend)
         self._empty = Scores(spec, (), {})
         self._done: dict[str, Scores] = {}
-        self._baselines: dict[str, list[Model]] = {}
 
-    def baselines(self, experiment: str) -> list[Model]:
-        """The cheap models that the experiment runs anyway."""
-        if experiment not in self._baselines:
-            models = task_of(study_of(self.spec, experiment, self._options)).models
-            plain = (model for model in models if not model.prepare)
-            self._baselines[experiment] = [
-                model for model in plain if all(family.baseline for family in model.families)
-            ]
-        return self._baselines[experiment]
-
-    def _run(self, experiment: str, model: Model, choice: Choice) -> Scores:
-        reads = self._empty.read_by_model(experiment, model.name)
-        own = {name: value for name, value in choice.items() if name in reads}
-        key = json.dumps([experiment, model.name, own], sort_keys=True)
+    def _run(self, cell: Sought, wanted: Wanted, choice: Choice, stand_in: bool) -> Scores:
+        """With `stand_in`, least squares takes the place of the network in the same pipeline."""
+        name, model = cell.planned.experiment, wanted.get("model", cell.model.name)
+        protocol = wanted.get("protocol", cell.planned.protocol)
+        reads = self._empty.read_by_model(name, cell.model.name)
+        own = {key: value for key, value in choice.items() if key in reads}
+        key = json.dumps([name, model, protocol, own, stand_in], sort_keys=True)
         if key not in self._done:
-            study = study_of(with_assumptions(self.spec, own), experiment, self._options)
+            version = _under_one_protocol(with_assumptions(self.spec, own), name, protocol)
+            study = study_of(version, name, self._options)
             # Its parameters may be assumptions too, so the model is taken from this version.
-            only = [each for each in task_of(study).models if each.name == model.name]
-            once = {"seeds": 1} if any(family.keras for family in model.families) else {}
+            models = task_of(study).models
+            only = [
+                m for m in models if model.casefold() in (m.name.casefold(), m.label.casefold())
+            ]
+            if stand_in:
+                linear = built_in("least-squares").family
+                only = [replace(each, family=linear, candidates=()) for each in only]
+            once = {"seeds": 1} if cell.cost == "networks" else {}
             task = task_of(replace(study, only=only, replaced=once))
             task.check()
-            found = task.run(self._runner).scores if only else []
-            named = (score.model_copy(update={"experiment": experiment}) for score in found)
+            found = task.run(self.runner).scores if only else []
+            named = (score.model_copy(update={"experiment": name}) for score in found)
             self._done[key] = Scores(self.spec, named, {})
         return self._done[key]
 
-    def _scores(self, cell: Sought, model: Model, wanted: Wanted, choice: Choice) -> list[Score]:
-        run = self._run(cell.planned.experiment, model, choice)
-        return run.repeats({**wanted, "model": model.name}, None)
-
     def on_papers_data(self, cell: Sought) -> bool:
-        """Found out with the cheapest model, before anything is trained on a stand-in."""
-        experiment = cell.planned.experiment
-        model = next(iter(self.baselines(experiment)), cell.model)
-        return cell.planned.dataset in self._run(experiment, model, {}).papers_datasets
+        """Found out before any network is trained on simulated data."""
+        run = self._run(cell, cell.target.wanted(), {}, cell.cost == "networks")
+        return cell.planned.dataset in run.papers_datasets
 
-    def _match(self, cell: Sought, choice: Choice, stand_ins: bool) -> Match | None:
-        wanted = cell.target.wanted({name: formula_value(v) for name, v in choice.items()})
-        if not stand_ins:
-            return cell.target.match(self._scores(cell, cell.model, wanted, choice))
-        # A network is taken to do about as well as the best baseline.
-        baselines = self.baselines(cell.planned.experiment)
-        found = (cell.target.match(self._scores(cell, each, wanted, choice)) for each in baselines)
-        sign = -1 if cell.planned.better == "higher" else 1
-        best = min(filter(None, found), key=lambda match: sign * match.centre, default=None)
-        return best and cell.target.match(
-            [s.model_copy(update={"trained": True}) for s in best.scores]
-        )
-
-    def matches(
-        self, cells: Sequence[Sought], choice: Choice, *, stand_ins: bool
-    ) -> dict[Sought, Match | None]:
-        return {cell: self._match(cell, choice, stand_ins) for cell in cells}
-
-    def models(self, cells: Sequence[Sought], *, stand_ins: bool = False) -> list[str]:
-        own = (self.baselines(c.planned.experiment) if stand_ins else [c.model] for c in cells)
-        return list(dict.fromkeys(model.label for models in own for model in models))
+    def match(self, cell: Sought, choice: Choice, *, stand_in: bool) -> Match | None:
+        wanted = cell.target.wanted({n: formula_value(v) for n, v in choice.items()})
+        run = self._run(cell, wanted, choice, stand_in)
+        with blame(self.spec, "claims", self.spec.claims.index(cell.target.claim)):
+            return cell.target.match(run.repeats(wanted, None))

@@ -102,12 +102,13 @@ def test_the_command_says_what_it_tried(hipot, spec_of, paper_log):
 
 
 @pytest.mark.slow
-def test_networks_are_trained_only_on_the_sets_that_baselines_rank_first(spec_of, paper_log):
+def test_networks_are_trained_only_on_the_sets_that_least_squares_ranks_first(spec_of, paper_log):
     truth = {name: values[1] for name, values in FEW.items()}
     (spec,) = load_specs([spec_of([{"net": errors(paper_log[0], MODELS[1], **truth)}])])
     (table,) = search(spec, Options(jobs=1), finalists=2).tables
     ranking, trained = table.stages
-    assert (ranking.stand_ins, len(ranking.sets), len(trained.sets)) == (True, 32, 2)
+    assert (ranking.stand_ins, len(ranking.sets), len(trained.sets)) == (True, 32, 8)
+    # Two trainings serve eight sets, since the scale and the batch only change the scoring.
     assert ranking.sets[0].assumptions == truth
     assert not table.confirmed
 
