@@ -151,8 +151,7 @@ def test_format_1_runs_from_the_command_line(hipot, tmp_path):
         s.value for s in results.scores if (s.model, s.protocol) == ("picked-on-test", "test")
     ]
     summaries = {found.id: found.summary for found in results.findings}
-    assert tested
-    assert "on-test" in summaries
+    assert summaries["on-test"].startswith(f"{np.median(tested):.0f} against")
 
 
 def test_the_bundled_final_model_is_the_printed_one_and_fits_hipot_life():
