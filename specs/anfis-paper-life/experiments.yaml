@@ -83,7 +83,7 @@ experiments:
     models: [combination]
     seeds: 30
     quick: {seeds: 2}
-    vary: {consequents: {}, epochs: {}, scaling: {}, undetected: {}}
+    vary: {consequents: &fewer {seeds: 20}, epochs: *fewer, scaling: *fewer, undetected: *fewer}
   selection:
     <<: *fleet
     prepare: $scaling
@@ -92,7 +92,11 @@ experiments:
     validation_folds: 3
     seeds: 100
     quick: {seeds: 2}
-    vary: {consequents: &fewer {seeds: 30}, epochs: *fewer, scaling: *fewer, undetected: *fewer}
+    vary:
+      consequents: &brief {seeds: 20, metrics: [rmse]}
+      epochs: *brief
+      scaling: *brief
+      undetected: *brief
 
 claims:
   # A simulated fleet is calibrated to Tables 5 and 6, so only a real one can speak to them.
@@ -154,7 +158,8 @@ claims:
     lowest: [subset-5, subset-6, subset-7, subset-8, subset-9, subset-10, subset-11, subset-12]
     below: [subset-13]
 
-  # A few splits give errors in the thousands, so the median stands for them.
+  # No prediction is clipped, so some splits give errors in the thousands, as some rows of Table 8
+  # do. The median stands for them.
   - id: counts-rerun
     kind: rerun
     where: Table 8
@@ -222,10 +227,10 @@ findings:
       nested: {<<: *error, model: picked-by-validation}
     when: nested > picked
     summary: >-
-      Section 3.2 picks among 22 combinations by their error on the 32 test units, and Table 12
-      reports that same error. On the fleet used here, picking so gives a median test RMSE of
-      {picked:range .0f}. Picking by validation within the training units gives
-      {nested:range .0f}.
+      Section 3.2 compares 22 combinations on the training and the 32 test units, and takes the one
+      with the lowest test error. Table 12 reports that same error. On the fleet used here, the
+      lowest test RMSE of the 22 has a median of {picked:range .0f}. A grid picked by validation
+      within the training units has {nested:range .0f}.
   - id: linear-regression-wins
     title: On this fleet, linear regression beats the paper's grid
     scores:

@@ -1,7 +1,6 @@
 """The table task: split the rows, fit every model to every fold, choose, and score."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from functools import cached_property
 from itertools import islice, product
 from typing import Annotated, Any
@@ -9,7 +8,8 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BeforeValidator, Field, StrictInt
 
-from hipot.experiments.models import Model, built_in
+from hipot.experiments.guards import guarded
+from hipot.experiments.models import Model
 from hipot.experiments.registry import Several
 from hipot.experiments.study import Study, Task
 from hipot.experiments.table import guards, oil  # noqa: F401 - It registers its source.
@@ -107,11 +107,7 @@ class TableTask(Task):
 
     @cached_property
     def models(self) -> Sequence[Model]:
-        if self.study.only is not None or not self.listed:
-            return self.listed
-        twins = [guards.twin(model, self.listed) for model in self.listed if model.on == "test"]
-        baselines = map(built_in, guards.BASELINES[self.study.task])
-        return list({model.name: model for model in (*self.listed, *twins, *baselines)}.values())
+        return guarded(self.study, self.listed, guards.BASELINES[self.study.task])
 
     @cached_property
     def data(self) -> Dataset:
@@ -138,7 +134,7 @@ class TableTask(Task):
         """The folds of each seed. With nothing random there is one draw."""
         split, rows = self.settings.split, np.arange(len(self.data.y))
         random = split.random or any(map(self._is_random, self.models))
-        count = self.settings.seeds if random else 1
+        count = (self.settings.seeds if random else 1) if self.models else 0
         return [self._draw(split, rows, seed, "split") for seed in range(count)]
 
     def _is_random(self, model: Model) -> bool:
@@ -166,13 +162,17 @@ class TableTask(Task):
         """By seed and fold."""
         return [[self._requests(fold, n) for fold in folds] for n, folds in enumerate(self.draws)]
 
+    @property
+    def _every_request(self) -> list[Request]:
+        return [request for draw in self._plan for fold in draw for request in fold]
+
     @cached_property
     def scorer(self) -> Scorer:
         return Scorer(self.study, self.settings.metrics, self.data)
 
     def check(self) -> None:
-        assert self.scorer
-        fewest = min(len(each.train) for draw in self._plan for fold in draw for each in fold)
+        _ = self.scorer  # It reads the data, and refuses a class that no row has.
+        fewest = min((len(request.train) for request in self._every_request), default=0)
         for name, pipeline in self.pipelines.items():
             try:
                 X = self.data.X
@@ -204,8 +204,7 @@ class TableTask(Task):
         return self._offer(protocol, model, metric, evidence=self.data.evidence, **more)
 
     def run(self, runner: Runner) -> Outcome:
-        requests = [request for draw in self._plan for fold in draw for request in fold]
-        outputs = iter(answer(requests, self.data, runner))
+        outputs = iter(answer(self._every_request, self.data, runner))
         counts = {}
         if self.models and self.study.only is None:
             counts = guards.count_repeats(self.data, self.draws)
@@ -242,13 +241,16 @@ class TableTask(Task):
         if calibrated or not data.columns.keys() >= {*columns}:
             return
         known = np.isfinite([data.columns[name] for name in columns]).all(axis=0)
-        rows, measured = np.flatnonzero(known & ~data.lower_bound), []
-        with suppress(ValueError):  # Too few rows, or a constant column, define no statistic.
-            for part in (rows, *(rows[block] for block in data.blocks(rows))):
-                measured.append(analysis.measure(data, part, columns))
-        values, *blocks = measured or [()]
-        more: dict[str, Any] = {"better": "higher", "blocks": [x[0] for x in blocks if blocks[9:]]}
-        for metric, value in zip(analysis.metrics, values, strict=False):
+        rows = np.flatnonzero(known & ~data.lower_bound)
+        try:
+            values = analysis.measure(data, rows, columns)
+            rest = [analysis.measure(data, rows[~part], columns)[0] for part in data.blocks(rows)]
+        except ValueError:  # Too few rows, or a constant column, define no statistic.
+            return
+        # The jackknife's pseudo-values, since a statistic of a tenth of the rows is another one.
+        blocks = len(rest) * values[0] - (len(rest) - 1) * np.array(rest)
+        more: dict[str, Any] = {"better": "higher", "blocks": blocks.tolist()}
+        for metric, value in zip(analysis.metrics, values, strict=True):
             yield self.score(analysis.protocol, subject, metric, value=value, **more)
             more = {}
 
