@@ -40,6 +40,10 @@ def _bars(axes: Axes, bars: Sequence[Series], colours: dict[str, str]) -> None:
         places = np.array([categories.index(str(x)) for x in bar.x]) - 0.4 + (index + 0.5) * width
         heights = np.array(bar.y, dtype=float)
         axes.bar(places, heights, width, label=literal(bar.label), color=colours[bar.label])
+    _name_categories(axes, categories)
+
+
+def _name_categories(axes: Axes, categories: Sequence[str]) -> None:
     crowded = sum(map(len, categories)) > 40
     axes.set_xticks(
         range(len(categories)),
@@ -79,6 +83,9 @@ def _panel(axes: Axes, panel: Panel, colours: dict[str, str]) -> None:
     for series in panel.series:
         if series.kind != "bar":
             _mark(axes, series, colours[series.label], panel.time_axis)
+    named = (x for series in panel.series for x in series.x if isinstance(x, str))
+    if not (bars or panel.time_axis) and (categories := list(dict.fromkeys(named))):
+        _name_categories(axes, categories)
     axes.set(
         title=literal(panel.title), xlabel=literal(panel.x_label), ylabel=literal(panel.y_label)
     )

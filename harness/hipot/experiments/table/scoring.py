@@ -148,9 +148,10 @@ def spread_figure(models: Sequence[Model], scores: Sequence[Score], metric: str)
     names = [label for label, own in values.items() for _ in own]
     medians = [float(np.median(own)) for own in values.values()]
     series = [
-        Series(kind="bar", label="Median", x=list(values), y=medians),
         Series(kind="points", label="One seed", x=names, y=every),
+        Series(kind="points", label="Median", x=list(values), y=medians),
     ]
+    metric = metric.upper() if len(metric) < 5 else metric
     panel = Panel(y_label=f"Test {metric}", log_y=0 < 20 * min(every) < max(every), series=series)
     title = f"Test {metric} of each model"
     return [Figure(id="scores", title=title, evidence=shown[0].evidence, panels=[panel])]

@@ -247,8 +247,8 @@ class TableTask(Task):
             rest = [analysis.measure(data, rows[~part], columns)[0] for part in data.blocks(rows)]
         except ValueError:  # Too few rows, or a constant column, define no statistic.
             return
-        # The jackknife's pseudo-values, since a statistic of a tenth of the rows is another one.
-        blocks = len(rest) * values[0] - (len(rest) - 1) * np.array(rest)
+        # Blocks with the jackknife's spread, since on a tenth of the rows it is another statistic.
+        blocks = values[0] + (len(rest) - 1) * (np.mean(rest) - np.array(rest))
         more: dict[str, Any] = {"better": "higher", "blocks": blocks.tolist()}
         for metric, value in zip(analysis.metrics, values, strict=True):
             yield self.score(analysis.protocol, subject, metric, value=value, **more)
