@@ -204,6 +204,8 @@ class TableTask(Task):
         return self._offer(protocol, model, metric, evidence=self.data.evidence, **more)
 
     def run(self, runner: Runner) -> Outcome:
+        if self.study.shortened and self.study.varied:
+            return Outcome()  # A shortened run decides nothing that an alternative could overturn.
         outputs = iter(answer(self._every_request, self.data, runner))
         counts = {}
         if self.models and self.study.only is None:
