@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hipot.cli import _tables
-from hipot.cli._output import JsonFlag, print_table
-from hipot.errors import InputError
+from hipot.cli._output import JsonFlag, pairs, print_table
+from hipot.errors import InputError, suggestion
 
 if TYPE_CHECKING:
     from hipot.forecast import Outlook
     from hipot.tables import ReadOptions
+    from oilpaper.thermal import Transformer
 
 
 @_tables.reads_a_table
@@ -43,6 +44,13 @@ def command(
         Path | None, typer.Option(metavar="FILE", help="A second log, which holds the loads.")
     ] = None,
     no_loads: Annotated[bool, typer.Option("--no-loads", help="Use no load column.")] = False,
+    rated_load: Annotated[
+        float | None, typer.Option(help="In the load's unit. It gives the hot spot and the ageing.")
+    ] = None,
+    thermal: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="A thermal constant, such as hot_spot_gradient_k."),
+    ] = None,
     timezone: Annotated[
         str | None, typer.Option(help="The zone of the logger's clock, such as Europe/Berlin.")
     ] = None,
@@ -65,12 +73,13 @@ def command(
     if demo and (load or no_loads or timezone or step_minutes or loads_file or reading):
         raise InputError("--demo reads no file, so it takes no option about a file's columns.")
 
-    from hipot.forecast import demo_log, forecast, presentation, read_log
+    from hipot.forecast import demo_log, forecast, presentation, read_logs
+    from hipot.forecast.figure import figure
 
     if file is None:
-        log = demo_log()
+        logs = [demo_log()]
     else:
-        log = read_log(
+        logs = read_logs(
             file,
             options=reading,
             loads=[] if no_loads else load or None,
@@ -79,26 +88,55 @@ def command(
             step_minutes=step_minutes,
             stuck_hours=stuck_hours,
         )
-    outlook = forecast(
-        log, horizon=horizon, model=model, level=level, limit_celsius=limit, epochs=epochs
-    )
+    if len(logs) > 1 and rated_load:
+        raise InputError("--rated-load is of one transformer. Choose it with --where.")
+    outlooks = [
+        forecast(
+            log,
+            horizon=horizon,
+            model=model,
+            level=level,
+            limit_celsius=limit,
+            epochs=epochs,
+            rated_load=rated_load,
+            transformer=_transformer(thermal),
+        )
+        for log in logs
+    ]
     _tables.deliver(
         as_json=as_json,
         out=out,
         plot=plot,
-        document=lambda: presentation.document(outlook),
-        table=lambda: presentation.table(outlook),
-        figure=lambda: presentation.figure(outlook),
-        show=lambda: _show(outlook),
+        document=lambda: presentation.documents(outlooks),
+        table=lambda: presentation.table(outlooks),
+        figure=lambda: figure(outlooks),
+        show=lambda: _show(outlooks),
     )
 
 
-def _show(outlook: "Outlook") -> None:
+def _transformer(items: list[str] | None) -> "Transformer":
+    from oilpaper.thermal import Transformer
+
+    given, known = pairs(items, "--thermal"), vars(Transformer())
+    for name in given.keys() - known.keys():
+        raise InputError(f'--thermal: there is no "{name}".{suggestion(name, known)}')
+    try:
+        return Transformer(**{name: float(value) for name, value in given.items()})
+    except ValueError as error:
+        raise InputError(f"--thermal: {error}.") from None
+
+
+def _show(outlooks: "list[Outlook]") -> None:
+    """Every transformer's answer comes before any working."""
     from hipot.forecast import presentation
 
-    typer.echo("\n".join(presentation.heading(outlook)))
-    for title, rows in (presentation.forecast_table(outlook), presentation.backtest_table(outlook)):
-        typer.echo(f"\n{title}")
-        print_table(*rows)
-    if sentence := presentation.limit_sentence(outlook):
-        typer.echo(f"\n{sentence}")
+    for outlook in outlooks:
+        lines = (*presentation.answer(outlook), *presentation.ageing_lines(outlook))
+        typer.echo("\n".join([outlook.log.name, *lines, ""]))
+    for outlook in outlooks:
+        name = [f"\n{outlook.log.name}"] if len(outlooks) > 1 else []
+        typer.echo("\n".join([*name, *presentation.heading(outlook)]))
+        for table in (presentation.forecast_table, presentation.backtest_table):
+            title, rows = table(outlook)
+            typer.echo(f"\n{title}")
+            print_table(*rows)

@@ -1,12 +1,15 @@
-"""Readings that are not to be believed. Each is judged by itself and those before it alone."""
+"""Readings that are not to be believed. A temperature is judged by those before it alone."""
 
 import numpy as np
 
+from hipot.tables.logs import COLDEST_CELSIUS, HOTTEST_CELSIUS
 from oilpaper.arrays import BoolArray, FloatArray
-from oilpaper.forecast.filters import lagged, running_mean
 
-COLDEST_CELSIUS, HOTTEST_CELSIUS = -60.0, 200.0
 STUCK_HOURS = 6.0
+_JUMP_K, _DROP_TO_ZERO_K = 15.0, 5.0
+_NINES = (99.9, 99.99, 999, 999.25, 999.9, 999.99, 9999, 9999.9, 9999.99, 99999, 999999)
+_CODES = (*_NINES, 99, 3276.7, 3276.8, 6553.5, 6999, 7999, 32767, 32768, 65535)
+"""What loggers write for a value that they could not read, with either sign."""
 
 
 def impossible(celsius: FloatArray) -> BoolArray:
@@ -17,30 +20,39 @@ def impossible(celsius: FloatArray) -> BoolArray:
 def spikes(celsius: FloatArray, steps_per_day: float) -> BoolArray:
     """The first reading after a jump of over 15 K that is also 15 times the usual change.
 
-    So are exact repeats of it, as when a logger drops to 0. The next reading that differs is
+    Across a gap, up to twice that is allowed. A drop to exactly 0 need only be 5 K and five times
+    the usual change. Exact repeats of such a reading go with it. The next reading that differs is
     believed, whether it is back at the old level or confirms the new one.
     """
-    change = celsius - lagged(celsius, 1, fill=np.nan)
-    usual = lagged(running_mean(np.abs(change), max(7 * steps_per_day, 50)), 1)
-    jumps = np.flatnonzero((np.abs(change) > 15 * np.maximum(usual, 1)) & (usual > 0))
     found = np.zeros(celsius.size, dtype=bool)
-    run_ends = np.r_[np.flatnonzero(change != 0), celsius.size]
+    values = celsius[~np.isnan(celsius)]
+    sizes = np.abs(np.diff(values))
+    if not (jumps := np.flatnonzero(sizes > _DROP_TO_ZERO_K)).size:
+        return found
+    known, total = np.flatnonzero(~np.isnan(celsius)), np.cumsum(sizes)
+    week = np.minimum(jumps, round(max(7 * steps_per_day, 50)))
+    usual = (total[jumps] - sizes[jumps] - np.r_[0, total][jumps - week]) / np.maximum(week, 1)
+    gap = np.sqrt(np.minimum(known[jumps + 1] - known[jumps], 4))
+    allowed = np.where(values[jumps + 1] == 0, _DROP_TO_ZERO_K, _JUMP_K * gap)
+    jumps = jumps[(sizes[jumps] > allowed * np.maximum(usual, 1)) & (week > 0)] + 1
+    if values[0] == 0 and sizes[first := int((sizes > 0).argmax())] > _JUMP_K:
+        # A logger that is switched on before its sensor begins with zeros.
+        found[known[: first + 1]] = True
+    run_ends = np.r_[np.flatnonzero(sizes) + 1, values.size]
     for jump, end in zip(jumps, run_ends[np.searchsorted(run_ends, jumps) + 1], strict=True):
-        found[jump:end] = not found[jump - 1]
+        found[known[jump:end]] = values[jump] == 0 or not found[known[jump - 1]]
     return found
 
 
-def stuck(celsius: FloatArray, steps: float) -> BoolArray:
-    """Repeats of one value, from the moment that they have gone on for too long.
-
-    That is over `steps`, and over five times the mean run of equal readings so far, since a
-    coarse sensor on a steady transformer repeats itself honestly.
-    """
-    known = np.flatnonzero(~np.isnan(celsius))
-    count = np.arange(known.size)
-    fresh = np.diff(celsius[known], prepend=np.nan) != 0
-    began = np.maximum.accumulate(np.where(fresh, count, 0))
-    mean_run = began / np.maximum(np.cumsum(fresh) - 1, 1)
-    found = np.zeros(celsius.size, dtype=bool)
-    found[known] = (known - known[began] > steps) & (count - began > 5 * np.maximum(mean_run, 1))
-    return found
+def load_faults(load: FloatArray, logged: int) -> tuple[BoolArray, BoolArray]:
+    """A logger's error codes, and loads over 20 times any that are usual in the first `logged`."""
+    sample = load[: logged : logged // 5000 + 1]
+    usual = np.unique(sample[~np.isnan(sample) & ~np.isin(np.abs(sample), _CODES)])
+    codes, wild = np.zeros((2, load.size), dtype=bool)
+    if usual.size:
+        low, high = np.quantile(usual, [0.01, 0.99], method="closest_observation")
+        size = max(-low, high)
+        odd = np.flatnonzero((load < low - size / 2) | (load > high + size / 2))
+        codes[odd] = np.isin(np.abs(load[odd]), _CODES)
+        wild[odd] = ~codes[odd] & (np.abs(load[odd]) > 20 * size) & (size > 0)
+    return codes, wild

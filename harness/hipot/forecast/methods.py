@@ -22,6 +22,13 @@ class Problem:
     start: int
     leads: tuple[int, ...]
     """Every horizon that will be asked for."""
+    scored: tuple[int, ...]
+    """Those of them that the backtest reports."""
+
+    def first_origin(self, lead: int) -> int:
+        """A horizon that is not scored needs only enough forecasts to calibrate its interval."""
+        recent = self.values.size - round(60 * max(self.steps_per_day, 24))
+        return (self.start if lead in self.scored else max(self.start, recent)) - lead
 
     def usual_cycle(self) -> FloatArray:
         return usual_cycle(self.values, self.steps_per_day, max(self.leads))
@@ -45,7 +52,7 @@ def _walk(
 
 def adaptive(problem: Problem) -> Method:
     model = Forecaster(problem.values, steps_per_day=problem.steps_per_day, loads=problem.loads)
-    return Method(lambda lead: model.walk(problem.start - lead, lead), problem.usual_cycle())
+    return Method(lambda lead: model.walk(problem.first_origin(lead), lead), problem.usual_cycle())
 
 
 def repeat_last(problem: Problem) -> Method:

@@ -1,46 +1,23 @@
-"""Backtest the methods on a log, and forecast with the best."""
+"""Backtest the methods on a log, forecast with the best, and say whether to trust it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
 
 from hipot.errors import InputError
-from hipot.forecast import faults
-from hipot.forecast.clock import DAY, HOUR, duration, spelt
+from hipot.forecast import planning
+from hipot.forecast.ageing import Ageing, ageing
+from hipot.forecast.alarms import Alarm, Crossing, Watch
+from hipot.forecast.backtest import Backtest, BacktestRow, problem_of
+from hipot.forecast.clock import duration, spelt
 from hipot.forecast.log import FEWEST_READINGS, Log, Note
 from hipot.forecast.methods import METHODS, Method, Problem
-from hipot.records import Record
+from hipot.tables.logs import COLDEST_CELSIUS, HOTTEST_CELSIUS
 from oilpaper.arrays import FloatArray, IntArray
-from oilpaper.forecast.forecaster import Forecast, with_intervals
-from oilpaper.metrics import coverage, mae, rmse
+from oilpaper.thermal import Transformer
 
 MOST_HISTORY = 250_000
-_MOST_EVEN_LEADS = 48
-
-
-class BacktestRow(Record):
-    """One method at one horizon, on the last fifth of the readings."""
-
-    model: str
-    horizon: int
-    rmse: float
-    mae: float
-    coverage: float | None
-    """The share of readings that fell inside the method's intervals."""
-    points: int
-    chosen: bool
-
-
-class Crossing(Record):
-    """When the forecast, and the top of its interval, first reach a limit; None if they do not."""
-
-    celsius: float
-    already_reached: bool
-    """By the last reading, even if it is not believed: a sudden rise may be real."""
-    forecast_time: datetime | None
-    band_time: datetime | None
 
 
 @dataclass(frozen=True)
@@ -58,6 +35,10 @@ class Outlook:
     backtest_from: datetime
     limit: Crossing | None
     notes: tuple[Note, ...]
+    alarms: tuple[Alarm, ...]
+    """With any, the forecast is what follows if the rise goes on, and there is no all-clear."""
+    ageing: Ageing | None
+    """If the log has a winding temperature, or the rated load is known."""
 
 
 def forecast(
@@ -68,62 +49,63 @@ def forecast(
     level: float = 0.9,
     limit_celsius: float | None = None,
     epochs: int | None = None,
+    rated_load: float | None = None,
+    transformer: Transformer | None = None,
 ) -> Outlook:
     """Forecast the steps that follow a log.
 
     Args:
-        horizon: How many steps; by default a day's, if the log is long enough to test that.
+        horizon: How many steps; by default a day's, or the plan's if that is longer.
         model: A method's name, a model of the `emd-bilstm` spec, or "best" in the backtest.
         level: The share of outcomes that the intervals aim to hold.
         limit_celsius: A temperature whose first crossing to report.
         epochs: How long to train a model of the spec; by default as long as the paper did.
+        rated_load: In the unit of the log's load, for the hot spot.
+        transformer: The thermal constants for the hot spot; by default those of IEC's example.
     """
     _check_options(model, level, limit_celsius, epochs)
     known = np.flatnonzero(~np.isnan(log.celsius))
     known = known[known > known[-1] - MOST_HISTORY]
     # The last readings may be disbelieved; the forecast then has to reach across them.
     stale = log.celsius.size - 1 - int(known[-1])
-    horizon = _horizon(log, known, stale, horizon)
-    wanted = stale + np.arange(1, horizon + 1)
-    marks = [round(span / log.grid.step) for span in (HOUR, 6 * HOUR, DAY, 7 * DAY)]
-    scored = sorted({int(wanted[0]), int(wanted[-1]), *(m for m in marks if m in wanted)})
-    span = slice(known[0], known[-1] + 1)
-    start = int(known[int(0.8 * known.size)])
-    leads = _computed_leads(wanted, scored, log.grid.step)
-    problem = Problem(
-        log.celsius[span], log.loads[span], log.grid.steps_per_day, start - span.start, leads
-    )
+    wanted = stale + np.arange(1, _horizon(log, known, stale, horizon) + 1)
+    problem = problem_of(log, known, wanted)
+    notes = [*log.notes, *_cautions(log, known, stale, wanted.size)]
 
-    methods = _methods(log, problem, model, epochs)
-    runs = {
-        name: {lead: _run(problem, method, lead, level) for lead in scored}
-        for name, method in methods.items()
+    tests = {
+        name: Backtest(log, problem, name, method, level)
+        for name, method in _methods(log, problem, model, epochs).items()
     }
-    rows = [_score(log, problem, name, *run) for name in runs for run in runs[name].items()]
-    banded = [name for name in runs if not np.isnan(runs[name][scored[-1]].low[-1])]
-    best = min(banded or runs, key=lambda name: _mean_error(rows, name))
-    model = best if model == "best" else model
-    chosen = (runs[model].get(lead) or _run(problem, methods[model], lead, level) for lead in leads)
-    latest = np.array([[part[-1] for part in run] for run in chosen])
-    if np.isnan(latest).any():
-        raise _too_sparse(log, leads[int(np.isnan(latest).any(axis=1).argmax())])
-    value, low, high = _between(latest, np.array(leads), wanted, methods[model].shape)
+    banded = [name for name, test in tests.items() if test.has_intervals]
+    best = min(banded or tests, key=lambda name: tests[name].error)
+    chosen = best if model == "best" else model
+    if chosen != best:
+        notes.append(Note(kind="model", count=1, text=f"In the backtest, {best} beats {chosen}."))
+    ahead, rows = tests[chosen].ahead(wanted), [row for t in tests.values() for row in t.rows]
 
-    times = tuple(log.grid.time(log.celsius.size + step) for step in range(horizon))
-    limit = None
-    if limit_celsius is not None:
-        limit = Crossing(
-            celsius=limit_celsius,
-            already_reached=bool(max(problem.values[-1], log.last_celsius) >= limit_celsius),
-            forecast_time=_first(times, value, limit_celsius),
-            band_time=_first(times, high, limit_celsius),
-        )
-    backtest = tuple(row.model_copy(update={"chosen": row.model == model}) for row in rows)
-    notes = (*log.notes, *_cautions(log, known, stale, horizon))
-    if model != best:
-        notes += (Note(kind="model", count=1, text=f"In the backtest, {best} beats {model}."),)
+    watch = Watch(log, known)
+    planned = planning.under_plan(
+        log, known, wanted, ahead, level, follow=model == "best", is_hot=watch.load_explains_heat
+    )
+    unchecked = horizon is None and planning.steps(log) > wanted.size
+    doubts = [*planned.doubts, *(["The plan goes on beyond the forecast."] if unchecked else [])]
+    chosen = planning.THERMAL if planned.rows else chosen
+    ahead = watch.if_it_goes_on(planned.ahead, wanted)
+    times = tuple(log.grid.time(log.celsius.size + step) for step in range(wanted.size))
     return Outlook(
-        log, model, level, times, value, low, high, backtest, log.grid.time(start), limit, notes
+        log,
+        chosen,
+        level,
+        times,
+        *ahead,
+        tuple(
+            row.model_copy(update={"chosen": row.model == chosen}) for row in rows + planned.rows
+        ),
+        log.grid.time(int(known[0]) + problem.start),
+        None if limit_celsius is None else watch.crossing(limit_celsius, times, ahead, doubts),
+        (*notes, *planned.notes, *(Note(kind="plan", count=1, text=text) for text in doubts)),
+        watch.alarms,
+        ageing(log, ahead.value, rated_load, transformer or Transformer()),
     )
 
 
@@ -134,7 +116,7 @@ def _check_options(
         raise InputError("--epochs is from 1 to 10,000, and needs a network: --model emd-bilstm.")
     if not 0.5 <= level <= 0.99:
         raise InputError(f"--level is {level:g}, but must be from 0.5 to 0.99.")
-    coldest, hottest = faults.COLDEST_CELSIUS, faults.HOTTEST_CELSIUS
+    coldest, hottest = COLDEST_CELSIUS, HOTTEST_CELSIUS
     if limit_celsius is not None and not coldest <= limit_celsius <= hottest:
         raise InputError(
             f"--limit is {limit_celsius:g}, but must be from {coldest:g} to {hottest:g} °C."
@@ -146,31 +128,23 @@ def _horizon(log: Log, known: IntArray, stale: int, asked: int | None) -> int:
     longest = known.size // 5 - stale
     if stale and (longest < 1 or known.size < FEWEST_READINGS):
         raise InputError(
-            f"{log.source}: no reading after {spelt(log.grid.time(known[-1]))} is believed, and "
+            f"{log.name}: no reading after {spelt(log.grid.time(known[-1]))} is believed, and "
             "too little comes before to forecast across that. The sensor seems to be stuck or "
             "faulty; if the temperature really is steady, give --stuck-hours 0."
         )
     if known.size < FEWEST_READINGS:
         raise InputError(
-            f"{log.source} has {known.size} usable readings at steps of {duration(log.grid.step)}, "
+            f"{log.name} has {known.size} usable readings at steps of {duration(log.grid.step)}, "
             f"but a forecast that can be tested needs {FEWEST_READINGS}."
         )
     if asked is None:
-        return min(max(round(log.grid.steps_per_day), 7), longest)
+        return min(max(round(log.grid.steps_per_day), 7, planning.steps(log)), longest)
     if not 1 <= asked <= longest:
         raise InputError(
             f"--horizon is {asked:,}, but must be from 1 to {longest:,} steps of "
             f"{duration(log.grid.step)}: the backtest needs five readings for each step ahead."
         )
     return asked
-
-
-def _computed_leads(wanted: IntArray, scored: Sequence[int], step: int) -> tuple[int, ...]:
-    """Each lead needs its own fit: take one an hour, within bounds, and more at the start."""
-    count = wanted.size
-    evenly = int(np.clip(count * step // HOUR, 6, _MOST_EVEN_LEADS))
-    places = np.r_[np.geomspace(1, count, 7), np.linspace(1, count, evenly)]
-    return tuple(sorted({*wanted[places.round().astype(int) - 1].tolist(), *scored}))
 
 
 def _methods(log: Log, problem: Problem, model: str, epochs: int | None) -> dict[str, Method]:
@@ -183,61 +157,6 @@ def _methods(log: Log, problem: Problem, model: str, epochs: int | None) -> dict
     if model in METHODS and model not in simple:
         raise InputError(f"{log.source}: --model {model} needs more days, at several steps a day.")
     return simple | methods
-
-
-def _run(problem: Problem, method: Method, lead: int, level: float) -> Forecast:
-    """The forecasts of the backtest, then those that reach past the end."""
-    return with_intervals(
-        problem.values,
-        method.walk(lead),
-        problem.start - lead,
-        horizon=lead,
-        steps_per_day=problem.steps_per_day,
-        level=level,
-    )
-
-
-def _too_sparse(log: Log, lead: int) -> InputError:
-    return InputError(
-        f"{log.source} has too few readings {duration(lead * log.grid.step)} apart to test a "
-        "forecast that far ahead. Try a shorter --horizon, or a longer --step-minutes."
-    )
-
-
-def _score(log: Log, problem: Problem, name: str, lead: int, run: Forecast) -> BacktestRow:
-    """Only forecasts from one believed reading to another count, the same for every method."""
-    actual = problem.values[problem.start :]
-    usable = ~np.isnan(actual + problem.values[problem.start - lead : -lead])
-    if not usable.any():
-        raise _too_sparse(log, lead)
-    actual = actual[usable]
-    value, low, high = (part[:-lead][usable] for part in run)
-    banded = ~np.isnan(low)
-    return BacktestRow(
-        model=name,
-        horizon=lead,
-        rmse=rmse(actual, value),
-        mae=mae(actual, value),
-        coverage=coverage(actual[banded], low[banded], high[banded]) if banded.any() else None,
-        points=actual.size,
-        chosen=False,
-    )
-
-
-def _mean_error(rows: Sequence[BacktestRow], model: str) -> float:
-    """A geometric mean, so that the long horizons' larger errors do not decide alone."""
-    return float(np.mean(np.log([max(row.rmse, 1e-6) for row in rows if row.model == model])))
-
-
-def _between(latest: FloatArray, leads: IntArray, wanted: IntArray, shape: FloatArray) -> Forecast:
-    """Fill in the leads that were not computed, following the method's daily shape."""
-    parts = (np.interp(wanted, leads, part - shape[leads - 1]) for part in latest.T)
-    return Forecast(*(part + shape[wanted - 1] for part in parts))
-
-
-def _first(times: Sequence[datetime], values: FloatArray, limit: float) -> datetime | None:
-    reached = values >= limit
-    return times[int(reached.argmax())] if reached.any() else None
 
 
 def _cautions(log: Log, known: IntArray, stale: int, horizon: int) -> list[Note]:

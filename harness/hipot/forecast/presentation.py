@@ -1,19 +1,16 @@
-"""An outlook as JSON, as rows, as sentences and as a figure."""
+"""An outlook as JSON, as rows and as sentences."""
 
-from datetime import datetime
+from collections.abc import Sequence
 
 import numpy as np
 
 from hipot.forecast.clock import duration, spelt
 from hipot.forecast.outlook import Outlook
-from hipot.records import Figure, Panel, Series
-from oilpaper.arrays import FloatArray
 
 Rows = tuple[list[str], list[list[object]]]
 
 _COLUMNS = ["time", "value", "low", "high"]
 _PRINTED_ROWS = 48
-_PLOTTED_POINTS = 2000
 
 
 def _points(outlook: Outlook) -> list[list[object]]:
@@ -26,6 +23,8 @@ def document(outlook: Outlook) -> dict[str, object]:
     return {
         "format": 1,
         "source": log.source,
+        "transformer": log.asset,
+        "alarms": outlook.alarms,
         "simulated": log.simulated,
         "unit": "C",
         "step_seconds": log.grid.step / 1000,
@@ -34,24 +33,42 @@ def document(outlook: Outlook) -> dict[str, object]:
         "level": outlook.level,
         "forecast": [dict(zip(_COLUMNS, point, strict=True)) for point in _points(outlook)],
         "limit": outlook.limit,
+        "ageing": outlook.ageing,
         "backtest_from": outlook.backtest_from.isoformat(),
         "backtest": outlook.backtest,
         "notes": outlook.notes,
     }
 
 
-def table(outlook: Outlook) -> Rows:
+def documents(outlooks: Sequence[Outlook]) -> dict[str, object]:
+    """Of several transformers: each one's document, and all their alarms."""
+    if len(outlooks) == 1:
+        return document(outlooks[0])
+    alarms = [
+        {"transformer": outlook.log.asset, **alarm.model_dump()}
+        for outlook in outlooks
+        for alarm in outlook.alarms
+    ]
+    each = [document(outlook) for outlook in outlooks]
+    return {"format": 1, "source": outlooks[0].log.source, "alarms": alarms, "transformers": each}
+
+
+def table(outlooks: Sequence[Outlook]) -> Rows:
     """What a CSV file holds."""
-    data = "simulated" if outlook.log.simulated else "measured"
-    rows = [[*point, "C", outlook.model, data] for point in _points(outlook)]
-    return [*_COLUMNS, "unit", "model", "data"], rows
+    rows: list[list[object]] = []
+    for outlook in outlooks:
+        data = "simulated" if outlook.log.simulated else "measured"
+        alarms = " ".join(alarm.text for alarm in outlook.alarms)
+        rest = ["C", outlook.model, data, outlook.log.asset, alarms]
+        rows += [[*point, *rest] for point in _points(outlook)]
+    return [*_COLUMNS, "unit", "model", "data", "transformer", "alarm"], rows
 
 
 def heading(outlook: Outlook) -> list[str]:
     log = outlook.log
     known = np.flatnonzero(~np.isnan(log.celsius))
     return [
-        f"{log.source}: {known.size:,} readings at steps of {duration(log.grid.step)}, the last "
+        f"{known.size:,} readings at steps of {duration(log.grid.step)}, the last "
         f"{log.celsius[known[-1]]:.1f} °C at {spelt(log.grid.time(known[-1]))}.",
         f"Loads: {', '.join(log.load_names) or 'none'}.",
         *(note.text for note in outlook.notes),
@@ -67,7 +84,8 @@ def forecast_table(outlook: Outlook) -> tuple[str, Rows]:
         [spelt(outlook.times[step]), *(f"{part[step]:5.1f}" for part in parts)]
         for step in range((count - 1) % stride, count, stride)
     ]
-    title = f"Forecast by {outlook.model}, with its {100 * outlook.level:g}% interval"
+    title = "Forecast if the rise goes on" if _is_trend(outlook) else f"Forecast by {outlook.model}"
+    title += f", with its {100 * outlook.level:g}% interval"
     title += f" (one step in {stride}; --out has all {count:,})" if stride > 1 else ""
     return title, (["Time", "°C", "Low", "High"], rows)
 
@@ -84,68 +102,59 @@ def backtest_table(outlook: Outlook) -> tuple[str, Rows]:
         for row in sorted(outlook.backtest, key=lambda row: (row.horizon, row.rmse))
     ]
     title = f"Backtest from {spelt(outlook.backtest_from)}, on past readings only (* is used above)"
+    if any(row.given_future for row in outlook.backtest):
+        title += ".\nThe thermal model was given the true future of what is planned"
     return title, (["Ahead", "Method", "RMSE °C", "MAE °C", "In interval"], rows)
+
+
+def answer(outlook: Outlook) -> list[str]:
+    """What an operator needs first: any alarm, the peak, and the limit."""
+    peak = int(outlook.value.argmax())
+    forecast = (
+        f"{'If that goes on, the oil' if _is_trend(outlook) else 'The oil'} peaks at "
+        f"{outlook.value[peak]:.0f} °C ({outlook.low[peak]:.0f} to {outlook.high[peak]:.0f}) at "
+        f"{spelt(outlook.times[peak])}."
+    )
+    alarms = [f"ALARM. {alarm.text}" for alarm in outlook.alarms]
+    return [*alarms, forecast, *filter(None, [limit_sentence(outlook)])]
+
+
+def _is_trend(outlook: Outlook) -> bool:
+    return any(alarm.kind == "overheating" for alarm in outlook.alarms)
 
 
 def limit_sentence(outlook: Outlook) -> str | None:
     if (limit := outlook.limit) is None:
         return None
-
-    def when(time: datetime | None) -> str:
-        last = spelt(outlook.times[-1])
-        return f"first reaches it at {spelt(time)}" if time else f"stays below it through {last}"
-
-    now = " The last reading has already reached it." if limit.already_reached else ""
-    if limit.band_time is None:
-        return f"Limit {limit.celsius:g} °C.{now} The whole interval {when(None)}."
-    return (
-        f"Limit {limit.celsius:g} °C.{now} The forecast {when(limit.forecast_time)}; the top of "
-        f"its interval {when(limit.band_time)}."
-    )
-
-
-def _numbers(values: FloatArray) -> list[float | None]:
-    return [None if np.isnan(value) else value for value in values.tolist()]
+    parts = [f"Limit {limit.celsius:g} °C."]
+    if limit.all_clear:
+        parts.append(f"The whole interval stays below it through {spelt(outlook.times[-1])}.")
+    elif limit.already_reached:
+        parts.append("The last reading has already reached it.")
+    elif limit.trend_time:
+        parts.append(f"If the rise goes on, it is reached at {spelt(limit.trend_time)}.")
+    elif limit.band_time:
+        if limit.forecast_time:
+            parts.append(f"The forecast first reaches it at {spelt(limit.forecast_time)}.")
+        parts.append(f"The top of the interval first reaches it at {spelt(limit.band_time)}.")
+    else:
+        parts += ["No all-clear.", *limit.doubts]
+    return " ".join(parts)
 
 
-def _clock(time: datetime) -> str:
-    return time.replace(tzinfo=None).isoformat(timespec="seconds")
-
-
-def figure(outlook: Outlook) -> Figure:
-    log, count = outlook.log, len(outlook.times)
-    last_reading = int(np.flatnonzero(~np.isnan(log.celsius))[-1])
-    first = max(last_reading - max(4 * count, 24), 0)
-    past = np.arange(last_reading, first - 1, -((last_reading - first) // _PLOTTED_POINTS + 1))[
-        ::-1
+def ageing_lines(outlook: Outlook) -> list[str]:
+    if (found := outlook.ageing) is None:
+        return []
+    planned = found.highest_planned_celsius
+    return [
+        f"Hot spot, from {found.source}: {found.hot_spot_celsius:.0f} °C last, and "
+        f"{found.highest_celsius:.0f} °C at most"
+        + ("." if planned is None else f"; {planned:.0f} °C at most under the plan.")
+        + f" It is known for {found.hours:,.0f} of the log's {found.log_hours:,.0f} hours.",
+        *(
+            f"{paper.title()} paper ages at {its.rate:.2g} times the normal rate, and used "
+            f"{float(f'{its.life_used_hours:.3g}'):,g} hours of life. For hipot life: "
+            f"--paper {paper} --hot-spot-celsius {its.equivalent_hot_spot_celsius:.0f}"
+            for paper, its in found.papers.items()
+        ),
     ]
-    past_times = [_clock(log.grid.time(index)) for index in past]
-    times = [_clock(time) for time in outlook.times]
-    value, low, high = map(_numbers, (outlook.value, outlook.low, outlook.high))
-    band = f"{100 * outlook.level:g}% interval"
-    marks = [
-        Series(label="readings", x=past_times, y=_numbers(log.celsius[past])),
-        Series(kind="line" if count > 1 else "points", label=outlook.model, x=times, y=value),
-        # A band of one step has no width, so its ends are drawn as points.
-        Series(kind="band", label=band, x=times, y=low, y_high=high)
-        if count > 1
-        else Series(kind="points", label=band, x=times * 2, y=low + high),
-    ]
-    if outlook.limit:
-        ends, celsius = [past_times[0], times[-1]], outlook.limit.celsius
-        marks.append(Series(label=f"limit, {celsius:g} °C", x=ends, y=[celsius] * 2))
-    bars = []
-    for model in dict.fromkeys(row.model for row in outlook.backtest):
-        rows = [row for row in outlook.backtest if row.model == model]
-        ahead = [duration(row.horizon * log.grid.step) for row in rows]
-        bars.append(Series(kind="bar", label=model, x=ahead, y=[row.rmse for row in rows]))
-    return Figure(
-        id="forecast",
-        title="Oil temperature forecast",
-        evidence="simulated" if log.simulated else "other-data",
-        shows_data=True,
-        panels=[
-            Panel(title=f"Forecast by {outlook.model}", y_label="°C", time_axis=True, series=marks),
-            Panel(title="Backtest", x_label="Time ahead", y_label="RMSE, °C", series=bars),
-        ],
-    )

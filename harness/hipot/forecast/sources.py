@@ -13,7 +13,8 @@ from numpy.typing import ArrayLike
 from hipot.errors import InputError
 from hipot.forecast import faults
 from hipot.forecast.channels import Channels
-from hipot.forecast.log import Log, Note, Readings, clean
+from hipot.forecast.cleaning import Readings, clean
+from hipot.forecast.log import Log, Note
 from hipot.tables import ReadOptions
 from hipot.tables.arrays import floats
 from hipot.tables.logs import Logged, only, read_logged

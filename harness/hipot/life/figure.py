@@ -62,8 +62,8 @@ def _history(axes: Axes, life: Assessment, index: int) -> None:
     if (since := each.evidence_year[index]) < now:
         times, unit = np.linspace(since, now, 30), np.full(30, index)
         aged = each.ageing.of(unit).aged(each.dp.map(lambda end: end[unit]), times - since)
-        high, label = np.fmin(aged.high, _EDGES[-1]), "since then, at this hot spot"
-        axes.fill_between(times, aged.low, high, color=_INK, alpha=0.2, linewidth=0, label=label)
+        top, label = np.fmin(aged.high, _EDGES[-1]), "since then, at this hot spot"
+        axes.fill_between(times, aged.low, top, color=_INK, alpha=0.2, linewidth=0, label=label)
     axes.set(ylim=(0, _EDGES[-1]), xlim=(years.min() - 1, max(years.max(), now) + 1))
     axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
     axes.xaxis.set_major_formatter("{x:.0f}")

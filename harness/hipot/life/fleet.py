@@ -71,7 +71,7 @@ class Fleet:
 
     @cached_property
     def accepted(self) -> BoolArray:
-        return ~np.any([np.zeros(len(self), dtype=bool), *self.left_out.values()], axis=0)
+        return ~np.asarray(np.any([np.zeros(len(self), bool), *self.left_out.values()], axis=0))
 
     @cached_property
     def main_tank(self) -> BoolArray:

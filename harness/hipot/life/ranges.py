@@ -55,7 +55,7 @@ def modelled_dp(
     if model is not None and rows.any():
         value[rows], margin = estimate(model.anfis, fleet.inputs[rows])
         outside[rows] = model.anfis.outside_training_range(fleet.inputs[rows])
-        unseen = outside[rows].any(axis=1)
+        unseen = np.asarray(outside[rows].any(axis=1))
         low[rows], high[rows] = ends(value[rows], margin, model.screen, unseen, furan_factor)
     flags = {f"outside training range: {n}": x for n, x in zip(INPUTS, outside.T, strict=True)}
     return Range(value, low, high), flags | {"no rule fires": rows & np.isnan(value)}

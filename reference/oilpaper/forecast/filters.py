@@ -68,13 +68,13 @@ def repeats(values: FloatArray) -> IntArray:
     Unusual is over five times the mean run of equal readings so far, since a coarse sensor on a
     steady transformer repeats itself honestly.
     """
-    known = np.flatnonzero(~np.isnan(values))
-    count = np.arange(known.size)
-    fresh = np.diff(values[known], prepend=np.nan) != 0
-    began = np.maximum.accumulate(np.where(fresh, count, 0))
-    mean_run = began / np.maximum(np.cumsum(fresh) - 1, 1)
-    steps = np.zeros(values.size, dtype=np.int64)
-    steps[known] = np.where(count - began > 5 * np.maximum(mean_run, 1), known - known[began], 0)
+    known, steps = np.flatnonzero(~np.isnan(values)), np.zeros(values.size, dtype=np.int64)
+    same = np.flatnonzero(np.diff(values[known]) == 0) + 1
+    # For each repeat: where its run began, and how many repeats came before that.
+    earlier = np.maximum.accumulate(np.arange(same.size) * (np.diff(same, prepend=-1) > 1))
+    began = same[earlier] - 1
+    unusual = same - began > 5 * np.maximum(began / np.maximum(began - earlier, 1), 1)
+    steps[known[same[unusual]]] = known[same[unusual]] - known[began[unusual]]
     return steps
 
 

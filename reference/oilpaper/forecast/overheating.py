@@ -7,12 +7,14 @@ import numpy as np
 from oilpaper.arrays import FloatArray
 from oilpaper.forecast.filters import Days, age, daily_departure, lagged, running_mean
 
-_SPANS_HOURS = (1, 3, 6, 12, 24, 72, 168, 720)
+_SPANS_HOURS = (1, 3, 6, 9, 14, 24, 72, 168, 720)
 _HISTORY_HOURS = 90 * 24
 _FEWEST_RISES = 12
 LEAST_EXCESS_K = 6.0
 # An excess counts if it is this many times one that the past exceeded this seldom.
-_MARGIN, _SELDOM = 1.7, 0.02
+MARGIN, _SELDOM = 1.7, 0.02
+_UNHEARD_OF_K = 15.0
+"""From this size, an excess also counts if it is the largest yet."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,9 @@ class Overheating:
     """How fast the excess has lately grown; 0 if it has not."""
 
 
-def overheating(celsius: FloatArray, steps_per_day: float) -> Overheating | None:
+def overheating(
+    celsius: FloatArray, steps_per_day: float, margin: float = MARGIN
+) -> Overheating | None:
     """Compare the rise over each span, from an hour to a month, with earlier rises over that span.
 
     The daily cycle is taken out first.
@@ -36,6 +40,7 @@ def overheating(celsius: FloatArray, steps_per_day: float) -> Overheating | None
         celsius: Oil temperatures on even steps, less whatever load and ambient are known to
             explain. NaN marks a gap; the last value must not be one.
         steps_per_day: The sampling rate.
+        margin: How many times a seldom rise the latest must be.
 
     >>> steady = 50 + np.sin(np.arange(200))
     >>> overheating(steady, 24) is None
@@ -58,9 +63,10 @@ def overheating(celsius: FloatArray, steps_per_day: float) -> Overheating | None
         before = lagged(running_mean(level, steps / 4), steps, fill=np.nan)
         fresh = lagged(age(level).astype(float), steps, fill=np.inf) <= steps
         earlier = np.abs(level - before)[first : last - steps][fresh[first : last - steps]]
-        if np.count_nonzero(~np.isnan(earlier)) < _FEWEST_RISES:
+        if (earlier := earlier[~np.isnan(earlier)]).size < max(_FEWEST_RISES, steps):
             continue
-        bar = max(_MARGIN * float(np.nanquantile(earlier, 1 - _SELDOM)), LEAST_EXCESS_K)
+        bar = max(margin * float(np.quantile(earlier, 1 - _SELDOM)), LEAST_EXCESS_K)
+        bar = min(bar, max(1.1 * float(earlier.max()), _UNHEARD_OF_K))
         excess = level[last] - before[last]
         if fresh[last] and excess > bar and (found is None or excess > 1.2 * found.excess_k):
             shortest = min(shortest, steps)

@@ -18,7 +18,8 @@ class PlannedForecaster:
 
     Args:
         oil_celsius: The log, on even steps, with NaN in gaps.
-        drivers: Load and ambient over the log, and on through the steps to forecast.
+        drivers: Load and ambient over the log, and on through the steps to forecast. One
+            that is NaN in all those steps is not taken as known, in the backtest either.
         fitted: How many samples, from the first, the equation is fitted to. By default, all.
 
     >>> from oilpaper.thermal import iec_temperatures
@@ -36,11 +37,17 @@ class PlannedForecaster:
         self.responses = fit_responses(oil_celsius[:fitted], drivers)
         if not self.responses:
             raise ValueError("too few samples have both a temperature and the drivers")
-        self.explained = self.responses[0].celsius(drivers)
+        # A driver with no plan has helped the fit, but its future is not known.
+        planned = [
+            x is not None and not np.isnan(x[oil_celsius.size :]).all()
+            for x in (drivers.load, drivers.ambient_celsius, drivers.ambient_celsius)
+        ]
+        best = self.responses[0]
+        self.explained: FloatArray = best.terms(drivers) @ np.multiply(best.weights, planned)
         """What the equation gives, over the log and the plan."""
         self._rest = oil_celsius - self.explained[: oil_celsius.size]
         self._forecaster = Forecaster(self._rest, steps_per_day=1440 / drivers.step_minutes)
-        if not self.responses[0].shows_load:
+        if not best.shows_load:
             self.explained += self._beyond_the_log()
 
     def walk(self, first: int, horizon: int) -> FloatArray:

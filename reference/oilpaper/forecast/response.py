@@ -121,7 +121,7 @@ def fit_responses(oil_celsius: FloatArray, drivers: Drivers) -> list[Response]:
         residual -= waves @ (cycle @ residual)
         misfit = float(np.mean(residual**2))
         # Neighbouring residuals are alike, so they count as fewer.
-        alike = np.clip(residual[1:] @ residual[:-1] / max(residual @ residual, 1e-300), 0, 0.99)
+        alike = np.clip(residual[1:] @ residual[:-1] / (residual @ residual + 1e-300), 0, 0.99)
         error = np.sqrt(misfit * np.linalg.inv(gram)[0, 0] * (1 + alike) / (1 - alike))
         rise, lagged, direct = weights.tolist()
         return Response(reference, *shape, lag, delay, (rise, lagged, direct), error, misfit)

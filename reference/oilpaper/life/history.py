@@ -54,7 +54,7 @@ class Samples:
     def fill(self) -> IntArray:
         """A number for each filling of oil, across all transformers."""
         fresh = (np.diff(self.unit, prepend=-1) != 0) | (np.diff(self.oil, prepend=-1) != 0)
-        return np.cumsum(fresh) - 1
+        return np.asarray(np.cumsum(fresh) - 1)
 
 
 def wild_results(samples: Samples, dp: FloatArray) -> BoolArray:

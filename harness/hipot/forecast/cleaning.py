@@ -1,0 +1,274 @@
+"""Puts readings on even steps, with an account of all that was done to them."""
+
+from dataclasses import dataclass, field, replace
+from datetime import tzinfo
+
+import numpy as np
+
+from hipot.errors import InputError
+from hipot.forecast import clock, faults
+from hipot.forecast.channels import Channels, by_step, nearest
+from hipot.forecast.clock import DAY, MINUTE, SECOND, Grid, duration
+from hipot.forecast.log import FEWEST_READINGS, Doubted, Log, Note, Plan
+from hipot.tables.logs import COLDEST_CELSIUS, HOTTEST_CELSIUS, is_electrical
+from oilpaper.arrays import BoolArray, FloatArray, IntArray
+from oilpaper.forecast.filters import repeats
+
+MOST_STEPS = 5_000_000
+MOST_LOADS = 12
+
+
+@dataclass
+class Readings:
+    """The rows still in use, as the steps below narrow and reorder them."""
+
+    source: str
+    rows: IntArray
+    times: IntArray
+    celsius: FloatArray
+    channels: list[Channels]
+    zone: tzinfo | None
+    notes: list[Note] = field(default_factory=list)
+    asset: str | None = None
+    on_the_clock: bool = False
+
+    def keep(self, which: BoolArray | IntArray) -> None:
+        if which.dtype != bool or not which.all():
+            self.rows, self.times = self.rows[which], self.times[which]
+            self.celsius = self.celsius[which]
+
+    def note(self, kind: str, which: BoolArray, text: str) -> None:
+        if count := int(which.sum()):
+            text = f"{text}: {count:,}, the first in row {self.rows[which].min()}."
+            self.notes.append(Note(kind=kind, count=count, text=text))
+
+    def drop(self, kind: str, which: BoolArray, what: str) -> None:
+        self.note(kind, which, f"{what}, left out")
+        self.keep(~which)
+
+    def require_enough(self) -> None:
+        if np.unique(self.times[:1000]).size >= FEWEST_READINGS:
+            return
+        if (count := np.unique(self.times).size) < FEWEST_READINGS:
+            raise InputError(
+                f"{self.source} has a temperature at {count} different times, but a forecast "
+                f"that can be tested needs {FEWEST_READINGS}."
+            )
+
+
+def clean(
+    readings: Readings, timezone: str | None, step_minutes: float | None, stuck_hours: float
+) -> Log:
+    """Nothing is interpolated or averaged, so no step holds a trace of a later reading."""
+    if not stuck_hours >= 0:
+        raise InputError(f"--stuck-hours is {stuck_hours:g}, but must be 0 or more.")
+    readings.drop("no-time", np.isnat(readings.times.view("datetime64[ms]")), "Rows with no time")
+    unread = np.isnan(readings.celsius)
+    if any(channels.loads or "ambient" in channels.celsius for channels in readings.channels[:1]):
+        closing = readings.times > readings.times[~unread].max(initial=0)
+        readings.keep(~closing)  # They are the plan.
+    readings.drop("no-reading", np.isnan(readings.celsius), "Rows with no temperature")
+    readings.require_enough()
+    if np.sum(np.sign(np.diff(readings.times))) < 0:
+        readings.keep(np.arange(readings.times.size)[::-1])
+        readings.notes.append(Note(kind="unsorted", count=1, text="The log runs newest first."))
+    _settle_clock(readings, timezone)
+    _sort(readings)
+    step = _step(readings, step_minutes)
+    _refuse_stray_times(readings, step)
+    if step % DAY == 0 and readings.zone and clock.follows_the_clock(readings.times, readings.zone):
+        readings.times, readings.on_the_clock = clock.to_local(readings.times, readings.zone), True
+    snapped, distance = clock.on_steps(readings.times, step)
+    readings.note("uneven", distance > step / 10, f"Readings between steps of {duration(step)}")
+    readings.times = snapped
+    spare = ~nearest(snapped, distance)
+    readings.drop("uneven", spare, "Readings with another nearer to their step")
+    return _believed(readings, step, stuck_hours)
+
+
+def _settle_clock(readings: Readings, timezone: str | None) -> None:
+    has_offsets = readings.zone is not None
+    if timezone is not None:
+        readings.zone = zone = clock.find_zone(timezone)
+    if has_offsets:
+        return
+    if timezone is None:
+        changes = clock.clock_changes(readings.times, clock.usual_step(_distinct(readings.times)))
+        if changes.size:
+            text = (
+                f"Likely clock changes: {changes.size}, the first at "
+                f"{clock.spelt(clock.moment(changes[0], None))}. Times were taken as written; "
+                "--timezone would keep the repeated hour and close the skipped one."
+            )
+            readings.notes.append(Note(kind="clock-change", count=changes.size, text=text))
+        return
+    local = readings.times
+    readings.times, skipped = clock.from_local(local, zone)
+    offsets = (local - readings.times)[~skipped]
+    readings.drop("clock-change", skipped, f"Times that clocks in {timezone} skipped")
+    changed = np.diff(offsets, prepend=offsets[:1]) != 0
+    readings.note("clock-change", changed, f"Clock changes in {timezone}, allowed for")
+
+
+def _distinct(times: IntArray) -> IntArray:
+    return times if (times[1:] > times[:-1]).all() else np.unique(times)
+
+
+def _sort(readings: Readings) -> None:
+    early = np.diff(readings.times, prepend=readings.times[:1]) < 0
+    readings.note("unsorted", early, "Rows out of time order, sorted")
+    if early.any():
+        readings.keep(np.argsort(readings.times, kind="stable"))
+    repeated = np.r_[False, np.diff(readings.times) == 0]
+    rival = repeated & np.r_[False, np.diff(readings.celsius) != 0]
+    if rival.sum() > 0.2 * (~repeated).sum():
+        second = int(rival.argmax())
+        raise InputError(
+            f"{readings.source}, rows {readings.rows[second - 1]} and {readings.rows[second]}: one "
+            f"time has two temperatures, as in {rival.sum():,} places in all. The file must hold "
+            "one transformer, or name each in a column, and have a full time for each reading."
+        )
+    readings.note("duplicate", rival, "Repeated times with another temperature (the first counts)")
+    readings.drop("duplicate", repeated, "Rows that repeat a time")
+    readings.require_enough()
+
+
+def _step(readings: Readings, step_minutes: float | None) -> int:
+    step = clock.usual_step(readings.times) if step_minutes is None else step_minutes * MINUTE
+    if not SECOND <= step <= 7 * DAY:
+        raise InputError(
+            f"{readings.source}: a step of {step / MINUTE:g} minutes is not between a second and a "
+            "week. Choose one with --step-minutes."
+        )
+    return round(step)
+
+
+def _refuse_stray_times(readings: Readings, step: int) -> None:
+    """A mistyped year or month would move the whole forecast, or fill the memory."""
+    times = readings.times
+    widest = int(np.diff(times).argmax())
+    gap, span = int(times[widest + 1] - times[widest]), int(times[-1] - times[0])
+    few_before = widest < times.size / 2
+    beyond = min(widest + 1, times.size - widest - 1)
+    is_outage = gap < 360 * DAY - span and (beyond > 1 or gap < 27 * DAY)
+    if gap > span / 2 and beyond < 10 and not is_outage:
+        stray = widest if few_before else widest + 1
+        raise InputError(
+            f"{readings.source}, row {readings.rows[stray]}: "
+            f"{clock.spelt(clock.moment(times[stray], readings.zone))} is {duration(gap)} from "
+            "the rest of the log. Correct the time, or remove the row."
+        )
+    if span // step >= MOST_STEPS:
+        raise InputError(
+            f"{readings.source} spans {span // step:,} steps of {duration(step)}, and the limit is "
+            f"{MOST_STEPS:,}. Shorten it, or choose a longer step with --step-minutes."
+        )
+
+
+def _believed(readings: Readings, step: int, stuck_hours: float) -> Log:
+    """Spread the readings over the steps, and set aside those of a faulty sensor."""
+    wild = faults.impossible(readings.celsius)
+    bounds = f"outside {COLDEST_CELSIUS:g} to {HOTTEST_CELSIUS:g} °C"
+    if wild.mean() > 0.5:
+        raise InputError(
+            f"{readings.source}: most temperatures are {bounds}, as is "
+            f"{readings.celsius[wild][0]:g} in row {readings.rows[wild][0]}. If they are in "
+            "another unit, say so with --unit temperature=F or K."
+        )
+    grid = Grid(int(readings.times[wild.argmin()]), step, readings.zone, readings.on_the_clock)
+    places, last = (readings.times - grid.first) // step, float(readings.celsius[-1])
+    celsius, doubted = np.full(places[-1] + 1, np.nan), wild.copy()
+    celsius[places[~wild]] = readings.celsius[~wild]
+    readings.note("impossible", wild, f"Temperatures {bounds}, left out")
+    _note_gaps(readings, places[~wild], grid)
+
+    def set_aside(kind: str, steps: BoolArray, what: str) -> None:
+        if steps.any():
+            rows = steps[places.clip(0)] & ~doubted
+            readings.note(kind, rows, f"{what}, left out")
+            doubted[rows], celsius[steps] = True, np.nan
+
+    set_aside("spike", faults.spikes(celsius, grid.steps_per_day), "Sudden jumps")
+    if stuck_hours:
+        what = f"Readings of a sensor stuck for over {stuck_hours:g} h (see --stuck-hours)"
+        set_aside("stuck", repeats(celsius) > stuck_hours * clock.HOUR / step, what)
+    if start := int(np.isnan(celsius).argmin()):
+        grid, celsius, places = (
+            replace(grid, first=grid.first + start * step),
+            celsius[start:],
+            places - start,
+        )
+    log = Log(readings.source, grid, celsius, last, np.empty((0, 0)), (), (), asset=readings.asset)
+    doubts = Doubted(places[doubted], readings.celsius[doubted])
+    return _with_channels(replace(log, doubted=doubts), readings)
+
+
+def _note_gaps(readings: Readings, places: IntArray, grid: Grid) -> None:
+    if places[-1] >= places.size:
+        lengths = np.diff(places) - 1
+        text = (
+            f"Gaps: {np.count_nonzero(lengths):,}, of {lengths.sum():,} steps in all. The longest "
+            f"is {duration(lengths.max() * grid.step)} from "
+            f"{clock.spelt(grid.time(places[lengths.argmax()] + 1))}."
+        )
+        readings.notes.append(Note(kind="gap", count=int(np.count_nonzero(lengths)), text=text))
+
+
+def _blank_faults(log: Log, name: str, values: FloatArray, is_load: bool) -> list[Note]:
+    """Empty the steps of a load or another temperature that are not to be believed."""
+    size = log.celsius.size
+    if is_load:
+        codes, wild = faults.load_faults(values, size)
+        if wild[size:].any():
+            step = size + int(wild[size:].argmax())
+            raise InputError(
+                f'{log.name}: "{name}" is planned at {values[step]:g} for '
+                f"{clock.spelt(log.grid.time(step))}, over 20 times what was logged. Is the unit "
+                "the same?"
+            )
+        bad = codes | wild
+    else:
+        bad = faults.impossible(values)
+        jumps = faults.spikes(np.where(bad, np.nan, values)[:size], log.grid.steps_per_day)
+        # A winding really can heat in a step, and that must count against its life.
+        bad[:size] |= jumps & ((values[:size] == 0) | (name == "ambient"))
+    if not (count := int(bad.sum())):
+        return []
+    first = int(bad.argmax())
+    text = (
+        f'Values of "{name}" that are not believed, left out: {count:,}, the first '
+        f"{values[first]:g} at {clock.spelt(log.grid.time(first))}."
+    )
+    values[bad] = np.nan
+    return [Note(kind="sentinel", count=count, text=text)]
+
+
+def _with_channels(log: Log, readings: Readings) -> Log:
+    """Add the loads and the other temperatures, and what follows the last reading as the plan."""
+    logged = [
+        name for c in readings.channels for name, x in c.loads.items() if np.isfinite(x).any()
+    ]
+    if len(logged) > MOST_LOADS:
+        text = f"Only {MOST_LOADS} of {len(logged)} loads are used; choose with --load."
+        readings.notes.append(Note(kind="loads", count=len(logged) - MOST_LOADS, text=text))
+        logged.sort(key=lambda name: not is_electrical(name))
+    names, size = tuple(logged[:MOST_LOADS]), log.celsius.size
+    loads, celsius = by_step(readings.channels, names, log.grid, size)
+    for name, values in (*zip(names, loads.T, strict=True), *celsius.items()):
+        readings.notes += _blank_faults(log, name, values, is_load=name in names)
+    ambient, winding = celsius.get("ambient"), celsius.get("winding")
+    ahead = np.column_stack([loads[size:], *([] if ambient is None else [ambient[size:]])])
+    plan = None
+    if steps := int(np.flatnonzero(~np.isnan(ahead).all(axis=1)).max(initial=-1)) + 1:
+        plan = Plan(ahead[:steps, : len(names)], None if ambient is None else ahead[:steps, -1])
+        text = f"Steps after the last temperature that have a load or an ambient: {steps:,}."
+        readings.notes.append(Note(kind="plan", count=steps, text=text))
+    return replace(
+        log,
+        loads=loads[:size],
+        load_names=names,
+        notes=tuple(readings.notes),
+        ambient=None if ambient is None else ambient[:size],
+        winding=None if winding is None else winding[:size],
+        plan=plan,
+    )

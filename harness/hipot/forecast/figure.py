@@ -1,0 +1,92 @@
+"""The plot of an outlook, under its answer."""
+
+import textwrap
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from pathlib import PurePath
+
+import numpy as np
+
+from hipot.errors import InputError
+from hipot.forecast.outlook import Outlook
+from hipot.forecast.presentation import answer
+from hipot.records import Figure, Panel, Series
+from oilpaper.arrays import FloatArray
+
+_POINTS = 2000
+_MOST_PANELS = 12
+_LINE = 95
+
+
+def _numbers(values: FloatArray) -> list[float | None]:
+    return [None if np.isnan(value) else value for value in values.tolist()]
+
+
+def _clock(times: Iterable[datetime]) -> list[str]:
+    return [time.replace(tzinfo=None).isoformat(timespec="seconds") for time in times]
+
+
+def _marks(outlook: Outlook) -> list[Series]:
+    log, count = outlook.log, len(outlook.times)
+    last_reading = int(np.flatnonzero(~np.isnan(log.celsius))[-1])
+    first = max(last_reading - max(4 * count, 24), 0)
+    stride = (last_reading - first) // _POINTS + 1
+    past = np.arange(last_reading, first - 1, -stride)[::-1]
+    past_times, times = _clock(map(log.grid.time, past)), _clock(outlook.times)
+    value, low, high = map(_numbers, (outlook.value, outlook.low, outlook.high))
+    band = f"{100 * outlook.level:g}% interval"
+    marks = [
+        Series(label="readings", x=past_times, y=_numbers(log.celsius[past])),
+        Series(kind="line" if count > 1 else "points", label="forecast", x=times, y=value),
+        # A band of one step has no width, so its ends are drawn as points.
+        Series(kind="band", label=band, x=times, y=low, y_high=high)
+        if count > 1
+        else Series(kind="points", label=band, x=times * 2, y=low + high),
+    ]
+    if outlook.limit:
+        ends, celsius = [past_times[0], times[-1]], outlook.limit.celsius
+        marks.append(Series(label=f"limit, {celsius:g} °C", x=ends, y=[celsius] * 2))
+    if log.doubted and (shown := np.flatnonzero(log.doubted.steps >= first)[::-stride]).size:
+        # A logger's -999 would squeeze everything else into a line.
+        celsius, ends = log.doubted.celsius[shown], (-60, 260)
+        label = "not believed" + (
+            " (some off the scale)" * bool(np.any(celsius != celsius.clip(*ends)))
+        )
+        when = _clock(map(log.grid.time, log.doubted.steps[shown]))
+        marks.append(Series(kind="points", label=label, x=when, y=_numbers(celsius.clip(*ends))))
+    return marks
+
+
+def _name(outlook: Outlook) -> str:
+    log = outlook.log
+    return ", ".join(filter(None, [log.asset, PurePath(log.source).name]))
+
+
+def _wrapped(outlook: Outlook) -> str:
+    stale = [note.text for note in outlook.notes if note.kind == "stale" and not outlook.alarms]
+    return "\n".join(textwrap.fill(line, _LINE) for line in (*answer(outlook), *stale))
+
+
+def figure(outlooks: Sequence[Outlook]) -> Figure:
+    """One panel for each transformer."""
+    if len(outlooks) > _MOST_PANELS:
+        raise InputError(f"--plot draws up to {_MOST_PANELS} transformers. Choose with --where.")
+    alone, alarmed = len(outlooks) == 1, sum(bool(outlook.alarms) for outlook in outlooks)
+    panels = [
+        Panel(
+            title=_name(outlook) + ("" if alone else f"\n{_wrapped(outlook)}"),
+            y_label="Oil temperature, °C",
+            time_axis=True,
+            series=_marks(outlook),
+        )
+        for outlook in outlooks
+    ]
+    return Figure(
+        id="forecast",
+        title=_wrapped(outlooks[0])
+        if alone
+        else f"Alarms on {alarmed} of {len(panels)} transformers",
+        evidence="simulated" if outlooks[0].log.simulated else "other-data",
+        shows_data=True,
+        panels=panels,
+    )

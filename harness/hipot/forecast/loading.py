@@ -1,0 +1,80 @@
+"""The one load that heats the oil, from a log's columns of current and power."""
+
+import re
+
+import numpy as np
+
+from hipot.errors import InputError
+from hipot.forecast.log import Log
+from oilpaper.arrays import FloatArray
+from oilpaper.forecast.response import Drivers
+
+_CURRENT = re.compile(r"(?<![a-z])(k?a|amps?|i_?[labcrst]?\d?)(?![a-z])|current", re.I)
+_ACTIVE = re.compile(r"(?<![a-z])([km]?w|p)(?![a-z])|(?<!re)active", re.I)
+_REACTIVE = re.compile(r"(?<![a-z])([km]?var|q)(?![a-z])|reactive", re.I)
+_SHARES = {
+    100.0: re.compile(r"%|per ?cent", re.I),
+    1.0: re.compile(r"\bp\.?u\b|load.?factor", re.I),
+}
+
+
+def columns(log: Log) -> list[int]:
+    """Those named as currents or powers; else the only load, or those that are planned."""
+    if any(log.electrical) or len(log.load_names) < 2:
+        return np.flatnonzero(log.electrical).tolist() or list(range(len(log.load_names)))
+    return planned_columns(log)
+
+
+def planned_columns(log: Log) -> list[int]:
+    return np.flatnonzero(~np.isnan(log.plan.loads).all(axis=0)).tolist() if log.plan else []
+
+
+def magnitude(loads: FloatArray) -> FloatArray:
+    """Losses go with the sum of the squares, of phases and of active and reactive power alike."""
+    return np.asarray(np.sqrt(np.square(loads).sum(axis=1)))
+
+
+def drivers(log: Log, chosen: list[int]) -> Drivers:
+    """Over the log, with the load made of the `chosen` columns."""
+    load = magnitude(log.loads[:, chosen]) if chosen else None
+    return Drivers(load, log.ambient, log.grid.step / 60_000)
+
+
+def load_factor(log: Log, rated_load: float | None) -> FloatArray | None:
+    """Load over rating through the log and its plan; None if the rating is not known."""
+    chosen = columns(log)
+    names = [log.load_names[column] for column in chosen]
+    if rated_load is None:
+        # A load in per unit or percent needs no rating.
+        shares = [
+            (n, full)
+            for n in chosen
+            for full, unit in _SHARES.items()
+            if unit.search(log.load_names[n])
+        ]
+        if len(shares) != 1:
+            return None
+        ((column, rated_load),) = shares
+        chosen, names = [column], [log.load_names[column]]
+    phases = len(names) in (2, 3) and all(map(_CURRENT.search, names))
+    phases = (
+        phases
+        and len({re.sub(r"[\d\W_]|(?<![a-z])i?[abcrst]\b", "", n.lower()) for n in names}) == 1
+    )
+    kinds = [[bool(kind.search(name)) for name in names] for kind in (_ACTIVE, _REACTIVE)]
+    if not (len(names) == 1 or phases or sorted(kinds) == [[False, True], [True, False]]):
+        raise InputError(
+            f"{log.name}: --rated-load needs one load, the phase currents, or an active and a "
+            f"reactive power, but the loads are: {', '.join(names) or 'none'}. Choose with --load."
+        )
+    if not 0 < rated_load < np.inf:
+        raise InputError(f"--rated-load is {rated_load:g}, but must be above 0.")
+    loads = np.vstack([log.loads, *([log.plan.loads] if log.plan else [])])[:, chosen]
+    # Each phase has a winding of its own, and the most loaded one has the hot spot.
+    factor = (np.abs(loads).max(axis=1) if phases else magnitude(loads)) / rated_load
+    if np.isnan(factor).all() or np.nanmedian(factor) > 2 or np.nanmax(factor) < 0.01:
+        raise InputError(
+            f"{log.name}: a rating of {rated_load:g} does not fit {', '.join(names)}. Give "
+            "--rated-load in the unit of the load."
+        )
+    return np.asarray(factor)
