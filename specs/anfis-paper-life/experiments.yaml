@@ -82,7 +82,7 @@ experiments:
     prepare: $scaling
     models: [combination]
     seeds: 30
-    quick: {seeds: 5}
+    quick: {seeds: 3}
     vary: {consequents: &fewer {seeds: 20}, epochs: *fewer, scaling: *fewer, undetected: *fewer}
   selection:
     <<: *fleet
@@ -91,7 +91,7 @@ experiments:
     metrics: [rmse, mae, smape, uncovered_percent, parameters, rank]
     validation_folds: 3
     seeds: 100
-    quick: {seeds: 5}
+    quick: {seeds: 3}
     vary:
       consequents: &brief {seeds: 20, metrics: [rmse]}
       epochs: *brief

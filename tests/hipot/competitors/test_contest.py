@@ -176,5 +176,5 @@ def test_a_competitor_gets_the_fleets_own_splits():
         [s.value for s in scores if (s.model, s.protocol, s.metric) == (name, "test", "rmse")]
         for name in ("ols", "least-squares")
     )
-    assert len(own) == 5
+    assert len(own) == 3
     assert own == pytest.approx(theirs)

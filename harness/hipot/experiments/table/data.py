@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -88,12 +89,14 @@ class Dataset:
 
 
 def _numbered(names: NDArray[np.str_]) -> tuple[list[str], IntArray]:
-    """In scikit-learn's order, on which its ties and draws depend. `2.0` is 2, and `Pd` is PD."""
+    """In scikit-learn's order, on which its ties and draws depend. `2.0` is 2, and `Pd.` is PD."""
     try:
         keys: NDArray[Any] = names.astype(float)
     except ValueError:
-        spellings = {name.casefold(): name for name in np.unique(names)[::-1]}
-        keys = np.array([spellings[name.casefold()] for name in names])
+        distinct, which = np.unique(names, return_inverse=True)
+        plain = [normalize("NFKC", name).casefold().rstrip(".") for name in distinct]
+        _, earliest, same = np.unique(plain, return_index=True, return_inverse=True)
+        keys = earliest[same][which]
     _, first, numbers = np.unique(keys, return_index=True, return_inverse=True)
     return names[first].tolist(), numbers
 

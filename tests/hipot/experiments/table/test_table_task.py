@@ -189,7 +189,7 @@ def test_a_failed_trial_costs_only_its_own_model_and_seed(rerun):
 def test_classes_are_the_same_however_they_are_spelt(rerun):
     words = ROWS.fault.map({2: "arc", 9: "PD", 10: "thermal"})
     experiment = CLASSES + "split: {k-fold: {random_state: 0}}, models: [SVC], metrics: f1"
-    spellings = (words, words.where(ROWS.site % 2 == 0, words.str.title()))
+    spellings = (words, words.where(ROWS.site % 2 == 0, words.str.title() + "."))
     clean, mixed = (rerun(experiment, rows=ROWS.assign(fault=each)) for each in spellings)
     assert len(mixed.task.data.classes) == 3
     assert mixed.values(model="SVC") == pytest.approx(clean.values(model="SVC"))
