@@ -197,7 +197,7 @@ def structured(printed: Sequence[PrintedTable]) -> list[Table | PrintedTable]:
                     parts[parts.index(earlier)] = (replace(first, doubt=table.doubt), *earlier[1:])
                 continue
             table = replace(table, caption=first.caption)
-        parts.append((table, header, body, {n - count for n in ruled}))
+        parts.append((table, header, body, {n - count for n in ruled if n < len(rows)}))
     return [
         found
         for table, header, body, ruled in parts

@@ -36,6 +36,7 @@ def chunk_of(words: Sequence[Word]) -> Chunk:
 def _same_cell(run: Sequence[Word], word: Word, uprights: Sequence[Rect]) -> bool:
     before = run[-1]
     gap = (word.left - before.right) / max(before.size, word.size)
+    gap /= 2 if word.fixed_pitch else 1  # Its spaces are twice as wide.
     if gap > 1.5 or any(
         before.right - 1 < rule.x < word.left + 1 and rule.top < word.y < rule.bottom
         for rule in uprights
@@ -48,8 +49,8 @@ def _same_cell(run: Sequence[Word], word: Word, uprights: Sequence[Rect]) -> boo
         return gap < 0.9
     if _STARTS_NUMBER.match(word.text) and _ENDS_NUMBER.search(before.text):
         thousands = before.text.isdigit() and re.match(r"\d{3}(?!\d)", word.text)
-        return gap < 0.34 and (bool(thousands) or not is_numeric(run[0].text))
-    return gap < (0.75 if word.fixed_pitch else 0.62 if word.text[0] in "([" else 0.45)
+        return gap < 0.34 and (bool(thousands) or not (is_numeric(run[0].text) or "." in word.text))
+    return gap < (0.62 if word.text[0] in "([" else 0.45)
 
 
 def chunks_of(line: Sequence[Word], uprights: Sequence[Rect]) -> list[Chunk]:

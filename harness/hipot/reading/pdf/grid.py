@@ -91,8 +91,8 @@ class Recovery:
     def _row(line: Line, columns: Sequence[Rect]) -> _Row:
         row = _Row(line[0].y)
         for whole in line:
-            figures = all(is_numeric(word.text) for word in whole.words)
-            for chunk in by_column(whole, columns) if figures else [whole]:
+            parts = by_column(whole, columns) if whole.words[1:] else [whole]
+            for chunk in parts if all(is_numeric(part.text) for part in parts[1:]) else [whole]:
                 own = covered(chunk, columns) or [nearest(chunk, columns)]
                 row.cells.setdefault(own[0], []).append(chunk)
         return row

@@ -73,39 +73,45 @@ class _Pages:
             yield from (self.sheet(number, turn) for turn in sorted({w.turn for w in starts}))
 
 
-def _overleaf(pages: _Pages, region: Region, width: int, taken: Sequence[Region]) -> Region | None:
-    """The rest of a table that runs off its page, where the next has no caption for it."""
-    sheet, edges = region.sheet, region.edges
+def _overleaf(pages: _Pages, sheet: Sheet, last: Rect, taken: Sequence[Region]) -> Iterator[Region]:
+    """Tables with no caption that open the next page, if nothing follows `last` on this one."""
     height = sheet.edges.bottom - sheet.edges.top
-    below = [p for p in sheet.phrases if p.y > edges.bottom and p.shares_x(edges) > 0]
-    ends_page = sheet.edges.bottom - edges.bottom < 0.2 * height and len(lines_of(below)) < 3
-    if region.side == "above" or not ends_page or sheet.page == len(pages.texts):
-        return None
+    below = [p for p in sheet.phrases if p.y > last.bottom and p.shares_x(last) > 0]
+    ends_page = sheet.edges.bottom - last.bottom < 0.2 * height and len(lines_of(below)) < 3
+    if not ends_page or sheet.page == len(pages.texts):
+        return
     following = pages.sheet(sheet.page + 1, sheet.turn)
-    for line in lines_of(p for p in following.phrases if p.shares_x(edges) > 0)[:3]:
-        rest = region_from(
-            following, edges, line[0].top - 1.2 * line[0].size, "below", line[0].size
-        )
-        if rest is None or any(r.sheet is following and r.edges.meets(rest.edges) for r in taken):
-            continue
-        aligned = abs(rest.edges.width - edges.width) < 0.15 * edges.width
-        if aligned and len(Recovery(rest).columns) == width:
-            return rest
-    return None
+    for line in lines_of(following.phrases)[:3]:  # Its running head comes first.
+        size = line[0].size
+        rest = region_from(following, around([last, *line]), line[0].top - 1.2 * size, "below", size)
+        if rest and not any(r.sheet is following and r.edges.meets(rest.edges) for r in taken):
+            yield rest
+
+
+def _parts(pages: _Pages, region: Region, taken: Sequence[Region]) -> Iterator[tuple[Region, Recovery]]:
+    """A table, and the rest of it on the following pages."""
+    part: tuple[Region, Recovery] | None = region, Recovery(region)
+    while part:
+        yield part
+        region, found = part
+        rests = _overleaf(pages, region.sheet, region.edges, taken) if region.side != "above" else ()
+        aligned = (r for r in rests if abs(r.edges.width / region.edges.width - 1) < 0.15)
+        read = ((rest, Recovery(rest)) for rest in aligned)
+        part = next((own for own in read if len(own[1].columns) == len(found.columns)), None)
 
 
 def _tables(pages: _Pages) -> Iterator[PrintedTable]:
-    regions = regions_of(list(pages.captioned()))
+    sheets = list(pages.captioned())
+    regions = regions_of(sheets)
     taken = list(filter(None, regions.values()))
-    page_of = {h: sheet.page for sheet in pages.sheets.values() for h in sheet.headings}
-    for heading, region in regions.items():
-        caption = heading.caption
-        if region is None and not heading.in_paragraph:
-            yield PrintedTable(caption, None, page=page_of[heading])
-        while region:
-            found = Recovery(region)
+    for sheet, heading in ((sheet, heading) for sheet in sheets for heading in sheet.headings):
+        caption, first = heading.caption, regions[heading]
+        if first is None and heading.in_paragraph:
+            continue
+        if (first := first or next(_overleaf(pages, sheet, heading, taken), None)) is None:
+            yield PrintedTable(caption, None, page=sheet.page)
+        for region, found in _parts(pages, first, taken) if first else ():
             yield PrintedTable(caption, found.grid, region.notes, region.sheet.page, found.doubt)
-            region = _overleaf(pages, region, len(found.columns), taken)
             caption = replace(caption, text="Continued")
 
 

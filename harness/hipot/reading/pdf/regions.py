@@ -114,7 +114,9 @@ def _trimmed(steps: list[Step], way: int) -> tuple[list[Step], list[Step]]:
     rows = [index for index, step in enumerate(steps) if is_row(step)]
     if not rows:
         return [], []
-    first, last = 0, max((i for i, step in enumerate(steps) if is_data(step)), default=rows[-1])
+    last = max((i for i, step in enumerate(steps) if is_data(step)), default=rows[-1])
+    sentences = [i for i, step in enumerate(steps[: rows[0]]) if isinstance(step, list) and step[0].prose]
+    first = max(sentences, default=-1) + 1
     if frame and any(map(is_row, steps[frame[0] : frame[-1]])):
         boxed = sum(map(is_data, steps[frame[0] : frame[-1]]))
         after = [step for step in steps[frame[-1] :] if isinstance(step, list)]
@@ -122,42 +124,66 @@ def _trimmed(steps: list[Step], way: int) -> tuple[list[Step], list[Step]]:
         last = last if open_ended else frame[-1]
         data_first = any(map(is_data, steps[frame[0] : frame[1]])) if frame[1:] else True
         headed = data_first and frame[0] > 0 and len(frame) < 3 and is_row(steps[frame[0] - 1])
-        first = 0 if headed else frame[0]
+        first = first if headed else frame[0]
     return steps[first : last + 1], steps[last + 1 :]
 
 
-def _widened(sheet: Sheet, steps: Sequence[Step], lane: Rect) -> Rect:
+def _text_column(sheet: Sheet, own: Rect) -> Rect:
+    """The column of prose in which it stands."""
+    prose = [p for p in sheet.phrases if p.prose and not p.captions and p.shares_x(own) > 0]
+    near = sorted(prose, key=lambda phrase: abs(phrase.y - own.y))[:3]
+    return around([own, *near]) if near else sheet.edges
+
+
+def _could_name(sheet: Sheet, heading: Heading, phrase: Phrase) -> bool:
+    """Whether a caption stands over or under it, with no paragraph between them."""
+    low, high = sorted((heading.y, phrase.y))
+    column = _text_column(sheet, heading)
+    between = (p for p in sheet.phrases if low < p.y < high and p.shares_x(phrase) > 0)
+    return column.shares_x(phrase) > 0 and not any(p.prose and not p.captions for p in between)
+
+
+def _belongs(sheet: Sheet, phrase: Phrase, table: Rect, levels: Sequence[float], home: Rect) -> bool:
+    """Whether what stands over and under a phrase beside the table is one more column of it."""
+    column = [p for p in sheet.phrases if p.shares_x(phrase) > 0 and p.shares_y(table) > 0]
+    level = [p for p in column if any(abs(p.baseline - y) < 1 for y in levels)]
+    if any(p.captions or (p.prose and p.width > 150) for p in column):
+        return False
+    others = [h for h in sheet.headings if h.left > table.right or h.right < table.left]
+    if phrase.shares_x(home) < 0:  # Across the gutter, it may be a part of something else.
+        named = any(h.shares_x(home) < 0 and _could_name(sheet, h, phrase) for h in others)
+        return not named and len(level) > 0.8 * len(column)
+    if any(h.shares_x(phrase) > 0 and h.shares_y(table) > -5 * h.size for h in others):
+        return False
+    return 2 * len(level) >= len(column) or phrase.shares_x(table) > -6 * phrase.size
+
+
+def _widened(sheet: Sheet, steps: Sequence[Step], home: Rect) -> Rect:
     """Rules say how wide a table is. Without them, it takes in what lines up with its rows."""
     if frame := _frame(steps):
         ruled = around(_extent(steps[index]) for index in frame)
         return Rect(ruled.left - 1, 0, ruled.right + 1, 0)
     extent = around(map(_extent, steps))
     levels = [step[0].baseline for step in steps if isinstance(step, list)]
-    band = [p for p in sheet.phrases if extent.top - 2 < p.y < extent.bottom + 2]
-    others = [h for h in sheet.headings if h.shares_x(lane) <= 0 and h.shares_y(extent) > -40]
+    band = [p for p in sheet.phrases if extent.top < p.y < extent.bottom]
     for way in (1, -1):
         outside = [p for p in band if way * (p.x - extent.x) > extent.width / 2]
         for phrase in sorted(outside, key=lambda p: -p.shares_x(extent)):
-            column = [p for p in outside if p.shares_x(phrase) > 0]
-            level = [p for p in column if any(abs(p.baseline - y) < 1 for y in levels)]
-            if any(p.captions or (p.prose and p.width > 150) for p in column) or any(
-                h.shares_x(phrase) > -25 for h in others
-            ):
+            if phrase.shares_x(extent) < 0 and not _belongs(sheet, phrase, extent, levels, home):
                 break
-            if len(level) < 0.5 * len(column) and phrase.shares_x(extent) < -6 * phrase.size:
-                break
-            extent = around([extent, phrase])
+            extent.left, extent.right = min(extent.left, phrase.left), max(extent.right, phrase.right)
     return Rect(extent.left, 0, extent.right, 0)
 
 
 def region_from(sheet: Sheet, lane: Rect, start: float, side: Side, size: float) -> Region | None:
     """The table that begins at `start`, somewhere across `lane`."""
     way = -1 if side == "above" else 1
+    home = _text_column(sheet, Rect(lane.left, start, lane.right, start))
     steps: list[Step] = []
     for _ in range(4):
         if not (steps := _walk(sheet, lane, start, way, size)):
             return None
-        wider = _widened(sheet, steps, lane)
+        wider = _widened(sheet, steps, home)
         if abs(wider.left - lane.left) + abs(wider.right - lane.right) < 1:
             break
         lane = wider
@@ -179,10 +205,14 @@ def region_from(sheet: Sheet, lane: Rect, start: float, side: Side, size: float)
 
 
 def _candidates(sheet: Sheet, heading: Heading) -> list[Region]:
-    lane, size = Rect(heading.left - heading.size, 0, heading.right + heading.size, 0), heading.size
+    size = heading.size
+    # A narrow table may be centred well away from a short caption.
+    lanes = [Rect(heading.left - size, 0, heading.right + size, 0), _text_column(sheet, heading)]
+    starts: dict[Side, float] = {"below": heading.bottom - 0.4 * size}
+    starts |= {} if heading.in_paragraph else {"above": heading.top}
     found = [
-        region_from(sheet, lane, heading.bottom - 0.4 * size, "below", size),
-        None if heading.in_paragraph else region_from(sheet, lane, heading.top, "above", size),
+        next(filter(None, (region_from(sheet, lane, start, side, size) for lane in lanes)), None)
+        for side, start in starts.items()
     ]
     for rule in sheet.rules if not any(found) else ():
         if abs(rule.y - heading.top) < 1.5 * size and -6 * size < rule.shares_x(heading) < 0:

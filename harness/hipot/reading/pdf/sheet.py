@@ -164,15 +164,14 @@ def _mark_prose(phrases: Sequence[Phrase], rules: Sequence[Rect]) -> None:
 
 
 def _caption_lines(first: Phrase, phrases: Sequence[Phrase], rules: Sequence[Rect]) -> list[Phrase]:
-    lines, last = [first], first
-    if len(first.words) <= 3:  # The label may be set apart from the words.
-        beside = [
-            p
-            for p in phrases
-            if abs(p.bottom - first.bottom) < 2 and 0 < p.left - first.right < 3 * first.size
-        ]
-        lines += beside[:1]
-        last = Phrase(*around(lines).edges, [word for line in lines for word in line.words])
+    lines = [first]
+    # The label may be set apart from the words, and so may one sentence from the next.
+    for phrase in phrases[phrases.index(first) + 1 :]:
+        gap, level = phrase.left - lines[-1].right, abs(phrase.bottom - first.bottom) < 2
+        if not (level and 0 < gap < 3 * first.size) or caption_in(phrase.text):
+            break
+        lines.append(phrase)
+    last = Phrase(*around(lines).edges, [word for line in lines for word in line.words])
     bare = len(last.words) <= 2
     while below := _next_line(last, phrases, 2.6 if bare else 1.55):
         line = Phrase(*around(below).edges, [word for phrase in below for word in phrase.words])
