@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache, lru_cache
-from typing import Any
+from functools import lru_cache
 
 from hipot.errors import InputError
 
@@ -23,6 +22,7 @@ _UNPRINTED = {
     "parbox": 1, "makebox": 0, "makecell": 0, "thead": 0, "shortstack": 0, "href": 1,
 }  # fmt: skip
 """How many of each macro's arguments print nothing. Any that follow stay as groups."""
+_USUAL = {r"\pm": "\u00b1", r"\%": "%", r"\times": "\u00d7", r"\cdot": "\u00b7", r"\\": " "}
 _SKIPPED = re.compile(rf"\\({'|'.join(_UNPRINTED)})(?![A-Za-z])\*?")
 _WRAPPER = re.compile(
     r"\\(text(bf|it|rm|sc|tt|sf)?|math(bf|rm|it)|mbox|bm|boldsymbol|u(nder)?line|ul|num)\b"
@@ -122,17 +122,19 @@ def expanded(text: str) -> str:
     return text
 
 
-@cache
-def _converter() -> Any:
-    from pylatexenc.latex2text import LatexNodes2Text
-
-    return LatexNodes2Text(math_mode="text")
-
-
 @lru_cache(maxsize=4096)
 def _symbol(macro: str) -> str:
-    usual = {r"\pm": "\u00b1", r"\%": "%", r"\times": "\u00d7", r"\cdot": "\u00b7", r"\\": " "}
-    return usual.get(macro) or str(_converter().latex_to_text(macro))
+    """A macro that takes arguments prints nothing itself, and they stay."""
+    if macro in _USUAL:
+        return _USUAL[macro]
+    from pylatexenc.latex2text import LatexNodes2Text
+
+    converter = LatexNodes2Text(math_mode="text")
+    known = converter.latex_context.get_macro_spec(macro[1:])
+    printed = getattr(known, "simplify_repl", None)
+    if len(macro) > 2 and not macro[1].isalpha():  # An accent.
+        return str(converter.latex_to_text(macro))
+    return printed if isinstance(printed, str) and "%" not in printed else ""
 
 
 def to_text(source: str) -> str:

@@ -206,19 +206,18 @@ def region_from(sheet: Sheet, lane: Rect, start: float, side: Side, size: float)
 
 def _candidates(sheet: Sheet, heading: Heading) -> list[Region]:
     size = heading.size
-    # A narrow table may be centred well away from a short caption.
-    lanes = [Rect(heading.left - size, 0, heading.right + size, 0), _text_column(sheet, heading)]
     starts: dict[Side, float] = {"below": heading.bottom - 0.4 * size}
     starts |= {} if heading.in_paragraph else {"above": heading.top}
-    found = [
-        next(filter(None, (region_from(sheet, lane, start, side, size) for lane in lanes)), None)
-        for side, start in starts.items()
-    ]
-    for rule in sheet.rules if not any(found) else ():
-        if abs(rule.y - heading.top) < 1.5 * size and -6 * size < rule.shares_x(heading) < 0:
-            found.append(region_from(sheet, rule, rule.y - 1, "beside", size))
-            break
-    return [region for region in found if region]
+    own = Rect(heading.left - size, 0, heading.right + size, 0)
+    found = {side: region_from(sheet, own, start, side, size) for side, start in starts.items()}
+    for rule in sheet.rules if not any(found.values()) else ():
+        beside = abs(rule.y - heading.top) < 1.5 * size and -6 * size < rule.shares_x(heading) < 0
+        if beside and (region := region_from(sheet, rule, rule.y - 1, "beside", size)):
+            return [region]
+    # A narrow table may be centred well away from a short caption.
+    column = _text_column(sheet, heading)
+    regions = (found[s] or region_from(sheet, column, starts[s], s, size) for s in starts)
+    return list(filter(None, regions))
 
 
 def regions_of(sheets: Sequence[Sheet]) -> dict[Heading, Region | None]:

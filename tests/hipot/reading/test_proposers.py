@@ -1,0 +1,131 @@
+"""What is accused, and above all what is not."""
+
+import textwrap
+
+import pytest
+
+
+@pytest.fixture
+def verdicts(graded, tmp_path):
+    """Those other than `holds` on a table whose rows are parted by semicolons, or on prose."""
+
+    def run(rows="", caption="Results.", prose=""):
+        lines = [f"| {row.strip()} |" for row in rows.split(";") if row.strip()]
+        lines[1:1] = ["|---" * (lines[0].count("|") - 1) + "|"] if lines else []
+        table = [f"Table 1. {caption}", "\n".join(lines)] if lines else []
+        path = tmp_path / "paper.md"
+        path.write_text("\n\n".join(["# Title", textwrap.dedent(prose), *table]), "utf-8")
+        claims = graded(path).claims
+        return [(claim.verdict, claim.printed) for claim in claims if claim.verdict != "holds"]
+
+    return run
+
+
+INNOCENT = {
+    "an improvement row": "Model|MSE|MAE; A|0.41|0.43; B|0.38|0.40; Improvement|7.3%|7.0%",
+    "a count of wins": "Set|MSE|MAE; A|0.41|0.43; B|0.38|0.40; C|0.3|0.4; 1st Count|0|3",
+    "a row of deviations": "Run|RMSE|MAE; 1|0.41|0.33; 2|0.42|0.30; Std|0.005|0.015",
+    "two units": "Model|RMSE (kW)|MAE (%); A|4.1|3.3; B|3.8|4.0; C|5.0|4.2",
+    "two splits": "Model|Train RMSE|Test MAE; A|4.1|3.3; B|3.8|4.0; C|5.0|4.2",
+    "a scaled column": "Model|MSE (×10^3)|MAE; A|0.41|0.33; B|0.11|0.40; C|0.50|0.42",
+    "losses as rows": "Loss|North|South|East; MSE|0.11|0.52|0.6; MAE|0.40|0.50|0.7",
+    "a scaled MSE": "Model|MSE|RMSE; A|4.0|0.20; B|9.0|0.30; C|16.0|0.40; D|25.0|0.50",
+    "macro F1": "Model|Precision|Recall|F1; A|0.90|0.80|0.83; B|0.70|0.80|0.73; C|0.8|0.8|0.8",
+    "an average row of F1": """Class|Precision|Recall|F1; A|0.990|0.500|0.664; B|0.500|0.990|0.664;
+        C|0.900|0.900|0.900; D|0.800|0.800|0.800; Macro avg|0.798|0.798|0.757""",
+    "an instrument": "Sensor|Accuracy (mm); A|0.5; B|0.7; C|0.9; D|2.5",
+    "a power and a radius": "Unit|P|r; A|0.5|0.2; B|0.7|0.4; C|0.9|0.6; D|1.5|1.2",
+    "a percentage among shares": "Model|Accuracy; A|0.91; B|0.87; C|0.93; D|95.2",
+    "a mean in a total row": "Site|Units|Faults|Age; A|10|3|21.5; B|20|4|30.0; Total|30|7|27.2",
+    "a weighted average": "Site|A|B|C; N|1.0|2.0|3.0; S|3.0|4.0|7.0; Average|2.5|3.5|6.0",
+    "repeated runs": """Run|Layers|Units|RMSE; 1|2|32|0.51; 2|2|32|0.53; 3|1|32|0.6; 4|3|32|0.7;
+        5|4|32|0.7; 6|5|32|0.8""",
+    "the best baseline of each row": """Set|A|B|Ours|Gain; N|4.00|5.00|3.00|25.0%;
+        S|5.00|6.00|4.00|20.0%; E|2.00|3.00|1.80|10.0%; W|8.00|9.00|4.00|50.0%;
+        C|9.00|5.00|3.50|30.0%""",
+    "a mean with its deviation": "Item|A (n = 40); Men|20 (50.0); Smokers|10 (25.0); Ill|4 (10.0); Age, mean|31 (7.2)",
+    "shares of a row": "Set|Point|Pattern; A|250 (100%)|0 (0%); B|0 (0%)|250 (100%); C|0 (0%)|9 (100%); D|0 (0%)|7 (100%); E|16 (0.07%)|24,365 (99.93%)",
+    "decimal commas": "Model|RMSE|MAE; A|0,41|0,33; B|1,238|0,940; C|0,50|0,42",
+    "words among numbers": "Model|MSE|MAE; A|0.41|0.43; B|OOM|OOM; C|-|0.4; D|0.3 (Δ = 0.1)|0.4",
+}  # noqa: RUF001
+
+
+@pytest.mark.parametrize("rows", INNOCENT.values(), ids=INNOCENT)
+def test_an_innocent_table_is_not_accused(verdicts, rows):
+    assert verdicts(rows, "Results, n (%).") == []
+
+
+GUILTY = {
+    "1.2": "Model|RMSE|MAE; A|0.9|1.2",
+    "0..43": "Model|RMSE|MAE; A|0.91|0..43; B|0.81|0.52; C|0.70|0.51",
+    "0,43": "Model|RMSE|MAE; A|0.91|0,43; B|0.81|0.52; C|0.70|0.51",
+    "1.32": "Variable|Pearson r|p-value; A|0.5|0.01; B|1.32|0.02; C|-0.3|0.2",
+    "0.95": "Model|P|R|F1; A|0.90|0.80|0.95; B|0.70|0.80|0.73",
+    "0.88": "Model|TP|FP|FN|TN|Accuracy; A|40|10|5|45|0.85; B|30|20|10|40|0.88; C|9|1|1|9|0.90",
+    "70.0": "Actual|A|B|C|Recall (%); A|18|1|1|90.0; B|2|16|2|70.0; C|0|5|15|75.0",
+    "0.60": "Effect|F(2, 57)|p; A|3.16|0.05; B|5.00|0.01; C|1.00|0.37; D|2.00|0.60",
+    "3.90": "Term|Estimate|SE|z; A|0.50|0.10|5.00; B|0.30|0.10|3.90; C|0.80|0.20|4.00; D|0.2|0.1|2.0",
+    "45.0": "Type|n|%; A|20|40.0; B|15|45.0; C|10|20.0; D|5|10.0",
+    "55": "Group|Cured; A|12/30 (40%); B|10/20 (55%); C|5/20 (25%)",
+    "1.20": "Criterion|Training|Testing; Mean absolute error|0.70|1.20; Root mean square error|0.90|1.00",
+    "1.1": "Model|RMSE|MAE; A|0,9|0,5; B|0,8|1,1; C|0,7|0,6",
+}
+
+
+@pytest.mark.parametrize("printed", GUILTY)
+def test_a_slip_is_flagged_once(verdicts, printed):
+    assert [v for v in verdicts(GUILTY[printed]) if v[0] != "untestable"] == [("fails", printed)]
+
+
+def test_a_column_that_misses_throughout_is_one_question(verdicts):
+    rows = "Model|RMSE|MAE; A|0.3|0.5; B|0.4|0.6; C|0.2|0.4; D|0.5|0.9"
+    assert verdicts(rows) == [("untestable", None)]
+
+
+def test_a_smaller_base_is_a_question(verdicts):
+    rows = "Item|All (n = 40); Men|20 (50.0%); Old|10 (25.0%); Ill|4 (10.0%); Smokers|9 (25.0%)"
+    assert verdicts(rows) == [("untestable", None)]
+
+
+def test_a_stated_accuracy_must_follow_from_its_matrix(verdicts):
+    rows = "Actual|Good|Aged; Good|45|5; Aged|10|40"
+    assert verdicts(rows, "Confusion matrix (accuracy 85.0%).") == []
+    assert verdicts(rows, "Confusion matrix (accuracy 89.0%).") == [("fails", "89.0")]
+
+
+BOLD = """Model|N|S|E|W; Ours|**1.1**|**1.2**|**1.3**|**1.4**; B|1.5|1.6|1.7|1.8; {}|2.0|2.0|2.0|0.9"""
+
+
+@pytest.mark.parametrize(
+    ("caption", "rival", "found"),
+    [
+        ("RMSE. The best is in bold.", "C", [("fails", "1.4")]),
+        ("RMSE. Ours is in bold.", "C", []),
+        ("RMSE. The best is in bold.", "Oracle", []),
+        ("RMSE. Bold is not significantly worse than the best.", "C", []),
+    ],
+)
+def test_bold_is_best_only_where_the_caption_says_so(verdicts, caption, rival, found):
+    assert verdicts(BOLD.format(rival), caption) == found
+
+
+@pytest.mark.parametrize(
+    ("prose", "found"),
+    [
+        ("t(28) = 2.20, p = .036; F(2, 57) = 3.16, p = 0.05; z = 1.96, P < 0.051", []),
+        ("χ²(1, N = 90) = 3.84, p = .05 and r(38) = −.43, p < .01", []),  # noqa: RUF001
+        ("z = 5.00, p = 5.7 × 10<sup>-7</sup>", []),  # noqa: RUF001
+        ("t(28) = 1.20, p = .036", [("fails", ".036")]),
+        ("F<sub>2,57</sub> = 1.16, p < 0.01", [("fails", "<0.01")]),
+        ("χ2 = 2.1, df = 3, p = 0.02", [("fails", "0.02")]),
+        ("r = 0.20, n = 30, p = 0.001", [("fails", "0.001")]),
+        ("t(28) = 2.20, p = .018", [("untestable", None)]),
+        ("Tests are one-tailed. t(28) = 2.20, p = .018", []),
+        ("We used Bonferroni's method. t(28) = 2.20, p = .108", [("untestable", None)]),
+        ("It failed in 12/40 (30%), and 11/18 (38%) were men and women.", []),
+        ("It failed in 12/40 (45%).", [("fails", "45")]),
+        ("It failed in 5 of 20 units (40%).", [("untestable", None)]),
+    ],
+)
+def test_statistics_in_the_prose(verdicts, prose, found):
+    assert verdicts(prose=prose) == found
