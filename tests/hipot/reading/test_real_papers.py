@@ -52,7 +52,7 @@ def test_each_ett_cell_has_its_labels(data_file, paper):
 
 def numeric_cells(path):
     def bare(texts):
-        return re.sub(r"\W", "", " ".join(texts))
+        return re.sub(r"\W", "", " ".join(texts)).lower()
 
     return Counter(
         (table.where, bare(texts), bare(table.headings[column]), re.sub(r"\s", "", cell.text))

@@ -63,7 +63,8 @@ def chunks_of(line: Sequence[Word], uprights: Sequence[Rect]) -> list[Chunk]:
 
 
 def covered(chunk: Rect, columns: Sequence[Rect]) -> list[int]:
-    return [index for index, column in enumerate(columns) if column.shares_x(chunk) > 0]
+    left, right = chunk.left, chunk.right
+    return [n for n, column in enumerate(columns) if column.left < right and left < column.right]
 
 
 def nearest(chunk: Rect, columns: Sequence[Rect]) -> int:
