@@ -118,6 +118,23 @@ class Covered(Record):
     untouched: list[str]
 
 
+class Baselines(Record):
+    """A table's MSEs for one ETT set and horizon, and those of two naive forecasts."""
+
+    dataset: str
+    univariate: bool
+    horizon: int
+    printed: list[float]
+    repeat_last_value: float
+    same_time_yesterday: float
+
+    @property
+    def beaten(self) -> int:
+        """How many of the printed errors are higher than that of the better naive forecast."""
+        naive = min(self.repeat_last_value, self.same_time_yesterday)
+        return sum(value > naive for value in self.printed)
+
+
 class TableRead(Record):
     """A table that was read from a paper's file."""
 
@@ -132,6 +149,7 @@ class TableRead(Record):
     """Why it was not graded."""
     cells: list[list[str]] = []
     """As read, from its header down; only where there is a `doubt`."""
+    baselines: list[Baselines] = []
 
 
 class Reading(Record):

@@ -1,34 +1,21 @@
-"""`read_log`, with all its checks, beside `pandas.read_csv` with dates."""
+"""`hipot run PAPER`, start-up included."""
 
-import numpy as np
-import pandas as pd
 import pytest
 
-from hipot.forecast import read_log
 
-ROWS = 1_000_000
-
-
-@pytest.fixture(scope="module", params=[0, 6])
-def log(request, tmp_path_factory):
-    noise = np.random.default_rng(0).normal(size=(1 + request.param, ROWS))
-    columns = {
-        "time": pd.date_range("2020-01-01", periods=ROWS, freq="min"),
-        "OT": (50 + 5 * np.sin(np.arange(ROWS) / 229) + noise[0] / 5).round(2),
-        **{f"P{n}": (5 + load).round(3) for n, load in enumerate(noise[1:])},
-    }
-    path = tmp_path_factory.mktemp("log") / "log.csv"
-    pd.DataFrame(columns).to_csv(path, index=False)
-    return path, request.param
+@pytest.mark.parametrize(
+    ("name", "size"),
+    [("attention.pdf", "15 pages, 4 tables"), ("dlinear.pdf", "15 pages, 9 tables, ETT baselines")],
+)
+def test_a_pdf(time_command, data_file, monkeypatch, name, size):
+    monkeypatch.setenv("HIPOT_DATA", str(data_file("ett").parent))
+    paper = data_file(f"../reading/{name}")
+    time_command(f"`hipot run PAPER`: a PDF of {size}", "run", paper, rounds=3, limit_s=2)
 
 
-@pytest.mark.parametrize("who", ["hipot", "pandas"])
-def test_a_million_rows(benchmark, log, who):
-    path, loads = log
-    benchmark.group = f"reading a log of {ROWS:,} rows and {loads} loads"
-    benchmark.extra_info.update(who=who, size=ROWS)
-    if who == "hipot":
-        assert benchmark.pedantic(read_log, (path,), rounds=3).loads.shape == (ROWS, loads)
-    else:
-        frame = benchmark.pedantic(pd.read_csv, (path,), {"parse_dates": ["time"]}, rounds=3)
-        assert frame.shape == (ROWS, 2 + loads)
+@pytest.mark.parametrize("rows", [100, 3_000])
+def test_a_long_table(time_command, tmp_path, rows):
+    lines = (f"| Unit {n} | {1 + n / rows:.4f} | {0.5 + n / rows:.4f} |" for n in range(rows))
+    text = "\n".join(["Table 1. Errors.\n", "| Unit | RMSE | MAE |", "|-|-|-|", *lines])
+    (tmp_path / "paper.md").write_text(text)
+    time_command(f"`hipot run PAPER`: a table of {rows:,} rows", "run", "paper.md", size=rows)

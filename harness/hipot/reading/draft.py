@@ -33,6 +33,7 @@ _TO_EXTEND = """
 #     inputs: {furan: {unit: ppm}}
 
 # `assumptions` hold what the paper leaves unsaid, and `experiments` re-run its models.
+# The bundled spec ett-linear shows how, for a table of errors on ETT.
 """
 
 

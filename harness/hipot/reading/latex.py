@@ -118,7 +118,9 @@ def _document(name: str, source: Source) -> Document:
 
 
 def _main(texts: Mapping[str, str]) -> str:
-    starts = [n for n, text in texts.items() if re.search(r"(?m)^[^%\n]*\\begin\s*\{document\}", text)]
+    starts = [
+        n for n, text in texts.items() if re.search(r"(?m)^[^%\n]*\\begin\s*\{document\}", text)
+    ]
     whole = [
         name for name in starts if not re.search(r"class.*\{(standalone|subfiles)\}", texts[name])
     ]

@@ -15,7 +15,7 @@ from hipot.reading.table import Entry, Table
 from hipot.spec.fields import slug
 from hipot.spec.printed import parse_printed
 
-_DATA_SET = re.compile(r"(?i)ETT[\s_-]*(small)?[\s_-]*[hm][\s_]*[12]")
+DATA_SET = re.compile(r"(?i)ETT[\s_-]*(?:small)?[\s_-]*([hm])[\s_]*([12])")
 _MODELS = re.compile(r"(?i)(method|model)s?")
 _RESERVED = {"row", "pi", "min", "max", "sum", "mean", "count", "sqrt", "defined", "across"}
 
@@ -105,7 +105,7 @@ def _names(titles: Iterable[str]) -> list[str]:
 
 
 def _title_from(texts: Sequence[str], usual: str) -> str:
-    if any(map(_DATA_SET.fullmatch, texts)):
+    if any(map(DATA_SET.fullmatch, texts)):
         return "dataset"
     return (
         "horizon"

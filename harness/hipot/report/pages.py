@@ -20,7 +20,7 @@ from hipot.report.digest import (
 )
 from hipot.report.folder import save_report
 from hipot.report.markdown import math, page, table, text
-from hipot.report.reading import all_clear, evidence, extent, tables_read
+from hipot.report.reading import all_clear, beside_baselines, evidence, extent, tables_read
 from hipot.results import Graded, Paper, Results, Typeset
 
 _LEAST_POINTS, _MOST_POINTS = 4, 10
@@ -240,7 +240,13 @@ def spec_page(results: Results, paper: Paper, images: Mapping[str, bytes]) -> st
     blocks += [own_checks(own), "## What matters", _bullets(points(own, paper.id), paper)]
     blocks += tables_read(paper)
     return page(
-        [*blocks, *_claims(claims, paper, images), *_reruns(paper, images), *_reference(paper)]
+        [
+            *blocks,
+            *_claims(claims, paper, images),
+            *beside_baselines(paper),
+            *_reruns(paper, images),
+            *_reference(paper),
+        ]
     )
 
 

@@ -10,6 +10,35 @@ def _share(checked: int, numbers: int) -> str:
     return f"{100 * checked // numbers}%" if numbers else ""
 
 
+def _beaten(own: TableRead) -> str:
+    beaten = sum(row.beaten for row in own.baselines)
+    count = sum(len(row.printed) for row in own.baselines)
+    said = f"A naive forecast beats {beaten} of the {count} MSEs on ETT in {own.where}."
+    return said if beaten else ""
+
+
+def _baselines(own: TableRead) -> Iterator[str]:
+    yield f"### {text(own.where)} beside naive forecasts"
+    yield (
+        "These are MSEs under the standard protocol: 12, 4 and 4 months, in units of the training "
+        "span's deviation. They compare only if the paper followed it, and they are no verdict."
+    )
+    columns = ["Data", "Forecasts", "Horizon", "Best printed", "Last value", "Same time yesterday"]
+    rows = (
+        [
+            row.dataset,
+            "Oil temperature" if row.univariate else "All columns",
+            row.horizon,
+            min(row.printed),
+            f"{row.repeat_last_value:.3f}",
+            f"{row.same_time_yesterday:.3f}",
+            f"{row.beaten} of {len(row.printed)}",
+        ]
+        for row in own.baselines
+    )
+    yield table([*columns, "Printed errors above the better"], rows)
+
+
 def extent(paper: Paper) -> str:
     """How much was checked, in a sentence or two; nothing for a spec that was written."""
     if (reading := paper.reading) is None:
@@ -24,7 +53,7 @@ def extent(paper: Paper) -> str:
     said += f", and {reading.statements} in the text." if reading.statements else "."
     unsure = dict.fromkeys(own.where for own in reading.tables if own.doubt)
     doubts = [f"Not graded, for an unsure reading: {', '.join(unsure)}."] if unsure else []
-    return " ".join([said, *doubts, *reading.remarks])
+    return " ".join([said, *doubts, *reading.remarks, *filter(None, map(_beaten, reading.tables))])
 
 
 def all_clear(paper: Paper) -> str:
@@ -48,6 +77,13 @@ def tables_read(paper: Paper) -> Iterator[str]:
         for own in (own for own in paper.reading.tables if own.cells):
             yield f"### {text(own.where)}, as it was read"
             yield table(own.cells[0], own.cells[1:])
+
+
+def beside_baselines(paper: Paper) -> Iterator[str]:
+    scored = [own for own in (paper.reading.tables if paper.reading else ()) if own.baselines]
+    yield "## Baselines" if scored else ""
+    for own in scored:
+        yield from _baselines(own)
 
 
 def evidence(claims: Sequence[Graded], images: Mapping[str, bytes]) -> Iterator[str]:

@@ -45,9 +45,16 @@ def test_a_flag_has_its_page_and_a_picture_with_the_cell_marked(hipot, tmp_path,
     page = 2 if layout == "turned.pdf" else 1
     assert (flag["where"], flag["page"], flag["printed"]) == ("Table 1", page, TABLE.slips[0])
     picture = Image.open(tmp_path / "hipot-report" / flag["picture"])
-    marked = [(x, y) for x in range(picture.width) for y in range(picture.height) if picture.getpixel((x, y)) == (204, 0, 0)]
+    marked = [
+        (x, y)
+        for x in range(picture.width)
+        for y in range(picture.height)
+        if picture.getpixel((x, y)) == (204, 0, 0)
+    ]
     (left, top), (right, bottom) = min(marked), max(marked)
-    assert picture.crop((left + 3, top + 3, right - 3, bottom - 3)).convert("L").getextrema()[0] < 90
+    assert (
+        picture.crop((left + 3, top + 3, right - 3, bottom - 3)).convert("L").getextrema()[0] < 90
+    )
     report = (tmp_path / "hipot-report/paper.md").read_text("utf-8")
     assert flag["picture"] in report
     assert TITLE in report
@@ -120,7 +127,7 @@ def test_silence_is_not_a_pass(hipot, tmp_path):
 
 
 def test_an_unsure_table_is_shown_and_not_graded(hipot, tmp_path):
-    text = "A title\n\nTable 1. Errors.\n\nModel RMSE MAE R2\nA 0.5 0.9 0.8\nB 0.5 0.9\nC 0.7 0.6 0.9\n"
+    text = "T\n\nTable 1. E.\n\nModel RMSE MAE R2\nA 0.5 0.9 0.8\nB 0.5 0.9\nC 0.7 0.6 0.9\n"
     (tmp_path / "paper.txt").write_text(text)
     assert json.loads(hipot("run", "paper.txt", "--json").out)["claims"] == []
     assert "| B | 0.5 | 0.9 |" in (tmp_path / "hipot-report/paper.md").read_text("utf-8")
@@ -130,14 +137,18 @@ def test_a_page_that_is_stored_turned(hipot, paper, tmp_path):
     document = pypdfium2.PdfDocument(paper)
     document[0].set_rotation(90)
     document.save(tmp_path / "turned.pdf")
-    assert [claim["printed"] for claim in failed(hipot("run", "turned.pdf", "--json"))] == TABLE.slips
+    assert [
+        claim["printed"] for claim in failed(hipot("run", "turned.pdf", "--json"))
+    ] == TABLE.slips
 
 
 @pytest.mark.parametrize("packing", ["folder", "2101.00001v2", "source.zip"])
 def test_latex_in_parts(hipot, tmp_path, packing):
     folder = tmp_path / "folder"
     (folder / "parts").mkdir(parents=True)
-    (tmp_path / "outside.tex").write_text(rf"\begin{{table}}\caption{{Not ours}}{tabular(TABLE)}\end{{table}}")
+    (tmp_path / "outside.tex").write_text(
+        rf"\begin{{table}}\caption{{Not ours}}{tabular(TABLE)}\end{{table}}"
+    )
     (folder / "main.bbl").touch()
     (folder / "parts/table.tex").write_text(tabular(TABLE))
     (folder / "main.tex").write_text(r"""
@@ -159,12 +170,14 @@ def test_latex_in_parts(hipot, tmp_path, packing):
 
 
 def test_a_papers_words_stay_text(tmp_path):
-    rows = "| Model | RMSE | MAE |\n|-|-|-|\n| =cmd() | 1.0 | 0.5 |\n| it's: \"b\" #1 | 1.0 | 0.5 |"
+    rows = '| Model | RMSE | MAE |\n|-|-|-|\n| =cmd() | 1.0 | 0.5 |\n| it\'s: "b" #1 | 1.0 | 0.5 |'
     (tmp_path / "paper.md").write_text(f"# a: {{b}} #c\n\nTable 1. x\n\n{rows}")
     assert "1,'=cmd(),1.0" in draft(tmp_path / "paper.md", "paper").files()["table1.csv"]
 
 
-@pytest.mark.parametrize("markup", [tabular(TABLE).replace(r"\best", r"\textbf"), table_element(TABLE)])
+@pytest.mark.parametrize(
+    "markup", [tabular(TABLE).replace(r"\best", r"\textbf"), table_element(TABLE)]
+)
 def test_a_table_pasted_into_a_spec(audit, markup):
     pasted = markup.replace("\n", "\n" + " " * 14)
     claims = audit(f"""

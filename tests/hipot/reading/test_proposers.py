@@ -27,7 +27,7 @@ INNOCENT = {
     "a row of deviations": "Run|RMSE|MAE; 1|0.41|0.33; 2|0.42|0.30; Std|0.005|0.015",
     "two units": "Model|RMSE (kW)|MAE (%); A|4.1|3.3; B|3.8|4.0; C|5.0|4.2",
     "two splits": "Model|Train RMSE|Test MAE; A|4.1|3.3; B|3.8|4.0; C|5.0|4.2",
-    "a scaled column": "Model|MSE (×10^3)|MAE; A|0.41|0.33; B|0.11|0.40; C|0.50|0.42",
+    "a scaled column": "Model|MSE (x10^3)|MAE; A|0.41|0.33; B|0.11|0.40; C|0.50|0.42",
     "losses as rows": "Loss|North|South|East; MSE|0.11|0.52|0.6; MAE|0.40|0.50|0.7",
     "a scaled MSE": "Model|MSE|RMSE; A|4.0|0.20; B|9.0|0.30; C|16.0|0.40; D|25.0|0.50",
     "macro F1": "Model|Precision|Recall|F1; A|0.90|0.80|0.83; B|0.70|0.80|0.73; C|0.8|0.8|0.8",
@@ -43,11 +43,13 @@ INNOCENT = {
     "the best baseline of each row": """Set|A|B|Ours|Gain; N|4.00|5.00|3.00|25.0%;
         S|5.00|6.00|4.00|20.0%; E|2.00|3.00|1.80|10.0%; W|8.00|9.00|4.00|50.0%;
         C|9.00|5.00|3.50|30.0%""",
-    "a mean with its deviation": "Item|A (n = 40); Men|20 (50.0); Smokers|10 (25.0); Ill|4 (10.0); Age, mean|31 (7.2)",
-    "shares of a row": "Set|Point|Pattern; A|250 (100%)|0 (0%); B|0 (0%)|250 (100%); C|0 (0%)|9 (100%); D|0 (0%)|7 (100%); E|16 (0.07%)|24,365 (99.93%)",
+    "a mean with its deviation": """Item|A (n = 40); Men|20 (50.0); Smokers|10 (25.0);
+        Ill|4 (10.0); Age, mean|31 (7.2)""",
+    "shares of a row": """Set|Short|Long; A|80 (100%)|0 (0%); B|0 (0%)|80 (100%);
+        C|0 (0%)|9 (100%); D|0 (0%)|7 (100%); E|12 (0.40%)|2,988 (99.60%)""",
     "decimal commas": "Model|RMSE|MAE; A|0,41|0,33; B|1,238|0,940; C|0,50|0,42",
     "words among numbers": "Model|MSE|MAE; A|0.41|0.43; B|OOM|OOM; C|-|0.4; D|0.3 (Δ = 0.1)|0.4",
-}  # noqa: RUF001
+}
 
 
 @pytest.mark.parametrize("rows", INNOCENT.values(), ids=INNOCENT)
@@ -64,10 +66,10 @@ GUILTY = {
     "0.88": "Model|TP|FP|FN|TN|Accuracy; A|40|10|5|45|0.85; B|30|20|10|40|0.88; C|9|1|1|9|0.90",
     "70.0": "Actual|A|B|C|Recall (%); A|18|1|1|90.0; B|2|16|2|70.0; C|0|5|15|75.0",
     "0.60": "Effect|F(2, 57)|p; A|3.16|0.05; B|5.00|0.01; C|1.00|0.37; D|2.00|0.60",
-    "3.90": "Term|Estimate|SE|z; A|0.50|0.10|5.00; B|0.30|0.10|3.90; C|0.80|0.20|4.00; D|0.2|0.1|2.0",
+    "3.90": "Term|Estimate|SE|z; A|0.5|0.1|5.0; B|0.30|0.10|3.90; C|0.8|0.2|4.0; D|0.2|0.1|2.0",
     "45.0": "Type|n|%; A|20|40.0; B|15|45.0; C|10|20.0; D|5|10.0",
     "55": "Group|Cured; A|12/30 (40%); B|10/20 (55%); C|5/20 (25%)",
-    "1.20": "Criterion|Training|Testing; Mean absolute error|0.70|1.20; Root mean square error|0.90|1.00",
+    "1.20": "Criterion|Fit|Test; Mean absolute error|0.70|1.20; Root mean square error|0.90|1.00",
     "1.1": "Model|RMSE|MAE; A|0,9|0,5; B|0,8|1,1; C|0,7|0,6",
 }
 
@@ -93,7 +95,9 @@ def test_a_stated_accuracy_must_follow_from_its_matrix(verdicts):
     assert verdicts(rows, "Confusion matrix (accuracy 89.0%).") == [("fails", "89.0")]
 
 
-BOLD = """Model|N|S|E|W; Ours|**1.1**|**1.2**|**1.3**|**1.4**; B|1.5|1.6|1.7|1.8; {}|2.0|2.0|2.0|0.9"""
+BOLD = (
+    """Model|N|S|E|W; Ours|**1.1**|**1.2**|**1.3**|**1.4**; B|1.5|1.6|1.7|1.8; {}|2.0|2.0|2.0|0.9"""
+)
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,8 @@ def numeric_cells(path):
 
 
 @pytest.mark.parametrize(
-    ("name", "least"), [("PMC4521097.pdf", 58), ("mdpi-04-00932.pdf", 29), ("mdpi-04-00932.html", 29)]
+    ("name", "least"),
+    [("PMC4521097.pdf", 58), ("mdpi-04-00932.pdf", 29), ("mdpi-04-00932.html", 29)],
 )
 def test_other_formats_give_the_cells_of_the_jats(data_file, name, least):
     path = data_file(f"../reading/{name}")

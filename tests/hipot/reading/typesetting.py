@@ -19,7 +19,9 @@ ROMAN = ["I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX", "X", "XI", "XII
 
 def reach(rows, row, column):
     """How many columns and rows the cell at this place spans."""
-    across = len(re.match("<*", "".join(c if c == "<" else "." for c in rows[row][column + 1 :]))[0])
+    across = len(
+        re.match("<*", "".join(c if c == "<" else "." for c in rows[row][column + 1 :]))[0]
+    )
     down = len(re.match(r"\^*", "".join(r[column][:1] or "." for r in rows[row + 1 :]))[0])
     return across + 1, down + 1
 
@@ -126,7 +128,9 @@ def latex(path, tables):
         f"{PROSE}\n\n\\begin{{table}}[t]\\centering\n\\caption{{{t.caption}}}\n{tabular(t)}\n\\end{{table}}"
         for t in tables
     )
-    start = r"\documentclass{article}\usepackage{booktabs,multirow}\newcommand{\best}[1]{\textbf{#1}}"
+    start = (
+        r"\documentclass{article}\usepackage{booktabs,multirow}\newcommand{\best}[1]{\textbf{#1}}"
+    )
     lines = [start, rf"\title{{{TITLE}}}", r"\begin{document}", *floats, r"\end{document}"]
     path.write_text("\n".join(lines), "utf-8")
 
@@ -146,7 +150,8 @@ def table_element(table, bold="b"):
 
 def web_page(path, tables):
     parts = (
-        f"<p>{PROSE}</p><div><p><b>Table {n}.</b> {t.caption}</p><div>{table_element(t)}</div></div>"
+        f"<p>{PROSE}</p><div><p><b>Table {n}.</b> {t.caption}</p><div>{table_element(t)}</div>"
+        "</div>"
         for n, t in enumerate(tables, 1)
     )
     path.write_text(f"<html><body><h1>{TITLE}</h1>{''.join(parts)}</body></html>", "utf-8")

@@ -83,18 +83,24 @@ def _overleaf(pages: _Pages, sheet: Sheet, last: Rect, taken: Sequence[Region]) 
     following = pages.sheet(sheet.page + 1, sheet.turn)
     for line in lines_of(following.phrases)[:3]:  # Its running head comes first.
         size = line[0].size
-        rest = region_from(following, around([last, *line]), line[0].top - 1.2 * size, "below", size)
+        rest = region_from(
+            following, around([last, *line]), line[0].top - 1.2 * size, "below", size
+        )
         if rest and not any(r.sheet is following and r.edges.meets(rest.edges) for r in taken):
             yield rest
 
 
-def _parts(pages: _Pages, region: Region, taken: Sequence[Region]) -> Iterator[tuple[Region, Recovery]]:
+def _parts(
+    pages: _Pages, region: Region, taken: Sequence[Region]
+) -> Iterator[tuple[Region, Recovery]]:
     """A table, and the rest of it on the following pages."""
     part: tuple[Region, Recovery] | None = region, Recovery(region)
     while part:
         yield part
         region, found = part
-        rests = _overleaf(pages, region.sheet, region.edges, taken) if region.side != "above" else ()
+        rests = (
+            _overleaf(pages, region.sheet, region.edges, taken) if region.side != "above" else ()
+        )
         aligned = (r for r in rests if abs(r.edges.width / region.edges.width - 1) < 0.15)
         read = ((rest, Recovery(rest)) for rest in aligned)
         part = next((own for own in read if len(own[1].columns) == len(found.columns)), None)
@@ -104,7 +110,7 @@ def _tables(pages: _Pages) -> Iterator[PrintedTable]:
     sheets = list(pages.captioned())
     regions = regions_of(sheets)
     taken = list(filter(None, regions.values()))
-    for sheet, heading in ((sheet, heading) for sheet in sheets for heading in sheet.headings):
+    for sheet, heading in [(own, heading) for own in sheets for heading in own.headings]:
         caption, first = heading.caption, regions[heading]
         if first is None and heading.in_paragraph:
             continue

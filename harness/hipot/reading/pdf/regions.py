@@ -115,7 +115,9 @@ def _trimmed(steps: list[Step], way: int) -> tuple[list[Step], list[Step]]:
     if not rows:
         return [], []
     last = max((i for i, step in enumerate(steps) if is_data(step)), default=rows[-1])
-    sentences = [i for i, step in enumerate(steps[: rows[0]]) if isinstance(step, list) and step[0].prose]
+    sentences = [
+        i for i, step in enumerate(steps[: rows[0]]) if isinstance(step, list) and step[0].prose
+    ]
     first = max(sentences, default=-1) + 1
     if frame and any(map(is_row, steps[frame[0] : frame[-1]])):
         boxed = sum(map(is_data, steps[frame[0] : frame[-1]]))
@@ -143,7 +145,9 @@ def _could_name(sheet: Sheet, heading: Heading, phrase: Phrase) -> bool:
     return column.shares_x(phrase) > 0 and not any(p.prose and not p.captions for p in between)
 
 
-def _belongs(sheet: Sheet, phrase: Phrase, table: Rect, levels: Sequence[float], home: Rect) -> bool:
+def _belongs(
+    sheet: Sheet, phrase: Phrase, table: Rect, levels: Sequence[float], home: Rect
+) -> bool:
     """Whether what stands over and under a phrase beside the table is one more column of it."""
     column = [p for p in sheet.phrases if p.shares_x(phrase) > 0 and p.shares_y(table) > 0]
     level = [p for p in column if any(abs(p.baseline - y) < 1 for y in levels)]
@@ -171,7 +175,10 @@ def _widened(sheet: Sheet, steps: Sequence[Step], home: Rect) -> Rect:
         for phrase in sorted(outside, key=lambda p: -p.shares_x(extent)):
             if phrase.shares_x(extent) < 0 and not _belongs(sheet, phrase, extent, levels, home):
                 break
-            extent.left, extent.right = min(extent.left, phrase.left), max(extent.right, phrase.right)
+            extent.left, extent.right = (
+                min(extent.left, phrase.left),
+                max(extent.right, phrase.right),
+            )
     return Rect(extent.left, 0, extent.right, 0)
 
 
