@@ -11,6 +11,7 @@ import openpyxl
 import pytest
 import typer
 from markdown_it import MarkdownIt
+from reportlab.pdfgen.canvas import Canvas
 
 from hipot.cli import build_app
 from hipot.tables import write_csv
@@ -83,6 +84,9 @@ def users_folder(tmp_path, monkeypatch):
     ]
     with Path("trace.csv").open("w", newline="") as file:
         csv.writer(file, delimiter=";").writerows([["time (s)", "current (nA)"], *trace])
+    paper = Canvas("paper.pdf")
+    paper.drawString(72, 700, "The oil was warmer, t(28) = 2.20, p = .036.")
+    paper.save()
     for name in ("mine.py", "src/model.py"):
         Path(name).parent.mkdir(exist_ok=True)
         Path(name).write_text(USERS_CODE)

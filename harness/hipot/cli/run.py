@@ -93,7 +93,7 @@ def command(
         loaded += read.specs
     check_folder(out, [spec.id for spec in loaded])
     run = grade(loaded, options)
-    run = read.completed(run, options.data) if read else run
+    run = read.completed(run) if read else run
     results = run.results
     if record and not (results.errors or results.broken):
         for spec in loaded:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
@@ -55,12 +55,12 @@ def _errors(path: Path, day: int, univariate: bool, horizon: int) -> tuple[float
     return last, yesterday
 
 
-def baselines(table: Table, data: Mapping[str, Path]) -> list[Baselines]:
+def baselines(table: Table) -> list[Baselines]:
     """Nothing where the published data is absent, or the table does not state its setting."""
     printed: dict[tuple[str, bool, int], list[float]] = defaultdict(list)
     for setting, entry in _scored(table):
         printed[setting].append(entry.value)
-    paths = {name: published_path(name, data) for name in {setting[0] for setting in printed}}
+    paths = {name: published_path(name, {}) for name in {setting[0] for setting in printed}}
     found = []
     for (name, univariate, horizon), values in printed.items():
         if path := paths[name]:

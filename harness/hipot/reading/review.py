@@ -3,7 +3,7 @@
 import re
 import tempfile
 import unicodedata
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -40,9 +40,7 @@ def _loaded(found: Draft) -> Spec:
         return load_spec(folder)
 
 
-def _table_read(
-    sheet: Sheet, found: Draft, claims: Sequence[Graded], data: Mapping[str, Path]
-) -> TableRead:
+def _table_read(sheet: Sheet, found: Draft, claims: Sequence[Graded]) -> TableRead:
     table = sheet.table
     cases = (found.claims.cases.get(claim.id, {}) for claim in claims if claim.verdict in _DECIDED)
     checked = {entry for case in cases for entry in entries_in(case) if entry.table is table}
@@ -57,13 +55,13 @@ def _table_read(
         remark=table.remark,
         doubt=table.printed.doubt,
         cells=shown if table.printed.doubt else [],
-        baselines=[] if table.printed.doubt else baselines(table, data),
+        baselines=[] if table.printed.doubt else baselines(table),
     )
 
 
-def _reading(found: Draft, claims: Sequence[Graded], data: Mapping[str, Path]) -> Reading:
+def _reading(found: Draft, claims: Sequence[Graded]) -> Reading:
     unread = "No table was found at this caption. It may be a picture."
-    tables = [_table_read(sheet, found, claims, data) for sheet in found.sheets]
+    tables = [_table_read(sheet, found, claims) for sheet in found.sheets]
     tables += [
         TableRead(where=own.caption.label, page=own.page, caption=own.caption.text, doubt=unread)
         for own in found.unread
@@ -106,13 +104,13 @@ class Review:
     specs: list[Spec] = field(default_factory=list)
     refusals: list[str] = field(default_factory=list)
 
-    def completed(self, run: Run, data: Mapping[str, Path]) -> Run:
+    def completed(self, run: Run) -> Run:
         """The same run, with each flag's picture and with what was read of each paper."""
         images, claims, papers = dict(run.images), [], []
         for paper in run.results.specs:
             own = [claim for claim in run.results.claims if claim.spec == paper.id]
             if found := self.drafts.get(paper.id):
-                paper = paper.model_copy(update={"reading": _reading(found, own, data)})
+                paper = paper.model_copy(update={"reading": _reading(found, own)})
                 own = list(_with_evidence(found, own, images))
             papers.append(paper)
             claims += own

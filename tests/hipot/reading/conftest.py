@@ -11,6 +11,6 @@ def graded():
 
     def run(path):
         read = review([path])
-        return read.completed(grade(read.specs, Options(profile="audit")), {}).results
+        return read.completed(grade(read.specs, Options(profile="audit"))).results
 
     return run

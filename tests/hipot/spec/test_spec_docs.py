@@ -37,9 +37,10 @@ def test_the_tutorial_runs_as_shown(hipot, tmp_path, monkeypatch, capsys):
         return hipot(*arguments)[:2]
 
     output = ""
-    for kind, file, body in re.findall(r"(?ms)^```(\w+)(?: file=(\S+))?\n(.*?)^```", TUTORIAL):
+    blocks = re.findall(r"(?ms)^```(\w+)(?: (file|append)=(\S+))?\n(.*?)^```", TUTORIAL)
+    for kind, way, file, body in blocks:
         if file:
-            Path(file).write_text(body)
+            Path(file).write_text(Path(file).read_text() + body if way == "append" else body)
         for line in () if file else body.splitlines():
             if kind == "sh":
                 status, output = run(*shlex.split(line))
@@ -49,8 +50,8 @@ def test_the_tutorial_runs_as_shown(hipot, tmp_path, monkeypatch, capsys):
 
     claims = json.loads(Path("hipot-report/results.json").read_text())["claims"]
     assert [claim["id"] for claim in claims if claim["verdict"] == "fails"] == ["life/t2"]
-    spec = Path("my-paper/my-paper.spec.yaml")
-    spec.write_text(spec.read_text().replace("life_from(dp_est)", "life_from(dp_esst)"))
+    spec = Path("my-paper/mine.yaml")
+    spec.write_text(spec.read_text().replace("life_from(dp)", "life_from(dpp)"))
     assert hipot("check", "my-paper").err in TUTORIAL
 
 
