@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+from hipot.checks.cells import number
 from hipot.checks.relations import judge
+from hipot.checks.settle import NO_VALUE, SEVERITY, Outcome
 from hipot.results import Graded, Verdict
 from hipot.spec.equations import Equation, Input
 from hipot.spec.formula.evaluate import Algebra, Names, evaluate, with_functions
@@ -14,8 +17,7 @@ from hipot.spec.scope import Scope, central, definitions, rounded
 
 @dataclass(frozen=True)
 class _Test:
-    passed: bool | None
-    """None where it could not be decided."""
+    outcome: Outcome
     detail: str
 
 
@@ -38,11 +40,11 @@ def _units(scope: Scope, equation: Equation, form: Formula) -> _Test:
     try:
         found = evaluate(form, names, DIMENSIONS)
     except DimensionError as error:
-        return _Test(False, f"Its units do not fit: {error}.")
+        return _Test("fails", f"Its units do not fit: {error}.")
     if found.powers == wanted.powers:
-        return _Test(True, f"Its dimension is that of {equation.unit}.")
+        return _Test("holds", f"Its dimension is that of {equation.unit}.")
     excess = found.powers / wanted.powers
-    return _Test(False, f"Its dimension is that of {equation.unit} times {excess}.")
+    return _Test("fails", f"Its dimension is that of {equation.unit} times {excess}.")
 
 
 def _derivation(scope: Scope, equation: Equation, form: Formula) -> _Test:
@@ -56,22 +58,29 @@ def _derivation(scope: Scope, equation: Equation, form: Formula) -> _Test:
     called = dict.fromkeys(name for name, _ in source.calls if name in scope.spec.equations)
     origin = " and ".join(scope.spec.equations[name].where for name in called) or source.text
     if difference.equal:
-        return _Test(True, f"It follows symbolically from {origin}.")
+        return _Test("holds", f"It follows symbolically from {origin}.")
     if difference.equal is None:
-        return _Test(None, f"It agrees with {origin} at a test point, but no proof was found.")
+        return _Test(
+            "untestable", f"It agrees with {origin} at a test point, but no proof was found."
+        )
     by = f", by {difference.remainder}" if len(difference.remainder) < 80 else ""
-    return _Test(False, f"It differs symbolically from {origin}{by}.")
+    return _Test("fails", f"It differs symbolically from {origin}{by}.")
 
 
 def _requirement(scope: Scope, check: Formula, as_printed: list[str]) -> _Test:
-    judgement = judge(check, scope.names(rounded, as_printed=as_printed), scope.spec.tolerance)
-    if judgement.outcome in ("holds", "near"):
-        return _Test(True, f"It meets {check.text}.")
-    if judgement.left_ends is None:  # A form with no value cannot be what was meant.
-        return _Test(False if as_printed else None, f"It gives no number in {check.text}.")
-    names = scope.names(central, as_printed=as_printed)
-    left, right = (judgement.value_of(side, names) for side in (judgement.left, judgement.right))
-    return _Test(False, f"It gives {left:.5g} against {right:.5g} in {check.text}.")
+    names = partial(scope.names, rounded, as_printed=as_printed)
+    judgement = judge(check, names, scope.spec.tolerance, scope.workspace)
+    left, right = (number(side) for side in judgement.sides)
+    if judgement.outcome == "holds":
+        return _Test("holds", f"It meets {check.text}.")
+    if judgement.reason == NO_VALUE:  # A form with no value cannot be what was meant.
+        return _Test(
+            "fails" if as_printed else "untestable", f"It gives no number in {check.text}."
+        )
+    found = f"It misses {check.text}."
+    if isinstance(left, float) and isinstance(right, float):
+        found = f"It gives {left:.5g} against {right:.5g} in {check.text}."
+    return _Test(judgement.outcome, f"{found} {judgement.reason}".strip())
 
 
 def _tests(scope: Scope, name: str, *, printed: bool) -> Iterator[_Test]:
@@ -91,11 +100,11 @@ def grade_equation(scope: Scope, name: str) -> Graded | None:
     tests = list(_tests(scope, name, printed=True))
     if not tests:
         return None
-    failed = [test for test in tests if test.passed is False]
-    verdict: Verdict = "holds" if all(test.passed for test in tests) else "untestable"
-    details = [test.detail for test in failed or tests]
-    if failed:
-        mended = equation.meant and all(test.passed for test in _tests(scope, name, printed=False))
+    verdict: Verdict = max((test.outcome for test in tests), key=SEVERITY.__getitem__)
+    details = [test.detail for test in tests if test.outcome == verdict]
+    if verdict == "fails":
+        intended = _tests(scope, name, printed=False)
+        mended = equation.meant and all(test.outcome in ("holds", "near") for test in intended)
         verdict = "misprint" if mended else "fails"
         details += ["The intended form passes."] if mended else []
     return Graded(

@@ -2,23 +2,28 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import cast
 
-from mpmath import fp
-
 from hipot.checks.cells import Cell
+from hipot.checks.printed import Checked
+from hipot.checks.relations import Judgement, is_test
+from hipot.checks.tape import Tape
 from hipot.results import Graded
 from hipot.spec.claims import PrintedClaim
-from hipot.spec.formula.intervals import interval
+from hipot.spec.formula.budget import Budget
 from hipot.spec.formula.syntax import FormulaError
-from hipot.spec.printed import parse_printed
-from hipot.spec.scope import as_text, central
+from hipot.spec.formula.terms import Term, Unknown, printed_as
+from hipot.spec.formula.trace import tracing
+from hipot.spec.printed import UNBOUNDED, Printed
+from hipot.spec.scope import rounded
 
 _STEPS = (1.02, 1.1, 1.3, 2, 5, 30, 1000, 1e6)
 _MAX_CANDIDATES = 60
-_RANK = {"holds": 0, "near": 1, "untestable": 2, "fails": 2}
+_MAX_WORK = 1_500_000
+_Pair = tuple[Cell, Graded]
 
 
 @dataclass(frozen=True)
@@ -26,131 +31,175 @@ class _Input:
     """A printed number that some check reads. Two claims can share one."""
 
     name: str
-    printed: str
+    printed: Printed
     exact: bool
     table: str | None = None
     row: str = ""
 
     @property
-    def step(self) -> float:
-        """One unit of its last printed digit."""
-        number = parse_printed(self.printed)
-        return number.high - number.low if number else 0
+    def decimals(self) -> int:
+        return round(-math.log10(self.printed.step or 1e-4 * abs(self.printed.value) or 1))
 
-    def show(self, value: float) -> str:
-        if not 1e-6 < self.step <= 1:
-            return f"{value:.4g}"
-        return f"{value:.{round(-math.log10(self.step))}f}"
+    @property
+    def is_count(self) -> bool:
+        return self.exact and self.printed.step == 1
 
 
 def _claim(cell: Cell) -> PrintedClaim:
     return cast(PrintedClaim, cell.claim)
 
 
-def _inputs(cell: Cell) -> list[_Input]:
-    claim, spec, row = _claim(cell), cell.scope.spec, cell.row(as_text)
-    printed_side = [getattr(left, "id", None) for left, _, _ in claim.check.relations()]
-    names = claim.solve_for
-    found = []
-    for name in [n for n in cell.free_names() if n not in printed_side] if names is None else names:
-        if cell.table and name in row and parse_printed(row[name]):
-            exact = name in spec.tables[cell.table].exact
-            found.append(_Input(name, row[name], exact, cell.table, cell.key))
-        elif name not in row and name in spec.numbers:
-            found.append(_Input(name, spec.numbers[name].printed, spec.numbers[name].exact))
-    return found
+def _inputs(cell: Cell) -> Iterator[_Input]:
+    claim, row, names = _claim(cell), cell.row(rounded), _claim(cell).solve_for
+    if names is None:
+        printed_side = [getattr(left, "id", None) for left, _, _ in claim.check.relations()]
+        names = [name for name in cell.free_names() if name not in printed_side]
+    for name in names:
+        value = row[name] if name in row else cell.scope.names(rounded).get(name)
+        if name not in claim.let and (printed := printed_as(value)):
+            owner = (cell.table, cell.key) if name in row else (None, "")
+            yield _Input(name, printed, not isinstance(value, Term), *owner)
+
+
+def _root_between(function: Callable[[float], float], a: float, b: float) -> float:
+    """False position, in its Illinois form."""
+    at_a, at_b = function(a), function(b)
+    for _ in range(60):
+        if at_a == at_b or not at_b or abs(b - a) < 1e-9 * abs(b):
+            break
+        c = b - at_b * (b - a) / (at_b - at_a)
+        at_c = function(c)
+        a, at_a = (b, at_b) if at_c * at_b < 0 else (a, at_a / 2)
+        b, at_b = c, at_c
+    return b
 
 
 def _nearest_root(function: Callable[[float], float], start: float) -> float | None:
     """Searches outward on both sides for a change of sign."""
-    last = {side: (start, function(start)) for side in (1, -1)}
+    last = dict.fromkeys((1, -1), (start, first := function(start)))
     for step in _STEPS:
         for side, (previous, before) in last.items():
             point = start * step**side if start else side * (step - 1)
             value = function(point)
             if before * value <= 0:
-                root = float(
-                    fp.findroot(
-                        function, (previous, point), solver="anderson", tol=1e-30, verify=False
-                    )
-                )
-                return root if abs(function(root)) <= 1e-4 * abs(function(start)) else None
+                root = _root_between(function, previous, point)
+                return root if abs(function(root)) <= 1e-4 * abs(first) else None
             if math.isfinite(value):
                 last[side] = point, value
     return None
 
 
-def _implied(cell: Cell, given: _Input) -> float | None:
-    judgement = cell.judge(_claim(cell).check)
+class _Explainer:
+    """Explanations are extras, so when their own allowance is spent they are left out."""
 
-    def gap(value: float) -> float:
-        names = cell.names(central, {given.name: value})
-        left, right = (
-            judgement.value_of(side, names) for side in (judgement.left, judgement.right)
+    def __init__(self) -> None:
+        self.work = 0.0
+
+    def implied(self, cell: Cell, judgement: Judgement, given: _Input) -> float | None:
+        if is_test(judgement):
+            return None
+        free = Unknown(given.printed.value, *[(-UNBOUNDED, UNBOUNDED)] * 2)
+        try:
+            with tracing(cell.scope.workspace):
+                names = cell.names(rounded, {given.name: free})
+                sides = [judgement.value_of(s, names) for s in (judgement.left, judgement.right)]
+        except FormulaError:
+            return None  # The input is a key or a label, which cannot move.
+        if not all(isinstance(side, Term | float) for side in sides):
+            return None
+        sides = [side if isinstance(side, Term) else float(side) for side in sides]
+        tape = Tape(sides)
+        left, right = map(tape.slot, sides)
+        self.work += 200 + 3 * tape.size
+
+        def gap(value: float) -> float:
+            self.work += 3 + tape.size
+            values = tape.at([value if one is free else one.value for one in tape.unknowns])
+            return values[left] - values[right]
+
+        return _nearest_root(gap, free.value) if free in tape.unknowns else None
+
+    def _outcome(self, cell: Cell, given: _Input, value: float, *, fully: bool) -> str:
+        self.work += 300
+        try:
+            return cell.judge(_claim(cell).check, {given.name: value}, fully=fully).outcome
+        except FormulaError:
+            return "fails"
+
+    def _mended(self, given: _Input, value: float, users: Sequence[_Pair]) -> frozenset[str]:
+        """The mismatches that hold at this one value; none if it spoils another verdict."""
+        mended, close = set(), []
+        for cell, graded in sorted(users, key=lambda pair: pair[1].verdict != "holds"):
+            if self.work > _MAX_WORK:
+                return frozenset()
+            if self._outcome(cell, given, value, fully=False) == "holds":
+                mended |= {graded.id} if graded.verdict != "holds" else set()
+            elif graded.verdict == "holds":
+                return frozenset()
+            elif graded.verdict == "near":
+                close.append(cell)
+        if len(mended) < 2 or any(
+            self._outcome(cell, given, value, fully=True) != "near" for cell in close
+        ):
+            return frozenset()
+        return frozenset(mended)
+
+    def common_cause(
+        self, given: _Input, implied: list[float], users: Sequence[_Pair]
+    ) -> tuple[frozenset[str], str]:
+        candidates = _candidates(given, sorted(implied))
+        mended = {value: self._mended(given, value, users) for value in candidates}
+        first = last = max(mended, key=lambda value: len(mended[value]))
+        while given.is_count and mended.get(last + 1) == mended[first]:
+            last += 1
+        span = " to ".join(f"{value:.10g}" for value in dict.fromkeys((first, last)))
+        owner = f" of row {given.row}" if given.table else ""
+        return mended[first], (
+            f"{len(mended[first])} mismatches go away together if {given.name}{owner} is {span}, "
+            f"not {given.printed.text}."
         )
-        return float(left) - float(right)
-
-    try:
-        return _nearest_root(gap, central(given.printed))
-    except (FormulaError, TypeError, ValueError, ZeroDivisionError):
-        return None  # The input is a key or a label, which cannot move.
 
 
-def _mended(given: _Input, value: float, users: Sequence[tuple[Cell, Graded]]) -> dict[str, int]:
-    """How far this value mends each mismatch; empty if it spoils another verdict."""
-    reach = 0 if given.exact else given.step / 2
-    replaced = {given.name: interval(value - reach, value + reach)}
-    mended = {}
-    for cell, graded in users:
-        gain = _RANK[graded.verdict] - _RANK[cell.judge(_claim(cell).check, replaced).outcome]
-        if gain < 0:
-            return {}
-        if gain:
-            mended[graded.id] = gain
-    return mended
+def _candidates(given: _Input, implied: list[float]) -> list[float]:
+    """Values with as many digits as were printed come first, then ones with two more."""
+    half, middle = _MAX_CANDIDATES // 2, len(implied) // 2
+    if given.is_count:
+        low = max(math.floor(implied[0]) - 3, round(implied[middle]) - half)
+        high = min(math.ceil(implied[-1]) + 3, round(implied[middle]) + half)
+        return list(map(float, range(low, high + 1)))
+    central = implied[max(0, middle - half // 4) : middle + half // 4]
+    values = [*central, *((a + b) / 2 for a, b in pairwise(central))]
+    return list(dict.fromkeys(round(v, given.decimals + more) for more in (0, 2) for v in values))
 
 
-def _common_cause(
-    given: _Input, implied: list[float], users: Sequence[tuple[Cell, Graded]]
-) -> tuple[set[str], str]:
-    candidates = sorted(implied)
-    if given.exact and given.step == 1:
-        centre = round(candidates[len(candidates) // 2])
-        low, high = math.floor(candidates[0]) - 3, math.ceil(candidates[-1]) + 3
-        half = _MAX_CANDIDATES // 2
-        candidates = list(map(float, range(max(low, centre - half), min(high, centre + half) + 1)))
-    mended = {value: _mended(given, value, users) for value in candidates[: _MAX_CANDIDATES + 1]}
-    best = max(mended.values(), key=lambda gains: (len(gains), sum(gains.values())))
-    values = [value for value, gains in mended.items() if gains.keys() == best.keys()]
-    span = " to ".join(dict.fromkeys(map(given.show, (values[0], values[-1]))))
-    owner = f" of row {given.row}" if given.table else ""
-    return set(best), (
-        f"{len(best)} mismatches go away together if {given.name}{owner} is {span}, "
-        f"not {given.printed}."
-    )
-
-
-def explain(pairs: Sequence[tuple[Cell, Graded]]) -> list[Graded]:
+def explain(checked: Sequence[Checked]) -> list[Graded]:
     """The same verdicts, each mismatch with the inputs it implies and any cause it shares."""
-    users: dict[_Input, list[tuple[Cell, Graded]]] = defaultdict(list)
-    implied: dict[_Input, list[float]] = defaultdict(list)
+    pairs = [(one.cell, one.graded) for one in checked]
+    judgements = {one.graded.id: one.miss for one in checked if one.miss}
     results = {graded.id: graded for _, graded in pairs}
-    for cell, graded in pairs:
-        if graded.verdict not in ("holds", "near", "fails"):
-            continue
+    missed = [(cell, graded) for cell, graded in pairs if graded.verdict in ("near", "fails")]
+    if not missed:
+        return list(results.values())
+    workspace = missed[0][0].scope.workspace
+    budget, workspace.budget = workspace.budget, Budget(workspace.budget.limit)
+    explainer = _Explainer()
+    implied: dict[_Input, list[float]] = defaultdict(list)
+    for cell, graded in missed:
         phrases = []
-        for given in _inputs(cell):
-            users[given].append((cell, graded))
-            if graded.verdict != "holds" and (value := _implied(cell, given)) is not None:
+        for given in _inputs(cell) if explainer.work < _MAX_WORK else ():
+            if (value := explainer.implied(cell, judgements[graded.id], given)) is not None:
                 implied[given].append(value)
-                phrases.append(f"{given.name} = {value:.5g} (printed {given.printed})")
+                phrases.append(f"{given.name} = {value:.5g} (printed {given.printed.text})")
         if phrases:
             detail = f"{graded.detail} The printed value implies {', or '.join(phrases)}.".strip()
             results[graded.id] = graded.model_copy(update={"detail": detail})
-    causes = [
-        _common_cause(g, values, users[g]) for g, values in implied.items() if len(values) > 1
-    ]
+    users: dict[_Input, list[_Pair]] = {g: [] for g, found in implied.items() if len(found) > 1}
+    for cell, graded in pairs if users else ():
+        for given in _inputs(cell) if graded.verdict in ("holds", "near", "fails") else ():
+            users.get(given, []).append((cell, graded))
+    causes = [explainer.common_cause(given, implied[given], own) for given, own in users.items()]
     for ids, cause in sorted(causes, key=lambda found: -len(found[0])):
-        if len(ids) > 1 and not any(results[name].cause for name in ids):
+        if not any(results[name].cause for name in ids):
             results |= {name: results[name].model_copy(update={"cause": cause}) for name in ids}
+    workspace.budget = budget
     return list(results.values())

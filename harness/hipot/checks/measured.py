@@ -41,7 +41,7 @@ def _shown(
         return {"computed": " against ".join(text(judgement.left, judgement.right))}
     if measured(judgement.left):
         judgement = judgement.mirrored()
-    fields = cell.shown(judgement, values)
+    fields = cell.shown(judgement)
     if not Formula.of(judgement.left).names and not isinstance(judgement.op, ast.Eq):
         limit = f"{SIGNS[type(judgement.mirrored().op)]} {fields['printed']}"
         fields |= {"printed": limit, "printed_interval": None}  # Our limit, not a printed number.

@@ -1,84 +1,84 @@
 """Claims that printed numbers follow from other printed numbers, or from a data file."""
 
-import itertools
-from collections.abc import Iterator, Mapping
-from typing import Any
+import ast
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
+from hipot.checks.alternatives import variant_name, weigh
 from hipot.checks.cells import Cell, cells_of
+from hipot.checks.relations import Judgement
+from hipot.checks.settle import NO_VALUE
 from hipot.records import Evidence
-from hipot.results import Alternative, Graded, Verdict
+from hipot.results import Graded, Verdict
 from hipot.spec.claims import PrintedClaim
-from hipot.spec.scope import Scope, as_text, central, formula_value, reachable
+from hipot.spec.formula.syntax import names_in
+from hipot.spec.scope import Scope, reachable, rounded
 
-_MAX_COMBINATIONS = 200
-
-
-def variant_name(name: str, value: Any) -> str:
-    return f"{name}={str(value).lower() if isinstance(value, bool) else value}"
+__all__ = ["Checked", "grade_printed", "variant_name"]
 
 
-def _alternatives(cell: Cell) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each other combination of the assumptions that the formulas name, fewest changes first."""
-    declared = cell.scope.spec.assumptions
-    used = [name for name in cell.free_names() if name in declared]
-    subsets = (s for size in range(1, len(used) + 1) for s in itertools.combinations(used, size))
-    for names in subsets:
-        for values in itertools.product(*(declared[name].alternatives for name in names)):
-            chosen = dict(zip(names, values, strict=True))
-            label = ", ".join(variant_name(name, value) for name, value in chosen.items())
-            yield label, {name: formula_value(value) for name, value in chosen.items()}
+class Checked(NamedTuple):
+    cell: Cell
+    graded: Graded
+    miss: Judgement | None = None
+    """Kept for a mismatch, to explain it."""
 
 
-def _why_undecided(cell: Cell) -> str:
-    row = cell.row(as_text)
-    blank = [n for n in cell.free_names() if n in row and central(row[n]) != central(row[n])]
-    if blank:
-        return f"Our copy has no value for {', '.join(blank)}."
-    return "A value is blank, or the formula has no finite value within the rounding of its inputs."
+def _why_no_value(cell: Cell) -> str:
+    row = cell.row(rounded)
+    blank = [n for n in cell.free_names() if isinstance(row.get(n), float) and row[n] != row[n]]
+    return f"Our copy has no value for {', '.join(blank)}." if blank else NO_VALUE
 
 
-def _rescue(cell: Cell, claim: PrintedClaim) -> tuple[Verdict, dict[str, Any]]:
-    """A mismatch is a failure only if neither the intended form nor an alternative mends it."""
-    if claim.meant and cell.judge(claim.meant).outcome in ("holds", "near"):
-        return "misprint", {"detail": f"Holds as {claim.meant.text}."}
-    tried = {}
-    for label, replaced in itertools.islice(_alternatives(cell), _MAX_COMBINATIONS):
-        judgement = cell.judge(claim.check, replaced)
-        computed = cell.shown(judgement, replaced)["computed"]
-        tried[label] = Alternative(verdict=judgement.outcome, computed=computed)
-        if judgement.outcome in ("holds", "near"):
-            value = f" ({computed:.6g})" if isinstance(computed, float) else ""
-            detail = f"Needs {label}{value}, which the paper does not say."
-            return "untestable", {"detail": detail, "alternatives": tried}
-    return "fails", {"alternatives": tried}
+def _may_be_exempt(cell: Cell, judgement: Judgement) -> bool:
+    """The filter may leave the row out, unless the number that it tests is itself the wrong one."""
+    tested = isinstance(judgement.op, ast.Eq) and judgement.sides[0] in (cell.open_on or ())
+    return cell.open_on is not None and not tested
 
 
-def _grade_cell(cell: Cell, claim: PrintedClaim, evidence: Evidence) -> Graded:
+def _verdict(
+    cell: Cell, claim: PrintedClaim, judgement: Judgement, fields: dict[str, Any]
+) -> Verdict:
+    """A miss is a failure only if neither the intended form nor an alternative mends it."""
+    if judgement.reason == NO_VALUE:
+        fields["detail"] = _why_no_value(cell)
+    missed = judgement.outcome == "fails"
+    if missed and claim.meant and cell.judge(claim.meant).outcome in ("holds", "near"):
+        fields["detail"] = f"Holds as {claim.meant.text}."
+        return "misprint"
+    if missed and claim.when and _may_be_exempt(cell, judgement):
+        fields["detail"] = f'It misses, but the row may not meet "{claim.when.text}".'
+        return "untestable"
+    if weighed := weigh(cell, claim, judgement):
+        kept = fields["detail"] if weighed.verdict == judgement.outcome else ""
+        fields |= {"detail": f"{kept} {weighed.detail}".strip(), "alternatives": weighed.tried}
+        return weighed.verdict
+    return judgement.outcome
+
+
+def _grade_cell(cell: Cell, claim: PrintedClaim, evidence: Evidence, remark: str) -> Checked:
     judgement = cell.judge(claim.check)
-    verdict: Verdict = judgement.outcome
     fields = cell.shown(judgement) | {"check": claim.check.text}
-    if verdict == "untestable":
-        fields["detail"] = _why_undecided(cell)
-    elif verdict == "fails":
-        verdict, more = _rescue(cell, claim)
-        fields |= more
-    equations = cell.scope.spec.equations
-    called = reachable(cell.scope.spec, [claim.check, *claim.let.values()])[0]
-    if mended := [equations[name].where for name in called if equations[name].meant]:
-        fields["detail"] = f"{fields['detail']} Uses {', '.join(mended)} as meant.".strip()
-    return cell.graded(verdict, evidence, **fields)
+    verdict = _verdict(cell, claim, judgement, fields)
+    fields["detail"] = f"{fields['detail']} {remark}".strip()
+    if cell.wide:
+        columns = [name for name in names_in(judgement.left) if name in cell.row(rounded)]
+        fields["cell"] = cell.label(*columns[:1])
+    miss = judgement if verdict in ("near", "fails") else None
+    return Checked(cell, cell.graded(verdict, evidence, **fields), miss)
 
 
-def grade_printed(
-    scope: Scope, claim: PrintedClaim, absent: Mapping[str, str]
-) -> list[tuple[Cell, Graded]]:
+def grade_printed(scope: Scope, claim: PrintedClaim, absent: Mapping[str, str]) -> list[Checked]:
     """`absent` says, for each data set that is not here, how to get it."""
-    graded = []
-    for cell in cells_of(scope, claim):
-        datasets = [name for name in cell.free_names() if name in scope.spec.datasets]
-        if missing := [absent[name] for name in datasets if name in absent]:
-            result = cell.graded("not-run", "paper-data", detail=missing[0], check=claim.check.text)
-        else:
-            result = _grade_cell(cell, claim, "paper-data" if datasets else "printed")
-        graded.append((cell, result))
-    return graded
+    spec = scope.spec
+    called = reachable(spec, [claim.check, *claim.let.values()])[0]
+    mended = [spec.equations[name].where for name in called if spec.equations[name].meant]
+    remark = f"Uses {', '.join(mended)} as meant." if mended else ""
+    datasets = [name for name in Cell(scope, claim).free_names() if name in spec.datasets]
+    missing = [absent[name] for name in datasets if name in absent]
+    if missing:
+        fields = {"detail": missing[0], "check": claim.check.text}
+        cells = cells_of(scope, claim)
+        return [Checked(cell, cell.graded("not-run", "paper-data", **fields)) for cell in cells]
+    evidence: Evidence = "paper-data" if datasets else "printed"
+    return [_grade_cell(cell, claim, evidence, remark) for cell in cells_of(scope, claim)]

@@ -7,6 +7,7 @@ from hipot.checks.cells import Cell, number
 from hipot.checks.relations import judge
 from hipot.results import Graded
 from hipot.spec.claims import UniqueClaim
+from hipot.spec.formula.evaluate import key_text
 from hipot.spec.formula.syntax import Formula
 from hipot.spec.scope import Scope, as_text, central, rounded
 
@@ -20,15 +21,18 @@ def grade_unique(scope: Scope, claim: UniqueClaim) -> Iterator[Graded]:
     for table in claim.tables:
         for key in scope.spec.tables[table].keys:
             row = scope.row(table, key, central)
-            groups[tuple(str(row[name]).casefold() for name in claim.same)].append((table, key))
+            groups[tuple(key_text(row[name]).casefold() for name in claim.same)].append(
+                (table, key)
+            )
     repeats = [(rows[0], later) for rows in groups.values() for later in rows[1:]]
     if not repeats:
         yield cell.graded("holds", "printed", detail="No configuration is printed twice.")
     for first, later in repeats:
         source = f"{scope.spec.tables[first[0]].where[0]}, row {first[1]}"
         for column in claim.results:
-            values = {"first": scope.row(*first, rounded), "later": scope.row(*later, rounded)}
-            judgement = judge(_SAME, {k: row[column] for k, row in values.items()}, cell.tolerance)
+            rows = {"first": scope.row(*first, rounded), "later": scope.row(*later, rounded)}
+            values = {name: row[column] for name, row in rows.items()}
+            judgement = judge(_SAME, values.copy, cell.tolerance, scope.workspace)
             yield cell.graded(
                 judgement.outcome,
                 "printed",
@@ -40,5 +44,5 @@ def grade_unique(scope: Scope, claim: UniqueClaim) -> Iterator[Graded]:
                 printed_interval=judgement.left_ends,
                 computed=number(scope.row(*first, central)[column]),
                 interval=judgement.right_ends,
-                detail=f"The same configuration as {source}.",
+                detail=f"The same configuration as {source}. {judgement.reason}".strip(),
             )

@@ -26,7 +26,9 @@ def blame(spec: Spec, *path: str | int) -> Iterator[None]:
         yield
     except FormulaError as error:
         message = str(error)
-        raise InputError(f"{spec.place(*path)}: {message}{'.' * message[-1].isalnum()}") from None
+        raise InputError(
+            f"{spec.place(*error.path or path)}: {message}{'.' * message[-1].isalnum()}"
+        ) from None
 
 
 def labels(claim: Statement | Finding) -> list[str]:

@@ -8,7 +8,6 @@ from functools import lru_cache
 
 UNBOUNDED = 1e300
 MAX_LENGTH = 120
-SIGNIFICANCE = 0.05
 
 _STYLES = {
     "bold": re.compile(
@@ -96,6 +95,9 @@ class Printed:
     spread: "Printed | None" = None
     lower: "Printed | None" = None
     upper: "Printed | None" = None
+
+
+NOT_SIGNIFICANT = Printed("ns", 0.05, 0.05, 1, bound=">")
 
 
 def unstyled(text: str) -> tuple[str, frozenset[str]]:

@@ -9,7 +9,8 @@ from hipot.errors import suggestion
 from hipot.implementations import CALLABLE
 from hipot.spec.claims import UniqueClaim
 from hipot.spec.equations import Drawn, Equation
-from hipot.spec.formula.numeric import FUNCTIONS
+from hipot.spec.formula.budget import MAX_VERDICTS
+from hipot.spec.formula.numeric import FUNCTIONS, RESERVED
 from hipot.spec.formula.syntax import Formula, FormulaError
 from hipot.spec.formula.template import formulas_in
 from hipot.spec.schema import Spec
@@ -22,16 +23,11 @@ _CALCULUS = ("diff", "integral")
 _OTHER_NAMES = {
     "log": "ln for the natural logarithm, or log10",
     "pow": "a power as x ** y",
-    "round": "the formula without it: rounding is allowed for",
+    "sd": "std",
+    "stdev": "std",
     "len": "count",
     "avg": "mean",
     "average": "mean",
-}
-# NumPy's wrappers hide how many arguments these take, and would write a result into a spare one.
-_ARGUMENTS = {
-    **dict.fromkeys(("sqrt", "exp", "ln", "log10", "tanh", "sigmoid", "sign", "defined"), 1),
-    "transpose": 1,
-    "clip": 3,
 }
 Path = tuple[str | int, ...]
 
@@ -41,7 +37,7 @@ def _takes(function: str, count: int) -> bool:
         inspect.signature(FUNCTIONS[function]).bind(*range(count))
     except TypeError:
         return False
-    return 0 < count == _ARGUMENTS.get(function, count)
+    return True
 
 
 def _in_arithmetic(formula: Formula, equations: Collection[str]) -> Iterator[str]:
@@ -113,7 +109,8 @@ class _Checker:
                 self.problem(path, f'there is no function "{name}". Write {_OTHER_NAMES[name]}.')
             else:
                 self.known(path, "function or equation", [name], functions)
-            if name in FUNCTIONS and name not in callables and not _takes(name, count):
+            built_in = name in FUNCTIONS and name not in callables and name not in equations
+            if built_in and not _takes(name, count):
                 self.problem(path, f"{name}() does not take {count} argument(s).")
             if name in equations and name not in callables and count != len(equations[name].inputs):
                 inputs = ", ".join(equations[name].inputs)
@@ -140,7 +137,7 @@ class _Checker:
         path: Path = ("equations", name)
         names = {*equation.inputs, *self.constants}
         calculus = {*_CALCULUS, *(key for key, given in equation.inputs.items() if given.varies)}
-        if name in FUNCTIONS or name in _CALCULUS:
+        if name in RESERVED or name in _CALCULUS:
             self.problem(path, f'"{name}" is a function of the formula language; rename it.')
         for key in ("formula", "meant"):
             form, lacking = getattr(equation, key), 'is not among its "inputs"'
@@ -281,6 +278,14 @@ class _Checker:
                         f"({', '.join(table.columns)}). {remedy}",
                     )
 
+    def size(self) -> None:
+        verdicts = 0
+        for index, claim in enumerate(self.spec.claims):
+            table = self.spec.tables.get(getattr(claim, "for_each", None) or "")
+            if (verdicts := verdicts + (len(table.rows) if table else 1)) > MAX_VERDICTS:
+                self.problem(("claims", index), f"past the limit of {MAX_VERDICTS:,} verdicts.")
+                return
+
     def distinct(self, named: list[tuple[Path, str]]) -> None:
         first: dict[str, Path] = {}
         for path, name in named:
@@ -292,6 +297,7 @@ class _Checker:
 def problems_in(spec: Spec) -> Iterator[str]:
     checker = _Checker(spec)
     checker.tables()
+    checker.size()
     for name, equation in spec.equations.items():
         checker.equation(name, equation)
     checker.expansion()

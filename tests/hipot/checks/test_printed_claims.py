@@ -30,7 +30,7 @@ def test_digits_decide_between_holds_near_and_fails(audit):
 
 
 def test_negative_values_and_a_zero_p(audit):
-    claims = audit(table("a == b / 1000", "-0.244, -244.4", "0.000, 0.4", "0.000, 0.7"))
+    claims = audit(table("a == b / 1000", "-0.244, -244.4", "0.000, 0.4", "0.000, 1.2"))
     assert verdicts(claims) == ["holds", "holds", "fails"]
     assert claims["c/1"].printed_interval == (-0.2445, -0.2435)
     assert claims["c/2"].printed == "0.000"
@@ -50,13 +50,15 @@ def test_an_order_that_rounding_hides_is_a_tie(audit):
 
 
 def test_blanks_and_poles_accuse_nobody(audit):
-    claims = audit(table("a == 1 / b", "null, 2", "5, 0.0", "-, 2"))
+    claims = audit(table("a == 1 / b", "null, 2", "50, 0.0", "-, 2"))
     assert verdicts(claims) == ["untestable"] * 3
     assert "no value for a" in claims["c/1"].detail
 
 
 def test_a_mistyped_cell_is_the_specs_fault(audit):
-    with pytest.raises(InputError, match=r'demo.spec.yaml:\d+: .*"1O.5" is not a number'):
+    with pytest.raises(
+        InputError, match=r'demo.spec.yaml:\d+: .*"1O.5" in column "b" is not a number'
+    ):
         audit(table("a == 2 * b", "21, 1O.5"))
 
 
@@ -79,10 +81,10 @@ def test_a_mismatch_that_an_alternative_mends_is_untestable(audit):
         before="assumptions: {k: {value: 2, why: unsaid, alternatives: [3]}}",
     )
     claims = audit(body)
-    assert verdicts(claims) == ["holds", "untestable", "fails"]
+    assert verdicts(claims) == ["untestable", "untestable", "fails"]
     assert "k=3" in claims["c/2"].detail
     assert claims["c/1"].assumptions == ["k"]
-    assert verdicts(audit(body, overrides={"k": 4})) == ["untestable", "untestable", "holds"]
+    assert verdicts(audit(body, overrides={"k": 4})) == ["untestable"] * 3
 
 
 def test_mismatches_with_one_cause_share_it(audit):

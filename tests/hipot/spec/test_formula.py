@@ -5,16 +5,23 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from hipot.spec.formula.evaluate import evaluate
-from hipot.spec.formula.intervals import ends, interval
 from hipot.spec.formula.latex import to_latex
 from hipot.spec.formula.numeric import NUMERIC
 from hipot.spec.formula.syntax import Formula, FormulaError
 from hipot.spec.formula.template import fill
+from hipot.spec.formula.terms import Unknown
+from hipot.spec.formula.trace import Workspace, tracing
 from hipot.spec.formula.units import DIMENSIONS, DimensionError, dimension
 
 
 def value(text, **names):
     return evaluate(Formula.parse(text), names, NUMERIC)
+
+
+def ends(text, **limits):
+    unknowns = {name: Unknown(sum(pair) / 2, pair, pair) for name, pair in limits.items()}
+    with tracing(Workspace()):
+        return value(text, **unknowns).ends
 
 
 @pytest.mark.parametrize(
@@ -80,7 +87,7 @@ POINTS = st.floats(-3, 3).map(lambda number: round(number, 2))
 @pytest.mark.parametrize("text", ENCLOSED)
 @given(x=POINTS, y=POINTS, dx=st.floats(-1, 1), dy=st.floats(-1, 1))
 def test_an_interval_holds_every_value_that_its_inputs_allow(text, x, y, dx, dy):
-    low, high = ends(value(text, x=interval(x - 0.5, x + 0.5), y=interval(y - 0.1, y + 0.1)))
+    low, high = ends(text, x=(x - 0.5, x + 0.5), y=(y - 0.1, y + 0.1))
     inside = value(text, x=np.float64(x + dx / 2), y=np.float64(y + dy / 10))
     if np.isfinite([low, high, inside]).all():
         assert low - 1e-9 * (1 + abs(low)) <= inside <= high + 1e-9 * (1 + abs(high))
@@ -111,7 +118,7 @@ def test_refusals(text, cause):
 
 def test_a_tower_of_variables_overflows_at_once():
     assert np.isinf(value("x ** x ** x", x=9.0))
-    assert np.isnan(ends(value("exp(exp(exp(x)))", x=interval(8.5, 9.5)))).all()
+    assert ends("exp(exp(exp(x)))", x=(8.5, 9.5))[0] > 1e308
 
 
 @pytest.mark.parametrize(

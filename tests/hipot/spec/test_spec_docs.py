@@ -13,7 +13,7 @@ from hipot.checks.draws import MAX_DRAWN
 from hipot.experiments.kinds import KINDS as EXPERIMENTS
 from hipot.spec import document, fields, references, schema, table_grid
 from hipot.spec.claims import KINDS
-from hipot.spec.formula import numeric, syntax
+from hipot.spec.formula import budget, numeric, syntax
 
 ROOT = Path(__file__).parents[3]
 DOCS = ROOT / "docs"
@@ -85,7 +85,7 @@ def test_the_reference_names_every_key():
         f"{fields.MAX_ID} characters",
         f"{schema.MAX_ALTERNATIVES} alternatives",
         f"{syntax.MAX_LENGTH:,} characters, {syntax.MAX_DEPTH} levels",
-        f"{numeric.MAX_ELEMENTS:,} elements",
+        f"{budget.MAX_ELEMENTS:,} elements",
         f"{references.MAX_EXPANSION:,} nested calls",
         f"{MAX_DRAWN:,} values",
     ],

@@ -1,6 +1,7 @@
 """Walks a formula's tree with the operations of one algebra."""
 
 import ast
+import math
 from collections import ChainMap
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,12 +11,18 @@ from typing import Any
 import numpy as np
 
 from hipot.errors import suggestion
-from hipot.spec.formula.syntax import Formula, FormulaError
+from hipot.spec.formula.arrays import as_printed
+from hipot.spec.formula.budget import allocate, charged_to, spend
+from hipot.spec.formula.syntax import Formula, FormulaError, names_in
+from hipot.spec.formula.terms import printed_as
+from hipot.spec.formula.trace import Trace, current_trace
 
 Names = Mapping[str, Any]
 """Values by name. Functions stand under `name()`, so a column may share an equation's name."""
 Definitions = Mapping[str, tuple[Sequence[str], Formula]]
 """Functions written as formulas: each one's inputs and body."""
+_STEPS_PER_NODE = 3
+_LONG = 16
 
 
 @dataclass(frozen=True)
@@ -39,19 +46,23 @@ class TableValue:
 
 def chain(*scopes: Names) -> Names:
     """The names of all scopes, the first having priority."""
-    return ChainMap(*scopes)  # type: ignore[arg-type]  # it is never written to
+    maps = (part for scope in scopes for part in getattr(scope, "maps", [scope]))
+    return ChainMap(*maps)
 
 
 def key_text(key: Any) -> str:
-    return key if isinstance(key, str) else f"{float(key):.12g}"
+    if (printed := printed_as(key)) and not printed.step:  # A range or a bound.
+        return printed.text
+    return key if isinstance(key, str) else f"{float(as_printed(key)):.12g}"
 
 
 def _member(owner: Any, name: str, kind: str) -> Any:
     if not isinstance(owner, Mapping):
         raise FormulaError(f'only a table or a row has a {kind} "{name}"')
-    if name not in owner:
-        raise FormulaError(f'there is no {kind} "{name}".{suggestion(name, owner)}')
-    return owner[name]
+    try:
+        return owner[name]
+    except KeyError:
+        raise FormulaError(f'there is no {kind} "{name}".{suggestion(name, owner)}') from None
 
 
 def _index(node: ast.expr | None, names: Names, algebra: Algebra) -> Any:
@@ -63,8 +74,21 @@ def _index(node: ast.expr | None, names: Names, algebra: Algebra) -> Any:
         )
     if isinstance(node, ast.Tuple):
         return tuple(_index(part, names, algebra) for part in node.elts)
-    index = np.asarray(_walk(node, names, algebra))
+    index = np.asarray(as_printed(_walk(node, names, algebra)))
     return index if index.dtype == bool else index.astype(int)[()]
+
+
+def _indexed(owner: Any, index: Any) -> Any:
+    parts = index if isinstance(index, tuple) else (index,)
+    lists = [part for part in parts if np.ndim(part) and part.dtype != bool]
+    if lists:  # Only a list of positions can give more elements than the array has.
+        taken = [axis for axis, part in enumerate(parts) if any(part is one for one in lists)]
+        others = [size for axis, size in enumerate(np.shape(owner)) if axis not in taken]
+        allocate(np.broadcast(*lists).size * math.prod(others))
+    result = owner[index]
+    if any(map(np.ndim, parts)) and not lists:
+        allocate(np.size(result))
+    return result
 
 
 def _select(node: ast.Attribute | ast.Subscript, names: Names, algebra: Algebra) -> Any:
@@ -76,16 +100,22 @@ def _select(node: ast.Attribute | ast.Subscript, names: Names, algebra: Algebra)
         parts = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
         key = ", ".join(key_text(_walk(part, names, algebra)) for part in parts)
         return _member(owner.rows, key, "row")
-    return owner[_index(node.slice, names, algebra)]
+    return _indexed(owner, _index(node.slice, names, algebra))
 
 
 def _call(node: ast.Call, names: Names, algebra: Algebra) -> Any:
-    name = ast.unparse(node.func)
-    arguments = [_walk(argument, names, algebra) for argument in node.args]
-    if name in algebra.functions:
-        return algebra.functions[name](*arguments)
-    if f"{name}()" in names:
-        return names[f"{name}()"](*arguments)
+    assert isinstance(node.func, ast.Name)
+    name, written = node.func.id, node.args
+    arguments = []
+    if name == "recur":
+        arguments, written = (
+            [_member(names, f"{ast.unparse(written[0])}()", "equation")],
+            written[1:],
+        )
+    arguments += [_walk(argument, names, algebra) for argument in written]
+    if function := names.get(f"{name}()") or algebra.functions.get(name):
+        named = {str(given.arg): _walk(given.value, names, algebra) for given in node.keywords}
+        return function(*arguments, **named)
     if name not in names:
         raise FormulaError(f"{name}() cannot be used in this kind of check")
     return algebra.at(names[name], *arguments)
@@ -113,43 +143,74 @@ def _operate(node: ast.expr, names: Names, algebra: Algebra) -> Any:
             steps = zip(ops, sides, sides[1:], strict=False)
             return reduce(operator(ast.And), (operator(op)(a, b) for op, a, b in steps))
         case ast.IfExp(test, body, orelse):
-            return walk(body if walk(test) else orelse)
+            return walk(body if as_printed(walk(test)) else orelse)
         case ast.List(items) | ast.Tuple(items):
             return operator(ast.List)([walk(item) for item in items])
     raise FormulaError(f"{ast.unparse(node)} has no value here")
 
 
-def _walk(node: ast.expr, names: Names, algebra: Algebra) -> Any:
-    match node:
-        case ast.Constant(int() | float() as number):
-            return algebra.constant(number)
-        case ast.Constant(text):
-            return text
-        case ast.Name(name):
-            if name == "pi" and name not in names:
-                return algebra.constant(np.pi)
-            return _member(names, name, "name")
-        case ast.Attribute() | ast.Subscript():
-            return _select(node, names, algebra)
-        case ast.Call():
-            return _call(node, names, algebra)
+def _compute(node: ast.expr, names: Names, algebra: Algebra) -> Any:
+    if isinstance(node, ast.Attribute | ast.Subscript):
+        return _select(node, names, algebra)
+    if isinstance(node, ast.Call):
+        return _call(node, names, algebra)
     return _operate(node, names, algebra)
+
+
+def _is_long(value: Any) -> bool:
+    return isinstance(value, TableValue) or (isinstance(value, np.ndarray) and value.size > _LONG)
+
+
+def _identity(value: Any) -> Any:
+    """Exact cells that are printed alike are alike, but each rounded one is its own unknown."""
+    if isinstance(value, float | str):
+        return value, getattr(value, "printed", None), getattr(value, "marks", None)
+    return id(value)
+
+
+def _remembered(node: ast.expr, names: Names, algebra: Algebra, trace: Trace) -> Any:
+    """A part that reads a whole column is computed once for each set of inputs, not of rows."""
+    inputs = list(map(names.get, names_in(node)))
+    if not any(map(_is_long, inputs)):
+        return _compute(node, names, algebra)
+    key = (node, *map(_identity, inputs))
+    if found := trace.workspace.remembered.get(key):
+        return found[0]
+    asked, value = trace.asked, _compute(node, names, algebra)
+    if trace.asked == asked:  # Or else it turns on a test that may go the other way next time.
+        trace.workspace.remember(key, value, inputs, getattr(value, "size", 1))
+    return value
+
+
+def _walk(node: ast.expr, names: Names, algebra: Algebra) -> Any:
+    if isinstance(node, ast.Name):
+        if node.id == "pi" and "pi" not in names:
+            return algebra.constant(np.pi)
+        return _member(names, node.id, "name")
+    if isinstance(node, ast.Constant):
+        return algebra.constant(node.value) if isinstance(node.value, int | float) else node.value
+    spend(_STEPS_PER_NODE)
+    if not isinstance(node, ast.Attribute) and (trace := current_trace()):
+        return _remembered(node, names, algebra, trace)
+    return _compute(node, names, algebra)
 
 
 def evaluate(formula: Formula | ast.expr, names: Names, algebra: Algebra) -> Any:
     """The value of a formula. Outside a function's domain that value is NaN."""
     tree = formula.tree if isinstance(formula, Formula) else formula
     try:
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), charged_to():
             return _walk(tree, names, algebra)
     except FormulaError:
         raise
+    except RecursionError:
+        raise FormulaError(f'"{ast.unparse(tree)[:80]}" nests too many equations') from None
     except (TypeError, ValueError, LookupError, ArithmeticError, NotImplementedError) as error:
         raise FormulaError(f'"{ast.unparse(tree)[:80]}" cannot be computed: {error}') from error
 
 
 def is_true(condition: Formula, names: Names, algebra: Algebra) -> bool:
-    value = np.asarray(evaluate(condition, names, algebra))
+    value = np.asarray(as_printed(evaluate(condition, names, algebra)))
     if value.size != 1:
         raise FormulaError(
             f'"{condition.text[:80]}" gives {value.size} answers, where one is needed'
@@ -159,10 +220,13 @@ def is_true(condition: Formula, names: Names, algebra: Algebra) -> bool:
 
 def with_let(names: Names, let: Mapping[str, Formula], algebra: Algebra) -> Names:
     """`names`, and each definition of a `let:` block in turn."""
+    if not let:
+        return names
     defined: dict[str, Any] = {}
     scope = chain(defined, names)
-    for name, formula in let.items():
-        defined[name] = evaluate(formula, scope, algebra)
+    with charged_to():
+        for name, formula in let.items():
+            defined[name] = evaluate(formula, scope, algebra)
     return scope
 
 

@@ -1,122 +1,99 @@
-"""The algebra of numbers: floats, rounding intervals, and arrays of either."""
+"""The algebra of numbers: floats, terms in rounded numbers, and arrays of either."""
 
 import ast
-import operator
+import math
 from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from hipot.spec.formula import arrays
+from hipot.spec.formula import operations as op
+from hipot.spec.formula.arrays import add, as_printed, divide, function_of, numbers, subtract, times
+from hipot.spec.formula.budget import allocate, spend
+from hipot.spec.formula.comparisons import equal, ordered
+from hipot.spec.formula.counts import attainable, grim
 from hipot.spec.formula.evaluate import Algebra, TableValue
-from hipot.spec.formula.intervals import (
-    at_corners,
-    ends,
-    interval,
-    is_rounded,
-    middle,
-    monotonic,
-    numbers,
-)
+from hipot.spec.formula.marks import MARKS
+from hipot.spec.formula.statistics import STATISTICS
 from hipot.spec.formula.syntax import FormulaError
+from hipot.spec.formula.terms import at_rank, combine, power
 
-MAX_ELEMENTS = 5_000_000
-
-
-def _limit(elements: float) -> None:
-    if elements > MAX_ELEMENTS:
-        raise FormulaError(f"an array would pass the limit of {MAX_ELEMENTS:,} elements")
-
-
-def _arithmetic(ufunc: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
-    def apply(x: Any, y: Any) -> Any:
-        x, y = numbers(x), numbers(y)
-        _limit(
-            np.prod(x.shape[:-1] + y.shape[1:]) if ufunc is np.matmul else np.broadcast(x, y).size
-        )
-        # True + True must count to 2.
-        return ufunc(x.astype(float) if x.dtype == bool else x, y)
-
-    return apply
+_power = arrays.elementwise(np.float_power, power)
+_negate, _floor, _root = map(function_of, (op.NEGATE, op.FLOOR, op.SQRT))
+_log10 = arrays.elementwise(
+    np.log10,
+    lambda x: (
+        math.log10(x)
+        if isinstance(x, float) and 0 < x < math.inf
+        else combine(op.DIVIDE, combine(op.LN, x), math.log(10))
+    ),
+)
+_clip = arrays.elementwise(np.clip, lambda x, low, high: at_rank(0, [at_rank(1, [x, low]), high]))
 
 
-def _divide(x: Any, y: Any) -> Any:
-    if not is_rounded(x, y):
-        return np.divide(x, y)
-    low, high = ends(y)
-    return np.multiply(x, interval(np.where(low * high > 0, 1 / high, np.nan), 1 / low))
-
-
-def _power(base: Any, exponent: Any) -> Any:
-    if is_rounded(base):  # The ends of an interval miss what happens at a zero inside it.
-        low, high = ends(base)
-        pole = (low * high <= 0) & (ends(exponent)[0] < 0)
-        even = not is_rounded(exponent) and np.all(exponent % 2 == 0)
-        base = np.where(pole, np.nan, np.abs(base) if even else base)
-    return at_corners(np.float_power)(base, exponent)
-
-
-def _reduction(function: Callable[..., Any]) -> Callable[..., Any]:
-    def apply(values: Any, axis: float | None = None) -> Any:
-        return monotonic(lambda x: function(x, axis=None if axis is None else int(axis)))(values)
-
-    return apply
+def _of_one(function: Callable[..., Any]) -> Callable[[Any], Any]:
+    """With a signature from which a spec's calls can be checked."""
+    return lambda x: function(x)
 
 
 def _extreme(function: Callable[..., Any]) -> Callable[..., Any]:
     """`min(column)` and `min(a, b)` alike."""
-    return lambda *values: monotonic(function)(_concat(*map(np.ravel, values)))
+    return lambda x, *more: function(arrays.concat(*(np.ravel(numbers(v)) for v in (x, *more))))
 
 
-def _array(items: list[Any]) -> Any:
-    _limit(sum(np.size(item) for item in items))
-    return np.array([np.asarray(item)[()] for item in items])
+def _round(x: Any, digits: Any = 0.0) -> Any:
+    """Halves go away from zero, as they do by hand and in a spreadsheet."""
+    scale = _power(10.0, as_printed(digits))
+    size = _floor(add(times(FUNCTIONS["abs"](x), scale), 0.5))
+    return divide(times(FUNCTIONS["sign"](x), size), scale)
 
 
-def _concat(*parts: Any) -> Any:
-    _limit(sum(np.size(part) for part in parts))
-    return np.concatenate([np.atleast_1d(part) for part in parts], axis=-1)
-
-
-def _shift(states: Any, steps: float) -> Any:
+def _shift(states: Any, steps: Any) -> Any:
     """Row t becomes row t + steps; rows from outside the sequence are zero."""
-    source = np.arange(len(states)) + int(steps)
+    allocate(np.size(states))
+    source = np.arange(len(states)) + int(as_printed(steps))
     inside = (source >= 0) & (source < len(states))
-    shifted = np.zeros_like(states)
+    shifted = np.full_like(states, 0.0)
     shifted[inside] = states[source[inside]]
     return shifted
 
 
-def _steps(count: float) -> Any:
-    _limit(count)
-    return np.arange(float(count))
+def _steps(count: Any) -> Any:
+    allocate(count := float(as_printed(count)))
+    return np.arange(count)
 
 
-def _p_from_t(t: Any, freedom: Any) -> Any:
-    from scipy.special import stdtr
-
-    return at_corners(lambda size, df: 2 * stdtr(df, -size))(np.abs(numbers(t)), freedom)
-
-
-def _p_from_r(r: Any, n: Any) -> Any:
-    def two_sided(size: Any, samples: Any) -> Any:
-        size = np.minimum(size, 1)
-        return _p_from_t(size * np.sqrt((samples - 2) / (1 - size**2)), samples - 2)
-
-    return at_corners(two_sided)(np.abs(numbers(r)), n)
-
-
-def _adjusted_r2(r2: Any, n: Any, predictors: Any) -> Any:
-    return 1 - (1 - r2) * _divide(n - 1, n - predictors - 1)
+def _recur(step: Callable[..., Any], start: Any, series: Any, *more: Any) -> Any:
+    """The state after each step. A single number among the series is the same at every step."""
+    inputs = [x if np.ndim(x) else None for x in (series, *more)]
+    lengths = {len(x) for x in inputs if x is not None}
+    if len(lengths) != 1:
+        raise FormulaError("recur() needs a series to step along, and all of one length")
+    states = [start]
+    for t in range(lengths.pop()):
+        now = (
+            given if x is None else x[t] for x, given in zip(inputs, (series, *more), strict=True)
+        )
+        spend(5)
+        states.append(step(states[-1], *now))
+    return arrays.array_of(states[1:])
 
 
-def _mallows_cp(r2: Any, predictors: Any, r2_full: Any, predictors_full: Any, n: Any) -> Any:
-    return _divide(1 - r2, 1 - r2_full) * (n - predictors_full - 1) - n + 2 * (predictors + 1)
+def _defined(x: Any) -> Any:
+    array = numbers(x)
+    if array.dtype != object:
+        return np.isfinite(array)
+    exists = np.frompyfunc(lambda item: math.isfinite(float(item)), 1, 1)
+    return np.asarray(exists(array), dtype=bool)[()]
 
 
 def _minutes(time: str) -> float:
     from dateutil.parser import parse
 
+    spend(100)
     epoch = datetime(1970, 1, 1)
     moment: datetime = parse(str(time), yearfirst=True, ignoretz=True, default=epoch)
     return (moment - epoch).total_seconds() / 60
@@ -128,72 +105,73 @@ def _width(table: Any) -> float:
     return float(len(table.columns))
 
 
-def _wave(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    def apply(x: Any) -> Any:
-        low, high = ends(x)
-        centre, reach = function((low + high) / 2), (high - low) / 2  # Its slope is at most 1.
-        return interval(centre - reach, centre + reach) if is_rounded(x) else centre
+def _logical(function: Callable[..., Any]) -> Callable[..., Any]:
+    def apply(*tests: Any) -> Any:
+        allocate(np.broadcast(*tests).size / 8)
+        return function(*map(as_printed, tests))
 
     return apply
 
 
-def _comparison(compare: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
-    return lambda x, y: np.asarray(compare(middle(x), middle(y)), dtype=bool)[()]
-
+_ELEMENTARY = {
+    **{"abs": op.ABS, "sqrt": op.SQRT, "exp": op.EXP, "ln": op.LN, "sign": op.SIGN},
+    **{"tanh": op.TANH, "sigmoid": op.SIGMOID, "sin": op.SIN, "cos": op.COS},
+}
+RESERVED = {*_ELEMENTARY, "log10", "sum", "mean", "median", "min", "max", "recur"}
+"""An equation may take the name of any other function, and then hides it."""
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
-    "abs": lambda x: np.abs(numbers(x)),
-    "sqrt": monotonic(np.sqrt),
-    "exp": monotonic(np.exp),
-    "ln": monotonic(np.log),
-    "log10": monotonic(np.log10),
-    "tanh": monotonic(np.tanh),
-    "sigmoid": monotonic(lambda x: 1 / (1 + np.exp(-x))),
-    "sin": _wave(np.sin),
-    "cos": _wave(np.cos),
-    "sign": monotonic(np.sign),
-    "sum": _reduction(np.sum),
-    "mean": _reduction(np.mean),
-    "median": _reduction(np.median),
-    "min": _extreme(np.min),
-    "max": _extreme(np.max),
-    "clip": monotonic(np.clip),
+    **{name: _of_one(function_of(operation)) for name, operation in _ELEMENTARY.items()},
+    "log10": _of_one(_log10),
+    "round": _round,
+    "floor": _of_one(_floor),
+    "ceil": lambda x: _negate(_floor(_negate(x))),
+    "sum": arrays.total,
+    "mean": arrays.mean,
+    "median": arrays.median,
+    "var": arrays.variance,
+    "std": lambda x, axis=None: _root(arrays.variance(x, axis)),
+    "min": _extreme(arrays.least),
+    "max": _extreme(arrays.most),
+    "cumsum": arrays.cumulative_sum,
+    "recur": _recur,
+    "clip": lambda x, low, high: _clip(x, low, high),
     "count": lambda x: np.float64(len(np.atleast_1d(x))),
     "width": _width,
-    "defined": lambda x: np.isfinite(ends(x)[0]),
-    "concat": _concat,
-    "transpose": np.transpose,
-    "outer": lambda x, y: np.ravel(_arithmetic(np.multiply)(np.reshape(x, (-1, 1)), np.ravel(y))),
+    "defined": _defined,
+    "concat": arrays.concat,
+    "transpose": _of_one(np.transpose),
+    "outer": lambda x, y: np.ravel(times(np.reshape(x, (-1, 1)), np.ravel(y))),
     "shift": _shift,
     "steps": _steps,
     "minutes": _minutes,
-    "p_from_r": _p_from_r,
-    "p_from_t": _p_from_t,
-    "adjusted_r2": _adjusted_r2,
-    "mallows_cp": _mallows_cp,
+    "grim": grim,
+    "attainable": attainable,
+    **STATISTICS,
+    **MARKS,
 }
 
 NUMERIC = Algebra(
     constant=np.float64,
     operators={
-        ast.Add: _arithmetic(np.add),
-        ast.Sub: _arithmetic(np.subtract),
-        ast.Mult: _arithmetic(np.multiply),
-        ast.Div: _arithmetic(_divide),
-        ast.MatMult: _arithmetic(np.matmul),
-        ast.Pow: _arithmetic(_power),
-        ast.USub: lambda x: np.negative(numbers(x)),
-        ast.UAdd: numbers,
-        ast.Not: np.logical_not,
-        ast.And: np.logical_and,
-        ast.Or: np.logical_or,
-        ast.List: _array,
-        ast.Eq: _comparison(operator.eq),
-        ast.NotEq: _comparison(operator.ne),
-        ast.Lt: _comparison(operator.lt),
-        ast.LtE: _comparison(operator.le),
-        ast.Gt: _comparison(operator.gt),
-        ast.GtE: _comparison(operator.ge),
+        ast.Add: add,
+        ast.Sub: subtract,
+        ast.Mult: times,
+        ast.Div: divide,
+        ast.MatMult: arrays.matrix_product,
+        ast.Pow: _power,
+        ast.USub: _negate,
+        ast.UAdd: lambda x: numbers(x)[()],
+        ast.Not: _logical(np.logical_not),
+        ast.And: _logical(np.logical_and),
+        ast.Or: _logical(np.logical_or),
+        ast.List: arrays.array_of,
+        ast.Eq: equal,
+        ast.NotEq: lambda x, y: np.logical_not(equal(x, y)),
+        ast.Lt: partial(ordered, strict=True),
+        ast.LtE: partial(ordered, strict=False),
+        ast.Gt: lambda x, y: ordered(y, x, strict=True),
+        ast.GtE: lambda x, y: ordered(y, x, strict=False),
     },
     functions=FUNCTIONS,
 )

@@ -5,7 +5,7 @@ import math
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from pydantic_core import core_schema
@@ -14,12 +14,16 @@ MAX_LENGTH = 2000
 MAX_DEPTH = 60
 
 _PERMITTED = (
-    *(ast.Constant, ast.Name, ast.Load, ast.List, ast.Tuple, ast.Call, ast.IfExp),
+    *(ast.Constant, ast.Name, ast.Load, ast.List, ast.Tuple, ast.Call, ast.keyword, ast.IfExp),
     *(ast.Attribute, ast.Subscript, ast.Slice),
     *(ast.BinOp, ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow, ast.MatMult),
     *(ast.UnaryOp, ast.USub, ast.UAdd, ast.Not, ast.BoolOp, ast.And, ast.Or),
     *(ast.Compare, ast.Eq, ast.NotEq, ast.Lt, ast.LtE, ast.Gt, ast.GtE),
 )
+_OF_COUNTS = ("grim", "attainable")
+_OF_MARKS = ("bold", "underlined", "marked", "defined")
+TRUE = ast.Constant(1)
+"""The right side of a part of a check that is a test by itself, such as `bold(x)`."""
 _ARITHMETIC: dict[type, Any] = {
     ast.Add: float.__add__,
     ast.Sub: float.__sub__,
@@ -32,16 +36,33 @@ _ARITHMETIC: dict[type, Any] = {
 class FormulaError(ValueError):
     """A formula is not permitted, or makes no sense for the values it was given."""
 
+    path: tuple[str | int, ...] = ()
+    """The part of the spec that is at fault, where that is not the formula."""
+
+
+def _function(node: ast.AST) -> str:
+    return getattr(node.func, "id", "") if isinstance(node, ast.Call) else ""
+
+
+def _check_call(node: ast.Call) -> None:
+    if not isinstance(node.func, ast.Name):
+        raise FormulaError("only a function of the formula language or an equation can be called")
+    named = [given.arg for given in node.keywords]
+    if named and (node.func.id != "attainable" or None in named):
+        raise FormulaError("arguments are given in order, without names")
+    if len(set(named)) < len(named):
+        raise FormulaError("a score is named twice")
+    if node.func.id == "recur" and not (node.args and isinstance(node.args[0], ast.Name)):
+        raise FormulaError("recur() takes the name of an equation first")
+
 
 def _check_node(node: ast.AST) -> None:
     if isinstance(node, ast.BitXor):
         raise FormulaError("write a power as **, not ^")
-    if isinstance(node, ast.keyword):
-        raise FormulaError("arguments are given in order, without names")
     if not isinstance(node, _PERMITTED):
         raise FormulaError(f"{type(node).__name__} is not part of the formula language")
-    if isinstance(node, ast.Call) and not isinstance(node.func, ast.Name):
-        raise FormulaError("only a function of the formula language or an equation can be called")
+    if isinstance(node, ast.Call):
+        _check_call(node)
     name = getattr(node, "id", None) or getattr(node, "attr", "")
     if name.startswith("_"):
         raise FormulaError(f'"{name}" is not a name that a formula may use')
@@ -70,6 +91,28 @@ def _check(node: ast.AST, depth: int) -> float | None:
     if value is not None and not math.isfinite(value):
         raise FormulaError(f"{ast.unparse(node)[:60]} is too large: the limit is 1e308")
     return value
+
+
+def _called(nodes: list[ast.AST]) -> list[tuple[ast.expr, int]]:
+    """Each function that is called, directly or by `recur`, and its number of arguments."""
+    calls = [node for node in nodes if isinstance(node, ast.Call)]
+    stepped = [(c.args[0], len(c.args) - 1) for c in calls if _function(c) == "recur"]
+    return [(call.func, len(call.args)) for call in calls] + stepped
+
+
+@lru_cache(maxsize=65536)
+def names_in(tree: ast.expr) -> list[str]:
+    """All that it looks up, from left to right. Functions stand as `name()`."""
+    nodes = list(ast.walk(tree))
+    called = {function for function, _ in _called(nodes)}
+    found = sorted((n for n in nodes if isinstance(n, ast.Name)), key=lambda n: n.col_offset)
+    return list(dict.fromkeys(f"{n.id}()" if n in called else n.id for n in found))
+
+
+def _is_test(part: ast.expr) -> bool:
+    if isinstance(part, ast.UnaryOp) and isinstance(part.op, ast.Not):
+        return _function(part.operand) in _OF_MARKS
+    return _function(part) in (*_OF_COUNTS, *_OF_MARKS)
 
 
 @dataclass(frozen=True)
@@ -103,22 +146,21 @@ class Formula:
     @cached_property
     def names(self) -> list[str]:
         """Every variable that it mentions, from left to right."""
-        nodes = list(ast.walk(self.tree))
-        called = [node.func for node in nodes if isinstance(node, ast.Call)]
-        found = [node for node in nodes if isinstance(node, ast.Name) and node not in called]
-        return list(dict.fromkeys(node.id for node in sorted(found, key=lambda n: n.col_offset)))
+        return [name for name in names_in(self.tree) if not name.endswith("()")]
 
     @cached_property
     def calls(self) -> list[tuple[str, int]]:
         """Each call's function and number of arguments."""
-        found = (node for node in ast.walk(self.tree) if isinstance(node, ast.Call))
-        return [(ast.unparse(call.func), len(call.args)) for call in found]
+        return [(ast.unparse(name), count) for name, count in _called(list(ast.walk(self.tree)))]
 
     def relations(self) -> Iterator[tuple[ast.expr, ast.cmpop, ast.expr]]:
         """The comparisons of a check such as `a <= b <= c and d == e`."""
         tree = self.tree
         joined = isinstance(tree, ast.BoolOp) and isinstance(tree.op, ast.And)
         for part in tree.values if joined and isinstance(tree, ast.BoolOp) else [tree]:
+            if _is_test(part):
+                yield part, ast.Eq(), TRUE
+                continue
             if not isinstance(part, ast.Compare) or ast.NotEq in map(type, part.ops):
                 raise FormulaError(
                     f'"{self.text[:80]}" must compare with ==, <, <=, > or >=, joined by "and"'

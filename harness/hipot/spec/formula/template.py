@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
+from hipot.spec.formula.arrays import numbers
 from hipot.spec.formula.evaluate import Names, evaluate
-from hipot.spec.formula.intervals import middle, numbers
 from hipot.spec.formula.numeric import NUMERIC
 from hipot.spec.formula.syntax import Formula, FormulaError
 
@@ -18,7 +18,7 @@ def formulas_in(template: str) -> list[Formula]:
 
 def fill(template: str, names: Names) -> str:
     def render(match: re.Match[str]) -> str:
-        value = np.asarray(middle(evaluate(Formula.parse(match[1]), names, NUMERIC)))
+        value = np.asarray(evaluate(Formula.parse(match[1]), names, NUMERIC))
         if value.size != 1:
             raise FormulaError(f"{match[0]} has {value.size} values, but text takes one")
         item = value.item()

@@ -1,0 +1,262 @@
+"""Looks for one value of each unknown that meets all constraints, or proves that there is none.
+
+A witness is a point, found by Newton steps and checked by plain evaluation. A proof covers the box
+with smaller ones, on each of which interval arithmetic shows that some constraint is missed.
+"""
+
+import math
+from collections import Counter, deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+from hipot.checks.tape import Box, Slopes, Tape
+from hipot.spec.formula.operations import INF, Interval, inverse, times
+from hipot.spec.formula.terms import OutsideDomain, Scalar
+
+FLOAT_ERROR = 1e-12
+_NEWTON_STEPS = 12
+_STEPS_PER_TERM = 3
+_FEW = 20
+
+
+@dataclass(frozen=True)
+class Constraint:
+    """`left - right` lies from `low` to `high`."""
+
+    left: Scalar
+    right: Scalar
+    low: float
+    high: float
+    tolerant: bool = True
+    """Whether a miss within the tolerance is near."""
+
+    def excess(self, left: float, right: float) -> float:
+        """How far the difference lies above or, if negative, below; NaN if it has no value."""
+        gap = left - right
+        if math.isinf(gap):  # Only the end of an interval is.
+            return 0.0 if self.low <= gap <= self.high else gap
+        excess = gap - min(max(gap, self.low), self.high)
+        return 0.0 if abs(excess) <= FLOAT_ERROR * max(abs(left), abs(right)) else excess
+
+    def excludes(self, left: Interval, right: Interval) -> bool:
+        return self.excess(left[0], right[1]) > 0 or self.excess(left[1], right[0]) < 0
+
+
+def _centre(ends: Interval) -> float:
+    """Of a bound such as `>100`, a point near its one end."""
+    low, high = ends
+    if high - low < 1e200:
+        return (low + high) / 2
+    near = min(low, high, key=abs)
+    return min(max(near + math.copysign(3 * abs(near) + 1, low + high), low), high)
+
+
+def _plus(x: Interval, y: Interval) -> Interval:
+    return x[0] + y[0], x[1] + y[1]
+
+
+class Search:
+    def __init__(self, constraints: Sequence[Constraint], tape: Tape) -> None:
+        self.tape = tape
+        self.sides = [(one, tape.slot(one.left), tape.slot(one.right)) for one in constraints]
+        self.work = 0.0
+        self.undefined: OutsideDomain | None = None
+        """Set where no values within rounding are in an operation's domain."""
+        self._readers: Counter[int] = Counter()
+
+    def _at(self, point: Sequence[float]) -> list[float]:
+        self.work += self.tape.size
+        return self.tape.at(point)
+
+    def _over(self, box: Box) -> tuple[list[Interval], bool]:
+        self.work += _STEPS_PER_TERM * self.tape.size
+        return self.tape.over(box)
+
+    def _slopes(self, left: int, right: int, ends: Sequence[Interval]) -> Slopes:
+        self.work += 5 + 2 * _STEPS_PER_TERM * len(self.tape.cone(left, right))
+        slopes = self.tape.slopes(left, right, ends)
+        self.work += len(slopes)
+        return slopes
+
+    def _shared(self, unknown: int) -> bool:
+        """Whether more than one constraint reads it."""
+        if len(self.sides) > 1 and not self._readers:
+            for _, left, right in self.sides:
+                cone = self.tape.cone(left, right)
+                self._readers.update({left, right, *(n for step in cone for n in step[2])})
+                self.work += len(cone)
+        return self._readers[unknown] > 1
+
+    def _step(self, point: list[float], box: Box, slopes: Slopes, want: float, *sides: int) -> None:
+        """Lower the difference by `want`, with the unknowns whose move disturbs least."""
+        moves = {}
+        for n, (slope, _) in slopes.items():
+            if slope and math.isfinite(slope):
+                way = box[n][slope * want < 0] - point[n]
+                moves[n] = way, abs(way * slope)
+        own = [n for n in moves if not self._shared(n)]
+        for movers in ([n for n in own if n in sides], own, list(moves)):
+            if (room := sum(moves[n][1] for n in movers)) >= abs(want):
+                break
+        for n in movers if room else ():
+            # In this order, the room of a bound such as ">100" cannot swamp a small step.
+            moved = point[n] + moves[n][0] / room * min(abs(want), room)
+            point[n] = min(max(moved, box[n][0]), box[n][1])
+
+    def witness(self, box: Box, start: Sequence[float]) -> bool:
+        """Newton steps from `start`, one constraint after another, kept inside the box."""
+        point, last, best, stalled = list(start), None, INF, 0
+        for _ in range(_NEWTON_STEPS * min(len(self.sides), 3)):
+            values = self._at(point)
+            excesses = [one.excess(values[left], values[right]) for one, left, right in self.sides]
+            if not any(excesses):
+                return True
+            if any(map(math.isnan, excesses)):  # The step left the domain.
+                if last is None:
+                    return False
+                point = [(a + b) / 2 for a, b in zip(point, last, strict=True)]
+                continue
+            worst = max(map(abs, excesses))
+            best, stalled = min(best, worst), 0 if worst < 0.9 * best else stalled + 1
+            last, ends, met = list(point), list(zip(values, values, strict=True)), True
+            for (one, left, right), excess in zip(self.sides, excesses, strict=True):
+                if not excess:
+                    continue
+                slopes = self._slopes(left, right, ends)
+                # A difference of large numbers cannot come closer than their last bits allow.
+                noise = 1e-15 * sum(abs(slope * last[n]) for n, (slope, _) in slopes.items())
+                size = max(abs(values[left]), abs(values[right]))
+                met = met and abs(excess) <= min(noise, 1e-8 * size)
+                moved = sum(
+                    s * (point[n] - last[n]) for n, (s, _) in slopes.items() if abs(s) < INF
+                )
+                inward = math.copysign(min(abs(excess) / 20, (one.high - one.low) / 2), excess)
+                if (excess + moved) * excess > 0:
+                    self._step(point, box, slopes, excess + moved + inward, left, right)
+            if met or point == last or stalled > 2:
+                return met
+        return False
+
+    def _extreme(self, box: Box, slopes: Slopes, upper: bool) -> Box:
+        """The face of the box on which a difference is at its highest, or else its lowest."""
+        face = list(box)
+        for n, (low, high) in slopes.items():
+            if low >= 0 or high <= 0:
+                face[n] = (box[n][(low >= 0) == upper],) * 2
+        return face
+
+    def side_ends(self, box: Box, left: int, right: int, upper: bool) -> tuple[Interval, Interval]:
+        """The intervals of two sides on the face of the box where their difference is extreme."""
+        ends, defined = self._over(box)
+        while defined:
+            face = self._extreme(box, self._slopes(left, right, ends), upper)
+            if face == box:
+                break
+            box, (ends, defined) = face, self._over(face)
+        return ends[left], ends[right]
+
+    def _narrowed(self, box: Box, centre: list[float], gap: Interval, slopes: Slopes) -> Box | None:
+        """By the mean value theorem, where the difference can change by an amount within `gap`."""
+        offsets = {n: (box[n][0] - centre[n], box[n][1] - centre[n]) for n in slopes}
+        changes = [times(slopes[n], offsets[n]) for n in slopes]
+        before = list(accumulate(changes, _plus, initial=(0.0, 0.0)))
+        after = list(accumulate(reversed(changes), _plus, initial=(0.0, 0.0)))[::-1]
+        self.work += 8 * len(slopes)
+        if before[-1][0] > gap[1] or before[-1][1] < gap[0]:
+            return None
+        for index, (n, slope) in enumerate(slopes.items()):
+            if slope[0] > 0 or slope[1] < 0:
+                others = _plus(before[index], after[index + 1])
+                low, high = times((gap[0] - others[1], gap[1] - others[0]), inverse(slope))
+                pad = 1e-15 * abs(centre[n])
+                box[n] = (
+                    max(box[n][0], centre[n] + low - pad),
+                    min(box[n][1], centre[n] + high + pad),
+                )
+                if box[n][0] > box[n][1]:
+                    return None
+        return box
+
+    def _examine(self, box: Box) -> tuple[Box, list[float]] | None:
+        """None if no witness is in the box; else what is left of it, and where to split that."""
+        ends, defined = self._over(box)
+        if any(one.excludes(ends[left], ends[right]) for one, left, right in self.sides):
+            return None
+        doubt = [0.0] * len(box)
+        if not defined:
+            return box, doubt
+        centre = list(map(_centre, box))
+        values, narrow = self._at(centre), list(box)
+        for one, left, right in self.sides:
+            slopes, gap = self._slopes(left, right, ends), values[left] - values[right]
+            if gap != gap:
+                continue
+            pad = FLOAT_ERROR * max(abs(values[left]), abs(values[right]))
+            pad += 1e-14 * sum(min(map(abs, s)) * abs(centre[n]) for n, s in slopes.items())
+            wanted = one.low - gap - pad, one.high - gap + pad
+            # Offsets are from the centre of the box as it was, which the slopes hold for.
+            if (narrowed := self._narrowed(narrow, centre, wanted, slopes)) is None:
+                return None
+            narrow = narrowed
+            if len(self.sides) < _FEW and (excess := one.excess(values[left], values[right])):
+                # Is it still missed, on the same side, where the difference is most favourable?
+                upper = excess < 0
+                ends_left, ends_right = self.side_ends(
+                    self._extreme(box, slopes, upper), left, right, upper
+                )
+                if (
+                    one.excess(ends_left[upper], ends_right[not upper]) * math.copysign(1, excess)
+                    > 0
+                ):
+                    return None
+            self._weigh(doubt, box, slopes)
+        return narrow, doubt
+
+    def _weigh(self, doubt: list[float], box: Box, slopes: Slopes) -> None:
+        """Splitting helps most where a slope is of unknown sign, or constraints pull apart."""
+        effects = {
+            n: max(-low, high) * (box[n][1] - box[n][0]) for n, (low, high) in slopes.items()
+        }
+        if 0 < (total := sum(effects.values())) < INF:
+            for n, (low, high) in slopes.items():
+                weight = 1 if low < 0 < high or self._shared(n) else 0.2
+                doubt[n] += weight * effects[n] / total
+
+    def _halves(self, box: Box, doubt: list[float], whole: Box) -> list[Box]:
+        def share(n: int) -> float:
+            return (box[n][1] - box[n][0]) / (whole[n][1] - whole[n][0] or INF)
+
+        splittable = [n for n, (low, high) in enumerate(box) if low < _centre((low, high)) < high]
+        if not splittable:
+            return []
+        n = max(splittable, key=lambda n: (doubt[n], share(n)))
+        middle = _centre(box[n])
+        return [
+            [*box[:n], half, *box[n + 1 :]] for half in ((box[n][0], middle), (middle, box[n][1]))
+        ]
+
+    def solve(self, whole: Box, limit: float) -> bool | None:
+        """Whether the box holds a witness; None if that is not settled within `limit` steps."""
+        limit += self.work
+        if self.witness(whole, [unknown.value for unknown in self.tape.unknowns]):
+            return True
+        queue, settled = deque([whole]), True
+        while queue:
+            if self.work > limit:
+                return None
+            box = queue.popleft()
+            try:
+                left = self._examine(box)
+            except OutsideDomain as error:
+                self.undefined = error if box is whole else self.undefined
+                continue
+            if left is None:
+                continue
+            box, doubt = left
+            if self.witness(box, list(map(_centre, box))):
+                return True
+            halves = self._halves(box, doubt, whole)
+            settled = settled and bool(halves)
+            queue += halves
+        return False if settled else None

@@ -1,0 +1,180 @@
+"""Applies operations to numbers, terms, and arrays of either."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from hipot.spec.formula import operations as op
+from hipot.spec.formula.budget import allocate, spend
+from hipot.spec.formula.operations import Operation
+from hipot.spec.formula.syntax import FormulaError
+from hipot.spec.formula.terms import Label, Scalar, Term, at_rank, combine, multiply, printed_as
+from hipot.spec.formula.trace import current_trace
+
+_STEPS_PER_TERM = 8
+
+
+def not_a_number(item: Any) -> FormulaError:
+    """A slip of typing is named at its own cell, not at the claim that reads it."""
+    if isinstance(item, Label) and item.path:
+        error = FormulaError(
+            f'"{item[:40]}" in column "{item.column}" is not a number. '
+            "Write it like 79.06 or 1.2e-9, or as - if it is blank"
+        )
+        error.path = item.path
+        return error
+    shown = f'"{item[:40]}"' if isinstance(item, str) else "a table, a row or a blank"
+    return FormulaError(f"{shown} is not a number")
+
+
+def numbers(value: Any) -> Any:
+    """An array of floats, or of objects where some are terms. Text is refused."""
+    if isinstance(value, str):
+        raise not_a_number(value)
+    array = np.asarray(value)
+    if array.dtype.kind not in "UO":
+        return array.astype(float, copy=False)
+    spend(array.size / 4)
+    rounded = False
+    for item in array.flat:
+        if isinstance(item, Term):
+            rounded = True
+        elif not isinstance(item, Real | np.bool_):
+            raise not_a_number(item)
+    return array if rounded else array.astype(float)
+
+
+def as_printed(value: Any) -> Any:
+    """What the printed values themselves give, as for an index. Text stays text."""
+    if isinstance(value, Term):
+        return (printed_as(value) or value).value
+    if not isinstance(value, np.ndarray) or value.dtype != object:
+        return value
+    return np.frompyfunc(as_printed, 1, 1)(value)
+
+
+def elementwise(plain: Callable[..., Any], rounded: Callable[..., Scalar]) -> Callable[..., Any]:
+    """`plain` takes arrays of floats, and `rounded` single numbers of which any may be a term."""
+
+    def apply(*values: Any) -> Any:
+        if all(isinstance(value, Term | float) for value in values) and current_trace():
+            spend(_STEPS_PER_TERM)
+            return rounded(*values)
+        arrays = list(map(numbers, values))
+        allocate(size := np.broadcast(*arrays).size)
+        if all(array.dtype != object for array in arrays):
+            return plain(*arrays)
+        spend(_STEPS_PER_TERM * size)
+        return np.frompyfunc(rounded, len(arrays), 1)(*arrays)
+
+    return apply
+
+
+def function_of(operation: Operation) -> Callable[..., Any]:
+    def plain(*arrays: Any) -> Any:
+        result = operation.array(*arrays)
+        for array, (low, high) in zip(arrays, operation.domain, strict=False):
+            result = np.where((low <= array) & (array <= high), result, np.nan)[()]
+        return result
+
+    return elementwise(plain, partial(combine, operation))
+
+
+add, subtract, divide = map(function_of, (op.ADD, op.SUBTRACT, op.DIVIDE))
+times = elementwise(np.multiply, multiply)
+
+
+def reduction(
+    plain: Callable[..., Any], rounded: Callable[[Sequence[Scalar]], Scalar]
+) -> Callable[..., Any]:
+    def apply(values: Any, axis: Any = None) -> Any:
+        array = numbers(values)
+        axis = None if axis is None else int(as_printed(axis))
+        spend(array.size / 50)
+        if array.dtype != object:
+            return plain(array, axis=axis)
+        spend(2 * array.size)
+        if axis is None:
+            return rounded(array.ravel().tolist())
+        lines = np.moveaxis(array, axis, -1)
+        results = [rounded(line) for line in lines.reshape(-1, lines.shape[-1]).tolist()]
+        return np.array(results, dtype=object).reshape(lines.shape[:-1])[()]
+
+    return apply
+
+
+def _sum(scalars: Sequence[Scalar]) -> Scalar:
+    return combine(op.SUM, *scalars)
+
+
+def _mean(scalars: Sequence[Scalar]) -> Scalar:
+    return combine(op.DIVIDE, _sum(scalars), float(len(scalars)))
+
+
+def _median(scalars: Sequence[Scalar]) -> Scalar:
+    ranks = dict.fromkeys([(len(scalars) - 1) // 2, len(scalars) // 2])
+    return _mean([at_rank(rank, scalars) for rank in ranks])
+
+
+def _variance(scalars: Sequence[Scalar]) -> Scalar:
+    """About the printed mean, so that each square depends on one number alone."""
+    count = float(len(scalars))
+    centre = math.fsum(map(float, scalars)) / count
+    offsets = [combine(op.SUBTRACT, scalar, centre) for scalar in scalars]
+    squares, drift = _sum([multiply(x, x) for x in offsets]), _sum(offsets)
+    spread = combine(op.SUBTRACT, squares, combine(op.DIVIDE, multiply(drift, drift), count))
+    return at_rank(1, [0.0, combine(op.DIVIDE, spread, count - 1)])
+
+
+def _blank_if_short(function: Callable[..., Any], least: int) -> Callable[..., Any]:
+    return lambda array, axis: function(array, axis=axis) if array.size >= least else math.nan
+
+
+total = reduction(np.sum, _sum)
+mean = reduction(_blank_if_short(np.mean, 1), _mean)
+median = reduction(_blank_if_short(np.median, 1), _median)
+variance = reduction(_blank_if_short(partial(np.var, ddof=1), 2), _variance)
+least = reduction(np.min, partial(at_rank, 0))
+most = reduction(np.max, lambda scalars: at_rank(len(scalars) - 1, scalars))
+
+
+def array_of(items: Sequence[Any]) -> Any:
+    allocate(sum(np.size(item) for item in items))
+    if any(isinstance(item, str) or hasattr(item, "printed") for item in items):
+        return np.array(items, dtype=object)
+    return np.array([np.asarray(item)[()] for item in items])
+
+
+def concat(*parts: Any) -> Any:
+    allocate(sum(np.size(part) for part in parts))
+    arrays = [
+        np.array([p], dtype=object) if isinstance(p, str) else np.atleast_1d(p) for p in parts
+    ]
+    return np.concatenate(arrays, axis=-1)
+
+
+def matrix_product(left: Any, right: Any) -> Any:
+    x, y = numbers(left), numbers(right)
+    stacks = np.broadcast_shapes(x.shape[:-2], y.shape[:-2])
+    allocate(size := math.prod([*stacks, *x.shape[-2:-1], *y.shape[1:][-1:]]))
+    if x.dtype != object and y.dtype != object:
+        spend(size * math.prod(x.shape[-1:]) / 2000)
+        return x @ y
+    if x.shape[-1:] != y.shape[-2:][:1] or not x.ndim:
+        raise ValueError(f"shapes {x.shape} and {y.shape} have no matrix product")
+    if y.ndim == 1 or x.ndim == 1:
+        return total(times(x, y if y.ndim == 1 else np.swapaxes(y, -1, -2)), -1)
+    return total(times(x[..., None], y[..., None, :, :]), -2)
+
+
+def cumulative_sum(values: Any) -> Any:
+    array = np.ravel(numbers(values))
+    allocate(array.size)
+    if array.dtype != object:
+        return np.cumsum(array)
+    spend(_STEPS_PER_TERM * array.size)
+    return np.frompyfunc(partial(combine, op.ADD), 2, 1).accumulate(array)

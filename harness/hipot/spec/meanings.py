@@ -1,0 +1,61 @@
+"""What a name or a table's shape says about its numbers: which are counts, and which p-values."""
+
+import re
+
+from hipot.spec.fields import slug
+from hipot.spec.printed import parse_printed
+from hipot.spec.schema import Spec
+from hipot.spec.table import Table
+
+_COUNT = re.compile(r"(?i)n|n_\w+|(\w+_)?counts?")
+_OUTCOMES = {"tp", "fp", "fn", "tn"}
+_P_VALUE = re.compile(r"(?i)(\w+_)?(p|p_?val(ue)?s?|sig|significance)(_\w+|\d+)?")
+
+
+def _whole(text: str | None) -> bool:
+    number = parse_printed(text or "")
+    return number is not None and number.step == 1 and not number.text.rstrip("*").endswith("%")
+
+
+def is_count(name: str, text: str) -> bool:
+    return bool(_COUNT.fullmatch(name)) and _whole(text)
+
+
+def _classes(table: Table, whole: dict[str, int]) -> list[str]:
+    """The columns of a confusion matrix, which are named like its rows."""
+    labels = [slug(key).replace("-", "_") for key in table.keys] if len(table.rows) < 200 else []
+    names = [n for n in whole if any(n == x or n.endswith(f"_{x}") for x in labels)]
+    if len(names) < 2:
+        return []
+    cells = [[parse_printed(row[whole[name]] or "") for name in names] for row in table.rows]
+    totals = [sum(cell.value for cell in row if cell) for row in cells]
+    return [] if all(abs(total - 100) <= len(names) / 2 for total in totals) else names
+
+
+def count_columns(table: Table) -> list[str]:
+    """Columns of whole numbers that are plainly not rounded, though `exact` does not list them."""
+    titles = table.titles
+    whole = {
+        name: n
+        for n, name in enumerate(table.columns)
+        if "%" not in titles[name]
+        and all(_whole(row[n]) or not parse_printed(row[n] or "") for row in table.rows)
+        and any(_whole(row[n]) for row in table.rows)
+    }
+    outcomes = _OUTCOMES & whole.keys()
+    named = [
+        name for name in whole if _COUNT.fullmatch(name) or name in (*table.key, *table.groups)
+    ]
+    return [*named, *(outcomes if len(outcomes) > 1 else ()), *_classes(table, whole)]
+
+
+def p_values(spec: Spec) -> set[str]:
+    """Names that say so, and those that a check compares with a `p_from_` function."""
+    names = [*spec.numbers, *(name for table in spec.tables.values() for name in table.columns)]
+    found = set(filter(_P_VALUE.fullmatch, names))
+    for claim in spec.claims:
+        for left, _, right in claim.check.relations() if hasattr(claim, "check") else ():
+            for side, other in ((left, right), (right, left)):
+                if getattr(getattr(other, "func", None), "id", "").startswith("p_from_"):
+                    found.add(getattr(side, "id", None) or getattr(side, "attr", ""))
+    return found
