@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
-from oilpaper.forecast.forecaster import backtest
+from oilpaper.forecast.forecaster import Forecaster, backtest
 from oilpaper.metrics import rmse
 from oilpaper.thermal import simulate_log
 
@@ -57,6 +57,40 @@ def test_command(time_command, tmp_path, rows, minutes):
     frame["time"] = pd.date_range("2020-01-01", periods=rows, freq=f"{minutes}min")
     frame["oil"] = log.oil_celsius.round(2)
     frame.to_csv(tmp_path / "log.csv", index=False)
-    limits = {"limit_s": 15 if rows < 20_000 else 90, "limit_bytes": 2e9}
+    limits = {"limit_s": 1.5 if rows < 20_000 else 90, "limit_bytes": 2e9}
     group = f"`hipot forecast`: {rows:,} simulated rows"
     time_command(group, "forecast", "log.csv", rounds=1, size=rows, **limits)
+
+
+def accuracy_sets(data_file):
+    """Hourly series, where each is first forecast, and the stride between origins."""
+    log = pd.read_csv(data_file("logs/Overview.csv"), parse_dates=[0], index_col=0)
+    oil = log.OTI[log.OTI.between(1, 99) & (log.ATI > 0)].resample("h").mean()
+    oil = oil["2019-12-01":].ffill().bfill().to_numpy()
+    ett = pd.read_csv(data_file("ett/ETTh1.csv"), index_col=0).to_numpy()
+    slices = [ett[first : first + 1440] for first in range(8780, len(ett) - 1439, 1440)]
+    return {
+        "a distribution transformer": [(oil, None, int(0.8 * oil.size), 2)],
+        "two-month slices of ETTh1": [(part[:, 6], part[:, :6], 1152, 5) for part in slices],
+    }
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["a distribution transformer", "two-month slices of ETTh1"])
+def test_accuracy_beside_chronos(data_file, name):
+    """Prints the RMSE at 1, 6 and 24 hours. It needs `chronos-forecasting`, and minutes."""
+    chronos, torch = pytest.importorskip("chronos"), pytest.importorskip("torch")
+    peer = chronos.BaseChronosPipeline.from_pretrained("amazon/chronos-2")
+    leads, errors = np.array([1, 6, 24]), {"hipot": [], "Chronos-2": []}
+    for oil, loads, start, stride in accuracy_sets(data_file)[name]:
+        ends = np.arange(start, oil.size - 23, stride)
+        actual, model = oil[ends[:, None] - 1 + leads], Forecaster(oil, loads=loads)
+        errors["hipot"] += [
+            np.array([model.walk(start - 1, h)[ends - 1] for h in leads]).T - actual
+        ]
+        pasts = [torch.tensor(oil[:end], dtype=torch.float32) for end in ends]
+        means = peer.predict_quantiles(pasts, prediction_length=24, batch_size=16)[1]
+        errors["Chronos-2"] += [np.array([x.numpy().ravel()[leads - 1] for x in means]) - actual]
+    scores = {who: np.sqrt(np.mean(np.vstack(own) ** 2, axis=0)) for who, own in errors.items()}
+    print(name, scores)
+    assert (scores["hipot"] <= scores["Chronos-2"]).all()
