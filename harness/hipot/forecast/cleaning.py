@@ -76,6 +76,11 @@ def clean(
     _sort(readings)
     step = _step(readings, step_minutes)
     _refuse_stray_times(readings, step)
+    _snap(readings, step)
+    return _believed(readings, step, stuck_hours)
+
+
+def _snap(readings: Readings, step: int) -> None:
     if step % DAY == 0 and readings.zone and clock.follows_the_clock(readings.times, readings.zone):
         readings.times, readings.on_the_clock = clock.to_local(readings.times, readings.zone), True
     snapped, distance = clock.on_steps(readings.times, step)
@@ -83,7 +88,6 @@ def clean(
     readings.times = snapped
     spare = ~nearest(snapped, distance)
     readings.drop("uneven", spare, "Readings with another nearer to their step")
-    return _believed(readings, step, stuck_hours)
 
 
 def _settle_clock(readings: Readings, timezone: str | None) -> None:

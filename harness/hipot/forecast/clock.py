@@ -113,8 +113,11 @@ def on_steps(times: IntArray, step: int) -> tuple[IntArray, IntArray]:
     """Each of the sorted times moved to the nearest step, and how far it was from there."""
     phases, counts = np.unique(times[-200:] % step, return_counts=True)
     centre = np.average(np.exp(2j * np.pi * phases / step), weights=counts)
-    if 2 * counts.max() > counts.sum():
-        phase = int(phases[counts.argmax()])
+    latest, usual = int(times[-1] % step), int(phases[counts.argmax()])
+    if step % DAY == 0 and abs(latest - usual) in (HOUR, step - HOUR) and phases.size == 2:
+        phase = latest  # The clocks have changed, and the readings with them.
+    elif 2 * counts.max() > counts.sum():
+        phase = usual
     elif abs(centre) > 0.5:  # Wandering about one phase, taken to a twelfth of a step.
         phase = round(np.angle(centre) / (2 * np.pi) * 12) * step // 12 // SECOND * SECOND
     else:

@@ -114,6 +114,13 @@ def candidates(
     return found
 
 
+def best_fits(
+    headings: Sequence[Heading], columns: Sequence[Column], options: ReadOptions
+) -> dict[str, int]:
+    """By column name, the index of the heading that fits best."""
+    return {name: fits[0][1] for name, fits in candidates(headings, columns, options).items()}
+
+
 def find_header(
     cells: Cells, columns: Sequence[Column], options: ReadOptions
 ) -> tuple[list[Heading], int, int]:
@@ -126,13 +133,13 @@ def find_header(
     for position, row in enumerate(rows):
         words = sum(any(map(str.isalpha, cell)) and not is_value(cell) for cell in row)
         if position == 0 or words > sum(map(is_value, row)):
-            found = candidates(_headings(rows, position), columns, options)
-            own = any(row[fits[0][1]] for fits in found.values())
+            found = best_fits(_headings(rows, position), columns, options)
+            own = any(row[index] for index in found.values())
             scores[position] = len(found) if own else 0, words
     position = max(scores, key=scores.__getitem__)
     headings, start = _headings(rows, position), position + 1
-    found = candidates(headings, columns, options)
-    used = {fits[0][1]: c for c in columns if (fits := found.get(c.name))}
+    found = best_fits(headings, columns, options)
+    used = {found[column.name]: column for column in columns if column.name in found}
     while start < min(len(rows), position + 4) and _describes(rows[start], used, headings):
         pairs = zip(headings, rows[start], strict=True)
         headings = [

@@ -38,18 +38,7 @@ _NOT_SAMPLING = re.compile(
 def identify(table: Table, options: ReadOptions) -> None:
     """Make `texts["unit"]` a name that no two transformers share, or ask what tells them apart."""
     if "date" not in table and "date" not in options.columns:
-        counted = (
-            h
-            for h, i in table.unread("number").items()
-            if all(map(_YEAR.fullmatch, table.cells(i))) and len(table) > 1
-        )
-        for header in (
-            shown(h) for h in (*table.unread("time"), *counted) if not _NOT_SAMPLING.search(key(h))
-        ):
-            raise InputError(
-                f'{table.source}: column "{header}" holds dates. If they are those of sampling, '
-                f'give --column "date={header}"; if not, --column date=none.'
-            )
+        _refuse_unread_dates(table)
     blank = [""] * len(table)
     parts = {
         name: ["" if cell.lower() in MISSING else cell for cell in table.texts.get(name, blank)]
@@ -73,6 +62,18 @@ def identify(table: Table, options: ReadOptions) -> None:
         )
     if options.columns.get("unit") != "none":
         _refuse_unread_names(table, table.texts.get("unit", blank), known_by in (None, "id"))
+        _refuse_sections(table)
+
+
+def _refuse_unread_dates(table: Table) -> None:
+    numbers = table.unread("number").items() if len(table) > 1 else ()
+    years = [header for header, index in numbers if all(map(_YEAR.fullmatch, table.cells(index)))]
+    for header in map(shown, [*table.unread("time"), *years]):
+        if not _NOT_SAMPLING.search(key(header)):
+            raise InputError(
+                f'{table.source}: column "{header}" holds dates. If they are those of sampling, '
+                f'give --column "date={header}"; if not, --column date=none.'
+            )
 
 
 def _told_apart(units: list[str], details: list[str], form: str) -> list[str]:
@@ -110,10 +111,14 @@ def _refuse_unread_names(table: Table, units: list[str], nameless: bool) -> None
             f'{table.source}: column "{header}" {problem}. If it tells transformers apart, give '
             f'--column "{name}={header}"; if not, --ignore "{header}".'
         )
-    # A list in sections has each substation's name alone in a row, above its transformers.
+
+
+def _refuse_sections(table: Table) -> None:
+    """A list in sections has each substation's name alone in a row, above its transformers."""
     alone = np.logical_and.reduce([np.isnan(values) for values in table.numbers.values()])
     alone &= np.isnat(table.times["date"]) if "date" in table else True
     if alone[0] and "unit" in table:
+        folded = [unit.casefold() for unit in table.texts["unit"]]
         first: dict[str, int] = {}
         sections = np.cumsum(alone).tolist()
         again = [

@@ -16,14 +16,13 @@ from hipot.tables import rows as records
 from hipot.tables.body import Body, read_body, shown
 from hipot.tables.cells import Cells, read_sheets
 from hipot.tables.columns import Column, ReadOptions, Unit
-from hipot.tables.header import Heading, candidates, find_header, named, stated_unit
+from hipot.tables.header import Heading, best_fits, candidates, find_header, named, stated_unit
 from hipot.tables.numbers import Numbers, distinct, find_unit, key, parse_numbers
+from hipot.tables.sheets import choose
 from hipot.tables.times import CLOCK, parse_times
 
 HEAD_ROWS = 1_000
 """How much of a text file is looked at before pandas reads it all."""
-
-_Fits = dict[str, list[tuple[float, int]]]
 
 
 @dataclass(frozen=True)
@@ -121,20 +120,16 @@ def read_table(
             raise InputError(f'{option}: "{name}" is not read here.{suggestion(name, known)}')
     columns = [c for c in columns if c.required or options.columns.get(c.name) != "none"]
     sheets = read_sheets(Path(path), options, HEAD_ROWS)
-    body = _choose([_body(cells, columns, options, titles) for cells in sheets], columns, options)
-    fits = candidates(body.headings, columns, options)
-    records.keep_wanted(body, options, _best(fits))
+    body = choose([_body(cells, columns, options, titles) for cells in sheets], columns, options)
+    fits = best_fits(body.headings, columns, options)
+    records.keep_wanted(body, options, fits)
     if len(body.rows) and not any(c.kind == "number" and c.name in fits for c in columns):
-        records.widen(body, _best(fits))
+        records.widen(body, fits)
     table = _located(body, columns, options)
     for column in columns:
         if column.name in table._indices:
             _read_column(table, column)
     return table
-
-
-def _best(fits: _Fits) -> dict[str, int]:
-    return {name: found[0][1] for name, found in fits.items()}
 
 
 def _body(
@@ -144,59 +139,18 @@ def _body(
         start = int(np.strings.startswith(cells.grid[:, 0], "#").argmin())
         return read_body(cells, [Heading(title) for title in titles], None, start, ())
     headings, position, start = find_header(cells, columns, options)
-    at = _best(candidates(headings, columns, options))
+    at = best_fits(headings, columns, options)
     wordy = [at[c.name] for c in columns if c.kind == "text" and c.name in at]
     return read_body(cells, headings, position, start, wordy)
-
-
-def _choose(bodies: list[Body], columns: Sequence[Column], options: ReadOptions) -> Body:
-    """The one sheet that fits, or all of them if they are alike and share no record's name."""
-    found = [(body, _best(candidates(body.headings, columns, options))) for body in bodies]
-    needed = {column.name for column in columns if column.required}
-    numeric = {column.name for column in columns if column.kind == "number"}
-    fitting = [
-        (b, at) for b, at in found if len(b.rows) and needed <= set(at) and numeric & set(at)
-    ]
-    best = max(fitting or found, key=lambda pair: len(pair[1]))
-    fitting = fitting or [(b, at) for b, at in found if at and at.keys() == best[1].keys()]
-    if len(fitting) < 2:
-        return best[0]
-    spellings = {
-        (name, key(h.title), h.below, h.group)
-        for body, at in fitting
-        for name, h in ((name, body.headings[index]) for name, index in at.items())
-    }
-    alike = len(spellings) == len({spelling[0] for spelling in spellings})
-    # A name alone may come again at the next sheet's site; with a second label, a record is known.
-    labels = [
-        c.name for c in columns if c.kind == "text" and all(c.name in at for _, at in fitting)
-    ]
-    dates = [c.name for c in columns if c.kind == "time" and all(c.name in at for _, at in fitting)]
-    keys = [
-        set(
-            zip(*(np.strings.lower(body.text(at[name])).tolist() for name in known_by), strict=True)
-        )
-        for known_by in [labels + dates if {"site", "serial"} & set(labels[1:]) else labels[:1]]
-        for body, at in fitting
-    ]
-    apart = bool(labels) and sum(map(len, keys)) == len(set().union(*keys))
-    if alike and (apart or options.sheet):
-        return records.stacked([body for body, _ in fitting])
-    others = " and ".join(body.source.rpartition(", ")[2] for body, _ in fitting[1:])
-    together = (
-        ", or read them as one table with --sheet all" if alike else ", as their headers differ"
-    )
-    raise InputError(
-        f"{fitting[0][0].source} fits, and so does {others}. Choose one with --sheet{together}."
-    )
 
 
 def _located(body: Body, columns: Sequence[Column], options: ReadOptions) -> Table:
     """A table that knows where its columns lie and which rows are records, and holds no values."""
     fits = candidates(body.headings, columns, options)
-    at = _helpers(body, columns, fits)
+    best = {name: found[0][1] for name, found in fits.items()}
+    at = _helpers(body, columns, best)
     for column in columns:
-        taken = {*at.values(), *(i for name, i in _best(fits).items() if name != column.name)}
+        taken = {*at.values(), *(i for name, i in best.items() if name != column.name)}
         free = [fit for fit in fits.get(column.name, ()) if fit[1] not in taken]
         if free := [fit for fit in free if body.filled(fit[1]).any()] or free:
             # A laboratory's results may go on in a second column, under a newer name.
@@ -222,10 +176,10 @@ def _located(body: Body, columns: Sequence[Column], options: ReadOptions) -> Tab
     return Table(body.source, body.rows, body.notes, body, options, at)
 
 
-def _helpers(body: Body, columns: Sequence[Column], fits: _Fits) -> dict[str, int]:
+def _helpers(body: Body, columns: Sequence[Column], best: dict[str, int]) -> dict[str, int]:
     """The columns that complete another: a date's time of day, and a number's units."""
     found: dict[str, int] = {}
-    measured = {fits[c.name][0][1]: c for c in columns if c.units and c.name in fits}
+    measured = {best[c.name]: c for c in columns if c.units and c.name in best}
     timed = next((c.name for c in columns if c.kind == "time"), None)
     for index, heading in enumerate(body.headings):
         if timed and key(heading.title) in ("hour", "hr", "hourending", "stunde"):
@@ -238,11 +192,12 @@ def _helpers(body: Body, columns: Sequence[Column], fits: _Fits) -> dict[str, in
             if re.search("time|clock|hour|hr|zeit|stunde|heure|hora", key(heading.title)):
                 found.setdefault(f"{timed} clock", index)
         elif len(sample) < 9:
-            # Transformers may be called A, C or F, so one letter is a unit only after its number.
+            # Transformers and phases may be called A, C or F, so a letter alone is no unit.
             suited = [i for i, c in measured.items() if all(find_unit(x, c.units) for x in sample)]
-            if index - 1 in suited:
+            is_word = max(map(len, sample)) > 1
+            if index - 1 in suited and (is_word or re.search("^$|unit|uom", key(heading.title))):
                 found[f"{measured[index - 1].name} units"] = index
-            elif max(map(len, sample)) > 1:
+            elif is_word:
                 found |= {f"{measured[i].name} units": index for i in suited if len(suited) == 1}
                 found |= {f"units {index}": index} if suited else {}
     return found

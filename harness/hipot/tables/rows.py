@@ -1,9 +1,8 @@
-"""Which rows are records: conditions, summaries, several sheets, and one row to each reading."""
+"""Which rows are records: conditions, summaries, and files with one row to each reading."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,8 +12,8 @@ from hipot.errors import InputError, suggestion
 from hipot.tables.body import Body, shown
 from hipot.tables.cells import MAX_CELLS
 from hipot.tables.columns import AMPERES, CELSIUS, PPM, Column, ReadOptions, names
-from hipot.tables.header import Heading, candidates, named
-from hipot.tables.numbers import NO_READING, distinct, find_unit, key, value_of
+from hipot.tables.header import Heading, best_fits, named
+from hipot.tables.numbers import NO_READING, distinct, find_unit, value_of
 
 _WORD = (
     r"(?:sub)?totale?s?|sum(?:me|mary)?|gesamt|averages?|avg|mean|mittel(?:wert)?|moyenne|promedio"
@@ -161,34 +160,11 @@ def _doubt(body: Body, index: int, row: int) -> InputError:
     )
 
 
-def stacked(bodies: Sequence[Body]) -> Body:
-    """Several sheets as one, with the columns that have one heading joined."""
-    by_heading: dict[tuple[str, str, int], tuple[Heading, list[NDArray[Any]]]] = {}
-    for number, body in enumerate(bodies):
-        seen: Counter[str] = Counter()
-        for heading, cells in zip(body.headings, body.columns, strict=True):
-            seen[title := key(heading.title)] += 1
-            blank = heading, [np.zeros(len(each.rows), "T") for each in bodies]
-            by_heading.setdefault((title, heading.below, seen[title]), blank)[1][number] = cells
-    return replace(
-        bodies[0],
-        source=bodies[0].source.partition(', sheet "')[0],
-        headings=[heading for heading, _ in by_heading.values()],
-        columns=[np.concatenate(parts) for _, parts in by_heading.values()],
-        rows=np.concatenate([body.rows for body in bodies]),
-        sheets=np.repeat(
-            np.array([b.source for b in bodies], object), [len(b.rows) for b in bodies]
-        ),
-        notes=[f"{body.source} was read." for body in bodies],
-    )
-
-
 def widen(body: Body, used: Mapping[str, int]) -> None:
     """If each row holds a tag and its value, as a historian's do, give each tag a column."""
     import pandas as pd
 
-    found = candidates(body.headings, _LONG_FORM, ReadOptions())
-    at = {name: fits[0][1] for name, fits in found.items()}
+    at = best_fits(body.headings, _LONG_FORM, ReadOptions())
     if at.get("units") in used.values():  # A column called Unit more often names the transformer.
         known = (*PPM, *CELSIUS, *AMPERES)
         if not any(len(cell) > 1 and find_unit(cell, known) for cell in body.sample(at["units"])):
@@ -199,7 +175,7 @@ def widen(body: Body, used: Mapping[str, int]) -> None:
     # Any other column of names, such as a bay's, must go on telling the records apart.
     others = (i for i in range(len(body.columns)) if i not in (*keys, *at.values()))
     tag_of, tags = distinct(body.text(at["tag"]))
-    for index in (i for i in others if body.holds(i) == "text"):
+    for index in (i for i in others if body.holds(i) in ("text", "time")):
         pairs = np.unique(distinct(body.text(index))[0] * len(tags) + tag_of)
         keys += [index] * bool(pairs.size >= 2 * len(tags))
     values = body.text(at["value"]).copy()

@@ -49,6 +49,10 @@ LOGS = {
     ).replace("OilT", "T_oil"),
     "counters": lines("time,OTI,MW,Trip,kWh", "{t},{oil},{mw},{bit},{n}7"),
     "historian": lines("TagName,Timestamp,Value,Units", "S1.TOP_OIL.PV,{t},{f},degF\nMW,{t},{mw},"),
+    "tags by day": lines(
+        "Date,Time,Tag,Value", "{t:%Y-%m-%d},{t:%H:%M},OT,{oil}\n{t:%Y-%m-%d},{t:%H:%M},MW,{mw}"
+    ),
+    "phase": lines("time,OT (°F),Phase,MW", "{t},{f},C,{mw}"),
     "groups": lines(",Ambient,Top oil,\ntime,Temp,Temp,Power", "{t},20,{oil},{mw}"),
     "pairs": lines("Time,Top oil,Time,MW", "{t},{oil},{t},{mw}"),
     "footer": lines("time,OT,MW", "{t},{oil},{mw}") + "Average,55,40\nEnd of export\n",
@@ -116,6 +120,12 @@ def test_daily_steps_stay_at_midnight(start):
         make_log(zoned[:120].tz_localize(None), OIL, timezone="Europe/Oslo"),
     ):
         assert [log.grid.time(n).isoformat() for n in range(130)] == [t.isoformat() for t in zoned]
+
+
+def test_daily_steps_keep_the_written_hour_without_a_named_zone(file):
+    zoned = pd.date_range("2023-07-10", periods=120, freq="D", tz="Europe/Oslo")
+    log = read_log(file(lines("time,OT", "{t},{oil}", zoned)))
+    assert log.grid.time(120).isoformat() == "2023-11-07T00:00:00+01:00"
 
 
 def test_transformers_are_kept_apart(file):

@@ -1,0 +1,81 @@
+"""Which of a workbook's sheets are the table."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hipot.errors import InputError
+from hipot.tables.body import Body
+from hipot.tables.columns import Column, ReadOptions
+from hipot.tables.header import Heading, best_fits
+from hipot.tables.numbers import key
+
+_Sheet = tuple[Body, dict[str, int]]
+
+
+def choose(bodies: list[Body], columns: Sequence[Column], options: ReadOptions) -> Body:
+    """The one sheet that fits, or all of them if they are alike and share no record."""
+    sheets = [(body, best_fits(body.headings, columns, options)) for body in bodies]
+    needed = {column.name for column in columns if column.required}
+    numeric = {column.name for column in columns if column.kind == "number"}
+    fitting = [(b, at) for b, at in sheets if b.rows.size and needed <= {*at} and numeric & {*at}]
+    best, its_columns = max(fitting or sheets, key=lambda sheet: len(sheet[1]))
+    # Sheets of tags and values name none of the columns yet.
+    fitting = fitting or [(b, at) for b, at in sheets if at and at.keys() == its_columns.keys()]
+    if len(fitting) < 2:
+        return best
+    remedy = ", as their headers differ"
+    if _are_alike(fitting):
+        if options.sheet or _share_no_record(fitting, columns):
+            return _stacked([body for body, _ in fitting])
+        remedy = ", or read them as one table with --sheet all"
+    first, *others = (body.source for body, _ in fitting)
+    listed = " and ".join(source[source.find('sheet "') :] for source in others)
+    raise InputError(f"{first} fits, and so does {listed}. Choose one with --sheet{remedy}.")
+
+
+def _are_alike(sheets: Sequence[_Sheet]) -> bool:
+    """Whether each column has one heading, and so one unit, wherever it occurs."""
+    headings = [(name, body.headings[index]) for body, at in sheets for name, index in at.items()]
+    return len({(n, key(h.title), h.below, h.group) for n, h in headings}) == len(dict(headings))
+
+
+def _share_no_record(sheets: Sequence[_Sheet], columns: Sequence[Column]) -> bool:
+    common = [column for column in columns if all(column.name in at for _, at in sheets)]
+    known_by = [column.name for column in common if column.kind == "text"]
+    # A name may come again for another site's transformer, unless the rows say which they mean.
+    if {"site", "serial"} & set(known_by[1:]):
+        known_by += [column.name for column in common if column.kind == "time"]
+    else:
+        known_by = known_by[:1]
+    seen: Counter[tuple[str, ...]] = Counter()
+    for body, at in sheets:
+        parts = [np.strings.lower(body.text(at[name])).tolist() for name in known_by]
+        seen.update(set(zip(*parts, strict=True)))
+    return set(seen.values()) == {1}
+
+
+def _stacked(bodies: Sequence[Body]) -> Body:
+    """Several sheets as one, with the columns that have one heading joined."""
+    by_heading: dict[tuple[str, str, int], tuple[Heading, list[NDArray[Any]]]] = {}
+    for number, body in enumerate(bodies):
+        seen: Counter[str] = Counter()
+        for heading, cells in zip(body.headings, body.columns, strict=True):
+            seen[title := key(heading.title)] += 1
+            blank = heading, [np.zeros(len(each.rows), "T") for each in bodies]
+            by_heading.setdefault((title, heading.below, seen[title]), blank)[1][number] = cells
+    return replace(
+        bodies[0],
+        source=bodies[0].source.partition(', sheet "')[0],
+        headings=[heading for heading, _ in by_heading.values()],
+        columns=[np.concatenate(parts) for _, parts in by_heading.values()],
+        rows=np.concatenate([body.rows for body in bodies]),
+        sheets=np.repeat(
+            np.array([b.source for b in bodies], object), [len(b.rows) for b in bodies]
+        ),
+        notes=[f"{body.source} was read." for body in bodies],
+    )
