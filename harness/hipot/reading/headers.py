@@ -49,6 +49,8 @@ def count_header_rows(rows: Sequence[Sequence[str]], ruled: Collection[int]) -> 
     count = max((row for row in rules if row <= first), default=first)
     while count < first and not rows[count][0] and not all(map(is_blank, rows[count])):
         count += 1  # A rule may part the rows of a header too.
-    while count > 1 and is_section(rows[count - 1]) and rows[count - 1][0]:
+    while (
+        count > 1 and is_section(rows[count - 1]) and (rows[count - 1][0] or count - 1 in rules[:1])
+    ):
         count -= 1
     return count

@@ -11,7 +11,7 @@ from hipot.reading.document import PrintedTable
 from hipot.reading.groups import row_groups
 from hipot.reading.headers import count_header_rows, is_section
 from hipot.reading.measures import named_in
-from hipot.reading.shapes import decimals, is_numeric, is_whole, is_worded
+from hipot.reading.shapes import decimals, is_numeric, is_worded
 from hipot.reading.table import Table
 
 Rows = list[list[Cell]]
@@ -66,6 +66,19 @@ def _spread_headings(header: Rows) -> None:
                 row[column] = row[place]
 
 
+def _heading(header: Rows, column: int) -> tuple[str, ...]:
+    """What stands over a column. A line that only carries on the one above it is a part of that."""
+    levels: list[str] = []
+    above = 0
+    for cell, width in {r[column]: r.count(r[column]) for r in header if r[column].text}.items():
+        if levels and width == above and re.match(r"[(\[]|[a-z]{2}", cell.text):
+            levels[-1] += f" {cell.text}"
+        else:
+            levels.append(cell.text)
+        above = width
+    return tuple(levels)
+
+
 def _mended(headings: list[tuple[str, ...]]) -> str:
     """A group whose headings repeat, unlike all the others', is read as the others are."""
     groups = [
@@ -90,9 +103,11 @@ def _stub_width(headings: Sequence[tuple[str, ...]], body: Rows) -> int:
             continue
         whole = not any(decimals(text) for text in texts if is_numeric(text))
         keyed = _KEY.search(" ".join(heading)) or heading[-1:] == headings[0][-1:]
-        repeats = 2 * len(set(texts)) <= len(texts) and sum(map(is_whole, texts)) > len(texts) / 2
+        # Where the labels so far name groups of rows, whole numbers tell those rows apart.
+        labels = {tuple(cell.text for cell in row[:column]) for row in body}
+        repeats = 0 < column < 3 and 1.5 * len(labels) <= len(body) >= 1.5 * len(set(texts))
         named = heading and (found := named_in(heading[-1])) and found.measure.name != "n"
-        if named or not ((whole or column == 0) and (keyed or (repeats and column == 1))):
+        if named or not ((whole or column == 0) and (keyed or repeats)):
             return column
     return 1
 
@@ -114,13 +129,13 @@ def _with_sections(body: Rows, ruled: set[int]) -> tuple[Rows, set[int], bool]:
         is_section([cell.text for cell in row]) and any(is_worded(cell.text) for cell in row)
         for row in body
     ]
-    if not any(names) or all(names) or len(body[0]) < 2:
+    if not any(a and not b for a, b in itertools.pairwise(names)) or len(body[0]) < 2:
         return body, ruled, False
     rows, starts, section = [], set(), Cell()
     for number, (row, is_name) in enumerate(zip(body, names, strict=True)):
         if is_name or number in ruled:
             starts.add(len(rows))
-        if is_name and not all(names[number:]) and not names[number + 1]:
+        if is_name and names[number + 1 : number + 2] == [False]:
             section = next(cell for cell in row if cell.text)
         else:
             rows.append([section, *row])
@@ -129,10 +144,7 @@ def _with_sections(body: Rows, ruled: set[int]) -> tuple[Rows, set[int], bool]:
 
 def _table(printed: PrintedTable, header: Rows, body: Rows, ruled: set[int]) -> Table:
     _spread_headings(header)
-    headings = [
-        tuple(cell.text for cell in dict.fromkeys(row[column] for row in header) if cell.text)
-        for column in range(len(body[0]))
-    ]
+    headings = [_heading(header, column) for column in range(len(body[0]))]
     remark, doubt = _mended(headings), printed.doubt
     body, ruled, sectioned = _with_sections([list(row) for row in body], ruled)
     if sectioned and not any(row[1].text for row in body):

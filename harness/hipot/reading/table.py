@@ -1,7 +1,7 @@
 """A table whose structure is known, and what each of its values measures."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -202,7 +202,7 @@ class Table:
             (group, named and named.measure)
             for group, named in zip(groups, self.naming, strict=True)
         ]
-        twice = {key[0] for key in keys if key[1] and keys.count(key) > 1}
+        twice = {group for (group, measure), n in Counter(keys).items() if measure and n > 1}
         return [
             (*group, named.aside) if named and named.aside and group in twice else group
             for group, named in zip(groups, self.naming, strict=True)

@@ -48,7 +48,7 @@ class Recovery:
         turned = [Chunk(*p.edges, p.words) for p in region.phrases if not p.upright]
         count = self._header_lines(lines)
         head, body = lines[:count], lines[count:]
-        border = (head[-1][0].bottom + body[0][0].top) / 2 if head else edges.top
+        border = (head[-1][0].bottom + body[0][0].top) / 2 if head else body[0][0].top
         if slanted := [chunk for chunk in turned if chunk.y < border]:
             head.append(sorted(slanted, key=lambda chunk: chunk.left))
         labels = [[chunk] for chunk in turned if chunk.y >= border]

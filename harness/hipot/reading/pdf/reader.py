@@ -17,7 +17,7 @@ from hipot.reading.pdf.geometry import Rect, around
 from hipot.reading.pdf.grid import Recovery
 from hipot.reading.pdf.regions import Region, region_from, regions_of
 from hipot.reading.pdf.rules import read_rules
-from hipot.reading.pdf.sheet import Sheet, lines_of, see
+from hipot.reading.pdf.sheet import Heading, Sheet, lines_of, see
 from hipot.reading.pdf.words import Word, read_words
 
 MAX_PAGES = 300
@@ -106,11 +106,17 @@ def _parts(
         part = next((own for own in read if len(own[1].columns) == len(found.columns)), None)
 
 
+def _number(heading: Heading) -> list[int]:
+    return list(map(int, re.findall(r"\d+", heading.caption.label)))
+
+
 def _tables(pages: _Pages) -> Iterator[PrintedTable]:
     sheets = list(pages.captioned())
     regions = regions_of(sheets)
     taken = list(filter(None, regions.values()))
-    for sheet, heading in [(own, heading) for own in sheets for heading in own.headings]:
+    for sheet, heading in [
+        (own, heading) for own in sheets for heading in sorted(own.headings, key=_number)
+    ]:
         caption, first = heading.caption, regions[heading]
         if first is None and heading.in_paragraph:
             continue
@@ -146,7 +152,11 @@ def _title(pages: _Pages, stated: str) -> str:
 
     if len(stated) > 10 and letters(stated) in letters(pages.texts[0]):
         return stated
-    lines = [line for line in lines_of(w for w in pages.words(1) if w.turn == 0) if len(line) > 1]
+    lines = [
+        line
+        for line in lines_of(w for w in pages.words(1) if w.turn == 0)
+        if len(line) > 1 or len(line[0].text) > 3
+    ]
     largest = max((line[0].size for line in lines), default=0)
     top = [line for line in lines if line[0].size > 0.97 * largest]
     own = [

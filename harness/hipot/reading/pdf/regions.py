@@ -1,5 +1,6 @@
 """Which part of a page is the table that a caption names."""
 
+import itertools
 import statistics
 from collections import Counter
 from collections.abc import Sequence
@@ -120,10 +121,13 @@ def _trimmed(steps: list[Step], way: int) -> tuple[list[Step], list[Step]]:
     ]
     first = max(sentences, default=-1) + 1
     if frame and any(map(is_row, steps[frame[0] : frame[-1]])):
-        boxed = sum(map(is_data, steps[frame[0] : frame[-1]]))
-        after = [step for step in steps[frame[-1] :] if isinstance(step, list)]
-        open_ended = after and is_data(after[0]) and boxed < 2
-        last = last if open_ended else frame[-1]
+        # Rows may follow the last rule, where nothing closes the table.
+        widest = max(len(step) for step in steps[frame[0] : frame[-1]] if isinstance(step, list))
+        after = steps[frame[-1] + 1 :]
+        full = (is_data(s) and isinstance(s, list) and 2 * len(s) >= widest for s in after)
+        last = frame[-1] + len(list(itertools.takewhile(bool, full)))
+        if last > frame[-1] and sum(map(is_data, steps[: frame[-1]])) < 2:
+            last = max(index for index, step in enumerate(steps) if is_data(step))
         data_first = any(map(is_data, steps[frame[0] : frame[1]])) if frame[1:] else True
         headed = data_first and frame[0] > 0 and len(frame) < 3 and is_row(steps[frame[0] - 1])
         first = first if headed else frame[0]

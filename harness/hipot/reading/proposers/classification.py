@@ -54,7 +54,7 @@ def propose(table: Table) -> Iterator[Proposed]:
     exact = convention([Proposal(_F1, single)])
     if exact and not (AVERAGED.search(table.caption) and not all(_F1.fits(single))):
         yield exact
-        triples = [own for own in triples if own not in single]
+        triples = [own for own in triples if is_averaged(own["f1"])]
     yield from theorem(_F1_BOUND, triples)
     for name, formula in _FROM_COUNTS.items():
         needed = [name, *dict.fromkeys(re.findall(r"[tf][pn]", formula))]

@@ -1,11 +1,13 @@
 """Rows and columns of totals and averages."""
 
+import itertools
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Literal
 
 from hipot.reading.measures import DERIVED
-from hipot.reading.proposal import Case, Pooled, Proposal, Proposed, Rule, convention, ends
+from hipot.reading.proposal import Case, Pooled, Proposal, Proposed, Rule, convention, ends, subject
 from hipot.reading.proposers.lines import Line, both_ways
 from hipot.reading.shapes import is_blank
 from hipot.reading.table import Table
@@ -14,6 +16,7 @@ _TOTAL = re.compile(r"(?i)(grand |sub-?)?totals?\b|sum\b|(overall|all)\W*($|\()"
 _AVERAGE = re.compile(
     r"(?i)(macro[ -])?(avg|ave|average|mean)\W*($|\(|rank|score|acc|\u2191|\u2193)"
 )
+_MOST_LINES = 100
 _SUM = Rule("total", "A total is the sum of its parts, as the others are.", "total == parts")
 _MEAN = Rule(
     "average", "An average is the mean of its parts, as the others are.", "average == parts"
@@ -67,19 +70,25 @@ def _cases(
     return cases
 
 
+def _followed(table: Table) -> Iterator[Proposal]:
+    total = replace(_SUM, strict=bool(table.counts))
+    for lines, (pattern, rule) in itertools.product(
+        both_ways(table), ((_TOTAL, total), (_AVERAGE, _MEAN))
+    ):
+        function: Literal["sum", "mean"] = "sum" if rule is total else "mean"
+        marked = [(index, _level(line, pattern)) for index, line in enumerate(lines)]
+        for index, level in [(i, n) for i, n in marked if n is not None][:_MOST_LINES]:
+            sets = _part_sets(lines, index, level)
+            readings = (_cases(lines[index], parts, rule.id, function) for parts in sets)
+            options = [Proposal(rule, cases) for cases in readings if sum(rule.fits(cases)) > 1]
+            if found := convention(options, least=2):
+                yield found
+
+
 def propose(table: Table) -> Iterator[Proposed]:
-    for lines in both_ways(table):
-        for pattern, rule in ((_TOTAL, _SUM), (_AVERAGE, _MEAN)):
-            if rule is _SUM and table.counts:
-                rule = Rule(rule.id, rule.says, rule.check, strict=True)
-            for index, line in enumerate(lines):
-                if (level := _level(line, pattern)) is None:
-                    continue
-                options = [
-                    Proposal(
-                        rule, _cases(line, parts, rule.id, "sum" if pattern is _TOTAL else "mean")
-                    )
-                    for parts in _part_sets(lines, index, level)
-                ]
-                if found := convention(options, least=2):
-                    yield found
+    """A grand total that its row bears out is not to blame for a slip in its column."""
+    tried = [(found, found.rule.fits(found.cases)) for found in _followed(table)]
+    met = {subject(case) for found, fits in tried for case in itertools.compress(found.cases, fits)}
+    for found, fits in tried:
+        pairs = zip(found.cases, fits, strict=True)
+        yield replace(found, cases=[case for case, fit in pairs if fit or subject(case) not in met])
