@@ -71,7 +71,9 @@ class Tidy:
 
 def _inert(text: str) -> str:
     """A spreadsheet must not take a paper's words for a formula."""
-    return f"'{text}" if re.match(r"[=@]|[-+].*[A-DF-Za-df-z(]{2}|[-+]\s*[A-Za-z]", text) else text
+    active = re.match(r"[=@]|[-+].*[A-Za-z]", text)
+    number = active and (parse_printed(text) or parse_printed(text.replace(",", ".")))
+    return f"'{text}" if active and not number else text
 
 
 def _fields(entry: Entry | None, numeric: bool) -> tuple[str, str, str]:
