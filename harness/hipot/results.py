@@ -127,12 +127,8 @@ class Baselines(Record):
     printed: list[float]
     repeat_last_value: float
     same_time_yesterday: float
-
-    @property
-    def beaten(self) -> int:
-        """How many of the printed errors are higher than that of the better naive forecast."""
-        naive = min(self.repeat_last_value, self.same_time_yesterday)
-        return sum(value > naive for value in self.printed)
+    beaten: int
+    """How many of the printed errors exceed the lower of these two, beyond their rounding."""
 
 
 class TableRead(Record):

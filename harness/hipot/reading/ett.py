@@ -10,6 +10,7 @@ import numpy as np
 
 from hipot.data.ett import FILES, published_columns, published_path
 from hipot.reading.measures import BY_NAME, DERIVED, named_anywhere
+from hipot.reading.proposal import ends
 from hipot.reading.table import Entry, Table
 from hipot.reading.tidy import DATA_SET
 from hipot.results import Baselines
@@ -57,12 +58,12 @@ def _errors(path: Path, day: int, univariate: bool, horizon: int) -> tuple[float
 
 def baselines(table: Table) -> list[Baselines]:
     """Nothing where the published data is absent, or the table does not state its setting."""
-    printed: dict[tuple[str, bool, int], list[float]] = defaultdict(list)
+    printed: dict[tuple[str, bool, int], list[Entry]] = defaultdict(list)
     for setting, entry in _scored(table):
-        printed[setting].append(entry.value)
+        printed[setting].append(entry)
     paths = {name: published_path(name, {}) for name in {setting[0] for setting in printed}}
     found = []
-    for (name, univariate, horizon), values in printed.items():
+    for (name, univariate, horizon), entries in printed.items():
         if path := paths[name]:
             last, yesterday = _errors(path, FILES[name].steps_per_day, univariate, horizon)
             found.append(
@@ -70,9 +71,10 @@ def baselines(table: Table) -> list[Baselines]:
                     dataset=FILES[name].title,
                     univariate=univariate,
                     horizon=horizon,
-                    printed=values,
+                    printed=[entry.value for entry in entries],
                     repeat_last_value=last,
                     same_time_yesterday=yesterday,
+                    beaten=sum(ends(entry)[0] > min(last, yesterday) for entry in entries),
                 )
             )
     return found
