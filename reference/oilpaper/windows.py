@@ -48,7 +48,7 @@ def _around(values: NDArray[Any], ends: ArrayLike, offsets: IntArray, axis: int)
         raise ValueError(
             f"ends reach samples {at.min()} to {at.max()}, but values has {values.shape[axis]}"
         )
-    return np.take(values, at, axis=axis)
+    return np.asarray(np.take(values, at, axis=axis))
 
 
 def before(values: NDArray[Any], ends: ArrayLike, lookback: int, *, axis: int = 0) -> NDArray[Any]:

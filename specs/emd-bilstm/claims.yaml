@@ -51,6 +51,11 @@ claims:
     where: Data set
     says: The data is from two transformers in two regions of one province.
     needs: the utility's records
+  - id: output-state
+    kind: untestable
+    where: Eq 11
+    says: The output reads both directions.
+    needs: a definition of h_t, which Eq 11 prints twice where Eq 10 has a state for each direction
 
   - id: etth1-mae-below-rmse
     where: Table 3
@@ -78,10 +83,25 @@ claims:
     check: rmse > best.rmse and mae > best.mae and mape > best.mape
 
 findings:
+  - id: bilstm-is-no-better
+    title: As printed, BiLSTM mostly does not beat LSTM
+    headline: false
+    let:
+      two_way: >-
+        [table3['BiLSTM'].rmse, table3['BiLSTM'].mae, table3['BiLSTM'].mape,
+        table4['BiLSTM'].rmse, table4['BiLSTM'].mae, table4['BiLSTM'].mape]
+      one_way: >-
+        [table3['LSTM'].rmse, table3['LSTM'].mae, table3['LSTM'].mape,
+        table4['LSTM'].rmse, table4['LSTM'].mae, table4['LSTM'].mape]
+      wins: sum(two_way < one_way)
+    when: wins <= 3
+    summary: >-
+      The introduction chooses BiLSTM for its accuracy. In Tables 3 and 4 it has the lower error in
+      {wins:.0f} of the 6 pairs of cells.
   - id: finer-data-scores-worse
     title: The printed errors are larger on the finer data
     headline: false
     when: min(table4.rmse) > min(table3.rmse)
     summary: >-
-      A quarter of an hour ahead is easier than an hour, yet the best RMSE is
-      {min(table4.rmse):.4f} on ETTm1 and {min(table3.rmse):.4f} on ETTh1.
+      One step is a quarter of an hour on ETTm1 and an hour on ETTh1, yet the best RMSE is
+      {min(table4.rmse):.4f} on the first and {min(table3.rmse):.4f} on the second.

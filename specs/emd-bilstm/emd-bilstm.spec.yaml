@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../../docs/spec.schema.json
-format: 1
+format: 2
 id: emd-bilstm
 title: Oil temperature by EMD-BiLSTM
 citation: >-

@@ -93,6 +93,23 @@ equations:
     symbol: h_t
     formula: o * tanh(c)
     inputs: {o: {symbol: o_t}, c: {symbol: c_t}}
+  gate_roles:
+    where: Long short-term memory
+    says: The next cell state and output, by the roles that the prose before Eq 2 gives the gates.
+    symbol: '[c_t, h_t]'
+    formula: "[i * c + o * g, f * tanh(i * c + o * g)]"
+    meant: "[f * c + i * g, o * tanh(f * c + i * g)]"
+    note: >-
+      That passage has the input gate keep the state, the output gate let new values in, and the
+      forget gate pass the state out. Eq 6 and 8, and the later prose, have the usual roles.
+    inputs:
+      f: {symbol: f_t}
+      i: {symbol: i_t}
+      o: {symbol: o_t}
+      c: {symbol: 'c_{t-1}'}
+      g: {symbol: c'_t}
+    must:
+      - gate_roles(0, 1, 1, 2, 1) == [cell_state(0, 2, 1, 1), hidden_state(1, cell_state(0, 2, 1, 1))]
   readout:
     where: Eq 9
     says: The forecast is linear in the hidden state.
@@ -136,16 +153,10 @@ equations:
         == [[tanh(tanh(1) + 1)], [tanh(1)]]
   two_way_output:
     where: Eq 11
-    says: The output reads the final state of each direction.
+    says: The output, in which both weights multiply a state h_t that the text does not define.
     symbol: p(y \mid X)
-    formula: sigmoid(W_fz @ h_f + W_bz @ h_f + b_z)
-    meant: sigmoid(W_fz @ h_f + W_bz @ h_b + b_z)
-    note: >-
-      Both weights multiply one state, printed as h_t and taken here as the forward one. The text
-      has each weight read its own direction.
-    inputs: {h_f: {}, h_b: {}, W_fz: {}, W_bz: {}, b_z: {}}
-    must:
-      - two_way_output([1], [0], [[1]], [[1]], [0]) == two_way_output([0], [1], [[1]], [[1]], [0])
+    formula: sigmoid(W_fz @ h + W_bz @ h + b_z)
+    inputs: {h: {symbol: h_t}, W_fz: {}, W_bz: {}, b_z: {}}
 
   squared_error:
     where: Eq 12
@@ -285,7 +296,7 @@ properties:
     check: "[h[0], h[1]] == two_way_states(x, h[0], h[1], U[0], W[0], b[0], U[1], W[1], b[1])"
   - id: bidirectional-output
     where: Eq 11
-    says: The output is Eq 11 as meant, on the states that have seen the whole window.
+    says: Each weight of our output reads the state of its direction that has seen the whole window.
     inputs:
       x: *sequence
       U: *input_weights
@@ -298,4 +309,4 @@ properties:
     let: *states
     check: >-
       bidirectional_output(x, U[0], W[0], b[0], U[1], W[1], b[1], V[0], V[1], z)
-      == two_way_output(h[0][-1], h[1][0], V[0], V[1], z)
+      == sigmoid(V[0] @ h[0][-1] + V[1] @ h[1][0] + z)

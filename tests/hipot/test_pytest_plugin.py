@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 from hipot.checks import properties
-from hipot.grading import experiments
+from hipot.experiments.series.task import SeriesTask
 from hipot.records import Outcome, Score
 
 SPEC = """\
@@ -16,7 +16,7 @@ title: Demo
 tables:
   t: {where: Table 1, columns: [unit, x, y], rows: [[a, 1.00, 2.00], [b, 1.00, 3.00]]}
 experiments:
-  oil: {kind: oil-temperature, settings: {dataset: etth1}, quick: skip}
+  oil: {kind: oil-temperature, settings: {dataset: etth1, baselines: [oilpaper]}, quick: skip}
 claims:
   - {id: twice, where: Table 1, for_each: t, check: y == 2 * x}
   - {id: secret, kind: untestable, where: Section 2, needs: the records}
@@ -63,12 +63,12 @@ def recorded(spec, hipot):
 def reruns(monkeypatch):
     runs = []
 
-    def experiment(kind, settings, context):
-        runs.append(kind)
+    def experiment(task, runner):
+        runs.append(task)
         names = dict.fromkeys(("dataset", "protocol", "model"), "toy")
         return Outcome(scores=[Score(**names, evidence="paper-data", metric="rmse", value=0.5)])
 
-    monkeypatch.setattr(experiments, "run_experiment", experiment)
+    monkeypatch.setattr(SeriesTask, "run", experiment)
     return runs
 
 
@@ -147,7 +147,7 @@ def test_the_profile_may_stand_in_the_ini_file(run, reruns):
 
 
 def test_an_error_of_the_run_fails_the_session(run, monkeypatch):
-    monkeypatch.setattr(experiments, "run_experiment", lambda *_: 1 / 0)
+    monkeypatch.setattr(SeriesTask, "run", lambda *_: 1 / 0)
     session = run("--hipot-profile=paper", "-k", "low")
     assert session.status == pytest.ExitCode.TESTS_FAILED
     assert "ZeroDivisionError" in session.text

@@ -41,7 +41,7 @@ def grade_predictions(
     as_json: bool = False,
 ) -> None:
     """Score the forecasts in `file`, or write the `template` for them."""
-    from hipot.competitors import predictions, presentation
+    from hipot.external.competitors import predictions, presentation
     from hipot.spec.loader import load_spec
 
     if file and not template:

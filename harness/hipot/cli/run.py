@@ -105,7 +105,7 @@ def command(
         typer.echo(f"The earlier results had other scores, and are kept as {kept}.", err=True)
     blocks = [summary(results), f"Report: {out / 'report.md'}"]
     if competitor:
-        from hipot.competitors.presentation import standings
+        from hipot.external.competitors.presentation import standings
 
         blocks[1:1] = standings(results)
     typer.echo(results.to_json() if as_json else "\n\n".join(blocks))

@@ -18,7 +18,6 @@ from hipot.data.logs import OIL, EvenLog, read_oil_log
 from hipot.errors import InputError, suggestion
 from hipot.files import data_folder
 from hipot.records import DataSource
-from oilpaper.arrays import FloatArray
 from oilpaper.thermal import SimulatedLog, simulate_log
 
 ORIGIN = (
@@ -122,20 +121,3 @@ def stand_in(name: str) -> EvenLog:
 def _simulated_station(station: int) -> SimulatedLog:
     """A data set stays the same whatever the run's seed."""
     return simulate_log(_QUARTER_HOURS, step_minutes=15, seed=station)
-
-
-@dataclass(frozen=True)
-class OilSeries:
-    times: NDArray[np.datetime64]
-    oil_celsius: FloatArray
-    loads: FloatArray
-    steps_per_day: int
-    source: DataSource
-
-
-def load_series(name: str, data: Mapping[str, Path]) -> OilSeries:
-    log = load_log(name, data) or stand_in(name)
-    assert log.times is not None
-    values = np.column_stack([log.columns[OIL], *(x for n, x in log.columns.items() if n != OIL)])
-    day = round(log.steps_per_day or 1)
-    return OilSeries(log.times, values[:, 0].copy(), values[:, 1:].copy(), day, log.source)

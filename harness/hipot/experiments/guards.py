@@ -78,14 +78,14 @@ def comparisons(
     `baselines` gives the words for each, and `on` those for the data and protocol, if needed.
     """
     models = [m for m in listed if m.name not in baselines and m.name in found.scores]
-    start = f"In our re-run{f' {on}' if on else ''},"
+    start = " ".join(filter(None, ["In our re-run", f'"{study.name}"', on])) + ","
     for name, words in baselines.items():
         rivals = [model for model in models if model.trained]
         if beaten := [model for model in rivals if found.loss(name) <= found.loss(model.name)]:
             beaten.sort(key=lambda model: found.loss(model.name))
             summary = (
                 f"{start} {words} has a test {found.metric} of {found.text(name)}. In the median, "
-                f"{len(beaten)} of the {len(rivals)} models do no better: "
+                f"it matches or beats {len(beaten)} of the models ({len(rivals)} in all): "
                 f"{some([f'{model.label} {found.text(model.name)}' for model in beaten])}."
             )
             scores = found.of(*(model.name for model in beaten))

@@ -6,7 +6,6 @@ from hipot.experiments.context import Context
 from hipot.records import Outcome, Record
 
 KINDS = {
-    "oil-temperature": "hipot.experiments.oil_temperature",
     "polarization": "hipot.experiments.polarization",
 }
 

@@ -12,8 +12,15 @@ from hipot.records import Direction
 
 T = TypeVar("T")
 
-Several = Annotated[list[T], BeforeValidator(lambda x: x if isinstance(x, list) else [x])]
-"""A list, whose brackets may be left off a single item."""
+
+def _flattened(written: Any) -> list[Any]:
+    if not isinstance(written, list):
+        return [] if written is None else [written]
+    return [item for each in written for item in _flattened(each)]
+
+
+Several = Annotated[list[T], BeforeValidator(_flattened)]
+"""A list, whose brackets may be left off. An assumption within it may give several, or none."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,7 @@ class Registry(Mapping[str, T]):
     def __init__(self, what: str) -> None:
         self.what = what
         self._things: dict[str, Any] = {}
+        self._unlisted: dict[str, Any] = {}
 
     def __getitem__(self, name: str) -> T:
         thing: T = self._things[name]
@@ -50,6 +58,10 @@ class Registry(Mapping[str, T]):
 
     def add(self, name: str, thing: T) -> None:
         self._things[name] = thing
+
+    def add_unlisted(self, name: str, thing: T) -> None:
+        """It survives `dump` and `parse`, on its way to a worker, but no look-up finds it."""
+        self._unlisted[name] = thing
 
     def register(self, name: str) -> Callable[[Any], Any]:
         """`add`, as a decorator."""
@@ -67,12 +79,12 @@ class Registry(Mapping[str, T]):
 
     def parse(self, written: Any) -> Any:
         """The record that a spec's words stand for."""
-        if type(written) in self._things.values():
+        if type(written) in (self._things | self._unlisted).values():
             return written
         if isinstance(written, dict) and len(written) != 1:
             raise ValueError(f"write one {self.what}, as its name or as {{name: {{options}}}}")
         name, options = next(iter(written.items())) if isinstance(written, dict) else (written, {})
-        record = self._things[self.known(name)]
+        record = self._unlisted.get(str(name)) or self._things[self.known(name)]
         if not isinstance(options, dict):
             if not record.model_fields:
                 raise ValueError(f'"{name}" takes no options')
@@ -81,7 +93,8 @@ class Registry(Mapping[str, T]):
 
     def dump(self, record: Any) -> dict[str, JsonValue]:
         """The inverse of `parse`."""
-        name = next(name for name, thing in self._things.items() if thing is type(record))
+        things = self._things | self._unlisted
+        name = next(name for name, thing in things.items() if thing is type(record))
         return {name: record.model_dump(mode="json")}
 
     def __get_pydantic_core_schema__(self, source: Any, _: GetCoreSchemaHandler) -> CoreSchema:

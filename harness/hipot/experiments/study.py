@@ -132,12 +132,12 @@ class Study:
 class Task(ABC):
     """A kind of experiment. Making one checks its settings, and reads no data."""
 
-    Settings: ClassVar[type[Record]]
+    schema: ClassVar[type[Record]]
     settings: Any
 
     def __init__(self, study: Study) -> None:
         self.study = study
-        self.settings = study.parse(self.Settings)
+        self.settings = study.parse(self.schema)
 
     @property
     @abstractmethod

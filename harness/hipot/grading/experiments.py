@@ -63,7 +63,9 @@ def guard_findings(spec: Spec, finished: Finished, options: Options) -> list[Fou
     if spec.experiments[finished.run.name].kind:
         return []
     main = [score for score in finished.scores if score.variant is None]
-    return list(task_of(study_of(spec, finished.run.name, options)).findings(main))
+    found = task_of(study_of(spec, finished.run.name, options)).findings(main)
+    # A finding of the spec that has a guard's id says it in the spec's own words.
+    return [each for each in found if each.id not in {finding.id for finding in spec.findings}]
 
 
 def planned_settings(spec: Spec, name: str, profile: Profile) -> Record:

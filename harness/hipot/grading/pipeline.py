@@ -6,6 +6,7 @@ from concurrent.futures import Future, as_completed
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, TypeVar
 
 from hipot.checks import properties
@@ -17,7 +18,13 @@ from hipot.grading import recorded
 from hipot.grading.datasets import load_datasets
 from hipot.grading.description import describe, hardware, versions
 from hipot.grading.drawing import draw_all
-from hipot.grading.experiments import Finished, guard_findings, run_with_variants, why_skipped
+from hipot.grading.experiments import (
+    Finished,
+    guard_findings,
+    run_with_variants,
+    study_of,
+    why_skipped,
+)
 from hipot.grading.inputs import check_data, overridden
 from hipot.grading.options import Options
 from hipot.grading.reruns import grade_on_scores, is_needed, plan
@@ -32,6 +39,8 @@ from hipot.trials.runner import open_runner
 from hipot.trials.trial import Runner
 
 T = TypeVar("T")
+_CONTEST = "hipot.external.competitors.contest:Contest"
+"""What runs other people's models plugs in from the layer above, and only when one is named."""
 
 
 @dataclass(frozen=True)
@@ -208,11 +217,12 @@ def _enter_competitors(
 ) -> Callable[[Results], Results]:
     if not options.competitors:
         return lambda results: results
-    from hipot.competitors.contest import Contest
-
-    contest = Contest(options)
-    contest.enter([(grading.spec, name) for grading in gradings for name in grading.planned()])
-    return contest.join
+    studies = [study_of(g.spec, name, options) for g in gradings for name in g.planned()]
+    contest = resolve_name(_CONTEST)(
+        options.competitors, studies, options.backend, options.jobs, options.progress
+    )
+    join: Callable[[Results], Results] = contest.join
+    return join
 
 
 def _stop_on_bad_input(futures: Sequence[Future[Any]]) -> None:

@@ -3,24 +3,12 @@
 from math import prod
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, StrictInt, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from hipot.records import Record
 from hipot.spec.experiments import Json
 from hipot.spec.fields import Name, Part, Slug, Text, Texts, bad_key
 
 MAX_CANDIDATES = 1000
-
-
-class Decomposition(Record):
-    """How a series is split into components, each of which gets a network of its own."""
-
-    method: Literal["emd", "wavelet"]
-    engine: Literal["numba", "pyemd"] = "numba"
-    """Our own EMD, or PyEMD."""
-    wavelet: str = Field("db8", pattern=r"^(haar|db([1-9]|[12]\d|3[0-8])|sym([2-9]|1\d|20))$")
-    levels: Annotated[StrictInt, Field(ge=1, le=12)] = 3
-    """Of the wavelet transform."""
 
 
 class Select(Part):
@@ -55,7 +43,6 @@ class ModelSpec(Part):
     select: Select | None = None
     for_each: Texts = Field([], description="Tables: one model for each row.")
     name: str = Field("", description="Of the model of one row, such as grid-{no}.")
-    decomposition: Decomposition | None = None
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:

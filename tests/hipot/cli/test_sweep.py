@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from hipot.grading import experiments
+from hipot.experiments.series.task import SeriesTask
 from hipot.records import Outcome, Score
 
 SPEC = """\
@@ -18,7 +18,7 @@ tables:
 experiments:
   oil:
     kind: oil-temperature
-    settings: {dataset: etth1, lookback: $lookback}
+    settings: {dataset: etth1, lookback: $lookback, baselines: [autoregression]}
     quick: {epochs: 1}
     vary: {lookback: {}}
 claims:
@@ -40,18 +40,18 @@ def lookbacks(monkeypatch):
     """Replaces the experiment with one whose error is its lookback, and lists its runs."""
     runs = []
 
-    def run(kind, settings, context):
-        runs.append(settings.lookback)
+    def run(task, runner):
+        runs.extend(task.settings.forecast.lookback)
         score = Score(
             **dict.fromkeys(("dataset", "protocol", "model"), "toy"),
             evidence="paper-data",
-            shortened=context.shortened,
+            shortened=task.study.shortened,
             metric="rmse",
-            value=settings.lookback,
+            value=runs[-1],
         )
         return Outcome(scores=[score])
 
-    monkeypatch.setattr(experiments, "run_experiment", run)
+    monkeypatch.setattr(SeriesTask, "run", run)
     return runs
 
 
@@ -100,7 +100,7 @@ def test_only_narrows_the_claims(hipot, spec, lookbacks):
 
 
 def test_a_crash_is_an_error_and_no_change(hipot, spec, monkeypatch):
-    monkeypatch.setattr(experiments, "run_experiment", lambda *_: 1 / 0)
+    monkeypatch.setattr(SeriesTask, "run", lambda *_: 1 / 0)
     result = hipot("sweep", spec, "--assumption", "lookback")
     assert result.status == 1
     assert "0 changed" in result.out

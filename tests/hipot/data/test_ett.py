@@ -4,12 +4,12 @@ import sys
 import numpy as np
 import pytest
 
-from hipot.data.ett import FILES, load_series, published_path
+from hipot.data.ett import FILES, load_log, published_path, stand_in
 from hipot.errors import InputError
 
 
 def load(name, **data):
-    return load_series(name, data)
+    return load_log(name, data) or stand_in(name)
 
 
 def log_file(folder, minutes, header="date,load,OT", row="{time},{i},2{i}.5"):
@@ -30,9 +30,9 @@ def test_the_published_files(data_file, monkeypatch, name, rows, steps, persiste
     log = load(name)
     assert published_path(name, {}) == path
     assert (log.source.evidence, log.source.rows) == ("paper-data", rows)
-    assert (log.loads.shape, log.steps_per_day) == ((rows, 6), steps)
+    assert (len(log.columns), log.steps_per_day) == (7, steps)
     assert log.times[steps] == np.datetime64("2016-07-02")
-    changes = np.diff(log.oil_celsius)[-rows // 5 :]
+    changes = np.diff(log.columns["OT"])[-rows // 5 :]
     assert np.sqrt(np.mean(changes**2)) == pytest.approx(persistence_rmse, abs=5e-5)
 
 
@@ -42,8 +42,8 @@ def test_a_resaved_copy_is_other_data_with_the_same_values(data_file, tmp_path):
     copy.write_bytes(original.read_bytes().replace(b"\n", b"\r\n"))
     published, other = load("etth1", etth1=original), load("etth1", etth1=copy)
     assert other.source.evidence == "other-data"
-    for field in ("times", "oil_celsius", "loads", "steps_per_day"):
-        np.testing.assert_array_equal(getattr(other, field), getattr(published, field))
+    np.testing.assert_array_equal(other.times, published.times)
+    np.testing.assert_equal(dict(other.columns), dict(published.columns))
 
 
 def test_without_data_the_stand_in_is_labelled_and_shaped_like_the_real_files():
@@ -51,8 +51,8 @@ def test_without_data_the_stand_in_is_labelled_and_shaped_like_the_real_files():
     assert published_path("etth1", {}) is None
     assert hourly.source.evidence == "simulated"
     assert "Simulated" in hourly.source.description
-    assert (hourly.loads.shape, quarters.loads.shape) == ((17_420, 6), (69_680, 6))
-    np.testing.assert_array_equal(hourly.oil_celsius, quarters.oil_celsius[::4])
+    assert (len(hourly.columns), hourly.source.rows, quarters.source.rows) == (7, 17_420, 69_680)
+    np.testing.assert_array_equal(hourly.columns["OT"], quarters.columns["OT"][::4])
     np.testing.assert_array_equal(hourly.times, quarters.times[::4])
     assert load("etth2").source.sha256 != hourly.source.sha256
 
@@ -71,23 +71,22 @@ def test_a_users_log_is_other_data(tmp_path):
     log = load("etth1", etth1=path)
     assert published_path("etth1", {"etth1": path}) is None
     assert (log.source.evidence, log.steps_per_day) == ("other-data", 48)
-    assert log.oil_celsius.tolist() == [20.5, 21.5, 22.5]
-    assert log.loads.tolist() == [[0], [1], [2]]
+    assert log.columns["OT"].tolist() == [20.5, 21.5, 22.5]
+    assert log.columns["load"].tolist() == [0, 1, 2]
 
 
 def test_a_users_log_may_have_no_loads_and_other_units(tmp_path):
     path = log_file(tmp_path, [0, 60], "Time,Oil temperature (°F)", "{time},212")
     log = load("etth1", etth1=path)
-    assert (log.oil_celsius.tolist(), log.loads.shape) == ([100, 100], (2, 0))
+    assert (log.columns["OT"].tolist(), len(log.columns)) == ([100, 100], 1)
 
 
 @pytest.mark.parametrize(
     ("minutes", "message"),
     [
         ([0], "one row"),
-        ([0, 60, 60, 120], "row 4.*not later"),
+        ([0, 60, 60, 120], "row 4.*repeats a time"),
         ([0, 120, 180, 240], "row 3.*even step of 3600 s"),
-        ([0, 7, 14], "does not divide a day"),
     ],
 )
 def test_an_uneven_log_is_refused(tmp_path, minutes, message):

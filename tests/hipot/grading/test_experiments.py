@@ -4,15 +4,16 @@ import json
 
 import pytest
 
-from hipot.grading import experiments
+from hipot.experiments.series.task import SeriesTask
 from hipot.records import DataSource, Figure, Outcome, Panel, Score, Series
 
 SPEC = """
 assumptions: {horizon: {value: 1, why: unsaid, alternatives: [2]}}
 tables:
   t: {where: Table 3, columns: [model, rmse], rows: [[a, %s]]}
+models: {a: {layers: [flatten, output]}}
 experiments:
-  e: {kind: oil-temperature, settings: {dataset: etth1, horizon: $horizon, epochs: %d},
+  e: {kind: oil-temperature, settings: {dataset: etth1, horizon: $horizon, epochs: %d, models: [a]},
       quick: {epochs: 1}, vary: {horizon: {}}}
 claims:
   - {id: c, kind: rerun, where: Table 3, for_each: t, rests_on: horizon,
@@ -22,26 +23,27 @@ claims:
 PRIVATE_SAMPLE = 123.456789
 
 
-def pretend(kind, settings, context):
+def pretend(task, runner):
     """An experiment whose error is its horizon."""
     trace = Panel(series=[Series(x=[0.0, 1.0], y=[PRIVATE_SAMPLE, 2.0])])
     score = {"dataset": "etth1", "protocol": "p", "model": "a", "metric": "rmse", "seed": 0}
+    (horizon,) = task.settings.forecast.horizon
     real = {"evidence": "paper-data"}
     return Outcome(
-        scores=[Score(value=settings.horizon, shortened=context.shortened, **score, **real)],
+        scores=[Score(value=horizon, shortened=task.study.shortened, **score, **real)],
         sources=[DataSource(name="etth1", description="", sha256="abc", rows=2, **real)],
         figures=[Figure(id="trace", title="Trace", shows_data=True, panels=[trace], **real)],
     )
 
 
-def crash(kind, settings, context):
+def crash(task, runner):
     raise ZeroDivisionError("ours")
 
 
 @pytest.fixture
 def run(hipot, write_spec, tmp_path, monkeypatch):
     def call(experiment, *options, printed="1.000", epochs=5, out="out"):
-        monkeypatch.setattr(experiments, "run_experiment", experiment)
+        monkeypatch.setattr(SeriesTask, "run", experiment)
         path = write_spec(SPEC % (printed, epochs))
         finished = hipot("run", path, "--json", "--jobs", 1, "--out", tmp_path / out, *options)
         return finished, json.loads(finished.out or "null")

@@ -1,4 +1,4 @@
-format: 1
+format: 2
 id: full
 title: Every block
 doi: 10.1000/1
@@ -44,11 +44,15 @@ tables:
       Naive   0.65   -
 models:
   lstm: {label: LSTM, where: Section 2, layers: [{lstm: $units}, {dense: 1}]}
+  naive: {estimator: repeat-last-value}
 experiments:
   oil:
-    kind: oil-temperature
-    settings: {dataset: etth1, models: [lstm], lookback: $units}
-    quick: {epochs: 1}
+    task: series
+    data: {from: etth1}
+    split: {chronological: [0.8, rest]}
+    forecast: {lookback: $units}
+    models: [lstm, naive]
+    quick: {training: {epochs: 1}}
     vary: {units: {}}
 claims:
   - {id: rest, where: Table 1, for_each: fleet, when: dp > 0, let: {h: half(dp)}, check: rest == h}

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from hipot.errors import InputError
+from hipot.grading.pipeline import load_specs
 from hipot.spec import document
 from hipot.spec.loader import load_spec, with_assumptions
 
@@ -51,7 +52,7 @@ def write(tmp_path):
 
 def refusal(file):
     with pytest.raises(InputError) as caught:
-        load_spec(file)
+        load_specs([file])
     return str(caught.value)
 
 
@@ -138,12 +139,12 @@ def test_a_usual_mistake_is_named_with_its_line_and_remedy(write, old, new, line
 @pytest.mark.parametrize(
     ("old", "new", "remedy"),
     [
-        ("models: [lstm]", "models: [lsmt]", 'no model "lsmt". Did you mean "lstm"?'),
-        ("alternatives: [8]", "alternatives: [1]", '"units" cannot be 1'),
+        ("models: [lstm", "models: [lsmt", 'no model "lsmt". Did you mean "lstm"?'),
+        ("alternatives: [8]", "alternatives: [0]", '"units" cannot be 0'),
         ("{rmse: {metric: rmse}}", "{rmse: {}}", "need a metric"),
         ("experiment: oil", "experiment: oils", 'Did you mean "oil"?'),
         ("rests_on: [units]", "rests_on: [unit]", 'Did you mean "units"?'),
-        ("quick: {epochs: 1}", "quick: {epochs: 0}", "epochs: should be greater"),
+        ("{epochs: 1}", "{epochs: 0}", "epochs: should be greater"),
     ],
 )
 def test_a_mistake_in_a_rerun_is_found_before_any_training(write, old, new, remedy):
@@ -262,7 +263,7 @@ def test_a_part_that_is_no_file(write, tmp_path, name):
 def test_an_override_reaches_the_models_and_keeps_the_old_value_as_an_alternative():
     spec = with_assumptions(load_spec(EVERY_BLOCK), {"units": 8})
     assert spec.models["lstm"].layers[0] == {"lstm": 8}
-    assert spec.experiments["oil"].settings["lookback"] == 8
+    assert spec.experiments["oil"].settings["forecast"] == {"lookback": 8}
     assert spec.assumptions["units"].alternatives == [4]
     assert spec.place("claims", 0).file == EVERY_BLOCK
     with pytest.raises(InputError, match="takes a value like 8"):

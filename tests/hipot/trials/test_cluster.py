@@ -11,10 +11,11 @@ import psutil
 import pytest
 
 from hipot.errors import InputError, RunError
+from hipot.experiments.families.network import Network
+from hipot.experiments.series.pipeline import Pipeline, Query
 from hipot.trials import fingerprint
 from hipot.trials.cache import keyed
 from hipot.trials.runner import open_runner
-from hipot.trials.trial import Trial
 
 distributed = pytest.importorskip("distributed")
 cluster_module = pytest.importorskip("hipot.trials.cluster")
@@ -94,19 +95,15 @@ def test_networks_are_the_same_from_one_dask_worker_and_two_local_ones(
     address, tmp_path, monkeypatch, capfd
 ):
     """The one worker reuses its compiled model for every seed; the two go in reverse order."""
-    windows = np.lib.stride_tricks.sliding_window_view(np.sin(np.arange(70.0)), 5)
-    arrays = {"windows": windows[:, :4], "targets": windows[:, 4], "test": windows[:3, :4]}
-    fit = {"layers": [{"lstm": 3}, {"dropout": 0.2}, {"dense": 1}], "epochs": 2}
-    task = "hipot.experiments.oil_temperature.training:train"
-    trials = [
-        Trial(task, "tiny", {"steps": 1, "fit": fit | {"seed": seed}}, arrays, keras=True)
-        for seed in range(3)
-    ]
+    family = Network(layers=[{"lstm": 3}, {"dropout": 0.2}, {"dense": 1}], epochs=2)
+    query, arrays = Query(origins=(60, 63, 1), leads=(1, 2, 1)), {"values": np.sin(np.c_[:70.0])}
+    pipelines = (Pipeline(family=family, train_stop=60, lookback=4, seed=seed) for seed in range(3))
+    trials = [pipeline.trial([query], arrays, "tiny") for pipeline in pipelines]
     with open_runner(scheduler=address, progress=False) as remote:
-        one = [output["test"] for output in remote.run(trials)]
+        one = [output["0.value"] for output in remote.run(trials)]
     monkeypatch.setenv("HIPOT_CACHE", str(tmp_path / "second"))
     with open_runner(jobs=2, progress=False) as local:
-        two = [output["test"] for output in local.run(trials[::-1])]
+        two = [output["0.value"] for output in local.run(trials[::-1])]
     assert (remote.computed, local.computed) == (3, 3)
     np.testing.assert_array_equal(one, two[::-1])
     assert not np.array_equal(one[0], one[1])

@@ -75,4 +75,4 @@ class Network(Family, Training):
     def cost(self, rows: int, width: int) -> float:
         layers = flat(networks.parse_layers(self.layers))
         sweeps = sum(1 + layer.bidirectional for layer in layers if layer.kind in ("lstm", "gru"))
-        return 0.5 + self.epochs * rows * (1e-6 + 5e-7 * width * sweeps)
+        return 0.5 + self.epochs * rows * (1e-6 + 2.5e-7 * width * sweeps)

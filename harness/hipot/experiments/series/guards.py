@@ -77,9 +77,9 @@ def findings(
     for dataset, protocol, horizon, lookback in cases:
         own = [s for s in scores if (s.dataset, s.horizon) == (dataset, horizon)]
         measured = Measured([s for s in own if s.lookback in (lookback, None)], metric, protocol)
-        on = f"on {dataset} ({protocol}, lookback {lookback}, horizon {horizon})"
+        on = f"({dataset}, {protocol}, lookback {lookback}, horizon {horizon})"
         for each in comparisons(study, listed, BASELINES, measured, on):
             found.setdefault(each.id, []).append(each)
     for first, *others in found.values():
-        more = f" It is so in {len(others)} of the {len(cases) - 1} other cases." * (len(cases) > 1)
+        more = f" It is so in {1 + len(others)} of {len(cases)} cases." * (len(cases) > 1)
         yield first.model_copy(update={"summary": first.summary + more})

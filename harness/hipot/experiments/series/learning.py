@@ -1,6 +1,7 @@
 """A model that learns from windows: cuts them, scales them, fits, and undoes all that."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -55,7 +56,7 @@ class Learner:
             self.models = [self._fit(slice(None), X, y, validation)] * len(X)
         else:
             self.models = [self._fit(slice(n, n + 1), X, y, validation) for n in range(len(X))]
-        self.facts = dict(self.models[0].facts)
+        self.facts: dict[str, Any] = dict(self.models[0].facts)
         if "settled" in self.facts:
             self.facts["settled"] = np.mean([model.facts["settled"] for model in self.models])
         if validation:
@@ -66,7 +67,6 @@ class Learner:
     def _channels(self, rows: int) -> Components | _Columns:
         pipeline, step = self.pipeline, self.pipeline.decompose
         if step:
-            assert step.fit_on is not None
             known = pipeline.validation_stop or pipeline.train_stop
             series = self.values[:, 0]
             return Components(series, step.method(), step.fit_on, known, pipeline.lookback)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from hipot.experiments.models import Model
-from hipot.experiments.series.baselines import Forecaster
+from hipot.experiments.series.baselines import Forecaster, SameTimeYesterday
 from hipot.experiments.series.metrics import SUMMARISED, Forecast
 from hipot.experiments.series.pipeline import Pipeline, Query, Range, Windows
 from hipot.experiments.series.settings import Settings, Spans
@@ -65,13 +65,9 @@ def pipeline_of(
         windows = Windows(skip=windows.skip)
     if not (validates or model.family.keras):
         windows, more["validation_stop"] = windows.model_copy(update={"validation": 0}), None
-    inherited = {"fit_on": settings.fit_on}
     return Pipeline(
         family=model.family,
-        steps=[
-            step.model_copy(update=inherited) if getattr(step, "fit_on", "") is None else step
-            for step in ([] if isinstance(model.family, Forecaster) else steps)
-        ],
+        steps=[] if isinstance(model.family, Forecaster) else steps,
         windows=windows,
         targets=len(set(settings.data.target)),
         inputs=sorted({*map(columns.index, settings.data.inputs or settings.data.target)}),
@@ -143,7 +139,8 @@ class Run:
         return Query(
             origins=_range(origins),
             leads=_range(leads),
-            past_only=forecast.inputs_from == "past" and self.pipeline.decompose is not None,
+            past_only=settings.decomposition.inputs_from == "past"
+            and bool(self.pipeline.decompose),
             passes=forecast.dropout_passes if drawn else 0,
             summarised=summarised,
         )
@@ -188,6 +185,8 @@ class Run:
         history = max(pipeline.lookback, step.window if step else 0)
         if isinstance(family, Forecaster):
             history = family.history(pipeline.steps_per_day, self.arm.horizon)
+        if isinstance(family, SameTimeYesterday) and self.curve.steps_per_day != history:
+            yield "it needs times, in a step that divides a day"
         ends, held_out = pipeline.ends()
         if self.query.origins[0] < history or (self.arm.lookback and len(ends) < _FEWEST_WINDOWS):
             yield f"its {self.spans.train:,} training rows are too few for these lengths"

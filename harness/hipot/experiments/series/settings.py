@@ -11,7 +11,7 @@ from hipot.experiments.registry import Registry, Several
 from hipot.experiments.series.metrics import METRICS
 from hipot.experiments.series.pipeline import Windows
 from hipot.experiments.series.sources import SOURCES, Curve, Log, Source
-from hipot.experiments.series.steps import STEPS, Step
+from hipot.experiments.series.steps import STEPS, Decompose, Step
 from hipot.records import Outcome, Score
 from hipot.spec.experiments import Json
 from hipot.spec.fields import Part, Slug, bad_key
@@ -92,15 +92,11 @@ class Chronological(Split):
         return Spans(*(round(sum(lengths[:count])) for count in (1, len(lengths) - 1, 3)))
 
 
-Steps = Annotated[
-    list[Annotated[Step, STEPS]],
-    BeforeValidator(lambda x: [s for s in (x if isinstance(x, list) else [x]) if s is not None]),
-]
 Length = Annotated[StrictInt, Field(ge=1, le=MAX_HORIZON)]
 
 
 class Prepared(Part):
-    prepare: Steps = []
+    prepare: Several[Annotated[Step, STEPS]] = []
 
 
 class Forecasting(Part):
@@ -112,11 +108,25 @@ class Forecasting(Part):
     """Only every so many steps of the horizon are forecast and scored, the last among them."""
     reach: Length = 1
     """Recursive forecasts go at least this far, so that shorter horizons need no new training."""
-    inputs_from: Literal["training", "past"] = "training"
-    """With `past`, a model is fed decompositions of the past, whatever it was trained on."""
     dropout_passes: int = Field(0, ge=0, le=1000)
     dropout_seeds: int = Field(100, ge=1)
     """Only the first so many seeds get those passes."""
+
+
+class Decomposing(Part):
+    """What holds for each decomposition that does not say otherwise."""
+
+    fit_on: FitOn = "train"
+    window: int = Field(512, ge=16, le=65_536)
+    channels: int = Field(4, ge=2, le=32)
+    inputs_from: Literal["training", "past"] = "training"
+    """With `past`, a model is fed decompositions of the past, whatever it was trained on."""
+
+    def applied_to(self, step: Step) -> Step:
+        if not isinstance(step, Decompose):
+            return step
+        unsaid = type(step).model_fields.keys() - step.model_fields_set
+        return step.model_copy(update=self.model_dump(include=unsaid))
 
 
 class Scoring(Part):
@@ -152,8 +162,7 @@ class Settings(Prepared):
 
     data: Data
     split: Annotated[Split, SPLITS]
-    fit_on: FitOn = "train"
-    """Of a decomposition that states none."""
+    decomposition: Decomposing = Decomposing()
     forecast: Forecasting = Forecasting()
     windows: Windows = Windows()
     training: Training = Training()

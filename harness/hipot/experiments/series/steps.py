@@ -53,7 +53,8 @@ class Standardise(Scaler):
     """To a mean of 0 and a standard deviation of 1."""
 
     def measure(self, values: Array, so_far: Scale) -> Scale:
-        return _scale(*(f(values, _TIME, np.float64, keepdims=True) for f in (np.mean, np.std)))
+        mean = values.mean(_TIME, np.float64, keepdims=True)
+        return _scale(mean, values.std(_TIME, np.float64, keepdims=True))
 
 
 @STEPS.register("min-max")
@@ -77,8 +78,7 @@ class SubtractLast(Scaler):
 class Decompose(Step):
     """Each component is forecast, and the forecasts are added up."""
 
-    fit_on: FitOn | None = None
-    """By default the experiment's."""
+    fit_on: FitOn = "train"
     window: int = Field(512, ge=16, le=65_536)
     """How much of the past a decomposition reads, where it reads only the past."""
     joint: bool = False

@@ -66,8 +66,8 @@ def scores_of(run: Run, forecast: Forecast) -> Iterator[Score]:
 
 
 class SeriesTask(Task):
-    Settings = Settings
-    settings: "Settings"
+    schema = Settings
+    settings: Settings
 
     def __init__(self, study: Study) -> None:
         super().__init__(study)
@@ -83,7 +83,7 @@ class SeriesTask(Task):
         for analysis in self.analyses:
             list(analysis.offers(self, self._bare(self.datasets[0])))
 
-    def _under(self, study: Study, protocol: str) -> "Settings":
+    def _under(self, study: Study, protocol: str) -> Settings:
         return study.parse(Settings, (("protocols", protocol), self.settings.protocols[protocol]))
 
     def _arms(self) -> Iterator[Arm]:
@@ -100,21 +100,22 @@ class SeriesTask(Task):
                 if shortened and study.varied:
                     continue  # It could decide nothing about an alternative.
                 windowed = not isinstance(model.family, Forecaster)
-                lookbacks = settings.forecast.lookback if windowed else [None]
-                for case in product(self.datasets, lookbacks, settings.forecast.horizon):
-                    yield Arm(case[0], protocol, settings, model, *case[1:], shortened)
+                lookbacks: list[int | None] = [*settings.forecast.lookback] if windowed else [None]
+                cases = product(self.datasets, lookbacks, settings.forecast.horizon)
+                for dataset, lookback, horizon in cases:
+                    yield Arm(dataset, protocol, settings, model, lookback, horizon, shortened)
 
     def _bare(self, dataset: str) -> Arm:
         protocol, settings = next(iter(self.protocols.items()))
         return Arm(dataset, protocol, settings, Model("data", "Data", None), None, 0)
 
-    def steps(self, settings: "Settings", model: Model) -> list[Step]:
+    def steps(self, settings: Settings, model: Model) -> list[Step]:
         """The experiment's, and then the model's own."""
         spec, written = self.study.spec, {"prepare": list(model.prepare)}
         own = validated(Prepared, written, lambda path: spec.place("models", model.key, *path))
-        return [*settings.prepare, *own.prepare]
+        return [settings.decomposition.applied_to(x) for x in (*settings.prepare, *own.prepare)]
 
-    def _check_model(self, settings: "Settings", model: Model, *, chosen: bool) -> None:
+    def _check_model(self, settings: Settings, model: Model, *, chosen: bool) -> None:
         family, forecast, data = model.family, settings.forecast, settings.data
         assert family is not None
         decompositions = [x for x in self.steps(settings, model) if isinstance(x, Decompose)]

@@ -52,7 +52,7 @@ class Settings(Steps):
 
 
 class TableTask(Task):
-    Settings = Settings
+    schema = Settings
 
     def __init__(self, study: Study) -> None:
         super().__init__(study)

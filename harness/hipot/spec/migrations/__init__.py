@@ -1,21 +1,28 @@
 """Opens specs of format 1, whose experiments were each of one fixed `kind`."""
 
+from hipot.errors import InputError, suggestion
 from hipot.spec.document import Block
-from hipot.spec.migrations import fleet
+from hipot.spec.migrations import fleet, oil_temperature
 from hipot.spec.migrations.moves import Migration, located
 
-KINDS: dict[str, Migration] = {"fleet": fleet.migrate}
+KINDS: dict[str, Migration] = {"fleet": fleet.migrate, "oil-temperature": oil_temperature.migrate}
 
 
 def upgrade(document: Block) -> None:
     """Rewrite the document's experiments and models in format 2, keeping their places."""
-    experiments = document.get("experiments")
+    experiments, models = document.get("experiments"), document.get("models")
+    for model in models.values() if isinstance(models, Block) else ():
+        if isinstance(model, Block):
+            oil_temperature.decomposed(model)
     if not isinstance(experiments, Block):
         return
     declared = Block()
     for name, experiment in experiments.items():
         kind = experiment.get("kind") if isinstance(experiment, Block) else None
         replacements = {name: experiment}
+        if kind not in (None, "polarization") and str(kind) not in KINDS:
+            hint = suggestion(str(kind), KINDS)
+            raise InputError(f'{experiment.places["kind"]}: no kind of experiment "{kind}".{hint}')
         if isinstance(kind, str) and kind in KINDS:
             replacements = dict(KINDS[kind](name, experiment, document))
         for new, written in replacements.items():

@@ -18,12 +18,16 @@ def findings(task, runner):
 @pytest.mark.parametrize(
     ("settings", "model", "leaks"),
     [
-        ("fit_on: all", f"estimator: least-squares, {WAVELET}", 1),
-        ("fit_on: all, forecast: {inputs_from: past}", f"estimator: least-squares, {WAVELET}", 1),
-        ("fit_on: train", f"estimator: least-squares, {WAVELET}", 0),
-        ("fit_on: past", f"estimator: least-squares, {WAVELET}", 0),
+        ("decomposition: {fit_on: all}", f"estimator: least-squares, {WAVELET}", 1),
         (
-            "fit_on: past",
+            "decomposition: {inputs_from: past, fit_on: all}",
+            f"estimator: least-squares, {WAVELET}",
+            1,
+        ),
+        ("decomposition: {fit_on: train}", f"estimator: least-squares, {WAVELET}", 0),
+        ("decomposition: {fit_on: past}", f"estimator: least-squares, {WAVELET}", 0),
+        (
+            "decomposition: {fit_on: past}",
             "estimator: least-squares, prepare: [{emd: {window: 64, joint: true}}]",
             0,
         ),
@@ -46,7 +50,7 @@ def test_the_look_ahead_test_finds_just_the_pipelines_that_leak(
 def test_a_model_that_a_baseline_beats_is_a_finding(task, runner):
     found = findings(task("models: [trees]", f"trees: {{{TREES}}}"), runner)
     assert found.keys() == {"e-repeat-last-value", "e-least-squares"}
-    assert "1 of the 1 models do no better: trees" in found["e-least-squares"]
+    assert "1 of the models (1 in all): trees" in found["e-least-squares"]
 
 
 def test_a_choice_by_validation_never_reads_the_test_span(values):
@@ -59,7 +63,7 @@ def test_a_choice_by_validation_never_reads_the_test_span(values):
 def test_every_score_was_offered(task, runner):
     made = task(
         "models: [m, adaptive], metrics: [rmse, coverage], forecast: {horizon: [1, 2]},"
-        "analyses: [test-span, {modes: m}, {draw: m}], protocols: {a: {}, b: {fit_on: past}}",
+        "analyses: [test-span, {modes: m}, {draw: m}], protocols: {a: {}, b: {seeds: 2}}",
         "m: {estimator: least-squares, prepare: [{emd: {window: 64}}]}",
     )
     outcome = made.run(runner)

@@ -101,7 +101,8 @@ def test_several_targets_are_fed_back_together(values, log):
 @pytest.mark.parametrize("fit_on", ["all", "train", "past"])
 def test_a_decomposition_is_the_public_function(values, log, fit_on):
     found = values(
-        f"models: [wt], prepare: standardise, fit_on: {fit_on}, forecast: {{lookback: 4}}",
+        f"models: [wt], prepare: standardise, decomposition: {{fit_on: {fit_on}}},"
+        "forecast: {lookback: 4}",
         "wt: {estimator: least-squares, prepare: [{wavelet: {wavelet: db4, window: 64}}]}",
     )
     how = {"decomposition": Wavelet("db4", window=64), "fit_on": fit_on, "lookback": 4}

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hipot.competitors.forecast_file import ForecastFile
-from hipot.competitors.splits import Split
 from hipot.errors import InputError
+from hipot.external.competitors.forecast_file import ForecastFile
+from hipot.external.competitors.splits import Split
 from oilpaper.arrays import FloatArray, IntArray
 
 _ROUNDING_CELSIUS = 0.0051
@@ -50,7 +50,7 @@ def _distance(file: ForecastFile, split: Split) -> tuple[float, float]:
     """By the step between times, then by the number of rows."""
     gaps = np.diff(np.unique(file.times.get("time", np.array([], "datetime64[ms]"))))
     by_step = abs(math.log(np.median(gaps / split.step))) if len(gaps) else 0
-    sizes = split.test_rows, len(split.plan.series)
+    sizes = split.test_rows, len(split.series)
     return by_step, min(abs(math.log(len(file.rows) / size)) for size in sizes)
 
 
@@ -73,7 +73,7 @@ def _align(file: ForecastFile, split: Split) -> Aligned:
 
 
 def _by_order(file: ForecastFile, split: Split) -> IntArray:
-    count, total = len(file.rows), len(split.plan.series)
+    count, total = len(file.rows), len(split.series)
     if count in (split.test_rows, total):
         return np.arange(total - count, total)
     rule = (
@@ -85,14 +85,14 @@ def _by_order(file: ForecastFile, split: Split) -> IntArray:
         raise file.error(wanted, f"this is past the last sample. {rule}")
     if (blank := np.diff(file.rows) > 1).any():
         raise file.error(blank.argmax(), f"the next row is empty. {rule}")
-    if wanted - count == split.plan.settings.lookback:
+    if wanted - count == split.task.settings.forecast.lookback[0]:
         rule += " The first test windows may reach back into the training span."
     raise file.error(-1, f"the forecasts end here, {wanted - count:,} short. {rule}")
 
 
 def _by_time(file: ForecastFile, split: Split) -> IntArray:
-    total = len(split.plan.series)
-    samples, between = np.divmod(file.times["time"] - split.plan.log.times[0], split.step)
+    total = len(split.series)
+    samples, between = np.divmod(file.times["time"] - split.times[0], split.step)
     if (off := between != np.timedelta64(0)).any():
         before = split.time(samples[off.argmax()])
         raise file.error(
@@ -117,7 +117,7 @@ def _by_time(file: ForecastFile, split: Split) -> IntArray:
     if (outside := (samples < 0) | (samples >= total)).any():
         time = split.time(samples[outside.argmax()])
         raise file.error(outside.argmax(), f"{time} is outside the series; {split}.")
-    if (missing := np.setdiff1d(split.plan.test_span, samples)).size:
+    if (missing := np.setdiff1d(split.test_span, samples)).size:
         nearest = np.abs(samples - missing[0]).argmin()
         side = "after" if samples[nearest] < missing[0] else "before"
         raise file.error(
@@ -138,12 +138,12 @@ def _check_actual(file: ForecastFile, split: Split, samples: IntArray) -> None:
         return
 
     def differs(shift: int) -> IntArray:
-        gaps = np.abs(actual - _moved(split.plan.series, samples, shift))
+        gaps = np.abs(actual - _moved(split.series, samples, shift))
         return np.flatnonzero(gaps > _ACTUAL_ROUNDING_CELSIUS)
 
     if not (wrong := differs(0)).size:
         return
-    source, sample = split.plan.log.source, samples[wrong[0]]
+    source, sample = split.source, samples[wrong[0]]
     if shift := next((shift for shift in _SHIFTS if not differs(shift).size), 0):
         side = "later" if shift > 0 else "earlier"
         cause = f"The rows are shifted: each holds the value of {steps(shift)} {side}."
@@ -154,15 +154,15 @@ def _check_actual(file: ForecastFile, split: Split, samples: IntArray) -> None:
     raise file.error(
         wrong[0],
         f"the actual value is {actual[wrong[0]]:g}, but {split.name} has "
-        f"{split.plan.series[sample]:g} at {split.time(sample)}. {cause}",
+        f"{split.series[sample]:g} at {split.time(sample)}. {cause}",
     )
 
 
 def _check_origins(file: ForecastFile, split: Split, samples: IntArray, tested: IntArray) -> None:
     if (origins := file.times.get("known_until")) is None:
         return
-    horizon = split.plan.settings.horizon
-    ahead = (split.plan.log.times[samples[tested]] - origins[tested]) / split.step
+    horizon = split.horizon
+    ahead = (split.times[samples[tested]] - origins[tested]) / split.step
     if (wrong := np.abs(ahead - horizon) > 0).any():
         raise file.error(
             tested[wrong.argmax()],
@@ -173,8 +173,8 @@ def _check_origins(file: ForecastFile, split: Split, samples: IntArray, tested: 
 
 def _refuse_copy(file: ForecastFile, split: Split, values: FloatArray, order: IntArray) -> None:
     """A copy of values that were already known is a fair forecast. One of later values is not."""
-    series, horizon = split.plan.series, split.plan.settings.horizon
-    at = split.plan.test_span
+    series, horizon = split.series, split.horizon
+    at = split.test_span
 
     def copies(shift: int) -> bool:
         return not (np.abs(values - _moved(series, at, shift)) > _ROUNDING_CELSIUS).any()

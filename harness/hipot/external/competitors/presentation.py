@@ -4,9 +4,9 @@ import textwrap
 
 from tabulate import tabulate
 
-from hipot.competitors.alignment import steps
-from hipot.competitors.comparison import BASELINE_LABELS, in_words
-from hipot.competitors.predictions import OWN, Scorecard, Task
+from hipot.external.competitors.alignment import steps
+from hipot.external.competitors.comparison import in_words
+from hipot.external.competitors.predictions import OWN, Scorecard, Task
 from hipot.report.digest import ON_WHAT
 from hipot.report.markdown import one_line
 from hipot.results import Results
@@ -39,7 +39,7 @@ def scorecard(card: Scorecard) -> str:
     tests = {(test.rival, test.metric): in_words(test) for test in card.comparisons}
     rows = [
         [
-            "Your forecasts" if model == OWN else BASELINE_LABELS[model],
+            "Your forecasts" if model == OWN else model.replace("-", " ").capitalize(),
             *(
                 "" if (value := values[model, metric]) is None else f"{value:.4f}"
                 for metric in ("rmse", "mae", "mape_nonzero")
@@ -65,13 +65,17 @@ def scorecard(card: Scorecard) -> str:
     return "\n\n".join(filter(None, blocks))
 
 
+def _cell(cell: object) -> object:
+    return one_line(cell) if isinstance(cell, str) else cell
+
+
 def standings(results: Results) -> list[str]:
     """Each competitor's table, as in the report."""
     runs = (run for paper in results.specs for run in paper.experiments)
     return [
         _lines(f"{listing.title} ({ON_WHAT[listing.evidence]})", listing.caption)
         + "\n"
-        + tabulate([map(one_line, row) for row in listing.rows], listing.columns)
+        + tabulate([map(_cell, row) for row in listing.rows], listing.columns, floatfmt=".4g")
         for run in runs
         if "competitor" in run.settings
         for listing in run.listings

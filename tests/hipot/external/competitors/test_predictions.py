@@ -6,8 +6,8 @@ import sys
 import numpy as np
 import pytest
 
-from hipot.competitors.predictions import score_predictions
 from hipot.data import ett
+from hipot.external.competitors.predictions import score_predictions
 from hipot.spec.loader import load_spec
 
 TEST = range(800, 1000)
@@ -238,7 +238,7 @@ def test_a_file_that_fits_two_series_needs_a_name(hipot, two_series, log, tmp_pa
         (("--dataset", "etth"), 'Did you mean "etth1"'),
         (("--data", "fleet=x.csv"), 'has no series "fleet"'),
         (("--horizon", 0), "from 1 to 1024"),
-        (("--horizon", 900), "rows for training"),
+        (("--horizon", 900), "training rows are too few"),
         (("--template", "t.csv"), "Give either"),
     ],
 )
@@ -251,7 +251,7 @@ def test_bad_options(grade, log, options, message):
 def test_a_spec_without_a_series_says_so(hipot, write_spec, log):
     status, _, err = hipot("grade", write_spec(""), "--predictions", log.path)
     assert status == 2
-    assert "no series to forecast" in err
+    assert "no experiment that forecasts a single series" in err
 
 
 def test_the_last_value_scores_as_known_on_etth1(two_series, data_file, tmp_path):
@@ -275,5 +275,5 @@ def test_no_network_library_is_imported(log, tmp_path):
         check=True,
     )
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "hipot.competitors.alignment" in imported
+    assert "hipot.external.competitors.alignment" in imported
     assert not imported & {"tensorflow", "keras", "jax", "numba"}

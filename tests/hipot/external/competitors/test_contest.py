@@ -67,7 +67,9 @@ def test_an_edit_counts_at_once_and_changes_no_verdict(run, tmp_path):
     # The spec's claim is on the worst RMSE of any model.
     assert after["claims"] == plain["claims"]
     assert plain["claims"][0]["verdict"] == "agrees"
-    regraded = json.loads(run(options=("--json", "--scores", "hipot-report")).out)
+    again = run(options=("--json", "--scores", "hipot-report", "--out", "again"))
+    assert again.status == 0, again.err
+    regraded = json.loads(again.out)
     assert (regraded["claims"], regraded["scores"]) == (plain["claims"], plain["scores"])
 
 
@@ -77,9 +79,9 @@ def test_a_crash_is_an_error_of_the_run(run):
     results = json.loads(out)
     assert status == 1
     said = "it raised KeyError at mine.py:15: 'units'"
-    assert results["errors"] == [f'competitor "bad", etth1, seed 0: {said}']
+    assert results["errors"] == [f"competitor bad on etth1, as-published, seed 0: {said}"]
     assert results["claims"][0]["verdict"] == "agrees"
-    assert set(rmse(results)) == {"repeat-last-value", "autoregression"}
+    assert set(rmse(results)) == {"repeat-last-value", "autoregression", "least-squares"}
 
 
 @pytest.mark.slow
@@ -88,7 +90,7 @@ def test_stored_scores_of_other_data_are_refused(run, log):
     log.path.write_text(log.path.read_text() + "2020-02-11 16:00:00,40\n")
     status, _, err = run("last=mine:Last", options=("--scores", "hipot-report"))
     assert status == 2
-    assert "stored scores are on other data" in err
+    assert "its scores are not from" in err
 
 
 @pytest.mark.slow
@@ -112,7 +114,7 @@ def test_a_registered_model_joins_only_when_named(run, tmp_path, monkeypatch):
         (["a=mine:Last", "a=mine:linear"], (), "given twice"),
         (["Autoregression=mine:linear"], (), "already has a model"),
         (["a=mine:linear"], ("--profile", "audit"), "nothing that a competitor can join"),
-        pytest.param(["a=absent:x"], (), "No module named 'absent'", marks=pytest.mark.slow),
+        pytest.param(["a=absent:x"], (), 'No module "absent"', marks=pytest.mark.slow),
     ],
 )
 def test_bad_input_stops_the_run_before_it_begins(run, tmp_path, competitors, options, message):

@@ -1,43 +1,19 @@
 """Says where a competitor's code is. Only the person who starts a run can name one."""
 
 import re
+from base64 import b64encode
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any
 
 import cloudpickle
-import numpy as np
 
 from hipot.errors import InputError, suggestion
+from hipot.external.competitors.family import Competitor
 from hipot.external.target import Target
-from hipot.trials.trial import Arrays, Trial
 
 GROUP = "hipot.competitors"
 _NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,39}", re.ASCII)
-
-
-@dataclass(frozen=True)
-class Competitor:
-    """A model in a form that a worker can load."""
-
-    name: str
-    origin: str
-    """`module:attribute`, or what kind of object was given."""
-    folder: Path
-    """Searched before the installed packages."""
-    pickled: bytes = b""
-    """Passes from this process to its own worker, and is never stored."""
-
-    def trial(self, task: str, label: str, arrays: Arrays, **settings: Any) -> Trial:
-        """A call of one of the tasks in `fitting.py`."""
-        return Trial(
-            f"hipot.competitors.fitting:{task}",
-            f'competitor "{self.name}", {label}',
-            {"target": self.origin, "folder": str(self.folder), **settings},
-            {"pickled": np.frombuffer(self.pickled, np.uint8), **arrays},
-        )
 
 
 def _registered(name: str) -> str:
@@ -61,17 +37,18 @@ def _competitor(name: str, model: object) -> Competitor:
     if not isinstance(target, str):
         origin = getattr(model, "__name__", type(model).__name__)
         try:
-            return Competitor(name, origin, Path.cwd(), cloudpickle.dumps(model))
+            pickled = b64encode(cloudpickle.dumps(model)).decode()
         except Exception as error:  # An object's own hooks may raise anything.
             raise InputError(
                 f'Competitor "{name}" cannot be sent to a worker ({error}). '
                 "Give a function that makes it."
             ) from error
+        return Competitor(origin=origin, folder=str(Path.cwd()), pickled=pickled)
     found = Target.parse(target)
-    return Competitor(name, str(found), (found.folder or Path()).resolve())
+    return Competitor(origin=str(found), folder=str((found.folder or Path()).resolve()))
 
 
-def find_competitors(models: Mapping[str, object], taken: Collection[str]) -> list[Competitor]:
+def find_competitors(models: Mapping[str, object], taken: Collection[str]) -> dict[str, Competitor]:
     """From the `competitors` of a run's options. Nothing of theirs is imported here."""
     for name in models:
         if not _NAME.fullmatch(name):
@@ -81,4 +58,4 @@ def find_competitors(models: Mapping[str, object], taken: Collection[str]) -> li
             )
         if name.lower() in taken:
             raise InputError(f'This run already has a model "{name}". Rename the competitor.')
-    return [_competitor(name, model) for name, model in models.items()]
+    return {name: _competitor(name, model) for name, model in models.items()}

@@ -6,17 +6,17 @@ from typing import Literal
 
 import numpy as np
 
-from hipot.competitors.alignment import Aligned, align, steps
-from hipot.competitors.comparison import Comparison, compare
-from hipot.competitors.forecast_file import read_forecasts
-from hipot.competitors.splits import Split, series_splits
 from hipot.errors import InputError
-from hipot.experiments.oil_temperature.scoring import Forecast, errors
+from hipot.experiments.series.task import SeriesTask
+from hipot.experiments.study import Study
+from hipot.external.competitors.alignment import Aligned, align, steps
+from hipot.external.competitors.comparison import Comparison, compare
+from hipot.external.competitors.forecast_file import read_forecasts
+from hipot.external.competitors.splits import Split, series_splits
 from hipot.records import DataSource, Evidence, Record, Score
 from hipot.spec.schema import Spec
 from hipot.spec.score_claims import RerunClaim
 from hipot.tables import ReadOptions, write_csv
-from oilpaper.arrays import FloatArray
 from oilpaper.metrics import rmse
 
 OWN = "predictions"
@@ -58,16 +58,15 @@ class Scorecard(Task):
 
 
 def _task(spec: Spec, split: Split) -> Task:
-    plan = split.plan
     return Task(
         spec=spec.id,
         dataset=split.name,
-        evidence=plan.log.source.evidence,
-        source=plan.log.source,
-        horizon=plan.settings.horizon,
+        evidence=split.source.evidence,
+        source=split.source,
+        horizon=split.horizon,
         rows=split.test_rows,
-        first=split.time(plan.start),
-        last=split.time(len(plan.series) - 1),
+        first=split.time(split.start),
+        last=split.time(len(split.series) - 1),
     )
 
 
@@ -86,16 +85,15 @@ def write_template(
     if others:
         names = ", ".join(each.name for each in (split, *others))
         raise InputError(f"{spec.id} has several series. Choose with --dataset: {names}.")
-    plan = split.plan
-    simulated = plan.log.source.evidence == "simulated"
-    samples = range(0 if simulated else plan.start, len(plan.series))
+    simulated = split.source.evidence == "simulated"
+    samples = range(0 if simulated else split.start, len(split.series))
     columns: dict[str, Sequence[object]] = {
         "time": [split.time(sample) for sample in samples],
         "known_until": [
-            split.time(sample - plan.settings.horizon) if sample >= plan.start else None
+            split.time(sample - split.horizon) if sample >= split.start else None
             for sample in samples
         ],
-        **({"actual": plan.series.tolist()} if simulated else {}),
+        **({"actual": split.series.tolist()} if simulated else {}),
         "forecast": [None] * len(samples),
     }
     write_csv(path, list(columns), zip(*columns.values(), strict=True))
@@ -115,34 +113,28 @@ def score_predictions(
     splits = series_splits(spec, dataset, horizon, data or {})
     file = read_forecasts(path, reading or ReadOptions())
     aligned = align(file, splits)
-    split, plan = aligned.split, aligned.split.plan
-    names = plan.settings.baselines or ["repeat-last-value"]
-    outputs = plan.context.runner.run([plan.baseline(name) for name in names])
-    baselines: dict[str, FloatArray]
-    baselines = {name: x["value"] for name, x in zip(names, outputs, strict=True) if x}
-    at = plan.test_span
-    scores = {
-        (name, score.metric): score.model_copy(
-            update={"spec": spec.id, "experiment": split.experiment}
-        )
-        for name, values in {OWN: aligned.values, **baselines}.items()
-        for score in errors(plan, Forecast(name, "causal", None, at, values))
-    }
-    # A file cannot show how it was made.
-    scores |= {
-        key: score.model_copy(update={"protocol": "submitted"})
-        for key, score in scores.items()
-        if score.model == OWN
-    }
+    split = aligned.split
+    scores = {(score.model, score.metric): score for score in split.scores(OWN, aligned.values)}
+    baselines = [run.model.name for run in split.baselines]
     pairs = (([scores[OWN, m]], [scores[name, m]]) for name in baselines for m in _TESTED)
-    printed = list(_printed(spec, split)) if plan.log.source.evidence == "paper-data" else []
+    # Printed errors over all steps, or in other units, are not these.
+    alike = {"steps", "scale"}
+    theirs = SeriesTask(Study(spec, split.task.study.name)).settings
+    same = theirs.metrics.model_dump(include=alike) == split.task.settings.metrics.model_dump(
+        include=alike
+    )
+    printed = list(_printed(spec, split)) if same and split.source.evidence == "paper-data" else []
     return Scorecard(
         **dict(_task(spec, split)),
         scores=list(scores.values()),
         comparisons=[found for pair in pairs if (found := compare(*pair))],
         printed=printed,
-        warnings=list(_doubts(aligned, [rmse(plan.series[at], x) for x in baselines.values()])),
-        notes=[*file.notes, *aligned.notes, *_notes(spec, split, bool(printed))],
+        warnings=list(_doubts(aligned, [scores[x, "rmse"].value or 0 for x in baselines])),
+        notes=[
+            *file.notes,
+            *aligned.notes,
+            *_notes(split, theirs.forecast.horizon[0], bool(printed)),
+        ],
     )
 
 
@@ -150,7 +142,7 @@ def _printed(spec: Spec, split: Split) -> Iterator[PrintedRow]:
     """The rows that the spec's own re-run of this experiment is held to."""
     for claim in spec.claims:
         if isinstance(claim, RerunClaim) and (
-            claim.scores.experiment == split.experiment or claim.scores.dataset == split.name
+            claim.scores.experiment == split.task.study.name or claim.scores.dataset == split.name
         ):
             table = spec.tables[claim.for_each]
             for key, row in zip(table.keys, table.rows, strict=True):
@@ -163,12 +155,10 @@ def _printed(spec: Spec, split: Split) -> Iterator[PrintedRow]:
                 yield PrintedRow(where=claim.where, model=key, errors=found)
 
 
-def _notes(spec: Spec, split: Split, printed: bool) -> Iterator[str]:
-    plan = split.plan
-    if zeros := int(np.sum(plan.series[plan.start :] == 0)):
+def _notes(split: Split, assumed: int, printed: bool) -> Iterator[str]:
+    if zeros := int(np.sum(split.series[split.start :] == 0)):
         yield f"Our MAPE leaves out the test span's zeros: {zeros}."
-    assumed = spec.experiments[split.experiment].settings.get("horizon", 1)
-    if printed and assumed != plan.settings.horizon:
+    if printed and assumed != split.horizon:
         yield f"The spec takes the printed rows to be at horizon {assumed}, unlike these forecasts."
     elif printed:
         yield "Printed rows come without their forecasts, so no test against them is possible."
@@ -176,10 +166,10 @@ def _notes(spec: Spec, split: Split, printed: bool) -> Iterator[str]:
 
 def _doubts(aligned: Aligned, baselines: Sequence[float]) -> Iterator[str]:
     """Signs of a fault that an honest forecast could show too, and so no ground to refuse it."""
-    plan, values = aligned.split.plan, aligned.values
-    horizon, total = plan.settings.horizon, len(plan.series)
+    split, values = aligned.split, aligned.values
+    horizon, total = split.horizon, len(split.series)
     error, *lagged = (
-        rmse(plan.series[plan.start - lag : total - lag], values)
+        rmse(split.series[split.start - lag : total - lag], values)
         for lag in (0, horizon, horizon + 1)
     )
     if error < _TOO_GOOD * min(baselines):
@@ -188,7 +178,7 @@ def _doubts(aligned: Aligned, baselines: Sequence[float]) -> Iterator[str]:
             "that saw the future, or sit a row too early, score like this. "
             "`hipot grade forecast-pipeline` tests the code that made them."
         )
-    elif error > max(2 * max(baselines), float(plan.series[plan.start :].std())):
+    elif error > max(2 * max(baselines), float(split.series[split.start :].std())):
         yield (
             "The RMSE is above that of a constant, and twice any baseline's. Check that the "
             f"forecasts are of {aligned.split.name}, in °C and not scaled."

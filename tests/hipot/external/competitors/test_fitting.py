@@ -1,15 +1,16 @@
 import random
 import sys
 
-import cloudpickle
 import numpy as np
 import pytest
 from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import LinearRegression
 
-from hipot.competitors.fitting import fit
+from hipot.experiments.families.base import Examples
+from hipot.external.competitors.registry import find_competitors
 from hipot.external.guest.serve import describe
+from oilpaper.windows import recursive_forecast
 
 WINDOWS = np.lib.stride_tricks.sliding_window_view(np.arange(60.0), 4)
 
@@ -22,14 +23,15 @@ def _keep_import_settings(monkeypatch, tmp_path):
 
 
 def fitted(model, seed=0, steps=1):
-    arrays = {
-        "pickled": np.frombuffer(cloudpickle.dumps(model), np.uint8),
-        "X": WINDOWS[:30],
-        "y": WINDOWS[:30, -1] + 1,
-        "query": WINDOWS[30:] - 20.5,
-    }
-    settings = {"target": "mine", "folder": "", "seed": seed, "steps": steps, "network": False}
-    return fit(settings, arrays)
+    family = find_competitors({"mine": model}, ())["mine"]
+    predict = family.fit(Examples(WINDOWS[:30, :, None], WINDOWS[:30, -1:] + 1), seed).predict
+    return {"predicted": recursive_forecast(predict, WINDOWS[30:, :, None] - 20.5, steps)[:, -1, 0]}
+
+
+def test_no_spec_can_name_a_competitor_even_once_one_has_run(hipot, write_spec):
+    model = "{estimator: competitor, parameters: {origin: 'os:getcwd', folder: .}}"
+    status, _, err = hipot("check", write_spec(f"models: {{m: {model}}}"))
+    assert (status, 'there is no estimator "competitor"' in err) == (2, True)
 
 
 def predicting(function):
@@ -71,8 +73,8 @@ def test_a_random_prediction_is_not_taken_for_peeking():
     [
         (predicting(lambda X: np.roll(X[:, -1], -1)), "depends on the other rows"),
         (predicting(lambda X: X[:, -1] - X.mean()), "depends on the other rows"),
-        (predicting(lambda X: X), "shape (27, 4) for 27 rows"),
-        (predicting(lambda X: X[:, 0] * np.nan), "27 of its predictions are NaN"),
+        (predicting(lambda X: X), "shape (30, 4) for 30 rows"),
+        (predicting(lambda X: X[:, 0] * np.nan), "30 of its predictions are NaN"),
         (predicting(lambda X: 1 / 0), "ZeroDivisionError"),
         (predicting(lambda X: sys.exit(3)), "SystemExit"),
         (DummyRegressor(strategy="best"), "InvalidParameterError"),
