@@ -7,6 +7,13 @@ equations:
   chendong: {where: Eq 1, formula: (log10(furan) - 1.51) / -0.0035, inputs: {furan: {}}}
   remaining: {where: Eq 2, formula: dp / 10, inputs: {dp: {}}}
   life: {where: Eq 3, formula: A * dp / HST, inputs: {dp: {}, A: {}, HST: {}}}
+properties:
+  - id: dsigmf
+    where: Table 9
+    inputs: {x: {range: [-6, 6], shape: [5]}}
+    absolute: 1e-12
+    check: >-
+      membership("dsigmf", x, [5, 1, 0.5, 2]) == clip(skfuzzy_membership("dsigmf", x, [5, 1, 0.5, 2]), 0, 1)
 tables:
   units: {where: Table 1, columns: [unit, co, co2, ift], rows: [[1, 900, 6000, 18]]}
   table5: {where: Table 5, columns: [variable, r], rows: [[ift, 0.7]]}

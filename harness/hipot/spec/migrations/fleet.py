@@ -1,5 +1,6 @@
 """Format 1's `kind: fleet`, which found its grids in tables of fixed names."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -77,6 +78,13 @@ def _restated(claim: Any, name: str, grids: list[str]) -> Iterator[dict[str, Any
                 yield {"kind": "ordering", "scores": scores, "lowest": ["final"], "below": grids}
 
 
+def _keep_clipped_sigmoids(properties: Any) -> None:
+    """Our `dsigmf` used to stop at zero, which a check against another library may say."""
+    for item in properties if isinstance(properties, list) else ():
+        if isinstance(item, dict) and "clip(skfuzzy_membership(" in str(item.get("check")):
+            item["check"] = re.sub(r"\b(membership\(.)dsigmf", r"\1clipped-dsigmf", item["check"])
+
+
 def migrate(name: str, experiment: Block, document: Block) -> dict[str, Block]:
     place, settings = experiment.places["kind"], experiment.get("settings", Block())
     start = {"split.holdout": {"train": 76, "test": 32}, "seeds": 20, "validation_folds": 3}
@@ -105,4 +113,5 @@ def migrate(name: str, experiment: Block, document: Block) -> dict[str, Block]:
         if restated := next(_restated(claim, name, grids), None):
             kept = {key: claim[key] for key in ("id", "where", "says", "note") if key in claim}
             document["claims"][index] = located(kept | restated, document["claims"].places[index])
+    _keep_clipped_sigmoids(document.get("properties"))
     return {name: new}

@@ -145,7 +145,7 @@ def test_format_1_runs_from_the_command_line(hipot, tmp_path):
     results = read_results(tmp_path)
     verdicts = {claim.id: claim.verdict for claim in results.claims}
     assert "not-run" not in verdicts.values()
-    assert verdicts["assessed"] == "untestable"
+    assert (verdicts["assessed"], verdicts["dsigmf"]) == ("untestable", "holds")
     assert verdicts["chosen/combination-2"] in ("agrees", "tie")
     tested = [
         s.value for s in results.scores if (s.model, s.protocol) == ("picked-on-test", "test")
