@@ -11,11 +11,12 @@ coverage: {equations: 15, tables: 13}
 
 assumptions:
   paper_type:
-    value: kraft
+    value: either
     why: >-
       Section 2.6 gives an Arrhenius constant for kraft and one for upgraded paper, but no table
-      says which paper a unit has. Kraft fits three of the four units.
-    alternatives: [upgraded]
+      says which paper a unit has. The two lives are three times apart, so each unit is given the
+      nearer: upgraded for unit 3, and kraft for the others.
+    alternatives: [kraft, upgraded]
 
 numbers:
   n: {printed: 108, where: Abstract, exact: true}

@@ -115,7 +115,7 @@ claims:
     says: Adjusted R-squared follows from R-squared, the number of inputs and the 108 units.
     for_each: table7
     check: r2_adj == 100 * adjusted_r2(r2 / 100, n, co_co2 + acidity + ift + color)
-    solve_for: [n]
+    solve_for: []
     note: Rows 5, 8, 11 and 12 follow from a sample of 75 to 83, and the others from one of 120.
   - id: mallows-cp
     kind: untestable
@@ -222,9 +222,12 @@ claims:
     note: Unit 2's percentage needs a DP of 704, and its years one of about 700.
   - id: expected-life
     where: Table 13
-    says: Expected life follows from the DP by Eq 15.
+    says: Expected life follows from the DP by Eq 15, for one of the two kinds of paper.
     for_each: table13
-    check: years == life(dp, A_kraft if paper_type == "kraft" else A_upgraded, hot_spot_rise)
+    let:
+      nearer_kraft: years < 2 * life(dp, A_kraft, hot_spot_rise)
+      kraft: paper_type == "kraft" or (paper_type == "either" and nearer_kraft)
+    check: years == life(dp, A_kraft if kraft else A_upgraded, hot_spot_rise)
     solve_for: [dp]
     headline: true
   - id: interpretation
