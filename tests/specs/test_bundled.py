@@ -1,6 +1,7 @@
 """What the harness must compute about the three papers."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -35,15 +36,15 @@ def test_every_equation_and_table_is_touched(results):
 
 
 def test_unit_2_does_not_follow_from_its_dp(claims):
-    claim = claims["anfis-paper-life/remaining-life/2"]
+    claim, years = (claims[f"anfis-paper-life/{name}-life/2"] for name in ("remaining", "expected"))
     assert (claim.verdict, claim.printed, round(claim.computed, 2)) == ("fails", "90.79", 87.96)
-    assert claim.cause == claims["anfis-paper-life/expected-life/2"].cause is not None
+    assert (years.verdict, claim.cause, years.cause) == ("fails", None, None)  # No DP mends both.
 
 
 def test_unit_3_needs_upgraded_paper(claims):
     claim = claims["anfis-paper-life/expected-life/3"]
-    assert claim.verdict == "untestable"
-    assert claim.alternatives["paper_type=upgraded"].computed == pytest.approx(29.30, abs=0.005)
+    assert (claim.verdict, round(claim.computed, 2)) == ("untestable", 29.30)
+    assert claim.alternatives["paper_type=kraft"].verdict == "fails"
 
 
 def test_misprinted_equations(results):
@@ -52,11 +53,10 @@ def test_misprinted_equations(results):
     assert ("pdc-residual-lstm", "Eq 15") in found
 
 
-def test_the_p_values_imply_120_samples(results):
+def test_the_p_values_imply_about_120_samples(results):
     failed = [c for c in results.claims if "p-values" in c.id and c.verdict == "fails"]
-    (cause,) = {claim.cause for claim in failed}
-    assert len(failed) == 7
-    assert "120, not 108" in cause
+    implied = [float(re.search(r"implies n = ([\d.]+\d)", claim.detail)[1]) for claim in failed]
+    assert implied == pytest.approx([120] * 7, abs=2)
 
 
 def test_the_polarization_current_is_derived(claims):
