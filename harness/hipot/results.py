@@ -1,6 +1,7 @@
 """`results.json`: all that a run found, and all that reports are made from."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -105,6 +106,8 @@ class ExperimentRun(Record):
     name: str
     fingerprint: str
     """Of its settings and models, to tell whether stored scores still belong to the spec."""
+    scores_format: Literal[1, 2] = 2
+    """The fingerprint of format 1 did not cover the printed tables that an experiment read."""
     settings: dict[str, JsonValue] = {}
     sources: list[DataSource] = []
     listings: list[Listing] = []
@@ -253,10 +256,14 @@ _FORMAT_1_ERRORS = ("mse", "rmse", "mae", "mape", "mape_nonzero", "rmse_abrupt",
 _FORMAT_1_UNTRAINED = ("data", "repeat-last-value", "same-time-yesterday", "hold-last")
 
 
-def _score_from_format_1(score: Score) -> Score:
-    better = "lower" if score.metric in _FORMAT_1_ERRORS else None
-    trained = score.model not in _FORMAT_1_UNTRAINED
-    return score.model_copy(update={"better": better, "trained": trained})
+def _score_from_format_1(score: Score, settings: Mapping[str, Any]) -> Score:
+    fields: dict[str, Any] = {
+        "better": "lower" if score.metric in _FORMAT_1_ERRORS else None,
+        "trained": score.model not in _FORMAT_1_UNTRAINED,
+    }
+    if score.seed is not None and settings.get("train_units"):  # Its seeds were splits.
+        fields["test_over_train"] = settings.get("test_units", 0) / settings["train_units"]
+    return score.model_copy(update=fields)
 
 
 def _migrated(data: JsonValue) -> Results:
@@ -264,7 +271,16 @@ def _migrated(data: JsonValue) -> Results:
     if not (isinstance(data, dict) and data.get("format", 1) == 1):
         return Results.model_validate(data)
     results = Results.model_validate(data | {"format": 2, "graded_in_format": 1})
-    return results.model_copy(update={"scores": list(map(_score_from_format_1, results.scores))})
+    papers, settings = [], {}
+    for paper in results.specs:
+        runs = [run.model_copy(update={"scores_format": 1}) for run in paper.experiments]
+        papers.append(paper.model_copy(update={"experiments": runs}))
+        settings |= {(paper.id, run.name): run.settings for run in runs}
+    scores = [
+        _score_from_format_1(score, settings.get((score.spec, score.experiment), {}))
+        for score in results.scores
+    ]
+    return results.model_copy(update={"specs": papers, "scores": scores})
 
 
 def read_results(path: Path) -> Results:

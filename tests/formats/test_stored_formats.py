@@ -67,6 +67,23 @@ def test_scores_have_a_direction(folder):
     assert scores["test_rows"].better is None
 
 
+@pytest.mark.slow
+def test_scores_of_format_1_are_regraded_while_they_belong_to_the_spec(hipot, tmp_path):
+    old, spec = Path(__file__).parent / "1", tmp_path / "sample.spec.yaml"
+    text = (old / spec.name).read_text()
+
+    def regrade(scores, out):
+        return hipot("run", spec, "--scores", scores, "--out", tmp_path / out, "--jobs", 1)
+
+    spec.write_text(text.replace("look_ahead: false", "look_ahead: false, lookback: 24"))
+    assert "could not be checked" in " ".join(regrade(old, "once").out.split())
+    assert regrade(tmp_path / "once", "twice").status == 0
+    assert read_results(tmp_path / "twice").scores == read_results(old).scores
+    for changed in ("look_ahead: false, lookback: 12", "lookback: 24"):
+        spec.write_text(text.replace("look_ahead: false", changed))
+        assert "stale" in regrade(old, "never").err
+
+
 def test_a_saved_life_model(folder):
     life = assess(demo_fleet(), model=load_model(newest("life-model.json", folder)))
     estimated = life.dp.value[[source == "anfis" for source in life.dp_source]]

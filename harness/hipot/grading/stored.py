@@ -2,13 +2,15 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from hipot.data.files import checksum
 from hipot.errors import InputError
 from hipot.experiments.study import Study
+from hipot.grading import format_1_scores
 from hipot.grading.experiments import Finished, fingerprint
-from hipot.results import Setting, read_results
+from hipot.results import Paper, Setting, read_results
 from hipot.spec.schema import Spec
 from hipot.trials.fingerprint import read_source
 
@@ -25,7 +27,7 @@ class Stored:
     """Where several files hold the same experiment, the last one counts."""
 
     def __init__(self, paths: Sequence[Path]) -> None:
-        self._found: dict[tuple[str, str], tuple[Path, Finished]] = {}
+        self._found: dict[tuple[str, str], tuple[Path, Paper, Finished]] = {}
         self.images: dict[str, bytes] = {}
         """Of the figures whose points are not stored."""
         settings = [self._add(path) for path in paths]
@@ -36,12 +38,7 @@ class Stored:
 
     def _add(self, path: Path) -> Setting:
         results = read_results(path)
-        if results.graded_in_format == 1:
-            raise InputError(
-                f"{path} is stale: its scores come from the experiments of hipot 0.1, which kept "
-                "no record of all that they read. Run again without --scores."
-            )
-        if results.run.metrics != metrics_fingerprint():
+        if results.run.metrics not in (metrics_fingerprint(), format_1_scores.METRICS):
             raise InputError(
                 f"{path} is stale: the metrics have changed since its scores were computed. "
                 "Run again without --scores; cached trials are reused."
@@ -51,7 +48,7 @@ class Stored:
             for run in paper.experiments:
                 key = (paper.id, run.name)
                 scores = [s for s in results.scores if (s.spec, s.experiment) == key]
-                self._found[key] = path, Finished(run, scores)
+                self._found[key] = path, paper, Finished(run, scores)
             for name, figure in paper.all_figures.items():
                 if not figure.panels and (folder / name).is_file():
                     self.images[name] = (folder / name).read_bytes()
@@ -61,8 +58,12 @@ class Stored:
         """`data` holds the files of `--data`."""
         if (spec.id, name) not in self._found:
             return None
-        path, finished = self._found[spec.id, name]
-        if finished.run.fingerprint != fingerprint(spec, name, self.setting.profile):
+        path, paper, finished = self._found[spec.id, name]
+        run, profile = finished.run, self.setting.profile
+        current = fingerprint(spec, name, profile)
+        if run.scores_format == 1 and format_1_scores.still_belong(spec, paper, run, profile):
+            finished = replace(finished, run=run.model_copy(update={"fingerprint": current}))
+        if finished.run.fingerprint != current:
             raise InputError(
                 f'{path} is stale: the settings or models of experiment "{name}" in {spec.id}, or '
                 "the tables, equations or alternatives that it reads, have changed since. Run "

@@ -167,6 +167,11 @@ def caveats(results: Results) -> list[str]:
     simulated = [p.id for p in results.specs if any(s.evidence == "simulated" for s in p.sources)]
     if results.graded_in_format == 1:
         lines.append("These verdicts were given by the rules of hipot 0.1, which were looser.")
+    elif any(one.scores_format == 1 for paper in results.specs for one in paper.experiments):
+        lines.append(
+            "These are scores stored by hipot 0.1. Their settings and models are the spec's, but "
+            "the printed tables that their experiments read could not be checked."
+        )
     if simulated:
         lines.append(
             f"Re-runs of {', '.join(simulated)} use simulated data, which can neither confirm nor "

@@ -58,6 +58,8 @@ class Block(dict[str, Any]):
     def __init__(self) -> None:
         super().__init__()
         self.places: dict[str, Place] = {}
+        self.before_upgrade: dict[str, Any] = {}
+        """Of a whole document of format 1: the blocks that its upgrade rewrote."""
 
     def add(self, key: str, value: Any, place: Place) -> None:
         if key in self:

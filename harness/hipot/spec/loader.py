@@ -120,6 +120,7 @@ def _read(file: Path) -> Block:
     if isinstance(tables := document.get("tables"), Block):
         _fill_tables(tables)
     if written == 1:
+        document.before_upgrade = {key: plain(document.get(key) or {}) for key in _SUBSTITUTED}
         upgrade(document)
     return document
 

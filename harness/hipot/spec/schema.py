@@ -88,6 +88,11 @@ class Spec(Part):
         """A block as it was written, with each `$assumption` still in it."""
         return dict(plain(self._document.get(block) or {}))
 
+    @property
+    def written_in_format_1(self) -> dict[str, Any]:
+        """Its experiments and models before they were upgraded; empty for a later format."""
+        return self._document.before_upgrade
+
     def place(self, *path: str | int) -> Place:
         """Where a part of the spec was written; with no path, the start of its main file."""
         return locate(self._document, path, self._start)
