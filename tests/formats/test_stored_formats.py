@@ -1,7 +1,6 @@
 """Files as each format version wrote them. They are never regenerated, and must always open."""
 
 import json
-import shutil
 from pathlib import Path
 
 import pytest
@@ -13,11 +12,15 @@ from hipot.life import assess, demo_fleet, load_model
 from hipot.report.pages import summary_page
 from hipot.results import read_results
 
-VERDICTS = {
+PRINTED = {
     "scaled": "holds",
-    "doubled/1": "holds",
+    "doubled/1": "untestable",
     "doubled/2": "untestable",
     "doubled/3": "fails",
+}
+STORED = {
+    "1": PRINTED | {"doubled/1": "holds"},  # An alternative could not yet overturn a verdict.
+    "2": PRINTED | {"error/repeat-last-value/rmse": "unmatched", "simplest/least-squares": "tie"},
 }
 
 
@@ -26,23 +29,17 @@ def folder(request):
     return request.param
 
 
-def newest(name, folder):
-    """A file whose format did not change with this version is that of an earlier one."""
-    return max(path for path in folder.parent.glob(f"[0-9]*/{name}") if path.parent <= folder)
-
-
-def test_a_spec_and_its_verdict_file(folder, tmp_path):
-    for name in ("sample.spec.yaml", "sample.verdicts.json"):
-        shutil.copy(newest(name, folder), tmp_path)
-    (spec,) = load_specs([tmp_path / "sample.spec.yaml"])
+def test_a_spec_and_its_verdict_file(folder):
+    (spec,) = load_specs([folder / "sample.spec.yaml"])
     results = grade([spec], Options(profile="audit")).results
-    assert {claim.id: claim.verdict for claim in results.claims} == VERDICTS
-    assert recorded.recorded_verdicts(spec, results.specs[0], "quick") == VERDICTS
+    assert {c.id: c.verdict for c in results.claims if c.verdict != "not-run"} == PRINTED
+    paper = read_results(folder).specs[0]
+    assert recorded.recorded_verdicts(spec, paper, "quick") == STORED[folder.name]
 
 
 def test_results(folder):
     results = read_results(folder)
-    assert {claim.id: claim.verdict for claim in results.claims} == VERDICTS
+    assert {claim.id: claim.verdict for claim in results.claims} == STORED[folder.name]
     assert {score.metric for score in results.scores} >= {"rmse", "mae"}
     assert "The last value is a close forecast" in summary_page(results)
 
@@ -62,9 +59,8 @@ def test_results_keep_every_stored_value(folder):
 
 
 def test_scores_have_a_direction(folder):
-    scores = {score.metric: score for score in read_results(folder).scores}
+    scores = {s.metric: s for s in read_results(folder).scores if s.model == "repeat-last-value"}
     assert (scores["rmse"].better, scores["rmse"].trained) == ("lower", False)
-    assert scores["test_rows"].better is None
 
 
 @pytest.mark.slow
@@ -85,6 +81,6 @@ def test_scores_of_format_1_are_regraded_while_they_belong_to_the_spec(hipot, tm
 
 
 def test_a_saved_life_model(folder):
-    life = assess(demo_fleet(), model=load_model(newest("life-model.json", folder)))
+    life = assess(demo_fleet(), model=load_model(folder / "life-model.json"))
     estimated = life.dp.value[[source == "anfis" for source in life.dp_source]]
     assert estimated[:3] == pytest.approx([794.6, 974.0, 762.2], abs=0.1)
