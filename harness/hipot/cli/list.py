@@ -11,8 +11,9 @@ from hipot.cli._output import JsonFlag, print_table
 def command(specs: Specs = None, as_json: JsonFlag = False) -> None:
     """List the bundled specs, or the claims and assumptions of those named."""
     from hipot.grading.pipeline import load_specs
+    from hipot.spec.loader import bundled_specs
 
-    loaded = load_specs(specs or ())
+    loaded = load_specs(specs or bundled_specs(controls=True).values())
     if not specs:
         rows = [{"id": spec.id, "title": spec.title, "doi": spec.doi} for spec in loaded]
         tables = {"specs": rows}

@@ -22,10 +22,14 @@ _LAID_OUT = {"header", "groups", "unstack", "key"}
 _SUBSTITUTED = ("models", "experiments")
 
 
-def bundled_specs() -> dict[str, Path]:
-    """Each bundled spec's main file, by id. In a checkout they are those in `specs/`."""
+def bundled_specs(*, controls: bool = False) -> dict[str, Path]:
+    """Each bundled spec's main file, by id. In a checkout they are those in `specs/`.
+
+    The `controls`, in a folder of that name there, run only when named.
+    """
     folder = _PACKAGE / "specs" if (_PACKAGE / "specs").is_dir() else _PACKAGE.parents[1] / "specs"
-    return {file.parent.name: file for file in sorted(folder.glob("*/*.spec.yaml"))}
+    patterns = ["*/*.spec.yaml", *["controls/*/*.spec.yaml"] * controls]
+    return {file.parent.name: file for each in patterns for file in sorted(folder.glob(each))}
 
 
 def find_specs(name: str | Path) -> list[Path]:
@@ -35,7 +39,7 @@ def find_specs(name: str | Path) -> list[Path]:
         return [path]
     if found := sorted([*path.glob("*.spec.yaml"), *path.glob("*/*.spec.yaml")]):
         return found
-    bundled = bundled_specs()
+    bundled = bundled_specs(controls=True)
     if str(name) in bundled:
         return [bundled[str(name)]]
     if path.is_dir():
