@@ -14,6 +14,8 @@ from functools import cache
 from importlib import metadata, util
 from pathlib import Path
 
+from hipot.parsing import parse
+
 BACKENDS = {"numba": ("tensorflow",), "tensorflow": ("tensorflow",), "jax": ("jax", "jaxlib")}
 """The libraries behind Keras on each backend. They count only for trials on that backend.
 
@@ -94,7 +96,7 @@ def read_source(module_name: str) -> Source | None:
     path = _locate(module_name)
     if path is None:
         return None
-    tree = ast.parse(path.read_bytes(), path)
+    tree = parse(path.read_bytes(), filename=path)
     if module_name in _ONLY_FUNCTIONS_COUNT:
         tree.body = [node for node in tree.body if isinstance(node, ast.FunctionDef)]
     if not any(_counts(node, tree) for node in tree.body):

@@ -10,6 +10,8 @@ from typing import Any
 
 from pydantic_core import core_schema
 
+from hipot.parsing import parse
+
 MAX_LENGTH = 2000
 MAX_DEPTH = 60
 
@@ -129,7 +131,7 @@ class Formula:
             raise FormulaError(f"the formula is longer than the limit of {MAX_LENGTH} characters")
         try:
             with warnings.catch_warnings(action="ignore"):
-                tree = ast.parse(text, mode="eval").body
+                tree = parse(text, mode="eval").body
             _check(tree, 0)
         except FormulaError as error:
             raise FormulaError(f'formula "{text[:80]}" is refused: {error}') from None
