@@ -69,27 +69,38 @@ claims:
     check: attention_upper_case2 < attention_upper_case1
   - id: attention-density-integrates
     where: Discussion
-    says: The attention LSTM's peak density is high enough for its range to hold all probability.
+    says: The attention LSTM's peak density is high enough for the range given here.
     check: attention_density >= 1 / (discussed_attention_high - discussed_attention_low)
   - id: residual-lstm-least-uncertain
     where: Discussion
-    says: The residual LSTM's uncertainty centres below the attention LSTM's range.
-    check: residual_lstm_peak < discussed_attention_low
+    says: The residual LSTM is the least uncertain, with a peak density of about 0.4e-8.
+    # Values below the attention LSTM's must have a density of at least one over its upper bound.
+    check: discussed_residual_lstm_peak * discussed_attention_high >= 1
+    meant: residual_lstm_peak < discussed_attention_low
+    note: >-
+      The discussion sets 0.4e-8 against a peak density of 8e9. It is too small to be the height
+      of such a histogram, and fits as the place of the peak, as the results word it.
   - id: discussion-repeats-results
     where: Discussion
-    says: The discussion repeats the uncertainty figures of the results.
+    says: The figures 8e9, 6.75e-9 and 0.4e-8 of the discussion are those of the results.
     check: >-
       discussed_lstm_density == lstm_density and discussed_attention_high == attention_upper_case1
       and discussed_residual_lstm_peak == residual_lstm_peak
+  - id: attention-range
+    kind: untestable
+    where: Discussion
+    says: In case 1, the attention LSTM's uncertainty starts at 6.2e-9.
+    printed: 6.2e-9
+    needs: Figure 5, which our copy lacks
+    note: The results give the same figure as the upper bound in case 2. Both may be true.
   - id: peak-densities
     kind: untestable
     where: Figure 5
-    says: The residual LSTM has the lowest peak density.
-    printed: 0.4e-8
+    says: The residual LSTM's histogram has the lowest peak.
     needs: Figure 5, which our copy lacks
     note: >-
-      The figure given for it is of the size of an uncertainty, not of a density like the 8e9 and
-      1.75e9 that it is set against. It may be the place of the peak.
+      A low peak would not show a low uncertainty. The height tells the width of a histogram and
+      not its place, and the narrower one peaks higher.
   - id: case2-panels
     where: Figure 5
     says: Case 2 has one panel per network.
@@ -108,3 +119,19 @@ claims:
     where: Methodology
     says: The specimen was dried at 90 degrees and charged at 1,000 V, with little noise.
     needs: the laboratory record
+  - id: converges-in-twenty-epochs
+    kind: untestable
+    where: Figure 3
+    says: The residual LSTM's validation RMSE settles within 20 epochs, and its loss within 10.
+    needs: the number of windows and the batch size, which set the length of an epoch
+
+findings:
+  - id: uncertainty-exceeds-error
+    title: The uncertainty figure is far larger than the error
+    let: {rmse: sqrt(mean_residual ** 2 + residual_deviation ** 2)}
+    when: residual_lstm_peak > 10 * rmse
+    summary: >-
+      The residual LSTM's uncertainty peaks at about {residual_lstm_peak:.0e} in case 1, and is said
+      to change little in case 2. The residuals of case 2 imply an RMSE of {rmse:.2g}. The first is
+      about {residual_lstm_peak / rmse:.0f} times the second, so either their units differ, which
+      the text does not say, or that uncertainty is no guide to the size of the error.

@@ -135,24 +135,20 @@ equations:
 
   dc_conductivity:
     where: Eq 15
-    says: Conductivity from the steady part of the forecast current.
+    says: >-
+      Conductivity from the steady part of the forecast current. The paper does not define E_0, and
+      we read it as the test voltage of Eq 4. A field in its place would give S, not S/m.
     symbol: \sigma_r
     unit: S/m
     formula: epsilon_0 * i_dc / (C_0 * E_0)
-    meant: epsilon_0 * i_dc / (C_0 * U_0)
-    note: >-
-      The conductivity formula divides by a field, which gives siemens. The test voltage in its
-      place gives S/m and undoes Eq 4.
-    headline: true
     inputs:
       epsilon_0: *epsilon
       i_dc: {unit: A, range: [1e-12, 1e-5]}
       C_0: *capacitance
-      E_0: {unit: V/m, range: [1e4, 1e6]}
-      U_0: *voltage
-    implemented_by: conductivity(i_dc, C_0, U_0)
+      E_0: *voltage
+    implemented_by: conductivity(i_dc, C_0, E_0)
     properties:
-      - inverse_of: {input: i_dc, formula: "charging_current(C_0, U_0, result, epsilon_0, 0)"}
+      - inverse_of: {input: i_dc, formula: "charging_current(C_0, E_0, result, epsilon_0, 0)"}
 
 properties:
   - id: lstm-step

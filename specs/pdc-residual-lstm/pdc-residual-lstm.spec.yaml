@@ -1,12 +1,12 @@
 # yaml-language-server: $schema=../../docs/spec.schema.json
-format: 1
+format: 2
 id: pdc-residual-lstm
 title: Polarization current by residual LSTM
 citation: >-
   "Residual LSTM-based short duration forecasting of polarization current for effective
   assessment of transformers insulation", Scientific Reports.
 doi: 10.1038/s41598-023-50641-z
-include: [equations.yaml, tables.yaml, claims.yaml, experiments.yaml]
+include: [equations.yaml, tables.yaml, claims.yaml, experiments.yaml, reruns.yaml]
 coverage: {equations: 15, tables: 3}
 
 numbers:

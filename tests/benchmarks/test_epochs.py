@@ -9,7 +9,7 @@ from oilpaper.networks import fit
 
 pytestmark = pytest.mark.slow
 
-TARGET, ROUNDS, OUTPUTS = 2.2, 7, 65
+TARGET, ROUNDS, OUTPUTS = 2.2, 7, 52
 HEAD = ["flatten", {"dropout": 0.1}, "output"]
 BLOCK = {"residual": {"layers": [{"lstm": 64}], "projection": True}}
 

@@ -111,9 +111,14 @@ class Scores:
         return self.spec.models[model].label if model in self.spec.models else model
 
     def narrowed(self, scores: Sequence[Score], name: str, text: str) -> list[Score]:
-        """Those with this text in the field `name`. A model also answers to its label."""
+        """Those with this text in the field `name`.
+
+        A model also answers to its label, and a method that reads no windows to any lookback.
+        """
         text = text.casefold()
         accepted = {text, *(self._keys.get(text, ()) if name == "model" else ())}
+        if name == "lookback" and all(score.lookback is None for score in scores):
+            accepted.add("none")
         return [score for score in scores if str(getattr(score, name)).casefold() in accepted]
 
     def _picked(self, scores: list[Score], wanted: Wanted, *, but: str) -> list[Score]:

@@ -5,9 +5,7 @@ from importlib import import_module
 from hipot.experiments.context import Context
 from hipot.records import Outcome, Record
 
-KINDS = {
-    "polarization": "hipot.experiments.polarization",
-}
+KINDS: dict[str, str] = {}
 
 _DATA_NAMES = {"polarization": "pdc"}
 

@@ -1,6 +1,6 @@
 """Gradient-boosted trees."""
 
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 from pydantic import Field, StrictInt
 
@@ -14,10 +14,9 @@ Penalty = Annotated[float, Field(ge=0, le=1e9)] | None
 class XGBoost(Family):
     """XGBoost's regressor. The list is closed: its other parameters name files and devices."""
 
-    random: ClassVar[bool] = True
-
     n_estimators: Annotated[StrictInt, Field(ge=1, le=100_000)] | None = None
     max_depth: Annotated[StrictInt, Field(ge=1, le=32)] | None = None
+    max_bin: Annotated[StrictInt, Field(ge=2, le=4096)] | None = None
     learning_rate: Share = None
     subsample: Share = None
     colsample_bytree: Share = None
@@ -25,6 +24,14 @@ class XGBoost(Family):
     gamma: Penalty = None
     reg_alpha: Penalty = None
     reg_lambda: Penalty = None
+
+    @property
+    def random(self) -> bool:  # type: ignore[override]
+        """Only sampling rows or columns draws anything."""
+        return any(share not in (None, 1) for share in (self.subsample, self.colsample_bytree))
+
+    def cost(self, rows: int, width: int) -> float:
+        return 0.5 + 1e-7 * (self.n_estimators or 100) * rows * width
 
     def fit(self, examples: Examples, seed: int) -> Fitted:
         from xgboost import XGBRegressor

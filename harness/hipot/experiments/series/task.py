@@ -10,7 +10,9 @@ import numpy as np
 
 from hipot.experiments.guards import guarded
 from hipot.experiments.models import Model
-from hipot.experiments.series import analyses, guards  # noqa: F401 - This registers the analyses.
+
+# Importing these registers their analyses, metrics and sources.
+from hipot.experiments.series import analyses, charts, guards, polarization  # noqa: F401
 from hipot.experiments.series.baselines import Forecaster
 from hipot.experiments.series.metrics import METRICS, Forecast
 from hipot.experiments.series.plan import Arm, Run, forecasts

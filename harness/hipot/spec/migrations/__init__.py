@@ -2,10 +2,14 @@
 
 from hipot.errors import InputError, suggestion
 from hipot.spec.document import Block
-from hipot.spec.migrations import fleet, oil_temperature
+from hipot.spec.migrations import fleet, oil_temperature, polarization
 from hipot.spec.migrations.moves import Migration, located
 
-KINDS: dict[str, Migration] = {"fleet": fleet.migrate, "oil-temperature": oil_temperature.migrate}
+KINDS: dict[str, Migration] = {
+    "fleet": fleet.migrate,
+    "oil-temperature": oil_temperature.migrate,
+    "polarization": polarization.migrate,
+}
 
 
 def upgrade(document: Block) -> None:
@@ -20,7 +24,7 @@ def upgrade(document: Block) -> None:
     for name, experiment in experiments.items():
         kind = experiment.get("kind") if isinstance(experiment, Block) else None
         replacements = {name: experiment}
-        if kind not in (None, "polarization") and str(kind) not in KINDS:
+        if kind is not None and str(kind) not in KINDS:
             hint = suggestion(str(kind), KINDS)
             raise InputError(f'{experiment.places["kind"]}: no kind of experiment "{kind}".{hint}')
         if isinstance(kind, str) and kind in KINDS:

@@ -1,1 +1,0 @@
-"""Forecasts of a polarization current, by networks and by a relaxation fit."""
