@@ -21,6 +21,10 @@ assumptions:
       The paper does not mention furan below detection. Every model learns such a row as the DP of
       the limit, and in scoring a prediction above that DP is no error.
     alternatives: [leave-out]
+  validation_folds:
+    value: 3
+    why: Our own choice, for picking a grid without the test units. More folds train on more units.
+    alternatives: [10]
   furan_unit:
     value: ppm
     why: The unit of Eq 1. It applies to a file whose header states none.
@@ -89,7 +93,7 @@ experiments:
     prepare: $scaling
     models: [picked-on-test, picked-by-validation, final, forest, regularised]
     metrics: [rmse, mae, smape, uncovered_percent, parameters, rank]
-    validation_folds: 3
+    validation_folds: $validation_folds
     seeds: 100
     quick: {seeds: 3}
     vary:
@@ -97,6 +101,7 @@ experiments:
       epochs: *brief
       scaling: *brief
       undetected: *brief
+      validation_folds: *brief
 
 claims:
   # A simulated fleet is calibrated to Tables 5 and 6, so only a real one can speak to them.
@@ -230,19 +235,21 @@ findings:
       Section 3.2 compares 22 combinations on the training and the 32 test units, and takes the one
       with the lowest test error. Table 12 reports that same error. On the fleet used here, the
       lowest test RMSE of the 22 has a median of {picked:range .0f}. A grid picked by validation
-      within the training units has {nested:range .0f}.
+      within the training units has {nested:range .0f}, which is higher.
   - id: linear-regression-wins
-    title: On this fleet, linear regression beats the paper's grid
+    title: On this fleet, linear regression has a lower error than the paper's grid
     scores:
       chosen: {<<: *error, model: final}
+      nested: {<<: *error, model: picked-by-validation}
       linear: {<<: *error, model: least-squares}
       forest: {<<: *error, model: forest}
       regularised: {<<: *error, model: regularised}
     when: linear < chosen
     summary: >-
       The 5-2-3-3 grid, which was chosen for the paper's own fleet, has a median test RMSE here of
-      {chosen:range .0f}. On the same inputs and splits, linear regression has {linear:range .0f},
-      a random forest {forest:.0f} and a regularised ANFIS {regularised:.0f}.
+      {chosen:range .0f}, and a grid picked for this fleet by validation has {nested:.0f}. A random
+      forest has {forest:.0f}, and a regularised ANFIS {regularised:.0f}. On the same inputs and
+      splits, linear regression has {linear:range .0f}, which is below the 5-2-3-3 grid's.
   - id: more-rules-than-rows
     headline: false
     title: The data cannot determine every rule

@@ -19,6 +19,15 @@ class Fold(NamedTuple):
     train: IntArray
     test: IntArray
 
+    def overlap(self, rows: int) -> float:
+        """The odds of the correlation between the scores of two such draws from so many rows.
+
+        Nadeau and Bengio take test over training rows. Small draws from a large table can be no
+        more correlated than the share of rows that they have in common.
+        """
+        used = len(self.train) + len(self.test)
+        return min(len(self.test) / len(self.train), used / max(rows - used, 1))
+
 
 class Split(Part):
     """A score is the mean over the folds of one draw. A `ValueError` says why there are none."""

@@ -229,7 +229,7 @@ class TableTask(Task):
         # Seeds that test other rows measure the noise of the test rows. Otherwise blocks must.
         tested = sum(len(each.fold.test) for each in fitted)
         moving = len(self.draws) > 1 and self.settings.split.random and tested < len(self.data.y)
-        ratio = tested / len(fitted[0].fold.train) if moving else 0
+        ratio = fitted[0].fold.overlap(len(self.data.y)) if moving else 0
         for model in self.models:
             random = self.settings.split.random or self._is_random(model)
             if random or not seed:

@@ -118,6 +118,8 @@ def test_repeated_holdouts_say_how_much_they_overlap(rerun):
     assert [(s.seed, s.test_over_train, s.blocks) for s in scores] == [
         (n, 1 / 3, ()) for n in range(5)
     ]
+    small = "split: {holdout: {train: 10, test: 10}}, models: [Ridge], metrics: rmse"
+    assert rerun(REGRESSION + small, rows=ROWS).picked()[0].test_over_train == 20 / 100
     assert draw(found.outcome.figures[0]).startswith(b"\x89PNG")
 
 
