@@ -1,8 +1,9 @@
 """Tests of an equation against the paper itself: its units, derivation and requirements."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
+from itertools import combinations
 from typing import Any
 
 from hipot.checks.cells import number
@@ -10,8 +11,12 @@ from hipot.checks.relations import judge
 from hipot.checks.settle import NO_VALUE, SEVERITY, Outcome
 from hipot.results import Graded, Verdict
 from hipot.spec.equations import Equation, Input
+from hipot.spec.formula.budget import charged_to
 from hipot.spec.formula.evaluate import Algebra, Names, evaluate, with_functions
-from hipot.spec.formula.syntax import Formula
+from hipot.spec.formula.identities import IDENTITIES, Expression, compare, symbol
+from hipot.spec.formula.syntax import Formula, FormulaError
+from hipot.spec.formula.unit_names import NONE, TWO_READINGS, doubtful_symbols, product
+from hipot.spec.formula.units import DIMENSIONS, EMPIRICAL, Dimension, DimensionError, dimension
 from hipot.spec.scope import Scope, central, definitions, rounded
 
 
@@ -27,44 +32,77 @@ def _names(
     spec = scope.spec
     values = {name: central(item.printed) for name, item in spec.numbers.items()}
     values |= {name: item.value for name, item in spec.assumptions.items()}
-    constants = {n: algebra.constant(v) for n, v in values.items() if type(v) in (int, float)}
+    constants = {
+        name: algebra.constant(float(value))
+        for name, value in values.items()
+        if isinstance(value, int | float) and not isinstance(value, bool)
+    }
     symbols = {name: make(name, given) for name, given in inputs.items()}
     return with_functions(constants | symbols, definitions(spec), algebra)
 
 
-def _units(scope: Scope, equation: Equation, form: Formula) -> _Test:
-    from hipot.spec.formula.units import DIMENSIONS, DimensionError, dimension
+def _dimensions(
+    scope: Scope, equation: Equation, form: Formula, algebra: Algebra, others: Collection[str] = ()
+) -> _Test:
+    """`others` are the units to be read in their other way."""
 
-    names = _names(scope, equation.inputs, DIMENSIONS, lambda _, given: dimension(given.unit))
-    wanted = dimension(equation.unit)
+    def read(unit: str | None) -> Dimension:
+        readings = {word: other for word, (other, _) in TWO_READINGS.items()}
+        return dimension(unit, readings if unit in others else None)
+
+    names = _names(scope, equation.inputs, algebra, lambda _, given: read(given.unit))
+    wanted = read(equation.unit).powers or NONE
     try:
-        found = evaluate(form, names, DIMENSIONS)
+        found = evaluate(form, names, algebra).powers
     except DimensionError as error:
         return _Test("fails", f"Its units do not fit: {error}.")
-    if found.powers == wanted.powers:
+    if found in (wanted, None):
         return _Test("holds", f"Its dimension is that of {equation.unit}.")
-    excess = found.powers / wanted.powers
+    excess = Dimension(product(found, wanted, -1))
     return _Test("fails", f"Its dimension is that of {equation.unit} times {excess}.")
 
 
-def _derivation(scope: Scope, equation: Equation, form: Formula) -> _Test:
-    from hipot.spec.formula.symbolic import SYMBOLS, compare, symbol
+def _units(scope: Scope, equation: Equation, form: Formula) -> _Test:
+    test = _dimensions(scope, equation, form, DIMENSIONS)
+    if test.outcome == "holds":
+        return test
+    units = dict.fromkeys([equation.unit, *(given.unit for given in equation.inputs.values())])
+    doubtful = [unit for unit in units if unit and doubtful_symbols(unit)][:6]
+    for others in (some for n in range(len(doubtful)) for some in combinations(doubtful, n + 1)):
+        if _dimensions(scope, equation, form, DIMENSIONS, others).outcome == "holds":
+            word = doubtful_symbols(others[0])[0]
+            raise FormulaError(
+                f'the "{word}" of the unit "{others[0]}" can be read in two ways. '
+                f"Write {' or '.join(TWO_READINGS[word])}"
+            )
+    if _dimensions(scope, equation, form, EMPIRICAL).outcome == "holds":
+        return _Test("untestable", "Its units fit only if its constants have units of their own.")
+    return test
 
+
+def _derivation(scope: Scope, equation: Equation, form: Formula) -> _Test:
     assert equation.follows_from is not None
     inputs = equation.inputs | equation.follows_from.inputs
-    names = _names(scope, inputs, SYMBOLS, lambda name, given: symbol(name, varies=given.varies))
+    names = _names(scope, inputs, IDENTITIES, lambda name, given: symbol(name, varies=given.varies))
     source = equation.follows_from.formula
-    difference = compare(evaluate(form, names, SYMBOLS), evaluate(source, names, SYMBOLS))
+    sides = evaluate(form, names, IDENTITIES), evaluate(source, names, IDENTITIES)
+    if not all(isinstance(side, Expression) for side in sides):
+        raise FormulaError("a derivation compares numbers, not text")
+    found = compare(*sides, {name: given.range for name, given in inputs.items()})
     called = dict.fromkeys(name for name, _ in source.calls if name in scope.spec.equations)
     origin = " and ".join(scope.spec.equations[name].where for name in called) or source.text
-    if difference.equal:
-        return _Test("holds", f"It follows symbolically from {origin}.")
-    if difference.equal is None:
+    if found.equal:
         return _Test(
-            "untestable", f"It agrees with {origin} at a test point, but no proof was found."
+            "holds", f"It follows from {origin}: they agree at {found.points} test points."
         )
-    by = f", by {difference.remainder}" if len(difference.remainder) < 80 else ""
-    return _Test("fails", f"It differs symbolically from {origin}{by}.")
+    if found.equal is None:
+        return _Test("untestable", f"Too few inputs give a value to both it and {origin}.")
+    ratio, *others = (f"{ratio:.9g}" for ratio in found.ratios)
+    steady = (
+        others and set(others) == {ratio} and not found.points and ratio not in ("0", "1", "inf")
+    )
+    by = f", by a factor of {ratio}" if steady else ""
+    return _Test("fails", f"It differs from what {origin} gives{by}.")
 
 
 def _requirement(scope: Scope, check: Formula, as_printed: list[str]) -> _Test:
@@ -83,21 +121,22 @@ def _requirement(scope: Scope, check: Formula, as_printed: list[str]) -> _Test:
     return _Test(judgement.outcome, f"{found} {judgement.reason}".strip())
 
 
-def _tests(scope: Scope, name: str, *, printed: bool) -> Iterator[_Test]:
-    equation = scope.spec.equations[name]
+def _tests(scope: Scope, name: str, *, printed: bool) -> list[_Test]:
+    equation, tests = scope.spec.equations[name], []
     form = equation.formula if printed else equation.intended
-    if equation.unit is not None:
-        yield _units(scope, equation, form)
-    if equation.follows_from:
-        yield _derivation(scope, equation, form)
-    for check in equation.must:
-        yield _requirement(scope, check, [name] if printed and equation.meant else [])
+    with charged_to(scope.workspace.budget):
+        if equation.unit is not None:
+            tests.append(_units(scope, equation, form))
+        if equation.follows_from:
+            tests.append(_derivation(scope, equation, form))
+    as_printed = [name] if printed and equation.meant else []
+    return tests + [_requirement(scope, check, as_printed) for check in equation.must]
 
 
 def grade_equation(scope: Scope, name: str) -> Graded | None:
     """None if the paper gives nothing to test the equation against."""
     equation = scope.spec.equations[name]
-    tests = list(_tests(scope, name, printed=True))
+    tests = _tests(scope, name, printed=True)
     if not tests:
         return None
     verdict: Verdict = max((test.outcome for test in tests), key=SEVERITY.__getitem__)

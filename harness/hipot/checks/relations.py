@@ -265,10 +265,11 @@ def judge(
     workspace.budget.allow_check()
     with tracing(workspace) as trace:
         best = _judge_case(check, names(), _Case(trace, tolerance))
-    cases = [] if best.outcome == "holds" else trace.alternatives(MAX_CASES)
-    for number, turned in enumerate(cases):  # The list grows as the cases come up.
-        if number + 1 == MAX_CASES:
-            return best.but("untestable", UNDECIDED) if best.outcome == "fails" else best
+    cases = [] if best.outcome == "holds" else trace.alternatives(MAX_CASES)[::-1]
+    for _ in range(MAX_CASES):
+        if not cases:
+            return best
+        turned = cases.pop()
         workspace.budget.allow_check()
         with tracing(workspace, turned) as trace:
             try:
@@ -278,8 +279,8 @@ def judge(
         if other.outcome == "holds":
             return other
         best = min(best, other, key=_severity)
-        cases += trace.alternatives(MAX_CASES)
-    return best
+        cases += trace.alternatives(MAX_CASES)[::-1]
+    return best.but("untestable", UNDECIDED)
 
 
 def is_test(judgement: Judgement) -> bool:

@@ -7,8 +7,9 @@ with smaller ones, on each of which interval arithmetic shows that some constrai
 import math
 from collections import Counter, deque
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, product
 
 from hipot.checks.tape import Box, Slopes, Tape
 from hipot.spec.formula.operations import INF, Interval, inverse, times
@@ -69,9 +70,24 @@ class Search:
         self.work += self.tape.size
         return self.tape.at(point)
 
-    def _over(self, box: Box) -> tuple[list[Interval], bool]:
+    def _over(
+        self, box: Box, given_as: dict[int, float] | None = None
+    ) -> tuple[list[Interval], bool]:
         self.work += _STEPS_PER_TERM * self.tape.size
-        return self.tape.over(box)
+        return self.tape.over(box, given_as)
+
+    def _excluded(self, ends: Sequence[Interval]) -> bool:
+        return any(one.excludes(ends[left], ends[right]) for one, left, right in self.sides)
+
+    def _excluded_on_each_stair(self, box: Box, ends: Sequence[Interval]) -> bool:
+        """An interval across a jump holds all between two whole numbers, however small the box."""
+        jumping = [n for n in self.tape.stairs if 0 < ends[n][1] - ends[n][0] <= 2][:3]
+        for levels in product(*(range(int(ends[n][0]), int(ends[n][1]) + 1) for n in jumping)):
+            with suppress(OutsideDomain):
+                given_as = dict(zip(jumping, map(float, levels), strict=True))
+                if not (jumping and self._excluded(self._over(box, given_as)[0])):
+                    return False
+        return True
 
     def _slopes(self, left: int, right: int, ends: Sequence[Interval]) -> Slopes:
         self.work += 5 + 2 * _STEPS_PER_TERM * len(self.tape.cone(left, right))
@@ -181,7 +197,7 @@ class Search:
     def _examine(self, box: Box) -> tuple[Box, list[float]] | None:
         """None if no witness is in the box; else what is left of it, and where to split that."""
         ends, defined = self._over(box)
-        if any(one.excludes(ends[left], ends[right]) for one, left, right in self.sides):
+        if self._excluded(ends) or self._excluded_on_each_stair(box, ends):
             return None
         doubt = [0.0] * len(box)
         if not defined:

@@ -160,8 +160,10 @@ def tight_ends(side: Scalar) -> Interval:
     if not isinstance(side, Term) or isinstance(side, Unknown):
         return getattr(side, "closed", ends_of(side))
     terms = in_order([side], stop=is_long)
-    once = len({id(a) for t in terms for a in t.arguments}) == sum(len(t.arguments) for t in terms)
-    if once or len(terms) > 200 or any(map(is_long, terms)):
+    if len(terms) > 200 or any(map(is_long, terms)):
+        return side.ends
+    uses = [one for term in terms for one in term.arguments if isinstance(one, Term)]
+    if len(set(uses)) == len(uses):
         return side.ends
     tape = Tape([side, 0.0])
     search, box = Search([], tape), [unknown.closed for unknown in tape.unknowns]

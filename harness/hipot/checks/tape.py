@@ -1,8 +1,8 @@
 """Terms laid out in order, to be evaluated at points and over boxes, with their slopes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from hipot.spec.formula.operations import Interval, Operation, times
+from hipot.spec.formula.operations import FLOOR, SIGN, Interval, Operation, times
 from hipot.spec.formula.terms import Scalar, Term, Unknown, enclosure, in_order, within_domain
 
 Box = list[Interval]
@@ -29,6 +29,8 @@ class Tape:
                 slot = self.slot(term)
                 self._steps[slot] = slot, term.operation, arguments
                 self.size += len(arguments) // 3
+        self.stairs = [slot for slot, step in self._steps.items() if step[1] in (FLOOR, SIGN)]
+        """The slots that hold only whole numbers."""
         for root in roots:
             self.slot(root)
 
@@ -45,7 +47,9 @@ class Tape:
             values[slot] = operation.at(*[values[n] for n in arguments])
         return values
 
-    def over(self, box: Box) -> tuple[list[Interval], bool]:
+    def over(
+        self, box: Box, given_as: Mapping[int, float] | None = None
+    ) -> tuple[list[Interval], bool]:
         """An interval for each slot, and whether every term is defined on the whole box.
 
         Raises `OutsideDomain` if some term is defined nowhere on it.
@@ -57,6 +61,8 @@ class Tape:
                 clipped = within_domain(operation, given)
                 given, defined = clipped, defined and clipped == given
             ends[slot] = enclosure(operation, given)
+            if given_as and slot in given_as:
+                ends[slot] = given_as[slot], given_as[slot]
         return ends, defined
 
     def cone(self, left: int, right: int) -> list[_Step]:

@@ -2,18 +2,20 @@
 
 from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from hipot.spec.fields import Check, Name, Part, Slug, Text
+from hipot.spec.formula.latex import math_only
 from hipot.spec.formula.syntax import Formula
 
 Size = Annotated[int, Field(ge=0, le=5000)]
+Latex = Annotated[str, AfterValidator(math_only)]
 
 
 class Input(Part):
     """A symbol of an equation, and the values that property tests draw for it."""
 
-    symbol: str | None = Field(None, description="LaTeX, where the name will not do.")
+    symbol: Latex | None = Field(None, description="LaTeX, where the name will not do.")
     unit: Text | None = None
     range: tuple[float, float] | None = None
     shape: list[Formula] = Field([], max_length=3, description="Sizes such as n or n + m.")
@@ -101,7 +103,7 @@ class Derivation(Part):
 class Equation(Drawn):
     """A numbered equation, as printed."""
 
-    symbol: str | None = Field(None, description="LaTeX of the left-hand side.")
+    symbol: Latex | None = Field(None, description="LaTeX of the left-hand side.")
     unit: Text | None = Field(None, description="Of the result. Turns on the dimensional check.")
     formula: Formula
     meant: Formula | None = Field(None, description="The evident intention, if misprinted.")

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from hipot.spec.formula.budget import MAX_STEPS, STEPS_PER_CELL, Budget
+from hipot.spec.formula.budget import Budget
 from hipot.spec.formula.evaluate import (
     Definitions,
     Names,
@@ -142,7 +142,7 @@ class Scope:
         self.spec = spec
         self.datasets = datasets or {}
         cells = sum(len(table.rows) * len(table.columns) for table in spec.tables.values())
-        self.workspace = Workspace(Budget(MAX_STEPS + STEPS_PER_CELL * cells))
+        self.workspace = Workspace(Budget.for_cells(cells))
         self._built: dict[Hashable, Any] = {}
 
     def once(self, key: Hashable, build: Callable[[], T]) -> T:

@@ -1,5 +1,8 @@
 import pytest
 
+from hipot.errors import InputError
+from hipot.spec.formula.units import dimension
+
 MOTION = """
 equations:
   position:
@@ -18,13 +21,13 @@ DERIVED = '\n    follows_from: {formula: "diff(position(a, t), t)"}'
     ("lines", "verdict", "detail"),
     [
         ("formula: a * t\n    unit: km/h", "holds", "dimension"),
-        ("formula: a / t\n    unit: m/s", "fails", "times 1 / [time] ** 2"),
+        ("formula: a / t\n    unit: m/s", "fails", "times time^-2"),
         ("formula: a + t\n    unit: m/s", "fails", "adds"),
         ("formula: a / t\n    meant: a * t\n    unit: m/s", "misprint", "intended form passes"),
         ("formula: a / t\n    meant: a\n    unit: m/s", "fails", "dimension"),
-        ("formula: t * a" + DERIVED, "holds", "symbolically from Eq 1"),
-        ("formula: a * t * (sin(t) ** 2 + cos(t) ** 2)" + DERIVED, "holds", "symbolically"),
-        ("formula: a * t / 2" + DERIVED, "fails", "by -a*t/2"),
+        ("formula: t * a" + DERIVED, "holds", "follows from Eq 1"),
+        ("formula: a * t * (sin(t) ** 2 + cos(t) ** 2)" + DERIVED, "holds", "follows"),
+        ("formula: a * t / 2" + DERIVED, "fails", "by a factor of 0.5"),
         ('formula: a - t\n    meant: a * t\n    must: ["speed(2, 3) == 6"]', "misprint", "-1"),
         ('formula: a * t\n    meant: t * a\n    must: ["speed(2, 3) == 6"]', "holds", "meets"),
     ],
@@ -37,3 +40,74 @@ def test_an_equation_meets_its_units_derivation_and_requirements(audit, lines, v
 
 def test_an_equation_that_nothing_tests_gets_no_verdict(audit):
     assert audit(MOTION % "formula: a * t") == {}
+
+
+def equation(formula, unit=None, follows=None, **inputs):
+    given = ", ".join(f"{name}: {{{keys}}}" for name, keys in inputs.items())
+    keys = f'unit: "{unit}"' if unit else f'follows_from: {{formula: "{follows}"}}'
+    return f'equations: {{e: {{where: Eq 1, formula: "{formula}", {keys}, inputs: {{{given}}}}}}}'
+
+
+SAME_UNITS = [
+    ("J/mol/K", ["J/mol K", "J/(mol*K)", "kJ/mol\u00b7K", "J/molK", "J mol-1 K-1", "J/(mol.K)"]),
+    ("W/m^2/K", ["W/m\u00b2K", "W/(m2 \u00b0C)", "W m\u207b\u00b2 K\u207b\u00b9", "W/m**2 K"]),
+    ("K", ["\u00b0C", "\u2103", "degC", "deg C", "\u00baC", "\u00b0F"]),
+    ("1", ["pu", "p.u.", "per unit", "%", "-", "mg KOH/g", "\u00b5L/L", "ppm"]),
+    ("V*A", ["MVA", "kvar", "kWh/day", "N m per s", "Nm/s", "kilowatt"]),
+    ("V*m/A", ["G\u03a9m", "ohm-cm", "m/pS"]),
+]
+
+
+@pytest.mark.parametrize(("plain", "spellings"), SAME_UNITS)
+def test_units_as_engineers_write_them(plain, spellings):
+    assert {unit: dimension(unit) for unit in spellings} == dict.fromkeys(
+        spellings, dimension(plain)
+    )
+
+
+@pytest.mark.parametrize(
+    ("result", "given"), [("K", "C"), ("W/m/K", "W/mK"), ("m/s", "ms-1"), ("J/mol/K", "J/mol*K")]
+)
+def test_a_unit_with_two_readings_is_an_error_of_the_spec(audit, result, given):
+    with pytest.raises(InputError, match="can be read in two ways"):
+        audit(equation("x", result, x=f'unit: "{given}"'))
+
+
+@pytest.mark.parametrize(
+    ("formula", "verdict"),
+    [
+        ("exp(-b / (theta + 273.15))", "holds"),
+        ("2 ** ((theta - 98) / 6)", "untestable"),
+        ("exp(15000 / 383 - 15000 / (theta + 273))", "untestable"),
+        ("exp(-b * (theta + 273.15))", "fails"),
+    ],
+)
+def test_a_constant_may_have_a_unit_of_its_own(audit, formula, verdict):
+    assert audit(equation(formula, "pu", theta="unit: degC", b="unit: K"))["e"].verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("formula", "source", "verdict"),
+    [
+        ("(a + b) ** 20", "(a * a + 2 * a * b + b * b) ** 10", "holds"),
+        ("ln(a * b) - ln(b)", "log10(a) * ln(10)", "holds"),
+        ("1 - exp(-a)", "integral(exp(-b), b, 0, a)", "holds"),
+        ("cos(a + pi) * b", "diff(diff(cos(a), a), a) * b", "holds"),
+        ("0 * a", "sin(a) ** 2 + cos(a) ** 2 - 1", "holds"),
+        ("a + 1e-15 * b", "a", "fails"),
+        ("abs(a - 5000)", "5000 - a", "fails"),
+        ("sqrt((a - b) ** 2)", "a - b", "fails"),
+        ("exp(exp(exp(exp(exp(a)))))", "a", "fails"),
+        ("sqrt(-a)", "b", "untestable"),
+    ],
+)
+def test_a_derivation_is_an_identity(audit, formula, source, verdict):
+    assert audit(equation(formula, follows=source, a="", b=""))["e"].verdict == verdict
+
+
+@pytest.mark.parametrize(
+    "symbol", [r"\href{x}{y}", r"\def\a{\a}", "x$ y", "[a](b)", "<b>x", "x}", "x\\", r"\url{x}"]
+)
+def test_a_symbol_is_math_only(audit, symbol):
+    with pytest.raises(InputError, match=r"demo.spec.yaml:4: .*a symbol"):
+        audit(f"equations: {{e: {{where: Eq 1, formula: '1', symbol: '{symbol}'}}}}")

@@ -38,6 +38,10 @@ def ends(text, **limits):
         ("1 if 'a' == 'b' else 2", 2),
         ("outer([1, 2], [3, 5])", [3, 5, 6, 10]),
         ("shift([1, 2, 3], 1)", [2, 3, 0]),
+        ("round([0.125, -2.5, 0.285], 2)", [0.13, -2.5, 0.29]),
+        ("floor(0.29 * 100) + ceil(1.2)", 31),
+        ("std([1, 2, 6]) ** 2", 7),
+        ("cumsum([1, 2, 3])", [1, 3, 6]),
         ("shift([1, 2, 3], -1)", [0, 1, 2]),
         ("minutes('2016/7/1 0:15') - minutes('2016-07-01 00:00:00')", 15),
     ],
@@ -142,7 +146,7 @@ def test_dimensions_follow_through_a_formula():
             found(text)
 
 
-@pytest.mark.parametrize("unit", ["m**9**9**9", "furlongs per", "(m)", "9"])
+@pytest.mark.parametrize("unit", ["m**9**9**9", "furlongs per", "(m", "9", "DP", "m/", ""])
 def test_unknown_units_are_refused(unit):
     with pytest.raises(FormulaError, match="not a unit"):
         dimension(unit)
@@ -164,3 +168,35 @@ def test_typesetting_keeps_the_grouping(text, latex):
 
 def test_templates_compute_and_format():
     assert fill("{name}: {a / b:.0%} of {b}", {"name": "x", "a": 1.0, "b": 4.0}) == "x: 25% of 4"
+
+
+@pytest.mark.parametrize("df", [1, 2, 7.5, 28, 500, 100_000])
+@pytest.mark.parametrize("x", [0, 0.01, 0.9, 2.2, 9, 60, 700])
+def test_p_values_match_scipy(x, df):
+    expected = {
+        "p_from_t(-x, df)": 2 * stats.t.sf(x, df),
+        "p_from_f(x, 3, df)": stats.f.sf(x, 3, df),
+        "p_from_f(x, df, 40)": stats.f.sf(x, df, 40),
+        "p_from_chi2(x, df)": stats.chi2.sf(x, df),
+        "p_from_chi2(df + x, df)": stats.chi2.sf(df + x, df),
+        "p_from_z(x)": 2 * stats.norm.sf(x),
+    }
+    found = {text: value(text, x=float(x), df=float(df)) for text in expected}
+    assert found == pytest.approx(expected, rel=1e-7, abs=1e-290)
+
+
+def test_the_scores_of_a_confusion_matrix_match_scikit_learn():
+    from sklearn import metrics
+
+    actual, predicted = np.random.default_rng(0).integers(0, 3, (2, 90))
+    predicted[:40] = actual[:40]
+    expected = {
+        "accuracy(m)": metrics.accuracy_score(actual, predicted),
+        "kappa(m)": metrics.cohen_kappa_score(actual, predicted),
+        "mcc(m)": metrics.matthews_corrcoef(actual, predicted),
+        "mean(f1(m))": metrics.f1_score(actual, predicted, average="macro"),
+        "precision(m, 1)": metrics.precision_score(actual, predicted, average=None)[1],
+        "recall(m, 2)": metrics.recall_score(actual, predicted, average=None)[2],
+    }
+    matrix = metrics.confusion_matrix(actual, predicted)
+    assert {text: value(text, m=matrix) for text in expected} == pytest.approx(expected)

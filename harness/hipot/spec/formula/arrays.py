@@ -10,6 +10,7 @@ import numpy as np
 
 from hipot.spec.formula import operations as op
 from hipot.spec.formula.budget import allocate, spend
+from hipot.spec.formula.columns import running_sums, sum_of_selection
 from hipot.spec.formula.operations import Operation
 from hipot.spec.formula.syntax import FormulaError
 from hipot.spec.formula.terms import Label, Scalar, Term, at_rank, combine, multiply, printed_as
@@ -134,8 +135,17 @@ def _blank_if_short(function: Callable[..., Any], least: int) -> Callable[..., A
     return lambda array, axis: function(array, axis=axis) if array.size >= least else math.nan
 
 
-total = reduction(np.sum, _sum)
-mean = reduction(_blank_if_short(np.mean, 1), _mean)
+def total(values: Any, axis: Any = None) -> Any:
+    quick = sum_of_selection(values)
+    return reduction(np.sum, _sum)(values, axis) if quick is None else quick
+
+
+def mean(values: Any, axis: Any = None) -> Any:
+    if (quick := sum_of_selection(values)) is not None:
+        return combine(op.DIVIDE, quick, float(values.size))
+    return reduction(_blank_if_short(np.mean, 1), _mean)(values, axis)
+
+
 median = reduction(_blank_if_short(np.median, 1), _median)
 variance = reduction(_blank_if_short(partial(np.var, ddof=1), 2), _variance)
 least = reduction(np.min, partial(at_rank, 0))
@@ -177,4 +187,4 @@ def cumulative_sum(values: Any) -> Any:
     if array.dtype != object:
         return np.cumsum(array)
     spend(_STEPS_PER_TERM * array.size)
-    return np.frompyfunc(partial(combine, op.ADD), 2, 1).accumulate(array)
+    return np.array(list(running_sums(array.tolist())), dtype=object)

@@ -27,8 +27,14 @@ class Budget:
     """Each check adds to what is left, but never past the limit, which so bounds memory too."""
 
     limit: float = MAX_STEPS
+    per_check: float = STEPS_PER_CHECK
     spent: float = 0
     checks: int = 0
+
+    @classmethod
+    def for_cells(cls, cells: int) -> "Budget":
+        """Larger tables may be read in full, and masked for each of their rows."""
+        return cls(MAX_STEPS + STEPS_PER_CELL * cells, STEPS_PER_CHECK + min(cells / 10, 4000))
 
     def spend(self, steps: float) -> None:
         self.spent += steps
@@ -40,7 +46,7 @@ class Budget:
 
     def allow_check(self) -> None:
         self.checks += 1
-        self.spent = max(0, self.spent - STEPS_PER_CHECK)
+        self.spent = max(0, self.spent - self.per_check)
         if self.checks > MAX_CHECKS:
             raise BudgetError(f"with alternatives, the spec passes its {MAX_CHECKS:,} checks")
 

@@ -1,29 +1,15 @@
 """Tests inside a formula, such as those of a filter, a mask or a choice."""
 
 from collections import defaultdict
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from hipot.spec.formula.arrays import as_printed, numbers
 from hipot.spec.formula.budget import BYTES_PER_STEP, allocate, spend
+from hipot.spec.formula.columns import once_per_column
 from hipot.spec.formula.terms import Term, ends_of, printed_as, value_of
 from hipot.spec.formula.trace import current_trace
-
-T = TypeVar("T")
-_LONG = 16
-
-
-def _once_per_column(summarise: Callable[[Any], T], array: Any) -> T:
-    trace, key = current_trace(), (summarise, id(array))
-    if trace is None or array.size < _LONG:
-        return summarise(array)
-    if key not in trace.workspace.remembered:
-        spend(array.size)
-        trace.workspace.remember(key, summarise(array), array, 10 * array.size)
-    summary: T = trace.workspace.remembered[key][0]
-    return summary
 
 
 def _identities(item: Any) -> list[Any]:
@@ -54,7 +40,7 @@ def equal(x: Any, y: Any) -> Any:
         return np.bool_(_same(x, y))
     if x.dtype == object and not isinstance(y, np.ndarray):
         spend(x.size / BYTES_PER_STEP)
-        mask, positions = np.zeros(x.size, dtype=bool), _once_per_column(_positions, x)
+        mask, positions = np.zeros(x.size, dtype=bool), once_per_column(_positions, x)
         for identity in _identities(y):
             mask[positions.get(identity, [])] = True
         return mask.reshape(x.shape)
@@ -75,7 +61,7 @@ def _limits(array: Any) -> Any:
 def _side(value: Any) -> tuple[Any, Any]:
     array = value if isinstance(value, np.ndarray) else numbers(value)
     if array.dtype == object:
-        return array, _once_per_column(_limits, array)
+        return array, once_per_column(_limits, array)
     array = array if array.dtype.kind == "M" else numbers(array)
     return array, (array, array, array)
 

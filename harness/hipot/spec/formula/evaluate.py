@@ -13,6 +13,7 @@ import numpy as np
 from hipot.errors import suggestion
 from hipot.spec.formula.arrays import as_printed
 from hipot.spec.formula.budget import allocate, charged_to, spend
+from hipot.spec.formula.columns import select
 from hipot.spec.formula.syntax import Formula, FormulaError, names_in
 from hipot.spec.formula.terms import printed_as
 from hipot.spec.formula.trace import Trace, current_trace
@@ -85,7 +86,8 @@ def _indexed(owner: Any, index: Any) -> Any:
         taken = [axis for axis, part in enumerate(parts) if any(part is one for one in lists)]
         others = [size for axis, size in enumerate(np.shape(owner)) if axis not in taken]
         allocate(np.broadcast(*lists).size * math.prod(others))
-    result = owner[index]
+    masked = isinstance(index, np.ndarray) and not lists and isinstance(owner, np.ndarray)
+    result = select(owner, index) if masked else owner[index]
     if any(map(np.ndim, parts)) and not lists:
         allocate(np.size(result))
     return result

@@ -3,11 +3,28 @@
 import ast
 import re
 from collections.abc import Mapping
+from itertools import accumulate
 
 from hipot.spec.formula.syntax import Formula
 
 _GREEK = {"alpha", "beta", "gamma", "delta", "epsilon", "eta", "theta", "mu", "pi", "rho"}
 _GREEK |= {"sigma", "tau", "phi", "chi", "psi", "omega"}
+_MATH = {
+    *_GREEK,
+    *"""zeta iota kappa lambda nu xi upsilon varepsilon vartheta varphi varrho varsigma varpi Gamma
+    Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega ell hbar imath jmath partial nabla infty Re
+    Im mathrm mathbf mathit mathsf mathtt mathcal mathbb mathfrak mathscr boldsymbol bm rm bf it cal
+    text textrm textbf textit operatorname bar hat tilde vec dot ddot check breve acute grave prime
+    overline underline widehat widetilde overrightarrow overleftarrow overset underset frac tfrac
+    dfrac binom sqrt sum prod int iint oint lim min max arg sup inf det exp ln lg log sin cos tan
+    sinh cosh tanh arctan Pr left right big Big bigl bigr langle rangle lvert rvert lVert rVert vert
+    Vert lfloor rfloor lceil rceil mid parallel perp top dagger ast star circ bullet cdot cdots
+    ldots dots times div pm mp odot oplus otimes cap cup in to rightarrow leftarrow uparrow
+    downarrow le leq ge geq lt gt ne neq approx sim simeq equiv propto angle degree quad qquad
+    limits displaystyle""".split(),  # noqa: SIM905
+}
+_NOT_MATH = re.compile(r"[$`#&%@\x00-\x1f\\]|<[\w/!?]|\]\s*[(\[:]|://|www\.")
+MAX_SYMBOL = 200
 _SUM, _PRODUCT, _POWER, _ATOM = range(4)
 _FORMS = {
     "abs": r"\left|{0}\right|",
@@ -29,6 +46,20 @@ _OPERATORS: dict[type, tuple[str, int]] = {
     ast.Mult: (r"\cdot", _PRODUCT),
     ast.MatMult: (r"\,", _PRODUCT),
 }
+
+
+def math_only(latex: str) -> str:
+    """A spec's LaTeX goes into reports, so it may hold no link, markup or macro."""
+    commands = re.findall(r"\\([A-Za-z]+)", latex)
+    rest = re.sub(r"\\(?:[A-Za-z]+|[,;:! {}|%_])", "x", latex)
+    depths = list(accumulate((character == "{") - (character == "}") for character in f"x{rest}"))
+    if unknown := [name for name in commands if name not in _MATH]:
+        raise ValueError(f"a symbol takes only the LaTeX of math, not \\{unknown[0][:40]}")
+    if markup := _NOT_MATH.search(rest):
+        raise ValueError(f"a symbol takes only the LaTeX of math, not {markup[0]!r}")
+    if min(depths) < 0 or depths[-1] or len(latex) > MAX_SYMBOL:
+        raise ValueError(f"a symbol has matching braces and at most {MAX_SYMBOL} characters")
+    return latex
 
 
 def _word(text: str) -> str:
@@ -94,6 +125,7 @@ class _Printer:
             case ast.Subscript(value, ast.Constant(int() as index)):
                 return f"{{{self.within(value, _ATOM)}}}_{{{index + 1}}}", _ATOM
         words = re.sub(r"[^\w .,()\[\]<>=+*/-]|_", " ", ast.unparse(node))
+        words = re.sub(r"(?<=<)(?=[\w/])|(?<=\])(?=[(\[])|(?<=www)(?=\.)", " ", words)  # No markup.
         return rf"\text{{{words}}}", _SUM
 
 

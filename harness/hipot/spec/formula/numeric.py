@@ -13,6 +13,7 @@ from hipot.spec.formula import arrays
 from hipot.spec.formula import operations as op
 from hipot.spec.formula.arrays import add, as_printed, divide, function_of, numbers, subtract, times
 from hipot.spec.formula.budget import allocate, spend
+from hipot.spec.formula.columns import contenders
 from hipot.spec.formula.comparisons import equal, ordered
 from hipot.spec.formula.counts import attainable, grim
 from hipot.spec.formula.evaluate import Algebra, TableValue
@@ -39,9 +40,14 @@ def _of_one(function: Callable[..., Any]) -> Callable[[Any], Any]:
     return lambda x: function(x)
 
 
-def _extreme(function: Callable[..., Any]) -> Callable[..., Any]:
+def _extreme(*, highest: bool) -> Callable[..., Any]:
     """`min(column)` and `min(a, b)` alike."""
-    return lambda x, *more: function(arrays.concat(*(np.ravel(numbers(v)) for v in (x, *more))))
+
+    def apply(x: Any, *more: Any) -> Any:
+        parts = (np.ravel(numbers(contenders(part, highest=highest))) for part in (x, *more))
+        return (arrays.most if highest else arrays.least)(arrays.concat(*parts))
+
+    return apply
 
 
 def _round(x: Any, digits: Any = 0.0) -> Any:
@@ -131,8 +137,8 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "median": arrays.median,
     "var": arrays.variance,
     "std": lambda x, axis=None: _root(arrays.variance(x, axis)),
-    "min": _extreme(arrays.least),
-    "max": _extreme(arrays.most),
+    "min": _extreme(highest=False),
+    "max": _extreme(highest=True),
     "cumsum": arrays.cumulative_sum,
     "recur": _recur,
     "clip": lambda x, low, high: _clip(x, low, high),

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from hipot.spec.formula.budget import spend
+
 Interval = tuple[float, float]
 INF = math.inf
 ANY: Interval = (-INF, INF)
@@ -161,12 +163,16 @@ def limited(low: float, high: float, rule: str) -> Operation:
 
 
 def monotonic(
-    array: Callable[..., Any], directions: tuple[int, ...], domain: tuple[Interval, ...], rule: str
+    point: Callable[..., float],
+    directions: tuple[int, ...],
+    domain: tuple[Interval, ...],
+    rule: str,
 ) -> Operation:
     """A function with values from 0 to 1 that rises (1) or falls (-1) with each argument."""
 
-    def point(*arguments: float) -> float:
-        return float(array(*arguments))
+    def array(*arrays: Any) -> Any:
+        spend(30 * np.broadcast(*arrays).size)
+        return np.vectorize(point, otypes=[float])(*arrays)
 
     def enclose(*arguments: Interval) -> Interval:
         lowest = point(*(x[way < 0] for x, way in zip(arguments, directions, strict=True)))

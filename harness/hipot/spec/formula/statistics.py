@@ -18,24 +18,14 @@ from hipot.spec.formula.arrays import (
     times,
     total,
 )
-from hipot.spec.formula.budget import spend
 from hipot.spec.formula.operations import INF, NOT_NEGATIVE, SHARE
 from hipot.spec.formula.syntax import FormulaError
+from hipot.spec.formula.tails import beta_cdf, gamma_tail
 from hipot.spec.formula.terms import counted
 
 
-def _special(name: str) -> Callable[..., Any]:
-    def call(*arguments: Any) -> Any:
-        from scipy import special
-
-        spend(np.broadcast(*arguments).size)
-        return getattr(special, name)(*arguments)
-
-    return call
-
-
-def _harmonic_mean(x: Any, y: Any) -> Any:
-    return 2 * x * y / np.maximum(x + y, 1e-300)
+def _harmonic_mean(x: float, y: float) -> float:
+    return 2 * x * y / (x + y) if x + y else 0.0
 
 
 def _limited(low: float, high: float, rule: str) -> Callable[..., Any]:
@@ -44,12 +34,8 @@ def _limited(low: float, high: float, rule: str) -> Callable[..., Any]:
 
 _POSITIVE = (1e-300, INF)
 _FREEDOM = "a test needs degrees of freedom above zero"
-_beta_cdf = function_of(
-    op.monotonic(_special("betainc"), (-1, 1, 1), (_POSITIVE, _POSITIVE, SHARE), _FREEDOM)
-)
-_gamma_tail = function_of(
-    op.monotonic(_special("gammaincc"), (1, -1), (_POSITIVE, NOT_NEGATIVE), _FREEDOM)
-)
+_beta_cdf = function_of(op.monotonic(beta_cdf, (-1, 1, 1), (_POSITIVE, _POSITIVE, SHARE), _FREEDOM))
+_gamma_tail = function_of(op.monotonic(gamma_tail, (1, -1), (_POSITIVE, NOT_NEGATIVE), _FREEDOM))
 f1_from = function_of(
     op.monotonic(_harmonic_mean, (1, 1), (SHARE, SHARE), "precision and recall lie from 0 to 1")
 )

@@ -1,20 +1,16 @@
-"""The algebra of physical dimensions. A bare constant has none."""
+"""The algebra of physical dimensions."""
 
 import ast
-import re
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache
-from typing import Any
-
-import pint
-from pint.util import UnitsContainer
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 
 from hipot.spec.formula.evaluate import Algebra
 from hipot.spec.formula.syntax import FormulaError
+from hipot.spec.formula.unit_names import NONE, Powers, powers_of, product
 
-# pint evaluates exponents, so a unit may not stack or nest them.
-_UNIT = re.compile(r"(?:(?:[^\W\d]+|%|1)(?:(?:\^|\*\*)-?\d)?(?:\s*[*/ ]\s*|$)){1,10}")
+_TEMPERATURE = powers_of("K")
+_PURE_NUMBERS = {0.25, 0.5, 1, 2, 3, 4, 10, 100, math.pi}
 
 
 class DimensionError(FormulaError):
@@ -23,89 +19,92 @@ class DimensionError(FormulaError):
 
 @dataclass(frozen=True)
 class Dimension:
-    powers: UnitsContainer
+    powers: Powers | None
+    """None where a constant of unstated unit lets it be any."""
     value: float | None = None
     """Known for constants, which may serve as exponents."""
 
     def __str__(self) -> str:
-        return str(self.powers) if self.powers else "no dimension"
+        named = (f"{n}^{power:g}" if power != 1 else n for n, power in sorted(self.powers or ()))
+        return " * ".join(named) or "no dimension"
 
 
-_NONE = UnitsContainer()
+def dimension(unit: str | None, readings: Mapping[str, str] | None = None) -> Dimension:
+    return Dimension(NONE if unit is None else powers_of(unit, readings))
 
 
-@cache
-def _registry() -> Any:
-    registry: Any = pint.UnitRegistry()
-    registry.define("ppb = 1e-9")
-    return registry
+def _alike(*parts: Dimension) -> Dimension:
+    """Zero has any unit, and a number added to a temperature is one, as in `theta + 273`."""
+    known = [part for part in parts if part.powers is not None and part.value != 0]
+    if any(part.powers == _TEMPERATURE for part in known):
+        known = [part for part in known if part.value in (None, 1)]
+    for other in known[1:]:
+        if other.powers != known[0].powers:
+            raise DimensionError(f"it adds or compares {known[0]} and {other}")
+    return Dimension((known or parts)[0].powers)
 
 
-def dimension(unit: str | None) -> Dimension:
-    if unit is None:
-        return Dimension(_NONE)
-    try:
-        if len(unit) < 40 and _UNIT.fullmatch(unit):
-            return Dimension(UnitsContainer(_registry().parse_units(unit).dimensionality))
-    except (pint.PintError, ValueError, AssertionError):
-        pass
-    raise FormulaError(f'"{unit}" is not a unit. Write it like J/mol/K or A/m^2, or 1 for none')
+def _sum(sign: int) -> Callable[[Dimension, Dimension], Dimension]:
+    def apply(x: Dimension, y: Dimension) -> Dimension:
+        value = None if x.value is None or y.value is None else x.value + sign * y.value
+        return replace(_alike(x, y), value=value)
 
-
-def _alike(first: Dimension, *rest: Dimension) -> Dimension:
-    for other in rest:
-        if other.powers != first.powers:
-            raise DimensionError(f"it adds or compares {first} and {other}")
-    return Dimension(first.powers)
+    return apply
 
 
 def _pure(name: str) -> Callable[[Dimension], Dimension]:
     def apply(x: Dimension) -> Dimension:
         if x.powers:
             raise DimensionError(f"it takes {name} of {x}")
-        return Dimension(_NONE)
+        return Dimension(NONE)
 
     return apply
 
 
-def _times(x: Dimension, y: Dimension) -> Dimension:
-    return Dimension(x.powers * y.powers)
-
-
-def _over(x: Dimension, y: Dimension) -> Dimension:
-    ratio = x.value / y.value if x.value is not None and y.value else None
-    return Dimension(x.powers / y.powers, ratio)
+def _product(x: Dimension, y: Dimension, power: float = 1) -> Dimension:
+    value = (
+        x.value * y.value**power if x.value is not None and y.value and abs(power) == 1 else None
+    )
+    unknown = x.powers is None or y.powers is None
+    return Dimension(None if unknown else product(x.powers or NONE, y.powers or NONE, power), value)
 
 
 def _power(base: Dimension, exponent: Dimension) -> Dimension:
     _pure("a power with an exponent")(exponent)
     if not base.powers or exponent.value == 0:
-        return Dimension(_NONE)
+        return Dimension(None if base.powers is None else NONE)
     if exponent.value is None:
         raise FormulaError("the unit of a power needs a constant exponent")
-    return Dimension(base.powers**exponent.value)
+    return _product(Dimension(NONE), base, exponent.value)
 
+
+_OF_THE_FIRST = ("sum", "mean", "median", "std", "cumsum", "shift", "round", "floor", "ceil")
 
 DIMENSIONS = Algebra(
-    constant=lambda value: Dimension(_NONE, value),
+    constant=lambda value: Dimension(NONE, value),
     operators={
-        ast.Add: _alike,
-        ast.Sub: _alike,
-        ast.Mult: _times,
-        ast.MatMult: _times,
-        ast.Div: _over,
+        ast.Add: _sum(1),
+        ast.Sub: _sum(-1),
+        ast.Mult: _product,
+        ast.MatMult: _product,
+        ast.Div: lambda x, y: _product(x, y, -1),
         ast.Pow: _power,
         ast.USub: lambda x: Dimension(x.powers, x.value and -x.value),
-        ast.UAdd: _alike,
+        ast.UAdd: lambda x: x,
         ast.List: lambda items: _alike(*items),
     },
     functions={
         **{name: _pure(name) for name in ("exp", "ln", "log10", "tanh", "sigmoid", "sin", "cos")},
-        **dict.fromkeys(("abs", "min", "max", "concat", "transpose"), _alike),
-        **dict.fromkeys(("sum", "mean", "median", "shift"), lambda x, *_: _alike(x)),
-        "count": lambda _: Dimension(_NONE),
-        "sqrt": lambda x: Dimension(x.powers**0.5),
-        "diff": _over,
-        "integral": lambda integrand, _, low, high: _times(integrand, high),
+        **dict.fromkeys(("abs", "min", "max", "clip", "concat", "transpose"), _alike),
+        **dict.fromkeys(_OF_THE_FIRST, lambda x, *_: Dimension(x.powers)),
+        **dict.fromkeys(("count", "sign"), lambda _: Dimension(NONE)),
+        "sqrt": lambda x: _product(Dimension(NONE), x, 0.5),
+        "var": lambda x, *_: _product(Dimension(NONE), x, 2),
+        "diff": lambda x, y: _product(x, y, -1),
+        "integral": lambda integrand, variable, *_: _product(integrand, variable),
     },
 )
+EMPIRICAL = replace(
+    DIMENSIONS, constant=lambda value: Dimension(NONE if value in _PURE_NUMBERS else None, value)
+)
+"""A fitted constant, such as the 6 of `2 ** ((theta - 98) / 6)`, may have a unit of its own."""

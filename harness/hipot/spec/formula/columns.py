@@ -1,0 +1,119 @@
+"""Shortcuts for long columns, so that a claim on each row need not go through all the others."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from typing import Any, TypeVar
+
+import numpy as np
+
+from hipot.spec.formula import operations as op
+from hipot.spec.formula.budget import spend
+from hipot.spec.formula.terms import Scalar, Term, Unknown, combine, ends_of
+from hipot.spec.formula.trace import current_trace
+
+T = TypeVar("T")
+LONG = 48
+
+
+def once_per_column(summarise: Callable[[Any], T], array: Any) -> T:
+    trace, key = current_trace(), (summarise, id(array))
+    if trace is None or array.size <= LONG:
+        return summarise(array)
+    if key not in trace.workspace.remembered:
+        spend(2 * array.size)
+        trace.workspace.remember(key, summarise(array), array, 10 * array.size)
+    summary: T = trace.workspace.remembered[key][0]
+    return summary
+
+
+class Selection(np.ndarray[Any, Any]):
+    """The rows of a long column that a mask picks. It remembers both."""
+
+    source: Any = None
+    mask: Any = None
+
+
+def select(column: Any, mask: Any) -> Any:
+    picked = column[mask]
+    if column.dtype != object or column.ndim != 1 or picked.size <= LONG or np.ndim(mask) != 1:
+        return picked
+    picked = picked.view(Selection)
+    picked.source, picked.mask = column, mask
+    return picked
+
+
+def _reaches(column: Any) -> Any:
+    """The lowest and the highest that each cell can be; NaN unless it is a printed number."""
+    cuts = [
+        cell.cut
+        if isinstance(cell, Unknown)
+        else (cell if isinstance(cell, float) else math.nan,) * 2
+        for cell in column
+    ]
+    return np.array(cuts).T.copy()
+
+
+def _picked_reaches(values: Any) -> Any:
+    if getattr(values, "source", None) is None:
+        return None
+    low, high = (ends[values.mask] for ends in once_per_column(_reaches, values.source))
+    return None if np.isnan(low).any() else (low, high)
+
+
+def contenders(values: Any, *, highest: bool) -> Any:
+    """Of a selection, the few that can be its minimum, or its maximum."""
+    if (reaches := _picked_reaches(values)) is None:
+        return values
+    low, high = reaches
+    return np.asarray(values)[high >= low.max() if highest else low <= high.min()]
+
+
+def _total(column: Any) -> Scalar:
+    return math.nan if np.isnan(_reaches(column)).any() else combine(op.SUM, *column)
+
+
+def sum_of_selection(values: Any) -> Scalar | None:
+    """Where it leaves out only a few rows: the whole column's sum, less theirs."""
+    source = getattr(values, "source", None)
+    if source is None or source.size - values.size > LONG // 4:
+        return None
+    if (whole := once_per_column(_total, source)) != whole:
+        return None
+    return combine(op.SUBTRACT, whole, combine(op.SUM, *source[~values.mask]))
+
+
+class Prefix(Sequence[Scalar]):
+    """The first items of a list that many running sums share."""
+
+    def __init__(self, items: list[Scalar], length: int) -> None:
+        self.items, self.length = items, length
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.items[index]
+
+    def __iter__(self) -> Iterator[Scalar]:
+        return islice(self.items, self.length)
+
+
+class _RunningSum(Term):
+    def __init__(self, before: Scalar, members: Prefix) -> None:
+        last = members.items[members.length - 1]
+        self.operation, self.arguments = op.SUM, members
+        self.value = op.ADD.at(float(before), float(last))
+        self.ends = op.ADD.enclose(ends_of(before), ends_of(last))
+
+
+def running_sums(scalars: list[Scalar]) -> Iterator[Scalar]:
+    total: Scalar = 0.0
+    for length, scalar in enumerate(scalars, 1):
+        rounded = isinstance(total, Term) and scalar == scalar
+        total = (
+            _RunningSum(total, Prefix(scalars, length))
+            if rounded and length > LONG
+            else combine(op.ADD, total, scalar)
+        )
+        yield total
