@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from hipot.checks.cells import Cell, cells_of
 from hipot.checks.matching import DECLARED_LEVEL, SEARCHED_LEVEL, TOLERANCE, Fit, Match, Row
@@ -106,14 +105,28 @@ class TableProtocol:
             label: Fit(filter(None, (rerun.decided(label) for rerun in self.reruns)))
             for label in (None, *self.variants)
         }
-        declared = self.fits[None]
-        whole = {n: fit for n, fit in self.fits.items() if len(fit.matches) == len(self.reruns)}
+        count = len(self.reruns)
+        self._whole = whole = {n: fit for n, fit in self.fits.items() if len(fit.matches) == count}
         best, searched = min(whole, key=lambda n: whole[n].misfit), SEARCHED_LEVEL / len(whole)
         self.label: Label = None
         self.level = DECLARED_LEVEL
-        if whole[best].matched > declared.matched and whole[best].luck() <= searched:
+        self.ruled_out: set[Label] = set()
+        """By this table, or by another that is graded under the same set."""
+        if whole[best].matched > whole[None].matched and whole[best].luck() <= searched:
             self.label, self.level = best, searched
-        self.fit = self.fits[self.label]
+
+    @property
+    def fit(self) -> Fit:
+        return self.fits[self.label]
+
+    def follow(self, label: str) -> None:
+        """Take an alternative that another table confirms, unless this one fits it worse."""
+        if (
+            not self.label
+            and label in self._whole
+            and self._whole[label].matched >= self.fit.matched
+        ):
+            self.label = label
 
     def confirmed_by(self, rows: Collection[Row]) -> bool:
         """Methods with nothing to train have no other excuse, so half of them must match."""
@@ -124,8 +137,7 @@ class TableProtocol:
         """Of the same data set: another may well have had another protocol."""
         return [row for row in self.fit.rows if row[0] == match.row[0] and row != match.row]
 
-    @cached_property
-    def ruled_out(self) -> set[Label]:
+    def speaks_against(self) -> set[Label]:
         """Alternatives that spoil rows which match too closely for luck."""
         ruled_out = set()
         for label in self.fits.keys() - {self.label}:
@@ -160,6 +172,16 @@ class Protocols:
         self.tables: Mapping[str, TableProtocol] = {
             table: TableProtocol(own) for table, own in by_table.items()
         }
+        # An assumption is one about the paper, so what one table shows of it serves the others.
+        tables = self.tables.values()
+        if len(shown := {table.label for table in tables if table.label}) == 1:
+            for table in tables:
+                table.follow(*shown)
+        ruled_out: dict[Label, set[Label]] = defaultdict(set)
+        for table in tables:
+            ruled_out[table.label] |= table.speaks_against()
+        for table in tables:
+            table.ruled_out = ruled_out[table.label]
 
     def of(self, scores: Iterable[Score]) -> Protocol:
         """Nothing is confirmed unless all that these scores come from is, under one set."""

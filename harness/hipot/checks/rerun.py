@@ -7,6 +7,7 @@ from hipot.checks.matching import Match
 from hipot.checks.protocols import Label, Rerun, TableProtocol, listed
 from hipot.checks.scores import SHORTENED, Scores, evidence_of, is_noisy, reduced
 from hipot.results import Alternative, Graded, Verdict
+from hipot.spec.printed import plain_text
 
 ELSEWHERE = "A figure on other data cannot be compared with the printed one."
 
@@ -38,7 +39,7 @@ def _of_a_match(rerun: Rerun, table: TableProtocol, others: list[Label]) -> tupl
             f"That could be luck: it misses with {listed(standing)}, which the table does not "
             "rule out."
         )
-    return "holds", f"The table rules out {listed(missing)}." if missing else ""
+    return "holds", f"The printed figures rule out {listed(missing)}." if missing else ""
 
 
 def _of_a_miss(
@@ -76,7 +77,7 @@ def _shown(rerun: Rerun, label: Label) -> dict[str, Any]:
 
 def grade_rerun(rerun: Rerun, table: TableProtocol, scores: Scores) -> Graded:
     target, label = rerun.target, rerun.own(table.label) if rerun.decided(None) else None
-    cell, printed = target.cell, target.text or None
+    cell, printed = target.cell, plain_text(target.text) or None
     if not (found := rerun.scores[label]):
         absent = scores.absent(cell, [rerun.wanted])
         verdict, evidence = absent.pop("verdict"), absent.pop("evidence")
@@ -90,7 +91,7 @@ def grade_rerun(rerun: Rerun, table: TableProtocol, scores: Scores) -> Graded:
         verdict, remark = _of_a_miss(rerun, match, table, others)
     count = len({score.seed for score in found})
     runs = f"The {target.reduce} of {count} runs." if count > 1 else "One run."
-    under = f"Graded with {label}, which the table confirms." if label else ""
+    under = f"Graded with {label}, which the printed figures confirm." if label else ""
     alternatives = {
         other or "as declared": Alternative(
             verdict=_alone(rerun, other)[0], computed=_shown(rerun, other)["computed"]

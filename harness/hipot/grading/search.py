@@ -18,6 +18,7 @@ from hipot.grading.search_runs import COSTS, Choice, Cost, Runs, Sought, Untrain
 from hipot.grading.sweep import check_names
 from hipot.records import Record
 from hipot.results import Profile
+from hipot.spec.printed import plain_text
 from hipot.spec.schema import Spec
 from hipot.trials.runner import open_runner
 
@@ -234,7 +235,7 @@ def _labels(cells: Sequence[Sought]) -> list[str]:
 def _compared(cell: Sought, match: Match | None) -> Compared:
     return Compared(
         cell=cell.label,
-        printed=cell.target.text,
+        printed=plain_text(cell.target.text),
         computed=match.centre if match else None,
         matched=bool(match and match.how),
     )

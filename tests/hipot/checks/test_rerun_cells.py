@@ -110,6 +110,24 @@ def test_one_set_of_assumptions_serves_the_whole_table(graded):
     assert "Graded with batch=32" in claims["naive"].detail
 
 
+@pytest.mark.parametrize(("at_32", "computed"), [(1.02, 1.02), (3.0, 1.01)])
+def test_what_one_table_confirms_serves_another_that_allows_it(write_spec, at_32, computed):
+    claim = "kind: rerun, where: T, scores: {model: '{model}'}, columns: {rmse: {metric: rmse}}"
+    spec = write_spec(f"""
+        assumptions: {{batch: {{value: 1, why: unsaid, alternatives: [32, 64]}}}}
+        tables:
+          exact: {{where: T, columns: [model, rmse], rows: [[naive, 1.295], [daily, 1.713]]}}
+          loose: {{where: T, columns: [model, rmse], rows: [[a, 1.00]]}}
+        claims:
+          - {{id: exact, for_each: exact, rests_on: batch, {claim}}}
+          - {{id: loose, for_each: loose, rests_on: batch, {claim}}}
+        """)
+    scores = wrong() + right(**OTHER) + wrong(variant="batch=64") + fixed("a", 1.01)
+    scores += fixed("a", at_32, **OTHER) + fixed("a", 2.0, variant="batch=64")
+    loose = on_scores(load_spec(spec), scores)[0][-1]
+    assert (loose.computed, loose.verdict == "holds") == (computed, at_32 == computed)
+
+
 def test_scores_of_different_things_are_never_averaged(graded):
     with pytest.raises(InputError, match="mix protocol p, q"):
         graded(fixed("a", 0.1) + fixed("a", 1.9, protocol="q"))
