@@ -2,17 +2,20 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any, TypeAlias
 
 from lxml import etree, html
 
 from hipot.markup.cells import Cell, Grid, check_size, padded
 
-Element = etree._Element
+Element: TypeAlias = Any
+"""lxml ships no types."""
 
 _BOLD = {"b", "strong", "bold"}
 _UNDERLINED = {"u", "underline"}
 _BLOCKS = {"br", "break", "p", "div", "li", "title", "label", "tr", "td", "th"}
 _UNPRINTED = {"script", "style", "annotation", "annotation-xml"}
+_BREAK = "\u2029"
 _MAX_SPAN = 1000
 
 
@@ -44,13 +47,13 @@ def _pieces(element: Element, bold: bool, underlined: bool) -> Iterator[tuple[st
         yield from _pieces(best[0], bold, underlined) if best else ()
         return
     raised = name == "sup" or (name == "xref" and element.get("ref-type") == "table-fn")
-    yield "^" if raised else " " if name in _BLOCKS else "", bold, underlined
+    yield "^" if raised else _BREAK if name in _BLOCKS else "", bold, underlined
     yield element.text or "", bold, underlined
     for child in element:
         yield "^" if name == "msup" and child in children[1:] else "", bold, underlined
         yield from _pieces(child, bold, underlined)
         yield child.tail or "", bold, underlined
-    yield " " if name in _BLOCKS else "", bold, underlined
+    yield _BREAK if name in _BLOCKS else "", bold, underlined
 
 
 def _entity(element: Element) -> str:
@@ -68,9 +71,15 @@ def text_of(element: Element) -> str:
     return _joined(text for text, _, _ in _pieces(element, False, False))
 
 
+def paragraphs_of(element: Element) -> list[str]:
+    """All of its text, cut wherever a block starts or ends."""
+    parts = "".join(text for text, _, _ in _pieces(element, False, False)).split(_BREAK)
+    return list(filter(None, (_joined(iter([part])) for part in parts)))
+
+
 def _cell(element: Element) -> Cell:
     pieces = [piece for piece in _pieces(element, False, False) if piece[0]]
-    printed = [piece for piece in pieces if piece[0].strip("^ \n\t")]
+    printed = [piece for piece in pieces if piece[0].replace("^", "").strip()]
     lead = next((p for p in printed if re.search(r"\d", p[0])), printed[0] if printed else None)
     return Cell(_joined(text for text, _, _ in pieces), *(lead[1:] if lead else (False, False)))
 

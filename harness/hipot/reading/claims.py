@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from hipot.errors import InputError
 from hipot.reading.proposal import (
     Case,
     Observation,
@@ -25,6 +26,7 @@ from hipot.spec.fields import slug
 
 Fields = dict[str, object]
 PROSE = "Text"
+MAX_CLAIMS = 5_000
 _MOST_EXCLUDED = 40
 _LONGEST_CHECK = 1900
 
@@ -81,7 +83,7 @@ class Claims:
     numbers: dict[str, Fields] = field(default_factory=dict)
     findings: list[Fields] = field(default_factory=list)
     cases: dict[str, Case] = field(default_factory=dict)
-    _ids: set[str] = field(default_factory=set)
+    _uses: dict[str, int] = field(default_factory=dict)
 
     def _start(
         self, sheet: Sheet | None, name: str, about: Operand | None, page: int | None
@@ -97,8 +99,13 @@ class Claims:
 
     def _id(self, words: str) -> str:
         stem = re.sub(r"[^a-z0-9]+", "-", words.lower())[:70].strip("-")
-        options = (stem, *(f"{stem}-{n}" for n in range(2, len(self._ids) + 3)))
-        self._ids.add(chosen := next(option for option in options if option not in self._ids))
+        chosen = stem
+        while chosen in self._uses:
+            self._uses[stem] += 1
+            chosen = f"{stem}-{self._uses[stem]}"
+        self._uses[chosen] = 1
+        if len(self._uses) > MAX_CLAIMS:
+            raise InputError(f"it gives more than the limit of {MAX_CLAIMS:,} claims.")
         return chosen
 
     def _operand(self, name: str, operand: Operand, sheet: Sheet | None) -> str:

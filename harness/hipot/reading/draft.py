@@ -15,6 +15,7 @@ from hipot.reading.structure import structured
 from hipot.reading.table import Table
 from hipot.reading.tidy import tidy
 
+MAX_TABLES = 500
 MAX_CELLS = 100_000
 """In all the tables of one paper."""
 
@@ -124,6 +125,8 @@ def _table_lines(sheet: Sheet) -> Iterator[str]:
 
 
 def _sheets(tables: Sequence[Table]) -> list[Sheet]:
+    if len(tables) > MAX_TABLES:
+        raise InputError(f"it has more than the limit of {MAX_TABLES} tables.")
     if sum(len(table.body) * len(table.headings) for table in tables) > MAX_CELLS:
         raise InputError(f"its tables are past the limit of {MAX_CELLS:,} cells.")
     sheets: dict[str, Sheet] = {}
@@ -135,19 +138,24 @@ def _sheets(tables: Sequence[Table]) -> list[Sheet]:
     return list(sheets.values())
 
 
-def draft(path: Path, spec_id: str) -> Draft:
-    """Read a paper and propose its claims. Nothing is written."""
-    document = read_paper(path)
-    try:
-        found = structured(document.tables)
-        sheets = _sheets([table for table in found if isinstance(table, Table)])
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+def _proposed(sheets: Sequence[Sheet], document: Document) -> Claims:
     claims = Claims()
     for sheet in (sheet for sheet in sheets if not sheet.table.printed.doubt):
         for item in accusing_once(own for propose in FOR_TABLES for own in propose(sheet.table)):
             claims.add(sheet, item)
     for item in (own for from_prose in FOR_PROSE for own in from_prose(document.passages)):
         claims.add(None, item)
+    return claims
+
+
+def draft(path: Path, spec_id: str) -> Draft:
+    """Read a paper and propose its claims. Nothing is written."""
+    document = read_paper(path)
+    try:
+        found = structured(document.tables)
+        sheets = _sheets([table for table in found if isinstance(table, Table)])
+        claims = _proposed(sheets, document)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
     unread = [table for table in found if isinstance(table, PrintedTable)]
     return Draft(spec_id, path, document, sheets, unread, claims)

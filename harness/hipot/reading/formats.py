@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -26,16 +27,22 @@ READERS = {
 _SIGNATURES = {b"%PDF-": "pdf.reader:read_pdf", b"\x1f\x8b": "latex:read_archive"}
 """arXiv's downloads have no suffix."""
 _UNREAD = (".doc", ".docx", ".odt", ".rtf", ".epub", ".ps")
-_ABOUT_THE_FOLDER = ("readme", "license", "licence")
+_ABOUT_THE_FOLDER = re.compile(r"(?i)\.|\d*(readme|licen[cs]e)\b")
+_USES = rb"\\(?:includegraphics|input|include)\*?(?:\[[^]]*\])?\{([^{}]*)\}"
+
+
+def _start(path: Path, size: int = MAX_TEXT_BYTES) -> bytes:
+    """Nothing of what cannot be read. Its reader says why."""
+    if not (path.is_file() and os.access(path, os.R_OK)):
+        return b""
+    with path.open("rb") as stream:
+        return stream.read(size)
 
 
 def _reader(path: Path) -> str | None:
     if path.is_dir():
         return "latex:read_latex" if any(path.glob("*.tex")) else None
-    if not (path.is_file() and os.access(path, os.R_OK)):
-        return next((name for name, own in READERS.items() if path.suffix.lower() in own), None)
-    with path.open("rb") as stream:
-        start = stream.read(8)
+    start = _start(path, 8)
     signed = (name for signature, name in _SIGNATURES.items() if start.startswith(signature))
     named = (name for name, suffixes in READERS.items() if path.suffix.lower() in suffixes)
     return next(signed, None) or next(named, None)
@@ -52,22 +59,19 @@ def papers_at(name: str) -> list[Path]:
         return [path] if len(name) < 255 and _is_paper(path) else []
     if any(path.glob("*.spec.yaml")) or any(path.glob("*/*.spec.yaml")):
         return []
-    inside = [
+    sources = {file: _start(file) for file in path.glob("*.tex") if file.is_file()}
+    mains = [file for file, text in sources.items() if rb"\begin{document}" in text]
+    # What a paper's sources name is one of its parts or figures, and no paper.
+    named = b" ".join(re.findall(_USES, b" ".join(sources.values()) if mains else b""))
+    used = set(re.split(r"[\s/]", re.sub(r"\.\w+\b", "", named.decode(errors="replace"))))
+    papers = [
         item
         for item in sorted(path.iterdir())
         if _is_paper(item)
-        and not item.name.startswith(".")
-        and item.stem.lower() not in _ABOUT_THE_FOLDER
+        and not _ABOUT_THE_FOLDER.match(item.name)
+        and (item in mains or not (item.stem in used or (mains and item in sources)))
     ]
-    mains = [
-        item
-        for item in inside
-        if item.suffix == ".tex" and item.is_file() and b"\\begin{document}" in item.read_bytes()
-    ]
-    parts = sum(item.suffix == ".tex" for item in inside) > len(mains)
-    if len(mains) == 1 and (parts or any(path.glob("*.b[ib][bl]"))):
-        return [path]  # One paper's sources. The PDFs among them are its figures.
-    return [item for item in inside if item.suffix != ".tex" or item in mains or not mains]
+    return [path] if papers == mains and len(mains) == 1 else papers
 
 
 def read_paper(path: Path) -> "Document":

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from lxml import etree
 
-from hipot.markup.html import Element, grid_of, name_of, parse_html, text_of
+from hipot.markup.html import Element, grid_of, name_of, paragraphs_of, parse_html, text_of
 from hipot.reading.document import (
     Caption,
     Document,
@@ -79,12 +79,11 @@ def document_of(root: Element) -> Document:
     titles = meta("citation_title", "dc.title") or [
         text_of(element) for tag in ("h1", "title") for element in root.iter(tag)
     ]
-    blocks = [
-        e
-        for e in root.iter("p", "div", "li")
-        if next(e.iterdescendants("p", "div", "li"), None) is None
-    ]
-    passages = [Passage(text_of(block)) for block in blocks]
+    passages = [Passage(text) for text in paragraphs_of(root)]
+    read = {table.caption.label for table in tables}
+    said = (caption_in(p.text) for p in passages if len(p.text) < _LONGEST_CAPTION)
+    absent = {own.label: own for own in said if own and own.text and own.label not in read}
+    tables += [PrintedTable(caption, None) for caption in absent.values()]
     return Document(
         titles[0] if titles else "",
         meta("citation_author", "dc.creator"),

@@ -5,7 +5,7 @@ from pathlib import Path
 from lxml import etree
 
 from hipot.errors import InputError
-from hipot.markup.html import Element, grid_of, name_of, text_of
+from hipot.markup.html import Element, grid_of, name_of, paragraphs_of, text_of
 from hipot.reading.document import Caption, Document, Passage, PrintedTable, caption_in, doi_in
 
 
@@ -19,7 +19,7 @@ def _tables(wrap: Element, number: int) -> list[PrintedTable]:
     caption = Caption(named.label if named else f"Unnumbered table {number}", said)
     notes = " ".join(_texts(wrap, "{*}table-wrap-foot"))
     grids = [grid_of(table) for table in wrap.iterfind(".//{*}table")]
-    return [PrintedTable(caption, grid, notes) for grid in grids or [None]]
+    return [PrintedTable(caption, grid, notes) for grid in grids or (None,)]
 
 
 def read_jats(path: Path) -> Document:
@@ -41,5 +41,5 @@ def read_jats(path: Path) -> Document:
         [" ".join(_texts(name, "{*}given-names") + _texts(name, "{*}surname")) for name in names],
         doi_in(" ".join(_texts(meta, "{*}article-id[@pub-id-type='doi']"))),
         tables,
-        [Passage(text_of(p)) for p in root.iterfind(".//{*}p") if p.find(".//{*}p") is None],
+        [Passage(text) for text in paragraphs_of(root)],
     )

@@ -85,7 +85,7 @@ def _tables(text: str) -> Iterator[PrintedTable]:
             number += r"\ContinuedFloat" not in body
             caption = Caption(f"Table {number}", to_text(said))
             notes = to_text(part.rpartition(r"\end{tabular")[2].partition("}")[2][:2000])
-            for grid in list(grids_in(part)) or [None]:
+            for grid in [*grids_in(part)] or (None,):
                 yield PrintedTable(caption, grid, notes)
 
 

@@ -104,7 +104,7 @@ def box_of(case: Case) -> Box | None:
 def pictures(path: Path, cases: Mapping[str, Case]) -> dict[str, bytes]:
     """A PNG for each of the cases that has a place on a page."""
     boxes = {name: box for name, case in cases.items() if (box := box_of(case))}
-    drawn = {}
+    drawn: dict[str, bytes] = {}
     with closing(pypdfium2.PdfDocument(path)) as pdf:
         for number, turn in {(box.page, box.turn) for box in boxes.values()}:
             page = _Page(pdf[number - 1], turn)

@@ -138,7 +138,8 @@ def theorem(
     fits = rule.fits(cases)
     for case, fit in zip(cases, fits, strict=True):
         lines[line(case) if 2 * sum(fits) >= len(fits) else None].append((case, fit))
-    kept, suspect = [], []
+    kept: list[tuple[Case, bool]] = []
+    suspect: list[tuple[Case, bool]] = []
     for own in lines.values():
         misses = sum(not fit for _, fit in own)
         (suspect if misses > 1 and misses > 0.6 * len(own) else kept).extend(own)

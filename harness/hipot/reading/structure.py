@@ -131,7 +131,8 @@ def _with_sections(body: Rows, ruled: set[int]) -> tuple[Rows, set[int], bool]:
     ]
     if not any(a and not b for a, b in itertools.pairwise(names)) or len(body[0]) < 2:
         return body, ruled, False
-    rows, starts, section = [], set(), Cell()
+    rows: Rows = []
+    starts, section = set(), Cell()
     for number, (row, is_name) in enumerate(zip(body, names, strict=True)):
         if is_name or number in ruled:
             starts.add(len(rows))
@@ -213,5 +214,5 @@ def structured(printed: Sequence[PrintedTable]) -> list[Table | PrintedTable]:
     return [
         found
         for table, header, body, ruled in parts
-        for found in [_table(table, *panel) for panel in _panels(header, body, ruled)] or [table]
+        for found in [_table(table, *panel) for panel in _panels(header, body, ruled)] or (table,)
     ]

@@ -55,7 +55,7 @@ class Tidy:
         columns = {"row": [str(number) for number in range(1, len(self.rows) + 1)]}
         for index, name in enumerate(self.labels):
             columns[name] = [labels[index] for labels, _ in self.rows]
-        extra = {}
+        extra: dict[str, list[str]] = {}
         for name in self.values:
             values, remarks, styles = zip(
                 *(_fields(entry, name in numeric) for entry in self.column(name)), strict=True

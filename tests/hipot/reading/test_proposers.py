@@ -47,6 +47,10 @@ INNOCENT = {
         Ill|4 (10.0); Age, mean|31 (7.2)""",
     "shares of a row": """Set|Short|Long; A|80 (100%)|0 (0%); B|0 (0%)|80 (100%);
         C|0 (0%)|9 (100%); D|0 (0%)|7 (100%); E|12 (0.40%)|2,988 (99.60%)""",
+    "an assay": "Level|Accuracy (%)|RSD (%); Low|98.5|2.1; Mid|99.2|1.4; High|101.3|1.1",
+    "resistors": "Case|R1|R2; A|0.5|0.2; B|0.7|0.4; C|0.9|0.6; D|1.5|1.2",
+    "a maximum in a total row": "Site|Units|Faults|Peak; A|10|3|71.5; B|20|4|80.0; Total|30|7|80.0",
+    "a version among settings": "Setting|Value; Rate|0.001; Momentum|0.9; Drop|0.5; Python|3.8.5",
     "decimal commas": "Model|RMSE|MAE; A|0,41|0,33; B|1,238|0,940; C|0,50|0,42",
     "words among numbers": "Model|MSE|MAE; A|0.41|0.43; B|OOM|OOM; C|-|0.4; D|0.3 (Δ = 0.1)|0.4",
 }
@@ -124,6 +128,7 @@ def test_bold_is_best_only_where_the_caption_says_so(verdicts, caption, rival, f
         ("χ2 = 2.1, df = 3, p = 0.02", [("fails", "0.02")]),
         ("r = 0.20, n = 30, p = 0.001", [("fails", "0.001")]),
         ("t(28) = 2.20, p = .018", [("untestable", None)]),
+        ("We set z = 0.5, p = 0.1.", [("untestable", None)]),
         ("Tests are one-tailed. t(28) = 2.20, p = .018", []),
         ("We used Bonferroni's method. t(28) = 2.20, p = .108", [("untestable", None)]),
         ("It failed in 12/40 (30%), and 11/18 (38%) were men and women.", []),

@@ -12,8 +12,8 @@ from hipot.reading.headers import count_header_rows
 from hipot.reading.pdf.columns import Chunk, chunks_of, columns_of, covered, nearest
 from hipot.reading.pdf.geometry import Rect, around
 from hipot.reading.pdf.regions import Region
-from hipot.reading.pdf.sheet import Phrase, Sheet, lines_of
 from hipot.reading.pdf.spans import by_column, spans_of
+from hipot.reading.pdf.view import Phrase, View, lines_of
 from hipot.reading.pdf.words import Word
 from hipot.reading.shapes import is_numeric, is_worded
 
@@ -38,15 +38,15 @@ class Recovery:
     """The steps from a region's words to its `grid`, and any `doubt` that they leave."""
 
     def __init__(self, region: Region) -> None:
-        sheet, edges = region.sheet, region.edges
-        self.sheet, self.doubt = sheet, ""
+        view, edges = region.view, region.edges
+        self.view, self.doubt = view, ""
         reach = Rect(edges.left - 2, edges.top - 2, edges.right + 2, edges.bottom + 3)
-        self.rules = [rule for rule in sheet.rules if _inside(rule, reach)]
-        self.uprights = [rule for rule in sheet.uprights if _inside(rule, reach)]
+        self.rules = [rule for rule in view.rules if _inside(rule, reach)]
+        self.uprights = [rule for rule in view.uprights if _inside(rule, reach)]
         words = [word for phrase in region.phrases if phrase.upright for word in phrase.words]
         lines = [chunks_of(line, self.uprights) for line in lines_of(words)]
         turned = [Chunk(*p.edges, p.words) for p in region.phrases if not p.upright]
-        count = self._header_lines(lines)
+        count = min(self._header_lines(lines), len(lines) - 1)
         head, body = lines[:count], lines[count:]
         border = (head[-1][0].bottom + body[0][0].top) / 2 if head else body[0][0].top
         if slanted := [chunk for chunk in turned if chunk.y < border]:
@@ -109,7 +109,7 @@ class Recovery:
             and lead.x < rule.right < chunks[0].right + 0.3 * lead.size
             for rule in self.rules
         )
-        box = Box(self.sheet.page, self.sheet.turn, *around(chunks).edges)
+        box = Box(self.view.page, self.view.turn, *around(chunks).edges)
         text = " ".join(word.text for word in words)
         return Cell(text, lead.bold, underlined, box if box.page else None)
 
@@ -122,7 +122,7 @@ class Recovery:
                 leaf = not any(under[column] for column in covered(chunk, columns))
                 parts += (
                     by_column(chunk, columns)
-                    if leaf and chunk.words[0].turn == self.sheet.turn
+                    if leaf and chunk.words[0].turn == self.view.turn
                     else [chunk]
                 )
             spans = spans_of(parts, columns, under, [*self.rules, *self.uprights])
@@ -226,8 +226,8 @@ class Recovery:
                     for index in group:
                         cells[index][column] = cell
                 return
-        for index, label in itertools.groupby(chunks, lambda c: round(_place(c.y, heights))):
-            cells[index][column] = self._cell(list(label))
+        for index, own in itertools.groupby(chunks, lambda c: round(_place(c.y, heights))):
+            cells[index][column] = self._cell(list(own))
 
 
 def typed_grid(lines: Sequence[str], rule: re.Pattern[str]) -> tuple[Grid, str]:
@@ -242,9 +242,7 @@ def typed_grid(lines: Sequence[str], rule: re.Pattern[str]) -> tuple[Grid, str]:
                 words.append(Word(*edges, match[0], 10, 0, False, True, False))
     phrases = [Phrase(*word.edges, [word]) for word in words]
     whole = around([*words, *rules])
-    found = Recovery(
-        Region(Sheet(0, 0, whole, phrases, rules, [], []), whole, phrases, "below", "")
-    )
+    found = Recovery(Region(View(0, 0, whole, phrases, rules, [], []), whole, phrases, "below", ""))
     return found.grid, found.doubt
 
 

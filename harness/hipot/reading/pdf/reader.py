@@ -17,7 +17,7 @@ from hipot.reading.pdf.geometry import Rect, around
 from hipot.reading.pdf.grid import Recovery
 from hipot.reading.pdf.regions import Region, region_from, regions_of
 from hipot.reading.pdf.rules import read_rules
-from hipot.reading.pdf.sheet import Heading, Sheet, lines_of, see
+from hipot.reading.pdf.view import PlacedCaption, View, lines_of, see
 from hipot.reading.pdf.words import Word, read_words
 
 MAX_PAGES = 300
@@ -35,7 +35,7 @@ class _Pages:
         self.pdf = pdf
         self.texts = [self._text(index) for index in range(len(pdf))]
         self.drawn: dict[int, tuple[Rect, list[Word], list[Rect]]] = {}
-        self.sheets: dict[tuple[int, int], Sheet] = {}
+        self.views: dict[tuple[int, int], View] = {}
 
     def _text(self, index: int) -> str:
         with closing(self.pdf[index]) as page:
@@ -61,32 +61,32 @@ class _Pages:
                 self.drawn[number] = edges, words, read_rules(page)
         return self.drawn[number][1]
 
-    def sheet(self, number: int, turn: int) -> Sheet:
-        if (number, turn) not in self.sheets:
+    def view(self, number: int, turn: int) -> View:
+        if (number, turn) not in self.views:
             self.words(number)
-            self.sheets[number, turn] = see(number, *self.drawn[number], turn)
-        return self.sheets[number, turn]
+            self.views[number, turn] = see(number, *self.drawn[number], turn)
+        return self.views[number, turn]
 
-    def captioned(self) -> Iterator[Sheet]:
+    def captioned(self) -> Iterator[View]:
         for number in self.matching(_CAPTION):
             starts = (w for w in self.words(number) if w.text[:3].lower() in ("tab", "t"))
-            yield from (self.sheet(number, turn) for turn in sorted({w.turn for w in starts}))
+            yield from (self.view(number, turn) for turn in sorted({w.turn for w in starts}))
 
 
-def _overleaf(pages: _Pages, sheet: Sheet, last: Rect, taken: Sequence[Region]) -> Iterator[Region]:
+def _overleaf(pages: _Pages, view: View, last: Rect, taken: Sequence[Region]) -> Iterator[Region]:
     """Tables with no caption that open the next page, if nothing follows `last` on this one."""
-    height = sheet.edges.bottom - sheet.edges.top
-    below = [p for p in sheet.phrases if p.y > last.bottom and p.shares_x(last) > 0]
-    ends_page = sheet.edges.bottom - last.bottom < 0.2 * height and len(lines_of(below)) < 3
-    if not ends_page or sheet.page == len(pages.texts):
+    height = view.edges.bottom - view.edges.top
+    below = [p for p in view.phrases if p.y > last.bottom and p.shares_x(last) > 0]
+    ends_page = view.edges.bottom - last.bottom < 0.2 * height and len(lines_of(below)) < 3
+    if not ends_page or view.page == len(pages.texts):
         return
-    following = pages.sheet(sheet.page + 1, sheet.turn)
+    following = pages.view(view.page + 1, view.turn)
     for line in lines_of(following.phrases)[:3]:  # Its running head comes first.
         size = line[0].size
         rest = region_from(
             following, around([last, *line]), line[0].top - 1.2 * size, "below", size
         )
-        if rest and not any(r.sheet is following and r.edges.meets(rest.edges) for r in taken):
+        if rest and not any(r.view is following and r.edges.meets(rest.edges) for r in taken):
             yield rest
 
 
@@ -98,32 +98,30 @@ def _parts(
     while part:
         yield part
         region, found = part
-        rests = (
-            _overleaf(pages, region.sheet, region.edges, taken) if region.side != "above" else ()
-        )
+        rests = _overleaf(pages, region.view, region.edges, taken) if region.side != "above" else ()
         aligned = (r for r in rests if abs(r.edges.width / region.edges.width - 1) < 0.15)
         read = ((rest, Recovery(rest)) for rest in aligned)
         part = next((own for own in read if len(own[1].columns) == len(found.columns)), None)
 
 
-def _number(heading: Heading) -> list[int]:
-    return list(map(int, re.findall(r"\d+", heading.caption.label)))
+def _number(placed: PlacedCaption) -> list[int]:
+    return list(map(int, re.findall(r"\d+", placed.caption.label)))
 
 
 def _tables(pages: _Pages) -> Iterator[PrintedTable]:
-    sheets = list(pages.captioned())
-    regions = regions_of(sheets)
+    views = list(pages.captioned())
+    regions = regions_of(views)
     taken = list(filter(None, regions.values()))
-    for sheet, heading in [
-        (own, heading) for own in sheets for heading in sorted(own.headings, key=_number)
+    for view, placed in [
+        (own, placed) for own in views for placed in sorted(own.captions, key=_number)
     ]:
-        caption, first = heading.caption, regions[heading]
-        if first is None and heading.in_paragraph:
+        caption, first = placed.caption, regions[placed]
+        if first is None and placed.in_paragraph:
             continue
-        if (first := first or next(_overleaf(pages, sheet, heading, taken), None)) is None:
-            yield PrintedTable(caption, None, page=sheet.page)
+        if (first := first or next(_overleaf(pages, view, placed, taken), None)) is None:
+            yield PrintedTable(caption, None, page=view.page)
         for region, found in _parts(pages, first, taken) if first else ():
-            yield PrintedTable(caption, found.grid, region.notes, region.sheet.page, found.doubt)
+            yield PrintedTable(caption, found.grid, region.notes, region.view.page, found.doubt)
             caption = replace(caption, text="Continued")
 
 
@@ -168,7 +166,7 @@ def _title(pages: _Pages, stated: str) -> str:
 def _authors(pages: _Pages, title: str, stated: str) -> list[str]:
     """Those that the file records, or else the names that directly follow the title."""
     if not (stated and stated.split()[-1] in pages.texts[0] and re.search(r",|;| and ", stated)):
-        lines = lines_of(p for p in pages.sheet(1, 0).phrases if p.upright)
+        lines = lines_of(p for p in pages.view(1, 0).phrases if p.upright)
         ends = [
             n
             for n, line in enumerate(lines)
@@ -181,7 +179,9 @@ def _authors(pages: _Pages, title: str, stated: str) -> list[str]:
         )
         stated = ", ".join(phrase.text for line in named for phrase in line)
     names = re.split(r"[,;&\u00b7\u2022]| and |\^\S*|[*\u2217\u2020\d]", stated)
-    return [n.strip() for n in names if re.fullmatch(r"\s*([^\W\d][\w.'\u2019-]*\s*){2,5}", n)]
+    return [
+        n.strip() for n in names if re.fullmatch(r"([^\W\d][\w.'\u2019-]* +){2,5}", f"{n.strip()} ")
+    ]
 
 
 def _document(pdf: Any) -> Document:
@@ -212,9 +212,14 @@ def _document(pdf: Any) -> Document:
 def read_pdf(path: Path) -> Document:
     try:
         with closing(pypdfium2.PdfDocument(path)) as pdf:
-            return _document(pdf)
+            document = _document(pdf)
     except pypdfium2.PdfiumError as error:
         locked = (pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY)
         if getattr(error, "err_code", None) in locked:
             raise InputError("it is encrypted. Save a copy that needs no password.") from None
         raise InputError("it is damaged, cut short or not a PDF. Download it again.") from None
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - 2048, 0))
+        whole = b"%%EOF" in file.read()
+    cut = "The file is cut short, so parts of the paper may be missing."
+    return document if whole else replace(document, remarks=[cut, *document.remarks])

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from hipot.reading.pdf.geometry import Rect, around
-from hipot.reading.pdf.sheet import Heading, Phrase, Sheet, lines_of
+from hipot.reading.pdf.view import Phrase, PlacedCaption, View, lines_of
 from hipot.reading.shapes import is_numeric
 
 Side = Literal["below", "above", "beside"]
@@ -18,7 +18,7 @@ Step = Rect | list[Phrase]
 
 @dataclass(frozen=True, eq=False)
 class Region:
-    sheet: Sheet
+    view: View
     edges: Rect
     phrases: Sequence[Phrase]
     side: Side
@@ -38,14 +38,14 @@ def _is_row(line: Sequence[Phrase]) -> bool:
     return len(line) > 1 or _figures(line) > 1 or (len(line[0].words) > 2 and not line[0].prose)
 
 
-def _steps(sheet: Sheet, lane: Rect, start: float, way: int) -> list[Step]:
+def _steps(view: View, lane: Rect, start: float, way: int) -> list[Step]:
     """All that lies in the lane past `start`, nearest first."""
 
     def ahead(item: Rect) -> bool:
         return way * (item.y - start) > 0 and item.shares_x(lane) > 0
 
-    phrases = [phrase for phrase in sheet.phrases if ahead(phrase)]
-    steps: list[Step] = [*lines_of(p for p in phrases if p.upright), *filter(ahead, sheet.rules)]
+    phrases = [phrase for phrase in view.phrases if ahead(phrase)]
+    steps: list[Step] = [*lines_of(p for p in phrases if p.upright), *filter(ahead, view.rules)]
     steps += [[phrase] for phrase in phrases if not phrase.upright]
     return sorted(steps, key=lambda step: way * _extent(step).y)
 
@@ -53,18 +53,18 @@ def _steps(sheet: Sheet, lane: Rect, start: float, way: int) -> list[Step]:
 def _ends_table(line: Sequence[Phrase], lane: Rect, framed: bool, last: Step | None) -> bool:
     """A caption or running text. Cells can hold sentences too, but narrower ones."""
     prose = [phrase for phrase in line if phrase.prose]
-    if any(p.captions for p in line) or sum(p.width for p in prose) > 0.8 * lane.width:
+    if any(p.in_caption for p in line) or sum(p.width for p in prose) > 0.8 * lane.width:
         return True
     if len(prose) < len(line) or framed:
         return False
     return last is None or (isinstance(last, list) and all(phrase.prose for phrase in last))
 
 
-def _walk(sheet: Sheet, lane: Rect, start: float, way: int, size: float) -> list[Step]:
+def _walk(view: View, lane: Rect, start: float, way: int, size: float) -> list[Step]:
     """The steps from `start` to the first that cannot be a part of the same table."""
     taken: list[Step] = []
     edge, framed, closed, caption = start, False, False, size
-    for step in _steps(sheet, lane, start, way):
+    for step in _steps(view, lane, start, way):
         extent = _extent(step)
         gap = extent.top - edge if way > 0 else edge - extent.bottom
         long_rule = not isinstance(step, list) and step.width > 0.9 * lane.width
@@ -72,7 +72,9 @@ def _walk(sheet: Sheet, lane: Rect, start: float, way: int, size: float) -> list
             break
         if isinstance(step, list):
             # Notes lie between a table and a caption under it.
-            note = way < 0 and not framed and step[0].size < 0.9 * caption and not step[0].captions
+            note = (
+                way < 0 and not framed and step[0].size < 0.9 * caption and not step[0].in_caption
+            )
             if not note and _ends_table(step, lane, framed, taken[-1] if taken else None):
                 break
             size = max(0.7 * size, step[0].size)
@@ -134,50 +136,48 @@ def _trimmed(steps: list[Step], way: int) -> tuple[list[Step], list[Step]]:
     return steps[first : last + 1], steps[last + 1 :]
 
 
-def _text_column(sheet: Sheet, own: Rect) -> Rect:
+def _text_column(view: View, own: Rect) -> Rect:
     """The column of prose in which it stands."""
-    prose = [p for p in sheet.phrases if p.prose and not p.captions and p.shares_x(own) > 0]
+    prose = [p for p in view.phrases if p.prose and not p.in_caption and p.shares_x(own) > 0]
     near = sorted(prose, key=lambda phrase: abs(phrase.y - own.y))[:3]
-    return around([own, *near]) if near else sheet.edges
+    return around([own, *near]) if near else view.edges
 
 
-def _could_name(sheet: Sheet, heading: Heading, phrase: Phrase) -> bool:
+def _could_name(view: View, placed: PlacedCaption, phrase: Phrase) -> bool:
     """Whether a caption stands over or under it, with no paragraph between them."""
-    low, high = sorted((heading.y, phrase.y))
-    column = _text_column(sheet, heading)
-    between = (p for p in sheet.phrases if low < p.y < high and p.shares_x(phrase) > 0)
-    return column.shares_x(phrase) > 0 and not any(p.prose and not p.captions for p in between)
+    low, high = sorted((placed.y, phrase.y))
+    column = _text_column(view, placed)
+    between = (p for p in view.phrases if low < p.y < high and p.shares_x(phrase) > 0)
+    return column.shares_x(phrase) > 0 and not any(p.prose and not p.in_caption for p in between)
 
 
-def _belongs(
-    sheet: Sheet, phrase: Phrase, table: Rect, levels: Sequence[float], home: Rect
-) -> bool:
+def _belongs(view: View, phrase: Phrase, table: Rect, levels: Sequence[float], home: Rect) -> bool:
     """Whether what stands over and under a phrase beside the table is one more column of it."""
-    column = [p for p in sheet.phrases if p.shares_x(phrase) > 0 and p.shares_y(table) > 0]
+    column = [p for p in view.phrases if p.shares_x(phrase) > 0 and p.shares_y(table) > 0]
     level = [p for p in column if any(abs(p.baseline - y) < 1 for y in levels)]
-    if any(p.captions or (p.prose and p.width > 150) for p in column):
+    if any(p.in_caption or (p.prose and p.width > 150) for p in column):
         return False
-    others = [h for h in sheet.headings if h.left > table.right or h.right < table.left]
+    others = [h for h in view.captions if h.left > table.right or h.right < table.left]
     if phrase.shares_x(home) < 0:  # Across the gutter, it may be a part of something else.
-        named = any(h.shares_x(home) < 0 and _could_name(sheet, h, phrase) for h in others)
+        named = any(h.shares_x(home) < 0 and _could_name(view, h, phrase) for h in others)
         return not named and len(level) > 0.8 * len(column)
     if any(h.shares_x(phrase) > 0 and h.shares_y(table) > -5 * h.size for h in others):
         return False
     return 2 * len(level) >= len(column) or phrase.shares_x(table) > -6 * phrase.size
 
 
-def _widened(sheet: Sheet, steps: Sequence[Step], home: Rect) -> Rect:
+def _widened(view: View, steps: Sequence[Step], home: Rect) -> Rect:
     """Rules say how wide a table is. Without them, it takes in what lines up with its rows."""
     if frame := _frame(steps):
         ruled = around(_extent(steps[index]) for index in frame)
         return Rect(ruled.left - 1, 0, ruled.right + 1, 0)
     extent = around(map(_extent, steps))
     levels = [step[0].baseline for step in steps if isinstance(step, list)]
-    band = [p for p in sheet.phrases if extent.top < p.y < extent.bottom]
+    band = [p for p in view.phrases if extent.top < p.y < extent.bottom]
     for way in (1, -1):
         outside = [p for p in band if way * (p.x - extent.x) > extent.width / 2]
         for phrase in sorted(outside, key=lambda p: -p.shares_x(extent)):
-            if phrase.shares_x(extent) < 0 and not _belongs(sheet, phrase, extent, levels, home):
+            if phrase.shares_x(extent) < 0 and not _belongs(view, phrase, extent, levels, home):
                 break
             extent.left, extent.right = (
                 min(extent.left, phrase.left),
@@ -186,68 +186,68 @@ def _widened(sheet: Sheet, steps: Sequence[Step], home: Rect) -> Rect:
     return Rect(extent.left, 0, extent.right, 0)
 
 
-def region_from(sheet: Sheet, lane: Rect, start: float, side: Side, size: float) -> Region | None:
+def region_from(view: View, lane: Rect, start: float, side: Side, size: float) -> Region | None:
     """The table that begins at `start`, somewhere across `lane`."""
     way = -1 if side == "above" else 1
-    home = _text_column(sheet, Rect(lane.left, start, lane.right, start))
+    home = _text_column(view, Rect(lane.left, start, lane.right, start))
     steps: list[Step] = []
     for _ in range(4):
-        if not (steps := _walk(sheet, lane, start, way, size)):
+        if not (steps := _walk(view, lane, start, way, size)):
             return None
-        wider = _widened(sheet, steps, home)
+        wider = _widened(view, steps, home)
         if abs(wider.left - lane.left) + abs(wider.right - lane.right) < 1:
             break
         lane = wider
     table, rest = _trimmed(steps, way)
     lines = [step for step in table if isinstance(step, list)]
-    if sum(map(_is_row, lines)) < 2:
+    if sum(_is_row(line) and line[0].upright for line in lines) < 2:
         return None
     edges = around(map(_extent, table))
     under = [
         p
-        for p in sheet.phrases
+        for p in view.phrases
         if 0 < p.y - edges.bottom < 5 * size
         and p.shares_x(edges) > 0
-        and not p.captions
+        and not p.in_caption
         and (p.size < size or any(isinstance(step, list) and p in step for step in rest))
     ]
     notes = " ".join(phrase.text for line in lines_of(under) for phrase in line)
-    return Region(sheet, edges, [phrase for line in lines for phrase in line], side, notes)
+    return Region(view, edges, [phrase for line in lines for phrase in line], side, notes)
 
 
-def _candidates(sheet: Sheet, heading: Heading) -> list[Region]:
-    size = heading.size
-    starts: dict[Side, float] = {"below": heading.bottom - 0.4 * size}
-    starts |= {} if heading.in_paragraph else {"above": heading.top}
-    own = Rect(heading.left - size, 0, heading.right + size, 0)
-    found = {side: region_from(sheet, own, start, side, size) for side, start in starts.items()}
-    for rule in sheet.rules if not any(found.values()) else ():
-        beside = abs(rule.y - heading.top) < 1.5 * size and -6 * size < rule.shares_x(heading) < 0
-        if beside and (region := region_from(sheet, rule, rule.y - 1, "beside", size)):
+def _candidates(view: View, placed: PlacedCaption) -> list[Region]:
+    size = placed.size
+    starts: dict[Side, float] = {"below": placed.bottom - 0.4 * size}
+    starts |= {} if placed.in_paragraph else {"above": placed.top}
+    own = Rect(placed.left - size, 0, placed.right + size, 0)
+    found = {side: region_from(view, own, start, side, size) for side, start in starts.items()}
+    for rule in view.rules if not any(found.values()) else ():
+        beside = abs(rule.y - placed.top) < 1.5 * size and -6 * size < rule.shares_x(placed) < 0
+        if beside and (region := region_from(view, rule, rule.y - 1, "beside", size)):
             return [region]
     # A narrow table may be centred well away from a short caption.
-    column = _text_column(sheet, heading)
-    regions = (found[s] or region_from(sheet, column, starts[s], s, size) for s in starts)
+    column = _text_column(view, placed)
+    regions = (found[s] or region_from(view, column, starts[s], s, size) for s in starts)
     return list(filter(None, regions))
 
 
-def regions_of(sheets: Sequence[Sheet]) -> dict[Heading, Region | None]:
+def regions_of(views: Sequence[View]) -> dict[PlacedCaption, Region | None]:
     """Each caption's table. One that lies between two takes what no other caption needs, or else
     the side on which this paper has its tables."""
-    open_ = {h: _candidates(sheet, h) for sheet in sheets for h in sheet.headings}
-    chosen: dict[Heading, Region | None] = {}
+    open_ = {h: _candidates(view, h) for view in views for h in view.captions}
+    chosen: dict[PlacedCaption, Region | None] = {}
     sides: Counter[Side] = Counter()
     while open_:
-        heading = min(open_, key=lambda h: (h.in_paragraph, len(open_[h])))
-        best = chosen[heading] = max(
-            open_.pop(heading),
-            key=lambda region: (sides[region.side], region.edges.shares_y(heading)),
+        placed = min(open_, key=lambda h: (h.in_paragraph, len(open_[h])))
+        best = chosen[placed] = max(
+            open_.pop(placed),
+            key=lambda region: (sides[region.side], region.edges.shares_y(placed)),
             default=None,
         )
         if best:
             sides[best.side] += 1
             for regions in open_.values():
                 regions[:] = [
-                    r for r in regions if r.sheet is not best.sheet or not r.edges.meets(best.edges)
+                    r for r in regions if r.view is not best.view or not r.edges.meets(best.edges)
                 ]
-    return {heading: chosen[heading] for sheet in sheets for heading in sheet.headings}
+    return {placed: chosen[placed] for view in views for placed in view.captions}

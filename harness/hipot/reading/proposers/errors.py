@@ -54,7 +54,9 @@ def propose(table: Table) -> Iterator[Proposed]:
     with_mse = [case for case in _cases(table, "mae", "mse") if case["mae"] not in checked]
     units = " ".join(_unit(entry) for case in with_mse for entry in case.values())
     # A common factor, unlike a common unit, does not survive the root.
-    scaled = _SCALED.search(units) or _SCALED.search(table.caption.replace("%", ""))
+    scaled = _SCALED.search(units) or _SCALED.search(
+        f"{table.caption} {table.printed.notes}".replace("%", "")
+    )
     if not scaled or is_shown(_UNDER_ROOT.fits(with_mse), least=5):
         yield from theorem(_UNDER_ROOT, with_mse)
     single: list[Case] = [c for c in _cases(table, "rmse", "mse") if not is_averaged(c["rmse"])]

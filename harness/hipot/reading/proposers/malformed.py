@@ -1,34 +1,42 @@
 """Cells that are no number, among cells that are."""
 
+import itertools
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from hipot.reading.proposal import Proposal, Proposed, Rule
+from hipot.reading.shapes import decimals
 from hipot.reading.table import Table
 
 _DECIMAL = re.compile(r"[-\u2212]?\d+\.(\d+)%?")
-_SLIPS = {
-    "lost-point": (r"0(\d{2,})", "has lost its decimal point"),
-    "two-points": (r"\d+\.\.(\d+)|\d+\.\d*\.(\d+)", "has two decimal points"),
-    "comma": (r"0,(\d+)|\d+,(\d\d?)", "has a comma for its point"),
-    "letter": (r"[Ol]\.(\d+)|\d+\.(\d+[Ol]\d+)", "has a letter for a digit"),
-}
+_SLIPS = (
+    (r"0\d+", "has lost its decimal point"),
+    (r"\d+\.\d*\.\d+", "has two decimal points"),
+    (r"\d+,\d\d?|0,\d+", "has a comma for its point"),
+    (r"[Ol]\.\d+|\d+\.\d+[Ol]\d+", "has a letter for a digit"),
+)
+
+
+def _mended(text: str) -> str:
+    digits = text.replace("O", "0").replace("l", "1").replace(",", ".")
+    whole, point, rest = digits.partition(".")
+    return f"{whole}.{rest.replace('.', '')}" if point else f"0.{digits[1:]}"
 
 
 def propose(table: Table) -> Iterator[Proposed]:
+    """Only where the mended cell would have as many decimals as most of its column."""
     for column in table.columns:
         texts = [entry.cell.text for entry in column if entry.cell.text]
-        decimals = sum(_DECIMAL.fullmatch(text) is not None for text in texts)
-        if decimals < max(2, 0.6 * len(texts)) or re.search(
-            r"(?i)version|section|date", column[0].label
-        ):
+        usual = Counter(len(match[1]) for match in map(_DECIMAL.fullmatch, texts) if match)
+        if not usual or re.search(r"(?i)version|section|date", column[0].label):
             continue
-        for entry, (name, (pattern, fault)) in ((e, s) for e in column for s in _SLIPS.items()):
-            if re.fullmatch(pattern, text := entry.cell.text):
+        for entry, (pattern, fault) in itertools.product(column, _SLIPS):
+            text = entry.cell.text
+            if re.fullmatch(pattern, text) and usual[decimals(meant := _mended(text))] >= max(
+                2, 0.6 * len(texts)
+            ):
                 says = f"The other cells of its column are decimals, and {text} {fault}."
-                meant = re.sub(r"\.\.|,", ".", text.replace("O", "0").replace("l", "1"))
-                meant = ".".join([*meant.split(".")[:1], "".join(meant.split(".")[1:])])
                 # What is no number can be compared only as text.
-                right = f"0.{text[1:]}" if entry.number else repr(meant)
-                rule = Rule(name, says, f"printed == {right}", strict=True)
-                yield Proposal(rule, [{"printed": entry}])
+                check = f"printed == {meant if entry.number else repr(meant)}"
+                yield Proposal(Rule("malformed", says, check, strict=True), [{"printed": entry}])

@@ -8,6 +8,7 @@ from hipot.reading.document import Passage
 from hipot.reading.proposal import Case, Operand, Proposal, Proposed, Question, Quoted, Rule
 from hipot.reading.proposers.shares import SHARE, whole_number
 from hipot.reading.proposers.significance import P_FROM, p_rule
+from hipot.reading.shapes import decimals
 from hipot.spec.printed import parse_printed
 
 _DF = r"\d{1,6}(?:\.\d+)?"
@@ -32,7 +33,7 @@ _CORRECTED = re.compile(
     r"(?i)bonferroni|tukey|holm|scheff|[s\u0161]id[a\u00e1]k|dunnett|greenhouse|huynh|"
     r"false discovery|\bFDR\b|(adjust|correct)\w* (for multiple|p\b)|continuity correct|yates"
 )
-_RESAMPLED = re.compile(r"(?i)permutation|bootstrap|monte carlo|exact (test|p)|spearman")
+_RESAMPLED = re.compile(r"(?i)permutation|bootstrap|monte carlo|exact|spearman|wilcoxon|whitney")
 _ONE_SIDED = re.compile(r"(?i)one[- ](sided|tailed)")
 _COUNT = r"\d{1,3}(?:,\d{3})+|\d{1,9}"
 _PERCENT = r"(?P<percent>\d{1,3}(?:\.\d+)?)\s?%"
@@ -71,36 +72,41 @@ def _said(rule: Rule, match: re.Match[str]) -> Rule:
     return replace(rule, says=f'{rule.says.removesuffix(".")}: "{" ".join(match[0].split())}".')
 
 
+def _excuse(test: str, case: Case, match: re.Match[str], corrected: bool) -> str:
+    """What could explain a p-value that is not that of the plain, two-sided test."""
+    rule = p_rule(test)
+    sided = test not in ("f", "chi2") or case.get("df1", case.get("df")) == 1
+    if sided and p_rule(test, one_sided=True).fits([case])[0]:
+        return "a one-sided test, which the paper does not state"
+    too_high = not replace(rule, check=rule.check.replace("==", "<=")).fits([case])[0]
+    near = match.string[max(match.start() - 200, 0) : match.end() + 100]
+    if _RESAMPLED.search(near) or (too_high and corrected):
+        return "the correction or exact test behind it, since it is not that of the plain test"
+    if match["r_df"] and rule.fits([{**case, "n": int(match["r_df"])}])[0]:
+        return "to know that the bracket holds n, and not the degrees of freedom"
+    # A height z or a time t1 may be followed by a probability p.
+    unmarked = test == "z" or (match["t_df"] in ("0", "1", "2") and "(" not in match[0])
+    if unmarked and match["sign"] == "=" and decimals(match["value"]) < 2:
+        return "to know that this is a test"
+    return ""
+
+
 def propose_tests(passages: Sequence[Passage]) -> Iterator[Proposed]:
-    """A miss is an accusation only if no one-sided test or correction could explain it."""
     whole = " ".join(passage.text for passage in passages)
+    one_sided, corrected = _ONE_SIDED.search(whole), bool(_CORRECTED.search(whole))
     for passage, match in ((p, m) for p in passages for m in _TEST.finditer(p.text)):
         if not (found := _test_case(passage, match)):
             continue
         test, case = found
-        rule, half = _said(p_rule(test), match), _said(p_rule(test, one_sided=True), match)
-        near = passage.text[max(match.start() - 200, 0) : match.end() + 100]
-        too_high = not replace(rule, check=rule.check.replace("==", "<=")).fits([case])[0]
-        if rule.fits([case])[0]:
-            needs = ""
-        elif half.fits([case])[0] and (
-            test not in ("f", "chi2") or case.get("df1", case.get("df")) == 1
-        ):
-            rule, needs = (
-                (half, "")
-                if _ONE_SIDED.search(whole)
-                else (rule, "a one-sided test, which the paper does not state")
-            )
-        elif _RESAMPLED.search(near) or (too_high and _CORRECTED.search(whole)):
-            needs = "the correction or resampling behind it, since it is not that of the plain test"
+        rules = [
+            _said(p_rule(test, half), match) for half in (False, True)[: 2 if one_sided else 1]
+        ]
+        met = next((rule for rule in rules if rule.fits([case])[0]), None)
+        if met is None and (needs := _excuse(test, case, match, corrected)):
+            about = case["p"] if isinstance(case["p"], Quoted) else None
+            yield Question(rules[0].id, rules[0].says, needs, about, passage.page)
         else:
-            needs = ""
-        about = case["p"] if isinstance(case["p"], Quoted) else None
-        yield (
-            Question(rule.id, rule.says, needs, about, passage.page)
-            if needs
-            else Proposal(rule, [case], passage.page)
-        )
+            yield Proposal(met or rules[0], [case], passage.page)
 
 
 def propose_shares(passages: Sequence[Passage]) -> Iterator[Proposed]:

@@ -3,7 +3,7 @@
 import re
 import statistics
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from hipot.reading.measures import BY_NAME
 from hipot.reading.proposal import Case, Proposal, Proposed, Rule, is_shown, theorem
@@ -13,6 +13,7 @@ from hipot.reading.table import Entry, Table
 _SHARES = ("accuracy", "precision", "recall", "specificity", "f1", "auc")
 _PLAIN_WORDS = {"accuracy", "precision", "recall", "specificity", "auc"}
 """An instrument has an accuracy too, and a drug an area under its curve."""
+_ASSAY = re.compile(r"(?i)\bRSD\b|\bCV ?\(?%|recover|int(ra|er)-?(day|assay)|nominal|spiked|plasma")
 
 
 def is_statistical(table: Table) -> bool:
@@ -54,15 +55,29 @@ def _bounded(name: str, entries: Sequence[Entry]) -> Iterator[Proposed]:
         yield Proposal(rule, cases)
 
 
+def _is_score(name: str, entry: Entry, names: Collection[str], words: str) -> bool:
+    """Not a resistor R2, a formant F1, a sensor's sensitivity or the accuracy of an assay."""
+    aside, rest = (entry.named.aside, entry.named.rest) if entry.named else ("", "")
+    if re.search(r"(?i)log|\u00d7|10\^", f"{aside} {rest}") or (rest and name == "r"):
+        return False
+    if name in ("p", "r"):
+        return is_statistical(entry.table)
+    in_unit = re.search(r"[^\s%\d.-]", aside) and len(aside) < 4
+    if name == "r2":
+        return not (in_unit or re.search(r"\bR ?[13]\b", words))
+    in_company = name in ("accuracy", "f1", "auc") or sum(own in names for own in _SHARES) > 1
+    other_sense = _ASSAY.search(words) or (name == "f1" and re.search(r"\bF ?[23]\b", words))
+    return name in _SHARES and in_company and not (in_unit or other_sense)
+
+
 def propose(table: Table) -> Iterator[Proposed]:
+    names = {name for result in table.results for name in result}
+    paths = table.labels if table.axis == "rows" else table.headings
+    words = " ".join([table.caption, *map(" ".join, paths)])
     lines: dict[tuple[str, int], list[Entry]] = defaultdict(list)
     for name, entry in (pair for result in table.results for pair in result.items()):
-        aside, rest = (entry.named.aside, entry.named.rest) if entry.named else ("", "")
-        in_unit = name in _PLAIN_WORDS and re.search(r"[^\s%\d.-]", aside) and len(aside) < 8
-        altered = re.search(r"(?i)log|\u00d7|10\^", f"{aside} {rest}") or (rest and name == "r")
-        wanted = name in (*_SHARES, "r2") or (name in ("p", "r") and is_statistical(table))
-        if wanted and not in_unit and not altered:
-            lines[name, entry.row if table.axis == "rows" else entry.column].append(entry)
+        lines[name, entry.row if table.axis == "rows" else entry.column].append(entry)
     for (name, _), entries in lines.items():
-        if any(decimals(entry.cell.text) or "%" in entry.label for entry in entries):
+        fractional = any(decimals(entry.cell.text) or "%" in entry.label for entry in entries)
+        if fractional and _is_score(name, entries[0], names, words):
             yield from _bounded(name, entries)

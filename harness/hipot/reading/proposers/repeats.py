@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from hipot.reading.proposal import Case, Proposal, Proposed, Rule
-from hipot.reading.shapes import is_whole, is_worded
+from hipot.reading.shapes import is_whole
 from hipot.reading.table import Table
 
 _SERIAL = re.compile(r"(?i)(no|nr|#|id|index|s\.? ?no|number|combination|config\w*|exp\w*)\W*")
@@ -22,7 +22,7 @@ def propose(table: Table) -> Iterator[Proposed]:
     settings = [
         column
         for column, own in enumerate(texts)
-        if (column < scored[0] or any(map(is_worded, own)))
+        if (column < scored[0] or not re.search(r"(?i)time|\(m?s\)", titles[column]))
         and column not in scored
         and not (_SERIAL.fullmatch(titles[column]) and all(map(is_whole, own)))
     ]

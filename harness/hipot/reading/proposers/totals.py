@@ -9,13 +9,13 @@ from typing import Literal
 from hipot.reading.measures import DERIVED
 from hipot.reading.proposal import Case, Pooled, Proposal, Proposed, Rule, convention, ends, subject
 from hipot.reading.proposers.lines import Line, both_ways
-from hipot.reading.shapes import is_blank
-from hipot.reading.table import Table
+from hipot.reading.table import Entry, Table
 
 _TOTAL = re.compile(r"(?i)(grand |sub-?)?totals?\b|sum\b|(overall|all)\W*($|\()")
 _AVERAGE = re.compile(
     r"(?i)(macro[ -])?(avg|ave|average|mean)\W*($|\(|rank|score|acc|\u2191|\u2193)"
 )
+_OVERLAPPING = re.compile(r"(?i)vocab|unique|distinct|types|classes|categories|speakers|species")
 _MOST_LINES = 100
 _SUM = Rule("total", "A total is the sum of its parts, as the others are.", "total == parts")
 _MEAN = Rule(
@@ -51,22 +51,30 @@ def _part_sets(lines: Sequence[Line], index: int, level: int) -> list[tuple[Line
     return list(dict.fromkeys(tuple(lines[n] for n in o) for o in options if len(o) > 1))
 
 
+def _could_be(entry: Entry, parts: Sequence[Entry], function: Literal["sum", "mean"]) -> bool:
+    """A total row also holds means and maxima, and an average row sums and gains of averages."""
+    values, (low, high) = [part.value for part in parts], ends(entry)
+    if function == "sum":
+        summed = (max(values) + sum(values)) / 2 <= high and low < 3 * sum(values)
+        return summed and not _OVERLAPPING.search(entry.label)
+    inside = min(values) <= high and low <= max(values)
+    scores = {named.measure.name for named in entry.table.naming if named}
+    own = entry.named.measure.name if entry.named else ""
+    from_averages = (own == "f1" and "recall" in scores) or (own == "rmse" and "mse" in scores)
+    summed = low <= sum(values) <= high and not inside
+    return not (summed or from_averages or DERIVED.search(entry.label))
+
+
 def _cases(
-    line: Line, parts: Sequence[Line], name: str, function: Literal["sum", "mean"]
+    line: Line, parts: Sequence[Line], rule: Rule, function: Literal["sum", "mean"]
 ) -> list[Case]:
     cases: list[Case] = []
     for place, entry in enumerate(line.entries):
-        own = [part.entries[place] for part in parts]
-        numbers = [part for part in own if part.number]
-        complete = all(p.number or (function == "sum" and is_blank(p.cell.text)) for p in own)
-        if not (entry.number and complete and len(numbers) > 1):
-            continue
-        values, (low, high) = [part.value for part in numbers], ends(entry)
-        # A total row also holds means and rates, and an average row sums.
-        inside = min(values) <= high and low <= max(values)
-        summed = low <= sum(values) <= high and not inside
-        if (high >= max(values) and low < 3 * sum(values)) if function == "sum" else not summed:
-            cases.append({name: entry, "parts": Pooled(function, numbers)})
+        numbers = [part.entries[place] for part in parts if part.entries[place].number]
+        if entry.number and len(numbers) > 1 and _could_be(entry, numbers, function):
+            case: Case = {rule.id: entry, "parts": Pooled(function, numbers)}
+            # A blank may hide a part, so with one a miss shows nothing.
+            cases += [case] if len(numbers) == len(parts) or rule.fits([case])[0] else []
     return cases
 
 
@@ -79,7 +87,7 @@ def _followed(table: Table) -> Iterator[Proposal]:
         marked = [(index, _level(line, pattern)) for index, line in enumerate(lines)]
         for index, level in [(i, n) for i, n in marked if n is not None][:_MOST_LINES]:
             sets = _part_sets(lines, index, level)
-            readings = (_cases(lines[index], parts, rule.id, function) for parts in sets)
+            readings = (_cases(lines[index], parts, rule, function) for parts in sets)
             options = [Proposal(rule, cases) for cases in readings if sum(rule.fits(cases)) > 1]
             if found := convention(options, least=2):
                 yield found

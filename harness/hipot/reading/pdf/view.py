@@ -28,7 +28,7 @@ class Phrase(Rect):
     words: list[Word]
     upright: bool = True
     prose: bool = False
-    captions: bool = False
+    in_caption: bool = False
     """It is a line of a table's or a figure's caption."""
 
     @property
@@ -45,7 +45,7 @@ class Phrase(Rect):
 
 
 @dataclass(eq=False, slots=True)
-class Heading(Rect):
+class PlacedCaption(Rect):
     """The caption of a table, where it stands."""
 
     caption: Caption
@@ -55,14 +55,14 @@ class Heading(Rect):
 
 
 @dataclass(frozen=True, eq=False)
-class Sheet:
+class View:
     page: int
     turn: int
     edges: Rect
     phrases: Sequence[Phrase]
     rules: Sequence[Rect]
     uprights: Sequence[Rect]
-    headings: Sequence[Heading]
+    captions: Sequence[PlacedCaption]
 
 
 Set = TypeVar("Set", Word, Phrase)
@@ -197,10 +197,10 @@ def _caption_lines(first: Phrase, phrases: Sequence[Phrase], rules: Sequence[Rec
     return lines
 
 
-def _headings(phrases: Sequence[Phrase], rules: Sequence[Rect]) -> list[Heading]:
-    headings = []
+def _captions(phrases: Sequence[Phrase], rules: Sequence[Rect]) -> list[PlacedCaption]:
+    captions = []
     for phrase in sorted(phrases, key=lambda phrase: phrase.top):
-        if phrase.captions or not (caption_in(phrase.text) or _FIGURE.match(phrase.text)):
+        if phrase.in_caption or not (caption_in(phrase.text) or _FIGURE.match(phrase.text)):
             continue
         above = _next_line(phrase, phrases, -1.4)
         in_paragraph = any(
@@ -210,18 +210,18 @@ def _headings(phrases: Sequence[Phrase], rules: Sequence[Rect]) -> list[Heading]
         lines = _caption_lines(phrase, phrases, rules)
         if caption := caption_in(" ".join(line.text for line in lines)):
             caption = replace(caption, text=re.sub(r"(?<=[a-z])- (?=[a-z])", "", caption.text))
-            headings.append(Heading(*around(lines).edges, caption, phrase.size, in_paragraph))
+            captions.append(PlacedCaption(*around(lines).edges, caption, phrase.size, in_paragraph))
         for line in lines:
-            line.captions = not in_paragraph
-    return headings
+            line.in_caption = not in_paragraph
+    return captions
 
 
-def see(page: int, edges: Rect, words: Sequence[Word], drawn: Sequence[Rect], turn: int) -> Sheet:
+def see(page: int, edges: Rect, words: Sequence[Word], drawn: Sequence[Rect], turn: int) -> View:
     """The page, turned so that text of this `turn` is upright."""
     drawn = [rule.turned(turn) for rule in drawn]
     rules = level_rules(drawn)
     phrases = _phrases(_without_line_numbers(words), turn)
     upright = [phrase for phrase in phrases if phrase.upright]
     _mark_prose(upright, rules)
-    headings = _headings(upright, rules)
-    return Sheet(page, turn, edges.turned(turn), phrases, rules, upright_rules(drawn), headings)
+    captions = _captions(upright, rules)
+    return View(page, turn, edges.turned(turn), phrases, rules, upright_rules(drawn), captions)
