@@ -21,8 +21,9 @@ from oilpaper.thermal import simulate_log
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-# The tutorial builds its own files, and is followed step by step in test_spec_docs.py.
-MANUAL = [p for p in PAGES if p.name != "writing-a-spec.md" and "results" not in p.parts]
+# These build their own files, and have tests that follow them step by step.
+TUTORIALS = ("writing-a-spec.md", "re-running.md")
+MANUAL = [p for p in PAGES if p.name not in TUTORIALS and "results" not in p.parts]
 # These need the network, a cluster, an extra or long training. Only their options are checked.
 TOO_LONG = re.compile(
     r"fetch|conformance|sweep|--scheduler|jax|--model emd|--competitor|competitors="

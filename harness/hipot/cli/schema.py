@@ -7,6 +7,9 @@ import typer
 
 def command() -> None:
     """Print the JSON Schema of a spec, for editors."""
+    from hipot.experiments.outline import with_settings
     from hipot.spec.schema import Spec
 
-    typer.echo(json.dumps(Spec.model_json_schema(), indent=1))
+    schema = Spec.model_json_schema()
+    schema["$defs"]["Experiment"] = with_settings(schema["$defs"]["Experiment"])
+    typer.echo(json.dumps(schema, indent=1))

@@ -18,12 +18,16 @@ TASKS = {
 }
 
 
+def task_type(name: str) -> type[Task]:
+    found: type[Task] = resolve_name(TASKS[name])
+    return found
+
+
 def task_of(study: Study) -> Task:
     """The experiment, with its settings checked."""
     if study.task not in TASKS:
         study.refuse(f'there is no task "{study.task}".{suggestion(study.task, TASKS)}', "task")
-    task: Task = resolve_name(TASKS[study.task])(study)
-    return task
+    return task_type(study.task)(study)
 
 
 def variants(study: Study) -> Iterator[tuple[str, object, Study]]:
@@ -38,32 +42,28 @@ def variants(study: Study) -> Iterator[tuple[str, object, Study]]:
             )
 
 
-def check(study: Study, *, data: bool = False) -> None:
-    """Refuse now what a run would come to only after hours of training."""
-    for name, value, each in [("", None, study), *variants(study)]:
+def check(study: Study) -> None:
+    """Read the data, and refuse now what a run would come to only after hours of training."""
+    task_of(study).check()
+    for name, value, varied in variants(study):
         try:
-            task = task_of(each)
-            if data:
-                task.check()
+            task_of(varied).check()
         except InputError as error:
-            if not name:
-                raise
             place = study.spec.place("assumptions", name, "alternatives")
             raise InputError(f'{place}: "{name}" cannot be {value!r}:\n{error}') from None
 
 
 def studies(spec: Spec) -> list[Study]:
     """Each experiment in full, and as the quick profile shortens it."""
-    names = [name for name, experiment in spec.experiments.items() if experiment.task]
-    both = (Study(spec, name, quick=quick) for name in names for quick in (False, True))
+    both = (Study(spec, name, quick=quick) for name in spec.experiments for quick in (False, True))
     return [study for study in both if study.shortened or not study.quick]
 
 
-def check_spec(spec: Spec, *, data: bool = False) -> None:
-    """Refuse faulty models and experiments; with `data`, also those that do not fit their data."""
+def check_spec(spec: Spec) -> None:
+    """Refuse faulty models and settings. It reads no data, and tries no alternative."""
     models_of(spec)
     for study in studies(spec):
-        check(study, data=data)
+        task_of(study)
 
 
 def planned_scores(spec: Spec, name: str) -> list[Score]:

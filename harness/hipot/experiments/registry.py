@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Generic, TypeVar
 
-from pydantic import BeforeValidator, GetCoreSchemaHandler, GetJsonSchemaHandler, JsonValue
+from pydantic import BeforeValidator, GetCoreSchemaHandler, JsonValue
 from pydantic_core import CoreSchema, core_schema
 
 from hipot.errors import suggestion
@@ -102,7 +102,3 @@ class Registry(Mapping[str, T]):
             return core_schema.no_info_plain_validator_function(self.known)
         dump = core_schema.plain_serializer_function_ser_schema(self.dump)
         return core_schema.no_info_plain_validator_function(self.parse, serialization=dump)
-
-    def __get_pydantic_json_schema__(self, _: CoreSchema, __: GetJsonSchemaHandler) -> Any:
-        names = {"enum": sorted(self)}
-        return {"anyOf": [names, {"type": "object", "propertyNames": names, "maxProperties": 1}]}

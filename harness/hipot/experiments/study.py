@@ -15,6 +15,7 @@ from hipot.experiments.models import Model, Row, models_of, named, printed_rows
 from hipot.records import Outcome, Record, Score
 from hipot.results import Found
 from hipot.spec.document import Place, has
+from hipot.spec.fields import Part
 from hipot.spec.problems import validated
 from hipot.spec.schema import Spec
 from hipot.spec.scope import Scope, central
@@ -132,7 +133,7 @@ class Study:
 class Task(ABC):
     """A kind of experiment. Making one checks its settings, and reads no data."""
 
-    schema: ClassVar[type[Record]]
+    schema: ClassVar[type[Part]]
     settings: Any
 
     def __init__(self, study: Study) -> None:

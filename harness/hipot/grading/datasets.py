@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from hipot.data import ett
-from hipot.data.files import checksum
+from hipot.data.files import checksum, find_file
 from hipot.records import DataSource
 from hipot.spec.claims import PrintedClaim
 from hipot.spec.formula.evaluate import TableValue
 from hipot.spec.loader import beside
 from hipot.spec.schema import Spec
+from hipot.spec.scope import reachable
 
 
 @dataclass
@@ -56,13 +57,30 @@ def _users_file(path: Path, wanted: Mapping[str, bool]) -> dict[str, Any]:
     return {**table.other_numbers(), **table.numbers, **table.times}
 
 
+def _is_read(spec: Spec, name: str) -> bool:
+    """One that only experiments read is left to them."""
+    parts = [*spec.claims, *spec.findings]
+    formulas = [getattr(part, key, None) for part in parts for key in ("check", "meant", "when")]
+    formulas += [formula for part in parts for formula in getattr(part, "let", {}).values()]
+    in_a_summary = any(name in finding.summary for finding in spec.findings)
+    return in_a_summary or name in reachable(spec, formulas)[1]
+
+
+def _papers_file(spec: Spec, name: str, given: Mapping[str, Path]) -> Path | None:
+    dataset, place = spec.datasets[name], spec.place("datasets", name, "file")
+    if dataset.sha256:
+        file = find_file(name, given.get(name), place.file.parent, **dataset.model_dump())
+        return file.path if file and file.evidence == "paper-data" else None
+    return given.get(name) or (beside(place, dataset.file) if dataset.file else None)
+
+
 def load_datasets(spec: Spec, given: Mapping[str, Path]) -> Datasets:
     found = Datasets()
     for name, dataset in spec.datasets.items():
-        published = name in ett.FILES and dataset.file is None
-        path = ett.published_path(name, given) if published else given.get(name)
-        if path is None and dataset.file:
-            path = beside(spec.place("datasets", name, "file"), dataset.file)
+        if not _is_read(spec, name):
+            continue
+        published = name in ett.FILES and not (dataset.file or dataset.sha256)
+        path = ett.published_path(name, given) if published else _papers_file(spec, name, given)
         if path is None:
             how = "run `hipot fetch`" if published else f"pass --data {name}=PATH"
             found.absent[name] = f"Needs the paper's data set {name}: {how}."

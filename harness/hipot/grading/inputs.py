@@ -26,7 +26,7 @@ def overridden(specs: Sequence[Spec], options: Options) -> list[Spec]:
 
 
 def check_data(specs: Sequence[Spec], options: Options) -> None:
-    known = {name for spec in specs for name in data_names(spec)}
+    known = {name for spec in specs for name in data_names(spec)} if options.data else set()
     for name, path in options.data.items():
         if name not in known:
             raise InputError(

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from hipot.records import Figure, Listing
+from hipot.records import Figure, Listing, Score
 from hipot.report.digest import (
     ON_WHAT,
     Point,
@@ -21,6 +21,7 @@ from hipot.report.digest import (
 from hipot.report.folder import save_report
 from hipot.report.markdown import math, page, table, text
 from hipot.report.reading import all_clear, beside_baselines, evidence, extent, tables_read
+from hipot.report.scores import listings
 from hipot.results import Graded, Paper, Results, Typeset
 
 _LEAST_POINTS, _MOST_POINTS = 4, 10
@@ -187,12 +188,13 @@ def _figure(name: str, shown: Figure) -> list[str]:
     return [f"![{text(shown.title)}]({name})", text(caption)]
 
 
-def _reruns(paper: Paper, images: Mapping[str, bytes]) -> Iterator[str]:
+def _reruns(paper: Paper, scores: Sequence[Score], images: Mapping[str, bytes]) -> Iterator[str]:
     yield "## Re-runs" if paper.experiments else ""
     for name, shown in paper.all_figures.items():
         yield from _figure(name, shown) if name in images else ()
     for run in paper.experiments:
-        for listing in run.listings:
+        own = (score for score in scores if (score.spec, score.experiment) == (paper.id, run.name))
+        for listing in run.listings or listings(own):
             yield from _listing(listing)
 
 
@@ -244,7 +246,7 @@ def spec_page(results: Results, paper: Paper, images: Mapping[str, bytes]) -> st
             *blocks,
             *_claims(claims, paper, images),
             *beside_baselines(paper),
-            *_reruns(paper, images),
+            *_reruns(paper, results.scores, images),
             *_reference(paper),
         ]
     )

@@ -5,13 +5,15 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode, JsonSchemaValue
 from pydantic_core import CoreSchema, core_schema
 
-_REFERENCE = {"type": "string", "pattern": r"^\$[A-Za-z]\w*$"}
-_TAKE_REFERENCES = ("ModelSpec", "Experiment")
+_REFERENCE = {"type": "string", "pattern": r"^(\$[A-Za-z]\w*|\{\w+\})$"}
+_TAKE_REFERENCES = ("ModelSpec", "Select", "Experiment")
 
 
 def _or_reference(schema: dict[str, Any]) -> dict[str, Any]:
     if isinstance(values := schema.get("additionalProperties"), dict):
         schema = schema | {"additionalProperties": _or_reference(values)}
+    if "anyOf" in schema:
+        return schema | {"anyOf": [*map(_or_reference, schema["anyOf"])]}
     return {"anyOf": [schema, _REFERENCE]}
 
 
@@ -29,7 +31,6 @@ class EditorSchema(GenerateJsonSchema):
         for name in _TAKE_REFERENCES:
             fields = parts[name]["properties"]
             fields |= {key: _or_reference(field) for key, field in fields.items()}
-        parts["Experiment"]["additionalProperties"] = True
         parts["Table"] |= {
             "required": ["where"],
             "oneOf": [{"required": keys} for keys in (["rows"], ["text"], ["csv"])],

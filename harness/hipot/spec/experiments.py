@@ -33,8 +33,7 @@ class Dataset(Part):
 class Experiment(Part):
     """A re-run. Its other keys are the task's settings, where `$name` is an assumption's value."""
 
-    task: str = ""
-    kind: str = ""
+    task: str
     settings: dict[str, Json] = {}
     quick: dict[str, Json] | Literal["skip"] = Field({}, description="Replaced in that profile.")
     vary: dict[Name, dict[str, Json]] = Field(
@@ -44,8 +43,10 @@ class Experiment(Part):
     @model_validator(mode="before")
     @classmethod
     def _gathered(cls, data: Any) -> Any:
-        if not isinstance(data, dict) or "kind" in data:
+        if not isinstance(data, dict):
             return data
+        if "kind" in data:
+            raise bad_key("kind", '"kind" is of format 1. In format 2 an experiment has a "task".')
         if not data.get("task"):
             raise bad_key("task", 'an experiment needs a "task", such as series or regression.')
         own = {key: data[key] for key in ("task", "quick", "vary") if key in data}

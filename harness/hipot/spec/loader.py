@@ -7,8 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from hipot.errors import InputError, suggestion
-from hipot.experiments.kinds import KINDS, settings_type
-from hipot.records import Record
 from hipot.spec.document import MAX_VALUES, Block, Items, Place, locate, plain, read_document
 from hipot.spec.migrations import upgrade
 from hipot.spec.problems import refuse, validated
@@ -183,66 +181,20 @@ def with_assumptions(spec: Spec, overrides: Mapping[str, Any]) -> Spec:
         key: document[key] for key in ("format", "id", "title", *_SUBSTITUTED) if key in document
     }
     rebuilt = _build(document, spec._start, data | {"assumptions": assumptions})
-    changed = spec.model_copy(
+    return spec.model_copy(
         update={key: getattr(rebuilt, key) for key in ("assumptions", *_SUBSTITUTED)}
     )
-    _check_experiments(changed)
-    return changed
-
-
-def experiment_settings(spec: Spec, name: str, *replacements: Mapping[str, Any]) -> Record:
-    """An experiment's checked settings, after each of `replacements` in turn."""
-    experiment = spec.experiments[name]
-    settings = dict(experiment.settings)
-    for replacement in replacements:
-        settings.update(replacement)
-
-    def place(path: Any) -> Place:
-        reduced = bool(path) and experiment.quick in replacements and path[0] in experiment.quick
-        return spec.place("experiments", name, "quick" if reduced else "settings", *path)
-
-    return validated(settings_type(experiment.kind), settings, place)
-
-
-def _check_experiments(spec: Spec) -> None:
-    for name, experiment in spec.experiments.items():
-        if not experiment.kind:
-            continue
-        if experiment.kind not in KINDS:
-            raise InputError(
-                f"{spec.place('experiments', name, 'kind')}: no kind of experiment "
-                f'"{experiment.kind}".{suggestion(experiment.kind, KINDS)}'
-            )
-        for replacement in ({}, experiment.quick, *experiment.vary.values()):
-            if isinstance(replacement, dict):
-                settings = experiment_settings(spec, name, replacement)
-                place = spec.place("experiments", name, "settings", "models")
-                refuse(
-                    f'{place}: there is no model "{model}".{suggestion(model, spec.models)}'
-                    for model in getattr(settings, "models", ())
-                    if model not in spec.models
-                )
-
-
-def _check_alternatives(spec: Spec) -> None:
-    """A run would come to these only after hours of training."""
-    for name in dict.fromkeys(name for e in spec.experiments.values() if e.kind for name in e.vary):
-        for value in spec.assumptions[name].alternatives:
-            try:
-                with_assumptions(spec, {name: value})
-            except InputError as error:
-                place = spec.place("assumptions", name, "alternatives")
-                raise InputError(f'{place}: "{name}" cannot be {value!r}:\n{error}') from None
 
 
 def load_spec(name: str | Path) -> Spec:
-    """The spec in a file, or the bundled one of this id. Every problem is an `InputError`."""
+    """The spec in a file, or the bundled one of this id. Every problem is an `InputError`.
+
+    Of its models and experiments only the outline is checked here; the engine checks the rest.
+    """
     file, *others = find_specs(name)
     if others:
         raise InputError(f"{name} holds several specs; name one, such as {file}.")
     document = _read(file)
     spec = _build(document, Place(file, 1), document)
     refuse(problems_in(spec))
-    _check_experiments(spec)
-    _check_alternatives(spec)
     return spec

@@ -3,7 +3,7 @@
 from math import prod
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, WithJsonSchema, model_validator
 
 from hipot.spec.experiments import Json
 from hipot.spec.fields import Name, Part, Slug, Text, Texts, bad_key
@@ -34,7 +34,9 @@ class ModelSpec(Part):
     where: Text = ""
     layers: list[Json] = []
     optimizer: str = "adam"
-    learning_rate: Json = Field(None, description="By default the optimizer's own.")
+    learning_rate: Annotated[Json, WithJsonSchema({"type": ["number", "null"]})] = Field(
+        None, description="By default the optimizer's own."
+    )
     loss: str = "mse"
     training: dict[str, Json] = Field({}, description="Replaces the experiment's.")
     estimator: str | None = None

@@ -140,7 +140,6 @@ def test_a_usual_mistake_is_named_with_its_line_and_remedy(write, old, new, line
     ("old", "new", "remedy"),
     [
         ("models: [lstm", "models: [lsmt", 'no model "lsmt". Did you mean "lstm"?'),
-        ("alternatives: [8]", "alternatives: [0]", '"units" cannot be 0'),
         ("{rmse: {metric: rmse}}", "{rmse: {}}", "need a metric"),
         ("experiment: oil", "experiment: oils", 'Did you mean "oil"?'),
         ("rests_on: [units]", "rests_on: [unit]", 'Did you mean "units"?'),
@@ -291,3 +290,10 @@ def test_a_mangled_spec_passes_or_is_refused_at_a_line(write, hipot, seed):
         statuses.add(result.status)
         assert result.status == 0 or re.match(rf"{re.escape(str(file))}:\d+: ", result.err)
     assert statuses == {0, 2}
+
+
+@pytest.mark.parametrize("command", ["check", "run"])
+def test_an_alternative_that_cannot_run_is_refused_before_any_training(hipot, write, command):
+    file = write(changed("alternatives: [8]", "alternatives: [0]", EVERY_BLOCK.read_text()))
+    status, _, err = hipot(command, file)
+    assert (status, '"units" cannot be 0' in err) == (2, True)

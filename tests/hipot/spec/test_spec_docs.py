@@ -10,7 +10,6 @@ from jsonschema import Draft202012Validator
 from ruamel.yaml import YAML
 
 from hipot.checks.draws import MAX_DRAWN
-from hipot.experiments.kinds import KINDS as EXPERIMENTS
 from hipot.spec import document, fields, references, schema, table_grid
 from hipot.spec.claims import KINDS
 from hipot.spec.formula import budget, numeric, syntax
@@ -65,11 +64,10 @@ def test_the_reference_lists_each_kind_with_its_keys():
     for kind, claim in KINDS.items():
         (row,) = re.findall(rf"(?m)^\| `{kind}`(?: \(default\))? \|.*", REFERENCE)
         assert set(claim.model_fields) <= set(re.findall(r"`(\w+)`", shared + row))
-    assert all(f"`{kind}`" in REFERENCE for kind in EXPERIMENTS)
 
 
 def test_the_reference_names_every_key():
-    text = REFERENCE + (DOCS / "networks.md").read_text(encoding="utf-8")
+    text = REFERENCE + (DOCS / "experiments.md").read_text(encoding="utf-8")
     named = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", text))))
     blocks = [SCHEMA, *SCHEMA["$defs"].values()]
     assert {key for block in blocks for key in block.get("properties", ())} - named == set()
@@ -107,7 +105,7 @@ def complaints(text):
 @pytest.mark.parametrize(
     "file",
     [
-        *sorted(ROOT.glob("specs/*/*.yaml")),
+        *sorted(ROOT.glob("specs/**/*.yaml")),
         Path(__file__).with_name("every_block.yaml"),
         ROOT / "harness/hipot/spec/template.yaml",
     ],
@@ -126,6 +124,7 @@ def test_an_editor_accepts_each_file(file):
         "tables: {t: {where: a}}",
         "tables: {t: {where: a, csv: t.csv, text: b}}",
         "models: {m: {label: a, where: b, learning_rate: fast}}",
+        "experiments: {e: {task: series, forecast: {lookbak: 3}}}",
     ],
 )
 def test_an_editor_flags_a_mistake(text):

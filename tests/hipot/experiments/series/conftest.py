@@ -51,7 +51,7 @@ def task(write_spec, tmp_path, log):
             f"      split: {{chronological: {split}}}, {settings}}}\n"
         )
         made = Study(load_specs([path])[0], "e", **study)
-        check(made, data=True)
+        check(made)
         return task_of(made)
 
     return make

@@ -32,7 +32,7 @@ def currents(write_spec):
             f"             {source}}}}}}}, {settings}}}\n"
         )
         made = Study(load_specs([path])[0], "e", **study)
-        check(made, data=True)
+        check(made)
         return task_of(made)
 
     return make
