@@ -71,6 +71,38 @@ def _by_origin(forecasts: FloatArray, wanted: int) -> FloatArray:
     return table
 
 
+def _spread(values: FloatArray) -> float:
+    return float(np.nanstd(values) or np.nanmax(np.abs(values)) or 1.0)
+
+
+def changed_future(
+    values: FloatArray, cut: int, change: str, rng: np.random.Generator
+) -> FloatArray:
+    """A copy of `values` that differs from index `cut` on, in the same unit. Gaps stay gaps.
+
+    `raised`, `mirrored and lowered` and `made noisy` leave the series' range, which scalers notice.
+    `drawn anew` keeps to its usual values, and leaves its outliers as they are.
+
+    >>> changed_future(np.array([0.0, 2.0]), 1, "raised", np.random.default_rng(0))
+    array([0., 6.])
+    """
+    future, spread = values[cut:], _spread(values)
+    low, high = np.nanmin(values), np.nanmax(values)
+    if change == "raised":
+        future = high + spread + 1.5 * (future - low)
+    elif change == "mirrored and lowered":
+        # A positive series stays positive, as the pipeline may take its logarithm.
+        depth = 1 + (future - low) / spread
+        future = low / (1 + depth) if low > 0 else low - spread * depth
+    elif change == "made noisy":
+        future = future + spread * (0.5 + 3 * np.abs(rng.standard_normal(future.size)))
+    else:
+        lower, upper = np.nanpercentile(values, [10, 90])
+        usual = np.abs(future - (lower + upper) / 2) <= 1.5 * (upper - lower)
+        future = np.where(usual, rng.uniform(lower, upper, future.size), future)
+    return np.concatenate([values[:cut], future])
+
+
 class _Trial:
     """A pipeline on one series, with its runs on the unchanged values."""
 
@@ -79,9 +111,8 @@ class _Trial:
     ) -> None:
         self.pipeline, self.values, self.start, self.calls = pipeline, values, start, 0
         self.horizon = horizon
-        self.spread = float(np.nanstd(values) or np.nanmax(np.abs(values)) or 1.0)
         # Single-precision rounding is no leak.
-        self.rounding = min(1e-6 * float(np.nanmax(np.abs(values))), 1e-3 * self.spread)
+        self.rounding = min(1e-6 * float(np.nanmax(np.abs(values))), 1e-3 * _spread(values))
         self.unchanged = [self.run(values) for _ in range(runs)]
 
     def run(self, values: FloatArray) -> FloatArray:
@@ -89,23 +120,9 @@ class _Trial:
         forecasts = np.array(self.pipeline(values.copy(), self.start), dtype=np.float64)
         return _by_origin(forecasts, values.size - self.start)
 
-    def changed(self, cut: int, change: str, rng: np.random.Generator) -> FloatArray:
-        """Each change leaves the series' range, which scalers notice, and alters its shape."""
-        future = self.values[cut:]
-        low, high = np.nanmin(self.values), np.nanmax(self.values)
-        if change == "raised":
-            future = high + self.spread + 1.5 * (future - low)
-        elif change == "mirrored and lowered":
-            # A positive series stays positive, as the pipeline may take its logarithm.
-            depth = 1 + (future - low) / self.spread
-            future = low / (1 + depth) if low > 0 else low - self.spread * depth
-        else:
-            future = future + self.spread * (0.5 + 3 * np.abs(rng.standard_normal(future.size)))
-        return np.concatenate([self.values[:cut], future])
-
     def probe(self, cut: int, change: str, rng: np.random.Generator) -> LookAhead:
         lead = self.horizon if self.unchanged[0].shape[1] == 1 else 1
-        values, earlier = self.changed(cut, change, rng), cut - self.start + lead
+        values, earlier = changed_future(self.values, cut, change, rng), cut - self.start + lead
         runs = [self.run(values)[:earlier]]
         while True:
             before = np.array(self.unchanged)[:, :earlier]

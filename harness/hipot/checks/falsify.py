@@ -15,12 +15,14 @@ from hipot.checks.draws import Domain, Draw
 from hipot.implementations import CALLABLE, Implementation
 from hipot.records import Record
 from hipot.spec.equations import Property
+from hipot.spec.formula.budget import MAX_STEPS, Budget, charged_to
 from hipot.spec.formula.evaluate import Names, chain, evaluate, with_functions, with_let
 from hipot.spec.formula.numeric import NUMERIC
 from hipot.spec.formula.syntax import FormulaError
 from hipot.spec.scope import formula_value
 from hipot.trials.trial import Arrays
 
+MAX_PROPERTY_STEPS = 10 * MAX_STEPS
 _MOST_ENUMERATED = 10_000
 _DRAWS_PER_EXAMPLE = 10
 _MOST_SHRINKS = 5000
@@ -107,13 +109,14 @@ class _Searcher:
     def __init__(self, case: Case, names: Names) -> None:
         self.case, self.names, self.domain = case, names, Domain(case.test)
         self.examples, self.problem, self.crashed = 0, "", False
-        self.draw = self.domain.simplest()
+        self.draw, self.budget = self.domain.simplest(), Budget(MAX_PROPERTY_STEPS)
 
     def refuted_by(self, draw: Draw) -> bool | None:
         """None if the input is passed over. While shrinking, only the same kind of fault counts."""
         try:
             names = chain(self.domain.values(draw), self.names)
-            problem, crashed = violation(self.case.test, names), False
+            with charged_to(self.budget):
+                problem, crashed = violation(self.case.test, names), False
         except FormulaError as error:
             problem, crashed = str(error), True
         except PassedOver:
@@ -127,10 +130,14 @@ class _Searcher:
 
     def search(self) -> None:
         wanted = self.case.test.examples
-        # Formulas alone are so quick that a small domain can be settled.
-        if every := self.domain.every(wanted if self.case.implementations else _MOST_ENUMERATED):
-            any(map(self.refuted_by, every))
-            return
+        # Formulas alone are mostly so quick that a small domain can be settled.
+        every = self.domain.every(wanted if self.case.implementations else _MOST_ENUMERATED)
+        for draw in every:
+            if self.refuted_by(draw) or draw is every[-1]:
+                return
+            if self.budget.spent > MAX_STEPS:
+                self.examples = 0
+                break
         for draw in islice(self.domain.draws(), max(_DRAWS_PER_EXAMPLE * wanted, 1000)):
             if self.refuted_by(draw):
                 return
@@ -148,7 +155,8 @@ class _Searcher:
             for simpler in ways:
                 candidates = simpler(self.draw)
                 while candidate := next(candidates, None):
-                    if next(tries) > _MOST_SHRINKS or time.monotonic() >= deadline:
+                    spent = next(tries) > _MOST_SHRINKS or self.budget.spent > self.budget.limit
+                    if spent or time.monotonic() >= deadline:
                         return False
                     if self.refuted_by(candidate):
                         candidates = simpler(candidate)

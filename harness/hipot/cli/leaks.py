@@ -1,0 +1,67 @@
+"""`hipot leaks`"""
+
+import shutil
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hipot.cli._output import JsonFlag
+from hipot.errors import InputError
+
+_LONGEST_TIMEOUT = 86_400
+
+ScriptFile = Annotated[Path, typer.Argument(metavar="SCRIPT", help="A .py or .ipynb file.")]
+Arguments = Annotated[
+    list[str] | None, typer.Argument(metavar="[-- ARGUMENT...]", help="For the script itself.")
+]
+DataOption = Annotated[
+    Path, typer.Option(metavar="FILE", help="The CSV, .xlsx or .npy file that the script reads.")
+]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME", help="Change only this column, not all measured. Repeatable."),
+]
+Python = Annotated[
+    str | None, typer.Option(metavar="EXE", help="The script's own interpreter, 3.6 or later.")
+]
+Watch = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="A variable, or a file that it writes, with its forecasts."),
+]
+Timeout = Annotated[float, typer.Option(metavar="SECONDS", help="For one run of the script.")]
+Sheet = Annotated[str | None, typer.Option(help="A workbook's sheet, by name or number.")]
+Encoding = Annotated[str | None, typer.Option(help="The data's, if the wrong one is found.")]
+TrainFully = Annotated[bool, typer.Option("--train-fully", help="Cut no training short.")]
+
+
+def command(
+    script: ScriptFile,
+    data: DataOption,
+    arguments: Arguments = None,
+    column: Columns = None,
+    python: Python = None,
+    watch: Watch = None,
+    timeout: Timeout = 600,
+    train_fully: TrainFully = False,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Test whether a forecasting script or notebook looks ahead. It runs with your rights."""
+    from hipot.external.leaks.datafile import read_data
+    from hipot.external.leaks.inquiry import examine
+    from hipot.external.leaks.runs import Options
+    from hipot.external.leaks.scripts import read_script
+    from hipot.external.leaks.verdicts import as_text
+    from hipot.tables import ReadOptions
+
+    if not 0 < timeout <= _LONGEST_TIMEOUT:
+        raise InputError(f"--timeout is {timeout:g}, but must be above 0 and at most a day.")
+    if python and not shutil.which(python):
+        raise InputError(f'--python: there is no program "{python}".')
+    source = read_script(script)
+    table = read_data(data, column or (), ReadOptions(sheet=sheet, encoding=encoding))
+    verdict = examine(source, table, Options(python, arguments or (), watch, timeout, train_fully))
+    typer.echo(verdict.model_dump_json(indent=1) if as_json else as_text(verdict))
+    raise typer.Exit(verdict.status)

@@ -1,0 +1,89 @@
+"""Compiles a script so that it reports what it assigns, and lets its loops be cut short.
+
+Line numbers stay as they are, and no file is changed.
+"""
+
+import ast
+import re
+from typing import Any, Iterator, List, Set
+
+SAW, LOOP = "_hipot_saw", "_hipot_loop"
+_COMPILED = re.compile(r"jit|function|vectorize|script|compile")
+
+
+def _parsed(template: str, at: ast.AST) -> Any:
+    statement = ast.parse(template).body[0]
+    for node in ast.walk(statement):
+        ast.copy_location(node, at)
+    return statement
+
+
+def _names(target: ast.AST) -> Iterator[str]:
+    """What an assignment changes: `frame` in `frame["x"] = ...`, and `self.x` as it stands."""
+    if isinstance(target, ast.Name):
+        yield target.id
+    elif isinstance(target, (ast.Tuple, ast.List)):
+        for item in target.elts:
+            yield from _names(item)
+    elif isinstance(target, ast.Subscript):
+        indexer = isinstance(target.value, ast.Attribute) and target.value.attr.endswith("loc")
+        yield from _names(target.value.value if indexer else target.value)  # type: ignore
+    elif isinstance(target, ast.Attribute) and getattr(target.value, "id", "") == "self":
+        yield "self." + target.attr
+
+
+class _Rewriter(ast.NodeTransformer):
+    def __init__(self, file: str, compiled: Set[str]) -> None:
+        self.file, self.compiled = file, compiled
+
+    def _reports(self, names: Iterator[str], at: Any) -> List[ast.AST]:
+        return [_parsed(f"{SAW}({(self.file, at.lineno, name)!r}, {name})", at) for name in names]
+
+    def visit_Assign(self, node: Any) -> List[ast.AST]:
+        targets = getattr(node, "targets", None) or [node.target]
+        names = (name for target in targets for name in _names(target) if node.value)
+        return [node, *self._reports(names, node)]
+
+    visit_AugAssign = visit_AnnAssign = visit_Assign
+
+    def visit_Expr(self, node: Any) -> List[ast.AST]:
+        """Such as `frame.interpolate(inplace=True)`."""
+        if any(keyword.arg == "inplace" for keyword in getattr(node.value, "keywords", ())):
+            return [node, *self._reports(_names(getattr(node.value.func, "value", node)), node)]
+        return [node]
+
+    def visit_Return(self, node: Any) -> ast.AST:
+        if node.value:
+            call = _parsed(f"{SAW}({(self.file, node.lineno, '')!r})", node).value
+            call.args.append(node.value)
+            node.value = call
+        return node  # type: ignore[no-any-return]
+
+    def visit_FunctionDef(self, node: Any) -> ast.AST:
+        decorated = any(_COMPILED.search(ast.dump(one)) for one in node.decorator_list)
+        if not (decorated or node.name in self.compiled):
+            self.generic_visit(node)
+            at = int(ast.get_docstring(node) is not None)
+            node.body[at:at] = self._reports((one.arg for one in node.args.args), node)
+        return node  # type: ignore[no-any-return]
+
+    def visit_ClassDef(self, node: Any) -> ast.AST:
+        """Only its methods: an enumeration does not let its members be read while it is made."""
+        node.body = [self.visit(s) if isinstance(s, ast.FunctionDef) else s for s in node.body]
+        return node  # type: ignore[no-any-return]
+
+    def visit_For(self, node: Any) -> ast.AST:
+        named = "epoch" in (ast.dump(node.target) + ast.dump(node.iter)).lower()
+        if "range'" in ast.dump(node.iter) or named:
+            call = _parsed(f"{LOOP}({named})", node).value
+            call.args.append(node.iter)
+            node.iter = call
+        return self.generic_visit(node)
+
+
+def compiled(source: Any, file: str) -> Any:
+    tree = ast.parse(source, file)
+    # Numba also compiles functions that are passed to it, as in `njit(f)`.
+    calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call) and node.args)
+    passed = {getattr(c.args[0], "id", "") for c in calls if _COMPILED.search(ast.dump(c.func))}
+    return compile(_Rewriter(file, passed).visit(tree), file, "exec", dont_inherit=True)

@@ -1,0 +1,239 @@
+"""The user's data as numbers in time order, and the same file with its late values changed.
+
+The script reads the file in its own way, so all but the changed cells stay byte for byte.
+"""
+
+import io
+import re
+import zipfile
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hipot.errors import InputError, suggestion
+from hipot.tables import Cells, ReadOptions, read_cells
+from hipot.tables.times import parse_times
+from oilpaper.arrays import FloatArray
+from oilpaper.lookahead import changed_future
+
+FEWEST_ROWS = 30
+Changes = Mapping[tuple[int, int], float]
+"""New values, by row and column of the file's grid."""
+
+_NUMBER = re.compile(r"[-+]?(\d[\d,]*\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_SENTINEL = re.compile(r"-9{3,}([.,][09]*)?")
+_LABEL = re.compile(
+    r"(unix|epoch)?[ _]?(t|time(stamp)?|date(time)?|year|month|day|hour|minute|second|week(day)?"
+    r"|step|index|no|id|unit|station|\w+_id|unnamed: 0)([ _(\[].*)?",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class DataFile:
+    """Row `i` of `values` is row `order[i]` of the grid, and row `numbers[i]` to the user."""
+
+    path: Path
+    names: list[str]
+    columns: list[int]
+    values: FloatArray
+    """The measurements, by row and column. NaN is a gap."""
+    order: NDArray[np.intp]
+    numbers: NDArray[np.int64]
+    steps: FloatArray | None
+    """Each row's time in usual steps, if the file gives times."""
+    write: Callable[[Changes], bytes]
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def reversed(self) -> "DataFile":
+        flipped = {name: getattr(self, name)[::-1] for name in ("values", "order", "numbers")}
+        return replace(self, **flipped)
+
+    def changed(self, cut: int, change: str, only: int | None = None) -> bytes:
+        """The file with every measurement, or `only` one column of them, changed from `cut` on."""
+        random, changes = np.random.default_rng(0), {}
+        for at, column in enumerate(self.columns):
+            if only in (None, at):
+                new = changed_future(self.values[:, at], cut, change, random)
+                rows = np.flatnonzero(np.abs(new - self.values[:, at]) > 0)
+                changes |= {(int(self.order[row]), column): float(new[row]) for row in rows}
+        return self.write(changes)
+
+    def reach(self, cut: int, last: int) -> int:
+        """How many steps rows `cut` to `last` stand for, with any gap that follows them."""
+        complete = np.flatnonzero(~np.isnan(self.values[last + 1 :]).any(axis=1))
+        after = last + 1 + int(complete[0]) if complete.size else len(self)
+        if self.steps is None:
+            return after - cut
+        end = self.steps[after] if after < len(self) else self.steps[-1] + 1
+        return max(after - cut, round(end - self.steps[cut]))
+
+    def gap_ends(self) -> NDArray[np.intp]:
+        """The rows that follow a missing value or a missing time."""
+        missing = np.isnan(self.values)
+        ends = (missing[:-1] & ~missing[1:]).any(axis=1)
+        return 1 + np.flatnonzero(
+            ends if self.steps is None else ends | (np.diff(self.steps) > 1.5)
+        )
+
+
+def _parsed(cells: NDArray[Any], decimal_comma: bool) -> FloatArray:
+    def number(cell: str) -> float:
+        if not _NUMBER.fullmatch(cell) or _SENTINEL.fullmatch(cell):
+            return np.nan
+        is_mark = decimal_comma and "." not in cell and cell.count(",") == 1
+        return float(cell.replace(",", "." if is_mark else ""))
+
+    return np.array([number(cell) for cell in cells.tolist()])
+
+
+def _spelt(value: float, like: str, decimal_comma: bool) -> str:
+    """A whole number stays whole, and a decimal keeps its mark."""
+    if decimal_comma and "," in like and "." not in like:
+        return f"{value:#.9g}".replace(".", ",")
+    return f"{value:.0f}" if like.replace(",", "").lstrip("+-").isdigit() else f"{value:#.9g}"
+
+
+def _text_writer(path: Path, cells: Cells, decimal_comma: bool) -> Callable[[Changes], bytes]:
+    data = path.read_bytes()
+    # Latin-1 gives back every byte, and shows the digits of any encoding that extends ASCII.
+    encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "latin-1"
+    text, cursor, width = data.decode(encoding), 0, cells.grid.shape[1]
+    starts = np.zeros(cells.grid.size, np.int64)
+    for at, cell in enumerate(cells.grid.ravel().tolist()):
+        for part in [cell] if cell.isascii() and '"' not in cell else re.findall("[0-9]+", cell):
+            starts[at] = start = text.find(part, cursor)
+            if start < 0:
+                raise InputError(f"{path}, row {cells.rows[at // width]}: save it as UTF-8 text.")
+            cursor = start + len(part)
+
+    def write(changes: Changes) -> bytes:
+        parts, done = [], 0
+        for (row, column), value in sorted(changes.items()):
+            start, old = starts[row * width + column], cells.grid[row, column]
+            parts += [text[done:start], _spelt(value, old, decimal_comma)]
+            done = start + len(old)
+        return "".join([*parts, text[done:]]).encode(encoding)
+
+    return write
+
+
+def _workbook(path: Path, cells: Cells, values: FloatArray, changes: Changes) -> bytes:
+    """A cell is changed in each sheet where it has the same place and value."""
+    letters = [chr(64 + (at // 26)).strip("@") + chr(65 + at % 26) for at in range(values.shape[1])]
+    by_place = {f"{letters[c]}{cells.rows[r]}": (values[r, c], v) for (r, c), v in changes.items()}
+
+    def cell(found: re.Match[str]) -> str:
+        old, new = by_place.get(found["place"], (None, 0))
+        return f"{found['head']}{new!r}" if old == float(found["value"]) else found[0]
+
+    pattern = (
+        r'(?P<head><(?:\w+:)?c r="(?P<place>\w+)"(?![^>]*t="s")[^>/]*>(?:<f[^>]*/>|<f.*?</f>)?'
+        r"<(?:\w+:)?v>)(?P<value>-?[\d.]+(?:[eE][-+]?\d+)?)(?=<)"
+    )
+    written = io.BytesIO()
+    with zipfile.ZipFile(path) as source, zipfile.ZipFile(written, "w") as target:
+        for name in source.namelist():
+            part = source.read(name)
+            is_sheet = name.startswith("xl/worksheets/") and name.endswith(".xml")
+            target.writestr(name, re.sub(pattern, cell, part.decode()) if is_sheet else part)
+    return written.getvalue()
+
+
+def _array_file(path: Path) -> tuple[FloatArray, Callable[[Changes], bytes]]:
+    try:
+        array = np.load(path, allow_pickle=False)
+        table = array.reshape(len(array), -1).astype(float)
+    except (OSError, ValueError, TypeError, EOFError, AttributeError) as error:
+        raise InputError(f"{path} is not a NumPy array of numbers: {error}") from None
+
+    def write(changes: Changes) -> bytes:
+        copy, written = table.copy(), io.BytesIO()
+        for place, value in changes.items():
+            copy[place] = value
+        np.save(written, copy.reshape(array.shape).astype(array.dtype))
+        return written.getvalue()
+
+    return table, write
+
+
+def _chosen(path: Path, names: list[str], values: FloatArray, wanted: Sequence[str]) -> list[int]:
+    """Times, counters and labels stay as they are: a script may know them in advance."""
+    numeric = [at for at in range(len(names)) if np.isfinite(values[:, at]).mean() >= 0.2]
+    if wanted:
+        known = {str(at + 1): at for at in numeric} | {names[at].casefold(): at for at in numeric}
+        for name in wanted:
+            if name.casefold() not in known:
+                hint = suggestion(name, (names[at] for at in numeric))
+                raise InputError(f'{path} has no column of numbers named "{name}".{hint}')
+        return list(dict.fromkeys(known[name.casefold()] for name in wanted))
+    measured, codes = [], []
+    for at in numeric:
+        column = values[np.isfinite(values[:, at]), at]
+        rises, whole = np.diff(column), (column == column.round()).all()
+        counts = (rises >= 0).all() and (at == 0 or np.ptp(rises) <= 1e-6 * rises.max())
+        if np.ptp(column) and not (counts or _LABEL.fullmatch(names[at])):
+            (codes if whole and np.unique(column).size <= 60 else measured).append(at)
+    if not (measured or codes):
+        raise InputError(f"{path} has no column that looks like a measurement. Give --column NAME.")
+    return measured or codes
+
+
+def _times(grid: NDArray[Any], names: list[str], values: FloatArray) -> FloatArray | None:
+    """From the first column of dates, in any unit."""
+    for at, name in enumerate(names):
+        if np.isnan(values[:, at]).all() or re.search("date|stamp", name, re.IGNORECASE):
+            try:
+                times = parse_times(grid[:, at], None)[0]
+            except ValueError:
+                continue
+            if not np.isnat(times).any():
+                return times.astype(np.int64).astype(float)
+    return None
+
+
+def read_data(path: Path, wanted: Sequence[str], options: ReadOptions) -> DataFile:
+    """Delimited text, `.xlsx` or `.npy`. `wanted` names the columns to change, or numbers them."""
+    cells = None
+    if path.suffix.lower() == ".npy":
+        values, write = _array_file(path)
+    else:
+        cells = read_cells(path, options)
+        if cells.separator and np.median(cells.widths) == 1 and " " in cells.grid[-1, 0]:
+            cells = read_cells(path, replace(options, separator="space"))
+        comma = cells.separator not in (",", None)
+        values = np.column_stack([_parsed(column, comma) for column in cells.grid.T])
+        if cells.separator:
+            write = _text_writer(path, cells, comma)
+        elif path.suffix.lower() in (".xlsx", ".xlsm"):
+            write = partial(_workbook, path, cells, values)
+        else:
+            raise InputError(f"{path} cannot be changed. Use a CSV, .xlsx or .npy file.")
+    usual = np.isfinite(values).mean(axis=0) >= 0.2
+    filled = np.flatnonzero(np.isfinite(values[:, usual]).any(axis=1))
+    if filled.size < FEWEST_ROWS:
+        raise InputError(f"{path} has {filled.size} rows of numbers. The test needs {FEWEST_ROWS}.")
+    order = np.arange(filled[0], filled[-1] + 1)
+    names = [f"column {at + 1}" for at in range(values.shape[1])]
+    if cells and order[0]:
+        headings = max(cells.grid[: order[0]].tolist(), key=lambda row: sum(map(bool, row)))
+        names = [heading or name for heading, name in zip(headings, names, strict=True)]
+    columns = _chosen(path, names, values[order], wanted)
+    steps = None
+    if cells and (times := _times(cells.grid[order], names, values[order])) is not None:
+        # Within one date, a file that has the newest first is taken to run backwards as well.
+        way = slice(None, None, -1 if times[0] > times[-1] else 1)
+        by_time = np.argsort(times[way], kind="stable")
+        order, times = order[way][by_time], times[way][by_time]
+        apart = np.diff(np.unique(times))
+        steps = (times - times[0]) / np.median(apart) if apart.size else None
+    numbers = cells.rows[order] if cells else order + 1
+    chosen = [names[at] for at in columns]
+    return DataFile(path, chosen, columns, values[order][:, columns], order, numbers, steps, write)
