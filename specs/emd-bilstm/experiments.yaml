@@ -152,12 +152,11 @@ experiments:
       decompose_on: &once {seeds: 1, protocols: {causal: {models: []}}}
       scaling: *once
       max_pooling: *once
-      cleaning: *once
       emd_engine: *once
   ettm1:
     <<: *hourly
     data: {from: ettm1, source: *log}
-    seeds: 2
+    seeds: 1
     models: [*printed, *baselines]
     protocols: {as-published: *as-published, causal: {decomposition: {fit_on: past}}}
     analyses: [test-span]

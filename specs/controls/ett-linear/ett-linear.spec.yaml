@@ -24,6 +24,12 @@ assumptions:
     value: standardised
     why: No unit is stated. In that work, each column is standardised on the training span.
     alternatives: [raw, min-max]
+  fitting:
+    value: least squares
+    why: >-
+      The paper trains its linear layers by gradient descent, with settings that it leaves to its
+      code. We solve for the minimum of the same loss. Gradient descent is not run.
+    alternatives: [gradient descent]
 
 datasets:
   etth1: {description: "ETTh1, as published by Zhou et al. (2021)"}
@@ -52,7 +58,6 @@ tables:
     key: [dataset, horizon]
 
 models:
-  # The paper trains these by gradient descent on the squared error. We solve for its minimum.
   linear: {label: Linear, where: Section 4, estimator: least-squares}
   nlinear: {label: NLinear, where: Section 4, estimator: least-squares, prepare: [subtract-last]}
   repeat: {label: Repeat, where: Section 5.1, estimator: repeat-last-value}
@@ -118,6 +123,7 @@ claims:
     when: model == "Repeat" or model == "Linear" or model == "NLinear"
     scores: {<<: &row {dataset: "{dataset}", horizon: "{horizon}"}, experiment: multivariate, model: "{model}"}
     columns: &errors {mse: {metric: mse}, mae: {metric: mae}}
+    rests_on: fitting
     note: &solved Least squares gives the minimum that the paper's training only approaches.
   - id: univariate
     kind: rerun
@@ -128,6 +134,7 @@ claims:
     when: model == "Linear" or model == "NLinear"
     scores: {<<: *row, experiment: univariate, model: "{model}"}
     columns: *errors
+    rests_on: fitting
     note: *solved
   - id: linear-beats-transformers
     kind: measured
