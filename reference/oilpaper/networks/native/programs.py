@@ -112,7 +112,7 @@ class _Trainer:
                 errors = chain.forward(x[rows], self._masks) - y[rows]
                 total += float(LOSSES[self._loss](errors).sum())
                 slopes = 2 * errors if self._loss == "mse" else np.sign(errors)
-                chain.backward(slopes / errors.size, False)
+                chain.backward(np.divide(slopes, errors.size, dtype=np.float32), False)
                 self._update(rate)
         return total / y.size
 

@@ -193,7 +193,8 @@ def lanewise(formula: Callable[..., Sequence[Lanes]]) -> Any:
         )
         matrices = [output for output in outputs if isinstance(output, _Matrix)]
 
-        def apply(*place: Any) -> None:
+        def apply(row: Any, column: Any, mask: Any) -> None:
+            place = row, column, mask
             results = formula(*(x.load(*place) if isinstance(x, _Matrix) else x for x in inputs))
             for output, result in zip(matrices, results, strict=True):
                 output.store(*place, result)
