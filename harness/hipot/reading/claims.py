@@ -31,20 +31,28 @@ _MOST_EXCLUDED = 40
 _LONGEST_CHECK = 1900
 
 
+def _rests_on_a_guess(case: Case) -> bool:
+    return any(e.table.headings[e.column] in e.table.mended for e in entries_in(case))
+
+
 def accusing_once(proposed: Iterable[Proposed]) -> Iterator[Proposed]:
     """One slip gives one flag, and none for the averages and rankings that it then upsets."""
     accused: set[Entry | None] = set()
     for item in proposed:
-        if isinstance(item, Proposal):
-            fits = item.rule.fits(item.cases)
-            own = [
-                (c, fit)
-                for c, fit in zip(item.cases, fits, strict=True)
-                if accused.isdisjoint(entries_in(c))
-            ]
-            accused |= {entry_of(subject(case)) for case, fit in own if not fit}
-            item = replace(item, cases=[case for case, _ in own])
-        yield item
+        if not isinstance(item, Proposal):
+            yield item
+            continue
+        kept, rule, earlier = [], item.rule, frozenset(accused)
+        for case, fit in zip(item.cases, rule.fits(item.cases), strict=True):
+            if not earlier.isdisjoint(entries_in(case)):
+                continue
+            if not fit and (entry := entry_of(subject(case))) and _rests_on_a_guess(case):
+                needs = f"the true headings, which are misprinted. As we read them, {entry.cell.text} misses"
+                yield Question(rule.id, rule.says, f"{needs} at {entry.label}", entry)
+            else:
+                kept.append(case)
+                accused |= set() if fit else {entry_of(subject(case))}
+        yield replace(item, cases=kept)
 
 
 @dataclass(frozen=True)

@@ -79,20 +79,24 @@ def _heading(header: Rows, column: int) -> tuple[str, ...]:
     return tuple(levels)
 
 
-def _mended(headings: list[tuple[str, ...]]) -> str:
-    """A group whose headings repeat, unlike all the others', is read as the others are."""
+def _mended(headings: list[tuple[str, ...]]) -> tuple[str, set[tuple[str, ...]]]:
+    """A group whose headings repeat, unlike all the others', is read as the others are.
+
+    It gives a remark on that, and the headings of those groups as they are then read.
+    """
     groups = [
         list(own) for _, own in itertools.groupby(range(len(headings)), lambda c: headings[c][:-1])
     ]
     leaves = {g[0]: tuple(headings[c][-1] for c in g) for g in groups if len(headings[g[0]]) > 1}
     usual, count = next(iter(Counter(leaves.values()).most_common(1)), ((), 0))
     if count < 2 or 2 * count <= len(leaves) or len(set(usual)) < len(usual):
-        return ""
+        return "", set()
     odd = {s: own for s, own in leaves.items() if len(own) == len(usual) and set(own) < set(usual)}
     for start, (offset, leaf) in itertools.product(odd, enumerate(usual)):
         headings[start + offset] = (*headings[start + offset][:-1], leaf)
     printed = " and ".join(f'"{" ".join(own)}" under {headings[s][-2]}' for s, own in odd.items())
-    return printed and f'Its header prints {printed}. We read "{" ".join(usual)}", as in the rest.'
+    remark = f'Its header prints {printed}. We read "{" ".join(usual)}", as in the rest.'
+    return printed and remark, {headings[s + n] for s in odd for n in range(len(usual))}
 
 
 def _stub_width(headings: Sequence[tuple[str, ...]], body: Rows) -> int:
@@ -146,7 +150,7 @@ def _with_sections(body: Rows, ruled: set[int]) -> tuple[Rows, set[int], bool]:
 def _table(printed: PrintedTable, header: Rows, body: Rows, ruled: set[int]) -> Table:
     _spread_headings(header)
     headings = [_heading(header, column) for column in range(len(body[0]))]
-    remark, doubt = _mended(headings), printed.doubt
+    (remark, mended), doubt = _mended(headings), printed.doubt
     body, ruled, sectioned = _with_sections([list(row) for row in body], ruled)
     if sectioned and not any(row[1].text for row in body):
         body = [[row[0], *row[2:]] for row in body]
@@ -157,7 +161,14 @@ def _table(printed: PrintedTable, header: Rows, body: Rows, ruled: set[int]) -> 
     if any("\ufffd" in c.text and re.search(r"\d\.\d", c.text) for row in body for c in row[stub:]):
         doubt = doubt or "Some signs beside its numbers are in a font that cannot be read."
     return Table(
-        replace(printed, doubt=doubt), header, headings, body, stub, frozenset(ruled), remark
+        replace(printed, doubt=doubt),
+        header,
+        headings,
+        body,
+        stub,
+        frozenset(ruled),
+        remark,
+        frozenset(mended),
     )
 
 

@@ -85,6 +85,8 @@ class Table:
     """How many columns at the left name the rows."""
     ruled: frozenset[int]
     remark: str = ""
+    mended: frozenset[tuple[str, ...]] = frozenset()
+    """Headings that are our reading of a misprint, on which no accusation may rest."""
 
     @property
     def where(self) -> str:

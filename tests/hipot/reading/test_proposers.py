@@ -88,6 +88,12 @@ def test_a_column_that_misses_throughout_is_one_question(verdicts):
     assert verdicts(rows) == [("untestable", None)]
 
 
+def test_nothing_is_accused_under_a_misprinted_header(verdicts):
+    rows = """Set|A||B||C|; |MSE|MAE|MSE|MAE|MSE|MSE; N|0.4|0.5|0.4|0.5|0.4|0.5;
+        S|0.4|0.5|0.4|0.5|0.1|0.9; E|0.4|0.5|0.4|0.5|0.4|0.5"""
+    assert verdicts(rows) == [("untestable", None)]
+
+
 def test_a_smaller_base_is_a_question(verdicts):
     rows = "Item|All (n = 40); Men|20 (50.0%); Old|10 (25.0%); Ill|4 (10.0%); Smokers|9 (25.0%)"
     assert verdicts(rows) == [("untestable", None)]
@@ -109,7 +115,7 @@ BOLD = (
     [
         ("RMSE. The best is in bold.", "C", [("fails", "1.4")]),
         ("RMSE. Ours is in bold.", "C", []),
-        ("RMSE. The best is in bold.", "Oracle", []),
+        ("RMSE. The best is in bold.", "Oracle", [("untestable", None)]),
         ("RMSE. Bold is not significantly worse than the best.", "C", []),
     ],
 )

@@ -15,7 +15,6 @@ pytestmark = pytest.mark.slow
 FLAGS = {
     "dlinear.pdf": {
         ("Table 2", 5, "1.105"), ("Table 2", 5, "2.012"), ("Table 2", 5, "1.604"),
-        ("Table 9", 11, "0.278"),  # In bold, beside 0.271.
     },
     "fedformer.pdf": {
         ("Table 2", 7, "423"), ("Table 8", 17, "0474"), ("Table 8", 17, "1.604"),

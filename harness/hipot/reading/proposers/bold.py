@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 
 from hipot.reading.measures import DERIVED, Better, named_anywhere
-from hipot.reading.proposal import Case, Proposal, Proposed, Rule, is_shown
+from hipot.reading.proposal import Case, Proposal, Proposed, Question, Rule, is_shown
 from hipot.reading.table import Entry, Table
 
 _SAYS = "The result in bold is the best, as the caption says."
@@ -133,3 +133,9 @@ def propose(table: Table) -> Iterator[Proposed]:
             if ways[marked] == way and entrant(rival) not in outside
         ]
         yield Proposal(rule, cases)
+    for (marked, rival), fit in zip(duels, fits, strict=True):
+        if not fit and entrant(rival) in outside:
+            needs = f"to know whether {rival.label} competes: its {rival.cell.text} beats the bold"
+            yield Question(
+                "bold", _SAYS, f"{needs} {marked.cell.text}, but it is never bold", marked
+            )
