@@ -47,7 +47,7 @@ def accusing_once(proposed: Iterable[Proposed]) -> Iterator[Proposed]:
             if not earlier.isdisjoint(entries_in(case)):
                 continue
             if not fit and (entry := entry_of(subject(case))) and _rests_on_a_guess(case):
-                needs = f"the true headings, which are misprinted. As we read them, {entry.cell.text} misses"
+                needs = f"the headings as meant. As we read them, {entry.cell.text} misses"
                 yield Question(rule.id, rule.says, f"{needs} at {entry.label}", entry)
             else:
                 kept.append(case)
