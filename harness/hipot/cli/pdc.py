@@ -42,6 +42,12 @@ def command(
     permittivity: Annotated[
         float | None, typer.Option(help="Relative, at the frequency of that measurement.")
     ] = None,
+    steady_temperature: Annotated[
+        bool, typer.Option("--steady-temperature", help="It did not change during the test.")
+    ] = False,
+    at_celsius: Annotated[
+        float | None, typer.Option(help="Give the conductivity at this temperature.")
+    ] = None,
     until: Annotated[
         float | None,
         typer.Option(
@@ -62,10 +68,11 @@ def command(
 ) -> None:
     """Extrapolate a polarization current, bound the conductivity and say if the test can stop.
 
-    FILE has the columns time, counted from the voltage step, and current; and depolarization if
-    it was measured.
+    FILE has the columns time, counted from the voltage step, and current or resistance; and
+    depolarization, voltage and temperature if they were measured.
     """
     from hipot.pdc import assess, presentation, read_trace
+    from hipot.pdc.figure import figure
 
     _tables.check_files(file, demo, out, plot)
     geometric = _farads(geometric_capacitance, "--geometric-capacitance")
@@ -82,22 +89,24 @@ def command(
         )
     else:
         trace = read_trace(file, reading, voltage_v=voltage)
-        if (voltage := trace.voltage_v) is None:
-            raise InputError("Give the test voltage, as in --voltage 1000.")
     result = assess(
         trace,
         voltage_v=voltage,
         geometric_capacitance_f=geometric,
         measured_capacitance_f=measured,
         permittivity=permittivity,
+        steady_temperature=steady_temperature,
+        at_celsius=at_celsius,
         until_s=until,
         precision=precision / 100,
         model=model,
     )
 
     def show() -> None:
-        typer.echo("\n".join(presentation.summary(result)) + "\n")
-        print_table(*presentation.excerpt(result))
+        typer.echo("\n".join(presentation.summary(result)))
+        if result.fit:
+            typer.echo()
+            print_table(*presentation.excerpt(result))
         for note in result.notes:
             typer.echo(f"\n{note}")
 
@@ -107,6 +116,6 @@ def command(
         plot=plot,
         document=lambda: presentation.document(result),
         table=lambda: presentation.table(result),
-        figure=lambda: presentation.figure(result),
+        figure=lambda: figure(result),
         show=show,
     )

@@ -1,20 +1,32 @@
 """From a trace and the test's set-up to a forecast, a conductivity and whether to stop."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from hipot.errors import InputError
 from hipot.tables.traces import LONGEST_S, Trace
 from oilpaper.arrays import FloatArray
-from oilpaper.dielectric import Estimate, RelaxationFit, conductivity, fit_relaxation
-from oilpaper.dielectric.forecaster import HIDDEN_DRIFT
+from oilpaper.dielectric import (
+    Courses,
+    Estimate,
+    RelaxationFit,
+    conductivity,
+    fit_relaxation,
+    indices,
+)
+from oilpaper.dielectric.forecaster import HIDDEN_DRIFT, MIN_SAMPLES
+from oilpaper.dielectric.temperature import ACTIVATION_EV, USUAL_ACTIVATION_EV, arrhenius_factor
 
 PHYSICAL = "physical"
 DEFAULT_HORIZON_S = 1300
 _MOST_FORECAST_POINTS = 10_000
 _USUAL_CONDUCTIVITY_S_PER_M = (1e-17, 1e-8)
+
+
+def _nothing() -> FloatArray:
+    return np.empty(0)
 
 
 @dataclass(frozen=True)
@@ -23,20 +35,28 @@ class Assessment:
 
     trace: Trace
     model: str
-    voltage_v: float
-    geometric_capacitance_f: float
-    conductivity: Estimate
-    """In S/m, with its 90% interval. A `low` of zero means that only an upper bound is known."""
-    time_s: FloatArray
-    current_a: FloatArray
-    current_low_a: FloatArray
-    current_high_a: FloatArray
+    voltage_v: float | None
+    geometric_capacitance_f: float | None
+    polarization_index: float | None
+    absorption_ratio: float | None
+    resistance_ohm: dict[float, float]
+    """By time in seconds: at one minute, at ten and at the end, if the voltage is known."""
+    notes: tuple[str, ...]
     precision: float
     """The wanted precision of the conductivity, as a share either way."""
-    more_time_s: float | None
+    temperature: Courses
+    fit: RelaxationFit | None = None
+    """None if the readings are too few."""
+    conductivity: Estimate | None = None
+    """In S/m, with its 90% interval. A `low` of zero means that only an upper bound is known."""
+    celsius: float | None = None
+    """The temperature that the conductivity is for, if one is known."""
+    time_s: FloatArray = field(default_factory=_nothing)
+    current_a: FloatArray = field(default_factory=_nothing)
+    current_low_a: FloatArray = field(default_factory=_nothing)
+    current_high_a: FloatArray = field(default_factory=_nothing)
+    more_time_s: float | None = None
     """Roughly how much longer to charge for that precision; None if no time can be named."""
-    fit: RelaxationFit
-    notes: tuple[str, ...]
 
     @property
     def can_stop(self) -> bool:
@@ -51,7 +71,9 @@ def _within(value: float, low: float, high: float, what: str, unit: str = "") ->
 
 def _geometric_capacitance(
     geometric_f: float | None, measured_f: float | None, permittivity: float | None
-) -> float:
+) -> float | None:
+    if geometric_f is None and measured_f is None and permittivity is None:
+        return None
     if geometric_f is not None and measured_f is None and permittivity is None:
         return _within(geometric_f, 1e-13, 1e-4, "The geometric capacitance", " F")
     if geometric_f is None and measured_f is not None and permittivity is not None:
@@ -75,7 +97,7 @@ def _forecast_times(end_s: float, until_s: float | None) -> FloatArray:
     return np.linspace(end_s, until, max(steps, 1) + 1)[1:]
 
 
-def _fit_notes(fit: RelaxationFit, sigma: Estimate) -> list[str]:
+def _fit_notes(fit: RelaxationFit, sigma: Estimate | None) -> list[str]:
     notes = []
     if fit.spikes:
         notes.append(f"Spikes were left out of the fit: {fit.spikes}.")
@@ -86,64 +108,135 @@ def _fit_notes(fit: RelaxationFit, sigma: Estimate) -> list[str]:
         )
     elif fit.drift_share > 0.005:
         notes.append(f"The current drifts by about {fit.drift_share:.0%}; the interval allows it.")
-    if not _USUAL_CONDUCTIVITY_S_PER_M[0] < sigma.high < _USUAL_CONDUCTIVITY_S_PER_M[1]:
+    if sigma and not _USUAL_CONDUCTIVITY_S_PER_M[0] < sigma.high < _USUAL_CONDUCTIVITY_S_PER_M[1]:
         notes.append("This is far from any oil-paper insulation. Check the units of the inputs.")
     return notes
+
+
+def _temperature(trace: Trace, steady: bool) -> tuple[Courses, float | None]:
+    """What the temperature may have done, and the one to name the conductivity for."""
+    celsius, end_s = trace.celsius, float(trace.time_s[-1])
+    read = np.empty(0) if celsius is None else trace.time_s[~np.isnan(celsius)]
+    if celsius is not None and read.size and np.ptp(read) >= 0.7 * (end_s - trace.time_s[0]):
+        courses = Courses.logged(trace.time_s, celsius)
+        if steady and np.nanmax(celsius) - np.nanmin(celsius) > 1 and not courses.is_steady:
+            raise InputError(
+                f"{trace.source}: the temperature runs from {np.nanmin(celsius):g} to "
+                f"{np.nanmax(celsius):g} °C. Leave out --steady-temperature."
+            )
+        return Courses.steady(courses.end_celsius) if steady else courses, courses.end_celsius
+    # A reading or two at one end names the temperature, and does not show that it stayed.
+    named = float(np.nanmean(celsius)) if celsius is not None and read.size else None
+    return Courses.steady(named) if steady else Courses.unknown(end_s), named
+
+
+def _at(sigma: Estimate, measured_celsius: float | None, celsius: float) -> Estimate:
+    """The interval spans the activation energies."""
+    if measured_celsius is None:
+        raise InputError("--at-celsius needs the temperature of the test, as a column of the file.")
+    _within(celsius, -40, 140, "--at-celsius")
+    usual, *ends = arrhenius_factor(
+        measured_celsius, celsius, [USUAL_ACTIVATION_EV, *ACTIVATION_EV]
+    ).tolist()
+    return Estimate(sigma.value * usual, sigma.low * min(ends), sigma.high * max(ends))
+
+
+def _resistances(trace: Trace, voltage: float | None) -> dict[float, float]:
+    times = (60.0, 600.0, float(trace.time_s[-1]))
+    currents = {time: indices.current_at(trace.time_s, trace.current_a, time) for time in times}
+    return {time: voltage / current for time, current in currents.items() if voltage and current}
 
 
 def assess(
     trace: Trace,
     *,
-    voltage_v: float,
+    voltage_v: float | None = None,
     geometric_capacitance_f: float | None = None,
     measured_capacitance_f: float | None = None,
     permittivity: float | None = None,
+    steady_temperature: bool = False,
+    at_celsius: float | None = None,
     until_s: float | None = None,
     precision: float = 0.1,
     model: str = PHYSICAL,
 ) -> Assessment:
-    """Extrapolate the trace to `until_s`, by default 1,300 s past its end.
+    """Give the tester's ratios, and extrapolate the trace to `until_s`, by default 1,300 s on.
 
-    Give the geometric capacitance, or a measured one with the relative permittivity. `model` is
-    the relaxation fit, or a model of the paper's spec such as "residual-lstm".
+    The conductivity needs the voltage, and the geometric capacitance or a measured one with the
+    relative permittivity. Unless the trace has temperatures or `steady_temperature` is set, its
+    interval allows for ordinary cooling or warming. `at_celsius` converts it to that temperature.
+    `model` is the relaxation fit, or a model of the paper's spec such as "residual-lstm".
     """
-    voltage = _within(abs(voltage_v), 0.1, 1e6, "The voltage", " V")
+    stated = trace.voltage_v if voltage_v is None else voltage_v
+    voltage = None if stated is None else _within(abs(stated), 0.1, 1e6, "The voltage", " V")
     capacitance = _geometric_capacitance(
         geometric_capacitance_f, measured_capacitance_f, permittivity
     )
+    if capacitance and voltage is None:
+        raise InputError("Give the test voltage, as in --voltage 1000.")
     _within(100 * precision, 100 * HIDDEN_DRIFT + 1, 90, "The precision", "%")
+    courses, celsius = _temperature(trace, steady_temperature)
     try:
-        fit = fit_relaxation(trace.time_s, trace.current_a, depolarization=trace.depolarization)
+        fit = None
+        if trace.time_s.size >= MIN_SAMPLES:
+            record = trace.time_s, trace.current_a
+            fit = fit_relaxation(*record, depolarization=trace.depolarization, temperature=courses)
+        result = Assessment(
+            trace,
+            model,
+            voltage,
+            capacitance,
+            indices.polarization_index(trace.time_s, trace.current_a),
+            indices.absorption_ratio(trace.time_s, trace.current_a),
+            _resistances(trace, voltage),
+            trace.notes,
+            precision,
+            courses,
+            fit,
+            celsius=celsius,
+        )
     except ValueError as error:
         raise InputError(f"{trace.source}: {error}.") from error
-    time = _forecast_times(float(trace.time_s[-1]), until_s)
-    sigma = fit.conductivity(capacitance, voltage)
-    notes = [*trace.notes, *_fit_notes(fit, sigma)]
-    if model == PHYSICAL:
+    if fit is None:
+        few = f"has {trace.time_s.size} readings, but a conductivity needs {MIN_SAMPLES}."
+        if not (result.polarization_index or result.absorption_ratio):
+            raise InputError(f"{trace.source} {few}")
+        return replace(result, notes=(*result.notes, f"The record {few}"))
+    result = _extrapolated(result, fit, _forecast_times(float(trace.time_s[-1]), until_s))
+    if at_celsius is None or result.conductivity is None:
+        return result
+    return replace(
+        result, conductivity=_at(result.conductivity, celsius, at_celsius), celsius=at_celsius
+    )
+
+
+def _extrapolated(result: Assessment, fit: RelaxationFit, time: FloatArray) -> Assessment:
+    trace, capacitance, voltage = result.trace, result.geometric_capacitance_f, result.voltage_v
+    sigma = fit.conductivity(capacitance, voltage) if capacitance and voltage else None
+    notes = [*result.notes, *_fit_notes(fit, sigma)]
+    if trace.depolarization is not None and not fit.used_depolarization:
+        notes.append("The depolarization current contradicts the other, and was left out.")
+    if result.model == PHYSICAL:
         current, (low, high) = fit.current(time), fit.current_band(time)
     else:
         from hipot.pdc.network import network_forecast
 
-        current, low, high = network_forecast(trace, model, time)
-        value = float(conductivity(abs(current[-1]), capacitance, voltage))
-        sigma = Estimate(value, min(sigma.low, value), max(sigma.high, value))
+        current, low, high = network_forecast(trace, result.model, time)
+        if sigma and capacitance and voltage:
+            value = float(conductivity(abs(current[-1]), capacitance, voltage))
+            sigma = Estimate(value, min(sigma.low, value), max(sigma.high, value))
         notes.append(
-            f"The conductivity takes the last current that {model} forecasts as steady, as the "
-            "paper does. The interval, widened to hold it, and the advice on stopping come from "
+            f"The conductivity takes the last current that {result.model} forecasts as steady, as "
+            "the paper does. The interval, widened to hold it, and the advice on stopping are of "
             "the relaxation fit. The forecast's band is that of dropout, which is no error bound."
         )
-    return Assessment(
-        trace=trace,
-        model=model,
-        voltage_v=voltage,
-        geometric_capacitance_f=capacitance,
+    return replace(
+        result,
         conductivity=sigma,
         time_s=time,
         current_a=current,
         current_low_a=low,
         current_high_a=high,
-        precision=precision,
-        more_time_s=fit.more_time_s(precision),
-        fit=fit,
+        more_time_s=fit.more_time_s(result.precision),
         notes=tuple(notes),
     )

@@ -1,5 +1,7 @@
 """The simulated test behind `hipot pdc --demo`."""
 
+import numpy as np
+
 from hipot.tables.traces import Trace
 from oilpaper.dielectric import simulate
 
@@ -10,4 +12,8 @@ def demo_trace() -> Trace:
     note = (
         f"The true conductivity of this simulation is {DEMO.specimen.conductivity_s_per_m:.3g} S/m."
     )
-    return Trace(*DEMO.measure(1800), source="Simulated test", simulated=True, notes=(note,))
+    time, current = DEMO.measure(1800)
+    celsius = np.full(time.size, 20.0)
+    return Trace(
+        time, current, source="Simulated test", simulated=True, notes=(note,), celsius=celsius
+    )

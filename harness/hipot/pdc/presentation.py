@@ -1,18 +1,13 @@
-"""An assessment as text, as a table, as JSON fields and as a figure."""
+"""An assessment as text, as a table and as JSON fields."""
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hipot.pdc.assessment import PHYSICAL, Assessment
-from oilpaper.arrays import FloatArray, IntArray
-
-if TYPE_CHECKING:
-    from hipot.records import Figure
+from hipot.pdc.assessment import Assessment
+from oilpaper.dielectric.temperature import ACTIVATION_EV
 
 FORMAT = 1
-_PLOTTED_POINTS = 400
 
 
 def _points(result: Assessment) -> list[list[float]]:
@@ -23,7 +18,8 @@ def _points(result: Assessment) -> list[list[float]]:
 
 def document(result: Assessment) -> dict[str, object]:
     """In seconds, amperes, volts, farads and S/m."""
-    sigma = result.conductivity
+    (value, low, high), fit = result.conductivity or (None, None, None), result.fit
+    temperature = result.temperature
     return {
         "format": FORMAT,
         "source": result.trace.source,
@@ -32,12 +28,24 @@ def document(result: Assessment) -> dict[str, object]:
         "voltage": result.voltage_v,
         "geometric_capacitance": result.geometric_capacitance_f,
         "measured_until": float(result.trace.time_s[-1]),
-        "used_depolarization": result.trace.depolarization is not None,
-        "conductivity": sigma.value,
-        "conductivity_low": sigma.low,
-        "conductivity_high": sigma.high,
-        "level": result.fit.level,
-        "follows_model": result.fit.follows_model,
+        "used_depolarization": bool(fit and fit.used_depolarization),
+        "conductivity": value,
+        "conductivity_low": low,
+        "conductivity_high": high,
+        "celsius": result.celsius,
+        "temperature": "unknown"
+        if temperature.is_unknown
+        else "steady"
+        if temperature.is_steady
+        else "logged",
+        "activation_energy_ev": ACTIVATION_EV,
+        "polarization_index": result.polarization_index,
+        "absorption_ratio": result.absorption_ratio,
+        "insulation_resistance": [
+            {"time": time, "ohms": ohms} for time, ohms in result.resistance_ohm.items()
+        ],
+        "level": fit and fit.level,
+        "follows_model": fit and fit.follows_model,
         "precision": result.precision,
         "can_stop": result.can_stop,
         "more_seconds": result.more_time_s,
@@ -53,26 +61,65 @@ def table(result: Assessment) -> tuple[list[str], list[list[object]]]:
     """The forecast. Each row repeats the conductivity, so that a CSV file holds the result."""
     columns = ["time (s)", "current (A)", "current_low (A)", "current_high (A)"]
     columns += [f"conductivity{end} (S/m)" for end in ("", "_low", "_high")] + ["can_stop", "data"]
+    columns += ["celsius", "polarization_index", "absorption_ratio"]
     origin = "simulated" if result.trace.simulated else "measured"
     same = [
-        *result.conductivity,
+        *(result.conductivity or [None] * 3),
         "yes" if result.can_stop else "no",
         f"forecast from {origin} data",
+        result.celsius,
+        result.polarization_index,
+        result.absorption_ratio,
     ]
-    return columns, [[*point, *same] for point in _points(result)]
+    rows: list[list[object]] = [[*point, *same] for point in _points(result)]
+    return columns, rows or [[*[None] * 4, *same]]
 
 
 def _conductivity(result: Assessment) -> str:
+    if result.conductivity is None or result.fit is None:
+        return "not known" + " without a capacitance" * (result.fit is not None)
     value, low, high = result.conductivity
     if low == 0:
         return f"at most {high:.3g} S/m; this record sets no lower bound (best fit {value:.2g})"
     return f"{value:.3g} S/m, {result.fit.level:.0%} interval {low:.3g} to {high:.3g}"
 
 
+def _temperature(result: Assessment) -> str:
+    if result.temperature.is_unknown:
+        return "not logged, so the interval allows for ordinary cooling or warming"
+    energies = "activation energies of {} to {} eV".format(*ACTIVATION_EV)
+    converted = result.celsius != result.temperature.end_celsius
+    how = "steady" if result.temperature.is_steady else "changing, as logged"
+    return how + f"; the interval spans {energies}" * (
+        converted or not result.temperature.is_steady
+    )
+
+
+def _ohms(ohms: float) -> str:
+    power = int(np.clip(math.log10(ohms) // 3, 2, 4))
+    return f"{ohms / 1000**power:.3g} {'MGT'[power - 2]}Ω"
+
+
+def answer(result: Assessment) -> list[str]:
+    ratios = {
+        "Polarization index": result.polarization_index,
+        "Absorption ratio": result.absorption_ratio,
+    }
+    at = "" if result.celsius is None or not result.conductivity else f" at {result.celsius:.1f} °C"
+    lines = [
+        f"Conductivity{at}: {_conductivity(result)}",
+        f"Can the test stop? {_advice(result).capitalize()}." if result.fit else "",
+        " ".join(f"{name}: {ratio:.2f}." for name, ratio in ratios.items() if ratio),
+    ]
+    return list(filter(None, lines))
+
+
 def _advice(result: Assessment) -> str:
     wanted, more = f"{100 * result.precision:g}%", result.more_time_s
-    if not result.fit.follows_model:
+    if not (result.fit and result.fit.follows_model):
         return "no: the record does not follow the model"
+    if more is None and result.temperature.is_unknown:
+        return f"no: {wanted} needs the temperature logged, or --steady-temperature if it was so"
     if more is None:
         return f"no, and even a day of charging is not expected to give {wanted}"
     if more == 0:
@@ -89,14 +136,22 @@ def summary(result: Assessment) -> list[str]:
     record = f"{trace.time_s.size:,} readings up to {trace.time_s[-1]:g} s"
     if trace.depolarization is not None:
         record += f", and {trace.depolarization[0].size:,} of depolarization"
+    voltage, capacitance = result.voltage_v, result.geometric_capacitance_f
+    test = [
+        voltage and f"{voltage:g} V",
+        capacitance and f"geometric capacitance {capacitance * 1e12:,.5g} pF",
+        f"last reading {trace.current_a[-1]:.4g} A",
+    ]
+    resistances = ", ".join(
+        f"{_ohms(ohms)} at {t:g} s" for t, ohms in result.resistance_ohm.items()
+    )
     return [
         f"{trace.source}{' (SIMULATED DATA)' * trace.simulated}: {record}",
-        f"Test: {result.voltage_v:g} V, "
-        f"geometric capacitance {result.geometric_capacitance_f * 1e12:,.5g} pF, "
-        f"last reading {trace.current_a[-1]:.4g} A",
+        f"Test: {', '.join(part for part in test if isinstance(part, str))}",
+        f"Temperature: {_temperature(result)}",
         "",
-        f"Conductivity: {_conductivity(result)}",
-        f"Can the test stop? {_advice(result).capitalize()}.",
+        *answer(result),
+        *[f"Insulation resistance: {resistances}."] * bool(resistances),
     ]
 
 
@@ -106,61 +161,3 @@ def excerpt(result: Assessment) -> tuple[list[str], list[list[str]]]:
     shown = np.unique(np.linspace(0, len(points), 11)[1:].round().clip(1).astype(int) - 1)
     rows = [[f"{points[i][0]:,.7g}", *(f"{x:.4e}" for x in points[i][1:])] for i in shown]
     return ["Time (s)", "Forecast (A)", "Low (A)", "High (A)"], rows
-
-
-def _spread(time_s: FloatArray) -> IntArray:
-    """Indices of times that lie about evenly on a logarithmic axis."""
-    places = np.searchsorted(time_s, np.geomspace(time_s[0], time_s[-1], _PLOTTED_POINTS))
-    return np.unique(places.clip(max=time_s.size - 1))
-
-
-def figure(result: Assessment) -> "Figure":
-    """The whole record on logarithmic axes, and its end with the forecast on linear ones."""
-    from hipot.records import Figure, Panel, Series
-
-    trace, scale = result.trace, 1e9 * result.trace.polarity
-
-    def readings(label: str, time: FloatArray, current: FloatArray) -> Series:
-        kept = _spread(time)
-        y = (1e9 * np.abs(current[kept])).tolist()
-        return Series(kind="points", label=label, x=time[kept].tolist(), y=y)
-
-    kept = _spread(result.time_s)
-    time = result.time_s[kept].tolist()
-    edges = np.sort(
-        scale * np.array([result.current_low_a, result.current_high_a])[:, kept], axis=0
-    )
-    name = "Forecast" if result.model == PHYSICAL else f"Forecast by {result.model}"
-    ahead = [
-        Series(label=name, x=time, y=(scale * result.current_a[kept]).tolist()),
-        Series(
-            kind="band", label="Its range", x=time, y=edges[0].tolist(), y_high=edges[1].tolist()
-        ),
-    ]
-    whole = [readings("Polarization", trace.time_s, trace.current_a), *ahead]
-    if trace.depolarization is not None:
-        whole.append(readings("Depolarization", *trace.depolarization))
-    late = trace.time_s >= trace.time_s[-1] / 3
-    _, low, high = 1e9 * np.array(result.fit.dc_current)
-    span = [float(trace.time_s[late][0]), time[-1]]
-    end = [
-        readings("Polarization", trace.time_s[late], trace.current_a[late]),
-        *ahead,
-        Series(kind="band", label="Steady current", x=span, y=[low] * 2, y_high=[high] * 2),
-    ]
-    x_label, y_label = "Time (s)", "Size of the current (nA)"
-    return Figure(
-        id="pdc",
-        title="Polarization current",
-        evidence="simulated" if trace.simulated else "other-data",
-        shows_data=True,
-        panels=[
-            Panel(x_label=x_label, y_label=y_label, log_x=True, log_y=True, series=whole),
-            Panel(
-                title=f"Conductivity: {_conductivity(result)}",
-                x_label=x_label,
-                y_label=y_label,
-                series=end,
-            ),
-        ],
-    )

@@ -17,6 +17,8 @@ LONGEST_S = 2e6
 LARGEST_CURRENT_A = 1e-3
 """Above any insulation current at the end of a test, and below any that is really in nA or pA."""
 
+_NOMINAL_V = 1000.0
+
 VOLTS = (Unit("V", ("volt", "volts", "V DC")), Unit("kV", ("kV DC",), 1e-3))
 OHMS = tuple(
     Unit(f"{p}Ohm", (f"{p}\u03a9", f"{p}Ohms", f"{word}ohm", f"{word}ohms"), 1e-3**power)
@@ -130,18 +132,17 @@ def _currents(table: Table, voltage: float | None) -> FloatArray:
         return table.numbers["current"]
     if "resistance" not in table:
         raise InputError(table.missing(["current"]))
-    if "resistance" not in table.units or voltage is None:
-        needed = (
-            "its unit, as in --unit resistance=MOhm" if voltage else "the --voltage of the test"
+    if "resistance" not in table.units:
+        raise InputError(
+            f"{table.source} gives a resistance, which needs its unit: --unit resistance=MOhm."
         )
-        raise InputError(f"{table.source} gives a resistance, which needs {needed}.")
     table.refuse("resistance", table.numbers["resistance"] <= 0, "is not a resistance.")
     table.refuse(
         "resistance",
         table.above["resistance"] | table.below["resistance"],
         "is out of the tester's range.",
     )
-    return abs(voltage) / table.numbers["resistance"]
+    return abs(voltage or _NOMINAL_V) / table.numbers["resistance"]
 
 
 def _check(table: Table, time: FloatArray, current: FloatArray) -> None:
@@ -199,6 +200,14 @@ def read_trace(
         + (read_back.size - after.size) * bool(after.size),
     }
     notes = [*table.notes, *(f"{what} were left out: {n}." for what, n in left_out.items() if n)]
+    if voltage is None and "current" not in table:
+        voltage = _NOMINAL_V
+        notes.append(
+            f"With no --voltage, currents are shown for {voltage:g} V. No result depends on it."
+        )
+    if "temperature" in table:
+        celsius = table.numbers["temperature"]
+        table.refuse("temperature", (celsius < -60) | (celsius > 200), "is no temperature of oil.")
     if charging.size and not after.size and (start := _reversal(current[charging])):
         (charging, after), back = np.split(charging, [start]), current
         notes.append(

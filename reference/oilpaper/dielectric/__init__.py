@@ -11,10 +11,12 @@ from oilpaper.dielectric.equations import (
 from oilpaper.dielectric.forecaster import Estimate, RelaxationFit, fit_relaxation
 from oilpaper.dielectric.responses import Debye, GeneralResponse, PowerLaw
 from oilpaper.dielectric.simulator import FAMILIES, Family, SimulatedTest, Specimen, simulate
+from oilpaper.dielectric.temperature import Courses
 
 __all__ = [
     "FAMILIES",
     "VACUUM_PERMITTIVITY_F_PER_M",
+    "Courses",
     "Debye",
     "Estimate",
     "Family",

@@ -11,8 +11,9 @@ from oilpaper.dielectric.bins import spikes
 from oilpaper.dielectric.equations import conductivity
 from oilpaper.dielectric.inversion import DRIFT_SHARES, ROUGHNESS_SHARES, Noise, Phase, Problem
 from oilpaper.dielectric.spectrum import Spectrum
+from oilpaper.dielectric.temperature import Courses
 
-MIN_SAMPLES = 12
+MIN_SAMPLES = 8
 HIDDEN_DRIFT = 0.02
 """Drift slower than the record looks like relaxation, so every range is widened by this share."""
 LONGEST_TEST_S = 86_400.0
@@ -41,6 +42,14 @@ class Estimate(NamedTuple):
         return reach / self.value if self.value > 0 else np.inf
 
 
+class _Curve(NamedTuple):
+    """One fit, in units of the last current."""
+
+    spectrum: Spectrum
+    amplitudes: FloatArray
+    steady: float
+
+
 @dataclass(frozen=True)
 class RelaxationFit:
     """The result of `fit_relaxation`. Currents have the unit and sign of the record."""
@@ -55,13 +64,20 @@ class RelaxationFit:
     _problem: Problem
     _noise: Noise
     _unit: float
-    _amplitudes: FloatArray
-    """Three rows: the estimate, and the fits of least and greatest steady current."""
+    _fits: tuple[_Curve, _Curve, _Curve]
+    """The estimate, and the fits of least and greatest steady current."""
+    used_depolarization: bool = False
+    _alone: "RelaxationFit | None" = None
+    """The fit without the depolarization current."""
 
     def _curves(self, time_s: ArrayLike) -> FloatArray:
         time = positive(series(time_s, name="time_s"), name="time_s")
         parts = np.array_split(time, 1 + time.size // 5000)
-        return np.hstack([self._amplitudes @ self._problem.spectrum.charging(t).T for t in parts])
+        spectra = {id(fit.spectrum): fit.spectrum for fit in self._fits}
+        terms = (
+            {key: spectrum.charging(part) for key, spectrum in spectra.items()} for part in parts
+        )
+        return np.hstack([[t[id(f.spectrum)] @ f.amplitudes for f in self._fits] for t in terms])
 
     def current(self, time_s: ArrayLike) -> FloatArray:
         """The polarization current at `time_s` after the voltage step, without noise or drift."""
@@ -77,7 +93,7 @@ class RelaxationFit:
     @property
     def dc_current(self) -> Estimate:
         """The magnitude of the steady current."""
-        return _widened(*abs(self._unit) * self._amplitudes[:, 0])
+        return _widened(*(abs(self._unit) * fit.steady for fit in self._fits))
 
     def conductivity(self, capacitance_f: float, voltage_v: float) -> Estimate:
         """In S/m, for a record in amperes and the geometric capacitance."""
@@ -86,7 +102,7 @@ class RelaxationFit:
     def more_time_s(self, precision: float = 0.1) -> float | None:
         """Roughly how much longer to charge for a conductivity within this share either way.
 
-        Zero means that the test can stop, and None that a day would not do. The answer assumes
+        Zero means that the test can stop, and None that no time can be named. The answer assumes
         that the current goes on as forecast, so fit again when the time is up.
         """
         if not HIDDEN_DRIFT < precision < 1:
@@ -95,6 +111,11 @@ class RelaxationFit:
             return None
         if self.dc_current.precision <= precision:
             return 0.0
+        if self._problem.spectrum.courses.is_unknown:
+            return None  # More time would only bring more change of temperature.
+        alone = self._alone and self._alone.more_time_s(precision)
+        if alone is not None:
+            return alone
         end = duration = float(self._problem.phases[0].time_s[-1])
         while (duration := 1.3 * duration) <= LONGEST_TEST_S:
             if self._expected(duration / end).precision <= precision:
@@ -111,8 +132,8 @@ class RelaxationFit:
         gain = np.sqrt(thinning * (stretch if late < 1.5 * early else 1))
         noise = replace(self._noise, floor=self._noise.floor / gain, share=self._noise.share / gain)
         problem = Problem([Phase(time, self._curves(time)[0])], Spectrum.spanning(*time[[0, -1]]))
-        low, high = problem.whiten(noise).extremes(_slack(self.level))
-        return _widened(self._amplitudes[0, 0], low[0], high[0])
+        low, high = problem.whiten(noise).extremes(_slack(self.level), np.ones(1))
+        return _widened(self._fits[0].steady, low[0], high[0])
 
 
 def _widened(value: float, low: float, high: float) -> Estimate:
@@ -157,6 +178,7 @@ def fit_relaxation(
     current: ArrayLike,
     *,
     depolarization: tuple[ArrayLike, ArrayLike] | None = None,
+    temperature: Courses | None = None,
     level: float = 0.9,
 ) -> RelaxationFit:
     """Fit a steady current plus a non-negative spectrum of decays, under noise and drift.
@@ -164,6 +186,9 @@ def fit_relaxation(
     Times count from the voltage step, at any spacing; the current has any unit and either sign.
     `depolarization` is (times from the short circuit, currents in the same unit), the short
     circuit being at the last of `time_s`. `level` is the confidence of the intervals.
+
+    `temperature` is steady by default. If it was logged, the steady current is that at the end of
+    charging. If it is unknown, the interval holds that at the start as well.
 
     The spectrum is regularised by its sign, by bounds on its slowest terms, and by averaging
     fits to resampled noise. The interval is a profile likelihood over all such spectra, so it
@@ -176,15 +201,32 @@ def fit_relaxation(
     unit = float(np.median(values[-edge:]))
     if np.sign(unit) * np.sign(np.median(values[:edge])) <= 0:
         raise ValueError("current ends at zero or changes sign, as no polarization current does")
-    phases = [Phase(time, _scaled(values, unit))]
-    if depolarization is not None:
-        after, back, more = _usable(*depolarization, "depolarization ")
-        polarity = 1 if back.sum() > 0 else -1
-        charged_s = float(np.asarray(time_s)[-1])
-        phases.append(Phase(after, _scaled(back, polarity * abs(unit)), charged_s))
-        left_out += more
-    first = min(phase.time_s[0] for phase in phases)
-    problem = Problem(phases, Spectrum.spanning(first, sum(phase.time_s[-1] for phase in phases)))
+    courses, charging = temperature or Courses.steady(), Phase(time, _scaled(values, unit))
+    alone = _fit([charging], courses, level, unit, left_out)
+    if depolarization is None:
+        return alone
+    after, back, more = _usable(*depolarization, "depolarization ")
+    polarity, charged_s = 1 if back.sum() > 0 else -1, float(np.asarray(time_s)[-1])
+    discharging = Phase(after, _scaled(back, polarity * abs(unit)), charged_s)
+    return _narrower(alone, _fit([charging, discharging], courses, level, unit, left_out + more))
+
+
+def _narrower(alone: RelaxationFit, both: RelaxationFit) -> RelaxationFit:
+    """What both fits allow. A depolarization current that contradicts the other is left out."""
+    (_, *own), (estimate, *joint) = alone._fits, both._fits
+    least = max(own[0], joint[0], key=lambda fit: fit.steady)
+    greatest = min(own[1], joint[1], key=lambda fit: fit.steady)
+    if not both.follows_model or least.steady > greatest.steady * (1 + HIDDEN_DRIFT):
+        return alone
+    estimate = sorted([least, estimate, greatest], key=lambda fit: fit.steady)[1]
+    return replace(both, _fits=(estimate, least, greatest), used_depolarization=True, _alone=alone)
+
+
+def _fit(
+    phases: list[Phase], courses: Courses, level: float, unit: float, left_out: int
+) -> RelaxationFit:
+    first, last = min(phase.time_s[0] for phase in phases), sum(p.time_s[-1] for p in phases)
+    problem = Problem(phases, spectrum := Spectrum.spanning(first, last, courses))
 
     white = problem.white_noise()
     noises = [replace(white, drift=d, roughness=r) for d in DRIFT_SHARES for r in ROUGHNESS_SHARES]
@@ -195,10 +237,21 @@ def fit_relaxation(
     drawn = random.choice(weights.size, _RESAMPLES, p=weights / weights.sum())
     averaged = np.mean([candidates[index].resampled(random) for index in drawn], axis=0)
     likeliest, noise = candidates[weights.argmax()], noises[weights.argmax()]
-    least, greatest = likeliest.extremes(_slack(level))
+
+    def curve(amplitudes: FloatArray, gains: FloatArray) -> _Curve:
+        # The solver leaves a trace where the sum of several courses is held at zero.
+        steady = float(amplitudes[: gains.size] @ gains)
+        return _Curve(spectrum, amplitudes, steady if steady > 1e-6 else 0.0)
+
+    at_start, at_end = courses.gains[:, 0], courses.gains[:, -1]
+    least, greatest = (curve(x, at_end) for x in likeliest.extremes(_slack(level), at_end))
     # Noise can add slow terms but never remove them, so fits are biased towards a low steady
     # current. Going halfway to the upper end removes most of that bias on simulated curves.
-    estimate = (averaged + greatest) / 2
+    estimate = curve((averaged + greatest.amplitudes) / 2, at_end)
+    if courses.is_unknown:
+        low, high = (curve(x, at_start).steady for x in likeliest.extremes(_slack(level), at_start))
+        least = least._replace(steady=min(least.steady, low))
+        greatest = greatest._replace(steady=max(greatest.steady, high))
     wander, roughness = np.sqrt(likeliest.dispersion) * np.array([noise.drift, noise.roughness])
     return RelaxationFit(
         level=level,
@@ -208,5 +261,5 @@ def fit_relaxation(
         _problem=problem,
         _noise=noise,
         _unit=unit,
-        _amplitudes=np.array([estimate, least, greatest]),
+        _fits=(estimate, least, greatest),
     )

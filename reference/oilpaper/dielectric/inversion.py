@@ -153,11 +153,21 @@ class Whitened:
         noise = np.sqrt(self.dispersion) * random.standard_normal(self.target.size)
         return _solve(self.design, self.target + noise)[0]
 
-    def extremes(self, slack: float) -> tuple[FloatArray, FloatArray]:
-        """The fits of least and greatest steady current within `slack` of the best chi-square."""
+    def extremes(self, slack: float, gains: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """The fits of least and greatest steady current within `slack` of the best chi-square.
+
+        The steady current is the sum of the first amplitudes, each times one of `gains`.
+        """
         from scipy.optimize import brentq
 
+        count = gains.size
+        # With several courses, a heavily weighted row holds their sum.
+        firm = 1e3 * float(np.linalg.norm(self.design[:, 0]))
+        holding = np.r_[firm * gains, np.zeros(self.design.shape[1] - count)]
+
         def pinned(steady: float) -> tuple[FloatArray, float]:
+            if count > 1:
+                return _solve(np.vstack([self.design, holding]), np.r_[self.target, firm * steady])
             rest, misfit = _solve(self.design[:, 1:], self.target - steady * self.design[:, 0])
             return np.append(steady, rest), misfit
 
@@ -165,7 +175,7 @@ class Whitened:
             rise = max(pinned(steady)[1] - self.best[1], 0)
             return float(np.sqrt(rise) - np.sqrt(slack * self.dispersion))
 
-        middle = float(self.best[0][0])
+        middle = float(self.best[0][:count] @ gains)
         low = 0.0 if excess(0) <= 0 else brentq(excess, 0, middle, xtol=1e-5)
         # No term is negative, so in the end a larger steady current overshoots every bin.
         ceilings = (middle + 4.0**power for power in range(20))

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from oilpaper.arrays import FloatArray
+from oilpaper.dielectric.temperature import Courses
 
 # These three bound how much relaxation can hide beyond the end of a record, and so set the lower
 # end of the conductivity interval. Without some such bound that end would always be zero.
@@ -26,9 +27,10 @@ class Spectrum:
     exponents: FloatArray
     knees_s: FloatArray
     reference_s: float
+    courses: Courses
 
     @classmethod
-    def spanning(cls, first_s: float, last_s: float) -> Self:
+    def spanning(cls, first_s: float, last_s: float, courses: Courses | None = None) -> Self:
         slowest = max(SLOWEST_IN_RECORD_LENGTHS * last_s, SLOWEST_AT_LEAST_S)
         return cls(
             # On a coarser grid a sharp Debye branch is smeared, and conductivity comes out low.
@@ -36,14 +38,23 @@ class Spectrum:
             exponents=np.linspace(FLATTEST_EXPONENT, 2, 19),
             knees_s=_grid(first_s, last_s, 6),
             reference_s=last_s,
+            courses=courses or Courses.steady(),
         )
 
     def charging(self, time_s: FloatArray) -> FloatArray:
-        """One row a time and one column a term. The first term is the steady current."""
+        """One row a time and one column a term. The first are the steady current's courses."""
+        gains, decays = self.courses.at(time_s), self._decays(time_s)
+        return np.hstack([gains, decays, *([decays * gains[:, :1]] if self._follows else [])])
+
+    @property
+    def _follows(self) -> bool:
+        """Relaxation may follow a logged temperature as conduction does, in part, or not at all."""
+        return self.courses.end_celsius is not None and not self.courses.is_steady
+
+    def _decays(self, time_s: FloatArray) -> FloatArray:
         time = time_s[:, None]
         return np.hstack(
             [
-                np.ones_like(time),
                 np.exp(-time / self.time_constants_s),
                 (time / self.reference_s) ** -self.exponents,
                 1 / (1 + (time / self.knees_s) ** 2),
@@ -52,4 +63,6 @@ class Spectrum:
 
     def discharging(self, time_s: FloatArray, charging_s: float) -> FloatArray:
         """The same terms in the magnitude of the depolarization current, by superposition."""
-        return self.charging(time_s) - self.charging(time_s + charging_s)
+        released = self._decays(time_s) - self._decays(time_s + charging_s)
+        conduction = np.zeros((time_s.size, len(self.courses.gains)))
+        return np.hstack([conduction, *[released] * (1 + self._follows)])

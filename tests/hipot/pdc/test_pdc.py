@@ -12,7 +12,7 @@ from oilpaper.dielectric import Debye, Specimen
 
 SIGMA = 1e-13
 SPECIMEN = Specimen(Debye((0.5, 0.08, 0.02), (8.0, 70.0, 400.0)), SIGMA, 1e-9)
-SETUP = ("--voltage", 1000, "--geometric-capacitance", "1e-9")
+SETUP = ("--voltage", 1000, "--geometric-capacitance", "1e-9", "--steady-temperature")
 TIME = np.arange(1.0, 2501)
 CURRENT = SPECIMEN.polarization_current(TIME) * np.random.default_rng(0).normal(1, 5e-4, TIME.size)
 
@@ -110,7 +110,6 @@ def test_a_current_that_jumps_never_ends_the_test():
     ("options", "message"),
     [
         (SETUP[2:], "--voltage"),
-        (SETUP[:2], "either --geometric-capacitance"),
         ((*SETUP, "--permittivity", 3), "either --geometric-capacitance"),
         ((*SETUP[:2], "--measured-capacitance", "1nF"), "--permittivity"),
         ((*SETUP[:3], "1200"), "capacitance is 1200 F"),
@@ -175,3 +174,44 @@ def test_a_model_of_the_spec_forecasts_in_the_sign_of_the_trace(file, hipot):
     np.testing.assert_allclose([p["current"] for p in result["forecast"]], -CURRENT[-1], rtol=0.01)
     low, value, high = interval(result)
     assert low < 1 < value <= high
+
+
+def saved(tmp_path, header, *columns):
+    rows = (",".join(map(str, row)) for row in zip(*columns, strict=True))
+    (tmp_path / "test.csv").write_text("\n".join([header, *rows]))
+    return tmp_path / "test.csv"
+
+
+@pytest.mark.parametrize("times", [[30, 60, 600], range(15, 601, 15), range(7, 700, 13)])
+def test_the_testers_ratios_need_no_capacitance_or_voltage(hipot, tmp_path, times):
+    gigaohms = 2 * (np.array(times) / 60) ** 0.4
+    path = saved(tmp_path, "Time (s),Resistance (GOhm)", times, gigaohms)
+    done = hipot("pdc", path, "--json", "--plot", tmp_path / "plot.png")
+    found = json.loads(done.out)
+    assert found["polarization_index"] == pytest.approx(10**0.4)
+    assert found["absorption_ratio"] == pytest.approx(2**0.4)
+    assert found["insulation_resistance"][0] == {"time": 60, "ohms": pytest.approx(2e9)}
+    assert (done.status, found["conductivity"]) == (0, None)
+    assert "Polarization index: 2.51." in hipot("pdc", path).out
+
+
+def test_a_cooling_test_holds_the_truth_with_the_temperature_and_without(hipot, tmp_path):
+    time = np.arange(10, 8001, 10)
+    celsius = 45 - 3 * time / time[-1]
+    sigma = 1e-13 * np.exp(-0.8 / 8.617e-5 * (1 / (celsius + 273.15) - 1 / 318.15))
+    current = 2e-9 * 1000 * (sigma / 8.854e-12 + 0.3 * time**-0.9)
+    path = saved(tmp_path, "t (s),I (A),Temperature (C)", time, current, celsius.round(1))
+
+    def run(*options):
+        test = ("--voltage", 1000, "--geometric-capacitance", "2nF", "--json")
+        return hipot("pdc", path, *test, *options)
+
+    logged, warm = (json.loads(run(*options).out) for options in ((), ("--at-celsius", 45)))
+    unlogged = json.loads(run("--column", "temperature=none").out)
+    assert (logged["celsius"], warm["celsius"]) == (pytest.approx(42, abs=0.05), 45)
+    for found, truths in ((logged, sigma[-1:]), (warm, sigma[:1]), (unlogged, sigma)):
+        assert (
+            found["conductivity_low"] <= truths.min() <= truths.max() <= found["conductivity_high"]
+        )
+    assert (unlogged["temperature"], unlogged["can_stop"]) == ("unknown", False)
+    assert "Leave out --steady-temperature" in run("--steady-temperature").err

@@ -106,7 +106,7 @@ def test_a_constant_current_is_all_conduction():
 @pytest.mark.parametrize(
     ("time", "current", "message"),
     [
-        (np.arange(1, 6), np.ones(5), "5 samples, but needs 12"),
+        (np.arange(1, 6), np.ones(5), "5 samples, but needs 8"),
         (np.arange(20), np.ones(20), r"time_s\[0\] is 0"),
         ([1, 2, 2, *range(3, 20)], np.ones(20), r"time_s\[2\] is not later"),
         (np.arange(1, 21), np.ones(19), "19 samples for 20 times"),

@@ -1,0 +1,90 @@
+"""How a change of temperature during a test scales the current.
+
+Conduction follows Arrhenius's law, by about a tenth for each kelvin in paper. So a slight cooling
+looks just like slow relaxation, and a fit that ignores it puts the conductivity far too low.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from oilpaper.arrays import FloatArray, floats
+
+ACTIVATION_EV = (0.4, 1.2)
+"""From that of oil to above that of wet paper. The range is our assumption."""
+USUAL_ACTIVATION_EV = 0.9
+ORDINARY_CHANGE_K, ORDINARY_K_PER_HOUR = 5.0, 10.0
+"""How far, and how fast, a transformer may cool or warm in a test with no thermometer."""
+
+_BOLTZMANN_EV_PER_K = 8.617333e-5
+_STEADY_K = 0.2
+_KNOTS = 25
+
+
+def arrhenius_factor(
+    from_celsius: ArrayLike, to_celsius: ArrayLike, energy_ev: ArrayLike
+) -> FloatArray:
+    """By what a conductivity is multiplied between two temperatures.
+
+    >>> round(float(arrhenius_factor(40, 38, 0.9)), 2)
+    0.81
+    """
+    coldness = 1 / (floats(to_celsius) + 273.15) - 1 / (floats(from_celsius) + 273.15)
+    return np.exp(-floats(energy_ev) / _BOLTZMANN_EV_PER_K * coldness)
+
+
+@dataclass(frozen=True)
+class Courses:
+    """The courses that conduction may have taken, relative to its value at the end of charging.
+
+    Any mixture of them is allowed. After the end, the temperature is taken to stay.
+    """
+
+    time_s: FloatArray
+    gains: FloatArray
+    """A row for each course."""
+    end_celsius: float | None = None
+    """If the temperature was logged."""
+
+    @property
+    def is_steady(self) -> bool:
+        return bool((self.gains == 1).all())
+
+    @property
+    def is_unknown(self) -> bool:
+        return self.end_celsius is None and not self.is_steady
+
+    def at(self, time_s: FloatArray) -> FloatArray:
+        """A row for each time, and a column for each course."""
+        return np.column_stack([np.interp(time_s, self.time_s, gain) for gain in self.gains])
+
+    @classmethod
+    def steady(cls, celsius: float | None = None) -> Self:
+        return cls(np.zeros(1), np.ones((1, 1)), celsius)
+
+    @classmethod
+    def logged(cls, time_s: FloatArray, celsius: FloatArray) -> Self:
+        """One course for each of several activation energies. NaN is no reading.
+
+        The readings are smoothed, since the steps of a thermometer's last digit are not the oil's.
+        """
+        known = ~np.isnan(celsius)
+        degree = int(np.clip(known.sum() // 5, 1, 3))
+        knots = np.linspace(0, time_s[-1], _KNOTS)
+        smooth = np.polynomial.Polynomial.fit(time_s[known], celsius[known], degree)(knots)
+        if np.ptp(smooth) <= _STEADY_K:
+            return cls.steady(float(smooth.mean()))
+        energies = np.array([USUAL_ACTIVATION_EV, *ACTIVATION_EV, 0.65])[:, None]
+        return cls(knots, arrhenius_factor(smooth[-1], smooth, energies), float(smooth[-1]))
+
+    @classmethod
+    def unknown(cls, duration_s: float) -> Self:
+        """No change, and ordinary cooling and warming, at an even pace or a slowing one."""
+        knots = np.linspace(0, duration_s, _KNOTS)
+        change = min(ORDINARY_CHANGE_K, ORDINARY_K_PER_HOUR * duration_s / 3600)
+        left = 1 - knots / duration_s
+        offsets = [share * change * left**pace for share in (1, -1, 0.4, -0.4) for pace in (1, 2)]
+        celsius = 30 + np.array([0 * left, *offsets])
+        return cls(knots, arrhenius_factor(30, celsius, ACTIVATION_EV[1]))
