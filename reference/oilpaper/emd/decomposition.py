@@ -40,7 +40,7 @@ def decompose(
     of sifts do not settle.) Modes are taken until the residue has at most one extremum, or there
     are `max_imfs`. `sifts` replaces the stopping rule by a fixed number of sifts per mode, after
     which neither condition need hold. The engine `"pyemd"` is PyEMD with its own defaults, and
-    makes none of these promises.
+    makes none of these promises. Over 80,000 samples, fast modes are first sifted in overlapping blocks.
 
     Each value depends on later samples too. Forecast from `walk_forward` instead.
     """
@@ -59,7 +59,8 @@ def decompose(
     # Each mode has about half the extrema of the last, so this is ample. Unused rows cost nothing.
     imfs = np.empty((min(most, 3 * len(signal).bit_length()), len(signal)))
     found = sifting.extract_modes(signal, imfs, TOLERANCE, fixed)
-    return Decomposition(imfs[:found].copy(), signal)
+    imfs.resize((found, len(signal)), refcheck=False)
+    return Decomposition(imfs, signal)
 
 
 def fold(decomposition: tuple[FloatArray, FloatArray], *, channels: int) -> FloatArray:

@@ -25,6 +25,11 @@ FLAT = 2.0**-39
 _LANES = 8
 _WORD = 64
 
+# The longer a series, the more sifts its worst stretch needs, and all of it pays for them. So a
+# long one is sifted in blocks of so many extrema, which overlap by so many.
+_LONG = 80_000
+_BLOCK, _OVERLAP = 1500, 40
+
 _Function = TypeVar("_Function", bound=Callable[..., object])
 
 
@@ -224,12 +229,14 @@ def _fill_riding_waves(h: FloatArray, flat: float) -> None:
 
 
 @_compiled
-def _sift(h: FloatArray, flat: float, tolerance: float, sifts: int, work: _Work) -> None:
-    """Turn `h` into its fastest mode."""
+def _sift(
+    h: FloatArray, flat: float, tolerance: float, sifts: int, work: _Work, first: int
+) -> None:
+    """Turn `h` into its fastest mode, which has had `first` sifts already."""
     sampled = work.sampled
     # Ten or twenty sifts are usual, but beside a long gap the envelopes may swing for thousands.
     budget = min(max(2**29 // len(h), 500), 20_000)
-    for done in range(sifts or budget):
+    for done in range(first, sifts or budget):
         extrema = _find_knots(h, flat, work)
         if extrema < 2:
             return
@@ -251,6 +258,36 @@ def _sift(h: FloatArray, flat: float, tolerance: float, sifts: int, work: _Work)
     if not sifts:
         _fill_riding_waves(h, flat)
         _find_knots(h, flat, work)
+
+
+@_compiled
+def _sift_in_blocks(h: FloatArray, flat: float, tolerance: float, work: _Work) -> int:
+    """Sift each block by itself, and fade one into the next. Gives 0 if `h` is too short for it."""
+    extrema = _find_knots(h, flat, work)
+    blocks = extrema // _BLOCK
+    if blocks < 2:
+        return 0
+    edges = np.empty((blocks + 1, 6), np.int64)
+    for b in range(blocks + 1):
+        # Around each seam: how far a repair reads, how far a block does, and where they are mixed.
+        for k, reach in enumerate((-3, -2, -1, 1, 2, 3)):
+            knot = b * extrema // blocks + reach * _OVERLAP // 2
+            edges[b, k] = work.time[min(max(knot, 0), extrema + 1)]
+    edges[0], edges[blocks] = 0, len(h)
+    signal = h.copy()
+    for b in range(blocks):
+        start, (fading, own), end = edges[b, 1], edges[b, 2:4], edges[b + 1, 3]
+        mode = signal[start : edges[b + 1, 4]].copy()
+        _sift(mode, flat, 0.9 * tolerance, 0, work, 0)
+        for i in range(fading, own):
+            share = (i - fading) / (own - fading)
+            h[i] += share * share * (3 - 2 * share) * (mode[i - start] - h[i])
+        for i in range(own, end):
+            h[i] = mode[i - start]
+    for b in range(1, blocks):
+        # Where two modes were out of step, their mixture has riding waves.
+        _sift(h[edges[b, 0] : edges[b, 5]], flat, np.inf, 0, work, 2)
+    return 2
 
 
 @_compiled
@@ -279,7 +316,8 @@ def extract_modes(rest: FloatArray, imfs: FloatArray, tolerance: float, sifts: i
             return found
         for i in range(n):
             h[i] = rest[i] / unit
-        _sift(h, flat, tolerance, sifts, work)
+        first = _sift_in_blocks(h, flat, tolerance, work) if n > _LONG and not sifts else 0
+        _sift(h, flat, tolerance, sifts, work, first)
         for i in range(n):
             h[i] *= unit
             rest[i] -= h[i]

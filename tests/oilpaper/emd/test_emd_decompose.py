@@ -271,3 +271,19 @@ print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
     assert compiled == "0"
     assert int(modes) > 10
     assert int(peak_kb) * 1024 < 1e9
+
+
+@pytest.mark.parametrize("name", ["noise", "walk", "quantised walk"])
+def test_modes_sifted_in_blocks_meet_the_same_conditions(name):
+    x = signal(name, 90_000)
+    imfs, residue = emd.decompose(x)
+    np.testing.assert_allclose(imfs.sum(axis=0) + residue, x, atol=1e-9)
+    assert max(abs(count_extrema(mode) - count_zero_crossings(mode)) for mode in imfs) <= 1
+    assert max(map(envelope_mean_error, imfs[:6])) < 1.2 * TOLERANCE
+
+
+def test_blocks_leave_no_seam_in_a_tone():
+    time = np.arange(90_000)
+    fast = np.sin(time / 3.1)
+    first = emd.decompose(fast + 2 * np.sin(time / 47), max_imfs=1).imfs[0]
+    assert np.abs(first - fast)[200:-200].max() < 0.01
