@@ -76,6 +76,7 @@ def test_logarithmic_steps_and_a_row_at_time_zero(file, answer):
 
 def test_a_measured_capacitance_is_divided_by_the_permittivity(file, answer):
     measured = "--voltage", 1000, "--measured-capacitance", "3500 pF", "--permittivity", 3.5
+    measured += ("--steady-temperature",)
     np.testing.assert_allclose(interval(answer(file(), *measured)), interval(answer(file())))
 
 
