@@ -40,7 +40,7 @@ def decompose(
     of sifts do not settle.) Modes are taken until the residue has at most one extremum, or there
     are `max_imfs`. `sifts` replaces the stopping rule by a fixed number of sifts per mode, after
     which neither condition need hold. The engine `"pyemd"` is PyEMD with its own defaults, and
-    makes none of these promises. Over 80,000 samples, fast modes are first sifted in overlapping blocks.
+    makes none of these promises. Over 80,000 samples, fast modes are first sifted in blocks.
 
     Each value depends on later samples too. Forecast from `walk_forward` instead.
     """
