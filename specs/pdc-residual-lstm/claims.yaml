@@ -133,5 +133,5 @@ findings:
     summary: >-
       The residual LSTM's uncertainty peaks at about {residual_lstm_peak:.0e} in case 1, and is said
       to change little in case 2. The residuals of case 2 imply an RMSE of {rmse:.2g}. The first is
-      about {residual_lstm_peak / rmse:.0f} times the second, so either their units differ, which
+      about {round(residual_lstm_peak / rmse, -1):.0f} times the second, so either their units differ, which
       the text does not say, or that uncertainty is no guide to the size of the error.

@@ -242,8 +242,8 @@ findings:
     when: fit < network
     summary: >-
       In our re-run on simulated curves, the residual LSTM's median RMSE over 1,300 s is
-      {network:range .2f} of that of holding the last reading. That of a physical fit to the same
-      records is {fit:.2f}.
+      {network:range .2g} of that of holding the last reading. That of a physical fit to the same
+      records is {fit:.2g}.
   - id: dropout-is-no-error-bound
     title: The dropout band often misses the current
     scores: {held: {protocol: reseeded, model: residual-lstm, metric: dropout_coverage}}
@@ -270,5 +270,5 @@ findings:
     when: own > 2 * fed
     summary: >-
       The paper describes neither way. Trained to give one second, our residual LSTM has a median
-      RMSE of {fed:range .2f} of that of holding the last reading when it is fed the measured past,
-      which shortens no test, and {own:range .2f} when it is fed its own output.
+      RMSE of {fed:range .2g} of that of holding the last reading when it is fed the measured past,
+      which shortens no test, and {own:range .2g} when it is fed its own output.
