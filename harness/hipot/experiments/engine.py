@@ -1,5 +1,6 @@
 """The way in to a spec's experiments."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pkgutil import resolve_name
@@ -16,6 +17,8 @@ TASKS = {
     "regression": "hipot.experiments.table.task:TableTask",
     "classification": "hipot.experiments.table.task:TableTask",
 }
+_READING_OPTION = re.compile(r"--(column|unit|where|ignore|decimal|sheet|load)\b")
+"""The reader of tables suggests these, which only the engineer's commands have."""
 
 
 def task_type(name: str) -> type[Task]:
@@ -44,7 +47,14 @@ def variants(study: Study) -> Iterator[tuple[str, object, Study]]:
 
 def check(study: Study) -> None:
     """Read the data, and refuse now what a run would come to only after hours of training."""
-    task_of(study).check()
+    try:
+        task_of(study).check()
+    except InputError as error:
+        if not _READING_OPTION.search(str(error)):
+            raise
+        raise InputError(
+            f"{error} A re-run has no such option: change the file or the spec."
+        ) from None
     for name, value, varied in variants(study):
         try:
             task_of(varied).check()

@@ -102,7 +102,7 @@ def test_only_what_the_quick_profile_changes_is_shortened(task, runner):
         ("protocols: {a: {forecast: {way: drect}}}", {}, 'Did you mean "direct"'),
         ("seeds: 1", {"split": "[900, 200]"}, "1,000 rows, and the split takes 1,100"),
         ("seeds: 1", {"split": "[rest, rest]"}, 'the one "rest"'),
-        ("seeds: 1", {"data": "target: oill"}, "oill"),
+        ("seeds: 1", {"data": "target: oill"}, "oill.* change the file or the spec"),
         (
             "forecast: {horizon: 2}",
             {"data": "target: oil, inputs: load"},
