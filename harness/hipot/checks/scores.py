@@ -97,14 +97,16 @@ class Scores:
         spec: Spec,
         scores: Iterable[Score],
         skipped: Mapping[str, str],
-        planned: Sequence[Score] | None = None,
+        planned: list[Score] | None = None,
     ) -> None:
         self.spec, self._skipped, self.planned = spec, skipped, planned
         self._keys: dict[str, set[str]] = defaultdict(set)
         for key, model in spec.models.items():
             self._keys[model.label.casefold()].add(key.casefold())
         self._index: dict[tuple[str | None, str], list[Score]] = defaultdict(list)
-        for score in scores:
+        self._groups: dict[tuple[int, str], tuple[Sequence[Score], dict[str, list[Score]]]] = {}
+        self._all = list(scores)
+        for score in self._all:
             self._index[score.variant, score.metric].append(score)
 
     def label(self, model: str) -> str:
@@ -115,11 +117,23 @@ class Scores:
 
         A model also answers to its label, and a method that reads no windows to any lookback.
         """
-        text = text.casefold()
+        if not scores:
+            return []
+        text, groups = text.casefold(), self._grouped(scores, name)
         accepted = {text, *(self._keys.get(text, ()) if name == "model" else ())}
-        if name == "lookback" and all(score.lookback is None for score in scores):
+        if name == "lookback" and groups.keys() == {"none"}:
             accepted.add("none")
-        return [score for score in scores if str(getattr(score, name)).casefold() in accepted]
+        found = [groups[key] for key in sorted(accepted & groups.keys())]
+        return found[0] if len(found) == 1 else [score for group in found for score in group]
+
+    def _grouped(self, scores: Sequence[Score], name: str) -> dict[str, list[Score]]:
+        """By the text of a field. The cells of a table narrow the same lists over and over."""
+        if (id(scores), name) not in self._groups:
+            groups = defaultdict(list)
+            for score in scores:
+                groups[str(getattr(score, name)).casefold()].append(score)
+            self._groups[id(scores), name] = scores, groups  # Holding it keeps its id its own.
+        return self._groups[id(scores), name][1]
 
     def _picked(self, scores: list[Score], wanted: Wanted, *, but: str) -> list[Score]:
         for name in (name for name in FIELDS if name in wanted and name != but):
@@ -179,8 +193,7 @@ class Scores:
     @cached_property
     def papers_datasets(self) -> set[str]:
         """Those on which there are scores, and which are the paper's own."""
-        scores = (score for found in self._index.values() for score in found)
-        return {score.dataset for score in scores if score.evidence == "paper-data"}
+        return {score.dataset for score in self._all if score.evidence == "paper-data"}
 
     def variants(self, named: Iterable[str], rests_on: Iterable[str]) -> list[Variant]:
         """Of the assumptions that formulas or experiments have `named`, and of `rests_on`."""
@@ -195,7 +208,7 @@ class Scores:
 
     def offered(self, wanted: Wanted) -> Sequence[Score]:
         """The planned scores that these fields pick."""
-        return self._picked(list(self.planned or ()), wanted, but="case")
+        return self._picked(self.planned or [], wanted, but="case")
 
     def unplanned(self, wanted: Wanted) -> tuple[str, str] | None:
         """The first field that no experiment can give, and a sentence on it; or None."""
@@ -221,7 +234,7 @@ class Scores:
         experiment = absent.get("experiment", fallback)
         if reason := self._skipped.get(experiment):
             return reason
-        own = [s for found in self._index.values() for s in found if s.experiment == experiment]
+        own = self.narrowed(self._all, "experiment", experiment)
         if evidence_of(own) == "simulated":
             return f"Simulated data cannot speak to this: pass --data {own[0].dataset}=PATH."
         if "dataset" in absent and own and not self.narrowed(own, "dataset", absent["dataset"]):

@@ -27,11 +27,9 @@ def _statements(spec: Spec) -> Iterator[tuple[str, int, Statement | Finding]]:
         yield from ((block, index, item) for index, item in enumerate(getattr(spec, block)))
 
 
-def plan(scope: Scope) -> list[Score] | None:
+def plan(scope: Scope) -> list[Score]:
     """The scores that the spec's experiments can give. A selector for any other is refused."""
     spec = scope.spec
-    if not all(experiment.task for experiment in spec.experiments.values()):
-        return None
     planned = [score for name in spec.experiments for score in planned_scores(spec, name)]
     scores = Scores(spec, (), {}, planned)
     for block, index, statement in _statements(spec):

@@ -265,7 +265,7 @@ def search(
         runs = Runs(spec, options, runner)
         for name, (sought, total) in tables.items():
             where = ", ".join(spec.tables[name].where)
-            if not (cells := [cell for cell in sought if runs.on_papers_data(cell)]):
+            if not (cells := runs.on_papers_data(sought)):
                 skipped.append(
                     f"{where}: no cell of it can be re-run here on the paper's own data."
                 )

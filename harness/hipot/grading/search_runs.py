@@ -50,6 +50,10 @@ class Sought:
         return "fitted" if self.planned.trained else "nothing to train"
 
     @property
+    def source(self) -> tuple[str, str]:
+        return self.planned.experiment, self.planned.dataset
+
+    @property
     def row(self) -> tuple[str, str]:
         return self.target.cell.key, self.planned.dataset
 
@@ -137,30 +141,37 @@ class Runs:
         protocol = wanted.get("protocol", cell.planned.protocol)
         reads = self._empty.read_by_model(name, cell.model.name)
         own = {key: value for key, value in choice.items() if key in reads}
-        key = json.dumps([name, model, protocol, own, stand_in], sort_keys=True)
+        key = json.dumps([*cell.source, model, protocol, own, stand_in], sort_keys=True)
         if key not in self._done:
             version = _under_one_protocol(with_assumptions(self.spec, own), name, protocol)
             study = study_of(version, name, self._options)
             # Its parameters may be assumptions too, so the model is taken from this version.
-            models = task_of(study).models
+            whole = task_of(study)
+            models = whole.models
             only = [
                 m for m in models if model.casefold() in (m.name.casefold(), m.label.casefold())
             ]
             if stand_in:
                 linear = built_in("least-squares").family
                 only = [replace(each, family=linear, candidates=()) for each in only]
-            once = {"seeds": 1} if cell.cost == "networks" else {}
-            task = task_of(replace(study, only=only, replaced=once))
+            less: dict[str, Any] = {"seeds": 1} if cell.cost == "networks" else {}
+            if cell.planned.dataset in whole.datasets:
+                less["data"] = {"from": cell.planned.dataset}
+            task = task_of(replace(study, only=only, replaced=less))
             task.check()
             found = task.run(self.runner).scores if only else []
             named = (score.model_copy(update={"experiment": name}) for score in found)
             self._done[key] = Scores(self.spec, named, {})
         return self._done[key]
 
-    def on_papers_data(self, cell: Sought) -> bool:
-        """Found out before any network is trained on simulated data."""
-        run = self._run(cell, cell.target.wanted(), {}, cell.cost == "networks")
-        return cell.planned.dataset in run.papers_datasets
+    def on_papers_data(self, cells: Sequence[Sought]) -> list[Sought]:
+        """Those whose data set is the paper's own here, as its cheapest cell shows."""
+        here: dict[tuple[str, str], bool] = {}
+        for cell in sorted(cells, key=lambda cell: COSTS.index(cell.cost)):
+            if cell.source not in here:
+                run = self._run(cell, cell.target.wanted(), {}, cell.cost == "networks")
+                here[cell.source] = cell.planned.dataset in run.papers_datasets
+        return [cell for cell in cells if here[cell.source]]
 
     def match(self, cell: Sought, choice: Choice, *, stand_in: bool) -> Match | None:
         wanted = cell.target.wanted({n: formula_value(v) for n, v in choice.items()})

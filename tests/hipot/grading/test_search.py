@@ -121,6 +121,14 @@ def test_on_other_data_it_cannot_decide(hipot, spec_of, tmp_path):
     assert (status, "paper's own data" in err) == (3, True)
 
 
+@pytest.mark.slow
+def test_it_finds_the_dropped_batch_of_the_ett_benchmark(data_file, monkeypatch):
+    monkeypatch.setenv("HIPOT_DATA", str(data_file("ett/ETTh1.csv").parents[1]))
+    options = Options(jobs=1, only=["multivariate/etth1-*-repeat"])
+    (table,) = search(load_specs(["ett-linear"])[0], options).tables
+    assert (table.confirmed, table.best.matched, table.settled["test_batch"]) == (True, 8, 32)
+
+
 def test_it_needs_a_table_to_fit(hipot, write_spec):
     status, _, err = hipot("sweep", write_spec(""), "--search")
     assert (status, "kind: rerun" in err) == (2, True)
