@@ -24,11 +24,11 @@ from hipot.spec.formula.arrays import numbers
 from hipot.spec.formula.budget import allocate, spend
 from hipot.spec.formula.comparisons import equal
 from hipot.spec.formula.counts import Attainable, Undecided
-from hipot.spec.formula.evaluate import Names, evaluate
+from hipot.spec.formula.evaluate import BlankKey, Names, evaluate
 from hipot.spec.formula.numeric import NUMERIC
 from hipot.spec.formula.operations import SUBTRACT, Interval
-from hipot.spec.formula.syntax import TRUE, Formula, FormulaError
-from hipot.spec.formula.terms import OutsideDomain, Term, ends_of
+from hipot.spec.formula.syntax import OF_MARKS, TRUE, Formula, FormulaError
+from hipot.spec.formula.terms import OutsideDomain, Term, ends_of, printed_as
 from hipot.spec.formula.trace import Trace, Workspace, tracing
 
 MAX_CASES = 64
@@ -84,12 +84,20 @@ class Judgement:
         return replace(self, outcome=outcome, reason=reason)
 
 
+def _has_bound(part: Judgement) -> bool:
+    """Whether it sets an order against a cell such as `<.05`."""
+    printed = filter(None, map(printed_as, part.sides))
+    return not isinstance(part.op, ast.Eq) and any(number.bound for number in printed)
+
+
 def _constraint(part: Judgement) -> Constraint:
     left, right = (side if isinstance(side, Term) else float(side) for side in part.sides)
-    if right == 0 and getattr(left, "operation", None) is SUBTRACT:
-        left, right = left.arguments  # type: ignore[union-attr]  # So a - b == 0 is a == b.
+    if right == 0 and isinstance(left, Term) and left.arguments and left.operation is SUBTRACT:
+        left, right = left.arguments  # So that a - b == 0 is a == b.
     low = -math.inf if isinstance(part.op, ast.Lt | ast.LtE) else 0.0
-    return Constraint(left, right, low, math.inf if isinstance(part.op, ast.Gt | ast.GtE) else 0.0)
+    high = math.inf if isinstance(part.op, ast.Gt | ast.GtE) else 0.0
+    error = 0.0 if all(map(printed_as, part.sides)) else FLOAT_ERROR
+    return Constraint(left, right, low, high, not _has_bound(part), error)
 
 
 def _is_text(value: Any) -> bool:
@@ -211,11 +219,13 @@ class _Case:
         """Why a witness is not enough for this comparison."""
         if any(may_be_anything(side, self.workspace) for side in (one.left, one.right)):
             return part.but("untestable", _TOO_COARSE)
-        if isinstance(part.op, ast.Lt | ast.Gt):
-            left, right = float(one.left), float(one.right)
-            lead = right - left if isinstance(part.op, ast.Lt) else left - right
-            if lead <= FLOAT_ERROR * abs(left):
-                return part.but("near", _HIDDEN_ORDER)
+        left, right = float(one.left), float(one.right)
+        lead = right - left if isinstance(part.op, ast.Lt | ast.LtE) else left - right
+        if _has_bound(part) and lead < 0:
+            return part.but("untestable", "A printed bound does not settle this order.")
+        if isinstance(part.op, ast.Lt | ast.Gt) and lead <= one.error * abs(left):
+            rounded = any(isinstance(side, Term) for side in part.sides)
+            return part.but("near", _HIDDEN_ORDER if rounded else "The two are equal.")
         return None
 
     def _numeric(self) -> Judgement:
@@ -243,9 +253,26 @@ def _severity(judgement: Judgement) -> int:
     return SEVERITY[judgement.outcome]
 
 
-def _judge_case(check: Formula, names: Names, case: _Case) -> Judgement:
+def _value(side: ast.expr, names: Names, *, is_test: bool) -> Any:
+    """A blank has no marks, but that is no evidence that it should have none."""
+    call = getattr(side, "operand", side)
+    if is_test and isinstance(call, ast.Call) and ast.unparse(call.func) in OF_MARKS:
+        cell = evaluate(call.args[0], names, NUMERIC)
+        if isinstance(cell, float) and cell != cell:
+            return cell
+    return evaluate(side, names, NUMERIC)
+
+
+def _judge_case(check: Formula, build_names: Callable[[], Names], case: _Case) -> Judgement:
+    try:
+        return _judge_relations(check, build_names(), case)
+    except BlankKey:
+        return Judgement("untestable", *next(check.relations()), reason=NO_VALUE)
+
+
+def _judge_relations(check: Formula, names: Names, case: _Case) -> Judgement:
     for left, op, right in check.relations():
-        sides = evaluate(left, names, NUMERIC), evaluate(right, names, NUMERIC)
+        sides = _value(left, names, is_test=right is TRUE), evaluate(right, names, NUMERIC)
         try:
             case.add(Judgement("holds", left, op, right, 0, sides))
         except FormulaError:
@@ -264,7 +291,7 @@ def judge(
     """
     workspace.budget.allow_check()
     with tracing(workspace) as trace:
-        best = _judge_case(check, names(), _Case(trace, tolerance))
+        best = _judge_case(check, names, _Case(trace, tolerance))
     cases = [] if best.outcome == "holds" else trace.alternatives(MAX_CASES)[::-1]
     for _ in range(MAX_CASES):
         if not cases:
@@ -273,7 +300,7 @@ def judge(
         workspace.budget.allow_check()
         with tracing(workspace, turned) as trace:
             try:
-                other = _judge_case(check, names(), _Case(trace, tolerance))
+                other = _judge_case(check, names, _Case(trace, tolerance))
             except FormulaError:  # Such as a minimum over rows of which this case leaves none.
                 other = best.but("untestable", UNDECIDED)
         if other.outcome == "holds":

@@ -31,6 +31,8 @@ class Constraint:
     high: float
     tolerant: bool = True
     """Whether a miss within the tolerance is near."""
+    error: float = FLOAT_ERROR
+    """The relative difference that arithmetic in floats may have made."""
 
     def excess(self, left: float, right: float) -> float:
         """How far the difference lies above or, if negative, below; NaN if it has no value."""
@@ -38,7 +40,7 @@ class Constraint:
         if math.isinf(gap):  # Only the end of an interval is.
             return 0.0 if self.low <= gap <= self.high else gap
         excess = gap - min(max(gap, self.low), self.high)
-        return 0.0 if abs(excess) <= FLOAT_ERROR * max(abs(left), abs(right)) else excess
+        return 0.0 if abs(excess) <= self.error * max(abs(left), abs(right)) else excess
 
     def excludes(self, left: Interval, right: Interval) -> bool:
         return self.excess(left[0], right[1]) > 0 or self.excess(left[1], right[0]) < 0
@@ -208,7 +210,7 @@ class Search:
             slopes, gap = self._slopes(left, right, ends), values[left] - values[right]
             if gap != gap:
                 continue
-            pad = FLOAT_ERROR * max(abs(values[left]), abs(values[right]))
+            pad = one.error * max(abs(values[left]), abs(values[right]))
             pad += 1e-14 * sum(min(map(abs, s)) * abs(centre[n]) for n, s in slopes.items())
             wanted = one.low - gap - pad, one.high - gap + pad
             # Offsets are from the centre of the box as it was, which the slopes hold for.

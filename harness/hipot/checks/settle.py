@@ -147,8 +147,11 @@ def settle(
 
 
 def may_be_anything(side: Scalar, workspace: Workspace) -> bool:
-    """Whether rounding lets it run off both ways, as where it divides by a printed zero."""
-    if ends_of(side) != ANY:
+    """Whether rounding allows it any value, as where it divides by a printed zero."""
+    low, high = ends_of(side)
+    if isinstance(side, Term) and side.arguments and side.operation.is_share:
+        return high - low > 0.999
+    if (low, high) != ANY:
         return False
     far = 1e6 * (1 + abs(float(side))) if math.isfinite(float(side)) else 1e6
     solver = _Solver(workspace)

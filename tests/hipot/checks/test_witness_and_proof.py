@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -42,7 +43,14 @@ CASES = [
     ("a == b", "a=>100; b=250.5", "holds"),
     ("a == b", "a=>100; b=50.5", "fails"),
     ("a == b", "a=10-20; b=20.3", "holds"),
+    ("a == b", "a=1.2345678901234; b=1.2345678901236", "near"),
+    ("a == b", "a=1.23456789012345; b=1.234567890123", "holds"),
+    ("p < 0.05", "p=ns", "fails"),
+    ("p <= 0.01", "p=<.05", "untestable"),
+    ("y == t.y[k]", "y=1.0; k=-", "untestable"),
     # Domains.
+    ("y == 2 * p * r / (p + r) and p <= 1 and r <= 1", "p=1.0; r=1.0; y=1.03", "fails"),
+    ("p == p_from_r(r, 1e6)", "r=0.0; p=.50", "untestable"),
     ("p == p_from_r(r, 12)", "r=-1.10; p=<.001", "fails"),
     ("p == p_from_r(r, 12)", "r=1.00; p=<.001", "holds"),
     ("p == p_from_f(f, 1, 9)", "f=-2.0; p=1.00", "fails"),
@@ -89,6 +97,7 @@ CASES = [
     ("attainable(n, recall=r, accuracy=a, positives=7)", "r=0.90; a=0.90; n=40", "fails"),
     # Marks and spreads.
     ("bold(a) and not bold(b)", "a=**0.4**; b=0.5", "holds"),
+    ("bold(a)", "a=-", "untestable"),
     ("underlined(a)", "a=**0.4**", "fails"),
     ("stars(p) == (p < 0.05) + (p < 0.01)", "p=0.004**", "holds"),
     ("stars(p) == (p < 0.05) + (p < 0.01)", "p=0.03**", "fails"),
@@ -166,6 +175,13 @@ def test_a_wide_table_names_row_group_and_column(audit):
     """)
     failed = [claim.cell for claim in claims.values() if claim.verdict != "holds"]
     assert (len(claims), failed) == (7, ["h1, 96, Theirs, MAE", "h1, 192, Ours, MSE"])
+
+
+def test_the_manuals_wide_table(audit):
+    page = (Path(__file__).parents[3] / "docs/printed-numbers.md").read_text(encoding="utf-8")
+    claims = audit(page.partition("```yaml")[2].partition("```")[0])
+    (failed,) = (claim.cell for claim in claims.values() if claim.verdict != "holds")
+    assert f'"{failed}" fails' in page
 
 
 def test_a_recurrence_steps_a_difference_equation(audit):

@@ -148,8 +148,8 @@ def mean(values: Any, axis: Any = None) -> Any:
 
 median = reduction(_blank_if_short(np.median, 1), _median)
 variance = reduction(_blank_if_short(partial(np.var, ddof=1), 2), _variance)
-least = reduction(np.min, partial(at_rank, 0))
-most = reduction(np.max, lambda scalars: at_rank(len(scalars) - 1, scalars))
+least = reduction(_blank_if_short(np.min, 1), partial(at_rank, 0))
+most = reduction(_blank_if_short(np.max, 1), lambda scalars: at_rank(len(scalars) - 1, scalars))
 
 
 def array_of(items: Sequence[Any]) -> Any:

@@ -26,6 +26,13 @@ _STEPS_PER_NODE = 3
 _LONG = 16
 
 
+class BlankKey(FormulaError):
+    """A blank stands where a row's name or a position is needed."""
+
+    def __init__(self) -> None:
+        super().__init__("a blank names no row and no position")
+
+
 @dataclass(frozen=True)
 class Algebra:
     """What constants, operators and functions mean."""
@@ -76,6 +83,8 @@ def _index(node: ast.expr | None, names: Names, algebra: Algebra) -> Any:
     if isinstance(node, ast.Tuple):
         return tuple(_index(part, names, algebra) for part in node.elts)
     index = np.asarray(as_printed(_walk(node, names, algebra)))
+    if index.dtype.kind == "f" and np.isnan(index).any():
+        raise BlankKey
     return index if index.dtype == bool else index.astype(int)[()]
 
 
@@ -101,6 +110,8 @@ def _select(node: ast.Attribute | ast.Subscript, names: Names, algebra: Algebra)
     if is_table:
         parts = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
         key = ", ".join(key_text(_walk(part, names, algebra)) for part in parts)
+        if key not in owner.rows and "nan" in key.split(", "):
+            raise BlankKey
         return _member(owner.rows, key, "row")
     return _indexed(owner, _index(node.slice, names, algebra))
 

@@ -36,7 +36,10 @@ def marked(cells: Any, mark: str) -> Any:
 
 
 def stars(cells: Any) -> Any:
-    return _of_each_cell(lambda c: float(sum(mark.count("*") for mark in _marks(c))), cells, float)
+    def read(cell: Any) -> float:
+        return float(sum(mark.count("*") for mark in _marks(cell))) if cell == cell else math.nan
+
+    return _of_each_cell(read, cells, float)
 
 
 @lru_cache(maxsize=65536)

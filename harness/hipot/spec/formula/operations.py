@@ -29,6 +29,8 @@ class Operation:
     domain: tuple[Interval, ...] = ()
     rule: str = ""
     """Why no argument can lie outside the domain. Without one, that only leaves it undefined."""
+    is_share: bool = False
+    """Its values lie from 0 to 1."""
 
     def at(self, *arguments: float) -> float:
         """NaN wherever it has no finite value."""
@@ -190,7 +192,7 @@ def monotonic(
         at = [low for low, _ in arguments]
         return tuple(slope(result[0], at, index) for index in range(len(at)))
 
-    return Operation(array, point, enclose, slopes, domain, rule)
+    return Operation(array, point, enclose, slopes, domain, rule, is_share=True)
 
 
 def ranked(rank: int) -> Operation:

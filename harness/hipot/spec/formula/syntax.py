@@ -23,7 +23,7 @@ _PERMITTED = (
     *(ast.Compare, ast.Eq, ast.NotEq, ast.Lt, ast.LtE, ast.Gt, ast.GtE),
 )
 _OF_COUNTS = ("grim", "attainable")
-_OF_MARKS = ("bold", "underlined", "marked", "defined")
+OF_MARKS = ("bold", "underlined", "marked")
 TRUE = ast.Constant(1)
 """The right side of a part of a check that is a test by itself, such as `bold(x)`."""
 _ARITHMETIC: dict[type, Any] = {
@@ -113,8 +113,8 @@ def names_in(tree: ast.expr) -> list[str]:
 
 def _is_test(part: ast.expr) -> bool:
     if isinstance(part, ast.UnaryOp) and isinstance(part.op, ast.Not):
-        return _function(part.operand) in _OF_MARKS
-    return _function(part) in (*_OF_COUNTS, *_OF_MARKS)
+        return _function(part.operand) in (*OF_MARKS, "defined")
+    return _function(part) in (*_OF_COUNTS, *OF_MARKS, "defined")
 
 
 @dataclass(frozen=True)
