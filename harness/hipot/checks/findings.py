@@ -10,6 +10,7 @@ from hipot.checks.readings import Readings, read
 from hipot.checks.scores import Variant, evidence_of, names_in, replaced_by
 from hipot.records import INDIRECT
 from hipot.results import Found
+from hipot.spec.formula.budget import charged_to
 from hipot.spec.formula.evaluate import Names, chain, evaluate, with_let
 from hipot.spec.formula.numeric import NUMERIC
 from hipot.spec.formula.syntax import Formula
@@ -61,6 +62,12 @@ class _Trial:
 
 def find(scope: Scope, finding: Finding, judge: Judge) -> Found | None:
     """None unless its scores exist and bear it out. It names the alternatives that undo it."""
+    scope.workspace.budget.allow_check()
+    with charged_to(scope.workspace.budget):
+        return _find(scope, finding, judge)
+
+
+def _find(scope: Scope, finding: Finding, judge: Judge) -> Found | None:
     scores = judge.scores
 
     def trial(variant: Variant | None) -> _Trial | None:

@@ -46,7 +46,7 @@ def _summarise(arguments: Sequence[Scalar]) -> _Summary | None:
     if not all(abs(figure) < 1e200 for member in members for figure in member):
         return None
     totals = np.cumsum(members, axis=0).tolist()
-    readers = defaultdict(list)
+    readers: dict[Term, list[int]] = defaultdict(list)
     for position, member in enumerate(arguments):
         inner = in_order([member], stop=lambda one: len(one.arguments) > LONG)
         if len(inner) > LONG or any(len(one.arguments) > LONG for one in inner):

@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from keyword import iskeyword
 
 from hipot.errors import InputError, suggestion
@@ -67,7 +67,9 @@ def _spanning(line: Line, below: list[str]) -> list[str]:
             "span. Put a | or a tab between cells, and leave those blank that continue a heading."
         )
     cells += [""] * (width - len(cells))
-    return list(accumulate(cells, lambda left, cell: cell or left))
+    for n in range(1, width):
+        cells[n] = cells[n] or cells[n - 1]
+    return cells
 
 
 def headings(header: Sequence[Line], width: int) -> list[Heading]:

@@ -119,7 +119,7 @@ def _integral(
         for order in range(1, levels + 1):
             pairs = pairwise(sums)
             sums = [fine + (fine - coarse) / (4**order - 1) for coarse, fine in pairs]
-        return sums[0]
+        return Decimal(sums[0])
 
     return _built(at, 17 * (integrand.steps + 2) + low.steps + high.steps, integrand, low, high)
 

@@ -99,7 +99,7 @@ class Unknown(Term):
     def of(cls, printed: Printed) -> Self:
         value, low, high, step = printed.value, printed.low, printed.high, printed.step
         width = (abs(value) or 1e-290) if high - low > UNBOUNDED / 2 else high - low
-        margin = min(max(1e-6 * width, 4e-12 * abs(value)), width / 4)
+        margin = min(max(1e-6 * width, 4e-12 * abs(value)), width / 100)
         if printed.bound:
             low += margin * (printed.bound == ">")
             high -= margin * (printed.bound == "<")
