@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import lru_cache
@@ -124,6 +125,7 @@ def not_significant(text: str) -> bool:
 
 def _in_one_spelling(text: str) -> str:
     text = _SUPERSCRIPT.sub(lambda match: "^" + match[0].translate(_LOWERED), text)
+    text = unicodedata.normalize("NFKC", text)
     text = " ".join(_SPELLING.sub(lambda match: _SPELLINGS[match[0]], text).split())
     text = re.sub(r"(?<=\d)\u00b7(?=\d)(?!10 ?[-\u2212^])", ".", text)  # A raised decimal point.
     return _FLAT_POWER.sub("10^", _SHARED_POWER.sub("\\1\\3\u00b1\\2\\3", text))

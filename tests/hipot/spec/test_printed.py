@@ -49,6 +49,7 @@ POWERS = [
     r"\mathbf{1.2\cdot10^{-3}}",
     "(1.2 \u00b1 0.3) \u00d7 10^-3",
     "0\u00b70012",
+    "\uff10\uff0e\uff10\uff10\uff11\uff12",
 ]
 
 

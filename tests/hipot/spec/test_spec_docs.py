@@ -17,6 +17,7 @@ from hipot.spec.formula import budget, numeric, syntax
 ROOT = Path(__file__).parents[3]
 DOCS = ROOT / "docs"
 REFERENCE = (DOCS / "spec-reference.md").read_text(encoding="utf-8")
+NUMBERS = (DOCS / "printed-numbers.md").read_text(encoding="utf-8")
 TUTORIAL = (DOCS / "writing-a-spec.md").read_text(encoding="utf-8")
 SCHEMA = json.loads((DOCS / "spec.schema.json").read_text())
 
@@ -55,7 +56,7 @@ def test_the_tutorial_runs_as_shown(hipot, tmp_path, monkeypatch, capsys):
 
 
 def test_the_reference_lists_the_functions_that_exist():
-    table = REFERENCE.partition("| Function |")[2].partition("\n\n")[0]
+    table = NUMBERS.partition("| Function |")[2].partition("\n\n")[0]
     assert set(re.findall(r"`(\w+)\(", table)) == {*numeric.FUNCTIONS, "diff", "integral"}
 
 
@@ -67,7 +68,7 @@ def test_the_reference_lists_each_kind_with_its_keys():
 
 
 def test_the_reference_names_every_key():
-    text = REFERENCE + (DOCS / "experiments.md").read_text(encoding="utf-8")
+    text = REFERENCE + NUMBERS + (DOCS / "experiments.md").read_text(encoding="utf-8")
     named = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", text))))
     blocks = [SCHEMA, *SCHEMA["$defs"].values()]
     assert {key for block in blocks for key in block.get("properties", ())} - named == set()
@@ -84,12 +85,14 @@ def test_the_reference_names_every_key():
         f"{schema.MAX_ALTERNATIVES} alternatives",
         f"{syntax.MAX_LENGTH:,} characters, {syntax.MAX_DEPTH} levels",
         f"{budget.MAX_ELEMENTS:,} elements",
+        f"{budget.MAX_STEPS:,} steps",
+        f"{budget.MAX_VERDICTS:,} verdicts",
         f"{references.MAX_EXPANSION:,} nested calls",
         f"{MAX_DRAWN:,} values",
     ],
 )
 def test_the_reference_states_the_limits(limit):
-    assert f" {limit}" in REFERENCE.partition("## Limits")[2]
+    assert f" {limit}" in "".join(page.partition("## Limits")[2] for page in (REFERENCE, NUMBERS))
 
 
 def test_the_schema_file_is_current(hipot):
