@@ -1,18 +1,22 @@
 """Writes the files that users ask for, in place of nothing but our own earlier output.
 
 A page or picture of ours carries a digest of its content, so one that a user has edited is theirs.
-CSV and JSON have no room for a digest, and are known by their columns or keys.
+CSV and JSON have no room for a digest, so theirs is kept in the cache. One that the cache does not
+know, as from another machine, is known by its columns or keys.
 """
 
+import codecs
+import contextlib
 import hashlib
 import json
+import os
 import re
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
 
-from hipot.errors import InputError
-from hipot.files import write_files
+from hipot.errors import InputError, RunError
+from hipot.files import cache_folder, write_files
 
 _MARK = b"Written by hipot: "
 _COMMENTS = {
@@ -53,7 +57,8 @@ def _same_layout(old: bytes, new: bytes) -> bool:
         if new.startswith(b"{"):
             before, after = ({*json.loads(content).keys()} for content in (old, new))
         else:
-            before, after = ({*content.splitlines()[0].split(b",")} for content in (old, new))
+            headers = (text.removeprefix(codecs.BOM_UTF8).splitlines()[0] for text in (old, new))
+            before, after = ({*header.split(b",")} for header in headers)
     except (ValueError, AttributeError):
         return False
     return before <= after and 2 * len(before) > len(after)
@@ -74,7 +79,18 @@ def is_ours(path: Path, new: bytes = b"") -> bool:
     if suffix == ".png" or suffix in _COMMENTS:
         # Git may have changed the line ends of a page.
         return any(_signed(suffix, text) == text for text in (old, old.replace(b"\r\n", b"\n")))
+    with contextlib.suppress(OSError):
+        if _receipt(path).read_bytes() != _digest(old):
+            return False
     return bool(new) and _same_layout(old, new)
+
+
+def _digest(content: bytes) -> bytes:
+    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest().encode()
+
+
+def _receipt(path: Path) -> Path:
+    return cache_folder() / "written" / _digest(os.fsencode(path.resolve())).decode()
 
 
 def not_ours(path: Path) -> InputError:
@@ -93,3 +109,6 @@ def write_outputs(
         if path not in vouched and not is_ours(path, content):
             raise not_ours(path)
     write_files({path: _signed(path.suffix.lower(), content) for path, content in files.items()})
+    unsigned = (path for path in files if path.suffix.lower() not in (".png", *_COMMENTS))
+    with contextlib.suppress(RunError):  # The files are written, with or without a cache.
+        write_files({_receipt(path): _digest(files[path]) for path in unsigned})

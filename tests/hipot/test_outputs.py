@@ -46,13 +46,27 @@ def test_our_own_output_is_replaced_and_a_users_is_not(tmp_path, name):
 
 
 @pytest.mark.parametrize(
-    ("name", "old", "new"), [("a.md", b"# Page", b"# My page"), ("a.csv", b"high", b"high,remark")]
+    ("name", "old", "new"),
+    [
+        ("a.md", b"# Page", b"# My page"),
+        ("a.csv", b"high", b"high,remark"),
+        ("a.csv", b"3,4", b"3,5"),
+        ("a.json", b"log", b"mine"),
+    ],
 )
 def test_our_output_is_the_users_once_they_edit_it(tmp_path, name, old, new):
     write_outputs({(path := tmp_path / name): OURS[name]})
     path.write_bytes(path.read_bytes().replace(old, new))
     with pytest.raises(InputError):
         write_outputs({path: OURS[name]})
+
+
+def test_with_no_cache_our_csv_is_known_by_its_columns(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("HIPOT_CACHE", str(tmp_path / "file" / "cache"))
+    for text in ("\ufeffunit,dp\nSüd,1\n", "unit,dp\nA,2\n"):
+        write_outputs({tmp_path / "a.csv": text})
+    assert (tmp_path / "a.csv").read_text() == "unit,dp\nA,2\n"
 
 
 def test_a_picture_stays_valid_and_the_same_when_it_is_carried_over(tmp_path):

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from hipot.cli import _grading as shared
+from hipot.cli._advice import settled_in_the_file
 from hipot.cli._output import JsonFlag
 from hipot.errors import InputError, Status
 
@@ -92,7 +93,8 @@ def command(
         read = review([file for files in papers.values() for file in files], loaded)
         loaded += read.specs
     check_folder(out, [spec.id for spec in loaded])
-    run = grade(loaded, options)
+    with settled_in_the_file():
+        run = grade(loaded, options)
     run = read.completed(run) if read else run
     results = run.results
     if record and not (results.errors or results.broken):

@@ -13,8 +13,8 @@ from hipot.errors import InputError, suggestion
 from hipot.life import service
 from hipot.life.fleet import INPUTS, Fleet
 from hipot.tables import CELSIUS, PPM, Column, ReadOptions, Table, Unit
-from hipot.tables.columns import names
-from hipot.tables.numbers import key
+from hipot.tables.columns import names, result_named
+from hipot.tables.numbers import key, matching
 from hipot.tables.oil import absent_columns, furan_of, read_oil_tests
 from oilpaper.arrays import BoolArray, FloatArray, IntArray
 from oilpaper.life.furan import RELATIONS, chendong_furan_ppm
@@ -30,11 +30,12 @@ _MORE_TESTS = (
             "measured DP, DP measured, paper DP, DPv, ~degreeofpoly|polymeri[sz]ation, dp",
         ),
         required=False,
+        clue=result_named("dp", but=r"\best|calc|pred|furan|chendong|stebbins|pablo|initial|new"),
     ),
     Column("o2", ("oxygen",), required=False, units=PPM, laboratory=True),
     Column(
         "saturation",
-        names("relative saturation, ~rel.*sat|saturation, RS"),
+        names("relative saturation, ~rel.*sat|saturation, RS, %RS, %sat"),
         required=False,
         units=(Unit("%", ("percent",)),),
         laboratory=True,
@@ -48,12 +49,8 @@ _MORE_TESTS = (
     ),
 )
 _CALCULATED = re.compile(r"(?<!t)est|calc|pred|furan|chendong|stebbins|pablo")
-_UPGRADED = {
-    **dict.fromkeys(("kraft", "plainkraft", "nonupgraded", "nonupgradedkraft"), False),
-    **dict.fromkeys(("notupgraded", "nonthermallyupgraded", "nontuk"), False),
-    **dict.fromkeys(("upgraded", "upgradedkraft", "tuk", "tup", "tu"), True),
-    **dict.fromkeys(("thermallyupgraded", "thermallyupgradedkraft"), True),
-}
+_UPGRADED = re.compile("(thermally)?upgraded(kraft)?|kraft(thermally)?upgraded|tu[kp]?")
+_KRAFT = re.compile(f"(plain|normal|standard)?kraft|(non|not|un)({_UPGRADED.pattern})")
 _DEMO_UNITS = 120
 _DEMO_LIMIT_PPM = 0.01
 _DEMO_CORRELATIONS = {"co": -0.5, "co2": -0.55, "acidity": -0.45, "ift": 0.75, "color": -0.7}
@@ -92,12 +89,17 @@ def read_fleet(
         )
     _check_stated(table, paper, hot_spot_celsius)
     ppm, side, furan_words = _furan(table, detection_limit)
-    upgraded, hot_spots = _papers(table, paper), _hot_spots(table, hot_spot_celsius)
     names = table.texts.get("unit", [""] * len(table))
+    units = [name or f"sample {number}" for number, name in enumerate(names, 1)]
+    upgraded, hot_spots = _papers(table, units, paper), _hot_spots(table, units, hot_spot_celsius)
     notes = [*table.notes, *_calculated_dp(table, ppm, options)]
     if "sample_temperature" in table:
         celsius = table.numbers["sample_temperature"]
         celsius[(celsius < -60) | (celsius > 200)] = np.nan
+    saturation = table.numbers.get("saturation", np.zeros(1))
+    if 0 < np.nanmax(saturation, initial=0) < 1:  # A spreadsheet stores 35% as 0.35.
+        saturation *= 100
+        notes.append("Every relative saturation is below 1, so they were read as fractions.")
     record = service.read(table, options)
     if unnamed := names.count(""):
         notes.append(
@@ -106,7 +108,7 @@ def read_fleet(
         )
     fleet = Fleet(
         table.source,
-        [name or f"sample {number}" for number, name in enumerate(names, 1)],
+        units,
         upgraded,
         hot_spots,
         ppm,
@@ -186,13 +188,31 @@ def _furan(table: Table, detection_limit: float | None) -> tuple[FloatArray, Int
     return furan.ppm, table.above["furan"].astype(int) - furan.is_limit, words
 
 
-def _papers(table: Table, paper: Paper | None) -> BoolArray:
+def _shared(table: Table, units: list[str], values: FloatArray) -> FloatArray:
+    """What a transformer's other rows state serves those that are empty, the last before first."""
+    if np.isnan(values).all() or not np.isnan(values).any():
+        return values
+    import pandas as pd
+
+    order = np.argsort(table.times.get("date", table.rows), kind="stable")
+    names = np.array([unit.casefold() for unit in units])[order]
+    filled = pd.Series(values[order], order).groupby(names).ffill().groupby(names).bfill()
+    return np.asarray(filled.sort_index())
+
+
+def _papers(table: Table, units: list[str], paper: Paper | None) -> BoolArray:
     cells = table.texts.get("paper", [""] * len(table))
-    known = _UPGRADED | ({"": paper == "upgraded"} if paper else {})
-    meaning = {cell: known.get(key(cell).removesuffix("paper")) for cell in set(cells)}
-    unknown = np.array([meaning[cell] is None for cell in cells])
+    is_question = re.search("upgraded|tuk", key(table.headers.get("paper", "")))
+
+    def says(kind: re.Pattern[str], answer: re.Pattern[str]) -> BoolArray:
+        named = matching(cells, lambda cell: kind.fullmatch(key(cell).removesuffix("paper")))
+        return named | matching(cells, answer.fullmatch) if is_question else named
+
+    stated = np.select([says(_UPGRADED, service.YES), says(_KRAFT, service.NO)], [1.0, 0], np.nan)
+    upgraded, written = _shared(table, units, stated), matching(cells, key)
+    unknown = (written & np.isnan(stated)) | (np.isnan(upgraded) & (paper is None))
     table.refuse("paper", unknown, "must be kraft or upgraded, or be empty and left to --paper.")
-    return np.array([meaning[cell] for cell in cells])
+    return np.where(np.isnan(upgraded), paper == "upgraded", upgraded == 1)
 
 
 def _check_hot_spot(stated: float | None) -> None:
@@ -200,11 +220,12 @@ def _check_hot_spot(stated: float | None) -> None:
         raise InputError(f"--hot-spot-celsius {stated:g} {_BAD_HOT_SPOT}")
 
 
-def _hot_spots(table: Table, stated: float | None) -> FloatArray:
+def _hot_spots(table: Table, units: list[str], stated: float | None) -> FloatArray:
     _check_hot_spot(stated)
     low, high = HOT_SPOT_CELSIUS
     celsius = table.numbers.get("hot_spot", np.full(len(table), np.nan))
     table.refuse("hot_spot", (celsius < low) | (celsius > high), _BAD_HOT_SPOT)
+    celsius = _shared(table, units, celsius)
     if stated is None:
         table.refuse("hot_spot", np.isnan(celsius), "is empty. Fill it or give --hot-spot-celsius.")
     return np.where(np.isnan(celsius), stated or math.nan, celsius)

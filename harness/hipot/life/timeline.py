@@ -29,11 +29,17 @@ def timeline(fleet: Fleet, as_of_year: float, *, replay: bool) -> Timeline:
     """Work dated after `as_of_year` is not yet done. In a `replay`, later samples are not drawn."""
     units = int(fleet.groups.max()) + 1
     when = np.where(np.isnan(fleet.years), _FAR + np.arange(len(fleet)) / len(fleet), fleet.years)
+    by_time = np.lexsort([when, fleet.groups])
+    by_time = by_time[fleet.main_tank[by_time]]
 
     def dated(events: Sequence[Event]) -> tuple[IntArray, FloatArray]:
         rows = np.array([event.sample for event in events], dtype=np.int64)
         own = np.array([event.year for event in events], dtype=float)
-        years = np.where(np.isnan(own), when[rows], own)
+        # A yes that stays in every later row is one piece of work, done before the first of them.
+        marked = np.isin(by_time, rows[np.isnan(own)])
+        stays = by_time[1:][marked[1:] & marked[:-1] & (np.diff(fleet.groups[by_time]) == 0)]
+        first = ~np.isin(rows, stays)
+        rows, years = rows[first], np.where(np.isnan(own), when[rows], own)[first]
         done = ((years <= as_of_year) | (years >= _FAR)) & fleet.main_tank[rows]
         return fleet.groups[rows[done]], years[done]
 
@@ -43,8 +49,7 @@ def timeline(fleet: Fleet, as_of_year: float, *, replay: bool) -> Timeline:
     # An undated rewind cannot be placed among dated samples, so those still count.
     placed = np.where((rewind >= _FAR)[fleet.groups] & (when < _FAR), -np.inf, rewind[fleet.groups])
     earlier = fleet.accepted & ~later & (when < placed)
-    rows = np.flatnonzero(fleet.accepted & ~later & ~earlier)
-    order = rows[np.lexsort([when[rows], fleet.groups[rows]])]
+    order = by_time[(fleet.accepted & ~later & ~earlier)[by_time]]
 
     unit, (changed_units, changed_years) = fleet.groups[order], dated(fleet.oil_changes)
     changes = np.unique(2 * _FAR * changed_units + changed_years)

@@ -117,6 +117,7 @@ def _flags(fleet: Fleet, line: Timeline, found: _Weighed, as_of: float) -> dict[
         latest = samples.year == samples.highest(samples.year, tested[order])[samples.unit]
         flags[name] = samples.has(shown[order] & (latest | undated))
     furan = samples.highest(fleet.furan_ppm[order], ~found.wild)
+    by_furan = samples.lowest(fleet.furan_dp[order], ~found.wild & (fleet.furan_side[order] >= 0))
     return flags | {
         # By a tenth a year, and by more than a laboratory's noise at low levels.
         FURAN_RISING: found.trend > np.maximum(0.1 * furan, 0.01),
@@ -125,6 +126,8 @@ def _flags(fleet: Fleet, line: Timeline, found: _Weighed, as_of: float) -> dict[
         "dated in the future": samples.has(samples.year > as_of),
         "oil changed": line.oil_changed,
         "furan has fallen": samples.has(evidence.treated) & (evidence.dp <= AGED_DP),
+        "furan shows more ageing": (found.source == "measured")
+        & (by_furan < np.minimum(evidence.dp - 2 * history.SCATTER_DP, AGED_DP)),
         "wild result set aside": samples.has(found.wild),
         "rewound": line.rewound,
         "furan below detection": found.side > 0,

@@ -36,6 +36,8 @@ class Body:
     """The decimal mark of each column of floats, and the offset from UTC of each of times."""
     sheets: NDArray[Any] | None = None
     """Each row's source, if they differ."""
+    margins: list[str] = field(default_factory=list)
+    """The titles above the header, and the remarks below the records."""
 
     def keep(self, which: NDArray[Any]) -> None:
         if which.dtype != bool or not which.all():
@@ -83,7 +85,7 @@ class Body:
 
         `wary` is for results, which run into thousands: between tabs, 1.720 may be one of those.
         """
-        in_doubt = self.has_commas or (wary and self.separator not in (",", None))
+        in_doubt = self.has_commas or (wary and self.separator != ",")
         if not (self.is_text(index) and in_doubt):
             return "point"
         for indices in ([index], (i for i in related if self.holds(i) == "number")):
@@ -165,6 +167,7 @@ def read_body(
     body = Body(
         cells.source, cells.separator, [*headings], head, cells.rows[start:], [*cells.notes]
     )
+    body.margins = [" ".join(row) for row in cells.grid[: header or 0].tolist()]
     if cells.reopen:
         skip = int(cells.rows[start - 1]) if start else 0
         body.forms = _forms(body, wordy)
@@ -176,11 +179,12 @@ def read_body(
     for index in range(len(body.columns)):
         kept |= (filled := body.filled(index))
         if index >= width and filled.any():
-            row = int(filled.argmax())
-            raise InputError(
-                f"{body.place(row)}: {index + 1} cells under a header of {width}. "
-                f'Put a cell that holds "{cells.separator}" in quotes, or give --separator.'
-            )
+            raise _spilt(body, int(filled.argmax()), index + 1, width)
+    if cells.separator == "," and not cells.reopen:
+        # An unquoted 1,720 can push its digits into a last column that is otherwise empty.
+        longer, digits = cells.widths[start:] > width, np.strings.isdigit(head[width - 1])
+        if digits.any() and not longer.all() and (longer == digits).all():
+            raise _spilt(body, int(longer.argmax()), width + 1, width)
     del body.columns[width:], body.headings[width:]
     for line in cells.grid[header:start, :width].tolist() if header is not None else ():
         # Exports pasted together repeat their header.
@@ -188,4 +192,23 @@ def read_body(
         if cited and all(column.dtype.kind == "T" for column, _ in cited):
             kept &= ~np.logical_and.reduce([column == cell for column, cell in cited])
     body.keep(kept)
+    if cells.separator and width > 1:
+        _refuse_swallowed_rows(body, cells.separator)
     return body
+
+
+def _spilt(body: Body, row: int, count: int, width: int) -> InputError:
+    return InputError(
+        f"{body.place(row)}: {count} cells under a header of {width}. "
+        f'Put a cell that holds "{body.separator}" in quotes, or give --separator.'
+    )
+
+
+def _refuse_swallowed_rows(body: Body, separator: str) -> None:
+    """A stray quote makes one cell of all that lies before the next, which may be many rows."""
+    for index in filter(body.is_text, range(len(body.columns))):
+        for row in np.flatnonzero(np.strings.find(body.columns[index], "\n") >= 0).tolist():
+            cell = body.columns[index][row]
+            in_rows = len(re.findall("\n+", cell.replace("\r", ""))) * (len(body.columns) - 1)
+            if cell.count(separator) >= in_rows and re.search(r"\n.*\d", cell):
+                raise body.error(index, row, "opens a quote that takes in the rows below it.")

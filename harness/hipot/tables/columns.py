@@ -24,7 +24,7 @@ class Unit:
 
 PPM = (
     Unit("ppm", ("mg/kg", "mg/l", "ul/l", "ug/g", "ppmv", "ppm v/v", "ppm w/w", "ppmw")),
-    Unit("ppb", ("ug/kg", "ug/l", "nl/l", "ng/g", "ppb w/w", "ppbw"), 1e3),
+    Unit("ppb", ("ug/kg", "ug/l", "nl/l", "ng/g", "ng/ml", "ppb w/w", "ppbw"), 1e3),
 )
 AMPERES = (
     Unit("A", ("amp", "amps", "ampere", "amperes")),
@@ -33,8 +33,8 @@ AMPERES = (
 SECONDS = (
     Unit("s", ("sec", "secs", "second", "seconds", "mm:ss", "min:sec", "hh:mm:ss", "h:mm:ss")),
     Unit("ms", ("msec",), 1e3),
-    Unit("min", ("mins", "minute", "minutes"), 1 / 60),
-    Unit("h", ("hr", "hrs", "hour", "hours", "hh:mm", "h:mm"), 1 / 3600),
+    Unit("min", ("mins", "minute", "minutes", "minuten", "minutos"), 1 / 60),
+    Unit("h", ("hr", "hrs", "hour", "hours", "stunden", "hh:mm", "h:mm"), 1 / 3600),
 )
 CELSIUS = (
     Unit("C", ("deg C", "degrees C", "oC", "celsius", "degrees celsius")),
@@ -65,6 +65,19 @@ class Column:
     """In its first unit no value comes near 1,000, which settles a cell such as `1,234`."""
     several: bool = False
     """Of several headers that fit equally well the first is read. Otherwise the user is asked."""
+    usual_celsius: float = 130
+    """A temperature that states no unit, and is mostly above this, may be in °F."""
+    clue: str = ""
+    """A pattern that makes the reader ask whether an unread column is this one. For numbers it is
+    searched for in the header's lower-case words; for text it must match a whole cell."""
+
+
+def result_named(words: str, *, but: str) -> str:
+    """A `clue` for headers with these words, less those of what is worked out from the result."""
+    derived = (
+        "rate|trend|change|delta|ratio|log|lim|lod|detect|uncert|code|score|factor|index|class"
+    )
+    return rf"^(?!.*({but}|\b({derived}|rank|condition|status))).*\b({words})\b"
 
 
 def names(text: str) -> tuple[str | re.Pattern[str], ...]:

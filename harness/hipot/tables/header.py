@@ -1,5 +1,6 @@
 """Finds the header among a file's first rows, and the declared columns in it."""
 
+import itertools
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -21,7 +22,7 @@ _BEFORE_UNIT = re.compile(
 _FILLER = {
     "text": "(?:id|identifier|name|number|num|no|nr|code|ref|tag)",
     "number": "(?:value|val|result|reading|measured|content|concentration|conc|dissolved|inoil"
-    "|number|num|index|average|avg|mean|pv|actual)",
+    "|number|num|index|average|avg|mean|pv|actual|kf|karlfischer)",
     "time": "(?:local|utc|gmt|device|logger|reading|record|log|start|stamp|and|time|of)",
 }
 _TEST_METHOD = re.compile(r"\s*(ASTM|IEC|ISO|DIN|BS|D[ -]?\d{3})", re.I)
@@ -65,6 +66,10 @@ def rank(title: str, column: Column) -> float | None:
     for place, name in enumerate(synonyms):
         if isinstance(name, str) and key(name) in readings:
             return place
+    if column.laboratory:  # Reports give a name and its formula, as in "Hydrogen H2".
+        aliases = (key(name) for name in synonyms if isinstance(name, str))
+        if any("".join(pair) in readings for pair in itertools.permutations(aliases, 2)):
+            return 0.5
     for place, name in enumerate(synonyms):
         if not isinstance(name, str):
             if name.search(readings[0] if "(" in title else readings[-1]):
@@ -131,11 +136,12 @@ def find_header(
     rows = cells.grid[:SEARCHED_ROWS].tolist()
     scores = {}
     for position, row in enumerate(rows):
-        words = sum(any(map(str.isalpha, cell)) and not is_value(cell) for cell in row)
-        if position == 0 or words > sum(map(is_value, row)):
+        words = [cell for cell in row if any(map(str.isalpha, cell)) and not is_value(cell)]
+        if position == 0 or len(words) > sum(map(is_value, row)):
             found = best_fits(_headings(rows, position), columns, options)
             own = any(row[index] for index in found.values())
-            scores[position] = len(found) if own else 0, words
+            # A merged group's name is in each of its cells, and counts once.
+            scores[position] = len(found) if own else 0, len(set(words))
     position = max(scores, key=scores.__getitem__)
     headings, start = _headings(rows, position), position + 1
     found = best_fits(headings, columns, options)

@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter, defaultdict
+from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
-from hipot.errors import InputError
 from hipot.tables.body import shown
 from hipot.tables.columns import Column, ReadOptions, names
 from hipot.tables.numbers import MISSING, key
@@ -29,6 +30,13 @@ _OF_A_SAMPLE = re.compile(
     r"comment|remark|note|lab|by$|sampl|techn|analyst|operator|status|diagnos|condition|report|job"
     r"|order|reason|method|result|weather|action|recommend|appear|visual|rating|flag|bemerk|^no$"
 )
+_OF_A_TRANSFORMER = re.compile(
+    r"(?<!acid)(no|nr|num|number|id|code)$|mva|kva|^(rated|hv|primary|voltage)*kv$"
+    r"|built|manuf|mfg|install|commission|baujahr"
+)
+_DITTO = ('"', "''", "\u3003", "\u201d", "ditto", "do.", "-do-")
+_SHORTEST_MOVE = np.timedelta64(180, "D")
+_CODE = re.compile(r"0*[1-9]\d{0,17}")
 _YEAR = re.compile(r"(19[5-9]|20[0-4])\d([01]\d[0-3]\d)?")
 _NOT_SAMPLING = re.compile(
     r"install|commission|manuf|mfg|built|energi|service|due|next|print|export"
@@ -44,6 +52,10 @@ def identify(table: Table, options: ReadOptions) -> None:
         name: ["" if cell.lower() in MISSING else cell for cell in table.texts.get(name, blank)]
         for name in _SYNONYMS
     }
+    if parts["serial"][:3] == ["1", "2", "3"] and any(parts["unit"]):
+        parts["serial"] = blank  # S/N also stands for the number of a row.
+    for name in (name for name in ("site", "unit") if name in table):
+        parts[name] = _filled_down(table, name, parts[name], parts["site"])
     known_by = next((n for n in ("unit", "serial", "position", "id") if any(parts[n])), None)
     if known_by:
         units = [
@@ -51,7 +63,8 @@ def identify(table: Table, options: ReadOptions) -> None:
         ]
         for name in ("site", "position", "serial"):
             units = _told_apart(units, parts[name], "{1} {0}" if name == "site" else "{0} ({1})")
-        table.texts["unit"] = units
+        table.texts["unit"] = _followed_by_serial(table, units, parts["serial"])
+        _note_near_names(table)
     elif any(parts["site"]):
         table.texts["unit"] = [
             f"{s}, row {n}" if s else "" for s, n in zip(parts["site"], table.rows, strict=True)
@@ -62,18 +75,66 @@ def identify(table: Table, options: ReadOptions) -> None:
         )
     if options.columns.get("unit") != "none":
         _refuse_unread_names(table, table.texts.get("unit", blank), known_by in (None, "id"))
+        _refuse_unread_details(table, table.texts.get("unit", blank))
         _refuse_sections(table)
+
+
+def _filled_down(table: Table, name: str, cells: list[str], sites: list[str]) -> list[str]:
+    """A list may give a name once, above blanks or ditto marks, as merged cells do in CSV."""
+    follows = [cell.lower() in _DITTO for cell in cells]
+    stated = [(site, cell) for site, cell in zip(sites, cells, strict=True) if cell]
+    tested = _has_results(table)
+    gaps = np.array([not cell for cell in cells]) & tested
+    if cells[0] and gaps.any() and len(set(stated)) == len(stated):
+        if name == "site" or ("date" in table and gaps.sum() >= max(2, len(cells) / 3)):
+            follows = (gaps | follows).tolist()
+        elif "date" in table:
+            leave = f'--where "{shown(table.headers[name])}!="'
+            table.refuse(name, gaps, f"names no transformer. Name it, or leave it out: {leave}.")
+    if not any(follows):
+        return cells
+    table.notes.append(f"Rows given the {name} of the row above: {sum(follows):,}.")
+    sources = np.maximum.accumulate(np.where(follows, 0, np.arange(len(cells))))
+    return [cells[row] for row in sources]
+
+
+def _followed_by_serial(table: Table, units: list[str], serials: list[str]) -> list[str]:
+    """A transformer that was moved or renamed keeps its history, under its latest name."""
+    if "date" not in table or not any(serials):
+        return units
+    dates = table.times["date"]
+    held: dict[str, list[tuple[str, np.datetime64]]] = defaultdict(list)
+    for row in np.argsort(dates, kind="stable").tolist():
+        held[serials[row]].append((units[row], dates[row]))
+    latest = {serial: stays[-1][0] for serial, stays in held.items() if _was_moved(serial, stays)}
+    if latest:
+        moved = "; ".join(shown(f"{serial} is now {name}") for serial, name in latest.items())
+        table.notes.append(f"By its serial number, {moved}. If not, give --column serial=none.")
+    return [latest.get(serial, unit) for unit, serial in zip(units, serials, strict=True)]
+
+
+def _was_moved(serial: str, stays: list[tuple[str, np.datetime64]]) -> bool:
+    """Not if it goes back and forth, or has two names within months: then the number is shared."""
+    gaps = [end - start for (a, start), (b, end) in pairwise(stays) if a.casefold() != b.casefold()]
+    is_real = re.search("[1-9]", serial) and "E+" not in serial.upper()
+    once_each = len(gaps) + 1 == len({name.casefold() for name, _ in stays})
+    return bool(gaps and is_real and once_each and all(gap > _SHORTEST_MOVE for gap in gaps))
+
+
+def _note_near_names(table: Table) -> None:
+    spelt: dict[tuple[str, ...], dict[str, str]] = defaultdict(dict)
+    for unit in dict.fromkeys(table.texts["unit"]):
+        spelt[tuple(re.findall(r"[^\W\d_]+|[1-9]\d*", unit.casefold()))][unit.casefold()] = unit
+    if near := [" and ".join(map(shown, x.values())) for k, x in spelt.items() if k and len(x) > 1]:
+        table.notes.append(f"Taken for different transformers: {'; '.join(near[:10])}.")
 
 
 def _refuse_unread_dates(table: Table) -> None:
     numbers = table.unread("number").items() if len(table) > 1 else ()
     years = [header for header, index in numbers if all(map(_YEAR.fullmatch, table.cells(index)))]
-    for header in map(shown, [*table.unread("time"), *years]):
+    for header in [*table.unread("time"), *years]:
         if not _NOT_SAMPLING.search(key(header)):
-            raise InputError(
-                f'{table.source}: column "{header}" holds dates. If they are those of sampling, '
-                f'give --column "date={header}"; if not, --column date=none.'
-            )
+            raise table.question(header, "may hold the dates of sampling", "date")
 
 
 def _told_apart(units: list[str], details: list[str], form: str) -> list[str]:
@@ -93,31 +154,64 @@ def _told_apart(units: list[str], details: list[str], form: str) -> list[str]:
 
 
 def _refuse_unread_names(table: Table, units: list[str], nameless: bool) -> None:
-    folded = [unit.casefold() for unit in units]
     for header, index in table.unread("text").items():
-        cells, header = np.strings.lower(table.cells(index)).tolist(), shown(header)
+        cells = np.strings.lower(table.cells(index)).tolist()
         if _OF_A_SAMPLE.search(key(header)) or cells.count("") > len(cells) / 2:
             continue
-        pairs = {(unit, cell) for unit, cell in zip(folded, cells, strict=True) if cell}
-        split = [unit for unit, count in Counter(unit for unit, _ in pairs).items() if count > 1]
+        split = _split_by(units, cells)
         if nameless and ("" in split or 1 < len(set(cells)) < len(cells)):
-            problem, name = "may name the transformers", "unit"
-        elif split := sorted(filter(None, split)):
-            problem = f'differs between samples of "{shown(units[folded.index(split[0])])}"'
-            name = "position" if "site" in table else "site"
-        else:
+            raise table.question(header, "may name the transformers", "unit")
+        _refuse_split(table, header, split)
+
+
+def _refuse_unread_details(table: Table, units: list[str]) -> None:
+    """Numbers and dates tell transformers apart too: a plant's code, a rating, a year of make."""
+    repeats = len(units) - len({unit.casefold() for unit in units})
+    for header, index in (table.unread("number") | table.unread("time")).items() if repeats else ():
+        cells, title = table.cells(index), key(header)
+        of_a_sample = _OF_A_SAMPLE.search(title.replace("rating", ""))
+        if of_a_sample or np.mean(cells == "") > 0.1:
             continue
-        raise InputError(
-            f'{table.source}: column "{header}" {problem}. If it tells transformers apart, give '
-            f'--column "{name}={header}"; if not, --ignore "{header}".'
-        )
+        values = set(cells.tolist())
+        is_code = all(map(_CODE.fullmatch, values - {""}))
+        # A number that is new in every row, of a long list or in a run, is the sample's own.
+        is_run = is_code and np.ptp([int(value or 0) for value in values]) < 2 * len(cells)
+        is_counter = len(values) == len(cells) and (is_run or repeats > 3)
+        if is_counter or not (is_code or _OF_A_TRANSFORMER.search(title)):
+            continue
+        split = _split_by(units, cells.tolist())
+        # A result changes from one sample to the next. A code seldom does, or leads the row.
+        is_steady = sum(split.values()) - len(split) <= repeats / 3
+        leads = index < table.first_result and len(values) < len(cells)
+        if is_steady or leads or _OF_A_TRANSFORMER.search(title):
+            _refuse_split(table, header, split)
+
+
+def _split_by(units: list[str], cells: list[str]) -> dict[str, int]:
+    """The names that come with several of the cells, and with how many."""
+    pairs = {(unit.casefold(), cell) for unit, cell in zip(units, cells, strict=True) if cell}
+    return {unit: n for unit, n in Counter(unit for unit, _ in pairs).items() if n > 1}
+
+
+def _refuse_split(table: Table, header: str, split: dict[str, int]) -> None:
+    if first := min(filter(None, split), default=None):
+        unit = next(unit for unit in table.texts["unit"] if unit.casefold() == first)
+        problem = f'differs between samples of "{shown(unit)}", and may tell transformers apart'
+        raise table.question(header, problem, "position" if "site" in table else "site")
+
+
+def _has_results(table: Table) -> NDArray[np.bool_]:
+    return ~np.asarray(np.logical_and.reduce([np.isnan(x) for x in table.numbers.values()]))
 
 
 def _refuse_sections(table: Table) -> None:
     """A list in sections has each substation's name alone in a row, above its transformers."""
-    alone = np.logical_and.reduce([np.isnan(values) for values in table.numbers.values()])
+    alone = ~_has_results(table)
     alone &= np.isnat(table.times["date"]) if "date" in table else True
-    if alone[0] and "unit" in table:
+    # The first heading may stand above the header. Then later ones follow an empty row or precede
+    # the header's repeat, neither of which is in the table.
+    apart = np.diff(table.rows) > 1
+    if (alone[0] or (alone[1:-1] & (apart[1:] | apart[:-1])).any()) and "unit" in table:
         folded = [unit.casefold() for unit in table.texts["unit"]]
         first: dict[str, int] = {}
         sections = np.cumsum(alone).tolist()

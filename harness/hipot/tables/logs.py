@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from hipot.errors import InputError
 from hipot.tables.body import shown
 from hipot.tables.columns import CELSIUS, Column, ReadOptions, names
-from hipot.tables.numbers import NO_READING, distinct, key
+from hipot.tables.numbers import bad_quality, distinct, key
 from hipot.tables.reader import Table, read_table
 
 COLDEST_CELSIUS, HOTTEST_CELSIUS = -60.0, 200.0
@@ -94,8 +94,7 @@ def read_logged(
     celsius = {name: table.numbers[name] for name in ("temperature", *_OTHERS) if name in table}
     notes = [*_described(table, celsius), *table.notes]
     if "quality" in table and with_oil:
-        bad = {text for text in set(table.texts["quality"]) if NO_READING.fullmatch(text)}
-        celsius["temperature"][[text in bad for text in table.texts["quality"]]] = np.nan
+        celsius["temperature"][bad_quality(table.texts["quality"])] = np.nan
     found = {table.headers[name]: table.numbers[name] for name in chosen}
     try:
         found = table.other_numbers() if loads is None else found

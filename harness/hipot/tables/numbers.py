@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -111,6 +111,26 @@ def distinct(cells: Collection[str]) -> tuple[NDArray[np.intp], list[str]]:
     seen: dict[str, int] = {}
     places = np.fromiter((seen.setdefault(cell, len(seen)) for cell in cells), np.intp, len(cells))
     return places, list(seen)
+
+
+def matching(cells: Collection[str], test: Callable[[str], object]) -> NDArray[np.bool_]:
+    """Which cells pass a test. It is run once for each different one."""
+    places, texts = distinct(cells)
+    return np.array([bool(test(text)) for text in texts], dtype=bool)[places]
+
+
+def followed_by(cells: NDArray[Any], endings: NDArray[Any]) -> NDArray[Any]:
+    """Each cell that ends in a digit, with its unit, clock or zone from another column."""
+    ends = np.strings.isdigit(np.strings.slice(cells, -1, None))
+    return np.where(ends, np.strings.strip(cells + " " + endings), cells)
+
+
+def bad_quality(cells: Collection[str]) -> NDArray[np.bool_]:
+    """Where a historian disowns a reading: in words, or by an OPC code below 192, which is good."""
+    is_opc = "192" in cells
+    return matching(
+        cells, lambda x: NO_READING.fullmatch(x) or (is_opc and value_of(x, "point") < 192)
+    )
 
 
 @dataclass(frozen=True)

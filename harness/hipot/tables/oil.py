@@ -11,19 +11,30 @@ from numpy.typing import NDArray
 from hipot.errors import InputError
 from hipot.tables import identity
 from hipot.tables.body import shown
-from hipot.tables.columns import CELSIUS, PPM, Column, ReadOptions, Unit, names
+from hipot.tables.columns import CELSIUS, PPM, Column, ReadOptions, Unit, names, result_named
 from hipot.tables.numbers import key
 from hipot.tables.reader import Table, read_table
 from oilpaper.ageing import chendong_dp
 
+_CLUES = {
+    # A retest, or another year's result; but no other furanic compound, and nothing derived.
+    "furan": result_named("furan|furfural|2 fal", but=r"total|sum|methyl|acetyl|alc|\b5\b|dp"),
+    "c2h2": result_named("acetylene|c 2 h 2", but=r"h \d.*h \d|ethylene|hydrogen|per|day|year"),
+    "tank": "o?ltc|(on.?load )?tap.?changer|(diverter|selector)( switch)?|bushings?",
+    "paper": r"(thermally )?upgraded( kraft)?( paper)?|kraft( paper)?|tuk",
+}
+
 
 def _test(name: str, synonyms: str, units: tuple[Unit, ...] = PPM) -> Column:
     small = name in ("furan", "acidity", "ift", "color", "breakdown")
-    return Column(name, names(synonyms), "number", False, units, True, never_thousands=small)
+    clue = _CLUES.get(name, "")
+    return Column(
+        name, names(synonyms), "number", False, units, True, never_thousands=small, clue=clue
+    )
 
 
 def _text(name: str, synonyms: str) -> Column:
-    return Column(name, names(synonyms), kind="text", required=False)
+    return Column(name, names(synonyms), kind="text", required=False, clue=_CLUES.get(name, ""))
 
 
 COLUMNS = (
@@ -40,7 +51,7 @@ COLUMNS = (
         required=False,
     ),
     _text("equipment_type", "~^(equip|app|asset|device)[a-z]*(type|kind|class)$"),
-    _text("tank", "compartment"),
+    _text("tank", "compartment, oil compartment"),
     _test(
         "furan",
         "2FAL, FAL, furfural, 2-furfural, 2-furaldehyde, furaldehyde, furan 2FAL, furan, furans, "
@@ -74,12 +85,13 @@ COLUMNS = (
     _test("co", "carbon monoxide"),
     _test("co2", "carbon dioxide"),
     _test("co_co2", "carbon oxides, CO plus CO2"),
-    _text("paper", "paper type, insulation paper, insulation type, type of paper"),
+    _text("paper", "paper type, insulation paper, insulation type, type of paper, ~upgraded|^tuk$"),
     Column(
         "hot_spot",
         names("hot spot temperature, hot spot temp, winding hot spot, HST"),
         required=False,
         units=CELSIUS,
+        usual_celsius=160,
     ),
 )
 """Gases, water and furan come back in ppm, acidity in mg KOH/g and IFT in mN/m."""
@@ -121,11 +133,8 @@ def read_oil_tests(
         raise InputError(table.missing(absent))
     options = options or ReadOptions()
     if "furan" not in table and "furan" not in options.columns:
-        for header in (shown(h) for h in table.unread() if re.search("furan|furfur|2fal", key(h))):
-            raise InputError(
-                f'{table.source}: if column "{header}" is 2-furaldehyde alone, give --column '
-                f'"furan={header}"; if not, --column furan=none.'
-            )
+        for header in (h for h in table.unread() if re.search("furan|furfur|2fal", key(h))):
+            raise table.question(header, "may be 2-furaldehyde alone", "furan")
     if table.numbers:
         identity.identify(table, options)
     if unread := [f'"{shown(header)}"' for header in table.unread() if header[0] != "#"]:

@@ -15,14 +15,24 @@ from hipot.errors import InputError, suggestion
 from hipot.tables import rows as records
 from hipot.tables.body import Body, read_body, shown
 from hipot.tables.cells import Cells, read_sheets
-from hipot.tables.columns import Column, ReadOptions, Unit
+from hipot.tables.columns import CELSIUS, Column, ReadOptions, Unit
 from hipot.tables.header import Heading, best_fits, candidates, find_header, named, stated_unit
-from hipot.tables.numbers import Numbers, distinct, find_unit, key, parse_numbers
+from hipot.tables.numbers import (
+    Numbers,
+    distinct,
+    find_unit,
+    followed_by,
+    key,
+    matching,
+    parse_numbers,
+)
 from hipot.tables.sheets import choose
-from hipot.tables.times import CLOCK, parse_times
+from hipot.tables.times import CLOCK, is_clock_ending, order_in, parse_times
 
 HEAD_ROWS = 1_000
 """How much of a text file is looked at before pandas reads it all."""
+
+_FAHRENHEIT = re.compile(r"fahrenheit|(deg(rees?)?\.?|[°º]) ?F\b|℉", re.I)
 
 
 @dataclass(frozen=True)
@@ -58,10 +68,23 @@ class Table:
     def __contains__(self, name: str) -> bool:
         return name in self.headers
 
+    @property
+    def first_result(self) -> int:
+        """The index of the leftmost column of numbers that was read."""
+        return min(self._indices[name] for name in self.numbers if name in self)
+
     def refuse(self, name: str, bad: ArrayLike, reason: str) -> None:
         """Raise for the first bad row, as in `f.csv, row 3, column "CO": "-1" is negative.`"""
         if (rows := np.flatnonzero(np.ma.filled(bad, False))).size:
             raise self._body.error(self._indices[name], int(rows[0]), reason)
+
+    def question(self, header: str, problem: str, name: str) -> InputError:
+        """Asks whether an unread column is the one to read `name` from."""
+        header = shown(header)
+        return InputError(
+            f'{self.source}: column "{header}" {problem}. If so, give --column "{name}={header}"; '
+            f'if not, --ignore "{header}".'
+        )
 
     def missing(self, names: Sequence[str]) -> str:
         """A message that names these absent columns, and how to point at one."""
@@ -129,7 +152,21 @@ def read_table(
     for column in columns:
         if column.name in table._indices:
             _read_column(table, column)
+    for column in columns:
+        if column.clue and column.name not in options.columns:
+            _follow_clue(table, column)
     return table
+
+
+def _follow_clue(table: Table, column: Column) -> None:
+    clue, read = re.compile(column.clue, re.I), table._indices.get(column.name)
+    for header, index in table.unread(column.kind).items():
+        words = " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", header))
+        found, cells = bool(clue.search(words)), table._body.columns[index]
+        if column.kind == "text":  # A column "Tap changer" that holds "OLTC" is of the design.
+            found = read is None and not found and any(matching(cells, clue.fullmatch))
+        if found and (read is None or not np.array_equal(cells, table._body.columns[read])):
+            raise table.question(header, f'may be what is read as "{column.name}"', column.name)
 
 
 def _body(
@@ -191,6 +228,9 @@ def _helpers(body: Body, columns: Sequence[Column], best: dict[str, int]) -> dic
         if timed and all(map(CLOCK.fullmatch, sample)):
             if re.search("time|clock|hour|hr|zeit|stunde|heure|hora", key(heading.title)):
                 found.setdefault(f"{timed} clock", index)
+        elif timed and re.fullmatch("(time)?zone|tz|(utc)?offset|am/?pm", key(heading.title)):
+            if all(map(is_clock_ending, sample)):
+                found[f"{timed} ending"] = index
         elif len(sample) < 9:
             # Transformers and phases may be called A, C or F, so a letter alone is no unit.
             suited = [i for i, c in measured.items() if all(find_unit(x, c.units) for x in sample)]
@@ -220,18 +260,35 @@ def _only(body: Body, column: Column, tied: list[int]) -> int:
     return first
 
 
+def _refuse_fahrenheit(body: Body, heading: Heading, column: Column, values: NDArray[Any]) -> None:
+    """A temperature with no unit is in °C, unless a title or its level says otherwise."""
+    glance = values[:: 1 + values.size // 10_000]
+    is_hot = (
+        np.sum((glance > column.usual_celsius) & (glance < 400)) > np.isfinite(glance).sum() / 2
+    )
+    if is_hot or any(map(_FAHRENHEIT.search, body.margins)):
+        raise InputError(
+            f'{body.source}, column "{shown(heading.title)}" states no unit, and may be in °F. '
+            f"Give --unit {column.name}=F or C."
+        )
+
+
 def _read_column(table: Table, column: Column) -> None:
     body, options, name = table._body, table._options, column.name
     index, heading = table._indices[name], body.headings[table._indices[name]]
-    for part in (f"{name} units", f"{name} clock"):
-        if part in table._indices:
-            cells = np.strings.replace(body.text(index), " 00:00:00", "")
-            ends = np.strings.isdigit(np.strings.slice(cells, -1, None))
-            joined = np.strings.strip(cells + " " + body.text(table._indices[part]))
-            body.columns[index] = np.where(ends & (np.strings.find(cells, ":") < 0), joined, cells)
+    if (units := table._indices.get(f"{name} units")) is not None:
+        body.columns[index] = followed_by(body.text(index), body.text(units))
+    if (clock := table._indices.get(f"{name} clock")) is not None:
+        cells = np.strings.replace(body.text(index), " 00:00:00", "")
+        joined = followed_by(cells, body.text(clock))
+        body.columns[index] = np.where(np.strings.find(cells, ":") < 0, joined, cells)
+    if (ending := table._indices.get(f"{name} ending")) is not None:
+        body.columns[index] = followed_by(body.text(index), body.text(ending))
     if column.kind == "number":
         stated = stated_unit(body.source, heading, column, options.units.get(name))
         found = table._parse(index, column, stated)
+        if column.units == CELSIUS and not found.unit:
+            _refuse_fahrenheit(body, heading, column, found.values)
         table.units.update({name: found.unit.name} if found.unit else {})
         table.numbers[name], empty = found.values, np.isnan(found.values)
         table.below[name], table.above[name] = found.sides < 0, found.sides > 0
@@ -241,9 +298,8 @@ def _read_column(table: Table, column: Column) -> None:
         table.texts[name], empty = tidy[places].tolist(), ~body.filled(index)
     else:
         with body.placing_errors(index):
-            times, offset = parse_times(
-                body.columns[index], options.date_order, body.forms.get(index, "")
-            )
+            order = options.date_order or order_in(heading.title + heading.below)
+            times, offset = parse_times(body.columns[index], order, body.forms.get(index, ""))
         if offset is not None or re.search(r"(utc|gmt)$", key(heading.title + heading.below)):
             table.utc_offset_minutes[name] = offset or 0
         table.times[name], empty = times, np.isnat(times)

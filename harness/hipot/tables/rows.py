@@ -13,15 +13,18 @@ from hipot.tables.body import Body, shown
 from hipot.tables.cells import MAX_CELLS
 from hipot.tables.columns import AMPERES, CELSIUS, PPM, Column, ReadOptions, names
 from hipot.tables.header import Heading, best_fits, named
-from hipot.tables.numbers import NO_READING, distinct, find_unit, value_of
+from hipot.tables.numbers import bad_quality, distinct, find_unit, followed_by, value_of
 
 _WORD = (
     r"(?:sub)?totale?s?|sum(?:me|mary)?|gesamt|averages?|avg|mean|mittel(?:wert)?|moyenne|promedio"
     r"|median|m(?:in|ax)(?:imum)?|count|st(?:d|andard)? ?dev\w*|std|sd|fleet|overall|all units"
+    r"|durchschnitt|worst|typical|percentile|variance|limits?|threshold|grenzwert|alarm level"
 )
 _SUMMARY = re.compile(rf"\b(?:{_WORD})\b", re.I)
-_ONLY_SUMMARY = re.compile(rf"(?:\W*(?:{_WORD}|grand|whole|all|of|value))+\W*", re.I)
-_REMARK = re.compile(r"[#*] .*|```|(notes?|source|remarks?):.*|(end of|printed|generated) .*", re.I)
+_ONLY_SUMMARY = re.compile(rf"(?:\W*(?:{_WORD}|grand|whole|all|of|value|case|ieee|iec))+\W*", re.I)
+_REMARK = re.compile(
+    r"[#*] .*|```|(notes?|source|remarks?):.*|(end of|printed|generated) .*|page \d", re.I
+)
 _STATISTICS = (np.sum, np.mean, np.median, np.min, np.max, np.std, len)
 _MOST_COMPARISONS = 2_000_000
 _LONG_FORM = (
@@ -65,8 +68,9 @@ def drop_summaries(body: Body, kinds: Mapping[int, str]) -> None:
     numeric, timed = ([i for i in kinds if kinds[i] == kind] for kind in ("number", "time"))
     gone, last = np.zeros(len(body.rows), dtype=bool), len(body.rows) - 1
     while last >= 0 and _is_remark(body.row(last), kinds):
+        body.margins += body.row(last)
         gone[last], last = True, last - 1
-    labels = _labelled(body, [i for i in range(len(body.columns)) if i < 3 or i in kinds])
+    labels = _labelled(body, kinds)
     is_data, previous = ~gone, -1
     is_data[list(labels)] = False
     for row, index in sorted(labels.items()):
@@ -78,7 +82,12 @@ def drop_summaries(body: Body, kinds: Mapping[int, str]) -> None:
         elif (is_plain or not is_dated) and len(labels) * gone.size < _MOST_COMPARISONS:
             every = np.flatnonzero(is_data)
             groups = (every[(previous < every) & (every < row)], every)
-            gone[row] = any(_sums_up(body, row, rows, numeric, _STATISTICS) for rows in groups)
+            fits = any(_sums_up(body, row, rows, numeric, _STATISTICS) for rows in groups)
+            # "Fleet Street" may well have the same result as the lowest of the others.
+            sure = _STATISTICS if is_plain else (np.sum, np.mean, np.std)
+            gone[row] = fits and any(_sums_up(body, row, rows, numeric, sure) for rows in groups)
+            if fits and not gone[row]:
+                raise _doubt(body, index, row)
         if is_plain and not (gone[row] or is_dated):
             raise _doubt(body, index, row)
         previous = row
@@ -109,11 +118,14 @@ def _sums_up_unannounced(
     return True
 
 
-def _labelled(body: Body, indices: Sequence[int]) -> dict[int, int]:
+def _labelled(body: Body, kinds: Mapping[int, str]) -> dict[int, int]:
     """The rows with a word such as "average", and the column that it is in."""
     labels: dict[int, int] = {}
-    for index in filter(body.is_text, indices):
+    name = next((index for index in kinds if kinds[index] == "text"), None)
+    for index in (i for i in range(len(body.columns)) if (i < 3 or i in kinds) and body.is_text(i)):
         rows = np.flatnonzero(body.columns[index] > ":")  # Digits sort before it, letters after.
+        if name is not None and index not in (0, name):
+            rows = rows[~body.filled(name)[rows]]  # Beside a name, "over limit" describes a record.
         places, texts = distinct(body.columns[index][rows])
         found = np.array([bool(_SUMMARY.search(text[:99])) for text in texts], dtype=bool)
         # A word that runs through a column, as in a tag for a mean, is a name.
@@ -180,8 +192,7 @@ def widen(body: Body, used: Mapping[str, int]) -> None:
         keys += [index] * bool(pairs.size >= 2 * len(tags))
     values = body.text(at["value"]).copy()
     if "quality" in at:
-        places, texts = distinct(body.text(at["quality"]))
-        values[np.array([bool(NO_READING.fullmatch(text)) for text in texts], bool)[places]] = ""
+        values[bad_quality(body.text(at["quality"]))] = ""
     units = body.text(at["units"]) if "units" in at else np.zeros(len(values), "T")
     codes = pd.DataFrame({index: distinct(body.text(index))[0] for index in keys})
     # A time that comes twice for one tag, as when clocks go back, keeps both its rows.
@@ -194,7 +205,10 @@ def widen(body: Body, used: Mapping[str, int]) -> None:
     body.headings, body.columns = [body.headings[i] for i in keys], [body.text(i) for i in keys]
     for number, tag in enumerate(tags):
         own, cells = tag_of == number, np.zeros(firsts.size, "T")
-        cells[record_of[own]] = values[own]
         stated = set(units[own].tolist()) - {""}
+        # Units that differ from row to row go into the cells.
+        cells[record_of[own]] = (
+            followed_by(values[own], units[own]) if len(stated) > 1 else values[own]
+        )
         body.columns.append(cells)
-        body.headings.append(Heading(tag, below=" and ".join(sorted(stated))))
+        body.headings.append(Heading(tag, below=stated.pop() if len(stated) == 1 else ""))

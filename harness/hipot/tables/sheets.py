@@ -26,12 +26,17 @@ def choose(bodies: list[Body], columns: Sequence[Column], options: ReadOptions) 
     best, its_columns = max(fitting or sheets, key=lambda sheet: len(sheet[1]))
     # Sheets of tags and values name none of the columns yet.
     fitting = fitting or [(b, at) for b, at in sheets if at and at.keys() == its_columns.keys()]
+    read = {body.source for body, _ in fitting} | {best.source}
+    passed = [f"{b.source} does not fit, and was not read." for b in bodies if b.source not in read]
     if len(fitting) < 2:
-        return best
+        return replace(best, notes=[*best.notes, *passed])
     remedy = ", as their headers differ"
     if _are_alike(fitting):
-        if options.sheet or _share_no_record(fitting, columns):
-            return _stacked([body for body, _ in fitting])
+        alike = [body for body, _ in fitting]
+        if _share_no_record(fitting, columns):
+            return _stacked(alike, passed)
+        if options.sheet:
+            return _stacked([*map(_with_its_name, alike)], passed)
         remedy = ", or read them as one table with --sheet all"
     first, *others = (body.source for body, _ in fitting)
     listed = " and ".join(source[source.find('sheet "') :] for source in others)
@@ -59,7 +64,16 @@ def _share_no_record(sheets: Sequence[_Sheet], columns: Sequence[Column]) -> boo
     return set(seen.values()) == {1}
 
 
-def _stacked(bodies: Sequence[Body]) -> Body:
+def _with_its_name(body: Body) -> Body:
+    """A sheet may be named for a site or a transformer, so its name becomes a column."""
+    name = body.source.partition(', sheet "')[2][:-1]
+    if not name.isdigit():
+        body.headings.append(Heading("Sheet"))
+        body.columns.append(np.full(len(body.rows), name, "T"))
+    return body
+
+
+def _stacked(bodies: Sequence[Body], notes: list[str]) -> Body:
     """Several sheets as one, with the columns that have one heading joined."""
     by_heading: dict[tuple[str, str, int], tuple[Heading, list[NDArray[Any]]]] = {}
     for number, body in enumerate(bodies):
@@ -77,5 +91,5 @@ def _stacked(bodies: Sequence[Body]) -> Body:
         sheets=np.repeat(
             np.array([b.source for b in bodies], object), [len(b.rows) for b in bodies]
         ),
-        notes=[f"{body.source} was read." for body in bodies],
+        notes=[f"{body.source} was read." for body in bodies] + notes,
     )

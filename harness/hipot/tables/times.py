@@ -6,7 +6,7 @@ a column has few different ones of either, however long it is.
 
 import contextlib
 import re
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,6 +53,18 @@ _BLOCK = 50_000
 _NOT_A_TIME = "is not a date or time. Write it as 2024-01-31 or 2024-01-31 14:30."
 
 _Floats = NDArray[np.float64]  # Milliseconds since 1970 or since midnight; NaN for none.
+
+
+def order_in(header: str) -> DateOrder | None:
+    """The order that a header spells out, as in `Date (dd/mm/yyyy)`."""
+    found = re.search(r"(dd|mm|y{2,4})\W(dd|mm)\W(dd|y{2,4})", header.lower())
+    letters = "".join(part[0] for part in found.groups()) if found else ""
+    return next((order for order in get_args(DateOrder) if order == letters), None)
+
+
+def is_clock_ending(text: str) -> bool:
+    """Whether a cell is what may follow a time of day: `PM`, `CEST` or `+02:00`."""
+    return not np.isnan(_clock(f"1:00 {text}", _ZONES)[0])
 
 
 def parse_times(

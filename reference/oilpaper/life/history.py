@@ -120,14 +120,19 @@ def weigh(
     unit, place = samples.unit, np.arange(samples.unit.size, dtype=float)
     on_paper, detected = ~np.isnan(measured_dp), ~np.isnan(furan_dp) & ~undetected
     paper = samples.lowest(measured_dp, on_paper)[unit]
-    since_paper = place > samples.highest(place, on_paper)[unit]
+    # A register repeats its one measurement beside every later sample of oil.
+    copied = on_paper & (measured_dp == paper)
+    copied &= place > samples.lowest(place, copied)[unit]
+    since_paper = place > samples.highest(place, on_paper & ~copied)[unit]
     furan_then = samples.lowest(furan_dp, detected & ~since_paper)[unit]
-    furan_then = np.where(np.isnan(furan_then), paper, furan_then)
+    # Nor is it known when that was taken, so furan counts only once it shows less.
+    unplaced = np.isnan(furan_then) | samples.has(copied)[unit]
+    furan_then = np.where(unplaced, np.fmin(paper, furan_then), furan_then)
     scissions = np.maximum(1 / np.maximum(furan_dp, 1) - 1 / np.maximum(furan_then, 1), 0)
 
-    kinds = [on_paper, detected & since_paper, detected, undetected, ~np.isnan(model_dp)]
+    kinds = [detected & since_paper, on_paper, detected, undetected, ~np.isnan(model_dp)]
     rank = np.select(kinds, [0, 0, 1, 2, 3], np.nan)
-    dp = np.select(kinds, [measured_dp, 1 / (1 / paper + scissions), furan_dp, furan_dp, model_dp])
+    dp = np.select(kinds, [1 / (1 / paper + scissions), measured_dp, furan_dp, furan_dp, model_dp])
     best = rank == samples.lowest(rank, ~np.isnan(rank))[unit]
     # Of lower bounds the latest says most. Of equal results, the measured one is named.
     order = np.where(rank == 2, -place, dp - 1e-6 * on_paper)

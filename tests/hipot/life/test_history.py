@@ -76,6 +76,9 @@ def test_clean_oil_does_not_improve_aged_paper(run):
     [
         ("Oil changed", ["no", "yes", ""]),
         ("Last oil change date", ["", "2023-01-15", "2023-01-15"]),
+        ("Oil changed", ["no", "yes", "yes"]),
+        ("Oil treatment", ["planned", "Fuller's earth", ""]),
+        ("Remarks", ["", "replaced the oil", ""]),
         ("Remarks", ["oil change recommended", "oil reclaimed in May", ""]),
     ],
 )
@@ -93,6 +96,11 @@ def test_furan_made_after_an_oil_change_adds_to_that_before(one, header, cells):
         ("Comments", "Rewound", 900),
         ("Rewind date", "2030-01-01", 250),
         ("Comments", "rewind planned", 250),
+        ("Comments", "rewind cancelled", 250),
+        ("Comments", "partial rewind", 250),
+        ("Rewind", "planned", 250),
+        ("Rewind due", "2023-09-01", 250),
+        ("Rewind required", "yes", 250),
         ("Comments", "sister unit was rewound", 250),
     ],
 )
@@ -107,11 +115,40 @@ def test_a_rewind_starts_afresh_once_it_is_done(one, header, cell, dp):
         (["@300,", "@300,700", "@300,"], 700),
         (["@800,700", "@400,"], 373),  # As many scissions as take 800 to 400.
         ([",300", "@900,"], 300),
+        (["@990,950", "@250,950"], 250),  # One measurement, repeated by a register.
+        (["@800,210", "@400,210"], 210),
     ],
 )
 def test_a_dp_measured_on_paper_outranks_furan(one, rows, dp):
     found = one(*rows, headers=",DP")
     assert (found["dp"], found["dp_source"]) == (dp, "measured")
+
+
+def test_a_yes_in_every_row_is_one_rewind(one):
+    assert one("@250,yes", "@900,yes", headers=",Rewound")["dp"] == 250
+
+
+def test_a_measured_dp_that_furan_contradicts_is_flagged(one):
+    assert one("@250,900", headers=",DP")["flags"] == ["furan shows more ageing"]
+
+
+def test_a_dp_under_another_name_is_asked_about(run):
+    assert "dp=Lowest DP" in run("unit,furan (ppm),Lowest DP\nA,@800,210", status=2)
+
+
+def test_paper_and_hot_spot_hold_for_a_transformers_later_samples(one):
+    found = one("0.1,yes,120", "0.2,,", headers=",Thermally upgraded,hot spot")
+    assert (found["paper"], found["hot_spot_celsius"]) == ("upgraded", 120)
+
+
+@pytest.mark.parametrize(("header", "cell"), [("%RS", 35), ("Saturation", 0.35), ("KF water", 50)])
+def test_wet_oil_is_found_however_it_is_given(one, header, cell):
+    assert one(f"@700,{cell}", headers=f",{header}")["flags"] == ["wet oil"]
+
+
+def test_a_tap_changer_is_known_by_its_name_and_a_transformer_that_has_one_is_not(run):
+    found = run("unit,tank,furan (ppm)\nA,Bottom tap,@700\nA OLTC,,@250\nB,LTC transformer,@800")
+    assert [each["unit"] for each in found["transformers"]] == ["A", "B"]
 
 
 def test_a_laboratorys_dp_from_furan_is_no_measurement(one):

@@ -130,7 +130,7 @@ def test_daily_steps_keep_the_written_hour_without_a_named_zone(file):
 
 def test_transformers_are_kept_apart(file):
     form = "{t},{oil},7\n{t:%Y-%m-%d %H}:30:00,{f},8"
-    path = file(lines("time,OT,AssetID", form))
+    path = file(lines("time,OT (C),AssetID", form))
     one, two = read_logs(path)
     assert (one.asset, two.asset, one.celsius.tolist()) == ("7", "8", OIL.tolist())
     with pytest.raises(InputError, match='--where "transformer=7"'):

@@ -5,9 +5,11 @@ import datetime
 import numpy as np
 import pytest
 
+from hipot.cli._advice import settled_in_the_file
 from hipot.errors import InputError
 from hipot.life import assess, read_fleet
 from hipot.tables import ReadOptions
+from hipot.tables.logs import read_logged
 from hipot.tables.oil import furan_of, read_oil_tests
 
 
@@ -29,6 +31,13 @@ def furans(table):
         ("ID,equipnum,Furan\n1,E1,1\n2,E1,2", ["E1", "E1"]),
         ("Site,Furan\nDock,1\nDock,2", ["Dock, row 2", "Dock, row 3"]),
         ("Unit,Furan,Tested by,Remarks\nA,1,Lab 1,wet\nA,2,Lab 2,dry", ["A", "A"]),
+        ("Site,Unit,Furan\nA,T1,1\n,T2,2\nB,T1,3\n,T2,4", ["A T1", "A T2", "B T1", "B T2"]),
+        ("Unit,Date,Furan\nA,2019,1\n,2020,2\nB,2019,3\n,2020,4", ["A", "A", "B", "B"]),
+        ("Unit,Furan\nA,1\nditto,2\nB,3", ["A", "A", "B"]),
+        ("S/N,Unit,Furan\n1,A,1\n2,A,2\n3,B,4", ["A", "A", "B"]),
+        ("Serial,Unit,Date,Furan\n77,A,2015,1\n77,B,2020,2\n78,C,2020,4", ["B", "B", "C"]),
+        ("Serial,Unit,Date,Furan\n77,A,2020-01-05,1\n77,B,2020-02-01,2", ["A", "B"]),
+        ("Unit,Level,Furan\nA,low,1\nB,low,3\nC,above average,2", ["A", "B", "C"]),
         ("Unit,Furan,Hot spot\nC,1,90\nF,2,90", ["C", "F"]),
     ],
 )
@@ -52,7 +61,34 @@ def test_a_name_takes_in_what_tells_transformers_apart(read, text, units):
         ("Unit,Furan,2FAL\nA,1,\nB,2,4", "could be furan", {"columns": {"furan": "Furan"}}),
         ("Unit\tFuran\tCO2\nA\t1\t3.100\nB\t2\t800", "--decimal", {"decimal": "comma"}),
         ("Unit,Jahr,Furan\nA,2020,1\nA,2011,2", "date=Jahr", {"columns": {"date": "Jahr"}}),
-        ("Unit,Total furans\nA,1\nB,2", "furan=none", {"columns": {"furan": "Total furans"}}),
+        (
+            "Unit,Total furans\nA,1\nB,2",
+            "furan=Total furans",
+            {"columns": {"furan": "Total furans"}},
+        ),
+        ("Werk,Unit,Furan\n10,T1,1\n20,T1,2\n20,T2,3", "site=Werk", {"columns": {"site": "Werk"}}),
+        ("Unit,Furan,MVA\nT1,1,7.5\nT1,2,40", "site=MVA", {"ignore": ["MVA"]}),
+        ("Unit,Furan,Installed\nT1,1,1970-01-05\nT1,2,2001-03-04", "site=Installed", None),
+        ("Unit,Furan,Z\nA,1,7\nA,2,7\nA,3,7\nA,4,9\nB,1,9", "site=Z", {"ignore": ["Z"]}),
+        ("Seq,Unit,Furan,N2,Sample no\n1,A,1,60100,70\n2,A,2,58000,95", None, {}),
+        (
+            "Unit,Date,Furan\nA,2020-01-01,1\nB,2020-01-01,2\n,2021-01-01,3",
+            "names no",
+            {"where": ["Unit!="]},
+        ),
+        ("Dock\nUnit,Furan\nT1,1\nMoor,\nUnit,Furan\nT1,2", "under two headings", None),
+        ("Unit,Furan,Furan 2025\nA,1,4\nB,2,4", "furan=Furan 2025", {"ignore": ["Furan 2025"]}),
+        ("Unit,Furan,Furan score,5-Methyl furfural\nA,1,4,0\nB,2,4,0", None, {}),
+        ("Unit,Furan,Sampling point\nA,1,Bottom\nA,2,OLTC", "tank=Sampling point", None),
+        ("Unit,Furan,Tap changer\nA,1,OLTC\nB,2,DETC", None, {}),
+        ("Unit,Furan,Insulation\nA,1,TUK\nB,2,kraft", "paper=Insulation", None),
+        ("In deg F\nUnit,Furan,Hot spot\nA,1,150\nB,2,140", "°F", {"units": {"hot_spot": "F"}}),
+        ("Unit,Furan,Hot spot\nA,1,176\nB,2,170", "°F", {"units": {"hot_spot": "F"}}),
+        ('Unit,Furan,Note\nA,1,"leak\nB,2,valve 2"\nC,3,', "row 2.*takes in the rows", None),
+        ('Unit,Furan,Note\nA,1,"leak, small\nsee job 2"\nB,2,', None, {}),
+        ("Unit,Furan,Note\nA,1,720,\nB,260,", "row 2: 4 cells", None),
+        ("Unit,Furan\nA,1\nB,2\nC,9\nFleet Street,1", "Unit!=Fleet Street", {"last_row": 5}),
+        ("Unit,Furan\nA,1\nB,2\nLimit,5", "Unit!=Limit", {"where": ["Unit!=Limit"]}),
         ("Unit,Furan\nA,1\nMax,2", "--last-row 3", {"last_row": 3}),
         ("Unit,Furan\nA,1\nB,2\nTotal,7", '"Unit!=Total"', {"where": ["Unit!=Total"]}),
         ("Unit,Furan\nA,1\nB,2\nMoor,\nA,5", None, {}),
@@ -97,6 +133,9 @@ def test_subtotals_go_and_transformers_with_such_names_stay(read):
         ",Furanic compounds [µg/L],\nUnit,5HMF,2FAL\nA,0,1000\nB,0,2000",
         ",Gases (ppm),\nUnit,CO,Furan (ppb)\nA,0,1000\nB,0,2000",
         "Unit;Furan (ppm)\nA;1,000\nB;2,000",
+        "Unit,Furfural 2FAL (ng/mL)\nA,1000\nB,2000",
+        "Unit,Test,Result,UoM\nA,2FAL,1000,ppb\nB,2FAL,2,ppm",
+        "Unit,Furans (ppb),Furans (ppb)\nUnit,5HMF,2FAL\nA,0,1000\nB,0,2000",
         "Unit,furanppb\nA,1000\nB,2000",
         "Unit,Furan (ppm),Furan (ppm)\nA,1,1\nB,2,2",
         "Unit,Test,Result,UoM\nA,2FAL,1000,ppb\nA,CO,5,ppm\nB,2FAL,2000,ppb",
@@ -132,6 +171,35 @@ def test_sheets(workbook):
     for other in ([head, ["a", 2]], [["Unit", "Furan (ppb)"], ["B", 2]]):
         with pytest.raises(InputError, match="--sheet"):
             read_oil_tests(workbook(N=[head, ["A", 1]], S=other))
+
+
+def test_a_sheets_name_tells_transformers_apart_and_no_sheet_goes_unmentioned(workbook):
+    head = ["Unit", "Furan (ppm)"]
+    path = workbook(Dock=[head, ["T1", 1]], Moor=[head, ["T1", 2]], Rest=[["T9", 4]])
+    with pytest.raises(InputError, match="site=Sheet"):
+        read_oil_tests(path, ReadOptions(sheet="all"))
+    table = read_oil_tests(path, ReadOptions({"site": "Sheet"}, sheet="all"))
+    assert furans(table) == [("Dock T1", 1), ("Moor T1", 2)]
+    assert 'sheet "Rest" does not fit' in " ".join(table.notes)
+
+
+def test_a_header_may_give_the_order_of_its_dates(read):
+    table = read("Unit,Date (MM/DD/YYYY),Furan\nA,02/05/2024,1")
+    assert table.times["date"][0] == np.datetime64("2024-02-05")
+
+
+def test_a_logs_zone_half_of_the_day_and_quality_may_be_columns(file):
+    text = "Date,Time,AM/PM,Top oil,Quality\n2024-07-01,01:00,AM,50,192\n2024-07-01,01:00,PM,9,0"
+    (log,) = read_logged(file(text), ReadOptions(), None)
+    assert log.times[1] == np.datetime64("2024-07-01T13:00")
+    assert np.isnan(log.celsius["temperature"]).tolist() == [False, True]
+    (log,) = read_logged(file("Time,TZ,Top oil\n2024-07-01 05:00,CEST,50"), ReadOptions(), None)
+    assert (log.times[0], log.utc_offset_minutes) == (np.datetime64("2024-07-01T03:00"), 120)
+
+
+def test_a_run_says_how_to_settle_a_question_in_the_file(file):
+    with pytest.raises(InputError, match="in the file: write the dates as"), settled_in_the_file():
+        read_oil_tests(file("Unit,Date,Furan\nA,02/05/2024,1"))
 
 
 def test_merged_cells_are_filled(workbook):
