@@ -280,3 +280,33 @@ def test_a_bad_cell_is_named_wherever_it_is_read(audit):
 def test_a_spec_has_a_budget(grade, check):
     with pytest.raises(InputError, match=r"limit of|budget of"):
         grade(check, "a=1.5")
+
+
+def test_the_difference_equations_of_the_loading_guide(audit, data_file, tmp_path):
+    (tmp_path / "t.csv").write_bytes(data_file("ageing/iec60076-7_2005_annexC.csv").read_bytes())
+    claims = audit("""
+        equations:
+          ultimate:
+            where: Eq 1
+            inputs: {K: {}, air: {}}
+            formula: >-
+              [air + 45 * ((1 + 8 * K ** 2) / 9) ** 0.8, 2 * 35 * K ** 1.3, 35 * K ** 1.3]
+          advance:
+            where: Eq 2
+            inputs: {state: {}, K: {}, air: {}}
+            formula: state + 3 / [75, 14, 75] * (ultimate(K, air) - state)
+        tables: {t: {where: Annex C, csv: t.csv}}
+        claims:
+          - id: hot-spot
+            where: Annex C
+            let: &states
+              start: ultimate(t.load_factor[0], t.ambient_c[0])
+              hot: recur(advance, start, t.load_factor[1:], t.ambient_c[1:]) @ [1, 1, -1]
+            check: t.hot_spot_c[1:] == hot
+          - id: life
+            where: Annex C
+            let: *states
+            check: t.loss_of_life_min[-1] == 3 * sum(exp(15000 / 383 - 15000 / (hot + 273)))
+          - {id: hotter, where: Annex C, let: *states, check: "t.hot_spot_c[1:] == hot + 5"}
+    """)
+    assert [claim.verdict for claim in claims.values()] == ["holds", "holds", "fails"]
