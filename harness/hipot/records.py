@@ -93,6 +93,8 @@ class Figure(Record):
     caption: str = ""
     evidence: Evidence
     columns: int = 1
+    of_finding: bool = False
+    """It shows the finding that has its `id`."""
     stacked: bool = False
     """Low panels on one shared x axis."""
     shows_data: bool = False

@@ -83,6 +83,9 @@ class Found(Record):
     evidence: Evidence
     shortened: bool = False
     headline: bool = True
+    where: str = ""
+    explains: list[str] = []
+    """Ids of the claims, cells and findings that have this one cause."""
 
 
 class Assumed(Record):
@@ -176,12 +179,12 @@ class Paper(Record):
     sources: list[DataSource] = []
     experiments: list[ExperimentRun] = []
     figures: list[Figure] = []
-    """Those that set printed numbers beside measured ones."""
+    """Those of findings, and those that set printed numbers beside measured ones."""
 
     @property
     def all_figures(self) -> dict[str, Figure]:
         """By the path of their image within the report's folder."""
-        named = [("printed", figure) for figure in self.figures]
+        named = [("finding" if own.of_finding else "printed", own) for own in self.figures]
         named += [(run.name, figure) for run in self.experiments for figure in run.figures]
         return {f"figures/{self.id}/{owner}-{figure.id}.png": figure for owner, figure in named}
 

@@ -219,7 +219,6 @@ claims:
     check: remaining == remaining(dp)
     solve_for: [dp]
     headline: true
-    note: Unit 2's percentage needs a DP of 704, and its years one of about 700.
   - id: expected-life
     where: Table 13
     says: Expected life follows from the DP by Eq 15, for one of the two kinds of paper.
@@ -252,19 +251,65 @@ claims:
     needs: the later service and paper condition of the four units
 
 findings:
+  - id: test-units-chose-the-model
+    where: Table 12
+    title: The test accuracy comes from the units that chose the model
+    explains: [picked-on-test-set, selection-picked-on-test-on-test]
+    when: table12["rmse"].test <= min(table8.test, table10.test)
+    summary: >-
+      Its test RMSE, {table12['rmse'].test:.2f}, is the lowest of the 22 that Section 3.2 compares,
+      so the {table12['accuracy'].test:.2f}% is not an independent estimate.
+  - id: unit-2-has-another-dp
+    where: Table 13
+    title: Unit 2's life does not follow from its DP
+    explains: [remaining-life/2, expected-life/2]
+    let:
+      percent: remaining(table13[2].dp)
+      years: life(table13[2].dp, A_kraft, hot_spot_rise)
+    when: table13[2].remaining - percent > 1
+    summary: >-
+      A DP of {table13[2].dp:.2f} gives {percent:.2f}% by Eq 11 and {years:.2f} years by Eq 14,
+      where {table13[2].remaining:.2f}% and {table13[2].years:.2f} are printed. Both would need a DP
+      near 700.
+  - id: p-values-fit-120
+    where: Tables 5-6
+    title: The p-values fit about 120 samples, not the stated 108
+    explains: [oil-p-values, gas-p-values]
+    let:
+      water: table5["water"].p
+      stated: p_from_r(table5["water"].r, n)
+      larger: p_from_r(table5["water"].r, 120)
+      r: concat(table5.r, table6.r)
+      p: concat(table5.p, table6.p)
+    when: abs(larger - water) < abs(stated - water) and (p_from_r(r, n) - alpha) * (p - alpha) > 0
+    summary: >-
+      For water, {water:.3f} is printed; 108 samples give {stated:.3f}, and 120 give {larger:.3f}.
+      No result changes its significance.
   - id: table7-mixes-runs
-    title: The rows of Table 7 fit no one sample size or reference model
+    where: Table 7
+    title: The rows fit no one sample size
+    explains: [adjusted-r2, mallows-cp, cp-has-several-references]
     let:
       # Adjusted R-squared solved for the sample size.
       size_12: 1 + 3 * (100 - table7[12].r2_adj) / (table7[12].r2 - table7[12].r2_adj)
       size_13: 1 + 4 * (100 - table7[13].r2_adj) / (table7[13].r2 - table7[13].r2_adj)
+    when: size_12 < size_13
+    summary: >-
+      Row 12's adjusted R-squared, {table7[12].r2_adj:.1f}, implies about {round(size_12, -1):.0f}
+      samples, and row 13's about {round(size_13, -1):.0f}. With 108, the first would be
+      {100 * adjusted_r2(table7[12].r2 / 100, n, 3):.1f}.
+  - id: cp-has-several-references
+    where: Table 7
+    title: Mallows Cp has no one reference model
+    headline: false
+    let:
       cp: table7.cp
       against_7: mallows_cp(table7.r2 / 100, 1, table7[7].r2 / 100, 2, 120)
       against_13: mallows_cp(table7.r2 / 100, 1, table7[13].r2 / 100, 4, 120)
       against_unprinted: >-
         mallows_cp(table7.r2 / 100, table7.co_co2 + table7.acidity + table7.ift + table7.color,
         0.649, 4, 80)
-    when: size_12 < size_13
+    when: abs(against_7[0] - cp[0]) < 1 and abs(against_13[2] - cp[2]) < 1
     summary: >-
       Each Mallows Cp follows from its R-squared, but against differing reference models and
       sample sizes, so the rows cannot be compared by it. Rows 1 and 2 fit row 7 as the reference
@@ -274,9 +319,9 @@ findings:
       model scores against itself. Rows 5, 8, 11 and 12 fit about 80 samples and a four-input
       model with an R-squared of 64.9%, which is not printed ({against_unprinted[4]:.1f},
       {against_unprinted[7]:.1f}, {against_unprinted[10]:.1f} and {against_unprinted[11]:.1f},
-      printed {cp[4]:.1f}, {cp[7]:.1f}, {cp[10]:.1f} and {cp[11]:.1f}). Adjusted R-squared says
-      the same: it implies about {size_12:.0f} samples in row 12, and {size_13:.0f} in row 13.
+      printed {cp[4]:.1f}, {cp[7]:.1f}, {cp[10]:.1f} and {cp[11]:.1f}).
   - id: full-model-criteria
+    where: Section 3.1.2
     title: Two of the reasons for combination 13 are true of any full model
     headline: false
     when: table7[13].co_co2 + table7[13].acidity + table7[13].ift + table7[13].color == 4
@@ -285,13 +330,15 @@ findings:
       reference a Cp of its inputs plus one ({table7[13].cp:.1f}). The choice therefore rests on
       adjusted and predicted R-squared, which also favour it.
   - id: bell-on-another-grid
-    title: Table 10 tries the bell on another grid
+    where: Table 10
+    title: The bell is tried on another grid
     headline: false
     when: table10[18].acidity != table10[15].acidity
     summary: >-
       Row 18 lists the bell with 5-5-5-5 terms, and every other row has 5-2-3-3. Its test RMSE of
       {table10[18].test:.2f} therefore reflects the larger grid as well as the type.
   - id: life-has-no-margin
+    where: Section 3.4
     title: The expected lives carry the error of the predicted DP
     headline: false
     let:
@@ -303,6 +350,7 @@ findings:
       that out for a known DP, but this DP is predicted with a test RMSE of {error:.2f}. That much
       lower, it gives unit 4 {shorter:.1f} years at the 68 K rise, against {table13[4].years:.2f}.
   - id: over-100-percent
+    where: Eq 11
     title: Remaining life passes 100%
     headline: false
     when: max(table13.remaining) > 100

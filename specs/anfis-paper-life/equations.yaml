@@ -106,7 +106,7 @@ equations:
     symbol: \mathrm{SMAPE}
     formula: 100 * mean(abs(f - t) / ((abs(f) + abs(f)) / 2))
     meant: 100 * mean(abs(f - t) / ((abs(f) + abs(t)) / 2))
-    note: The denominator of SMAPE has the prediction twice and no target, so it is not symmetric.
+    note: SMAPE's denominator has the prediction twice, and no target.
     headline: true
     inputs: *errors
     sizes: {N: [1, 2500]}
@@ -184,8 +184,8 @@ equations:
     formula: (1 / 200 - 1 / dp) / (A * 24 * 365) * exp(111 * 1000 / (8.314 * 30 + HST + 273))
     meant: (1 / 200 - 1 / dp) / (A * 24 * 365) * exp(111 * 1000 / (8.314 * (30 + HST + 273)))
     note: >-
-      The brackets around the temperature are missing, so the gas constant multiplies only the 30.
-      With them it is Eq 14, and gives lives like those of Table 13.
+      The brackets around the temperature are missing. As printed it gives unit 1 about 1e67 years,
+      where Table 13 has 8.05.
     headline: true
     inputs:
       dp: {symbol: '\mathrm{DP}_0', range: [100, 1400]}

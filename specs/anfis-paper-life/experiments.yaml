@@ -226,18 +226,24 @@ claims:
 findings:
   - id: picked-on-test-set
     title: Choosing the grid on the test set flatters its score
+    where: Section 3.2
+    chart:
+      axis: Test RMSE of the predicted DP, median over the splits
+      bars: {picked: Grid picked on the test units, nested: Grid picked by validation}
     scores:
       picked: &error
         {experiment: selection, protocol: test, model: picked-on-test, metric: rmse, reduce: median}
       nested: {<<: *error, model: picked-by-validation}
     when: nested > picked
     summary: >-
-      Section 3.2 compares 22 combinations on the training and the 32 test units, and takes the one
-      with the lowest test error. Table 12 reports that same error. On the fleet used here, the
-      lowest test RMSE of the 22 has a median of {picked:range .0f}. A grid picked by validation
-      within the training units has {nested:range .0f}, which is higher.
+      On the fleet used here, the lowest test RMSE of the 22 grids has a median of
+      {picked:range .0f}. A grid picked by validation within the training units has
+      {nested:range .0f}, which is higher.
   - id: linear-regression-wins
     title: On this fleet, linear regression has a lower error than the paper's grid
+    where: Table 12
+    headline: false
+    explains: [selection-least-squares, pipeline-least-squares, pipeline-training-mean]
     scores:
       chosen: {<<: *error, model: final}
       nested: {<<: *error, model: picked-by-validation}
@@ -251,6 +257,7 @@ findings:
       forest has {forest:.0f}, and a regularised ANFIS {regularised:.0f}. On the same inputs and
       splits, linear regression has {linear:range .0f}, which is below the 5-2-3-3 grid's.
   - id: more-rules-than-rows
+    where: Table 11
     headline: false
     title: The data cannot determine every rule
     scores:
@@ -262,6 +269,7 @@ findings:
       used here, those units determine a median of {determined:range .0f} independent
       combinations of them.
   - id: no-rule-fires
+    where: Table 11
     headline: false
     title: Some units fall outside every rule
     scores:

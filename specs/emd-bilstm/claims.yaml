@@ -26,7 +26,7 @@ claims:
     note: The printed count is the number of lines in the file, header included.
   - id: minute-steps
     where: Data set
-    says: The m files have a sample every minute.
+    says: The ETTm files have a sample every minute.
     check: minutes_per_sample == minutes(table2[2].date) - minutes(table2[1].date)
     note: The rows of Table 2 are a quarter of an hour apart.
   - id: hourly-steps
@@ -84,6 +84,7 @@ claims:
 
 findings:
   - id: bilstm-is-no-better
+    where: Tables 3-4
     title: As printed, BiLSTM mostly does not beat LSTM
     headline: false
     let:
@@ -96,9 +97,10 @@ findings:
       wins: sum(two_way < one_way)
     when: wins <= 3
     summary: >-
-      The introduction chooses BiLSTM for its accuracy. In Tables 3 and 4 it has the lower error in
+      The introduction chooses BiLSTM for its accuracy. It has the lower error in
       {wins:.0f} of the 6 pairs of cells.
   - id: finer-data-scores-worse
+    where: Tables 3-4
     title: The printed errors are larger on the finer data
     headline: false
     when: min(table4.rmse) > min(table3.rmse)

@@ -100,7 +100,7 @@ equations:
     formula: "[i * c + o * g, f * tanh(i * c + o * g)]"
     meant: "[f * c + i * g, o * tanh(f * c + i * g)]"
     note: >-
-      That passage has the input gate keep the state, the output gate let new values in, and the
+      The prose before Eq 2 has the input gate keep the state, the output gate let new values in, and the
       forget gate pass the state out. Eq 6 and 8, and the later prose, have the usual roles.
     inputs:
       f: {symbol: f_t}

@@ -183,7 +183,6 @@ claims:
     for_each: table3
     scores: {experiment: etth1, protocol: as-published, model: "{model}"}
     columns: &columns {rmse: {metric: rmse}, mae: {metric: mae}, mape: {metric: mape_nonzero}}
-    beside: [causal]
     baseline: {model: repeat-last-value}
     note: &zeros Our MAPE leaves out the actual values of zero, for which Eq 14 has no value.
   - id: rerun-quarter-hourly
@@ -193,7 +192,6 @@ claims:
     for_each: table4
     scores: {experiment: ettm1, protocol: as-published, model: "{model}"}
     columns: *columns
-    beside: [causal]
     baseline: {model: repeat-last-value}
     note: *zeros
   - id: best-hourly
@@ -266,6 +264,8 @@ claims:
 findings:
   - id: etth1-look-ahead
     title: Decomposing before the split lets a forecast see the future
+    where: Method
+    explains: [ettm1-look-ahead]
     scores:
       emd: {experiment: etth1, model: emd-bilstm, protocol: as-published, metric: looks_ahead}
       wavelet: {experiment: etth1, model: wt-bilstm, protocol: as-published, metric: looks_ahead}
@@ -276,7 +276,17 @@ findings:
       future moves earlier forecasts of EMD-BiLSTM and WT-BiLSTM. It moves none when each window is
       decomposed from the past alone.
   - id: gain-needs-the-future
-    title: Without look-ahead, EMD gives no gain in our re-run
+    title: In our re-run, EMD helps only when it sees the future
+    where: Abstract
+    explains: [etth1-look-ahead, ettm1-look-ahead, print-is-nearer-causal, best-hourly]
+    chart:
+      axis: RMSE of the oil temperature one hour ahead on ETTh1 (°C); lower is better
+      bars:
+        whole: EMD-BiLSTM, whole series decomposed first (sees the future)
+        causal: EMD-BiLSTM, from the past alone
+        joint: One BiLSTM on all past modes
+        plain: BiLSTM without EMD
+        last: Repeating the last value
     scores:
       whole: {experiment: etth1, model: emd-bilstm, protocol: as-published, metric: rmse}
       causal: {experiment: etth1, model: emd-bilstm, protocol: causal, metric: rmse}
@@ -285,11 +295,11 @@ findings:
       last: {experiment: etth1, model: repeat-last-value, protocol: causal, metric: rmse}
     when: whole < plain and min(causal, joint) > 0.98 * plain
     summary: >-
-      On the hourly log, EMD-BiLSTM has an RMSE of {whole:range .3f} when the whole series is
-      decomposed first, and {causal:range .3f} from the past alone. One BiLSTM on all those past
-      modes has {joint:range .3f}, a plain BiLSTM {plain:range .3f}, and repeating the last value
-      {last:.3f}.
+      The text implies, without stating it, that the series is decomposed before it is split. On
+      ETTh1, EMD-BiLSTM then has an RMSE of {whole:range .3f}. From the past alone it has
+      {causal:.3f}, and a plain BiLSTM {plain:.3f}.
   - id: print-is-nearer-causal
+    where: Table 3
     title: The printed error is no sign of look-ahead
     headline: false
     scores:
@@ -301,7 +311,9 @@ findings:
       The printed RMSE of EMD-BiLSTM on ETTh1, {printed:.4f}, is nearer to our run from the past
       alone, {causal:range .3f}, than to our run with look-ahead, {whole:range .3f}.
   - id: last-value-wins-hourly
-    title: One step ahead, repeating the last value beats every row of Table 3
+    title: One step ahead, repeating the last value beats every row
+    where: Table 3
+    explains: [last-value-wins-quarter-hourly, etth1-repeat-last-value, ettm1-repeat-last-value]
     scores:
       last_rmse: {<<: &last {model: repeat-last-value, protocol: causal, horizon: 1}, experiment: etth1, metric: rmse}
       last_mae: {<<: *last, experiment: etth1, metric: mae}
@@ -311,6 +323,7 @@ findings:
       best printed are {min(table3.rmse):.4f} and {min(table3.mae):.4f}. The paper states no horizon.
   - id: last-value-wins-quarter-hourly
     title: One step ahead, repeating the last value beats every row of Table 4
+    where: Table 4
     headline: false
     scores:
       last_rmse: {<<: *last, experiment: ettm1, metric: rmse}
@@ -321,6 +334,9 @@ findings:
       best printed are {min(table4.rmse):.4f} and {min(table4.mae):.4f}. The paper states no horizon.
   - id: mape-undefined
     title: MAPE as printed is undefined on the last 20% of each file
+    where: Eq 14
+    headline: false
+    explains: [mape-points-to-the-last-tenth]
     paper_data_only: true
     scores:
       hourly: {experiment: etth1, metric: test_zeros}
@@ -331,6 +347,7 @@ findings:
       ETTh1 and {quarter_hourly:.0f} times in that of ETTm1. The paper gives no rule for these, and
       does not say which 20% it tests on.
   - id: mape-points-to-the-last-tenth
+    where: Tables 3-4
     title: The printed MAPE fits the last 10% of the data better than the last 20%
     headline: false
     scores:

@@ -73,13 +73,13 @@ claims:
     check: attention_density >= 1 / (discussed_attention_high - discussed_attention_low)
   - id: residual-lstm-least-uncertain
     where: Discussion
-    says: The residual LSTM is the least uncertain, with a peak density of about 0.4e-8.
+    says: The residual LSTM has a peak density of about 0.4e-8.
     # Values below the attention LSTM's must have a density of at least one over its upper bound.
     check: discussed_residual_lstm_peak * discussed_attention_high >= 1
     meant: residual_lstm_peak < discussed_attention_low
     note: >-
-      The discussion sets 0.4e-8 against a peak density of 8e9. It is too small to be the height
-      of such a histogram, and fits as the place of the peak, as the results word it.
+      Beside the LSTM's 8e9, that is too small for the height of a histogram. It fits as the place
+      of the peak.
   - id: discussion-repeats-results
     where: Discussion
     says: The figures 8e9, 6.75e-9 and 0.4e-8 of the discussion are those of the results.
@@ -127,11 +127,11 @@ claims:
 
 findings:
   - id: uncertainty-exceeds-error
+    where: Figure 5
     title: The uncertainty figure is far larger than the error
     let: {rmse: sqrt(mean_residual ** 2 + residual_deviation ** 2)}
     when: residual_lstm_peak > 10 * rmse
     summary: >-
-      The residual LSTM's uncertainty peaks at about {residual_lstm_peak:.0e} in case 1, and is said
-      to change little in case 2. The residuals of case 2 imply an RMSE of {rmse:.2g}. The first is
-      about {round(residual_lstm_peak / rmse, -1):.0f} times the second, so either their units differ, which
-      the text does not say, or that uncertainty is no guide to the size of the error.
+      The residual LSTM's uncertainty peaks near {residual_lstm_peak:.0e} in case 1, and is said to
+      change little in case 2, whose residuals imply an RMSE of {rmse:.2g}. Either their units differ,
+      which the text does not say, or that uncertainty is no guide to the error.

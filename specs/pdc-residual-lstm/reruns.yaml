@@ -236,6 +236,10 @@ claims:
 findings:
   - id: relaxation-fit-wins
     title: A relaxation fit forecasts better than the residual LSTM
+    where: Table 1
+    chart:
+      axis: Median RMSE over 1,300 s, as a share of that of holding the last reading
+      bars: {network: Residual LSTM, fit: Relaxation fit}
     scores:
       fit: {protocol: reseeded, model: physical, metric: relative_rmse, reduce: median}
       network: {protocol: reseeded, model: residual-lstm, metric: relative_rmse, reduce: median}
@@ -245,6 +249,7 @@ findings:
       {network:range .2g} of that of holding the last reading. That of a physical fit to the same
       records is {fit:.2g}.
   - id: dropout-is-no-error-bound
+    where: Figure 5
     title: The dropout band often misses the current
     scores: {held: {protocol: reseeded, model: residual-lstm, metric: dropout_coverage}}
     when: held < 0.8
@@ -252,6 +257,7 @@ findings:
       In our re-run, the residual LSTM's 90% dropout band holds the simulated current in
       {100 * held:range .0f} of 100 steps.
   - id: current-is-not-yet-steady
+    where: Table 3
     title: The end of the forecast is not the steady current that Eq 15 needs
     scores:
       seeming: {protocol: reseeded, model: residual-lstm, metric: conductivity_error, reduce: median}
@@ -262,6 +268,7 @@ findings:
       what Eq 15 gives on the end of the actual current, but {actual:range .2g} percent from the
       conductivity of the simulated insulation, whose current is still falling.
   - id: own-output-is-harder
+    where: Methodology
     title: One-second forecasts look far better when they are fed the measured past
     headline: false
     scores:

@@ -9,7 +9,7 @@ from hipot.grading import recorded
 from hipot.grading.options import Options
 from hipot.grading.pipeline import grade, load_specs
 from hipot.life import assess, demo_fleet, load_model
-from hipot.report.pages import summary_page
+from hipot.report.pages import pages
 from hipot.results import read_results
 
 PRINTED = {
@@ -41,7 +41,7 @@ def test_results(folder):
     results = read_results(folder)
     assert {claim.id: claim.verdict for claim in results.claims} == STORED[folder.name]
     assert {score.metric for score in results.scores} >= {"rmse", "mae"}
-    assert "The last value is a close forecast" in summary_page(results)
+    assert all("The last value is a close forecast" in page for page in pages(results, {}).values())
 
 
 def test_results_keep_every_stored_value(folder):

@@ -6,9 +6,10 @@ from functools import partial
 import numpy as np
 
 from hipot.checks.decision import Judge
+from hipot.checks.finding_chart import finding_chart
 from hipot.checks.readings import Readings, read
 from hipot.checks.scores import Variant, evidence_of, names_in, replaced_by
-from hipot.records import INDIRECT
+from hipot.records import INDIRECT, Figure
 from hipot.results import Found
 from hipot.spec.formula.budget import charged_to
 from hipot.spec.formula.evaluate import Names, chain, evaluate, with_let
@@ -27,7 +28,8 @@ class _Trial:
         field = readings.field("seed", "case")
         repeats = [readings.on(field, [unit]) for unit in readings.units(field)] if field else []
         split = any(score.test_over_train for score in readings.scores)
-        self.over = f"{len(repeats)} {'split' if split and field == 'seed' else field}s"
+        self.unit = "split" if split and field == "seed" else str(field)
+        self.over = f"{len(repeats)} {self.unit}s"
         ranges: dict[str, float] = {}
         for name, value in readings.values.items():
             own = [values[name] for values in repeats] or [value]
@@ -60,14 +62,14 @@ class _Trial:
         return text if met == len(self.repeats) else f"{text} It is so in {met} of {self.over}."
 
 
-def find(scope: Scope, finding: Finding, judge: Judge) -> Found | None:
+def find(scope: Scope, finding: Finding, judge: Judge) -> tuple[Found, Figure | None] | None:
     """None unless its scores exist and bear it out. It names the alternatives that undo it."""
     scope.workspace.budget.allow_check()
     with charged_to(scope.workspace.budget):
         return _find(scope, finding, judge)
 
 
-def _find(scope: Scope, finding: Finding, judge: Judge) -> Found | None:
+def _find(scope: Scope, finding: Finding, judge: Judge) -> tuple[Found, Figure | None] | None:
     scores = judge.scores
 
     def trial(variant: Variant | None) -> _Trial | None:
@@ -91,12 +93,17 @@ def _find(scope: Scope, finding: Finding, judge: Judge) -> Found | None:
     others = (v for v in scores.variants(named, ()) if v.label not in protocol.ruled_out)
     if undoing := [v.label for v in others if (other := trial(v)) and not other.stands]:
         remarks.append(f"It is not so with {', '.join(undoing)}.")
-    return Found(
+    found = Found(
         spec=scope.spec.id,
         id=finding.id,
         title=finding.title,
+        where=finding.where,
         headline=finding.headline,
+        explains=finding.explains,
         summary=" ".join([main.summary, *remarks]),
         evidence=evidence_of(used),
         shortened=any(score.shortened for score in used),
     )
+    if found.shortened:  # A picture would outlive the caveat.
+        return found, None
+    return found, finding_chart(finding, main.names, main.repeats, main.unit, found.evidence)

@@ -9,8 +9,8 @@ from pydantic import JsonValue
 from hipot.checks.printed import variant_name
 from hipot.cli._output import print_table
 from hipot.grading.search import Search, Stage, TableSearch
+from hipot.report.blocks import one_line
 from hipot.report.digest import figure
-from hipot.report.markdown import one_line
 
 _SETS, _CELLS = 5, 20
 

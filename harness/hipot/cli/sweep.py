@@ -16,7 +16,7 @@ _REASONS = 3
 
 
 def _say(text: str) -> None:
-    from hipot.report.markdown import one_line
+    from hipot.report.blocks import one_line
 
     typer.echo(one_line(text))
 

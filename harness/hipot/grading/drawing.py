@@ -12,7 +12,10 @@ from hipot.trials.trial import Arrays, Runner, Trial
 def task(settings: Mapping[str, Any], arrays: Arrays) -> Arrays:
     from hipot.report.figures import draw
 
-    return {"png": np.frombuffer(draw(Figure.model_validate(settings)), dtype=np.uint8)}
+    figure = Figure.model_validate(settings)
+    if figure.evidence == "other-data":  # A picture gets passed on without its caption.
+        figure = figure.model_copy(update={"title": f"{figure.title} (not the paper's data)"})
+    return {"png": np.frombuffer(draw(figure), dtype=np.uint8)}
 
 
 def draw_all(figures: Mapping[str, Figure], runner: Runner) -> dict[str, bytes]:

@@ -81,6 +81,7 @@ def grade_on_scores(
                 graded += grade_ordering(scope, item, judge)
             elif isinstance(item, MeasuredClaim):
                 graded += grade_measured(scope, item, judge)
-            elif isinstance(item, Finding):
-                findings.append(find(scope, item, judge))
-    return graded, list(filter(None, findings)), list(filter(None, figures))
+            elif isinstance(item, Finding) and (found := find(scope, item, judge)):
+                findings.append(found[0])
+                figures.append(found[1])
+    return graded, findings, list(filter(None, figures))

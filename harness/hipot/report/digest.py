@@ -1,11 +1,10 @@
-"""What matters in the results, in plain words. The pages and the terminal share it."""
+"""Numbers, counts and notices in plain words. The pages and the terminal share them."""
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
-from hipot.records import INDIRECT, Evidence
+from hipot.records import Evidence
 from hipot.results import VERDICTS, Graded, Results, Verdict
 
 ON_WHAT: dict[Evidence, str] = {
@@ -15,25 +14,19 @@ ON_WHAT: dict[Evidence, str] = {
     "other-data": "other data",
     "simulated": "simulated data",
 }
-_HEADINGS: dict[Verdict, str] = {
-    "fails": "Fails",
-    "misprint": "Misprint",
-    "unmatched": "Unmatched",
-    "differs": "Differs",
-    "tie": "Tie",
-    "untestable": "Untestable",
-    "holds": "Holds",
+_VERBS: dict[Verdict, tuple[str, str]] = {
+    "fails": ("fails", "fail"),
+    "misprint": ("finds a misprint", "find misprints"),
+    "near": ("is near", "are near"),
+    "unmatched": ("is unmatched", "are unmatched"),
+    "differs": ("differs", "differ"),
+    "tie": ("is a tie", "are ties"),
+    "untestable": ("is untestable", "are untestable"),
+    "holds": ("holds", "hold"),
+    "agrees": ("agrees", "agree"),
+    "not-run": ("was not run", "were not run"),
 }
-
-
-@dataclass(frozen=True)
-class Point:
-    """One thing that a reader should know."""
-
-    heading: str
-    body: str
-    headline: bool
-    evidence: Evidence
+_DECISIVE: tuple[Verdict, ...] = ("holds", "near", "misprint", "fails")
 
 
 def figure(value: float | str | None, like: str | None = None) -> str:
@@ -58,96 +51,47 @@ def span(ends: tuple[float, float] | None) -> str:
     )
 
 
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def joined(parts: Iterable[str]) -> str:
+    *others, last = [*parts] or [""]
+    return f"{', '.join(others)} and {last}" if others else last
+
+
 def counts(claims: Iterable[Graded]) -> dict[Verdict, int]:
+    """Of the verdicts that occur, in the order in which a reader should see them."""
     found = Counter(claim.verdict for claim in claims)
-    return {verdict: found[verdict] for verdict in VERDICTS}
+    return {verdict: found[verdict] for verdict in VERDICTS if found[verdict]}
 
 
-def count_table(results: Results) -> tuple[list[str], list[list[object]]]:
-    """Verdicts on the papers alone: `own_checks` counts the tests of our code."""
-    on_papers = [claim for claim in results.claims if claim.subject == "paper"]
-    rows: list[list[object]] = [
-        [paper.id, *counts(c for c in on_papers if c.spec == paper.id).values()]
-        for paper in results.specs
-    ]
-    return ["Spec", *VERDICTS], rows
+def _so_many(verdict: Verdict, count: int) -> str:
+    return f"{count:,} {_VERBS[verdict][count != 1]}"
 
 
-def own_checks(results: Results) -> str:
-    found = counts(claim for claim in results.claims if claim.subject == "implementation")
-    listed = ", ".join(f"{verdict} {count}" for verdict, count in found.items() if count)
-    return listed and f"Checks of the implementation, counted apart: {listed}."
+def outcomes(claims: Iterable[Graded]) -> str:
+    """Such as "2 fail and 1 is near"."""
+    return joined(_so_many(*pair) for pair in counts(claims).items())
 
 
-def _example(claim: Graded) -> str:
-    if claim.printed is None or claim.computed is None:
-        return claim.detail
-    found = figure(claim.computed, claim.printed)
-    if isinstance(claim.computed, str) or claim.printed_interval is None:
-        values = f"expected {claim.printed}, found {found}."
-    else:
-        values = f"printed {claim.printed}, computed {found}."
-    opening = f"{claim.cell}: {values}" if claim.cell else values
-    telling = claim.verdict == "untestable" or claim.tie
-    return f"{opening[0].upper()}{opening[1:]} {claim.detail if telling else ''}"
+def on_paper(results: Results, spec: str) -> list[Graded]:
+    """The verdicts on a paper, without the checks of an implementation."""
+    return [claim for claim in results.claims if claim.spec == spec and claim.subject == "paper"]
 
 
-def _point(group: Sequence[Graded], siblings: Counter[str]) -> Point:
-    first = min(group, key=lambda claim: claim.tie)
-    heading = f"{_HEADINGS[first.verdict]}, {' and '.join(dict.fromkeys(c.where for c in group))}"
-    heading += f", page {first.page}" if first.page else ""
-    if first.evidence in INDIRECT:
-        heading += f", on {ON_WHAT[first.evidence]}"
-    if len(group) > 1:
-        total = sum(siblings[name] for name in {claim.claim for claim in group})
-        heading += f" ({len(group)} of {total})"
-    if first.verdict == "misprint":
-        parts = [first.note or first.detail]
-    else:
-        tested = " ".join(dict.fromkeys(claim.says for claim in group))
-        parts = [tested and f"Claim: {tested}", _example(first), first.cause or "", first.note]
-    body = " ".join(" ".join(parts).split())
-    return Point(heading, body, any(claim.headline for claim in group), first.evidence)
+def tally(claims: Sequence[Graded]) -> str:
+    """How the checks that ran came out."""
+    found = counts(claim for claim in claims if claim.verdict != "not-run")
+    parts = [_so_many(verdict, found[verdict]) for verdict in _DECISIVE if verdict in found]
+    if rest := sum(count for verdict, count in found.items() if verdict not in _DECISIVE):
+        parts.append(f"{rest:,} {'settles' if rest == 1 else 'settle'} nothing")
+    return f"Of {plural(sum(found.values()), 'check')}, {joined(parts)}." if parts else ""
 
 
-def _elsewhere(claims: Sequence[Graded]) -> Point:
-    """All outcomes on other data as one point, since none of them decides anything."""
-    found = counts(claims)
-    places = dict.fromkeys(claim.where for claim in claims if claim.verdict == "differs")
-    tied = f", with {found['tie']} tied" if found["tie"] else ""
-    body = f"{found['agrees']} agree and {found['differs']} differ{tied}: see {', '.join(places)}."
-    return Point(f"Re-runs on {ON_WHAT[claims[0].evidence]}", body, False, claims[0].evidence)
-
-
-def _is_notable(claim: Graded) -> bool:
-    """All that fails is; and of a headline claim, how its re-run came out and what it turns on."""
-    if claim.verdict in ("fails", "misprint"):
-        return True
-    rerun = claim.evidence != "printed"
-    if claim.verdict == "untestable":
-        return claim.headline and (claim.computed is not None or not rerun)
-    return claim.headline and rerun and claim.verdict in ("holds", "unmatched", "differs", "tie")
-
-
-def points(results: Results, spec: str) -> list[Point]:
-    """Headlines first, direct evidence before indirect, and one point for each cause."""
-    found = []
-    for finding in (finding for finding in results.findings if finding.spec == spec):
-        basis = [ON_WHAT[finding.evidence], *(["shortened run"] if finding.shortened else [])]
-        heading = f"{finding.title.rstrip('.')} ({', '.join(basis)})"
-        found.append(Point(heading, finding.summary, finding.headline, finding.evidence))
-    own = [claim for claim in results.claims if claim.spec == spec and claim.subject == "paper"]
-    groups: dict[tuple[Verdict, str], list[Graded]] = defaultdict(list)
-    for claim in own:
-        if _is_notable(claim):
-            groups[claim.verdict, claim.cause or claim.claim].append(claim)
-    siblings = Counter(claim.claim for claim in own)
-    ranked = sorted(groups.items(), key=lambda item: VERDICTS.index(item[0][0]))
-    found += [_point(group, siblings) for _, group in ranked]
-    if any(claim.verdict == "differs" for claim in own):
-        compared = (c for c in own if c.verdict in ("agrees", "differs", "tie"))
-        found.append(_elsewhere([c for c in compared if c.evidence in INDIRECT]))
-    return sorted(found, key=lambda point: (not point.headline, point.evidence in INDIRECT))
+def own_checks(claims: Iterable[Graded]) -> str:
+    ran = [c for c in claims if c.subject == "implementation" and c.verdict != "not-run"]
+    return f"Checks of the implementation are counted apart: {outcomes(ran)}." if ran else ""
 
 
 def faults(results: Results) -> list[str]:
@@ -175,12 +119,11 @@ def caveats(results: Results) -> list[str]:
     if simulated:
         lines.append(
             f"Re-runs of {', '.join(simulated)} use simulated data, which can neither confirm nor "
-            "refute a paper. Real data comes from hipot fetch or --data."
+            "refute a paper."
         )
-    if run.profile != "paper" and any(claim.verdict == "not-run" for claim in results.claims):
-        lines.append(
-            f"This is the {run.profile} profile; the paper profile runs everything in full."
-        )
+    if left := sum(c.verdict == "not-run" and c.subject == "paper" for c in results.claims):
+        cause = "Missing data or scores" if run.profile == "paper" else f"The {run.profile} profile"
+        lines.append(f"{cause} left {plural(left, 'check')} of the claims not run.")
     if run.overrides:
         changed = ", ".join(f"{name}={value}" for name, value in run.overrides.items())
         lines.append(f"Assumptions overridden: {changed}.")

@@ -1,7 +1,7 @@
 """Draws a `Figure` record."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -13,12 +13,14 @@ from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from hipot.records import Figure, Panel, Series
+from hipot.report.categories import draw_by_name, height_inches, names_of
 
 # Okabe-Ito colours, then four of Tol's, which readers with colour blindness can tell apart.
 _COLOURS = (
     *("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000", "#999999"),
     *("#882255", "#999933", "#332288", "#44AA99"),
 )
+_FIXED = {"Printed in the paper": "#E69F00", "Our re-run": "#56B4E9", "Median": "#D55E00"}
 _STYLE: Any = {
     "font.size": 9,
     "axes.spines.top": False,
@@ -31,26 +33,6 @@ _STYLE: Any = {
 def literal(text: str) -> str:
     """Text that matplotlib does not read as math."""
     return text.replace("$", r"\$")
-
-
-def _bars(axes: Axes, bars: Sequence[Series], colours: dict[str, str]) -> None:
-    categories = list(dict.fromkeys(str(x) for bar in bars for x in bar.x))
-    width = 0.8 / len(bars)
-    for index, bar in enumerate(bars):
-        places = np.array([categories.index(str(x)) for x in bar.x]) - 0.4 + (index + 0.5) * width
-        heights = np.array(bar.y, dtype=float)
-        axes.bar(places, heights, width, label=literal(bar.label), color=colours[bar.label])
-    _name_categories(axes, categories)
-
-
-def _name_categories(axes: Axes, categories: Sequence[str]) -> None:
-    crowded = sum(map(len, categories)) > 40
-    axes.set_xticks(
-        range(len(categories)),
-        [literal(category) for category in categories],
-        rotation=30 if crowded else 0,
-        ha="right" if crowded else "center",
-    )
 
 
 def _mark(axes: Axes, series: Series, colour: str, time_axis: bool) -> None:
@@ -71,21 +53,22 @@ def _mark(axes: Axes, series: Series, colour: str, time_axis: bool) -> None:
 def _plain_ticks(axis: Axis) -> None:
     """Over a decade or two, the default labels of a logarithmic axis run into each other."""
     low, high = sorted(axis.get_view_interval())
-    if high < 100 * low:
+    if high < 1000 * low:
         axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axis.set_major_formatter("{x:g}")
         axis.set_minor_formatter(NullFormatter())
 
 
 def _panel(axes: Axes, panel: Panel, colours: dict[str, str]) -> None:
-    if bars := [series for series in panel.series if series.kind == "bar"]:
-        _bars(axes, bars, colours)
+    if names_of(panel):
+        if panel.log_y:
+            axes.set_xscale("log")
+        draw_by_name(axes, panel, colours, literal)
+        if panel.log_y:
+            _plain_ticks(axes.xaxis)
+        return
     for series in panel.series:
-        if series.kind != "bar":
-            _mark(axes, series, colours[series.label], panel.time_axis)
-    named = (x for series in panel.series for x in series.x if isinstance(x, str))
-    if not (bars or panel.time_axis) and (categories := list(dict.fromkeys(named))):
-        _name_categories(axes, categories)
+        _mark(axes, series, colours[series.label], panel.time_axis)
     axes.set(
         title=literal(panel.title), xlabel=literal(panel.x_label), ylabel=literal(panel.y_label)
     )
@@ -97,12 +80,19 @@ def _panel(axes: Axes, panel: Panel, colours: dict[str, str]) -> None:
         _plain_ticks(axes.yaxis)
 
 
+def _colours(figure: Figure) -> dict[str, str]:
+    labels = dict.fromkeys(series.label for panel in figure.panels for series in panel.series)
+    colours = {label: _COLOURS[index % len(_COLOURS)] for index, label in enumerate(labels)}
+    return colours | _FIXED
+
+
 def draw(figure: Figure, file_format: str = "png") -> bytes:
     """The image file. One label has one colour on all panels, and simulated data says so."""
     rows = -(-len(figure.panels) // figure.columns)
     height = 1 + rows * (0.75 if figure.stacked else 3.4 if figure.columns == 1 else 2.6)
-    labels = dict.fromkeys(series.label for panel in figure.panels for series in panel.series)
-    colours = {label: _COLOURS[index % len(_COLOURS)] for index, label in enumerate(labels)}
+    if len(figure.panels) == 1 and names_of(figure.panels[0]):
+        height = 1 + height_inches(figure.panels[0])
+    colours = _colours(figure)
     with canvas(height) as page:
         grid = page.subplots(rows, figure.columns, squeeze=False, sharex=figure.stacked).ravel()
         for axes, panel in zip(grid, figure.panels, strict=False):
@@ -110,7 +100,7 @@ def draw(figure: Figure, file_format: str = "png") -> bytes:
         for axes in grid[len(figure.panels) :]:
             axes.set_visible(False)
         note = " (simulated data)" if figure.evidence == "simulated" else ""
-        page.suptitle(literal(figure.title) + note, fontweight="bold")
+        page.suptitle(literal(figure.title) + note, fontweight="bold", wrap=True)
         return image(page, file_format)
 
 

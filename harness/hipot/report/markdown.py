@@ -3,14 +3,23 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from tabulate import tabulate
+from hipot.report.blocks import (
+    Block,
+    Filtered,
+    Fold,
+    Heading,
+    Items,
+    Link,
+    Math,
+    Paragraph,
+    Picture,
+    Table,
+    one_line,
+    with_distinct_headings,
+)
 
 _SPECIAL = re.compile(r"[\\`*\[\]|$~#]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])")
 _LIST_MARK = re.compile(r"^(\d+(?=[.)](\s|$))|(?=[-+](\s|$)|[-=]+$|--))")
-
-
-def one_line(value: object) -> str:
-    return " ".join("".join(c if c.isprintable() else " " for c in str(value)).split())
 
 
 def text(value: object) -> str:
@@ -20,18 +29,42 @@ def text(value: object) -> str:
     return _LIST_MARK.sub(r"\g<0>\\", escaped)
 
 
-def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """Columns that are empty throughout are left out."""
-    cells = [["" if cell is None else text(cell) for cell in row] for row in rows]
-    kept = [index for index in range(len(columns)) if any(row[index] for row in cells)]
-    body = [[row[index] for index in kept] for row in cells]
-    rendered = tabulate(body, [text(columns[i]) for i in kept], "github", disable_numparse=True)
-    return re.sub(r"-{4,}(?=\|)", "---", re.sub(r" {2,}", " ", rendered))
+def _table(table: Table) -> str:
+    def line(cells: Sequence[str]) -> str:
+        return f"| {' | '.join(map(text, cells))} |"
+
+    columns, rows = table.shown()
+    lines = [line(columns), "|---" * len(columns) + "|", *map(line, rows)]
+    return "\n".join(lines) if columns else ""
 
 
-def math(latex: str) -> str:
-    return f"```math\n{one_line(latex).replace('`', '')}\n```"
+def _paragraph(paragraph: Paragraph) -> str:
+    parts = (("**", paragraph.lead), ("", paragraph.text), ("*", paragraph.tail))
+    return " ".join(f"{mark}{text(words)}{mark}" for mark, words in parts if one_line(words))
 
 
-def page(blocks: Iterable[str]) -> str:
-    return "\n\n".join(filter(None, blocks)) + "\n"
+def _block(block: Block) -> str:
+    match block:
+        case Heading():
+            return f"{'#' * block.level} {text(block.text)}"
+        case Paragraph():
+            return _paragraph(block)
+        case Items():
+            marks = (f"{n}." if block.numbered else "-" for n in range(1, len(block.items) + 1))
+            return "\n".join(f"{next(marks)} {_paragraph(item)}" for item in block.items)
+        case Link():
+            return f"[{text(block.text)}]({block.spec}.md)"
+        case Table():
+            return _table(block)
+        case Filtered():
+            return _table(block.overview)
+        case Math():
+            return f"```math\n{one_line(block.latex).replace('`', '')}\n```"
+        case Picture():
+            return f"![{text(block.description)}]({block.path})"
+        case Fold():
+            return ""
+
+
+def page(blocks: Iterable[Block]) -> str:
+    return "\n\n".join(filter(None, map(_block, with_distinct_headings(blocks)))) + "\n"

@@ -1,9 +1,10 @@
 """What was read of a paper's file, so that silence is not taken for a pass."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 
-from hipot.report.markdown import table, text
-from hipot.results import Graded, Paper, TableRead
+from hipot.report.blocks import Block, Heading, Paragraph, Table
+from hipot.report.digest import on_paper
+from hipot.results import Paper, Results, TableRead
 
 
 def _share(checked: int, numbers: int) -> str:
@@ -17,9 +18,9 @@ def _beaten(own: TableRead) -> str:
     return said if beaten else ""
 
 
-def _baselines(own: TableRead) -> Iterator[str]:
-    yield f"### {text(own.where)} beside naive forecasts"
-    yield (
+def _baselines(own: TableRead) -> Iterator[Block]:
+    yield Heading(3, f"{own.where} beside naive forecasts")
+    yield Paragraph(
         "These are MSEs under the standard protocol: 12, 4 and 4 months, in units of the training "
         "span's deviation. They compare only if the paper followed it, and they are no verdict."
     )
@@ -36,7 +37,7 @@ def _baselines(own: TableRead) -> Iterator[str]:
         ]
         for row in own.baselines
     )
-    yield table([*columns, "Printed errors above the better"], rows)
+    yield Table([*columns, "Printed errors above the better"], [*rows])
 
 
 def extent(paper: Paper) -> str:
@@ -56,10 +57,12 @@ def extent(paper: Paper) -> str:
     return " ".join([said, *doubts, *reading.remarks, *filter(None, map(_beaten, reading.tables))])
 
 
-def all_clear(paper: Paper) -> str:
+def all_clear(results: Results, paper: Paper) -> str:
     reading = paper.reading
     if reading and not (reading.statements or any(own.checked for own in reading.tables)):
         return "No check applies to this paper's numbers, so nothing is known of them."
+    if not any(claim.verdict in ("holds", "near") for claim in on_paper(results, paper.id)):
+        return "No check came to a decision, so nothing is known of this paper's claims."
     return "Nothing that was checked fails."
 
 
@@ -69,26 +72,16 @@ def _row(own: TableRead) -> list[object]:
     return [own.where, own.page, own.caption[:80], own.numbers, own.checked, share, remark]
 
 
-def tables_read(paper: Paper) -> Iterator[str]:
+def tables_read(paper: Paper) -> Iterator[Block]:
     if paper.reading and paper.reading.tables:
-        yield "## What was checked"
         columns = ["Table", "Page", "Caption", "Numbers", "Checked", "Share", "Remark"]
-        yield table(columns, map(_row, paper.reading.tables))
+        yield Table(columns, [*map(_row, paper.reading.tables)])
         for own in (own for own in paper.reading.tables if own.cells):
-            yield f"### {text(own.where)}, as it was read"
-            yield table(own.cells[0], own.cells[1:])
+            yield Heading(3, f"{own.where}, as it was read")
+            yield Table(own.cells[0], own.cells[1:])
 
 
-def beside_baselines(paper: Paper) -> Iterator[str]:
+def beside_baselines(paper: Paper) -> Iterator[Block]:
     scored = [own for own in (paper.reading.tables if paper.reading else ()) if own.baselines]
-    yield "## Baselines" if scored else ""
     for own in scored:
         yield from _baselines(own)
-
-
-def evidence(claims: Sequence[Graded], images: Mapping[str, bytes]) -> Iterator[str]:
-    for claim in claims:
-        if claim.picture in images:
-            place = ", ".join(filter(None, [f"Page {claim.page}", claim.cell]))
-            yield text(f"{place}: {claim.verdict}.")
-            yield f"![{text(place)}]({claim.picture})"

@@ -1,26 +1,21 @@
-"""The results in a few lines of plain text."""
+"""The results in a few lines of plain text, which end on the one thing to do next."""
 
+import shlex
 import shutil
 import textwrap
+from collections.abc import Sequence
+from pathlib import Path
 
-from tabulate import tabulate
-
-from hipot.report.digest import (
-    ON_WHAT,
-    caveats,
-    count_table,
-    faults,
-    figure,
-    own_checks,
-    points,
-    span,
-)
-from hipot.report.markdown import one_line
+from hipot.report.blocks import one_line
+from hipot.report.digest import ON_WHAT, caveats, faults, figure, on_paper, own_checks, span, tally
+from hipot.report.entries import Weight, entries_of
+from hipot.report.first_page import clipped
 from hipot.report.reading import all_clear, extent
-from hipot.results import Graded, Results
+from hipot.results import Graded, Paper, Results
 
-_POINTS = 3
+_ENTRIES = 3
 _FAULTS = 10
+_MOST_WORDS = 120
 
 
 def _wrapped(line: str, lead: str = "") -> str:
@@ -36,33 +31,70 @@ def _wrapped(line: str, lead: str = "") -> str:
     )
 
 
+def _paper(results: Results, paper: Paper) -> str:
+    found = entries_of(results, paper)
+    shown = [entry for entry in found[:_ENTRIES] if entry.weight <= Weight.MINOR]
+    lines = [_wrapped(f"{paper.title} ({paper.id})")]
+    for number, entry in enumerate(shown, 1):
+        lines.append(_wrapped(clipped(str(entry.paragraph), _MOST_WORDS), f"  {number}. "))
+    closing = [
+        "" if any(entry.finds_fault for entry in found) else all_clear(results, paper),
+        f"The report has {len(found) - len(shown)} more." * (len(found) > len(shown) > 0),
+        tally(on_paper(results, paper.id)),
+        extent(paper),
+    ]
+    return "\n".join([*lines, _wrapped(" ".join(closing), "  ")])
+
+
 def summary(results: Results) -> str:
-    blocks = []
-    for paper in results.specs:
-        found = points(results, paper.id)
-        lines = [_wrapped(f"{p.heading}. {p.body}", "  - ") for p in found[:_POINTS]]
-        if len(found) > _POINTS:
-            lines.append(f"  ...and {len(found) - _POINTS} more.")
-        lines = [*(lines or [f"  {all_clear(paper)}"]), _wrapped(extent(paper), "  ")]
-        blocks.append("\n".join(filter(None, [paper.id, *lines])))
-    columns, rows = count_table(results)
+    """What must be known of the run comes first, so that the output ends on what was found."""
     problems = faults(results)
     if len(problems) > _FAULTS:
         problems[_FAULTS:] = [f"...and {len(problems) - _FAULTS} more, listed in the report."]
+    blocks = [_wrapped(" ".join([*caveats(results), own_checks(results.claims)]))]
+    blocks += [_paper(results, paper) for paper in results.specs]
+    return "\n\n".join(filter(None, [*blocks, "\n".join(map(_wrapped, problems))]))
+
+
+def _step(results: Results, fetchable: Sequence[str], out: Path) -> str:
+    simulated = {
+        s.name for paper in results.specs for s in paper.sources if s.evidence == "simulated"
+    }
+    left = [c for c in results.claims if c.verdict == "not-run" and c.subject == "paper"]
+    if results.errors or results.unread or results.broken:
+        return "mend the faults above, and run this again."
     if results.changes:
-        problems.append("If the changes are right, run again with --record.")
-    blocks += [
-        tabulate(rows, columns),
-        own_checks(results),
-        *("\n".join(map(_wrapped, lines)) for lines in (caveats(results), problems)),
-    ]
-    return "\n\n".join(filter(None, blocks))
+        return "if these changes are right, run this again with --record."
+    if simulated.intersection(fetchable) or any("hipot fetch" in claim.detail for claim in left):
+        return "run `hipot fetch` for the real oil-temperature data, and then this again."
+    if left and results.run.profile == "audit":
+        return "run this again with --profile quick, which also re-runs the experiments."
+    if left and results.run.profile == "quick":
+        return "run this again with --profile paper, which trains in full and can take hours."
+    if flagged := [c for c in results.claims if c.verdict in ("fails", "misprint")]:
+        first = min(flagged, key=lambda claim: not claim.headline)
+        if first.picture:
+            return "hold each flag against its picture in the report, before you pass it on."
+        command = shlex.join(["hipot", "explain", first.name, "--results", str(out)])
+        return f"see the working with `{command}`."
+    if read := next((paper.reading for paper in results.specs if paper.reading), None):
+        return f"add checks of your own with `hipot new ID --from {shlex.quote(read.file)}`."
+    return "open the report in a browser."
+
+
+def next_step(results: Results, out: Path, fetchable: Sequence[str] = ()) -> str:
+    """Where the report is, and what would tell its reader most. `fetchable` names data sets."""
+    where = f"Report: {out / 'report.html'}, with its first page as text in {out / 'report.md'}"
+    return f"{where}\nNext: {_step(results, fetchable, out)}"
 
 
 def explanation(claim: Graded) -> str:
     """All that is known of one verdict."""
     others = [f"{n}: {o.verdict} ({figure(o.computed)})" for n, o in claim.alternatives.items()]
     fields = {
+        "page": claim.page and str(claim.page),
+        "cell": claim.cell,
+        "quote": claim.quote,
         "says": claim.says,
         "check": claim.check,
         "printed": claim.printed,

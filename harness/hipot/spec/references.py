@@ -213,9 +213,21 @@ class _Checker:
         self.known(
             (*path, "rests_on"), "assumption", getattr(claim, "rests_on", ()), spec.assumptions
         )
+        if isinstance(claim, Finding):
+            self.finding(path, claim)
         if isinstance(claim, UniqueClaim) and self.known(path, "table", claim.tables, spec.tables):
             for name in claim.tables:
                 self.known(path, "column", claim.same + claim.results, spec.tables[name].columns)
+
+    def finding(self, path: Path, finding: Finding) -> None:
+        spec = self.spec
+        ids = {*spec.equations, *(item.id for item in (*spec.claims, *spec.findings))}
+        guards = tuple(f"{name}-" for name in spec.experiments)
+        named = (own.partition("/")[0] for own in finding.explains if not own.startswith(guards))
+        self.known((*path, "explains"), "claim or finding", named, ids - {finding.id})
+        if finding.chart:
+            numbers = {*finding.scores, *finding.let}
+            self.known((*path, "chart"), "score or let", finding.chart.bars, numbers)
 
     def numeric_cells(self, name: str, claim: Rows) -> None:
         """A slip of typing in a column of numbers is named at its own line."""

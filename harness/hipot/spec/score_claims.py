@@ -98,12 +98,22 @@ class MeasuredClaim(Rows):
     scores: dict[Name, Selector] = Field(min_length=1)
 
 
+class Chart(Part):
+    """The numbers of a finding as bars, under its title."""
+
+    axis: Text = Field(description="What they measure, with its unit.")
+    bars: dict[Name, Text] = Field(min_length=2, description="A label for each score or `let`.")
+
+
 class Finding(Part):
     """Something that the paper does not claim, reported if the numbers bear it out."""
 
     id: Slug
     title: str
+    where: str = Field("", description="The place in the paper that it bears on.")
     headline: bool = Field(True, description="Lead the report with it.")
+    explains: Texts = Field([], description="Ids of claims, cells or findings with this cause.")
+    chart: Chart | None = None
     scores: dict[Name, Selector] = {}
     let: dict[Name, Formula] = {}
     when: Formula | None = None

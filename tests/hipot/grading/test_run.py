@@ -31,13 +31,16 @@ def verdicts(finished):
 def test_a_wrong_paper_is_a_result_and_not_a_failed_run(run, tmp_path):
     finished = run(cell="7.0")
     assert finished.status == 0
-    assert "Unit 2: printed 7.0, computed 6." in " ".join(finished.out.split())
+    assert "For unit 2, 7.0 is printed, and we compute 6." in " ".join(finished.out.split())
     assert {p.name for p in (tmp_path / "out").iterdir()} == {
         "report.md",
+        "report.html",
         "demo.md",
         "results.json",
     }
-    assert "| tables | 2 | 1 | Table 2 |" in (tmp_path / "out" / "demo.md").read_text()
+    assert (
+        "1 of its 2 tables, and none touches Table 2" in (tmp_path / "out" / "demo.md").read_text()
+    )
 
 
 def test_json_on_stdout_is_the_results_file(run, tmp_path):

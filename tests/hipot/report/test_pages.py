@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from hipot.report.blocks import Table, one_line
 from hipot.report.digest import figure, span
-from hipot.report.markdown import one_line, table, text
+from hipot.report.markdown import page, text
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 HOSTILE = "a | b <script>x</script> [l](http://x) ![i](y) *b* `c` $m$ &amp;\n# h\n```"
@@ -24,7 +25,7 @@ def test_any_text_renders_as_itself(words):
 
 
 def test_a_cell_stays_one_cell():
-    tokens = MARKDOWN.parse(table(["x", "y"], [[HOSTILE, "1.10"]]))
+    tokens = MARKDOWN.parse(page([Table(["x", "y"], [[HOSTILE, "1.10"]])]))
     cells = [token.children[0].content for token in tokens if token.type == "inline"]
     assert cells == ["x", "y", one_line(HOSTILE), "1.10"]
 
@@ -46,7 +47,8 @@ def test_a_specs_text_cannot_change_the_structure_of_the_report(hipot, tmp_path)
         }
         (tmp_path / "demo.spec.yaml").write_text(json.dumps(spec))
         out = tmp_path / "out"
-        assert hipot("run", tmp_path / "demo.spec.yaml", "--profile", "audit", "--out", out)[0] == 0
+        finished = hipot("run", tmp_path / "demo.spec.yaml", "--profile", "audit", "--out", out)
+        assert finished.status == 0, finished.err
         return [(out / name).read_text() for name in ("report.md", "demo.md")]
 
     for hostile, plain in zip(report(HOSTILE), report("Words"), strict=True):

@@ -7,8 +7,8 @@ from tabulate import tabulate
 from hipot.external.competitors.alignment import steps
 from hipot.external.competitors.comparison import in_words
 from hipot.external.competitors.predictions import OWN, Scorecard, Task
+from hipot.report.blocks import one_line
 from hipot.report.digest import ON_WHAT
-from hipot.report.markdown import one_line
 from hipot.results import Results
 
 _CAVEATS = {

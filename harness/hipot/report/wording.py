@@ -1,0 +1,58 @@
+"""One verdict in sentences that need no knowledge of the spec. `hipot explain` has the formulas."""
+
+import re
+from collections.abc import Iterable
+
+from hipot.report.digest import figure
+from hipot.results import Graded
+
+_SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z0-9])")
+_FORMULA = re.compile(r"==|\*\*|\w[(\[]|\[\[|^Holds as |^Should be |^Measured |^It m(eets|isses) ")
+_BOUND = re.compile(r"Should be (below|at most|above|at least) ")
+_TEST = re.compile(r"It gives (\S+ against \S+|no number) in ")
+_LIMIT = re.compile(r"(below|at most|above|at least) ")
+
+
+def sentence(text: str) -> str:
+    """With a full stop, if it has no ending."""
+    text = text.strip()
+    return text if not text or text.rstrip('"”)')[-1:] in ".?!" else f"{text}."
+
+
+def once(parts: Iterable[str | None]) -> list[str]:
+    return list(dict.fromkeys(filter(None, parts)))
+
+
+def remarks(claim: Graded) -> list[str]:
+    """The sentences of its detail that hold no formula."""
+    found = []
+    for part in _SENTENCE_END.split(claim.detail):
+        if test := _TEST.match(part):
+            found.append(f"As printed, a test of it gives {test[1]}.")
+        elif part.startswith("The printed value implies") and _BOUND.match(claim.detail):
+            continue  # Any input beyond that one would do as well.
+        elif not _FORMULA.search(part) or claim.evidence == "property":
+            found.append(part)
+    return once(found)
+
+
+def computed(claim: Graded) -> str:
+    """With its sense, where the printed value is held against a bound."""
+    bound, value = _BOUND.match(claim.detail), figure(claim.computed, claim.printed)
+    return f"{bound[1]} {value}" if bound and value else value
+
+
+def values(claim: Graded) -> str:
+    """The printed beside the computed value, to follow the name of their place."""
+    printed, found = claim.printed, computed(claim)
+    if printed is None:
+        return found and f"we compute {found}"
+    if not found:
+        return f"{printed} is printed"
+    if _BOUND.match(claim.detail):
+        return f"{printed} is printed, and it should be {found}"
+    if _LIMIT.match(printed) or " against " in found:
+        return f"the claim needs {printed}, and we find {found}"
+    if claim.evidence == "printed" and not claim.check:  # Two cells that should be the same.
+        return f"{printed} is printed, against {found}"
+    return f"{printed} is printed, and we compute {found}"

@@ -1,0 +1,111 @@
+import re
+
+import pytest
+
+from hipot.grading.options import Options
+from hipot.grading.pipeline import grade, load_specs
+from hipot.report.entries import entries_of
+from hipot.report.pages import pages
+from hipot.results import Found
+
+
+def sections(results):
+    """Of the first page, one for each paper."""
+    parts = re.split(r"(?m)^(?=## )", pages(results, {})["report.md"])
+    return parts[1 : 1 + len(results.specs)]
+
+
+def grouped(results):
+    return [[claim.id for claim in e.claims] for e in entries_of(results, results.specs[0])]
+
+
+def found(name, **fields):
+    usual = {"title": f"Title {name}", "summary": "It is so.", "evidence": "printed"}
+    return Found(spec="demo", id=name, **usual | fields)
+
+
+@pytest.mark.parametrize("length", [1, 7, 30, 110, 225, 400])
+def test_a_paper_gets_at_most_250_words_and_no_fault_goes_unmentioned(graded, results, length):
+    claims = [
+        graded(f"c{n}", where=f"Table {n}", says=f"{n} " + "word " * length) for n in range(40)
+    ]
+    (section,) = sections(results(claims, paper={"title": "long " * length}))
+    assert len(section.split()) <= 250
+    shown = len(re.findall(r"(?m)^\d+\. ", section))
+    assert shown >= 1
+    assert f"has {40 - shown} further points, with faults in Table {shown}, " in section
+
+
+def test_an_entry_has_the_place_the_quote_both_values_and_its_basis(graded, results):
+    claim = graded("c/a", cell="unit 2", page=7, quote="lives long", assumptions=["kind"])
+    assert (
+        '**Table 1, page 7: A check fails.** The paper says: "lives long". Checked: Statement c. '
+        "For unit 2, 1.0 is printed, and we compute 2. *From the paper alone, with assumptions on "
+        "kind.*"
+    ) in sections(results([claim]))[0]
+
+
+def test_a_bound_is_not_passed_off_as_the_right_value(graded, results):
+    claim = graded("c", printed="3.0", detail="Should be at most sqrt(mse).")
+    assert "3.0 is printed, and it should be at most 2." in sections(results([claim]))[0]
+
+
+@pytest.mark.parametrize("shared", [{"cause": "n is 120."}, {"note": "One slip."}, {"cell": "x"}])
+def test_one_cause_is_one_entry(graded, results, shared):
+    claims = [graded("a/1", **shared), graded("a/2"), graded("b", **shared), graded("c")]
+    assert grouped(results(claims)) == [["a/1", "a/2", "b"], ["c"]]
+
+
+def test_a_finding_takes_in_only_the_cells_that_it_names(graded, results):
+    claims = [graded("a/1"), graded("a/10"), graded("b/1"), graded("b/2")]
+    findings = [found("g"), found("f", explains=["a/1", "b", "g"])]
+    assert grouped(results(claims, findings=findings)) == [["a/1", "b/1", "b/2"], ["a/10"]]
+
+
+def test_findings_that_name_each_other_are_not_lost(results):
+    findings = [found("f", explains=["g"]), found("g", explains=["f"])]
+    page = pages(results([], findings=findings), {})["demo.md"]
+    assert "Title f" in page
+    assert "Title g" in page
+
+
+def test_a_shortened_run_stays_off_the_first_page_and_hides_no_fault(graded, results):
+    short = found("f", shortened=True, evidence="paper-data", explains=["a"])
+    written = pages(results([graded("a")], findings=[short]), {})
+    assert "Title f" not in written["report.md"]
+    assert "A check fails" in written["report.md"]
+    assert "From a shortened run on the paper's data" in written["demo.md"]
+
+
+def test_entries_are_in_the_order_of_their_weight(graded, results):
+    claims = [
+        graded("slip", "misprint"),
+        graded("wrong"),
+        graded("elsewhere", "differs", evidence="simulated", headline=True),
+        graded("central", headline=True),
+    ]
+    assert grouped(results(claims)) == [["central"], ["elsewhere"], ["wrong"], ["slip"]]
+
+
+def test_checks_of_our_code_are_no_support_for_a_paper(graded, results):
+    ours = [graded(f"p{n}", "holds", subject="implementation") for n in range(9)]
+    run = results([*ours, graded("a", "untestable")])
+    assert "No check came to a decision" in sections(run)[0]
+    assert "Of 1 check, 1 settles nothing." in sections(run)[0]
+    assert "counted apart: 9 hold." in pages(run, {})["report.md"]
+
+
+def test_headings_differ_whatever_a_spec_calls_things(graded, results):
+    claims = [graded("a"), graded("b"), graded("c", where="Table 1: A check fails (2)")]
+    for name, page in pages(results(claims, paper={"title": "This run"}), {}).items():
+        headings = re.findall(r"<h\d[^>]*>(.*)</h" if "html" in name else r"(?m)^#+ (.*)", page)
+        assert len(headings) == len(set(headings)) > 2
+
+
+def test_the_pages_of_the_bundled_papers_are_short_and_hold_no_formula():
+    results = grade(load_specs(), Options(profile="audit")).results
+    assert all(100 < len(section.split()) <= 250 for section in sections(results))
+    for name, page in pages(results, {}).items():
+        prose = re.sub(r"(?s)```math.*?```|<style>.*?</style>", "", page)
+        assert not re.search(r'==|\\\[\\\[|\[\[|\{"|\w_\w+\(', prose), name
+        assert name.endswith(".html") or len(page.split()) < 3500
