@@ -59,13 +59,14 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Grade specs or papers, and write a report."""
+    from hipot.data import ett
     from hipot.grading import recorded
     from hipot.grading.options import Options
     from hipot.grading.pipeline import grade, load_specs
     from hipot.reading.formats import papers_at
     from hipot.report.folder import check_folder
     from hipot.report.pages import write_report
-    from hipot.report.terminal import summary
+    from hipot.report.terminal import next_step, summary
 
     if record and (settings or only):
         raise InputError("--record stores a whole, plain run: leave out --set and --only.")
@@ -105,7 +106,7 @@ def command(
     default = out == shared.DEFAULT_OUT and not scores
     if kept := write_report(results, run.images, out, set_aside=default):
         typer.echo(f"The earlier results had other scores, and are kept as {kept}.", err=True)
-    blocks = [summary(results), f"Report: {out / 'report.md'}"]
+    blocks = [summary(results), next_step(results, out, [*ett.FILES])]
     if competitor:
         from hipot.external.competitors.presentation import standings
 
