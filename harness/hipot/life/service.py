@@ -79,7 +79,7 @@ def read(table: Table, options: ReadOptions) -> Service:
     """A word that is not understood is asked about, or named in a note."""
 
     def where(name: str, test: Callable[[str], object]) -> BoolArray:
-        return matching(table.texts.get(name, [""] * len(table)), test)
+        return np.broadcast_to(matching(table.texts.get(name, [""]), test), len(table)).copy()
 
     def is_blank(text: str) -> bool:
         return text.lower() in MISSING or not text

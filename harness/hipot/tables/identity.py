@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from hipot.tables.body import shown
 from hipot.tables.columns import Column, ReadOptions, names
-from hipot.tables.numbers import MISSING, key
+from hipot.tables.numbers import MISSING, distinct, key
 from hipot.tables.reader import Table
 
 _SYNONYMS = {
@@ -30,12 +30,17 @@ _OF_A_SAMPLE = re.compile(
     r"comment|remark|note|lab|by$|sampl|techn|analyst|operator|status|diagnos|condition|report|job"
     r"|order|reason|method|result|weather|action|recommend|appear|visual|rating|flag|bemerk|^no$"
 )
-_OF_A_TRANSFORMER = re.compile(
-    r"(?<!acid)(no|nr|num|number|id|code)$|mva|kva|^(rated|hv|primary|voltage)*kv$"
+_CHANGES_IN_SERVICE = re.compile(
+    r"^age|year|jahr|month|quarter|temp|amb|load|humid|test|batch|syringe|bottle|contain|cert"
+    r"|record|row|seq|visit|index|score|class|level|tap|dga|acid|neutral|colou?r|n2|nitro|ppm|%"
+)
+_NAMEPLATE = re.compile(
+    r"^(rated|rating|power|hv|primary|voltage)*(mva|kva|kv)(rating)?$"
     r"|built|manuf|mfg|install|commission|baujahr"
 )
+_NUMBERED = re.compile(r"(no|nr|num|number|id|code)$")
 _DITTO = ('"', "''", "\u3003", "\u201d", "ditto", "do.", "-do-")
-_SHORTEST_MOVE = np.timedelta64(180, "D")
+_SHORTEST_MOVE, _RETEST = np.timedelta64(180, "D"), np.timedelta64(60, "D")
 _CODE = re.compile(r"0*[1-9]\d{0,17}")
 _YEAR = re.compile(r"(19[5-9]|20[0-4])\d([01]\d[0-3]\d)?")
 _NOT_SAMPLING = re.compile(
@@ -166,25 +171,36 @@ def _refuse_unread_names(table: Table, units: list[str], nameless: bool) -> None
 
 def _refuse_unread_details(table: Table, units: list[str]) -> None:
     """Numbers and dates tell transformers apart too: a plant's code, a rating, a year of make."""
-    repeats = len(units) - len({unit.casefold() for unit in units})
-    for header, index in (table.unread("number") | table.unread("time")).items() if repeats else ():
-        cells, title = table.cells(index), key(header)
-        of_a_sample = _OF_A_SAMPLE.search(title.replace("rating", ""))
-        if of_a_sample or np.mean(cells == "") > 0.1:
+    if not (repeats := len(units) - len({unit.casefold() for unit in units})):
+        return
+    unread = table.unread("number") | table.unread("time")
+    details = {header: table.cells(index).tolist() for header, index in unread.items()}
+    if "id" in table and table.texts["id"][:2] != ["1", "2"]:
+        details[table.headers["id"]] = table.texts["id"]
+    for header, cells in details.items():
+        title, values = key(header), set(cells) - {""}
+        is_nameplate, is_numbered = _NAMEPLATE.search(title), _NUMBERED.search(title)
+        varies = _OF_A_SAMPLE.search(title) or _CHANGES_IN_SERVICE.search(title)
+        is_code = not varies and (is_numbered or all(map(_CODE.fullmatch, values)))
+        if cells.count("") > len(cells) / 10 or not (is_nameplate or is_code):
             continue
-        values = set(cells.tolist())
-        is_code = all(map(_CODE.fullmatch, values - {""}))
-        # A number that is new in every row, of a long list or in a run, is the sample's own.
-        is_run = is_code and np.ptp([int(value or 0) for value in values]) < 2 * len(cells)
-        is_counter = len(values) == len(cells) and (is_run or repeats > 3)
-        if is_counter or not (is_code or _OF_A_TRANSFORMER.search(title)):
-            continue
-        split = _split_by(units, cells.tolist())
-        # A result changes from one sample to the next. A code seldom does, or leads the row.
+        split = _split_by(units, cells)
+        # A sample's own number or result is new each time. A transformer's seldom is, unless the
+        # list has one sample of each: then it is called a number, or it leads the row.
         is_steady = sum(split.values()) - len(split) <= repeats / 3
-        leads = index < table.first_result and len(values) < len(cells)
-        if is_steady or leads or _OF_A_TRANSFORMER.search(title):
+        leads = unread.get(header, 0) < table.first_result and len(values) < len(cells)
+        if is_nameplate or is_steady or ((is_numbered or leads) and not _is_history(table, units)):
             _refuse_split(table, header, split)
+
+
+def _is_history(table: Table, units: list[str]) -> bool:
+    """Whether the samples of one name mostly lie months apart, as one transformer's do."""
+    if "date" not in table:
+        return False
+    groups = distinct([unit.casefold() for unit in units])[0]
+    order = np.lexsort([table.times["date"], groups])
+    gaps = np.diff(table.times["date"][order])[np.diff(groups[order]) == 0]
+    return bool(np.mean(gaps > _RETEST) > 0.5)
 
 
 def _split_by(units: list[str], cells: list[str]) -> dict[str, int]:

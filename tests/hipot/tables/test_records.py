@@ -67,6 +67,13 @@ def test_a_name_takes_in_what_tells_transformers_apart(read, text, units):
             {"columns": {"furan": "Total furans"}},
         ),
         ("Werk,Unit,Furan\n10,T1,1\n20,T1,2\n20,T2,3", "site=Werk", {"columns": {"site": "Werk"}}),
+        ("ID,Unit,Furan\nK17,T1,1\nM22,T1,2", "site=ID", {"columns": {"site": "ID"}}),
+        ("Unit,Furan,SAP no\n" + "".join(f"T1,{n},50{n}\n" for n in range(1, 9)), "SAP no", None),
+        (
+            "Unit,Date,Age,Lot,Flask no,Furan\nA,2019,5,7,31,1\nA,2020,6,8,95,2\nB,2020,6,8,40,2",
+            None,
+            {},
+        ),
         ("Unit,Furan,MVA\nT1,1,7.5\nT1,2,40", "site=MVA", {"ignore": ["MVA"]}),
         ("Unit,Furan,Installed\nT1,1,1970-01-05\nT1,2,2001-03-04", "site=Installed", None),
         ("Unit,Furan,Z\nA,1,7\nA,2,7\nA,3,7\nA,4,9\nB,1,9", "site=Z", {"ignore": ["Z"]}),
