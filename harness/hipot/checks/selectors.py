@@ -32,12 +32,12 @@ def _asked(scope: Scope, claim: Statement | Finding) -> Iterator[Sequence[Wanted
 
 def check_selectors(scope: Scope, claim: Statement | Finding, scores: Scores) -> None:
     """A table may have rows that nothing re-runs, but each selector must serve one row."""
-    spec = scope.spec
+    spec, written = scope.spec, scope.spec.written("assumptions")
     variants = [
         variant_name(name, value)
         for experiment in spec.experiments.values()
         for name in experiment.vary
-        for value in spec.assumptions[name].alternatives
+        for value in written[name].get("alternatives", ())
     ]
     for rows in _asked(scope, claim):
         for variant in {wanted.get("variant") for wanted in rows} - {None, *variants}:

@@ -16,6 +16,7 @@ from hipot.grading.options import Options
 from hipot.grading.verdicts import blame, selected
 from hipot.records import Figure, Score
 from hipot.results import Found, Graded
+from hipot.spec.loader import with_assumptions
 from hipot.spec.schema import Spec
 from hipot.spec.scope import Scope
 from hipot.spec.score_claims import Finding, MeasuredClaim, OrderingClaim, RerunClaim, selectors
@@ -31,6 +32,11 @@ def plan(scope: Scope) -> list[Score]:
     """The scores that the spec's experiments can give. A selector for any other is refused."""
     spec = scope.spec
     planned = [score for name in spec.experiments for score in planned_scores(spec, name)]
+    written = {name: one["value"] for name, one in spec.written("assumptions").items()}
+    if changed := {n: value for n, value in written.items() if value != spec.assumptions[n].value}:
+        # A selector may name the declared horizon, which is no fault under another.
+        plan(Scope(with_assumptions(spec, changed), scope.datasets))
+        return planned
     scores = Scores(spec, (), {}, planned)
     for block, index, statement in _statements(spec):
         with blame(spec, block, index, "scores"):

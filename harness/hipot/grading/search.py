@@ -127,9 +127,16 @@ class _TableSearch:
     """Cheap models are run on every set, and dearer ones only on those that are still in play."""
 
     def __init__(
-        self, cells: Sequence[Sought], names: Sequence[str], runs: Runs, finalists: int
+        self,
+        cells: Sequence[Sought],
+        names: Sequence[str],
+        runs: Runs,
+        finalists: int,
+        announce: Callable[[str], None],
     ) -> None:
         self.cells, self.runs, self.finalists = cells, runs, finalists
+        self.where = ", ".join(runs.spec.tables[cells[0].target.claim.for_each].where)
+        self._announce = announce
         declared = runs.spec.assumptions
         reads = dict.fromkeys(name for cell in cells for name in cell.reads)
         self.values = {
@@ -146,6 +153,9 @@ class _TableSearch:
         self.stages: list[Stage] = []
         self.refusals: list[str] = []
         self.untrained: list[Choice] = []
+
+    def announce(self, text: str) -> None:
+        self._announce(f"{self.where}: {text}")
 
     def _changes(self, candidate: _Candidate) -> int:
         return sum(value != self.values[name][0] for name, value in candidate.choice.items())
@@ -168,7 +178,9 @@ class _TableSearch:
                 self.untrained.append(candidate.choice)
             except InputError as error:
                 self.refusals.append(str(error))
-            left -= len(runner.trained) > before
+            if len(runner.trained) > before:
+                left -= 1
+                self.announce(f"trained {self.finalists - left} of at most {self.finalists}.")
         if not ranked:
             raise InputError(self.refusals[-1])
         ranked.sort(key=lambda each: (round(each.misfit, 9), self._changes(each)))
@@ -184,19 +196,19 @@ class _TableSearch:
         groups = {cost: [cell for cell in self.cells if cell.cost == cost] for cost in COSTS}
         return {cost: cells for cost, cells in groups.items() if cells}
 
-    def ranked(self, where: str, announce: Callable[[str], None]) -> list[_Candidate]:
+    def ranked(self) -> list[_Candidate]:
         every = itertools.product(*self.values.values())
         alive = [_Candidate(dict(zip(self.values, values, strict=True))) for values in every]
         for cost, cells in self._by_cost.items():
             if self._luck(alive[0]) <= SEARCHED_LEVEL:
                 alive = [each for each in alive if each.covers(alive[0])]
             if cost == "networks" and len(alive) > self.finalists:
-                announce(f"{where}: ranking {len(alive):,} sets by least squares.")
+                self.announce(f"ranking {len(alive):,} sets by least squares.")
                 as_they_were = {id(each.choice): each for each in alive}
                 ahead = self._stage(alive, cells, stand_ins=True)
                 alive = [as_they_were[id(each.choice)] for each in ahead]
             models = ", ".join(_labels(cells))
-            announce(f"{where}: running {models} on {len(alive):,} sets.")
+            self.announce(f"running {models} on {len(alive):,} sets.")
             alive = self._stage(alive, cells)
         return alive
 
@@ -208,7 +220,7 @@ class _TableSearch:
         open_sets = [*(each.choice for each in alike), *self.untrained]
         return TableSearch(
             table=claim.for_each,
-            where=", ".join(self.runs.spec.tables[claim.for_each].where),
+            where=self.where,
             tried=self.count - len(self.refusals),
             refused=len(self.refusals),
             refusal=next(iter(self.refusals), ""),
@@ -270,8 +282,8 @@ def search(
                     f"{where}: no cell of it can be re-run here on the paper's own data."
                 )
                 continue
-            table = _TableSearch(cells, names, runs, finalists)
-            ranked = table.ranked(where, announce)
+            table = _TableSearch(cells, names, runs, finalists, announce)
+            ranked = table.ranked()
             found.append(table.result(ranked, total - len(cells)))
     if not found:
         raise UndecidedError("\n".join([*skipped, "Use hipot fetch, or --data NAME=PATH."]))

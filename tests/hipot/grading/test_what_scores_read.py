@@ -70,6 +70,14 @@ def test_check_refuses_a_selector_that_nothing_can_answer(hipot, edited, old, ne
     assert "demo.spec.yaml:" in err
 
 
+@pytest.mark.parametrize("pinned", ["horizon: 1", "variant: horizon=2"])
+def test_another_value_of_an_assumption_makes_no_selector_a_fault(hipot, edited, tmp_path, pinned):
+    path = edited("naive, metric: rmse", f"e, {pinned}, metric: rmse")
+    audit = ("--profile", "audit")
+    assert hipot("run", path, *audit, "--set", "horizon=2", "--out", tmp_path / "o").status == 0
+    assert hipot("sweep", path, *audit).status == 0
+
+
 @pytest.mark.parametrize(
     ("old", "new", "stale"),
     [
