@@ -19,6 +19,8 @@ FLOAT_ERROR = 1e-12
 _NEWTON_STEPS = 12
 _STEPS_PER_TERM = 3
 _FEW = 20
+_SWEEPS = 30
+_OVERSHOOT = 1.5
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,31 @@ class Constraint:
 
     def excludes(self, left: Interval, right: Interval) -> bool:
         return self.excess(left[0], right[1]) > 0 or self.excess(left[1], right[0]) < 0
+
+
+@dataclass(frozen=True)
+class _Line:
+    """A constraint's tangent at a point."""
+
+    constraint: Constraint
+    slots: tuple[int, int]
+    left: float
+    right: float
+    slopes: Slopes
+
+    def is_met(self, point: Sequence[float]) -> bool:
+        """A difference of large numbers cannot come closer than their last bits allow."""
+        noise = 1e-15 * sum(abs(slope * point[n]) for n, (slope, _) in self.slopes.items())
+        size = max(abs(self.left), abs(self.right))
+        excess = self.constraint.excess(self.left, self.right)
+        return not excess or abs(excess) <= min(noise, 1e-8 * size)
+
+    def wanted(self, start: Sequence[float], point: Sequence[float]) -> float:
+        """By how much the difference must fall at `point`, to lie a little inside its limits."""
+        one, slopes = self.constraint, self.slopes.items()
+        moved = sum(s * (point[n] - start[n]) for n, (s, _) in slopes if abs(s) < INF)
+        excess = one.excess(self.left + moved, self.right)
+        return excess + math.copysign(min(abs(excess) / 20, (one.high - one.low) / 2), excess)
 
 
 def _centre(ends: Interval) -> float:
@@ -114,18 +141,25 @@ class Search:
                 way = box[n][slope * want < 0] - point[n]
                 moves[n] = way, abs(way * slope)
         own = [n for n in moves if not self._shared(n)]
-        for movers in ([n for n in own if n in sides], own, list(moves)):
-            if (room := sum(moves[n][1] for n in movers)) >= abs(want):
-                break
-        for n in movers if room else ():
-            # In this order, the room of a bound such as ">100" cannot swamp a small step.
-            moved = point[n] + moves[n][0] / room * min(abs(want), room)
-            point[n] = min(max(moved, box[n][0]), box[n][1])
+        shared = [n for n in moves if self._shared(n)]
+
+        def room(movers: list[int]) -> float:
+            return sum(moves[n][1] for n in movers)
+
+        printed = [n for n in own if n in sides]
+        first = printed if room(printed) >= abs(want) else own
+        taken = min(room(first), abs(want))
+        # Shared ones go too far on purpose, so that the others can then leave their limits.
+        for movers, amount in ((first, taken), (shared, _OVERSHOOT * (abs(want) - taken))):
+            for n in movers if amount and (whole := room(movers)) else ():
+                # In this order, the room of a bound such as ">100" cannot swamp a small step.
+                moved = point[n] + moves[n][0] / whole * min(amount, whole)
+                point[n] = min(max(moved, box[n][0]), box[n][1])
 
     def witness(self, box: Box, start: Sequence[float]) -> bool:
         """Newton steps from `start`, one constraint after another, kept inside the box."""
         point, last, best, stalled = list(start), None, INF, 0
-        for _ in range(_NEWTON_STEPS * min(len(self.sides), 3)):
+        for _ in range(_NEWTON_STEPS):
             values = self._at(point)
             excesses = [one.excess(values[left], values[right]) for one, left, right in self.sides]
             if not any(excesses):
@@ -137,24 +171,33 @@ class Search:
                 continue
             worst = max(map(abs, excesses))
             best, stalled = min(best, worst), 0 if worst < 0.9 * best else stalled + 1
-            last, ends, met = list(point), list(zip(values, values, strict=True)), True
-            for (one, left, right), excess in zip(self.sides, excesses, strict=True):
-                if not excess:
-                    continue
-                slopes = self._slopes(left, right, ends)
-                # A difference of large numbers cannot come closer than their last bits allow.
-                noise = 1e-15 * sum(abs(slope * last[n]) for n, (slope, _) in slopes.items())
-                size = max(abs(values[left]), abs(values[right]))
-                met = met and abs(excess) <= min(noise, 1e-8 * size)
-                moved = sum(
-                    s * (point[n] - last[n]) for n, (s, _) in slopes.items() if abs(s) < INF
+            last, ends = point, list(zip(values, values, strict=True))
+            lines = [
+                _Line(
+                    one, (left, right), values[left], values[right], self._slopes(left, right, ends)
                 )
-                inward = math.copysign(min(abs(excess) / 20, (one.high - one.low) / 2), excess)
-                if (excess + moved) * excess > 0:
-                    self._step(point, box, slopes, excess + moved + inward, left, right)
-            if met or point == last or stalled > 2:
-                return met
+                for one, left, right in self.sides
+            ]
+            if all(line.is_met(last) for line in lines):
+                return True
+            point = self._on_all(lines, last, box)
+            if point == last or stalled > 1:
+                return False
         return False
+
+    def _on_all(self, lines: Sequence[_Line], start: list[float], box: Box) -> list[float]:
+        """Step onto the tangent of each constraint in turn, until one point is on all."""
+        point = list(start)
+        for _ in range(_SWEEPS if len(lines) > 1 else 1):
+            before = list(point)
+            for line in lines:
+                self.work += len(line.slopes)
+                if want := line.wanted(start, point):
+                    self.work += 2 * len(line.slopes)
+                    self._step(point, box, line.slopes, want, *line.slots)
+            if point == before:
+                break
+        return point
 
     def _extreme(self, box: Box, slopes: Slopes, upper: bool) -> Box:
         """The face of the box on which a difference is at its highest, or else its lowest."""
@@ -256,9 +299,12 @@ class Search:
 
     def solve(self, whole: Box, limit: float) -> bool | None:
         """Whether the box holds a witness; None if that is not settled within `limit` steps."""
-        limit += self.work
+        with suppress(OutsideDomain):
+            if self._excluded(self._over(whole)[0]):
+                return False
         if self.witness(whole, [unknown.value for unknown in self.tape.unknowns]):
             return True
+        limit += self.work
         queue, settled = deque([whole]), True
         while queue:
             if self.work > limit:
