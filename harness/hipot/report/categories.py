@@ -13,14 +13,18 @@ _LABEL_WIDTH = 38
 _GOLDEN = 0.618
 
 
+def _ranking(panel: Panel) -> Series | None:
+    """The medians, on a panel that has nothing but those and the points that they sum up."""
+    points = [series for series in panel.series if series.kind == "points"]
+    return points[1] if [series.label for series in points[1:]] == ["Median"] else None
+
+
 def names_of(panel: Panel) -> list[str]:
-    """None on a panel of numbers or times. A series that sums up a spread ranks them."""
+    """From the top down. A panel of numbers or times has none."""
     named = (x for series in panel.series for x in series.x if isinstance(x, str))
     names = [] if panel.time_axis else list(dict.fromkeys(named))
-    points = [series for series in panel.series if series.kind == "points"]
-    if len(points) == 2 and list(points[1].x) == names and None not in points[1].y:
-        return [name for _, name in sorted(zip(points[1].y, names, strict=True))]
-    return names
+    medians = dict(_points(ranking)) if (ranking := _ranking(panel)) else {}
+    return sorted(names, key=lambda name: medians.get(name, np.inf))
 
 
 def height_inches(panel: Panel) -> float:
@@ -75,7 +79,9 @@ def draw_by_name(
             else:
                 axes.plot(value, at_, "D", color=colour, mec="white", ms=8, label=label, zorder=4)
                 side = axes.get_yaxis_transform()
-                axes.text(1.01, at_, _written(value), transform=side, va="center", color=colour)
+                axes.text(1.01, at_, _written(value), transform=side, va="center")
     axes.set_yticks(range(len(rows)), [literal(textwrap.fill(n, _LABEL_WIDTH)) for n in rows])
     axes.set(xlabel=literal(panel.y_label), ylim=(len(rows) - 0.5, -0.5), xmargin=0.1)
     axes.tick_params(axis="y", length=0)
+    if _ranking(panel) and len(names := [*rows]) > 1:
+        axes.set_title(literal(f"The median is lowest for {names[0]}, and highest for {names[-1]}"))

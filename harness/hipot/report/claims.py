@@ -63,7 +63,8 @@ def evidence(claims: Sequence[Graded], paper: Paper, images: Container[str]) -> 
     for claim in claims:
         if claim.picture and claim.picture in images:
             place = ", ".join(filter(None, [f"Page {claim.page}", claim.cell]))
-            yield Paragraph(f"{place}: {claim.verdict}.")
+            why = remarks(claim) if claim.verdict != "fails" and len(claims) > 1 else []
+            yield Paragraph(" ".join([f"{place}: {claim.verdict}.", *why]))
             yield Picture(claim.picture, place)
 
 

@@ -8,7 +8,7 @@ from enum import IntEnum, auto
 from hipot.records import INDIRECT, Evidence
 from hipot.report.blocks import Paragraph
 from hipot.report.digest import ON_WHAT, joined, on_paper, outcomes, plural
-from hipot.report.wording import once, remarks, sentence, values
+from hipot.report.wording import once, reasons, remarks, sentence, values
 from hipot.results import VERDICTS, Found, Graded, Paper, Results
 
 _WRONG = ("fails", "misprint")
@@ -112,6 +112,8 @@ def _of_faults(claims: Sequence[Graded], cells: Sequence[Graded], equation: bool
         title = "Misprint"
     elif len(cells) == 1:
         title = "The equation fails" if equation else "A check fails"
+    elif any(claim.verdict == "misprint" for claim in claims):
+        title = f"Of {plural(len(cells), 'check')}, {outcomes(claims)}"
     else:
         title = f"{len(claims)} of {plural(len(cells), 'check')} fail{'s' * (len(claims) == 1)}"
     rests = basis(claim.evidence for claim in claims)
@@ -125,7 +127,7 @@ def _of_outcomes(cells: Sequence[Graded], equation: bool) -> Entry:
     """How a claim came out that is not shown to be wrong."""
     first = min(cells, key=lambda claim: VERDICTS.index(claim.verdict))
     parts = [*_what_was_checked(cells, int(first.computed is not None and not equation))]
-    parts += [*remarks(first), sentence(first.note)]
+    parts += [*reasons(first), sentence(first.note)]
     if all(claim.verdict == "untestable" for claim in cells):
         title = "Cannot be tested"
     elif len(cells) == 1:

@@ -5,11 +5,20 @@ from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from hipot.records import Figure, Listing
+from hipot.records import Listing
 from hipot.report import reading
-from hipot.report.blocks import Block, Fold, Heading, Items, Paragraph, Picture, Table
+from hipot.report.blocks import Block, Fold, Heading, Paragraph, Picture, Table
 from hipot.report.claims import every_claim, evidence, statements, typeset
-from hipot.report.digest import ON_WHAT, caveats, figure, joined, on_paper, own_checks, tally
+from hipot.report.digest import (
+    ON_WHAT,
+    caveats,
+    figure,
+    joined,
+    on_paper,
+    outcomes,
+    own_checks,
+    tally,
+)
 from hipot.report.entries import Entry, Weight, basis, entries_of
 from hipot.report.scores import listings
 from hipot.report.wording import once, remarks, sentence, values
@@ -61,18 +70,26 @@ class PaperPage:
 
     def _figures(self, finding: str | None) -> Iterator[Block]:
         """Those of this finding, or those of none."""
-        shown: Figure
         for path, shown in self.paper.all_figures.items():
             if path in self.images and finding == (shown.id if shown.of_finding else None):
                 yield Picture(path, f"{shown.title} ({ON_WHAT[shown.evidence]})")
                 yield Paragraph(tail=shown.caption)
 
+    def _same_cause(self, entry: Entry) -> Iterator[Block]:
+        """A guard's finding only repeats the entry in general words, so it is folded away."""
+        guards = tuple(f"{run.name}-" for run in self.paper.experiments)
+        for finding in entry.findings[1:]:
+            title = sentence(finding.title)
+            rests = basis([finding.evidence], shortened=finding.shortened)
+            if finding.id.startswith(guards) and not finding.where:
+                yield Fold(Paragraph(title), [Paragraph(finding.summary, tail=rests)])
+            else:
+                yield Paragraph(finding.summary, title, rests)
+
     def _entry(self, entry: Entry) -> Iterator[Block]:
         yield Heading(3, entry.heading)
         yield Paragraph(entry.text, tail=entry.basis)
-        for finding in entry.findings[1:]:
-            rests = basis([finding.evidence], shortened=finding.shortened)
-            yield Paragraph(finding.summary, sentence(finding.title), rests)
+        yield from self._same_cause(entry)
         if entry.findings:
             yield Paragraph(" ".join(once(sentence(claim.note) for claim in entry.claims)))
         for finding in entry.findings:
@@ -85,10 +102,11 @@ class PaperPage:
             yield from self._entry(entry) if entry.weight < Weight.MINOR else ()
 
     def _minor(self) -> Iterator[Block]:
-        if minor := [entry for entry in self.entries if entry.weight >= Weight.MINOR]:
-            yield Items([entry.paragraph for entry in minor])
-        for finding in (finding for entry in minor for finding in entry.findings):
-            yield from self._figures(finding.id)
+        for entry in (entry for entry in self.entries if entry.weight >= Weight.MINOR):
+            yield entry.paragraph
+            yield from self._same_cause(entry)
+            for finding in entry.findings:
+                yield from self._figures(finding.id)
 
     def _close(self) -> Iterator[Block]:
         """Near misses, and the questions that a paper's own tables raise."""
@@ -99,7 +117,7 @@ class PaperPage:
             said = [sentence(first.says)]
             if len(cells) == 1 and first.computed is not None:
                 said.append(f"For {first.cell or 'this'}, {values(first)}.")
-            said += remarks(first) if len(cells) == 1 or first.verdict != "near" else []
+            said += remarks(first) if len(cells) == 1 else []
             said += [*(cell.cause or "" for cell in cells), sentence(first.note)]
             yield Paragraph(" ".join(once(said)), f"{first.where}.")
             yield from evidence(cells, self.paper, self.images)
@@ -108,7 +126,9 @@ class PaperPage:
         yield from self._figures(None)
         for run in self.paper.experiments:
             for title, blocks in map(_listing, run.listings):
-                yield from (Heading(3, title), *blocks)
+                # Format 1 stored its long tables of scores here, and later ones only competitors.
+                old = run.scores_format == 1 and not title.startswith("Competitor")
+                yield from [Fold(Paragraph(title), blocks)] if old else [Heading(3, title), *blocks]
         scores = (score for score in self.results.scores if score.spec == self.paper.id)
         for title, blocks in map(_listing, listings(scores) if self.working else ()):
             yield Fold(Paragraph(title), blocks)
@@ -130,10 +150,10 @@ class PaperPage:
 
     def _implementation(self) -> Iterator[Block]:
         own = [c for c in self.results.claims if c.spec == self.paper.id and c.subject != "paper"]
-        if said := own_checks(own):
+        if own_checks(own):
             rows = [[c.where, c.says or c.id, c.verdict, c.detail] for c in own]
             columns = ["Where", "Property", "Verdict", "Detail"]
-            yield Paragraph(f"{said} They say nothing about the paper.")
+            yield Paragraph(f"These test code, and say nothing about the paper: {outcomes(own)}.")
             yield Table(columns, [row for row in rows if row[2] == "fails"])
             yield Fold(Paragraph("Each check"), [Table(columns, rows)])
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from hipot.report.digest import figure
 from hipot.results import Graded
@@ -10,6 +11,7 @@ _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z0-9])")
 _FORMULA = re.compile(r"==|\*\*|\w[(\[]|\[\[|^Holds as |^Should be |^Measured |^It m(eets|isses) ")
 _BOUND = re.compile(r"Should be (below|at most|above|at least) ")
 _TEST = re.compile(r"It gives (\S+ against \S+|no number) in ")
+_NEEDLESS = re.compile(r"One run\.|The \w+ of \d+ runs\.|The re-run's figure is ")
 _LIMIT = re.compile(r"(below|at most|above|at least) ")
 
 
@@ -23,17 +25,27 @@ def once(parts: Iterable[str | None]) -> list[str]:
     return list(dict.fromkeys(filter(None, parts)))
 
 
-def remarks(claim: Graded) -> list[str]:
-    """The sentences of its detail that hold no formula."""
+@lru_cache(maxsize=4096)  # Many cells have the same detail, and each page asks again.
+def _remarks(detail: str) -> tuple[str, ...]:
     found = []
-    for part in _SENTENCE_END.split(claim.detail):
+    for part in _SENTENCE_END.split(detail):
         if test := _TEST.match(part):
             found.append(f"As printed, a test of it gives {test[1]}.")
-        elif part.startswith("The printed value implies") and _BOUND.match(claim.detail):
+        elif part.startswith("The printed value implies") and _BOUND.match(detail):
             continue  # Any input beyond that one would do as well.
-        elif not _FORMULA.search(part) or claim.evidence == "property":
+        elif not _FORMULA.search(part):
             found.append(part)
-    return once(found)
+    return tuple(once(found))
+
+
+def remarks(claim: Graded) -> list[str]:
+    """The sentences of its detail that hold no formula."""
+    return list(_remarks(claim.detail))
+
+
+def reasons(claim: Graded) -> list[str]:
+    """The remarks without those that a sentence on its values makes needless."""
+    return [remark for remark in remarks(claim) if not _NEEDLESS.match(remark)]
 
 
 def computed(claim: Graded) -> str:

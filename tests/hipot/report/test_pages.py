@@ -38,7 +38,7 @@ def test_a_specs_text_cannot_change_the_structure_of_the_report(hipot, tmp_path)
             "title": words,
             "citation": words,
             "assumptions": {"k": {"value": words, "why": words}},
-            "equations": {"e": {"where": words, "says": words, "symbol": words, "formula": "1"}},
+            "equations": {"e": {"where": words, "says": words, "formula": "1"}},
             "tables": {"t": {"where": words, "columns": ["name", "a"], "rows": [[words, "1"]]}},
             "claims": [
                 {"id": "c", "where": words, "says": words, "note": words}
