@@ -6,7 +6,7 @@ from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 from hipot.report.blocks import Block, Filtered, Fold, Math, Paragraph, Picture, Table
 from hipot.report.digest import ON_WHAT, counts, figure, joined, plural, span
 from hipot.report.entries import quotation, statement_of
-from hipot.report.wording import computed, once, remarks, sentence
+from hipot.report.wording import computed, implied, once, remarks, sentence
 from hipot.results import Graded, Paper, Typeset
 
 _MOST_ROWS = 30
@@ -36,6 +36,19 @@ def _shared(cells: Sequence[Graded]) -> list[str]:
     return [remark for remark in remarks(cells[0]) if all(remark in own for own in others)]
 
 
+def _side_by_side(cells: Sequence[Graded]) -> Iterator[Block]:
+    places = len({cell.where for cell in cells}) > 1
+    alike = len({(cell.where, cell.cell) for cell in cells}) < len(cells)
+    rows = [
+        [c.where * places, c.cell, c.says * alike, c.printed, computed(c), c.verdict, implied(c)]
+        for c in cells[:_MOST_ROWS]
+    ]
+    yield Table(["Where", "Cell", "Claim", "Printed", "Computed", "Verdict", "Print implies"], rows)
+    if len(cells) > _MOST_ROWS:
+        left = plural(len(cells) - _MOST_ROWS, "more cell")
+        yield Paragraph(f"The list of every claim in report.html has {left}.")
+
+
 def evidence(claims: Sequence[Graded], paper: Paper, images: Container[str]) -> Iterator[Block]:
     """Printed beside computed: as math, as a table, and as it stands on the paper's page."""
     cells = []
@@ -44,22 +57,7 @@ def evidence(claims: Sequence[Graded], paper: Paper, images: Container[str]) -> 
             yield from typeset(equation) if claim.evidence == "printed" else ()
         elif claim.printed or claim.computed is not None:
             cells.append(claim)
-    if len(cells) > 1:
-        places = len({cell.where for cell in cells}) > 1
-        rows = [
-            [c.where * places, c.cell, c.printed, computed(c), c.verdict]
-            for c in cells[:_MOST_ROWS]
-        ]
-        if len({(cell.where, cell.cell) for cell in cells}) < len(cells):
-            rows = [
-                [row[0], f"{c.cell}: {c.says}", *row[2:]]
-                for row, c in zip(rows, cells, strict=False)
-            ]
-        yield Table(["Where", "Cell", "Printed", "Computed", "Verdict"], rows)
-        left = plural(len(cells) - _MOST_ROWS, "more cell")
-        yield Paragraph(
-            f"The list of every claim in report.html has {left}." * (len(cells) > _MOST_ROWS)
-        )
+    yield from _side_by_side(cells) if len(cells) > 1 else ()
     for claim in claims:
         if claim.picture and claim.picture in images:
             place = ", ".join(filter(None, [f"Page {claim.page}", claim.cell]))

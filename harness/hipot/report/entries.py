@@ -8,7 +8,7 @@ from enum import IntEnum, auto
 from hipot.records import INDIRECT, Evidence
 from hipot.report.blocks import Paragraph
 from hipot.report.digest import ON_WHAT, joined, on_paper, outcomes, plural
-from hipot.report.wording import once, reasons, remarks, sentence, values
+from hipot.report.wording import once, reasons, sentence, values
 from hipot.results import VERDICTS, Found, Graded, Paper, Results
 
 _WRONG = ("fails", "misprint")
@@ -107,7 +107,7 @@ def _of_faults(claims: Sequence[Graded], cells: Sequence[Graded], equation: bool
         examples = 0 if equation else 1 if notes or first.cause else _MOST_NAMED
         parts = [*_what_was_checked(claims, examples)]
         parts += [*once(claim.cause for claim in claims)[:_MOST_NAMED], *notes]
-        parts += remarks(first) if len(claims) == 1 and not notes else []
+        parts += reasons(first) if len(claims) == 1 else []
     if misprint:
         title = "Misprint"
     elif len(cells) == 1:

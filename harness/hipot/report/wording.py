@@ -12,6 +12,7 @@ _FORMULA = re.compile(r"==|\*\*|\w[(\[]|\[\[|^Holds as |^Should be |^Measured |^
 _BOUND = re.compile(r"Should be (below|at most|above|at least) ")
 _TEST = re.compile(r"It gives (\S+ against \S+|no number) in ")
 _NEEDLESS = re.compile(r"One run\.|The \w+ of \d+ runs\.|The re-run's figure is ")
+_IMPLIES = "The printed value implies "
 _LIMIT = re.compile(r"(below|at most|above|at least) ")
 
 
@@ -31,7 +32,7 @@ def _remarks(detail: str) -> tuple[str, ...]:
     for part in _SENTENCE_END.split(detail):
         if test := _TEST.match(part):
             found.append(f"As printed, a test of it gives {test[1]}.")
-        elif part.startswith("The printed value implies") and _BOUND.match(detail):
+        elif part.startswith(_IMPLIES) and _BOUND.match(detail):
             continue  # Any input beyond that one would do as well.
         elif not _FORMULA.search(part):
             found.append(part)
@@ -46,6 +47,12 @@ def remarks(claim: Graded) -> list[str]:
 def reasons(claim: Graded) -> list[str]:
     """The remarks without those that a sentence on its values makes needless."""
     return [remark for remark in remarks(claim) if not _NEEDLESS.match(remark)]
+
+
+def implied(claim: Graded) -> str:
+    """The inputs that would give the printed value."""
+    found = (remark for remark in remarks(claim) if remark.startswith(_IMPLIES))
+    return next(found, "").removeprefix(_IMPLIES).removesuffix(".")
 
 
 def computed(claim: Graded) -> str:
