@@ -18,22 +18,28 @@ BASELINES = {
     "least-squares": "least squares on the same windows",
 }
 LOOK_AHEAD = ("looks_ahead", "look_ahead_shift")
+_LEAKS = "In our re-run, changing only the future moves earlier forecasts of {}."
+_OPEN = (
+    "It cannot clear {}. Either seeded runs differ, or the data was cleaned or reordered with "
+    "later values before the test began."
+)
 # The test trains a pipeline five times, and a leak shows at any size.
 _TRAINING, _TEST = 256, 64
 
 
 def _probe(run: Run) -> Trial:
-    """The look-ahead test of a run's pipeline: one step ahead, after one epoch on a few rows."""
+    """The look-ahead test of a run's pipeline, after one epoch on a few rows."""
     pipeline, family, arrays = run.pipeline, run.pipeline.family, dict(run.arrays)
     step, stop = pipeline.decompose, min(run.spans.test, run.spans.validation + _TEST)
-    start = max(0, run.spans.validation - _TRAINING - (step.window if step else pipeline.lookback))
+    width = (step.window if step else pipeline.lookback) + pipeline.leads[1] - 2
+    start = max(0, run.spans.validation - _TRAINING - width)
     if isinstance(family, Forecaster):
         start = 0 if run.curve.extras else max(0, start - 60 * pipeline.steps_per_day)
     if family.keras:
         family = family.model_copy(update={"epochs": 1, "patience": None, "schedule": "constant"})
-    brief = {"family": family, "windows": Windows(), "leads": (1, 2, 1), "seed": 0}
+    brief = {"family": family, "windows": Windows(), "seed": 0}
     brief |= {"train_stop": run.spans.validation - start, "validation_stop": None}
-    query = Query(origins=(0, 0, 1), leads=(1, 2, 1), past_only=run.query.past_only)
+    query = Query(origins=(0, 0, 1), leads=pipeline.leads, past_only=run.query.past_only)
     arrays["values"] = run.curve.values[start:stop]
     label = f"look-ahead test of {run.model.name}, {run.arm.protocol}"
     trial = pipeline.model_copy(update=brief).trial([query], arrays, label)
@@ -44,23 +50,26 @@ def look_ahead(runs: Sequence[Run], runner: Runner) -> Iterator[Score]:
     """One test for each model and protocol."""
     first = list({(run.arm.protocol, run.arm.model.name): run for run in reversed(runs)}.values())
     for run, found in zip(first, runner.run(list(map(_probe, first))), strict=True):
-        for metric in LOOK_AHEAD if found else ():
-            assert found is not None
-            about = {"horizon": None, "lookback": None, "shortened": False}
-            yield run.arm.score(metric, float(found[metric]), **about)
+        if found is None:
+            continue
+        leaks, shift = (float(found[metric]) for metric in LOOK_AHEAD)
+        # The test starts from what the source gave, so it cannot clear what the source did.
+        untested = not leaks and run.arm.settings.data.source.reads_ahead
+        about = {"horizon": None, "lookback": None, "shortened": False}
+        for metric, value in zip(LOOK_AHEAD, (None if untested else leaks, shift), strict=True):
+            yield run.arm.score(metric, value, **about)
 
 
 def _leaks(study: Study, models: Sequence[Model], scores: Sequence[Score]) -> Iterator[Found]:
     labels = {model.name: model.label for model in models}
     tests = [score for score in scores if score.metric == "looks_ahead" and score.model in labels]
     for value, guard, title, text in (
-        (1, "look-ahead", "Forecasts depend on later values", "moves earlier forecasts of"),
-        (None, "look-ahead-open", "The look-ahead test is open", "cannot be told from chance for"),
+        (1, "look-ahead", "Forecasts depend on later values", _LEAKS),
+        (None, "look-ahead-open", "The look-ahead test is open", _OPEN),
     ):
         if found := [score for score in tests if score.value == value]:
             names = dict.fromkeys(f"{labels[s.model]} ({s.protocol})" for s in found)
-            summary = f"In our re-run, changing only the future {text} {some(list(names))}."
-            yield study.found(guard, title, summary, found)
+            yield study.found(guard, title, text.format(some(list(names))), found)
 
 
 def findings(

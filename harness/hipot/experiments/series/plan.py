@@ -47,12 +47,18 @@ class Arm:
     evidence: Evidence = "paper-data"
 
     def score(self, metric: str, value: Any = None, **fields: Any) -> Score:
-        own = {name: getattr(self, name) for name in self.__annotations__.keys() - {"settings"}}
-        trained = any(getattr(family, "fitted", True) for family in self.model.families)
-        finite = value is not None and np.isfinite(value)
-        own |= {"model": self.model.name, "trained": trained, "value": value if finite else None}
-        own["horizon"] = self.horizon or None
-        return Score(metric=metric, **own | fields)
+        own = {
+            "dataset": self.dataset,
+            "protocol": self.protocol,
+            "model": self.model.name,
+            "lookback": self.lookback,
+            "horizon": self.horizon or None,
+            "shortened": self.shortened,
+            "evidence": self.evidence,
+            "trained": any(getattr(family, "fitted", True) for family in self.model.families),
+            "value": value if value is not None and np.isfinite(value) else None,
+        }
+        return Score.model_validate(own | fields | {"metric": metric})
 
 
 def pipeline_of(

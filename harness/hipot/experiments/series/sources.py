@@ -43,6 +43,11 @@ class Curves:
 
 
 class Source(Part):
+    @property
+    def reads_ahead(self) -> bool:
+        """Whether a row that it gives may depend on what came later."""
+        return False
+
     def load(self, study: Study, name: str, columns: Sequence[str]) -> Curves | None:
         """The data set of this name; None if it is not here and nothing stands in for it."""
         raise NotImplementedError
@@ -61,6 +66,10 @@ class Log(Source):
     """The share of the first rows that moves behind the last, for a test on the earliest rows."""
     stand_in: bool = True
     """A simulated log stands in for an ETT file that is not here."""
+
+    @property
+    def reads_ahead(self) -> bool:
+        return self.cleaning != "none" or self.moved_to_end > 0
 
     def load(self, study: Study, name: str, columns: Sequence[str]) -> Curves | None:
         if (log := self._read(study, name, columns)) is None:

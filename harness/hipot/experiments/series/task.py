@@ -20,7 +20,7 @@ from hipot.experiments.series.settings import Prepared, Settings
 from hipot.experiments.series.sources import Curve, Curves
 from hipot.experiments.series.steps import Decompose, Step, Wavelet
 from hipot.experiments.study import Study, Task
-from hipot.records import Outcome, Score
+from hipot.records import Figure, Outcome, Score
 from hipot.results import Found
 from hipot.spec.problems import validated
 from hipot.trials.trial import Runner, derive_seed
@@ -32,7 +32,7 @@ _NAMED_BY_A_SCORE: dict[str, Any] = {
     "forecast": {"lookback", "horizon", "reach"},
     "metrics": {"names"},
 }
-_ONLY_FOR_TRAINING = _NAMED_BY_A_SCORE | {
+_ONLY_FOR_TRAINING: dict[str, Any] = _NAMED_BY_A_SCORE | {
     **dict.fromkeys(("training", "seeds", "tuning_curves"), True),
     "windows": {"stride", "most", "validation"},
     "forecast": {"lookback", "horizon", "reach", "dropout_passes", "dropout_seeds"},
@@ -233,7 +233,7 @@ class SeriesTask(Task):
                 scores += guards.look_ahead(
                     [run for run in runs if run.arm.dataset == name], runner
                 )
-        figures = []
+        figures: list[Figure] = []
         for analysis, (name, data) in product(self.analyses, self.data.items()):
             arm = replace(self._bare(name), evidence=data.source.evidence)
             own = [pair for pair in found if pair[0].arm.dataset == name]

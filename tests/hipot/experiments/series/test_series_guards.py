@@ -8,6 +8,7 @@ from hipot.errors import InputError
 from hipot.experiments.engine import task_of
 
 TREES = "estimator: xgboost, parameters: {n_estimators: 3}"
+DIRECT = "forecast: {way: direct, horizon: 6}, metrics: {steps: all}"
 WAVELET = "prepare: [{wavelet: {wavelet: db4, window: 64}}]"
 
 
@@ -35,6 +36,8 @@ def findings(task, runner):
         ("prepare: {min-max: train}", "layers: [flatten, output]", 0),
         ("prepare: {standardise: past}", TREES, 0),
         ("seeds: 1", "estimator: adaptive", 0),
+        (f"prepare: {{min-max: all}}, {DIRECT}", "layers: [flatten, {dense: 6}]", 1),
+        (f"prepare: {{min-max: train}}, {DIRECT}", "layers: [flatten, {dense: 6}]", 0),
     ],
 )
 def test_the_look_ahead_test_finds_just_the_pipelines_that_leak(
@@ -45,6 +48,20 @@ def test_the_look_ahead_test_finds_just_the_pipelines_that_leak(
     tested = {score.model: score.value for score in scores if score.metric == "looks_ahead"}
     assert tested == {"m": leaks, "repeat-last-value": 0, "least-squares": 0}
     assert ("e-look-ahead" in [found.id for found in made.findings(scores)]) == leaks
+
+
+@pytest.mark.parametrize("option", ["cleaning: interpolate", "moved_to_end: 0.2"])
+def test_a_source_that_reads_ahead_is_never_cleared(task, runner, option):
+    made = task("models: [least-squares]", data=f"target: oil, source: {{log: {{{option}}}}}")
+    assert findings(made, runner).keys() == {"e-look-ahead-open"}
+
+
+def test_cleaning_bridges_zeros_and_stuck_readings(task, tmp_path):
+    oil = [20 + hour / 10 for hour in range(100)]
+    faulty = [*oil[:10], 0, *oil[11:30], *[7] * 20, *oil[50:]]
+    (tmp_path / "log.csv").write_text("\n".join(["oil", *map(str, faulty)]))
+    made = task("seeds: 1", data="target: oil, source: {log: {cleaning: interpolate}}")
+    assert made.data["log"].curves[0].values[:, 0] == pytest.approx(oil)
 
 
 def test_a_model_that_a_baseline_beats_is_a_finding(task, runner):
