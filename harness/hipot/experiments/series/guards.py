@@ -8,6 +8,7 @@ from hipot.experiments.models import Model
 from hipot.experiments.series.baselines import Forecaster
 from hipot.experiments.series.pipeline import TRIALS, Query, Windows
 from hipot.experiments.series.plan import Run
+from hipot.experiments.series.settings import Settings
 from hipot.experiments.study import Study
 from hipot.records import Score
 from hipot.results import Found
@@ -18,11 +19,16 @@ BASELINES = {
     "least-squares": "least squares on the same windows",
 }
 LOOK_AHEAD = ("looks_ahead", "look_ahead_shift")
-_LEAKS = "In our re-run, changing only the future moves earlier forecasts of {}."
-_OPEN = (
-    "It cannot clear {}. Either seeded runs differ, or the data was cleaned or reordered with "
-    "later values before the test began."
+_LEAKS = (
+    'In our re-run "{name}", changing only the future moves earlier forecasts of {models}, by up '
+    "to {shift:.3g} in the series' units."
 )
+_OPEN = (
+    'In our re-run "{name}" it cannot clear {models}. Either seeded runs differ, or the data was '
+    "cleaned or reordered with later values before the test began."
+)
+_TOO_EXACT = 0.05
+"""Of the naive error. No measured input tells that much of what comes next."""
 # The test trains a pipeline five times, and a leak shows at any size.
 _TRAINING, _TEST = 256, 64
 
@@ -63,20 +69,37 @@ def look_ahead(runs: Sequence[Run], runner: Runner) -> Iterator[Score]:
 def _leaks(study: Study, models: Sequence[Model], scores: Sequence[Score]) -> Iterator[Found]:
     labels = {model.name: model.label for model in models}
     tests = [score for score in scores if score.metric == "looks_ahead" and score.model in labels]
+    shift = max((s.value or 0 for s in scores if s.metric == "look_ahead_shift"), default=0)
     for value, guard, title, text in (
         (1, "look-ahead", "Forecasts depend on later values", _LEAKS),
         (None, "look-ahead-open", "The look-ahead test is open", _OPEN),
     ):
         if found := [score for score in tests if score.value == value]:
             names = dict.fromkeys(f"{labels[s.model]} ({s.protocol})" for s in found)
-            yield study.found(guard, title, text.format(some(list(names))), found)
+            summary = text.format(name=study.name, models=some(list(names)), shift=shift)
+            yield study.found(guard, title, summary, found)
+
+
+def _given_away(study: Study, found: Measured, on: str) -> Iterator[Found]:
+    """A column that was shifted before it reached the file is past the look-ahead test's sight."""
+    naive, linear = BASELINES
+    if 0 <= found.loss(linear) < _TOO_EXACT ** (1 + (found.metric == "mse")) * found.loss(naive):
+        summary = (
+            f'In our re-run "{study.name}" {on}, least squares has a test {found.metric} of '
+            f"{found.text(linear)}, against {found.text(naive)} for repeating the last value. "
+            "Check that no input column holds later values of the target."
+        )
+        yield study.found(
+            "given-away", "An input may give the target away", summary, found.of(linear)
+        )
 
 
 def findings(
-    study: Study, listed: Sequence[Model], scores: Sequence[Score], metric: str
+    study: Study, listed: Sequence[Model], scores: Sequence[Score], settings: Settings
 ) -> Iterator[Found]:
     """Each guard speaks once, of the first case in which it matters."""
     yield from _leaks(study, listed, scores)
+    metric, several = settings.metrics.names[0], len(settings.data.columns) > 1
     cases = dict.fromkeys(
         (score.dataset, score.protocol, score.horizon, score.lookback)
         for score in scores
@@ -87,7 +110,8 @@ def findings(
         own = [s for s in scores if (s.dataset, s.horizon) == (dataset, horizon)]
         measured = Measured([s for s in own if s.lookback in (lookback, None)], metric, protocol)
         on = f"({dataset}, {protocol}, lookback {lookback}, horizon {horizon})"
-        for each in comparisons(study, listed, BASELINES, measured, on):
+        exact = _given_away(study, measured, on) if several else ()
+        for each in (*exact, *comparisons(study, listed, BASELINES, measured, on)):
             found.setdefault(each.id, []).append(each)
     for first, *others in found.values():
         more = f" It is so in {1 + len(others)} of {len(cases)} cases." * (len(cases) > 1)

@@ -246,9 +246,7 @@ class SeriesTask(Task):
 
     def findings(self, scores: Sequence[Score]) -> Iterable[Found]:
         listed = {model.name: model for models in self.listed.values() for model in models}
-        return guards.findings(
-            self.study, list(listed.values()), scores, self.settings.metrics.names[0]
-        )
+        return guards.findings(self.study, list(listed.values()), scores, self.settings)
 
 
 def _loss(run: Run, forecast: Forecast | None) -> float:

@@ -64,6 +64,15 @@ def test_cleaning_bridges_zeros_and_stuck_readings(task, tmp_path):
     assert made.data["log"].curves[0].values[:, 0] == pytest.approx(oil)
 
 
+@pytest.mark.parametrize(("inputs", "given_away"), [("[oil, load]", True), ("load", False)])
+def test_an_input_that_holds_the_future_is_a_finding(task, runner, inputs, given_away):
+    """The load is the oil's next change."""
+    made = task(
+        "models: [least-squares], forecast: {lookback: 1}", data=f"target: oil, inputs: {inputs}"
+    )
+    assert ("e-given-away" in findings(made, runner)) == given_away
+
+
 def test_a_model_that_a_baseline_beats_is_a_finding(task, runner):
     found = findings(task("models: [trees]", f"trees: {{{TREES}}}"), runner)
     assert found.keys() == {"e-repeat-last-value", "e-least-squares"}
