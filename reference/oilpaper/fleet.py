@@ -51,6 +51,15 @@ def simulate_fleet(
 
     A test that is not named is uncorrelated. `co_co2` and `tdcg` are true sums of their gases,
     whose levels are set to give the sums their correlations. One out of reach is approached.
+
+    Args:
+        correlations: Pearson's r with DP, by the names in `VARIABLES`.
+        units: How many transformers.
+        seed: The same seed gives the same fleet.
+
+    >>> fleet = simulate_fleet({"ift": 0.7})
+    >>> round(float(np.corrcoef(fleet.dp, fleet.tests["ift"])[0, 1]), 2)
+    0.7
     """
     for name, r in correlations.items():
         if name not in VARIABLES or not -1 <= r <= 1:

@@ -25,24 +25,44 @@ def _pair(actual: ArrayLike, predicted: ArrayLike) -> tuple[FloatArray, FloatArr
 
 
 def mse(actual: ArrayLike, predicted: ArrayLike) -> float:
-    """Mean squared error."""
+    """Mean squared error.
+
+    Args:
+        actual: The measured values.
+        predicted: One for each, in the same unit.
+
+    >>> mse([1, 2], [1, 4])
+    2.0
+    """
     a, p = _pair(actual, predicted)
     return float(np.mean((a - p) ** 2))
 
 
 def rmse(actual: ArrayLike, predicted: ArrayLike) -> float:
-    """Root mean squared error."""
+    """Root mean squared error.
+
+    >>> rmse([0, 0], [3, -3])
+    3.0
+    """
     return float(np.sqrt(mse(actual, predicted)))
 
 
 def mae(actual: ArrayLike, predicted: ArrayLike) -> float:
-    """Mean absolute error."""
+    """Mean absolute error.
+
+    >>> mae([1, 2], [1, 4])
+    1.0
+    """
     a, p = _pair(actual, predicted)
     return float(np.mean(np.abs(a - p)))
 
 
 def mape(actual: ArrayLike, predicted: ArrayLike) -> Mape:
-    """Mean of |error| / |actual| in percent, over the points whose actual value is not zero."""
+    """Mean of |error| / |actual| in percent, over the points whose actual value is not zero.
+
+    >>> mape([0, 2, 4], [1, 2, 5])
+    Mape(percent=12.5, left_out=1)
+    """
     a, p = _pair(actual, predicted)
     usable = a != 0
     if not usable.any():
@@ -55,6 +75,9 @@ def smape(actual: ArrayLike, predicted: ArrayLike) -> float:
     """Mean of |error| over the mean magnitude of both values, in percent (0 to 200).
 
     A point where both values are zero is a perfect prediction and counts as 0.
+
+    >>> smape([0, 1], [0, 3])
+    50.0
     """
     a, p = _pair(actual, predicted)
     magnitude = (np.abs(a) + np.abs(p)) / 2
@@ -62,7 +85,11 @@ def smape(actual: ArrayLike, predicted: ArrayLike) -> float:
 
 
 def coverage(actual: ArrayLike, low: ArrayLike, high: ArrayLike) -> float:
-    """Share of the actual values that lie within their interval, ends included."""
+    """Share of the actual values that lie within their interval, ends included.
+
+    >>> coverage([1, 5], low=[0, 0], high=[1, 4])
+    0.5
+    """
     a = finite(actual, name="actual")
     return float(np.mean((np.asarray(low) <= a) & (a <= np.asarray(high))))
 

@@ -31,7 +31,11 @@ class Subset:
 
 
 def correlation(x: ArrayLike, y: ArrayLike) -> Correlation:
-    """The linear correlation of two series of at least three values."""
+    """The linear correlation of two series of at least three values.
+
+    >>> round(correlation([1, 2, 3, 4], [1, 3, 2, 4]).r, 2)
+    0.8
+    """
     from scipy.special import betainc
 
     a, b = series(x, name="x"), series(y, name="y")
@@ -56,7 +60,17 @@ def replication_range(r: float, rows: int, other_rows: int) -> tuple[float, floa
 
 
 def compare_subsets(X: ArrayLike, y: ArrayLike, subsets: Sequence[Sequence[int]]) -> list[Subset]:
-    """The four statistics of a best-subsets table, for each choice of the columns of X."""
+    """The four statistics of a best-subsets table, for each choice of the columns of X.
+
+    Args:
+        X: Rows by inputs, in any units.
+        y: The target of each row.
+        subsets: Each lists columns of `X`, counted from 0.
+
+    >>> (only,) = compare_subsets([[1], [2], [3], [4]], [1, 3, 2, 4], [[0]])
+    >>> round(only.r2), round(only.mallows_cp)
+    (64, 2)
+    """
     table, targets = finite(X, name="X"), series(y, name="y")
     count = len(targets)
     if table.ndim != 2 or len(table) != count or count < table.shape[1] + 2:

@@ -194,6 +194,10 @@ def simulate_log(
     Weather and demand have daily and seasonal cycles and random drifts, and demand a weekly
     cycle too. The top-oil sensor adds noise, and rounds to `resolution_celsius`. The figures are
     plausible for a temperate climate, and are fitted to no measured data.
+
+    >>> log = simulate_log(48, step_minutes=60, seed=0)
+    >>> log.oil_celsius.shape, log.loads.shape
+    ((48,), (48, 6))
     """
     if rows < 1:
         raise ValueError(f"rows is {rows}, but must be at least 1")

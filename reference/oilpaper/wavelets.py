@@ -15,6 +15,14 @@ def decompose(x: ArrayLike, *, wavelet: str = "db8", levels: int) -> FloatArray:
     """Components `[levels + 1, samples]`: details from fast to slow, then the approximation.
 
     Each value depends on later samples too. Forecast from `walk_forward` instead.
+
+    Args:
+        x: Evenly spaced samples, in any unit.
+        wavelet: A discrete wavelet, by the name that PyWavelets gives it.
+        levels: How many details to split off.
+
+    >>> decompose([1, 3, 5, 7], wavelet="haar", levels=1).round(9).tolist()
+    [[-1.0, 1.0, -1.0, 1.0], [2.0, 2.0, 6.0, 6.0]]
     """
     signal = series(x, name="x")
     _check_depth(len(signal), wavelet, levels)
@@ -33,6 +41,9 @@ def walk_forward(
     """The last `keep` samples of the components of `x[end - window : end]`, for each end.
 
     The result is `[ends, levels + 1, keep]`. `ends` is `window, ..., len(x)` by default.
+
+    >>> walk_forward(np.arange(10), window=8, levels=2, keep=3, wavelet="haar").shape
+    (3, 3, 3)
     """
     signal = series(x, name="x")
     starts = window_ends(len(signal), window=window, keep=keep, ends=ends) - window

@@ -19,6 +19,10 @@ class AnfisRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         model_: The `AnfisModel`, which has the training history and a JSON form.
         system_: Its `SugenoSystem`, which has the five layers and prints its rules in words.
         rank_: How many of the `n_parameters_` consequent parameters the data determine.
+
+    >>> x = np.linspace(0, 2, 50)[:, None]
+    >>> AnfisRegressor().fit(x, 3 * x.ravel()).predict([[1.0]]).round(1).tolist()
+    [3.0]
     """
 
     def __init__(

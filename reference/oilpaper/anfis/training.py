@@ -59,6 +59,12 @@ def fit_anfis(
             transformer, count as one together and are held out together for the intervals.
         names: The inputs' names, for the rules in words.
         output_name: The target's name.
+
+    The method is Jang's (1993), doi:10.1109/21.256541.
+
+    >>> x = np.linspace(0, 2, 50)[:, None]
+    >>> fit_anfis(x, 3 * x.ravel()).predict([[1.0]]).round(1).tolist()
+    [3.0]
     """
     columns, targets = _table(X, y, names)
     _check_options(order, epochs)

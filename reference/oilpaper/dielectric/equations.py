@@ -19,6 +19,16 @@ def polarization(
     """Polarization in C/m² under a field sampled evenly from time zero (Eq 2).
 
     The convolution uses the midpoint rule, because a power-law response is infinite at zero.
+
+    Args:
+        field_v_per_m: The field at each step.
+        response: The dielectric response function.
+        susceptibility: The part of the polarization that follows the field at once.
+        step_s: The time between samples.
+
+    >>> found = polarization([1, 1, 1], lambda t: 0 * t + 0.5, 2, step_s=1)
+    >>> (found / VACUUM_PERMITTIVITY_F_PER_M).round(9).tolist()
+    [2.0, 2.5, 3.0]
     """
     field = series(field_v_per_m, name="field_v_per_m")
     step = float(positive(step_s, name="step_s"))
@@ -37,7 +47,11 @@ def current_density(
     *,
     step_s: float,
 ) -> FloatArray:
-    """Current density in A/m² (Eq 1). Given the result of `polarization`, this is Eq 3."""
+    """Current density in A/m² (Eq 1). Given the result of `polarization`, this is Eq 3.
+
+    >>> current_density([2, 2], [0, 0], 0.5, step_s=1).tolist()
+    [1.0, 1.0]
+    """
     field = series(field_v_per_m, name="field_v_per_m")
     bound = series(polarization_c_per_m2, name="polarization_c_per_m2")
     step = float(positive(step_s, name="step_s"))
@@ -57,7 +71,17 @@ def polarization_current(
     capacitance_f: ArrayLike,
     voltage_v: ArrayLike,
 ) -> FloatArray:
-    """Current in A after a voltage step, from f(t) and the geometric capacitance (Eq 4)."""
+    """Current in A after a voltage step, from f(t) and the geometric capacitance (Eq 4).
+
+    Args:
+        response_per_s: The response function's value at each time.
+        conductivity_s_per_m: That of the whole insulation.
+        capacitance_f: The geometric capacitance.
+        voltage_v: The test voltage.
+
+    >>> f"{polarization_current(0, 1e-13, 2e-9, 1000):.3g}"
+    '2.26e-08'
+    """
     sigma = finite(conductivity_s_per_m, name="conductivity_s_per_m")
     rate = sigma / VACUUM_PERMITTIVITY_F_PER_M + finite(response_per_s, name="response_per_s")
     return _vacuum_charge(capacitance_f, voltage_v) * rate
@@ -70,7 +94,11 @@ def depolarization_current(
     capacitance_f: ArrayLike,
     voltage_v: ArrayLike,
 ) -> FloatArray:
-    """Current in A, negative, at `time_s` after the short circuit that ends the charging."""
+    """Current in A, negative, at `time_s` after the short circuit that ends the charging.
+
+    >>> float(depolarization_current(1, lambda t: 1 / t, 1, capacitance_f=1, voltage_v=2))
+    -1.0
+    """
     time = positive(time_s, name="time_s")
     since_step = time + positive(charging_s, name="charging_s")
     return _vacuum_charge(capacitance_f, voltage_v) * (response(since_step) - response(time))
@@ -82,6 +110,9 @@ def conductivity(
     """Conductivity in S/m from the steady current and the geometric capacitance (Eq 15).
 
     The printed equation divides by a field. Only the test voltage gives S/m and inverts Eq 4.
+
+    >>> f"{conductivity(2.26e-8, capacitance_f=2e-9, voltage_v=1000):.2g}"
+    '1e-13'
     """
     current = finite(dc_current_a, name="dc_current_a")
     return VACUUM_PERMITTIVITY_F_PER_M * current / _vacuum_charge(capacitance_f, voltage_v)

@@ -193,6 +193,10 @@ def fit_relaxation(
     The spectrum is regularised by its sign, by bounds on its slowest terms, and by averaging
     fits to resampled noise. The interval is a profile likelihood over all such spectra, so it
     assumes no one form of response.
+
+    >>> time = np.arange(1.0, 3001)
+    >>> round(fit_relaxation(time, 5 + 20 * np.exp(-time / 100)).dc_current.value, 2)
+    5.0
     """
     if not 0 < level < 1:
         raise ValueError(f"level is {level}, but must be between 0 and 1")

@@ -158,7 +158,18 @@ def _shape(family: Family, random: np.random.Generator) -> Callable[[float], Res
 def simulate(
     family: Family, *, seed: int, drift: bool = False, wetness: float | None = None
 ) -> SimulatedTest:
-    """Draw a specimen and an instrument. `drift` changes nothing but the drift."""
+    """Draw a specimen and an instrument. `drift` changes nothing but the drift.
+
+    Args:
+        family: The form of the response function.
+        seed: The same seed gives the same test.
+        drift: Whether the instrument's gain wanders.
+        wetness: From 0, which is dry, to 1; drawn by default.
+
+    >>> time_s, current_a = simulate("debye", seed=0).measure(600)
+    >>> time_s.size, bool(current_a[0] > current_a[-1] > 0)
+    (600, True)
+    """
     if family not in FAMILIES:
         raise ValueError(f"family is {family!r}, but must be one of {', '.join(FAMILIES)}")
     random = np.random.default_rng([seed, FAMILIES.index(family)])

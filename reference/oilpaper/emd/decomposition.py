@@ -43,6 +43,13 @@ def decompose(
     makes none of these promises. Over 80,000 samples, fast modes are first sifted in blocks.
 
     Each value depends on later samples too. Forecast from `walk_forward` instead.
+
+    The method is that of Huang et al. (1998). Modes are in the unit of `x`.
+
+    >>> time = np.arange(500)
+    >>> imfs, residue = decompose(np.sin(time / 2) + time / 100, max_imfs=1)
+    >>> bool(np.abs(imfs[0] - np.sin(time / 2))[50:-50].max() < 0.05)
+    True
     """
     signal = _checked(x, engine)
     if len(signal) > MAX_SAMPLES:
@@ -67,6 +74,9 @@ def fold(decomposition: tuple[FloatArray, FloatArray], *, channels: int) -> Floa
     """`[channels, samples]` with the same sum: the fastest modes, then all the rest as one.
 
     Where there are too few modes, the channels before the last are zero.
+
+    >>> fold((np.array([[1.0], [2.0], [3.0]]), np.array([4.0])), channels=2).tolist()
+    [[1.0], [9.0]]
     """
     imfs, residue = decomposition
     kept = min(whole_number(channels, name="channels", most=MAX_IMFS) - 1, len(imfs))
@@ -91,6 +101,9 @@ def walk_forward(
     The result is `[ends, channels, keep]`. An end is exclusive, so its row may be used to forecast
     `x[end]`; `ends` is `window, ..., len(x)` by default. `threads` defaults to Numba's count
     (`NUMBA_NUM_THREADS`, else every core) and never changes the result. PyEMD uses one thread.
+
+    >>> walk_forward(np.sin(np.arange(100)), window=64, channels=3, keep=8).shape
+    (37, 3, 8)
     """
     signal = _checked(x, engine)
     stops = window_ends(len(signal), window=window, keep=keep, ends=ends)

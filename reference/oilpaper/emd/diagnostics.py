@@ -13,20 +13,32 @@ from oilpaper.arrays import FloatArray, series
 
 
 def count_extrema(x: ArrayLike, *, noise: float | None = None) -> int:
-    """The number of local maxima and minima."""
+    """The number of local maxima and minima.
+
+    >>> count_extrema([0, 1, 1, 0, 2])
+    2
+    """
     times, _ = _extrema(series(x, name="x"), noise)
     return len(times)
 
 
 def count_zero_crossings(x: ArrayLike, *, noise: float | None = None) -> int:
-    """The number of changes of sign. Touching zero and turning back is not one."""
+    """The number of changes of sign. Touching zero and turning back is not one.
+
+    >>> count_zero_crossings([1, 0, -1, 2])
+    2
+    """
     signal = series(x, name="x")
     above = signal[np.abs(signal) > _noise(signal, noise) / 2] > 0
     return int(np.count_nonzero(above[1:] != above[:-1]))
 
 
 def is_monotonic(x: ArrayLike, *, noise: float | None = None) -> bool:
-    """Whether `x` never rises or never falls."""
+    """Whether `x` never rises or never falls.
+
+    >>> is_monotonic([3, 3, 1])
+    True
+    """
     return count_extrema(x, noise=noise) == 0
 
 
@@ -36,6 +48,9 @@ def envelope_mean_error(imf: ArrayLike) -> float:
     The envelopes are natural cubic splines through the maxima and through the minima. Their mean
     counts only where both interpolate, since each EMD has its own rule for the ends. With fewer
     than four extrema there is no such stretch, and the error is 0.
+
+    >>> round(envelope_mean_error(np.sin(np.arange(400) * np.pi / 10)), 3)
+    0.0
     """
     from scipy.interpolate import CubicSpline
 

@@ -26,7 +26,16 @@ def _checked(series: ArrayLike, start: int, history: int, **counts: int) -> Floa
 
 
 def repeat_last(series: ArrayLike, start: int, *, horizon: int = 1) -> FloatArray:
-    """The last value known when the forecast was made."""
+    """The last value known when the forecast was made.
+
+    Args:
+        series: Evenly spaced values, in any unit.
+        start: The index of the first value to forecast.
+        horizon: How many steps earlier each forecast is made.
+
+    >>> repeat_last([1, 2, 3, 4], 2).tolist()
+    [2.0, 3.0]
+    """
     values = _checked(series, start, horizon, horizon=horizon)
     return values[start - horizon : values.size - horizon].copy()
 
@@ -34,7 +43,11 @@ def repeat_last(series: ArrayLike, start: int, *, horizon: int = 1) -> FloatArra
 def same_time_yesterday(
     series: ArrayLike, start: int, *, horizon: int = 1, steps_per_day: int = 24
 ) -> FloatArray:
-    """The latest known value at the same time of day: older than a day if the horizon is."""
+    """The latest known value at the same time of day: older than a day if the horizon is.
+
+    >>> same_time_yesterday([1, 2, 3, 4], 2, steps_per_day=2).tolist()
+    [1.0, 2.0]
+    """
     values = _checked(series, start, 1, horizon=horizon, steps_per_day=steps_per_day)
     days = -(-horizon // steps_per_day)
     return repeat_last(values, start, horizon=days * steps_per_day)
@@ -46,6 +59,9 @@ def autoregression(
     """Least squares on the last `lags` values and a constant, fitted directly for `horizon`.
 
     The fit ends where the first forecast is made, `horizon` steps before `start`.
+
+    >>> autoregression(np.arange(12), 10, lags=2).round(6).tolist()
+    [10.0, 11.0]
     """
     values = _checked(series, start, 2 * (lags + horizon) - 1, horizon=horizon, lags=lags)
     known = start - horizon + 1

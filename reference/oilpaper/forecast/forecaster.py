@@ -134,6 +134,10 @@ def backtest(
     """Forecasts of `series[start:]`, each made `horizon` steps earlier from what was known then.
 
     `level` is the share of outcomes that the intervals aim to hold. See `Forecaster` for the rest.
+
+    >>> oil = 50 + 5 * np.sin(np.arange(500) * np.pi / 12)
+    >>> bool(np.abs(backtest(oil, 400, horizon=6).value - oil[400:]).max() < 0.1)
+    True
     """
     model = Forecaster(series, times=times, steps_per_day=steps_per_day, loads=loads)
     if not horizon <= start <= model.values.size:
