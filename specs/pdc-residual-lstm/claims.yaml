@@ -110,9 +110,10 @@ claims:
   - id: measured-residuals
     kind: untestable
     where: Conclusion
-    says: On the laboratory sample, the residuals have this mean and deviation over 1,300 s.
+    says: The residuals have a mean of 1.1260e-11 and a deviation of 2.3006e-11.
     printed: 1.1260e-11, 2.3006e-11
     needs: the measured polarization current, which is unpublished
+    note: Our copy also lacks the figures, and the cells of Tables 1-3.
     headline: true
   - id: specimen
     kind: untestable
@@ -127,7 +128,7 @@ claims:
 
 findings:
   - id: uncertainty-exceeds-error
-    where: Figure 5
+    where: Experimental results
     title: The uncertainty figure is far larger than the error
     let: {rmse: sqrt(mean_residual ** 2 + residual_deviation ** 2)}
     when: residual_lstm_peak > 10 * rmse

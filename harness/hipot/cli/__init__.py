@@ -3,6 +3,8 @@
 Those modules import their work inside the function, which keeps `hipot --help` quick.
 """
 
+import atexit
+import gc
 import importlib
 import pkgutil
 import sys
@@ -70,6 +72,9 @@ def build_app(arguments: Sequence[str] = ()) -> typer.Typer:
 
 def main(arguments: list[str] | None = None) -> None:
     """Exit with 0 when done, 1 when a check or the run failed, 2 on bad input, 3 if undecided."""
+    if arguments is None:  # The process is ours, and searching it for cycles took a fifth of a run.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     with safe_streams():
         try:
             build_app(sys.argv[1:] if arguments is None else arguments)(

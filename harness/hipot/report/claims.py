@@ -85,9 +85,9 @@ def _working(cells: Sequence[Graded], paper: Paper) -> Iterator[Block]:
     if equation := _equation_of(first, paper):
         yield from typeset(equation)
     else:
-        columns = ["Cell", "Printed", "Computed", "Range", "Verdict", "Remark", "Other assumptions"]
+        columns = ["Cell", "Printed", "Computed", "Verdict", "Range", "Remark", "Other assumptions"]
         rows = [
-            [c.cell, c.printed, computed(c), span(c.interval), c.verdict, own, _otherwise(c)]
+            [c.cell, c.printed, computed(c), c.verdict, span(c.interval), own, _otherwise(c)]
             for c in cells
             for own in [" ".join(remark for remark in remarks(c) if remark not in shared)]
         ]

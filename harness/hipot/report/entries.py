@@ -92,7 +92,7 @@ def _what_was_checked(claims: Sequence[Graded], examples: int) -> Iterator[str]:
         alike[claim.says].append(claim)
     for says, cells in list(alike.items())[:_MOST_NAMED]:
         yield quotation(cells[0])
-        yield says and f"Checked: {sentence(says)}"
+        yield says and f"{'Checked' if cells[0].verdict in _WRONG else 'Claim'}: {sentence(says)}"
         yield from map(_example, cells[:examples])
 
 
@@ -167,8 +167,9 @@ def _by_cause(wrong: Sequence[Graded], paper: Paper) -> list[list[Graded]]:
     return list(groups.values())
 
 
-def _is_named(claim: Graded, ids: Collection[str]) -> bool:
-    return any(f"{claim.id}/".startswith(f"{name}/") for name in ids)
+def _named(claims: Sequence[Graded], ids: Collection[str]) -> list[Graded]:
+    starts = tuple(f"{name}/" for name in ids)
+    return [c for c in claims if f"{c.id}/".startswith(starts) and c.verdict != "not-run"]
 
 
 def _of_findings(findings: Sequence[Found], claims: Sequence[Graded]) -> list[Entry]:
@@ -182,7 +183,7 @@ def _of_findings(findings: Sequence[Found], claims: Sequence[Graded]) -> list[En
         ids = () if finding.shortened else finding.explains
         own = [finding, *(one for one in findings if one.id in ids and one.id not in taken)]
         taken |= {one.id for one in own}
-        cells = [c for c in claims if _is_named(c, ids) and c.verdict != "not-run"]
+        cells = _named(claims, ids)
         # A cell that holds is no reason to put a finding first.
         weight = min(map(_weight, [*own, *(cell for cell in cells if cell.verdict in _WRONG)]))
         evidence = [*(one.evidence for one in own if one.evidence == "printed"), finding.evidence]

@@ -1,5 +1,6 @@
 """LaTeX as MathML, which browsers set with no script, font or network."""
 
+from functools import lru_cache
 from html import escape, unescape
 from xml.etree.ElementTree import Element
 
@@ -21,6 +22,7 @@ def _markup(element: Element) -> str:
     return f"<{tag}{attributes}>{inside}</{tag}>"
 
 
+@lru_cache(maxsize=256)  # An equation stands in up to three places.
 def mathml(latex: str) -> str:
     """What cannot be set is shown as its source."""
     from latex2mathml.converter import convert_to_element

@@ -35,7 +35,7 @@ def _remarks(detail: str) -> tuple[str, ...]:
         elif part.startswith(_IMPLIES) and _BOUND.match(detail):
             continue  # Any input beyond that one would do as well.
         elif not _FORMULA.search(part):
-            found.append(part)
+            found.append(re.sub("^Needs ", "Our check needs ", part))
     return tuple(once(found))
 
 
