@@ -63,6 +63,12 @@ class PaperPage:
     def entries(self) -> list[Entry]:
         return entries_of(self.results, self.paper)
 
+    @cached_property
+    def _of_shortened_runs(self) -> tuple[str, ...]:
+        """How the paths of their figures start."""
+        runs = {(s.spec, s.experiment) for s in self.results.scores if s.shortened}
+        return tuple(f"figures/{spec}/{experiment}-" for spec, experiment in runs)
+
     def _part(self, title: str, blocks: Sequence[Block]) -> list[Block]:
         """In HTML the pages of all papers are one, so each heading names its paper."""
         several = self.working and len(self.results.specs) > 1
@@ -73,7 +79,8 @@ class PaperPage:
         for path, shown in self.paper.all_figures.items():
             if path in self.images and finding == (shown.id if shown.of_finding else None):
                 yield Picture(path, f"{shown.title} ({ON_WHAT[shown.evidence]})")
-                yield Paragraph(tail=shown.caption)
+                shortened = path.startswith(self._of_shortened_runs) * " From a shortened run."
+                yield Paragraph(tail=shown.caption + shortened)
 
     def _same_cause(self, entry: Entry) -> Iterator[Block]:
         """A guard's finding only repeats the entry in general words, so it is folded away."""

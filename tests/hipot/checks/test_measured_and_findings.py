@@ -1,5 +1,6 @@
 import pytest
 
+from hipot.errors import InputError
 from hipot.spec.loader import load_spec
 
 from .made_up_scores import fixed, on_scores, seeded
@@ -72,3 +73,34 @@ def test_a_finding_on_the_paper_needs_its_data(graded, keys):
 def test_a_finding_appears_only_when_the_scores_bear_it_out(graded):
     finding = FINDING % "when: a < b, summary: Lower."
     assert graded(finding, fixed("a", 2) + fixed("b", 1))[1] == graded(finding, [])[1] == []
+
+
+CHART = "summary: S., let: {p: min(t.rmse)}, chart: {axis: RMSE, bars: {a: Ours, p: Theirs}}"
+
+
+def test_a_chart_draws_the_numbers_of_its_finding_with_their_seeds(graded):
+    _, _, (figure,) = graded(FINDING % CHART, seeded("a", [1, 2, 6]) + fixed("b", 1))
+    assert (figure.id, figure.title) == ("f", "T")
+    assert [(s.label, s.x[0], s.y) for s in figure.panels[0].series] == [
+        ("Our re-run", "Ours", [3]),
+        ("One seed", "Ours", [1, 2, 6]),
+        ("Printed in the paper", "Theirs", [1]),
+    ]
+
+
+def test_a_shortened_run_gets_no_chart(graded):
+    _, (found,), figures = graded(FINDING % CHART, fixed("a", 1, shortened=True) + fixed("b", 1))
+    assert (found.shortened, figures) == (True, [])
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ("explains: [g/2]", 'no claim or finding "g"'),
+        ("chart: {axis: X, bars: {a: A, c: C}}", 'no score or let "c"'),
+        ("let: {c: t.rmse}, chart: {axis: X, bars: {a: A, c: C}}", '"c" is not one number'),
+    ],
+)
+def test_a_finding_that_names_the_wrong_thing_is_refused(graded, keys, message):
+    with pytest.raises(InputError, match=message):
+        graded(FINDING % f"summary: S., {keys}", fixed("a", 1) + fixed("b", 1))
