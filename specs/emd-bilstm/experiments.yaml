@@ -4,7 +4,8 @@ assumptions:
     why: >-
       The paper decomposes all 17,421 values before it speaks of forecasts, which implies that the
       split comes later, but it never states the order. `train` decomposes the training span once
-      and feeds the networks from the past. `past` makes every window from the past alone.
+      and feeds the networks from the past. `past` makes every window from the past alone. Scores
+      and figures call our first reading `as-published`, and the last `causal`.
     alternatives: [train, past]
   horizon:
     value: 1
@@ -184,7 +185,8 @@ claims:
     scores: {experiment: etth1, protocol: as-published, model: "{model}"}
     columns: &columns {rmse: {metric: rmse}, mae: {metric: mae}, mape: {metric: mape_nonzero}}
     baseline: {model: repeat-last-value}
-    note: &zeros Our MAPE leaves out the actual values of zero, for which Eq 14 has no value.
+    note: &zeros >-
+      Our re-run decomposes before the split, and its MAPE leaves out the actual values of zero.
   - id: rerun-quarter-hourly
     kind: rerun
     where: Table 4

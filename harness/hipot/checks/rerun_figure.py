@@ -78,12 +78,13 @@ def rerun_figure(scope: Scope, claim: RerunClaim, scores: Scores) -> Figure | No
         if reference := scores.select(fields):
             level, label = reduced(reference, claim.scores.reduce), scores.label(reference[0].model)
             line = [Series(label=f"Baseline: {label}", x=rows[:1], y=[level])]
+    better = f"{used[0].better.capitalize()} is better." if used[0].better else ""
     many = len(rows) > _MOST_BARS
     shortened = " (shortened run)" if any(score.shortened for score in used) else ""
     return Figure(
         id=claim.id,
         title=f"{claim.where}: {_message(metric, printed, next(iter(reruns.values())))}{shortened}",
-        caption=f"{used[0].better.capitalize()} is better." if used[0].better else "",
+        caption=f"{better} {claim.note}".strip(),
         evidence="paper-data",
         panels=[
             _against(printed, reruns, metric)

@@ -3,6 +3,7 @@
 import textwrap
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -38,8 +39,9 @@ def _written(value: float) -> str:
 
 
 def _value(axes: Axes, value: float, at: float, beyond: float) -> None:
-    place = {"xytext": (7, 0), "textcoords": "offset points", "va": "center"}
-    axes.annotate(_written(value), (beyond, at), **place)
+    place: dict[str, Any] = {"xytext": (7, 0), "textcoords": "offset points", "va": "center"}
+    clear = {"facecolor": "white", "edgecolor": "none", "pad": 1}
+    axes.annotate(_written(value), (beyond, at), bbox=clear, **place)
 
 
 def _points(series: Series) -> list[tuple[str, float]]:
@@ -49,7 +51,7 @@ def _points(series: Series) -> list[tuple[str, float]]:
 def draw_by_name(
     axes: Axes, panel: Panel, colours: Mapping[str, str], literal: Callable[[str], str]
 ) -> None:
-    """Bars and lone points are figures, repeated points their spread, and a line is a level."""
+    """Bars and medians are figures, other points their spread, and a line is a level."""
     rows = {name: row for row, name in enumerate(names_of(panel))}
     figures: dict[str, list[tuple[Series, float]]] = defaultdict(list)
     furthest: dict[str, float] = {}
@@ -58,13 +60,17 @@ def draw_by_name(
         if series.kind == "line":
             for _, level in points[:1]:
                 axes.axvline(level, color="black", linestyle="--", linewidth=1, label=label)
-        elif series.kind == "bar" or len({*series.x}) == len(series.x):
+        elif series.kind == "bar" or series is _ranking(panel):
             for name, value in points:
                 figures[name].append((series, value))
         else:
             jitter = (np.arange(len(points)) * _GOLDEN % 1 - 0.5) * 0.4
             at = np.array([rows[name] for name, _ in points]) + jitter
-            style = {"color": "#333333", "alpha": 0.9 if len(points) < 20 else 0.35, "zorder": 3}
+            style: dict[str, Any] = {
+                "color": "#333333",
+                "alpha": 0.9 if len(points) < 20 else 0.35,
+                "zorder": 3,
+            }
             axes.plot([y for _, y in points], at, ".", markersize=4, label=label, **style)
             for name, value in points:
                 furthest[name] = max(value, furthest.get(name, value))
