@@ -73,6 +73,15 @@ class Table:
         """The index of the leftmost column of numbers that was read."""
         return min(self._indices[name] for name in self.numbers if name in self)
 
+    @property
+    def margins(self) -> list[str]:
+        """The titles above the header, and the remarks below the records."""
+        return self._body.margins
+
+    def written(self, name: str, rows: Any) -> NDArray[Any]:
+        """The text of some cells in a column that was read."""
+        return self._body.text(self._indices[name], rows)
+
     def refuse(self, name: str, bad: ArrayLike, reason: str) -> None:
         """Raise for the first bad row, as in `f.csv, row 3, column "CO": "-1" is negative.`"""
         if (rows := np.flatnonzero(np.ma.filled(bad, False))).size:
