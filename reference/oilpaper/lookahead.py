@@ -80,8 +80,8 @@ def changed_future(
 ) -> FloatArray:
     """A copy of `values` that differs from index `cut` on, in the same unit. Gaps stay gaps.
 
-    `raised`, `mirrored and lowered` and `made noisy` leave the series' range, which scalers notice.
-    `drawn anew` keeps to its usual values, and leaves its outliers as they are.
+    `raised`, `mirrored and lowered`, `made noisy` and `set just above its range` leave that range,
+    which scalers notice. `drawn anew` keeps to usual values, and leaves outliers as they are.
 
     >>> changed_future(np.array([0.0, 2.0]), 1, "raised", np.random.default_rng(0))
     array([0., 6.])
@@ -94,6 +94,8 @@ def changed_future(
         # A positive series stays positive, as the pipeline may take its logarithm.
         depth = 1 + (future - low) / spread
         future = low / (1 + depth) if low > 0 else low - spread * depth
+    elif change == "set just above its range":
+        future = 0 * future + high + spread * rng.uniform(0.05, 0.3, future.size)
     elif change == "made noisy":
         future = future + spread * (0.5 + 3 * np.abs(rng.standard_normal(future.size)))
     else:

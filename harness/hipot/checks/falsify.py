@@ -15,7 +15,7 @@ from hipot.checks.draws import Domain, Draw
 from hipot.implementations import CALLABLE, Implementation
 from hipot.records import Record
 from hipot.spec.equations import Property
-from hipot.spec.formula.budget import MAX_STEPS, Budget, charged_to
+from hipot.spec.formula.budget import MAX_STEPS, Budget, BudgetError, charged_to
 from hipot.spec.formula.evaluate import Names, chain, evaluate, with_functions, with_let
 from hipot.spec.formula.numeric import NUMERIC
 from hipot.spec.formula.syntax import FormulaError
@@ -117,6 +117,10 @@ class _Searcher:
             names = chain(self.domain.values(draw), self.names)
             with charged_to(self.budget):
                 problem, crashed = violation(self.case.test, names), False
+        except BudgetError:
+            if self.problem:  # The counterexample that was found stands.
+                return None
+            raise
         except FormulaError as error:
             problem, crashed = str(error), True
         except PassedOver:

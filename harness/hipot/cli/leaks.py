@@ -42,7 +42,7 @@ def command(
     column: Columns = None,
     python: Python = None,
     watch: Watch = None,
-    timeout: Timeout = 600,
+    timeout: Timeout = 300,
     train_fully: TrainFully = False,
     sheet: Sheet = None,
     encoding: Encoding = None,

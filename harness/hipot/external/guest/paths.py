@@ -32,15 +32,16 @@ class Paths:
         self.mirror, self.protected = plan["mirror"], plan["protected"]
         self.data, self.data_twin = plan["data"], twin(plan["mirror"], plan["data"])
         self.names = {name.lower() for name in plan["data_names"]}
+        self._size = os.path.getsize(self.data)
         self.other_tables: List[str] = []
         self._written: List[str] = []
         self._within = threading.local()
 
     def _is_data(self, given: str, path: str) -> bool:
-        """By its name, wherever the author kept it: on another disk, or at an address."""
-        if re.split(r"[\\/]", given)[-1].lower() not in self.names:
-            return False
-        return not os.path.isfile(path) or filecmp.cmp(path, self.data, shallow=False)
+        """A file with its bytes, or its name where the author kept it: another disk, an address."""
+        if os.path.isfile(path):
+            return os.path.getsize(path) == self._size and filecmp.cmp(path, self.data, False)
+        return re.split(r"[\\/]", given)[-1].lower() in self.names
 
     def _provide(self, original: str, path: str) -> None:
         """Copies what was not copied beforehand, when it is first wanted."""

@@ -1,5 +1,6 @@
 """What is kept of one run of a script: its fits, forecasts, scores and variables."""
 
+import numbers
 import re
 import sys
 from collections import OrderedDict
@@ -27,7 +28,9 @@ def _settings(value: Any, depth: int = 0) -> str:
         return " ".join(_settings(item, depth + 1) for item in value)
     if isinstance(value, float):
         return repr(float(value)) if float(f"{value:.2g}") == value else ""
-    if isinstance(value, str) or (hasattr(value, "__index__") and not getattr(value, "shape", ())):
+    if isinstance(value, str):
+        return re.sub(r"\d*\.\d{3,}", "", value)
+    if isinstance(value, numbers.Integral):
         return str(value)
     rows = tables.as_rows(value)
     return f"{rows[0, 0]:.4g}" if rows is not None and len(rows) >= 8 else ""
@@ -45,6 +48,7 @@ class Recorder:
         self._steps: List[Tuple[int, float]] = []
         self._first: List[Tuple[Any, int, tables.Packed]] = []
         self._latest: Dict[Tuple[str, int, str], Any] = OrderedDict()
+        self._picked: Set[Tuple[str, int, str]] = set()
         self._bytes = self._work = 0
 
     @contextmanager
@@ -95,7 +99,7 @@ class Recorder:
         self._steps.append((call["model"], 0.0 if call["X"] is None else float(call["X"].sum())))
         self._work += 1 if call.get("batch") else _ENOUGH_STEPS
 
-    def saw(self, site: Tuple[str, int, str], value: Any) -> Any:
+    def saw(self, site: Tuple[str, int, str], value: Any, picked: bool = False) -> Any:
         """Keeps a copy of a variable's first value at each line, and a hold on its latest."""
         if not self.depth:
             if site not in self._latest and self._bytes < _MOST_VARIABLE_BYTES:
@@ -105,6 +109,8 @@ class Recorder:
                     self._bytes += len(table[2])
             self._latest.pop(site, None)
             self._latest[site] = value
+            if picked:
+                self._picked.add(site)
         return value
 
     def loop(self, named: bool, items: Iterable[Any]) -> Iterator[Any]:
@@ -147,7 +153,7 @@ class Recorder:
             "chosen": {
                 site[2]: (site[:2], _settings(value))
                 for site, value in latest
-                if _CHOSEN.search(site[2])
+                if _CHOSEN.search(site[2]) or site in self._picked
             },
             "skipped": self.skipped,
             "shortened": self.shortened,

@@ -32,17 +32,46 @@ def _names(target: ast.AST) -> Iterator[str]:
         yield "self." + target.attr
 
 
+def _assigned(node: Any) -> Iterator[str]:
+    targets = getattr(node, "targets", None) or [node.target]
+    return (name for target in targets for name in _names(target))
+
+
+def _picks(node: Any) -> bool:
+    """Whether an expression takes the best of several, as opposed to the least of some numbers."""
+    if isinstance(node, ast.Subscript):
+        return getattr(getattr(node.value, "func", None), "id", "") in ("min", "sorted")
+    name = getattr(
+        getattr(node, "func", None), "attr", getattr(getattr(node, "func", None), "id", "")
+    )
+    by_key = name in ("min", "max") and any(keyword.arg == "key" for keyword in node.keywords)
+    return by_key or name in ("argmin", "idxmin")
+
+
 class _Rewriter(ast.NodeTransformer):
     def __init__(self, file: str, compiled: Set[str]) -> None:
         self.file, self.compiled = file, compiled
 
-    def _reports(self, names: Iterator[str], at: Any) -> List[ast.AST]:
-        return [_parsed(f"{SAW}({(self.file, at.lineno, name)!r}, {name})", at) for name in names]
+    def _reports(self, names: Iterator[str], at: Any, picked: bool = False) -> List[ast.AST]:
+        sites = ((self.file, at.lineno, name) for name in names)
+        return [_parsed(f"{SAW}({site!r}, {site[2]}, {picked})", at) for site in sites]
 
     def visit_Assign(self, node: Any) -> List[ast.AST]:
-        targets = getattr(node, "targets", None) or [node.target]
-        names = (name for target in targets for name in _names(target) if node.value)
-        return [node, *self._reports(names, node)]
+        if not node.value:
+            return [node]
+        picked = getattr(node, "picked", False) or any(map(_picks, ast.walk(node.value)))
+        return [node, *self._reports(_assigned(node), node, picked)]
+
+    def visit_If(self, node: Any) -> ast.AST:
+        """As in `if error < lowest: lowest, setting = error, this`."""
+        body = [statement for statement in node.body if isinstance(statement, ast.Assign)]
+        sides = [getattr(node.test, "left", None), *getattr(node.test, "comparators", ())]
+        records = {getattr(side, "id", None) for side in sides} & {
+            n for s in body for n in _assigned(s)
+        }
+        for statement in body:
+            statement.picked = bool(records)  # type: ignore[attr-defined]
+        return self.generic_visit(node)
 
     visit_AugAssign = visit_AnnAssign = visit_Assign
 

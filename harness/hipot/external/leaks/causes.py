@@ -1,24 +1,30 @@
 """Traces a breach to the first line of the script at which late rows reach earlier ones."""
 
 import re
-from collections.abc import Callable, Iterator
-from typing import Literal
+from collections.abc import Callable
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from hipot.external.leaks.moves import Mask, moved, moved_apart_from_scale
 from hipot.external.leaks.probing import Breach
-from hipot.external.leaks.runs import Place
+from hipot.external.leaks.runs import Call, Place
 
 Kind = Literal[
     "decomposition", "scaler", "shuffled-split", "filling", "test-choice", "test-rows", "target"
 ]
+Traced = tuple[Kind, Place | None]
+
 _FILLS = re.compile(r"fill|interp|impute|isna|isnull", re.IGNORECASE)
 
 
-def _culprit(
-    breach: Breach, changed_rows: int, compare: Callable[..., Mask]
-) -> tuple[Place, Mask] | None:
+class _Culprit(NamedTuple):
+    place: Place
+    strewn: bool
+    """Few of its rows moved, and those are not its last."""
+
+
+def _culprit(breach: Breach, changed_rows: int, compare: Callable[..., Mask]) -> _Culprit | None:
     """The first variable that moved earlier than those of its length before it."""
     stream, after = breach.response.stream, breach.response.run.first
     until = stream.calls[-1].position if stream.calls else np.inf
@@ -26,65 +32,75 @@ def _culprit(
     for site, (position, table) in stream.base.first.items():
         if position > until or len(table) < 8 or site not in after:
             continue
-        mask = compare(table, after[site][1])
-        if mask.any():
-            first = int(mask.argmax())
-            scattered = not mask[first:].all() and mask[first:].mean() < 0.5
-            known = earliest.get(len(table))
-            wide = mask.sum() > changed_rows or (first == 0 and mask.all())
-            # Targets move one row before their inputs, and rightly.
-            early = len(table) - first > breach.allowed + 1
-            if (first < known and early) if known is not None else (wide or scattered):
-                return site[:2], mask
-            # A lag of a column moves later than the column, and sets no standard.
-            earliest[len(table)] = min(first, len(table) if known is None else known)
+        if not (mask := compare(table, after[site][1])).any():
+            continue
+        first = int(mask.argmax())
+        strewn = bool(mask[first:].mean() < 0.5 or (mask.mean() < 0.5 and not mask[-1]))
+        known = earliest.get(len(table))
+        if known is None:
+            guilty = strewn or mask.sum() > changed_rows or mask.all()
+        else:  # Targets move one row before their inputs, and rightly.
+            guilty = first < known and len(table) - first > breach.allowed + 1
+        if guilty:
+            return _Culprit(site[:2], strewn)
+        earliest[len(table)] = min(first, len(table) if known is None else known)
     return None
 
 
-def causes(
-    breach: Breach, changed_rows: int, code: Callable[[Place], str]
-) -> Iterator[tuple[Kind, Place | None]]:
-    """The graver first: a script may both decompose and scale the whole series."""
+def _line(call: Call) -> Place | None:
+    return call.key[1][0] if call.key[1] else None
+
+
+def _choice(breach: Breach) -> Traced | None:
+    """The data that the model learnt from and was given is as it may be, and yet it differs."""
     response, stream = breach.response, breach.response.stream
-    used = stream.calls[0].key[1][0] if stream.calls and stream.calls[0].key[1] else None
-    fitted = response.fits[0].key[1][0] if response.fits and response.fits[0].key[1] else used
-    if breach.chosen:
-        yield "test-choice", stream.base.chosen[breach.chosen][0]
-        return
+    fit, other = response.fits or (None, None)
+    picked = [stream.base.chosen[name][0] for name in response.choices]
+    if response.steered.any() and fit and not response.learnt.any():
+        return "test-choice", _line(fit)
+    reshaped = bool(fit and other and fit.X.shape != other.X.shape)
     by_data = response.learnt.any() or response.inputs.sum() > breach.allowed
-    if stream.source == "model" and not by_data:
-        yield "test-choice", fitted if response.steered.any() else used
-        return
+    if picked and (reshaped or not by_data):
+        return "test-choice", picked[-1]
+    fits = {call.fit for call in stream.base.calls.values() if call.fit}
+    if stream.source == "model" and len(fits) > 1 and (not by_data or (fit and not other)):
+        return "test-choice", _line(stream.calls[0])
+    return None
+
+
+def _without_culprit(breach: Breach) -> Traced:
+    response, calls = breach.response, breach.response.stream.calls
+    if breach.after_gap:
+        return "filling", None
+    if response.fits and response.fit_moved == "in some rows":
+        rows = np.logical_or(*response.training_rows)
+        in_order = rows[rows.argmax() :].all()
+        return "test-rows" if in_order else "shuffled-split", _line(response.fits[0])
+    slight = response.count - breach.allowed == 1
+    return "target" if slight else "decomposition", _line(calls[0]) if calls else None
+
+
+def causes(breach: Breach, changed_rows: int, code: Callable[[Place], str]) -> list[Traced]:
+    """The graver first: a script may both decompose and scale the whole series."""
+    response = breach.response
     plain = _culprit(breach, changed_rows, moved)
     graver = _culprit(breach, changed_rows, moved_apart_from_scale)
-    scaled = plain if plain and (not graver or plain[0] != graver[0]) else None
-    if (
-        stream.source == "model"
-        and response.fit_moved == "in scale"
-        and response.own_inputs.sum() <= breach.allowed
-    ):
-        yield "scaler", scaled[0] if scaled else fitted
-        return
-    if graver:
-        place, mask = graver
-        rows = np.flatnonzero(mask)
-        strewn = mask.mean() < 0.5 and not mask[rows[0] :].all()
-        if breach.after_gap or _FILLS.search(code(place)):
-            yield "filling", place
-        else:
-            yield (
-                "shuffled-split"
-                if strewn and response.fit_moved == "in some rows"
-                else "decomposition",
-                place,
-            )
-    elif breach.after_gap:
-        yield "filling", None
-    elif response.fit_moved == "in some rows":
-        targets = np.logical_or(*response.training_rows)
-        yield "test-rows" if targets[targets.argmax() :].all() else "shuffled-split", fitted
-    elif not scaled:
-        slight = response.count - breach.allowed == 1
-        yield "target" if slight else "decomposition", used
-    if scaled:
-        yield "scaler", scaled[0]
+    if not (graver and response.learnt.any()) and (choice := _choice(breach)):
+        return [choice]
+    scalers: list[Traced] = []
+    if plain and not (graver and graver.place == plain.place):
+        scalers = [("scaler", plain.place)]
+    if response.fits and response.fit_moved == "in scale":
+        scalers = scalers or [("scaler", _line(response.fits[0]))]
+        # Later inputs of a recursion are forecasts, and have moved with the first.
+        if response.own_inputs[: 1 if response.stream.recursive else None].sum() <= breach.allowed:
+            return scalers
+    if not graver:
+        only_scaled = scalers and response.fit_moved == "not"
+        return scalers if only_scaled else [_without_culprit(breach), *scalers]
+    kind: Kind = "decomposition"
+    if breach.after_gap or _FILLS.search(code(graver.place)):
+        kind = "filling"
+    elif graver.strewn and response.fit_moved == "in some rows":
+        kind = "shuffled-split"
+    return [(kind, graver.place), *scalers]

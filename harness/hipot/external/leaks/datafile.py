@@ -27,11 +27,7 @@ Changes = Mapping[tuple[int, int], float]
 
 _NUMBER = re.compile(r"[-+]?(\d[\d,]*\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _SENTINEL = re.compile(r"-9{3,}([.,][09]*)?")
-_LABEL = re.compile(
-    r"(unix|epoch)?[ _]?(t|time(stamp)?|date(time)?|year|month|day|hour|minute|second|week(day)?"
-    r"|step|index|no|id|unit|station|\w+_id|unnamed: 0)([ _(\[].*)?",
-    re.IGNORECASE,
-)
+_TIME = re.compile(r"^t\b|time|date|year|day|hour|minute|second", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -164,6 +160,26 @@ def _array_file(path: Path) -> tuple[FloatArray, Callable[[Changes], bytes]]:
     return table, write
 
 
+def _counts(column: FloatArray, name: str, *, first: bool) -> bool:
+    """A time, a calendar, a flag or a label: it only rises, or falls only to start again."""
+    column = column[np.isfinite(column)]
+    for values in (column, column[::-1]):
+        rises = np.diff(values)
+        restarts = values[1:][rises < 0]
+        if restarts.size:
+            if (restarts == values.min()).all():
+                return True
+        # A current that decays runs one way too.
+        elif (
+            np.ptp(rises) <= 1e-6 * rises.max()
+            or first
+            or _TIME.search(name)
+            or (not rises.all() and (values % 1 == 0).all())
+        ):
+            return True
+    return False
+
+
 def _chosen(path: Path, names: list[str], values: FloatArray, wanted: Sequence[str]) -> list[int]:
     """Times, counters and labels stay as they are: a script may know them in advance."""
     numeric = [at for at in range(len(names)) if np.isfinite(values[:, at]).mean() >= 0.2]
@@ -174,16 +190,14 @@ def _chosen(path: Path, names: list[str], values: FloatArray, wanted: Sequence[s
                 hint = suggestion(name, (names[at] for at in numeric))
                 raise InputError(f'{path} has no column of numbers named "{name}".{hint}')
         return list(dict.fromkeys(known[name.casefold()] for name in wanted))
-    measured, codes = [], []
-    for at in numeric:
-        column = values[np.isfinite(values[:, at]), at]
-        rises, whole = np.diff(column), (column == column.round()).all()
-        counts = (rises >= 0).all() and (at == 0 or np.ptp(rises) <= 1e-6 * rises.max())
-        if np.ptp(column) and not (counts or _LABEL.fullmatch(names[at])):
-            (codes if whole and np.unique(column).size <= 60 else measured).append(at)
-    if not (measured or codes):
+    measured = [
+        at
+        for at in numeric
+        if not _counts(values[:, at], names[at], first=at == 0 < len(numeric) - 1)
+    ]
+    if not measured:
         raise InputError(f"{path} has no column that looks like a measurement. Give --column NAME.")
-    return measured or codes
+    return measured
 
 
 def _times(grid: NDArray[Any], names: list[str], values: FloatArray) -> FloatArray | None:

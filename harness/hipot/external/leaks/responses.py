@@ -103,6 +103,12 @@ class Response:
         after = self.stream.table(self.run, "X")
         return self.inputs & self._rescaling("X").moved(self.stream.inputs, after)
 
+    @property
+    def choices(self) -> list[str]:
+        """The variables in which the script now holds another choice."""
+        before = self.stream.base.chosen.items()
+        return [name for name, one in before if self.run.chosen.get(name, one)[1] != one[1]]
+
     def shift(self, allowed: int) -> float | None:
         """The largest move beyond the `allowed` ones, in standard deviations of the target."""
         stream = self.stream

@@ -161,7 +161,7 @@ class Options:
     arguments: Sequence[str] = ()
     watch: str | None = None
     """A variable, or a file that the script writes, with its forecasts."""
-    timeout: float = 600
+    timeout: float = 300
     train_fully: bool = False
 
 
@@ -179,8 +179,10 @@ class Runner:
         self._host, self._warm = Host(_ENVIRONMENT | temporary, options.python), False
         self.close = self._host.close
         here = [folder for folder in (Path.cwd(),) if folder.is_relative_to(self.project.root)]
-        self.folders = list(dict.fromkeys([self._path.parent, *here, self.project.root]))
-        """Where the script may expect to be started. The first is used."""
+        self.folder, *self.other_folders = dict.fromkeys(
+            [self._path.parent, *here, self.project.root]
+        )
+        """Where the script starts, and where else it may expect to."""
 
     def _plan(self, training: Training) -> dict[str, Any]:
         project, script = self.project, str(self.project.twin(self._path))
@@ -189,7 +191,7 @@ class Runner:
             "script": script,
             "cells": [(script + suffix, project.relocated(source)) for suffix, source in cells],
             "arguments": list(self.options.arguments),
-            "folder": str(project.twin(self.folders[0])),
+            "folder": str(project.twin(self.folder)),
             "mirror": str(project.mirror),
             "protected": [str(project.root), str(self._data.parent), os.getcwd()],  # noqa: PTH109
             "data": str(self._data),
@@ -223,7 +225,7 @@ class Runner:
         if not (name := self.options.watch):
             return None
         named = [table for site, table in latest.items() if site[2] == name]
-        path = self.project.twin((self.folders[0] / name).resolve())
+        path = self.project.twin((self.folder / name).resolve())
         written = [
             p for p in (path, *self.project.mirror.rglob(path.name)) if self.project.is_new(p)
         ]

@@ -117,7 +117,9 @@ def prologue(script: Script, own_files: list[Path]) -> Prologue:
     for source in sources:
         found.reloads |= bool(re.search(r"\bload_(weights|model)\b", source))
         # Libraries read such settings as they load.
-        settings = r"""^(?:os\.)?environ(?:\[|\.setdefault\()['"](\w+)['"][\]=, ]+['"](.*?)['"]"""
+        settings = (
+            r"""^\s*(?:os\.)?environ(?:\[|\.setdefault\()['"](\w+)['"][\]=, ]+['"](.*?)['"]"""
+        )
         found.environment |= dict(re.findall(settings, source, re.MULTILINE))
         with suppress(SyntaxError, ValueError, RecursionError):
             for name in (name for node in ast.walk(_parsed(source)) for name in _imported(node)):

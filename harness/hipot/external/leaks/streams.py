@@ -19,6 +19,11 @@ _NO_TRUTH = re.compile(
     r"|pred|fore|hat",
     re.IGNORECASE,
 )
+_FORECAST = re.compile(r"pred|forecast|hat$", re.IGNORECASE)
+_NO_FORECAST = re.compile(
+    r"err|resid|diff|miss|up|low|high|min|max|ci|int|band|bound|std|sort|rank|norm|naive|base|plot",
+    re.IGNORECASE,
+)
 _TRUTH = re.compile(r"(^|[_.])y|y$|true|truth|actual|target|label|real|obs", re.IGNORECASE)
 
 
@@ -43,13 +48,13 @@ def _correlations(values: FloatArray, table: FloatArray) -> FloatArray:
 
 @dataclass(frozen=True, eq=False)
 class Stream:
-    """From a `model`, from the arguments of a `score`, or `watched` at the user's word."""
+    """From a `model`, a `score`'s arguments, a `variable` named so, or what the user `watched`."""
 
-    source: Literal["model", "score", "watched"]
+    source: Literal["model", "score", "variable", "watched"]
     base: Run
     calls: Sequence[Call] = ()
     part: Any = "y"
-    """Which argument of a score, or which columns of a watched table, hold the forecasts."""
+    """Where the forecasts are: an argument of a call, a variable's site, or watched columns."""
     kept: Mask | None = None
     """Leaves out what a model predicted for the very rows that it was fitted to."""
     truths: list[Copy] = field(default_factory=list)
@@ -60,10 +65,13 @@ class Stream:
         if self.calls:
             table = stacked(self.calls, run, part or self.part)
         else:
-            assert self.base.watched is not None
-            same = run.watched is not None and run.watched.shape == self.base.watched.shape
-            table = np.where(same, run.watched if same else self.base.watched, np.inf)[:, self.part]
-            table = table[:, :0] if part else table
+            variable = self.source == "variable"
+            own, found = (
+                r.latest.get(self.part) if variable else r.watched for r in (self.base, run)
+            )
+            assert own is not None
+            table = found if found is not None and found.shape == own.shape else own + np.inf
+            table = table[:, :0] if part else table if variable else table[:, self.part]
         return table if self.kept is None else table[self.kept]
 
     @cached_property
@@ -87,6 +95,11 @@ class Stream:
             if call.key[0] == "score" and len(call.y) == len(self):
                 tables += [stacked([call], run, part) for part in "Xy"]
         return tables
+
+    @property
+    def is_forecast(self) -> bool:
+        """Of a score whose truth was not found in the data, either argument may be the truth."""
+        return self.source != "score" or bool(self.truths)
 
     @property
     def one_by_one(self) -> bool:
@@ -197,8 +210,18 @@ def _watched_stream(run: Run, table: FloatArray, dater: Dater) -> Stream:
     return Stream("watched", run, part=[best], kept=kept, truths=[copies[truth]])
 
 
+def _variables(run: Run, models: list[Stream], dater: Dater) -> Iterator[Stream]:
+    """A script may go on to smooth, correct or add to what its models gave."""
+    shapes = {stream.forecasts.shape: stream.truths for stream in models if len(stream) >= SHORTEST}
+    for site, table in run.latest.items():
+        named = _FORECAST.search(site[2]) and not _NO_FORECAST.search(site[2])
+        if named and table.shape in shapes and not dater.find(table[:, 0]):
+            yield Stream("variable", run, part=site, truths=shapes[table.shape])
+
+
 def streams_of(run: Run, dater: Dater, rows: int) -> list[Stream]:
-    found = [*_model_streams(run, dater), *_scored_streams(run, dater, rows)]
+    models = list(_model_streams(run, dater))
+    found = [*models, *_scored_streams(run, dater, rows), *_variables(run, models, dater)]
     if run.watched is not None and np.isfinite(run.watched).all(axis=1).any():
         found.append(_watched_stream(run, run.watched, dater))
     return found

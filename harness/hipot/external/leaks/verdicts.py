@@ -3,6 +3,8 @@
 import textwrap
 from typing import Literal
 
+from pydantic import computed_field
+
 from hipot.errors import Status
 from hipot.external.leaks.causes import Kind
 from hipot.records import Record
@@ -20,8 +22,7 @@ _KINDS: dict[Kind, str] = {
     "target": "An input that holds the value being forecast",
 }
 _TRAINING = {
-    "skipped": "Training was skipped: the arrays given to fit and predict prove the leak. The size "
-    "is that of a linear model on those arrays.",
+    "skipped": "Training was skipped: the arrays given to fit and predict prove the leak.",
     "short": "Training was cut short, to a few epochs or trees.",
     "full": "",
 }
@@ -37,9 +38,9 @@ class Cause(Record):
 
 class Verdict(Record):
     format: int = 1
-    script: str
-    data: str
-    columns: list[str]
+    script: str = ""
+    data: str = ""
+    columns: list[str] = []
     """Those that were changed."""
     verdict: Literal["leaks", "clean", "inconclusive"]
     reason: str
@@ -47,21 +48,21 @@ class Verdict(Record):
     causes: list[Cause] = []
     shift: float | None = None
     """The largest move of a forecast that had to stay, in standard deviations of its target."""
-    size: Size | None = None
     training: Literal["skipped", "short", "full"] = "full"
     runs: int = 0
     notes: list[str] = []
     last_lines: list[str] = []
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def size(self) -> Size | None:
+        if self.shift is None:
+            return None
+        return "negligible" if self.shift < 1e-3 else "small" if self.shift < 0.1 else "large"
+
     @property
     def status(self) -> Status:
         return _STATUS[self.verdict]
-
-
-def size_of(shift: float | None) -> Size | None:
-    if shift is None:
-        return None
-    return "negligible" if shift < 1e-3 else "small" if shift < 0.1 else "large"
 
 
 def _where(cause: Cause) -> str:
@@ -75,11 +76,12 @@ def as_text(verdict: Verdict) -> str:
 
     size = f" ({verdict.size})" if verdict.size else ""
     blocks = [f"{verdict.script}: {verdict.verdict}{size}", wrapped(verdict.reason)]
-    blocks += [f"{_KINDS[cause.kind]}. {_where(cause)}".rstrip() for cause in verdict.causes]
+    blocks += [f"{_KINDS[cause.kind]}.\n{_where(cause)}".rstrip() for cause in verdict.causes]
     if verdict.shift is not None:
         moved = f"A forecast that had to stay moved by {verdict.shift:.2g} standard deviations"
         slight = " That is too little to matter to a score." * (verdict.size == "negligible")
-        blocks.append(wrapped(f"{moved} of its target.{slight}"))
+        model = ", with a linear model in place of the script's" * (verdict.training == "skipped")
+        blocks.append(wrapped(f"{moved} of its target{model}.{slight}"))
     if verdict.last_lines:
         blocks.append("\n    ".join(["The script's last lines:", *verdict.last_lines]))
     training = _TRAINING[verdict.training] if verdict.verdict != "inconclusive" else ""
