@@ -28,6 +28,7 @@ COMMANDS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("who", COMMANDS)
 def test_an_emd_and_lstm_script(benchmark, tmp_path, who):
     oil = simulate_log(1000, step_minutes=60, seed=0).oil_celsius

@@ -110,14 +110,19 @@ def _section(interface: str, row: Sequence[Entry]) -> str:
             columns[f"{entry.library} {entry.version}"] = [_cell(entry, one) for one in found]
     parts = [f"### `{interface}`"]
     if columns:
-        parts.append(tabulate(columns, "keys", "github", disable_numparse=True))
+        rows = list(zip(*columns.values(), strict=True))
+        differing = [row for row in rows if set(row[1:]) != {"holds"}]
+        parts += [tabulate(differing, list(columns), "github", disable_numparse=True)] * bool(
+            differing
+        )
+        parts.append(f"Properties that hold for all: {len(rows) - len(differing)} of {len(rows)}.")
     if absent := [entry.library for entry in row if not entry.grade]:
         parts.append(f"Not installed, so not graded: {', '.join(absent)}.")
     return "\n\n".join(parts)
 
 
 def markdown(found: Sequence[Entry]) -> str:
-    """A table for each interface, with a column for each library."""
+    """A table for each interface, with a column for each library and a row for each failure."""
     interfaces = dict.fromkeys(entry.interface for entry in found)
     return "\n\n".join(
         _section(name, [entry for entry in found if entry.interface == name]) for name in interfaces
