@@ -26,13 +26,20 @@ TUTORIALS = ("writing-a-spec.md", "re-running.md")
 MANUAL = [p for p in PAGES if p.name not in TUTORIALS and "results" not in p.parts]
 # These need the network, a cluster, an extra or long training. Only their options are checked.
 TOO_LONG = re.compile(
-    r"fetch|conformance|sweep|--scheduler|jax|--model emd|--competitor|competitors="
+    r"fetch|conformance|sweep|--scheduler|jax|--model emd|--competitor|--python|--watch|competitors="
 )
 USERS_CODE = """
 from oilpaper.ageing import chendong_dp as dp
 
 def forecast(series, start):
     return series[start - 1 : -1]
+"""
+USERS_SCRIPT = """
+import pandas as pd
+from sklearn.linear_model import Ridge
+
+oil = pd.read_csv("../log.csv")["oil temperature"].to_numpy()[:, None]
+print(Ridge().fit(oil[:499], oil[1:500]).score(oil[499:-1], oil[500:]))
 """
 
 
@@ -91,6 +98,7 @@ def users_folder(tmp_path, monkeypatch):
     for name in ("mine.py", "src/model.py"):
         Path(name).parent.mkdir(exist_ok=True)
         Path(name).write_text(USERS_CODE)
+    Path("src/train.py").write_text(USERS_SCRIPT)
 
 
 def fill_in(template):

@@ -30,7 +30,8 @@ class _Scale:
 
     def __init__(self, given: Input) -> None:
         self.choices = given.choices
-        self.low, self.high = low, high = given.range or (0, len(given.choices) - 1)
+        low, high = given.range or (0.0, len(given.choices) - 1.0)
+        self.low, self.high = low, high
         self.whole = given.whole or bool(given.choices)
         # A range of decades is drawn by its logarithm, and its simplest value is 1.
         self.decades = not self.whole and low > 0 and high / low > 100
@@ -63,7 +64,7 @@ class _Scale:
     def value(self, ticks: FloatArray) -> Any:
         if self.choices:
             return self.choices[int(ticks)]
-        digits, power = ticks, np.float64(self.power)
+        digits, power = ticks, np.asarray(self.power, float)
         if self.decades:
             digits, power = 1000 + ticks % _PER_DECADE, ticks // _PER_DECADE - 3
         # Dividing by an exact power of ten gives the float that prints shortest.
@@ -197,7 +198,7 @@ class Domain:
         scales = [self._scales[name] for name in self._numbers if self._scales[name].whole]
         if len(scales) < len(self.inputs) or math.prod(s.last - s.first + 1 for s in scales) > most:
             return []
-        ranges = (sorted(np.arange(s.first, s.last + 1), key=abs) for s in scales)
+        ranges = (map(np.asarray, sorted(np.arange(s.first, s.last + 1), key=abs)) for s in scales)
         return [
             Draw({}, dict(zip(self.inputs, t, strict=True))) for t in itertools.product(*ranges)
         ]
@@ -246,7 +247,7 @@ def _nearer(ticks: FloatArray, simplest: float) -> Iterator[FloatArray]:
             tried = ticks.copy()
             tried[at : at + run] = simplest
             yield tried
-    for at in np.flatnonzero(ticks != simplest):
+    for at in np.flatnonzero(ticks != simplest).tolist():
         step = ticks[at] - simplest
         while step := np.trunc(step / 2):
             tried = ticks.copy()

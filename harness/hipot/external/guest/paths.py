@@ -130,7 +130,7 @@ class Paths:
                 path = self.lead(path, bool(flags & (os.O_WRONLY | os.O_RDWR)))
             return descriptor(path, flags, *args, **kwargs)
 
-        builtins.open = io.open = functools.partial(open_)  # type: ignore[assignment]
+        builtins.open = io.open = functools.partial(open_)
         os.open = functools.partial(os_open)
         for name in _CHANGING:
             self.wrap(os, name, changed)

@@ -54,7 +54,8 @@ class DataFile:
 
     def changed(self, cut: int, change: str, only: int | None = None) -> bytes:
         """The file with every measurement, or `only` one column of them, changed from `cut` on."""
-        random, changes = np.random.default_rng(0), {}
+        random = np.random.default_rng(0)
+        changes: dict[tuple[int, int], float] = {}
         for at, column in enumerate(self.columns):
             if only in (None, at):
                 new = changed_future(self.values[:, at], cut, change, random)

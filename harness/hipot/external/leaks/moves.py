@@ -32,7 +32,7 @@ def moved(before: FloatArray, after: FloatArray | None, slack: float = 1.0) -> M
 def moved_columns(before: FloatArray, after: FloatArray | None) -> Mask:
     same = after is not None and after.shape == before.shape
     pairs = zip(before.T, after.T, strict=True) if after is not None and same else ()
-    return np.array([moved(x[:, None], y[:, None]).any() for x, y in pairs] or [False], bool)
+    return np.array([bool(moved(x[:, None], y[:, None]).any()) for x, y in pairs] or [False])
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,8 @@ def stacked(base: Sequence[Call], run: Run, part: str) -> FloatArray:
 def _correlations(values: FloatArray, table: FloatArray) -> FloatArray:
     x, columns = values - values.mean(), table - table.mean(axis=0)
     with np.errstate(all="ignore"):
-        return np.nan_to_num(x @ columns / np.linalg.norm(x) / np.linalg.norm(columns, axis=0))
+        found = x @ columns / np.linalg.norm(x) / np.linalg.norm(columns, axis=0)
+    return np.asarray(np.nan_to_num(found))
 
 
 @dataclass(frozen=True, eq=False)
@@ -199,7 +200,7 @@ def _scored_streams(run: Run, dater: Dater, rows: int) -> Iterator[Stream]:
 
 def _watched_stream(run: Run, table: FloatArray, dater: Dater) -> Stream:
     """A file may also hold a counter, the truth and the errors."""
-    kept = np.isfinite(table).all(axis=1)
+    kept = np.asarray(np.isfinite(table).all(axis=1))
     columns = [at for at in range(table.shape[1]) if np.diff(table[kept, at], 2).any()] or [0]
     copies = {at: copy for at in columns if (copy := dater.find(table[kept, at]))}
     if not copies or len(columns) == 1:
