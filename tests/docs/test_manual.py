@@ -26,7 +26,8 @@ TUTORIALS = ("writing-a-spec.md", "re-running.md")
 MANUAL = [p for p in PAGES if p.name not in TUTORIALS and "results" not in p.parts]
 # These need the network, a cluster, an extra or long training. Only their options are checked.
 TOO_LONG = re.compile(
-    r"fetch|conformance|sweep|--scheduler|jax|--model emd|--competitor|--python|--watch|competitors="
+    r"fetch|conformance|sweep|--scheduler|jax|--model emd|--competitor|competitors="
+    r"|--python|--watch"
 )
 USERS_CODE = """
 from oilpaper.ageing import chendong_dp as dp

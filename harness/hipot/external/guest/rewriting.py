@@ -107,7 +107,9 @@ class _Rewriter(ast.NodeTransformer):
             call = _parsed(f"{LOOP}({named})", node).value
             call.args.append(node.iter)
             node.iter = call
-        return self.generic_visit(node)
+        self.generic_visit(node)
+        node.body[:0] = self._reports(_names(node.target), node)
+        return node  # type: ignore[no-any-return]
 
 
 def compiled(source: Any, file: str) -> Any:

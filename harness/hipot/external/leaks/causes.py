@@ -28,22 +28,28 @@ def _culprit(breach: Breach, changed_rows: int, compare: Callable[..., Mask]) ->
     """The first variable that moved earlier than those of its length before it."""
     stream, after = breach.response.stream, breach.response.run.first
     until = stream.calls[-1].position if stream.calls else np.inf
-    earliest: dict[int, int] = {}
+    innocent: dict[int, int] = {}  # By length, the most rows from the end that rightly moved.
     for site, (position, table) in stream.base.first.items():
-        if position > until or len(table) < 8 or site not in after:
+        if position > until or site == stream.part:
+            break
+        if (
+            len(table) < 8
+            or site not in after
+            or not (mask := compare(table, after[site][1])).any()
+        ):
             continue
-        if not (mask := compare(table, after[site][1])).any():
-            continue
-        first = int(mask.argmax())
-        strewn = bool(mask[first:].mean() < 0.5 or (mask.mean() < 0.5 and not mask[-1]))
-        known = earliest.get(len(table))
-        if known is None:
-            guilty = strewn or mask.sum() > changed_rows or mask.all()
-        else:  # Targets move one row before their inputs, and rightly.
-            guilty = first < known and len(table) - first > breach.allowed + 1
+        length, back = len(table), len(table) - int(mask.argmax())
+        strewn = bool(mask.sum() < 0.5 * back or (mask.mean() < 0.5 and not mask[-1]))
+        # Targets move one row before their inputs, and rightly.
+        early = back > breach.allowed + 1
+        if length in innocent:
+            guilty = early and back > innocent[length]
+        else:  # Windows are a few rows shorter than their series.
+            alike = [rows for other, rows in innocent.items() if 0 < other - length < 0.1 * length]
+            guilty = strewn or mask.all() or (early and back > max(alike, default=changed_rows))
         if guilty:
             return _Culprit(site[:2], strewn)
-        earliest[len(table)] = min(first, len(table) if known is None else known)
+        innocent[length] = max(back, innocent.get(length, 0))
     return None
 
 
@@ -72,6 +78,8 @@ def _without_culprit(breach: Breach) -> Traced:
     response, calls = breach.response, breach.response.stream.calls
     if breach.after_gap:
         return "filling", None
+    if response.stream.source == "variable":
+        return "decomposition", response.stream.part[:2]
     if response.fits and response.fit_moved == "in some rows":
         rows = np.logical_or(*response.training_rows)
         in_order = rows[rows.argmax() :].all()

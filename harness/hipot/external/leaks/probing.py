@@ -157,7 +157,7 @@ class _Round:
         )
         return True
 
-    def _cut_at(self, share: float) -> int:
+    def _cut_at(self, share: float, unsure: float) -> int:
         """A row this far into the forecast span. Its edge is spared, as splits are often rough."""
         cuts = []
         for stream in self.reached or self.suspects:
@@ -165,8 +165,9 @@ class _Round:
             whole = count if stream.kept is None else len(stream.kept)
             if stream.source != "score" and (whole > len(stream) or count > (self.last + 1) // 2):
                 count = min(count, whole // 10)  # It spans more than the test rows.
-            late = max(1, int((1 - share) * (count - steps + 1)))
+            # Without its truth, the span may begin with rows that served for validation.
             truth = self.truths.get(stream)
+            late = max(1, int((1 - (share if truth else unsure)) * (count - steps + 1)))
             cuts.append(int(truth.rows[-late]) if truth else self.last + 1 - late)
         return max(0, *cuts)
 
@@ -184,11 +185,11 @@ class _Round:
 
     def _after_gaps(self) -> Iterator[list[Breach]]:
         ends = self.bench.data.gap_ends()
-        ends = ends[(ends >= self._cut_at(0.03)) & (ends <= self.last)]
+        ends = ends[(ends >= self._cut_at(0.03, 0.03)) & (ends <= self.last)]
         for end in sorted({*ends[:1].tolist(), *ends[-1:].tolist()}):
-            if found := self.breaches(Probe(end)):
-                # A breach of another kind also shows one row later, where no gap precedes.
-                yield self.breaches(Probe(end + 1)) or [replace(b, after_gap=True) for b in found]
+            # If the gap is the cause, nothing shows one row later.
+            if (found := self.breaches(Probe(end))) and not self.breaches(Probe(end + 1)):
+                yield [replace(breach, after_gap=True) for breach in found]
 
     def _choices(self, probe: Probe) -> list[Breach]:
         """Rivals forecast the test rows, and the one that the script picks has changed."""
@@ -233,7 +234,7 @@ class _Round:
         yield self.breaches(Probe(self.last))
         if not (self.reached or self.suspects):
             return
-        cut = self._cut_at(0.2)
+        cut = self._cut_at(0.2, 0.7)
         yield self._in_proportion(Probe(cut))
         yield from self._after_gaps()
         for change in changes:

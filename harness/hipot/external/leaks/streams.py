@@ -127,6 +127,9 @@ def _groups(run: Run) -> Iterator[list[Call]]:
         stream = Stream("model", run, calls)
         if stream.one_by_one and (len(calls) < SHORTEST or stream.recursive):
             steps[stack] += calls
+        # A loop over the training, validation and test spans: few calls, and no size of a batch.
+        elif len(calls) <= 3 and len(calls[0].y).bit_count() > 1:
+            yield from ([call] for call in calls)
         else:
             yield calls
     yield from steps.values()
