@@ -1,7 +1,8 @@
 """`hipot grade SPEC --predictions FILE`"""
 
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -13,7 +14,19 @@ if TYPE_CHECKING:
 
 PredictionsOption = Annotated[
     Path | None,
-    typer.Option("--predictions", metavar="FILE", help="Score these forecasts on SPEC's split."),
+    typer.Option(
+        "--predictions",
+        metavar="FILE",
+        help="Score these forecasts on SPEC's split: a table, .npy, .npz or a folder of results.",
+    ),
+]
+TruthOption = Annotated[
+    Path | None,
+    typer.Option("--truth", metavar="FILE", help="An array's true values, if not saved beside it."),
+]
+ScaleOption = Annotated[
+    Literal["raw", "standardised", "min-max"] | None,
+    typer.Option("--scale", help="The units of an array's forecasts, if they cannot be told."),
 ]
 TemplateOption = Annotated[
     Path | None,
@@ -34,6 +47,8 @@ def grade_predictions(
     file: Path | None,
     *,
     template: Path | None = None,
+    truth: Path | None = None,
+    scale: str | None = None,
     dataset: str | None = None,
     horizon: int | None = None,
     data: list[str] | None = None,
@@ -42,10 +57,16 @@ def grade_predictions(
 ) -> None:
     """Score the forecasts in `file`, or write the `template` for them."""
     from hipot.external.competitors import predictions, presentation
+    from hipot.external.competitors.array_file import holds_arrays
+    from hipot.external.competitors.array_scores import score_arrays
     from hipot.spec.loader import load_spec
 
+    arrays = file is not None and holds_arrays(file)
+    if (truth or scale) and not arrays:
+        raise InputError("--truth and --scale go with --predictions in a .npy or .npz file.")
     if file and not template:
-        card = predictions.score_predictions(
+        score = partial(score_arrays, truth=truth, scale=scale)
+        card = (score if arrays else predictions.score_predictions)(
             load_spec(spec),
             file,
             dataset=dataset,

@@ -46,6 +46,8 @@ def command(
     assumptions: Set = None,
     predictions: _predictions.PredictionsOption = None,
     template: _predictions.TemplateOption = None,
+    truth: _predictions.TruthOption = None,
+    scale: _predictions.ScaleOption = None,
     dataset: _predictions.DatasetOption = None,
     horizon: _predictions.HorizonOption = None,
     data: Data = None,
@@ -60,13 +62,17 @@ def command(
             what,
             predictions,
             template=template,
+            truth=truth,
+            scale=scale,
             dataset=dataset,
             horizon=horizon,
             data=data,
             reading=reading,
             as_json=as_json,
         )
-    elif dataset or (reading and not data) or (what is None and (data or horizon)):
+    elif (
+        dataset or truth or scale or (reading and not data) or (what is None and (data or horizon))
+    ):
         raise InputError(_MISPLACED)
     elif what is None:
         typer.echo(_interfaces(as_json))

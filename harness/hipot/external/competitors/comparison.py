@@ -1,5 +1,6 @@
 """A competitor against its rivals, in words."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
@@ -25,13 +26,15 @@ def compare(own: Sequence[Score], rival: Sequence[Score]) -> Comparison | None:
     """Scores of one metric on the same test samples. None if they do not pair up."""
     if (found := contrast(own, rival)) is None:
         return None
+    # A baseline's forecasts, saved in single precision, are still that baseline's.
+    same = math.isclose(found.first, found.second, rel_tol=1e-6)
     return Comparison(
         rival=rival[0].model,
         metric=rival[0].metric,
         value=found.first,
         rival_value=found.second,
-        outcome="tie" if found.tie else "lower" if found.lower else "higher",
-        p=found.p,
+        outcome="tie" if found.tie or same else "lower" if found.lower else "higher",
+        p=1.0 if same else found.p,
     )
 
 

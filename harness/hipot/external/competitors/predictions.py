@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
@@ -10,51 +9,15 @@ from hipot.errors import InputError
 from hipot.experiments.series.task import SeriesTask
 from hipot.experiments.study import Study
 from hipot.external.competitors.alignment import Aligned, align, steps
-from hipot.external.competitors.comparison import Comparison, compare
+from hipot.external.competitors.comparison import compare
 from hipot.external.competitors.forecast_file import read_forecasts
+from hipot.external.competitors.scorecard import OWN, Scorecard, Task, printed_rows, too_good
 from hipot.external.competitors.splits import Split, series_splits
-from hipot.records import DataSource, Evidence, Record, Score
 from hipot.spec.schema import Spec
-from hipot.spec.score_claims import RerunClaim
 from hipot.tables import ReadOptions, write_csv
 from oilpaper.metrics import rmse
 
-OWN = "predictions"
-"""The model name of the file's scores."""
 _TESTED = ("rmse", "mae")
-_TOO_GOOD = 0.75
-"""Of the best baseline's RMSE. On ETT, causal methods lie within a tenth of each other."""
-
-
-class Task(Record):
-    """What is to be forecast."""
-
-    format: Literal[1] = 1
-    spec: str
-    dataset: str
-    evidence: Evidence
-    source: DataSource
-    horizon: int
-    rows: int
-    first: str
-    last: str
-
-
-class PrintedRow(Record):
-    where: str
-    model: str
-    errors: dict[str, str]
-    """By metric, with their digits as printed."""
-
-
-class Scorecard(Task):
-    """`printed` is empty unless the data is the paper's own."""
-
-    scores: list[Score]
-    comparisons: list[Comparison]
-    printed: list[PrintedRow]
-    warnings: list[str]
-    notes: list[str]
 
 
 def _task(spec: Spec, split: Split) -> Task:
@@ -63,6 +26,7 @@ def _task(spec: Spec, split: Split) -> Task:
         dataset=split.name,
         evidence=split.source.evidence,
         source=split.source,
+        targets=split.task.settings.data.target,
         horizon=split.horizon,
         rows=split.test_rows,
         first=split.time(split.start),
@@ -123,7 +87,9 @@ def score_predictions(
     same = theirs.metrics.model_dump(include=alike) == split.task.settings.metrics.model_dump(
         include=alike
     )
-    printed = list(_printed(spec, split)) if same and split.source.evidence == "paper-data" else []
+    scored = {"experiment": split.task.study.name, "dataset": split.name, "horizon": split.horizon}
+    comparable = same and split.source.evidence == "paper-data"
+    printed = list(printed_rows(spec, scored)) if comparable else []
     return Scorecard(
         **dict(_task(spec, split)),
         scores=list(scores.values()),
@@ -136,23 +102,6 @@ def score_predictions(
             *_notes(split, theirs.forecast.horizon[0], bool(printed)),
         ],
     )
-
-
-def _printed(spec: Spec, split: Split) -> Iterator[PrintedRow]:
-    """The rows that the spec's own re-run of this experiment is held to."""
-    for claim in spec.claims:
-        if isinstance(claim, RerunClaim) and (
-            claim.scores.experiment == split.task.study.name or claim.scores.dataset == split.name
-        ):
-            table = spec.tables[claim.for_each]
-            for key, row in zip(table.keys, table.rows, strict=True):
-                cells = dict(zip(table.columns, row, strict=True))
-                found = {
-                    selector.metric or claim.scores.metric or column: cell
-                    for column, selector in claim.columns.items()
-                    if (cell := cells[column])
-                }
-                yield PrintedRow(where=claim.where, model=key, errors=found)
 
 
 def _notes(split: Split, assumed: int, printed: bool) -> Iterator[str]:
@@ -172,12 +121,8 @@ def _doubts(aligned: Aligned, baselines: Sequence[float]) -> Iterator[str]:
         rmse(split.series[split.start - lag : total - lag], values)
         for lag in (0, horizon, horizon + 1)
     )
-    if error < _TOO_GOOD * min(baselines):
-        yield (
-            f"The RMSE is {1 - error / min(baselines):.0%} below the best baseline's. Forecasts "
-            "that saw the future, or sit a row too early, score like this. "
-            "`hipot grade forecast-pipeline` tests the code that made them."
-        )
+    if doubt := too_good(error, min(baselines)):
+        yield doubt
     elif error > max(2 * max(baselines), float(split.series[split.start :].std())):
         yield (
             "The RMSE is above that of a constant, and twice any baseline's. Check that the "

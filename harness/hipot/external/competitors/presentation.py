@@ -6,11 +6,13 @@ from tabulate import tabulate
 
 from hipot.external.competitors.alignment import steps
 from hipot.external.competitors.comparison import in_words
-from hipot.external.competitors.predictions import OWN, Scorecard, Task
+from hipot.external.competitors.scalings import SCALES
+from hipot.external.competitors.scorecard import OWN, Scorecard, Task
 from hipot.report.blocks import one_line
 from hipot.report.digest import ON_WHAT
 from hipot.results import Results
 
+_TITLES = {"mse": "MSE", "rmse": "RMSE", "mae": "MAE", "mape_nonzero": "MAPE (%)"}
 _CAVEATS = {
     "simulated": "SIMULATED DATA: scores on it say nothing about the paper's, so its printed rows "
     "are not shown. `hipot fetch` gets the real data, or name your copy with --data NAME=PATH.",
@@ -27,40 +29,52 @@ def _lines(*lines: str) -> str:
 
 
 def heading(task: Task) -> str:
+    what = f"{task.rows:,} forecasts, {steps(task.horizon)} ahead"
+    if task.steps == "all":
+        what = f"{task.rows:,} windows of {steps(task.horizon)}"
+    columns = task.targets[0] if len(task.targets) == 1 else f"{len(task.targets)} columns"
     return _lines(
         f"{task.spec}, {task.dataset}: {task.source.description}",
-        f"{task.rows:,} forecasts, {steps(task.horizon)} ahead, from {task.first} to {task.last}",
+        f"{what}, from {task.first} to {task.last}",
+        f"Errors are of {columns}, {SCALES[task.scale]}.",
         _CAVEATS.get(task.evidence, ""),
     )
+
+
+def _shown(value: float | None) -> str:
+    return "" if value is None else f"{value:.4f}" if 0.01 <= value < 1e6 else f"{value:.3g}"
 
 
 def scorecard(card: Scorecard) -> str:
     values = {(score.model, score.metric): score.value for score in card.scores}
     tests = {(test.rival, test.metric): in_words(test) for test in card.comparisons}
+    metrics = [metric for metric in _TITLES if (OWN, metric) in values]
+    tested = list(dict.fromkeys(test.metric for test in card.comparisons))
     rows = [
         [
             "Your forecasts" if model == OWN else model.replace("-", " ").capitalize(),
-            *(
-                "" if (value := values[model, metric]) is None else f"{value:.4f}"
-                for metric in ("rmse", "mae", "mape_nonzero")
-            ),
-            *(tests.get((model, metric), "") for metric in ("rmse", "mae")),
+            *(_shown(values[model, metric]) for metric in metrics),
+            *(tests.get((model, metric), "") for metric in tested),
         ]
         for model in dict.fromkeys(score.model for score in card.scores)
     ]
     rows += [
         [
             one_line(f"{row.model} (printed, {row.where})"),
-            *(one_line(row.errors.get(metric, "")) for metric in ("rmse", "mae", "mape")),
+            *(
+                one_line(row.errors.get(metric) or row.errors.get(metric.split("_")[0], ""))
+                for metric in metrics
+            ),
         ]
         for row in card.printed
     ]
-    columns = ["Model", "RMSE", "MAE", "MAPE (%)", "Your RMSE is", "Your MAE is"]
+    columns = ["Model", *map(_TITLES.__getitem__, metrics)]
+    columns += [f"Your {_TITLES[metric]} is" for metric in tested]
     blocks = [
         heading(card),
         tabulate(rows, columns, disable_numparse=True),
         _lines(*(f"Warning: {warning}" for warning in card.warnings)),
-        _lines(_TEST, *card.notes),
+        _lines(_TEST if tested else "", *card.notes),
     ]
     return "\n\n".join(filter(None, blocks))
 

@@ -4,6 +4,7 @@ import pkgutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,8 +13,9 @@ from hipot.errors import InputError, suggestion
 from hipot.experiments.models import Model, built_in
 from hipot.experiments.series.baselines import Forecaster
 from hipot.experiments.series.plan import Run, forecasts
+from hipot.experiments.series.sources import Log
 from hipot.experiments.series.task import SeriesTask, scores_of
-from hipot.experiments.study import Study
+from hipot.experiments.study import Study, merged
 from hipot.records import DataSource, Score
 from hipot.spec.schema import Spec
 from hipot.trials.trial import Arrays, Trial
@@ -26,7 +28,7 @@ _SCORING = {
 }
 
 
-class _Inline:
+class Inline:
     """For a baseline, a worker costs more than the work."""
 
     def run(self, trials: Sequence[Trial]) -> list[Arrays | None]:
@@ -47,8 +49,9 @@ class Split:
 
     @classmethod
     def of(cls, task: SeriesTask, name: str) -> "Split":
-        if (data := task.data.get(name)) is None or (times := data.curves[0].times) is None:
-            raise InputError(f'The series "{name}" is not here, or has no times to forecast.')
+        data = task.data[name]
+        if (times := data.curves[0].times) is None:
+            raise InputError(f'The series "{name}" has no times: save forecasts as .npy or .npz.')
         arms = {arm.model.name: arm for arm in task.arms if arm.dataset == name}
         runs = [task.runs(arm, arm.model, data.curves, 1)[0] for arm in arms.values()]
         _, start, stop = runs[0].spans
@@ -86,7 +89,7 @@ class Split:
         )
         found = [
             own.forecast({"value": values[:, None, None]}, {}),
-            *forecasts(self.baselines, _Inline()),
+            *forecasts(self.baselines, Inline()),
         ]
         place = {"spec": self.task.study.spec.id, "experiment": self.task.study.name}
         pairs = zip([own, *self.baselines], found, strict=True)
@@ -97,33 +100,64 @@ class Split:
         return f"the test span of {self.name} has {self.test_rows:,} rows, from {first} to {last}"
 
 
+def series_tasks(
+    spec: Spec, dataset: str | None, data: Mapping[str, Path]
+) -> list[tuple[SeriesTask, str]]:
+    """Each experiment with each log: the one named, else those in `data`, else all here."""
+    names = (name for name, each in spec.experiments.items() if each.task == "series")
+    tasks = (SeriesTask(Study(spec, name, data=data)) for name in names)
+    found = [
+        (t, name) for t in tasks if isinstance(t.settings.data.source, Log) for name in t.datasets
+    ]
+    if not (known := dict.fromkeys(name for _, name in found)):
+        raise InputError(f"{spec.id} has no experiment that forecasts a single series.")
+    spelt = {name.lower(): name for name in known}
+    named = [spelt.get(dataset.lower(), dataset)] if dataset else []
+    for option, given in (("--dataset", named), ("--data", data)):
+        for name in (name for name in given if name not in known):
+            raise InputError(
+                f'{option}: {spec.id} has no series "{name}".{suggestion(name, known)}'
+            )
+    wanted = named or data or known
+    found = [
+        (narrowed(task, {"data": {"from": name}}), name) for task, name in found if name in wanted
+    ]
+    if not (here := [(task, name) for task, name in found if name in task.data]):
+        raise InputError(
+            f"The data of {', '.join(wanted)} is not here. Run `hipot fetch`, or name your copy "
+            "with --data NAME=PATH."
+        )
+    return here
+
+
+def narrowed(
+    task: SeriesTask, replaced: Mapping[str, Any], only: Sequence[Model] | None = None
+) -> SeriesTask:
+    """With these settings in place of its own, and perhaps only these models."""
+    study = task.study
+    return SeriesTask(replace(study, only=only, replaced=merged(study.replaced, replaced)))
+
+
+def check_horizon(horizon: int | None) -> None:
+    if horizon is not None and not 1 <= horizon <= MAX_HORIZON:
+        raise InputError(f"--horizon is {horizon}, but must be from 1 to {MAX_HORIZON}.")
+
+
 def series_splits(
     spec: Spec, dataset: str | None, horizon: int | None, data: Mapping[str, Path]
 ) -> list[Split]:
-    """The data set that is named; else those given in `data`; else all of the spec's."""
-    found: dict[str, SeriesTask] = {}
-    for name in (name for name, each in spec.experiments.items() if each.task == "series"):
-        task = SeriesTask(Study(spec, name, data=data))
-        for series in task.datasets if len(task.settings.data.target) == 1 else ():
-            found.setdefault(series, task)
-    if not found:
-        raise InputError(f"{spec.id} has no experiment that forecasts a single series.")
-    named = [dataset.lower()] if dataset else []
-    for option, names in (("--dataset", named), ("--data", data)):
-        for name in (name for name in names if name not in found):
-            raise InputError(
-                f'{option}: {spec.id} has no series "{name}".{suggestion(name, found)}'
-            )
-    if horizon is not None and not 1 <= horizon <= MAX_HORIZON:
-        raise InputError(f"--horizon is {horizon}, but must be from 1 to {MAX_HORIZON}.")
-    splits = []
-    for name in named or data or found:
-        task = found[name]
+    """For each log, the first experiment that forecasts one column of it."""
+    check_horizon(horizon)
+    splits: dict[str, Split] = {}
+    for task, name in series_tasks(spec, dataset, data):
+        if name in splits or len(task.settings.data.target) > 1:
+            continue
         forecast = {"horizon": horizon or task.settings.forecast.horizon[0], "way": "direct"}
-        replaced = {"data": {"from": name}, "forecast": forecast, "metrics": _SCORING}
         baselines = [model for model in task.models if isinstance(model.family, Forecaster)]
         only = baselines or [built_in("repeat-last-value")]
-        task = SeriesTask(replace(task.study, only=only, replaced=replaced))
-        task.check()
-        splits.append(Split.of(task, name))
-    return splits
+        scored = narrowed(task, {"forecast": forecast, "metrics": _SCORING}, only)
+        scored.check()
+        splits[name] = Split.of(scored, name)
+    if not splits:
+        raise InputError(f"{spec.id} forecasts several columns: save them as .npy or .npz.")
+    return list(splits.values())

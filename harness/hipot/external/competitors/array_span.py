@@ -1,0 +1,175 @@
+"""Works out what a saved array forecasts: the data set, the columns, the windows and the units."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+
+from hipot.errors import InputError
+from hipot.experiments.guards import some
+from hipot.experiments.series.settings import Spans
+from hipot.experiments.series.sources import Curve
+from hipot.experiments.series.task import SeriesTask
+from hipot.external.competitors.alignment import steps
+from hipot.external.competitors.array_file import ArrayFile
+from hipot.external.competitors.layouts import Layout, layouts
+from hipot.external.competitors.locating import FEWEST_VALUES, Placing, locate
+from hipot.external.competitors.scalings import SCALES, misfits, rescaled, usual_scales
+from oilpaper.arrays import FloatArray
+
+_BATCHES = sorted({*(2**n for n in range(1, 11)), 10, 12, 20, 24, 48, 50, 96, 100, 200})
+_CLEARLY = 3
+"""How many times the MSE must grow, if forecasts are read in the wrong units."""
+
+
+@dataclass(frozen=True)
+class Series:
+    """One log of one experiment."""
+
+    task: SeriesTask
+    name: str
+
+    @property
+    def curve(self) -> Curve:
+        return self.task.data[self.name].curves[0]
+
+    @property
+    def targets(self) -> list[str]:
+        return list(dict.fromkeys(self.task.settings.data.target))
+
+    @property
+    def values(self) -> FloatArray:
+        return self.curve.values[:, : len(self.targets)]
+
+    @property
+    def spans(self) -> Spans:
+        try:
+            return self.task.settings.split.spans(self.curve)
+        except ValueError as error:
+            self.task.study.refuse(f"{self.name}: {error}.", "split")
+
+    def test_windows(self, length: int) -> range:
+        """The row at which each starts."""
+        return range(self.spans.validation, self.spans.test - length + 1)
+
+    def time(self, row: int) -> str:
+        if self.curve.times is None:
+            return f"sample {row + 1:,}"
+        return str(np.datetime_as_string(self.curve.times[row], "s")).replace("T", " ")
+
+
+def dropping(whole: int, kept: int, layout: Layout) -> list[int]:
+    """The usual batch sizes that keep just so many windows, when a part batch is dropped."""
+    sizes = [layout.batch] if layout.batch else _BATCHES
+    return [size for size in sizes if kept < whole and kept == whole - whole % size]
+
+
+def _by_truth(series: Series, layout: Layout) -> Placing | None:
+    return locate(layout, series.values, series.spans.validation)
+
+
+def _by_shape(series: Series, layout: Layout) -> Placing | None:
+    windows, columns = series.test_windows(layout.steps), np.arange(len(series.targets))
+    counted = len(windows) == layout.windows or dropping(len(windows), layout.windows, layout)
+    if not counted or layout.channels != len(columns):
+        return None
+    ones = np.ones(len(columns))
+    return Placing(layout, windows[: layout.windows], columns, columns, 0 * ones, ones)
+
+
+def _merits(series: Series, placing: Placing) -> tuple[float, ...]:
+    """Each is 1 at best, and the most telling comes first."""
+    layout, settings = placing.layout, series.task.settings
+    return (
+        len({*placing.channels}) / layout.channels,
+        len(placing.columns) == len(series.targets),
+        placing.starts[0] == series.spans.validation,
+        layout.steps in (1, *settings.forecast.horizon),
+        layout.steps == 1 or settings.metrics.steps == "all",
+    )
+
+
+def place(
+    file: ArrayFile, candidates: Sequence[Series], horizon: int | None
+) -> tuple[Series, Placing]:
+    """On the series and in the layout that account for most of the file."""
+    found, possible = [], layouts(file)
+    for layout, series in product(possible, candidates):
+        if placing := (_by_shape if file.truth is None else _by_truth)(series, layout):
+            found.append((series, placing))
+            if file.truth is not None and all(x == 1 for x in _merits(series, placing)):
+                break
+    if not found:
+        raise InputError(_unplaced(file, candidates, possible[0]))
+    series, placing = max(found, key=lambda pair: _merits(*pair))
+    if file.truth is None and len(names := dict.fromkeys(each.name for each, _ in found)) > 1:
+        raise InputError(f"{file.source} fits {' and '.join(names)}. Choose with --dataset.")
+    if horizon and placing.layout.steps not in (1, horizon):
+        held = steps(placing.layout.steps)
+        raise InputError(f"{file.source} has windows of {held}, but --horizon is {horizon}.")
+    return series, placing
+
+
+def _unplaced(file: ArrayFile, candidates: Sequence[Series], layout: Layout) -> str:
+    if file.truth is None:
+        shapes = dict.fromkeys(
+            f"({len(x.test_windows(layout.steps))}, {layout.steps}, {len(x.targets)}) for {x.name}"
+            for x in candidates
+        )
+        return (
+            f"{file.source} has the shape {file.forecasts.shape}, but the test span gives "
+            f"{' or '.join(shapes)}. With its true values, in --truth FILE, hipot finds the span."
+        )
+    if file.truth.size < FEWEST_VALUES:
+        return f"{file.truth_source} has too few values to be found in a series."
+    sources = {x.name: x.task.data[x.name].source for x in candidates}
+    names = [n + " (simulated)" * (s.evidence == "simulated") for n, s in sources.items()]
+    return (
+        f"{file.truth_source} does not hold windows of {' or '.join(names)}, in any scale. They "
+        "may be of other or cleaned data (name it with --data NAME=PATH, or run `hipot fetch`), "
+        "out of order, or each scaled by itself."
+    )
+
+
+def in_its_units(file: ArrayFile, series: Series, placing: Placing, scale: str | None) -> Placing:
+    """With the scale of the forecasts, which need not be that of the true values."""
+    values = series.values[:, placing.columns]
+    scales = usual_scales(values[: series.spans.train])
+    if scale:
+        return rescaled(placing, scales[scale])
+    misfit = misfits(placing, series.values, scales)
+    best, *others = sorted(misfit, key=misfit.__getitem__)
+    ask = f"Say which units they are in with --scale: {', '.join(SCALES)}."
+    if file.truth is not None:
+        own = replace(scales[best], centre=placing.centre, spread=placing.spread)
+        if misfits(placing, series.values, {"own": own})["own"] > _CLEARLY * misfit[best]:
+            raise InputError(
+                f"{file.source} is not in the units of its true values: it fits far better if "
+                f"{SCALES[best]}. {ask}"
+            )
+        return placing
+    rivals = [misfit[name] / _CLEARLY for name in others]
+    # A scaler fitted on every row differs little, so it need only fit no better.
+    rivals += [1.1 * x for x in misfits(placing, series.values, usual_scales(values)).values()]
+    if misfit[best] > min(rivals):
+        raise InputError(
+            f"{file.source} has no true values beside it, and its units cannot be told. "
+            f"Give them with --truth FILE. {ask.replace('Say', 'Or say')}"
+        )
+    return rescaled(placing, scales[best])
+
+
+def channel_notes(series: Series, placing: Placing) -> Iterator[str]:
+    layout = placing.layout
+    shape = f"{layout.windows:,} windows, {steps(layout.steps)}, {layout.channels} channel"
+    yield f"The array was read as {layout.axes}: {shape}{'s' * (layout.channels > 1)}."
+    yield from filter(None, [layout.remark])
+
+
+def unmatched_channels(series: Series, placing: Placing) -> Iterator[str]:
+    if unused := sorted({*range(placing.layout.channels)} - {*placing.channels}):
+        listed = some([str(channel) for channel in unused])
+        yield f"Channels whose true values match no target are not scored: {listed} (from 0)."
+    if absent := [name for n, name in enumerate(series.targets) if n not in placing.columns]:
+        yield f"It has no forecasts of {', '.join(absent)}, so no printed row is comparable."
