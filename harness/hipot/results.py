@@ -125,11 +125,12 @@ class Covered(Record):
 
 
 class Baselines(Record):
-    """A table's MSEs for one ETT set and horizon, and those of two naive forecasts."""
+    """A table's MSEs or MAEs for one ETT set and horizon, and those of two naive forecasts."""
 
     dataset: str
     univariate: bool
     horizon: int
+    metric: str = "mse"
     printed: list[float]
     repeat_last_value: float
     same_time_yesterday: float

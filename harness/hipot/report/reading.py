@@ -14,22 +14,23 @@ def _share(checked: int, numbers: int) -> str:
 def _beaten(own: TableRead) -> str:
     beaten = sum(row.beaten for row in own.baselines)
     count = sum(len(row.printed) for row in own.baselines)
-    said = f"A naive forecast beats {beaten} of the {count} MSEs on ETT in {own.where}."
+    said = f"A naive forecast beats {beaten} of the {count} errors on ETT in {own.where}."
     return said if beaten else ""
 
 
 def _baselines(own: TableRead) -> Iterator[Block]:
     yield Heading(3, f"{own.where} beside naive forecasts")
     yield Paragraph(
-        "These are MSEs under the standard protocol: 12, 4 and 4 months, in units of the training "
-        "span's deviation. They compare only if the paper followed it, and they are no verdict."
+        "These are errors under the standard protocol: 12, 4 and 4 months, in units of the "
+        "training span's deviation. They compare only if the paper followed it, and are no verdict."
     )
-    columns = ["Data", "Forecasts", "Horizon", "Best printed", "Last value", "Same time yesterday"]
+    columns = ["Data", "Forecasts", "Horizon", "Error", "Best printed", "Last value"]
     rows = (
         [
             row.dataset,
             "Oil temperature" if row.univariate else "All columns",
             row.horizon,
+            row.metric.upper(),
             min(row.printed),
             f"{row.repeat_last_value:.3f}",
             f"{row.same_time_yesterday:.3f}",
@@ -37,7 +38,7 @@ def _baselines(own: TableRead) -> Iterator[Block]:
         ]
         for row in own.baselines
     )
-    yield Table([*columns, "Printed errors above the better"], [*rows])
+    yield Table([*columns, "Same time yesterday", "Printed errors above the better"], [*rows])
 
 
 def extent(paper: Paper) -> str:

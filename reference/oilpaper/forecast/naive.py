@@ -1,28 +1,45 @@
-"""The error of a naive forecast over a long horizon, found without holding the forecasts."""
+"""The errors of a forecast that repeats past values, found without holding the forecasts."""
+
+import itertools
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from oilpaper.arrays import floats
+from oilpaper.arrays import FloatArray, floats
 
 
-def naive_mse(series: ArrayLike, start: int, *, horizon: int, period: int = 1) -> float:
-    """The mean squared error of repeating the last `period` values, in the series' unit squared.
+def errors_of_repeats(
+    series: ArrayLike, start: int, *, lags: ArrayLike, horizons: ArrayLike
+) -> dict[str, FloatArray]:
+    """`mse` and `mae` for each of the `horizons`, in the series' unit squared and in its unit.
 
-    `series` is rows by columns. A forecast of `horizon` rows is made at every row from `start` on
-    that has so many left, and each of its steps counts, as in the long-horizon protocol of Zhou et
-    al. (2021), doi:10.1609/aaai.v35i12.17325.
+    `series` is rows by columns. Step k of a forecast, from 0, repeats the value `lags[k]` rows
+    before its own. One is made at every row from `start` on that has a whole horizon left, and each
+    step counts, as in the protocol of Zhou et al. (2021), doi:10.1609/aaai.v35i12.17325.
 
-    >>> naive_mse([0.0, 1.0, 2.0, 3.0], 1, horizon=2)
-    2.5
+    >>> errors_of_repeats([0.0, 1.0, 2.0, 3.0], 1, lags=[1, 2], horizons=[1, 2])
+    {'mse': array([1. , 2.5]), 'mae': array([1. , 1.5])}
     """
-    values = np.ascontiguousarray(floats(series))
-    origins = len(values) - start - horizon + 1
-    if not 0 < period <= start or horizon < 1 or origins < 1:
-        raise ValueError("the series needs `period` rows before `start`, and `horizon` after it")
-    total, errors = 0.0, np.empty_like(values[:origins])
-    for step in range(horizon):
-        actual, repeated = start + step, start + step % period - period
-        np.subtract(values[actual:][:origins], values[repeated:][:origins], out=errors)
-        total += float(np.vdot(errors, errors))
-    return total / (horizon * errors.size)
+    rows, behind, lengths = floats(series), np.asarray(lags), np.asarray(horizons)
+    values = np.ascontiguousarray(rows.reshape(len(rows), -1))
+    steps, origins = np.arange(len(behind)), len(rows) - start - lengths + 1
+    if np.any((behind <= steps) | (behind > start + steps)):
+        raise ValueError("each step must repeat a row of the series that precedes its forecast")
+    if origins.min() < 1 or lengths.min() < 1 or lengths.max() > len(behind):
+        raise ValueError("each horizon must fit in the series after `start`, and in `lags`")
+    totals, errors = np.zeros((2, len(lengths))), np.empty((len(rows) - start, values.shape[1]))
+    for lag in np.unique(behind):
+        # Steps with one lag share their errors. So sum those once, between the ends of their spans.
+        own = steps[behind == lag, None]
+        first, shift = start + own[0, 0], own - own[0]
+        found = errors[: len(rows) - first]
+        np.abs(np.subtract(values[first:], values[first - lag : -lag], out=found), out=found)
+        stops = shift + origins * (own < lengths)
+        cuts = np.union1d(shift, stops)
+        pieces = (found[low:high].ravel() for low, high in itertools.pairwise(cuts))
+        running = np.cumsum([(0, 0), *((p @ p, p.sum()) for p in pieces)], axis=0).T
+        totals += (running[:, cuts.searchsorted(stops)] - running[:, cuts.searchsorted(shift)]).sum(
+            1
+        )
+    mse, mae = totals / (lengths * origins * values.shape[1])
+    return {"mse": mse, "mae": mae}

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from oilpaper.forecast.naive import naive_mse
+from oilpaper.forecast.naive import errors_of_repeats
 
 TABLE = """# Title
 
@@ -20,12 +20,21 @@ Table 1. {} forecasts.
 
 
 @pytest.mark.parametrize("period", [1, 4])
-def test_the_error_is_that_of_the_forecasts_written_out(period):
+def test_the_errors_are_those_of_the_forecasts_written_out(period):
     series = np.random.default_rng(0).normal(size=(40, 3))
-    forecasts = [np.tile(series[t - period : t], (6, 1))[:6] for t in range(10, 35)]
-    actual = [series[t : t + 6] for t in range(10, 35)]
-    expected = np.mean(np.square(np.subtract(forecasts, actual)))
-    assert naive_mse(series, 10, horizon=6, period=period) == pytest.approx(expected)
+    lags = [period * (step // period + 1) for step in range(6)]
+    found = errors_of_repeats(series, 10, lags=lags, horizons=[3, 6])
+    for index, steps in enumerate([3, 6]):
+        origins = range(10, 41 - steps)
+        forecasts = [np.tile(series[t - period : t], (6, 1))[:steps] for t in origins]
+        errors = np.subtract(forecasts, [series[t : t + steps] for t in origins])
+        assert found["mse"][index] == pytest.approx(np.mean(errors**2))
+        assert found["mae"][index] == pytest.approx(np.mean(abs(errors)))
+
+
+def test_a_step_cannot_repeat_what_is_not_yet_known():
+    with pytest.raises(ValueError, match="precedes its forecast"):
+        errors_of_repeats(np.arange(9.0), 3, lags=[1, 1], horizons=[2])
 
 
 @pytest.fixture
@@ -45,6 +54,8 @@ def test_baselines_follow_the_setting_that_the_caption_states(beside, data_file,
     monkeypatch.setenv("HIPOT_DATA", str(data_file("ett/ETTh1.csv").parents[1]))
     # The last value's errors on every window, as the series experiment gives them too.
     found = [(b.horizon, round(b.repeat_last_value, 3), b.beaten) for b in beside("Univariate")]
-    assert found == [(96, 0.069, 1), (720, 0.129, 0)]
-    assert [round(b.repeat_last_value, 4) for b in beside("Multivariate")] == [1.2944, 1.3351]
+    assert found == [(96, 0.069, 1), (96, 0.203, 1), (720, 0.129, 0), (720, 0.283, 0)]
+    multivariate = beside("Multivariate")
+    assert [b.metric for b in multivariate] == ["mse", "mae"] * 2
+    assert [round(b.repeat_last_value, 3) for b in multivariate] == [1.294, 0.713, 1.335, 0.755]
     assert beside("Some") == []
