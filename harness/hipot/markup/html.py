@@ -14,7 +14,7 @@ Element: TypeAlias = Any
 _BOLD = {"b", "strong", "bold"}
 _UNDERLINED = {"u", "underline"}
 _BLOCKS = {"br", "break", "p", "div", "li", "title", "label", "tr", "td", "th"}
-_UNPRINTED = {"script", "style", "annotation", "annotation-xml"}
+_UNPRINTED = {"script", "style", "annotation", "annotation-xml", "del", "s", "strike"}
 _BREAK = "\u2029"
 _MAX_SPAN = 1000
 
@@ -36,7 +36,9 @@ def _pieces(element: Element, bold: bool, underlined: bool) -> Iterator[tuple[st
     if name == "":  # An entity that a DTD would name, which is never fetched.
         yield _entity(element), bold, underlined
         return
-    if name in _UNPRINTED or re.search(r"visibility:\s*hidden|ltx_phantom", looks):
+    # A hidden block is only folded away, but a hidden span pads a number or sorts it.
+    padding = name == "span" and re.search(r"display:\s*none", looks)
+    if name in _UNPRINTED or padding or re.search(r"visibility:\s*hidden|ltx_phantom", looks):
         return
     bold |= name in _BOLD or element.get("mathvariant") == "bold"
     bold |= bool(re.search(r"bold|font-weight:\s*[6-9]00", looks))

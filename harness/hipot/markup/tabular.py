@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from hipot.markup.cells import Cell, Grid, check_size, padded
 from hipot.markup.tex import arguments, calls, environments, to_text
@@ -12,6 +13,8 @@ _RULES = {
     "hline|toprule|midrule|bottomrule|hdashline|addlinespace": 0, "Xhline": 1, "specialrule": 3,
 }  # fmt: skip
 _BETWEEN_ROWS = {"cline|cmidrule|cdashline|hhline|noalign|caption|label|arrayrulecolor": 1}
+_LAYOUT = re.compile(r"[A-Za-z@!<>*]")
+_LAYOUT_ARGUMENTS = {**dict.fromkeys("@!<>pmb", 1), "*": 2, "w": 2, "D": 3}
 _BOLD = re.compile(r"\\(textbf|bf|bfseries|mathbf|boldmath|bm|boldsymbol|pmb)(?![A-Za-z])")
 _UNDERLINED = re.compile(r"\\(underline|uline|ul)(?![A-Za-z])")
 
@@ -51,12 +54,35 @@ def _cell(source: str) -> Cell:
     return Cell(to_text(source), bool(_BOLD.search(lead)), bool(_UNDERLINED.search(lead)))
 
 
-def _body(source: str, name: str) -> str:
-    """What lies between the column layout and the end, less a long table's repeated parts."""
+def _layout_and_body(source: str, name: str) -> tuple[str, str]:
+    """The columns, and what lies between them and the end, less a long table's repeated parts."""
     widths = name in ("tabular*", "tabularx", "tabulary")
-    body = source[arguments(source, source.index("}") + 1, 1 + widths)[1] : source.rindex("\\end")]
+    given, start = arguments(source, source.index("}") + 1, 1 + widths)
+    body = source[start : source.rindex("\\end")]
     parts = re.split(r"\\end(firsthead|head|foot|lastfoot)\b", body)
-    return parts[0] + parts[-1] if len(parts) > 1 else body
+    return given[-1], parts[0] + parts[-1] if len(parts) > 1 else body
+
+
+def _joints(layout: str) -> dict[int, str]:
+    """The columns that only carry on a number, as in `r@{.}l`, and the sign before each."""
+    joints, count, position = {}, 0, 0
+    while token := _LAYOUT.search(layout, position):
+        given, position = arguments(layout, token.end(), _LAYOUT_ARGUMENTS.get(token[0], 0))
+        if token[0] == "*" and given[0].isdecimal() and len(given[0]) < 3 and "*" not in given[1]:
+            layout, position = given[1] * int(given[0]) + layout[position:], 0
+        elif token[0] == "@" and count and to_text(given[0]) in (".", ",", "\u00b1"):
+            joints[count] = to_text(given[0])
+        count += token[0].isalpha()
+        check_size(1, count)
+    return joints
+
+
+def _rejoined(row: list[Cell], joints: dict[int, str]) -> list[Cell]:
+    for column in sorted((c for c in joints if c < len(row)), reverse=True):
+        left, right = row[column - 1], row.pop(column)
+        if right is not left and right.text:
+            row[column - 1] = replace(left, text=f"{left.text}{joints[column]}{right.text}")
+    return row
 
 
 def grids_in(text: str) -> Iterator[Grid]:
@@ -64,7 +90,8 @@ def grids_in(text: str) -> Iterator[Grid]:
     for name, start, end in environments(text, TABULARS):
         rows: list[list[Cell]] = []
         ruled, tall = set(), []
-        for sources in _split(_body(text[start:end], name)):
+        layout, body = _layout_and_body(text[start:end], name)
+        for sources in _split(body):
             first = _without(sources[0], _BETWEEN_ROWS)
             sources[0] = _without(first, _RULES)
             if sources[0] != first:
@@ -84,4 +111,5 @@ def grids_in(text: str) -> Iterator[Grid]:
                 if not 0 <= number < len(rows) or rows[number][left].text:
                     break
                 rows[number][left : left + across] = rows[top][left : left + across]
-        yield Grid(rows, None, frozenset(ruled))
+        joints = _joints(layout) if "@" in layout else {}
+        yield Grid([_rejoined(row, joints) for row in rows], None, frozenset(ruled))

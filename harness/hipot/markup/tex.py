@@ -17,7 +17,7 @@ _DEFINITION = re.compile(
 _UNPRINTED = {
     "label": 1, "vspace": 1, "hspace": 1, "rule": 2, "phantom": 1, "hphantom": 1, "vphantom": 1,
     "cellcolor": 1, "rowcolor": 1, "color": 1, "footnote": 1, "thanks": 1, "fontsize": 2,
-    "ref": 1, "eqref": 1, "includegraphics": 1, "setlength": 2,
+    "ref": 1, "eqref": 1, "includegraphics": 1, "setlength": 2, "sout": 1,
     "textcolor": 1, "colorbox": 1, "rotatebox": 1, "scalebox": 1, "resizebox": 2, "raisebox": 1,
     "parbox": 1, "makebox": 0, "makecell": 0, "thead": 0, "shortstack": 0, "href": 1,
 }  # fmt: skip
@@ -146,6 +146,7 @@ def to_text(source: str) -> str:
             position = arguments(source, match.end(), _UNPRINTED[match[1]])[1]
     text = "".join([*kept, source[position:]])
     text = re.sub(r"\\cite[a-z]*\*?(?:\[[^\]]*\])*\{([^{}]*)\}", r" [\1]", text)
+    text = re.sub(r"(?<=\\footnotemark)\[(\w+)\]", r"{\1}", text)
     text = re.sub(r"\\(textsuperscript|tnote|footnotemark)\b", "^", text)
     text = re.sub(r"\\begin\{tabular\}(\[\w\])?\{(@\{\}|[^{}])*\}|\\(begin|end)\{\w+\}", " ", text)
     text = re.sub(r"(?<!\\)_|\\[,!]", "", _WRAPPER.sub("", text))

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from hipot.errors import InputError
+from hipot.reading.excuses import Excuses
 from hipot.reading.proposal import (
     Case,
     Observation,
@@ -35,9 +36,9 @@ def _rests_on_a_guess(case: Case) -> bool:
     return any(e.table.headings[e.column] in e.table.mended for e in entries_in(case))
 
 
-def accusing_once(proposed: Iterable[Proposed]) -> Iterator[Proposed]:
+def accusing_once(proposed: Iterable[Proposed], excuses: Excuses) -> Iterator[Proposed]:
     """One slip gives one flag, and none for the averages and rankings that it then upsets."""
-    accused: set[Entry | None] = set()
+    accused: set[Entry] = set()
     for item in proposed:
         if not isinstance(item, Proposal):
             yield item
@@ -46,12 +47,15 @@ def accusing_once(proposed: Iterable[Proposed]) -> Iterator[Proposed]:
         for case, fit in zip(item.cases, rule.fits(item.cases), strict=True):
             if not earlier.isdisjoint(entries_in(case)):
                 continue
-            if not fit and (entry := entry_of(subject(case))) and _rests_on_a_guess(case):
+            entry = None if fit else entry_of(subject(case))
+            if entry and _rests_on_a_guess(case):
                 needs = f"the headings as meant. As we read them, {entry.cell.text} misses"
                 yield Question(rule.id, rule.says, f"{needs} at {entry.label}", entry)
+            elif entry and (needs := excuses.of(rule, case)):
+                yield Question(rule.id, rule.says, needs, entry)
             else:
                 kept.append(case)
-                accused |= set() if fit else {entry_of(subject(case))}
+            accused |= {entry} if entry else set()
         yield replace(item, cases=kept)
 
 
@@ -75,7 +79,7 @@ class Sheet:
 
     def cells(self, entries: Sequence[Entry]) -> str:
         rows, columns = zip(*(self.tidy.places[entry] for entry in entries), strict=True)
-        if len(set(columns)) == 1 and rows[1] > rows[0]:
+        if len(set(columns)) == 1 < len(rows) and rows[1] > rows[0]:
             steps = range(rows[0], rows[-1] + 1, rows[1] - rows[0])
             if list(steps) == list(rows):
                 step = f":{steps.step}" * (steps.step > 1)
@@ -118,7 +122,7 @@ class Claims:
 
     def _operand(self, name: str, operand: Operand, sheet: Sheet | None) -> str:
         if isinstance(operand, Quoted):
-            key = f"{name}_{len(self.numbers) + 1}"
+            key = f"{name}_no{len(self.numbers) + 1}"
             self.numbers[key] = {
                 "printed": operand.text,
                 "where": sheet.table.where if sheet else PROSE,

@@ -9,6 +9,7 @@ from pathlib import Path
 from hipot.errors import InputError
 from hipot.reading.claims import Claims, Fields, Sheet, accusing_once
 from hipot.reading.document import Document, PrintedTable
+from hipot.reading.excuses import Excuses
 from hipot.reading.formats import read_paper
 from hipot.reading.proposers import FOR_PROSE, FOR_TABLES
 from hipot.reading.structure import structured
@@ -139,9 +140,10 @@ def _sheets(tables: Sequence[Table]) -> list[Sheet]:
 
 
 def _proposed(sheets: Sequence[Sheet], document: Document) -> Claims:
-    claims = Claims()
+    claims, prose = Claims(), " ".join(" ".join(p.text.split()) for p in document.passages)
     for sheet in (sheet for sheet in sheets if not sheet.table.printed.doubt):
-        for item in accusing_once(own for propose in FOR_TABLES for own in propose(sheet.table)):
+        proposed = (own for propose in FOR_TABLES for own in propose(sheet.table))
+        for item in accusing_once(proposed, Excuses(sheet.table, prose)):
             claims.add(sheet, item)
     for item in (own for from_prose in FOR_PROSE for own in from_prose(document.passages)):
         claims.add(None, item)

@@ -21,13 +21,16 @@ from hipot.markup.tex import (
     without_comments,
 )
 from hipot.reading.document import Caption, Document, Passage, PrintedTable, decoded, doi_in
+from hipot.reading.excuses import CORRECTED
 
 MAX_UNPACKED = 200_000_000
 _MAX_INPUTS = 1000
 _FLOATS = r"(?:sideways|wrap|long)?table\*?"
 _INPUT = re.compile(r"\\(?:input|include|subfile)\b\s*(?:\{([^{}]*)\}|([\w./-]+))")
-_NEEDED = re.compile(r"[<=>]|\\%|sided|tailed|correct|adjust|Bonferroni|Tukey|Holm")
-"""Converting prose is slow, and only that which reports or qualifies a test is used."""
+_NEEDED = re.compile(
+    rf"(?i)[<=>]|\\%|sided|tailed|correct|adjust|macro|averag|runs|seeds|folds|{CORRECTED}"
+)
+"""Converting prose is slow, and only that which reports a test or qualifies a result is used."""
 
 Source = Callable[[str], str | None]
 """The text of a file by its name within the paper's folder, if it is there."""

@@ -1,7 +1,7 @@
 """The quantities that a heading can name. A new one is a line of `MEASURES`."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal
 
@@ -20,7 +20,7 @@ class Measure:
 _SQUARED = r"mean[ -]squared?[ -]errors?"
 _TEST = r"([ -]?(value|stat(istic)?s?\.?|score|ratio))?$"
 MEASURES = (
-    Measure("rmse", "RMSE", rf"RMSE|root[ -]{_SQUARED}", "lower"),
+    Measure("rmse", "RMSE", rf"RMSE|root[ -]{_SQUARED}|RMS[ -]errors?", "lower"),
     Measure("mse", "MSE", rf"MSE|{_SQUARED}", "lower"),
     Measure("mae", "MAE", r"MAE|mean[ -]absolute[ -]errors?", "lower"),
     Measure("smape", "sMAPE", r"SMAPE", "lower"),
@@ -58,7 +58,8 @@ _DECORATION = re.compile(r"[\u2191\u2193*\u2217\u2020\u2021]|\^[a-z](,[a-z])*$")
 DERIVED = re.compile(
     r"(?i)\b(imp(rov\w*|r|v)?|gains?|reduction|promotion|drop|increase|decrease|change|diff\w*|"
     r"ranks?|ranking|counts?|wins?|1\^?st|std|sd|dev\w*|var(iance)?|ratio|speed-?up|rel(ative)?|"
-    r"p-?values?|vs|loss|degradation|gap|error bar|CI|margin)\b|[Δ∆\u03c3±]"
+    r"p-?values?|vs|loss|degradation|gap|error bar|CI|margin|statistics?|"
+    r"[tFz][- ](tests?|values?)|weights?|skew\w*|kurtosis|range|IQR|SEM?)\b|[Δ∆\u03c3±]"
 )
 """Labels of rows and columns that hold something else than the measure that heads them."""
 
@@ -86,8 +87,13 @@ def named_in(heading: str) -> Named | None:
             found.append(measure)
             bare = pattern.sub(" ", bare)
     if len(found) != 1:
-        abbreviated = [named for aside in asides if (named := named_in(aside))]
-        return next((n for n in abbreviated if n.measure.better and not found), None)
+        # What stands before "(RMSE)" may be its split, or make it another thing, as "CV" does.
+        inner = [own for aside in asides if (own := named_in(aside)) and own.measure.better]
+        if found or not inner:
+            return None
+        initials = "".join(re.findall(r"\b\w", bare)).upper()
+        spelt = initials in asides or re.search(r"(?i)positive|negative|coefficient", bare)
+        return inner[0] if spelt else replace(inner[0], rest=bare)
     asides = [a for a in asides if not (own := named_in(a)) or own.measure is not found[0]]
     return Named(found[0], " ".join(bare.split()).strip(" -_,:"), " ".join(asides))
 

@@ -99,6 +99,18 @@ def _mended(headings: list[tuple[str, ...]]) -> tuple[str, set[tuple[str, ...]]]
     return printed and remark, {headings[s + n] for s in odd for n in range(len(usual))}
 
 
+def _is_out_of_step(headings: Sequence[tuple[str, ...]]) -> bool:
+    """Whether, of RMSE, MAE, RMSE, MAE, one heading seems to stand over the middle two."""
+    scored = [heading for heading in headings if heading and _names_score(heading[-1])]
+    leaves = [heading[-1] for heading in scored]
+    period = len(set(leaves))
+    if period < 2 or leaves != leaves[:period] * (len(leaves) // period):
+        return False
+    starts = [n for n in range(1, len(scored)) if scored[n][:-1] != scored[n - 1][:-1]]
+    runs = itertools.pairwise([0, *starts, len(scored)])
+    return any(a % period and a // period != (b - 1) // period for a, b in runs)
+
+
 def _stub_width(headings: Sequence[tuple[str, ...]], body: Rows) -> int:
     """The columns at the left that name the rows."""
     for column, heading in enumerate(headings):
@@ -160,6 +172,8 @@ def _table(printed: PrintedTable, header: Rows, body: Rows, ruled: set[int]) -> 
     _fill_labels(body, stub, ruled)
     if any("\ufffd" in c.text and re.search(r"\d\.\d", c.text) for row in body for c in row[stub:]):
         doubt = doubt or "Some signs beside its numbers are in a font that cannot be read."
+    if _is_out_of_step(headings[stub:]):
+        doubt = doubt or "Its upper headings do not line up with the repeats of those under them."
     return Table(
         replace(printed, doubt=doubt),
         header,
@@ -201,11 +215,19 @@ def _panels(header: Rows, body: Rows, ruled: set[int]) -> Iterator[tuple[Rows, R
         yield header, rows, starts
 
 
+def _is_note(row: Sequence[Cell]) -> bool:
+    """One cell of words across the foot of the table."""
+    spans = len(row) > 1 and row[0] is row[1]
+    return spans and is_worded(row[0].text) and is_section([cell.text for cell in row])
+
+
 def structured(printed: Sequence[PrintedTable]) -> list[Table | PrintedTable]:
     """A table that is continued becomes one. What has no rows to read stays as it came."""
     parts: list[tuple[PrintedTable, Rows, Rows, set[int]]] = []
     for table in printed:
         rows, count, ruled = _tidied(table.grid) if table.grid else ([], 0, set())
+        while len(rows) > count + 1 and _is_note(rows[-1]):
+            table = replace(table, notes=f"{rows.pop()[0].text} {table.notes}")
         header, body = rows[:count], rows[count:]
         earlier = next(
             (p for p in reversed(parts) if p[0].caption.label == table.caption.label), None

@@ -9,7 +9,7 @@ from typing import Literal
 
 from hipot.markup.cells import Cell
 from hipot.reading.document import PrintedTable
-from hipot.reading.measures import BY_NAME, DERIVED, Named, named_in
+from hipot.reading.measures import BY_NAME, DERIVED, Named, named_anywhere, named_in
 from hipot.reading.shapes import decimals, is_numeric, is_whole
 from hipot.spec.printed import Printed, parse_printed
 
@@ -234,13 +234,17 @@ class Table:
 
     def _is_derived(self, entry: Entry, line: int) -> bool:
         across = self.headings[entry.column] if self.axis == "rows" else self.labels[entry.row]
-        scored = entry.named is not None and entry.named.measure.better is not None
-        return scored and any(map(_is_derived_label, (*across, *self.groups[line])))
+        if entry.named is None or entry.named.measure.better is None:
+            return False
+        # A label that names other scores may be the header of a second panel, misread.
+        other = any(len(named_anywhere(label)) > 1 for label in across)
+        return other or any(map(_is_derived_label, (*across, *self.groups[line])))
 
 
 def _is_derived_label(label: str) -> bool:
-    """ "Improvement (%)" is, and a model called "Low-rank adapter with dropout" is not."""
-    return len(label.split()) < 4 and DERIVED.search(label) is not None
+    """ "Mean gain over the rest" is, and a model called "Low-rank adapter with dropout" is not."""
+    compares = DERIVED.match(label) or re.search(r"(?i)%|\b(over|vs|to|from|of|in)\b", label)
+    return bool((compares or len(label.split()) < 4) and DERIVED.search(label))
 
 
 def _as_scores(found: list[tuple[int, Named] | None]) -> list[tuple[int, Named] | None]:

@@ -16,7 +16,7 @@ from hipot.reading.document import (
     doi_in,
 )
 from hipot.reading.pdf.grid import typed_grid
-from hipot.reading.shapes import is_blank, is_numeric
+from hipot.reading.shapes import decimals, is_blank, is_numeric, is_whole
 
 _RULE = re.compile(r"[\s|+:]*[-=_\u2500]{3}[-=_\u2500\s|+:]*")
 _WORD = re.compile(r"\S+(?:\s*\u00b1\s*\S+|\s\([^()]*\))?")
@@ -41,6 +41,9 @@ def _by_single_spaces(lines: Sequence[str]) -> tuple[list[list[str]], str]:
     width, header = len(body[0]), _WORD.findall(lines[0])
     header = ["", *header] if len(header) == width - 1 else header
     even = all(len(row) == width for row in (header, *body))
+    # In "Model 3 1.00 0.80" the 3 may end the label of a row that lacks a value.
+    firsts = [row[1] for row in body if row[1:]]
+    even &= not 0 < sum(map(is_whole, firsts)) < sum(bool(decimals(text)) for text in firsts)
     return [header, *body], "" if even else "Only single spaces part its cells, and unevenly."
 
 
@@ -102,7 +105,8 @@ def _tables(lines: Sequence[str], blocks: Sequence[range]) -> Iterator[PrintedTa
         if own := owners.get(number):
             text = " ".join(" ".join([caption.text, *lines[number + 1 : own.start]]).split())
             grid, doubt = _grid([lines[n] for n in own])
-            yield PrintedTable(Caption(caption.label, text), grid, doubt=doubt)
+            notes = " ".join(itertools.takewhile(str.strip, lines[own.stop : own.stop + 3]))
+            yield PrintedTable(Caption(caption.label, text), grid, notes[:400], doubt=doubt)
         elif caption.label not in read and not caption.label[-1].islower():
             read.add(caption.label)
             yield PrintedTable(caption, None)

@@ -52,6 +52,22 @@ INNOCENT = {
     "a maximum in a total row": "Site|Units|Faults|Peak; A|10|3|71.5; B|20|4|80.0; Total|30|7|80.0",
     "a version among settings": "Setting|Value; Rate|0.001; Momentum|0.9; Drop|0.5; Python|3.8.5",
     "decimal commas": "Model|RMSE|MAE; A|0,41|0,33; B|1,238|0,940; C|0,50|0,42",
+    "a row of statistics": "Model|RMSE|MAE; A|1.5|1.2; B|1.9|1.4; Friedman statistic|12.3|14.1",
+    "a gain with a long name": """Model|RMSE|MAE; A|1.5|1.2; B|1.9|1.4;
+        Improvement over the best baseline|6.7|16.7""",
+    "a coefficient of variation": "Model|CV(RMSE)|MAE; A|15.0|12.0; B|19.0|14.0; C|14.0|21.0",
+    "a unit on one side": "Model|RMSE (pu)|MAE; A|0.02|1.20",
+    "a drug's curve": "Dose|AUC; A|22.5; B|45.1; C|70.3; D|88.0; E|135.2",
+    "a long unit": "Cuff|Accuracy (mmHg); A|0.5; B|0.7; C|0.9; D|2.5",
+    "a power in a regression": "Regression|P (kW); A|0.5; B|0.7; C|0.9; D|1.5",
+    "macro F1 that few digits hide": """Model|Precision|Recall|F1; A|0.80|0.78|0.79;
+        B|0.87|0.85|0.86; C|0.89|0.87|0.88; D|0.80|0.70|0.71""",
+    "an average by the counts beside it": """Class|A|B|C|Support; N|90.0|80.0|60.0|10;
+        S|90.2|80.2|70.0|20; E|90.1|80.1|80.0|70; Average|90.1|80.1|76.0|100""",
+    "men and women": "Item|A; Male/female|30/70 (30%); Cured|12/40 (30%); Ill|6/40 (15%)",
+    "a mean that is not called one": """Item|A (n = 40); Men|20 (50.0); Smokers|10 (25.0);
+        Ill|4 (10.0); LVEF (%)|55 (8.1)""",
+    "a list among settings": "Setting|Value; Drop|0.1; Momentum|0.9; Decay|0.5; Heads|2,4",
     "words among numbers": "Model|MSE|MAE; A|0.41|0.43; B|OOM|OOM; C|-|0.4; D|0.3 (Δ = 0.1)|0.4",
 }
 
@@ -74,6 +90,10 @@ GUILTY = {
     "45.0": "Type|n|%; A|20|40.0; B|15|45.0; C|10|20.0; D|5|10.0",
     "55": "Group|Cured; A|12/30 (40%); B|10/20 (55%); C|5/20 (25%)",
     "1.20": "Criterion|Fit|Test; Mean absolute error|0.70|1.20; Root mean square error|0.90|1.00",
+    "45.5": "Stage|All (n = 120); I|30 (25.0); II|24 (20.0); III|66 (45.5)",
+    "0.710": """Model|Precision|Recall|F1; A|0.900|0.700|0.788; B|0.870|0.850|0.860;
+        C|0.890|0.870|0.880; D|0.800|0.700|0.710""",
+    "2.6": "Model|Mean abs. error (MAE)|RMSE; A|1.2|1.5; B|2.6|2.1",
     "1.1": "Model|RMSE|MAE; A|0,9|0,5; B|0,8|1,1; C|0,7|0,6",
 }
 
@@ -81,6 +101,62 @@ GUILTY = {
 @pytest.mark.parametrize("printed", GUILTY)
 def test_a_slip_is_flagged_once(verdicts, printed):
     assert [v for v in verdicts(GUILTY[printed]) if v[0] != "untestable"] == [("fails", printed)]
+
+
+ERRORS = "Model|MAE|RMSE; A|0.80|0.85; B|0.70|0.75; C|0.98|0.88"
+SCORES = "Model|Precision|Recall|F1; A|0.80|0.78|0.79; B|0.87|0.85|0.86; C|0.90|0.50|0.74"
+PARTS = "Item|A|B|C; N|10|30|40; S|6|20|30; {}"
+SHARES = "Item|A (n = 120); N|6 ({0}); S|12 ({1}); E|30 ({2}); Pulse|78 ({3})"
+EXPLAINED = {
+    "Errors relative to the naive forecast.": ERRORS,
+    "Percentage reduction for each baseline.": ERRORS,
+    "F1 is at the best threshold.": SCORES,
+    "The average is weighted by load.": PARTS.format("Average|8.0|25.0|32.0"),
+    "A patient may have more than one event.": PARTS.format("Total|16|50|61"),
+    "Percentages are Kaplan-Meier estimates.": SHARES.format("5.0%", "10.0%", "25.0%", "52.1%"),
+    "Data are n (%) or mean (SD).": SHARES.format("5.0", "10.0", "25.0", "11.0"),
+    "Some tests are exact.": "Item|χ2|df|p; A|3.84|1|0.050; B|6.63|1|0.010; C|4.10|1|0.071",
+}
+
+
+@pytest.mark.parametrize("caption", EXPLAINED)
+def test_a_miss_that_the_caption_may_explain_is_a_question(verdicts, caption):
+    assert [verdict for verdict, _ in verdicts(EXPLAINED[caption], "Results, n (%).")] == ["fails"]
+    assert verdicts(EXPLAINED[caption], caption) == [("untestable", None)]
+
+
+def test_words_on_a_column_of_gains_excuse_no_other(verdicts):
+    rows = "Model|MAE|RMSE|Imp.; A|1.2|1.5|3%; B|2.6|2.1|5%"
+    assert verdicts(rows, "Imp. is the improvement over the rest.") == [("fails", "2.6")]
+
+
+def test_an_average_over_runs_can_only_lower_an_rmse(verdicts):
+    rows = "Model|MSE|RMSE; A|9.000|3.000; B|4.000|2.000; C|2.250|1.500; D|1.100|{}"
+    prose = "Networks are averaged over five seeds."
+    assert verdicts(rows.format("0.950")) == [("fails", "0.950")]
+    assert verdicts(rows.format("0.950"), prose=prose) == [("untestable", None)]
+    assert verdicts(rows.format("1.150"), prose=prose) == [("fails", "1.150")]
+
+
+def test_a_footnote_may_explain_a_row_that_breaks_a_convention(verdicts):
+    rows = "Item|χ2|df|p; A|3.84|1|0.050; B|6.63|1|0.010; C†|4.10|1|0.071"
+    assert verdicts(rows) == [("untestable", None)]
+
+
+def test_a_matrix_may_have_cases_of_no_class(verdicts):
+    rows = "Actual|A|B|C|No decision|Recall (%); A|18|1|1|0|90.0; B|2|16|2|0|{}; C|0|1|15|4|75.0"
+    assert verdicts(rows.format("80.0"), "Confusion matrix (accuracy 81.7%).") == []
+    assert verdicts(rows.format("70.0"), "Confusion matrix.") == [("fails", "70.0")]
+
+
+def test_bold_that_is_beaten_narrowly_is_not_best(verdicts):
+    rows = "Model|Accuracy|F1|AUC|Recall; A|81.2|80.1|90.0|78.2; B|**85**|**84**|**89.5**|**83**"
+    assert verdicts(rows, "The best is in bold.") == [("fails", "89.5")]
+
+
+def test_bold_that_is_last_may_be_of_another_measure(verdicts):
+    rows = BOLD.format("C").replace("**1.4**", "**2.4**")
+    assert verdicts(rows, "RMSE. The best is in bold.") == [("untestable", None)]
 
 
 def test_a_column_that_misses_throughout_is_one_question(verdicts):

@@ -9,10 +9,11 @@ from dataclasses import dataclass, field
 from hipot.markup.cells import Box, Cell, Grid, check_size
 from hipot.reading.groups import row_groups
 from hipot.reading.headers import count_header_rows
+from hipot.reading.measures import named_in
 from hipot.reading.pdf.columns import Chunk, chunks_of, columns_of, covered, nearest
 from hipot.reading.pdf.geometry import Rect, around
 from hipot.reading.pdf.regions import Region
-from hipot.reading.pdf.spans import by_column, spans_of
+from hipot.reading.pdf.spans import by_column, by_group, spans_of
 from hipot.reading.pdf.view import Phrase, View, lines_of
 from hipot.reading.pdf.words import Word
 from hipot.reading.shapes import is_numeric, is_worded
@@ -92,7 +93,9 @@ class Recovery:
         row = _Row(line[0].y)
         for whole in line:
             parts = by_column(whole, columns) if whole.words[1:] else [whole]
-            for chunk in parts if all(is_numeric(part.text) for part in parts[1:]) else [whole]:
+            figures = all(is_numeric(part.text) for part in parts[1:])
+            headings = len(line) == 1 and len(parts) > 2 and named_in(parts[1].text)
+            for chunk in parts if figures or headings else [whole]:
                 own = covered(chunk, columns) or [nearest(chunk, columns)]
                 row.cells.setdefault(own[0], []).append(chunk)
         return row
@@ -120,11 +123,10 @@ class Recovery:
             parts: Line = []
             for chunk in line:
                 leaf = not any(under[column] for column in covered(chunk, columns))
-                parts += (
-                    by_column(chunk, columns)
-                    if leaf and chunk.words[0].turn == self.view.turn
-                    else [chunk]
-                )
+                if chunk.words[0].turn != self.view.turn:
+                    parts.append(chunk)
+                else:
+                    parts += by_column(chunk, columns) if leaf else by_group(chunk, columns, under)
             spans = spans_of(parts, columns, under, [*self.rules, *self.uprights])
             row = [Cell() for _ in columns]
             for span in dict.fromkeys(spans.values()):
@@ -140,6 +142,20 @@ class Recovery:
         heights = [row.y for row in rows]
         crossing = [r for r in self.rules if r.left < column.x < r.right]
         return {bisect.bisect(heights, r.y) for r in crossing if r.width > column.width + 4}
+
+    def _banded(self, lines: list[_Row], stub: int) -> list[_Row]:
+        """Where a rule parts every row from the next, all that lies between two is one row."""
+        ruled = sorted(self._ruled(lines, self.columns[0]) & self._ruled(lines, self.columns[-1]))
+        cuts = itertools.pairwise(sorted({0, *ruled, len(lines)}))
+        bands = [lines[start:stop] for start, stop in cuts]
+        valued = [[line for line in band if max(line.cells) >= stub] for band in bands]
+        if len(bands) < 3 or any(len(own) != 1 for own in valued):
+            return lines
+        for band, (row,) in zip(bands, valued, strict=True):
+            for line in band:
+                if line is not row:
+                    row.take(line)
+        return [row for (row,) in valued]
 
     def _joined(self, lines: Sequence[_Row]) -> list[_Row]:
         """Lines that only carry on the cells of the row above become a part of it."""
@@ -176,14 +192,19 @@ class Recovery:
         lines = [self._row(line, self.columns) for line in body]
         size = body[0][0].size
         stub = _stub_width(lines, len(self.columns))
-        valued = [line.y for line in lines if max(line.cells) >= stub]
+        lines = self._banded(lines, stub)
+        full = [line for line in lines if max(line.cells) >= stub]
+        valued = [line.y for line in full]
 
         def floats(line: _Row) -> bool:
             """It is set between two rows, as a label in the middle of its cell is."""
             index = bisect.bisect(valued, line.y)
             gaps = [abs(y - line.y) for y in valued[max(index - 1, 0) : index + 1]]
             between = (
-                len(gaps) == 2 and sum(gaps) < 1.25 * pitch and abs(gaps[0] - gaps[1]) < size / 2
+                len(gaps) == 2
+                and sum(gaps) < 1.25 * pitch
+                and abs(gaps[0] - gaps[1]) < size / 2
+                and not line.cells.keys() <= full[index - 1].cells.keys()
             )
             return max(line.cells) < stub and (min(gaps, default=size) < 0.85 * size or between)
 

@@ -17,7 +17,7 @@ from hipot.reading.pdf.geometry import Rect, around
 from hipot.reading.pdf.grid import Recovery
 from hipot.reading.pdf.regions import Region, region_from, regions_of
 from hipot.reading.pdf.rules import read_rules
-from hipot.reading.pdf.view import PlacedCaption, View, lines_of, see
+from hipot.reading.pdf.view import PlacedCaption, View, lines_of, see, without_line_numbers
 from hipot.reading.pdf.words import Word, read_words
 
 MAX_PAGES = 300
@@ -131,7 +131,7 @@ def _passage(number: int, words: Sequence[Word], tables: Sequence[Grid]) -> Pass
         [c.box for row in g.rows for c in row if c.box and c.box.page == number] for g in tables
     ]
     inside = [around(Rect(b.left, b.top, b.right, b.bottom) for b in own) for own in boxes if own]
-    words = [word for word in words if not any(word.meets(table) for table in inside)]
+    words = [w for w in without_line_numbers(words) if not any(w.meets(t) for t in inside)]
     starts = [0, *itertools.accumulate(len(word.text) + 1 for word in words)]
 
     def locate(start: int, end: int) -> Box:

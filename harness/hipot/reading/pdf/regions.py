@@ -68,7 +68,9 @@ def _walk(view: View, lane: Rect, start: float, way: int, size: float) -> list[S
         extent = _extent(step)
         gap = extent.top - edge if way > 0 else edge - extent.bottom
         long_rule = not isinstance(step, list) and step.width > 0.9 * lane.width
-        if gap > size * (4 if not taken else (1.1 if long_rule else 1.9) if closed else 2.6):
+        # After a closing rule, another that does not double it opens the next table.
+        widest = (1.9 if isinstance(step, list) else 0.75) if closed else 2.6
+        if gap > size * (widest if taken else 4):
             break
         if isinstance(step, list):
             # Notes lie between a table and a caption under it.

@@ -1,7 +1,7 @@
 """Which columns each heading stands over."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from hipot.reading.pdf.columns import Chunk, chunk_of, covered, nearest
 from hipot.reading.pdf.geometry import Rect, around
@@ -48,18 +48,35 @@ def _by_rules(
     return None
 
 
-def _by_repeats(
-    line: Sequence[Chunk], columns: Sequence[Rect], under: Sequence[str]
-) -> dict[Chunk, range]:
-    """MSE, MAE, MSE, MAE under two headings are two groups, however those are set."""
+def _repeats(under: Sequence[str]) -> Iterator[list[range]]:
+    """MSE, MAE, MSE, MAE are two groups of columns."""
     for start, first in enumerate(under):
         starts = [i for i, text in enumerate(under) if text == first and i >= start]
         sizes = {b - a for a, b in itertools.pairwise(starts)}
         if not first or len(sizes) != 1 or (size := sizes.pop()) < 2:
             continue
         groups = [range(i, i + size) for i in starts if i + size <= len(under)]
+        if len({tuple(under[i] for i in group) for group in groups}) == 1:
+            yield groups
+
+
+def by_group(chunk: Chunk, columns: Sequence[Rect], under: Sequence[str]) -> list[Chunk]:
+    """Headings that read as one are parted again, if each is then the middle of its group."""
+    for groups in _repeats(under):
+        spans = [around(columns[i] for i in group) for group in groups]
+        parts = by_column(chunk, spans)
+        if all(abs(p.x - spans[nearest(p, spans)].x) < 0.6 * p.size for p in parts):
+            return parts
+    return [chunk]
+
+
+def _by_repeats(
+    line: Sequence[Chunk], columns: Sequence[Rect], under: Sequence[str]
+) -> dict[Chunk, range]:
+    """Each group has one heading, however that is set."""
+    for groups in _repeats(under):
         over = [[chunk for chunk in line if nearest(chunk, columns) in group] for group in groups]
-        if len({tuple(under[i] for i in g) for g in groups}) == 1 and {*map(len, over)} == {1}:
+        if {*map(len, over)} == {1}:
             return {own[0]: group for own, group in zip(over, groups, strict=True)}
     return {}
 

@@ -100,7 +100,7 @@ def _phrases(words: Sequence[Word], turn: int) -> list[Phrase]:
     ]
 
 
-def _without_line_numbers(words: Sequence[Word]) -> list[Word]:
+def without_line_numbers(words: Sequence[Word]) -> list[Word]:
     """Manuscripts count their lines in a margin, where nothing else stands."""
     kept = list(words)
     for turn in {word.turn for word in words}:
@@ -220,7 +220,7 @@ def see(page: int, edges: Rect, words: Sequence[Word], drawn: Sequence[Rect], tu
     """The page, turned so that text of this `turn` is upright."""
     drawn = [rule.turned(turn) for rule in drawn]
     rules = level_rules(drawn)
-    phrases = _phrases(_without_line_numbers(words), turn)
+    phrases = _phrases(without_line_numbers(words), turn)
     upright = [phrase for phrase in phrases if phrase.upright]
     _mark_prose(upright, rules)
     captions = _captions(upright, rules)

@@ -10,8 +10,8 @@ from hipot.reading.table import Entry, Table
 
 _SAYS = "The result in bold is the best, as the caption says."
 _RULES: dict[Better, Rule] = {
-    "lower": Rule("bold", _SAYS, "marked <= rival"),
-    "higher": Rule("bold", _SAYS, "marked >= rival"),
+    "lower": Rule("bold", _SAYS, "marked <= rival", strict=True),
+    "higher": Rule("bold", _SAYS, "marked >= rival", strict=True),
 }
 _COST = re.compile(r"(?i)time|param|memory|cost|flops|size|latency|speed|epoch")
 _OUT_OF_CONTEST = re.compile(
@@ -99,6 +99,13 @@ def _fits(duels: Sequence[tuple[Entry, Entry]], ways: dict[Entry, Better]) -> li
     return [fits[ways[marked]][n] for n, (marked, _) in enumerate(duels)]
 
 
+def _is_last(marked: Entry, along: str, ways: dict[Entry, Better]) -> bool:
+    """The worst by the caption's measure may be the best by a measure of its own."""
+    line = [entry for entry in ways if getattr(entry, along) == getattr(marked, along)]
+    worst = (max if ways[marked] == "lower" else min)(entry.value for entry in line)
+    return not _own_way(marked) and marked.value == worst
+
+
 def propose(table: Table) -> Iterator[Proposed]:
     if not _is_promised(table):
         return
@@ -126,15 +133,22 @@ def propose(table: Table) -> Iterator[Proposed]:
         for name, count in upsets.items()
         if name not in winners and (count > 1 or _OUT_OF_CONTEST.search(" ".join(name)))
     }
+    backwards = {
+        marked
+        for (marked, _), fit in zip(duels, fits, strict=True)
+        if not fit and _is_last(marked, along, ways)
+    }
+    for marked in sorted(backwards, key=lambda entry: (entry.row, entry.column)):
+        yield Question("bold", _SAYS, f"to know which way is better at {marked.label}", marked)
     for way, rule in _RULES.items():
         cases: list[Case] = [
             {"marked": marked, "rival": rival}
             for marked, rival in duels
-            if ways[marked] == way and entrant(rival) not in outside
+            if ways[marked] == way and entrant(rival) not in outside and marked not in backwards
         ]
         yield Proposal(rule, cases)
     for (marked, rival), fit in zip(duels, fits, strict=True):
-        if not fit and entrant(rival) in outside:
+        if not fit and entrant(rival) in outside and marked not in backwards:
             needs = f"to know whether {rival.label} competes: its {rival.cell.text} beats the bold"
             yield Question(
                 "bold", _SAYS, f"{needs} {marked.cell.text}, but it is never bold", marked

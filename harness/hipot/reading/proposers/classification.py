@@ -1,7 +1,9 @@
 """F1 against precision and recall, and scores against the counts that they come from."""
 
+import itertools
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from hipot.reading.measures import BY_NAME, named_in
 from hipot.reading.proposal import (
@@ -15,7 +17,7 @@ from hipot.reading.proposal import (
     theorem,
 )
 from hipot.reading.proposers.errors import AVERAGED, is_averaged
-from hipot.reading.shapes import is_whole
+from hipot.reading.shapes import decimals, is_whole
 from hipot.reading.table import Entry, Table
 
 _HARMONIC = "2 * precision * recall / (precision + recall)"
@@ -42,6 +44,13 @@ def _scale(entry: Entry) -> int:
     return 100 if entry.value > 1.5 or "%" in entry.cell.text else 1
 
 
+def _is_telling(triple: dict[str, Entry]) -> bool:
+    """With few digits, and precision close to recall, a mean over classes fits the formula too."""
+    f1 = triple["f1"]
+    precise = decimals(f1.cell.text) + 2 * (_scale(f1) > 1) > 3
+    return precise or not replace(_F1, check="f1 == (precision + recall) / 2").fits([triple])[0]
+
+
 def propose(table: Table) -> Iterator[Proposed]:
     names = ("f1", "precision", "recall")
     triples = [{name: r[name] for name in names} for r in table.results if r.keys() >= set(names)]
@@ -51,8 +60,9 @@ def propose(table: Table) -> Iterator[Proposed]:
         if len({(e.named and e.named.aside.strip("% "), _scale(e)) for e in own.values()}) == 1
     ]
     single = [own for own in triples if not is_averaged(own["f1"])]
-    exact = convention([Proposal(_F1, single)])
-    if exact and not (AVERAGED.search(table.caption) and not all(_F1.fits(single))):
+    exact, fits = convention([Proposal(_F1, single)]), _F1.fits(single)
+    telling = any(map(_is_telling, itertools.compress(single, fits)))
+    if exact and (all(fits) or (telling and not AVERAGED.search(table.caption))):
         yield exact
         triples = [own for own in triples if is_averaged(own["f1"])]
     yield from theorem(_F1_BOUND, triples)
@@ -81,6 +91,19 @@ def _matrix(table: Table) -> list[list[Entry]]:
     return square if once and whole and len(square) > 1 else []
 
 
+def _unclassed(table: Table, square: Sequence[Sequence[Entry]]) -> list[int]:
+    """Other columns of counts, such as "No decision"."""
+    return [
+        column
+        for column, heading in enumerate(table.headings)
+        if column >= table.stub
+        and column not in {entry.column for entry in square[0]}
+        and not (table.naming[column:] and table.naming[column])
+        and not re.search(r"(?i)total|sum|all\b|support|cases|samples|%", " ".join(heading))
+        and all(is_whole(table.body[row[0].row][column].text) for row in square)
+    ]
+
+
 def _counted(entries: Sequence[Entry]) -> int:
     return int(sum(entry.value for entry in entries))
 
@@ -99,10 +122,13 @@ def propose_from_matrix(table: Table) -> Iterator[Proposed]:
         return
     says = "A share at the edge of a confusion matrix follows from its counts."
     rule = Rule("confusion", says, "printed == scale * right / among")
+    unclassed = _unclassed(table, square)
+    rest = [[table.entries[row[0].row][column] for column in unclassed] for row in square]
     everything = [entry for row in square for entry in row]
     diagonal = [row[n] for n, row in enumerate(square)]
     along: list[Case] = []
     across: list[Case] = []
+    wider: list[Case] = []
     for n, hit in enumerate(diagonal):
         row, column = square[n], [own[n] for own in square]
         beside = [(e, table.headings[e.column], row, column) for e in table.rows[hit.row]]
@@ -121,7 +147,8 @@ def propose_from_matrix(table: Table) -> Iterator[Proposed]:
             ):
                 along.append(_share(entry, [hit], own, _scale(entry)))
                 across.append(_share(entry, [hit], other, _scale(entry)))
-    if found := convention([Proposal(rule, along), Proposal(rule, across)], least=1):
+                wider.append(_share(entry, [hit], own + rest[n] * (own is row), _scale(entry)))
+    if found := convention([Proposal(rule, cases) for cases in (along, across, wider)], least=1):
         yield found
     stated = re.findall(
         r"(?i)(?<!balanced )accuracy\W+(?:(?:of|is|was)\s+)?(\d*\.?\d+)\s*(%?)",
@@ -129,6 +156,7 @@ def propose_from_matrix(table: Table) -> Iterator[Proposed]:
     )
     if (
         len(stated) == 1
+        and not unclassed
         and "confusion" in table.caption.lower()
         and (stated[0][1] or "." in stated[0][0])
     ):

@@ -1,7 +1,7 @@
 """MAE against RMSE and MSE."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from hipot.reading.proposal import Case, Proposal, Proposed, Rule, convention, is_shown, theorem
 from hipot.reading.table import Entry, Table
@@ -47,9 +47,16 @@ def _cases(table: Table, first: str, second: str) -> list[dict[str, Entry]]:
     ]
 
 
+def _bounded(rule: Rule, cases: Sequence[dict[str, Entry]]) -> Iterator[Proposed]:
+    """Where only one of the two states a unit, the other rows must show that they share it."""
+    alike = all(len(set(map(_unit, case.values()))) == 1 for case in cases)
+    if alike or is_shown(rule.fits(cases), least=2):
+        yield from theorem(rule, cases)
+
+
 def propose(table: Table) -> Iterator[Proposed]:
     with_rmse = _cases(table, "mae", "rmse")
-    yield from theorem(_UNDER_RMSE, with_rmse)
+    yield from _bounded(_UNDER_RMSE, with_rmse)
     checked = {case["mae"] for case in with_rmse}
     with_mse = [case for case in _cases(table, "mae", "mse") if case["mae"] not in checked]
     units = " ".join(_unit(entry) for case in with_mse for entry in case.values())
@@ -58,7 +65,7 @@ def propose(table: Table) -> Iterator[Proposed]:
         f"{table.caption} {table.printed.notes}".replace("%", "")
     )
     if not scaled or is_shown(_UNDER_ROOT.fits(with_mse), least=5):
-        yield from theorem(_UNDER_ROOT, with_mse)
+        yield from _bounded(_UNDER_ROOT, with_mse)
     single: list[Case] = [c for c in _cases(table, "rmse", "mse") if not is_averaged(c["rmse"])]
     averaged = AVERAGED.search(table.caption) and not all(_ROOT.fits(single))
     if averaged:

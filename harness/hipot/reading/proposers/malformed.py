@@ -10,6 +10,8 @@ from hipot.reading.shapes import decimals
 from hipot.reading.table import Table
 
 _DECIMAL = re.compile(r"[-\u2212]?\d+\.(\d+)%?")
+_NO_RESULTS = re.compile(r"(?i)version|section|date|setting|^values?$")
+"""There `2,4` is a list and `1.12.1` a version."""
 _SLIPS = (
     (r"0\d+", "has lost its decimal point"),
     (r"\d+\.\d*\.\d+", "has two decimal points"),
@@ -29,7 +31,7 @@ def propose(table: Table) -> Iterator[Proposed]:
     for column in table.columns:
         texts = [entry.cell.text for entry in column if entry.cell.text]
         usual = Counter(len(match[1]) for match in map(_DECIMAL.fullmatch, texts) if match)
-        if not usual or re.search(r"(?i)version|section|date", column[0].label):
+        if not usual or _NO_RESULTS.search(" ".join(table.headings[column[0].column])):
             continue
         for entry, (pattern, fault) in itertools.product(column, _SLIPS):
             text = entry.cell.text

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from hipot.reading.document import Passage
+from hipot.reading.excuses import CORRECTED, OTHER_TEST
 from hipot.reading.proposal import Case, Operand, Proposal, Proposed, Question, Quoted, Rule
-from hipot.reading.proposers.shares import SHARE, whole_number
+from hipot.reading.proposers.shares import SHARE, readings, whole_number
 from hipot.reading.proposers.significance import P_FROM, p_rule
 from hipot.reading.shapes import decimals
 from hipot.spec.printed import parse_printed
@@ -29,11 +30,6 @@ _TEST = re.compile(
     (?!\d|\s*[\u00d7x\u00b7*]\s*10)""",
     re.VERBOSE,
 )
-_CORRECTED = re.compile(
-    r"(?i)bonferroni|tukey|holm|scheff|[s\u0161]id[a\u00e1]k|dunnett|greenhouse|huynh|"
-    r"false discovery|\bFDR\b|(adjust|correct)\w* (for multiple|p\b)|continuity correct|yates"
-)
-_RESAMPLED = re.compile(r"(?i)permutation|bootstrap|monte carlo|exact|spearman|wilcoxon|whitney")
 _ONE_SIDED = re.compile(r"(?i)one[- ](sided|tailed)")
 _COUNT = r"\d{1,3}(?:,\d{3})+|\d{1,9}"
 _PERCENT = r"(?P<percent>\d{1,3}(?:\.\d+)?)\s?%"
@@ -80,7 +76,7 @@ def _excuse(test: str, case: Case, match: re.Match[str], corrected: bool) -> str
         return "a one-sided test, which the paper does not state"
     too_high = not replace(rule, check=rule.check.replace("==", "<=")).fits([case])[0]
     near = match.string[max(match.start() - 200, 0) : match.end() + 100]
-    if _RESAMPLED.search(near) or (too_high and corrected):
+    if re.search(OTHER_TEST, near, re.I) or (too_high and corrected):
         return "the correction or exact test behind it, since it is not that of the plain test"
     if match["r_df"] and rule.fits([{**case, "n": int(match["r_df"])}])[0]:
         return "to know that the bracket holds n, and not the degrees of freedom"
@@ -93,7 +89,7 @@ def _excuse(test: str, case: Case, match: re.Match[str], corrected: bool) -> str
 
 def propose_tests(passages: Sequence[Passage]) -> Iterator[Proposed]:
     whole = " ".join(passage.text for passage in passages)
-    one_sided, corrected = _ONE_SIDED.search(whole), bool(_CORRECTED.search(whole))
+    one_sided, corrected = _ONE_SIDED.search(whole), bool(re.search(CORRECTED, whole, re.I))
     for passage, match in ((p, m) for p in passages for m in _TEST.finditer(p.text)):
         if not (found := _test_case(passage, match)):
             continue
@@ -118,13 +114,7 @@ def propose_shares(passages: Sequence[Passage]) -> Iterator[Proposed]:
             percent, rule = _quoted(passage, match, "percent"), _said(SHARE, match)
             if not 0 < whole >= part:
                 continue
-            readings = [
-                (part, whole),
-                (part, part + whole),
-                (whole, part + whole),
-                (whole - part, whole),
-            ]
-            cases: list[Case] = [{"percent": percent, "part": a, "whole": b} for a, b in readings]
+            cases = readings(percent, part, whole)
             fits = rule.fits(cases)
             # In "5 of 20 patients (40%)" the percentage may be that of the 20 among all.
             if fits[0] or (match["way"] == "/" and not any(fits)):

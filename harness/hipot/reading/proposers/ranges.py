@@ -13,7 +13,15 @@ from hipot.reading.table import Entry, Table
 _SHARES = ("accuracy", "precision", "recall", "specificity", "f1", "auc")
 _PLAIN_WORDS = {"accuracy", "precision", "recall", "specificity", "auc"}
 """An instrument has an accuracy too, and a drug an area under its curve."""
-_ASSAY = re.compile(r"(?i)\bRSD\b|\bCV ?\(?%|recover|int(ra|er)-?(day|assay)|nominal|spiked|plasma")
+_ASSAY = re.compile(
+    r"(?i)\bRSD\b|\bCV ?\(?%|recover|assay|int(ra|er)-?day|nominal|spiked|plasma|analyte|HPLC|"
+    r"\bLO[DQ]\b|\bC_?max|pharmacokin|accuracy class|instrument|specifications?\b"
+)
+_QUALIFIER = re.compile(
+    r"(?i)\b(train\w*|test\w*|val\w*|dev|top|macro|micro|weighted|mean|avg|average|overall|adj\w*|"
+    r"CI|SD|std|in|percent)\b|[\W\d]"
+)
+"""What may stand in a score's brackets. Anything else may be a unit."""
 
 
 def is_statistical(table: Table) -> bool:
@@ -60,12 +68,13 @@ def _is_score(name: str, entry: Entry, names: Collection[str], words: str) -> bo
     aside, rest = (entry.named.aside, entry.named.rest) if entry.named else ("", "")
     if re.search(r"(?i)log|\u00d7|10\^", f"{aside} {rest}") or (rest and name == "r"):
         return False
+    in_unit = _QUALIFIER.sub("", aside)
     if name in ("p", "r"):
-        return is_statistical(entry.table)
-    in_unit = re.search(r"[^\s%\d.-]", aside) and len(aside) < 4
+        return is_statistical(entry.table) and "%" not in aside and not 0 < len(in_unit) < 4
     if name == "r2":
         return not (in_unit or re.search(r"\bR ?[13]\b", words))
-    in_company = name in ("accuracy", "f1", "auc") or sum(own in names for own in _SHARES) > 1
+    alone = name in ("accuracy", "f1") or (name == "auc" and (entry.value < 1.5 or "%" in aside))
+    in_company = alone or sum(own in names for own in _SHARES) > 1
     other_sense = _ASSAY.search(words) or (name == "f1" and re.search(r"\bF ?[23]\b", words))
     return name in _SHARES and in_company and not (in_unit or other_sense)
 

@@ -24,7 +24,9 @@ SHARE = Rule("percent", "The percentage follows from its count.", "percent == 10
 _COUNT = r"(\d{1,3}(?:,\d{3})+|\d{1,9})"
 _PAIRED = re.compile(rf"{_COUNT}(?:\s*/\s*{_COUNT})?\s*\(\s*(\d+(?:\.\d+)?)\s*(%?)\s*\)(.*)")
 _SIZE = re.compile(rf"(?i)\bn\s*=\s*{_COUNT}(?![\d.]\d)")
-_NO_SHARE = re.compile(r"(?i)mean|median|\bSD\b|IQR|\bS\.?E")
+_SPREAD = re.compile(r"(?i)mean|median|\bSD\b|IQR|\bS\.?E\.?M?\b")
+_COUNTED = re.compile(r"(?i)\b(n|no|number|count|frequency)\W*(%|percent)")
+_MEASURED = re.compile(r"(?i)\b(age|years?|days?|BMI|kg|[cm]m|mm ?Hg|score)\b|/\w?L\b|%")
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class _Share:
     percent: Entry | Quoted
     marked: bool = False
     """It has a footnote, which may give it a base of its own."""
+    certain: bool = True
+    """It cannot be a mean with its deviation."""
 
     def case(self, whole: int) -> Case:
         return {"percent": self.percent, "part": self.part, "whole": whole}
@@ -51,26 +55,43 @@ def whole_number(text: str) -> int:
     return int(text.replace(",", ""))
 
 
+def readings(percent: Entry | Quoted, part: int, whole: int) -> list[Case]:
+    """`30/70 (30%)` is a share of 70, or else one of two counts, as of men and women."""
+    pairs = [(part, whole), (part, part + whole), (whole, part + whole), (whole - part, whole)]
+    return [{"percent": percent, "part": a, "whole": b} for a, b in pairs]
+
+
+def _is_certain(entry: Entry) -> bool:
+    """Whether the labels say that what stands in its brackets is a percentage."""
+    table = entry.table
+    row = " ".join(table.labels[entry.row])
+    around = " ".join([*table.headings[entry.column], table.caption, table.printed.notes])
+    said = re.search(r"%(?! ?C)", around) and not _SPREAD.search(around)
+    return bool(_COUNTED.search(row) or (said and not _MEASURED.search(row)))
+
+
 def _shares(table: Table) -> tuple[dict[int, list[_Share]], list[Case]]:
     """By column, those that need a base; and those that print theirs, as `12/30 (40%)` does."""
     columns: dict[int, list[_Share]] = defaultdict(list)
     complete: list[Case] = []
     for entry in (entry for row in table.rows for entry in row):
         match = _PAIRED.fullmatch(entry.cell.text)
-        said = "%" in f"{entry.label} {table.caption} {table.printed.notes}"
         row = " ".join(table.labels[entry.row])
-        if not match or not (match[4] or (said and not _NO_SHARE.search(row))):
+        if not match or (not match[4] and _SPREAD.search(row)):
             continue
         share = _Share(
             entry,
             whole_number(match[1]),
             Quoted(match[3], within=entry),
             bool(match[5] or re.search(r"[\^*\u2020]", row)),
+            bool(match[4]) or _is_certain(entry),
         )
         if not match[2]:
             columns[entry.column].append(share)
         elif 0 < share.part <= (whole := whole_number(match[2])):
-            complete.append(share.case(whole))
+            cases = readings(share.percent, share.part, whole)
+            fits = SHARE.fits(cases)
+            complete += cases[:1] if fits[0] or (share.certain and not any(fits)) else []
     for counts, percents in itertools.pairwise(table.columns):
         heading, own = (" ".join(table.headings[c[0].column]) for c in (percents, counts))
         if re.search(r"(?i)^\W*%\W*$|percent|share|proportion|\s%$", heading) and "%" not in own:
@@ -102,17 +123,20 @@ def _base(table: Table, shares: Sequence[_Share]) -> int | None:
 def _along_rows(columns: Iterable[Sequence[_Share]]) -> list[Case]:
     """Each count as a part of the counts in its row."""
     rows: dict[int, list[_Share]] = defaultdict(list)
-    for share in itertools.chain(*columns):
+    for share in (own for column in columns for own in column if own.certain):
         rows[share.entry.row].append(share)
     sums = {row: sum(share.part for share in own) for row, own in rows.items() if len(own) > 1}
     return [share.case(whole) for row, whole in sums.items() if whole for share in rows[row]]
 
 
 def _blocks(table: Table, shares: Sequence[_Share]) -> list[list[_Share]]:
-    def outer(share: _Share) -> tuple[str, ...]:
-        return table.labels[share.entry.row][:-1]
+    """Adjacent rows under one label."""
 
-    return [list(block) for _, block in itertools.groupby(shares, outer)]
+    def run(pair: tuple[int, _Share]) -> tuple[object, ...]:
+        place, share = pair
+        return share.entry.row - place, table.labels[share.entry.row][:-1]
+
+    return [[s for _, s in block] for _, block in itertools.groupby(enumerate(shares), run)]
 
 
 def _column(table: Table, shares: Sequence[_Share], whole: int) -> Iterator[Case | Question]:
@@ -131,8 +155,13 @@ def _column(table: Table, shares: Sequence[_Share], whole: int) -> Iterator[Case
             or any(bases[0] <= s.part <= bases[-1] for s in shares)
         )
         settled = sums[share] in (whole, 2 * whole) and not shared
-        if fits[share] or settled or not (likely or share.marked):
+        if fits[share] or settled or (share.certain and not (likely or share.marked)):
             yield share.case(whole)
+        elif not share.certain:
+            if _MEASURED.search(" ".join(table.labels[share.entry.row])):
+                continue
+            needs = f"to know whether {share.entry.cell.text} at {share.entry.label} is a count"
+            yield Question("percent", SHARE.says, f"{needs}, and not a mean", share.entry)
         else:
             other = f", such as {bases[-1]}" if bases else ""
             needs = (

@@ -6,9 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Literal
 
+import numpy as np
+
 from hipot.reading.measures import DERIVED
 from hipot.reading.proposal import Case, Pooled, Proposal, Proposed, Rule, convention, ends, subject
 from hipot.reading.proposers.lines import Line, both_ways
+from hipot.reading.shapes import is_whole
 from hipot.reading.table import Entry, Table
 
 _TOTAL = re.compile(r"(?i)(grand |sub-?)?totals?\b|sum\b|(overall|all)\W*($|\()")
@@ -65,6 +68,18 @@ def _could_be(entry: Entry, parts: Sequence[Entry], function: Literal["sum", "me
     return not (summed or from_averages or DERIVED.search(entry.label))
 
 
+def _is_weighted(entry: Entry, parts: Sequence[Line], place: int) -> bool:
+    """Whether it is the mean by some counts that the table gives, such as each class's size."""
+    low, high = ends(entry)
+    spans = np.array([ends(part.entries[place]) for part in parts])
+    for counts in zip(*(part.entries for part in parts), strict=True):
+        if all(is_whole(count.cell.text) and count.value for count in counts):
+            least, most = np.average(spans, axis=0, weights=[count.value for count in counts])
+            if least <= high and low <= most and counts[0] is not parts[0].entries[place]:
+                return True
+    return False
+
+
 def _cases(
     line: Line, parts: Sequence[Line], rule: Rule, function: Literal["sum", "mean"]
 ) -> list[Case]:
@@ -74,7 +89,11 @@ def _cases(
         if entry.number and len(numbers) > 1 and _could_be(entry, numbers, function):
             case: Case = {rule.id: entry, "parts": Pooled(function, numbers)}
             # A blank may hide a part, so with one a miss shows nothing.
-            cases += [case] if len(numbers) == len(parts) or rule.fits([case])[0] else []
+            if rule.fits([case])[0] or (
+                len(numbers) == len(parts)
+                and not (function == "mean" and _is_weighted(entry, parts, place))
+            ):
+                cases.append(case)
     return cases
 
 
