@@ -39,6 +39,8 @@ class Match:
     reduce: str = "mean"
     tolerance: float = TOLERANCE
     """A trained method holds within it, and no method fails within it."""
+    perfect: float = 1
+    """The highest that a score such as accuracy can be: 100 if it is printed in percent."""
 
     @cached_property
     def centre(self) -> float:
@@ -76,8 +78,20 @@ class Match:
     def allowed(self) -> float:
         return self.tolerance if self.scores[0].trained else 0.0
 
+    def size(self, value: float) -> float:
+        """What a gap is a share of. From an accuracy of 95% to 99.9% is no small step."""
+        highest = max(self.printed.value, self.centre)
+        bounded = self.scores[0].better == "higher" and highest <= self.perfect
+        return min(abs(value), self.perfect - value) if bounded else abs(value)
+
+    @property
+    def in_other_units(self) -> bool:
+        """A share that is printed in percent, with no `times: 100` to say so."""
+        higher = self.scores[0].better == "higher" and self.perfect == 1
+        return higher and self.centre <= 1 < self.printed.low <= 100
+
     def _relative(self, gap: float) -> float:
-        size = (abs(self.printed.value) + abs(self.centre)) / 2
+        size = (self.size(self.printed.value) + self.size(self.centre)) / 2
         return gap / size if size else math.inf if gap else 0.0
 
     @property
@@ -92,8 +106,9 @@ class Match:
         printed, (low, high) = self.printed, self.spread
         if self.miss <= _FLOAT_ERROR:
             return "rounding"
-        if abs(self.centre - printed.value) <= self.allowed * abs(printed.value):
-            return f"{100 * self.allowed:g}%"
+        if abs(self.centre - printed.value) <= self.allowed * self.size(printed.value):
+            whole = self.size(printed.value) == abs(printed.value)
+            return f"{100 * self.allowed:g}%{'' if whole else ' of its shortfall from perfect'}"
         if low < high and low <= printed.high and printed.low <= high:
             return "the spread over seeds"
         return None
@@ -113,6 +128,8 @@ class Match:
     def surely_worse(self, doubt: float) -> bool:
         """Worse by the tolerance and `doubt` more, and by more than a lucky seed could make up."""
         if self.how or self.cut_off or not self.worse or self.miss <= self.tolerance + doubt:
+            return False
+        if abs(self.centre - self.printed.value) <= self.tolerance * abs(self.printed.value):
             return False
         sign = 1 if self.scores[0].better == "lower" else -1
         limit = max(sign * self.printed.low, sign * self.printed.high)
@@ -135,6 +152,12 @@ class Match:
         printed = self.printed
         width = max(2 * abs(self.centre - printed.value), printed.high - printed.low)
         return min(1.0, self._relative(width) / window) if self.how and width else 1.0
+
+    def repeats(self, other: "Match") -> bool:
+        """The two re-runs are so alike that a printed value near one is near the other."""
+        gap, rounding = abs(self.centre - other.centre), self.printed.high - self.printed.low
+        same = (self.row[0], self.metric) == (other.row[0], other.metric)
+        return same and (gap <= rounding or self._relative(gap) <= max(self.allowed, other.allowed))
 
     @property
     def misfit(self) -> float:
@@ -178,19 +201,32 @@ class Fit:
         """Of each row, that a wrong protocol comes as close in all its cells."""
         printed = defaultdict(list)
         for match in self.matches:
-            printed[match.metric].append(abs(match.printed.value))
+            printed[match.metric].append(match.size(match.printed.value))
         windows = {
             metric: float(np.clip(np.ptp(values) / (np.mean(values) or 1), _NARROWEST, _WIDEST))
             for metric, values in printed.items()
         }
         return {row: _chance_of_row(own, windows) for row, own in self.rows.items()}
 
+    @cached_property
+    def _twins(self) -> dict[Row, Row]:
+        """For each row, the first of those that match by one and the same coincidence."""
+        leads = (own[0] for row, own in self.rows.items() if self._chances[row] < 1)
+        twins, first = {}, None
+        for match in sorted(leads, key=lambda m: (m.row[0], m.metric, m.centre)):
+            first = first if first and first.repeats(match) else match
+            twins[match.row] = first.row
+        return twins
+
     def luck(self, rows: Iterable[Row] | None = None, among: int = 0) -> float:
         """The chance that a wrong protocol reproduces as many of these rows, as closely.
 
         If the rows were picked from more, `among` is how many those were.
         """
-        chances = np.sort([self._chances[row] for row in (self.rows if rows is None else rows)])
+        groups = defaultdict(list)
+        for row in self.rows if rows is None else rows:
+            groups[self._twins.get(row, row)].append(self._chances[row])
+        chances = np.sort([min(1, len(own) * min(own)) for own in groups.values()])
         if not (chances < 1).any():
             return 1.0
         from scipy.special import betainc

@@ -22,6 +22,8 @@ from hipot.spec.formula.syntax import FormulaError
 from hipot.spec.scope import Scope
 from hipot.spec.score_claims import OrderingClaim
 
+UNITS = ("dataset", "case")
+"""The fields in which the scores of one side may differ, besides the seed."""
 _SIGNS = {"lowest": "<", "highest": ">", "best": "beats"}
 
 Comparison = tuple[str, str, str]
@@ -64,7 +66,7 @@ def _attempt(
     variant: Variant | None,
 ) -> Attempt | None:
     first, second = (
-        scores.repeats(side, variant, over=("dataset", "case"))
+        scores.repeats(side, variant, over=UNITS)
         for side in sides(cell, claim, comparison, variant)
     )
     if not (first and second):
@@ -76,7 +78,8 @@ def _attempt(
         )
     detail = unmeasured = _unmeasured(found, used)
     if found.p is not None and not unmeasured:
-        detail = f"Lower in {found.wins} of {found.count} {found.unit}, p = {found.p:.2g}."
+        side = f"Lower in {found.wins}" if lower else f"Higher in {found.losses}"
+        detail = f"{side} of {found.count} {found.unit}, p = {found.p:.2g}."
         detail += " One seed was run." * (found.unit == "stretches" and _one_seed(used))
     fields = {"computed": f"{found.first:.4g} against {found.second:.4g}", "detail": detail}
     if found.tie or unmeasured:

@@ -60,7 +60,8 @@ class Target:
         if printed is None or not scores or any(score.value is None for score in scores):
             return None
         tolerance = TOLERANCE if self.claim.tolerance is None else self.claim.tolerance
-        return Match(printed, scores, self.reduce, tolerance)
+        perfect = self.claim.columns[self.column].times or self.claim.scores.times or 1
+        return Match(printed, scores, self.reduce, tolerance, perfect)
 
 
 def targets_of(scope: Scope, claim: RerunClaim) -> Iterator[Target]:

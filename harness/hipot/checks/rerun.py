@@ -23,6 +23,8 @@ def _alone(rerun: Rerun, label: Label) -> tuple[Verdict, str]:
         return "untestable", "The metric is undefined on this data."
     if match is None:
         return "untestable", "Our copy has no number in this cell."
+    if match.in_other_units:
+        return "untestable", 'The re-run gives a share. For a percentage, add "times: 100".'
     if match.how:
         return "holds", f"It matches within {match.how}."
     if match.cut_off:

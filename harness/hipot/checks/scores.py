@@ -85,6 +85,14 @@ def described(wanted: Wanted) -> str:
     return ", ".join(f"{name} {text}" for name, text in wanted.items() if name != "times")
 
 
+def unmixed(scores: list[Score], over: Sequence[str]) -> list[Score]:
+    """Refuses scores that differ in more than their seed and the fields `over`."""
+    for name in (name for name in FIELDS if name not in over):
+        if len(values := {str(getattr(score, name)) for score in scores}) > 1:
+            raise FormulaError(f"its scores mix {name} {', '.join(sorted(values))}; name one")
+    return scores
+
+
 class Scores:
     """One spec's scores.
 
@@ -161,11 +169,7 @@ class Scores:
         self, wanted: Wanted, variant: Variant | None, over: Sequence[str] = ("case",)
     ) -> list[Score]:
         """Scores of one quantity, which differ only in seed and in the fields `over`."""
-        found = self.under(wanted, variant)
-        for name in (name for name in FIELDS if name not in over):
-            if len(values := {str(getattr(score, name)) for score in found}) > 1:
-                raise FormulaError(f"its scores mix {name} {', '.join(sorted(values))}; name one")
-        return found
+        return unmixed(self.under(wanted, variant), over)
 
     @cached_property
     def _references(self) -> dict[tuple[str, str], list[str]]:
@@ -206,7 +210,7 @@ class Scores:
             for value in declared[name].alternatives
         ]
 
-    def offered(self, wanted: Wanted) -> Sequence[Score]:
+    def offered(self, wanted: Wanted) -> list[Score]:
         """The planned scores that these fields pick."""
         return self._picked(self.planned or [], wanted, but="case")
 

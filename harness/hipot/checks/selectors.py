@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from hipot.checks.cells import Cell, cells_of
-from hipot.checks.ordering import comparisons, sides
+from hipot.checks.ordering import UNITS, comparisons, sides
 from hipot.checks.printed import variant_name
 from hipot.checks.protocols import targets_of
-from hipot.checks.scores import Scores, Wanted, row_names, wanted_by
+from hipot.checks.scores import Scores, Wanted, row_names, unmixed, wanted_by
 from hipot.errors import suggestion
 from hipot.spec.formula.syntax import FormulaError
 from hipot.spec.scope import Scope, central
@@ -47,3 +47,7 @@ def check_selectors(scope: Scope, claim: Statement | Finding, scores: Scores) ->
             # The row that got furthest is the one that the selector was written for.
             problems = filter(None, map(scores.unplanned, rows))
             raise FormulaError(max(problems, key=lambda problem: FIELDS.index(problem[0]))[1])
+        for wanted in rows if isinstance(claim, RerunClaim | OrderingClaim) else ():
+            unmixed(
+                scores.offered(wanted), UNITS if isinstance(claim, OrderingClaim) else ("case",)
+            )

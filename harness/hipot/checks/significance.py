@@ -28,6 +28,7 @@ class Contrast:
     count: int
     wins: int
     """In how many of those units the first is the lower one."""
+    losses: int
 
     @property
     def tie(self) -> bool:
@@ -108,4 +109,5 @@ def contrast(first: Sequence[Score], second: Sequence[Score]) -> Contrast | None
         unit=unit,
         count=len(by_unit),
         wins=int((by_unit < 0).sum()),
+        losses=int((by_unit > 0).sum()),
     )

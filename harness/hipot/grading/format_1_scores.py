@@ -56,7 +56,7 @@ def still_belong(spec: Spec, paper: Paper, run: ExperimentRun, profile: Profile)
     settings = experiment.get("settings", {}) | (quick if isinstance(quick, dict) else {})
     values = {name: assumption.value for name, assumption in spec.assumptions.items()}
 
-    def essence(settings: Any, models: Mapping[str, Any]) -> Any:
+    def essence(settings: Any, models: Mapping[str, Any]) -> tuple[Any, Any]:
         each = {key: _essence(model, "model", values) for key, model in models.items()}
         return _essence(settings, experiment.get("kind", ""), values), each
 

@@ -77,6 +77,37 @@ def test_a_printed_spread_that_reaches_the_rerun_is_no_failure(graded):
     assert graded(fixed("a", 1.2) + right(), printed="1.00±0.30")["A"].verdict == "unmatched"
 
 
+@pytest.mark.parametrize(
+    ("printed", "share", "more", "verdict"),
+    [
+        ("95.0", 0.952, ", times: 100", "holds"),
+        ("95.0", 0.988, ", times: 100", "unmatched"),
+        ("99.9", 0.96, ", times: 100", "unmatched"),
+        ("0.999", 0.96, "", "unmatched"),
+        ("95.0", 0.85, ", times: 100", "fails"),
+        ("95.0", 0.95, "", "untestable"),
+    ],
+)
+def test_an_accuracy_is_judged_by_its_shortfall(graded, printed, share, more, verdict):
+    scale = 100 if more else 1
+    others = [s.model_copy(update={"value": s.value / scale}) for s in right()]
+    scores = fixed("a", share, better="higher") + others
+    assert graded(scores, printed=printed, more=more)["A"].verdict == verdict
+
+
+@pytest.mark.parametrize(("step", "verdict"), [(0.001, "unmatched"), (0.2, "fails")])
+def test_rows_with_alike_reruns_are_one_coincidence(write_spec, step, verdict):
+    ours = [0.4 + step * n for n in range(4)]
+    rows = ", ".join(f"[m{n}, {0.985 * value:.3f}]" for n, value in enumerate(ours))
+    spec = write_spec(
+        f"tables: {{t: {{where: T, columns: [model, rmse], rows: [{rows}, [z, 0.200]]}}}}\n"
+        "claims: [{id: c, kind: rerun, where: T, for_each: t, scores: {model: '{model}'},"
+        " columns: {rmse: {metric: rmse}}}]"
+    )
+    scores = [fixed(f"m{n}", value)[0] for n, value in enumerate(ours)] + fixed("z", 0.4)
+    assert on_scores(load_spec(spec), scores)[0][-1].verdict == verdict
+
+
 def test_a_share_can_be_printed_in_percent(graded):
     assert graded(fixed("a", 0.951), printed="95.1", more=", times: 100")["A"].verdict == "holds"
 

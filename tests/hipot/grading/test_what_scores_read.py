@@ -58,6 +58,7 @@ def edited(write_spec, paper_log):
         ("protocol: test", "horizon: 3", 'horizon "3"'),
         ("protocol: test", "variant: lookback=48", 'variant "lookback=48"'),
         ("{metric: rmse}}}", "{metric: mape}}}", 'metric "mape"'),
+        ("scores: {experiment: e, model:", "scores: {model:", "mix experiment e, naive"),
         ("best: net-1", "best: net-2", 'model "net-2"'),
         ("best: net-1", "best: Unused", 'model "Unused"'),
     ],
