@@ -57,7 +57,8 @@ def rerun_figure(scope: Scope, claim: RerunClaim, scores: Scores) -> Figure | No
     column, selector = next(iter(claim.columns.items()))
     cells = list(cells_of(scope, claim))
     wanted = [wanted_by(row_names(cell), claim.scores, selector) for cell in cells]
-    printed = [own and own.value for own in (parse_printed(c.row(as_text)[column]) for c in cells)]
+    parsed = (parse_printed(cell.row(as_text)[column]) for cell in cells)
+    printed = [own.value if own else None for own in parsed]
     used: list[Score] = []
     reruns: dict[str, Column] = {}
     for changed in ({}, *({"protocol": protocol} for protocol in claim.beside)):

@@ -71,7 +71,7 @@ def some(names: Sequence[str], most: int = _MOST_NAMED) -> str:
 
 
 def _place(claims: Sequence[Graded]) -> str:
-    pages = once(claim.page and str(claim.page) for claim in claims)
+    pages = once(str(claim.page) for claim in claims if claim.page)
     on = f", page{'s' * (len(pages) > 1)} {some(pages)}" if pages else ""
     return some(once(claim.where for claim in claims)) + on
 
@@ -185,7 +185,7 @@ def _of_findings(findings: Sequence[Found], claims: Sequence[Graded]) -> list[En
         taken |= {one.id for one in own}
         cells = _named(claims, ids)
         # A cell that holds is no reason to put a finding first.
-        weight = min(map(_weight, [*own, *(cell for cell in cells if cell.verdict in _WRONG)]))
+        weight = min([*map(_weight, own), *(_weight(c) for c in cells if c.verdict in _WRONG)])
         evidence = [*(one.evidence for one in own if one.evidence == "printed"), finding.evidence]
         rests = basis(evidence, shortened=finding.shortened)
         title, where = finding.title.rstrip("."), finding.where
