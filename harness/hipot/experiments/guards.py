@@ -11,6 +11,8 @@ from hipot.records import Score
 from hipot.results import Found
 
 _MOST_NAMED = 4
+_TOO_EXACT = 0.05
+"""Of the naive error. A measured input seldom tells that much of the target."""
 
 
 def twin(model: Model, listed: Sequence[Model]) -> Model:
@@ -66,6 +68,25 @@ def some(parts: Sequence[str]) -> str:
     return "; ".join(parts[:_MOST_NAMED]) + more
 
 
+def _start(study: Study, on: str) -> str:
+    return " ".join(filter(None, ["In our re-run", f'"{study.name}"', on])) + ","
+
+
+def given_away(
+    study: Study, baselines: Mapping[str, str], found: Measured, advice: str, on: str = ""
+) -> Iterator[Found]:
+    """The linear baseline, which follows the naive one, is almost exact."""
+    naive, linear = baselines
+    naive_error, error = (found.loss(name) + (found.metric == "r2") for name in baselines)
+    if 0 <= error < _TOO_EXACT ** (2 if found.metric in ("mse", "r2") else 1) * naive_error:
+        summary = (
+            f"{_start(study, on)} {baselines[linear]} has a test {found.metric} of "
+            f"{found.text(linear)}, against {found.text(naive)} for {baselines[naive]}. {advice}"
+        )
+        title = "An input may give the target away"
+        yield study.found("given-away", title, summary, found.of(linear))
+
+
 def comparisons(
     study: Study,
     listed: Sequence[Model],
@@ -78,7 +99,7 @@ def comparisons(
     `baselines` gives the words for each, and `on` those for the data and protocol, if needed.
     """
     models = [m for m in listed if m.name not in baselines and m.name in found.scores]
-    start = " ".join(filter(None, ["In our re-run", f'"{study.name}"', on])) + ","
+    start = _start(study, on)
     for name, words in baselines.items():
         rivals = [model for model in models if model.trained]
         if beaten := [model for model in rivals if found.loss(name) <= found.loss(model.name)]:

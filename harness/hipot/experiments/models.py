@@ -47,7 +47,8 @@ class Model:
 
 def built_in(name: str) -> Model:
     """A family with its defaults, which an experiment may name with no entry in `models:`."""
-    return Model(name, name.replace("-", " ").capitalize(), FAMILIES[name]())
+    label = name.replace("-", " ").capitalize() if name.islower() else name
+    return Model(name, label, FAMILIES[name]())
 
 
 def printed_rows(spec: Spec, table: str, place: Place) -> list[Row]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from hipot.experiments.guards import Measured, comparisons, some
+from hipot.experiments.guards import Measured, comparisons, given_away, some
 from hipot.experiments.models import Model
 from hipot.experiments.series.baselines import Forecaster
 from hipot.experiments.series.pipeline import TRIALS, Query, Windows
@@ -27,8 +27,8 @@ _OPEN = (
     'In our re-run "{name}" it cannot clear {models}. Either seeded runs differ, or the data was '
     "cleaned or reordered with later values before the test began."
 )
-_TOO_EXACT = 0.05
-"""Of the naive error. No measured input tells that much of what comes next."""
+_SHIFTED = "Check that no input column holds later values of the target."
+"""A column that was shifted before it reached the file is past the look-ahead test's sight."""
 # The test trains a pipeline five times, and a leak shows at any size.
 _TRAINING, _TEST = 256, 64
 
@@ -80,20 +80,6 @@ def _leaks(study: Study, models: Sequence[Model], scores: Sequence[Score]) -> It
             yield study.found(guard, title, summary, found)
 
 
-def _given_away(study: Study, found: Measured, on: str) -> Iterator[Found]:
-    """A column that was shifted before it reached the file is past the look-ahead test's sight."""
-    naive, linear = BASELINES
-    if 0 <= found.loss(linear) < _TOO_EXACT ** (1 + (found.metric == "mse")) * found.loss(naive):
-        summary = (
-            f'In our re-run "{study.name}" {on}, least squares has a test {found.metric} of '
-            f"{found.text(linear)}, against {found.text(naive)} for repeating the last value. "
-            "Check that no input column holds later values of the target."
-        )
-        yield study.found(
-            "given-away", "An input may give the target away", summary, found.of(linear)
-        )
-
-
 def findings(
     study: Study, listed: Sequence[Model], scores: Sequence[Score], settings: Settings
 ) -> Iterator[Found]:
@@ -110,7 +96,7 @@ def findings(
         own = [s for s in scores if (s.dataset, s.horizon) == (dataset, horizon)]
         measured = Measured([s for s in own if s.lookback in (lookback, None)], metric, protocol)
         on = f"({dataset}, {protocol}, lookback {lookback}, horizon {horizon})"
-        exact = _given_away(study, measured, on) if several else ()
+        exact = given_away(study, BASELINES, measured, _SHIFTED, on) if several else ()
         for each in (*exact, *comparisons(study, listed, BASELINES, measured, on)):
             found.setdefault(each.id, []).append(each)
     for first, *others in found.values():

@@ -86,6 +86,9 @@ class Chronological(Split):
             return 0 if part == "rest" else int(part.split()[0]) * (curve.steps_per_day or 0)
 
         given = sum(map(length, self.parts))
+        if given == 100 < rows and all(isinstance(part, int) for part in self.parts):
+            shares = [length(part) / 100 for part in self.parts]
+            raise ValueError(f"the split takes 100 of its {rows:,} rows; shares are {shares}")
         lengths = [rows - given if part == "rest" else length(part) for part in self.parts]
         if round(given) + ("rest" in self.parts) > rows:
             raise ValueError(f"it has {rows:,} rows, and the split takes {round(given):,}")

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from hipot.experiments.guards import Measured, comparisons, some
+from hipot.experiments.guards import Measured, comparisons, given_away, some
 from hipot.experiments.models import Model
 from hipot.experiments.study import Study
 from hipot.experiments.table.data import Dataset
@@ -24,12 +24,17 @@ UNREPEATED = "unrepeated"
 """The protocol that leaves out the test rows that repeat a training row."""
 DATA = "data"
 """The `model` of the scores in `COUNTS`."""
-COUNTS = ("test_rows", "repeated_rows", "rows_of_trained_groups")
+COUNTS = ("test_rows", "repeated_rows", "rows_of_trained_groups", "rows_of_untrained_classes")
 
 
 def repeats(data: Dataset, fold: Fold) -> BoolArray:
     """Whether each test row has all the inputs of some training row."""
     return np.isin(data.twins[fold.test], data.twins[fold.train])
+
+
+def untrained(data: Dataset, fold: Fold) -> BoolArray:
+    """Whether each test row is of a class that no training row has."""
+    return ~np.isin(data.y[fold.test], data.y[fold.train]) & bool(data.classes)
 
 
 def count_repeats(data: Dataset, draws: Sequence[Sequence[Fold]]) -> dict[str, float]:
@@ -38,7 +43,8 @@ def count_repeats(data: Dataset, draws: Sequence[Sequence[Fold]]) -> dict[str, f
     groups = np.arange(len(data.y)) if data.groups is None else data.groups
     for fold in (fold for folds in draws for fold in folds):
         known = np.isin(groups[fold.test], groups[fold.train])
-        totals += len(fold.test), repeats(data, fold).sum(), known.sum()
+        unseen = untrained(data, fold)
+        totals += len(fold.test), repeats(data, fold).sum(), known.sum(), unseen.sum()
     return dict(zip(COUNTS, (totals / len(draws)).tolist(), strict=True))
 
 
@@ -51,7 +57,9 @@ def findings(
     study: Study, listed: Sequence[Model], scores: Sequence[Score], metric: str
 ) -> Iterator[Found]:
     counts = {s.metric: s.value or 0 for s in scores if s.model == DATA and s.metric in COUNTS}
-    tested, repeated, grouped = (f"{counts.get(x, 0):,.1f}".removesuffix(".0") for x in COUNTS)
+    tested, repeated, grouped, unseen = (
+        f"{counts.get(x, 0):,.1f}".removesuffix(".0") for x in COUNTS
+    )
     every, new = (Measured(scores, metric, protocol) for protocol in ("test", UNREPEATED))
     if many_repeats(counts):
         summary = f"{repeated} of the {tested} test rows have the same inputs as a training row."
@@ -66,4 +74,13 @@ def findings(
     if counts.get("rows_of_trained_groups"):
         summary = f"{grouped} of the {tested} test rows share their group with a training row."
         yield study.found("shared-groups", "Groups are on both sides of the split", summary, scores)
+    if counts.get("rows_of_untrained_classes"):
+        summary = (
+            f"{unseen} of the {tested} test rows are of a class that no training row has, so every "
+            "model gets them wrong. Check the spelling of the classes, and how the rows are split."
+        )
+        yield study.found("untrained-classes", "A class is never trained on", summary, scores)
+    if study.task == "regression":
+        advice = "Check that neither the target nor an input was computed from the other."
+        yield from given_away(study, BASELINES[study.task], every, advice)
     yield from comparisons(study, listed, BASELINES[study.task], every)

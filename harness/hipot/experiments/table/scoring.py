@@ -89,6 +89,9 @@ class Scorer:
         return self.known[metric].measure(answers)
 
     def _mean(self, metric: str, parts: Sequence[Predicted]) -> float | None:
+        # On a single row RMSE is MAE and F1 is accuracy, so leave-one-out is scored as a whole.
+        if self.known[metric].better and all(len(part.rows) <= 1 for part in parts):
+            parts = [Predicted.pooled(parts)]
         values = np.array([self._value(metric, part) for part in parts], dtype=float)
         return float(values.mean()) if np.isfinite(values).all() else None
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BeforeValidator, Field, StrictInt
 
-from hipot.experiments.guards import guarded
+from hipot.experiments.guards import guarded, some
 from hipot.experiments.models import Model
 from hipot.experiments.registry import Several
 from hipot.experiments.study import Study, Task
@@ -127,6 +127,13 @@ class TableTask(Task):
             self.study.refuse(f"{len(rows):,} rows cannot be split so: {error}", key)
         if any(not np.ptp(self.data.y[fold.train]) for fold in folds):
             self.study.refuse("a fold's training rows all have one target.", key)
+        if all(guards.untrained(self.data, fold).all() for fold in folds):
+            trained, tested = (
+                some([self.data.classes[n] for n in np.unique(self.data.y[rows])])
+                for rows in folds[0]
+            )
+            cause = f"no class that is tested ({tested}) is among those trained on ({trained})."
+            self.study.refuse(cause, key)
         return folds
 
     @cached_property

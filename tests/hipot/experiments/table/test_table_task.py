@@ -302,3 +302,35 @@ def test_a_real_gas_diagnosis_is_rerun_from_yaml_alone(data_file, table_spec, hi
     assert 100 * np.array(found[:2]) == pytest.approx(expected)
     assert [claim["verdict"] for claim in results["claims"]] == ["holds", "holds"]
     assert any("36 of the 160 test rows" in found["summary"] for found in results["findings"])
+
+
+def test_leave_one_out_is_scored_over_all_its_rows(rerun):
+    found = rerun(
+        REGRESSION + "split: {k-fold: {folds: 12, shuffle: false}}, models: [Ridge], "
+        "metrics: [rmse, r2]",
+        rows=ROWS[:12],
+    )
+    actual = ROWS.y[:12]
+    guess = model_selection.cross_val_predict(Ridge(), X[:12], actual, cv=12)
+    expected = [metrics.root_mean_squared_error(actual, guess), metrics.r2_score(actual, guess)]
+    assert found.values(model="Ridge") == pytest.approx(expected)
+
+
+def test_classes_that_were_never_trained_on_are_not_scored_in_silence(rerun):
+    experiment = CLASSES + "split: {given: held}, models: [GaussianNB], metrics: [accuracy]"
+    train, held = ROWS[:80], ROWS[80:]
+    assert "e-untrained-classes" not in rerun(experiment, rows=train, held=held).findings
+    found = rerun(experiment, rows=train, held=held.replace({"fault": {10: 11}}))
+    count = (held.fault == 10).sum()
+    assert found.findings["e-untrained-classes"].summary.startswith(f"{count} of the 40 test rows")
+    assert found.task.models[0].label == "GaussianNB"
+    with pytest.raises(InputError, match=r"tested \(22; 29; 30\) is among .* \(2; 9; 10\)"):
+        rerun(experiment, rows=train, held=held.assign(fault=held.fault + 20))
+
+
+@pytest.mark.parametrize("metric", ["rmse", "mse", "r2"])
+def test_an_input_that_was_computed_from_the_target_is_found(rerun, metric):
+    experiment = REGRESSION + f"split: k-fold, seeds: 1, models: [Ridge], metrics: [{metric}]"
+    assert "e-given-away" not in rerun(experiment, rows=ROWS).findings
+    copied = ROWS.assign(b=(3 * ROWS.y).round(1))
+    assert "e-given-away" in rerun(experiment, rows=copied).findings
