@@ -110,10 +110,10 @@ claims:
   - id: measured-residuals
     kind: untestable
     where: Conclusion
-    says: The residuals have a mean of 1.1260e-11 and a deviation of 2.3006e-11.
+    says: The residuals have mean 1.1260e-11 and deviation 2.3006e-11.
     printed: 1.1260e-11, 2.3006e-11
-    needs: the measured polarization current, which is unpublished
-    note: Our copy also lacks the figures, and the cells of Tables 1-3.
+    needs: the measured current, which is unpublished
+    note: Our copy also lacks the figures and tables.
     headline: true
   - id: specimen
     kind: untestable
@@ -130,6 +130,7 @@ findings:
   - id: uncertainty-exceeds-error
     where: Experimental results
     title: The uncertainty figure is far larger than the error
+    headline: false
     let: {rmse: sqrt(mean_residual ** 2 + residual_deviation ** 2)}
     when: residual_lstm_peak > 10 * rmse
     summary: >-

@@ -3,9 +3,8 @@ claims:
   - id: shorter-test
     kind: ordering
     where: Conclusion
-    says: >-
-      The forecast can stand in for the last 1,300 s of a test. We ask only that it give the current
-      and the conductivity better than stopping and taking the last reading.
+    says: The forecast can shorten a test, so it beats holding the last reading.
+    note: The paper does not describe its scaling, which skipped_share sets.
     headline: true
     scores: {protocol: "{way}", lookback: 100}
     metrics: [rmse, conductivity_error]
@@ -235,7 +234,8 @@ claims:
 
 findings:
   - id: relaxation-fit-wins
-    title: A relaxation fit forecasts better than the residual LSTM
+    title: A relaxation fit beats the residual LSTM
+    explains: [forecast-least-squares, forecast-repeat-last-value]
     where: Table 1
     chart:
       axis: Median RMSE over 1,300 s, as a share of that of holding the last reading
@@ -245,20 +245,21 @@ findings:
       network: {protocol: reseeded, model: residual-lstm, metric: relative_rmse, reduce: median}
     when: fit < network
     summary: >-
-      In our re-run on simulated curves, the residual LSTM's median RMSE over 1,300 s is
-      {network:range .2g} of that of holding the last reading. That of a physical fit to the same
-      records is {fit:.2g}.
+      The fit's median RMSE is {fit:.2g} of that of holding the last reading, and the network's is
+      {network:range .2g}. Simulated curves are built from relaxations, which favours the fit.
   - id: dropout-is-no-error-bound
     where: Figure 5
     title: The dropout band often misses the current
+    headline: false
     scores: {held: {protocol: reseeded, model: residual-lstm, metric: dropout_coverage}}
     when: held < 0.8
     summary: >-
-      In our re-run, the residual LSTM's 90% dropout band holds the simulated current in
+      At our assumed dropout rate, the residual LSTM's 90% band holds the simulated current in
       {100 * held:range .0f} of 100 steps.
   - id: current-is-not-yet-steady
     where: Table 3
     title: The end of the forecast is not the steady current that Eq 15 needs
+    headline: false
     scores:
       seeming: {protocol: reseeded, model: residual-lstm, metric: conductivity_error, reduce: median}
       actual: {protocol: reseeded, model: residual-lstm, metric: true_conductivity_error, reduce: median}
@@ -271,6 +272,7 @@ findings:
     where: Methodology
     title: One-second forecasts look far better when they are fed the measured past
     headline: false
+    explains: [one-second-least-squares, one-second-repeat-last-value]
     scores:
       fed: {protocol: measured-past, model: residual-lstm, metric: relative_rmse, reduce: median}
       own: {protocol: own-output, model: residual-lstm, metric: relative_rmse, reduce: median}

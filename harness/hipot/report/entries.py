@@ -8,7 +8,7 @@ from enum import IntEnum, auto
 from hipot.records import INDIRECT, Evidence
 from hipot.report.blocks import Paragraph
 from hipot.report.digest import ON_WHAT, joined, on_paper, outcomes, plural
-from hipot.report.wording import once, reasons, sentence, values
+from hipot.report.wording import example, once, reasons, sentence
 from hipot.results import VERDICTS, Found, Graded, Paper, Results
 
 _WRONG = ("fails", "misprint")
@@ -76,11 +76,6 @@ def _place(claims: Sequence[Graded]) -> str:
     return some(once(claim.where for claim in claims)) + on
 
 
-def _example(claim: Graded) -> str:
-    said = values(claim)
-    return said and (f"For {claim.cell}, {said}." if claim.cell else f"Here {said}.")
-
-
 def quotation(claim: Graded) -> str:
     return claim.quote and sentence(f'The paper says: "{claim.quote.strip()}"')
 
@@ -93,7 +88,7 @@ def _what_was_checked(claims: Sequence[Graded], examples: int) -> Iterator[str]:
     for says, cells in list(alike.items())[:_MOST_NAMED]:
         yield quotation(cells[0])
         yield says and f"{'Checked' if cells[0].verdict in _WRONG else 'Claim'}: {sentence(says)}"
-        yield from map(_example, cells[:examples])
+        yield from map(example, cells[:examples])
 
 
 def _of_faults(claims: Sequence[Graded], cells: Sequence[Graded], equation: bool) -> Entry:
@@ -130,6 +125,8 @@ def _of_outcomes(cells: Sequence[Graded], equation: bool) -> Entry:
     parts += [*reasons(first), sentence(first.note)]
     if all(claim.verdict == "untestable" for claim in cells):
         title = "Cannot be tested"
+    elif all(claim.verdict == "tie" for claim in cells):
+        title = "Our re-run does not settle it"
     elif len(cells) == 1:
         title = outcomes(cells).replace("1", "Our check", 1)
     else:
@@ -222,4 +219,7 @@ def entries_of(results: Results, paper: Paper) -> list[Entry]:
         if _is_notable(cells) and not any(c.verdict in _WRONG or c.id in explained for c in cells)
     ]
     faults.sort(key=lambda entry: entry.title == "Misprint")
-    return sorted([*found, *faults, *others], key=lambda entry: entry.weight)
+    # Other data says little, so what it says of the paper's own claims comes before our findings.
+    claimed = [entry for entry in others if entry.weight == Weight.HEADLINE_ON_OTHER_DATA]
+    others = [entry for entry in others if entry.weight != Weight.HEADLINE_ON_OTHER_DATA]
+    return sorted([*claimed, *found, *faults, *others], key=lambda entry: entry.weight)

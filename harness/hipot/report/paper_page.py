@@ -21,7 +21,7 @@ from hipot.report.digest import (
 )
 from hipot.report.entries import Entry, Weight, basis, entries_of
 from hipot.report.scores import listings
-from hipot.report.wording import once, remarks, sentence, values
+from hipot.report.wording import example, once, remarks, sentence
 from hipot.results import Graded, Paper, Results
 
 
@@ -123,7 +123,7 @@ class PaperPage:
             first = cells[0]
             said = [sentence(first.says)]
             if len(cells) == 1 and first.computed is not None:
-                said.append(f"For {first.cell or 'this'}, {values(first)}.")
+                said.append(example(first))
             said += remarks(first) if len(cells) == 1 else []
             said += [*(cell.cause or "" for cell in cells), sentence(first.note)]
             yield Paragraph(" ".join(once(said)), f"{first.where}.")

@@ -13,6 +13,7 @@ _BOUND = re.compile(r"Should be (below|at most|above|at least) ")
 _TEST = re.compile(r"It gives (\S+ against \S+|no number) in ")
 _NEEDLESS = re.compile(r"One run\.|The \w+ of \d+ runs\.|The re-run's figure is ")
 _IMPLIES = "The printed value implies "
+_ORDERING = re.compile(r"(.+?) (?:<|>|beats) (.+)")
 _LIMIT = re.compile(r"(below|at most|above|at least) ")
 
 
@@ -26,6 +27,13 @@ def once(parts: Iterable[str | None]) -> list[str]:
     return list(dict.fromkeys(filter(None, parts)))
 
 
+def _whole(remark: str) -> str:
+    for start, subject in (("Needs ", "Our check needs "), ("Lower in ", "The first is lower in ")):
+        if remark.startswith(start):
+            return subject + remark.removeprefix(start)
+    return remark
+
+
 @lru_cache(maxsize=4096)  # Many cells have the same detail, and each page asks again.
 def _remarks(detail: str) -> tuple[str, ...]:
     found = []
@@ -35,7 +43,7 @@ def _remarks(detail: str) -> tuple[str, ...]:
         elif part.startswith(_IMPLIES) and _BOUND.match(detail):
             continue  # Any input beyond that one would do as well.
         elif not _FORMULA.search(part):
-            found.append(re.sub("^Needs ", "Our check needs ", part))
+            found.append(_whole(part))
     return tuple(once(found))
 
 
@@ -61,7 +69,7 @@ def computed(claim: Graded) -> str:
     return f"{bound[1]} {value}" if bound and value else value
 
 
-def values(claim: Graded) -> str:
+def _values(claim: Graded) -> str:
     """The printed beside the computed value, to follow the name of their place."""
     printed, found = claim.printed, computed(claim)
     if printed is None:
@@ -75,3 +83,14 @@ def values(claim: Graded) -> str:
     if claim.evidence == "printed" and not claim.check:  # Two cells that should be the same.
         return f"{printed} is printed, against {found}"
     return f"{printed} is printed, and we compute {found}"
+
+
+def example(claim: Graded) -> str:
+    """A sentence on the values of one cell, or nothing if it has none."""
+    sides = _ORDERING.fullmatch(claim.printed or "")
+    first, against, second = computed(claim).partition(" against ")
+    if sides and against:
+        metric = claim.cell.rpartition(sides[2])[2].strip(", ")
+        return f"{metric and f'In {metric}, '}{sides[1]} has {first} and {sides[2]} {second}."
+    said = _values(claim)
+    return said and (f"For {claim.cell}, {said}." if claim.cell else f"Here {said}.")

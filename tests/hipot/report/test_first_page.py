@@ -109,3 +109,9 @@ def test_the_pages_of_the_bundled_papers_are_short_and_hold_no_formula():
         prose = re.sub(r"(?s)```math.*?```|<style>.*?</style>", "", page)
         assert not re.search(r'==|\\\[\\\[|\[\[|\{"|\w_\w+\(', prose), name
         assert name.endswith(".html") or len(page.split()) < 3500
+
+
+def test_an_ordering_names_whose_figure_is_whose(graded, results):
+    fields = {"printed": "Ours < Theirs", "computed": "0.5 against 0.6", "cell": "Theirs, mae"}
+    claim = graded("c", "tie", evidence="simulated", headline=True, **fields)
+    assert "In mae, Ours has 0.5 and Theirs 0.6." in sections(results([claim]))[0]
