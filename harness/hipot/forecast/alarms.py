@@ -17,6 +17,7 @@ from oilpaper.forecast.forecaster import Forecast
 from oilpaper.forecast.overheating import LEAST_EXCESS_K, overheating
 from oilpaper.forecast.response import fit_responses
 
+_OVERSHOOT = 1.2
 _FURTHEST = timedelta(days=30)
 """How far a rise is followed to a limit."""
 
@@ -24,7 +25,7 @@ _FURTHEST = timedelta(days=30)
 class Alarm(Record):
     """A sign that the forecast's methods no longer apply."""
 
-    kind: Literal["overheating", "jump"]
+    kind: Literal["overheating", "jump", "winding"]
     since: datetime
     text: str
 
@@ -51,7 +52,10 @@ class Watch:
         self._log, self._first = log, int(known[0])
         span, day = slice(known[0], known[-1] + 1), log.grid.steps_per_day
         self._oil = log.celsius[span]
-        drivers = loading.drivers(log, loading.columns(log)).over(slice(known[0], None))
+        # A signal that only follows the oil would explain any fault away.
+        is_load = log.loads_are_stated or any(log.electrical) or log.plan
+        drivers = loading.drivers(log, loading.columns(log) if is_load else [])
+        drivers = drivers.over(slice(known[0], None))
         # The last day is what is being judged, so it has no say in the fit.
         responses = fit_responses(self._oil[: -max(round(day), 1)], drivers)
         size = log.celsius.size - self._first
@@ -61,7 +65,7 @@ class Watch:
         self.load_explains_heat = bool(responses and not self._rise and overheating(self._oil, day))
         shows_load = responses and responses[0].shows_load
         self._explained_by = "its past and its load" if shows_load else "its past"
-        self.alarms = (*self._overheating(), *self._jump())
+        self.alarms = (*self._overheating(), *self._jump(), *self._winding(drivers.load))
 
     def _overheating(self) -> list[Alarm]:
         if (rise := self._rise) is None:
@@ -88,6 +92,29 @@ class Watch:
         )
         return [Alarm(kind="jump", since=since, text=text)]
 
+    def _winding(self, load: FloatArray | None) -> list[Alarm]:
+        """A blocked duct heats the winding long before the top oil."""
+        log, day = self._log, self._log.grid.steps_per_day
+        if log.winding is None:
+            return []
+        gradient = log.winding[self._first :][: self._oil.size] - self._oil
+        if np.isnan(gradient[-1]) or (rise := overheating(gradient, day)) is None:
+            return []
+        if load is not None and not np.isnan(load[: rise.since]).all():
+            # The gradient grows about as the square of the load, and overshoots after a step.
+            usual = np.nanmean(gradient[: rise.since])
+            squares = load[: gradient.size] ** 2
+            squares /= float(np.nanmean(squares[: rise.since])) or 1.0
+            latest = np.fmax.reduce(squares[-max(round(day / 24), 2) :])
+            if gradient[-1] < _OVERSHOOT * usual * latest + LEAST_EXCESS_K:
+                return []
+        since = log.grid.time(self._first + rise.since)
+        text = (
+            f"The winding is {rise.excess_k:.0f} K further above the oil than it used to be, since "
+            f"{spelt(since)}."
+        )
+        return [Alarm(kind="winding", since=since, text=text)]
+
     def _trend(self, steps: IntArray) -> FloatArray:
         """The usual daily cycle, with the excess growing as it has."""
         assert self._rise is not None
@@ -96,11 +123,14 @@ class Watch:
         change = cycle[(steps - 1) % day] - cycle[-1] + self._rise.rate_k_per_step * steps
         return np.asarray(np.minimum(self._oil[-1] + change, HOTTEST_CELSIUS))
 
-    def if_it_goes_on(self, ahead: Forecast, wanted: IntArray) -> Forecast:
-        """Every method expects a return to normal, which is now only the low end."""
+    def if_it_goes_on(self, ahead: Forecast, wanted: IntArray, added: FloatArray) -> Forecast:
+        """Every method expects a return to normal, which is now only the low end.
+
+        What a plan has `added` to the forecast comes on top of the rise.
+        """
         if self._rise is None:
             return ahead
-        value = np.maximum(ahead.value, self._trend(wanted))
+        value = np.maximum(ahead.value, np.minimum(self._trend(wanted) + added, HOTTEST_CELSIUS))
         return Forecast(value, ahead.low, value + ahead.high - ahead.value)
 
     def _doubts(self) -> list[str]:
@@ -109,6 +139,7 @@ class Watch:
         rise = overheating(self._rest, day, margin=1)
         reasons = {
             "The last reading is not believed.": self._explained.size > self._oil.size,
+            "The oil's readings stop before the log does.": self._log.is_silent,
             "The oil has lately risen more than usual.": rise
             and rise.excess_k > 1.5 * LEAST_EXCESS_K,
             "Under two days of readings cannot show what is usual.": (
@@ -130,6 +161,7 @@ class Watch:
             steps = np.arange(1, _FURTHEST // timedelta(milliseconds=log.grid.step) + 2)
             if (reached := steps[self._trend(steps) >= limit]).size:
                 trend_time = log.grid.time(last + reached[0])
+            trend_time = min(filter(None, [trend_time, first(ahead.value)]), default=None)
         doubts = [*(["There is an alarm."] if self.alarms else self._doubts()), *doubts]
         already_reached = bool(max(self._oil[-1], log.last_celsius) >= limit)
         return Crossing(

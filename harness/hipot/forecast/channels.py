@@ -39,7 +39,7 @@ def by_step(
     """The named loads by step and load, and the temperatures, for `size` steps and any beyond."""
     placed = [(c, *_steps(c, grid, size)) for c in files if c.loads or c.celsius]
     length = max([size, *(int(steps.max()) + 1 for _, steps, _ in placed)])
-    loads = np.empty((len(names), length))
+    loads = np.full((len(names), length), np.nan)
     celsius: dict[str, FloatArray] = {}
     for channels, steps, distance in placed:
         is_orderly = (steps[1:] > steps[:-1]).all()
@@ -49,7 +49,7 @@ def by_step(
                 if group is channels.celsius:
                     column = celsius.setdefault(name, np.full(length, np.nan))
                 elif name in names:
-                    (column := loads[names.index(name)]).fill(np.nan)
+                    column = loads[names.index(name)]
                 else:
                     continue
                 usable = (steps >= 0) & (np.abs(values) < _OVERFLOW)

@@ -31,6 +31,7 @@ class Readings:
     notes: list[Note] = field(default_factory=list)
     asset: str | None = None
     on_the_clock: bool = False
+    is_silent: bool = False
 
     def keep(self, which: BoolArray | IntArray) -> None:
         if which.dtype != bool or not which.all():
@@ -50,8 +51,9 @@ class Readings:
         if np.unique(self.times[:1000]).size >= FEWEST_READINGS:
             return
         if (count := np.unique(self.times).size) < FEWEST_READINGS:
+            name = f"{self.source}, {self.asset}" if self.asset else self.source
             raise InputError(
-                f"{self.source} has a temperature at {count} different times, but a forecast "
+                f"{name} has a temperature at {count} different times, but a forecast "
                 f"that can be tested needs {FEWEST_READINGS}."
             )
 
@@ -63,9 +65,8 @@ def clean(
     if not stuck_hours >= 0:
         raise InputError(f"--stuck-hours is {stuck_hours:g}, but must be 0 or more.")
     readings.drop("no-time", np.isnat(readings.times.view("datetime64[ms]")), "Rows with no time")
-    unread = np.isnan(readings.celsius)
+    closing = readings.times > readings.times[~np.isnan(readings.celsius)].max(initial=0)
     if any(channels.loads or "ambient" in channels.celsius for channels in readings.channels[:1]):
-        closing = readings.times > readings.times[~unread].max(initial=0)
         readings.keep(~closing)  # They are the plan.
     readings.drop("no-reading", np.isnan(readings.celsius), "Rows with no temperature")
     readings.require_enough()
@@ -77,7 +78,8 @@ def clean(
     step = _step(readings, step_minutes)
     _refuse_stray_times(readings, step)
     _snap(readings, step)
-    return _believed(readings, step, stuck_hours)
+    log = _believed(readings, step, stuck_hours)
+    return replace(log, is_silent=readings.is_silent or bool(closing.any() and not log.plan))
 
 
 def _snap(readings: Readings, step: int) -> None:
@@ -204,7 +206,7 @@ def _believed(readings: Readings, step: int, stuck_hours: float) -> Log:
         )
     log = Log(readings.source, grid, celsius, last, np.empty((0, 0)), (), (), asset=readings.asset)
     doubts = Doubted(places[doubted], readings.celsius[doubted])
-    return _with_channels(replace(log, doubted=doubts), readings)
+    return _with_channels(replace(log, doubted=doubts), readings, stuck_hours)
 
 
 def _note_gaps(readings: Readings, places: IntArray, grid: Grid) -> None:
@@ -218,7 +220,9 @@ def _note_gaps(readings: Readings, places: IntArray, grid: Grid) -> None:
         readings.notes.append(Note(kind="gap", count=int(np.count_nonzero(lengths)), text=text))
 
 
-def _blank_faults(log: Log, name: str, values: FloatArray, is_load: bool) -> list[Note]:
+def _blank_faults(
+    log: Log, name: str, values: FloatArray, is_load: bool, stuck_hours: float
+) -> list[Note]:
     """Empty the steps of a load or another temperature that are not to be believed."""
     size = log.celsius.size
     if is_load:
@@ -236,6 +240,9 @@ def _blank_faults(log: Log, name: str, values: FloatArray, is_load: bool) -> lis
         jumps = faults.spikes(np.where(bad, np.nan, values)[:size], log.grid.steps_per_day)
         # A winding really can heat in a step, and that must count against its life.
         bad[:size] |= jumps & ((values[:size] == 0) | (name == "ambient"))
+        if name == "winding":
+            bad[:size] |= values[:size] < log.celsius - faults.WINDING_BELOW_OIL_K
+            bad |= repeats(values) > (stuck_hours or np.inf) * clock.HOUR / log.grid.step
     if not (count := int(bad.sum())):
         return []
     first = int(bad.argmax())
@@ -247,11 +254,12 @@ def _blank_faults(log: Log, name: str, values: FloatArray, is_load: bool) -> lis
     return [Note(kind="sentinel", count=count, text=text)]
 
 
-def _with_channels(log: Log, readings: Readings) -> Log:
+def _with_channels(log: Log, readings: Readings, stuck_hours: float) -> Log:
     """Add the loads and the other temperatures, and what follows the last reading as the plan."""
     logged = [
         name for c in readings.channels for name, x in c.loads.items() if np.isfinite(x).any()
     ]
+    logged = list(dict.fromkeys(logged))  # A plan in a second file repeats the log's headers.
     if len(logged) > MOST_LOADS:
         text = f"Only {MOST_LOADS} of {len(logged)} loads are used; choose with --load."
         readings.notes.append(Note(kind="loads", count=len(logged) - MOST_LOADS, text=text))
@@ -259,14 +267,18 @@ def _with_channels(log: Log, readings: Readings) -> Log:
     names, size = tuple(logged[:MOST_LOADS]), log.celsius.size
     loads, celsius = by_step(readings.channels, names, log.grid, size)
     for name, values in (*zip(names, loads.T, strict=True), *celsius.items()):
-        readings.notes += _blank_faults(log, name, values, is_load=name in names)
+        readings.notes += _blank_faults(log, name, values, name in names, stuck_hours)
     ambient, winding = celsius.get("ambient"), celsius.get("winding")
     ahead = np.column_stack([loads[size:], *([] if ambient is None else [ambient[size:]])])
     plan = None
     if steps := int(np.flatnonzero(~np.isnan(ahead).all(axis=1)).max(initial=-1)) + 1:
-        plan = Plan(ahead[:steps, : len(names)], None if ambient is None else ahead[:steps, -1])
         text = f"Steps after the last temperature that have a load or an ambient: {steps:,}."
         readings.notes.append(Note(kind="plan", count=steps, text=text))
+        # The last row of a plan that is coarser than the log lasts as long as the others.
+        apart = np.diff(np.flatnonzero(~np.isnan(ahead).all(axis=1)))
+        more = int(apart.min()) - 1 if apart.size > 1 else 0
+        ahead = np.pad(ahead[:steps], ((0, more), (0, 0)), constant_values=np.nan)
+        plan = Plan(ahead[:, : len(names)], None if ambient is None else ahead[:, -1])
     return replace(
         log,
         loads=loads[:size],

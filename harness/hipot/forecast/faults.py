@@ -6,6 +6,8 @@ from hipot.tables.logs import COLDEST_CELSIUS, HOTTEST_CELSIUS
 from oilpaper.arrays import BoolArray, FloatArray
 
 STUCK_HOURS = 6.0
+WINDING_BELOW_OIL_K = 10.0
+"""The winding heats the oil, so only a faulty sensor or another quantity reads this far below."""
 _JUMP_K, _DROP_TO_ZERO_K = 15.0, 5.0
 _NINES = (99.9, 99.99, 999, 999.25, 999.9, 999.99, 9999, 9999.9, 9999.99, 99999, 999999)
 _CODES = (*_NINES, 99, 3276.7, 3276.8, 6553.5, 6999, 7999, 32767, 32768, 65535)

@@ -48,12 +48,11 @@ def _marks(outlook: Outlook) -> list[Series]:
         marks.append(Series(label=f"limit, {celsius:g} °C", x=ends, y=[celsius] * 2))
     if log.doubted and (shown := np.flatnonzero(log.doubted.steps >= first)[::-stride]).size:
         # A logger's -999 would squeeze everything else into a line.
-        celsius, ends = log.doubted.celsius[shown], (-60, 260)
-        label = "not believed" + (
-            " (some off the scale)" * bool(np.any(celsius != celsius.clip(*ends)))
-        )
+        read = log.doubted.celsius[shown]
+        drawn = read.clip(-60, 260)
+        label = "not believed" + (" (some off the scale)" * bool(np.any(read != drawn)))
         when = _clock(map(log.grid.time, log.doubted.steps[shown]))
-        marks.append(Series(kind="points", label=label, x=when, y=_numbers(celsius.clip(*ends))))
+        marks.append(Series(kind="points", label=label, x=when, y=_numbers(drawn)))
     return marks
 
 

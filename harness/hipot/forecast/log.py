@@ -56,6 +56,10 @@ class Log:
     """In °C, by step, if they were logged."""
     plan: Plan | None = None
     doubted: Doubted | None = None
+    is_silent: bool = False
+    """The log goes on after the last oil temperature, and not as a plan."""
+    loads_are_stated: bool = True
+    """The user named them. If not, one may be any signal, even one that follows the oil."""
 
     @property
     def name(self) -> str:

@@ -15,6 +15,7 @@ from hipot.forecast.log import FEWEST_READINGS, Log, Note
 from hipot.forecast.methods import METHODS, Method, Problem
 from hipot.tables.logs import COLDEST_CELSIUS, HOTTEST_CELSIUS
 from oilpaper.arrays import FloatArray, IntArray
+from oilpaper.forecast.forecaster import Forecast
 from oilpaper.thermal import Transformer
 
 MOST_HISTORY = 250_000
@@ -82,6 +83,7 @@ def forecast(
     if chosen != best:
         notes.append(Note(kind="model", count=1, text=f"In the backtest, {best} beats {chosen}."))
     ahead, rows = tests[chosen].ahead(wanted), [row for t in tests.values() for row in t.rows]
+    ahead = _above_the_coldest(ahead, problem.values)
 
     watch = Watch(log, known)
     planned = planning.under_plan(
@@ -90,7 +92,8 @@ def forecast(
     unchecked = horizon is None and planning.steps(log) > wanted.size
     doubts = [*planned.doubts, *(["The plan goes on beyond the forecast."] if unchecked else [])]
     chosen = planning.THERMAL if planned.rows else chosen
-    ahead = watch.if_it_goes_on(planned.ahead, wanted)
+    added = (planned.ahead.value - ahead.value).clip(0) * bool(log.plan)
+    ahead = watch.if_it_goes_on(planned.ahead, wanted, added)
     times = tuple(log.grid.time(log.celsius.size + step) for step in range(wanted.size))
     return Outlook(
         log,
@@ -107,6 +110,13 @@ def forecast(
         watch.alarms,
         ageing(log, ahead.value, rated_load, transformer or Transformer()),
     )
+
+
+def _above_the_coldest(ahead: Forecast, celsius: FloatArray) -> Forecast:
+    """Scaled errors of a short or disturbed log can reach far below anything that oil cools to."""
+    coldest, hottest = np.nanmin(celsius), np.nanmax(celsius)
+    floor = np.minimum(coldest, ahead.value) - max((hottest - coldest) / 2, 15)
+    return ahead._replace(low=np.maximum(ahead.low, floor))
 
 
 def _check_options(

@@ -1,5 +1,6 @@
 """The forecast under a planned load and ambient, or under a load that has become unusual."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from statistics import NormalDist
 
@@ -42,7 +43,7 @@ def _continued(log: Log, past: FloatArray, plan: FloatArray) -> FloatArray:
     if first:
         days = Days(log.grid.steps_per_day, past.size + first)
         plan[:first] = days.profile(past, 7).next(first)
-    return np.r_[past, plan]
+    return np.concatenate([past, plan])
 
 
 def _as_planned(log: Log) -> tuple[Drivers, list[str]]:
@@ -64,18 +65,66 @@ def _seldom(load: FloatArray) -> float:
     return float(np.quantile(known, 0.98)) if known.size else np.inf
 
 
-def _if_load_stays(log: Log, count: int, is_hot: bool) -> Drivers | None:
-    """Methods that go by past temperatures expect an overload to end, and nothing says it will."""
-    drivers = loading.drivers(log, loading.columns(log))
-    if drivers.load is None:
+def _overload(log: Log, load: FloatArray | None, is_hot: bool) -> float | None:
+    """The latest logged load, if it is unusually high.
+
+    Methods that go by past temperatures expect an overload to end, and nothing says it will.
+    """
+    if load is None:
         return None
     day, hour = (max(round(log.grid.steps_per_day / parts), 1) for parts in (1, 24))
-    recent, usual = drivers.load[-hour:], drivers.load[: -min(3 * day, drivers.load.size // 2)]
+    recent, usual = load[-hour:], load[: -min(3 * day, load.size // 2)]
     latest = np.fmax.reduce(recent) if is_hot else np.fmin.reduce(recent)
-    if not latest > _seldom(usual) * (1 if is_hot else _UNUSUAL):
+    return float(latest) if latest > _seldom(usual) * (1 if is_hot else _UNUSUAL) else None
+
+
+@dataclass(frozen=True)
+class _Future:
+    """Load and ambient through the log and `count` steps more, and what is to be said of them."""
+
+    drivers: Drivers
+    count: int
+    text: str
+    doubts: list[str]
+
+
+def _future(log: Log, horizon: int, is_hot: bool) -> _Future | None:
+    """The plan, with an overload that stays until the plan says otherwise. None with neither."""
+    size, count, sentences = log.celsius.size, min(steps(log), horizon), []
+    drivers, unused = (
+        _as_planned(log) if log.plan else (loading.drivers(log, loading.columns(log)), [])
+    )
+    overload = _overload(log, drivers.over(slice(size)).load, is_hot)
+    unplanned = horizon
+    if log.plan:
+        until = spelt(log.grid.time(size + count - 1))
+        sentences.append(f"The forecast follows the plan through {until}.")
+        sentences += [f"It makes no use of the planned {', '.join(unused)}."] * bool(unused)
+        if loading.planned_columns(log):
+            unplanned = min(int(np.isnan(log.plan.loads).all(axis=1).argmin()), horizon)
+        elif overload is None:
+            sentences.append("The plan has no load, so the usual load is taken.")
+    if overload is not None and unplanned:
+        count = max(count, unplanned)
+        load, ambient = (
+            x if x is None else np.r_[x, np.full(max(size + count - x.size, 0), np.nan)]
+            for x in (drivers.load, drivers.ambient_celsius)
+        )
+        assert load is not None
+        load[size : size + unplanned] = overload
+        drivers = Drivers(load, ambient, drivers.step_minutes)
+        sentences.append("The latest load is taken to stay.")
+    if not count:
         return None
-    ambient = None if log.ambient is None else np.r_[log.ambient, np.full(count, np.nan)]
-    return Drivers(np.r_[drivers.load, np.full(count, latest)], ambient, drivers.step_minutes)
+    load = drivers.load
+    ends_high = load is not None and load[size + count - 1] > _UNUSUAL * _seldom(load[:size])
+    if overload is not None and unplanned:
+        doubts = ["The load is unusually high, and no plan says how it goes on."]
+    elif ends_high and count < horizon:
+        doubts = ["The plan ends on an unusually high load, and does not say that this stops."]
+    else:
+        doubts = []
+    return _Future(drivers, count, " ".join(sentences), doubts)
 
 
 def under_plan(
@@ -89,16 +138,9 @@ def under_plan(
     is_hot: bool,
 ) -> Planned:
     """The thermal model's forecast as far as the plan goes, and then back to the `unplanned`."""
-    if log.plan:
-        (drivers, unused), count = _as_planned(log), min(steps(log), wanted.size)
-        until = spelt(log.grid.time(log.celsius.size + count - 1))
-        text = f"The forecast follows the plan through {until}."
-        text += f" It makes no use of the planned {', '.join(unused)}." if unused else ""
-    elif stays := _if_load_stays(log, wanted.size, is_hot):
-        drivers, count = stays, wanted.size
-        text = "The load is unusually high, and is taken to stay so. A plan can say otherwise."
-    else:
+    if (future := _future(log, wanted.size, is_hot)) is None:
         return Planned(unplanned)
+    drivers, count = future.drivers, future.count
     what = "plan" if log.plan else "unusually high load"
     if not follow:
         return Planned(unplanned, doubts=[f"That --model takes no account of the {what}."])
@@ -113,7 +155,7 @@ def under_plan(
     def walk(lead: int) -> FloatArray:
         """The backtest's equation saw none of it. That for the future has seen the whole log."""
         latest = final.walk(problem.values.size - 1, lead)[-1]
-        return np.r_[tested.walk(problem.first_origin(lead), lead)[:-1], latest]
+        return np.append(tested.walk(problem.first_origin(lead), lead)[:-1], latest)
 
     test = Backtest(log, problem, THERMAL, Method(walk, final.shape()), level)
     value, low, high = test.ahead(wanted[:count])
@@ -129,7 +171,8 @@ def under_plan(
     planned = Planned(
         _joined(under, unplanned, fading),
         [row.model_copy(update={"given_future": True}) for row in test.rows],
-        [Note(kind="plan", count=count, text=text)],
+        [Note(kind="plan", count=count, text=future.text)],
+        future.doubts,
     )
     load = drivers.load
     if load is None or final.responses[0].shows_load:
@@ -139,14 +182,15 @@ def under_plan(
     ):
         return planned
     reason = f"The log does not show how load heats this oil, so the {what} may heat it far more."
-    return replace(planned, doubts=[reason])
+    return replace(planned, doubts=[*future.doubts, reason])
 
 
 def _joined(planned: Forecast, unplanned: Forecast, fading: FloatArray) -> Forecast:
     """After the plan, what it added to the oil's temperature dies away."""
     last = planned.value.size - 1
     added = (planned.value[last] - unplanned.value[last]) * fading
-    widest = zip(planned, unplanned, (np.mean, np.min, np.max), strict=True)
+    picks: tuple[Callable[..., FloatArray], ...] = (np.mean, np.min, np.max)
+    widest = zip(planned, unplanned, picks, strict=True)
     return Forecast(
         *(
             np.r_[own, pick([added, (own[last] - rest[last]) * fading], axis=0) + rest[last + 1 :]]

@@ -6,6 +6,7 @@ import numpy as np
 
 from hipot.forecast.clock import duration, spelt
 from hipot.forecast.outlook import Outlook
+from hipot.forecast.planning import THERMAL
 
 Rows = tuple[list[str], list[list[object]]]
 
@@ -110,8 +111,12 @@ def backtest_table(outlook: Outlook) -> tuple[str, Rows]:
 def answer(outlook: Outlook) -> list[str]:
     """What an operator needs first: any alarm, the peak, and the limit."""
     peak = int(outlook.value.argmax())
+    oil = "If that goes on, the oil" if _is_trend(outlook) else "The oil"
+    if outlook.log.plan and outlook.model == THERMAL and not _is_trend(outlook):
+        last = spelt(outlook.log.grid.time(outlook.log.celsius.size - 1))
+        oil = f"Taking the rows after the last reading, at {last}, as a plan, the oil"
     forecast = (
-        f"{'If that goes on, the oil' if _is_trend(outlook) else 'The oil'} peaks at "
+        f"{oil} peaks at "
         f"{outlook.value[peak]:.0f} °C ({outlook.low[peak]:.0f} to {outlook.high[peak]:.0f}) at "
         f"{spelt(outlook.times[peak])}."
     )
@@ -150,7 +155,8 @@ def ageing_lines(outlook: Outlook) -> list[str]:
         f"Hot spot, from {found.source}: {found.hot_spot_celsius:.0f} °C last, and "
         f"{found.highest_celsius:.0f} °C at most"
         + ("." if planned is None else f"; {planned:.0f} °C at most under the plan.")
-        + f" It is known for {found.hours:,.0f} of the log's {found.log_hours:,.0f} hours.",
+        + f" It is known for {found.hours:,.0f} of the log's {found.log_hours:,.0f} hours."
+        + f" Peaks that are not believed, left out: {found.left_out:,}." * bool(found.left_out),
         *(
             f"{paper.title()} paper ages at {its.rate:.2g} times the normal rate, and used "
             f"{float(f'{its.life_used_hours:.3g}'):,g} hours of life. For hipot life: "

@@ -17,9 +17,12 @@ from hipot.forecast.cleaning import Readings, clean
 from hipot.forecast.log import Log, Note
 from hipot.tables import ReadOptions
 from hipot.tables.arrays import floats
+from hipot.tables.body import shown
 from hipot.tables.logs import Logged, only, read_logged
 from oilpaper.arrays import IntArray
 from oilpaper.thermal import simulate_log
+
+_DAY = np.timedelta64(1, "D")
 
 
 def read_log(path: str | Path, **arguments: Any) -> Log:
@@ -42,15 +45,24 @@ def read_logs(
 
     Args:
         loads: The headers of the loads; by default, all columns of numbers that could be.
-        loads_file: A second log to take the loads from. Its times need not be the same.
+        loads_file: A second log to take the loads from, or a plan. Its times may differ.
     """
     options = options or ReadOptions()
     beside: list[Logged] = []
+    stated = loads
     if loads_file is not None:
         spelling = {name: getattr(options, name) for name in ("date_order", "decimal", "encoding")}
         beside, loads = read_logged(loads_file, ReadOptions(**spelling), loads, with_oil=False), []
+    own = read_logged(path, options, loads)
+    if beside and all(_is_plan(_loads_of(logged, beside), logged) for logged in own):
+        own = read_logged(path, options, stated)
+        if unknown := [header for header in beside[0].loads if header not in own[0].loads]:
+            raise InputError(
+                f"The times of {loads_file} hardly overlap those of {path}. As a plan it needs "
+                f'the same headers, but the log has no "{shown(unknown[0])}".'
+            )
     logs = []
-    for logged in read_logged(path, options, loads):
+    for logged in own:
         parts = [logged, *([_loads_of(logged, beside)] if beside else [])]
         readings = Readings(
             logged.source,
@@ -64,14 +76,29 @@ def read_logs(
             _zone(logged),
             [Note(kind="file", count=1, text=text) for part in parts for text in part.notes],
             logged.asset,
+            is_silent=logged.ends_in_failure,
         )
         if not timezone and len({channels.in_utc for channels in readings.channels}) > 1:
             raise InputError(
                 f"Only one of {path} and {loads_file} has UTC offsets. Name the zone of the "
                 "other's clock with --timezone."
             )
-        logs.append(clean(readings, timezone, step_minutes, stuck_hours))
-    return logs
+        log = clean(readings, timezone, step_minutes, stuck_hours)
+        logs.append(replace(log, loads_are_stated=stated is not None))
+    # A transformer whose readings stop long before the others' has not been seen since.
+    ends = [log.grid.time(log.celsius.size - 1) for log in logs]
+    return [
+        replace(log, is_silent=True)
+        if max(ends) - end > max(timedelta(hours=6), timedelta(milliseconds=2 * log.grid.step))
+        else log
+        for log, end in zip(logs, ends, strict=True)
+    ]
+
+
+def _is_plan(beside: Logged, logged: Logged) -> bool:
+    """Whether the second file holds only the future, so that the past loads are in the log."""
+    own, other = (part.times[~np.isnat(part.times)] for part in (logged, beside))
+    return bool(max(own.min(), own.max() - _DAY) < other.min() and own.max() < other.max())
 
 
 def _zone(logged: Logged) -> tzinfo | None:
@@ -89,7 +116,9 @@ def _loads_of(logged: Logged, beside: Sequence[Logged]) -> Logged:
         )
     (found,) = fitting
     own, other = (part.times[~np.isnat(part.times)] for part in (logged, found))
-    if not (own.size and other.size and other.min() <= own.max() and own.min() <= other.max()):
+    if not (
+        own.size and other.size and other.min() <= own.max() + 7 * _DAY and own.min() <= other.max()
+    ):
         raise InputError(f"The times of {found.source} do not overlap those of {logged.source}.")
     return found
 

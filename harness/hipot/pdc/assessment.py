@@ -17,7 +17,12 @@ from oilpaper.dielectric import (
     indices,
 )
 from oilpaper.dielectric.forecaster import HIDDEN_DRIFT, MIN_SAMPLES
-from oilpaper.dielectric.temperature import ACTIVATION_EV, USUAL_ACTIVATION_EV, arrhenius_factor
+from oilpaper.dielectric.temperature import (
+    ACTIVATION_EV,
+    USUAL_ACTIVATION_EV,
+    arrhenius_factor,
+    leaps,
+)
 
 PHYSICAL = "physical"
 DEFAULT_HORIZON_S = 1300
@@ -113,6 +118,25 @@ def _fit_notes(fit: RelaxationFit, sigma: Estimate | None) -> list[str]:
     return notes
 
 
+def _believed(trace: Trace) -> Trace:
+    """With a word on readings that the fit cannot judge, and without a faulty thermometer's."""
+    notes, celsius = list(trace.notes), trace.celsius
+    if surge := indices.closing_surge(trace.current_a):
+        notes.append(
+            f"The current leaps up at {trace.time_s[-surge]:g} s and ends there, as in a "
+            "breakdown. If that is only the tester switching off, end the file before it."
+        )
+    if celsius is not None and (faulty := leaps(trace.time_s, celsius)).any():
+        notes.append(f"Temperatures that leap from the rest were left out: {faulty.sum()}.")
+        celsius = np.where(faulty, np.nan, celsius)
+    if celsius is not None and (read := celsius[~np.isnan(celsius)]).size > 1 and not np.ptp(read):
+        notes.append(
+            f"Every temperature is {read[0]:g} °C. If it was entered once and not measured "
+            "throughout, give --column temperature=none, which allows for cooling."
+        )
+    return replace(trace, celsius=celsius, notes=tuple(notes))
+
+
 def _temperature(trace: Trace, steady: bool) -> tuple[Courses, float | None]:
     """What the temperature may have done, and the one to name the conductivity for."""
     celsius, end_s = trace.celsius, float(trace.time_s[-1])
@@ -142,7 +166,12 @@ def _at(sigma: Estimate, measured_celsius: float | None, celsius: float) -> Esti
 
 
 def _resistances(trace: Trace, voltage: float | None) -> dict[float, float]:
-    times = (60.0, 600.0, float(trace.time_s[-1]))
+    end = float(trace.time_s[-1])
+    times = (
+        60.0,
+        600.0,
+        *([] if any(math.isclose(end, t, rel_tol=0.02) for t in (60, 600)) else [end]),
+    )
     currents = {time: indices.current_at(trace.time_s, trace.current_a, time) for time in times}
     return {time: voltage / current for time, current in currents.items() if voltage and current}
 
@@ -175,12 +204,15 @@ def assess(
     if capacitance and voltage is None:
         raise InputError("Give the test voltage, as in --voltage 1000.")
     _within(100 * precision, 100 * HIDDEN_DRIFT + 1, 90, "The precision", "%")
+    trace = _believed(trace)
     courses, celsius = _temperature(trace, steady_temperature)
     try:
         fit = None
         if trace.time_s.size >= MIN_SAMPLES:
             record = trace.time_s, trace.current_a
             fit = fit_relaxation(*record, depolarization=trace.depolarization, temperature=courses)
+            if indices.closing_surge(trace.current_a):
+                fit = replace(fit, follows_model=False)
         result = Assessment(
             trace,
             model,

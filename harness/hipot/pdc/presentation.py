@@ -79,6 +79,8 @@ def _conductivity(result: Assessment) -> str:
     if result.conductivity is None or result.fit is None:
         return "not known" + " without a capacitance" * (result.fit is not None)
     value, low, high = result.conductivity
+    if not result.fit.follows_model:
+        return "not known, since the current does not settle as insulation's does"
     if low == 0:
         return f"at most {high:.3g} S/m; this record sets no lower bound (best fit {value:.2g})"
     return f"{value:.3g} S/m, {result.fit.level:.0%} interval {low:.3g} to {high:.3g}"
@@ -111,7 +113,8 @@ def answer(result: Assessment) -> list[str]:
         f"Can the test stop? {_advice(result).capitalize()}." if result.fit else "",
         " ".join(f"{name}: {ratio:.2f}." for name, ratio in ratios.items() if ratio),
     ]
-    return list(filter(None, lines))
+    # With no capacitance, the tester's ratios are the answer.
+    return list(filter(None, lines if result.conductivity else [lines[-1], *lines[:-1]]))
 
 
 def _advice(result: Assessment) -> str:

@@ -43,10 +43,16 @@ _OTHERS = {
 _QUALITY = Column("quality", kind="text", required=False, several=True)
 _ELECTRICAL = re.compile(
     r"(?<![a-z])([km]?(w|var?)|k?a|amps?|i_?[labcrst]?\d?|[pqs]|[hml]u[fl]l|p\.?u)(?![a-z])"
-    r"|load|current|power(?!.?factor)",
+    r"|load|current|power(?!.?factor)|strom|leistung|courant|puissance|corriente|potencia|carga",
     re.I,
 )
-_NOT_ELECTRICAL = re.compile(r"volt|temp|tap|neutral|energy|w ?h\b|alarm|trip|level|°", re.I)
+_NOT_ELECTRICAL = re.compile(
+    r"volt|temp|tap|neutral|energy|w ?h\b|alarm|trip|level|°"
+    r"|(?<![a-z])(oil|fans?|pumps?|cool(er|ing)|motor|heater|sensor|probe)(?![a-z])",
+    re.I,
+)
+_TEMPERATURE = re.compile(r"temp|°|deg ?[cf]|top.?oil", re.I)
+_LEFT_BLANK = re.compile(r"\W*(n\W?a|nan|null|none)?\W*", re.I)
 _BOOKKEEPING = re.compile(
     r"(record|rec|row|index|id|seq|sample|scan|unnamed)(no|nr|num\w*|id|\d+)?"
 )
@@ -67,6 +73,8 @@ class Logged:
     """`temperature`, which is the oil's, `ambient` and `winding`: those that were logged."""
     loads: dict[str, _Floats]
     notes: list[str]
+    ends_in_failure: bool = False
+    """The rows after the last oil temperature show a failed sensor, and are not just a plan."""
 
 
 def is_electrical(header: str) -> bool:
@@ -100,6 +108,12 @@ def read_logged(
         found = table.other_numbers() if loads is None else found
     except InputError as error:
         raise InputError(f"{error} To leave this column out, give --load or --no-loads.") from None
+    for header in found if loads is None else ():
+        if _TEMPERATURE.search(header):
+            notes.append(
+                f'Column "{shown(header)}" is not watched. To forecast it, give '
+                f'--column "temperature={shown(header)}".'
+            )
     logs = []
     for asset, rows in _assets(table):
         times = table.times["time"][rows]
@@ -119,9 +133,20 @@ def read_logged(
                 {header: values for header, values in own.items() if header not in idle},
                 notes
                 + [f"Counters and on/off signals, which are no loads: {left_out}."] * bool(idle),
+                with_oil and _ends_in_failure(table, rows, celsius),
             )
         )
     return logs
+
+
+def _ends_in_failure(table: Table, rows: Any, celsius: dict[str, _Floats]) -> bool:
+    """Nobody plans a winding temperature, or writes `Bad` or `I/O Timeout` in a plan."""
+    rows = np.arange(len(table))[rows]
+    times = table.times["time"][rows].view(np.int64)
+    closing = rows[times > times[~np.isnan(celsius["temperature"][rows])].max(initial=0)]
+    if "winding" in celsius and not np.isnan(celsius["winding"][closing]).all():
+        return True
+    return not all(map(_LEFT_BLANK.fullmatch, set(table.written("temperature", closing))))
 
 
 def _described(table: Table, celsius: dict[str, _Floats]) -> Iterator[str]:

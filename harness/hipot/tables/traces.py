@@ -10,6 +10,7 @@ from hipot.errors import InputError
 from hipot.tables.arrays import floats
 from hipot.tables.columns import AMPERES, CELSIUS, SECONDS, Column, ReadOptions, Unit, names
 from hipot.tables.reader import Table, read_table
+from hipot.tables.voltages import voltage_of, while_on
 from oilpaper.arrays import FloatArray, IntArray
 from oilpaper.dielectric.forecaster import MIN_SAMPLES
 
@@ -95,24 +96,6 @@ def _reversal(current: FloatArray) -> int | None:
     return start if np.median(sense[max(0, start - 9) : start]) > 0 else None
 
 
-def _voltage(table: Table, stated: float | None) -> float | None:
-    """The voltage as stated, or else as logged. A tester's own is a few percent above its dial."""
-    logged = np.abs(table.numbers.get("voltage", np.zeros(0)))
-    if not (logged := logged[logged > 0.5 * np.nanmax(logged, initial=0)]).size:
-        return stated
-    usual = float(np.median(logged))
-    if "voltage" not in table.units and usual < 20 and (stated is None or abs(stated) >= 20):
-        raise InputError(
-            f"{table.source}: a voltage of {usual:g} needs its unit: --unit voltage=kV or V."
-        )
-    if stated is not None and abs(abs(stated) - usual) > 0.1 * usual:
-        raise InputError(
-            f'{table.source}: column "{table.headers["voltage"]}" says {usual:g} V, but --voltage '
-            f"{stated:g}. Leave the option out, or the column with --column voltage=none."
-        )
-    return usual if stated is None else stated
-
-
 def _currents(table: Table, voltage: float | None) -> FloatArray:
     """As logged, or from the resistance."""
     for name in ("current", "depolarization") if "depolarization" in table else ():
@@ -145,7 +128,33 @@ def _currents(table: Table, voltage: float | None) -> FloatArray:
     return abs(voltage or _NOMINAL_V) / table.numbers["resistance"]
 
 
-def _check(table: Table, time: FloatArray, current: FloatArray) -> None:
+def _implied_voltage(table: Table, voltage: float | None) -> float | None:
+    """A tester that saves both current and resistance has shown its voltage."""
+    if not {"current", "resistance"} <= set(table.units):
+        return voltage
+    products = np.abs(table.numbers["current"] * table.numbers["resistance"])
+    if not (products := products[(products > 0) & ~table.above["resistance"]]).size:
+        return voltage
+    implied = float(f"{np.median(products):.3g}")
+    if voltage is not None and not 0.8 < abs(voltage) / implied < 1.25:
+        raise InputError(
+            f"{table.source}: current times resistance is {implied:g} V, but the voltage is "
+            f"{voltage:g} V. Correct that, or leave one out, as with --column resistance=none."
+        )
+    return implied if voltage is None else voltage
+
+
+def _out_of_range(current: FloatArray) -> int:
+    """How many first readings are zeros, or the top of a range that resolves the rest finely."""
+    same = int((current != current[:1]).argmax()) if current.size else 0
+    is_clipped = same > 2 and np.unique(current[same : same + 5]).size == 5
+    is_clipped = is_clipped and abs(current[0]) >= np.abs(current).max()
+    return same if same and (is_clipped or current[0] == 0) else 0
+
+
+def _check(
+    table: Table, time: FloatArray, current: FloatArray, on_s: float, is_timed: bool
+) -> None:
     if time.size < 2:
         raise InputError(f"{table.source} has {time.size} readings of current after time zero.")
     if (end := np.median(np.abs(current[-5:]))) > LARGEST_CURRENT_A:
@@ -155,7 +164,12 @@ def _check(table: Table, time: FloatArray, current: FloatArray) -> None:
             f'insulation passes. State its unit in the header, as in "{name} ({unit})", or with '
             f"--unit {name}={unit}."
         )
-    if time[0] > max(300, 10 * (time[1] - time[0])):
+    if time[-1] < 60 and not is_timed:
+        raise InputError(
+            f'{table.source}, column "{table.headers["time"]}" has no unit, and in seconds the '
+            f"test lasts only {time[-1]:g}. State it: --unit time=min, h:mm or s."
+        )
+    if time[0] - on_s > max(300, 10 * (time[1] - time[0])):
         reason = "is late for a first reading. Time counts from the voltage step, not by the clock."
         table.refuse("time", table.numbers["time"] == time[0], reason)
 
@@ -180,10 +194,11 @@ def read_trace(
     """Read time and current or resistance, and what else the file has of the test.
 
     A depolarization current may be a column of its own, or follow the polarization current with
-    the opposite sign. `voltage_v` must agree with a column of voltages, if there is one.
+    the opposite sign or no voltage. `voltage_v` must agree with any voltage in the file.
     """
     table = read_table(path, COLUMNS, options)
-    voltage = _voltage(table, voltage_v)
+    titles = not (options and options.columns.get("voltage") == "none")
+    voltage = _implied_voltage(table, voltage_of(table, voltage_v, titles=titles))
     clock, current = table.numbers["time"], _currents(table, voltage)
     table.refuse("time", clock > LONGEST_S, "is too late for a time since the voltage step.")
     back = table.numbers.get("depolarization", np.full(len(table), np.nan))
@@ -199,7 +214,17 @@ def read_trace(
         - charging.size
         + (read_back.size - after.size) * bool(after.size),
     }
+    recorded = charging.size
+    charging, shorted, on_s = while_on(table, charging)
+    if shorted.size and not after.size:
+        after, back = shorted, current
+        recorded -= shorted.size
+    left_out["Rows without the full voltage"] = recorded - charging.size
+    left_out["First readings beyond the tester's range"] = skip = _out_of_range(current[charging])
+    charging = charging[skip:]
     notes = [*table.notes, *(f"{what} were left out: {n}." for what, n in left_out.items() if n)]
+    if on_s:
+        notes.append(f"The voltage came on after {on_s:g} s, and times count from then.")
     if voltage is None and "current" not in table:
         voltage = _NOMINAL_V
         notes.append(
@@ -213,13 +238,19 @@ def read_trace(
         notes.append(
             f"The current reverses after {clock[charging[-1]]:g} s; the rest is depolarization."
         )
-    _check(table, clock[charging], current[charging])
+    # Cells such as 0:10 pass for a unit, though they may be hours and minutes.
+    is_timed = "time" in table.units and (
+        ":" not in "".join(table.written("time", charging[-1:]))
+        or ":" in table.headers["time"]
+        or bool(options and "time" in options.units)
+    )
+    _check(table, clock[charging], current[charging], on_s, is_timed)
     if 0 < after.size < MIN_SAMPLES:
         notes.append(f"The {after.size} depolarization readings are too few, and were left out.")
     end = clock[charging[-1]]
     since_short = clock[after] - (end if after.size and clock[after[0]] > end else 0)
     return Trace(
-        clock[charging],
+        clock[charging] - on_s,
         current[charging],
         (since_short, back[after]) if after.size >= MIN_SAMPLES else None,
         table.source,

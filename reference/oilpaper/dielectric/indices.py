@@ -6,8 +6,27 @@ from oilpaper.arrays import FloatArray
 from oilpaper.dielectric.bins import spikes
 
 _FEWEST_FOR_SPIKES = 12
+_SURGE_READINGS = 3
+"""The most that could pass for spikes."""
 _LEEWAY = 1.02
 """A last reading at 598 s serves for ten minutes."""
+
+
+def closing_surge(current: FloatArray) -> int:
+    """How many last readings leap far above those before, as when insulation breaks down.
+
+    Nothing follows them to show that they were only spikes.
+
+    >>> closing_surge(np.array([9.0, 6, 5, 4.5, 4.2, 4.1, 4, 80]))
+    1
+    """
+    sense = current * np.sign(np.median(current))
+    before = sense[-_SURGE_READINGS - 7 : -_SURGE_READINGS] if sense.size > 10 else sense[:-1]
+    if before.size < 3:
+        return 0
+    level = float(np.median(before[-3:]))
+    bar = level + max(0.5 * abs(level), 10 * float(np.median(np.abs(np.diff(before)))))
+    return int(np.cumprod(sense[: -_SURGE_READINGS - 1 : -1] > bar).sum())
 
 
 def current_at(time_s: FloatArray, current: FloatArray, at_s: float) -> float | None:
@@ -20,7 +39,8 @@ def current_at(time_s: FloatArray, current: FloatArray, at_s: float) -> float | 
     """
     sound = np.sign(current) == np.sign(np.median(current))
     if current.size >= _FEWEST_FOR_SPIKES:
-        sound &= ~spikes(current)
+        settled = current.size - closing_surge(current)
+        sound[:settled] &= ~spikes(current)[:settled]
     time, size = time_s[sound & (current != 0)], np.abs(current[sound & (current != 0)])
     before, after = time[time <= at_s * _LEEWAY], time[time >= at_s / _LEEWAY]
     if not (before.size and after.size and at_s / 2 <= before[-1] and after[0] <= 2 * at_s):

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from oilpaper.arrays import FloatArray, floats
+from oilpaper.arrays import BoolArray, FloatArray, floats
 
 ACTIVATION_EV = (0.4, 1.2)
 """From that of oil to above that of wet paper. The range is our assumption."""
@@ -20,6 +20,9 @@ ORDINARY_CHANGE_K, ORDINARY_K_PER_HOUR = 5.0, 10.0
 
 _BOLTZMANN_EV_PER_K = 8.617333e-5
 _STEADY_K = 0.2
+_COARSE_K = 0.25
+"""A thermometer with steps above this leaves the course in doubt."""
+_LEAP_K, _FASTEST_K_PER_HOUR = 3.0, 30.0
 _KNOTS = 25
 
 
@@ -33,6 +36,28 @@ def arrhenius_factor(
     """
     coldness = 1 / (floats(to_celsius) + 273.15) - 1 / (floats(from_celsius) + 273.15)
     return np.exp(-floats(energy_ev) / _BOLTZMANN_EV_PER_K * coldness)
+
+
+def leaps(time_s: FloatArray, celsius: FloatArray) -> BoolArray:
+    """Readings that no mass of oil could reach from the others, as from a probe that came loose.
+
+    >>> leaps(np.arange(5.0), np.array([25, 25.1, np.nan, 25, 0])).tolist()
+    [False, False, False, False, True]
+    """
+    known, found = np.flatnonzero(~np.isnan(celsius)), np.zeros(celsius.size, dtype=bool)
+    allowed = _LEAP_K + _FASTEST_K_PER_HOUR * np.diff(time_s[known]) / 3600
+    starts = np.flatnonzero(np.abs(np.diff(celsius[known])) > allowed)
+    runs, allowed = np.split(known, starts + 1), allowed[starts]
+    longest = int(np.argmax([run.size for run in runs]))
+    # Outwards from the longest run, each must join the nearest one that is believed.
+    for way, near, far in ((1, 0, -1), (-1, -1, 0)):
+        believed = runs[longest]
+        for place in range(longest + way, len(runs) if way > 0 else -1, way):
+            if abs(celsius[runs[place][near]] - celsius[believed[far]]) > allowed[place + far]:
+                found[runs[place]] = True
+            else:
+                believed = runs[place]
+    return found
 
 
 @dataclass(frozen=True)
@@ -71,13 +96,31 @@ class Courses:
         The readings are smoothed, since the steps of a thermometer's last digit are not the oil's.
         """
         known = ~np.isnan(celsius)
-        degree = int(np.clip(known.sum() // 5, 1, 3))
+        time, read = time_s[known], celsius[known]
+        digit = min(float(np.diff(np.unique(read)).min(initial=np.inf)), 1.0)
         knots = np.linspace(0, time_s[-1], _KNOTS)
-        smooth = np.polynomial.Polynomial.fit(time_s[known], celsius[known], degree)(knots)
+
+        def smoothed(degree: int) -> FloatArray:
+            degree = int(np.clip(read.size // 5, 1, degree))
+            return np.asarray(np.polynomial.Polynomial.fit(time, read, degree)(knots))
+
+        smooth = smoothed(2 if digit > _COARSE_K else 3)
         if np.ptp(smooth) <= _STEADY_K:
             return cls.steady(float(smooth.mean()))
         energies = np.array([USUAL_ACTIVATION_EV, *ACTIVATION_EV, 0.65])[:, None]
-        return cls(knots, arrhenius_factor(smooth[-1], smooth, energies), float(smooth[-1]))
+        gains = [arrhenius_factor(smooth[-1], smooth, energies)]
+        if digit > _COARSE_K:
+            # Half a digit at either end, or a bend, is lost in the rounding.
+            line, left = smoothed(1), 1 - knots / knots[-1]
+            for course in (smooth, line):
+                for tilt in (
+                    -digit * left / 2,
+                    digit * left / 2,
+                    -digit * left**2,
+                    digit * left**2,
+                ):
+                    gains.append(arrhenius_factor(course[-1], course + tilt, energies[1:3]))
+        return cls(knots, np.vstack(gains), float(smooth[-1]))
 
     @classmethod
     def unknown(cls, duration_s: float) -> Self:

@@ -5,10 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from oilpaper.arrays import FloatArray
-from oilpaper.forecast.filters import usual_cycle
+from oilpaper.forecast.filters import held, usual_cycle
 from oilpaper.forecast.forecaster import Forecaster
 from oilpaper.forecast.response import Drivers, Response, fit_responses
 
+_SHORT_DAYS = 14
+_STANDARD_AIR = Response(1.0, 8.0, 0.8, lag_minutes=150, delay_steps=0, weights=(0, 1, 0))
 _FORM_ERROR = 0.1
 """The share of a load's effect by which a real transformer may depart from the equation."""
 
@@ -48,7 +50,7 @@ class PlannedForecaster:
         self._rest = oil_celsius - self.explained[: oil_celsius.size]
         self._forecaster = Forecaster(self._rest, steps_per_day=1440 / drivers.step_minutes)
         if not best.shows_load:
-            self.explained += self._beyond_the_log()
+            self.explained += self._by_the_standard(1.0)
 
     def walk(self, first: int, horizon: int) -> FloatArray:
         """As `Forecaster.walk`, given the true drivers up to each forecast's time."""
@@ -75,7 +77,30 @@ class PlannedForecaster:
             for effect, rival in zip(effects, self.responses, strict=True)
             if rival.misfit <= 1.2 * best.misfit
         ]
-        return np.asarray(error + np.max(rivals, axis=0))[size:]
+        if size * self.drivers.step_minutes < _SHORT_DAYS * 1440:
+            # A few days cannot tell load from weather, however small the fit's error looks.
+            rivals.append(np.broadcast_to(self._by_the_standard(0.95), error.shape))
+        return np.asarray(error + np.max(rivals, axis=0) + self._ambient_doubt())[size:]
+
+    def _ambient_doubt(self) -> FloatArray | float:
+        """How far the fit and the standard part over a planned change from the last day's air.
+
+        By the standard the oil follows the air one for one, hours later. The fit's share includes
+        the sun and any load that was not logged, which a heat wave need not bring.
+        """
+        ambient, size = self.drivers.ambient_celsius, self.oil.size
+        if ambient is None or np.isnan(ambient[size:]).all():
+            return 0.0
+        day = min(max(round(1440 / self.drivers.step_minutes), 1), size - 1)
+        ambient = held(ambient)
+        daily = np.abs(ambient[day:size] - ambient[: size - day])
+        if np.isnan(daily).all():
+            return 0.0
+        change = ambient[size:] - np.resize(ambient[size - day : size], ambient.size - size)
+        usual = np.nanmedian(daily)  # The backtest has met that much.
+        unusual = np.r_[np.zeros(size), np.nan_to_num(change - change.clip(-usual, usual))]
+        air = Drivers(None, unusual, self.drivers.step_minutes)
+        return np.abs(self.responses[0].celsius(air) - _STANDARD_AIR.celsius(air))
 
     def _capped(self, quantile: float) -> Drivers:
         """The drivers, with the plan's load held down to that quantile of the log's."""
@@ -85,8 +110,8 @@ class PlannedForecaster:
         future = np.minimum(future, np.nanquantile(past, quantile))
         return replace(self.drivers, load=np.r_[past, future])
 
-    def _beyond_the_log(self) -> FloatArray | float:
-        """What a load above all those logged adds, where changes of load have shown no effect.
+    def _by_the_standard(self, quantile: float) -> FloatArray | float:
+        """How much more than in the fit a load above that quantile of the log's heats the oil.
 
         The standard puts the whole of the oil's mean rise over ambient down to losses.
         """
@@ -96,5 +121,5 @@ class PlannedForecaster:
         standard = Response(best.reference_load, 8.0, 0.8, best.lag_minutes, best.delay_steps)
         losses = standard.terms(self.drivers)[:, 0]
         rise = np.nanmean(self.oil - ambient[:size]) / losses[:size].mean()
-        excess = losses - standard.terms(self._capped(1.0))[:, 0]
+        excess = losses - standard.terms(self._capped(quantile))[:, 0]
         return np.asarray(max(rise - best.weights[0], 0) * excess)

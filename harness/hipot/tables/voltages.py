@@ -1,0 +1,102 @@
+"""What a trace's file says of the test voltage: how high it was, and when it was on."""
+
+import re
+
+import numpy as np
+
+from hipot.errors import InputError
+from hipot.tables.body import shown
+from hipot.tables.reader import Table
+from oilpaper.arrays import IntArray
+
+_LEEWAY = 0.1
+"""A tester's own voltage is a few percent above its dial."""
+_HIGHEST_TEST_V = 15_000
+_RATING = re.compile(r"rat(ed|ing)|nominal|nenn|system|prim|second|tert|class|batt|\b[hl]v\b", re.I)
+_TEST = re.compile(r"test|appl|output|charg|\bdc\b|pr[uü]e?f|mess|essai|prueba", re.I)
+_IN_TITLE = re.compile(
+    r"(?P<label>\b([^\W\d]{1,12}[ .-]?){0,2}"
+    r"(voltage|spannung|tensi[oó]n|\b[uv][ _]?test)( d\S+( \w+)?)?"
+    r"|(test(ed)?|measured|current|resistance|\bIR) ?(?P<at>at|@))"
+    r"[^\w\n]*((?P<before>k?V)(olts?| ?DC)?[^\w\n]*)?"
+    r"(?P<number>\d+([., ]\d{3}(?!\d)|[.,]\d+)*)[^\w\n]*(?P<after>k?V)?",
+    re.I,
+)
+
+
+def _in_titles(table: Table) -> list[tuple[float, str, bool]]:
+    """Each voltage outside the records, where it stands, and whether it is surely the test's."""
+    found = []
+    for line in (*table.margins, *table.headers.values()):
+        for match in _IN_TITLE.finditer(line[:1000]):
+            unit, number = (match["after"] or match["before"] or "").lower(), match["number"]
+            if match["at"] and not unit:
+                continue  # A time or a temperature.
+            if unit != "kv":
+                number = re.sub(r"[., ](?=\d{3}(?!\d))", "", number)
+            volts = float(re.findall(r"\d+\.?\d*", number.replace(",", "."))[0])
+            volts *= 1000 if unit == "kv" or (not unit and volts < 20) else 1
+            is_test = bool(_TEST.search(match["label"]))
+            if 0 < volts <= _HIGHEST_TEST_V and (is_test or not _RATING.search(match["label"])):
+                found.append((volts, f'"{shown(match[0].strip())}"', is_test and bool(unit)))
+    return found
+
+
+def _in_column(table: Table, stated: float | None) -> float | None:
+    logged = np.abs(table.numbers.get("voltage", np.zeros(0)))
+    if not (logged := logged[logged > 0.5 * np.nanmax(logged, initial=0)]).size:
+        return None
+    usual = float(np.median(logged))
+    if "voltage" not in table.units and usual < 20 and (stated is None or abs(stated) >= 20):
+        raise InputError(
+            f"{table.source}: a voltage of {usual:g} needs its unit: --unit voltage=kV or V."
+        )
+    return usual
+
+
+def voltage_of(table: Table, stated: float | None, *, titles: bool) -> float | None:
+    """The voltage as stated, or else as the file has it. All that give one must agree."""
+    logged, titled = _in_column(table, stated), _in_titles(table) if titles else []
+    if logged is not None:
+        column = f'column "{shown(table.headers["voltage"])}"'
+        if stated is not None and abs(abs(stated) - logged) > _LEEWAY * logged:
+            raise InputError(
+                f"{table.source}: {column} says {logged:g} V, but --voltage {stated:g}. Leave the "
+                "option out, or the column with --column voltage=none."
+            )
+        return logged if stated is None else stated
+    used = next((v for v, _, is_sure in titled if is_sure), None) if stated is None else stated
+    for volts, where, _ in titled:
+        if used is not None and abs(abs(used) - volts) > _LEEWAY * volts:
+            other = f"also {used:g} V" if stated is None else f"--voltage {stated:g}"
+            raise InputError(
+                f"{table.source} says {where}, but {other}. Give the test's --voltage, with "
+                "--column voltage=none if the file's is wrong."
+            )
+    return used
+
+
+def while_on(table: Table, rows: IntArray) -> tuple[IntArray, IntArray, float]:
+    """Of `rows` in order of time: those at full voltage, those after it, and when it came on."""
+    if "voltage" not in table or not (volts := np.abs(table.numbers["voltage"][rows])).size:
+        return rows, rows[:0], 0.0
+    if not (high := volts[volts > 0.5 * np.nanmax(volts, initial=0)]).size:
+        return rows, rows[:0], 0.0
+    full = float(np.quantile(high, 0.5, method="higher"))
+    is_odd, is_off = np.abs(volts - full) > _LEEWAY * full, volts < _LEEWAY * full
+    first, last = np.flatnonzero(~is_odd & ~np.isnan(volts))[[0, -1]]
+    # A tester takes a moment to come up to its voltage, and to let it go.
+    start = int(np.flatnonzero(is_odd[:first]).max(initial=-1)) + 1
+    stop = int(last + is_odd[last:].argmax()) if is_odd[last:].any() else rows.size
+    clock, ramps = table.numbers["time"][rows], is_odd & ~is_off
+    on_s = float(clock[:start][is_off[:start]].max(initial=0))
+    changed = ramps & (clock > on_s + 30) & (clock < clock[stop - 1])
+    changed |= ramps & (clock > clock[stop - 1] + 30)
+    changed[start:stop] = is_odd[start:stop]
+    table.refuse(
+        "voltage",
+        np.isin(np.arange(len(table)), rows[changed]),
+        f"is not the {full:g} V of the other rows. Give a test at one voltage, or say where it "
+        "ends with --last-row.",
+    )
+    return rows[start:stop], rows[stop:][~ramps[stop:]], on_s
