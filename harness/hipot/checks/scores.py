@@ -129,6 +129,8 @@ class Scores:
             return []
         text, groups = text.casefold(), self._grouped(scores, name)
         accepted = {text, *(self._keys.get(text, ()) if name == "model" else ())}
+        if name == "model" and accepted == {text} and text not in groups:
+            accepted.add(text.replace(" ", "-"))  # A baseline's label is its name in words.
         if name == "lookback" and groups.keys() == {"none"}:
             accepted.add("none")
         found = [groups[key] for key in sorted(accepted & groups.keys())]

@@ -115,7 +115,7 @@ def _scores(series: Series, placing: Placing, starts: range, runs: Sequence[Run]
     errors += [{name: found[f"0.{name}"] for name in errors[0]} for found in answers if found]
     training = series.values[: series.spans.train, placing.columns]
     unit = usual_scales(training)[series.task.settings.metrics.scale].spread
-    study, scores = series.task.study, []
+    study, scores = series.task.study, list[Score]()
     for run, found in zip([own, *runs], errors, strict=True):
         scaled = {"squared": found["squared"] / unit**2, "absolute": found["absolute"] / unit}
         scores += scores_of(run, Forecast(run.curve, np.arange(*origins), leads, scaled, {}))

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import numpy as np
-
 from hipot.errors import InputError
 from hipot.external.competitors.array_file import ArrayFile, Saved
 
@@ -62,9 +60,10 @@ def layouts(file: ArrayFile) -> list[Layout]:
         if layout := _paired(file, Layout(forecasts, None, axes, batch)):
             found.setdefault(layout.forecasts.shape, layout)
     if not found:
+        assert file.truth is not None
         raise InputError(
             f"{file.source} has the shape {file.forecasts.shape}, but its true values "
-            f"in {file.truth_source} have {np.shape(file.truth)}."
+            f"in {file.truth_source} have {file.truth.shape}."
         )
     return list(found.values())
 
