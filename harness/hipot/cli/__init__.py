@@ -22,7 +22,7 @@ GROUPS = {
     "For reviewers, to check a paper": ("run", "explain", "list", "fetch", "diff"),
     "For researchers, to check code and forecasts": ("leaks", "grade", "conformance"),
     "For engineers, to assess a transformer": ("life", "forecast", "pdc"),
-    "For those who write a spec": ("new", "check", "sweep", "schema"),
+    "For those who write a spec": ("new", "check", "sweep", "names", "schema"),
 }
 
 

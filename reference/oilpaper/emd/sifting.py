@@ -1,5 +1,16 @@
 """The compiled sifting loop.
 
+- Ends. From its outermost extremum, an envelope runs on as a parabola. It lands in line with its
+  last two extrema, extended by at most one spacing, and never inside the signal.
+- Plateaus. A flat stretch is one extremum at its middle, or none if the signal carries on in the
+  same direction.
+- When only the signs of some extrema are wrong, just the four extrema on each side of an offender
+  are sifted, so one stubborn spot does not over-sift a long series.
+- A long series is first sifted in blocks. The whole mode must then meet the same rule.
+- After 200 sifts the step length varies, to break cycles. A mode has 2^29 / samples sifts, but no
+  fewer than 500 or more than 20,000. Over the second half of them the tolerance is eased, and at
+  the end any remaining dips are filled, so the count condition always holds.
+
 All compiled code is in this file because Numba's cache does not notice edits to other files.
 
 The knots of a signal are its two ends and its extrema. The mean of the two envelopes is one cubic

@@ -12,7 +12,7 @@ from ruamel.yaml import YAML
 from hipot.checks.draws import MAX_DRAWN
 from hipot.spec import document, fields, references, schema, table_grid
 from hipot.spec.claims import KINDS
-from hipot.spec.formula import budget, numeric, syntax
+from hipot.spec.formula import budget, syntax
 
 ROOT = Path(__file__).parents[3]
 DOCS = ROOT / "docs"
@@ -55,15 +55,10 @@ def test_the_tutorial_runs_as_shown(hipot, tmp_path, monkeypatch, capsys):
     assert hipot("check", "my-paper").err in TUTORIAL
 
 
-def test_the_reference_lists_the_functions_that_exist():
-    table = NUMBERS.partition("| Function |")[2].partition("\n\n")[0]
-    assert set(re.findall(r"`(\w+)\(", table)) == {*numeric.FUNCTIONS, "diff", "integral"}
-
-
 def test_the_reference_lists_each_kind_with_its_keys():
-    shared = REFERENCE.partition("| Key of any claim |")[2].partition("\n\n")[0]
+    shared = REFERENCE.partition("## Claims")[2].partition("### Kinds")[0]
     for kind, claim in KINDS.items():
-        (row,) = re.findall(rf"(?m)^\| `{kind}`(?: \(default\))? \|.*", REFERENCE)
+        (row,) = re.findall(rf"(?m)^- `{kind}` .*(?:\n  .*)*", REFERENCE)
         assert set(claim.model_fields) <= set(re.findall(r"`(\w+)`", shared + row))
 
 

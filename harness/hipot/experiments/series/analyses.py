@@ -32,7 +32,9 @@ def _line(curve: Curve, label: str, at: IntArray, values: FloatArray) -> Series:
 
 @ANALYSES.register("test-span")
 class TestSpan(Analysis):
-    """Counts that decide whether a percentage error exists, under the model name `data`."""
+    """Counts that decide whether a percentage error exists: `test_rows`, `test_zeros` and
+    `test_negatives`, under the model name `data`.
+    """
 
     def offers(self, task: "SeriesTask", arm: Arm) -> Iterable[Score]:
         return map(arm.score, ("test_rows", "test_zeros", "test_negatives"))
@@ -78,10 +80,13 @@ def _extremes(values: FloatArray) -> IntArray:
 
 @ANALYSES.register("modes")
 class Modes(Analysis):
-    """How far a model's EMD of the whole series meets the conditions on its modes."""
+    """How far a model's EMD of the whole series meets the conditions on its modes. It scores
+    `imf_count`; `worst_count_gap`, between extrema and zero crossings; `worst_envelope_mean`, as a
+    share of its mode's RMS; and `residue_extrema`, `residue_rise` and `residue_change`.
+    """
 
     model: str | None
-    """None measures nothing."""
+    """With null, nothing is measured."""
 
     def _step(self, task: "SeriesTask") -> Emd:
         study = task.study

@@ -43,7 +43,9 @@ ANALYSES: Registry[type[Analysis]] = Registry("analysis")
 
 @ANALYSES.register("correlations")
 class Correlations(Analysis):
-    """Of the target with the column that names each row."""
+    """Of the target with the column that names each row of some printed tables. It scores `r`,
+    `r_squared`, `p`, `r_low` and `r_high`, under the protocol `correlation`.
+    """
 
     protocol: ClassVar[str] = "correlation"
     metrics: ClassVar[Sequence[str]] = ("r_squared", "r", "p", "r_low", "r_high")
@@ -60,7 +62,10 @@ class Correlations(Analysis):
 
 @ANALYSES.register("subsets")
 class Subsets(Analysis):
-    """Linear regression on the inputs that each row marks with 1. R-squared is in percent."""
+    """Linear regression on the inputs that each row of some printed tables marks with 1. It
+    scores `r2`, `r2_adj`, `r2_pred`, `r2_low` and `r2_high`, in percent, and `cp`, under the
+    protocol `subsets`.
+    """
 
     protocol: ClassVar[str] = "subsets"
     metrics: ClassVar[Sequence[str]] = ("r2_adj", "r2", "r2_pred", "cp", "r2_low", "r2_high")

@@ -133,6 +133,7 @@ class Columns(Source):
     """Any table, by its headers."""
 
     empty_cells: Literal["refuse", "leave-out"] = "refuse"
+    """`leave-out` drops and counts the rows that have one."""
 
     def read(self, study: Study, data: "Data", file: DataFile) -> Rows:
         from hipot.tables import Column, read_table

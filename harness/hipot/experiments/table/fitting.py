@@ -24,6 +24,8 @@ STEPS: Registry[type[Step]] = Registry("step")
 
 @STEPS.register("standardise")
 class Standardise(Step):
+    """To a mean of 0 and a standard deviation of 1."""
+
     fit_on: Literal["train", "all"] = "train"
 
     def scaler(self) -> Any:
@@ -37,6 +39,8 @@ class Standardise(Step):
 
 @STEPS.register("min-max")
 class MinMax(Standardise):
+    """To the range from 0 to 1."""
+
     def scaler(self) -> Any:
         from sklearn.preprocessing import MinMaxScaler
 
@@ -45,6 +49,8 @@ class MinMax(Standardise):
 
 @STEPS.register("log10")
 class Logarithm(Step):
+    """The logarithm of each input, after adding `plus`."""
+
     plus: float = 0
 
     def apply(self, X: FloatArray, train: IntArray) -> FloatArray:

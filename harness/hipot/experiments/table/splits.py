@@ -56,7 +56,7 @@ def _folds(splitter: Any, data: Dataset, rows: IntArray) -> list[Fold]:
 
 @SPLITS.register("holdout")
 class Holdout(Split):
-    """As `train_test_split`. Sizes are shares or counts: of groups, if there are any."""
+    """As scikit-learn's `train_test_split`. Sizes are shares or counts, of groups if any."""
 
     test: Size = 0.25
     train: Size | None = None

@@ -1,0 +1,43 @@
+"""`hipot names` is the manual's list of what a spec may name, so it must be whole."""
+
+import json
+
+from hipot.experiments.families.known import FAMILIES
+from hipot.experiments.series.metrics import METRICS
+from hipot.experiments.table.metrics import METRICS as OF_TABLES
+from hipot.grading import meanings
+from hipot.implementations import CALLABLE
+from hipot.spec.formula.numeric import FUNCTIONS
+
+
+def test_all_that_is_registered_is_listed_with_a_meaning(hipot):
+    listed = json.loads(hipot("names", "--json").out)
+    named = {kind: {each["name"] for each in own} for kind, own in listed.items()}
+    assert named["functions"] == {*FUNCTIONS, "diff", "integral"}
+    assert named["implementations"] == {*CALLABLE}
+    assert named["estimators"] == {*FAMILIES} - {"network"}
+    assert named["metrics"] == {*METRICS, *OF_TABLES["regression"], *OF_TABLES["classification"]}
+    assert [each["name"] for own in listed.values() for each in own if not each["meaning"]] == []
+    assert {*meanings.FUNCTIONS} <= named["functions"]
+    assert {*meanings.IMPLEMENTATIONS} <= named["implementations"]
+    assert {*meanings.METRICS} == named["metrics"]
+
+
+def test_a_function_shows_its_arguments(hipot):
+    shown = hipot("names", "functions").out
+    assert all(call in shown for call in ("p_from_f(f, df1, df2)", "min(x, ...)", "(x, [digits])"))
+    assert "k-fold" not in shown
+
+
+def test_one_name_shows_its_options_for_each_task(hipot):
+    shown = " ".join(hipot("names", "standardise").out.split())
+    assert "(for series) To a mean of 0" in shown
+    assert "fit_on: One of all, train, past. By default train." in shown
+    assert "fit_on: One of train, all. By default train." in shown
+    assert "window: How much of the past" in hipot("names", "wavelet").out
+
+
+def test_a_misspelt_name_gets_a_suggestion(hipot):
+    finished = hipot("names", "kfold")
+    assert finished.status == 2
+    assert '"k-fold"' in finished.err
