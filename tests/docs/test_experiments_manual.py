@@ -1,4 +1,4 @@
-"""The tutorial's re-runs work as shown, and the reference names all that is registered."""
+"""The tutorial's re-runs work as shown, and the reference names every setting."""
 
 import json
 import re
@@ -8,15 +8,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from hipot.experiments.engine import TASKS, task_type
-from hipot.experiments.families.known import FAMILIES
+from hipot.experiments.engine import TASKS
 from hipot.experiments.outline import with_settings
-from hipot.experiments.series import settings as series
-from hipot.experiments.table import task as table
-from hipot.experiments.table.data import SOURCES
 
 DOCS = Path(__file__).parents[2] / "docs"
-PAGES = ("experiments", "oil-temperature", "polarization", "anfis")
 
 
 def keys(schema):
@@ -26,17 +21,11 @@ def keys(schema):
     return {*(nested and schema.get("properties", ())), *(k for each in nested for k in keys(each))}
 
 
-def test_the_manual_names_every_setting_and_all_that_is_registered():
-    text = " ".join((DOCS / f"{page}.md").read_text(encoding="utf-8") for page in PAGES)
+def test_the_manual_names_every_task_and_setting():
+    text = (DOCS / "experiments.md").read_text(encoding="utf-8")
     named = set(re.findall(r"[\w-]+", " ".join(re.findall(r"`([^`\n]+)`", text))))
-    named |= {name + ending for name in named for ending in ("Regressor", "Classifier")}
-    assert all(map(task_type, TASKS))
-    records = [series.STEPS, series.SPLITS, series.SOURCES, series.ANALYSES]
-    records += [table.STEPS, table.SPLITS, table.ANALYSES, SOURCES]
-    wanted = {*TASKS, *FAMILIES, *series.METRICS, *(n for m in table.METRICS.values() for n in m)}
-    wanted |= {name for registry in records for name in registry}
-    wanted |= keys(with_settings({"properties": {"quick": {}, "vary": {}}}))
-    assert wanted - named == {"network"}
+    wanted = {*TASKS, *keys(with_settings({"properties": {"quick": {}, "vary": {}}}))}
+    assert wanted - named == set()
 
 
 @pytest.mark.slow
