@@ -57,7 +57,8 @@ def _show_stage(stage: Stage) -> None:
     if rest:
         matched = [each.matched for each in rest]
         median = statistics.median(matched)
-        _say(f"The other {len(rest):,} match at most {max(matched)} cells (median {median:g}).")
+        most = f"at most {max(matched)} cells (median {median:g})" if any(matched) else "no cell"
+        _say(f"The other {len(rest):,} match {most}.")
     typer.echo()
 
 
