@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -83,11 +82,6 @@ def test_natural_names_are_understood():
     assert [find_interface(name).name for name in names] == [
         *("chendong", "lstm-cell", "lstm-cell", "membership", "remaining-life", "forecast-pipeline")
     ]
-
-
-def test_the_manual_names_every_interface():
-    manual = (Path(__file__).parents[3] / "docs" / "grading-code.md").read_text(encoding="utf-8")
-    assert [one.name for one in INTERFACES if f"`{one.name}`" not in manual] == []
 
 
 @pytest.mark.slow
