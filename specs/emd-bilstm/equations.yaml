@@ -94,7 +94,7 @@ equations:
     formula: o * tanh(c)
     inputs: {o: {symbol: o_t}, c: {symbol: c_t}}
   gate_roles:
-    where: Long short-term memory
+    where: LSTM section
     says: The next cell state and output, by the roles that the prose before Eq 2 gives the gates.
     symbol: '[c_t, h_t]'
     formula: "[i * c + o * g, f * tanh(i * c + o * g)]"

@@ -5,7 +5,7 @@ assumptions:
       The paper decomposes all 17,421 values before it speaks of forecasts, which implies that the
       split comes later, but it never states the order. `train` decomposes the training span once
       and feeds the networks from the past. `past` makes every window from the past alone. Scores
-      and figures call our first reading `as-published`, and the last `causal`.
+      and figures call our first reading "as-published", and the last "causal".
     alternatives: [train, past]
   horizon:
     value: 1
@@ -186,7 +186,7 @@ claims:
     columns: &columns {rmse: {metric: rmse}, mae: {metric: mae}, mape: {metric: mape_nonzero}}
     baseline: {model: repeat-last-value}
     note: &zeros >-
-      Our re-run decomposes before the split, and its MAPE leaves out the actual values of zero.
+      We decompose before the split, and leave zeros out of MAPE.
   - id: rerun-quarter-hourly
     kind: rerun
     where: Table 4
@@ -207,7 +207,7 @@ claims:
     metrics: &metrics [rmse, mae, mape_nonzero]
     note: &ahead >-
       Our first reading decomposes the series before it is split, which lets the decomposed models
-      see the future. The protocol `causal` is the same comparison without that.
+      see the future. The protocol "causal" is the same comparison without that.
   - id: best-quarter-hourly
     kind: ordering
     where: Abstract
@@ -282,7 +282,7 @@ findings:
     where: Abstract
     explains: [etth1-look-ahead, ettm1-look-ahead, print-is-nearer-causal, best-hourly]
     chart:
-      axis: RMSE of the oil temperature one hour ahead on ETTh1 (°C); lower is better
+      axis: RMSE of the oil temperature on ETTh1 (°C); lower is better
       bars:
         whole: EMD-BiLSTM, whole series decomposed first (sees the future)
         causal: EMD-BiLSTM, from the past alone
@@ -295,11 +295,12 @@ findings:
       joint: {experiment: etth1, model: emd-one-bilstm, protocol: causal, metric: rmse}
       plain: {experiment: etth1, model: bilstm, protocol: causal, metric: rmse}
       last: {experiment: etth1, model: repeat-last-value, protocol: causal, metric: rmse}
+    let: {printed: "table3['EMD-BiLSTM'].rmse"}
     when: whole < plain and min(causal, joint) > 0.98 * plain
     summary: >-
-      The text implies, without stating it, that the series is decomposed before it is split. On
-      ETTh1, EMD-BiLSTM then has an RMSE of {whole:range .3f}. From the past alone it has
-      {causal:.3f}, and a plain BiLSTM {plain:.3f}.
+      The text implies, but never states, that the series is decomposed before it is split. On ETTh1,
+      {horizon:.0f} h ahead, EMD-BiLSTM then has an RMSE of {whole:range .3f}. From the past alone it
+      has {causal:.3f}, and a plain BiLSTM {plain:.3f}. The paper prints {printed:.4f}.
   - id: print-is-nearer-causal
     where: Table 3
     title: The printed error is no sign of look-ahead
@@ -315,14 +316,17 @@ findings:
   - id: last-value-wins-hourly
     title: One step ahead, repeating the last value beats every row
     where: Table 3
-    explains: [last-value-wins-quarter-hourly, etth1-repeat-last-value, ettm1-repeat-last-value]
+    explains:
+      [last-value-wins-quarter-hourly, etth1-repeat-last-value, ettm1-repeat-last-value,
+       etth1-least-squares, ettm1-least-squares, optimizers-least-squares]
     scores:
       last_rmse: {<<: &last {model: repeat-last-value, protocol: causal, horizon: 1}, experiment: etth1, metric: rmse}
       last_mae: {<<: *last, experiment: etth1, metric: mae}
     when: last_rmse < min(table3.rmse) and last_mae < min(table3.mae)
     summary: >-
       On our test span of ETTh1 it has an RMSE of {last_rmse:.4f} and an MAE of {last_mae:.4f}. The
-      best printed are {min(table3.rmse):.4f} and {min(table3.mae):.4f}. The paper states no horizon.
+      best printed are {min(table3.rmse):.4f} and {min(table3.mae):.4f}. The paper states no horizon,
+      nor which 20% it tests on.
   - id: last-value-wins-quarter-hourly
     title: One step ahead, repeating the last value beats every row of Table 4
     where: Table 4

@@ -127,6 +127,9 @@ def _of_outcomes(cells: Sequence[Graded], equation: bool) -> Entry:
         title = "Cannot be tested"
     elif all(claim.verdict == "tie" for claim in cells):
         title = "Our re-run does not settle it"
+    elif missed := sum(claim.verdict == "unmatched" for claim in cells):
+        title = "Our re-run gives another result"
+        title += f" in {missed} of {len(cells)} checks" * (len(cells) > 1)
     elif len(cells) == 1:
         title = outcomes(cells).replace("1", "Our check", 1)
     else:

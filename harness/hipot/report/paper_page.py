@@ -101,7 +101,8 @@ class PaperPage:
             yield Paragraph(" ".join(once(sentence(claim.note) for claim in entry.claims)))
         for finding in entry.findings:
             yield from self._figures(finding.id)
-        missed = [claim for claim in entry.claims if claim.verdict != "holds"]
+        # The figures of a tie mislead without its reason, which the list of claims has room for.
+        missed = [claim for claim in entry.claims if claim.verdict not in ("holds", "tie")]
         yield from evidence(missed, self.paper, self.images)
 
     def _main(self) -> Iterator[Block]:

@@ -15,6 +15,11 @@ _NEEDLESS = re.compile(r"One run\.|The \w+ of \d+ runs\.|The re-run's figure is 
 _IMPLIES = "The printed value implies "
 _ORDERING = re.compile(r"(.+?) (?:<|>|beats) (.+)")
 _LIMIT = re.compile(r"(below|at most|above|at least) ")
+_FOR_A_STRANGER = {
+    "Needs ": "Our check needs ",
+    "Lower in ": "The first is lower in ",
+    "The other rows of the table do not confirm the protocol": "Our protocol may not be the paper's",
+}
 
 
 def sentence(text: str) -> str:
@@ -28,10 +33,8 @@ def once(parts: Iterable[str | None]) -> list[str]:
 
 
 def _whole(remark: str) -> str:
-    for start, subject in (("Needs ", "Our check needs "), ("Lower in ", "The first is lower in ")):
-        if remark.startswith(start):
-            return subject + remark.removeprefix(start)
-    return remark
+    start = next((start for start in _FOR_A_STRANGER if remark.startswith(start)), "")
+    return _FOR_A_STRANGER.get(start, "") + remark.removeprefix(start)
 
 
 @lru_cache(maxsize=4096)  # Many cells have the same detail, and each page asks again.
