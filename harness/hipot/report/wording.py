@@ -18,7 +18,9 @@ _LIMIT = re.compile(r"(below|at most|above|at least) ")
 _FOR_A_STRANGER = {
     "Needs ": "Our check needs ",
     "Lower in ": "The first is lower in ",
-    "The other rows of the table do not confirm the protocol": "Our protocol may not be the paper's",
+    "The other rows of the table do not confirm the protocol.": (
+        "Our protocol may not be the paper's."
+    ),
 }
 
 
