@@ -32,7 +32,7 @@ def test_every_equation_and_table_is_touched(results):
         "emd-bilstm": [(14, []), (4, [])],
         "pdc-residual-lstm": [(15, []), (3, [])],
     }
-    assert [len(paper.equations) for paper in results.specs] == [15, 14, 15]
+    assert [len(paper.equations) for paper in results.specs] == [15, 15, 15]
 
 
 def test_unit_2_does_not_follow_from_its_dp(claims):
