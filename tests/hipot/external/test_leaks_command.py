@@ -90,6 +90,13 @@ def test_clean_is_earned(name, leaks):
 
 
 @pytest.mark.slow
+def test_a_seed_that_changes_only_after_two_runs_is_no_leak(leaks, tmp_path_factory):
+    clock = tmp_path_factory.mktemp("clock") / "ticks"
+    tick = f"with open({str(clock)!r}, 'a') as f: x[160] += f.tell() // 2; f.write('.')\n"
+    assert leaks(READ + tick + NAIVE, "--watch", "guess").status == 3
+
+
+@pytest.mark.slow
 def test_no_file_of_the_user_changes_and_none_outlives_its_run(leaks, tmp_path):
     Path("notes.txt").write_text("mine")
     parts = list(tmp_path.parts)

@@ -48,7 +48,7 @@ class Recorder:
         self._steps: List[Tuple[int, float]] = []
         self._first: List[Tuple[Any, int, tables.Packed]] = []
         self._latest: Dict[Tuple[str, int, str], Any] = OrderedDict()
-        self._picked: Set[Tuple[str, int, str]] = set()
+        self._picked: Set[str] = set()
         self._bytes = self._work = 0
 
     @contextmanager
@@ -110,7 +110,7 @@ class Recorder:
             self._latest.pop(site, None)
             self._latest[site] = value
             if picked:
-                self._picked.add(site)
+                self._picked.add(site[2])
         return value
 
     def loop(self, named: bool, items: Iterable[Any]) -> Iterator[Any]:
@@ -153,7 +153,7 @@ class Recorder:
             "chosen": {
                 site[2]: (site[:2], _settings(value))
                 for site, value in latest
-                if _CHOSEN.search(site[2]) or site in self._picked
+                if _CHOSEN.search(site[2]) or site[2] in self._picked
             },
             "skipped": self.skipped,
             "shortened": self.shortened,

@@ -58,6 +58,11 @@ def _evidence(bench: Bench, watch: str | None, last_rows: Sequence[int] = ()) ->
     if any(Response(stream, bench.repeat, by_inputs_alone=True).count for stream in streams):
         raise Undecided(*_UNSTEADY)
     evidence, data = search(bench, streams, last_rows), bench.data
+    # A seed from the clock can be the same twice in a row, and then pass for a leak.
+    if evidence.breaches:
+        again = bench.unchanged()
+        if any(Response(stream, again, bench.by_inputs_alone).count for stream in streams):
+            raise Undecided(*_UNSTEADY)
     # With no dates to tell, late rows that land at the head of the training data are early ones.
     if evidence.breaches and data.steps is None and data.order[0] < data.order[-1]:
         X, y = evidence.breaches[0].response.training_rows
