@@ -75,9 +75,10 @@ def _units(scope: Scope, equation: Equation, form: Formula) -> _Test:
                 f'the "{word}" of the unit "{others[0]}" can be read in two ways. '
                 f"Write {' or '.join(TWO_READINGS[word])}"
             )
-    if _dimensions(scope, equation, form, EMPIRICAL).outcome == "holds":
+    lenient = _dimensions(scope, equation, form, EMPIRICAL)
+    if lenient.outcome == "holds":
         return _Test("untestable", "Its units fit only if its constants have units of their own.")
-    return test
+    return lenient
 
 
 def _derivation(scope: Scope, equation: Equation, form: Formula) -> _Test:
@@ -88,7 +89,8 @@ def _derivation(scope: Scope, equation: Equation, form: Formula) -> _Test:
     sides = evaluate(form, names, IDENTITIES), evaluate(source, names, IDENTITIES)
     if not all(isinstance(side, Expression) for side in sides):
         raise FormulaError("a derivation compares numbers, not text")
-    found = compare(*sides, {name: given.range for name, given in inputs.items()})
+    whole = [name for name, given in inputs.items() if given.whole]
+    found = compare(*sides, {name: given.range for name, given in inputs.items()}, whole)
     called = dict.fromkeys(name for name, _ in source.calls if name in scope.spec.equations)
     origin = " and ".join(scope.spec.equations[name].where for name in called) or source.text
     if found.equal:
@@ -102,6 +104,8 @@ def _derivation(scope: Scope, equation: Equation, form: Formula) -> _Test:
         others and set(others) == {ratio} and not found.points and ratio not in ("0", "1", "inf")
     )
     by = f", by a factor of {ratio}" if steady else ""
+    if found.within_rounding:
+        return _Test("near", f"It follows from {origin} only within the rounding of constants.")
     return _Test("fails", f"It differs from what {origin} gives{by}.")
 
 

@@ -6,18 +6,16 @@ Without this, a claim such as `share == x / sum(t.x)` would search the whole col
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from hipot.checks.search import Constraint
 from hipot.checks.tape import Tape
-from hipot.spec.formula.columns import LONG
+from hipot.spec.formula.columns import LONG, Members
 from hipot.spec.formula.operations import SUM
 from hipot.spec.formula.terms import OutsideDomain, Scalar, Term, Unknown, combine, in_order
 from hipot.spec.formula.trace import Workspace
-
-_Figures = tuple[float, ...]
-"""The value, the ends of rounding, and the ends with digits cut off."""
 
 
 def is_long(term: Term) -> bool:
@@ -26,13 +24,24 @@ def is_long(term: Term) -> bool:
 
 @dataclass(frozen=True)
 class _Summary:
-    members: Sequence[_Figures]
-    totals: Sequence[_Figures]
+    figures: Any
+    """For each member: its value, the ends of rounding, and the ends with digits cut off."""
+    totals: Any
     """Of the members up to each, since running sums share one summary."""
     readers: dict[Term, list[int]] | None
     """For each unknown, the members that read it; None if they hold long sums themselves."""
     separate: bool
     """Each member is a printed number of its own."""
+
+    def total(self, members: Members, *, without: Sequence[int]) -> list[float]:
+        picked = members.mask
+        whole = self.totals[len(members) - 1] if picked is None else picked @ self.figures
+        return list((whole - self.figures[list(without)].sum(axis=0)).tolist())
+
+
+def _members(term: Term) -> Members:
+    given = term.arguments
+    return given if isinstance(given, Members) else Members(given, len(given))
 
 
 def _summarise(arguments: Sequence[Scalar]) -> _Summary | None:
@@ -45,16 +54,16 @@ def _summarise(arguments: Sequence[Scalar]) -> _Summary | None:
     members = [(float(m), *ends[tape.slot(m)], *cut[tape.slot(m)]) for m in arguments]
     if not all(abs(figure) < 1e200 for member in members for figure in member):
         return None
-    totals = np.cumsum(members, axis=0).tolist()
+    figures, totals = np.array(members), np.cumsum(members, axis=0)
     readers: dict[Term, list[int]] = defaultdict(list)
     for position, member in enumerate(arguments):
         inner = in_order([member], stop=lambda one: len(one.arguments) > LONG)
         if len(inner) > LONG or any(len(one.arguments) > LONG for one in inner):
-            return _Summary(members, totals, None, separate=False)
+            return _Summary(figures, totals, None, separate=False)
         for one in inner:
             readers[one] += [position] if isinstance(one, Unknown) else []
     plain = all(not getattr(member, "arguments", ()) for member in arguments)
-    return _Summary(members, totals, readers, plain and all(len(r) < 2 for r in readers.values()))
+    return _Summary(figures, totals, readers, plain and all(len(r) < 2 for r in readers.values()))
 
 
 @dataclass(frozen=True)
@@ -87,7 +96,7 @@ def shortened(constraints: Sequence[Constraint], workspace: Workspace) -> Shorte
     terms = in_order([side for one in constraints for side in (one.left, one.right)], is_long)
     summaries = {}
     for term in filter(is_long, terms):
-        members = getattr(term.arguments, "items", term.arguments)
+        members = _members(term).items
         if (key := (_summarise, id(members))) not in workspace.remembered:
             workspace.budget.spend(15 * len(members))
             workspace.remember(key, _summarise(members), members, 10 * len(members))
@@ -99,23 +108,20 @@ def shortened(constraints: Sequence[Constraint], workspace: Workspace) -> Shorte
     for unknown in local:  # It grows, by what the kept members read besides.
         for term, summary in summaries.items():
             readers = (summary.readers or {}).get(unknown, [])
-            positions = [
-                position for position in readers[: LONG + 1] if position < len(term.arguments)
-            ]
+            if len(readers) > LONG:
+                return None
+            positions = list(filter(_members(term).has, readers))
             if len(local) + len(positions) > LONG:
                 return None
             kept[term].update(positions)
-            inner = in_order([term.arguments[position] for position in positions])
+            inner = in_order([_members(term).items[position] for position in positions])
             local += [one for one in inner if isinstance(one, Unknown) and one not in local]
     loose: dict[Scalar, Scalar] = {}
     fixed: dict[Scalar, Scalar] = {}
     for term, summary in summaries.items():
         positions = sorted(kept[term])
-        value, *ends = (
-            total - sum(summary.members[position][n] for position in positions)
-            for n, total in enumerate(summary.totals[len(term.arguments) - 1])
-        )
-        members = [term.arguments[position] for position in positions]
+        value, *ends = summary.total(_members(term), without=positions)
+        members = [_members(term).items[position] for position in positions]
         rest = Unknown(value, (min(ends[0], value), max(ends[1], value)), (ends[2], ends[3]))
         loose[term], fixed[term] = combine(SUM, *members, rest), combine(SUM, *members, value)
     indexed = all(summary.readers is not None for summary in summaries.values())

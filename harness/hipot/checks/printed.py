@@ -11,6 +11,7 @@ from hipot.checks.settle import NO_VALUE
 from hipot.records import Evidence
 from hipot.results import Graded, Verdict
 from hipot.spec.claims import PrintedClaim
+from hipot.spec.formula.numeric import OVER_N
 from hipot.spec.formula.syntax import names_in
 from hipot.spec.scope import Scope, reachable, rounded
 
@@ -36,6 +37,14 @@ def _may_be_exempt(cell: Cell, judgement: Judgement) -> bool:
     return cell.open_on is not None and not tested
 
 
+def _holds_over_n(cell: Cell, claim: PrintedClaim) -> bool:
+    """Papers seldom say whether a standard deviation divides by n or by n - 1."""
+    called = {name for formula in (claim.check, *claim.let.values()) for name, _ in formula.calls}
+    if not {"std", "var"} & called - cell.scope.spec.equations.keys():
+        return False
+    return cell.judge(claim.check, OVER_N, fully=False).outcome == "holds"
+
+
 def _verdict(
     cell: Cell, claim: PrintedClaim, judgement: Judgement, fields: dict[str, Any]
 ) -> Verdict:
@@ -49,6 +58,9 @@ def _verdict(
     if missed and claim.when and _may_be_exempt(cell, judgement):
         fields["detail"] = f'It misses, but the row may not meet "{claim.when.text}".'
         return "untestable"
+    if missed and _holds_over_n(cell, claim):
+        fields["detail"] = "It holds if the variance divides by n, not by n - 1."
+        return "near"
     if weighed := weigh(cell, claim, judgement):
         kept = fields["detail"] if weighed.verdict == judgement.outcome else ""
         fields |= {"detail": f"{kept} {weighed.detail}".strip(), "alternatives": weighed.tried}

@@ -27,7 +27,7 @@ from hipot.spec.formula.counts import Attainable, Undecided
 from hipot.spec.formula.evaluate import BlankKey, Names, evaluate
 from hipot.spec.formula.numeric import NUMERIC
 from hipot.spec.formula.operations import SUBTRACT, Interval
-from hipot.spec.formula.syntax import OF_MARKS, TRUE, Formula, FormulaError
+from hipot.spec.formula.syntax import OF_MARKS, TRUE, Formula, FormulaError, Unanswerable
 from hipot.spec.formula.terms import OutsideDomain, Term, ends_of, printed_as
 from hipot.spec.formula.trace import Trace, Workspace, tracing
 
@@ -268,6 +268,8 @@ def _judge_case(check: Formula, build_names: Callable[[], Names], case: _Case) -
         return _judge_relations(check, build_names(), case)
     except BlankKey:
         return Judgement("untestable", *next(check.relations()), reason=NO_VALUE)
+    except Unanswerable as error:
+        return Judgement("untestable", *next(check.relations()), reason=f"{error}.")
 
 
 def _judge_relations(check: Formula, names: Names, case: _Case) -> Judgement:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from hipot.checks.chains import has_witness, is_tangled
 from hipot.checks.long_sums import is_long, shortened
 from hipot.checks.search import Constraint, Search
 from hipot.checks.tape import Box, Tape
@@ -17,10 +18,14 @@ Outcome = Literal["holds", "near", "untestable", "fails"]
 SEVERITY: dict[Outcome, int] = {"holds": 0, "near": 1, "untestable": 2, "fails": 3}
 LONG_SEARCH = 150_000
 SHORT_SEARCH = 2_000
+_STEPS_PER_TANGLED_TERM = 10
+_MOST_TANGLED = 100_000
+"""Constraints times terms, beyond which one step of the full search would take seconds."""
 
 CUT_OFF = "It holds if the digits were truncated (cut off), not rounded."
 IMPOSSIBLE = "An input is impossible:"
 UNDECIDED = "The search found neither values within rounding that meet it, nor a proof of none."
+LOST_DIGITS = "Written in this way, the formula loses the digits that would decide it."
 NO_VALUE = "A value is blank, or the formula has no finite value within the rounding of its inputs."
 
 
@@ -79,6 +84,23 @@ def _widened(one: Constraint, tolerance: float) -> Constraint:
     return replace(one, low=one.low - slack, high=one.high + slack)
 
 
+def _miss(one: Constraint) -> float:
+    """As printed, and as a share of the larger side."""
+    left, right = float(one.left), float(one.right)
+    miss = abs(one.excess(left, right)) / (max(abs(left), abs(right)) or 1)
+    return miss if miss == miss else 0.0
+
+
+def _is_float_noise(constraints: Sequence[Constraint]) -> bool:
+    """Whether the worst miss may come from floats alone, as in `1 - (1 - p)` for a tiny p."""
+    one = max(constraints, key=_miss)
+    if any(map(is_long, in_order([one.left, one.right], stop=is_long))):
+        return False
+    tape = Tape([one.left, one.right])
+    excess = abs(one.excess(float(one.left), float(one.right)))
+    return 0 < excess <= tape.noise(tape.slot(one.left), tape.slot(one.right))
+
+
 class _Solver:
     """Answers whether constraints have a witness, within the spec's allowance for searches."""
 
@@ -90,6 +112,15 @@ class _Solver:
         tape, workspace = Tape(_sides(constraints)), self.workspace
         search = Search(constraints, tape)
         box = [unknown.cut for unknown in tape.unknowns] if cut else rounding_box(tape)
+        if is_tangled(search.sides, tape):
+            workspace.budget.spend(_STEPS_PER_TANGLED_TERM * tape.size)
+            worst = sorted(constraints, key=_miss)[-3:]
+            if any(self._search([one], cut) is False for one in reversed(worst)):
+                return False
+            if has_witness(search.sides, tape, box):
+                return True
+            if len(constraints) * tape.size > _MOST_TANGLED:
+                return None
         allowed = min(LONG_SEARCH + 100 * tape.size, workspace.search_steps)
         found = search.solve(box, max(allowed, SHORT_SEARCH))
         # Once the allowance for long searches is gone, they draw on the spec's budget.
@@ -119,12 +150,16 @@ class _Solver:
         cut = self.solve(constraints, cut=True)
         if cut and rounded is False:
             return Settled("near", CUT_OFF, constraints)
+        if cut is not False and rounded is None:
+            return Settled("untestable", UNDECIDED, constraints)
         close = (
             self.solve([_widened(one, tolerance) for one in constraints]) if tolerance else rounded
         )
         if close and rounded is False:
             return Settled("near", "", constraints)
         if cut is False and close is False:
+            if _is_float_noise(constraints):
+                return Settled("untestable", LOST_DIGITS, constraints)
             reason = f"{IMPOSSIBLE} {undefined.rule}." if undefined else ""
             return Settled("fails", reason, constraints)
         return Settled("untestable", UNDECIDED, constraints)

@@ -1,6 +1,8 @@
 """Terms laid out in order, to be evaluated at points and over boxes, with their slopes."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from hipot.spec.formula.operations import FLOOR, SIGN, Interval, Operation, times
 from hipot.spec.formula.terms import Scalar, Term, Unknown, enclosure, in_order, within_domain
@@ -76,6 +78,30 @@ class Tape:
             order = sorted(reached, reverse=True)
             self._cones[left, right] = [self._steps[n] for n in order if n in self._steps]
         return self._cones[left, right]
+
+    def carried_back(
+        self, values: Sequence[float], seeds: dict[int, Any]
+    ) -> Iterator[tuple[int, Any]]:
+        """At a point: each slot, and the derivative by it of the sum that `seeds` weighs.
+
+        A weight may be an array, for many sums at once.
+        """
+        found = dict(seeds)
+        for slot, operation, arguments in reversed(self._steps.values()):
+            if (outer := found.pop(slot, None)) is None:
+                continue
+            yield slot, outer
+            inner = operation.slopes(*[(values[n], values[n]) for n in (slot, *arguments)])
+            for n, (slope, _) in zip(arguments, inner, strict=True):
+                if math.isfinite(slope) and (n in self._steps or n < len(self.unknowns)):
+                    found[n] = found[n] + outer * slope if n in found else outer * slope
+        yield from found.items()
+
+    def noise(self, left: int, right: int) -> float:
+        """About how far arithmetic in floats may have moved `left - right`, as printed."""
+        values = self.at([unknown.value for unknown in self.unknowns])
+        slopes = self.carried_back(values, {left: 1.0, right: -1.0})
+        return 1e-14 * sum(abs(slope * values[n]) for n, slope in slopes if n in self._steps)
 
     def slopes(self, left: int, right: int, ends: Sequence[Interval]) -> Slopes:
         """Intervals for the derivatives of `left - right`, by the chain rule from the top down."""

@@ -1,14 +1,20 @@
 """What a name or a table's shape says about its numbers: which are counts, and which p-values."""
 
 import re
+from collections.abc import Collection
 
 from hipot.spec.fields import slug
 from hipot.spec.printed import parse_printed
 from hipot.spec.schema import Spec
 from hipot.spec.table import Table
 
-_COUNT = re.compile(r"(?i)n|n_\w+|(\w+_)?counts?")
-_OUTCOMES = {"tp", "fp", "fn", "tn"}
+_COUNTED = "counts?|samples|cases|instances|observations|participants|patients|subjects|support"
+_COUNT = re.compile(rf"(?i)n\d?|(n|num|(number|no)_of)_\w+|(\w+_)?({_COUNTED})|sample_size")
+_OUTCOME = re.compile(
+    r"(?i)[tf][pn]|(true|false)_(posi|nega)tives?|errors|hits|misses|wrong"
+    r"|(in)?correct(ly_\w+)?|mis(classifi|diagnos)ed"
+)
+_AXIS = re.compile(r"(?i)actual|predicted|true.(class|label)")
 _P_VALUE = re.compile(r"(?i)(\w+_)?(p|p_?val(ue)?s?|sig|significance)(_\w+|\d+)?")
 
 
@@ -17,14 +23,27 @@ def _whole(text: str | None) -> bool:
     return number is not None and number.step == 1 and not number.text.rstrip("*").endswith("%")
 
 
-def is_count(name: str, text: str) -> bool:
-    return bool(_COUNT.fullmatch(name)) and _whole(text)
+def _named_as_counts(whole: Collection[str]) -> list[str]:
+    """An outcome such as `tp` may be a rate, unless a second one or a total stands beside it."""
+    counts = list(filter(_COUNT.fullmatch, whole))
+    outcomes = list(filter(_OUTCOME.fullmatch, whole))
+    totals = [name for name in whole if outcomes and name.lower() == "total"]
+    tallied = len(outcomes) > 1 or totals or counts
+    return [*counts, *totals, *(outcomes if tallied else ())]
+
+
+def count_numbers(spec: Spec) -> list[str]:
+    """Numbers in the prose that are plainly not rounded, though they are not marked `exact`."""
+    return _named_as_counts([name for name, one in spec.numbers.items() if _whole(one.printed)])
 
 
 def _classes(table: Table, whole: dict[str, int]) -> list[str]:
-    """The columns of a confusion matrix, which are named like its rows."""
+    """The columns of a confusion matrix, which are named like its rows, or by its two axes."""
     labels = [slug(key).replace("-", "_") for key in table.keys] if len(table.rows) < 200 else []
     names = [n for n in whole if any(n == x or n.endswith(f"_{x}") for x in labels)]
+    square = len(whole) == len(labels) == len(table.columns) - 1
+    if square and _AXIS.search(table.titles[table.columns[0]]):
+        names = list(whole)
     if len(names) < 2:
         return []
     cells = [[parse_printed(row[whole[name]] or "") for name in names] for row in table.rows]
@@ -42,11 +61,8 @@ def count_columns(table: Table) -> list[str]:
         and all(_whole(row[n]) or not parse_printed(row[n] or "") for row in table.rows)
         and any(_whole(row[n]) for row in table.rows)
     }
-    outcomes = _OUTCOMES & whole.keys()
-    named = [
-        name for name in whole if _COUNT.fullmatch(name) or name in (*table.key, *table.groups)
-    ]
-    return [*named, *(outcomes if len(outcomes) > 1 else ()), *_classes(table, whole)]
+    keys = [name for name in whole if name in (*table.key, *table.groups)]
+    return [*keys, *_named_as_counts(whole), *_classes(table, whole)]
 
 
 def p_values(spec: Spec) -> set[str]:

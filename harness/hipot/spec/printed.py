@@ -30,7 +30,7 @@ _SPELLINGS = {
     **dict.fromkeys(("\\geq", "\\ge", "\u2265", "\u2a7e"), ">="),
     **dict.fromkeys(("\\ast", "\u2217", "\u204e"), "*"),
     **{"\\dagger": "\u2020", "\\ddagger": "\u2021", "\\%": "%", "\\,": " ", "{,}": ",", "$": ""},
-    **{"<sup>": "^", "</sup>": "", "{": "", "}": ""},
+    **{"_{\\pm": "\u00b1", "<sup>": "^", "</sup>": "", "{": "", "}": ""},
 }
 _SPELLING = re.compile("|".join(map(re.escape, sorted(_SPELLINGS, key=len, reverse=True))))
 _RAISED = "\u2070\u00b9\u00b2\u00b3\u2074\u2075\u2076\u2077\u2078\u2079\u207a\u207b"
@@ -56,7 +56,7 @@ def _figure(name: str) -> str:
 
 _PLAIN = re.compile(r"-?\d+(?:\.\d+)?", re.ASCII)
 _VALUE = re.compile(
-    rf"(?:[pP] ?(?=[<>=]))?(?:(?P<bound>[<>]=?)|[=~\u2248])? ?{_figure('value')}"
+    rf"(?:[pP] ?(?=[<>=]))?(?:(?P<bound>[<>]=?)|=|(?P<about>[~\u2248]))? ?{_figure('value')}"
     rf"(?P<marks>{_MARKS})"
     rf"(?: ?\u00b1 ?{_figure('spread')}"
     rf"| ?[(\[]\u00b1? ?{_figure('bracketed')}[)\]]"
@@ -65,7 +65,7 @@ _VALUE = re.compile(
     re.ASCII,
 )
 _RANGE = re.compile(
-    rf"{_figure('lower')} ?(?:--?|~|to) ?{_figure('upper')}(?P<marks>{_MARKS})", re.ASCII
+    rf"{_figure('lower')} ?(?:--??|~|to) ?{_figure('upper')}(?P<marks>{_MARKS})", re.ASCII
 )
 _LIMITS = re.compile(
     rf"[(\[]{_figure('lower')}(?:, |; ?| ?- ?| to |(?<=\.\d\d),){_figure('upper')}[)\]]"
@@ -73,6 +73,9 @@ _LIMITS = re.compile(
     re.ASCII,
 )
 _SHARED_POWER = re.compile(rf"\(({_SIGN}?{_DIGITS}) ?\u00b1 ?({_DIGITS})\)({_POWER})", re.ASCII)
+_TRAILING_POWER = re.compile(
+    rf"^({_SIGN}?{_DIGITS}) ?(\u00b1|-|~|to) ?({_DIGITS})(?=[ x*\u00b7]+10)({_POWER})", re.ASCII
+)
 # "10-3" cannot be a range, which rises; nor can it after a bound or with a true minus sign.
 _FLAT_POWER = re.compile(r"^10(?=-[1-9]$)|(?<![\d.])10(?=\u2212\d)|(?<=[<>=])( ?)10(?=-\d)")
 _PARTS = re.compile(r"(?P<digits>.*?)(?:(?:[eE]|[xX*\u00b7]10|(?<![\d.])10(?=[*^]))(?P<power>.+))?")
@@ -123,12 +126,21 @@ def not_significant(text: str) -> bool:
     return bool(_NOT_SIGNIFICANT.fullmatch(plain_text(text).strip()))
 
 
+def _with_power_shared(match: re.Match[str]) -> str:
+    """A last power of ten serves both numbers, where their digits are plainly of one scale."""
+    first, between, second, power = match.groups()
+    one, other = _rounded(first), _rounded(second)
+    shared = one.step == other.step if between == "\u00b1" else one.value < other.value
+    return f"{first}{power * shared}{between}{second}{power}"
+
+
 def _in_one_spelling(text: str) -> str:
     text = _SUPERSCRIPT.sub(lambda match: "^" + match[0].translate(_LOWERED), text)
     text = unicodedata.normalize("NFKC", text)
     text = " ".join(_SPELLING.sub(lambda match: _SPELLINGS[match[0]], text).split())
     text = re.sub(r"(?<=\d)\u00b7(?=\d)(?!10 ?[-\u2212^])", ".", text)  # A raised decimal point.
-    return _FLAT_POWER.sub("10^", _SHARED_POWER.sub("\\1\\3\u00b1\\2\\3", text))
+    text = _FLAT_POWER.sub("10^", _SHARED_POWER.sub("\\1\\3\u00b1\\2\\3", text))
+    return _TRAILING_POWER.sub(_with_power_shared, text)
 
 
 def _rounded(text: str) -> Printed:
@@ -150,6 +162,8 @@ def _marks(text: str) -> frozenset[str]:
 
 def _range(match: re.Match[str]) -> Printed | None:
     lower, upper = _rounded(match["lower"]), _rounded(match["upper"])
+    if lower.value > upper.value and match["upper"].startswith("-"):  # LaTeX's dash, in 3--5.
+        upper = _rounded(match["upper"][1:])
     if lower.value > upper.value:
         return None
     middle, marks = (lower.value + upper.value) / 2, _marks(match["marks"])
@@ -177,6 +191,8 @@ def _value(match: re.Match[str]) -> Printed | None:
     if match["letters"] and "." not in match[0]:  # "3a" is a label, and "2^5" no footnote.
         return None
     number = _rounded(match["value"])
+    if match["about"] and number.step == 1:  # The zeros of "~12,000" only hold places.
+        number = _with_rounding(number.text, Decimal(int(number.value)).normalize())
     lower, upper = (match[end] and _rounded(match[end]) for end in ("lower", "upper"))
     number = replace(
         number,

@@ -20,7 +20,7 @@ from hipot.spec.formula.numeric import NUMERIC
 from hipot.spec.formula.syntax import Formula
 from hipot.spec.formula.terms import Figure, Label, Unknown
 from hipot.spec.formula.trace import Workspace
-from hipot.spec.meanings import count_columns, is_count, p_values
+from hipot.spec.meanings import count_columns, count_numbers, p_values
 from hipot.spec.printed import NOT_SIGNIFICANT, Printed, not_significant, parse_printed, unstyled
 from hipot.spec.schema import Spec
 from hipot.spec.table import Table
@@ -159,9 +159,9 @@ class Scope:
         return self.once((view, name), lambda: _table(name, table, view, self._p_names()))
 
     def _values(self, view: View) -> dict[str, Any]:
-        spec, numbers = self.spec, {}
+        spec, numbers, counts = self.spec, {}, set(count_numbers(self.spec))
         for name, item in spec.numbers.items():
-            exact = item.exact or is_count(name, item.printed)
+            exact = item.exact or name in counts
             numbers[name] = _cell(view, item.printed, exact, name in self._p_names())
         return {
             **{name: formula_value(item.value) for name, item in spec.assumptions.items()},

@@ -74,13 +74,22 @@ def _by_spaces(lines: list[str]) -> list[list[str]]:
     return words if len({len(words[n]) for n in inside}) == 1 else wide
 
 
+def _by_pipes(lines: list[str]) -> list[list[str]]:
+    """An outer pipe is a border, unless lines without borders show that it parts off a blank."""
+    rows = [[c.replace("\\|", "|") for c in re.split(r"(?<!\\)\|", x.strip())] for x in lines]
+    unbordered = max((len(row) for row in rows if row[0] and row[-1]), default=0)
+    return [
+        row if len(row) == unbordered else row[not row[0] : len(row) - (not row[-1])]
+        for row in rows
+    ]
+
+
 def _split(lines: list[str]) -> list[list[str]]:
     def in_most(separator: str) -> bool:
         return 2 * sum(separator in line.strip() for line in lines) > len(lines)
 
     if in_most("|"):
-        inner = (line.strip().removeprefix("|").removesuffix("|") for line in lines)
-        return [[c.replace("\\|", "|") for c in re.split(r"(?<!\\)\|", line)] for line in inner]
+        return _by_pipes(lines)
     if in_most("\t"):
         # Editors trim trailing tabs, so a short row ends in blanks.
         rows = [line.split("\t") for line in lines]

@@ -1,5 +1,6 @@
 import pytest
 
+from hipot.cli import main
 from hipot.errors import InputError
 from hipot.spec.formula.units import dimension
 
@@ -80,6 +81,10 @@ def test_a_unit_with_two_readings_is_an_error_of_the_spec(audit, result, given):
         ("2 ** ((theta - 98) / 6)", "untestable"),
         ("exp(15000 / 383 - 15000 / (theta + 273))", "untestable"),
         ("exp(-b * (theta + 273.15))", "fails"),
+        ("(1.51 - log10(theta)) / 0.0035", "untestable"),
+        ("ln(b) - ln(theta)", "untestable"),
+        ("b ** (theta / b)", "untestable"),
+        ("ln(b) + theta", "fails"),
     ],
 )
 def test_a_constant_may_have_a_unit_of_its_own(audit, formula, verdict):
@@ -99,10 +104,41 @@ def test_a_constant_may_have_a_unit_of_its_own(audit, formula, verdict):
         ("sqrt((a - b) ** 2)", "a - b", "fails"),
         ("exp(exp(exp(exp(exp(a)))))", "a", "fails"),
         ("sqrt(-a)", "b", "untestable"),
+        ("2.303 * log10(a)", "ln(a)", "near"),
+        ("0.693 / a", "ln(2) / a", "near"),
+        ("b / (a + 273)", "b / (a + 273.15)", "near"),
+        ("2.305 * log10(a)", "ln(a)", "fails"),
+        ("2.303 * log10(a) + b / 1000", "ln(a)", "fails"),
+        ("0.5 * a", "0.52 * a", "fails"),
     ],
 )
 def test_a_derivation_is_an_identity(audit, formula, source, verdict):
     assert audit(equation(formula, follows=source, a="", b=""))["e"].verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("formula", "source", "drawn", "verdict"),
+    [
+        ("abs(x)", "x", "range: [-0.01, 1000]", "fails"),
+        ("cos(2 * pi * x)", "x / x", "range: [1, 9], whole: true", "holds"),
+        ("32.36 * exp(-0.008059 * x)", "10 ** (1.51 - 0.0035 * x)", "range: [200, 1200]", "near"),
+    ],
+)
+def test_a_derivation_is_tried_on_the_declared_inputs(audit, formula, source, drawn, verdict):
+    assert audit(equation(formula, follows=source, x=drawn))["e"].verdict == verdict
+
+
+def test_nested_integrals_meet_the_budget(audit):
+    nested = "integral(integral(integral(sin(a * b * c), a, 0, b), b, 0, c), c, 0, a)"
+    with pytest.raises(InputError, match="budget"):
+        audit(equation(nested, follows="a", a="", b="", c=""))
+
+
+@pytest.mark.parametrize("unit", ["C", "J/mol*K", "degrees hot"])
+def test_check_refuses_the_units_that_run_would(write_spec, capsys, unit):
+    with pytest.raises(SystemExit, match="2"):
+        main(["check", str(write_spec(equation("x", "K", x=f'unit: "{unit}"')))])
+    assert unit in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -64,6 +64,22 @@ CASES = [
     ("y == accuracy([[a, b], [b, a]])", "a=9; b=1; y=0.93", "fails"),
     ("y == kappa([[a, b], [b, a]])", "a=9; b=1; y=0.80", "holds"),
     ("y == (-2) ** k", "k=3; y=-8.0", "holds"),
+    # Counts, known by their names.
+    ("y == correct / total", "correct=18; total=20; y=0.93", "fails"),
+    ("y == 1 - errors / samples", "errors=2; samples=20; y=0.93", "fails"),
+    ("y == true_positives / n1", "true_positives=18; n1=20; y=0.93", "fails"),
+    ("total == a + b", "a=10; b=10; total=21", "holds"),
+    # What the spec or our arithmetic got wrong is not held against the paper.
+    ("y == f1_from(p, r)", "p=90.0; r=90.0; y=90.0", "untestable"),
+    ("attainable(20, accuracy=a)", "a=5.0%", "untestable"),
+    ("y == adjusted_r2(r, 30, 2)", "r=95.0; y=94.6", "untestable"),
+    ("y == 1 - (1 - p) ** 3", "p=2.0e-20; y=6.0e-20", "untestable"),
+    ("y == ln(1 + x)", "x=2.0e-18; y=2.0e-18", "untestable"),
+    ("y == 1 - (1 - p) ** 3", "p=2.0e-6; y=9.0e-6", "fails"),
+    ("y == std([a, b, 3, 4])", "a=1.00; b=2.00; y=1.12", "near"),
+    ("y == std([a, b, 3, 4])", "a=1.00; b=2.00; y=1.20", "fails"),
+    ("y == 0.7 * 17420", "y=~12,000", "holds"),
+    ("y == 0.8 * 17420", "y=~12,000", "fails"),
     # Tests of significance.
     ("p == p_from_chi2(x, df)", "x=3.84; df=1; p=.050", "holds"),
     ("p == p_from_chi2(x, df)", "x=3.84; df=1; p=.07", "fails"),
@@ -184,6 +200,56 @@ def test_the_manuals_wide_table(audit):
     assert f'"{failed}" fails' in page
 
 
+def test_counts_in_the_prose_and_under_other_headings(audit):
+    claims = audit("""
+        numbers:
+          score: {printed: 0.93, where: A}
+          TP: {printed: 9, where: A}
+          FN: {printed: 1, where: A}
+        tables: {m: {where: T, columns: [actual, pos, neg], rows: [[Bad, 9, 1], [Good, 1, 9]]}}
+        claims:
+          - {id: prose, where: T, check: score == TP / (TP + FN)}
+          - {id: matrix, where: T, check: "score == m.pos[0] / sum(m.pos)"}
+    """)
+    assert {claim.verdict for claim in claims.values()} == {"fails"}
+
+
+@pytest.mark.parametrize(("slip", "verdict"), [(0, "holds"), (4, "fails")])
+def test_a_long_recurrence_is_decided_within_the_budget(audit, slip, verdict):
+    rise, rows = 30.0, []
+    for n, load in enumerate(1 + 0.6 * np.sin(np.arange(400) / 7)):
+        rise += (45 * load**1.6 - rise) / 25
+        rows.append([n, f"{load:.2f}", f"{rise + slip * (n == 300):.1f}"])
+    claims = audit(f"""
+        equations:
+          step: {{where: E, formula: x + (45 * K ** 1.6 - x) / 25, inputs: {{x: {{}}, K: {{}}}}}}
+        tables: {{t: {{where: T, columns: [n, load, rise], rows: {rows}}}}}
+        claims: [{{id: c, where: T, check: "t.rise == recur(step, 30, t.load)"}}]
+    """)
+    assert claims["c"].verdict == verdict
+
+
+def test_rows_that_each_fit_a_recurrence_but_not_together_do_not_hold(audit):
+    rows = [[n, "1.0", "45.0" if n != 150 else "45.9"] for n in range(200)]
+    claims = audit(f"""
+        equations:
+          step: {{where: E, formula: x + (45 * K - x) / 25, inputs: {{x: {{}}, K: {{}}}}}}
+        tables: {{t: {{where: T, columns: [n, load, rise], rows: {rows}}}}}
+        claims: [{{id: c, where: T, check: "t.rise == recur(step, 45, t.load)"}}]
+    """)
+    assert claims["c"].verdict in ("fails", "untestable")
+
+
+def test_a_masked_sum_on_each_row_is_met_within_rounding(audit):
+    x = np.random.default_rng(0).uniform(1, 90, 300)
+    rows = [[n, f"{a:.1f}", f"{x[: n + 1].sum():.1f}"] for n, a in enumerate(x)]
+    claims = audit(f"""
+        tables: {{t: {{where: T, columns: [n, x, y], rows: {rows}}}}}
+        claims: [{{id: c, where: T, for_each: t, check: "y == sum(t.x[t.n <= n])"}}]
+    """)
+    assert {claim.verdict for claim in claims.values()} == {"holds"}
+
+
 def test_a_recurrence_steps_a_difference_equation(audit):
     loads, rises = [0.81, 0.87, 1.30, 1.63, 1.70, 1.52, 0.95, 0.80] * 3, [30.0]
     for load in loads:
@@ -217,6 +283,7 @@ def test_a_recurrence_steps_a_difference_equation(audit):
         ("y == x / max(t.x)", lambda x: x / x.max()),
         ("y == mean(t.x[t.n != n])", lambda x: (x.sum() - x) / (len(x) - 1)),
         ("y == x / max(t.x[t.n != n])", lambda x: x / [np.delete(x, n).max() for n in range(200)]),
+        ("y == x / sum(t.x[t.n >= n])", lambda x: x / x[::-1].cumsum()[::-1]),
         ("y == cumsum(t.x)[n] - x", lambda x: x.cumsum() - x),
     ],
 )

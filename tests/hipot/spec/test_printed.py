@@ -112,3 +112,33 @@ def test_a_value_keeps_its_limits():
 )
 def test_labels_and_doubtful_cells_are_no_number(text):
     assert parse_printed(text) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "lower", "upper"),
+    [
+        ("-0.5\u2013-0.2", -0.5, -0.2),
+        ("-5--2", -5, -2),
+        ("3--5", 3, 5),
+        ("-5-2", -5, 2),
+        ("1\u20132\u00d710\u00b3", 1000, 2000),
+        ("1.2-3.4 x 10^-3", 0.0012, 0.0034),
+        ("500 to 2x10^3", 500, 2000),
+    ],
+)
+def test_both_ends_of_a_range_get_their_sign_and_power(text, lower, upper):
+    number = parse_printed(text)
+    assert (number.lower.value, number.upper.value) == (lower, upper)
+
+
+@pytest.mark.parametrize(
+    ("text", "value", "spread"),
+    [
+        ("1.2\u00b10.1\u00d710\u207b\u00b3", 0.0012, 0.0001),
+        ("0.4123 \u00b1 3 x 10^-4", 0.4123, 0.0003),
+        (r"$0.41_{\pm0.03}$", 0.41, 0.03),
+    ],
+)
+def test_a_power_after_a_spread_serves_both_if_their_digits_match(text, value, spread):
+    number = parse_printed(text)
+    assert (number.value, number.spread.value) == (value, spread)

@@ -206,3 +206,8 @@ def test_metrics_in_rows_become_columns(table):
 def test_a_group_with_one_heading_twice_is_refused(table):
     with pytest.raises(InputError, match=r't.csv:2: "A" has "MSE" twice'):
         table("groups: model", csv=",A,,B,\nk,MSE,MSE,MAE,MAE\nx,1.0,2.0,3.0,4.0\n")
+
+
+def test_without_borders_an_outer_pipe_parts_off_a_blank(table):
+    loaded = table(text="Unit | x | y\nA | 1.2 | 2.4\n | 1.3 | 2.6\nC | 1.4 |\n")
+    assert loaded.rows == [["A", "1.2", "2.4"], [None, "1.3", "2.6"], ["C", "1.4", None]]

@@ -12,7 +12,7 @@ from hipot.spec.formula import operations as op
 from hipot.spec.formula.budget import allocate, spend
 from hipot.spec.formula.columns import running_sums, sum_of_selection
 from hipot.spec.formula.operations import Operation
-from hipot.spec.formula.syntax import FormulaError
+from hipot.spec.formula.syntax import FormulaError, Unanswerable
 from hipot.spec.formula.terms import Label, Scalar, Term, at_rank, combine, multiply, printed_as
 from hipot.spec.formula.trace import current_trace
 
@@ -30,6 +30,17 @@ def not_a_number(item: Any) -> FormulaError:
         return error
     shown = f'"{item[:40]}"' if isinstance(item, str) else "a table, a row or a blank"
     return FormulaError(f"{shown} is not a number")
+
+
+def share(value: Any) -> Any:
+    """A percentage in the place of a share is a slip of the spec, and no fault of the paper."""
+    for cell in value.flat if isinstance(value, np.ndarray) and value.size < 1000 else [value]:
+        if (printed := printed_as(cell)) and ("%" in printed.text or 10 < printed.value <= 100):
+            raise Unanswerable(
+                f"{printed.text} looks like a percentage, where a share of 1 is needed. "
+                "Divide it by 100"
+            )
+    return value
 
 
 def numbers(value: Any) -> Any:

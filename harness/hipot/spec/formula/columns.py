@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
+from itertools import compress, islice
 from typing import Any, TypeVar
 
 import numpy as np
@@ -69,38 +69,57 @@ def contenders(values: Any, *, highest: bool) -> Any:
     return np.asarray(values)[high >= low.max() if highest else low <= high.min()]
 
 
-def _total(column: Any) -> Scalar:
-    return math.nan if np.isnan(_reaches(column)).any() else combine(op.SUM, *column)
+class Members(Sequence[Scalar]):
+    """Some of the `items` that many sums share: the first `length`, or those that a mask picks."""
 
+    def __init__(self, items: Sequence[Scalar], length: int, mask: Any = None) -> None:
+        self.items, self.length, self.mask = items, length, mask
 
-def sum_of_selection(values: Any) -> Scalar | None:
-    """Where it leaves out only a few rows: the whole column's sum, less theirs."""
-    source = getattr(values, "source", None)
-    if source is None or source.size - values.size > LONG // 4:
-        return None
-    if (whole := once_per_column(_total, source)) != whole:
-        return None
-    return combine(op.SUBTRACT, whole, combine(op.SUM, *source[~values.mask]))
-
-
-class Prefix(Sequence[Scalar]):
-    """The first items of a list that many running sums share."""
-
-    def __init__(self, items: list[Scalar], length: int) -> None:
-        self.items, self.length = items, length
+    def has(self, position: int) -> bool:
+        return position < self.length if self.mask is None else bool(self.mask[position])
 
     def __len__(self) -> int:
         return self.length
 
     def __getitem__(self, index: Any) -> Any:
-        return self.items[index]
+        return list(self)[index]
 
     def __iter__(self) -> Iterator[Scalar]:
-        return islice(self.items, self.length)
+        if self.mask is None:
+            return islice(self.items, self.length)
+        return compress(self.items, self.mask)
+
+    def __reversed__(self) -> Iterator[Scalar]:
+        return reversed(list(self))
+
+
+def _addends(column: Any) -> tuple[list[Scalar], Any] | None:
+    """The cells, and their positive parts, negative parts and ends. None unless all are numbers."""
+    if np.isnan(_reaches(column)).any():
+        return None
+    cells = [cell if isinstance(cell, Term) else float(cell) for cell in column]
+    values, ends = np.array(list(map(float, cells))), np.array(list(map(ends_of, cells)))
+    return cells, np.vstack([values.clip(min=0), values.clip(max=0), ends.T])
+
+
+class _SelectedSum(Term):
+    def __init__(self, members: Members, figures: Any) -> None:
+        positive, negative, low, high = (figures @ members.mask).tolist()
+        self.operation, self.arguments = op.SUM, members
+        self.value, self.ends = op.ADD.at(positive, negative), (low, high)
+
+
+def sum_of_selection(values: Any) -> Scalar | None:
+    """Without going through its cells one by one."""
+    source = getattr(values, "source", None)
+    if source is None or (addends := once_per_column(_addends, source)) is None:
+        return None
+    cells, figures = addends
+    return _SelectedSum(Members(cells, values.size, values.mask), figures)
 
 
 class _RunningSum(Term):
-    def __init__(self, before: Scalar, members: Prefix) -> None:
+    def __init__(self, before: Scalar, members: Members) -> None:
         last = members.items[members.length - 1]
         self.operation, self.arguments = op.SUM, members
         self.value = op.ADD.at(float(before), float(last))
@@ -112,7 +131,7 @@ def running_sums(scalars: list[Scalar]) -> Iterator[Scalar]:
     for length, scalar in enumerate(scalars, 1):
         rounded = isinstance(total, Term) and scalar == scalar
         total = (
-            _RunningSum(total, Prefix(scalars, length))
+            _RunningSum(total, Members(scalars, length))
             if rounded and length > LONG
             else combine(op.ADD, total, scalar)
         )

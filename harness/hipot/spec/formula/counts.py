@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from hipot.errors import suggestion
-from hipot.spec.formula.arrays import not_a_number
+from hipot.spec.formula.arrays import not_a_number, share
 from hipot.spec.formula.operations import Interval
 from hipot.spec.formula.syntax import FormulaError
 from hipot.spec.formula.terms import Scalar, Term, counted, ends_of
@@ -145,7 +145,7 @@ def attainable(n: Any, **given: Any) -> Attainable | float:
         raise FormulaError(
             f"attainable() takes up to {MAX_SAMPLES:,} samples, then scores such as accuracy=a"
         )
-    figures = {name: figure for name in given if (figure := _scalar(given[name])) == figure}
+    figures = {name: figure for name in given if (figure := _scalar(share(given[name]))) == figure}
     known = math.nan if positives is None else _count(positives)
     if not (count > 0 and figures):
         return math.nan

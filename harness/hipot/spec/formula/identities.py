@@ -9,7 +9,8 @@ import decimal
 import math
 import operator
 import random
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import pairwise
@@ -36,6 +37,8 @@ _WIDEST = decimal.Context(
 )
 Point = Mapping[str, Any]
 """A number for each input, or the coefficients of one that varies."""
+_MOVED = "moved constant"
+"""In a point: one constant, and by how much it is moved."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,19 @@ def symbol(name: str, *, varies: bool) -> Expression:
 
 def _constant(value: float) -> Expression:
     exact = _PI if value == math.pi else Decimal(repr(value))
-    return Expression(lambda _: exact, constants=frozenset([abs(value)]))
+
+    def at(point: Point) -> Decimal:
+        constant, amount = point.get(_MOVED, (None, None))
+        return exact + Decimal(amount) * exact.compare(0) if constant == abs(value) else exact
+
+    return Expression(at, constants=frozenset([abs(value)]))
+
+
+def _rounding(constant: float) -> Decimal:
+    """Half a unit of the last digit of 2.303 or 273. Constants such as 0.5 and 24 are exact."""
+    _, digits, exponent = Decimal(repr(constant)).normalize().as_tuple()
+    plain = len(digits) < 2 or (constant < 100 and constant % 1 == 0)
+    return Decimal(0) if plain else Decimal("0.5").scaleb(int(exponent))
 
 
 def _built(at: Callable[[Point], Decimal], steps: float, *parts: Expression) -> Expression:
@@ -112,6 +127,7 @@ def _integral(
     def at(point: Point) -> Decimal:
         levels = 4 if decimal.getcontext().prec == _PRECISIONS[0] else 6
         start, parts = low.at(point), 2**levels
+        spend(max(parts - 16, 0) * (integrand.steps + 2))  # Beyond those counted beforehand.
         width = (high.at(point) - start) / parts
         values = [integrand.at({**point, name: start + n * width}) for n in range(parts + 1)]
         ends = (values[0] + values[-1]) / 2
@@ -167,10 +183,15 @@ class Comparison:
     points: int = 0
     ratios: Sequence[float] = ()
     """Of the two sides, where they differ."""
+    within_rounding: bool = False
+    """At every point, they differ by no more than the rounding of their constants allows."""
 
 
 def _draw(
-    draws: random.Random, ranges: Mapping[str, tuple[float, float] | None], scales: Sequence[float]
+    draws: random.Random,
+    ranges: Mapping[str, tuple[float, float] | None],
+    scales: Sequence[float],
+    whole: Collection[str],
 ) -> Point:
     """Inputs without a range are positive: near 1, of any size, or near one of the constants."""
     spread = draws.choice([0.5, 0.5, 3, 9])
@@ -179,9 +200,15 @@ def _draw(
         near = draws.choice(scales) if scales and spread > 1 and draws.random() < 0.4 else None
         return near * 4 ** draws.uniform(-1, 1) if near else 10 ** draws.uniform(-spread, spread)
 
+    def inside(low: float, high: float) -> float:
+        """Also close to either end, where a range often holds a change of sign."""
+        share = draws.random() if spread < 9 else 10 ** draws.uniform(-spread, -2)
+        return low + share * (high - low) if draws.random() < 0.5 else high - share * (high - low)
+
     point: dict[str, Any] = {}
     for name, limits in {TIME: None, **ranges}.items():
-        point[name] = Decimal(draws.uniform(*limits) if limits else min(size(), 1e300))
+        value = inside(*limits) if limits else min(size(), 1e300)
+        point[name] = Decimal(round(value) if name in whole else value)
         point[f"{name}()"] = [Decimal(draws.uniform(0.1, 2)) for _ in range(_DEGREE + 1)]
     return point
 
@@ -205,24 +232,47 @@ def _compare_at(left: Expression, right: Expression, point: Point) -> tuple[bool
     return vanishes or None, 1
 
 
+def _within_rounding(left: Expression, right: Expression, point: Point) -> bool:
+    """Whether moving each constant within its last digit could close the gap at this point."""
+
+    def gap(constant: float | None = None, amount: Decimal | None = None) -> Decimal:
+        spend(left.steps + right.steps)
+        moved = {**point, _MOVED: (constant, amount)}
+        return left.at(moved) - right.at(moved)
+
+    with decimal.localcontext(prec=_PRECISIONS[0]):
+        found, room = gap(), Decimal(0)
+        for constant in sorted(left.constants | right.constants):
+            if half := _rounding(constant):
+                with suppress(ArithmeticError):
+                    changes = ((found - gap(constant, way)) / found for way in (half, -half))
+                    room += max(*changes, Decimal(0))
+        return room >= 1
+
+
 def compare(
-    left: Expression, right: Expression, ranges: Mapping[str, tuple[float, float] | None]
+    left: Expression,
+    right: Expression,
+    ranges: Mapping[str, tuple[float, float] | None],
+    whole: Collection[str] = (),
 ) -> Comparison:
     steps = left.steps + right.steps + 10 * len(ranges)
     wanted = int(min(max(_USUAL_STEPS / steps, _FEWEST_POINTS), _MOST_POINTS))
     draws, scales = random.Random(0), sorted((left.constants | right.constants) - {0})
-    agreed, ratios = 0, []
+    agreed, ratios, rounded = 0, [], True
     for _ in range(5 * wanted):
         spend(3 * steps)
         try:
             with decimal.localcontext(_WIDEST):
-                equal, ratio = _compare_at(left, right, _draw(draws, ranges, scales))
+                point = _draw(draws, ranges, scales, whole)
+                equal, ratio = _compare_at(left, right, point)
+                rounded = rounded and (equal is not False or _within_rounding(left, right, point))
         except ArithmeticError:  # A side has no value there.
             continue
         agreed += equal is True
         ratios += [ratio] * (equal is False)
-        if agreed == wanted or len(ratios) == 3:
+        if agreed == wanted or len(ratios) >= (wanted if rounded else 3):
             break
     if ratios:
-        return Comparison(False, agreed, ratios)
+        return Comparison(False, agreed, ratios, rounded)
     return Comparison(agreed >= _FEWEST_POINTS or None, agreed)

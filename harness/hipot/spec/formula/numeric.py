@@ -157,6 +157,18 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     **MARKS,
 }
 
+
+def _variance_over_n(x: Any, axis: Any = None) -> Any:
+    count = np.size(x) if axis is None else np.shape(x)[int(as_printed(axis))]
+    return times(arrays.variance(x, axis), (count - 1) / max(count, 1))
+
+
+OVER_N: dict[str, Callable[..., Any]] = {
+    "var()": _variance_over_n,
+    "std()": lambda x, axis=None: _root(_variance_over_n(x, axis)),
+}
+"""The other common reading of these two, which is NumPy's."""
+
 NUMERIC = Algebra(
     constant=np.float64,
     operators={

@@ -14,6 +14,7 @@ from hipot.spec.formula.arrays import (
     elementwise,
     function_of,
     numbers,
+    share,
     subtract,
     times,
     total,
@@ -41,7 +42,7 @@ f1_from = function_of(
 )
 _statistic = _limited(0, INF, "an F or chi-square statistic cannot be negative")
 _correlation = _limited(-1, 1, "a correlation lies from -1 to 1")
-_r_squared = _limited(-INF, 1, "R-squared cannot be above 1")
+_at_most_one = _limited(-INF, 1, "R-squared cannot be above 1")
 _not_negative = _limited(0, INF, "a count cannot be negative")
 _root = function_of(op.SQRT)
 whole = elementwise(lambda count: count[()], counted)
@@ -49,8 +50,8 @@ whole = elementwise(lambda count: count[()], counted)
 
 def p_from_f(f: Any, df1: Any, df2: Any) -> Any:
     df1, df2 = whole(df1), whole(df2)
-    share = divide(1.0, add(1.0, times(_statistic(f), divide(df1, df2))))
-    return _beta_cdf(divide(df2, 2.0), divide(df1, 2.0), share)
+    unexplained = divide(1.0, add(1.0, times(_statistic(f), divide(df1, df2))))
+    return _beta_cdf(divide(df2, 2.0), divide(df1, 2.0), unexplained)
 
 
 def p_from_t(t: Any, freedom: Any) -> Any:
@@ -68,6 +69,10 @@ def p_from_chi2(x: Any, df: Any) -> Any:
 
 def p_from_z(z: Any) -> Any:
     return p_from_chi2(times(z, z), 1.0)
+
+
+def _r_squared(r2: Any) -> Any:
+    return _at_most_one(share(r2))
 
 
 def _residual_freedom(n: Any, predictors: Any) -> Any:
@@ -142,5 +147,5 @@ STATISTICS: dict[str, Callable[..., Any]] = {
     "precision": _per_class(lambda m: divide(m.right, m.predicted)),
     "recall": _per_class(lambda m: divide(m.right, m.actual)),
     "f1": _per_class(lambda m: divide(times(2.0, m.right), add(m.actual, m.predicted))),
-    "f1_from": lambda precision, recall: f1_from(precision, recall),
+    "f1_from": lambda precision, recall: f1_from(share(precision), share(recall)),
 }

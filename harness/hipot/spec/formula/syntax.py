@@ -58,6 +58,10 @@ def _check_call(node: ast.Call) -> None:
         raise FormulaError("recur() takes the name of an equation first")
 
 
+class Unanswerable(FormulaError):
+    """These cells cannot be put to the check, which is then `untestable` for this reason."""
+
+
 def _check_node(node: ast.AST) -> None:
     if isinstance(node, ast.BitXor):
         raise FormulaError("write a power as **, not ^")

@@ -74,8 +74,13 @@ def _power(base: Dimension, exponent: Dimension) -> Dimension:
     if not base.powers or exponent.value == 0:
         return Dimension(None if base.powers is None else NONE)
     if exponent.value is None:
-        raise FormulaError("the unit of a power needs a constant exponent")
+        raise DimensionError(f"it raises {base} to a power that varies")
     return _product(Dimension(NONE), base, exponent.value)
+
+
+def _fitted_power(base: Dimension, exponent: Dimension) -> Dimension:
+    varies = base.powers and exponent.value is None and not exponent.powers
+    return Dimension(None) if varies else _power(base, exponent)
 
 
 _OF_THE_FIRST = ("sum", "mean", "median", "std", "cumsum", "shift", "round", "floor", "ceil")
@@ -105,6 +110,12 @@ DIMENSIONS = Algebra(
     },
 )
 EMPIRICAL = replace(
-    DIMENSIONS, constant=lambda value: Dimension(NONE if value in _PURE_NUMBERS else None, value)
+    DIMENSIONS,
+    constant=lambda value: Dimension(NONE if value in _PURE_NUMBERS else None, value),
+    operators={**DIMENSIONS.operators, ast.Pow: _fitted_power},
+    functions={**DIMENSIONS.functions, **dict.fromkeys(("ln", "log10"), lambda _: Dimension(NONE))},
 )
-"""A fitted constant, such as the 6 of `2 ** ((theta - 98) / 6)`, may have a unit of its own."""
+"""A fitted constant, such as the 6 of `2 ** ((theta - 98) / 6)`, may have a unit of its own.
+
+A fitted law also takes the log or a power of a quantity, meaning its number in the stated unit.
+"""
