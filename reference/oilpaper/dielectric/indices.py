@@ -60,8 +60,8 @@ def polarization_index(time_s: FloatArray, current: FloatArray) -> float | None:
 def absorption_ratio(time_s: FloatArray, current: FloatArray) -> float | None:
     """The resistance at 60 s over that at 30 s; None if the record lacks either.
 
-    >>> absorption_ratio(np.array([30.0, 60.0]), np.array([3.0, 2.0]))
-    1.5
+    >>> absorption_ratio(np.array([30.0, 60.0]), np.array([2.0, 1.0]))
+    2.0
     """
     return _fall(time_s, current, 30, 60)
 
