@@ -106,9 +106,13 @@ class Study:
         """An equation in its intended form, to be called with its inputs by keyword."""
         if name not in self.spec.equations:
             self.refuse(f'there is no equation "{name}".', *path)
-        function = Scope(self.spec).names(central)[f"{name}()"]
-        inputs = self.spec.equations[name].inputs
-        return lambda **given: np.asarray(function(*(given[key] for key in inputs)), dtype=float)
+        scope, inputs = Scope(self.spec), self.spec.equations[name].inputs
+
+        def call(**given: FloatArray) -> FloatArray:
+            function = scope.names(central)[f"{name}()"]  # Reads every table, so not until needed.
+            return np.asarray(function(*(given[key] for key in inputs)), dtype=float)
+
+        return call
 
     def file(self, dataset: str) -> DataFile | None:
         """The user's file, or else the one that the spec declares; None if there is neither."""

@@ -275,6 +275,10 @@ def test_a_recurrence_steps_a_difference_equation(audit):
     assert (claims["all"].verdict, claims["all"].printed) == ("fails", rows[9][2])
 
 
+def others(x):
+    return [np.delete(x, n) for n in range(len(x))]
+
+
 @pytest.mark.parametrize(
     ("check", "truth"),
     [
@@ -284,6 +288,8 @@ def test_a_recurrence_steps_a_difference_equation(audit):
         ("y == mean(t.x[t.n != n])", lambda x: (x.sum() - x) / (len(x) - 1)),
         ("y == x / max(t.x[t.n != n])", lambda x: x / [np.delete(x, n).max() for n in range(200)]),
         ("y == x / sum(t.x[t.n >= n])", lambda x: x / x[::-1].cumsum()[::-1]),
+        ("y == x / median(t.x[t.n != n])", lambda x: x / np.median(others(x), axis=1)),
+        ("y == x / std(t.x[t.n != n])", lambda x: x / np.std(others(x), axis=1, ddof=1)),
         ("y == cumsum(t.x)[n] - x", lambda x: x.cumsum() - x),
     ],
 )

@@ -10,7 +10,13 @@ import numpy as np
 
 from hipot.spec.formula import operations as op
 from hipot.spec.formula.budget import allocate, spend
-from hipot.spec.formula.columns import running_sums, sum_of_selection
+from hipot.spec.formula.columns import (
+    around_rank,
+    once_per_column,
+    running_sums,
+    select,
+    sum_of_selection,
+)
 from hipot.spec.formula.operations import Operation
 from hipot.spec.formula.syntax import FormulaError, Unanswerable
 from hipot.spec.formula.terms import Label, Scalar, Term, at_rank, combine, multiply, printed_as
@@ -128,16 +134,26 @@ def _mean(scalars: Sequence[Scalar]) -> Scalar:
 
 
 def _median(scalars: Sequence[Scalar]) -> Scalar:
-    ranks = dict.fromkeys([(len(scalars) - 1) // 2, len(scalars) // 2])
-    return _mean([at_rank(rank, scalars) for rank in ranks])
+    return _mean([at_rank(rank, scalars) for rank in _middle(len(scalars))])
+
+
+def _middle(count: int) -> list[int]:
+    return sorted({(count - 1) // 2, count // 2})
+
+
+def _deviations(scalars: Sequence[Scalar]) -> tuple[Any, Any]:
+    """From the printed mean, so that each, and its square, depends on one number alone."""
+    centre = math.fsum(map(float, scalars)) / len(scalars)
+    offsets = [combine(op.SUBTRACT, scalar, centre) for scalar in scalars]
+    return np.array(offsets, object), np.array([multiply(x, x) for x in offsets], object)
 
 
 def _variance(scalars: Sequence[Scalar]) -> Scalar:
-    """About the printed mean, so that each square depends on one number alone."""
-    count = float(len(scalars))
-    centre = math.fsum(map(float, scalars)) / count
-    offsets = [combine(op.SUBTRACT, scalar, centre) for scalar in scalars]
-    squares, drift = _sum([multiply(x, x) for x in offsets]), _sum(offsets)
+    drift, squares = (_sum(part.tolist()) for part in _deviations(scalars))
+    return _variance_from(drift, squares, float(len(scalars)))
+
+
+def _variance_from(drift: Scalar, squares: Scalar, count: float) -> Scalar:
     spread = combine(op.SUBTRACT, squares, combine(op.DIVIDE, multiply(drift, drift), count))
     return at_rank(1, [0.0, combine(op.DIVIDE, spread, count - 1)])
 
@@ -157,8 +173,21 @@ def mean(values: Any, axis: Any = None) -> Any:
     return reduction(_blank_if_short(np.mean, 1), _mean)(values, axis)
 
 
-median = reduction(_blank_if_short(np.median, 1), _median)
-variance = reduction(_blank_if_short(partial(np.var, ddof=1), 2), _variance)
+def median(values: Any, axis: Any = None) -> Any:
+    if all(few := [around_rank(values, rank) for rank in _middle(np.size(values))]):
+        return _mean([at_rank(*one) for one in few if one])
+    return reduction(_blank_if_short(np.median, 1), _median)(values, axis)
+
+
+def variance(values: Any, axis: Any = None) -> Any:
+    # A small part may lie far from the whole column's mean, about which it would lose digits.
+    if sum_of_selection(values) is not None and 2 * values.size > values.source.size:
+        parts = once_per_column(_deviations, values.source)
+        drift, squares = (total(select(part, values.mask)) for part in parts)
+        return _variance_from(drift, squares, float(values.size))
+    return reduction(_blank_if_short(partial(np.var, ddof=1), 2), _variance)(values, axis)
+
+
 least = reduction(_blank_if_short(np.min, 1), partial(at_rank, 0))
 most = reduction(_blank_if_short(np.max, 1), lambda scalars: at_rank(len(scalars) - 1, scalars))
 

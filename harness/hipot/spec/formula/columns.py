@@ -93,13 +93,24 @@ class Members(Sequence[Scalar]):
         return reversed(list(self))
 
 
+def around_rank(values: Any, rank: int) -> tuple[int, list[Scalar]] | None:
+    """Of a selection, the few that can stand at this rank, and what it is among them."""
+    if (reaches := _picked_reaches(values)) is None:
+        return None
+    low, high = reaches
+    least, most = (np.partition(ends, rank)[rank] for ends in reaches)
+    kept = np.asarray(values)[(low <= most) & (high >= least)]
+    return rank - int((high < least).sum()), kept.tolist()
+
+
 def _addends(column: Any) -> tuple[list[Scalar], Any] | None:
     """The cells, and their positive parts, negative parts and ends. None unless all are numbers."""
-    if np.isnan(_reaches(column)).any():
+    if not all(isinstance(cell, Term | float) for cell in column):
         return None
     cells = [cell if isinstance(cell, Term) else float(cell) for cell in column]
     values, ends = np.array(list(map(float, cells))), np.array(list(map(ends_of, cells)))
-    return cells, np.vstack([values.clip(min=0), values.clip(max=0), ends.T])
+    figures = np.vstack([values.clip(min=0), values.clip(max=0), ends.T])
+    return (cells, figures) if np.isfinite(figures).all() else None
 
 
 class _SelectedSum(Term):

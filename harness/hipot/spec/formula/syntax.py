@@ -129,6 +129,7 @@ class Formula:
     tree: ast.expr = field(compare=False, repr=False)
 
     @classmethod
+    @lru_cache(maxsize=4096)
     def parse(cls, text: str) -> "Formula":
         text = " ".join(text.split())
         if len(text) > MAX_LENGTH:
