@@ -100,7 +100,7 @@ class Cell:
     def graded(self, verdict: Verdict, evidence: Evidence, *parts: str, **fields: Any) -> Graded:
         """`parts` follow the row in the id, such as a column's name."""
         claim, spec = self.claim, self.scope.spec
-        path = [slug(part) for part in ([self.key] if self.table else []) + list(parts)]
+        path = [*([spec.tables[self.table].ids[self.key]] if self.table else []), *map(slug, parts)]
         defaults = {
             "where": claim.where,
             "cell": self.label(*parts),

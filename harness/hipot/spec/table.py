@@ -1,5 +1,6 @@
 """The `tables:` block of a spec."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -73,9 +74,19 @@ class Table(Part):
 
     @cached_property
     def named(self) -> bool:
-        """Whether the key cells tell the rows apart, even as parts of an id."""
-        names = {slug(", ".join(filter(None, cells))) for cells in self.key_cells if any(cells)}
-        return len(names) == len(self.rows)
+        """Whether the key cells tell the rows apart; without `groups`, even as parts of an id."""
+        names = {", ".join(filter(None, cells)) for cells in self.key_cells if any(cells)}
+        return len(names if self.groups else set(map(slug, names))) == len(self.rows)
+
+    @cached_property
+    def ids(self) -> dict[str, str]:
+        """Each row's part of a claim's id. Rows that differ only by a mark are numbered from 2."""
+        ids: dict[str, str] = {}
+        seen: Counter[str] = Counter()
+        for key in self.keys:
+            seen[name := slug(key)] += 1
+            ids[key] = name if seen[name] == 1 else f"{name}--{seen[name]}"
+        return ids
 
     @cached_property
     def keys(self) -> list[str]:

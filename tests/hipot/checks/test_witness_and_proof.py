@@ -193,6 +193,24 @@ def test_a_wide_table_names_row_group_and_column(audit):
     assert (len(claims), failed) == (7, ["h1, 96, Theirs, MAE", "h1, 192, Ours, MSE"])
 
 
+def test_groups_that_differ_only_by_a_mark_keep_their_names(audit):
+    claims = audit("""
+        tables:
+          t:
+            where: T
+            groups: model
+            text: |
+              |      | Net  |      | Net\u2020 |      |
+              | Data | MSE  | MAE  | MSE  | MAE  |
+              | Oil  | 0.25 | 0.40 | 0.25 | 0.70 |
+        claims: [{id: c, where: T, for_each: t, check: mae <= sqrt(mse)}]
+    """)
+    assert [(name, one.cell, one.verdict) for name, one in claims.items()] == [
+        ("c/oil-net", "Oil, Net, MAE", "holds"),
+        ("c/oil-net--2", "Oil, Net\u2020, MAE", "fails"),
+    ]
+
+
 def test_the_manuals_wide_table(audit):
     page = (Path(__file__).parents[3] / "docs/printed-numbers.md").read_text(encoding="utf-8")
     claims = audit(page.partition("```yaml")[2].partition("```")[0])
