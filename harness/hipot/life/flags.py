@@ -15,8 +15,8 @@ CONDITION_EDGES = (END_OF_LIFE_DP, 283, 400, 600)
 CONDITIONS_SOURCE = (
     "good above DP 600, fair above 400, poor above 283, critical above 200, else end of life. "
     "The bands are hipot's own, drawn from Prasojo et al. (doi:10.3390/en10081135): their "
-    "Eq 11 leaves 0%, 25% and 50% of life at DP 200, 283 and 400, and their Table 13 calls "
-    "ageing accelerated at DP 598 and normal at 677."
+    "formula leaves 0%, 25% and 50% of life at DP 200, 283 and 400, and they call ageing "
+    "accelerated at DP 598 and normal at 677."
 )
 
 FAULT_GAS = "fault gas"

@@ -67,7 +67,7 @@ def spans_aged_and_good(dp: Range) -> BoolArray:
 
 
 def percent_left(dp: Range) -> Range:
-    """By Eq 11 of Prasojo et al., within 0 and 100."""
+    """By the formula of Prasojo et al., within 0 and 100."""
 
     def percent(dp: FloatArray) -> FloatArray:
         left = np.clip(ageing.percent_remaining_life(np.fmax(dp, ageing.END_OF_LIFE_DP)), 0, 100)
@@ -96,7 +96,7 @@ class Ageing:
         return replace(self, hot_spot_celsius=self.hot_spot_celsius + kelvin)
 
     def rates(self) -> Range:
-        """The growth of 1/DP in a year: by Eq 15, in the fastest case, and in the slowest."""
+        """The growth of 1/DP in a year: by Prasojo et al., at the fastest, and at the slowest."""
         dry = np.where(self.upgraded, ageing.UPGRADED_PER_HOUR, ageing.KRAFT_PER_HOUR)
         constant = self.arrhenius_constant or dry
         rate = 24 * 365 * ageing.scission_rate_per_hour(self.hot_spot_celsius, constant)

@@ -38,7 +38,7 @@ class Transformers:
     dp_as_of: Range
     """Aged from then to the as-of date."""
     years: Range
-    """From the as-of date: by Eq 15, and in the fastest and the slowest open case."""
+    """From the as-of date: by Prasojo et al., and in the fastest and the slowest open case."""
     ageing: Ageing
     furan_ppm_per_year: FloatArray
     flags: list[tuple[str, ...]]

@@ -19,7 +19,7 @@ _NAMED = 10
 
 
 def years_for(life: Assessment) -> str:
-    """The state of the paper for which Eq 15's years hold."""
+    """The state of the paper for which the years of Prasojo et al. hold."""
     constant = life.ageing.arrhenius_constant
     return f"A = {constant:g}/h" if constant else "dry paper"
 
@@ -65,7 +65,7 @@ def _validation(model: DpModel) -> str:
 
 
 def _factor(life: Assessment, shift_kelvin: float) -> float:
-    """By what Eq 15's years are multiplied if the typical hot spot is higher by so much."""
+    """By what the years are multiplied if the typical hot spot is higher by so much."""
     celsius = float(np.median(life.fleet.hot_spot_celsius))
     rate, shifted = ageing.scission_rate_per_hour([celsius, celsius + shift_kelvin], 1)
     return float(rate / shifted)
@@ -157,7 +157,7 @@ def ranked(life: Assessment, top: int | None) -> tuple[list[str], list[list[str]
         ]
         for index, source in enumerate(each.dp_source[:top])
     ]
-    titles = ["Rank", "Unit", "DP", "From", "Condition", "Years left", "Eq 15", "Furan, ppb/yr"]
+    titles = ["Rank", "Unit", "DP", "From", "Condition", "Years left", "Prasojo", "Furan, ppb/yr"]
     titles += ["Next", "Flags"]
     kept = [n for n in range(len(titles)) if any(row[n] for row in rows)]
     return [titles[n] for n in kept], [[row[n] for n in kept] for row in rows]

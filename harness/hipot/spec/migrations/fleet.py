@@ -1,13 +1,16 @@
 """Format 1's `kind: fleet`, which found its grids in tables of fixed names."""
 
 import re
+import tomllib
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from hipot.errors import InputError
 from hipot.spec.document import Block, Place, plain
 from hipot.spec.migrations.moves import Move, located, moved
 
+_NAMES = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 _SOURCE = "data.source.oil-tests"
 _MOVES: dict[str, Move] = {
     "train_units": "split.holdout.train",
@@ -53,8 +56,8 @@ def _models(document: Block, settings: Block, inputs: list[str], place: Place) -
         parameters = {"n_mfs": counts, "mf": mf, "plain": True, "epochs": 10} | given
         return {"estimator": "anfis", "parameters": parameters}
 
-    counts, (mf, *_) = (_cells(document, "table11", name, place) for name in ("count", "mf"))
-    each_row = {"for_each": ["table8", "table10"], "name": "combination-{no}"}
+    counts, (mf, *_) = (_cells(document, _NAMES["final"], name, place) for name in ("count", "mf"))
+    each_row = {"for_each": [*_NAMES["grids"]], "name": "combination-{no}"}
     return {
         "combination": grid([f"{{{name}}}" for name in inputs], "{mf}") | each_row,
         "final": grid(counts, mf),
@@ -88,17 +91,20 @@ def _keep_clipped_sigmoids(properties: Any) -> None:
 def migrate(name: str, experiment: Block, document: Block) -> dict[str, Block]:
     place, settings = experiment.places["kind"], experiment.get("settings", Block())
     start = {"split.holdout": {"train": 76, "test": 32}, "seeds": 20, "validation_folds": 3}
-    new = moved(experiment, _MOVES, start | {f"{_SOURCE}.equation": "chendong"})
+    new = moved(experiment, _MOVES, start | {f"{_SOURCE}.equation": _NAMES["equation"]})
     if (study := str(settings.get("study", "pipeline"))) not in _STUDIES:
         raise InputError(f"{settings.places['study']}: study is {' or '.join(_STUDIES)}.")
-    inputs = _cells(document, "table11", "variable", place)
+    inputs = _cells(document, _NAMES["final"], "variable", place)
     sizes = [plain(size) for size in new["split"]["holdout"].values()]
     units = sum(sizes) if all(isinstance(size, int) for size in sizes) else 108
     new |= {"task": "regression", **_STUDIES[study]}
     new["data"] |= {"from": "fleet", "inputs": inputs, "target": "dp"}
-    new["data"]["source"]["oil-tests"] |= {"correlations": ["table5", "table6"], "units": units}
+    new["data"]["source"]["oil-tests"] |= {
+        "correlations": [*_NAMES["correlations"]],
+        "units": units,
+    }
     if study == "pipeline":
-        analyses = {"correlations": ["table5", "table6"], "subsets": ["table7"]}
+        analyses = {key: [*_NAMES[key]] for key in ("correlations", "subsets")}
         new["analyses"] = [{key: {"tables": x, "sample": units}} for key, x in analyses.items()]
     models = document.setdefault("models", Block())
     for key, model in _models(document, settings, inputs, place).items():
@@ -107,7 +113,7 @@ def migrate(name: str, experiment: Block, document: Block) -> dict[str, Block]:
                 f'{place}: this experiment\'s model "{key}" differs from another of that name. '
                 "Give every fleet experiment the same consequents and epochs."
             )
-    numbers = [no for table in ("table8", "table10") for no in _cells(document, table, "no", place)]
+    numbers = [no for table in _NAMES["grids"] for no in _cells(document, table, "no", place)]
     grids = [f"combination-{no}" for no in dict.fromkeys(numbers)]
     for index, claim in enumerate(document.get("claims") or ()):
         if restated := next(_restated(claim, name, grids), None):
