@@ -7,7 +7,7 @@ import numpy as np
 
 from hipot.experiments.models import Model, built_in
 from hipot.experiments.study import Study
-from hipot.records import Score
+from hipot.records import Score, Series
 from hipot.results import Found
 
 _MOST_NAMED = 4
@@ -66,6 +66,16 @@ class Measured:
 def some(parts: Sequence[str]) -> str:
     more = f"; and {len(parts) - _MOST_NAMED} more" if len(parts) > _MOST_NAMED else ""
     return "; ".join(parts[:_MOST_NAMED]) + more
+
+
+def spread_marks(values: Mapping[str, Sequence[float]], label: str) -> list[Series]:
+    """For a chart: a point for each value of each model, and one for its median."""
+    names = [name for name, own in values.items() for _ in own]
+    medians = [float(np.median(own)) for own in values.values()]
+    return [
+        Series(kind="points", label=label, x=names, y=[x for own in values.values() for x in own]),
+        Series(kind="points", label="Median", x=list(values), y=medians),
+    ]
 
 
 def _start(study: Study, on: str) -> str:

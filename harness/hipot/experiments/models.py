@@ -4,19 +4,21 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from pydantic import JsonValue
 
 from hipot.errors import InputError, suggestion
 from hipot.experiments.families.base import Family
 from hipot.experiments.families.known import FAMILIES
+from hipot.records import Record
 from hipot.spec.document import Place
 from hipot.spec.models import ModelSpec
 from hipot.spec.problems import Path, validated
 from hipot.spec.schema import Spec
 from hipot.spec.scope import central
 
+R = TypeVar("R", bound=Record)
 Row = Mapping[str, Any]
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _OF_NETWORKS = {"layers", "optimizer", "learning_rate", "loss"}
@@ -37,8 +39,18 @@ class Model:
     """Its entry in the spec's `models:`, if it has one."""
 
     @property
+    def tried(self) -> Sequence["Model"]:
+        """Its candidates, or else itself."""
+        return self.candidates or [self]
+
+    @property
     def families(self) -> list[Family]:
-        return [each.family for each in (self, *self.candidates) if each.family]
+        return [each.family for each in self.tried if each.family]
+
+    def own_steps(self, spec: Spec, record: type[R]) -> R:
+        """Its `prepare`, checked by a task's record of that one field."""
+        written = {"prepare": list(self.prepare)}
+        return validated(record, written, lambda path: spec.place("models", self.key, *path))
 
     @property
     def trained(self) -> bool:
@@ -138,7 +150,7 @@ def models_of(spec: Spec, training: Row | None = None) -> dict[str, Model]:
         assert written.select is not None
         place = spec.place("models", key, "select", "over")
         among = named(list(written.select.over), models, place)
-        candidates = [each for model in among for each in model.candidates or [model]]
+        candidates = [each for model in among for each in model.tried]
         models[key] = Model(key, written.label, None, (), candidates, written.select.on, key)
     return models
 

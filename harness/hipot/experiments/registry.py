@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Generic, TypeVar
 
-from pydantic import BeforeValidator, GetCoreSchemaHandler, JsonValue
+from pydantic import BaseModel, BeforeValidator, GetCoreSchemaHandler, JsonValue
 from pydantic_core import CoreSchema, core_schema
 
 from hipot.errors import suggestion
@@ -21,6 +21,9 @@ def _flattened(written: Any) -> list[Any]:
 
 Several = Annotated[list[T], BeforeValidator(_flattened)]
 """A list, whose brackets may be left off. An assumption within it may give several, or none."""
+
+OrItsNames = BeforeValidator(lambda x: x if isinstance(x, dict | BaseModel) else {"names": x})
+"""Marks a record that may be written as just its `names`."""
 
 
 @dataclass(frozen=True)

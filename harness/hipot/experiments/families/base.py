@@ -30,8 +30,6 @@ class Examples:
     y: Array
     validation: tuple[Array, Array] | None = None
     """For deciding when to stop, and never to learn from."""
-    extras: Arrays = field(default_factory=dict)
-    """More about each row, such as `lower_bound`, for a family that can use it."""
 
     @property
     def flat(self) -> Array:

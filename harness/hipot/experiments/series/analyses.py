@@ -10,8 +10,8 @@ from hipot.experiments.series.plan import Arm
 from hipot.experiments.series.settings import ANALYSES, Analysis
 from hipot.experiments.series.sources import Curve
 from hipot.experiments.series.steps import Emd
-from hipot.records import Figure, Outcome, Panel, Score, Series
-from hipot.trials.trial import Arrays, Runner, Trial
+from hipot.records import Outcome, Panel, Score, Series
+from hipot.trials.trial import Arrays, Trial
 from oilpaper.arrays import FloatArray, IntArray
 
 if TYPE_CHECKING:
@@ -25,9 +25,9 @@ _OF_MODES = (
 )
 
 
-def _line(curve: Curve, label: str, at: IntArray, values: FloatArray) -> Series:
+def _line(curve: Curve, label: str, at: IntArray, values: FloatArray, **more: Any) -> Series:
     x = at.tolist() if curve.times is None else np.datetime_as_string(curve.times[at], "s").tolist()
-    return Series(label=label, x=x, y=values.tolist())
+    return Series(label=label, x=x, y=values.tolist(), **more)
 
 
 @ANALYSES.register("test-span")
@@ -39,14 +39,14 @@ class TestSpan(Analysis):
     def offers(self, task: "SeriesTask", arm: Arm) -> Iterable[Score]:
         return map(arm.score, ("test_rows", "test_zeros", "test_negatives"))
 
-    def run(self, task: "SeriesTask", finished: "Finished", runner: Runner) -> Outcome:
+    def run(self, finished: "Finished") -> Outcome:
         arm, scores = finished.arm, []
         for curve in finished.data.curves:
             _, start, stop = arm.settings.split.spans(curve)
             rows = round(arm.settings.metrics.last_share * (stop - start))
             actual = curve.values[stop - rows : stop, 0]
             counts = rows, np.sum(actual == 0), np.sum(actual < 0)
-            for offer, count in zip(self.offers(task, arm), counts, strict=True):
+            for offer, count in zip(self.offers(finished.task, arm), counts, strict=True):
                 scores.append(arm.score(offer.metric, count, case=curve.name))
         return Outcome(scores=scores)
 
@@ -98,15 +98,15 @@ class Modes(Analysis):
         wanted = _OF_MODES if self.model and self._step(task) else ()
         return [arm.score(name, model=self.model) for name in wanted]
 
-    def run(self, task: "SeriesTask", finished: "Finished", runner: Runner) -> Outcome:
+    def run(self, finished: "Finished") -> Outcome:
         if self.model is None:
             return Outcome()
         arm, curve = finished.arm, finished.data.curves[0]
-        settings, series = {"engine": self._step(task).engine}, curve.values[:, 0]
+        settings, series = {"engine": self._step(finished.task).engine}, curve.values[:, 0]
         trial = Trial(
             f"{__name__}:examine", f"modes of {arm.dataset}", settings, {"series": series}
         )
-        if (found := runner.run([trial])[0]) is None:
+        if (found := finished.runner.run([trial])[0]) is None:
             return Outcome()
         measures = zip(_OF_MODES, found["measures"], strict=True)
         scores = [arm.score(name, value, model=self.model) for name, value in measures]
@@ -121,10 +121,8 @@ class Modes(Analysis):
             for name, values in rows
         ]
         title = f"The modes of the whole of {arm.dataset}"
-        shown = {"evidence": arm.evidence, "stacked": True, "shows_data": True, "panels": panels}
-        return Outcome(
-            scores=scores, figures=[Figure(id=f"modes-{arm.dataset}", title=title, **shown)]
-        )
+        figure = finished.figure("modes", title, *panels, stacked=True, shows_data=True)
+        return Outcome(scores=scores, figures=[figure])
 
 
 @ANALYSES.register("draw")
@@ -137,7 +135,7 @@ class Draw(Analysis):
         named([self.model], models_of(task.study.spec), task.study.place("analyses"))
         return ()
 
-    def run(self, task: "SeriesTask", finished: "Finished", runner: Runner) -> Outcome:
+    def run(self, finished: "Finished") -> Outcome:
         lines: dict[str, Series] = {}
         for run, forecast in finished.forecasts:
             drawable = forecast.finite and "value" in forecast.outputs
@@ -148,24 +146,14 @@ class Draw(Analysis):
                 actual, value = (
                     x[part, :, 0].ravel() for x in (forecast.actual, forecast.predicted)
                 )
-                points = _line(run.curve, "Actual", at, actual).model_copy(
-                    update={"kind": "points"}
-                )
-                lines.setdefault("", points)
+                lines.setdefault("", _line(run.curve, "Actual", at, actual, kind="points"))
                 lines[run.arm.protocol] = _line(run.curve, run.arm.protocol, at, value)
                 label, timed = run.arm.model.label, run.curve.times is not None
         if not lines:
             return Outcome()
         arm = finished.arm
-        figure = Figure(
-            id=f"{self.model}-{arm.dataset}",
-            title=f"{label} at the start of the test span of {arm.dataset}",
-            evidence=arm.evidence,
-            shows_data=True,
-            panels=[
-                Panel(
-                    y_label=arm.settings.data.target[0], time_axis=timed, series=[*lines.values()]
-                )
-            ],
+        title = f"{label} at the start of the test span of {arm.dataset}"
+        panel = Panel(
+            y_label=arm.settings.data.target[0], time_axis=timed, series=[*lines.values()]
         )
-        return Outcome(figures=[figure])
+        return Outcome(figures=[finished.figure(self.model, title, panel, shows_data=True)])

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from hipot.experiments.guards import spread_marks
 from hipot.experiments.models import models_of, named
 from hipot.experiments.registry import Several
 from hipot.experiments.series.diagnostics import BAND_90, relative_rmse
 from hipot.experiments.series.metrics import Forecast
 from hipot.experiments.series.plan import Arm, Run
 from hipot.experiments.series.settings import ANALYSES, Analysis
-from hipot.records import Figure, Outcome, Panel, Score, Series
-from hipot.trials.trial import Runner
+from hipot.records import Outcome, Panel, Score, Series
 from oilpaper.arrays import IntArray
 
 if TYPE_CHECKING:
@@ -37,33 +37,22 @@ def _shown(finished: "Finished") -> list[tuple[Run, Forecast]]:
 
 
 def _drawn(finished: "Finished", name: str, title: str, panel: Panel, **more: bool) -> Outcome:
-    arm = finished.arm
-    title += f", at a lookback of {arm.settings.forecast.lookback[-1]}"
-    figure = Figure(
-        id=f"{name}-{arm.dataset}", title=title, evidence=arm.evidence, panels=[panel], **more
-    )
-    return Outcome(figures=[figure] if panel.series else [])
+    title += f", at a lookback of {finished.arm.settings.forecast.lookback[-1]}"
+    return Outcome(figures=[finished.figure(name, title, panel, **more)] if panel.series else [])
 
 
 @ANALYSES.register("skill")
 class Skill(Analysis):
     """Each model's error on each curve, against doing nothing."""
 
-    def run(self, task: "SeriesTask", finished: "Finished", runner: Runner) -> Outcome:
+    def run(self, finished: "Finished") -> Outcome:
         ratios: dict[str, list[float]] = defaultdict(list)
         for run, forecast in _shown(finished):
             if run.arm.score("").trained and (ratio := relative_rmse(forecast)):
                 ratios[run.arm.model.label].append(ratio)
-        medians = {label: float(np.median(each)) for label, each in ratios.items()}
-        models = sorted(medians, key=medians.__getitem__)
-        each = [(label, ratio) for label in models for ratio in ratios[label]]
-        marks = [
-            Series(
-                kind="points", label="One curve", x=[x for x, _ in each], y=[y for _, y in each]
-            ),
-            Series(kind="points", label="Median", x=models, y=[medians[x] for x in models]),
-            Series(label="Holding the last reading", x=models, y=[1] * len(models)),
-        ]
+        models = sorted(ratios, key=lambda label: float(np.median(ratios[label])))
+        marks = spread_marks({label: ratios[label] for label in models}, "One curve")
+        marks.append(Series(label="Holding the last reading", x=models, y=[1] * len(models)))
         y_label = "RMSE over that of holding the last reading"
         panel = Panel(y_label=y_label, log_y=True, series=marks if models else [])
         return _drawn(finished, "skill", "Which forecasts beat holding the last reading", panel)
@@ -83,7 +72,7 @@ class Typical(Analysis):
         named(self.models, models_of(task.study.spec), task.study.place("analyses"))
         return ()
 
-    def run(self, task: "SeriesTask", finished: "Finished", runner: Runner) -> Outcome:
+    def run(self, finished: "Finished") -> Outcome:
         shown = [pair for pair in _shown(finished) if pair[0].arm.model.name in self.models]
         own = [pair for pair in shown if pair[0].arm.model.name == self.models[0]]
         if not own:
@@ -117,7 +106,7 @@ class Typical(Analysis):
 class Learning(Analysis):
     """The validation loss of each network on the first curve."""
 
-    def run(self, task: "SeriesTask", finished: "Finished", runner: Runner) -> Outcome:
+    def run(self, finished: "Finished") -> Outcome:
         lines = []
         for run, forecast in _shown(finished):
             losses = forecast.facts.get("validation_loss", ())

@@ -1,6 +1,6 @@
 """The trials of the series task."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -29,15 +29,20 @@ def _fitted(pipeline: Pipeline, arrays: Arrays) -> tuple[Answer, Arrays]:
     return lambda query, origins: family.forecast(readings, origins, np.arange(*query.leads)), {}
 
 
+def summarised(parts: Iterable[FloatArray]) -> Arrays:
+    """Each origin's mean errors by target, from parts of [origins, leads, targets]."""
+    squared, absolute = [], []
+    for errors in parts:
+        squared.append(np.einsum("olt,olt->ot", errors, errors) / errors.shape[1])
+        absolute.append(np.einsum("olt->ot", np.abs(errors)) / errors.shape[1])
+    return {"squared": np.concatenate(squared), "absolute": np.concatenate(absolute)}
+
+
 def _summary(answer: Answer, query: Query, targets: FloatArray) -> Arrays:
     origins, leads = np.arange(*query.origins), np.arange(*query.leads)
-    squared, absolute = [], []
     size = len(origins) * len(leads) * targets.shape[1]
-    for some in np.array_split(origins, min(len(origins), -(-size // _VALUES_AT_ONCE))):
-        errors = answer(query, some)["value"] - after(targets, some, leads)
-        squared.append(np.einsum("olt,olt->ot", errors, errors) / len(leads))
-        absolute.append(np.einsum("olt->ot", np.abs(errors)) / len(leads))
-    return {"squared": np.concatenate(squared), "absolute": np.concatenate(absolute)}
+    parts = np.array_split(origins, min(len(origins), -(-size // _VALUES_AT_ONCE)))
+    return summarised(answer(query, some)["value"] - after(targets, some, leads) for some in parts)
 
 
 def forecast(settings: Mapping[str, Any], arrays: Arrays) -> Arrays:

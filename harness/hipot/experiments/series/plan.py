@@ -22,7 +22,7 @@ _FEWEST_WINDOWS = 10
 _MOST_VALUES = 300_000_000
 _MOST_FORECASTS = 20_000_000
 _SUMMARISED_FROM = 100_000
-_SCALES = {"standardised": Standardise(), "min-max": MinMax()}
+SCALERS = {"standardised": Standardise(), "min-max": MinMax()}
 _DIFFERENCES = {"spread": 1, "absolute": 1, "squared": 2}
 """Outputs that a change of scale does not shift, and the power of the unit that each is in."""
 
@@ -157,9 +157,8 @@ class Run:
 
     def forecast(self, outputs: Arrays, facts: Arrays) -> Forecast:
         """The part of the query's outputs that is scored."""
-        scoring, query, origins = self.arm.settings.metrics, self.query, np.array(self.origins)
-        origins = origins[len(origins) - max(1, round(scoring.last_share * len(origins))) :]
-        origins = origins[: len(origins) - len(origins) % (scoring.drop_last or 1)]
+        scoring, query = self.arm.settings.metrics, self.query
+        origins = np.array(scoring.scored(self.origins), dtype=int)
         leads = np.array(self.arm.settings.leads(self.arm.horizon))
         asked, ahead = origins[:, None], leads
         if self.arm.settings.forecast.way == "one-step":
@@ -173,8 +172,8 @@ class Run:
             found = {name: values[rows, steps] for name, values in outputs.items()}
             truth = readings if self.curve.truth is None else self.curve.truth
             found |= {"actual": after(truth, origins, leads), "last": readings[origins - 1, None]}
-        if scoring.scale in _SCALES:
-            scale = _SCALES[scoring.scale].measure(readings[: self.spans.train], Scale())
+        if scoring.scale in SCALERS:
+            scale = SCALERS[scoring.scale].measure(readings[: self.spans.train], Scale())
             for name, values in found.items():
                 centre = 0 if name in _DIFFERENCES else scale.centre
                 found[name] = (values - centre) / scale.spread ** _DIFFERENCES.get(name, 1)

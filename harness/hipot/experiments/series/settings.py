@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple, Self
 
-from pydantic import BeforeValidator, Field, StrictInt, field_validator, model_validator
+from pydantic import Field, StrictInt, field_validator, model_validator
 
 from hipot.experiments.families.network import Training
-from hipot.experiments.registry import Registry, Several
+from hipot.experiments.registry import OrItsNames, Registry, Several
 from hipot.experiments.series.metrics import METRICS
 from hipot.experiments.series.pipeline import Windows
 from hipot.experiments.series.sources import SOURCES, Curve, Log, Source
@@ -15,7 +15,6 @@ from hipot.experiments.series.steps import STEPS, Decompose, Step
 from hipot.records import Outcome, Score
 from hipot.spec.experiments import Json
 from hipot.spec.fields import Part, Slug, bad_key
-from hipot.trials.trial import Runner
 from oilpaper.forecast.decomposed import FitOn
 
 if TYPE_CHECKING:
@@ -141,6 +140,11 @@ class Scoring(Part):
     last_share: float = Field(1, gt=0, le=1)
     """Only this much of the test span is scored, at its end."""
 
+    def scored(self, origins: range) -> range:
+        """Those of the test span that count."""
+        origins = origins[len(origins) - max(1, round(self.last_share * len(origins))) :]
+        return origins[: len(origins) - len(origins) % (self.drop_last or 1)]
+
 
 class Analysis(Part):
     """What is not a fit."""
@@ -149,15 +153,11 @@ class Analysis(Part):
         """Its scores, as `arm.score` makes them. A fault of its settings is refused here."""
         return ()
 
-    def run(self, task: "SeriesTask", finished: "Finished", runner: Runner) -> Outcome:
+    def run(self, finished: "Finished") -> Outcome:
         raise NotImplementedError
 
 
 ANALYSES: Registry[type[Analysis]] = Registry("analysis")
-
-
-def _with_names(written: Any) -> Any:
-    return written if isinstance(written, dict | Scoring) else {"names": written}
 
 
 class Settings(Prepared):
@@ -173,7 +173,7 @@ class Settings(Prepared):
     tuning_curves: int = Field(1, ge=1)
     """A choice among candidates is made on the first so many curves, and then serves all."""
     models: Several[str] = Field([], max_length=200)
-    metrics: Annotated[Scoring, BeforeValidator(_with_names)] = Scoring()
+    metrics: Annotated[Scoring, OrItsNames] = Scoring()
     protocols: dict[Slug, dict[str, Json]] = Field({"test": {}}, min_length=1, max_length=20)
     """Each replaces some of these settings, and names the scores that come of them."""
     analyses: Several[Annotated[Analysis, ANALYSES]] = []

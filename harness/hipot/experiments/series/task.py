@@ -1,5 +1,6 @@
 """The series task: every model under every protocol, beside the guards."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -20,9 +21,8 @@ from hipot.experiments.series.settings import Prepared, Settings
 from hipot.experiments.series.sources import Curve, Curves
 from hipot.experiments.series.steps import Decompose, Step, Wavelet
 from hipot.experiments.study import Study, Task
-from hipot.records import Figure, Outcome, Score
+from hipot.records import Figure, Outcome, Panel, Score
 from hipot.results import Found
-from hipot.spec.problems import validated
 from hipot.trials.trial import Runner, derive_seed
 
 MAX_RUNS = 100_000
@@ -43,10 +43,16 @@ _ONLY_FOR_TRAINING: dict[str, Any] = _NAMED_BY_A_SCORE | {
 class Finished:
     """The forecasts on one data set."""
 
+    task: "SeriesTask"
+    runner: Runner
     arm: Arm
     """The first protocol with no model, to make other scores with."""
     data: Curves
     forecasts: Sequence[tuple[Run, Forecast]]
+
+    def figure(self, name: str, title: str, *panels: Panel, **more: bool) -> Figure:
+        id_, evidence = f"{name}-{self.arm.dataset}", self.arm.evidence
+        return Figure(id=id_, title=title, evidence=evidence, panels=[*panels], **more)
 
 
 def scores_of(run: Run, forecast: Forecast) -> Iterator[Score]:
@@ -97,7 +103,7 @@ class SeriesTask(Task):
             for model in guarded(study, self.listed[protocol], guards.BASELINES):
                 same = _ONLY_FOR_TRAINING if not model.trained else _NAMED_BY_A_SCORE
                 shortened = settings.model_dump(exclude=same) != full.model_dump(exclude=same)
-                for each in model.candidates or [model]:
+                for each in model.tried:
                     self._check_model(settings, each, chosen=bool(model.candidates))
                 if shortened and study.varied:
                     continue  # It could decide nothing about an alternative.
@@ -113,8 +119,7 @@ class SeriesTask(Task):
 
     def steps(self, settings: Settings, model: Model) -> list[Step]:
         """The experiment's, and then the model's own."""
-        spec, written = self.study.spec, {"prepare": list(model.prepare)}
-        own = validated(Prepared, written, lambda path: spec.place("models", model.key, *path))
+        own = model.own_steps(self.study.spec, Prepared)
         return [settings.decomposition.applied_to(x) for x in (*settings.prepare, *own.prepare)]
 
     def _check_model(self, settings: Settings, model: Model, *, chosen: bool) -> None:
@@ -174,13 +179,15 @@ class SeriesTask(Task):
         return runs
 
     def check(self) -> None:
-        for arm in (arm for arm in self.arms if arm.dataset in self.data):
+        for arm in self._arms_here:
             data = self.data[arm.dataset]
-            for model in arm.model.candidates or [arm.model]:
-                for fault in (
-                    f for run in self.runs(arm, model, data.curves, 1) for f in run.faults()
-                ):
-                    self.study.refuse(f'"{model.name}" on {data.source.description}: {fault}.')
+            for run in (run for x in arm.model.tried for run in self.runs(arm, x, data.curves, 1)):
+                for fault in run.faults():
+                    self.study.refuse(f'"{run.model.name}" on {data.source.description}: {fault}.')
+
+    @property
+    def _arms_here(self) -> list[Arm]:
+        return [arm for arm in self.arms if arm.dataset in self.data]
 
     def offers(self) -> Iterable[Score]:
         for arm in self.arms:
@@ -201,21 +208,17 @@ class SeriesTask(Task):
                 arm, model, self.data[arm.dataset].curves[: arm.settings.tuning_curves], 1
             )
         ]
-        losses: dict[tuple[int, str], float] = {}
-        for (index, run), found in zip(
-            tried, forecasts([run for _, run in tried], runner), strict=True
-        ):
-            losses[index, run.model.name] = losses.get((index, run.model.name), 0) + _loss(
-                run, found
-            )
+        losses: dict[tuple[int, str], float] = defaultdict(float)
+        found = forecasts([run for _, run in tried], runner)
+        for (index, run), forecast in zip(tried, found, strict=True):
+            losses[index, run.model.name] += _loss(run, forecast)
         for index, arm in enumerate(arms):
-            ranked = {m.name: losses[index, m.name] for m in arm.model.candidates}
-            usable = [m for m in arm.model.candidates if ranked[m.name] < np.inf]
-            if usable or not ranked:
-                yield arm, min(usable, key=lambda m: ranked[m.name], default=arm.model)
+            usable = [m for m in arm.model.candidates if losses[index, m.name] < np.inf]
+            if usable or not arm.model.candidates:
+                yield arm, min(usable, key=lambda m: losses[index, m.name], default=arm.model)
 
     def run(self, runner: Runner) -> Outcome:
-        chosen = list(self._chosen([arm for arm in self.arms if arm.dataset in self.data], runner))
+        chosen = list(self._chosen(self._arms_here, runner))
         runs = [
             run
             for arm, model in chosen
@@ -237,7 +240,7 @@ class SeriesTask(Task):
         for analysis, (name, data) in product(self.analyses, self.data.items()):
             arm = replace(self._bare(name), evidence=data.source.evidence)
             own = [pair for pair in found if pair[0].arm.dataset == name]
-            outcome = analysis.run(self, Finished(arm, data, own), runner)
+            outcome = analysis.run(Finished(self, runner, arm, data, own))
             scores += outcome.scores
             figures += outcome.figures
         return Outcome(

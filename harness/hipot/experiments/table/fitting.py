@@ -59,16 +59,6 @@ class Logarithm(Step):
         return np.log10(X + self.plus)
 
 
-@STEPS.register("row-shares")
-class RowShares(Step):
-    """Each input over the sum of its row, as gases are often given."""
-
-    def apply(self, X: FloatArray, train: IntArray) -> FloatArray:
-        from sklearn.preprocessing import normalize
-
-        return np.asarray(normalize(X, norm="l1"))
-
-
 def fit_and_predict(settings: Mapping[str, Any], arrays: Arrays) -> Arrays:
     """By pipeline, what it predicts for the `asked` rows of `X`. `y` is that of `train` alone."""
     outputs: dict[str, list[Any]] = {}

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from hipot.errors import suggestion
+from hipot.experiments.guards import spread_marks
 from hipot.experiments.models import Model
 from hipot.experiments.study import Study
 from hipot.experiments.table.data import Dataset
@@ -14,7 +15,7 @@ from hipot.experiments.table.guards import UNREPEATED, repeats
 from hipot.experiments.table.metrics import METRICS, Answers, Metrics
 from hipot.experiments.table.splits import Fold
 from hipot.experiments.table.trials import Request
-from hipot.records import Figure, Panel, Score, Series
+from hipot.records import Figure, Panel, Score
 from hipot.trials.trial import Arrays
 from oilpaper.arrays import BoolArray, IntArray
 from oilpaper.metrics import censored
@@ -148,12 +149,7 @@ def spread_figure(models: Sequence[Model], scores: Sequence[Score], metric: str)
     if not values:
         return []
     every = [value for own in values.values() for value in own]
-    names = [label for label, own in values.items() for _ in own]
-    medians = [float(np.median(own)) for own in values.values()]
-    series = [
-        Series(kind="points", label="One seed", x=names, y=every),
-        Series(kind="points", label="Median", x=list(values), y=medians),
-    ]
+    series = spread_marks(values, "One seed")
     metric = metric.upper() if len(metric) < 5 else metric
     panel = Panel(y_label=f"Test {metric}", log_y=0 < 20 * min(every) < max(every), series=series)
     title = f"Test {metric} of each model"

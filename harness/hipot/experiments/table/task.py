@@ -6,11 +6,11 @@ from itertools import islice, product
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BeforeValidator, Field, StrictInt
+from pydantic import Field, StrictInt
 
 from hipot.experiments.guards import guarded, some
 from hipot.experiments.models import Model
-from hipot.experiments.registry import Several
+from hipot.experiments.registry import OrItsNames, Several
 from hipot.experiments.study import Study, Task
 from hipot.experiments.table import guards, oil  # noqa: F401 - It registers its source.
 from hipot.experiments.table.analyses import ANALYSES, Analysis
@@ -23,14 +23,9 @@ from hipot.experiments.table.trials import Pipeline, Request, answer
 from hipot.records import Outcome, Score
 from hipot.results import Found
 from hipot.spec.fields import Part
-from hipot.spec.problems import validated
 from hipot.trials.trial import Runner, derive_seed
 
 MAX_FITS = 1_000_000
-
-
-def _with_names(written: Any) -> Any:
-    return written if isinstance(written, dict | Metrics) else {"names": written}
 
 
 class Steps(Part):
@@ -43,7 +38,7 @@ class Settings(Steps):
     data: Data
     split: Annotated[Split, SPLITS]
     models: Several[str] = []
-    metrics: Annotated[Metrics, BeforeValidator(_with_names)]
+    metrics: Annotated[Metrics, OrItsNames]
     seeds: Annotated[StrictInt, Field(ge=1, le=1000)] = 5
     """Repeats of whatever is random: the split, a model, or both."""
     validation_folds: Annotated[StrictInt, Field(ge=2, le=100)] = 5
@@ -60,9 +55,7 @@ class TableTask(Task):
         self.settings.data.source.check(study, self.settings.data)
         self._check_metrics()
         self.pipelines = {
-            each.name: self._pipeline(each)
-            for model in self.models
-            for each in model.candidates or [model]
+            each.name: self._pipeline(each) for model in self.models for each in model.tried
         }
         folds = getattr(self.settings.split, "folds", 1) * (1 + self.settings.validation_folds)
         if self.settings.seeds * folds * len(self.pipelines) > MAX_FITS:
@@ -95,8 +88,7 @@ class TableTask(Task):
             family.check(len(self.settings.data.inputs), 1)
         except ValueError as error:
             study.refuse(f'model "{model.name}": {error}.', "models")
-        written = {"prepare": list(model.prepare)}
-        own = validated(Steps, written, lambda path: study.spec.place("models", model.key, *path))
+        own = model.own_steps(study.spec, Steps)
         return Pipeline(
             model.name, model.key or model.name, [*self.settings.prepare, *own.prepare], family
         )
@@ -195,20 +187,19 @@ class TableTask(Task):
         for model, name in product(self.models, self.settings.metrics.names):
             better = known[name].better
             for protocol in ("train", "test", guards.UNREPEATED) if better else ("test",):
-                yield self._offer(protocol, model.name, name, better=better)
+                yield self.score(protocol, model.name, name, better=better)
         for metric in guards.COUNTS if self.models else ():
-            yield self._offer("test", guards.DATA, metric)
+            yield self.score("test", guards.DATA, metric)
         for analysis, subject, _ in self.subjects:
-            yield from (self._offer(analysis.protocol, subject, name) for name in analysis.metrics)
+            yield from (self.score(analysis.protocol, subject, name) for name in analysis.metrics)
 
-    def _offer(self, protocol: str, model: str, metric: str, **more: Any) -> Score:
-        fields = {"value": None, "evidence": "paper-data", "shortened": self.study.shortened} | more
+    def score(self, protocol: str, model: str, metric: str, **more: Any) -> Score:
+        """With no `value`, an offer, for which no data is read."""
+        evidence = self.data.evidence if "value" in more else "paper-data"
+        fields = {"value": None, "evidence": evidence, "shortened": self.study.shortened} | more
         return Score(
             dataset=self.datasets[0], protocol=protocol, model=model, metric=metric, **fields
         )
-
-    def score(self, protocol: str, model: str, metric: str, **more: Any) -> Score:
-        return self._offer(protocol, model, metric, evidence=self.data.evidence, **more)
 
     def run(self, runner: Runner) -> Outcome:
         if self.study.shortened and self.study.varied:
