@@ -1,22 +1,21 @@
 """Scores saved arrays of forecasts on a spec's split, beside baselines on the same windows."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from hipot.errors import InputError
-from hipot.experiments.models import Model, built_in
+from hipot.experiments.models import built_in
+from hipot.experiments.series.fitting import summarised
 from hipot.experiments.series.guards import BASELINES
 from hipot.experiments.series.metrics import Forecast
 from hipot.experiments.series.pipeline import Query
 from hipot.experiments.series.plan import Run
-from hipot.experiments.series.task import scores_of
 from hipot.external.competitors.alignment import steps
 from hipot.external.competitors.array_file import ArrayFile, read_arrays
 from hipot.external.competitors.array_span import (
-    Series,
     channel_notes,
     dropping,
     in_its_units,
@@ -27,11 +26,10 @@ from hipot.external.competitors.comparison import compare
 from hipot.external.competitors.locating import Placing
 from hipot.external.competitors.scalings import scaling_of, usual_scales
 from hipot.external.competitors.scorecard import OWN, Scorecard, printed_rows, too_good
-from hipot.external.competitors.splits import Inline, check_horizon, narrowed, series_tasks
+from hipot.external.competitors.splits import Inline, Series, check_horizon, narrowed, series_tasks
 from hipot.records import Score
 from hipot.spec.schema import Spec
 from hipot.tables import ReadOptions
-from hipot.trials.trial import Arrays
 
 _EXACT = 2e-3
 """Of the RMSE of the last value. Below it, forecasts are the true values but for rounding."""
@@ -50,8 +48,7 @@ class Span:
 def _span(file: ArrayFile, series: Series, placing: Placing) -> Span:
     layout, held, scoring = placing.layout, placing.starts, series.task.settings.metrics
     test = series.test_windows(layout.steps)
-    wanted = test[len(test) - max(1, round(scoring.last_share * len(test))) :]
-    wanted = wanted[: len(wanted) - len(wanted) % (scoring.drop_last or 1)]
+    wanted = scoring.scored(test)
     if wanted and held.step == 1 and wanted[0] in held and wanted[-1] in held:
         others = len(held) - len(wanted)
         remark = f"{others:,} of its windows lie outside those that the spec scores."
@@ -93,16 +90,6 @@ def _baselines(series: Series, placing: Placing, horizon: int) -> list[Run]:
     return [task.runs(arms[name], arms[name].model, curves, 1)[0] for name in BASELINES]
 
 
-def _own_errors(series: Series, placing: Placing, starts: range) -> Arrays:
-    """As a summarised query gives them: each window's mean, by column."""
-    first, squared, absolute = placing.starts.index(starts[0]), [], []
-    for part in placing.layout.parts(first, first + len(starts)):
-        errors = placing.errors(placing.layout.forecasts, series.values, part)
-        squared.append(np.einsum("wsc,wsc->wc", errors, errors) / placing.layout.steps)
-        absolute.append(np.einsum("wsc->wc", np.abs(errors)) / placing.layout.steps)
-    return {"squared": np.concatenate(squared), "absolute": np.concatenate(absolute)}
-
-
 def _scores(series: Series, placing: Placing, starts: range, runs: Sequence[Run]) -> list[Score]:
     """Of the file, and then of the baselines."""
     first = runs[0]
@@ -110,16 +97,15 @@ def _scores(series: Series, placing: Placing, starts: range, runs: Sequence[Run]
     origins = (starts.start + 1 - int(leads[0]), starts.stop + 1 - int(leads[0]), starts.step)
     query = Query(origins=origins, leads=(int(leads[0]), int(leads[-1]) + 1, 1), summarised=True)
     answers = Inline().run([run.pipeline.trial([query], run.arrays, "") for run in runs])
-    own = replace(first, arm=replace(first.arm, model=Model(OWN, OWN, None), protocol="submitted"))
-    errors = [_own_errors(series, placing, starts)]
+    layout, skipped = placing.layout, placing.starts.index(starts[0])
+    parts = layout.parts(skipped, skipped + len(starts))
+    errors = [summarised(placing.errors(layout.forecasts, series.values, part) for part in parts)]
     errors += [{name: found[f"0.{name}"] for name in errors[0]} for found in answers if found]
     training = series.values[: series.spans.train, placing.columns]
     unit = usual_scales(training)[series.task.settings.metrics.scale].spread
-    study, scores = series.task.study, list[Score]()
-    for run, found in zip([own, *runs], errors, strict=True):
-        scaled = {"squared": found["squared"] / unit**2, "absolute": found["absolute"] / unit}
-        scores += scores_of(run, Forecast(run.curve, np.arange(*origins), leads, scaled, {}))
-    return [s.model_copy(update={"spec": study.spec.id, "experiment": study.name}) for s in scores]
+    scaled = ({"squared": x["squared"] / unit**2, "absolute": x["absolute"] / unit} for x in errors)
+    found = [Forecast(first.curve, np.arange(*origins), leads, each, {}) for each in scaled]
+    return series.scores(runs, found)
 
 
 def _doubts(file: ArrayFile, series: Series, scores: Sequence[Score], told: bool) -> Iterator[str]:
@@ -164,7 +150,7 @@ def score_arrays(
     candidates = [Series(*pair) for pair in series_tasks(spec, dataset, data or {})]
     series, placing = place(file, candidates, horizon)
     placing, layout = in_its_units(file, series, placing, scale), placing.layout
-    settings, source = series.task.settings, series.task.data[series.name].source
+    settings, source = series.task.settings, series.source
     at_last = settings.metrics.steps == "last"
     assumed = settings.forecast.horizon[0] if at_last else 1
     horizon = layout.steps if layout.steps > 1 else horizon or assumed
@@ -185,7 +171,7 @@ def score_arrays(
     warnings += unmatched_channels(series, placing)
     words, read = scaling_of(placing, series.values, series.spans.train)
     notes = [f"The true values are in {file.truth_source}."] * (file.truth is not None)
-    notes += [*channel_notes(series, placing), f"Its values are {words}."]
+    notes += [*channel_notes(layout), f"Its values are {words}."]
     if read > span.starts[0] + layout.steps:
         warnings.append(f"The values are {words}, so the scaler has read the test span.")
     if span.remark:

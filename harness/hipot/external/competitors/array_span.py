@@ -1,72 +1,29 @@
 """Works out what a saved array forecasts: the data set, the columns, the windows and the units."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 
 from hipot.errors import InputError
 from hipot.experiments.guards import some
-from hipot.experiments.series.settings import Spans
-from hipot.experiments.series.sources import Curve
-from hipot.experiments.series.task import SeriesTask
 from hipot.external.competitors.alignment import steps
 from hipot.external.competitors.array_file import ArrayFile
 from hipot.external.competitors.layouts import Layout, layouts
 from hipot.external.competitors.locating import FEWEST_VALUES, Placing, locate
 from hipot.external.competitors.scalings import SCALES, misfits, rescaled, usual_scales
-from oilpaper.arrays import FloatArray
+from hipot.external.competitors.splits import Series
 
 _BATCHES = sorted({*(2**n for n in range(1, 11)), 10, 12, 20, 24, 48, 50, 96, 100, 200})
 _CLEARLY = 3
 """How many times the MSE must grow, if forecasts are read in the wrong units."""
 
 
-@dataclass(frozen=True)
-class Series:
-    """One log of one experiment."""
-
-    task: SeriesTask
-    name: str
-
-    @property
-    def curve(self) -> Curve:
-        return self.task.data[self.name].curves[0]
-
-    @property
-    def targets(self) -> list[str]:
-        return list(dict.fromkeys(self.task.settings.data.target))
-
-    @property
-    def values(self) -> FloatArray:
-        return self.curve.values[:, : len(self.targets)]
-
-    @property
-    def spans(self) -> Spans:
-        try:
-            return self.task.settings.split.spans(self.curve)
-        except ValueError as error:
-            self.task.study.refuse(f"{self.name}: {error}.", "split")
-
-    def test_windows(self, length: int) -> range:
-        """The row at which each starts."""
-        return range(self.spans.validation, self.spans.test - length + 1)
-
-    def time(self, row: int) -> str:
-        if self.curve.times is None:
-            return f"sample {row + 1:,}"
-        return str(np.datetime_as_string(self.curve.times[row], "s")).replace("T", " ")
-
-
 def dropping(whole: int, kept: int, layout: Layout) -> list[int]:
     """The usual batch sizes that keep just so many windows, when a part batch is dropped."""
     sizes = [layout.batch] if layout.batch else _BATCHES
     return [size for size in sizes if kept < whole and kept == whole - whole % size]
-
-
-def _by_truth(series: Series, layout: Layout) -> Placing | None:
-    return locate(layout, series.values, series.spans.validation)
 
 
 def _by_shape(series: Series, layout: Layout) -> Placing | None:
@@ -96,7 +53,11 @@ def place(
     """On the series and in the layout that account for most of the file."""
     found, possible = [], layouts(file)
     for layout, series in product(possible, candidates):
-        if placing := (_by_shape if file.truth is None else _by_truth)(series, layout):
+        if file.truth is None:
+            placing = _by_shape(series, layout)
+        else:
+            placing = locate(layout, series.values, series.spans.validation)
+        if placing:
             found.append((series, placing))
             if file.truth is not None and all(x == 1 for x in _merits(series, placing)):
                 break
@@ -123,7 +84,7 @@ def _unplaced(file: ArrayFile, candidates: Sequence[Series], layout: Layout) -> 
         )
     if file.truth.size < FEWEST_VALUES:
         return f"{file.truth_source} has too few values to be found in a series."
-    sources = {x.name: x.task.data[x.name].source for x in candidates}
+    sources = {x.name: x.source for x in candidates}
     names = [n + " (simulated)" * (s.evidence == "simulated") for n, s in sources.items()]
     return (
         f"{file.truth_source} does not hold windows of {' or '.join(names)}, in any scale. They "
@@ -160,8 +121,7 @@ def in_its_units(file: ArrayFile, series: Series, placing: Placing, scale: str |
     return rescaled(placing, scales[best])
 
 
-def channel_notes(series: Series, placing: Placing) -> Iterator[str]:
-    layout = placing.layout
+def channel_notes(layout: Layout) -> Iterator[str]:
     shape = f"{layout.windows:,} windows, {steps(layout.steps)}, {layout.channels} channel"
     yield f"The array was read as {layout.axes}: {shape}{'s' * (layout.channels > 1)}."
     yield from filter(None, [layout.remark])

@@ -6,13 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from hipot.errors import InputError
+from hipot.experiments.series.plan import forecasts
 from hipot.experiments.series.task import SeriesTask
 from hipot.experiments.study import Study
 from hipot.external.competitors.alignment import Aligned, align, steps
 from hipot.external.competitors.comparison import compare
 from hipot.external.competitors.forecast_file import read_forecasts
 from hipot.external.competitors.scorecard import OWN, Scorecard, Task, printed_rows, too_good
-from hipot.external.competitors.splits import Split, series_splits
+from hipot.external.competitors.splits import Inline, Split, series_splits
 from hipot.spec.schema import Spec
 from hipot.tables import ReadOptions, write_csv
 from oilpaper.metrics import rmse
@@ -78,22 +79,21 @@ def score_predictions(
     file = read_forecasts(path, reading or ReadOptions())
     aligned = align(file, splits)
     split = aligned.split
-    scores = {(score.model, score.metric): score for score in split.scores(OWN, aligned.values)}
+    own = split.baselines[0].forecast({"value": aligned.values[:, None, None]}, {})
+    found = split.scores(split.baselines, [own, *forecasts(split.baselines, Inline())])
+    scores = {(score.model, score.metric): score for score in found}
     baselines = [run.model.name for run in split.baselines]
     pairs = (([scores[OWN, m]], [scores[name, m]]) for name in baselines for m in _TESTED)
     # Printed errors over all steps, or in other units, are not these.
-    alike = {"steps", "scale"}
     theirs = SeriesTask(Study(spec, split.task.study.name)).settings
-    same = theirs.metrics.model_dump(include=alike) == split.task.settings.metrics.model_dump(
-        include=alike
-    )
+    same = (theirs.metrics.steps, theirs.metrics.scale) == ("last", "raw")
     scored = {"experiment": split.task.study.name, "dataset": split.name, "horizon": split.horizon}
     comparable = same and split.source.evidence == "paper-data"
     printed = list(printed_rows(spec, scored)) if comparable else []
     return Scorecard(
         **dict(_task(spec, split)),
         scores=list(scores.values()),
-        comparisons=[found for pair in pairs if (found := compare(*pair))],
+        comparisons=[test for pair in pairs if (test := compare(*pair))],
         printed=printed,
         warnings=list(_doubts(aligned, [scores[x, "rmse"].value or 0 for x in baselines])),
         notes=[

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from hipot.experiments.series.steps import MinMax, Scale, Standardise
+from hipot.experiments.series.plan import SCALERS
+from hipot.experiments.series.steps import Scale
 from hipot.external.competitors.locating import Placing
 from oilpaper.arrays import FloatArray
 
@@ -21,11 +22,8 @@ _SAMPLED_WINDOWS = 200
 
 def usual_scales(training: FloatArray) -> dict[str, Scale]:
     ones = np.ones(training.shape[1])
-    found = {
-        "raw": Scale(0 * ones, ones),
-        "standardised": Standardise().measure(training, Scale()),
-        "min-max": MinMax().measure(training, Scale()),
-    }
+    found = {"raw": Scale(0 * ones, ones)}
+    found |= {name: scaler.measure(training, Scale()) for name, scaler in SCALERS.items()}
     return {name: Scale(np.ravel(x.centre), np.ravel(x.spread)) for name, x in found.items()}
 
 

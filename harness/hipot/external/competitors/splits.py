@@ -3,6 +3,7 @@
 import pkgutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,13 @@ from hipot.data.logs import Times
 from hipot.errors import InputError, suggestion
 from hipot.experiments.models import Model, built_in
 from hipot.experiments.series.baselines import Forecaster
-from hipot.experiments.series.plan import Run, forecasts
-from hipot.experiments.series.sources import Log
+from hipot.experiments.series.metrics import Forecast
+from hipot.experiments.series.plan import Run
+from hipot.experiments.series.settings import Spans
+from hipot.experiments.series.sources import Curve, Log
 from hipot.experiments.series.task import SeriesTask, scores_of
 from hipot.experiments.study import Study, merged
+from hipot.external.competitors.scorecard import OWN
 from hipot.records import DataSource, Score
 from hipot.spec.schema import Spec
 from hipot.trials.trial import Arrays, Trial
@@ -36,12 +40,60 @@ class Inline:
 
 
 @dataclass(frozen=True)
-class Split:
-    """One log, cut as an experiment cuts it, up to the end of its test span."""
+class Series:
+    """One log of one experiment."""
 
     task: SeriesTask
+    name: str
+
+    @property
+    def source(self) -> DataSource:
+        return self.task.data[self.name].source
+
+    @property
+    def curve(self) -> Curve:
+        return self.task.data[self.name].curves[0]
+
+    @property
+    def targets(self) -> list[str]:
+        return list(dict.fromkeys(self.task.settings.data.target))
+
+    @property
+    def values(self) -> FloatArray:
+        return self.curve.values[:, : len(self.targets)]
+
+    @cached_property
+    def spans(self) -> Spans:
+        try:
+            return self.task.settings.split.spans(self.curve)
+        except ValueError as error:
+            self.task.study.refuse(f"{self.name}: {error}.", "split")
+
+    def test_windows(self, length: int) -> range:
+        """The row at which each starts."""
+        return range(self.spans.validation, self.spans.test - length + 1)
+
+    def time(self, row: int) -> str:
+        """When this sample was taken, or would have been."""
+        if (times := self.curve.times) is None:
+            return f"sample {row + 1:,}"
+        moment = times[0] + int(row) * (times[1] - times[0])
+        return str(np.datetime_as_string(moment, "s")).replace("T", " ")
+
+    def scores(self, baselines: Sequence[Run], found: Sequence[Forecast | None]) -> list[Score]:
+        """Of a file's forecast, which is first in `found`, and then of the baselines'."""
+        # A file cannot show how it was made.
+        arm = replace(baselines[0].arm, model=Model(OWN, OWN, None), protocol="submitted")
+        pairs = zip([replace(baselines[0], arm=arm), *baselines], found, strict=True)
+        place = {"spec": self.task.study.spec.id, "experiment": self.task.study.name}
+        return [s.model_copy(update=place) for run, f in pairs if f for s in scores_of(run, f)]
+
+
+@dataclass(frozen=True)
+class Split(Series):
+    """Its one target, with times, up to the end of its test span."""
+
     baselines: Sequence[Run]
-    source: DataSource
     series: FloatArray
     times: Times
     start: int
@@ -56,11 +108,7 @@ class Split:
         runs = [task.runs(arm, arm.model, data.curves, 1)[0] for arm in arms.values()]
         _, start, stop = runs[0].spans
         series = data.curves[0].values[:stop, 0]
-        return cls(task, runs, data.source, series, times[:stop], start, runs[0].arm.horizon)
-
-    @property
-    def name(self) -> str:
-        return self.source.name
+        return cls(task, name, runs, series, times[:stop], start, runs[0].arm.horizon)
 
     @property
     def step(self) -> np.timedelta64:
@@ -74,26 +122,6 @@ class Split:
     @property
     def test_rows(self) -> int:
         return len(self.series) - self.start
-
-    def time(self, sample: int) -> str:
-        """When this sample was taken, or would have been."""
-        moment = self.times[0] + int(sample) * self.step
-        return str(np.datetime_as_string(moment, "s")).replace("T", " ")
-
-    def scores(self, name: str, values: FloatArray) -> list[Score]:
-        """Of these forecasts of the test span, and then of the baselines."""
-        first = self.baselines[0]
-        # A file cannot show how it was made.
-        own = replace(
-            first, arm=replace(first.arm, model=Model(name, name, None), protocol="submitted")
-        )
-        found = [
-            own.forecast({"value": values[:, None, None]}, {}),
-            *forecasts(self.baselines, Inline()),
-        ]
-        place = {"spec": self.task.study.spec.id, "experiment": self.task.study.name}
-        pairs = zip([own, *self.baselines], found, strict=True)
-        return [s.model_copy(update=place) for run, f in pairs if f for s in scores_of(run, f)]
 
     def __str__(self) -> str:
         first, last = self.time(self.start), self.time(len(self.series) - 1)
