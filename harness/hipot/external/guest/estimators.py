@@ -111,7 +111,9 @@ class Estimators:
             result = method(*args, **kwargs)
         if id(model) not in self._unsupervised:
             forecasts = result[0] if isinstance(result, tuple) else result
-            self.recorder.add("predict", model, X, tables.as_rows(forecasts))
+            final = model.steps[-1][1] if hasattr(model, "named_steps") else model
+            y = tables.as_rows(forecasts)
+            self.recorder.add("predict", model, X, y, family=type(final).__name__)
         return result
 
     def _score(self, model: Any, method: Any, args: Any, kwargs: Any) -> Any:

@@ -7,8 +7,10 @@ import ast
 import re
 from typing import Any, Iterator, List, Set
 
-SAW, LOOP = "_hipot_saw", "_hipot_loop"
+SAW, LOOP, ERROR = "_hipot_saw", "_hipot_loop", "_hipot_error"
 _COMPILED = re.compile(r"jit|function|vectorize|script|compile")
+_AVERAGES = re.compile(r"(nan)?(mean|median|sum)|average|norm")
+_ERRORS = re.compile(r"err|resid", re.IGNORECASE)
 
 
 def _parsed(template: str, at: ast.AST) -> Any:
@@ -37,15 +39,29 @@ def _assigned(node: Any) -> Iterator[str]:
     return (name for target in targets for name in _names(target))
 
 
+def _called(node: Any) -> str:
+    function = getattr(node, "func", None)
+    return str(getattr(function, "attr", getattr(function, "id", "")))
+
+
 def _picks(node: Any) -> bool:
     """Whether an expression takes the best of several, as opposed to the least of some numbers."""
     if isinstance(node, ast.Subscript):
         return getattr(getattr(node.value, "func", None), "id", "") in ("min", "sorted")
-    name = getattr(
-        getattr(node, "func", None), "attr", getattr(getattr(node, "func", None), "id", "")
-    )
+    name = _called(node)
     by_key = name in ("min", "max") and any(keyword.arg == "key" for keyword in node.keywords)
     return by_key or name in ("argmin", "idxmin")
+
+
+def _mark_errors(node: Any) -> None:
+    """The outermost differences in a formula. Those in an index are of positions."""
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub):
+        node.is_error = True  # type: ignore[attr-defined]
+    else:
+        for child in (
+            [node.value] if isinstance(node, ast.Subscript) else ast.iter_child_nodes(node)
+        ):
+            _mark_errors(child)
 
 
 class _Rewriter(ast.NodeTransformer):
@@ -60,7 +76,22 @@ class _Rewriter(ast.NodeTransformer):
         if not node.value:
             return [node]
         picked = getattr(node, "picked", False) or any(map(_picks, ast.walk(node.value)))
-        return [node, *self._reports(_assigned(node), node, picked)]
+        if any(map(_ERRORS.search, _assigned(node))):
+            _mark_errors(node.value)
+        return [self.generic_visit(node), *self._reports(_assigned(node), node, picked)]
+
+    def visit_Call(self, node: Any) -> ast.AST:
+        if _AVERAGES.fullmatch(_called(node)):
+            _mark_errors(node)
+        return self.generic_visit(node)
+
+    def visit_BinOp(self, node: Any) -> ast.AST:
+        self.generic_visit(node)
+        if not getattr(node, "is_error", False):
+            return node  # type: ignore[no-any-return]
+        call = _parsed(f"{ERROR}()", node).value
+        call.args = [node.left, node.right]
+        return call  # type: ignore[no-any-return]
 
     def visit_If(self, node: Any) -> ast.AST:
         """As in `if error < lowest: lowest, setting = error, this`."""
@@ -77,6 +108,7 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_Expr(self, node: Any) -> List[ast.AST]:
         """Such as `frame.interpolate(inplace=True)`."""
+        self.generic_visit(node)
         if any(keyword.arg == "inplace" for keyword in getattr(node.value, "keywords", ())):
             return [node, *self._reports(_names(getattr(node.value.func, "value", node)), node)]
         return [node]
@@ -84,7 +116,7 @@ class _Rewriter(ast.NodeTransformer):
     def visit_Return(self, node: Any) -> ast.AST:
         if node.value:
             call = _parsed(f"{SAW}({(self.file, node.lineno, '')!r})", node).value
-            call.args.append(node.value)
+            call.args.append(self.visit(node.value))
             node.value = call
         return node  # type: ignore[no-any-return]
 

@@ -14,6 +14,7 @@ from typing import Any, Callable, Dict, List, Optional
 
 from . import rewriting, seeding, serve
 from .estimators import Estimators
+from .formulas import Formulas
 from .networks import Keras, Torch
 from .paths import Paths, inside
 from .recording import Recorder
@@ -109,7 +110,7 @@ def _after_imports(mirror: str, watchers: List[Any]) -> None:
     apply()
 
 
-def _surround(plan: Dict[str, Any], recorder: Recorder) -> None:
+def _surround(plan: Dict[str, Any], recorder: Recorder, formulas: Formulas) -> None:
     """What the script finds around it."""
     loader: Any = importlib.machinery.SourceFileLoader
     compiler = loader.source_to_code
@@ -121,6 +122,7 @@ def _surround(plan: Dict[str, Any], recorder: Recorder) -> None:
 
     loader.source_to_code = source_to_code
     vars(builtins).update({rewriting.SAW: recorder.saw, rewriting.LOOP: recorder.loop})
+    vars(builtins)[rewriting.ERROR] = formulas.error
     vars(builtins).update(display=print, get_ipython=_Idle(), input=lambda *prompt: "")
     sys.modules.setdefault("google.colab", _Idle())  # type: ignore[arg-type]
     sys.argv[:] = [plan["script"], *plan["arguments"]]
@@ -149,12 +151,14 @@ def _watched_run(plan: Dict[str, Any]) -> None:
         os.dup2(log.fileno(), 1)
         os.dup2(log.fileno(), 2)
     recorder, paths = Recorder(plan["mirror"], plan["training"]), Paths(plan)
-    _surround(plan, recorder)
+    formulas = Formulas(recorder)
+    _surround(plan, recorder, formulas)
     paths.install()
     _after_imports(plan["mirror"], _watchers(plan, recorder, paths))
     seeding.seed_all()
     failure = _execute(plan)
     with recorder.within():
+        formulas.finish()
         record = dict(recorder.finished(), failure=failure, other_tables=paths.other_tables)
     # The process may end with no tidying up, and the script may have left a file open.
     for value in list(vars(sys.modules["__main__"]).values()):

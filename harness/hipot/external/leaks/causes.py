@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from hipot.external.leaks.moves import Mask, moved, moved_apart_from_scale
 from hipot.external.leaks.probing import Breach
-from hipot.external.leaks.runs import Call, Place
+from hipot.external.leaks.runs import Call, Place, Run, Site
 
 Kind = Literal[
     "decomposition", "scaler", "shuffled-split", "filling", "test-choice", "test-rows", "target"
@@ -16,12 +17,14 @@ Kind = Literal[
 Traced = tuple[Kind, Place | None]
 
 _FILLS = re.compile(r"fill|interp|impute|isna|isnull", re.IGNORECASE)
+_SHUFFLES = re.compile(r"split|shuffl|permut|\.sample\(", re.IGNORECASE)
 
 
 class _Culprit(NamedTuple):
     place: Place
     strewn: bool
     """Few of its rows moved, and those are not its last."""
+    site: Site
 
 
 def _culprit(breach: Breach, changed_rows: int, compare: Callable[..., Mask]) -> _Culprit | None:
@@ -48,9 +51,16 @@ def _culprit(breach: Breach, changed_rows: int, compare: Callable[..., Mask]) ->
             alike = [rows for other, rows in innocent.items() if 0 < other - length < 0.1 * length]
             guilty = strewn or mask.all() or (early and back > max(alike, default=changed_rows))
         if guilty:
-            return _Culprit(site[:2], strewn)
+            return _Culprit(site[:2], strewn, site)
         innocent[length] = max(back, innocent.get(length, 0))
     return None
+
+
+def _holds_old_values(run: Run, site: Site) -> bool:
+    """A shuffle makes no new numbers. A seasonal mean or a wavelet that wraps round does."""
+    earlier = [run.first[one][1].ravel() for one in takewhile(site.__ne__, run.first)]
+    old = np.concatenate([[], *earlier]).astype(np.float32)
+    return bool(np.isin(run.first[site][1].astype(np.float32), old).mean() > 0.9)
 
 
 def _line(call: Call) -> Place | None:
@@ -84,6 +94,8 @@ def _without_culprit(breach: Breach) -> Traced:
         rows = np.logical_or(*response.training_rows)
         in_order = rows[rows.argmax() :].all()
         return "test-rows" if in_order else "shuffled-split", _line(response.fits[0])
+    if response.fits and response.learnt.sum() > breach.allowed >= response.inputs.sum():
+        return "test-rows", _line(response.fits[0])  # A refit took in the row that it forecasts.
     slight = response.count - breach.allowed == 1
     return "target" if slight else "decomposition", _line(calls[0]) if calls else None
 
@@ -110,5 +122,7 @@ def causes(breach: Breach, changed_rows: int, code: Callable[[Place], str]) -> l
     if breach.after_gap or _FILLS.search(code(graver.place)):
         kind = "filling"
     elif graver.strewn and response.fit_moved == "in some rows":
-        kind = "shuffled-split"
+        named = _SHUFFLES.search(code(graver.place))
+        if named or _holds_old_values(response.stream.base, graver.site):
+            kind = "shuffled-split"
     return [(kind, graver.place), *scalers]

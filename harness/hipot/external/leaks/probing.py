@@ -14,7 +14,13 @@ import numpy as np
 from hipot.external.leaks.bench import Bench, Probe
 from hipot.external.leaks.moves import Mask, moved_columns
 from hipot.external.leaks.responses import Response
-from hipot.external.leaks.span import is_past_the_end, last_row, may_be_past_the_end, truth_of
+from hipot.external.leaks.span import (
+    gap_ends,
+    is_past_the_end,
+    last_row,
+    may_be_past_the_end,
+    truth_of,
+)
 from hipot.external.leaks.streams import Stream
 
 # A choice among rivals goes one way on high values, another on low ones and a third on noise.
@@ -51,10 +57,13 @@ class Evidence:
 
 
 def _are_rivals(one: Stream, other: Stream) -> bool:
-    """Epochs of one model, or models that one line fitted to the same target. Not components."""
+    """Epochs of one model, or its settings that one line fitted to the same target.
+
+    Not components, nor the different methods of a comparison, whose best a script may well name.
+    """
     a, b = one.calls[0], other.calls[0]
     ends = {one.base.calls[call.fit].y[-5:].tobytes() for call in (a, b) if call.fit}
-    return a.key[1] == b.key[1] and (a.model == b.model or len(ends) == 1)
+    return (a.key[1], a.family) == (b.key[1], b.family) and (a.model == b.model or len(ends) == 1)
 
 
 class _Round:
@@ -184,9 +193,11 @@ class _Round:
         return self.breaches(Probe(self.last)) if failed else []
 
     def _after_gaps(self) -> Iterator[list[Breach]]:
-        ends = self.bench.data.gap_ends()
-        ends = ends[(ends >= self._cut_at(0.03, 0.03)) & (ends <= self.last)]
-        for end in sorted({*ends[:1].tolist(), *ends[-1:].tolist()}):
+        first, cuts = self._cut_at(0.03, 0.03), set()
+        for ends in gap_ends(self.bench, {truth.column for truth in self.truths.values()}):
+            within = ends[(ends >= first) & (ends <= self.last)].tolist()
+            cuts |= {*within[:1], *within[-1:]}
+        for end in sorted(cuts):
             # If the gap is the cause, nothing shows one row later.
             if (found := self.breaches(Probe(end))) and not self.breaches(Probe(end + 1)):
                 yield [replace(breach, after_gap=True) for breach in found]

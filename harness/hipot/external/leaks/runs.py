@@ -58,6 +58,8 @@ class Call:
     fit: Key | None = None
     """For a forecast, the model's latest fit."""
     position: int = 0
+    family: str = ""
+    """For a forecast by an estimator, its class."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +125,7 @@ def _calls(recorded: list[dict[str, Any]], skipped: bool) -> dict[Key, Call]:
             untrained |= {key} if skipped and call.get("batch") else set()
         # A model that was never fitted is a copy of the latest, or was loaded from its file.
         elif call["kind"] == "predict" and (fit := fits.get(made.model, fits.get(None))):
-            made = replace(made, fit=fit.key)
+            made = replace(made, fit=fit.key, family=call.get("family", ""))
         calls[key] = made
     return calls | _stood_in(calls, untrained)
 

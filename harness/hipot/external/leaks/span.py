@@ -3,6 +3,9 @@
 from collections.abc import Iterator, Sequence
 from itertools import count
 
+import numpy as np
+from numpy.typing import NDArray
+
 from hipot.external.leaks.bench import Bench, Probe
 from hipot.external.leaks.dating import Copy
 from hipot.external.leaks.responses import Response
@@ -42,6 +45,23 @@ def last_row(bench: Bench, streams: Sequence[Stream]) -> int:
         partly = [one.count for one in moving if one.count < len(one.stream)]
         guesses = [cut + moved - back for moved in partly[:1] for back in (1, 0)] + guesses
     return low
+
+
+def gap_ends(bench: Bench, targets: set[int]) -> Iterator[NDArray[np.intp]]:
+    """The rows after each sort of gap: the file's, a target's zeros, and what the script blanks."""
+
+    def after(missing: NDArray[np.bool_]) -> NDArray[np.intp]:
+        return 1 + np.flatnonzero(missing[:-1] & ~missing[1:])
+
+    yield bench.data.gap_ends()
+    yield from (after(bench.data.values[:, column] == 0) for column in targets)
+    for _, table in bench.base.first.values():
+        for values in table.T:
+            ends = after(np.isnan(values))
+            # A lag or a rolling mean leaves blanks only at the start.
+            if ends.size > np.isnan(values[0]) and (copy := bench.dater.find(values)):
+                rows = copy.rows[ends]
+                yield rows[~np.isnan(bench.data.values[rows - 1, copy.column])]
 
 
 def truth_of(stream: Stream, last: int) -> Copy | None:
