@@ -16,7 +16,8 @@ import pytest
 
 RUNS = int(os.environ.get("HIPOT_LEAK_RUNS", "0"))
 BY_DEFAULT = ("centred_mean.py", "tuned.py", "gaps.py", "test_then_future.py", "native.ipynb")
-LEAKING_BY_DEFAULT = ("shuffled.py", "emd_lstm.py", "loaders.py")
+CAUSAL_BY_DEFAULT = ("comparison.py",)
+LEAKING_BY_DEFAULT = ("shuffled.py", "emd_lstm.py", "loaders.py", "refitted.py", "blanked.py")
 
 
 class Case(NamedTuple):
@@ -36,7 +37,8 @@ def cases():
             for kind in dict.fromkeys([*rest[:1], None]):
                 other = "#causal" if kind else "#leak"
                 kept = [line for line in lines if other not in line]
-                if RUNS or name in BY_DEFAULT or (kind and name in LEAKING_BY_DEFAULT):
+                one_twin = LEAKING_BY_DEFAULT if kind else CAUSAL_BY_DEFAULT
+                if RUNS or name in BY_DEFAULT or name in one_twin:
                     case = Case(file.stem, name, data, kind, rest[1:], kept)
                     yield pytest.param(case, id=f"{file.stem}-{name}-{kind or 'causal'}")
 

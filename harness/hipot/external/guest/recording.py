@@ -49,6 +49,7 @@ class Recorder:
         self._first: List[Tuple[Any, int, tables.Packed]] = []
         self._latest: Dict[Tuple[str, int, str], Any] = OrderedDict()
         self._picked: Set[str] = set()
+        self._origins: Dict[Tuple[str, int, str], Place] = {}
         self._bytes = self._work = 0
 
     @contextmanager
@@ -113,6 +114,12 @@ class Recorder:
                 self._picked.add(site[2])
         return value
 
+    def given(self, site: Tuple[str, int, str], value: Any) -> None:
+        """A function's argument, which was worked out at the line that called it."""
+        if not self.depth and site not in self._latest:
+            self._origins[site] = self.stack()[:2][-1]
+        self.saw(site, value)
+
     def loop(self, named: bool, items: Iterable[Any]) -> Iterator[Any]:
         """Ends a loop over epochs: one whose rounds train the same models on the same rows."""
         began = self._work
@@ -149,6 +156,7 @@ class Recorder:
                 for call in self.calls
             ],
             "first": self._first,
+            "origins": self._origins,
             "latest": [(site, packed[id(value)]) for site, value in latest if packed[id(value)]],
             "chosen": {
                 site[2]: (site[:2], _settings(value))

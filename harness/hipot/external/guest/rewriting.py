@@ -7,7 +7,7 @@ import ast
 import re
 from typing import Any, Iterator, List, Set
 
-SAW, LOOP, ERROR = "_hipot_saw", "_hipot_loop", "_hipot_error"
+SAW, GIVEN, LOOP, ERROR = "_hipot_saw", "_hipot_given", "_hipot_loop", "_hipot_error"
 _COMPILED = re.compile(r"jit|function|vectorize|script|compile")
 _AVERAGES = re.compile(r"(nan)?(mean|median|sum)|average|norm")
 _ERRORS = re.compile(r"err|resid", re.IGNORECASE)
@@ -125,7 +125,8 @@ class _Rewriter(ast.NodeTransformer):
         if not (decorated or node.name in self.compiled):
             self.generic_visit(node)
             at = int(ast.get_docstring(node) is not None)
-            node.body[at:at] = self._reports((one.arg for one in node.args.args), node)
+            sites = ((self.file, node.lineno, one.arg) for one in node.args.args)
+            node.body[at:at] = [_parsed(f"{GIVEN}({site!r}, {site[2]})", node) for site in sites]
         return node  # type: ignore[no-any-return]
 
     def visit_ClassDef(self, node: Any) -> ast.AST:

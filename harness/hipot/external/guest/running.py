@@ -122,7 +122,7 @@ def _surround(plan: Dict[str, Any], recorder: Recorder, formulas: Formulas) -> N
 
     loader.source_to_code = source_to_code
     vars(builtins).update({rewriting.SAW: recorder.saw, rewriting.LOOP: recorder.loop})
-    vars(builtins)[rewriting.ERROR] = formulas.error
+    vars(builtins).update({rewriting.GIVEN: recorder.given, rewriting.ERROR: formulas.error})
     vars(builtins).update(display=print, get_ipython=_Idle(), input=lambda *prompt: "")
     sys.modules.setdefault("google.colab", _Idle())  # type: ignore[arg-type]
     sys.argv[:] = [plan["script"], *plan["arguments"]]

@@ -9,7 +9,9 @@ import numpy as np
 
 from hipot.external.leaks.moves import Mask, moved, moved_apart_from_scale
 from hipot.external.leaks.probing import Breach
+from hipot.external.leaks.responses import Response
 from hipot.external.leaks.runs import Call, Place, Run, Site
+from hipot.external.leaks.streams import Stream
 
 Kind = Literal[
     "decomposition", "scaler", "shuffled-split", "filling", "test-choice", "test-rows", "target"
@@ -51,7 +53,7 @@ def _culprit(breach: Breach, changed_rows: int, compare: Callable[..., Mask]) ->
             alike = [rows for other, rows in innocent.items() if 0 < other - length < 0.1 * length]
             guilty = strewn or mask.all() or (early and back > max(alike, default=changed_rows))
         if guilty:
-            return _Culprit(site[:2], strewn, site)
+            return _Culprit(stream.base.origins.get(site, site[:2]), strewn, site)
         innocent[length] = max(back, innocent.get(length, 0))
     return None
 
@@ -84,16 +86,32 @@ def _choice(breach: Breach) -> Traced | None:
     return None
 
 
+def _trained_on_test(response: Response) -> Traced | None:
+    if not (response.fits and response.fit_moved == "in some rows"):
+        return None
+    rows = np.logical_or(*response.training_rows)
+    in_order = rows[rows.argmax() :].all()
+    return "test-rows" if in_order else "shuffled-split", _line(response.fits[0])
+
+
+def _from_a_fit(response: Response, culprit: _Culprit) -> Traced | None:
+    """The variable holds what a model gave for rows that it had learnt, and those are scored."""
+    base = response.stream.base
+    position = base.first[culprit.site][0] - 1
+    for call in base.calls.values():
+        if call.position == position and call.fit and response.stream.source != "model":
+            return _trained_on_test(Response(Stream("model", base, [call]), response.run))
+    return None
+
+
 def _without_culprit(breach: Breach) -> Traced:
     response, calls = breach.response, breach.response.stream.calls
     if breach.after_gap:
         return "filling", None
     if response.stream.source == "variable":
         return "decomposition", response.stream.part[:2]
-    if response.fits and response.fit_moved == "in some rows":
-        rows = np.logical_or(*response.training_rows)
-        in_order = rows[rows.argmax() :].all()
-        return "test-rows" if in_order else "shuffled-split", _line(response.fits[0])
+    if trained := _trained_on_test(response):
+        return trained
     if response.fits and response.learnt.sum() > breach.allowed >= response.inputs.sum():
         return "test-rows", _line(response.fits[0])  # A refit took in the row that it forecasts.
     slight = response.count - breach.allowed == 1
@@ -118,6 +136,8 @@ def causes(breach: Breach, changed_rows: int, code: Callable[[Place], str]) -> l
     if not graver:
         only_scaled = scalers and response.fit_moved == "not"
         return scalers if only_scaled else [_without_culprit(breach), *scalers]
+    if trained := _from_a_fit(response, graver):
+        return [trained, *scalers]
     kind: Kind = "decomposition"
     if breach.after_gap or _FILLS.search(code(graver.place)):
         kind = "filling"

@@ -76,6 +76,8 @@ class Run:
     other_tables: list[str] = field(default_factory=list)
     skipped: bool = False
     shortened: bool = False
+    origins: dict[Site, Place] = field(default_factory=dict)
+    """For a function's argument, the line that gave its first value."""
 
 
 def _table(packed: Packed | None, rows: int = 0) -> FloatArray:
@@ -262,4 +264,5 @@ class Runner:
             [Path(path).name for path in seen["other_tables"]],
             seen["skipped"],
             seen["shortened"],
+            seen["origins"],
         )
