@@ -46,4 +46,4 @@ class Formulas:
             # Components that add up to their series are no forecast of it.
             same = (abs(X - y) <= 1e-5 * abs(X)).mean() > 0.95
             if not same and self._follows_forecasts(position):
-                self.recorder.add("score", None, X, y)["stack"] = stack
+                self.recorder.add("score", None, X, y, stack=stack, by_hand=True)

@@ -76,7 +76,8 @@ class _Rewriter(ast.NodeTransformer):
         if not node.value:
             return [node]
         picked = getattr(node, "picked", False) or any(map(_picks, ast.walk(node.value)))
-        if any(map(_ERRORS.search, _assigned(node))):
+        is_difference = isinstance(getattr(node.value, "op", None), ast.Sub)
+        if is_difference or any(map(_ERRORS.search, _assigned(node))):
             _mark_errors(node.value)
         return [self.generic_visit(node), *self._reports(_assigned(node), node, picked)]
 

@@ -51,7 +51,8 @@ def _culprit(breach: Breach, changed_rows: int, compare: Callable[..., Mask]) ->
             guilty = early and back > innocent[length]
         else:  # Windows are a few rows shorter than their series.
             alike = [rows for other, rows in innocent.items() if 0 < other - length < 0.1 * length]
-            guilty = strewn or mask.all() or (early and back > max(alike, default=changed_rows))
+            further = back > max(alike, default=changed_rows)
+            guilty = strewn or bool(mask.all()) or (early and further)
         if guilty:
             return _Culprit(stream.base.origins.get(site, site[:2]), strewn, site)
         innocent[length] = max(back, innocent.get(length, 0))

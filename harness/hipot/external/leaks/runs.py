@@ -60,6 +60,8 @@ class Call:
     position: int = 0
     family: str = ""
     """For a forecast by an estimator, its class."""
+    by_hand: bool = False
+    """A score that is a difference in the script's own code, and so may be of anything."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,7 +130,7 @@ def _calls(recorded: list[dict[str, Any]], skipped: bool) -> dict[Key, Call]:
         # A model that was never fitted is a copy of the latest, or was loaded from its file.
         elif call["kind"] == "predict" and (fit := fits.get(made.model, fits.get(None))):
             made = replace(made, fit=fit.key, family=call.get("family", ""))
-        calls[key] = made
+        calls[key] = replace(made, by_hand=True) if call.get("by_hand") else made
     return calls | _stood_in(calls, untrained)
 
 

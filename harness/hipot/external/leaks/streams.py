@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -180,6 +180,23 @@ def _model_streams(run: Run, dater: Dater) -> Iterator[Stream]:
             yield _dated(stream, dater)
 
 
+def _from_models(values: FloatArray, run: Run) -> bool:
+    """Whether they are a weighted sum of what models gave last, in any scale."""
+    outputs = (stacked(calls, run, "y").ravel() for calls in _groups(run))
+    tails = [one[-values.size :] for one in outputs if one.size >= values.size]
+    parts = np.column_stack([np.ones(values.size), *tails[-values.size // 2 :]])
+    if not (np.isfinite(parts).all() and np.isfinite(values).all()):
+        return False
+    fitted = parts @ np.linalg.lstsq(parts, values.ravel())[0]
+    return bool(np.abs(fitted - values.ravel()).max() < 1e-3 * values.std())
+
+
+def _latest_truths(scores: Iterable[Stream]) -> list[Stream]:
+    """Forecasts may also be compared with the values before them, which are not their truth."""
+    by_end = sorted(scores, key=lambda score: score.truths[0].end if score.truths else -1)
+    return list({score.forecasts.tobytes(): score for score in by_end}.values())
+
+
 def _scored_streams(run: Run, dater: Dater, rows: int) -> Iterator[Stream]:
     """A score of a model on its training rows, or of a smoother on all, is of no forecast."""
     fitted = {call.rows for call in run.calls.values() if call.key[0] == "fit"}
@@ -187,7 +204,7 @@ def _scored_streams(run: Run, dater: Dater, rows: int) -> Iterator[Stream]:
     used = max((len(table) for table in run.latest.values()), default=rows)
     seen = set()
     for call in run.calls.values():
-        count, values = len(call.y), call.X.tobytes() + call.y.tobytes()
+        count, values = len(call.y), (call.X.tobytes(), call.y.tobytes(), call.by_hand)
         if call.key[0] != "score" or call.X.shape != call.y.shape or values in seen:
             continue
         seen.add(values)
@@ -198,7 +215,9 @@ def _scored_streams(run: Run, dater: Dater, rows: int) -> Iterator[Stream]:
         copies = {part: _truth_in(getattr(call, part), call.y.shape[1], dater) for part in "Xy"}
         truth = max("Xy", key=lambda part: getattr(copies[part], "end", -1))
         truths = [copy] if (copy := copies[truth]) else []
-        yield Stream("score", run, [call], "y" if truth == "X" else "X", truths=truths)
+        part = "y" if truth == "X" else "X"
+        if not call.by_hand or (truths and _from_models(getattr(call, part), run)):
+            yield Stream("score", run, [call], part, truths=truths)
 
 
 def _watched_stream(run: Run, table: FloatArray, dater: Dater) -> Stream:
@@ -225,7 +244,8 @@ def _variables(run: Run, models: list[Stream], dater: Dater) -> Iterator[Stream]
 
 def streams_of(run: Run, dater: Dater, rows: int) -> list[Stream]:
     models = list(_model_streams(run, dater))
-    found = [*models, *_scored_streams(run, dater, rows), *_variables(run, models, dater)]
+    scores = _latest_truths(_scored_streams(run, dater, rows))
+    found = [*models, *scores, *_variables(run, models, dater)]
     if run.watched is not None and np.isfinite(run.watched).all(axis=1).any():
         found.append(_watched_stream(run, run.watched, dater))
     return found
