@@ -228,9 +228,14 @@ def _watched_stream(run: Run, table: FloatArray, dater: Dater) -> Stream:
     if not copies or len(columns) == 1:
         return _dated(Stream("watched", run, part=columns, kept=kept), dater)
     truth = max(copies, key=lambda at: copies[at].end)
-    likeness = _correlations(table[kept, truth], table[kept])
-    best = max((at for at in columns if at != truth), key=likeness.__getitem__)
-    return Stream("watched", run, part=[best], kept=kept, truths=[copies[truth]])
+    misses: dict[int, FloatArray] = {}
+    for at in (at for at in columns if at != truth):
+        size = np.abs(table[kept, at])
+        if not any(np.abs(size - miss).max() <= 0.05 * miss.max() for miss in misses.values()):
+            misses[at] = np.abs(table[kept, at] - table[kept, truth])
+    least = min(miss.mean() for miss in misses.values())
+    forecasts = [at for at, miss in misses.items() if miss.mean() <= 2 * least]
+    return Stream("watched", run, part=forecasts, kept=kept, truths=[copies[truth]])
 
 
 def _variables(run: Run, models: list[Stream], dater: Dater) -> Iterator[Stream]:
