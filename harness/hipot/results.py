@@ -275,7 +275,8 @@ def _migrated(data: JsonValue) -> Results:
     if not (isinstance(data, dict) and data.get("format", 1) == 1):
         return Results.model_validate(data)
     results = Results.model_validate(data | {"format": 2, "graded_in_format": 1})
-    papers, settings = [], {}
+    papers = []
+    settings: dict[tuple[str, str], dict[str, JsonValue]] = {}
     for paper in results.specs:
         runs = [run.model_copy(update={"scores_format": 1}) for run in paper.experiments]
         papers.append(paper.model_copy(update={"experiments": runs}))

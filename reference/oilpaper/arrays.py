@@ -18,7 +18,7 @@ def _require(valid: BoolArray, values: FloatArray, name: str, condition: str) ->
 def floats(values: ArrayLike) -> FloatArray:
     """`values` as float64, with NaN for what is masked. A pandas index plays no part."""
     if hasattr(values, "filled"):  # Asking for the type would import `numpy.ma`.
-        return np.asarray(np.ma.asarray(values).astype(np.float64).filled(np.nan))
+        return np.asarray(np.ma.filled(np.ma.asarray(values).astype(np.float64), np.nan))
     return np.asarray(values, dtype=np.float64)
 
 

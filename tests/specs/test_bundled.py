@@ -50,7 +50,8 @@ def test_unit_3_needs_upgraded_paper(claims):
 def test_misprinted_equations(results):
     found = {(c.spec, c.where) for c in results.claims if c.verdict == "misprint"}
     assert found >= {("anfis-paper-life", f"Eq {n}") for n in (9, 15)}
-    assert ("pdc-residual-lstm", "Eq 15") in found
+    assert ("emd-bilstm", "Eq 10") in found
+    assert ("pdc-residual-lstm", "Eq 15") not in found  # Its E0 is right as the test voltage.
 
 
 def test_the_p_values_imply_about_120_samples(results):
@@ -63,7 +64,7 @@ def test_the_polarization_current_is_derived(claims):
     for name in ("total_density", "charging_current"):
         claim = claims[f"pdc-residual-lstm/{name}"]
         assert claim.verdict == "holds"
-        assert "symbolically" in claim.detail
+        assert "It follows from" in claim.detail
         assert "dimension" in claim.detail
 
 

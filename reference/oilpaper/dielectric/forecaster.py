@@ -113,7 +113,7 @@ class RelaxationFit:
             return 0.0
         if self._problem.spectrum.courses.is_unknown:
             return None  # More time would only bring more change of temperature.
-        alone = self._alone and self._alone.more_time_s(precision)
+        alone = self._alone.more_time_s(precision) if self._alone else None
         if alone is not None:
             return alone
         end = duration = float(self._problem.phases[0].time_s[-1])

@@ -106,7 +106,7 @@ def verdict(write_spec):
 @pytest.mark.parametrize("wrong", [False, True])
 def test_no_correct_table_misses_and_no_wrong_one_holds(verdict, wrong, parts):
     random, verdicts = np.random.default_rng([parts, wrong]), Counter()
-    for _ in range(TABLES // parts):
+    for _ in range(TABLES):
         drawn = Drawn(random, parts)
         results = {
             f"y{n}": drawn.printed(*formula, wrong=wrong and n == 0)
@@ -118,4 +118,4 @@ def test_no_correct_table_misses_and_no_wrong_one_holds(verdict, wrong, parts):
         assert found in (*allowed, "untestable"), (check, drawn.cells, results)
         verdicts[found] += 1
     print(dict(verdicts))
-    assert verdicts["untestable"] < 0.01 * TABLES // parts + 1
+    assert verdicts["untestable"] <= 0.01 * TABLES

@@ -58,7 +58,7 @@ def test_a_grid_gives_a_candidate_for_each_point(models):
         (f'{LSTM}, learning_rate: "{{rate}}"', "no column or grid gives a value to {rate}"),
         (f"{LSTM}, parameters: {{max_depth: 3}}", 'belongs to a model with "estimator"'),
         (f"{LSTM}, estimator: xgboost", "either layers or an estimator"),
-        (f"{LSTM}, for_each: t", 'two models are named "a"'),
+        ('layers: [{lstm: "{depth}"}, output], for_each: t', 'two models are named "a"'),
         ("label: A", "either layers or an estimator"),
         ("estimator: xgbost", 'Did you mean "xgboost"'),
         ("estimator: xgboost, parameters: {max_dept: 3}", 'Did you mean "max_depth"'),

@@ -17,7 +17,8 @@ experiments:
       quick: {epochs: 1}, vary: {horizon: {}}}
 claims:
   - {id: c, kind: rerun, where: Table 3, for_each: t, rests_on: horizon,
-     scores: {experiment: e, model: "{model}"}, columns: {rmse: {metric: rmse}}}
+     scores: {experiment: e, protocol: causal, model: "{model}"},
+     columns: {rmse: {metric: rmse}}}
   - {id: positive, where: Table 3, check: min(t.rmse) > 0}
 """
 PRIVATE_SAMPLE = 123.456789
@@ -26,7 +27,7 @@ PRIVATE_SAMPLE = 123.456789
 def pretend(task, runner):
     """An experiment whose error is its horizon."""
     trace = Panel(series=[Series(x=[0.0, 1.0], y=[PRIVATE_SAMPLE, 2.0])])
-    score = {"dataset": "etth1", "protocol": "p", "model": "a", "metric": "rmse", "seed": 0}
+    score = {"dataset": "etth1", "protocol": "causal", "model": "a", "metric": "rmse", "seed": 0}
     (horizon,) = task.settings.forecast.horizon
     real = {"evidence": "paper-data"}
     return Outcome(

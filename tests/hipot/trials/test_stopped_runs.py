@@ -76,15 +76,22 @@ def test_an_unreachable_scheduler(hipot, command, monkeypatch):
 @pytest.mark.parametrize("victim", [".npz", "report.md"])
 def test_a_full_disk(hipot, command, monkeypatch, victim):
     """The disk fills on a cache entry, or on the last of the report's files."""
-    write = Path.write_bytes
+    beside, opened, doomed = Path.with_name, Path.open, set()
 
-    def fill_up(path, content):
-        if victim not in path.name:
-            return write(path, content)
-        write(path, content[:10])
+    def with_name(path, name):
+        if victim in path.name:
+            doomed.add(name)
+        return beside(path, name)
+
+    def fill_up(path, *options, **named):
+        if path.name not in doomed:
+            return opened(path, *options, **named)
+        with opened(path, "wb") as file:
+            file.write(b"the start")
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(Path, "write_bytes", fill_up)
+    monkeypatch.setattr(Path, "with_name", with_name)
+    monkeypatch.setattr(Path, "open", fill_up)
     result = hipot(*command, "--set", "horizon=2")
     assert result.status == 1
     assert f"{victim}: No space left on device." in result.err

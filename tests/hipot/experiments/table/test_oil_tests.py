@@ -164,7 +164,10 @@ def test_the_bundled_final_model_is_the_printed_one_and_fits_hipot_life():
 def test_the_public_table_is_described_as_unconfirmed(ran, data_file):
     spec, given = load_spec("anfis-paper-life"), {"fleet": data_file("oil/DatasetA.csv")}
     data = ran(Study(spec, "inputs", data=given)).task.data
-    assert data.sources[0].description == "public table of 730 oil tests, origin unconfirmed"
+    assert data.sources[0].description == (
+        "public table of 730 oil tests, origin unconfirmed; "
+        'Columns that were not read: "DDF1", "DDF2", "HI"'
+    )
     assert (len(data.y), data.lower_bound.sum()) == (730, 283)
     measured = with_assumptions(spec, {"undetected": "leave-out"})
     assert len(ran(Study(measured, "inputs", data=given)).task.data.y) == 447
