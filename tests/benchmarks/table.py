@@ -12,7 +12,7 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-MOST_GROWTH = 12
+MOST_GROWTH = 15
 # Below these, timer and allocator noise would pass for growth.
 LEAST_SECONDS, LEAST_BYTES = 1e-4, 20e6
 

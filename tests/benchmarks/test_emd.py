@@ -85,5 +85,5 @@ def test_equal_sifts(benchmark, load, source, who, target):
 )
 def test_long_series(benchmark, load, samples):
     name, x = load(samples)
-    benchmark.extra_info["limit_bytes"] = 1e9
+    benchmark.extra_info.update(limit_bytes=1e9, limit_s=0.8)
     measure(benchmark, f"EMD of a long series: {name}", "hipot", None, emd.decompose, [x], rounds=2)

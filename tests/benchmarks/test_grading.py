@@ -54,18 +54,23 @@ def real_data(data_file, monkeypatch):
 @pytest.mark.usefixtures("real_data")
 def test_audit(time_command):
     time_command(
-        "`hipot run --profile audit`: the three papers", "run", "--profile", "audit", limit_s=3
+        "`hipot run --profile audit`: the three papers",
+        "run",
+        "--profile",
+        "audit",
+        rounds=5,
+        limit_s=1,
     )
 
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("real_data")
-@pytest.mark.parametrize(("cache", "limit"), [("cold", 180), ("warm", 10)])
+@pytest.mark.parametrize(("cache", "limit"), [("cold", 40), ("warm", 2)])
 def test_quick(time_command, tmp_path_factory, monkeypatch, cache, limit):
     monkeypatch.setenv("HIPOT_CACHE", str(tmp_path_factory.getbasetemp() / "quick"))
     group = f"`hipot run`: the three papers, {cache} cache"
     rounds = 1 if cache == "cold" else 2
-    noise = time_command(group, "run", rounds=rounds, limit_s=limit, limit_bytes=4e9)
+    noise = time_command(group, "run", rounds=rounds, limit_s=limit, limit_bytes=3e9)
     assert [line for line in noise.splitlines() if "trials done" not in line] == []
 
 

@@ -8,6 +8,7 @@ import ast
 import hashlib
 import json
 import sys
+import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -22,6 +23,8 @@ BACKENDS = {"numba": ("tensorflow",), "tensorflow": ("tensorflow",), "jax": ("ja
 On `numba`, Keras still runs users' Keras models and the layers that equations are set beside.
 """
 
+# Experiments start together on threads, and would each read the same modules.
+_READING = threading.Lock()
 _OWN_PACKAGES = {"hipot", "oilpaper"}
 # Nearly everything imports these, for messages and containers that cannot change a number.
 _INERT = {"hipot.errors", "hipot.records"}
@@ -30,7 +33,9 @@ _FOR_ANNOTATIONS = {"__future__", "typing", "collections.abc", "numpy.typing"}
 _IGNORED_FIELDS = {"annotation", "returns", "type_comment", "type_ignores", "kind", "ctx"}
 _DISTRIBUTIONS = {
     "PyEMD": ("EMD-signal",),
+    "dateutil": ("python-dateutil",),
     "pywt": ("PyWavelets",),
+    "ruamel": ("ruamel.yaml",),
     "skfuzzy": ("scikit-fuzzy",),
     "sklearn": ("scikit-learn",),
     "tensorflow": ("tensorflow", "tensorflow-cpu"),
@@ -66,9 +71,14 @@ def fingerprint(module_name: str) -> str:
     return code_of(module_name).digest
 
 
-@cache
 def code_of(module_name: str, backend: str | None = None) -> Code:
     """All that the module depends on, as this process first saw it."""
+    with _READING:
+        return _code_of(module_name, backend)
+
+
+@cache
+def _code_of(module_name: str, backend: str | None) -> Code:
     own = _OWN_PACKAGES | {module_name.partition(".")[0]}
     modules: dict[str, str] = {}
     libraries: set[str] = set()

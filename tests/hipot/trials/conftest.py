@@ -70,7 +70,7 @@ class Toy:
     @staticmethod
     def new_run():
         """Forget the sources, as a new process would."""
-        fingerprint.code_of.cache_clear()
+        fingerprint._code_of.cache_clear()
         fingerprint._first_read.cache_clear()
         fingerprint._version.cache_clear()
 

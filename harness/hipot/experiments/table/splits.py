@@ -1,5 +1,6 @@
-"""Which rows train and which test. scikit-learn draws them, so a `random_state` carries over."""
+"""Which rows train and which test. They are scikit-learn's, so a `random_state` carries over."""
 
+import math
 from collections.abc import Sequence
 from typing import Annotated, Any, NamedTuple
 
@@ -54,6 +55,19 @@ def _folds(splitter: Any, data: Dataset, rows: IntArray) -> list[Fold]:
     return [Fold(rows[a], rows[b]) for a, b in splitter.split(rows, data.y[rows], groups)]
 
 
+def _shuffled(rows: IntArray, test: float, train: float | None, state: int | None) -> Fold | None:
+    """The commonest split, without the second that importing scikit-learn adds to a cached run.
+
+    None if the sizes do not fit.
+    """
+    tested = test if isinstance(test, int) else math.ceil(test * len(rows))
+    end = len(rows)
+    if train is not None:
+        end = tested + (train if isinstance(train, int) else math.floor(train * len(rows)))
+    order = rows[np.random.RandomState(state).permutation(len(rows))]
+    return Fold(order[tested:end], order[:tested]) if 0 < tested < end <= len(rows) else None
+
+
 @SPLITS.register("holdout")
 class Holdout(Split):
     """As scikit-learn's `train_test_split`. Sizes are shares or counts, of groups if any."""
@@ -65,13 +79,18 @@ class Holdout(Split):
     random_state: RandomState = None
 
     def draw(self, data: Dataset, rows: IntArray, seed: int) -> list[Fold]:
+        count = len(rows) if data.groups is None else len(set(data.groups[rows]))
+        test, train = self.test, self.train
+        if (wanted := test + (train or 0)) > count and data.evidence != "paper-data":
+            test, train = test / wanted, None  # Smaller data is split in the same ratio.
+        state = seed if self.random else self.random_state
+        plain = self.shuffle and not self.stratified and data.groups is None
+        if plain and (fold := _shuffled(rows, test, train, state)):
+            return [fold]
+
         from sklearn.model_selection import GroupShuffleSplit, train_test_split
 
-        count = len(rows) if data.groups is None else len(set(data.groups[rows]))
-        sizes = {"test_size": self.test, "train_size": self.train}
-        if (wanted := self.test + (self.train or 0)) > count and data.evidence != "paper-data":
-            sizes = {"test_size": self.test / wanted}  # Smaller data is split in the same ratio.
-        options = sizes | {"random_state": seed if self.random else self.random_state}
+        options = {"test_size": test, "train_size": train, "random_state": state}
         if data.groups is None:
             classes = data.y[rows] if self.stratified else None
             return [

@@ -1,0 +1,29 @@
+"""A paper's `random_state` gives the rows that it gave the paper."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from sklearn.model_selection import train_test_split
+
+from hipot.experiments.table.splits import Holdout
+
+DATA = SimpleNamespace(groups=None, evidence="paper-data")
+
+
+@pytest.mark.parametrize("count", [41, 100, 730])
+@pytest.mark.parametrize(
+    ("test", "train"), [(0.25, None), (0.07, 0.29), (12, 29), (1, None), (0.3, 10), (7, 0.5)]
+)
+def test_a_holdout_is_that_of_scikit_learn(count, test, train):
+    rows = np.arange(count)[::-1] * 2
+    for state in (0, 42):
+        (fold,) = Holdout(test=test, train=train, random_state=state).draw(DATA, rows, 5)
+        expected = train_test_split(rows, test_size=test, train_size=train, random_state=state)
+        assert [list(part) for part in fold] == [list(part) for part in expected]
+
+
+@pytest.mark.parametrize(("test", "train"), [(10, None), (6, 5), (0.5, 0.01), (0.95, None)])
+def test_sizes_that_do_not_fit_are_refused(test, train):
+    with pytest.raises(ValueError, match="_size"):
+        Holdout(test=test, train=train).draw(DATA, np.arange(10), 0)
