@@ -55,16 +55,18 @@ def _folds(splitter: Any, data: Dataset, rows: IntArray) -> list[Fold]:
     return [Fold(rows[a], rows[b]) for a, b in splitter.split(rows, data.y[rows], groups)]
 
 
-def _shuffled(rows: IntArray, test: float, train: float | None, state: int | None) -> Fold | None:
-    """The commonest split, without the second that importing scikit-learn adds to a cached run.
+def _order(count: int, state: int | None) -> IntArray:
+    """scikit-learn's shuffle. Plain splits spare a cached run the second of that import."""
+    return np.random.RandomState(state).permutation(count)
 
-    None if the sizes do not fit.
-    """
+
+def _shuffled(rows: IntArray, test: float, train: float | None, state: int | None) -> Fold | None:
+    """None if the sizes do not fit."""
     tested = test if isinstance(test, int) else math.ceil(test * len(rows))
     end = len(rows)
     if train is not None:
         end = tested + (train if isinstance(train, int) else math.floor(train * len(rows)))
-    order = rows[np.random.RandomState(state).permutation(len(rows))]
+    order = rows[_order(len(rows), state)]
     return Fold(order[tested:end], order[:tested]) if 0 < tested < end <= len(rows) else None
 
 
@@ -111,10 +113,14 @@ class KFold(Split):
     random_state: RandomState = None
 
     def draw(self, data: Dataset, rows: IntArray, seed: int) -> list[Fold]:
-        from sklearn import model_selection
-
         name = f"{'Stratified' * self.stratified}{'Group' * (data.groups is not None)}KFold"
         state = seed if self.random else self.random_state
+        if name == "KFold" and self.shuffle and self.folds <= len(rows):
+            parts = np.array_split(_order(len(rows), state), self.folds)
+            return [Fold(np.delete(rows, part), rows[np.sort(part)]) for part in parts]
+
+        from sklearn import model_selection
+
         splitter = getattr(model_selection, name)
         return _folds(splitter(self.folds, shuffle=self.shuffle, random_state=state), data, rows)
 
