@@ -7,7 +7,7 @@ import pytest
 from hipot.checks.scores import Scores
 from hipot.grading.options import Options
 from hipot.grading.pipeline import load_specs
-from hipot.grading.reruns import grade_on_scores
+from hipot.grading.reruns import grade_on_scores, plan
 from hipot.grading.stored import Stored
 from hipot.grading.verdicts import grade_on_paper
 from hipot.results import read_results
@@ -34,7 +34,7 @@ def test_regrading_changes_no_verdict(published):
         scores = [s for name in spec.experiments for s in stored.experiment(spec, name).scores]
         scope, absent = Scope(spec), dict.fromkeys(spec.datasets, "")
         fresh += grade_on_paper(scope, Options(), absent)
-        fresh += grade_on_scores(scope, Options(), Scores(spec, scores, {}))[0]
+        fresh += grade_on_scores(scope, Options(), Scores(spec, scores, {}, plan(scope)))[0]
     verdicts = {claim.name: claim.verdict for claim in fresh if claim.verdict != "not-run"}
     assert len(verdicts) > 400
     assert verdicts.items() <= {claim.name: claim.verdict for claim in published.claims}.items()
