@@ -36,7 +36,7 @@ def test_an_emd_and_lstm_script(benchmark, tmp_path, who):
     (tmp_path / "script.py").write_text(SCRIPT)
     arguments, status = COMMANDS[who]
     benchmark.group = "`hipot leaks`: EMD and LSTM, 100 epochs, 1,000 simulated rows"
-    benchmark.extra_info.update(who=who, **({"limit_s": 30} if who == "hipot" else {}))
+    benchmark.extra_info.update(who=who, **({"limit_s": 30} if who == "hipot" else {"target": 10}))
     options = {"cwd": tmp_path, "capture_output": True}
     done = benchmark.pedantic(subprocess.run, ([sys.executable, *arguments],), options)
     assert done.returncode == status, done.stderr.decode()

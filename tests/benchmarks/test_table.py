@@ -53,6 +53,6 @@ def test_hipot(time_command, tmp_path, monkeypatch, rows):
 
 def test_script(benchmark, tmp_path, rows):
     benchmark.group = f"Five-fold random forest: {rows:,} rows"
-    benchmark.extra_info.update(who="scikit-learn script", size=rows)
+    benchmark.extra_info.update(who="scikit-learn script", size=rows, target=2)
     options = {"cwd": tmp_path, "check": True}
     benchmark.pedantic(subprocess.run, ([sys.executable, "-c", SCRIPT],), options, rounds=1)
