@@ -24,10 +24,10 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # These build their own files, and have tests that follow them step by step.
 TUTORIALS = ("writing-a-spec.md", "re-running.md")
 MANUAL = [p for p in PAGES if p.name not in TUTORIALS and "results" not in p.parts]
-# These need the network, a cluster, an extra or long training. Only their options are checked.
+# These need fetched data, a cluster, an extra or long training. Only their options are checked.
 TOO_LONG = re.compile(
     r"fetch|conformance|sweep|--scheduler|jax|--model emd|--competitor|competitors="
-    r"|--python|--watch"
+    r"|--python|--watch|grade ett-linear"
 )
 USERS_CODE = """
 from oilpaper.ageing import chendong_dp as dp
