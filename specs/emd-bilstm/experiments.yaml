@@ -300,7 +300,8 @@ findings:
     summary: >-
       The text implies, but never states, that the series is decomposed before it is split. On ETTh1,
       {horizon:.0f} h ahead, EMD-BiLSTM then has an RMSE of {whole:range .3f}. From the past alone it
-      has {causal:.3f}, and a plain BiLSTM {plain:.3f}. The paper prints {printed:.4f}.
+      has {causal:.3f}, and a plain BiLSTM {plain:.3f}. The paper prints {printed:.4f}, which does
+      not show that it looked ahead.
   - id: print-is-nearer-causal
     where: Table 3
     title: The printed error is no sign of look-ahead

@@ -3,7 +3,7 @@ claims:
   - id: shorter-test
     kind: ordering
     where: Conclusion
-    says: The forecast can shorten a test, so it beats holding the last reading.
+    says: The forecast can shorten a test. We test that against the last reading.
     note: The paper does not describe its scaling, which skipped_share sets.
     headline: true
     scores: {protocol: "{way}", lookback: 100}
@@ -13,7 +13,7 @@ claims:
   - id: lowest-errors-60
     kind: ordering
     where: Table 1
-    says: The residual LSTM has the lowest MSE, MAE and RMSE.
+    says: The residual LSTM has the lowest MSE, MAE and RMSE, with a lookback of 60.
     scores: {protocol: "{way}", lookback: 60}
     metrics: [mse, mae, rmse]
     lowest: residual-lstm
@@ -21,7 +21,7 @@ claims:
   - id: lowest-errors-100
     kind: ordering
     where: Table 1
-    says: The residual LSTM has the lowest MSE, MAE and RMSE.
+    says: The residual LSTM has the lowest MSE, MAE and RMSE, with a lookback of 100.
     headline: true
     scores: {protocol: "{way}", lookback: 100}
     metrics: [mse, mae, rmse]
@@ -30,7 +30,7 @@ claims:
   - id: xgboost-worst-60
     kind: ordering
     where: Table 1
-    says: XGBoost has the highest errors.
+    says: XGBoost has the highest errors, with a lookback of 60.
     scores: {protocol: "{way}", lookback: 60}
     metrics: rmse
     lowest: [attention-lstm, lstm, gru, cnn]
@@ -38,7 +38,7 @@ claims:
   - id: xgboost-worst-100
     kind: ordering
     where: Table 1
-    says: XGBoost has the highest errors.
+    says: XGBoost has the highest errors, with a lookback of 100.
     scores: {protocol: "{way}", lookback: 100}
     metrics: rmse
     lowest: [attention-lstm, lstm, gru, cnn]
@@ -107,7 +107,7 @@ claims:
   - id: least-uncertain-60
     kind: ordering
     where: Figure 5
-    says: The residual LSTM's dropout spread is the lowest.
+    says: The residual LSTM's dropout spread is the lowest, with a lookback of 60.
     scores: {protocol: "{way}", lookback: 60}
     metrics: dropout_spread
     lowest: residual-lstm
@@ -115,7 +115,7 @@ claims:
   - id: least-uncertain-100
     kind: ordering
     where: Figure 5
-    says: The residual LSTM's dropout spread is the lowest.
+    says: The residual LSTM's dropout spread is the lowest, with a lookback of 100.
     scores: {protocol: "{way}", lookback: 100}
     metrics: dropout_spread
     lowest: residual-lstm
@@ -209,7 +209,7 @@ claims:
   - id: lowest-conductivity-error-60
     kind: ordering
     where: Table 3
-    says: The residual LSTM's conductivity has the lowest percentage error.
+    says: The residual LSTM's conductivity has the lowest percentage error, with a lookback of 60.
     scores: {protocol: "{way}", lookback: 60}
     metrics: conductivity_error
     lowest: residual-lstm
@@ -217,7 +217,7 @@ claims:
   - id: lowest-conductivity-error-100
     kind: ordering
     where: Table 3
-    says: The residual LSTM's conductivity has the lowest percentage error.
+    says: The residual LSTM's conductivity has the lowest percentage error, with a lookback of 100.
     scores: {protocol: "{way}", lookback: 100}
     metrics: conductivity_error
     lowest: residual-lstm

@@ -9,7 +9,7 @@ from pathlib import Path
 from hipot.report.blocks import one_line
 from hipot.report.digest import ON_WHAT, caveats, faults, figure, on_paper, own_checks, span, tally
 from hipot.report.entries import Weight, entries_of
-from hipot.report.first_page import clipped
+from hipot.report.first_page import clipped, further
 from hipot.report.reading import all_clear, extent
 from hipot.results import Graded, Paper, Results
 
@@ -39,7 +39,7 @@ def _paper(results: Results, paper: Paper) -> str:
         lines.append(_wrapped(clipped(str(entry.paragraph), _MOST_WORDS), f"  {number}. "))
     closing = [
         "" if any(entry.finds_fault for entry in found) else all_clear(results, paper),
-        f"The report has {len(found) - len(shown)} more." * (len(found) > len(shown) > 0),
+        further(found[len(shown) :]) if shown else "",
         tally(on_paper(results, paper.id)),
         extent(paper),
     ]

@@ -37,3 +37,8 @@ def test_the_summary_ends_on_what_was_found(graded, results):
     first, last = summary(results([graded("a"), graded("b", "not-run")], "quick")).split("\n\n")
     assert first == "The quick profile left 1 check of the claims not run."
     assert last.endswith("Of 1 check, 1 fails.")
+
+
+def test_a_fault_that_is_not_shown_has_its_place_named(graded, results):
+    claims = [graded(f"c{n}").model_copy(update={"where": f"Table {n}"}) for n in range(1, 5)]
+    assert "1 further point, with faults in Table 4." in " ".join(summary(results(claims)).split())
