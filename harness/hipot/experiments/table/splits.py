@@ -1,6 +1,5 @@
-"""Which rows train and which test. They are scikit-learn's, so a `random_state` carries over."""
+"""Which rows train and which test. scikit-learn draws them, so a `random_state` carries over."""
 
-import math
 from collections.abc import Sequence
 from typing import Annotated, Any, NamedTuple
 
@@ -55,21 +54,6 @@ def _folds(splitter: Any, data: Dataset, rows: IntArray) -> list[Fold]:
     return [Fold(rows[a], rows[b]) for a, b in splitter.split(rows, data.y[rows], groups)]
 
 
-def _order(count: int, state: int | None) -> IntArray:
-    """scikit-learn's shuffle. Plain splits spare a cached run the second of that import."""
-    return np.random.RandomState(state).permutation(count)
-
-
-def _shuffled(rows: IntArray, test: float, train: float | None, state: int | None) -> Fold | None:
-    """None if the sizes do not fit."""
-    tested = test if isinstance(test, int) else math.ceil(test * len(rows))
-    end = len(rows)
-    if train is not None:
-        end = tested + (train if isinstance(train, int) else math.floor(train * len(rows)))
-    order = rows[_order(len(rows), state)]
-    return Fold(order[tested:end], order[:tested]) if 0 < tested < end <= len(rows) else None
-
-
 @SPLITS.register("holdout")
 class Holdout(Split):
     """As scikit-learn's `train_test_split`. Sizes are shares or counts, of groups if any."""
@@ -81,18 +65,13 @@ class Holdout(Split):
     random_state: RandomState = None
 
     def draw(self, data: Dataset, rows: IntArray, seed: int) -> list[Fold]:
-        count = len(rows) if data.groups is None else len(set(data.groups[rows]))
-        test, train = self.test, self.train
-        if (wanted := test + (train or 0)) > count and data.evidence != "paper-data":
-            test, train = test / wanted, None  # Smaller data is split in the same ratio.
-        state = seed if self.random else self.random_state
-        plain = self.shuffle and not self.stratified and data.groups is None
-        if plain and (fold := _shuffled(rows, test, train, state)):
-            return [fold]
-
         from sklearn.model_selection import GroupShuffleSplit, train_test_split
 
-        options = {"test_size": test, "train_size": train, "random_state": state}
+        count = len(rows) if data.groups is None else len(set(data.groups[rows]))
+        sizes = {"test_size": self.test, "train_size": self.train}
+        if (wanted := self.test + (self.train or 0)) > count and data.evidence != "paper-data":
+            sizes = {"test_size": self.test / wanted}  # Smaller data is split in the same ratio.
+        options = sizes | {"random_state": seed if self.random else self.random_state}
         if data.groups is None:
             classes = data.y[rows] if self.stratified else None
             return [
@@ -113,14 +92,10 @@ class KFold(Split):
     random_state: RandomState = None
 
     def draw(self, data: Dataset, rows: IntArray, seed: int) -> list[Fold]:
-        name = f"{'Stratified' * self.stratified}{'Group' * (data.groups is not None)}KFold"
-        state = seed if self.random else self.random_state
-        if name == "KFold" and self.shuffle and self.folds <= len(rows):
-            parts = np.array_split(_order(len(rows), state), self.folds)
-            return [Fold(np.delete(rows, part), rows[np.sort(part)]) for part in parts]
-
         from sklearn import model_selection
 
+        name = f"{'Stratified' * self.stratified}{'Group' * (data.groups is not None)}KFold"
+        state = seed if self.random else self.random_state
         splitter = getattr(model_selection, name)
         return _folds(splitter(self.folds, shuffle=self.shuffle, random_state=state), data, rows)
 

@@ -15,7 +15,7 @@ from hipot.experiments.study import Study, Task
 from hipot.experiments.table import guards, oil  # noqa: F401 - It registers its source.
 from hipot.experiments.table.analyses import ANALYSES, Analysis
 from hipot.experiments.table.data import Data, Dataset
-from hipot.experiments.table.fitting import STEPS, Standardise, Step
+from hipot.experiments.table.fitting import STEPS, Step
 from hipot.experiments.table.metrics import METRICS, Metrics
 from hipot.experiments.table.scoring import FittedFold, Scorer, spread_figure
 from hipot.experiments.table.splits import SPLITS, Fold, KFold, Split
@@ -175,9 +175,7 @@ class TableTask(Task):
         for name, pipeline in self.pipelines.items():
             try:
                 X = self.data.X
-                # Scaling refuses no data, and would import scikit-learn into a cached run.
-                scaled = all(isinstance(step, Standardise) for step in pipeline.prepare)
-                for step in () if scaled else pipeline.prepare:
+                for step in pipeline.prepare:
                     X = step.apply(X, self.draws[0][0].train)
                 if (getattr(pipeline.family, "n_neighbors", 0) or 0) > fewest:
                     raise ValueError(f"n_neighbors is more than the {fewest} training rows")

@@ -8,7 +8,7 @@ from sklearn import model_selection
 
 from hipot.experiments.table.splits import Holdout, KFold
 
-DATA = SimpleNamespace(groups=None, evidence="paper-data")
+DATA = SimpleNamespace(y=np.zeros(1460), groups=None, evidence="paper-data")
 
 
 @pytest.mark.parametrize("count", [41, 100, 730])
