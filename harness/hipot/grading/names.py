@@ -19,6 +19,7 @@ from hipot.experiments.series.steps import STEPS as SERIES_STEPS
 from hipot.experiments.table import analyses, data, fitting, metrics, splits
 from hipot.grading import meanings
 from hipot.implementations import CALLABLE
+from hipot.parsing import parse
 from hipot.spec.fields import Part
 from hipot.spec.formula.numeric import FUNCTIONS
 
@@ -57,7 +58,7 @@ def _field_docstrings(record: type[Part]) -> dict[str, str]:
     for base in reversed(record.__mro__[: record.__mro__.index(Part)]):
         if base.__doc__ is None:  # Made by `create_model`, so it has no source.
             continue
-        (definition,) = ast.parse(inspect.getsource(base)).body
+        (definition,) = parse(inspect.getsource(base)).body
         for statement, following in pairwise(ast.iter_child_nodes(definition)):
             match statement, following:
                 case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):

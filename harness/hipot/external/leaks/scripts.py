@@ -11,6 +11,7 @@ from importlib.util import decode_source
 from pathlib import Path
 
 from hipot.errors import InputError
+from hipot.parsing import parse
 
 MAX_BYTES = 100_000_000
 _RUNS_ITS_BODY = ("time", "timeit", "capture", "prun")
@@ -40,7 +41,8 @@ def _statement(magic: str, rest: str) -> str:
 
 def _parsed(source: str) -> ast.Module:
     with warnings.catch_warnings(action="ignore"):
-        return ast.parse(source)
+        tree: ast.Module = parse(source)
+        return tree
 
 
 def _without_magics(source: str, skipped: list[str]) -> str:
