@@ -33,6 +33,9 @@ Timeout = Annotated[float, typer.Option(metavar="SECONDS", help="For one run of 
 Sheet = Annotated[str | None, typer.Option(help="A workbook's sheet, by name or number.")]
 Encoding = Annotated[str | None, typer.Option(help="The data's, if the wrong one is found.")]
 TrainFully = Annotated[bool, typer.Option("--train-fully", help="Cut no training short.")]
+Unconfined = Annotated[
+    bool, typer.Option("--unconfined", help="Run the script with your rights to change files.")
+]
 
 
 def command(
@@ -44,11 +47,12 @@ def command(
     watch: Watch = None,
     timeout: Timeout = 300,
     train_fully: TrainFully = False,
+    unconfined: Unconfined = False,
     sheet: Sheet = None,
     encoding: Encoding = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Test whether a forecasting script or notebook looks ahead. It runs with your rights."""
+    """Test whether a forecasting script or notebook looks ahead. It cannot change your files."""
     from hipot.external.leaks.datafile import read_data
     from hipot.external.leaks.inquiry import examine
     from hipot.external.leaks.runs import Options
@@ -62,6 +66,7 @@ def command(
         raise InputError(f'--python: there is no program "{python}".')
     source = read_script(script)
     table = read_data(data, column or (), ReadOptions(sheet=sheet, encoding=encoding))
-    verdict = examine(source, table, Options(python, arguments or (), watch, timeout, train_fully))
+    options = Options(python, arguments or (), watch, timeout, train_fully, unconfined)
+    verdict = examine(source, table, options)
     typer.echo(verdict.model_dump_json(indent=1) if as_json else as_text(verdict))
     raise typer.Exit(verdict.status)

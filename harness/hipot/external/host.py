@@ -1,6 +1,6 @@
 """Runs other people's code in a process of its own, so that no accident there can stop ours.
 
-It is no sandbox: the code has the user's rights.
+The code has the user's rights, unless the environment asks for `guest/confinement.py`.
 """
 
 import os
@@ -18,6 +18,7 @@ from hipot.errors import InputError
 from hipot.external.guest import serve
 
 Cause = Literal["wrong-value", "wrong-form", "crash", "hang", "changed-input", "look-ahead"]
+_ENDING_SECONDS = 10
 
 
 class Failure(Exception):
@@ -89,6 +90,12 @@ class Host:
         with suppress(psutil.Error):
             if self.running:
                 workers = psutil.Process(self._process.pid).children(recursive=True)
+        if serve.CONFINEMENT in self._environment:
+            # On this sign the process ends all its descendants, which it could not do once killed.
+            with suppress(OSError):
+                self._channel.outgoing.close()
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(_ENDING_SECONDS)
         self._process.kill()
         self._process.wait()
         for stop in (psutil.Process.terminate, psutil.Process.kill):

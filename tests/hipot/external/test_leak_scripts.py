@@ -85,12 +85,12 @@ def contents(folder):
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(RUNS or 1))
 @pytest.mark.parametrize("case", list(cases()))
-def test_only_a_leak_is_accused_and_its_line_is_named(case, seed, hipot, tmp_path):
+def test_only_a_leak_is_accused_and_its_line_is_named(case, seed, hipot, leaks_command, tmp_path):
     if case.library == "torch" and not find_spec("torch"):
         pytest.skip("needs PyTorch")
     script, data = write_project(case, tmp_path / "project", seed)
     before = contents(tmp_path)
-    finished = hipot("leaks", script, "--data", data, "--json", *case.options)
+    finished = hipot(*leaks_command, script, "--data", data, "--json", *case.options)
     found = json.loads(finished.out)
     expected = ("leaks", 1) if case.kind else ("clean", 0)
     assert (found["verdict"], finished.status) == expected, finished.out

@@ -28,13 +28,13 @@ print(Ridge(1e-4).fit(W[:150, :-1], W[:150, -1]).score(W[150:, :-1], W[150:, -1]
 
 
 @pytest.fixture
-def leaks(hipot, tmp_path, monkeypatch):
+def leaks(hipot, leaks_command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("log.csv").write_text("oil\n" + "\n".join(map(str, VALUES)))
 
     def run(source, *options):
         Path("script.py").write_text(source)
-        return hipot("leaks", "script.py", "--data", "log.csv", *options)
+        return hipot(*leaks_command, "script.py", "--data", "log.csv", *options)
 
     return run
 
@@ -92,8 +92,11 @@ def test_clean_is_earned(name, leaks):
 @pytest.mark.slow
 def test_a_seed_that_changes_only_after_two_runs_is_no_leak(leaks, tmp_path_factory):
     clock = tmp_path_factory.mktemp("clock") / "ticks"
-    tick = f"with open({str(clock)!r}, 'a') as f: x[160] += f.tell() // 2; f.write('.')\n"
-    assert leaks(READ + tick + NAIVE, "--watch", "guess").status == 3
+    # Only an unconfined child process can carry a count from one run to the next.
+    count = f"f = open({str(clock)!r}, 'a'); print(f.tell() // 2); f.write('.'); f.close()"
+    tick = f"x[160] += int(subprocess.check_output([sys.executable, '-c', {count!r}]))\n"
+    source = "import subprocess, sys\n" + READ + tick + NAIVE
+    assert leaks(source, "--watch", "guess", "--unconfined").status == 3
 
 
 @pytest.mark.slow

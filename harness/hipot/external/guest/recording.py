@@ -5,7 +5,7 @@ import re
 import sys
 from collections import OrderedDict
 from contextlib import contextmanager
-from typing import Any, Dict, Iterable, Iterator, List, Optional, Set, Tuple
+from typing import Any, Callable, Dict, Iterable, Iterator, List, Optional, Set, Tuple
 
 from . import tables
 
@@ -39,8 +39,8 @@ def _settings(value: Any, depth: int = 0) -> str:
 class Recorder:
     """`training` is `skipped`, `short` or `full`."""
 
-    def __init__(self, mirror: str, training: str) -> None:
-        self.mirror, self.training = mirror, training
+    def __init__(self, is_own_code: Callable[[str], bool], training: str) -> None:
+        self._is_own_code, self.training = is_own_code, training
         self.calls: List[Call] = []
         self.depth = 0
         self.skipped = self.shortened = False
@@ -66,7 +66,7 @@ class Recorder:
         frame: Any = sys._getframe()
         places = []
         while frame:
-            if frame.f_code.co_filename.startswith(self.mirror):
+            if self._is_own_code(frame.f_code.co_filename):
                 places.append((frame.f_code.co_filename, frame.f_lineno))
             frame = frame.f_back
         return tuple(places)
@@ -143,6 +143,10 @@ class Recorder:
                 # Scripts save and report in their last epoch.
                 yield from items[done:][-1:] if isinstance(items, range) else ()
                 return
+
+    def variables(self) -> Dict[str, Any]:
+        """Return the latest value that the script gave to each name, in any of its functions."""
+        return {site[2]: value for site, value in self._latest.items()}
 
     def finished(self) -> Dict[str, Any]:
         """All of it, in Python's own types."""

@@ -12,11 +12,11 @@ import types
 from contextlib import suppress
 from typing import Any, Callable, Dict, List, Optional
 
-from . import rewriting, seeding, serve
+from . import confinement, rewriting, seeding, serve
 from .estimators import Estimators
 from .formulas import Formulas
 from .networks import Keras, Torch
-from .paths import Paths, inside
+from .paths import Detours, Paths
 from .recording import Recorder
 
 FORKS = sys.platform == "linux"
@@ -76,6 +76,8 @@ def _watchers(plan: Dict[str, Any], recorder: Recorder, paths: Paths) -> List[An
 
     return [
         *((name, readers) for name in _READERS),
+        ("h5py", paths.watch_h5py),
+        ("sqlite3", paths.watch_sqlite),
         ("numpy", _fixed_entropy),
         ("sklearn.base", estimators.watch),
         ("sklearn.metrics", estimators.watch_metrics),
@@ -90,7 +92,7 @@ def _watchers(plan: Dict[str, Any], recorder: Recorder, paths: Paths) -> List[An
     ]
 
 
-def _after_imports(mirror: str, watchers: List[Any]) -> None:
+def _after_imports(paths: Paths, watchers: List[Any]) -> None:
     """Applies each watcher when an import in the script's own code has loaded its module."""
     importer: Callable[..., Any] = builtins.__import__
 
@@ -102,7 +104,7 @@ def _after_imports(mirror: str, watchers: List[Any]) -> None:
 
     def importing(name: str, globals: Any = None, *args: Any, **kwargs: Any) -> Any:
         module = importer(name, globals, *args, **kwargs)
-        if globals and str(globals.get("__file__")).startswith(mirror):
+        if globals and paths.is_own_code(str(globals.get("__file__"))):
             apply()
         return module
 
@@ -110,13 +112,13 @@ def _after_imports(mirror: str, watchers: List[Any]) -> None:
     apply()
 
 
-def _surround(plan: Dict[str, Any], recorder: Recorder, formulas: Formulas) -> None:
+def _surround(plan: Dict[str, Any], recorder: Recorder, formulas: Formulas, paths: Paths) -> None:
     """What the script finds around it."""
     loader: Any = importlib.machinery.SourceFileLoader
     compiler = loader.source_to_code
 
     def source_to_code(self: Any, data: Any, path: Any, *args: Any, **kwargs: Any) -> Any:
-        if inside(os.path.abspath(path), plan["mirror"]):
+        if paths.is_own_code(os.path.abspath(path)):
             return rewriting.compiled(data, os.path.abspath(path))
         return compiler(self, data, path, *args, **kwargs)
 
@@ -147,26 +149,33 @@ def _execute(plan: Dict[str, Any]) -> Optional[str]:
 
 
 def _watched_run(plan: Dict[str, Any]) -> None:
-    with open(plan["log"], "wb") as log:
+    with confinement.entering_run(plan["mirror"], plan["scratch"]), open(plan["log"], "wb") as log:
         os.dup2(log.fileno(), 1)
         os.dup2(log.fileno(), 2)
-    recorder, paths = Recorder(plan["mirror"], plan["training"]), Paths(plan)
+        record_file, process = open(plan["record"], "wb"), os.getpid()  # noqa: SIM115
+    paths = Paths(plan) if confinement.mechanism() == "namespaces" else Detours(plan)
+    recorder = Recorder(paths.is_own_code, plan["training"])
     formulas = Formulas(recorder)
-    _surround(plan, recorder, formulas)
+    _surround(plan, recorder, formulas, paths)
     paths.install()
-    _after_imports(plan["mirror"], _watchers(plan, recorder, paths))
+    _after_imports(paths, _watchers(plan, recorder, paths))
     seeding.seed_all()
     failure = _execute(plan)
+    if os.getpid() != process:  # The script forked, and this is its child.
+        return
     with recorder.within():
         formulas.finish()
-        record = dict(recorder.finished(), failure=failure, other_tables=paths.other_tables)
+        record = dict(recorder.finished(), failure=failure)
+        record.update(read=list(paths.read_files), sought=list(paths.sought_files))
+        variables = {**recorder.variables(), **vars(sys.modules["__main__"])}
+        record.update(destinations=paths.named_by(plan["destinations"], variables))
     # The process may end with no tidying up, and the script may have left a file open.
     for value in list(vars(sys.modules["__main__"]).values()):
         if type(value).__module__ == "_io":
             with suppress(Exception):
                 value.flush()
-    with open(plan["record"], "wb") as file:
-        pickle.dump(record, file, serve.PROTOCOL)
+    with record_file:
+        pickle.dump(record, record_file, serve.PROTOCOL)
 
 
 def warm(environment: Dict[str, str], modules: List[str]) -> bool:
@@ -178,11 +187,11 @@ def warm(environment: Dict[str, str], modules: List[str]) -> bool:
     return FORKS
 
 
-def run(plan: Dict[str, Any]) -> Optional[str]:
-    """Leaves its record in a file, or says how the script's process ended."""
+def run(plan: Dict[str, Any]) -> str:
+    """Leaves its record in a file, unless its process ends early. Says how that ended."""
     if not FORKS:
         _watched_run(plan)
-        return None
+        return serve.ended(0)
     child = os.fork()
     if not child:
         try:
@@ -192,5 +201,6 @@ def run(plan: Dict[str, Any]) -> Optional[str]:
             os._exit(1)
         os._exit(0)
     status = os.waitpid(child, 0)[1]
+    confinement.end_descendants()
     code = -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
-    return None if os.path.exists(plan["record"]) else serve.ended(code)
+    return serve.ended(code)

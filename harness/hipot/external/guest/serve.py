@@ -1,6 +1,7 @@
 """The program that a `Host` starts. It answers each request to call a function."""
 
 import importlib
+import json
 import os
 import pickle
 import queue
@@ -16,6 +17,8 @@ from typing import IO, Any
 _HERE = os.path.dirname(os.path.abspath(__file__))
 _NOT_THEIRS = (os.path.dirname(os.path.dirname(_HERE)), sysconfig.get_path("stdlib"), "<")
 PROTOCOL = 4
+CONFINEMENT = "HIPOT_CONFINEMENT"
+"""The environment variable that holds the arguments of `confinement.start`, as JSON."""
 
 
 def describe(error: BaseException) -> str:
@@ -64,12 +67,15 @@ def _end_with_host() -> None:
 
 
 def main() -> None:
+    package = sys.modules["hipot_guest"] = types.ModuleType("hipot_guest")
+    package.__path__ = [_HERE]
+    if CONFINEMENT in os.environ:
+        settings = json.loads(os.environ.pop(CONFINEMENT))
+        importlib.import_module("hipot_guest.confinement").start(**settings)
     # The channel moves off the standard descriptors, to which even compiled code may print.
     channel = Channel(os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb"), _end_with_host)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    package = sys.modules["hipot_guest"] = types.ModuleType("hipot_guest")
-    package.__path__ = [_HERE]
     # Code that parses its options on import must not see ours.
     sys.path[:] = sys.argv[1:] or [path for path in sys.path if os.path.abspath(path) != _HERE]
     del sys.argv[1:]

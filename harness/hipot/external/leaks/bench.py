@@ -1,6 +1,8 @@
 """One way of running the script: its run on the data as it is, and on each change that is tried."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from hipot.external.leaks.datafile import DataFile
 from hipot.external.leaks.dating import Dater
@@ -82,8 +84,8 @@ class Bench:
         """What came of the training that was asked for."""
         return "skipped" if self.base.skipped else "short" if self.base.shortened else "full"
 
-    def unchanged(self) -> Run:
-        return self._runner.run(self.data.path.read_bytes(), self._training)
+    def unchanged(self, hidden: Collection[Path] | None = None) -> Run:
+        return self._runner.run(self.data.path.read_bytes(), self._training, hidden)
 
     def run(self, probe: Probe) -> Run:
         return self._made(probe)[1]

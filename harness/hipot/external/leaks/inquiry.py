@@ -7,21 +7,27 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from hipot.external.leaks.bench import MILDER, Bench, Undecided, stopped
+from hipot.external.leaks.caches import Caches, listed
 from hipot.external.leaks.causes import Kind, causes
 from hipot.external.leaks.datafile import DataFile
 from hipot.external.leaks.dating import SHORTEST
 from hipot.external.leaks.probing import Breach, Evidence, search
 from hipot.external.leaks.responses import Response
-from hipot.external.leaks.runs import Options, Place, Run, Runner
+from hipot.external.leaks.runs import Options, Place, Run, Runner, Training
 from hipot.external.leaks.scripts import Script
 from hipot.external.leaks.streams import Stream, streams_of
 from hipot.external.leaks.verdicts import Cause, Verdict
 
 _LAST_LINES = 12
+_SETTINGS = (".yaml", ".yml", ".toml", ".ini", ".cfg")
 _WATCH = "Name the variable or the output file that holds the scored forecasts: --watch NAME."
 _UNSTEADY = (
     "Two seeded runs on the same data differ, which could hide a leak or fake one.",
     "Remove what takes a seed from the clock or the system, and run on the CPU.",
+)
+_LANDLOCK = (
+    "This system forbids user namespaces, so compiled code and other programs cannot write outside "
+    "the project. If that stopped the script, have it write inside, or give --unconfined."
 )
 _WITHIN_RANGE = (
     "The script stopped on values beyond the data's range, or dropped them. So a scaler by the "
@@ -31,8 +37,8 @@ _WITHIN_RANGE = (
 
 def _how_to_watch(base: Run) -> str:
     names = [site[2] for site, table in base.latest.items() if len(table) >= SHORTEST]
-    listed = ", ".join(list(dict.fromkeys(reversed(names)))[:8])
-    return _WATCH + f" Its latest arrays are {listed}." * bool(names)
+    latest = ", ".join(list(dict.fromkeys(reversed(names)))[:8])
+    return _WATCH + f" Its latest arrays are {latest}." * bool(names)
 
 
 def _streams(bench: Bench, watch: str | None) -> list[Stream]:
@@ -72,12 +78,13 @@ def _evidence(bench: Bench, watch: str | None, last_rows: Sequence[int] = ()) ->
     return evidence
 
 
-def _clean(bench: Bench, evidence: Evidence) -> Verdict:
+def _clean(bench: Bench, evidence: Evidence, caches: Caches) -> Verdict:
     """Raises `Undecided` unless that is earned."""
-    name, others = bench.data.path.name, ", ".join(bench.base.other_tables)
+    name, others = bench.data.path.name, listed(bench.base.read)
     tested, reached = evidence.tested, evidence.tested + evidence.past_the_end
     if bench.base.failure or bench.by_inputs_alone:
         raise Undecided(*_UNSTEADY)
+    caches.vouch(bench, reached)
     if evidence.doubted and all(stream.source == "model" for stream in tested):
         raise Undecided("Its forecasts could not be matched to the rows of the data.", _WATCH)
     if not reached:
@@ -86,7 +93,8 @@ def _clean(bench: Bench, evidence: Evidence) -> Verdict:
             "Check that the script reads that file, and name the column with --column."
             + f" It read {others}." * bool(others),
         )
-    if others and not evidence.inputs_moved and any(one.source == "model" for one in reached):
+    tables = any(file.suffix.lower() not in _SETTINGS for file in bench.base.read)
+    if tables and not evidence.inputs_moved and any(one.source == "model" for one in reached):
         raise Undecided(
             f"The forecasts' inputs do not come from {name}, and the script read {others}.",
             "Give the file with the test rows as --data, or remove files that it made earlier.",
@@ -146,10 +154,16 @@ def _leaks(runner: Runner, bench: Bench, found: list[Breach]) -> Verdict:
     )
 
 
-def _verdict(runner: Runner, data: DataFile) -> Verdict:
+def _verdict(runner: Runner, data: DataFile, caches: Caches) -> Verdict:
     """A leak may show with no training. To be clean, a script must run to its end with some."""
+
+    def bench_for(data: DataFile, training: Training) -> Bench:
+        bench = Bench(runner, data, training)
+        caches.hide(bench)
+        return bench
+
     watch, evidence, proven = runner.options.watch, Evidence(), None
-    bench = Bench(runner, data, "full" if runner.options.train_fully else "skipped")
+    bench = bench_for(data, "full" if runner.options.train_fully else "skipped")
     if bench.training == "skipped":
         with suppress(Undecided):
             evidence = _evidence(bench, watch)
@@ -157,16 +171,18 @@ def _verdict(runner: Runner, data: DataFile) -> Verdict:
         # A linear model is blind to a scaler, so only the real one tells how much that matters.
         if proven and proven.causes[0].kind != "scaler":
             return proven
-        bench = Bench(runner, bench.data, "short")
+        bench = bench_for(bench.data, "short")
     if bench.base.failure and bench.training == "short" and not proven:
-        bench = Bench(runner, bench.data, "full")
+        bench = bench_for(bench.data, "full")
     try:
         evidence = _evidence(bench, watch, evidence.last_rows)
         if evidence.breaches:
             return _leaks(runner, bench, evidence.breaches)
-        return proven or _clean(bench, evidence)
+        return proven or _clean(bench, evidence, caches)
     except Undecided as undecided:
         why = stopped(bench.base) if bench.base.failure else undecided
+    if runner.confinement == "landlock" and why.run and why.run.failure:
+        why.advice += " " + _LANDLOCK
     lines = [line[:300] for line in why.run.printed[-_LAST_LINES:]] if why.run else []
     return proven or Verdict(
         verdict="inconclusive", reason=why.reason, advice=why.advice, last_lines=lines
@@ -178,8 +194,9 @@ def examine(script: Script, data: DataFile, options: Options) -> Verdict:
         tempfile.TemporaryDirectory(prefix="hipot-", ignore_cleanup_errors=True) as scratch,
         closing(Runner(script, data.path, options, Path(scratch).resolve())) as runner,
     ):
-        verdict = _verdict(runner, data)
+        caches = Caches(runner)
+        verdict = _verdict(runner, data, caches)
     about = {"script": str(script.path), "data": str(data.path), "columns": data.names}
-    return verdict.model_copy(
-        update=about | {"runs": runner.count, "notes": verdict.notes + script.notes}
-    )
+    notes = [*verdict.notes, *caches.notes(), *script.notes]
+    how = {"runs": runner.count, "confinement": runner.confinement, "notes": notes}
+    return verdict.model_copy(update=about | how)

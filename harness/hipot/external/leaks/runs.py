@@ -1,17 +1,23 @@
 """Runs the script on one version of the data, and reads what was seen."""
 
+import filecmp
+import hashlib
+import json
 import os
 import pickle
 import re
+import shutil
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
-from hipot.errors import InputError
+from hipot.errors import InputError, RunError
+from hipot.external.guest.confinement import TEMPORARY
+from hipot.external.guest.serve import CONFINEMENT
 from hipot.external.guest.tables import Packed, linear_stand_in
 from hipot.external.host import Failure, Host
 from hipot.external.leaks.project import Project
@@ -20,6 +26,7 @@ from hipot.tables import read_cells
 from oilpaper.arrays import FloatArray
 
 Training = Literal["skipped", "short", "full"]
+Confinement = Literal["namespaces", "landlock"]
 Place = tuple[str, int]
 Site = tuple[str, int, str]
 """A file, a line and the name of a variable."""
@@ -75,11 +82,20 @@ class Run:
     chosen: dict[str, tuple[Place, str]] = field(default_factory=dict)
     """The settings in variables with names such as `best`."""
     watched: FloatArray | None = None
-    other_tables: list[str] = field(default_factory=list)
     skipped: bool = False
     shortened: bool = False
     origins: dict[Site, Place] = field(default_factory=dict)
     """For a function's argument, the line that gave its first value."""
+    recorded: bool = False
+    """Whether its process lived to report, as it does after an exception but not a timeout."""
+    read: frozenset[Path] = frozenset()
+    """The user's files that the script read, apart from the data and its own code."""
+    sought: frozenset[Path] = frozenset()
+    """Those of which it asked whether they exist."""
+    written: frozenset[Path] = frozenset()
+    """Those that it read and changed, and the hidden ones that it made."""
+    writable: frozenset[Path] = frozenset()
+    """Those that it read and has a line to write, whether or not that line was reached."""
 
 
 def _table(packed: Packed | None, rows: int = 0) -> FloatArray:
@@ -169,6 +185,7 @@ class Options:
     """A variable, or a file that the script writes, with its forecasts."""
     timeout: float = 300
     train_fully: bool = False
+    unconfined: bool = False
 
 
 class Runner:
@@ -177,46 +194,115 @@ class Runner:
     def __init__(self, script: Script, data: Path, options: Options, scratch: Path) -> None:
         self.script, self.options, self.count = script, options, 0
         self._path, self._data_names, data = script.path.resolve(), [data.name], data.resolve()
-        self.project = Project(self._path, data, scratch)
         self._data, self._scratch = data, scratch
-        self._prologue = prologue(script, [f for f in self.project.files if f.suffix == ".py"])
-        (scratch / "temporary").mkdir()
-        temporary = dict.fromkeys(("TMPDIR", "TEMP"), str(scratch / "temporary"))
-        self._host, self._warm = Host(_ENVIRONMENT | temporary, options.python), False
-        self.close = self._host.close
+        self._data_digest = hashlib.sha256(data.read_bytes()).digest()
+        self.hidden: frozenset[Path] = frozenset()
+        """The user's files that a run does not find."""
+        (scratch / TEMPORARY).mkdir()
+        environment = _ENVIRONMENT | dict.fromkeys(("TMPDIR", "TEMP"), str(scratch / TEMPORARY))
+        confinement = {"scratch": str(scratch), "confined": not options.unconfined}
+        self._host = Host(environment | {CONFINEMENT: json.dumps(confinement)}, options.python)
+        self._warm, self.close = False, self._host.close
+        try:
+            self._set_up()
+        except BaseException:
+            self.close()
+            raise
+
+    def _set_up(self) -> None:
+        self.confinement: Confinement | None = self._before_script("confinement:mechanism")
+        if not (self.confinement or self.options.unconfined):
+            raise InputError(
+                f"This system cannot keep {self.script.path} from changing your files, as that "
+                "takes Linux with user namespaces or Landlock. The script would run many times on "
+                "altered data, and could overwrite real results. To accept that, give --unconfined."
+            )
+        overlaid = self.confinement == "namespaces"
+        self.project = Project(self._path, self._data, self._scratch, overlaid=overlaid)
+        self._prologue = prologue(self.script, [f for f in self.project.files if f.suffix == ".py"])
         here = [folder for folder in (Path.cwd(),) if folder.is_relative_to(self.project.root)]
         self.folder, *self.other_folders = dict.fromkeys(
             [self._path.parent, *here, self.project.root]
         )
         """Where the script starts, and where else it may expect to."""
+        arguments = [argument.rpartition("=")[2] for argument in self.options.arguments]
+        self.project.prepare(["~", *arguments, *self._prologue.paths], self.folder)
 
-    def _plan(self, training: Training) -> dict[str, Any]:
-        project, script = self.project, str(self.project.twin(self._path))
+    def _plan(self, training: Training, hidden: Collection[Path]) -> dict[str, Any]:
+        project, script = self.project, str(self.project.as_seen(self._path))
         cells = self.script.cells.items()
         return {
             "script": script,
             "cells": [(script + suffix, project.relocated(source)) for suffix, source in cells],
             "arguments": list(self.options.arguments),
-            "folder": str(project.twin(self.folder)),
+            "folder": str(project.as_seen(self.folder)),
             "mirror": str(project.mirror),
-            "protected": [str(project.root), str(self._data.parent), os.getcwd()],  # noqa: PTH109
-            "data": str(self._data),
-            "data_names": [*self._data_names, self._data.name],
+            "scratch": str(self._scratch),
+            "project": str(project.as_seen(project.root)),
+            "hidden": list(map(str, hidden)),
+            "data": str(project.as_seen(self._data)),
+            "data_names": [name.lower() for name in (*self._data_names, self._data.name)],
+            "data_size": self._data.stat().st_size,
+            "data_digest": self._data_digest,
+            "destinations": sorted(self._prologue.destinations),
             "training": training,
             "reloads": self._prologue.reloads,
             **{name: str(self._scratch / name) for name in ("log", "record")},
         }
 
-    def _start(self) -> bool:
-        arguments = self._prologue.environment, self._prologue.libraries
+    def _before_script(self, function: str, *arguments: Any) -> Any:
         try:
             seconds = max(self.options.timeout, _STARTING_SECONDS)
-            return bool(self._host.call("hipot_guest.running:warm", *arguments, seconds=seconds))
+            return self._host.call(f"hipot_guest.{function}", *arguments, seconds=seconds)
         except Failure as failure:
             raise InputError(
                 f"{self.options.python or 'Python'} {failure.text} before the script began. It "
                 "must be Python 3.6 or later, in which the script's libraries load."
             ) from None
+
+    def _start(self) -> bool:
+        if self._before_script("confinement:mechanism") != self.confinement:
+            raise RunError("The system no longer confines the script as it did at first.")
+        environment = self._prologue.environment
+        if self.confinement == "landlock":  # Numba stops if it can write its cache nowhere.
+            environment = environment | {"NUMBA_CACHE_DIR": str(self._scratch / TEMPORARY)}
+        return bool(self._before_script("running:warm", environment, self._prologue.libraries))
+
+    def _users_files(self, paths: Iterable[str | Path]) -> frozenset[Path]:
+        """Keep the files that are on the user's disk, and are neither code nor the data."""
+        return frozenset(
+            file
+            for file in {Path(self.project.original(str(path))) for path in paths}
+            if file.suffix not in (".py", ".ipynb")
+            and not file.is_relative_to(self._scratch)
+            and os.access(file, os.R_OK)
+            and file.is_file()
+            and not filecmp.cmp(file, self._data, shallow=False)
+        )
+
+    def _with_files(self, run: Run, seen: dict[str, Any], hidden: Collection[Path]) -> Run:
+        """Add what the script did with the user's files."""
+        project = self.project
+        read = self._users_files([*seen["read"], *project.read_copies()]).difference(hidden)
+        remade = (
+            file
+            for file in hidden
+            if project.is_new(project.twin(file)) and project.twin(file).stat().st_size
+        )
+        destinations = {Path(project.original(path)) for path in seen["destinations"]}
+        destinations -= set(self._path.parents)
+        # A writer may add the suffix, or fill a folder.
+        writable = (
+            file for file in read if destinations & {file, file.with_suffix(""), *file.parents}
+        )
+        return replace(
+            run,
+            recorded=True,
+            read=read,
+            sought=self._users_files(seen["sought"]),
+            written=frozenset([*remade, *filter(project.was_changed, read)]),
+            writable=frozenset(writable),
+        )
 
     def _printed(self, log: Path) -> list[str]:
         with log.open("rb") as file:
@@ -237,16 +323,21 @@ class Runner:
         ]
         return _saved_numbers(written[0]) if written else named[-1] if named else None
 
-    def run(self, data: bytes, training: Training) -> Run:
+    def run(self, data: bytes, training: Training, hidden: Collection[Path] | None = None) -> Run:
+        """Run the script once. `hidden` takes the place of the files that are usually hidden."""
         self.count += 1
-        self.project.reset(data)
+        hidden = self.hidden if hidden is None else hidden
+        self.project.reset(data, hidden)
+        shutil.rmtree(self._scratch / TEMPORARY, ignore_errors=True)
+        (self._scratch / TEMPORARY).mkdir(exist_ok=True)
         log, record = self._scratch / "log", self._scratch / "record"
         log.write_bytes(b"")
-        record.unlink(missing_ok=True)
+        record.write_bytes(b"")
         self._warm = (self._warm and self._host.running) or self._start()
         try:
-            plan, seconds = self._plan(training), self.options.timeout
-            failure = self._host.call("hipot_guest.running:run", plan, seconds=seconds)
+            plan, seconds = self._plan(training, hidden), self.options.timeout
+            ending = self._host.call("hipot_guest.running:run", plan, seconds=seconds)
+            failure = "" if record.stat().st_size else ending
         except Failure as error:
             failure = error.text
         if not self._warm:
@@ -255,7 +346,7 @@ class Runner:
             return Run(failure, self._printed(log))
         seen = pickle.loads(record.read_bytes())
         latest = {site: _table(table) for site, table in seen["latest"]}
-        return Run(
+        run = Run(
             self.project.original(seen["failure"] or ""),
             self._printed(log),
             _calls(seen["calls"], seen["skipped"]),
@@ -263,8 +354,8 @@ class Runner:
             latest,
             seen["chosen"],
             self._watched(latest),
-            [Path(path).name for path in seen["other_tables"]],
             seen["skipped"],
             seen["shortened"],
             seen["origins"],
         )
+        return self._with_files(run, seen, hidden)

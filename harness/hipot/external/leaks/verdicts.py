@@ -7,6 +7,7 @@ from pydantic import computed_field
 
 from hipot.errors import Status
 from hipot.external.leaks.causes import Kind
+from hipot.external.leaks.runs import Confinement
 from hipot.records import Record
 
 Size = Literal["negligible", "small", "large"]
@@ -50,6 +51,8 @@ class Verdict(Record):
     """The largest move of a forecast that had to stay, in standard deviations of its target."""
     training: Literal["skipped", "short", "full"] = "full"
     runs: int = 0
+    confinement: Confinement | None = None
+    """What kept the script from changing the user's files. It is None with `--unconfined`."""
     notes: list[str] = []
     last_lines: list[str] = []
 

@@ -1,0 +1,321 @@
+"""Has Linux keep a script and its children from changing any file but hipot's copies.
+
+There are two mechanisms. With `namespaces`, the script sees the whole disk through overlays, which
+keep each of its writes in a folder of ours. Where the system forbids namespaces, `landlock` refuses
+each write outside our folder. Both guard against accidents, and leave the network open.
+
+Three processes take part. The keeper outlives hipot just long enough to end all the others. Its
+child, the server, imports the script's libraries once, and forks a process for each run.
+"""
+
+import ctypes
+import os
+import re
+import select
+import shutil
+import signal
+import stat
+import struct
+import sys
+import tempfile
+from contextlib import contextmanager, suppress
+from typing import Any, Callable, Iterator, List, Optional
+
+from .paths import inside, twin
+
+TEMPORARY = "temporary"
+"""The one folder in hipot's scratch folder that a script is meant to see: its `TMPDIR`."""
+
+# These constants are from the kernel's headers.
+_CLONE_NEWNS, _CLONE_NEWIPC, _CLONE_NEWUSER, _CLONE_NEWPID = 1 << 17, 1 << 27, 1 << 28, 1 << 29
+_MS_RDONLY, _MS_NOSUID_NODEV_NOEXEC, _MS_BIND, _MS_REC, _MS_PRIVATE = 1, 14, 4096, 16384, 1 << 18
+_AT_FDCWD, _AT_RECURSIVE = -100, 0x8000
+_PR_SET_PDEATHSIG, _PR_SET_SECCOMP, _PR_SET_CHILD_SUBREAPER, _PR_SET_NO_NEW_PRIVS = 1, 22, 36, 38
+_MOUNT_SETATTR, _LANDLOCK_CREATE, _LANDLOCK_ADD_RULE, _LANDLOCK_RESTRICT = 442, 444, 445, 446
+_LANDLOCK_WRITE_FILE, _LANDLOCK_ALL_CHANGES = 0x2, 0x7FF2
+_CAPABILITY_VERSION, _CAPABILITIES_OVER_FILES = 0x20080522, 0b11011
+_METADATA_CALLS = {
+    "x86_64": (*range(90, 95), 132, 188, 189, 190, 197, 198, 199, 235, 260, 261, 268, 280),
+    "aarch64": (5, 6, 7, 14, 15, 16, 52, 53, 54, 55, 88),
+}
+"""The numbers of the `chmod`, `chown`, `utime`, `setxattr` and `removexattr` families."""
+_NEWER_METADATA_CALLS = (452, 463, 466, 469)
+
+_DEVICES = re.compile(r"null|zero|full|u?random|nvidia.*|dri|kfd|dxg")
+"""The harmless devices and the graphics cards. A script gets no other, such as a disk."""
+_SYSTEM_FOLDERS = ("/sys", "/boot", "/snap", "/var/lib", "/var/snap")
+"""They hold many mounts and nobody's results, so they are shown whole, and read-only."""
+_LARGEST_COPY_BYTES = 20_000_000
+
+_mechanism: Optional[str] = None
+_real_mounts = -1
+"""A descriptor of the mount namespace in which the disk is as the user has it."""
+
+
+def _libc(function: str, *arguments: Any) -> int:
+    """Call a function of the C library, and raise `OSError` if it fails."""
+    converted = (
+        ctypes.c_long(value) if isinstance(value, int) else value and os.fsencode(value)
+        for value in arguments
+    )
+    result: int = getattr(ctypes.CDLL(None, use_errno=True), function)(*converted)
+    if result < 0:
+        raise OSError(ctypes.get_errno(), f"{function}: {os.strerror(ctypes.get_errno())}")
+    return result
+
+
+def _drop_privileges() -> None:
+    """Give up the right to undo the confinement. Root keeps its usual access to files."""
+    header = struct.pack("Ii", _CAPABILITY_VERSION, 0)
+    with open("/proc/self/status") as status:
+        permitted = int(status.read().partition("CapPrm:")[2].split()[0], 16)
+    kept = permitted & _CAPABILITIES_OVER_FILES if os.geteuid() == 0 else 0
+    _libc("capset", header, struct.pack("6I", kept, kept, 0, 0, 0, 0))
+    _libc("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+
+
+def _unshare() -> None:
+    """Give this process mounts of its own, and make its next child the first of a new system."""
+    user, group = os.geteuid(), os.getegid()
+    try:
+        _libc("unshare", _CLONE_NEWNS | _CLONE_NEWPID)
+    except PermissionError:  # Only root can do without a user namespace.
+        _libc("unshare", _CLONE_NEWUSER | _CLONE_NEWNS | _CLONE_NEWPID)
+        maps = ("setgroups", "deny"), ("uid_map", f"{user} {user} 1")
+        for name, text in (*maps, ("gid_map", f"{group} {group} 1")):
+            with open("/proc/self/" + name, "w") as file:
+                file.write(text)
+    _libc("mount", None, "/", None, _MS_REC | _MS_PRIVATE, None)
+
+
+def _new_folder(scratch: str) -> str:
+    os.makedirs(os.path.join(scratch, "overlays"), exist_ok=True)
+    return tempfile.mkdtemp(dir=os.path.join(scratch, "overlays"))
+
+
+def _mount_overlay(folder: str, copy: str, scratch: str) -> None:
+    """Show `folder` at `copy`, beneath what `copy` holds already. Writes go into `copy`."""
+    work = _new_folder(scratch)
+    # Descriptors spare us the escaping of commas and colons in the names.
+    layers = [os.open(path, os.O_PATH) for path in (folder, copy, work)]
+    try:
+        options = "lowerdir={},upperdir={},workdir={},userxattr,volatile"
+        paths = (f"/proc/self/fd/{layer}" for layer in layers)
+        _libc("mount", "overlay", copy, "overlay", 0, options.format(*paths))
+    finally:
+        for layer in layers:
+            os.close(layer)
+
+
+def _mount_read_only(path: str, copy: str) -> None:
+    _libc("mount", path, copy, None, _MS_BIND | _MS_REC, None)
+    attributes = struct.pack("4Q", _MS_RDONLY, 0, 0, 0)
+    _libc("syscall", _MOUNT_SETATTR, _AT_FDCWD, copy, _AT_RECURSIVE, attributes, len(attributes))
+
+
+def _mount_processes(folder: str) -> None:
+    _libc("mount", "proc", folder, "proc", _MS_RDONLY | _MS_NOSUID_NODEV_NOEXEC, None)
+
+
+def _mount_points() -> List[str]:
+    with open("/proc/self/mountinfo", "rb") as table:
+        escaped = [line.split(b" ")[4] for line in table]
+    return [os.fsdecode(path.decode("unicode_escape").encode("latin-1")) for path in escaped]
+
+
+def hide(copy: str) -> None:
+    """Make the mark by which an overlay knows that the file beneath it is deleted."""
+    os.makedirs(os.path.dirname(copy), exist_ok=True)
+    os.mknod(copy, stat.S_IFCHR, 0)
+
+
+class _View:
+    """The whole disk, assembled at `mirror`, with the files that are there already on top."""
+
+    def __init__(self, mirror: str, scratch: str) -> None:
+        self.mirror, self.scratch, self.mount_points = mirror, scratch, _mount_points()
+
+    def show(self, path: str) -> None:
+        copy = twin(self.mirror, path)
+        if os.path.lexists(copy) and not os.path.isdir(copy):
+            if stat.S_ISCHR(os.lstat(copy).st_mode):
+                os.unlink(copy)  # Without an overlay, a file is hidden by leaving it out.
+            return
+        try:
+            status = os.lstat(path)
+        except OSError:  # The user cannot reach it either.
+            return
+        if stat.S_ISLNK(status.st_mode):
+            os.symlink(os.readlink(path), copy)
+        elif stat.S_ISDIR(status.st_mode):
+            self._show_folder(path, copy)
+        elif stat.S_ISREG(status.st_mode) or stat.S_ISCHR(status.st_mode):
+            small = stat.S_ISREG(status.st_mode) and status.st_size <= _LARGEST_COPY_BYTES
+            with suppress(OSError):
+                if small and os.access(path, os.R_OK | os.W_OK):
+                    shutil.copy2(path, copy)
+                    return
+            open(copy, "w").close()
+            _mount_read_only(path, copy)
+
+    def _show_folder(self, folder: str, copy: str) -> None:
+        prepared = os.path.isdir(copy)
+        os.makedirs(copy, exist_ok=True)
+        if folder == "/proc":
+            return _mount_processes(copy)
+        holds_devices = os.path.dirname(folder) == "/dev" and folder != "/dev/shm"
+        if holds_devices or (folder in _SYSTEM_FOLDERS and not prepared):
+            return _mount_read_only(folder, copy)
+        below = [path for path in self.mount_points if path != folder and inside(path, folder)]
+        if not below and folder != "/dev":
+            try:
+                return _mount_overlay(folder, copy, self.scratch)
+            except OSError:  # Some file systems, such as FAT, cannot lie under an overlay.
+                if not prepared:
+                    return _mount_read_only(folder, copy)
+        # An overlay cannot span mounts, so each entry of this folder is shown by itself.
+        names = {os.path.relpath(path, folder).split("/")[0] for path in below}
+        names.update(os.listdir(copy))
+        with suppress(OSError):
+            names.update(os.listdir(folder))
+        for name in names:
+            path = os.path.join(folder, name)
+            if (
+                folder != "/dev"
+                or name == "shm"
+                or _DEVICES.fullmatch(name)
+                or os.path.islink(path)
+            ):
+                self.show(path)
+        return None
+
+
+def _enter_view(mirror: str, scratch: str) -> None:
+    """From here on, this process sees the disk at its usual paths, and writes only to `mirror`."""
+    _libc("unshare", _CLONE_NEWNS | _CLONE_NEWIPC)
+    for name in set(os.listdir(scratch)) - {TEMPORARY}:
+        hide(twin(mirror, os.path.join(scratch, name)))
+    _View(mirror, scratch).show("/")
+    os.chroot(mirror)
+    os.chdir("/")
+
+
+def _try_namespaces(scratch: str) -> None:
+    def mount() -> None:
+        folder, copy = _new_folder(scratch), _new_folder(scratch)
+        _mount_overlay(folder, copy, scratch)
+        _mount_read_only(folder, folder)
+        _mount_processes(folder)
+
+    _unshare()
+    if not _succeeds(mount):
+        raise OSError("The namespaces allow no mounts.")
+
+
+def _ignore_metadata_changes() -> None:
+    """Landlock lets modes, owners and times be changed, so those calls succeed and do nothing."""
+    calls = (*_METADATA_CALLS[os.uname().machine], *_NEWER_METADATA_CALLS)
+    load_number, skip_unless_equal, give, succeed, allow = 0x20, 0x15, 0x06, 0x50000, 0x7FFF0000
+    program = [(load_number, 0, 0, 0)]
+    for number in calls:
+        program += [(skip_unless_equal, 0, 1, number), (give, 0, 0, succeed)]
+    program.append((give, 0, 0, allow))
+    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *line) for line in program))
+    _libc("prctl", _PR_SET_SECCOMP, 2, struct.pack("HP", len(program), ctypes.addressof(code)))
+
+
+def _landlock(scratch: str) -> None:
+    """Refuse all writes outside `scratch`. It fails before Linux 6.2, which lets `truncate` by."""
+    rules = _libc("syscall", _LANDLOCK_CREATE, struct.pack("Q", _LANDLOCK_ALL_CHANGES), 8, 0)
+    devices = ["/dev/" + name for name in os.listdir("/dev") if _DEVICES.fullmatch(name)]
+    for path in (scratch, *devices):
+        rights = _LANDLOCK_ALL_CHANGES if path == scratch else _LANDLOCK_WRITE_FILE
+        descriptor = os.open(path, os.O_PATH)
+        _libc("syscall", _LANDLOCK_ADD_RULE, rules, 1, struct.pack("=Qi", rights, descriptor), 0)
+        os.close(descriptor)
+    _drop_privileges()
+    _libc("syscall", _LANDLOCK_RESTRICT, rules, 0)
+    os.close(rules)
+    _ignore_metadata_changes()
+
+
+def _succeeds(attempt: Callable[[], None]) -> bool:
+    """Try something that cannot be undone, in a process of its own."""
+    child = os.fork()
+    if not child:
+        try:
+            attempt()
+            os._exit(0)
+        finally:
+            os._exit(1)
+    return os.waitpid(child, 0)[1] == 0
+
+
+def end_descendants() -> None:
+    """Kill children until none is left. This process adopts each orphan, however it detached."""
+    with suppress(ChildProcessError):
+        while True:
+            if os.waitpid(-1, os.WNOHANG)[0]:
+                continue
+            for process in filter(str.isdigit, os.listdir("/proc")):
+                with suppress(OSError, IndexError), open(f"/proc/{process}/stat", "rb") as file:
+                    if int(file.read().rpartition(b")")[2].split()[1]) == os.getpid():
+                        os.kill(int(process), signal.SIGKILL)
+
+
+def _keep(server: int) -> None:
+    """Wait until hipot closes its pipe or dies, or the server does, and then end everything."""
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    hang_up, ended, status = select.poll(), 0, 0
+    hang_up.register(0, select.POLLHUP)
+    while not (ended or hang_up.poll(100)):
+        ended, status = os.waitpid(server, os.WNOHANG)
+    end_descendants()
+    os._exit(128 + os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status))
+
+
+def start(scratch: str, confined: bool) -> None:
+    """Become the keeper, and return in the server. No thread may have been started yet."""
+    global _mechanism, _real_mounts
+    if sys.platform != "linux":
+        return
+    if confined and _succeeds(lambda: _try_namespaces(scratch)):
+        _mechanism = "namespaces"
+        _unshare()
+    elif confined and _succeeds(lambda: _landlock(scratch)):
+        _mechanism = "landlock"
+    _libc("prctl", _PR_SET_CHILD_SUBREAPER, 1)
+    server = os.fork()
+    if server:
+        _keep(server)
+    _libc("prctl", _PR_SET_PDEATHSIG, int(signal.SIGKILL))
+    _libc("prctl", _PR_SET_CHILD_SUBREAPER, 1)
+    # Libraries may write as they load, so the server is confined as well.
+    if _mechanism == "namespaces":
+        _real_mounts = os.open("/proc/self/ns/mnt", os.O_RDONLY)
+        working_folder = os.getcwd()
+        _enter_view(_new_folder(scratch), scratch)
+        with suppress(OSError):
+            os.chdir(working_folder)
+    elif _mechanism == "landlock":
+        _landlock(scratch)
+
+
+def mechanism() -> Optional[str]:
+    """Return `namespaces` or `landlock`, or None if nothing confines this process."""
+    return _mechanism
+
+
+@contextmanager
+def entering_run(mirror: str, scratch: str) -> Iterator[None]:
+    """Give the process of one run a fresh view of the disk, if namespaces confine it.
+
+    Within the block, it can open files in hipot's scratch folder, which the view will not show.
+    """
+    if _mechanism == "namespaces":
+        _libc("setns", _real_mounts, _CLONE_NEWNS)
+        os.close(_real_mounts)
+    yield
+    if _mechanism == "namespaces":
+        _enter_view(mirror, scratch)
+        _drop_privileges()
