@@ -1,8 +1,7 @@
 """The rows below a header: their cells by column, and errors that say where."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -15,10 +14,11 @@ from hipot.tables.cells import Cells
 from hipot.tables.columns import DecimalMark
 from hipot.tables.header import Heading
 from hipot.tables.long import ISO_TIME, as_text, read_columns
-from hipot.tables.numbers import MISSING, NO_READING, CellError, is_value, proven_marks
+from hipot.tables.numbers import MISSING, NO_READING, is_value, proven_marks
 
 DATE = re.compile(r"\d{1,4}([-/. ])\w{1,9}\1\d{2,4}(\D.*)?|[A-Za-z]{3,9}\.? \d\d?\w*,? \d{4}.*")
 _SAMPLE = 200
+_GROUPED = re.compile(r"[<>]?=? ?[1-9]\d{0,2}[.,]\d{3}\D*")
 
 
 @dataclass
@@ -78,6 +78,17 @@ class Body:
                 return kind
         return "text" if cells else None
 
+    def fraction_among_whole_numbers(self, index: int, mark: DecimalMark | None) -> bool:
+        """Whether a column's only fractions are like 1.720 beside 350, and so may be thousands."""
+        if not self.is_text(index):
+            return False
+        cells, sign = self.columns[index], "," if mark == "comma" else "."
+        is_marked = np.strings.find(cells, sign) >= 0
+        is_whole = np.strings.isdigit(cells) & (np.strings.str_len(cells) > 1)
+        return bool(is_marked.any() and is_whole.any()) and all(
+            map(_GROUPED.fullmatch, cells[is_marked])
+        )
+
     def decimal_mark(
         self, index: int, related: Collection[int], wary: bool = False
     ) -> DecimalMark | None:
@@ -117,13 +128,6 @@ class Body:
         title = shown(self.headings[index].title or f"#{index + 1}")
         return InputError(f'{self.place(row)}, column "{title}": {subject} {reason}')
 
-    @contextmanager
-    def placing_errors(self, index: int) -> Iterator[None]:
-        try:
-            yield
-        except CellError as error:
-            raise self.error(index, error.index, str(error)) from None
-
 
 def _scattered(count: int) -> NDArray[np.int64]:
     """Rows at no even distance, so that those of alternating kinds are all met."""
@@ -147,6 +151,14 @@ def _forms(head: Body, wordy: Collection[int]) -> dict[int, str]:
     return forms
 
 
+def _is_mostly_whole(values: NDArray[Any]) -> bool:
+    """Whether numbers are whole but for a minority, none of which is below 1 or above 1,000."""
+    if values.dtype != float or not (fractions := values[values > np.floor(values)]).size:
+        return False
+    is_minority = 2 * fractions.size < np.isfinite(values).sum()
+    return bool(is_minority and fractions.min() > 1 and fractions.max() < 1000)
+
+
 def shown(text: str) -> str:
     """A user's text as a message may quote it."""
     return "".join(c if c.isprintable() else "?" for c in text[:60])
@@ -158,10 +170,12 @@ def read_body(
     header: int | None,
     start: int,
     wordy: Collection[int],
+    results: Collection[int] = (),
 ) -> Body:
     """The rows from `start` on, less empty ones and repeats of the header's rows.
 
-    The columns in `wordy` stay text, whatever they hold.
+    The columns in `wordy` stay text, whatever they hold. So do those in `results` that have a few
+    fractions among whole numbers, since 1.720 would else become 1.72 with no question.
     """
     head = list(cells.grid[start:].T)
     body = Body(
@@ -172,6 +186,9 @@ def read_body(
         skip = int(cells.rows[start - 1]) if start else 0
         body.forms = _forms(body, wordy)
         body.columns = read_columns(cells, skip, body.forms)
+        if mixed := [i for i in results if i in body.forms and _is_mostly_whole(body.columns[i])]:
+            body.forms = {i: form for i, form in body.forms.items() if i not in mixed}
+            body.columns = read_columns(cells, skip, body.forms)
         body.rows = np.arange(skip + 1, skip + 1 + len(body.columns[0]))
         body.headings.append(Heading(""))
     width = len(headings) if header is None else int(cells.widths[header])

@@ -1,7 +1,7 @@
 """What a caller declares: the columns it wants, their units, and how to settle doubts."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -70,13 +70,15 @@ class Column:
     clue: str = ""
     """A pattern that makes the reader ask whether an unread column is this one. For numbers it is
     searched for in the header's lower-case words; for text it must match a whole cell."""
+    qualifiers: tuple[str, ...] = ()
+    """Other words that its header may have beside a name, without the user being asked."""
+    likely_unit: Callable[[Any], str | None] | None = None
+    """Given the numbers as they are written, the name of the unit that they suggest, if any."""
 
 
 def result_named(words: str, *, but: str) -> str:
     """A `clue` for headers with these words, less those of what is worked out from the result."""
-    derived = (
-        "rate|trend|change|delta|ratio|log|lim|lod|detect|uncert|code|score|factor|index|class"
-    )
+    derived = "rate|trend|change|delta|ratio|log|lod|detect|uncert|code|score|factor|index|class"
     return rf"^(?!.*({but}|\b({derived}|rank|condition|status))).*\b({words})\b"
 
 

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from hipot.errors import InputError
+from hipot.errors import InputError, ask
 from hipot.tables.cells import Cells
 from hipot.tables.columns import AMPERES, CELSIUS, PPM, SECONDS, Column, ReadOptions, Unit
 from hipot.tables.numbers import MISSING, find_unit, is_value, key
+from hipot.tables.times import is_clock_ending
 
 SEARCHED_ROWS = 200
 
@@ -26,6 +27,27 @@ _FILLER = {
     "time": "(?:local|utc|gmt|device|logger|reading|record|log|start|stamp|and|time|of)",
 }
 _TEST_METHOD = re.compile(r"\s*(ASTM|IEC|ISO|DIN|BS|D[ -]?\d{3})", re.I)
+_WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|(?<=\d)(?=[A-Za-z]{3})")
+# What a header may say beside a name, and still mean that very quantity.
+_UNDERSTOOD = re.compile(
+    # Where and how it was measured.
+    r"(transformer|xfmr|trafo|tx|unit|main|tank|[hlmt]v|high|low|side|primary|secondary|tertiary"
+    r"|phase|ph|earth|ground|gnd|oil|fluid|liquid|top|upper|oben|sampl(e|ed|ing)|lab|test|visual"
+    r"|gas|dga|sensor|probe|gauge|indicator|rtd|fib(re|er)|optic|channel|ch|scada|ai|dc|weather"
+    r"|station|temp(eratur)?e?|tmp|scale|gap|date|type|in|of|at|the|to|per|by)+"
+    # Units, which `stated_units` checks.
+    r"|[pnumckg]?(g|l|m|n|v|a|w|va|var|wh|hz|pa|ohms?|\u03c9)|pp[mb]|koh|pu|pct|percent|rms"
+    r"|deg(rees?)?[cf]?|grad|celsius"
+    # The forms of dates and of answers.
+    r"|[dmyhs]{2,}|iso|unix|epoch|yes|or"
+)
+_NO_WORDS = re.compile(
+    r"^\S*\w[.\\](?=[^\W\d]\w)|^\S*\d_"  # A historian's path, as in "Harbour.T1.TopOil".
+    r"|^.*\b(t|tx|tr|xfmr|unit|transformer)[ -]?\d+(?= \w)"  # A transformer's site and name.
+    r"|\d+[ -]?(min|sec|hr)\w*"  # The span of an average.
+    rf"|[(\[]{_TEST_METHOD.pattern}[^)\]]*",
+    re.I,
+)
 
 
 @dataclass(frozen=True)
@@ -81,6 +103,47 @@ def rank(title: str, column: Column) -> float | None:
         ):
             return place + 0.5
     return None
+
+
+def words_of(title: str) -> list[str]:
+    """Split a header such as `TopOilTemp_T1` into `Top`, `Oil`, `Temp` and `T1`."""
+    return re.findall(r"[^\W_]+", _WORD_BREAK.sub(" ", unicodedata.normalize("NFKC", title)))
+
+
+def unexplained_words(title: str, column: Column) -> list[str]:
+    """Return the words of a header that may make it another quantity than the column's.
+
+    In `DP (new)` that is "new". A word is explained if it is understood beside any name, belongs
+    to one of this column's names or units, or names the column by itself or with its neighbour.
+    """
+    spellings = [column.name, *column.qualifiers]
+    spellings += [name for name in column.synonyms if isinstance(name, str)]
+    spellings += [spelling for unit in column.units for spelling in (unit.name, *unit.spellings)]
+    known = {key(word) for spelling in spellings for word in (spelling, *words_of(spelling))}
+    naming = {word for word in words_of(title) if rank(word, column) is not None}
+    for pair in itertools.pairwise(words_of(title)):
+        if naming.isdisjoint(pair) and rank(" ".join(pair), column) is not None:
+            known.update(map(key, pair))
+    known.update(map(key, naming))
+
+    def is_understood(word: str) -> bool:
+        if key(word) in known:
+            return True
+        if any(map(str.isdigit, word)):  # A sensor has a code, but "DP (1985)" may be a first DP.
+            return len(word) <= 2 or bool(column.units) or column.kind != "number"
+        return bool(
+            len(word) == 1
+            or _UNDERSTOOD.fullmatch(key(word))
+            or re.fullmatch(f"{_FILLER[column.kind]}+", key(word))
+            or (column.kind == "time" and is_clock_ending(word))
+        )
+
+    said = _NO_WORDS.sub(" ", title)
+    if column.kind != "number":
+        # Names and dates go by patterns that are meant to be wide, so only brackets are checked.
+        # Those with a slash list the choices, or give a format or a time zone.
+        said = " ".join(label for label in _BRACKETS.findall(said) if "/" not in label)
+    return [word for word in words_of(said) if not is_understood(word)]
 
 
 def named(headings: Sequence[Heading], wanted: str, units: tuple[Unit, ...] = ()) -> list[int]:
@@ -181,10 +244,12 @@ def _describes(row: list[str], used: dict[int, Column], headings: list[Heading])
     return not any(map(key, row)) or (is_label and not any(texts) and "ND" not in numbers)
 
 
-def stated_unit(source: str, heading: Heading, column: Column, told: str | None) -> Unit | None:
-    """The unit that the heading or the user states, which must be known and the same."""
+def stated_units(
+    source: str, heading: Heading, column: Column, told: str | None
+) -> tuple[Unit | None, Unit | None]:
+    """Return the unit that the heading states, and the one that the user told."""
     if not column.units:
-        return None
+        return None, None
     place, accepted = f'{source}, column "{heading.title}"', ", ".join(u.name for u in column.units)
     by_user = find_unit(told, column.units) if told else None
     if told and not by_user:
@@ -198,13 +263,15 @@ def stated_unit(source: str, heading: Heading, column: Column, told: str | None)
         of_group = _split(heading.group, column.units)[1]
         in_file = [unit for label in of_group if (unit := find_unit(label, column.units))]
     if labels and not in_file and not by_user:
-        raise InputError(
-            f'{place}: "{labels[-1]}" is not a known unit of {column.name}. State one of '
-            f"{accepted} with --unit {column.name}=UNIT"
-            + ("." if column.required else f", or leave it out with --column {column.name}=none.")
+        ask(
+            InputError(
+                f'{place}: "{labels[-1]}" is not a known unit of {column.name}. State one of '
+                f"{accepted} with --unit {column.name}=UNIT"
+                + ("" if column.required else f", or leave it out with --column {column.name}=none")
+                + "."
+            )
         )
-    stated = list(dict.fromkeys([*in_file, *filter(None, [by_user])]))
-    if len(stated) > 1:
-        other = "an option" if stated[-1] is by_user else "also"
-        raise InputError(f"{place}: the file says {stated[0].name}, but {other} {stated[-1].name}.")
-    return stated[0] if stated else None
+    if len(set(in_file)) > 1:
+        first, second, *_ = dict.fromkeys(in_file)
+        ask(InputError(f"{place}: the file says {first.name}, but also {second.name}."))
+    return in_file[0] if in_file else None, by_user

@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from hipot.errors import ask
 from hipot.tables.body import shown
 from hipot.tables.columns import Column, ReadOptions, names
 from hipot.tables.numbers import MISSING, distinct, key
@@ -95,7 +96,7 @@ def _filled_down(table: Table, name: str, cells: list[str], sites: list[str]) ->
             follows = (gaps | follows).tolist()
         elif "date" in table:
             leave = f'--where "{shown(table.headers[name])}!="'
-            table.refuse(name, gaps, f"names no transformer. Name it, or leave it out: {leave}.")
+            table.ask_about(name, gaps, f"names no transformer. Name it, or leave it out: {leave}.")
     if not any(follows):
         return cells
     table.notes.append(f"Rows given the {name} of the row above: {sum(follows):,}.")
@@ -139,7 +140,7 @@ def _refuse_unread_dates(table: Table) -> None:
     years = [header for header, index in numbers if all(map(_YEAR.fullmatch, table.cells(index)))]
     for header in [*table.unread("time"), *years]:
         if not _NOT_SAMPLING.search(key(header)):
-            raise table.question(header, "may hold the dates of sampling", "date")
+            ask(table.question(header, "may hold the dates of sampling", "date"))
 
 
 def _told_apart(units: list[str], details: list[str], form: str) -> list[str]:
@@ -165,8 +166,9 @@ def _refuse_unread_names(table: Table, units: list[str], nameless: bool) -> None
             continue
         split = _split_by(units, cells)
         if nameless and ("" in split or 1 < len(set(cells)) < len(cells)):
-            raise table.question(header, "may name the transformers", "unit")
-        _refuse_split(table, header, split)
+            ask(table.question(header, "may name the transformers", "unit"))
+        else:
+            _refuse_split(table, header, split)
 
 
 def _refuse_unread_details(table: Table, units: list[str]) -> None:
@@ -213,7 +215,7 @@ def _refuse_split(table: Table, header: str, split: dict[str, int]) -> None:
     if first := min(filter(None, split), default=None):
         unit = next(unit for unit in table.texts["unit"] if unit.casefold() == first)
         problem = f'differs between samples of "{shown(unit)}", and may tell transformers apart'
-        raise table.question(header, problem, "position" if "site" in table else "site")
+        ask(table.question(header, problem, "position" if "site" in table else "site"))
 
 
 def _has_results(table: Table) -> NDArray[np.bool_]:
@@ -235,4 +237,4 @@ def _refuse_sections(table: Table) -> None:
             bool(u) and first.setdefault(u, s) != s for u, s in zip(folded, sections, strict=True)
         ]
         reason = "comes under two headings. Put each heading in a column, such as Substation."
-        table.refuse("unit", again, reason)
+        table.ask_about("unit", again, reason)

@@ -140,6 +140,12 @@ class Numbers:
     sides: NDArray[np.int8]
     """-1 or 1 where the truth lies below or above the value."""
     unit: Unit | None
+    doubts: tuple[CellError, ...] = ()
+    """The first cell with each kind of fault. Such a cell holds NaN, or one of its readings."""
+
+
+class _DecimalMarkError(ValueError):
+    """A cell such as `1,234` has two readings."""
 
 
 def _read(
@@ -161,7 +167,7 @@ def _read(
     low, high = min(values.values(), key=abs), max(values.values(), key=abs)
     is_settled = column.never_thousands and (unit or stated or Unit("")).to_base(high) >= 700
     if mark is None and abs(high - low) > 0 and not is_settled:
-        raise ValueError(
+        raise _DecimalMarkError(
             f"could be {low:g} or {high:g}. Name the decimal mark: --decimal point or comma."
         )
     return values.get(mark or "", low), side, unit
@@ -175,20 +181,25 @@ def parse_numbers(
 
     unit = stated or Unit("")
     if cells.dtype == float:
-        if np.isinf(cells).any():
-            raise CellError(int(np.isinf(cells).argmax()), "is not a number.")
+        infinite = [
+            CellError(row, "is not a number.") for row in np.flatnonzero(np.isinf(cells))[:1]
+        ]
         values = cells if (unit.zero, unit.per_base) == (0, 1) else unit.to_base(cells)
-        return Numbers(values, np.zeros(len(cells), np.int8), stated)
+        return Numbers(values, np.zeros(len(cells), np.int8), stated, tuple(infinite))
     places, texts = distinct(cells)
     values = np.array(pd.to_numeric(pd.Series(texts, dtype=object), errors="coerce"), dtype=float)
     odd = ~np.isfinite(values) | [mark != "point" and "." in text for text in texts]
     values, sides = unit.to_base(values), np.zeros(len(texts), np.int8)
     own: dict[int, Unit] = {}
+    doubts: dict[type, CellError] = {}
     for place in np.flatnonzero(odd).tolist():
         try:
             value, sides[place], its_unit = _read(texts[place], column, stated, mark)
         except ValueError as error:
-            raise CellError(int((places == place).argmax()), str(error)) from None
+            if type(error) not in doubts:
+                doubts[type(error)] = CellError(int((places == place).argmax()), str(error))
+            value, its_unit = value_of(texts[place], "point"), None
+            value = value if math.isfinite(value) else math.nan
         values[place] = (its_unit or unit).to_base(value)
         if its_unit:
             own[place] = its_unit
@@ -197,5 +208,6 @@ def parse_numbers(
         and not stated
         and (bare := ~np.isin(places, list(own)) & (abs(values[places]) > 0)).any()
     ):
-        raise CellError(int(bare.argmax()), "has no unit, though others do.")
-    return Numbers(values[places], sides[places], stated or next(iter(own.values()), None))
+        doubts[Unit] = CellError(int(bare.argmax()), "has no unit, though others do.")
+    found_unit = stated or next(iter(own.values()), None)
+    return Numbers(values[places], sides[places], found_unit, tuple(doubts.values()))

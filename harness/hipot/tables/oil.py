@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from hipot.errors import InputError
+from hipot.errors import InputError, ask, questions_together
 from hipot.tables import identity
-from hipot.tables.body import shown
 from hipot.tables.columns import CELSIUS, PPM, Column, ReadOptions, Unit, names, result_named
-from hipot.tables.numbers import key
+from hipot.tables.header import words_of
+from hipot.tables.numbers import find_unit, key
 from hipot.tables.reader import Table, read_table
 from oilpaper.ageing import chendong_dp
 
@@ -25,11 +25,40 @@ _CLUES = {
 }
 
 
+# A ratio of two gases, what is worked out from a result, or a test of something else than the oil.
+_OTHER_QUANTITY = re.compile(
+    r"\w ?/ ?(c|h2|n2|o2)|ratio|rate|trend|delta|score|factor|index|class|status|activity|paper",
+    re.I,
+)
+
+
+def likely_furan_unit(written: NDArray[np.float64]) -> str | None:
+    """Return the unit that a column of furan suggests by its numbers alone, if it suggests one.
+
+    Laboratories detect about 1 ppb and report whole numbers of them, and 32 ppm is a DP of zero.
+    """
+    if not (detected := written[written > 0]).size:
+        return None
+    are_whole = np.allclose(detected, detected.round(), rtol=1e-9, atol=0)
+    if np.mean(detected < 1) > 0.2:
+        return "ppm"
+    if detected.max() > 100 or np.mean(detected > 32) > 0.2:
+        return "ppb"
+    if are_whole:
+        return "ppb" if np.median(detected) >= 10 else None
+    return "ppm"
+
+
 def _test(name: str, synonyms: str, units: tuple[Unit, ...] = PPM) -> Column:
-    small = name in ("furan", "acidity", "ift", "color", "breakdown")
-    clue = _CLUES.get(name, "")
     return Column(
-        name, names(synonyms), "number", False, units, True, never_thousands=small, clue=clue
+        name,
+        names(synonyms),
+        required=False,
+        units=units,
+        laboratory=True,
+        never_thousands=name in ("furan", "acidity", "ift", "color", "breakdown"),
+        clue=_CLUES.get(name, ""),
+        likely_unit=likely_furan_unit if name == "furan" else None,
     )
 
 
@@ -108,6 +137,7 @@ class Furan:
     """What stood in for `ND` and 0; None if there were none."""
 
 
+@questions_together()
 def read_oil_tests(
     path: str | Path,
     options: ReadOptions | None = None,
@@ -123,23 +153,37 @@ def read_oil_tests(
     table = read_table(path, [*COLUMNS, *more], options)
     for column in COLUMNS:
         if column.laboratory and column.name in table:
-            table.refuse(column.name, table.numbers[column.name] < 0, "is negative.")
-            table.refuse(column.name, table.numbers[column.name] > 1e6, "is impossibly large.")
+            table.ask_about(column.name, table.numbers[column.name] < 0, "is negative.")
+            table.ask_about(column.name, table.numbers[column.name] > 1e6, "is impossibly large.")
     if "co" in table and "co2" in table:
         total = table.numbers["co"] + table.numbers["co2"]
         stated = table.numbers.get("co_co2", total)
         table.numbers["co_co2"] = np.where(np.isnan(total), stated, total)
-    if absent := absent_columns(table, required):
-        raise InputError(table.missing(absent))
     options = options or ReadOptions()
-    if "furan" not in table and "furan" not in options.columns:
-        for header in (h for h in table.unread() if re.search("furan|furfur|2fal", key(h))):
-            raise table.question(header, "may be 2-furaldehyde alone", "furan")
+    for column in (*COLUMNS, *more):
+        if column.laboratory and column.name not in (*table.headers, *options.columns):
+            _ask_about_mentions(table, column)
     if table.numbers:
         identity.identify(table, options)
-    if unread := [f'"{shown(header)}"' for header in table.unread() if header[0] != "#"]:
-        table.notes.append(f"Columns that were not read: {', '.join(unread[:40])}.")
+    if absent := absent_columns(table, required):
+        raise InputError(table.missing(absent))
     return table
+
+
+def _ask_about_mentions(table: Table, column: Column) -> None:
+    """Ask about the unread headers that contain the name of a test which has no column."""
+    spellings = {key(name) for name in (column.name, *column.synonyms) if isinstance(name, str)}
+    spellings -= {"tan"}  # That is more often the dissipation factor.
+    for header in table.unread(None if column.name == "furan" else "number"):
+        words = [key(word) for word in words_of(header)]
+        phrases = {"".join(words[i:j]) for j in range(len(words) + 1) for i in range(j)}
+        if column.name == "furan" and re.search("furan|furfur|2fal", key(header)):
+            problem = "may be 2-furaldehyde alone"
+            if not any(find_unit(word, PPM) for word in (*words, *re.findall(r"\w+/\w+", header))):
+                problem += ", in a unit to be stated with --unit furan=ppm or ppb"
+            ask(table.question(header, problem, "furan"))
+        elif phrases & spellings and not _OTHER_QUANTITY.search(header):
+            ask(table.question(header, f'may be what is read as "{column.name}"', column.name))
 
 
 def absent_columns(table: Table, names: Collection[str]) -> list[str]:
@@ -163,14 +207,15 @@ def furan_of(table: Table, detection_limit_ppm: float | None = None) -> Furan:
     # Past DP 0 in one sample is a wreck; in many it is ppb taken for ppm.
     measured = (ppm > 0) & ~table.below["furan"]
     beyond = chendong_dp(np.where(measured, ppm, 1)) <= 0
-    if beyond.sum() > 0.2 * measured.sum():
+    if beyond.sum() > 0.2 * measured.sum() and "furan" not in table.confirmed:
         unit = table.units.get("furan", "ppm")
-        table.refuse("furan", beyond, f"{unit} gives a DP below zero. Is the unit right?")
+        table.ask_about("furan", beyond, f"{unit} gives a DP below zero. Is the unit right?")
     undetected = ppm == 0
     if not undetected.any():
         return Furan(ppm, table.below["furan"], None)
     if detection_limit_ppm is None and not (ppm > 0).any():
         reason = "needs a detection limit, and no row has a value to stand in: --detection-limit."
-        table.refuse("furan", undetected, reason)
+        table.ask_about("furan", undetected, reason)
+        return Furan(np.where(undetected, np.nan, ppm), undetected, None)
     limit = detection_limit_ppm or float(ppm[ppm > 0].min())
     return Furan(np.where(undetected, limit, ppm), undetected | table.below["furan"], limit)

@@ -1,23 +1,33 @@
 """Reads the declared columns of a user's table."""
 
+import contextlib
 import difflib
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hipot.errors import InputError, suggestion
+from hipot.errors import InputError, ask, questions_together, suggestion
 from hipot.tables import rows as records
 from hipot.tables.body import Body, read_body, shown
 from hipot.tables.cells import Cells, read_sheets
 from hipot.tables.columns import CELSIUS, Column, ReadOptions, Unit
-from hipot.tables.header import Heading, best_fits, candidates, find_header, named, stated_unit
+from hipot.tables.header import (
+    Heading,
+    best_fits,
+    candidates,
+    find_header,
+    named,
+    stated_units,
+    unexplained_words,
+)
 from hipot.tables.numbers import (
+    CellError,
     Numbers,
     distinct,
     find_unit,
@@ -61,6 +71,8 @@ class Table:
     headers: dict[str, str] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
     """The unit's name, where the file or an option stated one."""
+    confirmed: set[str] = field(default_factory=set)
+    """The columns whose unit both the file and an option stated."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -87,8 +99,17 @@ class Table:
         if (rows := np.flatnonzero(np.ma.filled(bad, False))).size:
             raise self._body.error(self._indices[name], int(rows[0]), reason)
 
+    def ask_about(self, name: str, bad: ArrayLike, reason: str) -> None:
+        """Like `refuse`, but inside `questions_together` the caller goes on."""
+        try:
+            self.refuse(name, bad, reason)
+        except InputError as question:
+            ask(question)
+
     def question(self, header: str, problem: str, name: str) -> InputError:
-        """Asks whether an unread column is the one to read `name` from."""
+        """Ask whether a column is the one to read `name` from. It no longer counts as unread."""
+        if (index := self.unread().get(header)) is not None:
+            self._indices[f"asked {index}"] = index
         header = shown(header)
         return InputError(
             f'{self.source}: column "{header}" {problem}. If so, give --column "{name}={header}"; '
@@ -128,12 +149,18 @@ class Table:
         return {t: self._parse(i, Column(t), None).values for t, i in titled.items()}
 
     def _parse(self, index: int, column: Column, unit: Unit | None) -> Numbers:
-        related = self._indices.values()
-        mark = self._options.decimal or self._body.decimal_mark(index, related, column.laboratory)
-        with self._body.placing_errors(index):
-            return parse_numbers(self._body.columns[index], column, unit, mark)
+        body, mark = self._body, self._options.decimal
+        if mark is None:
+            mark = body.decimal_mark(index, self._indices.values(), column.laboratory)
+            if column.laboratory and body.fraction_among_whole_numbers(index, mark):
+                mark = None
+        numbers = parse_numbers(body.columns[index], column, unit, mark)
+        for doubt in numbers.doubts:
+            ask(body.error(index, doubt.index, str(doubt)))
+        return numbers
 
 
+@questions_together()
 def read_table(
     path: str | Path,
     columns: Sequence[Column],
@@ -141,7 +168,7 @@ def read_table(
     *,
     titles: Sequence[str] | None = None,
 ) -> Table:
-    """Read CSV, TSV or xlsx. Anything wrong or in doubt raises `InputError`, naming the place.
+    """Read CSV, TSV or xlsx. One `InputError` names all that is wrong or in doubt, with its place.
 
     `titles` stand in for the header of a file that has none.
     """
@@ -164,7 +191,14 @@ def read_table(
     for column in columns:
         if column.clue and column.name not in options.columns:
             _follow_clue(table, column)
+    if lack := _lack_of_required(table, columns):
+        raise lack  # Whoever gathers more questions cannot go on without these columns.
     return table
+
+
+def _lack_of_required(table: Table, columns: Sequence[Column]) -> InputError | None:
+    absent = [c.name for c in columns if c.required and c.name not in table._indices]
+    return InputError(table.missing(absent)) if absent else None
 
 
 def _follow_clue(table: Table, column: Column) -> None:
@@ -175,7 +209,7 @@ def _follow_clue(table: Table, column: Column) -> None:
         if column.kind == "text":  # A column "Tap changer" that holds "OLTC" is of the design.
             found = read is None and not found and any(matching(cells, clue.fullmatch))
         if found and (read is None or not np.array_equal(cells, table._body.columns[read])):
-            raise table.question(header, f'may be what is read as "{column.name}"', column.name)
+            ask(table.question(header, f'may be what is read as "{column.name}"', column.name))
 
 
 def _body(
@@ -186,8 +220,10 @@ def _body(
         return read_body(cells, [Heading(title) for title in titles], None, start, ())
     headings, position, start = find_header(cells, columns, options)
     at = best_fits(headings, columns, options)
-    wordy = [at[c.name] for c in columns if c.kind == "text" and c.name in at]
-    return read_body(cells, headings, position, start, wordy)
+    found = {at[column.name]: column for column in columns if column.name in at}
+    wordy = [i for i, column in found.items() if column.kind == "text" or column.likely_unit]
+    results = [i for i, column in found.items() if column.laboratory]
+    return read_body(cells, headings, position, start, wordy, results)
 
 
 def _located(body: Body, columns: Sequence[Column], options: ReadOptions) -> Table:
@@ -195,10 +231,13 @@ def _located(body: Body, columns: Sequence[Column], options: ReadOptions) -> Tab
     fits = candidates(body.headings, columns, options)
     best = {name: found[0][1] for name, found in fits.items()}
     at = _helpers(body, columns, best)
+    table = Table(body.source, body.rows, body.notes, body, options, at)
     for column in columns:
         taken = {*at.values(), *(i for name, i in best.items() if name != column.name)}
         free = [fit for fit in fits.get(column.name, ()) if fit[1] not in taken]
         if free := [fit for fit in free if body.filled(fit[1]).any()] or free:
+            if column.name not in options.columns:
+                free = _plainly_named(table, column, free)
             # A laboratory's results may go on in a second column, under a newer name.
             lacking = ~body.filled(free[0][1]) & column.laboratory
             rivals = [i for rank, i in free if rank == free[0][0] or body.filled(i)[lacking].any()]
@@ -208,18 +247,34 @@ def _located(body: Body, columns: Sequence[Column], options: ReadOptions) -> Tab
             raise InputError(
                 f'{body.source} has no column "{title}" to read {column.name} from.{hint}'
             )
-    table = Table(body.source, body.rows, body.notes, body, options, at)
     for name in (c.name for c in columns if c.kind == "time" and c.required and c.name not in at):
         if len(dated := table.unread("time")) == 1:
             ((title, at[name]),) = dated.items()
             body.notes.append(f'The {name} was read from the column "{shown(title)}".')
-    if absent := [column.name for column in columns if column.required and column.name not in at]:
-        raise InputError(table.missing(absent))
+    if lack := _lack_of_required(table, columns):
+        ask(lack)
+        return table
     if options.last_row is None:
         records.drop_summaries(body, {at[c.name]: c.kind for c in columns if c.name in at})
     if not len(body.rows):
         raise InputError(f"{body.source} has no rows below its header.")
     return Table(body.source, body.rows, body.notes, body, options, at)
+
+
+def _plainly_named(
+    table: Table, column: Column, fits: list[tuple[float, int]]
+) -> list[tuple[float, int]]:
+    """Ask about each heading that would be read, though it says more than the column's name.
+
+    Return the fits from the first plain one on, or if there is none the best, as a stand-in.
+    """
+    for place, (_, index) in enumerate(fits):
+        title = table._body.headings[index].title
+        if not (words := unexplained_words(title, column)):
+            return fits[place:]
+        problem = f'may be what is read as "{column.name}", though it says "{" ".join(words)}"'
+        ask(table.question(title, problem, column.name))
+    return fits[:1]
 
 
 def _helpers(body: Body, columns: Sequence[Column], best: dict[str, int]) -> dict[str, int]:
@@ -260,30 +315,75 @@ def _only(body: Body, column: Column, tied: list[int]) -> int:
         one, two = (
             f'"{shown(body.headings[index].title)}" (#{index + 1})' for index in (first, other)
         )
-        if not column.several:
-            raise InputError(
-                f"{body.source}: both {one} and {two} could be {column.name}. Choose with "
-                f'--column {column.name}=HEADER, or by place, as in "{column.name}=#{other + 1}".'
+        if column.several:
+            body.notes.append(f"The {column.name} is column {one}, though {two} fits as well.")
+        else:
+            ask(
+                InputError(
+                    f"{body.source}: both {one} and {two} could be {column.name}. Choose with "
+                    f"--column {column.name}=HEADER, or by place, as in "
+                    f'"{column.name}=#{other + 1}".'
+                )
             )
-        body.notes.append(f"The {column.name} is column {one}, though {two} fits as well.")
     return first
 
 
-def _refuse_fahrenheit(body: Body, heading: Heading, column: Column, values: NDArray[Any]) -> None:
+def _may_be_fahrenheit(body: Body, column: Column, values: NDArray[Any]) -> bool:
     """A temperature with no unit is in °C, unless a title or its level says otherwise."""
     glance = values[:: 1 + values.size // 10_000]
     is_hot = (
         np.sum((glance > column.usual_celsius) & (glance < 400)) > np.isfinite(glance).sum() / 2
     )
-    if is_hot or any(map(_FAHRENHEIT.search, body.margins)):
-        raise InputError(
-            f'{body.source}, column "{shown(heading.title)}" states no unit, and may be in °F. '
-            f"Give --unit {column.name}=F or C."
+    return bool(is_hot) or any(map(_FAHRENHEIT.search, body.margins))
+
+
+def _read_numbers(table: Table, column: Column, index: int) -> Numbers:
+    """Read a column in its stated unit, and ask if the file, the user and the values disagree."""
+    body, name = table._body, column.name
+    heading = body.headings[index]
+    place = f'{body.source}, column "{shown(heading.title)}"'
+    in_file, by_user = stated_units(body.source, heading, column, table._options.units.get(name))
+    numbers = table._parse(index, column, stated := by_user or in_file)
+    if column.units == CELSIUS and not numbers.unit:
+        if not _may_be_fahrenheit(body, column, numbers.values):
+            return numbers
+        ask(InputError(f"{place} states no unit, and may be in °F. Give --unit {name}=F or C."))
+        return replace(numbers, values=CELSIUS[1].to_base(numbers.values))
+    if not (in_file and stated):
+        return numbers
+    written = numbers.values * stated.per_base
+    likely = column.likely_unit(written) if column.likely_unit else None
+    if by_user and by_user.name in (in_file.name, likely):
+        table.confirmed.add(name)
+    elif by_user:
+        ask(InputError(f"{place}: the file says {in_file.name}, but an option {by_user.name}."))
+    elif likely and likely != in_file.name:
+        table.confirmed.add(name)  # By the answer, whichever it is.
+        ask(
+            InputError(
+                f"{place} says {in_file.name}, but its values, from {np.nanmin(written):g} to "
+                f"{np.nanmax(written):g}, look like {likely}. Say which is right with "
+                f"--unit {name}={likely} or {in_file.name}."
+            )
         )
+    return numbers
+
+
+def _read_times(table: Table, index: int) -> tuple[NDArray[np.datetime64], int | None]:
+    body, heading = table._body, table._body.headings[index]
+    order = table._options.date_order or order_in(heading.title + heading.below)
+    cells, form = body.columns[index], body.forms.get(index, "")
+    try:
+        return parse_times(cells, order, form)
+    except CellError as error:
+        ask(body.error(index, error.index, str(error)))
+    with contextlib.suppress(CellError):  # If only the order was in doubt, either will do for now.
+        return parse_times(cells, "dmy", form)
+    return np.full(len(cells), "NaT", "datetime64[ms]"), None
 
 
 def _read_column(table: Table, column: Column) -> None:
-    body, options, name = table._body, table._options, column.name
+    body, name = table._body, column.name
     index, heading = table._indices[name], body.headings[table._indices[name]]
     if (units := table._indices.get(f"{name} units")) is not None:
         body.columns[index] = followed_by(body.text(index), body.text(units))
@@ -294,10 +394,7 @@ def _read_column(table: Table, column: Column) -> None:
     if (ending := table._indices.get(f"{name} ending")) is not None:
         body.columns[index] = followed_by(body.text(index), body.text(ending))
     if column.kind == "number":
-        stated = stated_unit(body.source, heading, column, options.units.get(name))
-        found = table._parse(index, column, stated)
-        if column.units == CELSIUS and not found.unit:
-            _refuse_fahrenheit(body, heading, column, found.values)
+        found = _read_numbers(table, column, index)
         table.units.update({name: found.unit.name} if found.unit else {})
         table.numbers[name], empty = found.values, np.isnan(found.values)
         table.below[name], table.above[name] = found.sides < 0, found.sides > 0
@@ -306,12 +403,10 @@ def _read_column(table: Table, column: Column) -> None:
         tidy = np.array([" ".join(unicodedata.normalize("NFC", t).split()) for t in texts], object)
         table.texts[name], empty = tidy[places].tolist(), ~body.filled(index)
     else:
-        with body.placing_errors(index):
-            order = options.date_order or order_in(heading.title + heading.below)
-            times, offset = parse_times(body.columns[index], order, body.forms.get(index, ""))
+        times, offset = _read_times(table, index)
         if offset is not None or re.search(r"(utc|gmt)$", key(heading.title + heading.below)):
             table.utc_offset_minutes[name] = offset or 0
         table.times[name], empty = times, np.isnat(times)
     table.headers[name] = heading.title or f"#{index + 1}"
     if column.complete:
-        table.refuse(name, empty, "holds no value.")
+        table.ask_about(name, empty, "holds no value.")

@@ -8,12 +8,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hipot.errors import InputError, suggestion
+from hipot.errors import InputError, ask, suggestion
 from hipot.tables.body import Body, shown
 from hipot.tables.cells import MAX_CELLS
 from hipot.tables.columns import AMPERES, CELSIUS, PPM, Column, ReadOptions, names
 from hipot.tables.header import Heading, best_fits, named
-from hipot.tables.numbers import bad_quality, distinct, find_unit, followed_by, value_of
+from hipot.tables.numbers import (
+    bad_quality,
+    distinct,
+    find_unit,
+    followed_by,
+    proven_marks,
+    value_of,
+)
 
 _WORD = (
     r"(?:sub)?totale?s?|sum(?:me|mary)?|gesamt|averages?|avg|mean|mittel(?:wert)?|moyenne|promedio"
@@ -27,6 +34,7 @@ _REMARK = re.compile(
 )
 _STATISTICS = (np.sum, np.mean, np.median, np.min, np.max, np.std, len)
 _MOST_COMPARISONS = 2_000_000
+_LARGEST_GROUP = 500
 _LONG_FORM = (
     Column(
         "tag",
@@ -87,14 +95,15 @@ def drop_summaries(body: Body, kinds: Mapping[int, str]) -> None:
             sure = _STATISTICS if is_plain else (np.sum, np.mean, np.std)
             gone[row] = fits and any(_sums_up(body, row, rows, numeric, sure) for rows in groups)
             if fits and not gone[row]:
-                raise _doubt(body, index, row)
+                gone[row] = _doubt(body, index, [row])
         if is_plain and not (gone[row] or is_dated):
-            raise _doubt(body, index, row)
+            gone[row] = _doubt(body, index, [row])
         previous = row
     for index in [i for i in kinds if kinds[i] == "text"][:1]:
         for row in range(max(last - 4, 3), last + 1):
             if is_data[row] and not any(body.text(i, [row])[0] for i in timed):
                 gone[row] = _sums_up_unannounced(body, index, row, gone, numeric)
+        _ask_about_subtotals(body, index, gone, numeric)
     for row in np.flatnonzero(gone)[:20].tolist():
         first = shown(next(filter(None, body.row(row))))
         body.notes.append(f'Row {body.rows[row]} ("{first}") is not data, and was left out.')
@@ -113,9 +122,70 @@ def _sums_up_unannounced(
     statistics = _STATISTICS if follows else (np.sum, np.mean)
     if not _sums_up(body, row, np.flatnonzero(~gone[:row]), numeric, statistics):
         return False
-    if label and not follows:
-        raise _doubt(body, index, row)
-    return True
+    return _doubt(body, index, [row]) if label and not follows else True
+
+
+def _ask_about_subtotals(
+    body: Body, index: int, gone: NDArray[np.bool_], numeric: Sequence[int]
+) -> None:
+    """Ask about rows, dated or not, that sum up the group of rows above them or below them."""
+    if not numeric or len(set(body.sample(index))) < 2:
+        return
+    rows, subtotals = np.flatnonzero(~gone), set[int]()
+    for ordered in (rows, rows[::-1]):
+        subtotals.update(_named_unlike_their_group(body, index, ordered, numeric))
+        subtotals.update(_running_sums(body, index, ordered, numeric))
+    if subtotals:
+        gone[sorted(subtotals)] = _doubt(body, index, sorted(subtotals))
+
+
+def _named_unlike_their_group(
+    body: Body, index: int, rows: NDArray[np.intp], numeric: Sequence[int]
+) -> list[int]:
+    """Return the rows like "North" after T1 and T2 that hold their sum, mean or highest value."""
+    found: list[int] = []
+    misses = start = 0
+    while misses <= len(found) + 3:
+        window = rows[start : start + _LARGEST_GROUP]
+        labels = enumerate(body.text(index, window))
+        end = next((place for place, label in labels if not re.search(r"\d", label)), None)
+        if end is None or (end == 0 and start > _LARGEST_GROUP and not found):
+            break
+        if end > (0 if found else 1):
+            if _sums_up(body, window[end], window[:end], numeric, (np.sum, np.mean, np.max)):
+                found.append(int(window[end]))
+            else:
+                misses += 1
+        start += end + 1
+    # Among many such names, some fit by chance.
+    return found if len(found) >= misses else []
+
+
+def _running_sums(
+    body: Body, index: int, rows: NDArray[np.intp], numeric: Sequence[int]
+) -> list[int]:
+    """Return the rows, however named, that each hold the sum of all rows since the last of them."""
+    column = max(numeric, key=lambda column: body.filled(column)[rows[:_LARGEST_GROUP]].sum())
+    found: list[int] = []
+    digits = 0
+    while (window := rows[:_LARGEST_GROUP]).size:
+        cells = body.text(column, window).tolist()
+        mark = "comma" if "comma" in proven_marks(cells) else "point"
+        values = np.nan_to_num([value_of(cell, mark) for cell in cells])
+        is_sum = (values > 0) & np.isclose(2 * values, np.cumsum(values), rtol=1e-3, atol=0)
+        # A first group needs two results, or any value that comes twice would be a sum.
+        is_sum &= np.cumsum(values > 0) > (1 if found else 2)
+        end = int(is_sum.argmax())
+        label, *members = body.text(index, window[end::-1]).tolist()
+        if not end or label in members:
+            break
+        if not _sums_up(body, window[end], window[:end], numeric, (np.sum, np.mean)):
+            break
+        found.append(int(window[end]))
+        written = (body.text(i, [window[end]])[0] for i in numeric)
+        digits += sum(len(re.sub(r"\D", "", cell).lstrip("0")) for cell in written)
+        rows = rows[end + 1 :]
+    return found if digits >= 3 else []  # 1, 2 and 3 add up by chance.
 
 
 def _labelled(body: Body, kinds: Mapping[int, str]) -> dict[int, int]:
@@ -162,14 +232,17 @@ def _sums_up(
     return False
 
 
-def _doubt(body: Body, index: int, row: int) -> InputError:
-    condition = f"{shown(body.headings[index].title)}!={shown(body.text(index, [row])[0])}"
-    return body.error(
-        index,
-        row,
-        f'may be a record or a summary of the others. Leave it out with --where "{condition}", '
-        f"or keep it with --last-row {body.rows[-1]}.",
+def _doubt(body: Body, index: int, rows: Sequence[int]) -> bool:
+    """Ask whether these rows are summaries. Until that is answered they count as such."""
+    title, labels = shown(body.headings[index].title), dict.fromkeys(body.text(index, rows))
+    conditions = " ".join(f'--where "{title}!={shown(label)}"' for label in labels)
+    more = f", and so may {len(rows) - 1:,} more" if len(rows) > 1 else ""
+    reason = (
+        f"may be a record or a summary of the others{more}. Leave summaries out with {conditions}, "
+        f"or keep every row with --last-row {body.rows[-1]}."
     )
+    ask(body.error(index, rows[0], reason))
+    return True
 
 
 def widen(body: Body, used: Mapping[str, int]) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hipot.errors import InputError
+from hipot.errors import InputError, ask
 from hipot.tables.body import Body
 from hipot.tables.columns import Column, ReadOptions
 from hipot.tables.header import Heading, best_fits
@@ -40,7 +40,8 @@ def choose(bodies: list[Body], columns: Sequence[Column], options: ReadOptions) 
         remedy = ", or read them as one table with --sheet all"
     first, *others = (body.source for body, _ in fitting)
     listed = " and ".join(source[source.find('sheet "') :] for source in others)
-    raise InputError(f"{first} fits, and so does {listed}. Choose one with --sheet{remedy}.")
+    ask(InputError(f"{first} fits, and so does {listed}. Choose one with --sheet{remedy}."))
+    return best
 
 
 def _are_alike(sheets: Sequence[_Sheet]) -> bool:
