@@ -41,11 +41,16 @@ def command(
         typer.Option(help="From furan to DP: chendong, stebbins, de-pablo, burton or vuarchex."),
     ] = None,
     furan_unit: Annotated[
-        Literal["ppm", "ppb"] | None, typer.Option(help="If the header states none.")
+        Literal["ppm", "ppb"] | None,
+        typer.Option(help="If the header states none, or the values contradict it."),
     ] = None,
     detection_limit: Annotated[
         float | None,
         typer.Option(help="What ND and 0 furan lie below, in its unit; else the file's lowest."),
+    ] = None,
+    mineral_oil: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A fluid in the file that is mineral oil. Repeatable."),
     ] = None,
     arrhenius_constant: Annotated[
         float | None,
@@ -96,6 +101,7 @@ def command(
             furan_unit=furan_unit,
             detection_limit=detection_limit,
             relation=relation,
+            mineral_oils=mineral_oil or (),
             options=reading,
         )
     fitted, to_save = life.load_model(model) if model else None, {}
@@ -143,5 +149,6 @@ def _show(life: "Assessment", top: int) -> None:
     if 0 < top < count:
         typer.echo(f"... and {count - top:,} more: give --top 0 or --ranking FILE.csv.")
     typer.echo()
-    for label, text in (*words.understood(life).items(), *(("Note", n) for n in words.notes(life))):
+    notes = (("Note", note) for note in words.notes(life))
+    for label, text in (*words.lists(life), *words.understood(life).items(), *notes):
         say(label, text)

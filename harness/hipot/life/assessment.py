@@ -12,9 +12,11 @@ from hipot.life.fleet import INPUTS, Fleet, decimal_years
 from hipot.life.model import NEW_PAPER_DP, DpModel, Method, for_fleet, shortage, train
 from hipot.life.ranges import Ageing, Range
 from hipot.life.timeline import Timeline, timeline
-from hipot.life.transformers import Transformers, rank
+from hipot.life.transformers import CLEAN_NEW_OIL, OTHER_FLUID, Transformers, clean_new_oil, rank
 from oilpaper import ageing
 from oilpaper.arrays import BoolArray, FloatArray, IntArray
+from oilpaper.life.history import overrules
+from oilpaper.life.screening import AGED_DP
 
 FURAN_FACTOR = 2.0
 HOT_SPOT_STEP_K = 10
@@ -82,23 +84,34 @@ def assess(
     end_of_day = float(decimal_years(np.datetime64(day, "D") + np.timedelta64(86_399, "s")))
     line = timeline(fleet, end_of_day, replay=as_of is not None)
     counts = np.isin(np.arange(len(fleet)), line.order)
-    on_paper, by_furan = counts & ~np.isnan(fleet.test("dp")), counts & ~np.isnan(fleet.furan_ppm)
-    by_furan &= ~on_paper
-    lacking = counts & ~on_paper & ~by_furan
-    fitted, notes = _model_for(fleet, model, lacking, fleet.has_inputs)
-    guessed = lacking & fleet.has_inputs & (fitted is not None)
+    has_furan, other_fluid = ~np.isnan(fleet.furan_ppm), counts & fleet.other_fluid
+    measured = np.where(counts, fleet.test("dp"), np.nan)
+    lacking = counts & np.isnan(measured) & ~has_furan & ~other_fluid
+    guessed = counts & ~has_furan & fleet.has_inputs
+    fitted, notes = _model_for(fleet, model, lacking, guessed)
+    guessed &= fitted is not None
     modelled, model_flags = ranges.modelled_dp(fleet, fitted, guessed, furan_factor)
+    # Unlike furan, what ANFIS reads does not come back from the paper, however old the change is.
+    no_evidence = clean_new_oil(fleet, line) | (line.after_oil_change & (modelled.value > AGED_DP))
+    modelled = modelled.map(lambda end: np.where(no_evidence, np.nan, end))
     furan = ranges.furan_dp(fleet, fleet.furan_ppm, fleet.furan_side, furan_factor)
-    dp = ranges.measured_dp(fleet.test("dp")).where(on_paper, furan.where(by_furan, modelled))
+    # The worse kind of evidence stands. Furan below detection contradicts no measured DP.
+    is_worse = (furan.value < measured) & (fleet.furan_side >= 0)
+    by_furan = counts & has_furan & ~no_evidence & (np.isnan(measured) | is_worse)
+    by_model = ~np.isnan(modelled.value) & (
+        np.isnan(measured) | overrules(modelled.value, measured)
+    )
+    dp = furan.where(by_furan, modelled.where(by_model, ranges.measured_dp(measured)))
     known, side = ~np.isnan(dp.value), np.where(by_furan, fleet.furan_side, 0)
     notes += _left_out(line)
-    if not known.any():
+    if not (known | no_evidence | other_fluid).any():
         raise InputError(" ".join([f"No sample in {fleet.source} can be assessed.", *notes]))
 
     transformers, history_flags = rank(
         fleet,
         line,
         modelled,
+        no_evidence,
         as_of_year=end_of_day,
         arrhenius_constant=arrhenius_constant,
         furan_factor=furan_factor,
@@ -115,11 +128,13 @@ def assess(
         "furan above the laboratory's range": side > 0,
         "furan beyond the relation's range": by_furan & beyond & (side == 0),
         **history_flags,
+        CLEAN_NEW_OIL: no_evidence,
+        OTHER_FLUID: other_fluid,
         **{f"no {n}": lacking & np.isnan(x) for n, x in zip(INPUTS, fleet.inputs.T, strict=True)},
         "no estimate": counts & ~known,
         "earlier sample": earlier,
     }
-    sources = np.select([~known, on_paper, by_furan], ["", "measured", fleet.relations], "anfis")
+    sources = np.select([~known, by_furan, by_model], ["", fleet.relations, "anfis"], "measured")
     water, oxygen = ranges.likely_saturation(fleet), fleet.test("o2")
     pace = Ageing(fleet.hot_spot_celsius, fleet.upgraded, water, oxygen, arrhenius_constant)
     return Assessment(
@@ -129,7 +144,7 @@ def assess(
         line,
         dp,
         [source or None for source in sources.tolist()],
-        flagging.conditions(dp.value, -side, guessed & ranges.spans_aged_and_good(dp)),
+        flagging.conditions(dp.value, -side, by_model & ranges.spans_aged_and_good(dp)),
         ranges.percent_left(dp),
         pace.years_left(dp),
         flagging.by_sample(flags),
@@ -148,7 +163,10 @@ def _left_out(line: Timeline) -> list[str]:
 def _model_for(
     fleet: Fleet, model: DpModel | Method, lacking: BoolArray, complete: BoolArray
 ) -> tuple[DpModel | None, list[str]]:
-    """The model, if one is needed and can be had, and why any samples get no number."""
+    """Return the model, if one is needed and can be had, and why any samples get no number.
+
+    Samples that are `lacking` have neither furan nor a DP. `complete` ones have all but furan.
+    """
     if isinstance(model, DpModel) and model.simulated and not fleet.simulated:
         raise InputError("The model was fitted to simulated data: it assesses no real transformer.")
     notes = []
@@ -157,9 +175,11 @@ def _model_for(
         notes.append(f"No number for {stranded:,} of the samples without furan. {cause}")
     if isinstance(model, DpModel):
         return for_fleet(model, fleet), notes
-    if not (waiting := int((lacking & complete).sum())):
+    if not complete.any():
         return None, notes
     if short := shortage(fleet):
+        if not (waiting := int((lacking & complete).sum())):
+            return None, notes
         remedy = "A model saved from another fleet can serve: --model."
         return None, [
             *notes,

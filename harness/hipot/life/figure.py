@@ -1,5 +1,6 @@
 """One page for a manager: the transformers that most need attention, and how they got there."""
 
+import textwrap
 from itertools import pairwise
 from pathlib import PurePath
 
@@ -32,15 +33,16 @@ def _ranking(axes: Axes, life: Assessment, count: int) -> None:
     value, low, high = (np.fmin(end[:count], _EDGES[-1]) for end in vars(each.dp).values())
     axes.hlines(places, low, high, color=_INK, linewidth=1.5)
     axes.plot(value, places, "o", color=_INK, clip_on=False)
-    axes.set(xlim=(0, _EDGES[-1]), ylim=(count - 0.5, -0.6))
+    axes.set(xlim=(0, _EDGES[-1]), ylim=(max(count, 1) - 0.5, -0.6))
     axes.set_xlabel("Degree of polymerization (DP) of the paper when last tested, with its range")
     axes.set_yticks(places, [literal(f"{n + 1}. {each.units[n][:24]}") for n in places])
     right = axes.secondary_yaxis("right")
     right.spines["right"].set_visible(False)
     years = [
-        f"years left: {words.years_text(each.years, n)}; {each.advice[n]}" for n in range(count)
+        textwrap.fill(f"years left: {words.years_text(each.years, n)}; {each.advice[n]}", 60)
+        for n in range(count)
     ]
-    right.set_yticks(places, years)
+    right.set_yticks(places, years, fontsize=8)
     right.tick_params(length=0)
 
 
@@ -75,7 +77,13 @@ def draw(life: Assessment, file_format: str) -> bytes:
     count = min(life.transformers.ranked, _LISTED)
     histories = min(count, _HISTORIES) if life.fleet.dates is not None else 0
     rows = -(-histories // _COLUMNS)
-    heights = [1.6 + 0.27 * count, *([2.1 * rows] if rows else [])]
+    remarks = [*(": ".join(line) for line in words.lists(life)), words.scope(life)]
+    footer = "\n".join(textwrap.fill(remark, 165, max_lines=3) for remark in remarks)
+    heights = [
+        1.6 + 0.42 * max(count, 2),
+        *([2.1 * rows] if rows else []),
+        0.3 + 0.13 * footer.count("\n"),
+    ]
     hot_spot = life.fleet.understood["Hot spot"].partition(",")[0]
     source = life.fleet.source if life.fleet.simulated else PurePath(life.fleet.source).name
     with canvas(sum(heights) + 0.9) as page:
@@ -89,5 +97,6 @@ def draw(life: Assessment, file_format: str) -> bytes:
             for index, axes in enumerate(grid):
                 _history(axes, life, index) if index < histories else axes.set_visible(False)
             parts[1].supylabel("DP", fontsize=9)
+        parts[-1].text(0.01, 0.5, literal(footer), fontsize=7, va="center")
         page.suptitle(words.headline(life).replace(". ", ".\n"), fontweight="bold")
         return image(page, file_format)

@@ -7,6 +7,7 @@ import numpy as np
 from hipot.life.fleet import Fleet
 from oilpaper.ageing import END_OF_LIFE_DP
 from oilpaper.arrays import BoolArray, FloatArray, IntArray
+from oilpaper.life.history import Samples
 from oilpaper.life.moisture import WET_PERCENT
 
 CONDITIONS = ("end of life", "critical", "poor", "fair", "good")
@@ -28,6 +29,7 @@ FAULT_GAS_PPM = {
     "c2h6": ("ethane", 65),
 }
 """Screening levels that call for a gas analysis proper. They diagnose nothing."""
+GAS_RISING, GAS_FALLEN = "gas rising", "gas has fallen"
 WET_OIL, WET_OIL_PPM = "wet oil", 30
 
 
@@ -57,6 +59,25 @@ def oil_flags(fleet: Fleet) -> dict[str, tuple[BoolArray, BoolArray]]:
     water, saturation = fleet.test("water"), fleet.saturation_percent
     wet = (saturation > WET_PERCENT) | (water > WET_OIL_PPM) | fleet.called_wet
     return flags | {WET_OIL: (~np.isnan(np.fmax(water, saturation)) | wet, wet)}
+
+
+def gas_trends(fleet: Fleet, order: IntArray, samples: Samples) -> dict[str, BoolArray]:
+    """Return the transformers whose latest gas is under its level, but only just or only lately.
+
+    Each is judged by the year before its latest test. `order` gives the `samples` in the fleet.
+    """
+    flags = {}
+    for name, (gas, level) in FAULT_GAS_PPM.items():
+        ppm = fleet.test(name)[order]
+        ago = samples.highest(samples.year, ~np.isnan(ppm))[samples.unit] - samples.year
+        latest, recent = samples.highest(ppm, ago == 0), (ago > 0) & (ago < 0.99)
+        has_tripled = (latest > level / 2) & (latest > 3 * samples.lowest(ppm, recent))
+        # A trace of acetylene comes and goes with the laboratory's rounding.
+        flags[f"{GAS_RISING}: {gas}"] = has_tripled & (latest <= level) & (latest > 1)
+        flags[f"{GAS_FALLEN}: {gas}"] = (latest <= level) & (
+            samples.highest(ppm, recent) > 3 * level
+        )
+    return flags
 
 
 def by_sample(flags: Mapping[str, BoolArray]) -> list[tuple[str, ...]]:

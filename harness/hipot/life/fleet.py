@@ -62,6 +62,14 @@ class Fleet:
     rewinds: tuple[Event, ...] = ()
     relation: str | None = None
     """From furan to DP. By default, Chendong's for kraft paper and Stebbins's for upgraded."""
+    other_fluid: BoolArray | bool = False
+    """The sample is not known to be of mineral oil, so only its DP and acetylene were kept."""
+    out_of_service_from: FloatArray | float = np.nan
+    """The year from which a row puts its transformer out of service: -inf if it gives no date, and
+    NaN if it does not."""
+    unclear_status: BoolArray | bool = False
+    not_assessed: tuple[str, ...] = ()
+    """The headers of the file's columns that no flag or advice speaks of."""
 
     def __len__(self) -> int:
         return len(self.units)

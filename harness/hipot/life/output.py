@@ -64,21 +64,36 @@ def transformer_columns(life: Assessment) -> Columns:
         "condition": each.condition,
         "evidence_date": _dates(each.evidence_year),
         **_spread("dp_as_of", each.dp_as_of, -1),
-        **_spread("years", each.years, 1),
-        "years": _rounded(each.years.value, 2),  # To the digits that the paper prints.
+        **_spread("years", each.years, 2),  # To the digits that the paper prints.
         "furan_ppb_per_year": _rounded(1000 * each.furan_ppm_per_year, 0),
         "paper": _papers(each.ageing.upgraded),
         "hot_spot_celsius": _rounded(each.ageing.hot_spot_celsius, 1),
         "advice": each.advice,
         "flags": each.flags,
+        "in_service": each.in_service.tolist(),
+        "narrow_by": each.narrow_by,
     }
+
+
+def retests(life: Assessment) -> list[dict[str, object]]:
+    """Return the transformers in service whose evidence is stale or missing, in order of rank."""
+    transformers = life.transformers
+    dates = _dates(transformers.evidence_year)
+    return [
+        {"unit": unit, "reason": retest.reason, "test": retest.test, "evidence_date": date}
+        for unit, retest, date in zip(transformers.units, transformers.retest, dates, strict=True)
+        if retest
+    ]
 
 
 def csv_table(
     life: Assessment, columns: Columns
 ) -> tuple[Sequence[str], Iterable[Sequence[object]]]:
-    flags = ["; ".join(map(str, names)) for names in columns["flags"]]  # type: ignore[call-overload]
-    fields = columns | {"flags": flags, "years_for": [words.years_for(life)] * len(flags)}
+    fields = dict(columns)
+    for name in {"flags", "narrow_by"} & set(columns):
+        fields[name] = ["; ".join(names) for names in columns[name]]  # type: ignore[arg-type]
+    fields["years_for"] = [words.years_for(life)] * len(columns["unit"])
+    fields["not_assessed"] = ["; ".join(life.fleet.not_assessed)] * len(columns["unit"])
     return list(fields), zip(*fields.values(), strict=True)
 
 
@@ -98,6 +113,8 @@ def document(life: Assessment) -> dict[str, object]:
         "model": model and {"method": model.method, "cross_validation": asdict(model.validation)},
         "left_out": {reason: int(rows.sum()) for reason, rows in life.timeline.left_out.items()},
         "notes": words.notes(life),
+        "not_assessed": life.fleet.not_assessed,
+        "retest": retests(life),
         "transformers": _records(transformer_columns(life)),
         "units": _records(sample_columns(life)),
     }

@@ -96,7 +96,10 @@ class Ageing:
         return replace(self, hot_spot_celsius=self.hot_spot_celsius + kelvin)
 
     def rates(self) -> Range:
-        """The growth of 1/DP in a year: by Prasojo et al., at the fastest, and at the slowest."""
+        """Return the growth of 1/DP in a year: the estimate, the fastest and the slowest.
+
+        The estimate is that of Prasojo et al. for dry paper, or else the nearest open case.
+        """
         dry = np.where(self.upgraded, ageing.UPGRADED_PER_HOUR, ageing.KRAFT_PER_HOUR)
         constant = self.arrhenius_constant or dry
         rate = 24 * 365 * ageing.scission_rate_per_hour(self.hot_spot_celsius, constant)
@@ -108,7 +111,7 @@ class Ageing:
             saturation_percent=self.saturation_percent,
             oxygen_ppm=self.oxygen_ppm,
         )
-        return Range(rate, fastest, slowest)
+        return Range(np.clip(rate, slowest, fastest), fastest, slowest)
 
     def aged(self, dp: Range, years: FloatArray) -> Range:
         """The DP so many years later."""

@@ -1,8 +1,10 @@
-"""What a table says of each sample beyond its results: whose oil it is, and what work was done."""
+"""What a table says of each sample beyond its results: whose oil it is, what kind, what work was
+done, and whether the transformer is in service."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -10,27 +12,66 @@ from hipot.life.fleet import NOT_MAIN_TANK, REJECTED, Event, decimal_years
 from hipot.tables import Column, ReadOptions, Table
 from hipot.tables.body import shown
 from hipot.tables.columns import names
-from hipot.tables.numbers import MISSING, CellError, matching
+from hipot.tables.numbers import MISSING, CellError, key, matching
 from hipot.tables.times import parse_times
-from oilpaper.arrays import BoolArray
+from oilpaper.arrays import BoolArray, FloatArray
 
 _OIL_WORK = (
     r"oil.?(was )?(chang|exchang|replac|renew|refill|treat|process|purif)|reclai?m|reclamation"
     r"|regenerat|retrofill|new oil|fuller|(chang|replac|renew)\w* (of |the )*oil|[oö]lwechsel"
+    r"|oil.?(was )?(filt|recondition|dried|dehydrat|swap)|filtered|filtration|degass|^(last)?treat"
+    r"|(treat|filter|recondition)\w* (of |the )*oil"
 )
 # A header such as "Rewind due" speaks of work that is still to come.
 _DONE = "~^(?!.*(due|next|plan|recomm|requir|need|sched|propos|candidate|cost|budget|priority)).*"
 _SYNONYMS = {
     "rejected": "~^(is|sample)?(exclude|reject|invalid|void|omit|discard)",
     "accepted": "~^(is|sample)?(accepted|valid|approved|included?)$",
-    "status": "sample status, result status, ~^(qa|qc|quality)",
+    "status": "sample status, result status, ~^(qa|qc|quality), status",
+    "in_service": "in operation, in use, active, is active, energized, energised, operational, "
+    "~^(service|operat[a-z]*|equip[a-z]*|asset|unit|transformer|lifecycle)(status|state)$, status",
+    "out_of_service": "~^(is|date|year)?(of)?"
+    "(outofservice|retire|scrap|decommission|spare|inactive)(d|ed|ped|ment|ing)?(date|on|year|unit)?$",
+    "fluid": "fluid type, liquid, liquid type, oil type, type of oil, type of fluid, "
+    "~^(insulat[a-z]*|dielectric)(fluid|liquid|oil|medium)(type)?$",
     "moisture_finding": "~(moisture|water).*(diagnos|condition|status|finding)",
     "oil_change": f"{_DONE}({_OIL_WORK})",
     "rewind": f"{_DONE}(rewind|rewound)",
     "event": "event, maintenance, work done, action taken, ~^(remark|comment|note)",
 }
+_OUT = (
+    r"(retired|scrap(ped)?|decommissioned|disposed( of)?|sold|dismantled|mothballed|inactive|oos"
+    r"|((cold|system) )?spare( unit)?"
+    r"|(out.of|not.in|(removed|withdrawn) from).(service|use|operation)"
+    r"|removed|withdrawn|stored|(in )?storage|de.?energi[sz]ed)(( in| on)?\W+\d[\d\W]*)?\.?"
+)
+_IN_SERVICE = re.compile(
+    r"in.?(service|use|operation)|active|operat(ing|ional)|energi[sz]ed|on.?line|live|running"
+    r"|[\d\W]{4,}",  # The day or year since when.
+    re.I,
+)
+_OTHER_FLUID = (
+    r"\b(esters?|silicone?|fr.?3|midel|envirotemp|biotemp|vegetable|natural|synthetic|soy\w*"
+    r"|rapeseed|askarel|pcb|pdms|r.?temp|sf6|non.?mineral)\b"
+)
+_MINERAL = re.compile(
+    r"mineral|naphth|paraffin|nytro|diala|^(mo|min\.?|oil|(un)?inhibited( oil)?|type i+"
+    r"|(transformer|insulating) oil)$",
+    re.I,
+)
+_CLUES = {
+    "in_service": _OUT,
+    "fluid": r"(\w+ )?((natural|synthetic) )?(ester|silicone|fr.?3|midel|envirotemp)( \w+)?",
+}
 COLUMNS = tuple(
-    Column(name, names(text), "text", required=False, several=name in ("status", "event"))
+    Column(
+        name,
+        names(text),
+        "text",
+        required=False,
+        several=name in ("status", "event"),
+        clue=_CLUES.get(name, ""),
+    )
     for name, text in _SYNONYMS.items()
 )
 
@@ -53,6 +94,9 @@ _NAMED_TAP_CHANGER = re.compile(r"\w\W+(o?ltc|tap.?changer|diverter|selector)\W*
 _BAD_SAMPLE = re.compile(
     r"reject|invalid|exclud|void|cancel|discard|contaminat|not (valid|acc)", re.I
 )
+_SAMPLE_STATUS = re.compile(
+    rf"{_BAD_SAMPLE.pattern}|^(ok|valid|accepted|approved|final|complete)", re.I
+)
 _REWOUND = re.compile(r"rewind|rewound|new windings?|windings? replace", re.I)
 _ONLY_REWOUND = re.compile(
     r"((fully?|unit|transformer|factory|after|post|was)\W+)*"
@@ -72,21 +116,87 @@ class Service:
     left_out: dict[str, BoolArray]
     oil_changes: tuple[Event, ...]
     rewinds: tuple[Event, ...]
+    other_fluid: FloatArray
+    """0 for mineral oil, 1 for any other or unknown fluid, and NaN where none is stated."""
+    out_of_service_from: FloatArray
+    unclear_status: BoolArray
     notes: list[str]
 
 
-def read(table: Table, options: ReadOptions) -> Service:
+def _where(table: Table, name: str, test: Callable[[str], object]) -> BoolArray:
+    """Return which cells of a column pass a test. An absent column counts as empty."""
+    return np.broadcast_to(matching(table.texts.get(name, [""]), test), len(table)).copy()
+
+
+def _is_blank(text: str) -> bool:
+    return text.lower() in MISSING
+
+
+def _listed(table: Table, name: str, rows: BoolArray) -> list[str]:
+    return sorted({shown(table.texts[name][row]) for row in np.flatnonzero(rows)})
+
+
+def _years(table: Table, name: str, dated: BoolArray, options: ReadOptions) -> FloatArray:
+    """Return the dates in these rows of a column of text, as decimal years."""
+    if dated.any():
+        cells = np.where(dated, table.texts[name], "").astype("T")
+        try:
+            return decimal_years(parse_times(cells, options.date_order)[0])
+        except CellError as error:
+            table.ask_about(name, np.arange(len(table)) == error.index, str(error))
+    return np.full(len(table), np.nan)
+
+
+def _status(table: Table, options: ReadOptions) -> tuple[FloatArray, BoolArray, list[str]]:
+    """Return from when each row puts its unit out of service, which rows are unclear, and notes."""
+    where, says_out = partial(_where, table), re.compile(_OUT, re.I).fullmatch
+    dated = where("out_of_service", re.compile(r"[\d\W]{4,}|\d+\W\w{3,9}\W\d+").fullmatch)
+    out = where("in_service", NO.fullmatch) | where("out_of_service", YES.fullmatch)
+    if re.search("stat", key(table.headers.get("in_service", ""))):  # A status of 0 is only a code.
+        out &= ~where("in_service", str.isdigit)
+    columns = [name for name in ("in_service", "out_of_service") if name in table]
+    if "status" in table and key(table.headers["status"]) == "status":
+        columns.append("status")
+    unclear, notes = np.zeros(len(table), dtype=bool), []
+    for name in columns:
+        out |= where(name, says_out)
+        odd = ~(out | dated | where(name, _is_blank) | where(name, _IN_SERVICE.fullmatch))
+        odd &= ~where(name, (NO if name == "out_of_service" else YES).fullmatch)
+        odd &= ~where(name, _SAMPLE_STATUS.search)
+        if words := _listed(table, name, odd):
+            notes.append(
+                f"A status that is not understood counts as in service: {', '.join(words[:8])}. To "
+                f'leave one out, give --where "{shown(table.headers[name])}!={words[0]}".'
+            )
+        unclear |= odd
+    return np.where(out, -np.inf, _years(table, "out_of_service", dated, options)), unclear, notes
+
+
+def _fluids(table: Table, mineral_oils: Collection[str]) -> tuple[FloatArray, list[str]]:
+    """Return `Service.other_fluid`, and a note that names those fluids."""
+
+    def is_mineral(text: str) -> bool:
+        by_name = _MINERAL.search(text) and not re.search(_OTHER_FLUID, text, re.I)
+        return bool(by_name) or key(text) in map(key, mineral_oils)
+
+    stated = ~_where(table, "fluid", _is_blank)
+    other = stated & ~_where(table, "fluid", is_mineral)
+    notes = []
+    if fluids := _listed(table, "fluid", other):
+        notes.append(
+            "Furan, water and gases other than acetylene are judged only in mineral oil, and so "
+            f"not in: {', '.join(fluids[:8])}. If one is mineral oil, name it with --mineral-oil."
+        )
+    return np.where(stated, other, np.nan), notes
+
+
+def read(table: Table, options: ReadOptions, mineral_oils: Collection[str] = ()) -> Service:
     """A word that is not understood is asked about, or named in a note."""
-
-    def where(name: str, test: Callable[[str], object]) -> BoolArray:
-        return np.broadcast_to(matching(table.texts.get(name, [""]), test), len(table)).copy()
-
-    def is_blank(text: str) -> bool:
-        return text.lower() in MISSING or not text
+    where = partial(_where, table)
 
     def answers(name: str) -> tuple[BoolArray, BoolArray, BoolArray]:
         yes, no = where(name, YES.fullmatch), where(name, NO.fullmatch)
-        return yes, no, ~(yes | no | where(name, is_blank))
+        return yes, no, ~(yes | no | where(name, _is_blank))
 
     def events(name: str, remarked: BoolArray) -> tuple[Event, ...]:
         yes, _, dated = answers(name)
@@ -94,29 +204,22 @@ def read(table: Table, options: ReadOptions) -> Service:
         if name == "oil_change":  # Any word for a treatment will do, since none helps a rank.
             worded = dated & ~where(name, re.compile(r"\d").search)
             yes, dated = yes | worded, dated & ~worded
-        years = np.full(len(table), np.nan)
-        if dated.any():
-            cells = np.where(dated, table.texts[name], "").astype("T")
-            try:
-                years = decimal_years(parse_times(cells, options.date_order)[0])
-            except CellError as error:
-                table.refuse(name, np.arange(len(table)) == error.index, str(error))
+        years = _years(table, name, dated, options)
         return tuple(Event(int(row), years[row]) for row in np.flatnonzero(yes | dated | remarked))
 
     notes, other_oil = [], where("unit", _NAMED_TAP_CHANGER.search)
     for name in ("equipment_type", "tank"):
         other = where(name, lambda text: _OTHER_OIL.search(_FITTINGS.sub("", text)))
-        unclear = ~(other | where(name, _TRANSFORMER.search) | where(name, is_blank))
+        unclear = ~(other | where(name, _TRANSFORMER.search) | where(name, _is_blank))
         other_oil |= other
-        if unclear.any():
-            kinds = sorted({shown(table.texts[name][row]) for row in np.flatnonzero(unclear)})
+        if kinds := _listed(table, name, unclear):
             notes.append(
                 f"Taken for main tanks of transformers: {', '.join(kinds[:8])}. To leave one out, "
                 f'give --where "{shown(table.headers[name])}!={kinds[0]}".'
             )
     (rejected, _, odd), (_, unaccepted, also_odd) = answers("rejected"), answers("accepted")
-    table.refuse("rejected", odd, "must be yes, no or empty.")
-    table.refuse("accepted", also_odd, "must be yes, no or empty.")
+    table.ask_about("rejected", odd, "must be yes, no or empty.")
+    table.ask_about("accepted", also_odd, "must be yes, no or empty.")
     rejected |= unaccepted | where("status", _BAD_SAMPLE.search)
 
     def remarks(work: re.Pattern[str]) -> BoolArray:
@@ -130,10 +233,15 @@ def read(table: Table, options: ReadOptions) -> Service:
             f"Row {table.rows[passing[0]]} mentions a rewind, which was not counted. To start a "
             'transformer afresh, give the date in a column "Rewind".'
         )
+    other_fluid, fluid_notes = _fluids(table, mineral_oils)
+    out_from, unclear_status, status_notes = _status(table, options)
     return Service(
         where("moisture_finding", re.compile("wet", re.I).match),
         {NOT_MAIN_TANK: other_oil, REJECTED: rejected & ~other_oil},
         events("oil_change", remarks(re.compile(_OIL_WORK, re.I))),
         events("rewind", rewound),
-        notes,
+        other_fluid,
+        out_from,
+        unclear_status,
+        [*notes, *fluid_notes, *status_notes],
     )

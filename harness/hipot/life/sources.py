@@ -2,20 +2,22 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
-from hipot.errors import InputError, suggestion
+from hipot.errors import InputError, ask, questions_together, suggestion
 from hipot.life import service
+from hipot.life.flags import FAULT_GAS_PPM
 from hipot.life.fleet import INPUTS, Fleet
 from hipot.tables import CELSIUS, PPM, Column, ReadOptions, Table, Unit
+from hipot.tables.body import shown
 from hipot.tables.columns import names, result_named
 from hipot.tables.numbers import key, matching
-from hipot.tables.oil import absent_columns, furan_of, read_oil_tests
+from hipot.tables.oil import absent_columns, furan_of, likely_furan_unit, read_oil_tests
 from oilpaper.arrays import BoolArray, FloatArray, IntArray
 from oilpaper.life.furan import RELATIONS, chendong_furan_ppm
 from oilpaper.thermal import Paper
@@ -23,6 +25,7 @@ from oilpaper.thermal import Paper
 MAX_SAMPLES = 500_000
 HOT_SPOT_CELSIUS = (20, 180)
 
+_OF_A_CALCULATED_DP = ("calc", "calculated", "est", "estimated", "from furan", *RELATIONS)
 _MORE_TESTS = (
     Column(
         "dp",
@@ -30,7 +33,10 @@ _MORE_TESTS = (
             "measured DP, DP measured, paper DP, DPv, ~degreeofpoly|polymeri[sz]ation, dp",
         ),
         required=False,
-        clue=result_named("dp", but=r"\best|calc|pred|furan|chendong|stebbins|pablo|initial|new"),
+        qualifiers=_OF_A_CALCULATED_DP,
+        clue=result_named(
+            "dp|polymeri[sz]ation", but=r"\best|calc|pred|furan|chendong|stebbins|pablo"
+        ),
     ),
     Column("o2", ("oxygen",), required=False, units=PPM, laboratory=True),
     Column(
@@ -38,6 +44,7 @@ _MORE_TESTS = (
         names("relative saturation, ~rel.*sat|saturation, RS, %RS, %sat"),
         required=False,
         units=(Unit("%", ("percent",)),),
+        qualifiers=("water", "moisture", "rel"),
         laboratory=True,
     ),
     Column(
@@ -45,9 +52,12 @@ _MORE_TESTS = (
         names("~^(?!.*(amb|hot|wind|max|rise|lab))(.*(sampl|fluid|oil).*te?mp|temp.*(sampl|oil))"),
         required=False,
         units=CELSIUS,
+        qualifiers=("bottom",),
         several=True,
     ),
 )
+_ASSESSED = ("furan", "dp", "water", "saturation", "sample_temperature", "o2", "hot_spot")
+"""With the fault gases, the numbers that are judged. The inputs of ANFIS only serve for a DP."""
 _CALCULATED = re.compile(r"(?<!t)est|calc|pred|furan|chendong|stebbins|pablo")
 _UPGRADED = re.compile("(thermally)?upgraded(kraft)?|kraft(thermally)?upgraded|tu[kp]?")
 _KRAFT = re.compile(f"(plain|normal|standard)?kraft|(non|not|un)({_UPGRADED.pattern})")
@@ -59,6 +69,7 @@ _BAD_HOT_SPOT = (
 ).format(*HOT_SPOT_CELSIUS)
 
 
+@questions_together()
 def read_fleet(
     path: str | Path,
     *,
@@ -67,13 +78,15 @@ def read_fleet(
     furan_unit: Literal["ppm", "ppb"] | None = None,
     detection_limit: float | None = None,
     relation: str | None = None,
+    mineral_oils: Collection[str] = (),
     options: ReadOptions | None = None,
 ) -> Fleet:
     """Read a table of oil tests.
 
     `paper` and `hot_spot_celsius` serve the rows that state none, and `furan_unit` a header that
     states none. `detection_limit`, in the file's unit of furan, is what `ND` and 0 lie below.
-    `relation` is a key of `oilpaper.life.furan.RELATIONS`.
+    `relation` is a key of `oilpaper.life.furan.RELATIONS`. `mineral_oils` are names in the file's
+    column of fluids that stand for mineral oil. One `InputError` holds every question.
     """
     options = options or ReadOptions()
     if furan_unit:
@@ -83,10 +96,8 @@ def read_fleet(
         raise InputError(f"{path} has more than {MAX_SAMPLES:,} samples, which is the limit.")
     absent = absent_columns(table, INPUTS)
     if absent and "furan" not in table and "dp" not in table:
-        raise InputError(
-            table.missing(["furan", *absent])
-            + " A life needs furan, or else CO, CO2, acidity, IFT and colour with a saved model."
-        )
+        remedy = "A life needs furan, or else CO, CO2, acidity, IFT and colour with a saved model."
+        ask(InputError(f"{table.missing(['furan', *absent])} {remedy}"))
     _check_stated(table, paper, hot_spot_celsius)
     ppm, side, furan_words = _furan(table, detection_limit)
     names = table.texts.get("unit", [""] * len(table))
@@ -100,7 +111,13 @@ def read_fleet(
     if 0 < np.nanmax(saturation, initial=0) < 1:  # A spreadsheet stores 35% as 0.35.
         saturation *= 100
         notes.append("Every relative saturation is below 1, so they were read as fractions.")
-    record = service.read(table, options)
+    record = service.read(table, options, mineral_oils)
+    other_fluid = _shared(table, units, record.other_fluid) == 1
+    ppm[other_fluid], side[other_fluid] = np.nan, 0
+    for name in set(table.numbers) - {"dp", "c2h2"}:  # Acetylene means arcing in any fluid.
+        table.numbers[name][other_fluid] = np.nan
+    if options.units.get("furan") == "ppb" and likely_furan_unit(1000 * ppm) == "ppm":
+        notes.append("Furan was read in ppb, as asked, though its values look like ppm.")
     if unnamed := names.count(""):
         notes.append(
             f"No name for {unnamed:,} of the samples, so each counts as a transformer of its own. "
@@ -127,9 +144,21 @@ def read_fleet(
         oil_changes=record.oil_changes,
         rewinds=record.rewinds,
         relation=relation,
+        other_fluid=other_fluid,
+        out_of_service_from=record.out_of_service_from,
+        unclear_status=record.unclear_status,
+        not_assessed=_not_assessed(table, options),
     )
     columns = ", ".join(f'{name} "{header}"' for name, header in table.headers.items())
     return _described(fleet, {"Furan": furan_words, "Columns": columns})
+
+
+def _not_assessed(table: Table, options: ReadOptions) -> tuple[str, ...]:
+    """Return the headers of the tests that were read and not judged, and of all unread columns."""
+    judged = (*_ASSESSED, *FAULT_GAS_PPM)
+    read = [h for name, h in table.headers.items() if name in table.numbers and name not in judged]
+    unread = [header for header, index in table.unread().items() if any(table.cells(index))]
+    return tuple(map(shown, [*read, *unread, *options.ignore]))
 
 
 def _calculated_dp(table: Table, furan_ppm: FloatArray, options: ReadOptions) -> list[str]:
@@ -157,7 +186,9 @@ def _calculated_dp(table: Table, furan_ppm: FloatArray, options: ReadOptions) ->
             f'Column "{header}" seems to be worked out from furan, so it only stands in for '
             f'furan that is missing. If it was measured on paper, give --column "dp={header}".'
         ]
-    table.refuse("dp", (dp < 20) | (dp > 2500), "is no DP of paper. If not, give --column dp=none.")
+    table.ask_about(
+        "dp", (dp < 20) | (dp > 2500), "is no DP of paper. If not, give --column dp=none."
+    )
     return []
 
 
@@ -166,17 +197,19 @@ def _check_stated(table: Table, paper: Paper | None, hot_spot: float | None) -> 
         raise InputError(f'The paper is kraft or upgraded, not "{paper}".')
     needs = []
     if paper is None and "paper" not in table:
-        needs.append("the paper type (--paper kraft or upgraded)")
+        needs.append("the paper type. Give --paper kraft or upgraded")
     if hot_spot is None and "hot_spot" not in table:
-        needs.append("the hot-spot temperature, not its rise (--hot-spot-celsius)")
+        needs.append("the hot spot. Give its temperature, not its rise, with --hot-spot-celsius")
     if "furan" not in table.units and not np.isnan(table.numbers.get("furan", np.nan)).all():
-        needs.append("the unit of furan (--furan-unit ppm or ppb)")
-    if needs:
-        raise InputError(f"{table.source} does not state, so please give: {'; '.join(needs)}.")
+        needs.append("the unit of furan. Give --furan-unit ppm or ppb")
+    for need in needs:
+        ask(InputError(f"{table.source} does not state {need}."))
 
 
 def _furan(table: Table, detection_limit: float | None) -> tuple[FloatArray, IntArray, str]:
     if "furan" not in table.units or "furan" not in table:
+        if "furan" in table and not (table.numbers["furan"] > 0).any():
+            furan_of(table, detection_limit)  # It asks for the limit, whatever the unit.
         return np.full(len(table), np.nan), np.zeros(len(table), dtype=int), "none"
     unit = table.units["furan"]
     per_ppm = 1000 if unit == "ppb" else 1
@@ -185,7 +218,7 @@ def _furan(table: Table, detection_limit: float | None) -> tuple[FloatArray, Int
     if furan.detection_limit_ppm is not None:
         origin = "as stated" if detection_limit else "the lowest value in the file"
         words += f"; ND and 0 mean below {furan.detection_limit_ppm * per_ppm:g} {unit}, {origin}"
-    return furan.ppm, table.above["furan"].astype(int) - furan.is_limit, words
+    return furan.ppm.copy(), table.above["furan"].astype(int) - furan.is_limit, words
 
 
 def _shared(table: Table, units: list[str], values: FloatArray) -> FloatArray:
@@ -210,8 +243,11 @@ def _papers(table: Table, units: list[str], paper: Paper | None) -> BoolArray:
 
     stated = np.select([says(_UPGRADED, service.YES), says(_KRAFT, service.NO)], [1.0, 0], np.nan)
     upgraded, written = _shared(table, units, stated), matching(cells, key)
-    unknown = (written & np.isnan(stated)) | (np.isnan(upgraded) & (paper is None))
-    table.refuse("paper", unknown, "must be kraft or upgraded, or be empty and left to --paper.")
+    if "paper" in table:
+        unknown = (written & np.isnan(stated)) | (np.isnan(upgraded) & (paper is None))
+        table.ask_about(
+            "paper", unknown, "must be kraft or upgraded, or be empty and left to --paper."
+        )
     return np.where(np.isnan(upgraded), paper == "upgraded", upgraded == 1)
 
 
@@ -224,10 +260,12 @@ def _hot_spots(table: Table, units: list[str], stated: float | None) -> FloatArr
     _check_hot_spot(stated)
     low, high = HOT_SPOT_CELSIUS
     celsius = table.numbers.get("hot_spot", np.full(len(table), np.nan))
-    table.refuse("hot_spot", (celsius < low) | (celsius > high), _BAD_HOT_SPOT)
+    table.ask_about("hot_spot", (celsius < low) | (celsius > high), _BAD_HOT_SPOT)
     celsius = _shared(table, units, celsius)
-    if stated is None:
-        table.refuse("hot_spot", np.isnan(celsius), "is empty. Fill it or give --hot-spot-celsius.")
+    if stated is None and "hot_spot" in table:
+        table.ask_about(
+            "hot_spot", np.isnan(celsius), "is empty. Fill it or give --hot-spot-celsius."
+        )
     return np.where(np.isnan(celsius), stated or math.nan, celsius)
 
 

@@ -11,6 +11,8 @@ from oilpaper.life.history import Samples
 
 _FAR = 5000.0
 """A year beyond every date, at which undated samples come, in the file's order."""
+NEW_OIL_YEARS = 5.0
+"""How long furan is given to come back from the paper into oil that was changed or treated."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,12 @@ class Timeline:
     rewound: BoolArray
     """For each transformer."""
     oil_changed: BoolArray
+    in_service: BoolArray
+    unclear_status: BoolArray
+    after_oil_change: BoolArray
+    """For each of the fleet's samples."""
+    in_new_oil: BoolArray
+    """The change was within `NEW_OIL_YEARS` before the sample, or may have been."""
 
 
 def timeline(fleet: Fleet, as_of_year: float, *, replay: bool) -> Timeline:
@@ -52,13 +60,36 @@ def timeline(fleet: Fleet, as_of_year: float, *, replay: bool) -> Timeline:
     order = by_time[(fleet.accepted & ~later & ~earlier)[by_time]]
 
     unit, (changed_units, changed_years) = fleet.groups[order], dated(fleet.oil_changes)
+    # Oil that went in with new paper has lost none of that paper's furan.
+    rewound_in = rewind[changed_units]
+    counts = (changed_years > rewound_in) | ((rewound_in >= _FAR) & (changed_years < _FAR))
+    changed_units, changed_years = changed_units[counts], changed_years[counts]
     changes = np.unique(2 * _FAR * changed_units + changed_years)
-    oil = np.searchsorted(changes, 2 * _FAR * unit + when[order], side="right")
-    oil -= np.searchsorted(changes, 2 * _FAR * unit)
+    drawn = 2 * _FAR * unit + when[order]
+    passed = np.searchsorted(changes, drawn, side="right")
+    oil = passed - np.searchsorted(changes, 2 * _FAR * unit)
+    is_recent = (drawn - np.r_[0, changes][passed] <= NEW_OIL_YEARS) | (when[order] >= _FAR)
+    after_change, in_new_oil = np.zeros((2, len(fleet)), dtype=bool)
+    after_change[order], in_new_oil[order] = oil > 0, (oil > 0) & is_recent
     return Timeline(
         order,
         Samples(unit, units, fleet.years[order], oil),
         {**fleet.left_out, "before a rewind": earlier, "after the as-of date": later},
         rewind > -np.inf,
         np.bincount(changed_units, minlength=units) > 0,
+        *_service(fleet, fleet.main_tank & ~((fleet.years > as_of_year) & replay), as_of_year),
+        after_change,
+        in_new_oil,
     )
+
+
+def _service(fleet: Fleet, known: BoolArray, as_of_year: float) -> tuple[BoolArray, BoolArray]:
+    """Return which transformers are in service, and for which of those that is only assumed.
+
+    One is out of service only if its latest rows all say so. An undated row may be the latest.
+    """
+    rows = Samples(fleet.groups, int(fleet.groups.max()) + 1, fleet.years, fleet.groups * 0)
+    latest = known & ~(fleet.years < rows.highest(fleet.years, known)[fleet.groups])
+    is_out = np.broadcast_to(fleet.out_of_service_from <= as_of_year, len(fleet))
+    in_service = rows.has(latest & ~is_out) | ~rows.has(latest)
+    return in_service, in_service & rows.has(known & is_out | latest & fleet.unclear_status)

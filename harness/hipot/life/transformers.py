@@ -1,6 +1,6 @@
 """One estimate for each transformer, from its whole history, and the order of attention."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,13 +16,26 @@ from oilpaper.life.screening import AGED_DP
 
 STALE_YEARS = 5.0
 STALE, FURAN_RISING = "stale evidence", "furan rising"
+CLEAN_NEW_OIL, OTHER_FLUID = "clean oil after an oil change", "not mineral oil"
+OUT_OF_SERVICE = "out of service"
+FURAN_TEST, PAPER_TEST = "furan", "DP of a paper sample"
+LONGEST_YEARS = 40
+"""Beyond this something other than the paper ends a transformer's life."""
 _WATER_YEARS = 3.0
 """How long before the evidence of DP a test of water or oxygen still counts."""
 
 
 @dataclass(frozen=True)
+class Retest:
+    """Why a transformer's evidence will not do, and which test would."""
+
+    reason: str
+    test: str
+
+
+@dataclass(frozen=True)
 class Transformers:
-    """One entry for each, worst first. Those with no estimate come last."""
+    """One entry for each, lowest DP first. Then come those with none, and those out of service."""
 
     units: list[str]
     groups: IntArray
@@ -38,16 +51,21 @@ class Transformers:
     dp_as_of: Range
     """Aged from then to the as-of date."""
     years: Range
-    """From the as-of date: by Prasojo et al., and in the fastest and the slowest open case."""
+    """From the as-of date: the estimate, and the fastest and the slowest open case."""
     ageing: Ageing
     furan_ppm_per_year: FloatArray
     flags: list[tuple[str, ...]]
     advice: list[str]
+    """Every action that is called for, joined by semicolons."""
+    in_service: BoolArray
+    retest: list[Retest | None]
+    narrow_by: list[tuple[str, ...]]
+    """The tests that would narrow a range which is too wide to act on."""
 
     @property
     def ranked(self) -> int:
-        """How many have an estimate."""
-        return int(np.count_nonzero(~np.isnan(self.dp.value)))
+        """How many are in service and have an estimate."""
+        return int(np.count_nonzero(~np.isnan(self.dp.value) & self.in_service))
 
 
 @dataclass(frozen=True)
@@ -60,6 +78,12 @@ class _Weighed:
     side: IntArray
     trend: FloatArray
     wild: BoolArray
+    undecided: BoolArray
+    """Only ANFIS has an estimate, and it cannot tell aged paper from good."""
+    furan_is_blind: BoolArray
+    """The latest oil is new, treated or no mineral oil, so that clean furan would show nothing."""
+    bound: IntArray
+    """-1 or 1 where the furan that the DP rests on is above or below the laboratory's range."""
 
 
 def _weigh(fleet: Fleet, line: Timeline, modelled: Range, furan_factor: float) -> _Weighed:
@@ -71,24 +95,48 @@ def _weigh(fleet: Fleet, line: Timeline, modelled: Range, furan_factor: float) -
     made, sides = np.full(len(fleet), np.nan), fleet.furan_side.copy()
     made[order], sides[order] = ppm + carried, np.where((side < 0) & (carried > 0), 0, side)
     furan = ranges.furan_dp(fleet, made, sides, furan_factor)
+    # Furan in new oil counts only where, with that of the oil before, it shows aged paper.
+    renewed = clean_new_oil(fleet, line)[order]
+    shows_nothing = renewed & ((furan.value[order] > AGED_DP) | (sides[order] < 0))
     guess = modelled.value[order]
     evidence = history.weigh(
         samples,
         measured_dp=fleet.test("dp")[order],
-        furan_dp=furan.value[order],
-        undetected=sides[order] < 0,
+        furan_dp=np.where(shows_nothing, np.nan, furan.value[order]),
+        undetected=(sides[order] < 0) & ~shows_nothing,
         model_dp=np.where(history.wild_results(samples, guess), np.nan, guess),
+        renewed=renewed,
     )
     known, row = evidence.sample >= 0, np.r_[order, 0][evidence.sample]
-    on_paper = samples.has(~np.isnan(fleet.test("dp")[order]))
-    by_furan = ~np.isnan(made[row]) & ~on_paper
+    by_furan = known & ~evidence.on_paper & ~evidence.modelled
     dp = furan.map(lambda end: end[row]).where(by_furan, modelled.map(lambda end: end[row]))
-    dp = ranges.measured_dp(evidence.dp).where(on_paper | ~known, dp)
+    dp = ranges.measured_dp(evidence.dp).where(evidence.on_paper | ~known, dp)
     source = np.select(
-        [~known, on_paper, by_furan], ["", "measured", fleet.relations[row]], "anfis"
+        [~known, evidence.on_paper, by_furan], ["", "measured", fleet.relations[row]], "anfis"
     )
-    trend = history.furan_trend(samples, np.where(side < 0, np.nan, made[order]))
-    return _Weighed(evidence, dp, source, np.where(by_furan, -sides[row], 0), trend, wild)
+    bound = np.where(by_furan, -sides[row], 0)
+    # New oil holds only part of the furan, and nothing tells how much the old oil took away.
+    is_partial = by_furan & line.in_new_oil[row] & (made[row] == fleet.furan_ppm[row])
+    place = np.arange(order.size, dtype=float)
+    is_latest = np.diff(samples.unit, append=-1) != 0
+    has_latest_furan = place == samples.highest(place, ~np.isnan(ppm))[samples.unit]
+    is_washed_out = samples.has(has_latest_furan & evidence.treated) & (evidence.dp <= AGED_DP)
+    return _Weighed(
+        evidence,
+        replace(dp, low=np.where(is_partial, 0, dp.low)),
+        source,
+        np.where(is_partial, -1, bound),
+        history.furan_trend(samples, np.where(side < 0, np.nan, made[order])),
+        wild,
+        evidence.modelled & ranges.spans_aged_and_good(dp) & ~(evidence.tested_dp <= AGED_DP),
+        samples.has(is_latest & (line.in_new_oil | fleet.other_fluid)[order]) | is_washed_out,
+        bound,
+    )
+
+
+def clean_new_oil(fleet: Fleet, line: Timeline) -> BoolArray:
+    """Return the samples whose furan shows no ageing, in oil too new to show it."""
+    return line.in_new_oil & ((fleet.furan_dp > AGED_DP) | (fleet.furan_side < 0))
 
 
 def _ageing(fleet: Fleet, line: Timeline, found: _Weighed, constant: float | None) -> Ageing:
@@ -108,7 +156,9 @@ def _ageing(fleet: Fleet, line: Timeline, found: _Weighed, constant: float | Non
     return Ageing(fleet.hot_spot_celsius[latest], fleet.upgraded[latest], water, oxygen, constant)
 
 
-def _flags(fleet: Fleet, line: Timeline, found: _Weighed, as_of: float) -> dict[str, BoolArray]:
+def _flags(
+    fleet: Fleet, line: Timeline, found: _Weighed, no_evidence: BoolArray, as_of: float
+) -> dict[str, BoolArray]:
     order, samples, evidence = line.order, line.samples, found.evidence
     undated, known = np.isnan(samples.year), evidence.sample >= 0
     flags = {"simulated": np.full(samples.units, fleet.simulated)}
@@ -117,7 +167,9 @@ def _flags(fleet: Fleet, line: Timeline, found: _Weighed, as_of: float) -> dict[
         latest = samples.year == samples.highest(samples.year, tested[order])[samples.unit]
         flags[name] = samples.has(shown[order] & (latest | undated))
     furan = samples.highest(fleet.furan_ppm[order], ~found.wild)
-    by_furan = samples.lowest(fleet.furan_dp[order], ~found.wild & (fleet.furan_side[order] >= 0))
+    measured = samples.lowest(fleet.test("dp")[order], np.ones(order.size, dtype=bool))
+    by_furan = known & ~evidence.on_paper & ~evidence.modelled
+    flags |= flagging.gas_trends(fleet, order, samples)
     return flags | {
         # By a tenth a year, and by more than a laboratory's noise at low levels.
         FURAN_RISING: found.trend > np.maximum(0.1 * furan, 0.01),
@@ -125,52 +177,116 @@ def _flags(fleet: Fleet, line: Timeline, found: _Weighed, as_of: float) -> dict[
         "undated": known & np.isnan(evidence.year) & (fleet.dates is not None),
         "dated in the future": samples.has(samples.year > as_of),
         "oil changed": line.oil_changed,
+        CLEAN_NEW_OIL: samples.has(
+            no_evidence[order] & ~(samples.year <= evidence.year[samples.unit])
+        ),
+        OTHER_FLUID: samples.has(np.broadcast_to(fleet.other_fluid, len(fleet))[order]),
         "furan has fallen": samples.has(evidence.treated) & (evidence.dp <= AGED_DP),
-        "furan shows more ageing": (found.source == "measured")
-        & (by_furan < np.minimum(evidence.dp - 2 * history.SCATTER_DP, AGED_DP)),
+        "furan shows more ageing": by_furan & (evidence.dp < measured - history.SCATTER_DP),
+        "ANFIS shows more ageing": evidence.modelled & ~np.isnan(evidence.tested_dp),
         "wild result set aside": samples.has(found.wild),
         "rewound": line.rewound,
-        "furan below detection": found.side > 0,
-        "furan above the laboratory's range": found.side < 0,
+        "furan below detection": found.bound > 0,
+        "furan above the laboratory's range": found.bound < 0,
+        OUT_OF_SERVICE: ~line.in_service,
+        "status unclear": line.unclear_status,
         "no estimate": ~known,
     }
 
 
-def _advice(found: _Weighed, flags: dict[str, BoolArray]) -> NDArray[np.str_]:
-    """The one next step."""
-    gases = [shown for name, shown in flags.items() if name.startswith(flagging.FAULT_GAS)]
-    dp, guessed = found.dp.value, np.isin(found.source, ("", "anfis"))
-    steps = {
-        "analyse the gases": np.any([np.zeros(dp.size, dtype=bool), *gases], axis=0),
-        "test furan": (guessed & ~(found.dp.low > AGED_DP)) | ((found.side > 0) & (dp <= AGED_DP)),
-        "plan to replace or rewind": dp <= flagging.CONDITION_EDGES[1],
-        "test furan again": flags[STALE] | flags[FURAN_RISING],
-        "look into drying": flags[flagging.WET_OIL],
-        "test furan yearly": dp <= AGED_DP,
+def _retests(found: _Weighed, flags: dict[str, BoolArray]) -> list[Retest | None]:
+    """Return, for each transformer in service whose evidence is stale or missing, why."""
+    unknown, is_stale = np.isnan(found.dp.value), flags[STALE]
+    reasons = {
+        "": flags[OUT_OF_SERVICE],
+        OTHER_FLUID: (unknown | is_stale) & flags[OTHER_FLUID],
+        CLEAN_NEW_OIL: (unknown | is_stale) & flags[CLEAN_NEW_OIL],
+        "untested": unknown,
+        STALE: is_stale,
+        "undated": flags["undated"],
+        "inconclusive": found.undecided | ((found.bound > 0) & (found.dp.value <= AGED_DP)),
     }
-    return np.select(list(steps.values()), list(steps), "routine tests")
+    chosen = np.select(list(reasons.values()), list(reasons), "").tolist()
+    tests = np.where(found.furan_is_blind, PAPER_TEST, FURAN_TEST).tolist()
+    retests = {
+        pair: Retest(*pair) if pair[0] else None for pair in set(zip(chosen, tests, strict=True))
+    }
+    return [retests[pair] for pair in zip(chosen, tests, strict=True)]
+
+
+def _narrowing_tests(
+    found: _Weighed, years: Range, ageing: Ageing, is_stale: BoolArray
+) -> dict[str, BoolArray]:
+    """Return the tests that would narrow each range that is too wide to act on.
+
+    That is a range of DP from critical to fair, or of years that begins under 20 and spans over 10.
+    """
+    dp, rates = found.dp, ageing.rates()
+    is_dp_wide = (dp.low <= flagging.CONDITION_EDGES[1]) & ~(dp.high <= flagging.CONDITION_EDGES[2])
+    is_dp_wide |= found.undecided
+    is_wide = (years.low < 20) & (np.fmin(years.high, LONGEST_YEARS) - years.low > 10)
+    # The cases of moisture and oxygen are to blame where they differ more than twofold.
+    by_cases = is_wide & (rates.low > 2 * rates.high)
+    lacks_water, lacks_oxygen = np.isnan(ageing.saturation_percent), np.isnan(ageing.oxygen_ppm)
+    by_dp = is_dp_wide | (is_wide & (~by_cases | is_stale))
+    furan_helps = (found.evidence.modelled | (found.bound != 0) | is_stale) & ~found.furan_is_blind
+    return {
+        FURAN_TEST: by_dp & furan_helps,
+        PAPER_TEST: by_dp & ~furan_helps,
+        "water with the oil's temperature": by_cases & lacks_water,
+        "oxygen": by_cases & lacks_oxygen,
+        "moisture in the paper": by_cases & ~lacks_water & ~lacks_oxygen,
+    }
+
+
+def _advice(
+    found: _Weighed, flags: dict[str, BoolArray], retests: list[Retest | None]
+) -> list[str]:
+    """Return every action that each transformer's assessed results call for."""
+    kinds = (flagging.FAULT_GAS, flagging.GAS_RISING, flagging.GAS_FALLEN)
+    gases = [shown for name, shown in flags.items() if name.partition(":")[0] in kinds]
+    tests = np.array([retest.test if retest else "" for retest in retests])
+    dp, is_used = np.where(found.undecided, np.nan, found.dp.value), ~flags[OUT_OF_SERVICE]
+    is_guessed = found.evidence.modelled & (dp <= AGED_DP)
+    steps = {
+        "plan to replace or rewind": (dp <= flagging.CONDITION_EDGES[1]) & is_used,
+        "analyse the gases": np.any(gases, axis=0),
+        "look into drying": flags[flagging.WET_OIL],
+        "test furan now": (tests == FURAN_TEST) | ((is_guessed | flags[FURAN_RISING]) & is_used),
+        "measure the DP of the paper": tests == PAPER_TEST,
+        "test furan yearly": (dp <= AGED_DP) & is_used & ~flags[OTHER_FLUID],
+        "have the fluid judged by its own rules": flags[OTHER_FLUID] & is_used,
+        "test before any return to service": ~is_used,
+    }
+    return ["; ".join(actions) or "routine furan tests" for actions in flagging.by_sample(steps)]
 
 
 def rank(
     fleet: Fleet,
     line: Timeline,
     modelled: Range,
+    no_evidence: BoolArray,
     *,
     as_of_year: float,
     arrhenius_constant: float | None,
     furan_factor: float,
 ) -> tuple[Transformers, dict[str, BoolArray]]:
-    """The transformers, and the flags that their histories give to the fleet's samples."""
+    """Return the transformers, and the flags that their histories give to the fleet's samples.
+
+    `modelled` is ANFIS's DP of each sample, and `no_evidence` marks those of clean, new oil.
+    """
     found = _weigh(fleet, line, modelled, furan_factor)
     evidence, dp = found.evidence, found.dp
     ageing = _ageing(fleet, line, found, arrhenius_constant)
     dp_as_of = ageing.aged(dp, np.fmax(as_of_year - evidence.year, 0))
-    years, flags = ageing.years_left(dp_as_of), _flags(fleet, line, found, as_of_year)
-    undecided = (found.source == "anfis") & ranges.spans_aged_and_good(dp)
-    conditions = flagging.conditions(dp.value, found.side, undecided)
+    years, flags = ageing.years_left(dp_as_of), _flags(fleet, line, found, no_evidence, as_of_year)
+    conditions = flagging.conditions(dp.value, found.side, found.undecided)
+    retests = _retests(found, flags)
+    advice = _advice(found, flags, retests)
+    narrowing = _narrowing_tests(found, years, ageing, flags[STALE])
 
     groups = np.unique(fleet.groups[fleet.main_tank])
-    groups = groups[np.lexsort([key[groups] for key in (dp.value, dp.low, years.low.round(1))])]
+    groups = groups[np.lexsort([key[groups] for key in (dp.low, dp.value, ~line.in_service)])]
     first = np.unique(fleet.groups, return_index=True)[1]
     sample = np.where(evidence.sample >= 0, np.r_[line.order, 0][evidence.sample], first)[groups]
 
@@ -190,7 +306,10 @@ def rank(
         ageing.of(groups),
         found.trend[groups],
         flagging.by_sample({name: shown[groups] for name, shown in flags.items()}),
-        _advice(found, flags)[groups].tolist(),
+        [advice[group] for group in groups.tolist()],
+        line.in_service[groups],
+        [retests[group] for group in groups.tolist()],
+        flagging.by_sample({test: helps[groups] for test, helps in narrowing.items()}),
     )
     of_samples = np.zeros((2, len(fleet)), dtype=bool)
     of_samples[:, line.order] = evidence.treated, found.wild

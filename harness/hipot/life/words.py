@@ -10,28 +10,53 @@ from hipot.life import flags as flagging
 from hipot.life.assessment import HOT_SPOT_STEP_K, Assessment
 from hipot.life.model import DpModel
 from hipot.life.ranges import Range
-from hipot.life.transformers import STALE, STALE_YEARS
+from hipot.life.transformers import LONGEST_YEARS, STALE, STALE_YEARS, Retest
 from oilpaper import ageing
 
-LONGEST_YEARS = 40
-"""Beyond this something other than the paper ends a transformer's life."""
 _NAMED = 10
 
 
 def years_for(life: Assessment) -> str:
-    """The state of the paper for which the years of Prasojo et al. hold."""
+    """The state of the paper for which the estimate of the years holds."""
     constant = life.ageing.arrhenius_constant
-    return f"A = {constant:g}/h" if constant else "dry paper"
+    return f"A = {constant:g}/h" if constant else "dry paper, or the nearest open case"
 
 
 def headline(life: Assessment) -> str:
-    """How many transformers are in each condition, the worst first."""
-    counts = Counter(name.partition(" or ")[0] for name in life.transformers.condition)
+    """How many transformers in service are in each condition, the worst first."""
+    in_service = int(life.transformers.in_service.sum())
+    counts = Counter(name.partition(" or ")[0] for name in life.transformers.condition[:in_service])
     names = (*flagging.CONDITIONS[:-1], flagging.UNKNOWN, flagging.CONDITIONS[-1])
     found = ", ".join(f"{counts[name]:,} {name}" for name in names if counts[name])
-    stale = sum(STALE in flags for flags in life.transformers.flags)
+    stale = sum(STALE in flags for flags in life.transformers.flags[:in_service])
     old = f" For {stale:,} the evidence is over {STALE_YEARS:g} years old." if stale else ""
-    return f"Paper when last tested: {found}.{old}"
+    return f"Paper when last tested: {found or 'none is in service'}.{old}"
+
+
+def scope(life: Assessment) -> str:
+    """Say what the advice speaks of, and which of the file's columns it does not."""
+    headers = ", ".join(f'"{header}"' for header in life.fleet.not_assessed)
+    return (
+        "The advice is on the paper, with a screen for water and five fault gases where they were "
+        "tested. It is no all-clear for the oil."
+        + (f" Not assessed: {headers}." if headers else "")
+    )
+
+
+def lists(life: Assessment) -> list[tuple[str, str]]:
+    """Return labelled lines that name the transformers to retest, and those out of service."""
+    transformers = life.transformers
+    due: dict[Retest, list[str]] = {}
+    for unit, retest in zip(transformers.units, transformers.retest, strict=True):
+        if retest:
+            due.setdefault(retest, []).append(unit)
+    lines = [
+        ("Retest", f"{retest.test} ({retest.reason}) for {_some(units)}.")
+        for retest, units in due.items()
+    ]
+    if idle := transformers.units[int(transformers.in_service.sum()) :]:
+        lines.append(("Unranked", f"{_some(idle)} (out of service)."))
+    return lines
 
 
 def understood(life: Assessment) -> dict[str, str]:
@@ -77,7 +102,12 @@ def _some(names: Sequence[str]) -> str:
 
 
 def notes(life: Assessment) -> list[str]:
-    fleet, each, model, found = life.fleet, life.transformers, life.model, list(life.notes)
+    fleet, each, model, found = (
+        life.fleet,
+        life.transformers,
+        life.model,
+        [*life.notes, scope(life)],
+    )
     faulty = [
         unit
         for unit, flags in zip(each.units, each.flags, strict=True)
@@ -90,8 +120,6 @@ def notes(life: Assessment) -> list[str]:
         )
     if not any(name in fleet.tests for name in flagging.FAULT_GAS_PPM):
         found.append("The file has no fault gases, so no active fault was looked for.")
-    if unranked := each.units[each.ranked :]:
-        found.append(f"No estimate, and so no rank, until furan is tested: {_some(unranked)}.")
     if fleet.dates is None and not fleet.simulated:
         found.append("The file has no dates, so every sample is taken as drawn on the as-of date.")
     if model and model.screen.highest_estimate is None:
@@ -123,6 +151,13 @@ def _years(years: float) -> str:
 
 
 def years_text(years: Range, index: int) -> str:
+    """Return the estimate with its range, such as `8 (2 to 15)`, or one figure if they are one."""
+    span = _span_text(years, index)
+    value = span if span == "-" else _years(float(years.value[index]))
+    return span if span == value else f"{value} ({span})"
+
+
+def _span_text(years: Range, index: int) -> str:
     low, high = float(years.low[index]), float(years.high[index])
     if math.isnan(low):
         return "-"
@@ -140,25 +175,25 @@ def condition_text(life: Assessment, index: int) -> str:
 
 
 def ranked(life: Assessment, top: int | None) -> tuple[list[str], list[list[str]]]:
-    """A table of the transformers that most need attention, then of those with no estimate."""
+    """A table of the transformers that most need attention, then of those with no rank."""
     each = life.transformers
     rows = [
         [
-            str(index + 1) if source else "-",
+            str(index + 1) if index < each.ranked else "-",
             each.units[index],
             dp_text(each.dp, index),
             source or "-",
             condition_text(life, index),
             years_text(each.years, index),
-            _years(each.years.value[index]) if source else "-",
             _trend(each.furan_ppm_per_year[index]),
             each.advice[index],
+            ", ".join(each.narrow_by[index]),
             _short(each.flags[index]),
         ]
         for index, source in enumerate(each.dp_source[:top])
     ]
-    titles = ["Rank", "Unit", "DP", "From", "Condition", "Years left", "Prasojo", "Furan, ppb/yr"]
-    titles += ["Next", "Flags"]
+    titles = ["Rank", "Unit", "DP", "From", "Condition", "Years left", "Furan, ppb/yr"]
+    titles += ["Next", "To narrow the range", "Flags"]
     kept = [n for n in range(len(titles)) if any(row[n] for row in rows)]
     return [titles[n] for n in kept], [[row[n] for n in kept] for row in rows]
 

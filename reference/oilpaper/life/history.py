@@ -1,7 +1,7 @@
 """One estimate of the DP for each transformer, from all its samples.
 
-Paper never recovers, so the estimate is the lowest DP that can be believed, of the best kind of
-evidence there is. Oil that was changed or treated has lost its furan, and shows nothing.
+Paper never recovers, so the estimate is the lowest DP that can be believed, whichever kind of
+evidence shows it. Oil that was changed or treated has lost its furan, and shows nothing.
 """
 
 from dataclasses import dataclass
@@ -84,6 +84,17 @@ def carried_furan(samples: Samples, furan_ppm: FloatArray) -> FloatArray:
     return np.asarray(carried.round(9))
 
 
+def overrules(model_dp: FloatArray, tested_dp: FloatArray) -> BoolArray:
+    """Return where a model shows aged paper, and a test shows good paper or clearly more DP.
+
+    A model is rough, so a smaller difference is no disagreement.
+
+    >>> overrules(np.array([550.0, 450, 300, 700]), np.array([620.0, 500, 500, 1000])).tolist()
+    [True, False, True, False]
+    """
+    return (model_dp <= AGED_DP) & ((tested_dp > AGED_DP) | (model_dp < tested_dp - SCATTER_DP))
+
+
 @dataclass(frozen=True)
 class Evidence:
     """What each transformer's estimate rests on."""
@@ -95,6 +106,12 @@ class Evidence:
     """Of the latest sample that bears the estimate out."""
     treated: BoolArray
     """For each sample: its furan is clearly less than the transformer's has been."""
+    on_paper: BoolArray
+    """The estimate rests on a DP that was measured on paper."""
+    modelled: BoolArray
+    """The estimate is a model's."""
+    tested_dp: FloatArray
+    """What paper and furan show without the model."""
 
 
 def weigh(
@@ -104,12 +121,14 @@ def weigh(
     furan_dp: FloatArray,
     undetected: BoolArray,
     model_dp: FloatArray,
+    renewed: BoolArray | bool = False,
 ) -> Evidence:
-    """A DP measured on paper outranks furan, and furan outranks a model. NaN is no result.
+    """Return each transformer's lowest DP by paper, furan or a model. NaN is no result.
 
     Furan that has risen since the paper was measured takes the measured DP down by as many
-    scissions. Where furan was `undetected`, its DP is a lower bound, and counts only if it never
-    was detected.
+    scissions. Where furan was `undetected`, its DP is a lower bound, and counts only if there is no
+    other test. A model counts where there is no test, or where it `overrules` the tests. A
+    sample of `renewed` oil bears no estimate out.
 
     >>> samples = Samples(np.zeros(3, int), 1, np.array([2010.0, 2015, 2020]), np.zeros(3, int))
     >>> none, furan = np.full(3, np.nan), np.array([400.0, 450, 900])
@@ -129,30 +148,37 @@ def weigh(
     unplaced = np.isnan(furan_then) | samples.has(copied)[unit]
     furan_then = np.where(unplaced, np.fmin(paper, furan_then), furan_then)
     scissions = np.maximum(1 / np.maximum(furan_dp, 1) - 1 / np.maximum(furan_then, 1), 0)
-
-    kinds = [detected & since_paper, on_paper, detected, undetected, ~np.isnan(model_dp)]
-    rank = np.select(kinds, [0, 0, 1, 2, 3], np.nan)
-    dp = np.select(kinds, [1 / (1 / paper + scissions), measured_dp, furan_dp, furan_dp, model_dp])
-    best = rank == samples.lowest(rank, ~np.isnan(rank))[unit]
-    # Of lower bounds the latest says most. Of equal results, the measured one is named.
-    order = np.where(rank == 2, -place, dp - 1e-6 * on_paper)
-    chosen = best & (order == samples.lowest(order, best)[unit])
-    estimate = samples.lowest(dp, chosen)
+    by_paper = np.where(detected & since_paper, 1 / (1 / paper + scissions), measured_dp)
+    dp = np.fmin(by_paper, np.where(detected, furan_dp, np.nan))
+    # Of lower bounds the latest says most.
+    bound = (place == samples.highest(place, undetected)[unit]) & ~samples.has(~np.isnan(dp))[unit]
+    dp = np.where(bound, furan_dp, dp)
+    tested = samples.lowest(dp, ~np.isnan(dp))
+    disagrees = overrules(model_dp, tested[unit])
+    modelled = samples.has(disagrees) | (np.isnan(tested) & samples.has(~np.isnan(model_dp)))
+    dp = np.where(modelled[unit], model_dp, dp)
+    estimate = samples.lowest(dp, ~np.isnan(dp))
+    # Of equal results, the measured one is named.
+    chosen = dp == estimate[unit]
+    chosen &= on_paper | ~samples.has(chosen & on_paper)[unit]
+    is_furans = detected & (furan_dp < dp + 1e-6) & (measured_dp != dp)
+    measured = samples.has(chosen & (dp == by_paper) & ~is_furans) & ~modelled
 
     floor = samples.lowest_so_far(np.where(detected, furan_dp, np.nan))
     floor = np.where(since_paper, np.minimum(floor, furan_then), floor)
     treated = np.minimum(furan_dp, _CLEAN_DP) > floor + SCATTER_DP
-    # Clean oil must not make aged paper look freshly tested, and the first sample of a new
-    # filling has had no time to show anything.
-    fresh_oil = (samples.oil > 0) & (np.diff(samples.fill, prepend=-1) != 0)
-    by_furan = (
-        (detected | (furan_dp >= estimate[unit])) & ~(treated & (floor <= AGED_DP)) & ~fresh_oil
+    # Clean oil must not make aged paper look freshly tested.
+    by_furan = (detected | (furan_dp >= estimate[unit])) & ~(treated & (floor <= AGED_DP))
+    agrees = (
+        np.minimum(np.where(on_paper, measured_dp, dp), _CLEAN_DP) <= estimate[unit] + SCATTER_DP
     )
-    agrees = np.minimum(dp, _CLEAN_DP) <= estimate[unit] + SCATTER_DP
-    year = samples.highest(samples.year, by_furan | (best & agrees & (on_paper | (rank == 3))))
+    bears_out = np.where(
+        modelled[unit], agrees, (by_furan & ~np.asarray(renewed)) | (on_paper & agrees)
+    )
+    year = samples.highest(samples.year, bears_out)
     year = np.where(np.isnan(year), samples.highest(samples.year, chosen), year)
     sample = np.nan_to_num(samples.highest(place, chosen), nan=-1).astype(np.int64)
-    return Evidence(sample, estimate, year, treated)
+    return Evidence(sample, estimate, year, treated, measured, modelled, tested)
 
 
 def furan_trend(samples: Samples, furan_ppm: FloatArray) -> FloatArray:

@@ -109,19 +109,21 @@ def test_a_rewind_starts_afresh_once_it_is_done(one, header, cell, dp):
 
 
 @pytest.mark.parametrize(
-    ("rows", "dp"),
+    ("rows", "dp", "source"),
     [
-        (["@800,210"], 210),
-        (["@300,", "@300,700", "@300,"], 700),
-        (["@800,700", "@400,"], 373),  # As many scissions as take 800 to 400.
-        ([",300", "@900,"], 300),
-        (["@990,950", "@250,950"], 250),  # One measurement, repeated by a register.
-        (["@800,210", "@400,210"], 210),
+        (["@800,210"], 210, "measured"),
+        (["@210,1100"], 210, "chendong"),
+        (["@300,", "@300,700", "@300,"], 300, "chendong"),
+        (["@800,700", "@400,"], 373, "measured"),  # As many scissions as take 800 to 400.
+        ([",300", "@900,"], 300, "measured"),
+        (["@990,950", "@250,950"], 250, "chendong"),  # One measurement, repeated by a register.
+        (["@800,210", "@400,210"], 210, "measured"),
+        (["<1,900"], 900, "measured"),  # A bound of DP 431 contradicts nothing.
     ],
 )
-def test_a_dp_measured_on_paper_outranks_furan(one, rows, dp):
+def test_the_worse_of_paper_and_furan_stands(one, rows, dp, source):
     found = one(*rows, headers=",DP")
-    assert (found["dp"], found["dp_source"]) == (dp, "measured")
+    assert (found["dp"], found["dp_source"]) == (dp, source)
 
 
 def test_a_yes_in_every_row_is_one_rewind(one):
@@ -188,7 +190,8 @@ def test_the_years_span_the_cases_that_the_oil_leaves_open(run, oil, years):
     to_end = [(1 / 200 - 1 / dp) / (1 / 200 - 1 / 1000) for dp in (800, 1100)]
     expected = [share * span for share, span in zip(to_end, years, strict=True)]
     assert [found["years_low"], found["years_high"]] == pytest.approx(expected, abs=0.15)
-    assert found["years"] == pytest.approx(60.84, abs=0.01)  # Eq 15, whatever the oil.
+    # Eq 15 gives 60.84 for dry paper, which the oil may rule out.
+    assert found["years"] == pytest.approx(min(60.84, years[1]), abs=0.05)
 
 
 def test_the_range_spans_the_relations_and_one_can_be_chosen(run):
@@ -198,7 +201,7 @@ def test_the_range_spans_the_relations_and_one_can_be_chosen(run):
 
 
 def test_old_evidence_is_aged_and_flagged(run):
-    old, new = run("unit,date,furan (ppm)\nnew,2025-01-01,@600\nold,2015-01-01,@600")[
+    new, old = run("unit,date,furan (ppm)\nnew,2025-01-01,@600\nold,2015-01-01,@600")[
         "transformers"
     ]
     assert new["years"] - old["years"] == pytest.approx(10, abs=0.02)
@@ -219,6 +222,132 @@ def test_wet_oil_is_judged_by_saturation(one, celsius, wet):
 def test_the_trend_of_furan(one):
     found = one("0.1", "0.3", "0.5")
     assert (found["furan_ppb_per_year"], found["flags"]) == (200, ["furan rising"])
+
+
+def by_name(document, field):
+    return {transformer["unit"]: transformer[field] for transformer in document["transformers"]}
+
+
+def test_staleness_moves_no_rank_and_is_listed(run):
+    text = """
+        unit,date,furan (ppm),water
+        old,1995-01-01,@900,40
+        aged,2024-01-01,@450,3
+        untested,2024-01-01,,3
+        fresh,2024-01-01,@700,3
+    """
+    for day in ("2025-01-01", "2060-01-01"):
+        ranks = by_name(run(text, "--as-of", day), "rank")
+        assert ranks == {"aged": 1, "fresh": 2, "old": 3, "untested": None}
+    assert run(text)["retest"] == [
+        {"unit": "old", "reason": "stale evidence", "test": "furan", "evidence_date": "1995-01-01"},
+        {"unit": "untested", "reason": "untested", "test": "furan", "evidence_date": None},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "in_service", "is_unclear"),
+    [
+        ("In service", ["yes", "no"], False, False),
+        ("In service", ["no", "yes"], True, True),
+        ("In service", ["1975", "1975"], True, False),
+        ("Status", ["Active", "Scrapped"], False, False),
+        ("Status", ["spare", ""], True, True),
+        ("Status", ["", "to be retired"], True, True),
+        ("Asset status", ["", "Decommissioned 2024"], False, False),
+        ("Asset status", ["", "0"], True, True),
+        ("Operating status", ["", "refurb"], True, True),
+        ("Sample status", ["", "withdrawn"], True, False),
+        ("Retired", ["no", "yes"], False, False),
+        ("Retired", ["no", "no"], True, False),
+        ("Retirement date", ["", "2024-09-01"], False, False),
+        ("Retirement date", ["", "2031-09-01"], True, False),
+    ],
+)
+def test_only_a_clear_status_takes_a_unit_out_of_the_ranking(
+    one, header, cells, in_service, is_unclear
+):
+    found = one(*(f"@300,{cell}" for cell in cells), headers=f",{header}")
+    assert (found["in_service"], found["rank"]) == (in_service, 1 if in_service else None)
+    assert (found["dp"], "status unclear" in found["flags"]) == (300, is_unclear)
+
+
+@pytest.mark.parametrize(
+    ("rows", "dp", "condition", "year"),
+    [
+        (["@950,2024-01-01"], None, "unknown", None),
+        (["<1,2024-01-01"], None, "unknown", None),
+        (["@950,yes", "@940,", "@930,"], None, "unknown", None),
+        (["@500,2024-01-01"], 500, "fair or worse", "2024"),
+        (["@800,", "@950,yes", "@940,"], 800, "good", "2022"),
+        (["@950,2005-01-01"], 950, "good", "2024"),  # Furan has had time to come back.
+        (["@950,2024-09-01"], 950, "good", "2024"),  # The sample came first.
+    ],
+)
+def test_clean_oil_after_an_oil_change_is_no_evidence(one, rows, dp, condition, year):
+    found = one(*rows, headers=",Oil change")
+    assert (found["dp"], found["condition"]) == (dp, condition)
+    assert (found["evidence_date"] and found["evidence_date"][:4]) == year
+
+
+def test_oil_that_went_in_with_new_paper_counts(one):
+    assert one("@900,2024-01-01,2024-01-01", headers=",Oil change,Rewind")["dp"] == 900
+
+
+def test_rules_for_mineral_oil_serve_no_other_fluid(run, tmp_path):
+    text = """
+        unit,Oil type,furan (ppm),water,C2H6,C2H2,DP
+        ester,Synthetic ester,@900,300,200,0,
+        opened,silicone oil,@300,60,0,40,500
+        brand,Zeta 4,@900,50,0,0,
+        mineral,Naphthenic,@900,50,0,0,
+    """
+    found = run(text)
+    assert by_name(found, "dp") == {"opened": 500, "mineral": 900, "ester": None, "brand": None}
+    flags = by_name(found, "flags")
+    assert flags["ester"] == ["not mineral oil", "no estimate"]
+    assert flags["opened"] == ["fault gas: acetylene", "not mineral oil"]
+    assert {retest["test"] for retest in found["retest"]} == {"DP of a paper sample"}
+    assert by_name(run(text, "--mineral-oil", "zeta 4"), "flags")["brand"] == ["wet oil"]
+    unranked = run("unit,date,fluid,furan (ppm)\nA,2020,FR3,0.1", "--plot", tmp_path / "p.png")
+    assert by_name(unranked, "rank") == {"A": None}
+
+
+def test_no_action_hides_another(one):
+    assert one("@250,30,50", headers=",C2H2,water")["advice"].split("; ") == [
+        "plan to replace or rewind",
+        "analyse the gases",
+        "look into drying",
+        "test furan yearly",
+    ]
+
+
+def test_each_column_that_was_not_assessed_is_listed(run):
+    found = run("unit,furan (ppm),BDV,CO,H2,Sulphur,Lot\nA,@900,12,3000,5,7,1", "--ignore", "Lot")
+    assert found["not_assessed"] == ["BDV", "CO", "Sulphur", "Lot"]
+
+
+@pytest.mark.parametrize(
+    ("earlier", "latest", "flags"),
+    [
+        (4, 90, ["gas rising: hydrogen"]),
+        (70, 90, []),
+        (4, 20, []),
+        (900, 5, ["gas has fallen: hydrogen"]),
+    ],
+)
+def test_a_gas_under_its_level_is_judged_by_the_months_before(run, earlier, latest, flags):
+    text = f"unit,date,furan (ppm),H2\nA,2024-02-01,,{earlier}\nA,2024-05-01,@900,{latest}"
+    assert by_name(run(text), "flags") == {"A": flags}
+
+
+def test_a_wide_range_names_the_tests_that_narrow_it(one):
+    wide = one("@800")
+    assert wide["narrow_by"] == ["water with the oil's temperature", "oxygen"]
+    tested = one("@800,4,50,2000", headers=",water,oil temp,O2")
+    assert tested["narrow_by"] == []
+    assert tested["years_low"] > 2 * wide["years_low"]
+    assert one("@300", hot_spot=110)["narrow_by"] == ["DP of a paper sample"]
 
 
 def test_the_ranking_and_the_plot_are_written(run, tmp_path):

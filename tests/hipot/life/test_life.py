@@ -1,15 +1,21 @@
 import csv
 import json
+import re
 import subprocess
 import sys
+from datetime import date
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from hipot import life
 from hipot.errors import InputError
 from hipot.life import model as modelling
-from hipot.tables import write_csv
+from hipot.life import output
+from hipot.life.words import ranked
+from hipot.tables import ReadOptions, write_csv
 
 KRAFT = ("--paper", "kraft", "--hot-spot-celsius", "98")
 HEADER = ["Unit", "Furan (ppm)", "CO", "CO2", "Acidity", "IFT", "Colour"]
@@ -76,6 +82,80 @@ def test_rows_without_furan_are_estimated_within_their_ranges(result, save):
     assert {unit["condition"] for unit in found["units"][::3]} >= {"good", "unknown", "poor"}
     check = found["model"]["cross_validation"]
     assert check["rmse"] < 40 < 150 < check["rmse_of_mean"]
+
+
+WORN_OIL, CLEAN_OIL = [750, 6000, 0.19, 26.2, 5.0], [170, 1360, 0.04, 40.7, 1.1]
+
+
+@pytest.mark.parametrize(
+    ("samples", "source", "is_aged"),
+    [
+        ([[furan_for(900), *[""] * 5, "", ""], ["", *WORN_OIL, "", ""]], "anfis", True),
+        ([["", *WORN_OIL, 1000, ""]], "anfis", True),
+        ([[furan_for(350), *[""] * 5, "", ""], ["", *CLEAN_OIL, "", ""]], "chendong", True),
+        ([["", *CLEAN_OIL, "", ""]], "anfis", False),
+        ([["", *CLEAN_OIL, "", "2001-01-01"]], None, False),
+    ],
+)
+def test_anfis_stands_where_it_is_worse_and_never_clears_changed_oil(
+    result, save, samples, source, is_aged
+):
+    rows = [[*row, "", "", "2024-01-01"] for row in made_up()[0]]
+    rows += [["X", *sample, f"{2020 + n}-01-01"] for n, sample in enumerate(samples)]
+    found = result(save(rows, [*HEADER, "DP", "Oil change", "Date"]), *KRAFT)
+    (unit,) = (unit for unit in found["transformers"] if unit["unit"] == "X")
+    assert (unit["dp_source"], (unit["dp"] or 1000) < 450) == (source, is_aged)
+
+
+def optional(strategy):
+    return st.one_of(st.just(""), strategy)
+
+
+SAMPLE = st.tuples(
+    st.sampled_from("ABC"),
+    optional(st.dates(date(1980, 1, 1), date(2024, 1, 1))),
+    optional(st.sampled_from(["ND", "<0.5", ">3"]) | st.floats(-3, 1.5).map(lambda x: 10**x)),
+    *(
+        optional(st.just(worn) | st.just(clean))
+        for worn, clean in zip(WORN_OIL, CLEAN_OIL, strict=True)
+    ),
+    optional(st.integers(100, 1300)),
+    optional(st.integers(0, 80)),
+    optional(st.integers(0, 30_000)),
+    st.sampled_from(["kraft", "upgraded"]),
+    st.integers(20, 150),
+    st.sampled_from(["", "", "yes"]),
+)
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "fleet.csv"
+    write_csv(path, HEADER, made_up()[0])
+    return life.train(life.read_fleet(path, paper="kraft", hot_spot_celsius=98))
+
+
+@given(st.lists(SAMPLE, max_size=12), st.sampled_from([None, "de-pablo", "burton"]))
+def test_every_estimate_lies_in_its_range_and_no_date_moves_a_rank(
+    tmp_path_factory, model, samples, relation
+):
+    path = tmp_path_factory.getbasetemp() / "drawn.csv"
+    header = ["Unit", "Date", *HEADER[1:], "DP", "Water", "O2", "Paper", "Hot spot", "Oil change"]
+    fixed = [["Z", "2020-01-01", 0.5, *[""] * 8, "kraft", 80, ""]]
+    fixed += [["Y", "2020-01-01", "", *WORN_OIL, *[""] * 3, "kraft", 80, ""]]
+    write_csv(path, header, [*fixed, *samples])
+    options = ReadOptions({"dp": "DP"}, {"hot_spot": "C"}, last_row=99)
+    fleet = life.read_fleet(path, furan_unit="ppm", relation=relation, options=options)
+    now, later = (life.assess(fleet, model=model, as_of=date(y, 1, 1)) for y in (2025, 2050))
+    assert now.transformers.units == later.transformers.units
+    document = output.document(now)
+    for record in (*document["transformers"], *document["units"]):
+        for name in (name for name in record if record.get(f"{name}_low") is not None):
+            high = record[f"{name}_high"]
+            assert record[f"{name}_low"] <= record[name] <= (np.inf if high is None else high), name
+    for cell in (cell for row in ranked(now, None)[1] for cell in row):
+        if shown := re.fullmatch(r"(\d+)\+? \((\d+)(?:-| to )(\d+)\+?\)", cell):
+            assert int(shown[2]) <= int(shown[1]) <= int(shown[3])
 
 
 def test_the_papers_model_is_built_from_its_spec(result, save, tmp_path):
@@ -199,7 +279,7 @@ def test_outputs(hipot, save, tmp_path):
     path, out, plot = save([["=SUM(A1)", 1]], HEADER[:2]), tmp_path / "o.csv", tmp_path / "p.svg"
     assert "=SUM(A1)" in hipot("life", path, *KRAFT, "--out", out, "--plot", plot).out
     (row,) = csv.DictReader(out.read_text().splitlines())
-    assert (row["unit"], row["dp"], row["years_for"]) == ("'=SUM(A1)", "431.43", "dry paper")
+    assert (row["unit"], row["dp"]) == ("'=SUM(A1)", "431.43")
     assert "hot spot of 98 C" in plot.read_text()
     before = path.read_bytes()
     for option in ("--out", "--save-model"):

@@ -1,5 +1,7 @@
 """What a utility's own history, and a public table of oil tests, say of the defaults."""
 
+import json
+import re
 from dataclasses import replace
 from datetime import date
 
@@ -15,6 +17,24 @@ STATED = {"paper": "kraft", "hot_spot_celsius": 80}
 @pytest.fixture(scope="module")
 def utility(data_file):
     return read_fleet(data_file("oil/utility-history.csv"), furan_unit="ppb", **STATED)
+
+
+@pytest.mark.parametrize("as_of", [("--as-of", "2016-12-31"), ()])
+def test_one_round_of_questions_ranks_every_aged_unit_above_every_good_one(
+    hipot, data_file, utility, as_of
+):
+    path = data_file("oil/utility-history.csv")
+    answers = {"--paper": "kraft", "--hot-spot-celsius": 80, "--furan-unit": "ppb"}
+    asked = re.findall(r"--[a-z-]+", hipot("life", path, *as_of).err)
+    done = hipot("life", path, *as_of, "--json", *(f"{name}={answers[name]}" for name in asked))
+    assert done.status == 0, done.err
+    ranked = [unit for unit in json.loads(done.out)["transformers"] if unit["rank"]]
+    by_latest_furan = latest_furan(utility) & (utility.furan_dp < 600)
+    names = {utility.units[row] for row in np.flatnonzero(by_latest_furan)}
+    aged = [unit["rank"] for unit in ranked if unit["dp"] < 600 or unit["unit"] in names]
+    good = [unit["rank"] for unit in ranked if unit["condition"] == "good"]
+    assert len(aged) >= len(names) >= 5
+    assert max(aged) < min(good)
 
 
 def without(fleet, rows):
