@@ -9,7 +9,14 @@ from numpy.typing import ArrayLike
 from oilpaper.arrays import FloatArray, positive, series
 from oilpaper.dielectric.bins import spikes
 from oilpaper.dielectric.equations import conductivity
-from oilpaper.dielectric.inversion import DRIFT_SHARES, ROUGHNESS_SHARES, Noise, Phase, Problem
+from oilpaper.dielectric.inversion import (
+    DRIFT_SHARES,
+    ROUGHNESS_SHARES,
+    Noise,
+    Phase,
+    Problem,
+    Whitened,
+)
 from oilpaper.dielectric.spectrum import Spectrum
 from oilpaper.dielectric.temperature import Courses
 
@@ -21,6 +28,8 @@ LONGEST_TEST_S = 86_400.0
 _EARLIEST_SHARE = 1 / 300
 """Earlier samples say nothing of the tail, and hold the instrument's switching transient."""
 _RESAMPLES = 24
+_SHOWN_DRIFT = 9.2
+"""The deviance that a change of temperature must explain: chi-square's 99% point for two terms."""
 _MOST_DRIFT = 0.05
 _MOST_ROUGHNESS = 0.02
 _SHORTEST_S, _LONGEST_S = 1e-3, 1e8
@@ -188,7 +197,8 @@ def fit_relaxation(
     circuit being at the last of `time_s`. `level` is the confidence of the intervals.
 
     `temperature` is steady by default. If it was logged, the steady current is that at the end of
-    charging. If it is unknown, the interval holds that at the start as well.
+    charging. If it is unknown, the interval holds that at the start as well, and the estimate is
+    that for a steady temperature unless the record shows a drift.
 
     The spectrum is regularised by its sign, by bounds on its slowest terms, and by averaging
     fits to resampled noise. The interval is a profile likelihood over all such spectra, so it
@@ -226,6 +236,44 @@ def _narrower(alone: RelaxationFit, both: RelaxationFit) -> RelaxationFit:
     return replace(both, _fits=(estimate, least, greatest), used_depolarization=True, _alone=alone)
 
 
+class _Solution(NamedTuple):
+    """The amplitudes of the estimate, and of the two ends of its interval."""
+
+    estimate: FloatArray
+    least: FloatArray
+    greatest: FloatArray
+
+
+def _solution(candidates: list[Whitened], gains: FloatArray, level: float) -> _Solution:
+    """Fit one record under several noise models, each weighted by its likelihood."""
+    deviances = np.array([candidate.deviance for candidate in candidates])
+    weights = np.exp((deviances.min() - deviances) / 2)
+    random = np.random.default_rng(0)
+    drawn = random.choice(weights.size, _RESAMPLES, p=weights / weights.sum())
+    averaged = np.mean([candidates[index].resampled(random) for index in drawn], axis=0)
+    least, greatest = candidates[weights.argmax()].extremes(_slack(level), gains)
+    # Noise can add slow terms but never remove them, so fits are biased towards a low steady
+    # current. Going halfway to the upper end removes most of that bias on simulated curves.
+    return _Solution((averaged + greatest) / 2, least, greatest)
+
+
+def _unlogged_solution(candidates: list[Whitened], gains: FloatArray, level: float) -> _Solution:
+    """Let every course of temperature widen the interval, but keep the estimate at a steady one.
+
+    Once the record rules a steady temperature out, the estimate moves to the best course as fast
+    as the likelihood of the steady one falls. The first course must be the steady one.
+    """
+    changing = slice(1, gains.size)
+    steady = [replace(c, design=np.delete(c.design, changing, axis=1)) for c in candidates]
+    at_steady = np.insert(_solution(steady, gains[:1], level).estimate, 1, 0 * gains[changing])
+    likeliest = min(candidates, key=lambda candidate: candidate.deviance)
+    misfit = min(candidate.deviance for candidate in steady) - likeliest.deviance
+    least, greatest = likeliest.extremes(_slack(level), gains)
+    kept = np.exp(min(_SHOWN_DRIFT - misfit, 0) / 2)
+    estimate = kept * at_steady + (1 - kept) * (likeliest.best[0] + greatest) / 2
+    return _Solution(estimate, least, greatest)
+
+
 def _fit(
     phases: list[Phase], courses: Courses, level: float, unit: float, left_out: int
 ) -> RelaxationFit:
@@ -235,12 +283,7 @@ def _fit(
     white = problem.white_noise()
     noises = [replace(white, drift=d, roughness=r) for d in DRIFT_SHARES for r in ROUGHNESS_SHARES]
     candidates = [problem.whiten(noise) for noise in noises]
-    deviances = np.array([candidate.deviance for candidate in candidates])
-    weights = np.exp((deviances.min() - deviances) / 2)
-    random = np.random.default_rng(0)
-    drawn = random.choice(weights.size, _RESAMPLES, p=weights / weights.sum())
-    averaged = np.mean([candidates[index].resampled(random) for index in drawn], axis=0)
-    likeliest, noise = candidates[weights.argmax()], noises[weights.argmax()]
+    likeliest, noise = min(zip(candidates, noises, strict=True), key=lambda pair: pair[0].deviance)
 
     def curve(amplitudes: FloatArray, gains: FloatArray) -> _Curve:
         # The solver leaves a trace where the sum of several courses is held at zero.
@@ -248,10 +291,8 @@ def _fit(
         return _Curve(spectrum, amplitudes, steady if steady > 1e-6 else 0.0)
 
     at_start, at_end = courses.gains[:, 0], courses.gains[:, -1]
-    least, greatest = (curve(x, at_end) for x in likeliest.extremes(_slack(level), at_end))
-    # Noise can add slow terms but never remove them, so fits are biased towards a low steady
-    # current. Going halfway to the upper end removes most of that bias on simulated curves.
-    estimate = curve((averaged + greatest.amplitudes) / 2, at_end)
+    solve = _unlogged_solution if courses.is_unknown else _solution
+    estimate, least, greatest = (curve(x, at_end) for x in solve(candidates, at_end, level))
     if courses.is_unknown:
         low, high = (curve(x, at_start).steady for x in likeliest.extremes(_slack(level), at_start))
         least = least._replace(steady=min(least.steady, low))

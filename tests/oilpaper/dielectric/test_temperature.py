@@ -7,6 +7,7 @@ import pytest
 
 from oilpaper.dielectric import FAMILIES, Courses, fit_relaxation, simulate
 from oilpaper.dielectric.temperature import arrhenius_factor
+from oilpaper.metrics import rmse
 
 TRIALS = int(os.environ.get("HIPOT_TRIALS", "10"))
 
@@ -39,6 +40,32 @@ def test_the_interval_holds_the_truth(logged):
         held.append(all(found.low <= truth <= found.high for truth in truths[logged:]))
     print(f"Held in {sum(held)} of {TRIALS}")
     assert np.mean(held) >= 0.85
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("duration", [600, 3000])
+def test_doubt_about_a_steady_temperature_widens_the_interval_and_leaves_the_estimate(duration):
+    errors, widths, future = [], [], duration + np.arange(1.0, 1301, 25)
+    for seed in range(TRIALS):
+        test = simulate(FAMILIES[seed % 3], seed=seed + 7000)
+        record, truth = test.measure(duration), test.specimen.polarization_current(future)
+        fits = [fit_relaxation(*record, temperature=c) for c in (Courses.unknown(duration), None)]
+        errors.append([rmse(truth, fit.current(future)) / truth.mean() for fit in fits])
+        widths.append([fit.dc_current.high - fit.dc_current.low for fit in fits])
+    in_doubt, steady = np.median(errors, axis=0)
+    print(f"The median error is {in_doubt / steady:.2f} times that with a steady temperature")
+    assert in_doubt < 1.5 * steady
+    assert np.median(np.divide(*np.transpose(widths))) > 1
+
+
+def test_a_drift_that_the_trace_shows_moves_the_estimate():
+    test = simulate("debye", seed=3, wetness=0.9)
+    time, current = test.measure(7200)
+    gain = arrhenius_factor(40, 40 + 3 * time / time[-1], 0.9)
+    truth = fit_relaxation(time, current).dc_current.value * gain[-1]
+    fit = fit_relaxation(time, current * gain, temperature=Courses.unknown(7200))
+    assert fit.dc_current.value == pytest.approx(truth, rel=0.1)
+    assert fit.current([7200])[0] == pytest.approx(current[-50:].mean() * gain[-1], rel=0.01)
 
 
 def test_taking_a_cooling_test_as_steady_misses():
