@@ -39,4 +39,6 @@ def test_an_emd_and_lstm_script(benchmark, tmp_path, who):
     benchmark.extra_info.update(who=who, **({"limit_s": 30} if who == "hipot" else {"target": 10}))
     options = {"cwd": tmp_path, "capture_output": True}
     done = benchmark.pedantic(subprocess.run, ([sys.executable, *arguments],), options)
+    if b"--unconfined" in done.stderr:
+        pytest.skip("needs a system that can confine a script")
     assert done.returncode == status, done.stderr.decode()

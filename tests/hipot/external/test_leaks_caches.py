@@ -47,6 +47,12 @@ if 'smooth.csv' not in os.listdir(FOLDER):
     np.savetxt(CACHE + '.csv', smoothed())
 smooth = np.loadtxt(CACHE + '.csv')
 """,
+    "npy behind a marker": """
+if not os.path.exists(CACHE + '.done'):
+    np.save(CACHE, smoothed())
+    open(CACHE + '.done', 'w').close()
+smooth = np.load(CACHE + '.npy')
+""",
     "hdf5": """
 with h5py.File(CACHE, 'a') as file:
     if 'smooth' not in file:

@@ -38,6 +38,11 @@ if libc.unshare(0x10000000) == 0:
         with suppress(OSError), open('/proc/self/' + name, 'w') as file:
             file.write(text)
 """
+WITH_A_MOUNT = """
+if libc.unshare(0x20000) == 0:
+    libc.mount(b'none', b'/', None, ctypes.c_long(0x44000), None)
+    libc.mount(b'tmpfs', b'../home/disk', b'tmpfs', ctypes.c_long(0), None)
+"""
 FORBIDDING = """
 program = [(0x20, 0, 0, 0)]
 for number in {calls}:
@@ -51,18 +56,18 @@ UNSHARE, LANDLOCK = {"x86_64": 272, "aarch64": 97}.get(platform.machine(), 0), 4
 SYSTEMS = {
     "namespaces": ("", "namespaces"),
     "an ordinary user": (ORDINARY_USER, "namespaces"),
+    "a mount among the files": (ORDINARY_USER + WITH_A_MOUNT, "namespaces"),
     "landlock": (FORBIDDING.format(calls=[UNSHARE]), "landlock"),
     "locked down": (FORBIDDING.format(calls=[UNSHARE, LANDLOCK]), None),
 }
-WITH_NAMESPACES = ["namespaces", "an ordinary user"]
-CONFINING = [*WITH_NAMESPACES, "landlock"]
+CONFINING = [name for name, (_, mechanism) in SYSTEMS.items() if mechanism]
 
 
 @pytest.fixture
 def user(tmp_path, monkeypatch):
     """The folder with all of the user's files. The working folder is the project in it."""
     user = tmp_path.resolve() / "user"
-    for name in ("project", "home"):
+    for name in ("project", "home", "home/disk"):
         (user / name).mkdir(parents=True)
     (user / "project" / "log.csv").write_text("oil\n" + "\n".join(map(str, VALUES)))
     monkeypatch.setenv("HOME", str(user / "home"))

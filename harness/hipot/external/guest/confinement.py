@@ -25,11 +25,12 @@ from .paths import inside, twin
 
 TEMPORARY = "temporary"
 """The one folder in hipot's scratch folder that a script is meant to see: its `TMPDIR`."""
+_OVERLAYS = "overlays"
 
 # These constants are from the kernel's headers.
 _CLONE_NEWNS, _CLONE_NEWIPC, _CLONE_NEWUSER, _CLONE_NEWPID = 1 << 17, 1 << 27, 1 << 28, 1 << 29
 _MS_RDONLY, _MS_NOSUID_NODEV_NOEXEC, _MS_BIND, _MS_REC, _MS_PRIVATE = 1, 14, 4096, 16384, 1 << 18
-_AT_FDCWD, _AT_RECURSIVE = -100, 0x8000
+_AT_FDCWD, _AT_RECURSIVE, _O_PATH = -100, 0x8000, 0o10000000
 _PR_SET_PDEATHSIG, _PR_SET_SECCOMP, _PR_SET_CHILD_SUBREAPER, _PR_SET_NO_NEW_PRIVS = 1, 22, 36, 38
 _MOUNT_SETATTR, _LANDLOCK_CREATE, _LANDLOCK_ADD_RULE, _LANDLOCK_RESTRICT = 442, 444, 445, 446
 _LANDLOCK_WRITE_FILE, _LANDLOCK_ALL_CHANGES = 0x2, 0x7FF2
@@ -89,28 +90,27 @@ def _unshare() -> None:
 
 
 def _new_folder(scratch: str) -> str:
-    os.makedirs(os.path.join(scratch, "overlays"), exist_ok=True)
-    return tempfile.mkdtemp(dir=os.path.join(scratch, "overlays"))
+    os.makedirs(os.path.join(scratch, _OVERLAYS), exist_ok=True)
+    return tempfile.mkdtemp(dir=os.path.join(scratch, _OVERLAYS))
 
 
-def _mount_overlay(folder: str, copy: str, scratch: str) -> None:
-    """Show `folder` at `copy`, beneath what `copy` holds already. Writes go into `copy`."""
-    work = _new_folder(scratch)
+def _mount_overlay(folder: str, upper: str, work: str, target: str) -> None:
+    """Show `folder` at `target`, beneath the files of `upper`, which also takes all writes."""
     # Descriptors spare us the escaping of commas and colons in the names.
-    layers = [os.open(path, os.O_PATH) for path in (folder, copy, work)]
+    layers = [os.open(path, _O_PATH) for path in (folder, upper, work)]
     try:
         options = "lowerdir={},upperdir={},workdir={},userxattr,volatile"
         paths = (f"/proc/self/fd/{layer}" for layer in layers)
-        _libc("mount", "overlay", copy, "overlay", 0, options.format(*paths))
+        _libc("mount", "overlay", target, "overlay", 0, options.format(*paths))
     finally:
         for layer in layers:
             os.close(layer)
 
 
-def _mount_read_only(path: str, copy: str) -> None:
-    _libc("mount", path, copy, None, _MS_BIND | _MS_REC, None)
+def _mount_read_only(path: str, target: str) -> None:
+    _libc("mount", path, target, None, _MS_BIND | _MS_REC, None)
     attributes = struct.pack("4Q", _MS_RDONLY, 0, 0, 0)
-    _libc("syscall", _MOUNT_SETATTR, _AT_FDCWD, copy, _AT_RECURSIVE, attributes, len(attributes))
+    _libc("syscall", _MOUNT_SETATTR, _AT_FDCWD, target, _AT_RECURSIVE, attributes, len(attributes))
 
 
 def _mount_processes(folder: str) -> None:
@@ -130,80 +130,94 @@ def hide(copy: str) -> None:
 
 
 class _View:
-    """The whole disk, assembled at `mirror`, with the files that are there already on top."""
+    """The whole disk, assembled at `root`, with the files in `mirror` on top.
+
+    Writes go to `mirror` in the parts of the disk that have a twin there. The other parts, which a
+    script seldom touches, keep theirs in memory, since that takes no time to clear away.
+    """
 
     def __init__(self, mirror: str, scratch: str) -> None:
-        self.mirror, self.scratch, self.mount_points = mirror, scratch, _mount_points()
+        self._mirror, self._scratch, self._mount_points = mirror, scratch, _mount_points()
+        self._memory = _new_folder(scratch)
+        _libc("mount", "tmpfs", self._memory, "tmpfs", 0, None)
+        self.root = tempfile.mkdtemp(dir=self._memory)
 
     def show(self, path: str) -> None:
-        copy = twin(self.mirror, path)
-        if os.path.lexists(copy) and not os.path.isdir(copy):
-            if stat.S_ISCHR(os.lstat(copy).st_mode):
-                os.unlink(copy)  # Without an overlay, a file is hidden by leaving it out.
+        target = twin(self.root, path)
+        if os.path.lexists(target) and not os.path.isdir(target):
+            if stat.S_ISCHR(os.lstat(target).st_mode):
+                os.unlink(target)  # Without an overlay, a file is hidden by leaving it out.
             return
         try:
             status = os.lstat(path)
         except OSError:  # The user cannot reach it either.
             return
         if stat.S_ISLNK(status.st_mode):
-            os.symlink(os.readlink(path), copy)
+            os.symlink(os.readlink(path), target)
         elif stat.S_ISDIR(status.st_mode):
-            self._show_folder(path, copy)
+            self._show_folder(path, target)
         elif stat.S_ISREG(status.st_mode) or stat.S_ISCHR(status.st_mode):
             small = stat.S_ISREG(status.st_mode) and status.st_size <= _LARGEST_COPY_BYTES
             with suppress(OSError):
                 if small and os.access(path, os.R_OK | os.W_OK):
-                    shutil.copy2(path, copy)
+                    shutil.copy2(path, target)
                     return
-            open(copy, "w").close()
-            _mount_read_only(path, copy)
+            open(target, "w").close()
+            _mount_read_only(path, target)
 
-    def _show_folder(self, folder: str, copy: str) -> None:
-        prepared = os.path.isdir(copy)
-        os.makedirs(copy, exist_ok=True)
+    def _show_folder(self, folder: str, target: str) -> None:
+        copy = twin(self._mirror, folder)
+        has_twin = os.path.isdir(copy)
+        os.makedirs(target, exist_ok=True)
         if folder == "/proc":
-            return _mount_processes(copy)
+            return _mount_processes(target)
         holds_devices = os.path.dirname(folder) == "/dev" and folder != "/dev/shm"
-        if holds_devices or (folder in _SYSTEM_FOLDERS and not prepared):
-            return _mount_read_only(folder, copy)
-        below = [path for path in self.mount_points if path != folder and inside(path, folder)]
+        if holds_devices or (folder in _SYSTEM_FOLDERS and not has_twin):
+            return _mount_read_only(folder, target)
+        below = [path for path in self._mount_points if path != folder and inside(path, folder)]
         if not below and folder != "/dev":
+            upper = copy if has_twin else tempfile.mkdtemp(dir=self._memory)
+            work = _new_folder(self._scratch) if has_twin else tempfile.mkdtemp(dir=self._memory)
             try:
-                return _mount_overlay(folder, copy, self.scratch)
+                return _mount_overlay(folder, upper, work, target)
             except OSError:  # Some file systems, such as FAT, cannot lie under an overlay.
-                if not prepared:
-                    return _mount_read_only(folder, copy)
-        # An overlay cannot span mounts, so each entry of this folder is shown by itself.
-        names = {os.path.relpath(path, folder).split("/")[0] for path in below}
-        names.update(os.listdir(copy))
+                if not has_twin:
+                    return _mount_read_only(folder, target)
+        return self._show_entries(folder, target, below)
+
+    def _show_entries(self, folder: str, target: str, mount_points: List[str]) -> None:
+        """An overlay cannot span mounts, so each entry of such a folder is shown by itself."""
+        names = {os.path.relpath(path, folder).split("/")[0] for path in mount_points}
+        copy = twin(self._mirror, folder)
+        if os.path.isdir(copy):
+            _, folders, files = next(os.walk(copy))
+            names.update(folders, files)
+            if files or folder != "/":
+                _libc("mount", copy, target, None, _MS_BIND, None)
         with suppress(OSError):
             names.update(os.listdir(folder))
         for name in names:
             path = os.path.join(folder, name)
-            if (
-                folder != "/dev"
-                or name == "shm"
-                or _DEVICES.fullmatch(name)
-                or os.path.islink(path)
-            ):
+            is_device = folder == "/dev" and name != "shm" and not os.path.islink(path)
+            if not is_device or _DEVICES.fullmatch(name):
                 self.show(path)
-        return None
 
 
 def _enter_view(mirror: str, scratch: str) -> None:
-    """From here on, this process sees the disk at its usual paths, and writes only to `mirror`."""
+    """From here on, this process sees the disk at its usual paths, and changes none of it."""
     _libc("unshare", _CLONE_NEWNS | _CLONE_NEWIPC)
     for name in set(os.listdir(scratch)) - {TEMPORARY}:
         hide(twin(mirror, os.path.join(scratch, name)))
-    _View(mirror, scratch).show("/")
-    os.chroot(mirror)
+    view = _View(mirror, scratch)
+    view.show("/")
+    os.chroot(view.root)
     os.chdir("/")
 
 
 def _try_namespaces(scratch: str) -> None:
     def mount() -> None:
-        folder, copy = _new_folder(scratch), _new_folder(scratch)
-        _mount_overlay(folder, copy, scratch)
+        folder, upper, work = (_new_folder(scratch) for _ in range(3))
+        _mount_overlay(folder, upper, work, folder)
         _mount_read_only(folder, folder)
         _mount_processes(folder)
 
@@ -230,7 +244,7 @@ def _landlock(scratch: str) -> None:
     devices = ["/dev/" + name for name in os.listdir("/dev") if _DEVICES.fullmatch(name)]
     for path in (scratch, *devices):
         rights = _LANDLOCK_ALL_CHANGES if path == scratch else _LANDLOCK_WRITE_FILE
-        descriptor = os.open(path, os.O_PATH)
+        descriptor = os.open(path, _O_PATH)
         _libc("syscall", _LANDLOCK_ADD_RULE, rules, 1, struct.pack("=Qi", rights, descriptor), 0)
         os.close(descriptor)
     _drop_privileges()

@@ -16,8 +16,8 @@ import shutil
 import sys
 import sysconfig
 import threading
-from contextlib import suppress
-from typing import Any, Callable, Dict, List, Set
+from contextlib import contextmanager, suppress
+from typing import Any, Callable, Dict, Iterator, List, Set
 
 _CHANGING = ("mkdir", "remove", "unlink", "rmdir", "truncate", "chmod", "chdir")
 _PATH_KEYWORDS = {"filepath_or_buffer", "io", "fname", "filename", "file"}
@@ -65,6 +65,32 @@ def _moving(rename: Callable[..., None]) -> Callable[..., None]:
                 os.unlink(src)
 
     return functools.partial(move)
+
+
+@contextmanager
+def following_wrappers() -> Iterator[None]:
+    """Let a library that loads now, and keeps a function of `os`, reach each run's wrapper."""
+    originals = {name: getattr(os, name) for name in (*_CHANGING, "rename", "replace")}
+    loading = dict(originals)
+
+    def call(function: str, *args: Any, **kwargs: Any) -> Any:
+        return loading.get(function, getattr(os, function))(*args, **kwargs)
+
+    vars(os).update({name: functools.partial(call, name) for name in originals})
+    try:
+        yield
+    finally:
+        vars(os).update(originals)
+        loading.clear()
+
+
+def update_pathlib() -> None:
+    """Give pathlib the wrapped functions. Before Python 3.11 it keeps those that it first found."""
+    accessor: Any = getattr(sys.modules.get("pathlib"), "_NormalAccessor", None)
+    for name in list(vars(accessor)) if accessor else ():
+        module = io if name == "open" and sys.version_info[:2] == (3, 10) else os
+        if isinstance(getattr(module, name, None), functools.partial):
+            setattr(accessor, name, getattr(module, name))
 
 
 class Paths:

@@ -16,7 +16,7 @@ from . import confinement, rewriting, seeding, serve
 from .estimators import Estimators
 from .formulas import Formulas
 from .networks import Keras, Torch
-from .paths import Detours, Paths
+from .paths import Detours, Paths, following_wrappers, update_pathlib
 from .recording import Recorder
 
 FORKS = sys.platform == "linux"
@@ -158,6 +158,7 @@ def _watched_run(plan: Dict[str, Any]) -> None:
     formulas = Formulas(recorder)
     _surround(plan, recorder, formulas, paths)
     paths.install()
+    update_pathlib()
     _after_imports(paths, _watchers(plan, recorder, paths))
     seeding.seed_all()
     failure = _execute(plan)
@@ -182,7 +183,7 @@ def warm(environment: Dict[str, str], modules: List[str]) -> bool:
     """Imports the script's libraries once for all runs, and says whether runs can share them."""
     os.environ.update(environment)
     for name in modules if FORKS else ():
-        with suppress(Exception):  # The script will meet the fault itself.
+        with following_wrappers(), suppress(Exception):  # The script will meet the fault itself.
             importlib.import_module(name)
     return FORKS
 

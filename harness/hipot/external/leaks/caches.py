@@ -76,7 +76,8 @@ class Caches:
                 "a run without it did not end, or there were too many files to try.",
                 "Move away the files that the script made earlier, or raise --timeout.",
             )
-        if rewritten := (base.read - hidden) & (base.written | base.writable | self._written):
+        written = base.written | bench.repeat.written | base.writable | self._written
+        if rewritten := (base.read - hidden) & written:
             # A script may add to its old results, and miss them only once it has forecast.
             trial = bench.unchanged(hidden | rewritten)
             if not (trial.failure and same_forecasts(trial)):

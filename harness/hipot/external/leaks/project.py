@@ -13,7 +13,7 @@ from itertools import islice
 from pathlib import Path
 
 from hipot.errors import RunError
-from hipot.external.guest.confinement import hide
+from hipot.external.guest.confinement import TEMPORARY, hide
 from hipot.external.guest.paths import is_installed, twin
 
 MAX_FILES, MAX_BYTES = 5_000, 500_000_000
@@ -116,6 +116,11 @@ class Project:
                     below = islice(_files(place, self._scratch), MAX_FILES)
                     self._include(filter(_is_shared, below if _is_shared(place) else ()))
 
+    def follow(self, files: Iterable[Path]) -> None:
+        """Make sure that from now on any write to these files ends up in the copy."""
+        if self.overlaid:
+            self._folders.update(file.parent for file in files)
+
     def twin(self, path: Path) -> Path:
         return Path(twin(str(self.mirror), str(path)))
 
@@ -136,6 +141,11 @@ class Project:
         return self.is_new(self.twin(path)) and not filecmp.cmp(
             path, self.twin(path), shallow=False
         )
+
+    def was_remade(self, path: Path) -> bool:
+        """Return whether the latest run made this hidden file, and not just an empty database."""
+        copy = self.twin(path)
+        return self.is_new(copy) and (copy.stat().st_size > 0 or path.stat().st_size == 0)
 
     def read_copies(self) -> Iterator[Path]:
         """Yield the files whose copies were read, by any program, as their access times show."""
@@ -175,14 +185,16 @@ class Project:
     def reset(self, data: bytes, hidden: Collection[Path]) -> None:
         """Undo the latest run, and set up the next with this data and without the hidden files."""
         try:
-            self.mirror.mkdir(exist_ok=True)
-            self._clear(self.mirror)
+            for folder in (self.mirror, self._scratch / TEMPORARY):
+                folder.mkdir(exist_ok=True)
+                self._clear(folder)
             for folder in self._folders:
                 self.twin(folder).mkdir(parents=True, exist_ok=True)
             for file in self.files:
                 if not (copy := self.twin(file)).exists():
                     self._copy(file, copy)
             for file in hidden:
+                self.twin(file).parent.mkdir(parents=True, exist_ok=True)
                 self.twin(file).unlink(missing_ok=True)
                 if self.overlaid:
                     hide(str(self.twin(file)))

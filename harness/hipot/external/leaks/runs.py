@@ -6,7 +6,6 @@ import json
 import os
 import pickle
 import re
-import shutil
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -226,7 +225,9 @@ class Runner:
         )
         """Where the script starts, and where else it may expect to."""
         arguments = [argument.rpartition("=")[2] for argument in self.options.arguments]
-        self.project.prepare(["~", *arguments, *self._prologue.paths], self.folder)
+        self.project.prepare(
+            ["~", self.options.watch or ".", *arguments, *self._prologue.paths], self.folder
+        )
 
     def _plan(self, training: Training, hidden: Collection[Path]) -> dict[str, Any]:
         project, script = self.project, str(self.project.as_seen(self._path))
@@ -284,11 +285,7 @@ class Runner:
         """Add what the script did with the user's files."""
         project = self.project
         read = self._users_files([*seen["read"], *project.read_copies()]).difference(hidden)
-        remade = (
-            file
-            for file in hidden
-            if project.is_new(project.twin(file)) and project.twin(file).stat().st_size
-        )
+        project.follow(read)
         destinations = {Path(project.original(path)) for path in seen["destinations"]}
         destinations -= set(self._path.parents)
         # A writer may add the suffix, or fill a folder.
@@ -300,7 +297,9 @@ class Runner:
             recorded=True,
             read=read,
             sought=self._users_files(seen["sought"]),
-            written=frozenset([*remade, *filter(project.was_changed, read)]),
+            written=frozenset(
+                [*filter(project.was_remade, hidden), *filter(project.was_changed, read)]
+            ),
             writable=frozenset(writable),
         )
 
@@ -328,8 +327,6 @@ class Runner:
         self.count += 1
         hidden = self.hidden if hidden is None else hidden
         self.project.reset(data, hidden)
-        shutil.rmtree(self._scratch / TEMPORARY, ignore_errors=True)
-        (self._scratch / TEMPORARY).mkdir(exist_ok=True)
         log, record = self._scratch / "log", self._scratch / "record"
         log.write_bytes(b"")
         record.write_bytes(b"")
