@@ -1,6 +1,7 @@
 """`hipot pdc`."""
 
 import re
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -10,6 +11,7 @@ from hipot.cli._output import JsonFlag, print_table
 from hipot.errors import InputError
 
 if TYPE_CHECKING:
+    from hipot.pdc import Assessment
     from hipot.tables import ReadOptions
 
 _PER_FARAD = {"": 1.0, "u": 1e6, "µ": 1e6, "n": 1e9, "p": 1e12}
@@ -69,9 +71,11 @@ def command(
     """Extrapolate a polarization current, bound the conductivity and say if the test can stop.
 
     FILE has the columns time, counted from the voltage step, and current or resistance; and
-    depolarization, voltage and temperature if they were measured.
+    depolarization, voltage and temperature if they were measured. Several windings may have a
+    column each, or a column that names them. A current that rises or a resistance that collapses
+    raises an alarm.
     """
-    from hipot.pdc import assess, presentation, read_trace
+    from hipot.pdc import assess, presentation, read_traces
     from hipot.pdc.figure import figure
 
     _tables.check_files(file, demo, out, plot)
@@ -82,40 +86,51 @@ def command(
 
         if any(given is not None for given in (voltage, geometric, measured, permittivity)):
             raise InputError("--demo has its own voltage and capacitance. Leave those options out.")
-        trace, voltage, geometric = (
-            demo_trace(),
-            DEMO.specimen.voltage_v,
-            DEMO.specimen.capacitance_f,
-        )
+        traces = [demo_trace()]
+        voltage, geometric = DEMO.specimen.voltage_v, DEMO.specimen.capacitance_f
     else:
-        trace = read_trace(file, reading, voltage_v=voltage)
-    result = assess(
-        trace,
-        voltage_v=voltage,
-        geometric_capacitance_f=geometric,
-        measured_capacitance_f=measured,
-        permittivity=permittivity,
-        steady_temperature=steady_temperature,
-        at_celsius=at_celsius,
-        until_s=until,
-        precision=precision / 100,
-        model=model,
-    )
-
-    def show() -> None:
-        typer.echo("\n".join(presentation.summary(result)))
-        if result.fit:
-            typer.echo()
-            print_table(*presentation.excerpt(result))
-        for note in result.notes:
-            typer.echo(f"\n{note}")
-
+        traces = read_traces(file, reading, voltage_v=voltage)
+    if len(traces) > 1 and (geometric or measured):
+        shared = (
+            "Every winding was given the same capacitance. If theirs differ, choose one winding "
+            "with --column or --where."
+        )
+        traces = [replace(trace, notes=(*trace.notes, shared)) for trace in traces]
+    results = [
+        assess(
+            trace,
+            voltage_v=voltage,
+            geometric_capacitance_f=geometric,
+            measured_capacitance_f=measured,
+            permittivity=permittivity,
+            steady_temperature=steady_temperature,
+            at_celsius=at_celsius,
+            until_s=until,
+            precision=precision / 100,
+            model=model,
+        )
+        for trace in traces
+    ]
     _tables.deliver(
         as_json=as_json,
         out=out,
         plot=plot,
-        document=lambda: presentation.document(result),
-        table=lambda: presentation.table(result),
-        figure=lambda: figure(result),
-        show=show,
+        document=lambda: presentation.documents(results),
+        table=lambda: presentation.table(results),
+        figure=lambda: figure(results),
+        show=lambda: _show(results),
     )
+
+
+def _show(results: "list[Assessment]") -> None:
+    """Every winding's answer comes before any working, and those with an alarm come first."""
+    from hipot.pdc import presentation
+
+    results = sorted(results, key=lambda result: not result.alarms)
+    typer.echo("\n\n".join("\n".join(presentation.summary(result)) for result in results))
+    for result in results:
+        name = [result.trace.name] if len(results) > 1 else []
+        typer.echo("\n".join(["", *name, *presentation.understood(result), *result.notes]))
+        if result.fit:
+            typer.echo()
+            print_table(*presentation.excerpt(result))

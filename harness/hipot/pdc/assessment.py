@@ -2,10 +2,12 @@
 
 import math
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 import numpy as np
 
 from hipot.errors import InputError
+from hipot.pdc.alarms import Alarm, alarms_of, doubts_of
 from hipot.tables.traces import LONGEST_S, Trace
 from oilpaper.arrays import FloatArray
 from oilpaper.dielectric import (
@@ -17,6 +19,7 @@ from oilpaper.dielectric import (
     indices,
 )
 from oilpaper.dielectric.forecaster import HIDDEN_DRIFT, MIN_SAMPLES
+from oilpaper.dielectric.indices import Bounded
 from oilpaper.dielectric.temperature import (
     ACTIVATION_EV,
     USUAL_ACTIVATION_EV,
@@ -42,16 +45,19 @@ class Assessment:
     model: str
     voltage_v: float | None
     geometric_capacitance_f: float | None
-    polarization_index: float | None
-    absorption_ratio: float | None
-    resistance_ohm: dict[float, float]
-    """By time in seconds: at one minute, at ten and at the end, if the voltage is known."""
+    ratios: dict[str, Bounded | None]
+    """The polarization index and the absorption ratio, by those names. Either may be a bound."""
+    resistances: dict[float, Bounded]
+    """In ohms by time in seconds: at one minute, at ten and at the end, given a voltage."""
     notes: tuple[str, ...]
     precision: float
     """The wanted precision of the conductivity, as a share either way."""
     temperature: Courses
+    alarms: tuple[Alarm, ...] = ()
+    doubts: tuple[str, ...] = ()
+    """Signs of a fault that were too weak for an alarm."""
     fit: RelaxationFit | None = None
-    """None if the readings are too few."""
+    """None under an alarm, or if the readings are too few or end beyond the tester's range."""
     conductivity: Estimate | None = None
     """In S/m, with its 90% interval. A `low` of zero means that only an upper bound is known."""
     celsius: float | None = None
@@ -62,6 +68,16 @@ class Assessment:
     current_high_a: FloatArray = field(default_factory=_nothing)
     more_time_s: float | None = None
     """Roughly how much longer to charge for that precision; None if no time can be named."""
+
+    @property
+    def polarization_index(self) -> float | None:
+        """None if the record lacks it, or if `ratios` has only a bound on it."""
+        return ratio.value if (ratio := self.ratios["polarization_index"]) else None
+
+    @property
+    def absorption_ratio(self) -> float | None:
+        """None if the record lacks it, or if `ratios` has only a bound on it."""
+        return ratio.value if (ratio := self.ratios["absorption_ratio"]) else None
 
     @property
     def can_stop(self) -> bool:
@@ -108,7 +124,7 @@ def _fit_notes(fit: RelaxationFit, sigma: Estimate | None) -> list[str]:
         notes.append(f"Spikes were left out of the fit: {fit.spikes}.")
     if not fit.follows_model:
         notes.append(
-            "The current is not a steady part plus decays: it rises, jumps or wanders. Do not rely "
+            "The current is not a steady part plus decays: it jumps or wanders. Do not rely "
             "on these figures. Look for a change of temperature, voltage or range, or for leakage."
         )
     elif fit.drift_share > 0.005:
@@ -119,13 +135,8 @@ def _fit_notes(fit: RelaxationFit, sigma: Estimate | None) -> list[str]:
 
 
 def _believed(trace: Trace) -> Trace:
-    """With a word on readings that the fit cannot judge, and without a faulty thermometer's."""
+    """Return the trace without the readings of a faulty thermometer."""
     notes, celsius = list(trace.notes), trace.celsius
-    if surge := indices.closing_surge(trace.current_a):
-        notes.append(
-            f"The current leaps up at {trace.time_s[-surge]:g} s and ends there, as in a "
-            "breakdown. If that is only the tester switching off, end the file before it."
-        )
     if celsius is not None and (faulty := leaps(trace.time_s, celsius)).any():
         notes.append(f"Temperatures that leap from the rest were left out: {faulty.sum()}.")
         celsius = np.where(faulty, np.nan, celsius)
@@ -139,13 +150,13 @@ def _believed(trace: Trace) -> Trace:
 
 def _temperature(trace: Trace, steady: bool) -> tuple[Courses, float | None]:
     """What the temperature may have done, and the one to name the conductivity for."""
-    celsius, end_s = trace.celsius, float(trace.time_s[-1])
+    celsius, end_s = trace.celsius, float(trace.readings.time_s[-1])
     read = np.empty(0) if celsius is None else trace.time_s[~np.isnan(celsius)]
     if celsius is not None and read.size and np.ptp(read) >= 0.7 * (end_s - trace.time_s[0]):
         courses = Courses.logged(trace.time_s, celsius)
         if steady and np.nanmax(celsius) - np.nanmin(celsius) > 1 and not courses.is_steady:
             raise InputError(
-                f"{trace.source}: the temperature runs from {np.nanmin(celsius):g} to "
+                f"{trace.name}: the temperature runs from {np.nanmin(celsius):g} to "
                 f"{np.nanmax(celsius):g} °C. Leave out --steady-temperature."
             )
         return Courses.steady(courses.end_celsius) if steady else courses, courses.end_celsius
@@ -165,15 +176,36 @@ def _at(sigma: Estimate, measured_celsius: float | None, celsius: float) -> Esti
     return Estimate(sigma.value * usual, sigma.low * min(ends), sigma.high * max(ends))
 
 
-def _resistances(trace: Trace, voltage: float | None) -> dict[float, float]:
-    end = float(trace.time_s[-1])
+def _resistances(trace: Trace, voltage: float | None) -> dict[float, Bounded]:
+    end = float(trace.readings.time_s[-1])
     times = (
         60.0,
         600.0,
         *([] if any(math.isclose(end, t, rel_tol=0.02) for t in (60, 600)) else [end]),
     )
-    currents = {time: indices.current_at(trace.time_s, trace.current_a, time) for time in times}
-    return {time: voltage / current for time, current in currents.items() if voltage and current}
+    currents = {time: indices.current_at(trace.readings, time) for time in times}
+    return {
+        time: Bounded(voltage / current.number, -current.side)
+        for time, current in currents.items()
+        if voltage and current
+    }
+
+
+def _obstacle_to_fit(trace: Trace) -> str | None:
+    """Say why the trace cannot be extrapolated, as the rest of a sentence about it."""
+    if trace.readings.sides[-1]:
+        return "ends beyond the tester's range, so it gives no forecast and no conductivity."
+    if trace.time_s.size < MIN_SAMPLES:
+        return f"has {trace.time_s.size} readings, but a conductivity needs {MIN_SAMPLES}."
+    return None
+
+
+def _fitted(trace: Trace, courses: Courses) -> RelaxationFit:
+    record = trace.time_s, trace.current_a
+    try:
+        return fit_relaxation(*record, depolarization=trace.depolarization, temperature=courses)
+    except ValueError as error:
+        raise InputError(f"{trace.name}: {error}.") from error
 
 
 def assess(
@@ -191,6 +223,7 @@ def assess(
 ) -> Assessment:
     """Give the tester's ratios, and extrapolate the trace to `until_s`, by default 1,300 s on.
 
+    A current that rises or a resistance that collapses raises `alarms`, and nothing is forecast.
     The conductivity needs the voltage, and the geometric capacitance or a measured one with the
     relative permittivity. Unless the trace has temperatures or `steady_temperature` is set, its
     interval allows for ordinary cooling or warming. `at_celsius` converts it to that temperature.
@@ -204,36 +237,38 @@ def assess(
     if capacitance and voltage is None:
         raise InputError("Give the test voltage, as in --voltage 1000.")
     _within(100 * precision, 100 * HIDDEN_DRIFT + 1, 90, "The precision", "%")
+    if not trace.readings.time_s.size:
+        raise InputError(f"{trace.name} has no readings.")
     trace = _believed(trace)
     courses, celsius = _temperature(trace, steady_temperature)
-    try:
-        fit = None
-        if trace.time_s.size >= MIN_SAMPLES:
-            record = trace.time_s, trace.current_a
-            fit = fit_relaxation(*record, depolarization=trace.depolarization, temperature=courses)
-            if indices.closing_surge(trace.current_a):
-                fit = replace(fit, follows_model=False)
-        result = Assessment(
-            trace,
-            model,
-            voltage,
-            capacitance,
-            indices.polarization_index(trace.time_s, trace.current_a),
-            indices.absorption_ratio(trace.time_s, trace.current_a),
-            _resistances(trace, voltage),
-            trace.notes,
-            precision,
-            courses,
-            fit,
-            celsius=celsius,
-        )
-    except ValueError as error:
-        raise InputError(f"{trace.source}: {error}.") from error
-    if fit is None:
-        few = f"has {trace.time_s.size} readings, but a conductivity needs {MIN_SAMPLES}."
-        if not (result.polarization_index or result.absorption_ratio):
-            raise InputError(f"{trace.source} {few}")
-        return replace(result, notes=(*result.notes, f"The record {few}"))
+    readings = trace.readings
+    ratios = {
+        "polarization_index": indices.resistance_ratio(readings, *indices.POLARIZATION_INDEX_S),
+        "absorption_ratio": indices.resistance_ratio(readings, *indices.ABSORPTION_RATIO_S),
+    }
+    obstacle = _obstacle_to_fit(trace)
+    fit_once = cache(lambda: None if obstacle else _fitted(trace, courses))
+    alarms = alarms_of(trace, voltage, courses, fit_once)
+    result = Assessment(
+        trace,
+        model,
+        voltage,
+        capacitance,
+        ratios,
+        _resistances(trace, voltage),
+        trace.notes,
+        precision,
+        courses,
+        alarms,
+        doubts=() if alarms else tuple(doubts_of(trace, voltage, courses, ratios)),
+        celsius=celsius,
+    )
+    if alarms:
+        return result
+    if (fit := fit_once()) is None:
+        if not (any(ratios.values()) or trace.bounds or trace.winding):
+            raise InputError(f"{trace.name} {obstacle}")
+        return replace(result, notes=(*trace.notes, f"The record {obstacle}"))
     result = _extrapolated(result, fit, _forecast_times(float(trace.time_s[-1]), until_s))
     if at_celsius is None or result.conductivity is None:
         return result
@@ -264,6 +299,7 @@ def _extrapolated(result: Assessment, fit: RelaxationFit, time: FloatArray) -> A
         )
     return replace(
         result,
+        fit=fit,
         conductivity=sigma,
         time_s=time,
         current_a=current,

@@ -1,15 +1,21 @@
-"""The plot of an assessment, under its answer."""
+"""The plot of assessments, under their answers."""
 
+import textwrap
+from collections.abc import Sequence
 from pathlib import PurePath
 
 import numpy as np
 
+from hipot.errors import InputError
 from hipot.pdc.assessment import PHYSICAL, Assessment
 from hipot.pdc.presentation import answer
 from hipot.records import Figure, Panel, Series
 from oilpaper.arrays import FloatArray, IntArray
 
 _PLOTTED_POINTS = 400
+_MOST_PANELS = 12
+_LINE = 95
+_TIME_LABEL, _CURRENT_LABEL = "Time (s)", "Size of the current (nA)"
 
 
 def _spread(time_s: FloatArray) -> IntArray:
@@ -18,61 +24,103 @@ def _spread(time_s: FloatArray) -> IntArray:
     return np.unique(places.clip(max=time_s.size - 1))
 
 
-def figure(result: Assessment) -> Figure:
-    """The whole record on logarithmic axes, and its end with the forecast on linear ones."""
-    trace, scale = result.trace, 1e9 * result.trace.polarity
+def _points(label: str, time_s: FloatArray, current_a: FloatArray) -> list[Series]:
+    """Return a series of readings, or none if there are no readings."""
+    if not time_s.size:
+        return []
+    kept = _spread(time_s) if time_s.size > _PLOTTED_POINTS else slice(None)
+    y = (1e9 * np.abs(current_a[kept])).tolist()
+    return [Series(kind="points", label=label, x=time_s[kept].tolist(), y=y)]
 
-    def readings(label: str, time: FloatArray, current: FloatArray) -> Series:
-        kept = _spread(time)
-        y = (1e9 * np.abs(current[kept])).tolist()
-        return Series(kind="points", label=label, x=time[kept].tolist(), y=y)
 
-    x_label, y_label = "Time (s)", "Size of the current (nA)"
-    whole = [readings("Polarization", trace.time_s, trace.current_a)]
+def _record(result: Assessment) -> list[Series]:
+    """Return the readings, with any bounds and the peak of every leap set apart."""
+    trace, readings = result.trace, result.trace.readings
+    peaks = np.isin(np.arange(readings.sides.size), [leap.peak for leap in readings.excursions])
+    marked = {
+        "Beyond the range: the current is lower": readings.sides < 0,
+        "Beyond the range: the current is higher": readings.sides > 0,
+        "Collapse" if readings.collapses else "Spike": peaks & (readings.sides == 0),
+    }
+    for alarm in result.alarms:
+        if alarm.kind == "rise":
+            marked["Since the rise began"] = (readings.time_s >= alarm.since) & (
+                readings.sides == 0
+            )
+    series = _points("Polarization", trace.time_s, trace.current_a)
     if trace.depolarization is not None:
-        whole.append(readings("Depolarization", *trace.depolarization))
+        series += _points("Depolarization", *trace.depolarization)
+    for label, chosen in marked.items():
+        drawn = chosen & np.isfinite(readings.current)
+        series += _points(label, readings.time_s[drawn], readings.current[drawn])
+    return series
 
-    def drawn(*others: Panel) -> Figure:
-        name = PurePath(trace.source).name
-        return Figure(
-            id="pdc",
-            title="\n".join(answer(result)),
-            evidence="simulated" if trace.simulated else "other-data",
-            shows_data=True,
-            panels=[
-                Panel(
-                    title=name,
-                    x_label=x_label,
-                    y_label=y_label,
-                    log_x=True,
-                    log_y=True,
-                    series=whole,
-                ),
-                *others,
-            ],
-        )
 
+def _forecast(result: Assessment) -> list[Series]:
     if result.fit is None:
-        return drawn()
-    kept = _spread(result.time_s)
+        return []
+    kept, scale = _spread(result.time_s), 1e9 * result.trace.polarity
     time = result.time_s[kept].tolist()
     edges = np.sort(
         scale * np.array([result.current_low_a, result.current_high_a])[:, kept], axis=0
     )
     name = "Forecast" if result.model == PHYSICAL else f"Forecast by {result.model}"
-    ahead = [
+    return [
         Series(label=name, x=time, y=(scale * result.current_a[kept]).tolist()),
         Series(
             kind="band", label="Its range", x=time, y=edges[0].tolist(), y_high=edges[1].tolist()
         ),
     ]
-    whole += ahead
+
+
+def _whole(result: Assessment, *lines: str) -> Panel:
+    """Draw the whole record on logarithmic axes, under its name and these lines."""
+    name = ", ".join(filter(None, [result.trace.winding, PurePath(result.trace.source).name]))
+    series = [*_record(result), *_forecast(result)]
+    return Panel(
+        title="\n".join([name, *lines]),
+        x_label=_TIME_LABEL,
+        y_label=_CURRENT_LABEL,
+        log_x=bool(series),
+        log_y=bool(series),
+        series=series,
+    )
+
+
+def _end(result: Assessment) -> list[Panel]:
+    """Draw the end of the record and its forecast, if it has one, on linear axes."""
+    if result.fit is None:
+        return []
+    trace = result.trace
     late = trace.time_s >= trace.time_s[-1] / 3
     _, low, high = 1e9 * np.array(result.fit.dc_current)
-    span = [float(trace.time_s[late][0]), time[-1]]
-    end = [
-        readings("Polarization", trace.time_s[late], trace.current_a[late]),
-        *ahead,
+    span = [float(trace.time_s[late][0]), float(result.time_s[-1])]
+    series = [
+        *_points("Polarization", trace.time_s[late], trace.current_a[late]),
+        *_forecast(result),
         Series(kind="band", label="Steady current", x=span, y=[low] * 2, y_high=[high] * 2),
     ]
-    return drawn(Panel(x_label=x_label, y_label=y_label, series=end))
+    return [Panel(x_label=_TIME_LABEL, y_label=_CURRENT_LABEL, series=series)]
+
+
+def _wrapped(result: Assessment) -> str:
+    return "\n".join(textwrap.fill(line, _LINE) for line in answer(result))
+
+
+def figure(results: Sequence[Assessment]) -> Figure:
+    """Draw one winding's record and its end, or the record of each of several windings."""
+    if len(results) > _MOST_PANELS:
+        raise InputError(f"--plot draws up to {_MOST_PANELS} windings. Choose with --where.")
+    if len(results) == 1:
+        title, panels = _wrapped(results[0]), [_whole(results[0]), *_end(results[0])]
+    else:
+        alarmed = sum(bool(result.alarms) for result in results)
+        title = f"Alarms on {alarmed} of {len(results)} windings"
+        panels = [_whole(result, _wrapped(result)) for result in results]
+    return Figure(
+        id="pdc",
+        title=title,
+        evidence="simulated" if results[0].trace.simulated else "other-data",
+        shows_data=True,
+        panels=panels,
+    )

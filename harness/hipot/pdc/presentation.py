@@ -1,10 +1,13 @@
 """An assessment as text, as a table and as JSON fields."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
+from hipot.pdc.alarms import in_ohms, ratio_name, with_side
 from hipot.pdc.assessment import Assessment
+from oilpaper.dielectric.indices import Bounded
 from oilpaper.dielectric.temperature import ACTIVATION_EV
 
 FORMAT = 1
@@ -16,6 +19,27 @@ def _points(result: Assessment) -> list[list[float]]:
     return points
 
 
+def _fields(name: str, number: Bounded | None) -> dict[str, float | None]:
+    """Give a value and each kind of bound its own key, so that no program can confuse them."""
+    return {
+        name + ending: number.number if number and number.side == side else None
+        for side, ending in ((0, ""), (1, "_at_least"), (-1, "_at_most"))
+    }
+
+
+def _ratio_fields(result: Assessment) -> dict[str, float | None]:
+    return {
+        key: number
+        for name, ratio in result.ratios.items()
+        for key, number in _fields(name, ratio).items()
+    }
+
+
+def _resistance_fields(time_s: float, ohms: Bounded) -> dict[str, float | None]:
+    stated = {key: number for key, number in _fields("ohms", ohms).items() if number}
+    return {"time": time_s, "ohms": None, **stated}
+
+
 def document(result: Assessment) -> dict[str, object]:
     """In seconds, amperes, volts, farads and S/m."""
     (value, low, high), fit = result.conductivity or (None, None, None), result.fit
@@ -23,11 +47,13 @@ def document(result: Assessment) -> dict[str, object]:
     return {
         "format": FORMAT,
         "source": result.trace.source,
+        "winding": result.trace.winding,
+        "alarms": [alarm.model_dump() for alarm in result.alarms],
         "simulated": result.trace.simulated,
         "model": result.model,
         "voltage": result.voltage_v,
         "geometric_capacitance": result.geometric_capacitance_f,
-        "measured_until": float(result.trace.time_s[-1]),
+        "measured_until": float(result.trace.readings.time_s[-1]),
         "used_depolarization": bool(fit and fit.used_depolarization),
         "conductivity": value,
         "conductivity_low": low,
@@ -39,17 +65,16 @@ def document(result: Assessment) -> dict[str, object]:
         if temperature.is_steady
         else "logged",
         "activation_energy_ev": ACTIVATION_EV,
-        "polarization_index": result.polarization_index,
-        "absorption_ratio": result.absorption_ratio,
+        **_ratio_fields(result),
         "insulation_resistance": [
-            {"time": time, "ohms": ohms} for time, ohms in result.resistance_ohm.items()
+            _resistance_fields(time, ohms) for time, ohms in result.resistances.items()
         ],
         "level": fit and fit.level,
         "follows_model": fit and fit.follows_model,
         "precision": result.precision,
         "can_stop": result.can_stop,
         "more_seconds": result.more_time_s,
-        "notes": result.notes,
+        "notes": [*result.doubts, *result.notes],
         "forecast": [
             dict(zip(("time", "current", "low", "high"), point, strict=True))
             for point in _points(result)
@@ -57,22 +82,38 @@ def document(result: Assessment) -> dict[str, object]:
     }
 
 
-def table(result: Assessment) -> tuple[list[str], list[list[object]]]:
-    """The forecast. Each row repeats the conductivity, so that a CSV file holds the result."""
+def documents(results: Sequence[Assessment]) -> dict[str, object]:
+    """Return the document of one winding, or of several each one's document and all the alarms."""
+    if len(results) == 1:
+        return document(results[0])
+    alarms = [
+        {"winding": result.trace.winding, **alarm.model_dump()}
+        for result in results
+        for alarm in result.alarms
+    ]
+    source, windings = results[0].trace.source, [document(result) for result in results]
+    return {"format": FORMAT, "source": source, "alarms": alarms, "windings": windings}
+
+
+def table(results: Sequence[Assessment]) -> tuple[list[str], list[list[object]]]:
+    """The forecasts. Each row repeats the conductivity, so that a CSV file holds the result."""
     columns = ["time (s)", "current (A)", "current_low (A)", "current_high (A)"]
     columns += [f"conductivity{end} (S/m)" for end in ("", "_low", "_high")] + ["can_stop", "data"]
-    columns += ["celsius", "polarization_index", "absorption_ratio"]
-    origin = "simulated" if result.trace.simulated else "measured"
-    same = [
-        *(result.conductivity or [None] * 3),
-        "yes" if result.can_stop else "no",
-        f"forecast from {origin} data",
-        result.celsius,
-        result.polarization_index,
-        result.absorption_ratio,
-    ]
-    rows: list[list[object]] = [[*point, *same] for point in _points(result)]
-    return columns, rows or [[*[None] * 4, *same]]
+    ratio_keys = sorted(_ratio_fields(results[0]), key=lambda key: key not in results[0].ratios)
+    rows: list[list[object]] = []
+    for result in results:
+        origin = "simulated" if result.trace.simulated else "measured"
+        same = [
+            *(result.conductivity or [None] * 3),
+            "yes" if result.can_stop else "no",
+            f"forecast from {origin} data",
+            result.celsius,
+            *map(_ratio_fields(result).get, ratio_keys),
+            result.trace.winding,
+            " ".join(alarm.text for alarm in result.alarms),
+        ]
+        rows += [[*point, *same] for point in _points(result)] or [[*[None] * 4, *same]]
+    return [*columns, "celsius", *ratio_keys, "winding", "alarm"], rows
 
 
 def _conductivity(result: Assessment) -> str:
@@ -97,24 +138,31 @@ def _temperature(result: Assessment) -> str:
     )
 
 
-def _ohms(ohms: float) -> str:
-    power = int(np.clip(math.log10(ohms) // 3, 2, 4))
-    return f"{ohms / 1000**power:.3g} {'MGT'[power - 2]}Ω"
+def _ratio(ratio: Bounded) -> str:
+    """Spell a ratio to two decimals. A bound is rounded so that it stays true."""
+    shifted = ratio._replace(number=ratio.number - 0.00499 * ratio.side)
+    return with_side(shifted, "{:.2f}".format)
 
 
 def answer(result: Assessment) -> list[str]:
-    ratios = {
-        "Polarization index": result.polarization_index,
-        "Absorption ratio": result.absorption_ratio,
-    }
+    """What an engineer needs first: any alarm, the conductivity and the tester's ratios."""
+    ratios = " ".join(
+        f"{ratio_name(name).capitalize()}: {_ratio(ratio)}."
+        for name, ratio in result.ratios.items()
+        if ratio
+    )
+    if result.alarms:
+        alarms = [f"ALARM. {alarm.text}" for alarm in result.alarms]
+        withheld = "Under an alarm there is no forecast and no conductivity."
+        return list(filter(None, [*alarms, ratios, withheld]))
     at = "" if result.celsius is None or not result.conductivity else f" at {result.celsius:.1f} °C"
     lines = [
         f"Conductivity{at}: {_conductivity(result)}",
         f"Can the test stop? {_advice(result).capitalize()}." if result.fit else "",
-        " ".join(f"{name}: {ratio:.2f}." for name, ratio in ratios.items() if ratio),
     ]
     # With no capacitance, the tester's ratios are the answer.
-    return list(filter(None, lines if result.conductivity else [lines[-1], *lines[:-1]]))
+    lines = [*lines, ratios] if result.conductivity else [ratios, *lines]
+    return list(filter(None, [*lines, *result.doubts]))
 
 
 def _advice(result: Assessment) -> str:
@@ -134,27 +182,35 @@ def _advice(result: Assessment) -> str:
 
 
 def summary(result: Assessment) -> list[str]:
-    """What was understood, and the answer."""
-    trace = result.trace
-    record = f"{trace.time_s.size:,} readings up to {trace.time_s[-1]:g} s"
+    """The trace's name, the answer and the resistances."""
+    resistances = ", ".join(
+        f"{with_side(ohms, in_ohms)} at {time:g} s" for time, ohms in result.resistances.items()
+    )
+    return [
+        result.trace.name + (" (SIMULATED DATA)" if result.trace.simulated else ""),
+        *answer(result),
+        *([f"Insulation resistance: {resistances}."] if resistances else []),
+    ]
+
+
+def understood(result: Assessment) -> list[str]:
+    """What was read from the file and the options."""
+    trace, times = result.trace, result.trace.readings.time_s
+    record = f"{times.size:,} readings up to {times[-1]:g} s"
+    if trace.bounds:
+        record += f", {trace.bounds.time_s.size:,} of them beyond the tester's range"
     if trace.depolarization is not None:
         record += f", and {trace.depolarization[0].size:,} of depolarization"
     voltage, capacitance = result.voltage_v, result.geometric_capacitance_f
     test = [
+        record,
         voltage and f"{voltage:g} V",
         capacitance and f"geometric capacitance {capacitance * 1e12:,.5g} pF",
-        f"last reading {trace.current_a[-1]:.4g} A",
+        not trace.readings.sides[-1] and f"last reading {trace.current_a[-1]:.4g} A",
     ]
-    resistances = ", ".join(
-        f"{_ohms(ohms)} at {t:g} s" for t, ohms in result.resistance_ohm.items()
-    )
     return [
-        f"{trace.source}{' (SIMULATED DATA)' * trace.simulated}: {record}",
         f"Test: {', '.join(part for part in test if isinstance(part, str))}",
         f"Temperature: {_temperature(result)}",
-        "",
-        *answer(result),
-        *[f"Insulation resistance: {resistances}."] * bool(resistances),
     ]
 
 

@@ -1,6 +1,7 @@
-"""Reads a polarization trace, for `hipot pdc` and for `--data pdc=`."""
+"""Reads polarization traces, for `hipot pdc` and for `--data pdc=`."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +9,12 @@ import numpy as np
 
 from hipot.errors import InputError
 from hipot.tables.arrays import floats
-from hipot.tables.columns import AMPERES, CELSIUS, SECONDS, Column, ReadOptions, Unit, names
-from hipot.tables.reader import Table, read_table
+from hipot.tables.columns import AMPERES, ReadOptions
+from hipot.tables.reader import Table
 from hipot.tables.voltages import voltage_of, while_on
+from hipot.tables.windings import OHMS, read_windings
 from oilpaper.arrays import FloatArray, IntArray
+from oilpaper.dielectric.faults import Readings
 from oilpaper.dielectric.forecaster import MIN_SAMPLES
 
 LONGEST_S = 2e6
@@ -19,31 +22,8 @@ LARGEST_CURRENT_A = 1e-3
 """Above any insulation current at the end of a test, and below any that is really in nA or pA."""
 
 _NOMINAL_V = 1000.0
-
-VOLTS = (Unit("V", ("volt", "volts", "V DC")), Unit("kV", ("kV DC",), 1e-3))
-OHMS = tuple(
-    Unit(f"{p}Ohm", (f"{p}\u03a9", f"{p}Ohms", f"{word}ohm", f"{word}ohms"), 1e-3**power)
-    for power, (p, word) in enumerate(
-        [("", ""), ("k", "kil"), ("M", "meg"), ("G", "giga"), ("T", "tera")]
-    )
-)
-_SYNONYMS = {
-    "time": "t, elapsed, elapsed time, test time, relative time, duration, seconds, minutes, sec, "
-    "min, zeit, temps",
-    "current": "polarization current, polarisation current, charging current, i pol, ip, "
-    "polarization, polarisation, pol, current, leakage current, leakage, i, reading, "
-    "strom, courant",
-    "depolarization": "depolarization current, depolarisation current, depolarisation, "
-    "discharging current, discharge current, i depol, i dep, depol",
-    "resistance": "insulation resistance, IR, R, R iso, R ins, widerstand",
-    "voltage": "actual voltage, measured voltage, voltage, test voltage, applied voltage, U, V",
-    "temperature": "oil temperature, oil temp, top oil, temperature, temp, temperatur",
-}
-_UNITS = (SECONDS, AMPERES, AMPERES, OHMS, VOLTS, CELSIUS)
-COLUMNS = tuple(
-    Column(name, names(text), required=name == "time", units=units, laboratory=units is OHMS)
-    for (name, text), units in zip(_SYNONYMS.items(), _UNITS, strict=True)
-)
+_COARSEST_DIGIT = 0.15
+"""A table of 2 GΩ and then 1 GΩ shows a real fall, though its last digit could explain it."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +44,16 @@ class Trace:
     """The test voltage, if the file or its reader's caller stated it."""
     celsius: FloatArray | None = None
     """At each of `time_s`, if it was logged; NaN where it was not."""
+    winding: str | None = None
+    """What was tested, if the file names it."""
+    bounds: Readings | None = None
+    """The readings beyond the tester's range, as bounds on the size of the current.
+
+    They are kept out of `time_s` and `current_a`, so that nothing can take them for values. A bound
+    is NaN if neither the cell nor any other reading shows where the range ends.
+    """
+    resolution: float = 0.0
+    """The last written digit as a share of a usual reading, if it is known."""
 
     def __post_init__(self) -> None:
         time, current, celsius = _unmasked(self.time_s, self.current_a, self.celsius)
@@ -72,7 +62,21 @@ class Trace:
 
     @property
     def polarity(self) -> float:
-        return -1.0 if np.median(self.current_a) < 0 else 1.0
+        return -1.0 if self.current_a.size and np.median(self.current_a) < 0 else 1.0
+
+    @property
+    def name(self) -> str:
+        return ", ".join(filter(None, [self.source, self.winding]))
+
+    @cached_property
+    def readings(self) -> Readings:
+        """The values and the bounds together, in order of time and in a positive sense."""
+        parts = [(self.time_s, self.polarity * self.current_a, np.zeros(self.time_s.size, int))]
+        if self.bounds:
+            parts.append((self.bounds.time_s, self.bounds.current, self.bounds.sides))
+        time, current, sides = map(np.concatenate, zip(*parts, strict=True))
+        order = np.argsort(time, kind="stable")
+        return Readings(time[order], current[order], sides[order], self.resolution)
 
 
 def _unmasked(time: Any, current: Any, celsius: Any = None) -> tuple[Any, ...]:
@@ -96,8 +100,11 @@ def _reversal(current: FloatArray) -> int | None:
     return start if np.median(sense[max(0, start - 9) : start]) > 0 else None
 
 
-def _currents(table: Table, voltage: float | None) -> FloatArray:
-    """As logged, or from the resistance."""
+def _currents(table: Table, voltage: float | None) -> tuple[FloatArray, IntArray, float]:
+    """Return each row's current, as logged or from the resistance, its side, and the resolution.
+
+    The side is -1 or 1 where the true size of the current lies below or above the one given.
+    """
     for name in ("current", "depolarization") if "depolarization" in table else ():
         if (
             name in table
@@ -108,24 +115,46 @@ def _currents(table: Table, voltage: float | None) -> FloatArray:
                 f'{table.source}, column "{table.headers[name]}" has no unit, though the other '
                 f"current has one. State it with --unit {name}=UNIT."
             )
+    name = _reading(table)
+    numbers, sides = table.numbers[name].copy(), table.above[name] - table.below[name].astype(int)
+    is_value = (sides == 0) & (np.abs(numbers) > 0)
+    digit = _last_digit(numbers[is_value], table.units.get(name, "A"))
+    if name == "current":
+        table.refuse(name, np.abs(numbers) > 1e12, "is an instrument's overflow.")
+    else:
+        table.refuse(name, numbers < 0, "is not a resistance.")
+        is_short = (numbers == 0) & (sides == 0)
+        numbers[is_short], sides[is_short] = digit, -1
+    # Where a cell such as "OL" states no limit, the range reaches as far as any other cell does.
+    for side, extreme in ((1, np.max), (-1, np.min)):
+        sizes = np.abs(numbers[(np.abs(numbers) > 0) & (sides != -side)])
+        numbers[(numbers == 0) & (sides == side)] = extreme(sizes) if sizes.size else np.inf
+    share = digit / float(np.median(np.abs(numbers[is_value]))) if is_value.any() else 0.0
+    if name == "resistance":
+        ohms = numbers
+        numbers, sides = np.where(np.isinf(ohms), np.inf, abs(voltage or _NOMINAL_V) / ohms), -sides
+    return numbers, sides, min(share, _COARSEST_DIGIT)
+
+
+def _reading(table: Table) -> str:
+    """Name the column that the current comes from."""
     if "current" in table:
-        table.refuse(
-            "current", abs(table.numbers["current"]) > 1e12, "is an instrument's overflow."
-        )
-        return table.numbers["current"]
+        return "current"
     if "resistance" not in table:
         raise InputError(table.missing(["current"]))
     if "resistance" not in table.units:
         raise InputError(
             f"{table.source} gives a resistance, which needs its unit: --unit resistance=MOhm."
         )
-    table.refuse("resistance", table.numbers["resistance"] <= 0, "is not a resistance.")
-    table.refuse(
-        "resistance",
-        table.above["resistance"] | table.below["resistance"],
-        "is out of the tester's range.",
-    )
-    return abs(voltage or _NOMINAL_V) / table.numbers["resistance"]
+    return "resistance"
+
+
+def _last_digit(numbers: FloatArray, unit_name: str) -> float:
+    """Return the finest decimal place that the numbers use, as they were written in that unit."""
+    unit = next(unit for unit in (*AMPERES, *OHMS) if unit.name == unit_name)
+    written, digits = numbers[-200:] * unit.per_base, 10.0 ** -np.arange(20)[:, None]
+    fits = np.isclose(np.round(written / digits) * digits, written, rtol=1e-9, atol=0).all(axis=1)
+    return float(digits[fits.argmax() if fits.any() else -1, 0]) / unit.per_base
 
 
 def _implied_voltage(table: Table, voltage: float | None) -> float | None:
@@ -133,7 +162,9 @@ def _implied_voltage(table: Table, voltage: float | None) -> float | None:
     if not {"current", "resistance"} <= set(table.units):
         return voltage
     products = np.abs(table.numbers["current"] * table.numbers["resistance"])
-    if not (products := products[(products > 0) & ~table.above["resistance"]]).size:
+    for name in ("current", "resistance"):
+        products[table.above[name] | table.below[name]] = 0
+    if not (products := products[products > 0]).size:
         return voltage
     implied = float(f"{np.median(products):.3g}")
     if voltage is not None and not 0.8 < abs(voltage) / implied < 1.25:
@@ -153,23 +184,32 @@ def _out_of_range(current: FloatArray) -> int:
 
 
 def _check(
-    table: Table, time: FloatArray, current: FloatArray, on_s: float, is_timed: bool
+    table: Table, rows: IntArray, current: FloatArray, on_s: float, is_unit_told: bool
 ) -> None:
-    if time.size < 2:
-        raise InputError(f"{table.source} has {time.size} readings of current after time zero.")
-    if (end := np.median(np.abs(current[-5:]))) > LARGEST_CURRENT_A:
-        name, unit = ("current", "nA") if "current" in table else ("resistance", "MOhm")
+    """Refuse readings or times that only a wrong unit or a clock can explain."""
+    time, name = table.numbers["time"][rows], _reading(table)
+    # Insulation that has broken down may pass any current, so a stated prefix is believed.
+    sizes = np.abs(current[rows][np.isfinite(current[rows])])
+    is_stated = table.units.get(name, "A") not in ("A", "Ohm")
+    if not is_stated and sizes.size and (low := np.quantile(sizes, 0.1)) > LARGEST_CURRENT_A:
+        unit = "nA" if name == "current" else "MOhm"
         raise InputError(
-            f'{table.source}, column "{table.headers[name]}": it ends at {end:.3g} A, which no '
-            f'insulation passes. State its unit in the header, as in "{name} ({unit})", or with '
-            f"--unit {name}={unit}."
+            f'{table.source}, column "{table.headers[name]}": it stays near {low:.3g} A or more, '
+            f'which no insulation passes. State its unit in the header, as in "{name} ({unit})", '
+            f"or with --unit {name}={unit}."
         )
+    # Cells such as 0:10 pass for a unit, though they may be hours and minutes.
+    is_timed = "time" in table.units and (
+        ":" not in "".join(table.written("time", rows[-1:]))
+        or ":" in table.headers["time"]
+        or is_unit_told
+    )
     if time[-1] < 60 and not is_timed:
         raise InputError(
             f'{table.source}, column "{table.headers["time"]}" has no unit, and in seconds the '
             f"test lasts only {time[-1]:g}. State it: --unit time=min, h:mm or s."
         )
-    if time[0] - on_s > max(300, 10 * (time[1] - time[0])):
+    if time[0] - on_s > max(300, 10 * np.ptp(time[:2])):
         reason = "is late for a first reading. Time counts from the voltage step, not by the clock."
         table.refuse("time", table.numbers["time"] == time[0], reason)
 
@@ -183,25 +223,47 @@ def _in_order(table: Table, values: FloatArray) -> IntArray:
     table.refuse(
         "time",
         np.isin(np.arange(clock.size), rows[1:][np.diff(clock[rows]) == 0]),
-        "comes twice. Give one test a file, with any depolarization current in its own column.",
+        "comes twice. Name each row's winding in a column (--column winding=HEADER), and give any "
+        "depolarization current its own column.",
     )
     return rows
+
+
+def read_traces(
+    path: str | Path, options: ReadOptions | None = None, *, voltage_v: float | None = None
+) -> list[Trace]:
+    """Read time and current or resistance, and what else the file has, for each of its windings.
+
+    A depolarization current may be a column of its own, or follow the polarization current with
+    the opposite sign or no voltage. `voltage_v` must agree with any voltage in the file.
+    """
+    options = options or ReadOptions()
+    return [_trace(table, name, options, voltage_v) for name, table in read_windings(path, options)]
 
 
 def read_trace(
     path: str | Path, options: ReadOptions | None = None, *, voltage_v: float | None = None
 ) -> Trace:
-    """Read time and current or resistance, and what else the file has of the test.
+    """Read a file that holds the test of one winding, as `read_traces` does."""
+    trace, *others = read_traces(path, options, voltage_v=voltage_v)
+    if others:
+        raise InputError(
+            f"{trace.source} holds {1 + len(others)} windings, and one is needed here. Give a file "
+            "with one, or in Python call read_traces."
+        )
+    return trace
 
-    A depolarization current may be a column of its own, or follow the polarization current with
-    the opposite sign or no voltage. `voltage_v` must agree with any voltage in the file.
-    """
-    table = read_table(path, COLUMNS, options)
-    titles = not (options and options.columns.get("voltage") == "none")
+
+def _trace(
+    table: Table, winding: str | None, options: ReadOptions, voltage_v: float | None
+) -> Trace:
+    titles = options.columns.get("voltage") != "none"
     voltage = _implied_voltage(table, voltage_of(table, voltage_v, titles=titles))
-    clock, current = table.numbers["time"], _currents(table, voltage)
+    clock, (current, sides, resolution) = table.numbers["time"], _currents(table, voltage)
     table.refuse("time", clock > LONGEST_S, "is too late for a time since the voltage step.")
     back = table.numbers.get("depolarization", np.full(len(table), np.nan))
+    if "depolarization" in table:  # A bound on this current is of no use to the fit.
+        back = np.where(table.above["depolarization"] | table.below["depolarization"], np.nan, back)
     read, read_back = _in_order(table, current), _in_order(table, back)
     # Instruments write zeros once they are switched off, and in a column that they do not use.
     charging, after = (
@@ -215,11 +277,12 @@ def read_trace(
         + (read_back.size - after.size) * bool(after.size),
     }
     recorded = charging.size
-    charging, shorted, on_s = while_on(table, charging)
+    charging, shorted, on_s = while_on(table, charging, current[charging])
     if shorted.size and not after.size:
-        after, back = shorted, current
+        after, back = shorted[sides[shorted] == 0], current
         recorded -= shorted.size
     left_out["Rows without the full voltage"] = recorded - charging.size
+    beyond, charging = charging[sides[charging] != 0], charging[sides[charging] == 0]
     left_out["First readings beyond the tester's range"] = skip = _out_of_range(current[charging])
     charging = charging[skip:]
     notes = [*table.notes, *(f"{what} were left out: {n}." for what, n in left_out.items() if n)]
@@ -238,16 +301,16 @@ def read_trace(
         notes.append(
             f"The current reverses after {clock[charging[-1]]:g} s; the rest is depolarization."
         )
-    # Cells such as 0:10 pass for a unit, though they may be hours and minutes.
-    is_timed = "time" in table.units and (
-        ":" not in "".join(table.written("time", charging[-1:]))
-        or ":" in table.headers["time"]
-        or bool(options and "time" in options.units)
-    )
-    _check(table, clock[charging], current[charging], on_s, is_timed)
+        beyond = beyond[clock[beyond] < clock[after[0]]]
+    rows = np.r_[charging, beyond]
+    rows = rows[np.argsort(clock[rows], kind="stable")]
+    if rows.size < (1 if winding else 2):
+        name = ", ".join(filter(None, [table.source, winding]))
+        raise InputError(f"{name} has {rows.size} readings of current after time zero.")
+    _check(table, rows, current, on_s, "time" in options.units)
     if 0 < after.size < MIN_SAMPLES:
         notes.append(f"The {after.size} depolarization readings are too few, and were left out.")
-    end = clock[charging[-1]]
+    end, limits = clock[rows[-1]], np.where(np.isinf(current[beyond]), np.nan, current[beyond])
     since_short = clock[after] - (end if after.size and clock[after[0]] > end else 0)
     return Trace(
         clock[charging] - on_s,
@@ -257,4 +320,7 @@ def read_trace(
         notes=tuple(notes),
         voltage_v=voltage,
         celsius=table.numbers["temperature"][charging] if "temperature" in table else None,
+        winding=winding,
+        bounds=Readings(clock[beyond] - on_s, abs(limits), sides[beyond]) if beyond.size else None,
+        resolution=resolution,
     )

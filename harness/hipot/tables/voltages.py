@@ -7,10 +7,12 @@ import numpy as np
 from hipot.errors import InputError
 from hipot.tables.body import shown
 from hipot.tables.reader import Table
-from oilpaper.arrays import IntArray
+from oilpaper.arrays import BoolArray, FloatArray, IntArray
 
 _LEEWAY = 0.1
 """A tester's own voltage is a few percent above its dial."""
+_RESIDUAL_SHARE = 0.02
+"""A voltage below this share of the full one is only what the insulation has kept."""
 _HIGHEST_TEST_V = 15_000
 _RATING = re.compile(r"rat(ed|ing)|nominal|nenn|system|prim|second|tert|class|batt|\b[hl]v\b", re.I)
 _TEST = re.compile(r"test|appl|output|charg|\bdc\b|pr[uü]e?f|mess|essai|prueba", re.I)
@@ -76,14 +78,30 @@ def voltage_of(table: Table, stated: float | None, *, titles: bool) -> float | N
     return used
 
 
-def while_on(table: Table, rows: IntArray) -> tuple[IntArray, IntArray, float]:
-    """Of `rows` in order of time: those at full voltage, those after it, and when it came on."""
+def _pulled_down(shares: FloatArray, current: FloatArray) -> BoolArray:
+    """Where the voltage sags because the current has leapt, as in a breakdown.
+
+    `shares` are of the full voltage. A tester that lets its voltage go reverses the current.
+    """
+    is_full = np.abs(shares - 1) <= _LEEWAY
+    latest_full = np.maximum.accumulate(np.where(is_full, np.arange(shares.size), -1))
+    before = current[latest_full]
+    has_leapt = (latest_full >= 0) & (current * np.sign(before) > 2 * np.abs(before))
+    return np.asarray(has_leapt & (shares > _RESIDUAL_SHARE) & (shares < 1))
+
+
+def while_on(table: Table, rows: IntArray, current: FloatArray) -> tuple[IntArray, IntArray, float]:
+    """Of `rows` in order of time: those under test, those after it, and when the voltage came on.
+
+    `current` is that of those rows.
+    """
     if "voltage" not in table or not (volts := np.abs(table.numbers["voltage"][rows])).size:
         return rows, rows[:0], 0.0
     if not (high := volts[volts > 0.5 * np.nanmax(volts, initial=0)]).size:
         return rows, rows[:0], 0.0
     full = float(np.quantile(high, 0.5, method="higher"))
     is_odd, is_off = np.abs(volts - full) > _LEEWAY * full, volts < _LEEWAY * full
+    is_odd &= ~_pulled_down(volts / full, current)
     first, last = np.flatnonzero(~is_odd & ~np.isnan(volts))[[0, -1]]
     # A tester takes a moment to come up to its voltage, and to let it go.
     start = int(np.flatnonzero(is_odd[:first]).max(initial=-1)) + 1

@@ -1,51 +1,67 @@
 """What an insulation tester reports: resistances at set times, and their ratios."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from oilpaper.arrays import FloatArray
-from oilpaper.dielectric.bins import spikes
+from oilpaper.dielectric.faults import Readings
 
-_FEWEST_FOR_SPIKES = 12
-_SURGE_READINGS = 3
-"""The most that could pass for spikes."""
+POLARIZATION_INDEX_S = (60.0, 600.0)
+ABSORPTION_RATIO_S = (30.0, 60.0)
+
 _LEEWAY = 1.02
 """A last reading at 598 s serves for ten minutes."""
 
 
-def closing_surge(current: FloatArray) -> int:
-    """How many last readings leap far above those before, as when insulation breaks down.
+class Bounded(NamedTuple):
+    """A value, or only a bound on it."""
 
-    Nothing follows them to show that they were only spikes.
+    number: float
+    side: int = 0
+    """0 for a value, and -1 or 1 where the truth lies below or above the number."""
 
-    >>> closing_surge(np.array([9.0, 6, 5, 4.5, 4.2, 4.1, 4, 80]))
-    1
-    """
-    sense = current * np.sign(np.median(current))
-    before = sense[-_SURGE_READINGS - 7 : -_SURGE_READINGS] if sense.size > 10 else sense[:-1]
-    if before.size < 3:
-        return 0
-    level = float(np.median(before[-3:]))
-    bar = level + max(0.5 * abs(level), 10 * float(np.median(np.abs(np.diff(before)))))
-    return int(np.cumprod(sense[: -_SURGE_READINGS - 1 : -1] > bar).sum())
+    @property
+    def value(self) -> float | None:
+        return None if self.side else self.number
 
 
-def current_at(time_s: FloatArray, current: FloatArray, at_s: float) -> float | None:
-    """The size of the current at one time, on logarithmic scales between the readings around it.
+def current_at(readings: Readings, at_s: float) -> Bounded | None:
+    """Return the current at one time, on logarithmic scales between the readings around it.
 
-    It is None if there are none within a factor of 2 on each side. Spikes are passed over.
+    It is a bound if one of those is, and None if there are none within a factor of 2 on each
+    side. Spikes are passed over.
 
-    >>> round(current_at(np.array([40.0, 90.0]), np.array([9.0, 4.0]), 60), 6)
+    >>> readings = Readings(np.array([40.0, 90.0]), np.array([9.0, 4.0]), np.zeros(2, int))
+    >>> round(current_at(readings, 60).number, 6)
     6.0
     """
-    sound = np.sign(current) == np.sign(np.median(current))
-    if current.size >= _FEWEST_FOR_SPIKES:
-        settled = current.size - closing_surge(current)
-        sound[:settled] &= ~spikes(current)[:settled]
-    time, size = time_s[sound & (current != 0)], np.abs(current[sound & (current != 0)])
+    sound = readings.is_sound
+    time, current, sides = readings.time_s[sound], readings.current[sound], readings.sides[sound]
     before, after = time[time <= at_s * _LEEWAY], time[time >= at_s / _LEEWAY]
     if not (before.size and after.size and at_s / 2 <= before[-1] and after[0] <= 2 * at_s):
         return None
-    return float(np.exp(np.interp(np.log(at_s), np.log(time), np.log(size))))
+    level, below, above = (
+        np.interp(np.log(at_s), np.log(time), values)
+        for values in (np.log(current), sides < 0, sides > 0)
+    )
+    is_below, is_above = bool(below > 1e-6), bool(above > 1e-6)
+    return None if is_below and is_above else Bounded(float(np.exp(level)), is_above - is_below)
+
+
+def resistance_ratio(readings: Readings, early_s: float, late_s: float) -> Bounded | None:
+    """Return the resistance at `late_s` over that at `early_s`, or a bound if one is a bound.
+
+    It is None if the record lacks either, or if both are bounds.
+
+    >>> readings = Readings(np.array([60.0, 600.0]), np.array([2.0, 1.0]), np.array([0, -1]))
+    >>> resistance_ratio(readings, 60, 600)
+    Bounded(number=2.0, side=1)
+    """
+    early, late = current_at(readings, early_s), current_at(readings, late_s)
+    if early is None or late is None or (early.side and late.side):
+        return None
+    return Bounded(early.number / late.number, early.side - late.side)
 
 
 def polarization_index(time_s: FloatArray, current: FloatArray) -> float | None:
@@ -54,7 +70,7 @@ def polarization_index(time_s: FloatArray, current: FloatArray) -> float | None:
     >>> polarization_index(np.array([60.0, 600.0]), np.array([2.0, 1.0]))
     2.0
     """
-    return _fall(time_s, current, 60, 600)
+    return _fall(time_s, current, *POLARIZATION_INDEX_S)
 
 
 def absorption_ratio(time_s: FloatArray, current: FloatArray) -> float | None:
@@ -63,9 +79,10 @@ def absorption_ratio(time_s: FloatArray, current: FloatArray) -> float | None:
     >>> absorption_ratio(np.array([30.0, 60.0]), np.array([2.0, 1.0]))
     2.0
     """
-    return _fall(time_s, current, 30, 60)
+    return _fall(time_s, current, *ABSORPTION_RATIO_S)
 
 
 def _fall(time_s: FloatArray, current: FloatArray, early_s: float, late_s: float) -> float | None:
-    early, late = (current_at(time_s, current, at_s) for at_s in (early_s, late_s))
-    return early / late if early and late else None
+    readings = Readings(time_s, current * np.sign(np.median(current)), np.zeros(time_s.size, int))
+    ratio = resistance_ratio(readings, early_s, late_s)
+    return ratio.value if ratio else None

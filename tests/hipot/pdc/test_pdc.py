@@ -104,7 +104,15 @@ def test_a_current_that_jumps_never_ends_the_test():
     trace = Trace(TIME, CURRENT * np.where(TIME > 2000, 1.3, 1))
     result = assess(trace, voltage_v=1000, geometric_capacitance_f=1e-9)
     assert not result.can_stop
-    assert "Do not rely" in result.notes[0]
+    (alarm,) = result.alarms
+    assert alarm.kind == "rise"
+    assert 2000 - 2 * 2500 / 40 < alarm.since <= 2000  # Within two of the record's 40 even bins.
+
+
+def test_a_current_that_drops_by_a_step_never_ends_the_test():
+    trace = Trace(TIME, CURRENT * np.where(TIME > 2000, 0.7, 1))
+    result = assess(trace, voltage_v=1000, geometric_capacitance_f=1e-9)
+    assert (result.alarms, result.fit.follows_model, result.can_stop) == ((), False, False)
 
 
 @pytest.mark.parametrize(

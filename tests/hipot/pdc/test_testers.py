@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from hipot.errors import InputError
-from hipot.pdc import Trace, assess, presentation, read_trace
+from hipot.pdc import Trace, assess, read_trace
 from hipot.tables import ReadOptions
 from oilpaper.dielectric import Debye, Specimen
 from oilpaper.dielectric.temperature import arrhenius_factor
@@ -98,8 +98,10 @@ def test_a_breakdown_at_the_end_is_no_spike(rows, last):
     current[-last:] *= 30
     found = assess(Trace(TIME[rows], current), **SETUP)
     assert found.polarization_index == pytest.approx(CURRENT[11] / current[-1])
-    assert (found.fit.follows_model, found.can_stop) == (False, False)
-    assert "not known" in presentation.answer(found)[0]
+    assert [(alarm.kind, alarm.since) for alarm in found.alarms] == [
+        ("collapse", TIME[rows][-last])
+    ]
+    assert (found.conductivity, found.can_stop) == (None, False)
 
 
 @pytest.mark.parametrize("fault", ["whole degrees", "a last zero", "zeros for a while"])

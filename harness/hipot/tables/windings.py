@@ -1,0 +1,388 @@
+"""Splits a sheet of insulation tests into a table for each winding.
+
+A winding has columns of its own, or its name stands beside its rows or above them, or it has one
+row with a column for each time.
+"""
+
+import itertools
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hipot.errors import InputError, questions_together, suggestion
+from hipot.tables import reader
+from hipot.tables.body import Body, shown
+from hipot.tables.cells import read_sheets
+from hipot.tables.columns import AMPERES, CELSIUS, SECONDS, Column, ReadOptions, Unit, names
+from hipot.tables.header import Heading, best_fits, named, rank
+from hipot.tables.numbers import distinct, find_unit, matching
+from hipot.tables.reader import Table
+from hipot.tables.rows import keep_wanted
+from hipot.tables.sheets import choose
+
+VOLTS = (Unit("V", ("volt", "volts", "V DC")), Unit("kV", ("kV DC",), 1e-3))
+OHMS = tuple(
+    Unit(f"{p}Ohm", (f"{p}\u03a9", f"{p}Ohms", f"{word}ohm", f"{word}ohms"), 1e-3**power)
+    for power, (p, word) in enumerate(
+        [("", ""), ("k", "kil"), ("M", "meg"), ("G", "giga"), ("T", "tera")]
+    )
+)
+_SYNONYMS = {
+    "time": "t, elapsed, elapsed time, test time, relative time, duration, seconds, minutes, sec, "
+    "min, zeit, temps",
+    "current": "polarization current, polarisation current, charging current, i pol, ip, "
+    "polarization, polarisation, pol, current, leakage current, leakage, i, reading, "
+    "strom, courant",
+    "depolarization": "depolarization current, depolarisation current, depolarisation, "
+    "discharging current, discharge current, i depol, i dep, depol",
+    "resistance": "insulation resistance, IR, R, R iso, R ins, widerstand",
+    "voltage": "actual voltage, measured voltage, voltage, test voltage, applied voltage, U, V",
+    "temperature": "oil temperature, oil temp, top oil, temperature, temp, temperatur",
+}
+_UNITS = (SECONDS, AMPERES, AMPERES, OHMS, VOLTS, CELSIUS)
+COLUMNS = tuple(
+    Column(name, names(text), required=name == "time", units=units, laboratory=units is OHMS)
+    for (name, text), units in zip(_SYNONYMS.items(), _UNITS, strict=True)
+)
+_READINGS = ("current", "resistance")
+_WINDING = Column(
+    "winding",
+    names("windings, winding under test, connection, configuration, wicklung, enroulement"),
+    kind="text",
+)
+_HEADER_SIGNS = tuple(
+    replace(column, synonyms=(*column.synonyms, re.compile(r"^(?!\d).*(\u03c9|ohm|.[unp]a$)")))
+    if column.name in _READINGS
+    else column
+    for column in (*COLUMNS, _WINDING)
+)
+"""A header may name only windings, so a unit of resistance or current also helps to find it."""
+
+_OVER_RANGE = re.compile(
+    r"[>+ ]*(o[./]?[lfr]\.?|o[vf][fl]|over[ -]?(range|load|flow|limit)?|\u221e|inf(\.|init[ey])?"
+    r"|>|max|hi(gh)?|9[.,]9\d*e\+?37) ?([kmgt]?(\u03c9|ohms?))?",
+    re.I,
+)
+_UNDER_RANGE = re.compile(r"[< ]*(u[./]?[lfr]\.?|under[ -]?(range|flow|limit)?|<|low?)", re.I)
+_BREAKDOWN = re.compile(r"break ?down|flash ?over|short(ed|[ -]circuit)?|trip(ped)?", re.I)
+_RATIO = re.compile(r"(p\.?i|d\.?a\.?r|polari[sz]ation index|.*absorption)\b.*", re.I)
+_DURATION = re.compile(r"(\d+(?:[.,]\d+)?)[ _]?(s|secs?|seconds?|mins?|minutes?)(?![a-z])", re.I)
+_SUMMARY = re.compile(r"totals?|sum|average|mean")
+_NO_WINDING = re.compile(r"^$|[(\[%#]|^(no|nr|n|row|index|sample|rh)\b|humid|ambient", re.I)
+
+
+@questions_together()
+def read_windings(path: str | Path, options: ReadOptions) -> list[tuple[str | None, Table]]:
+    """Read a table for each winding, with its name if the file gives one.
+
+    A reading such as `OL`, which is beyond the tester's range and states no limit, comes as a
+    limit of zero.
+    """
+    known = [column.name for column in (*COLUMNS, _WINDING)]
+    for option, given in (("--column", options.columns), ("--unit", options.units)):
+        for name in set(given) - set(known):
+            raise InputError(f'{option}: "{name}" is not read here.{suggestion(name, known)}')
+    signs = _wanted(_HEADER_SIGNS, options)
+    sheets = read_sheets(Path(path), options, reader.HEAD_ROWS)
+    body = choose([reader._body(cells, signs, options, None) for cells in sheets], signs, options)
+    keep_wanted(body, options, best_fits(body.headings, _wanted(COLUMNS, options), options))
+    body, tables = _with_time_column(body, options), []
+    for column_name, mapped in _by_columns(body, options):
+        for row_name, rows in _by_rows(body, mapped):
+            part = replace(
+                body, columns=[*body.columns], notes=[*body.notes], margins=[*body.margins]
+            )
+            part.keep(rows)
+            label = ", ".join(filter(None, [row_name, column_name]))
+            tables.append((shown(label) or None, _table(part, mapped)))
+    tested = [(name, table) for name, table in tables if _has_readings(table)]
+    for name, table in tables:
+        if tested and not _has_readings(table):
+            tested[0][1].notes.append(f'The winding "{name}" has no readings, and was left out.')
+    if not tables:
+        raise InputError(f"{body.source} has no row with a time since the voltage step.")
+    return tested or tables
+
+
+def _has_readings(table: Table) -> bool:
+    return any(name in table and not np.isnan(table.numbers[name]).all() for name in _READINGS)
+
+
+def _wanted(columns: Sequence[Column], options: ReadOptions) -> list[Column]:
+    return [c for c in columns if c.required or options.columns.get(c.name) != "none"]
+
+
+def _with_time_column(body: Body, options: ReadOptions) -> Body:
+    """Turn columns headed "30 s", "1 min" and so on into a row for each time, if there are any."""
+    times = {i: time for i, h in enumerate(body.headings) if (time := _DURATION.search(h.title))}
+    rests = [replace(body.headings[i], title=_DURATION.sub("", t.string)) for i, t in times.items()]
+    if len(times) < 2 or "time" in best_fits(body.headings, COLUMNS, options):
+        return body
+    if len({("".join(rest.title.split()), rest.below) for rest in rests}) > 1:
+        raise InputError(
+            f"{body.source} has a column for each time, but their headers differ in more than the "
+            "time. Give them all one quantity and one unit."
+        )
+    quantity = _meaning(rests[0], "")[0] or (
+        "current" if "current" in options.units else "resistance"
+    )
+    texts = [rests[0].title, *(line for line in body.margins if _unit_in(line)[0] in OHMS)]
+    unit = next(filter(None, (_unit_in(text)[0] for text in texts)), None)
+    reading = replace(rests[0], title=f"{quantity} ({unit.name})" if unit else quantity)
+    others = [index for index in range(len(body.columns)) if index not in times]
+    return replace(
+        body,
+        headings=[*(body.headings[index] for index in others), Heading("time"), reading],
+        columns=[
+            *(body.text(index).repeat(len(times)) for index in others),
+            np.tile(np.array([f"{t[1]} {t[2]}" for t in times.values()], "T"), len(body.rows)),
+            np.column_stack([body.text(index) for index in times]).ravel(),
+        ],
+        rows=body.rows.repeat(len(times)),
+        sheets=None if body.sheets is None else body.sheets.repeat(len(times)),
+        forms={},
+    )
+
+
+def _table(body: Body, options: ReadOptions) -> Table:
+    """Read one winding's columns, in which a tester may have written limits."""
+    columns = _wanted(COLUMNS, options)
+    places = best_fits(body.headings, columns, options)
+    for place, column in enumerate(columns):
+        is_reading = column.units in (AMPERES, OHMS) and column.name in places
+        if is_reading and _spell_limits(body, places[column.name], column.units == OHMS):
+            columns[place] = replace(column, laboratory=True)
+    table = reader._located(body, columns, options)
+    for column in columns:
+        if column.name in table._indices:
+            reader._read_column(table, column)
+    if "time" not in table:
+        raise InputError(table.missing(["time"]))
+    return table
+
+
+def _spell_limits(body: Body, index: int, is_resistance: bool) -> bool:
+    """Rewrite a column's words for "out of range" as limits, and say whether it has any limit."""
+    if not body.is_text(index) and not (is_resistance and (body.columns[index] > 9e37).any()):
+        return False
+    places, texts = distinct(body.text(index))
+
+    def as_limit(text: str) -> str:
+        if _BREAKDOWN.fullmatch(text):
+            return "<0" if is_resistance else ">0"
+        if _OVER_RANGE.fullmatch(text):
+            return ">0"
+        return "<0" if _UNDER_RANGE.fullmatch(text) else re.sub(r"^(\d.*)\+$|^>>+", r">\1", text)
+
+    limits = [as_limit(text) for text in texts]
+    body.columns[index] = np.array(limits, dtype="T")[places]
+    return any(text.startswith(("<", ">", "\u2264", "\u2265")) for text in limits)
+
+
+def _unit_in(text: str) -> tuple[Unit | None, str]:
+    """Return the unit that a title or a cell states, and the text without it."""
+    units, text = [unit for units in _UNITS for unit in units], unicodedata.normalize("NFKC", text)
+    for part in re.finditer(r"[(\[]([^()\[\]]+)[)\]]|(?:\bin )?([^\W\d_]{2,}|\u03a9)\s*$", text):
+        if unit := find_unit(part[1] or part[2], units):
+            return unit, f"{text[: part.start()]} {text[part.end() :]}"
+    return None, text
+
+
+def _meaning(heading: Heading, cell: str) -> tuple[str | None, str]:
+    """Return what a column measures, and what else its heading says, which may name a winding.
+
+    >>> _meaning(Heading("IR HV-LV (GOhm)"), "2.5")
+    ('resistance', 'HV-LV')
+    """
+    (in_title, title), (in_group, group) = _unit_in(heading.title), _unit_in(heading.group)
+    unit = in_title or _unit_in(heading.below)[0] or _unit_in(cell)[0]
+    quantity = None
+    parts: list[str] = []
+    for text, stated in ((title, unit), (group, unit or in_group)):
+        fitting = [column for column in COLUMNS if stated is None or stated in column.units]
+        words = re.findall(r"[^\s_,:()\[\]]+", text)
+        # The longest phrase at either end that names a quantity. "Phase R" names no resistance.
+        splits = (
+            (column.name, rest)
+            for count in range(len(words), 0, -1)
+            for phrase, rest in ((words[:count], words[count:]), (words[-count:], words[:-count]))
+            for column in fitting
+            if rank(" ".join(phrase), column) is not None and " ".join(rest).lower() != "phase"
+        )
+        said, rest = next(splits, (None, words))
+        quantity = quantity or said
+        parts.insert(0, " ".join(rest).strip("-/ "))
+    if quantity is None and (unit := unit or in_group):
+        quantity = next(column.name for column in COLUMNS if unit in column.units)
+    return quantity, " ".join(dict.fromkeys(filter(None, parts)))
+
+
+def _meanings(body: Body, options: ReadOptions) -> dict[int, tuple[str, str]]:
+    """By index, what each column measures and the winding that it names, which may be none."""
+    ignored = {index for title in options.ignore for index in named(body.headings, title)}
+    mapped = {i for title in options.columns.values() for i in named(body.headings, title)}
+    meanings, unknown = {}, {}
+    for index, heading in enumerate(body.headings):
+        if index not in ignored | mapped and (filled := body.filled(index)).any():
+            quantity, name = _meaning(heading, body.text(index, [filled.argmax()])[0])
+            if quantity and options.columns.get(quantity) != "none":
+                meanings[index] = quantity, name
+            elif not (quantity or _NO_WINDING.search(heading.title)):
+                unknown[index] = name
+    if any(quantity in _READINGS for quantity, _ in meanings.values()):
+        return meanings
+    # The headers are bare names, so only an option can say what the numbers are.
+    quantity = next((name for name in _READINGS if name in options.units), None)
+    numeric = [index for index in unknown if _holds_readings(body, index)]
+    if quantity is None and len(numeric) > 1:
+        titles = ", ".join(f'"{shown(body.headings[index].title)}"' for index in numeric)
+        raise InputError(
+            f"{body.source} has no column for current or resistance. If {titles} are windings, "
+            "state their unit, as in --unit resistance=MOhm. Otherwise name the column to read, "
+            "as in --column current=HEADER."
+        )
+    return meanings | {index: (quantity, unknown[index]) for index in numeric if quantity}
+
+
+def _holds_readings(body: Body, index: int) -> bool:
+    cells = body.sample(index)
+    return any(re.match(r"[<> ]*-?\d", cell) or _OVER_RANGE.fullmatch(cell) for cell in cells)
+
+
+def _by_columns(body: Body, options: ReadOptions) -> list[tuple[str, ReadOptions]]:
+    """For each winding that has columns of its own, its name and the options that select them."""
+    if any(options.columns.get(name, "none") != "none" for name in _READINGS):
+        return [("", options)]
+    if not {*_READINGS} & {*options.units, *best_fits(body.headings, COLUMNS, options)}:
+        # A title such as "Insulation resistance (MΩ)" may state the unit of all the columns.
+        titled = {*OHMS}.intersection(_unit_in(line)[0] for line in body.margins)
+        if len(titled) == 1 and not any(_unit_in(h.title)[0] in OHMS for h in body.headings):
+            options = replace(options, units={**options.units, "resistance": titled.pop().name})
+    meanings = _meanings(body, options)
+    readings = {i: name for i, (quantity, name) in meanings.items() if quantity in _READINGS}
+    if any(len(name) == 1 and name.isalpha() for name in readings.values()):
+        # Beside the phases S and T, a column R is a phase too.
+        readings = {
+            i: name or _unit_in(body.headings[i].title)[1].strip() for i, name in readings.items()
+        }
+        meanings |= {index: (meanings[index][0], name) for index, name in readings.items()}
+    plain = best_fits(body.headings, _wanted(COLUMNS, options), options)
+    windings = list(dict.fromkeys(readings.values()))
+    fitted = {readings.get(plain[name], "") for name in _READINGS if name in plain}
+    if not windings or "" in windings or (len(windings) == 1 and fitted):
+        # Beside a plain current or resistance, others are corrected values, limits and the like.
+        for index in (index for index, name in readings.items() if name and "" in windings):
+            body.notes.append(f'The column "{shown(body.headings[index].title)}" was not read.')
+        return [("", options)]
+    counts = Counter(quantity for quantity, _ in meanings.values())
+    owned = {
+        index: (quantity, name)
+        for index, (quantity, name) in meanings.items()
+        if name in windings and (counts[quantity] > 1 or quantity in (*_READINGS, "depolarization"))
+    }
+    if twice := [meaning for meaning, count in Counter(owned.values()).items() if count > 1]:
+        raise InputError(
+            f'{body.source} has two columns for the {twice[0][0]} of "{shown(twice[0][1])}". '
+            'Leave one out by its place, as in --ignore "#3".'
+        )
+
+    for index in sorted({*range(len(body.columns))} - {*meanings, *plain.values()}):
+        if body.holds(index) == "number":
+            body.notes.append(f'The column "{shown(body.headings[index].title)}" was not read.')
+
+    def selecting(winding: str) -> ReadOptions:
+        places = {what: f"#{i + 1}" for i, (what, name) in owned.items() if name == winding}
+        others = [f"#{i + 1}" for i, (_, name) in owned.items() if name != winding]
+        columns = {**places, **options.columns}
+        return replace(options, columns=columns, ignore=[*options.ignore, *others])
+
+    return [(winding, selecting(winding)) for winding in windings]
+
+
+def _by_rows(body: Body, options: ReadOptions) -> Iterator[tuple[str, NDArray[np.bool_]]]:
+    """Yield each winding that the rows name, and its rows. A name holds until the next one.
+
+    A column headed "Winding" or the like always names them. Where times repeat, so does any
+    other text that tells the repeats apart.
+    """
+    places = best_fits(body.headings, _wanted(COLUMNS, options), options)
+    if "time" not in places:
+        yield "", np.ones(len(body.rows), dtype=bool)
+        return
+    clock, is_record = body.columns[places["time"]], body.filled(places["time"])
+    kept, titles = np.ones(len(body.rows), dtype=bool), []
+    if body.is_text(places["time"]):
+        is_word = clock > ":"  # Digits sort before it, letters after.
+        kept[is_word] = ~matching(clock[is_word], _RATIO.fullmatch)  # They are worked out anew.
+        is_record &= ~is_word
+        is_title = np.sum([body.filled(i) for i in range(len(body.columns))], axis=0) == 1
+        is_title &= is_word
+        above = [line.strip() for line in body.margins if line.strip()]
+        if above and is_title[: np.flatnonzero(is_record).max(initial=0)].any():
+            titles = [np.where(is_title, clock, "").astype("T")]
+            titles[0][0], kept = above[-1], kept & ~is_title
+    labels = _labels(body, options, set(places.values()), is_record, places["time"], titles)
+    if labels is None:
+        yield "", kept
+        return
+    numbers, spellings = _numbered(labels)
+    for number, spelling in enumerate(spellings):
+        if ((rows := numbers == number) & is_record).any() and not _SUMMARY.fullmatch(spelling):
+            yield str(labels[rows.argmax()]), rows & kept
+
+
+def _labels(
+    body: Body,
+    options: ReadOptions,
+    taken: set[int],
+    is_record: NDArray[np.bool_],
+    time_index: int,
+    titles: list[NDArray[Any]],
+) -> NDArray[Any] | None:
+    """Return the name of each row's winding, or None if the rows name none."""
+    told = options.columns.get("winding")
+    if told == "none":
+        return None
+    headed = best_fits(body.headings, [_WINDING], options).get("winding")
+    if told and headed is None:
+        raise InputError(f'{body.source} has no column "{told}" to read winding from.')
+    times = np.unique(body.columns[time_index][is_record], return_inverse=True)[1]
+    repeats = times.size > times.max(initial=0) + 1
+    # "Winding" may also head a temperature, whose numbers tell no repeated times apart.
+    is_named = headed is not None and (bool(told) or body.holds(headed) == "text")
+    sure = [_filled_down(body.text(headed))] if headed is not None and (is_named or repeats) else []
+    ignored = {index for title in options.ignore for index in named(body.headings, title)}
+    unread = sorted({*range(len(body.columns))} - taken - ignored - {headed}) if repeats else []
+    texts = [body.text(index) for index in unread if body.holds(index) in ("text", "time")]
+    others = [_filled_down(cells) for cells in (*titles, *texts)]
+    for extra in (chosen for count in range(3) for chosen in itertools.combinations(others, count)):
+        if not (parts := [*extra, *sure]):
+            continue
+        labels = parts[0]
+        for part in parts[1:]:
+            labels = np.strings.strip(labels + ", " + part, ", ")
+        numbers, spellings = _numbered(labels[is_record])
+        is_one_test = any(re.search("depol|discharg", spelling) for spelling in spellings)
+        is_apart = np.unique(numbers * times.size + times).size == times.size
+        if is_apart and not is_one_test and 2 * len(spellings) <= numbers.size:
+            return labels
+    return sure[0] if is_named else None
+
+
+def _numbered(labels: NDArray[Any]) -> tuple[NDArray[np.intp], list[str]]:
+    """Number the names, and list them. Case, spaces and full stops make no other name."""
+    places, written = distinct(labels)
+    plain = [re.sub(r"\s|\.(?!\d)", "", unicodedata.normalize("NFKC", name)) for name in written]
+    numbers, spellings = distinct([name.casefold() for name in plain])
+    return numbers[places], spellings
+
+
+def _filled_down(cells: NDArray[Any]) -> NDArray[Any]:
+    return cells[np.maximum.accumulate(np.where(cells != "", np.arange(len(cells)), 0))]
