@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
+from unicodedata import normalize
 
 import numpy as np
 
@@ -125,7 +126,8 @@ class Service:
 
 def _where(table: Table, name: str, test: Callable[[str], object]) -> BoolArray:
     """Return which cells of a column pass a test. An absent column counts as empty."""
-    return np.broadcast_to(matching(table.texts.get(name, [""]), test), len(table)).copy()
+    passed = matching(table.texts.get(name, [""]), lambda text: test(normalize("NFKC", text)))
+    return np.broadcast_to(passed, len(table)).copy()
 
 
 def _is_blank(text: str) -> bool:

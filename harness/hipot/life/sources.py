@@ -91,7 +91,7 @@ def read_fleet(
     options = options or ReadOptions()
     if furan_unit:
         options = replace(options, units={**options.units, "furan": furan_unit})
-    table = read_oil_tests(path, options, more=[*_MORE_TESTS, *service.COLUMNS])
+    table = read_oil_tests(path, options, more=[*_MORE_TESTS, *service.COLUMNS], note_unread=False)
     if len(table) > MAX_SAMPLES:
         raise InputError(f"{path} has more than {MAX_SAMPLES:,} samples, which is the limit.")
     absent = absent_columns(table, INPUTS)
@@ -234,8 +234,12 @@ def _shared(table: Table, units: list[str], values: FloatArray) -> FloatArray:
 
 
 def _papers(table: Table, units: list[str], paper: Paper | None) -> BoolArray:
-    cells = table.texts.get("paper", [""] * len(table))
-    is_question = re.search("upgraded|tuk", key(table.headers.get("paper", "")))
+    if "paper" not in table:
+        return np.full(len(table), paper == "upgraded")
+    cells, is_question = (
+        table.texts["paper"],
+        re.search("upgraded|tuk", key(table.headers["paper"])),
+    )
 
     def says(kind: re.Pattern[str], answer: re.Pattern[str]) -> BoolArray:
         named = matching(cells, lambda cell: kind.fullmatch(key(cell).removesuffix("paper")))
@@ -243,11 +247,8 @@ def _papers(table: Table, units: list[str], paper: Paper | None) -> BoolArray:
 
     stated = np.select([says(_UPGRADED, service.YES), says(_KRAFT, service.NO)], [1.0, 0], np.nan)
     upgraded, written = _shared(table, units, stated), matching(cells, key)
-    if "paper" in table:
-        unknown = (written & np.isnan(stated)) | (np.isnan(upgraded) & (paper is None))
-        table.ask_about(
-            "paper", unknown, "must be kraft or upgraded, or be empty and left to --paper."
-        )
+    unknown = (written & np.isnan(stated)) | (np.isnan(upgraded) & (paper is None))
+    table.ask_about("paper", unknown, "must be kraft or upgraded, or be empty and left to --paper.")
     return np.where(np.isnan(upgraded), paper == "upgraded", upgraded == 1)
 
 

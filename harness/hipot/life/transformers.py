@@ -98,7 +98,11 @@ def _weigh(fleet: Fleet, line: Timeline, modelled: Range, furan_factor: float) -
     # Furan in new oil counts only where, with that of the oil before, it shows aged paper.
     renewed = clean_new_oil(fleet, line)[order]
     shows_nothing = renewed & ((furan.value[order] > AGED_DP) | (sides[order] < 0))
-    guess = modelled.value[order]
+    # An estimate that could not tell aged paper from good calls for furan, which then settles it.
+    place = np.arange(order.size, dtype=float)
+    is_followed = place < samples.highest(place, ~np.isnan(ppm) & ~renewed)[samples.unit]
+    is_settled = is_followed & ranges.spans_aged_and_good(modelled)[order]
+    guess = np.where(is_settled, np.nan, modelled.value[order])
     evidence = history.weigh(
         samples,
         measured_dp=fleet.test("dp")[order],
@@ -117,10 +121,10 @@ def _weigh(fleet: Fleet, line: Timeline, modelled: Range, furan_factor: float) -
     bound = np.where(by_furan, -sides[row], 0)
     # New oil holds only part of the furan, and nothing tells how much the old oil took away.
     is_partial = by_furan & line.in_new_oil[row] & (made[row] == fleet.furan_ppm[row])
-    place = np.arange(order.size, dtype=float)
     is_latest = np.diff(samples.unit, append=-1) != 0
     has_latest_furan = place == samples.highest(place, ~np.isnan(ppm))[samples.unit]
     is_washed_out = samples.has(has_latest_furan & evidence.treated) & (evidence.dp <= AGED_DP)
+    is_washed_out |= evidence.modelled & samples.has(is_followed & (guess <= AGED_DP))
     return _Weighed(
         evidence,
         replace(dp, low=np.where(is_partial, 0, dp.low)),
@@ -247,13 +251,15 @@ def _advice(
     gases = [shown for name, shown in flags.items() if name.partition(":")[0] in kinds]
     tests = np.array([retest.test if retest else "" for retest in retests])
     dp, is_used = np.where(found.undecided, np.nan, found.dp.value), ~flags[OUT_OF_SERVICE]
-    is_guessed = found.evidence.modelled & (dp <= AGED_DP)
+    is_guessed = found.evidence.modelled & (dp <= AGED_DP) & is_used
     steps = {
         "plan to replace or rewind": (dp <= flagging.CONDITION_EDGES[1]) & is_used,
         "analyse the gases": np.any(gases, axis=0),
         "look into drying": flags[flagging.WET_OIL],
-        "test furan now": (tests == FURAN_TEST) | ((is_guessed | flags[FURAN_RISING]) & is_used),
-        "measure the DP of the paper": tests == PAPER_TEST,
+        "test furan now": (tests == FURAN_TEST)
+        | (is_guessed & ~found.furan_is_blind)
+        | (flags[FURAN_RISING] & is_used),
+        "measure the DP of the paper": (tests == PAPER_TEST) | (is_guessed & found.furan_is_blind),
         "test furan yearly": (dp <= AGED_DP) & is_used & ~flags[OTHER_FLUID],
         "have the fluid judged by its own rules": flags[OTHER_FLUID] & is_used,
         "test before any return to service": ~is_used,

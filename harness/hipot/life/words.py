@@ -108,11 +108,11 @@ def notes(life: Assessment) -> list[str]:
         life.model,
         [*life.notes, scope(life)],
     )
-    faulty = [
-        unit
-        for unit, flags in zip(each.units, each.flags, strict=True)
-        if any(flag.startswith(flagging.FAULT_GAS) for flag in flags)
-    ]
+    is_faulty = {
+        flags: any(flag.startswith(flagging.FAULT_GAS) for flag in flags)
+        for flags in set(each.flags)
+    }
+    faulty = [unit for unit, flags in zip(each.units, each.flags, strict=True) if is_faulty[flags]]
     if faulty:
         found.append(
             "Gases hint at an active fault, which neither the DP nor the rank shows, in: "
@@ -154,7 +154,7 @@ def years_text(years: Range, index: int) -> str:
     """Return the estimate with its range, such as `8 (2 to 15)`, or one figure if they are one."""
     span = _span_text(years, index)
     value = span if span == "-" else _years(float(years.value[index]))
-    return span if span == value else f"{value} ({span})"
+    return span if span in (value, "<1") else f"{value} ({span})"
 
 
 def _span_text(years: Range, index: int) -> str:

@@ -1,8 +1,10 @@
 """Numbers as people and laboratories write them."""
 
+import itertools
 import math
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -108,8 +110,8 @@ def find_unit(text: str, units: Sequence[Unit]) -> Unit | None:
 
 def distinct(cells: Collection[str]) -> tuple[NDArray[np.intp], list[str]]:
     """Each cell's place in the list of the different cells, and that list."""
-    seen: dict[str, int] = {}
-    places = np.fromiter((seen.setdefault(cell, len(seen)) for cell in cells), np.intp, len(cells))
+    seen: dict[str, int] = defaultdict(itertools.count().__next__)
+    places = np.fromiter(map(seen.__getitem__, cells), np.intp, len(cells))
     return places, list(seen)
 
 

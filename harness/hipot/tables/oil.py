@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from hipot.errors import InputError, ask, questions_together
 from hipot.tables import identity
+from hipot.tables.body import shown
 from hipot.tables.columns import CELSIUS, PPM, Column, ReadOptions, Unit, names, result_named
 from hipot.tables.header import words_of
 from hipot.tables.numbers import find_unit, key
@@ -27,7 +28,8 @@ _CLUES = {
 
 # A ratio of two gases, what is worked out from a result, or a test of something else than the oil.
 _OTHER_QUANTITY = re.compile(
-    r"\w ?/ ?(c|h2|n2|o2)|ratio|rate|trend|delta|score|factor|index|class|status|activity|paper",
+    r"\w ?/ ?(c|h2|n2|o2)|\b(ratio|rate)\b"
+    r"|trend|delta|score|factor|index|class|status|activity|paper",
     re.I,
 )
 
@@ -144,17 +146,21 @@ def read_oil_tests(
     *,
     required: Collection[str] = (),
     more: Sequence[Column] = (),
+    note_unread: bool = True,
 ) -> Table:
     """Read `COLUMNS` and `more`. Results must be possible.
 
     `co_co2` is filled in from its two gases, and `texts["unit"]` takes in as much of the site,
-    the position and the serial number as tells one transformer from another.
+    the position and the serial number as tells one transformer from another. A caller that
+    lists the unread columns itself turns off `note_unread`.
     """
     table = read_table(path, [*COLUMNS, *more], options)
     for column in COLUMNS:
         if column.laboratory and column.name in table:
-            table.ask_about(column.name, table.numbers[column.name] < 0, "is negative.")
-            table.ask_about(column.name, table.numbers[column.name] > 1e6, "is impossibly large.")
+            values = table.numbers[column.name]
+            table.ask_about(column.name, values < 0, "is negative.")
+            table.ask_about(column.name, values > 1e6, "is impossibly large.")
+            table.numbers[column.name] = np.where((values < 0) | (values > 1e6), np.nan, values)
     if "co" in table and "co2" in table:
         total = table.numbers["co"] + table.numbers["co2"]
         stated = table.numbers.get("co_co2", total)
@@ -167,6 +173,9 @@ def read_oil_tests(
         identity.identify(table, options)
     if absent := absent_columns(table, required):
         raise InputError(table.missing(absent))
+    unread = [f'"{shown(header)}"' for header in table.unread() if header[0] != "#"]
+    if unread and note_unread:
+        table.notes.append(f"Columns that were not read: {', '.join(unread[:40])}.")
     return table
 
 

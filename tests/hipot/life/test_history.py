@@ -300,7 +300,7 @@ def test_rules_for_mineral_oil_serve_no_other_fluid(run, tmp_path):
         ester,Synthetic ester,@900,300,200,0,
         opened,silicone oil,@300,60,0,40,500
         brand,Zeta 4,@900,50,0,0,
-        mineral,Naphthenic,@900,50,0,0,
+        mineral,\uff2eaphthenic,@900,50,0,0,
     """
     found = run(text)
     assert by_name(found, "dp") == {"opened": 500, "mineral": 900, "ester": None, "brand": None}

@@ -85,6 +85,7 @@ def test_rows_without_furan_are_estimated_within_their_ranges(result, save):
 
 
 WORN_OIL, CLEAN_OIL = [750, 6000, 0.19, 26.2, 5.0], [170, 1360, 0.04, 40.7, 1.1]
+MIDDLING_OIL = [530, 4240, 0.13, 31.8, 3.5]
 
 
 @pytest.mark.parametrize(
@@ -92,6 +93,8 @@ WORN_OIL, CLEAN_OIL = [750, 6000, 0.19, 26.2, 5.0], [170, 1360, 0.04, 40.7, 1.1]
     [
         ([[furan_for(900), *[""] * 5, "", ""], ["", *WORN_OIL, "", ""]], "anfis", True),
         ([["", *WORN_OIL, 1000, ""]], "anfis", True),
+        ([["", *WORN_OIL, "", ""], [furan_for(900), *[""] * 5, "", ""]], "anfis", True),
+        ([["", *MIDDLING_OIL, "", ""], [furan_for(700), *[""] * 5, "", ""]], "chendong", False),
         ([[furan_for(350), *[""] * 5, "", ""], ["", *CLEAN_OIL, "", ""]], "chendong", True),
         ([["", *CLEAN_OIL, "", ""]], "anfis", False),
         ([["", *CLEAN_OIL, "", "2001-01-01"]], None, False),
@@ -260,6 +263,7 @@ def test_the_rank_goes_to_the_sample_that_the_estimate_rests_on(result, save):
         ("Furan", "1", (), ["--paper", "--hot-spot-celsius", "--furan-unit"]),
         ("Furan (ppm)", "1", (*KRAFT, "--furan-unit", "ppb"), ["says ppm"]),
         ("Furan", "450", (*KRAFT, "--furan-unit", "ppm"), ["row 2", "Is the unit right?"]),
+        ("Furan (ppm)", "-2", KRAFT[:2], ['"-2" is negative', "--hot-spot-celsius"]),
         ("Furan (ppm),Paper", "1,nomex", KRAFT, ["row 2", '"nomex" must be kraft or upgraded']),
         ("Furan (ppm),Hot spot (K)", "1,68", KRAFT, ['"68" is not a hot spot', "rise"]),
         ("Furan (ppm),Hot spot", "1,", KRAFT[:2], ["row 2", "is empty"]),
