@@ -103,9 +103,9 @@ def read_windings(path: str | Path, options: ReadOptions) -> list[tuple[str | No
             label = ", ".join(filter(None, [row_name, column_name]))
             tables.append((shown(label) or None, _table(part, mapped)))
     tested = [(name, table) for name, table in tables if _has_readings(table)]
-    for name, table in tables:
+    for winding, table in tables:
         if tested and not _has_readings(table):
-            tested[0][1].notes.append(f'The winding "{name}" has no readings, and was left out.')
+            tested[0][1].notes.append(f'"{winding}" has no readings, and was left out.')
     if not tables:
         raise InputError(f"{body.source} has no row with a time since the voltage step.")
     return tested or tables
