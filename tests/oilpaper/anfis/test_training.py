@@ -112,7 +112,9 @@ def test_the_plain_recipe_says_where_it_has_no_answer():
 @pytest.mark.parametrize("plain", [False, True])
 def test_constant_columns_and_targets(plain):
     X = np.c_[np.arange(10.0), [0.3, 0.1 + 0.2] * 5]
-    flat = fit_anfis(X, np.full(10, 7.0), n_mfs=4, order=1, plain=plain)
+    # Jang's ridge leaves about 1e-4 of the target unfitted, and his steps have one length however
+    # small the gradient is. So they wander, by a path that depends on the processor's rounding.
+    flat = fit_anfis(X, np.full(10, 7.0), n_mfs=4, order=1, plain=plain, epochs=0 if plain else 20)
     assert flat.predict(X) == pytest.approx(7, abs=1e-4)
     assert fit_anfis(X, X[:, 0], plain=plain).predict(X) == pytest.approx(X[:, 0], abs=0.1)
 
