@@ -1,14 +1,13 @@
 """Writes the files that users ask for, in place of nothing but our own earlier output.
 
 A page or picture of ours carries a digest of its content, so one that a user has edited is theirs.
-CSV and JSON have no room for a digest, so theirs is kept in the cache. One that the cache does not
-know, as from another machine, is known by its columns or keys.
+CSV and JSON have no room for a digest, so theirs is kept in the cache, as a receipt. A file that no
+receipt knows may have been edited, wherever it now lies, and so it is never replaced.
 """
 
-import codecs
 import contextlib
 import hashlib
-import json
+import itertools
 import os
 import re
 import zlib
@@ -51,19 +50,6 @@ def _unsigned(suffix: str, content: bytes) -> bytes:
     return content.replace(_with_digest(suffix, b"", digests[-1]), b"", 1)
 
 
-def _same_layout(old: bytes, new: bytes) -> bool:
-    """Whether the old file has most of the new one's columns or keys, and none of its own."""
-    try:
-        if new.startswith(b"{"):
-            before, after = ({*json.loads(content).keys()} for content in (old, new))
-        else:
-            headers = (text.removeprefix(codecs.BOM_UTF8).splitlines()[0] for text in (old, new))
-            before, after = ({*header.split(b",")} for header in headers)
-    except (ValueError, AttributeError):
-        return False
-    return before <= after and 2 * len(before) > len(after)
-
-
 def is_ours(path: Path, new: bytes = b"") -> bool:
     """Whether replacing `path` with `new`, or removing it, loses only what hipot wrote."""
     if not path.exists():
@@ -74,29 +60,37 @@ def is_ours(path: Path, new: bytes = b"") -> bool:
         suffix, old = path.suffix.lower(), path.read_bytes()
     except OSError:
         return False
-    if not old:
+    if old in (b"", new):
         return True
     if suffix == ".png" or suffix in _COMMENTS:
         # Git may have changed the line ends of a page.
         return any(_signed(suffix, text) == text for text in (old, old.replace(b"\r\n", b"\n")))
-    with contextlib.suppress(OSError):
-        if _receipt(path).read_bytes() != _digest(old):
-            return False
-    return bool(new) and _same_layout(old, new)
+    # The file may have been moved or copied, so any receipt will do.
+    receipts = itertools.chain([_receipt(path)], _receipt(path).parent.glob("*"))
+    digest = content_digest(old)
+    return any(_says(receipt, digest) for receipt in receipts)
 
 
-def _digest(content: bytes) -> bytes:
+def _says(receipt: Path, digest: bytes) -> bool:
+    try:
+        return receipt.read_bytes() == digest
+    except OSError:
+        return False
+
+
+def content_digest(content: bytes) -> bytes:
+    """A digest of a text that is the same with any line ends."""
     return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest().encode()
 
 
 def _receipt(path: Path) -> Path:
-    return cache_folder() / "written" / _digest(os.fsencode(path.resolve())).decode()
+    return cache_folder() / "written" / content_digest(os.fsencode(path.resolve())).decode()
 
 
 def not_ours(path: Path) -> InputError:
     return InputError(
-        f"{path} would be overwritten, and it is not as hipot wrote it. Move it away, or write "
-        "somewhere else."
+        f"{path} would be overwritten, and it is not known to be as hipot wrote it. Move it "
+        "away, or write somewhere else."
     )
 
 
@@ -111,4 +105,4 @@ def write_outputs(
     write_files({path: _signed(path.suffix.lower(), content) for path, content in files.items()})
     unsigned = (path for path in files if path.suffix.lower() not in (".png", *_COMMENTS))
     with contextlib.suppress(RunError):  # The files are written, with or without a cache.
-        write_files({_receipt(path): _digest(files[path]) for path in unsigned})
+        write_files({_receipt(path): content_digest(files[path]) for path in unsigned})

@@ -2,6 +2,7 @@
 
 import io
 import os
+import shutil
 import subprocess
 import sys
 
@@ -61,12 +62,42 @@ def test_our_output_is_the_users_once_they_edit_it(tmp_path, name, old, new):
         write_outputs({path: OURS[name]})
 
 
-def test_with_no_cache_our_csv_is_known_by_its_columns(tmp_path, monkeypatch):
+@pytest.mark.parametrize("name", ["a.csv", "a.json"])
+@pytest.mark.parametrize("carry", [shutil.move, shutil.copy])
+def test_an_edit_is_seen_wherever_the_file_goes(tmp_path, name, carry):
+    first, unedited, edited = (tmp_path / f"{n}{name}" for n in range(3))
+    write_outputs({first: OURS[name]})
+    shutil.copy(first, unedited)
+    first.write_bytes(mine := OURS[name].replace(b"1", b"7"))
+    carry(first, edited)
+    fresh = OURS[name].replace(b"1", b"5")
+    with pytest.raises(InputError, match="would be overwritten"):
+        write_outputs({edited: fresh})
+    write_outputs({unedited: fresh})
+    assert (edited.read_bytes(), unedited.read_bytes()) == (mine, fresh)
+
+
+def test_with_no_cache_a_csv_is_written_and_then_never_changed(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setenv("HIPOT_CACHE", str(tmp_path / "file" / "cache"))
-    for text in ("\ufeffunit,dp\nSüd,1\n", "unit,dp\nA,2\n"):
-        write_outputs({tmp_path / "a.csv": text})
-    assert (tmp_path / "a.csv").read_text() == "unit,dp\nA,2\n"
+    for _ in range(2):
+        write_outputs({tmp_path / "a.csv": "unit,dp\nA,1\n"})
+    with pytest.raises(InputError, match="would be overwritten"):
+        write_outputs({tmp_path / "a.csv": "unit,dp\nA,2\n"})
+
+
+@pytest.mark.parametrize(("edit", "status"), [(False, 0), (True, 2)])
+def test_results_from_another_machine_are_replaced_unless_edited(
+    hipot, write_spec, tmp_path, monkeypatch, edit, status
+):
+    spec, results = write_spec(CLAIM), tmp_path / "moved" / "results.json"
+    hipot("run", spec, "--profile", "audit", "--out", tmp_path / "out")
+    shutil.move(tmp_path / "out", results.parent)
+    monkeypatch.setenv("HIPOT_CACHE", str(tmp_path / "other-cache"))
+    if edit:
+        results.write_text(results.read_text().replace('"Text"', '"My remark"'))
+    assert hipot("run", spec, "--profile", "audit", "--out", results.parent).status == status
+    assert ("My remark" in results.read_text()) == edit
 
 
 def test_a_picture_stays_valid_and_the_same_when_it_is_carried_over(tmp_path):

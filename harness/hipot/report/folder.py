@@ -8,21 +8,38 @@ from pathlib import Path
 
 from hipot.errors import InputError
 from hipot.files import check_writable, write_files
-from hipot.outputs import is_ours, not_ours, write_outputs
+from hipot.outputs import content_digest, is_ours, not_ours, write_outputs
 from hipot.results import Results, read_results
 
 RESULTS = "results.json"
 _SUMMARIES = ("report.md", "report.html")
+_SEAL = b"Digest of results.json: "
 
 
 def _stored(folder: Path) -> Results | None:
     path = folder / RESULTS
-    if is_ours(path):
+    if not path.exists() or not path.stat().st_size:
         return None
     try:
-        return read_results(path)
+        stored = read_results(path)
     except InputError as error:
         raise InputError(f"{error} Move it away, or give another --out.") from None
+    if not (is_ours(path) or _is_on_the_first_page(path)):
+        raise not_ours(path)
+    return stored
+
+
+def _seal(results: bytes) -> bytes:
+    """The line by which `report.md` vouches for `results.json`, on any machine."""
+    return b"\n<!-- %s%s -->\n" % (_SEAL, content_digest(results))
+
+
+def _is_on_the_first_page(results: Path) -> bool:
+    """Whether the page beside the results has their seal, or is of a release that sealed none."""
+    if not (page := results.with_name("report.md")).is_file():
+        return False
+    text = page.read_bytes()
+    return _SEAL not in text or _seal(results.read_bytes()).strip() in text
 
 
 def _files(folder: Path, stored: Results | None) -> set[Path]:
@@ -82,9 +99,13 @@ def save_report(
         kept = next(path for path in names if not path.exists())
         write_files({kept: (folder / RESULTS).read_bytes()})
     ours = _files(folder, stored)
-    files = {folder / name: content for name, content in pages.items()}
-    write_outputs(files | {folder / RESULTS: results.to_json()}, vouched=frozenset(ours))
-    for stale in ours - {*files, folder / RESULTS}:
+    files = {
+        folder / name: content.encode() if isinstance(content, str) else content
+        for name, content in {**pages, RESULTS: results.to_json()}.items()
+    }
+    files[folder / "report.md"] += _seal(files[folder / RESULTS])
+    write_outputs(files, vouched=frozenset(ours))
+    for stale in ours - {*files}:
         with suppress(OSError):
             stale.unlink()
             if stale.parent != folder:
