@@ -82,6 +82,11 @@ class Polarization(Source):
         from oilpaper.dielectric.forecaster import MIN_SAMPLES
 
         trace = read_trace(path)
+        if trace.bounds:
+            raise InputError(
+                f"{path} has a reading beyond the tester's range at {trace.bounds.time_s[0]:g} s. "
+                "A re-run needs every reading as a value."
+            )
         time, current = trace.time_s, trace.polarity * trace.current_a
         known = int(np.searchsorted(time, time[-1] - self.horizon_s, side="right"))
         if known < MIN_SAMPLES:
