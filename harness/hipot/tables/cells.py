@@ -3,10 +3,14 @@
 import csv
 import io
 import itertools
+import re
+import warnings
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from datetime import timedelta
+from decimal import Decimal
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -25,7 +29,10 @@ MAX_CELLS = 30_000_000
 _SEPARATORS = "\t;|,"  # Best first: commas also occur inside numbers and names.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_SAMPLE_BYTES = 8_000_000
+_TELLING_STYLE = re.compile(
+    rb'numFmtId="(9|10)"|formatCode="[^"]*(%|[0#?],(?![0#?])|&lt;|&gt;|[<>]|\xe2\x89)'
+)
+"""A format in a workbook's styles under which a number may show as another value."""
 
 
 @dataclass(frozen=True)
@@ -57,10 +64,9 @@ def read_sheets(path: Path, options: ReadOptions, head: int) -> list[Cells]:
     try:
         _limit(path, path.stat().st_size, MAX_BYTES, "bytes")
         with path.open("rb") as file:
-            data = file.read(_SAMPLE_BYTES)
-            if (is_workbook := data.startswith(_WORKBOOK_SIGNATURES)) or not file.seekable():
-                data += file.read(MAX_BYTES)
-            _limit(path, len(data), MAX_BYTES, "bytes")  # A pipe has no size.
+            data = file.read(path.stat().st_size or MAX_BYTES + 1)
+        _limit(path, len(data), MAX_BYTES, "bytes")  # A pipe has no size.
+        is_workbook = data.startswith(_WORKBOOK_SIGNATURES)
         found = (
             _workbook(path, data, options) if is_workbook else [_text(path, data, options, head)]
         )
@@ -96,23 +102,22 @@ def _text(path: Path, data: bytes, options: ReadOptions, head: int) -> Cells:
     from charset_normalizer import from_bytes
 
     # A table has too few letters to judge by how its text looks: that turns °C into Chinese and
-    # CO₂ in valid UTF-8 into a code page. So the sample is minimal, and what decodes is taken.
-    is_whole = len(data) != _SAMPLE_BYTES
-    sample = data if is_whole else data.rpartition(b"\n")[0]
+    # CO₂ in valid UTF-8 into a code page. So the first encoding that decodes all of it is taken.
     candidates = [options.encoding] if options.encoding else _ENCODINGS
-    if sample.isascii():  # Any of it will do, and a long file is not decoded twice.
-        sample = sample[:1_000]
-    decoded = from_bytes(sample, steps=1, chunk_size=1, cp_isolation=candidates).best()
+    decoded = from_bytes(data, steps=1, chunk_size=1, cp_isolation=candidates).best()
     if decoded is None:
         kind = f"{options.encoding} text" if options.encoding else "CSV, TSV or xlsx"
         raise InputError(f"{path} is not {kind}. If it is text, name its encoding with --encoding.")
-    encoding, whole = decoded.encoding.replace("utf_8", "utf_8_sig"), data if is_whole else None
+    # A long file is read from the disk again, so that its bytes are not held beside its columns.
+    encoding = decoded.encoding.replace("utf_8", "utf_8_sig")
+    piped = None if path.is_file() else data
 
     def reopen() -> TextIO:
-        file = path.open("rb") if whole is None else io.BytesIO(whole)
-        return io.TextIOWrapper(file, encoding, errors="replace", newline="")
+        file = path.open("rb") if piped is None else io.BytesIO(piped)
+        return io.TextIOWrapper(file, encoding, newline="")
 
-    separator = _separator(data[:100_000].decode(encoding, "ignore"), options.separator)
+    with reopen() as text:
+        separator = _separator(text.read(100_000), options.separator)
     with reopen() as text:
         lines = list(itertools.islice(records(path, text, separator), head))
     assumed = encoding == "cp1252" and not options.encoding
@@ -159,10 +164,7 @@ def _workbook(path: Path, data: bytes, options: ReadOptions) -> list[Cells]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
-        if data.startswith(b"PK"):
-            with zipfile.ZipFile(io.BytesIO(data)) as archive:
-                size = sum(part.file_size for part in archive.infolist())
-            _limit(path, size, 2 * MAX_BYTES, "bytes once unpacked")
+        has_formats = data.startswith(b"PK") and bool(_TELLING_STYLE.search(_styles(path, data)))
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         known = {"all": names} | {str(number): [name] for number, name in enumerate(names, 1)}
@@ -177,12 +179,47 @@ def _workbook(path: Path, data: bytes, options: ReadOptions) -> list[Cells]:
             check_size(source, sheet.total_height, sheet.total_width)
             values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
             lines = [list(map(_cell_text, row)) for row in values]
+            for row, column, number_format in _number_formats(data, name) if has_formats else ():
+                if isinstance(value := values[row][column], int | float):
+                    lines[row][column] = _as_formatted(value, number_format)
             for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
                 _fill_merged(lines[top : bottom + 1], slice(left, right + 1))
             sheets.append(_pack(source, lines))
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} cannot be opened as a workbook: {error}.") from error
     return sheets
+
+
+def _styles(path: Path, data: bytes) -> bytes:
+    """The styles of an xlsx workbook, once it is known to unpack to no more than the limit."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        size = sum(part.file_size for part in archive.infolist())
+        _limit(path, size, 2 * MAX_BYTES, "bytes once unpacked")
+        return archive.read("xl/styles.xml") if "xl/styles.xml" in archive.namelist() else b""
+
+
+def _number_formats(data: bytes, sheet: str) -> Iterator[tuple[int, int, str]]:
+    """The row, column and format of each number that has one. calamine reads no formats."""
+    import openpyxl
+
+    with warnings.catch_warnings(action="ignore"):  # About features that hold no values.
+        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+        book[sheet].reset_dimensions()
+        for row in book[sheet].iter_rows():
+            for cell in row:
+                if type(cell.value) in (int, float) and cell.number_format != "General":
+                    yield cell.row - 1, cell.column - 1, cell.number_format
+
+
+def _as_formatted(value: float, number_format: str) -> str:
+    """A number as its format shows it, in %, in thousands or as a limit, but not rounded."""
+    section = re.sub(r"\[[^]]*]|[_*].", "", number_format).partition(";")[0]
+    code = re.sub(r'"[^"]*"|\\.', "", section)
+    thousands = len("".join(re.findall(r"[0#?](,+)(?![,0#?])", code)))
+    # Decimal arithmetic, since 0.07 * 100 is not 7 in floats.
+    scaled = float(Decimal(repr(value)).scaleb(2 * code.count("%") - 3 * thousands))
+    limit = "".join(re.findall('^["\\\\ ]*([<>≤≥])', section))
+    return limit + _cell_text(scaled) + ("%" if "%" in section else "")
 
 
 def _fill_merged(rows: list[list[str]], span: slice) -> None:
@@ -193,6 +230,10 @@ def _fill_merged(rows: list[list[str]], span: slice) -> None:
 
 
 def _cell_text(value: Any) -> str:
+    if isinstance(value, timedelta):
+        minutes, seconds = divmod(abs(value).total_seconds(), 60)
+        sign, fraction = "-" if value.days < 0 else "", f"{seconds % 1:.3f}".strip("0").rstrip(".")
+        return f"{sign}{minutes // 60:.0f}:{minutes % 60:02.0f}:{int(seconds):02}{fraction}"
     if type(value) is not float:
         return str(getattr(value, "value", value))  # An error cell keeps its text, as #DIV/0!.
     text = repr(value).removesuffix(".0")

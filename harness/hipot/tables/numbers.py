@@ -42,6 +42,8 @@ _TO_PLAIN = {
     "point": str.maketrans("", "", ", '\u2019"),
     "comma": str.maketrans(",", ".", ". '\u2019"),
 }
+_PERCENT = (Unit("%"),)
+"""What a cell may say in a column that has no units. Its number is the one before the sign."""
 _WITH_UNIT = re.compile(r"(.*\d)\s*(\D+)")
 _DURATION = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)")
 
@@ -77,7 +79,7 @@ def is_value(cell: str) -> bool:
     """Whether a cell is a number, as opposed to a name, a limit or a gap."""
     if not cell or cell[0].isalpha():
         return False
-    side, values = _split(cell)
+    side, values = _split(cell.removesuffix("%").rstrip())
     return side == 0 and any(map(math.isfinite, values.values()))
 
 
@@ -159,7 +161,9 @@ def _read(
         in_hours = not parts[1] and stated is not None and stated.name == "h"
         return (3600 * hours + 60 * minutes + seconds) * (60 if in_hours else 1), 0, SECONDS[0]
     unit = None
-    if (parts := _WITH_UNIT.fullmatch(cell)) and (unit := find_unit(parts[2], column.units)):
+    if (parts := _WITH_UNIT.fullmatch(cell)) and (
+        unit := find_unit(parts[2], column.units or _PERCENT)
+    ):
         cell = parts[1]
     side, values = _split(cell)
     if not column.laboratory and not values and NO_READING.fullmatch(cell):
