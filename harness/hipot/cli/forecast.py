@@ -23,7 +23,11 @@ def command(
     ] = None,
     limit: Annotated[
         float | None,
-        typer.Option("--limit-celsius", "--limit", help="Say when this is first reached, in °C."),
+        typer.Option("--limit-celsius", "--limit", help="Say when the oil reaches this, in °C."),
+    ] = None,
+    hot_spot_limit: Annotated[
+        float | None,
+        typer.Option(help="An all-clear needs the hot spot under this, in °C. By default, 120."),
     ] = None,
     model: Annotated[
         str,
@@ -42,6 +46,12 @@ def command(
     ] = None,
     loads_file: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A second log, which holds the loads.")
+    ] = None,
+    plan_scale: Annotated[
+        float | None,
+        typer.Option(
+            help="Multiply the planned loads by this. 1 confirms that their unit is right."
+        ),
     ] = None,
     no_loads: Annotated[bool, typer.Option("--no-loads", help="Use no load column.")] = False,
     rated_load: Annotated[
@@ -70,7 +80,7 @@ def command(
     _tables.check_files(file, demo, out, plot, loads_file)
     if load and no_loads:
         raise InputError("Give either --load or --no-loads.")
-    if demo and (load or no_loads or timezone or step_minutes or loads_file or reading):
+    if demo and any((load, no_loads, timezone, step_minutes, loads_file, plan_scale, reading)):
         raise InputError("--demo reads no file, so it takes no option about a file's columns.")
 
     from hipot.forecast import demo_log, forecast, presentation, read_logs
@@ -87,6 +97,7 @@ def command(
             timezone=timezone,
             step_minutes=step_minutes,
             stuck_hours=stuck_hours,
+            plan_scale=plan_scale,
         )
     if len(logs) > 1 and rated_load:
         raise InputError("--rated-load is of one transformer. Choose it with --where.")
@@ -97,6 +108,7 @@ def command(
             model=model,
             level=level,
             limit_celsius=limit,
+            hot_spot_limit_celsius=hot_spot_limit,
             epochs=epochs,
             rated_load=rated_load,
             transformer=_transformer(thermal),

@@ -1,4 +1,4 @@
-"""Whether the oil has stopped behaving as it did, and what then follows for a limit."""
+"""Whether the oil or a winding has stopped behaving as it did, and what follows if it goes on."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -10,12 +10,13 @@ from hipot.forecast import loading
 from hipot.forecast.clock import HOUR, spelt
 from hipot.forecast.log import Log
 from hipot.records import Record
+from hipot.tables.body import shown
 from hipot.tables.logs import HOTTEST_CELSIUS
 from oilpaper.arrays import FloatArray, IntArray
 from oilpaper.forecast.filters import usual_cycle
 from oilpaper.forecast.forecaster import Forecast
 from oilpaper.forecast.overheating import LEAST_EXCESS_K, overheating
-from oilpaper.forecast.response import fit_responses
+from oilpaper.forecast.response import fit_response
 
 _OVERSHOOT = 1.2
 _FURTHEST = timedelta(days=30)
@@ -30,21 +31,6 @@ class Alarm(Record):
     text: str
 
 
-class Crossing(Record):
-    """When the forecast, and the top of its interval, first reach a limit; None if they do not."""
-
-    celsius: float
-    already_reached: bool
-    """By the last reading, even if it is not believed: a sudden rise may be real."""
-    forecast_time: datetime | None
-    band_time: datetime | None
-    trend_time: datetime | None
-    """Under an alarm, when it is reached if the rise goes on. That may be after the forecast."""
-    all_clear: bool
-    doubts: list[str]
-    """Why there is no all-clear, whatever the interval shows."""
-
-
 class Watch:
     """The end of a log, set against its past. `known` are the steps of the believed readings."""
 
@@ -57,15 +43,17 @@ class Watch:
         drivers = loading.drivers(log, loading.columns(log) if is_load else [])
         drivers = drivers.over(slice(known[0], None))
         # The last day is what is being judged, so it has no say in the fit.
-        responses = fit_responses(self._oil[: -max(round(day), 1)], drivers)
+        response = fit_response(self._oil[: -max(round(day), 1)], drivers)
         size = log.celsius.size - self._first
-        self._explained = responses[0].celsius(drivers) if responses else np.zeros(size)
+        self._explained = response.celsius(drivers) if response else np.zeros(size)
         self._rest = self._oil - self._explained[: self._oil.size]
         self._rise = overheating(self._rest, day)
-        self.load_explains_heat = bool(responses and not self._rise and overheating(self._oil, day))
-        shows_load = responses and responses[0].shows_load
+        self.load_explains_heat = bool(response and not self._rise and overheating(self._oil, day))
+        shows_load = response and response.shows_load
         self._explained_by = "its past and its load" if shows_load else "its past"
-        self.alarms = (*self._overheating(), *self._jump(), *self._winding(drivers.load))
+        self._usual_rise_k = response.weights[0] if response and shows_load else np.inf
+        windings = (alarm for name in log.windings for alarm in self._winding(name, drivers.load))
+        self.alarms = (*self._overheating(), *self._jump(), *windings)
 
     def _overheating(self) -> list[Alarm]:
         if (rise := self._rise) is None:
@@ -92,13 +80,17 @@ class Watch:
         )
         return [Alarm(kind="jump", since=since, text=text)]
 
-    def _winding(self, load: FloatArray | None) -> list[Alarm]:
+    def _winding(self, name: str, load: FloatArray | None) -> list[Alarm]:
         """A blocked duct heats the winding long before the top oil."""
         log, day = self._log, self._log.grid.steps_per_day
-        if log.winding is None:
+        gradient = log.windings[name][self._first :][: self._oil.size] - self._oil
+        # A winding may be logged less often than the oil.
+        if not (known := np.flatnonzero(~np.isnan(gradient))).size or not log.is_recent(
+            self._first + int(known[-1])
+        ):
             return []
-        gradient = log.winding[self._first :][: self._oil.size] - self._oil
-        if np.isnan(gradient[-1]) or (rise := overheating(gradient, day)) is None:
+        gradient = gradient[: known[-1] + 1]
+        if (rise := overheating(gradient, day)) is None:
             return []
         if load is not None and not np.isnan(load[: rise.since]).all():
             # The gradient grows about as the square of the load, and overshoots after a step.
@@ -110,8 +102,8 @@ class Watch:
                 return []
         since = log.grid.time(self._first + rise.since)
         text = (
-            f"The winding is {rise.excess_k:.0f} K further above the oil than it used to be, since "
-            f"{spelt(since)}."
+            f'The winding "{shown(name)}" is {rise.excess_k:.0f} K further above the oil than it '
+            f"used to be, since {spelt(since)}."
         )
         return [Alarm(kind="winding", since=since, text=text)]
 
@@ -126,15 +118,34 @@ class Watch:
     def if_it_goes_on(self, ahead: Forecast, wanted: IntArray, added: FloatArray) -> Forecast:
         """Every method expects a return to normal, which is now only the low end.
 
-        What a plan has `added` to the forecast comes on top of the rise.
+        What a plan has `added` to the forecast comes on top of the rise. If the cause is poor
+        cooling, the plan heats the oil more than it used to, and by the same share.
         """
         if self._rise is None:
             return ahead
-        value = np.maximum(ahead.value, np.minimum(self._trend(wanted) + added, HOTTEST_CELSIUS))
+        trend = self._trend(wanted)
+        excess_k = self._rise.excess_k + self._rise.rate_k_per_step * wanted
+        added = added * (1 + np.minimum(excess_k / self._usual_rise_k, 1))
+        value = np.maximum(ahead.value, np.minimum(trend + added, HOTTEST_CELSIUS))
         return Forecast(value, ahead.low, value + ahead.high - ahead.value)
 
-    def _doubts(self) -> list[str]:
-        """What falls short of an alarm."""
+    def trend_time(
+        self, limit_celsius: float, times: Sequence[datetime], value: FloatArray
+    ) -> datetime | None:
+        """When a rise that goes on reaches a limit: in the forecast `value`, or else after it."""
+        if self._rise is None:
+            return None
+        if (reached := value >= limit_celsius).any():
+            return times[int(reached.argmax())]
+        grid, last = self._log.grid, self._first + self._oil.size - 1
+        steps = np.arange(1, _FURTHEST // timedelta(milliseconds=grid.step) + 2)
+        steps = steps[self._trend(steps) >= limit_celsius]
+        return grid.time(last + steps[0]) if steps.size else None
+
+    def doubts(self) -> list[str]:
+        """Why the end of the log allows no all-clear: an alarm, or what falls short of one."""
+        if self.alarms:
+            return ["There is an alarm."]
         day = self._log.grid.steps_per_day
         rise = overheating(self._rest, day, margin=1)
         reasons = {
@@ -147,29 +158,3 @@ class Watch:
             ),
         }
         return [reason for reason, holds in reasons.items() if holds]
-
-    def crossing(
-        self, limit: float, times: Sequence[datetime], ahead: Forecast, doubts: list[str]
-    ) -> Crossing:
-        log, last = self._log, self._first + self._oil.size - 1
-
-        def first(values: FloatArray) -> datetime | None:
-            return times[int((values >= limit).argmax())] if (values >= limit).any() else None
-
-        trend_time = None
-        if self._rise is not None:
-            steps = np.arange(1, _FURTHEST // timedelta(milliseconds=log.grid.step) + 2)
-            if (reached := steps[self._trend(steps) >= limit]).size:
-                trend_time = log.grid.time(last + reached[0])
-            trend_time = min(filter(None, [trend_time, first(ahead.value)]), default=None)
-        doubts = [*(["There is an alarm."] if self.alarms else self._doubts()), *doubts]
-        already_reached = bool(max(self._oil[-1], log.last_celsius) >= limit)
-        return Crossing(
-            celsius=limit,
-            already_reached=already_reached,
-            forecast_time=first(ahead.value),
-            band_time=first(ahead.high),
-            trend_time=trend_time,
-            all_clear=not (doubts or already_reached or first(ahead.high)),
-            doubts=doubts,
-        )

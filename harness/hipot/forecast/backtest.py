@@ -68,7 +68,12 @@ class Backtest:
         if np.isnan(latest).any():
             raise self._too_sparse(int(leads[np.isnan(latest).any(axis=1).argmax()]))
         parts = (np.interp(wanted, leads, part - shape[leads - 1]) for part in latest.T)
-        return Forecast(*(part + shape[wanted - 1] for part in parts))
+        value, low, high = (part + shape[wanted - 1] for part in parts)
+        # The scaled errors of a short or disturbed log can reach far beyond anything that oil does.
+        coldest, hottest = np.nanmin(self._problem.values), np.nanmax(self._problem.values)
+        reach = max((hottest - coldest) / 2, 15)
+        floor, ceiling = np.minimum(coldest, value) - reach, np.maximum(hottest, value) + reach
+        return Forecast(value, np.maximum(low, floor), np.minimum(high, ceiling))
 
     def _run(self, lead: int) -> Forecast:
         return with_intervals(

@@ -1,7 +1,8 @@
 """What was logged beside the oil temperature, each at its own times, put on the log's steps."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -13,15 +14,39 @@ LONGEST_PLAN_STEPS = 100_000
 _OVERFLOW = 1e12  # Instruments write 9.9e37 and the like for a load that they could not read.
 
 
+class Channel(NamedTuple):
+    """What a column holds. A log may have several loads and windings, each with its own name."""
+
+    kind: Literal["load", "winding", "ambient", "stage"]
+    name: str
+
+
+AMBIENT, STAGE = Channel("ambient", "ambient"), Channel("stage", "stage of cooling")
+
+
+def named_channels(
+    loads: Mapping[str, FloatArray],
+    windings: Mapping[str, FloatArray] = {},
+    ambient: FloatArray | None = None,
+    stage: FloatArray | None = None,
+) -> dict[Channel, FloatArray]:
+    """The columns that are given, each under its kind and name."""
+    columns = {
+        **{Channel("load", name): values for name, values in loads.items()},
+        **{Channel("winding", name): values for name, values in windings.items()},
+        AMBIENT: ambient,
+        STAGE: stage,
+    }
+    return {channel: values for channel, values in columns.items() if values is not None}
+
+
 @dataclass(frozen=True)
 class Channels:
     """The columns of one file, in its order of rows."""
 
     times: IntArray
     in_utc: bool
-    celsius: dict[str, FloatArray]
-    """`ambient` and `winding`, if they were logged."""
-    loads: dict[str, FloatArray]
+    columns: dict[Channel, FloatArray]
 
 
 def nearest(steps: IntArray, distance: IntArray) -> BoolArray:
@@ -35,28 +60,27 @@ def nearest(steps: IntArray, distance: IntArray) -> BoolArray:
 
 def by_step(
     files: Sequence[Channels], names: Sequence[str], grid: Grid, size: int
-) -> tuple[FloatArray, dict[str, FloatArray]]:
-    """The named loads by step and load, and the temperatures, for `size` steps and any beyond."""
-    placed = [(c, *_steps(c, grid, size)) for c in files if c.loads or c.celsius]
+) -> tuple[FloatArray, dict[Channel, FloatArray]]:
+    """The named loads by step and load, and the other columns, for `size` steps and any beyond."""
+    placed = [(channels, *_steps(channels, grid, size)) for channels in files if channels.columns]
     length = max([size, *(int(steps.max()) + 1 for _, steps, _ in placed)])
     loads = np.full((len(names), length), np.nan)
-    celsius: dict[str, FloatArray] = {}
+    others: dict[Channel, FloatArray] = {}
     for channels, steps, distance in placed:
         is_orderly = (steps[1:] > steps[:-1]).all()
-        for group in (channels.celsius, channels.loads):
-            for name in list(group):
-                values = group.pop(name)  # A long log's columns are not held twice.
-                if group is channels.celsius:
-                    column = celsius.setdefault(name, np.full(length, np.nan))
-                elif name in names:
-                    column = loads[names.index(name)]
-                else:
-                    continue
-                usable = (steps >= 0) & (np.abs(values) < _OVERFLOW)
-                if not is_orderly:
-                    usable[usable] = nearest(steps[usable], distance[usable])
-                column[steps[usable]] = values[usable]
-    return loads.T, celsius
+        for channel in list(channels.columns):
+            values = channels.columns.pop(channel)  # A long log's columns are not held twice.
+            if channel.kind != "load":
+                column = others.setdefault(channel, np.full(length, np.nan))
+            elif channel.name in names:
+                column = loads[names.index(channel.name)]
+            else:
+                continue
+            usable = (steps >= 0) & (np.abs(values) < _OVERFLOW)
+            if not is_orderly:
+                usable[usable] = nearest(steps[usable], distance[usable])
+            column[steps[usable]] = values[usable]
+    return loads.T, others
 
 
 def _steps(channels: Channels, grid: Grid, size: int) -> tuple[IntArray, IntArray]:

@@ -7,7 +7,15 @@ import numpy as np
 
 from hipot.errors import InputError
 from hipot.forecast import clock, faults
-from hipot.forecast.channels import Channels, by_step, nearest
+from hipot.forecast.channels import (
+    AMBIENT,
+    STAGE,
+    Channel,
+    Channels,
+    by_step,
+    named_channels,
+    nearest,
+)
 from hipot.forecast.clock import DAY, MINUTE, SECOND, Grid, duration
 from hipot.forecast.log import FEWEST_READINGS, Doubted, Log, Note, Plan
 from hipot.tables.logs import COLDEST_CELSIUS, HOTTEST_CELSIUS, is_electrical
@@ -59,14 +67,20 @@ class Readings:
 
 
 def clean(
-    readings: Readings, timezone: str | None, step_minutes: float | None, stuck_hours: float
+    readings: Readings,
+    timezone: str | None,
+    step_minutes: float | None,
+    stuck_hours: float,
+    plan_scale: float | None,
 ) -> Log:
     """Nothing is interpolated or averaged, so no step holds a trace of a later reading."""
     if not stuck_hours >= 0:
         raise InputError(f"--stuck-hours is {stuck_hours:g}, but must be 0 or more.")
+    if plan_scale is not None and not 0 < plan_scale < np.inf:
+        raise InputError(f"--plan-scale is {plan_scale:g}, but must be above 0.")
     readings.drop("no-time", np.isnat(readings.times.view("datetime64[ms]")), "Rows with no time")
     closing = readings.times > readings.times[~np.isnan(readings.celsius)].max(initial=0)
-    if any(channels.loads or "ambient" in channels.celsius for channels in readings.channels[:1]):
+    if any(channel.kind in ("load", "ambient") for channel in readings.channels[0].columns):
         readings.keep(~closing)  # They are the plan.
     readings.drop("no-reading", np.isnan(readings.celsius), "Rows with no temperature")
     readings.require_enough()
@@ -78,7 +92,7 @@ def clean(
     step = _step(readings, step_minutes)
     _refuse_stray_times(readings, step)
     _snap(readings, step)
-    log = _believed(readings, step, stuck_hours)
+    log = _with_channels(_believed(readings, step, stuck_hours), readings, stuck_hours, plan_scale)
     return replace(log, is_silent=readings.is_silent or bool(closing.any() and not log.plan))
 
 
@@ -205,8 +219,7 @@ def _believed(readings: Readings, step: int, stuck_hours: float) -> Log:
             places - start,
         )
     log = Log(readings.source, grid, celsius, last, np.empty((0, 0)), (), (), asset=readings.asset)
-    doubts = Doubted(places[doubted], readings.celsius[doubted])
-    return _with_channels(replace(log, doubted=doubts), readings, stuck_hours)
+    return replace(log, doubted=Doubted(places[doubted], readings.celsius[doubted]))
 
 
 def _note_gaps(readings: Readings, places: IntArray, grid: Grid) -> None:
@@ -220,27 +233,31 @@ def _note_gaps(readings: Readings, places: IntArray, grid: Grid) -> None:
         readings.notes.append(Note(kind="gap", count=int(np.count_nonzero(lengths)), text=text))
 
 
-def _blank_faults(
-    log: Log, name: str, values: FloatArray, is_load: bool, stuck_hours: float
-) -> list[Note]:
-    """Empty the steps of a load or another temperature that are not to be believed."""
+def _check_plan_unit(log: Log, name: str, load: FloatArray) -> None:
+    """Ask about planned loads that are far from all that were logged, as in another unit."""
     size = log.celsius.size
-    if is_load:
-        codes, wild = faults.load_faults(values, size)
-        if wild[size:].any():
-            step = size + int(wild[size:].argmax())
-            raise InputError(
-                f'{log.name}: "{name}" is planned at {values[step]:g} for '
-                f"{clock.spelt(log.grid.time(step))}, over 20 times what was logged. Is the unit "
-                "the same?"
-            )
-        bad = codes | wild
+    if (odd := faults.odd_in_plan(load, size)).any():
+        step = size + int(odd.argmax())
+        raise InputError(
+            f'{log.name}: "{name}" is planned at {load[step]:g} for '
+            f"{clock.spelt(log.grid.time(step))}, but was usually about "
+            f"{np.nanmedian(np.abs(load[:size])):.3g}. Is the unit the same? If so, give "
+            "--plan-scale 1. If not, give the factor, such as --plan-scale 100 for per unit to %."
+        )
+
+
+def _blank_faults(log: Log, channel: Channel, values: FloatArray, stuck_hours: float) -> list[Note]:
+    """Empty the steps of a load or another temperature that are not to be believed."""
+    size, name = log.celsius.size, channel.name
+    if channel.kind == "load":
+        bad, wild = faults.load_faults(values, size)
+        bad[:size] |= wild[:size]
     else:
         bad = faults.impossible(values)
         jumps = faults.spikes(np.where(bad, np.nan, values)[:size], log.grid.steps_per_day)
         # A winding really can heat in a step, and that must count against its life.
-        bad[:size] |= jumps & ((values[:size] == 0) | (name == "ambient"))
-        if name == "winding":
+        bad[:size] |= jumps & ((values[:size] == 0) | (channel == AMBIENT))
+        if channel.kind == "winding":
             bad[:size] |= values[:size] < log.celsius - faults.WINDING_BELOW_OIL_K
             bad |= repeats(values) > (stuck_hours or np.inf) * clock.HOUR / log.grid.step
     if not (count := int(bad.sum())):
@@ -254,10 +271,15 @@ def _blank_faults(
     return [Note(kind="sentinel", count=count, text=text)]
 
 
-def _with_channels(log: Log, readings: Readings, stuck_hours: float) -> Log:
-    """Add the loads and the other temperatures, and what follows the last reading as the plan."""
+def _with_channels(
+    log: Log, readings: Readings, stuck_hours: float, plan_scale: float | None
+) -> Log:
+    """Add the loads and the other columns, and what follows the last reading as the plan."""
     logged = [
-        name for c in readings.channels for name, x in c.loads.items() if np.isfinite(x).any()
+        channel.name
+        for file in readings.channels
+        for channel, values in file.columns.items()
+        if channel.kind == "load" and np.isfinite(values).any()
     ]
     logged = list(dict.fromkeys(logged))  # A plan in a second file repeats the log's headers.
     if len(logged) > MOST_LOADS:
@@ -265,10 +287,19 @@ def _with_channels(log: Log, readings: Readings, stuck_hours: float) -> Log:
         readings.notes.append(Note(kind="loads", count=len(logged) - MOST_LOADS, text=text))
         logged.sort(key=lambda name: not is_electrical(name))
     names, size = tuple(logged[:MOST_LOADS]), log.celsius.size
-    loads, celsius = by_step(readings.channels, names, log.grid, size)
-    for name, values in (*zip(names, loads.T, strict=True), *celsius.items()):
-        readings.notes += _blank_faults(log, name, values, name in names, stuck_hours)
-    ambient, winding = celsius.get("ambient"), celsius.get("winding")
+    loads, others = by_step(readings.channels, names, log.grid, size)
+    stage = others.pop(STAGE, None)
+    for channel, values in (
+        named_channels(dict(zip(names, loads.T, strict=True))) | others
+    ).items():
+        readings.notes += _blank_faults(log, channel, values, stuck_hours)
+    if plan_scale is not None:
+        loads[size:] *= plan_scale
+    else:
+        for name, load in zip(names, loads.T, strict=True):
+            if is_electrical(name) or not any(map(is_electrical, names)):
+                _check_plan_unit(log, name, load)
+    ambient = others.pop(AMBIENT, None)
     ahead = np.column_stack([loads[size:], *([] if ambient is None else [ambient[size:]])])
     plan = None
     if steps := int(np.flatnonzero(~np.isnan(ahead).all(axis=1)).max(initial=-1)) + 1:
@@ -278,13 +309,18 @@ def _with_channels(log: Log, readings: Readings, stuck_hours: float) -> Log:
         apart = np.diff(np.flatnonzero(~np.isnan(ahead).all(axis=1)))
         more = int(apart.min()) - 1 if apart.size > 1 else 0
         ahead = np.pad(ahead[:steps], ((0, more), (0, 0)), constant_values=np.nan)
-        plan = Plan(ahead[:, : len(names)], None if ambient is None else ahead[:, -1])
+        plan = Plan(
+            ahead[:, : len(names)],
+            None if ambient is None else ahead[:, -1],
+            None if stage is None else np.r_[stage[size : size + steps], np.full(more, np.nan)],
+        )
     return replace(
         log,
         loads=loads[:size],
         load_names=names,
         notes=tuple(readings.notes),
         ambient=None if ambient is None else ambient[:size],
-        winding=None if winding is None else winding[:size],
+        windings={channel.name: values[:size] for channel, values in others.items()},
+        stage=None if stage is None or np.isnan(stage[:size]).all() else stage[:size],
         plan=plan,
     )

@@ -58,3 +58,13 @@ def load_faults(load: FloatArray, logged: int) -> tuple[BoolArray, BoolArray]:
         codes[odd] = np.isin(np.abs(load[odd]), _CODES)
         wild[odd] = ~codes[odd] & (np.abs(load[odd]) > 20 * size) & (size > 0)
     return codes, wild
+
+
+def odd_in_plan(load: FloatArray, logged: int) -> BoolArray:
+    """Which of the loads after the first `logged` may be in another unit. Zero is zero in any."""
+    past, plan = np.abs(load[: logged : logged // 5000 + 1]), np.abs(load[logged:])
+    if not ((past > 0).any() and (plan > 0).any()):
+        return np.zeros(plan.size, dtype=bool)
+    lowest, low, usual, high = np.quantile(past[past > 0], [0.005, 0.05, 0.5, 0.99])
+    is_all_low = np.nanmax(plan) < max(low / 3, usual / 20)
+    return np.asarray((plan > 20 * high) | ((plan > 0) & (is_all_low | (plan < lowest / 10))))

@@ -12,6 +12,7 @@ from hipot.forecast.outlook import Outlook
 from hipot.forecast.presentation import answer
 from hipot.records import Figure, Panel, Series
 from oilpaper.arrays import FloatArray
+from oilpaper.forecast.forecaster import Forecast
 
 _POINTS = 2000
 _MOST_PANELS = 12
@@ -33,19 +34,30 @@ def _marks(outlook: Outlook) -> list[Series]:
     stride = (last_reading - first) // _POINTS + 1
     past = np.arange(last_reading, first - 1, -stride)[::-1]
     past_times, times = _clock(map(log.grid.time, past)), _clock(outlook.times)
-    value, low, high = map(_numbers, (outlook.value, outlook.low, outlook.high))
-    band = f"{100 * outlook.level:g}% interval"
-    marks = [
-        Series(label="readings", x=past_times, y=_numbers(log.celsius[past])),
-        Series(kind="line" if count > 1 else "points", label="forecast", x=times, y=value),
-        # A band of one step has no width, so its ends are drawn as points.
-        Series(kind="band", label=band, x=times, y=low, y_high=high)
-        if count > 1
-        else Series(kind="points", label=band, x=times * 2, y=low + high),
+    band, ends = f"{100 * outlook.level:g}% interval", [past_times[0], times[-1]]
+
+    def course(name: str, celsius: FloatArray, forecast: Forecast) -> list[Series]:
+        value, low, high = map(_numbers, forecast)
+        return [
+            Series(label=name, x=past_times, y=_numbers(celsius[past])),
+            Series(
+                kind="line" if count > 1 else "points", label=f"{name}, forecast", x=times, y=value
+            ),
+            # A band of one step has no width, so its ends are drawn as points.
+            Series(kind="band", label=f"{name}, {band}", x=times, y=low, y_high=high)
+            if count > 1
+            else Series(kind="points", label=f"{name}, {band}", x=times * 2, y=low + high),
+        ]
+
+    marks = course("oil", log.celsius, Forecast(outlook.value, outlook.low, outlook.high))
+    if outlook.hot_spot and outlook.past_hot_spot is not None:
+        marks += course("hot spot", outlook.past_hot_spot, outlook.hot_spot)
+    limits = {"oil": outlook.limit, "hot spot": outlook.limit and outlook.limit.hot_spot}
+    marks += [
+        Series(label=f"{name} limit, {limit.celsius:g} °C", x=ends, y=[limit.celsius] * 2)
+        for name, limit in limits.items()
+        if limit
     ]
-    if outlook.limit:
-        ends, celsius = [past_times[0], times[-1]], outlook.limit.celsius
-        marks.append(Series(label=f"limit, {celsius:g} °C", x=ends, y=[celsius] * 2))
     if log.doubted and (shown := np.flatnonzero(log.doubted.steps >= first)[::-stride]).size:
         # A logger's -999 would squeeze everything else into a line.
         read = log.doubted.celsius[shown]
@@ -74,7 +86,7 @@ def figure(outlooks: Sequence[Outlook]) -> Figure:
     panels = [
         Panel(
             title=_name(outlook) + ("" if alone else f"\n{_wrapped(outlook)}"),
-            y_label="Oil temperature, °C",
+            y_label="Temperature, °C",
             time_axis=True,
             series=_marks(outlook),
         )

@@ -37,7 +37,7 @@ def magnitude(loads: FloatArray) -> FloatArray:
 def drivers(log: Log, chosen: list[int]) -> Drivers:
     """Over the log, with the load made of the `chosen` columns."""
     load = magnitude(log.loads[:, chosen]) if chosen else None
-    return Drivers(load, log.ambient, log.grid.step / 60_000)
+    return Drivers(load, log.ambient, log.grid.step / 60_000, log.stage)
 
 
 def load_factor(log: Log, rated_load: float | None) -> FloatArray | None:
@@ -72,9 +72,9 @@ def load_factor(log: Log, rated_load: float | None) -> FloatArray | None:
     loads = np.vstack([log.loads, *([log.plan.loads] if log.plan else [])])[:, chosen]
     # Each phase has a winding of its own, and the most loaded one has the hot spot.
     factor = (np.abs(loads).max(axis=1) if phases else magnitude(loads)) / rated_load
-    if np.isnan(factor).all() or np.nanmedian(factor) > 2 or np.nanmax(factor) < 0.01:
+    if np.isnan(factor).all() or np.nanmedian(factor) > 2 or np.nanmax(factor) < 0.02:
         raise InputError(
             f"{log.name}: a rating of {rated_load:g} does not fit {', '.join(names)}. Give "
-            "--rated-load in the unit of the load."
+            "--rated-load in the unit of the load, such as 1 if 0.6 stands for 60%."
         )
     return np.asarray(factor)

@@ -1,6 +1,6 @@
 """A temperature log on even steps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from hipot.forecast.clock import Grid
 from hipot.records import Record
@@ -25,6 +25,7 @@ class Plan:
     loads: FloatArray
     """By step and load, as in the log."""
     ambient: FloatArray | None
+    stage: FloatArray | None = None
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,11 @@ class Log:
     asset: str | None = None
     """The transformer's name, if the file gives one."""
     ambient: FloatArray | None = None
-    winding: FloatArray | None = None
-    """In °C, by step, if they were logged."""
+    """In °C, by step, if it was logged."""
+    windings: dict[str, FloatArray] = field(default_factory=dict)
+    """Each winding's temperature in °C, by its name."""
+    stage: FloatArray | None = None
+    """The stage of cooling, which is higher the more fans and pumps are running."""
     plan: Plan | None = None
     doubted: Doubted | None = None
     is_silent: bool = False
@@ -64,6 +68,10 @@ class Log:
     @property
     def name(self) -> str:
         return f"{self.source}, {self.asset}" if self.asset else self.source
+
+    def is_recent(self, step: int) -> bool:
+        """Whether a step is within three hours, or two steps, of the log's last."""
+        return self.celsius.size - 1 - step <= max(self.grid.steps_per_day / 8, 2)
 
     @property
     def electrical(self) -> tuple[bool, ...]:

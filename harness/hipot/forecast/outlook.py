@@ -8,12 +8,13 @@ import numpy as np
 from hipot.errors import InputError
 from hipot.forecast import planning
 from hipot.forecast.ageing import Ageing, ageing
-from hipot.forecast.alarms import Alarm, Crossing, Watch
+from hipot.forecast.alarms import Alarm, Watch
 from hipot.forecast.backtest import Backtest, BacktestRow, problem_of
 from hipot.forecast.clock import duration, spelt
+from hipot.forecast.hot_spot import HotSpot
+from hipot.forecast.limits import Crossing, Limits, Prospect
 from hipot.forecast.log import FEWEST_READINGS, Log, Note
 from hipot.forecast.methods import METHODS, Method, Problem
-from hipot.tables.logs import COLDEST_CELSIUS, HOTTEST_CELSIUS
 from oilpaper.arrays import FloatArray, IntArray
 from oilpaper.forecast.forecaster import Forecast
 from oilpaper.thermal import Transformer
@@ -40,6 +41,10 @@ class Outlook:
     """With any, the forecast is what follows if the rise goes on, and there is no all-clear."""
     ageing: Ageing | None
     """If the log has a winding temperature, or the rated load is known."""
+    past_hot_spot: FloatArray | None
+    """In °C at each step of the log, if it is known."""
+    hot_spot: Forecast | None
+    """Its forecast, at the same times as the oil's."""
 
 
 def forecast(
@@ -49,6 +54,7 @@ def forecast(
     model: str = "best",
     level: float = 0.9,
     limit_celsius: float | None = None,
+    hot_spot_limit_celsius: float | None = None,
     epochs: int | None = None,
     rated_load: float | None = None,
     transformer: Transformer | None = None,
@@ -59,12 +65,16 @@ def forecast(
         horizon: How many steps; by default a day's, or the plan's if that is longer.
         model: A method's name, a model of the `emd-bilstm` spec, or "best" in the backtest.
         level: The share of outcomes that the intervals aim to hold.
-        limit_celsius: A temperature whose first crossing to report.
+        limit_celsius: An oil temperature whose first crossing to report.
+        hot_spot_limit_celsius: The same for the hot spot. If only one limit is given, the other
+            is that of IEC 60076-7 for normal cyclic loading: 105 °C for oil, 120 °C for hot spot.
         epochs: How long to train a model of the spec; by default as long as the paper did.
         rated_load: In the unit of the log's load, for the hot spot.
         transformer: The thermal constants for the hot spot; by default those of IEC's example.
     """
-    _check_options(model, level, limit_celsius, epochs)
+    _check_options(model, level, epochs)
+    limits = Limits.given(limit_celsius, hot_spot_limit_celsius)
+    hot_spot = HotSpot.of(log, rated_load, transformer or Transformer())
     known = np.flatnonzero(~np.isnan(log.celsius))
     known = known[known > known[-1] - MOST_HISTORY]
     # The last readings may be disbelieved; the forecast then has to reach across them.
@@ -83,54 +93,47 @@ def forecast(
     if chosen != best:
         notes.append(Note(kind="model", count=1, text=f"In the backtest, {best} beats {chosen}."))
     ahead, rows = tests[chosen].ahead(wanted), [row for t in tests.values() for row in t.rows]
-    ahead = _above_the_coldest(ahead, problem.values)
 
     watch = Watch(log, known)
-    planned = planning.under_plan(
+    planner = planning.Planner(
         log, known, wanted, ahead, level, follow=model == "best", is_hot=watch.load_explains_heat
     )
-    unchecked = horizon is None and planning.steps(log) > wanted.size
-    doubts = [*planned.doubts, *(["The plan goes on beyond the forecast."] if unchecked else [])]
-    chosen = planning.THERMAL if planned.rows else chosen
-    added = (planned.ahead.value - ahead.value).clip(0) * bool(log.plan)
-    ahead = watch.if_it_goes_on(planned.ahead, wanted, added)
+    chosen = planning.THERMAL if planner.rows else chosen
     times = tuple(log.grid.time(log.celsius.size + step) for step in range(wanted.size))
+
+    def prospect(multiple: float) -> Prospect:
+        scenario = planner.scenario(multiple)
+        added = (scenario.oil.value - ahead.value).clip(0) * bool(log.plan)
+        oil, doubts = watch.if_it_goes_on(scenario.oil, wanted, added), scenario.doubts
+        if horizon is None and planning.steps(log) > wanted.size:
+            doubts = [*doubts, "The plan goes on beyond the forecast."]
+        return Prospect(oil, hot_spot.ahead(oil, scenario, level) if hot_spot else None, doubts)
+
+    planned = prospect(1.0)
+    notes += [*planner.notes, *(Note(kind="plan", count=1, text=text) for text in planned.doubts)]
+    rows = [row.model_copy(update={"chosen": row.model == chosen}) for row in rows + planner.rows]
     return Outlook(
         log,
         chosen,
         level,
         times,
-        *ahead,
-        tuple(
-            row.model_copy(update={"chosen": row.model == chosen}) for row in rows + planned.rows
-        ),
+        *planned.oil,
+        tuple(rows),
         log.grid.time(int(known[0]) + problem.start),
-        None if limit_celsius is None else watch.crossing(limit_celsius, times, ahead, doubts),
-        (*notes, *planned.notes, *(Note(kind="plan", count=1, text=text) for text in doubts)),
+        limits.crossing(log, times, watch, hot_spot, prospect) if limits else None,
+        tuple(notes),
         watch.alarms,
-        ageing(log, ahead.value, rated_load, transformer or Transformer()),
+        ageing(log, hot_spot, planned.hot_spot) if hot_spot else None,
+        hot_spot.celsius if hot_spot else None,
+        planned.hot_spot,
     )
 
 
-def _above_the_coldest(ahead: Forecast, celsius: FloatArray) -> Forecast:
-    """Scaled errors of a short or disturbed log can reach far below anything that oil cools to."""
-    coldest, hottest = np.nanmin(celsius), np.nanmax(celsius)
-    floor = np.minimum(coldest, ahead.value) - max((hottest - coldest) / 2, 15)
-    return ahead._replace(low=np.maximum(ahead.low, floor))
-
-
-def _check_options(
-    model: str, level: float, limit_celsius: float | None, epochs: int | None
-) -> None:
+def _check_options(model: str, level: float, epochs: int | None) -> None:
     if epochs is not None and (model in {"best", *METHODS} or not 1 <= epochs <= 10_000):
         raise InputError("--epochs is from 1 to 10,000, and needs a network: --model emd-bilstm.")
     if not 0.5 <= level <= 0.99:
         raise InputError(f"--level is {level:g}, but must be from 0.5 to 0.99.")
-    coldest, hottest = COLDEST_CELSIUS, HOTTEST_CELSIUS
-    if limit_celsius is not None and not coldest <= limit_celsius <= hottest:
-        raise InputError(
-            f"--limit is {limit_celsius:g}, but must be from {coldest:g} to {hottest:g} °C."
-        )
 
 
 def _horizon(log: Log, known: IntArray, stale: int, asked: int | None) -> int:

@@ -1,8 +1,7 @@
 """The forecast under a planned load and ambient, or under a load that has become unusual."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from statistics import NormalDist
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,23 +11,29 @@ from hipot.forecast.clock import spelt
 from hipot.forecast.log import Log, Note
 from hipot.forecast.methods import Method
 from oilpaper.arrays import FloatArray, IntArray
-from oilpaper.forecast.filters import Days, held
+from oilpaper.forecast.cooling import CoolingLaws
+from oilpaper.forecast.filters import held, usual_days
 from oilpaper.forecast.forecaster import Forecast
 from oilpaper.forecast.planned import PlannedForecaster
-from oilpaper.forecast.response import Drivers
+from oilpaper.forecast.response import Drivers, fit_response
 
 THERMAL = "thermal"
 _UNUSUAL = 1.2
 """A load is unusual at this many times one that is seldom exceeded."""
+_FORM_ERROR = 0.06
+"""The share of an overload's effect that is added for what no cooling law describes."""
 
 
 @dataclass(frozen=True)
-class Planned:
-    ahead: Forecast
-    rows: list[BacktestRow] = field(default_factory=list)
-    """Of the thermal model; none if it was not used."""
-    notes: list[Note] = field(default_factory=list)
-    doubts: list[str] = field(default_factory=list)
+class Scenario:
+    """What follows from one multiple of the plan, or from having no plan."""
+
+    log: Log
+    """With its plan multiplied."""
+    oil: Forecast
+    load: FloatArray | None
+    """Through the log, and on as far as it is planned or taken to stay."""
+    doubts: list[str]
     """Reasons to give no all-clear."""
 
 
@@ -41,8 +46,7 @@ def _continued(log: Log, past: FloatArray, plan: FloatArray) -> FloatArray:
     """A blank in a plan holds the value before it. Before the first, the usual day goes on."""
     first, plan = int(np.isnan(plan).argmin()), held(plan)
     if first:
-        days = Days(log.grid.steps_per_day, past.size + first)
-        plan[:first] = days.profile(past, 7).next(first)
+        plan[:first] = usual_days(past, log.grid.steps_per_day, first)
     return np.concatenate([past, plan])
 
 
@@ -57,7 +61,10 @@ def _as_planned(log: Log) -> tuple[Drivers, list[str]]:
         ambient = _continued(log, ambient, log.plan.ambient)
     load = loading.magnitude(np.column_stack(loads)) if loads else None
     unused = [log.load_names[column] for column in planned if column not in chosen]
-    return Drivers(load, ambient, log.grid.step / 60_000), unused
+    stage = log.stage
+    if stage is not None and log.plan.stage is not None:
+        stage = np.r_[stage, held(log.plan.stage)]
+    return Drivers(load, ambient, log.grid.step / 60_000, stage), unused
 
 
 def _seldom(load: FloatArray) -> float:
@@ -106,13 +113,13 @@ def _future(log: Log, horizon: int, is_hot: bool) -> _Future | None:
             sentences.append("The plan has no load, so the usual load is taken.")
     if overload is not None and unplanned:
         count = max(count, unplanned)
-        load, ambient = (
+        load, ambient, stage = (
             x if x is None else np.r_[x, np.full(max(size + count - x.size, 0), np.nan)]
-            for x in (drivers.load, drivers.ambient_celsius)
+            for x in (drivers.load, drivers.ambient_celsius, drivers.stage)
         )
         assert load is not None
         load[size : size + unplanned] = overload
-        drivers = Drivers(load, ambient, drivers.step_minutes)
+        drivers = Drivers(load, ambient, drivers.step_minutes, stage)
         sentences.append("The latest load is taken to stay.")
     if not count:
         return None
@@ -127,62 +134,150 @@ def _future(log: Log, horizon: int, is_hot: bool) -> _Future | None:
     return _Future(drivers, count, " ".join(sentences), doubts)
 
 
-def under_plan(
-    log: Log,
-    known: IntArray,
-    wanted: IntArray,
-    unplanned: Forecast,
-    level: float,
-    *,
-    follow: bool,
-    is_hot: bool,
-) -> Planned:
-    """The thermal model's forecast as far as the plan goes, and then back to the `unplanned`."""
-    if (future := _future(log, wanted.size, is_hot)) is None:
-        return Planned(unplanned)
-    drivers, count = future.drivers, future.count
-    what = "plan" if log.plan else "unusually high load"
-    if not follow:
-        return Planned(unplanned, doubts=[f"That --model takes no account of the {what}."])
-    problem, size = problem_of(log, known, wanted[:count]), log.celsius.size
-    used = drivers.over(slice(int(known[0]), size + count))
-    try:
-        tested = PlannedForecaster(problem.values, used, problem.start - problem.leads[-1])
-        final = PlannedForecaster(problem.values, used)
-    except ValueError:
-        return Planned(unplanned, doubts=[f"Too few loads were logged to allow for the {what}."])
+class Planner:
+    """The thermal model's forecast as far as the plan goes, and after that the `unplanned` one.
 
-    def walk(lead: int) -> FloatArray:
-        """The backtest's equation saw none of it. That for the future has seen the whole log."""
-        latest = final.walk(problem.values.size - 1, lead)[-1]
-        return np.append(tested.walk(problem.first_origin(lead), lead)[:-1], latest)
+    Up to a high load of the log, the model's error is what its backtest shows. Beyond that load,
+    the best cooling law gives the forecast if it has fans, and the hottest law that fits the log
+    gives the top of the interval. The bottom stays where it was, since fans that never ran in the
+    log may start.
 
-    test = Backtest(log, problem, THERMAL, Method(walk, final.shape()), level)
-    value, low, high = test.ahead(wanted[:count])
-    doubt = final.doubt(NormalDist().inv_cdf((1 + level) / 2))[wanted[:count] - 1]
-    under = Forecast(
-        value, value - np.hypot(value - low, doubt), value + np.hypot(high - value, doubt)
+    Args:
+        known: The steps of the believed readings.
+        wanted: The steps to forecast, counted from the last of those.
+        follow: Whether the plan may replace the method that the user chose.
+        is_hot: Whether the oil is unusually hot, and its load explains that.
+    """
+
+    def __init__(
+        self,
+        log: Log,
+        known: IntArray,
+        wanted: IntArray,
+        unplanned: Forecast,
+        level: float,
+        *,
+        follow: bool,
+        is_hot: bool,
+    ) -> None:
+        self._log, self._known, self._wanted = log, known, wanted
+        self._unplanned, self._is_hot = unplanned, is_hot
+        self._what = "plan" if log.plan else "unusually high load"
+        self._laws: CoolingLaws | None = None
+        self._doubts: list[str] = []
+        self.rows: list[BacktestRow] = []
+        """Of the thermal model; none if it was not used."""
+        self.notes: list[Note] = []
+        if (future := _future(log, wanted.size, is_hot)) is None:
+            return
+        if not follow:
+            self._doubts = [f"That --model takes no account of the {self._what}."]
+            return
+        try:
+            self._fit(future, level)
+        except ValueError:
+            self._doubts = [f"Too few loads were logged to allow for the {self._what}."]
+
+    def _fit(self, future: _Future, level: float) -> None:
+        log, size = self._log, self._log.celsius.size
+        wanted = self._wanted[: future.count]
+        problem = problem_of(log, self._known, wanted)
+        drivers = future.drivers.over(slice(int(self._known[0]), size + future.count))
+        past = drivers.over(slice(problem.values.size))
+        if drivers.load is not None and not np.isnan(drivers.load[-future.count :]).all():
+            response = fit_response(problem.values, past)
+            self._laws = CoolingLaws(problem.values, past, response.delay_steps if response else 0)
+            drivers = _capped(drivers, self._laws.reference_load, problem.values.size)
+        tested = PlannedForecaster(problem.values, drivers, problem.start - problem.leads[-1])
+        final = PlannedForecaster(problem.values, drivers)
+
+        def walk(lead: int) -> FloatArray:
+            """The backtest's equation saw none of it, and the future's has seen the whole log."""
+            latest = final.walk(problem.values.size - 1, lead)[-1]
+            return np.append(tested.walk(problem.first_origin(lead), lead)[:-1], latest)
+
+        test = Backtest(log, problem, THERMAL, Method(walk, final.shape()), level)
+        value, low, high = test.ahead(wanted)
+        doubt = final.ambient_doubt()[wanted - 1]
+        self._response, self._fitted_plan = (
+            final.response,
+            drivers.over(slice(-wanted[-1] - 1, None)),
+        )
+        self._at_logged_loads = Forecast(
+            value, value - np.hypot(value - low, doubt), value + np.hypot(high - value, doubt)
+        )
+        self.rows = [row.model_copy(update={"given_future": True}) for row in test.rows]
+        self.notes = [Note(kind="plan", count=future.count, text=future.text)]
+        if self._is_beyond_the_log(future):
+            text = (
+                "That load is beyond those logged. The top of the interval covers every cooling "
+                "law that fits the log, and the bottom allows for fans that have not yet run."
+            )
+            self.notes.append(Note(kind="plan", count=future.count, text=text))
+
+    def _is_beyond_the_log(self, future: _Future) -> bool:
+        load, size = future.drivers.load, self._log.celsius.size
+        if load is None:
+            return False
+        highest = np.fmax.reduce(load[size : size + future.count])
+        return bool(highest > _UNUSUAL * _seldom(load[: self._known[-1] * 9 // 10]))
+
+    def scenario(self, multiple: float = 1.0) -> Scenario:
+        """What follows if every planned load is multiplied by `multiple`."""
+        log = self._log
+        if log.plan:
+            log = replace(log, plan=replace(log.plan, loads=multiple * log.plan.loads))
+        future = _future(log, self._wanted.size, self._is_hot)
+        if future is None or not self.rows:
+            drivers = future.drivers if future else loading.drivers(log, loading.columns(log))
+            return Scenario(log, self._unplanned, drivers.load, self._doubts)
+        oil, doubts = self._at_logged_loads, [*future.doubts]
+        if self._laws is not None:
+            oil = self._by_the_laws(self._laws, future)
+            if self._is_beyond_the_log(future) and not self._laws.shows_load:
+                doubts.append(
+                    "The log does not show how load heats this oil, so the "
+                    f"{self._what} may heat it far more."
+                )
+        if _plans_unknown_cooling(log, self._laws):
+            doubts.append("The log does not show how the oil behaves with the planned cooling.")
+        later = np.arange(1, self._wanted.size - future.count + 1) * future.drivers.step_minutes
+        oil = _joined(oil, self._unplanned, np.exp(-later / self._response.lag_minutes))
+        return Scenario(log, oil, future.drivers.load, doubts)
+
+    def _by_the_laws(self, laws: CoolingLaws, future: _Future) -> Forecast:
+        log, last, wanted = self._log, int(self._known[-1]), self._wanted[: future.count]
+        plan = future.drivers.over(slice(last, log.celsius.size + future.count))
+        capped = replace(_capped(plan, laws.reference_load, 1), stage=None)
+        at_cap = self._response.celsius(capped)
+        shift = at_cap - self._response.celsius(self._fitted_plan)
+        value, low, high = (part + shift[wanted] for part in self._at_logged_loads)
+        if (air := plan.ambient_celsius) is not None and log.ambient is not None:
+            usual = usual_days(log.ambient[: last + 1], log.grid.steps_per_day, air.size - 1)
+            air = np.where(np.isnan(air), np.r_[usual[0], usual], air)
+        paths = laws.follow(replace(plan, ambient_celsius=air))[wanted - 1]
+        # The equation with the cooling as it was on average fits the log too.
+        added = on_average = (self._response.celsius(plan) - at_cap)[wanted]
+        if laws.laws[0].switches:
+            added = paths[:, 0] - laws.follow(replace(capped, ambient_celsius=air))[wanted - 1, 0]
+        hottest = np.max([value + added, value + on_average, paths.max(axis=1)], axis=0)
+        top = high + (hottest - value) + _FORM_ERROR * added.clip(0)
+        return Forecast(value + added, low + added.clip(max=0), top)
+
+
+def _capped(drivers: Drivers, highest: float, first: int) -> Drivers:
+    """The drivers, with the load held down to `highest` from step `first` on."""
+    assert drivers.load is not None
+    return replace(
+        drivers, load=np.r_[drivers.load[:first], drivers.load[first:].clip(max=highest)]
     )
-    fading = np.exp(
-        -np.arange(1, wanted.size - count + 1)
-        * drivers.step_minutes
-        / final.responses[0].lag_minutes
-    )
-    planned = Planned(
-        _joined(under, unplanned, fading),
-        [row.model_copy(update={"given_future": True}) for row in test.rows],
-        [Note(kind="plan", count=count, text=future.text)],
-        future.doubts,
-    )
-    load = drivers.load
-    if load is None or final.responses[0].shows_load:
-        return planned
-    if not np.fmax.reduce(load[size : size + count]) > _UNUSUAL * _seldom(
-        load[: known[-1] * 9 // 10]
-    ):
-        return planned
-    reason = f"The log does not show how load heats this oil, so the {what} may heat it far more."
-    return replace(planned, doubts=[*future.doubts, reason])
+
+
+def _plans_unknown_cooling(log: Log, laws: CoolingLaws | None) -> bool:
+    """Whether the plan gives a stage of cooling that cannot be allowed for."""
+    if log.plan is None or log.plan.stage is None or np.isnan(log.plan.stage).all():
+        return False
+    return not (laws and laws.stages and np.nanmin(log.plan.stage) >= laws.stages[0])
 
 
 def _joined(planned: Forecast, unplanned: Forecast, fading: FloatArray) -> Forecast:

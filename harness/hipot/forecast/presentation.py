@@ -4,9 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from hipot.forecast.ageing import PaperAgeing
 from hipot.forecast.clock import duration, spelt
+from hipot.forecast.limits import LARGEST_MULTIPLE, Crossing, LimitTimes
 from hipot.forecast.outlook import Outlook
 from hipot.forecast.planning import THERMAL
+from oilpaper.forecast.forecaster import Forecast
 
 Rows = tuple[list[str], list[list[object]]]
 
@@ -14,9 +17,17 @@ _COLUMNS = ["time", "value", "low", "high"]
 _PRINTED_ROWS = 48
 
 
-def _points(outlook: Outlook) -> list[list[object]]:
-    values = np.column_stack([outlook.value, outlook.low, outlook.high]).round(4).tolist()
+def _oil(outlook: Outlook) -> Forecast:
+    return Forecast(outlook.value, outlook.low, outlook.high)
+
+
+def _points(outlook: Outlook, forecast: Forecast) -> list[list[object]]:
+    values = np.column_stack(forecast).round(4).tolist()
     return [[time.isoformat(), *row] for time, row in zip(outlook.times, values, strict=True)]
+
+
+def _records(outlook: Outlook, forecast: Forecast) -> list[dict[str, object]]:
+    return [dict(zip(_COLUMNS, point, strict=True)) for point in _points(outlook, forecast)]
 
 
 def document(outlook: Outlook) -> dict[str, object]:
@@ -32,7 +43,8 @@ def document(outlook: Outlook) -> dict[str, object]:
         "loads": log.load_names,
         "model": outlook.model,
         "level": outlook.level,
-        "forecast": [dict(zip(_COLUMNS, point, strict=True)) for point in _points(outlook)],
+        "forecast": _records(outlook, _oil(outlook)),
+        "hot_spot_forecast": outlook.hot_spot and _records(outlook, outlook.hot_spot),
         "limit": outlook.limit,
         "ageing": outlook.ageing,
         "backtest_from": outlook.backtest_from.isoformat(),
@@ -61,8 +73,11 @@ def table(outlooks: Sequence[Outlook]) -> Rows:
         data = "simulated" if outlook.log.simulated else "measured"
         alarms = " ".join(alarm.text for alarm in outlook.alarms)
         rest = ["C", outlook.model, data, outlook.log.asset, alarms]
-        rows += [[*point, *rest] for point in _points(outlook)]
-    return [*_COLUMNS, "unit", "model", "data", "transformer", "alarm"], rows
+        unknown = Forecast(*np.full((3, len(outlook.times)), np.nan))
+        points = (_points(outlook, part) for part in (_oil(outlook), outlook.hot_spot or unknown))
+        rows += [[*oil, *rest, *hot_spot[1:]] for oil, hot_spot in zip(*points, strict=True)]
+    hot_spot_columns = ["hot_spot", "hot_spot_low", "hot_spot_high"]
+    return [*_COLUMNS, "unit", "model", "data", "transformer", "alarm", *hot_spot_columns], rows
 
 
 def heading(outlook: Outlook) -> list[str]:
@@ -80,7 +95,9 @@ def forecast_table(outlook: Outlook) -> tuple[str, Rows]:
     """A title and the rows to print: of a long forecast, an even selection up to its last step."""
     count = len(outlook.times)
     stride = 1 if count <= _PRINTED_ROWS else -(-2 * count // _PRINTED_ROWS)
-    parts = (outlook.value, outlook.low, outlook.high)
+    parts, columns = [*_oil(outlook)], ["Time", "°C", "Low", "High"]
+    if outlook.hot_spot:
+        parts, columns = [*parts, *outlook.hot_spot], [*columns, "Hot spot", "Low", "High"]
     rows: list[list[object]] = [
         [spelt(outlook.times[step]), *(f"{part[step]:5.1f}" for part in parts)]
         for step in range((count - 1) % stride, count, stride)
@@ -88,7 +105,7 @@ def forecast_table(outlook: Outlook) -> tuple[str, Rows]:
     title = "Forecast if the rise goes on" if _is_trend(outlook) else f"Forecast by {outlook.model}"
     title += f", with its {100 * outlook.level:g}% interval"
     title += f" (one step in {stride}; --out has all {count:,})" if stride > 1 else ""
-    return title, (["Time", "°C", "Low", "High"], rows)
+    return title, (columns, rows)
 
 
 def backtest_table(outlook: Outlook) -> tuple[str, Rows]:
@@ -109,58 +126,107 @@ def backtest_table(outlook: Outlook) -> tuple[str, Rows]:
 
 
 def answer(outlook: Outlook) -> list[str]:
-    """What an operator needs first: any alarm, the peak, and the limit."""
-    peak = int(outlook.value.argmax())
+    """What an operator needs first: any alarm, the peaks, and the limits."""
     oil = "If that goes on, the oil" if _is_trend(outlook) else "The oil"
     if outlook.log.plan and outlook.model == THERMAL and not _is_trend(outlook):
         last = spelt(outlook.log.grid.time(outlook.log.celsius.size - 1))
         oil = f"Taking the rows after the last reading, at {last}, as a plan, the oil"
-    forecast = (
-        f"{oil} peaks at "
-        f"{outlook.value[peak]:.0f} °C ({outlook.low[peak]:.0f} to {outlook.high[peak]:.0f}) at "
-        f"{spelt(outlook.times[peak])}."
-    )
-    alarms = [f"ALARM. {alarm.text}" for alarm in outlook.alarms]
-    return [*alarms, forecast, *filter(None, [limit_sentence(outlook)])]
+    lines = [f"ALARM. {alarm.text}" for alarm in outlook.alarms]
+    lines.append(f"{oil} {_peak(outlook, _oil(outlook))}")
+    if outlook.hot_spot:
+        lines.append(f"The hot spot {_peak(outlook, outlook.hot_spot)}")
+    if outlook.limit:
+        lines += [_limit_sentence(outlook, outlook.limit), *_largest_load(outlook.limit)]
+    return lines
+
+
+def _peak(outlook: Outlook, forecast: Forecast) -> str:
+    """The time is that of the forecast's peak, and each end of the interval has its own."""
+    value, low, high = (part.max() for part in forecast)
+    when = spelt(outlook.times[int(forecast.value.argmax())])
+    return f"peaks at {value:.0f} °C ({low:.0f} to {high:.0f}) at {when}."
 
 
 def _is_trend(outlook: Outlook) -> bool:
     return any(alarm.kind == "overheating" for alarm in outlook.alarms)
 
 
-def limit_sentence(outlook: Outlook) -> str | None:
-    if (limit := outlook.limit) is None:
-        return None
-    parts = [f"Limit {limit.celsius:g} °C."]
+def _limit_sentence(outlook: Outlook, limit: Crossing) -> str:
+    oil_limit = f"the oil's limit of {limit.celsius:g} °C"
+    hot_spot_limit = limit.hot_spot and f"the hot spot's limit of {limit.hot_spot.celsius:g} °C"
     if limit.all_clear:
-        parts.append(f"The whole interval stays below it through {spelt(outlook.times[-1])}.")
-    elif limit.already_reached:
-        parts.append("The last reading has already reached it.")
-    elif limit.trend_time:
-        parts.append(f"If the rise goes on, it is reached at {spelt(limit.trend_time)}.")
-    elif limit.band_time:
-        if limit.forecast_time:
-            parts.append(f"The forecast first reaches it at {spelt(limit.forecast_time)}.")
-        parts.append(f"The top of the interval first reaches it at {spelt(limit.band_time)}.")
-    else:
-        parts += ["No all-clear.", *limit.doubts]
-    return " ".join(parts)
+        until = spelt(outlook.times[-1])
+        if hot_spot_limit:
+            return (
+                f"All-clear through {until}: the whole intervals stay below {oil_limit} and "
+                f"{hot_spot_limit}."
+            )
+        return (
+            f"All-clear for the oil through {until}: the whole interval stays below its limit of "
+            f"{limit.celsius:g} °C. The hot spot is not known, and was not checked."
+        )
+    parts = ["No all-clear.", *_when_reached(limit, oil_limit)]
+    if limit.trend_time and not (limit.already_reached or limit.forecast_time):
+        parts.append(
+            f"If the rise goes on at the usual load, it reaches {oil_limit} at "
+            f"{spelt(limit.trend_time)}."
+        )
+    if limit.hot_spot and hot_spot_limit:
+        parts += _when_reached(limit.hot_spot, hot_spot_limit)
+    return " ".join([*parts, *limit.doubts])
+
+
+def _when_reached(times: LimitTimes, limit: str) -> list[str]:
+    if times.already_reached:
+        return [f"The last reading has already reached {limit}."]
+    if times.band_time is None:
+        return []
+    if times.forecast_time is None:
+        return [f"The top of the interval reaches {limit} at {spelt(times.band_time)}."]
+    sentence = f"The forecast reaches {limit} at {spelt(times.forecast_time)}"
+    if times.band_time < times.forecast_time:
+        sentence += f", and the top of its interval does at {spelt(times.band_time)}"
+    return [f"{sentence}."]
+
+
+def _largest_load(limit: Crossing) -> list[str]:
+    if limit.largest_load is None:
+        return []
+    or_more = " or more" if limit.largest_load == LARGEST_MULTIPLE else ""
+    return [
+        f"The largest load that gets the all-clear is {limit.largest_load:.2f} times the "
+        f"plan{or_more}."
+    ]
 
 
 def ageing_lines(outlook: Outlook) -> list[str]:
-    if (found := outlook.ageing) is None:
+    if (ageing := outlook.ageing) is None:
         return []
-    planned = found.highest_planned_celsius
-    return [
-        f"Hot spot, from {found.source}: {found.hot_spot_celsius:.0f} °C last, and "
-        f"{found.highest_celsius:.0f} °C at most"
-        + ("." if planned is None else f"; {planned:.0f} °C at most under the plan.")
-        + f" It is known for {found.hours:,.0f} of the log's {found.log_hours:,.0f} hours."
-        + f" Peaks that are not believed, left out: {found.left_out:,}." * bool(found.left_out),
-        *(
-            f"{paper.title()} paper ages at {its.rate:.2g} times the normal rate, and used "
-            f"{float(f'{its.life_used_hours:.3g}'):,g} hours of life. For hipot life: "
-            f"--paper {paper} --hot-spot-celsius {its.equivalent_hot_spot_celsius:.0f}"
-            for paper, its in found.papers.items()
-        ),
-    ]
+    hot_spot = (
+        f"Hot spot, from {ageing.source}: {ageing.hot_spot_celsius:.0f} °C last, and "
+        f"{ageing.highest_celsius:.0f} °C at most. It is known for {ageing.hours:,.0f} of the "
+        f"log's {ageing.log_hours:,.0f} hours."
+    )
+    if ageing.left_out:
+        hot_spot += f" Peaks that are not believed, left out: {ageing.left_out:,}."
+    return [hot_spot, *(_paper_line(paper, its) for paper, its in ageing.papers.items())]
+
+
+def _paper_line(paper: str, ageing: PaperAgeing) -> str:
+    line = (
+        f"{paper.title()} paper ages at {ageing.rate:.2g} times the normal rate, and used "
+        f"{_three_digits(ageing.life_used_hours)} hours of life."
+    )
+    if ageing.plan_life_used_hours is not None and ageing.plan_life_used_hours_high is not None:
+        line += (
+            f" The plan uses {_three_digits(ageing.plan_life_used_hours)} more, and up to "
+            f"{_three_digits(ageing.plan_life_used_hours_high)}."
+        )
+    return (
+        f"{line} For hipot life: --paper {paper} --hot-spot-celsius "
+        f"{ageing.equivalent_hot_spot_celsius:.0f}"
+    )
+
+
+def _three_digits(hours: float) -> str:
+    return f"{float(f'{hours:.3g}'):,g}"

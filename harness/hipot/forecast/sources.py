@@ -12,14 +12,14 @@ from numpy.typing import ArrayLike
 
 from hipot.errors import InputError
 from hipot.forecast import faults
-from hipot.forecast.channels import Channels
+from hipot.forecast.channels import Channels, named_channels
 from hipot.forecast.cleaning import Readings, clean
 from hipot.forecast.log import Log, Note
 from hipot.tables import ReadOptions
 from hipot.tables.arrays import floats
 from hipot.tables.body import shown
 from hipot.tables.logs import Logged, only, read_logged
-from oilpaper.arrays import IntArray
+from oilpaper.arrays import FloatArray, IntArray
 from oilpaper.thermal import simulate_log
 
 _DAY = np.timedelta64(1, "D")
@@ -40,6 +40,7 @@ def read_logs(
     timezone: str | None = None,
     step_minutes: float | None = None,
     stuck_hours: float = faults.STUCK_HOURS,
+    plan_scale: float | None = None,
 ) -> list[Log]:
     """Each transformer's log in a table of times and temperatures. See `make_log` as well.
 
@@ -69,21 +70,20 @@ def read_logs(
             logged.rows,
             logged.times.view(np.int64),
             logged.celsius.pop("temperature"),
-            [
-                Channels(p.times.view(np.int64), _zone(p) is not None, p.celsius, p.loads)
-                for p in parts
-            ],
+            [_channels(part) for part in parts],
             _zone(logged),
             [Note(kind="file", count=1, text=text) for part in parts for text in part.notes],
             logged.asset,
             is_silent=logged.ends_in_failure,
         )
+        for moved in (logged.celsius, logged.loads, logged.windings):
+            moved.clear()  # A long log's columns are not held twice.
         if not timezone and len({channels.in_utc for channels in readings.channels}) > 1:
             raise InputError(
                 f"Only one of {path} and {loads_file} has UTC offsets. Name the zone of the "
                 "other's clock with --timezone."
             )
-        log = clean(readings, timezone, step_minutes, stuck_hours)
+        log = clean(readings, timezone, step_minutes, stuck_hours, plan_scale)
         logs.append(replace(log, loads_are_stated=stated is not None))
     # A transformer whose readings stop long before the others' has not been seen since.
     ends = [log.grid.time(log.celsius.size - 1) for log in logs]
@@ -93,6 +93,12 @@ def read_logs(
         else log
         for log, end in zip(logs, ends, strict=True)
     ]
+
+
+def _channels(logged: Logged) -> Channels:
+    ambient = logged.celsius.get("ambient")
+    columns = named_channels(logged.loads, logged.windings, ambient, logged.stage)
+    return Channels(logged.times.view(np.int64), _zone(logged) is not None, columns)
 
 
 def _is_plan(beside: Logged, logged: Logged) -> bool:
@@ -129,10 +135,12 @@ def make_log(
     loads: Mapping[str, ArrayLike] | None = None,
     *,
     ambient: ArrayLike | None = None,
-    winding: ArrayLike | None = None,
+    winding: ArrayLike | Mapping[str, ArrayLike] | None = None,
+    stage: ArrayLike | None = None,
     timezone: str | None = None,
     step_minutes: float | None = None,
     stuck_hours: float = faults.STUCK_HOURS,
+    plan_scale: float | None = None,
 ) -> Log:
     """A log from columns in memory, in any order, with what is missing masked, NaN or NaT.
 
@@ -140,25 +148,30 @@ def make_log(
 
     Args:
         times: What the logger's clock showed, or times with a zone, which is kept.
-        ambient, winding: Those temperatures in °C, if they were logged.
+        ambient: The air's temperature in °C, if it was logged.
+        winding: The same for a winding, or for several by name.
+        stage: The stage of cooling, such as 0 for no fans, 1 for some and 2 for all.
         timezone: The zone of that clock, such as "Europe/Berlin", if it keeps summer time.
         step_minutes: The step to forecast in; by default that of the latest readings.
         stuck_hours: How long one value may repeat before it is disbelieved; 0 for ever.
+        plan_scale: What to multiply the planned loads by. It settles a doubt about their unit.
     """
     instants, zone = _instants(times)
-    given = {"ambient": ambient, "winding": winding}
-    channels = Channels(
-        instants,
-        zone is not None,
-        {name: floats(x, name, instants.size) for name, x in given.items() if x is not None},
-        {
-            name: floats(x, name, instants.size)
-            for name, x in ({} if loads is None else loads).items()
-        },
+
+    def by_name(columns: Mapping[str, ArrayLike | None]) -> dict[str, FloatArray]:
+        return {n: floats(x, n, instants.size) for n, x in columns.items() if x is not None}
+
+    others = by_name({"ambient": ambient, "stage": stage})
+    columns = named_channels(
+        by_name({} if loads is None else loads),
+        by_name(winding if isinstance(winding, Mapping) else {"winding": winding}),
+        others.get("ambient"),
+        others.get("stage"),
     )
+    channels = Channels(instants, zone is not None, columns)
     values, rows = floats(celsius, "celsius", instants.size), np.arange(instants.size) + 1
     readings = Readings("The log", rows, instants, values, [channels], zone)
-    return clean(readings, timezone, step_minutes, stuck_hours)
+    return clean(readings, timezone, step_minutes, stuck_hours, plan_scale)
 
 
 def _instants(times: Any) -> tuple[IntArray, tzinfo | None]:

@@ -92,6 +92,7 @@ def draw(figure: Figure, file_format: str = "png") -> bytes:
     height = 1 + rows * (0.75 if figure.stacked else 3.4 if figure.columns == 1 else 2.6)
     if len(figure.panels) == 1 and names_of(figure.panels[0]):
         height = 1 + height_inches(figure.panels[0])
+    height += 0.2 * figure.title.count("\n")
     colours = _colours(figure)
     with canvas(height) as page:
         grid = page.subplots(rows, figure.columns, squeeze=False, sharex=figure.stacked).ravel()

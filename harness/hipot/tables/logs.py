@@ -1,7 +1,7 @@
 """The columns of a log of oil temperature, for `hipot forecast` and for `--data`."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hipot.errors import InputError
+from hipot.errors import InputError, ask, questions_together
 from hipot.tables.body import shown
 from hipot.tables.columns import CELSIUS, Column, ReadOptions, names
-from hipot.tables.numbers import bad_quality, distinct, key
+from hipot.tables.numbers import NO_READING, bad_quality, distinct, key, value_of
 from hipot.tables.reader import Table, read_table
 
 COLDEST_CELSIUS, HOTTEST_CELSIUS = -60.0, 200.0
@@ -36,10 +36,31 @@ _OIL = names(
     f"{_READING}(?!.*bot).*(oilte?mp|tempo?f?oil|oltemp|\\doti$), oil, "
     "temperature, temp"
 )
-_OTHERS = {
-    "ambient": f"ATI, AT, t amb, {_READING}.*(ambi?ent|ambte?mp|(air|out(side|door))temp|amb$)",
-    "winding": f"WTI, WT, HST, {_READING}.*(winding(?!.*curr)|wdgte?mp|hotspot|wti$)",
-}
+_AMBIENT = names(f"ATI, AT, t amb, {_READING}.*(ambi?ent|ambte?mp|(air|out(side|door))temp|amb$)")
+_WINDING = names(
+    f"WTI, WT, HST, {_READING}(?!.*(curr|load|volt|resist|amps?$|[km](w|var?)$))"
+    ".*(winding|wdg|wicklung|hot(test)?spot|wti(\\d|[hlmt]v)?c?$)"
+)
+_OPTIONAL_TEMPERATURE = Column(
+    "temperature",
+    required=False,
+    units=CELSIUS,
+    never_thousands=True,
+    several=True,
+    qualifiers=("calculated", "calc", "simulated", "estimated", "hottest", "max", "common"),
+)
+_FANS = Column(
+    "fans",
+    names(
+        "stage, ~^(?!.*(alarm|alm|trip|fault|fail|hours|count|te?mp|setp|auto|manual|inlet|outlet))"
+        ".*(fan|pump|blower|cool(er|ing)|lufter|ventilat)"
+    ),
+    kind="text",
+    required=False,
+    several=True,
+    qualifiers=("on", "off", "stage", "running", "count", "bank", "group"),
+)
+_MOST_WINDINGS, _MOST_FANS = 16, 8
 _QUALITY = Column("quality", kind="text", required=False, several=True)
 _ELECTRICAL = re.compile(
     r"(?<![a-z])([km]?(w|var?)|k?a|amps?|i_?[labcrst]?\d?|[pqs]|[hml]u[fl]l|p\.?u)(?![a-z])"
@@ -51,7 +72,19 @@ _NOT_ELECTRICAL = re.compile(
     r"|(?<![a-z])(oil|fans?|pumps?|cool(er|ing)|motor|heater|sensor|probe)(?![a-z])",
     re.I,
 )
-_TEMPERATURE = re.compile(r"temp|°|deg ?[cf]|top.?oil", re.I)
+_TEMPERATURE = re.compile(
+    r"te?mp|[°º℃℉]|deg(rees?)?[ ._]?[cf]|celsius|fahrenheit|kelvin|(top|bottom).?oil|hot.?spot",
+    re.I,
+)
+_UNIT_OR_PHASE = re.compile(r"[(\[]\s*[CFK]\s*[)\]]")
+_NO_WINDING = re.compile(r"oil|[ÖO]l|ambient|air|room|water|tap|ltc|set|trip|alarm|limit", re.I)
+_STAGE_WORDS = {
+    **dict.fromkeys(("off", "false", "no", "stop", "stopped", "idle", "aus", "onan", "oa"), 0),
+    **dict.fromkeys(("on", "true", "yes", "run", "running", "ein", "low", "onaf", "fa"), 1),
+    **dict.fromkeys(("high", "onaf2", "fa2"), 2),
+    **dict.fromkeys(("ofaf", "odaf", "foa"), 3),
+    "onaf1": 1,
+}
 _LEFT_BLANK = re.compile(r"\W*(n\W?a|nan|null|none)?\W*", re.I)
 _BOOKKEEPING = re.compile(
     r"(record|rec|row|index|id|seq|sample|scan|unnamed)(no|nr|num\w*|id|\d+)?"
@@ -70,8 +103,14 @@ class Logged:
     times: NDArray[np.datetime64]
     utc_offset_minutes: int | None
     celsius: dict[str, _Floats]
-    """`temperature`, which is the oil's, `ambient` and `winding`: those that were logged."""
+    """`temperature`, which is the oil's, and `ambient`, if they were logged."""
+    windings: dict[str, _Floats]
+    """The temperature of each winding in °C, by header."""
+    stage: _Floats | None
+    """The stage of cooling: the sum of the columns of fans, pumps and stages."""
     loads: dict[str, _Floats]
+    unwatched: dict[str, _Floats]
+    """Other temperatures, by header and as they were written."""
     notes: list[str]
     ends_in_failure: bool = False
     """The rows after the last oil temperature show a failed sensor, and are not just a plan."""
@@ -79,72 +118,178 @@ class Logged:
 
 def is_electrical(header: str) -> bool:
     """Whether a header names a current or a power, as opposed to a voltage, a level or a tap."""
-    return bool(_ELECTRICAL.search(header)) and not _NOT_ELECTRICAL.search(header)
+    return bool(_ELECTRICAL.search(header)) and not (
+        _NOT_ELECTRICAL.search(header) or is_temperature(header)
+    )
 
 
+def is_temperature(header: str) -> bool:
+    """Whether a header names a temperature. In `Current (C)`, the letter is a phase."""
+    without_phase = re.sub(r"(?i)ph(ase)?\W?[abc]\b", "", header)
+    return bool(
+        _TEMPERATURE.search(header)
+        or (_UNIT_OR_PHASE.search(header) and not _ELECTRICAL.search(without_phase))
+    )
+
+
+def _numbered(name: str, count: int, options: ReadOptions) -> list[str]:
+    """`winding`, `winding_2` and so on, for what a log may have several columns of."""
+    if options.columns.get(name) == "none":
+        return [name]
+    return [name, *(f"{name}_{number}" for number in range(2, count + 1))]
+
+
+@questions_together()
 def read_logged(
     path: str | Path, options: ReadOptions, loads: Sequence[str] | None, *, with_oil: bool = True
 ) -> list[Logged]:
     """Each transformer's part of a log. `loads` are headers; by default, all that could be."""
     chosen = {f"load_{n}": header for n, header in enumerate(dict.fromkeys(loads or ()), 1)}
+    winding_names = _numbered("winding", _MOST_WINDINGS, options)
+    fan_names = _numbered("fans", _MOST_FANS, options)
+    others = {"ambient": _AMBIENT} | dict.fromkeys(winding_names, _WINDING)
     columns = [
         _TIME,
         *([Column("temperature", _OIL, units=CELSIUS, never_thousands=True)] if with_oil else []),
         *(
-            Column(n, names(text), "number", False, CELSIUS, never_thousands=True, several=True)
-            for n, text in _OTHERS.items()
+            replace(_OPTIONAL_TEMPERATURE, name=name, synonyms=synonyms)
+            for name, synonyms in others.items()
         ),
+        *(replace(_FANS, name=name) for name in fan_names),
         _ASSET,
         _QUALITY,
         *map(Column, chosen),
     ]
-    table = read_table(path, columns, replace(options, columns={**options.columns, **chosen}))
-    celsius = {name: table.numbers[name] for name in ("temperature", *_OTHERS) if name in table}
+    units = dict.fromkeys(winding_names, unit) if (unit := options.units.get("winding")) else {}
+    options = replace(
+        options, columns={**options.columns, **chosen}, units={**units, **options.units}
+    )
+    table = read_table(path, columns, options)
+    celsius = {name: table.numbers[name] for name in ("temperature", *others) if name in table}
     notes = [*_described(table, celsius), *table.notes]
+    windings = {table.headers[name]: celsius.pop(name) for name in winding_names if name in celsius}
     if "quality" in table and with_oil:
         celsius["temperature"][bad_quality(table.texts["quality"])] = np.nan
-    found = {table.headers[name]: table.numbers[name] for name in chosen}
-    try:
-        found = table.other_numbers() if loads is None else found
-    except InputError as error:
-        raise InputError(f"{error} To leave this column out, give --load or --no-loads.") from None
-    for header in found if loads is None else ():
-        if _TEMPERATURE.search(header):
-            notes.append(
-                f'Column "{shown(header)}" is not watched. To forecast it, give '
-                f'--column "temperature={shown(header)}".'
-            )
+    stages = [_stage(table, name) for name in fan_names if name in table]
+    notes += [
+        f'The cooling is read from column "{shown(table.headers[name])}".'
+        for name in fan_names
+        if name in table
+    ]
+    numbers = _loads(table, chosen) if loads is not None else _other_numbers(table)
+    if with_oil and loads is None:
+        spare_name = next((name for name in winding_names if name not in table), "winding")
+        _ask_about_hot_columns(table, numbers, celsius["temperature"], spare_name)
+    unwatched = {header: numbers.pop(header) for header in filter(is_temperature, list(numbers))}
+    notes += [
+        f'Column "{shown(header)}" is not watched. To forecast it, give '
+        f'--column "temperature={shown(header)}".'
+        for header in unwatched
+    ]
     logs = []
     for asset, rows in _assets(table):
-        times = table.times["time"][rows]
         if with_oil:
             _refuse_mixture(table, rows, celsius["temperature"][rows])
-        own = {header: values[rows] for header, values in found.items()}
-        idle = [] if loads is not None else [h for h in own if not _could_be_load(h, own[h])]
+        signals = _of_rows(numbers, rows)
+        idle = [h for h in signals if loads is None and not _could_be_load(h, signals[h])]
         left_out = ", ".join(f'"{shown(header)}"' for header in idle)
         logs.append(
             Logged(
                 table.source,
                 asset,
                 table.rows[rows],
-                times,
+                table.times["time"][rows],
                 table.utc_offset_minutes.get("time"),
-                {name: values[rows] for name, values in celsius.items()},
-                {header: values for header, values in own.items() if header not in idle},
+                _of_rows(celsius, rows),
+                _of_rows(windings, rows),
+                np.sum(stages, axis=0)[rows] if stages else None,
+                {header: values for header, values in signals.items() if header not in idle},
+                _of_rows(unwatched, rows),
                 notes
                 + [f"Counters and on/off signals, which are no loads: {left_out}."] * bool(idle),
-                with_oil and _ends_in_failure(table, rows, celsius),
+                with_oil and _ends_in_failure(table, rows, celsius["temperature"], windings),
             )
         )
     return logs
 
 
-def _ends_in_failure(table: Table, rows: Any, celsius: dict[str, _Floats]) -> bool:
+def _of_rows(columns: dict[str, _Floats], rows: Any) -> dict[str, _Floats]:
+    return {name: values[rows] for name, values in columns.items()}
+
+
+def _loads(table: Table, names: Iterable[str]) -> dict[str, _Floats]:
+    """The columns that the user named as loads, by header."""
+    loads = {
+        _with_percent(table.headers[name], table.units.get(name) == "%"): table.numbers[name]
+        for name in names
+    }
+    for header in filter(is_temperature, loads):
+        problem = "is a temperature, and as a load it would explain any overheating away"
+        ask(InputError(f'{table.source}: column "{shown(header)}" {problem}. Drop it from --load.'))
+    return loads
+
+
+def _other_numbers(table: Table) -> dict[str, _Floats]:
+    """The columns of numbers that nothing else was read from, by header."""
+    numbers = table.other_numbers("To leave this column out, give --load or --no-loads.")
+    return {_with_percent(h, table.units.get(h) == "%"): values for h, values in numbers.items()}
+
+
+def _with_percent(header: str, cells_are_percent: bool) -> str:
+    """A load is known as a share of the rating by its name, so the cells' sign goes there."""
+    return f"{header} (%)" if cells_are_percent and "%" not in header else header
+
+
+def _ask_about_hot_columns(
+    table: Table, numbers: dict[str, _Floats], oil: _Floats, name: str
+) -> None:
+    """Only a winding follows the top oil and runs hotter than it, whatever its header says."""
+    for header, values in numbers.items():
+        if is_electrical(header) or _NO_WINDING.search(header):
+            continue
+        both = np.flatnonzero((oil > 0) & (values > 0) & (values < HOTTEST_CELSIUS))[-20_000:]
+        if both.size < 20 or not (np.ptp(values[both]) and np.ptp(oil[both])):
+            continue
+        low, high = np.quantile(values[both] - oil[both], [0.05, 0.99])
+        likeness = 0.3 if is_temperature(header) else 0.8
+        if low > -3 and high > 5 and np.corrcoef(values[both], oil[both])[0, 1] > likeness:
+            problem = "follows the oil and is higher, so it may be a winding's temperature"
+            ask(table.question(header, problem, name))
+
+
+def _stage(table: Table, name: str) -> _Floats:
+    """A column of fans or pumps as a number that is 0 when they are off, and NaN where blank."""
+    places, texts = distinct(table.texts[name])
+    words = [re.sub("^(stage|step|fans?)", "", key(text)) for text in texts]
+    is_blank = np.array([bool(_LEFT_BLANK.fullmatch(x) or NO_READING.fullmatch(x)) for x in texts])
+    values = np.array(
+        [
+            _STAGE_WORDS.get(
+                word, value_of(re.sub(r"^[^\d-]+", "", text).replace(",", "."), "point")
+            )
+            for word, text in zip(words, texts, strict=True)
+        ],
+        dtype=float,
+    )
+    if (~is_blank).sum() > 1:
+        reason = f"is no stage of cooling. Write 0, 1, 2, on or off, or give --column {name}=none."
+        table.ask_about(name, (np.isnan(values) & ~is_blank)[places], reason)
+    values[values < 0] = np.nan
+    if np.isfinite(values).sum() > 10:
+        # A fan's current or speed, in quarters of its highest usual value.
+        highest = np.nanquantile(values[places], 0.995) or np.nanmax(values)
+        values = np.round(4 * values / highest).clip(max=4)
+    if re.search("(?<!on)(?<!on/)off(?!/?on)|stop(?!/?(run|start))", key(table.headers[name])):
+        values = np.fmax.reduce(values) - values
+    return np.asarray(values[places]) if np.isfinite(values).any() else np.zeros(places.size)
+
+
+def _ends_in_failure(table: Table, rows: Any, oil: _Floats, windings: dict[str, _Floats]) -> bool:
     """Nobody plans a winding temperature, or writes `Bad` or `I/O Timeout` in a plan."""
     rows = np.arange(len(table))[rows]
     times = table.times["time"][rows].view(np.int64)
-    closing = rows[times > times[~np.isnan(celsius["temperature"][rows])].max(initial=0)]
-    if "winding" in celsius and not np.isnan(celsius["winding"][closing]).all():
+    closing = rows[times > times[~np.isnan(oil[rows])].max(initial=0)]
+    if any(not np.isnan(values[closing]).all() for values in windings.values()):
         return True
     return not all(map(_LEFT_BLANK.fullmatch, set(table.written("temperature", closing))))
 
@@ -153,13 +298,13 @@ def _described(table: Table, celsius: dict[str, _Floats]) -> Iterator[str]:
     """How each temperature was read. One that is only ever 0 or 1 is dropped: it is a contact."""
     for name, values in list(celsius.items()):
         header, unit = shown(table.headers[name]), table.units.get(name)
-        if name in _OTHERS and _is_bit(values):
+        what = name if name == "temperature" else f"{name.partition('_')[0]} temperature"
+        if name != "temperature" and _is_bit(values):
             del celsius[name]
-            yield f'Column "{header}" holds only 0 and 1, so it is no {name} temperature.'
+            yield f'Column "{header}" holds only 0 and 1, so it is no {what}.'
         else:
             how = {None: "taken as °C", "C": "in °C"}.get(unit, f"converted from {unit} to °C")
-            what = f"{name} temperature" if name in _OTHERS else name
-            yield f'The {what} is column "{header}", {how}.'
+            yield f'{"Another" if "_" in name else "The"} {what} is column "{header}", {how}.'
 
 
 def _is_bit(values: _Floats) -> bool:
@@ -254,7 +399,8 @@ def read_even_log(
                 f"{log.source}, row {log.rows[order][bad.argmax()]} {reason}. A re-run needs every "
                 "step as it was measured; `hipot forecast` takes gaps and faults."
             )
-    others = {name: log.celsius[name] for name in _OTHERS if name in log.celsius} | log.loads
+    ambient = {"ambient": log.celsius["ambient"]} if "ambient" in log.celsius else {}
+    others = ambient | log.windings | log.loads | log.unwatched
     whole = {
         h: x[order]
         for h, x in others.items()

@@ -143,12 +143,20 @@ class Table:
         """An unread column's text."""
         return self._body.text(index, rows)
 
-    def other_numbers(self) -> dict[str, NDArray[np.float64]]:
-        """The undeclared columns of numbers that have a header. A bad cell in one is an error."""
-        titled = {t: i for t, i in self.unread("number").items() if self._body.headings[i].title}
-        return {t: self._parse(i, Column(t), None).values for t, i in titled.items()}
+    def other_numbers(self, remedy: str = "") -> dict[str, NDArray[np.float64]]:
+        """The undeclared columns of numbers that have a header, with any unit put in `units`.
 
-    def _parse(self, index: int, column: Column, unit: Unit | None) -> Numbers:
+        A bad cell in one is asked about, with the `remedy` added.
+        """
+        numbers = {}
+        for header, index in self.unread("number").items():
+            if self._body.headings[index].title:
+                found = self._parse(index, Column(header), None, remedy)
+                numbers[header] = found.values
+                self.units.update({header: found.unit.name} if found.unit else {})
+        return numbers
+
+    def _parse(self, index: int, column: Column, unit: Unit | None, remedy: str = "") -> Numbers:
         body, mark = self._body, self._options.decimal
         if mark is None:
             mark = body.decimal_mark(index, self._indices.values(), column.laboratory)
@@ -156,7 +164,7 @@ class Table:
                 mark = None
         numbers = parse_numbers(body.columns[index], column, unit, mark)
         for doubt in numbers.doubts:
-            ask(body.error(index, doubt.index, str(doubt)))
+            ask(body.error(index, doubt.index, f"{doubt} {remedy}".rstrip()))
         return numbers
 
 

@@ -27,27 +27,41 @@ def held(values: FloatArray) -> FloatArray:
     return np.take(values, np.arange(values.size) - age(values))
 
 
+def filled(values: FloatArray) -> FloatArray:
+    """As `held`, with a gap at the start taking the first value."""
+    known = values[~np.isnan(values)]
+    return np.nan_to_num(held(values), nan=known[0] if known.size else 0.0)
+
+
 def ratio(top: FloatArray, bottom: FloatArray) -> FloatArray:
     """`top / bottom`, and 0 where there is nothing to divide by."""
     return np.asarray(np.divide(top, bottom, out=np.zeros_like(top), where=bottom > 1e-300))
 
 
-def _fading_sum(values: FloatArray | BoolArray, kept: float) -> FloatArray:
-    """`total[t] = values[t] + kept * total[t - 1]`, down the first axis.
+def _fading_sum(values: FloatArray | BoolArray, kept: float | FloatArray) -> FloatArray:
+    """`total[t] = values[t] + kept[t] * total[t - 1]`, down the first axis.
 
     Each pass doubles the span that is summed. SciPy's filters take longer to import than a whole
     forecast takes to run.
     """
     total, span = values.astype(np.float64), 1
-    while span < len(total) and kept > 1e-18:
-        total[span:] += kept * total[:-span]
-        span, kept = 2 * span, kept * kept
+    while span < len(total) and np.max(kept) > 1e-18:
+        if isinstance(kept, np.ndarray):
+            total[span:] += kept[span:] * total[:-span]
+            kept = np.concatenate([np.zeros_like(kept[:span]), kept[span:] * kept[:-span]])
+        else:
+            total[span:] += kept * total[:-span]
+            kept *= kept
+        span *= 2
     return total
 
 
-def relax(target: FloatArray, gain: float) -> FloatArray:
-    """A first-order lag that starts at its target, and closes `gain` of the gap in each step."""
-    return np.asarray(target[0] + gain * _fading_sum(target - target[0], 1 - gain))
+def relax(target: FloatArray, gain: float | FloatArray) -> FloatArray:
+    """A first-order lag that starts at its target, and closes `gain` of the gap in each step.
+
+    The gain is one number, or one for each value of the target.
+    """
+    return np.asarray(target[0] + _fading_sum(gain * (target - target[0]), 1 - gain))
 
 
 def running_mean(values: FloatArray, memory: float) -> FloatArray:
@@ -130,10 +144,14 @@ class Profile:
         return np.where(day >= 0, values, 0.0)
 
 
+def usual_days(values: FloatArray, steps_per_day: float, count: int) -> FloatArray:
+    """The last week's value at the time of day of each of the next `count` steps."""
+    return Days(steps_per_day, values.size + count).profile(values, 7).next(count)
+
+
 def usual_cycle(values: FloatArray, steps_per_day: float, count: int) -> FloatArray:
     """The last week's departure from the day's mean, at each of the next `count` steps."""
-    days = Days(steps_per_day, values.size + count)
-    return days.profile(daily_departure(values, steps_per_day), 7).next(count)
+    return usual_days(daily_departure(values, steps_per_day), steps_per_day, count)
 
 
 def blocks(first: int, size: int, steps_per_day: float) -> Iterator[slice]:

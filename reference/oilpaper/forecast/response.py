@@ -1,6 +1,7 @@
 """How the oil follows load and ambient: the top-oil equation of IEC 60076-7, fitted to a log.
 
-Unlike a regression on past temperatures, it says what a load that was never logged would do.
+It takes the cooling as it was on average, so it holds for loads like those that were logged.
+`oilpaper.forecast.cooling` reaches beyond them.
 """
 
 import itertools
@@ -8,13 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oilpaper.arrays import FloatArray
-from oilpaper.forecast.filters import held, relax, running_mean
+from oilpaper.arrays import FloatArray, IntArray
+from oilpaper.forecast.filters import filled, relax, running_mean
 from oilpaper.thermal import top_oil_rise
 
-# A log seldom tells these apart, and they part only beyond its loads: the loss ratio at the
-# reference load, and the oil exponent. The first is usual, and stands unless another fits better
-# by a clear margin.
+# The loss ratio at the reference load, and the oil exponent. The first is usual, and stands unless
+# another fits better by a clear margin.
 _SHAPES = ((3.0, 0.8), (12.0, 0.8), (6.0, 0.8), (1.5, 0.8), (0.6, 0.8), (1.0, 1.0), (4.0, 1.0))
 _CLEAR_MARGIN = 0.97
 _LAG_MINUTES = (25, 50, 80, 125, 200, 320, 500)
@@ -33,14 +33,19 @@ class Drivers:
     """Current or apparent power, in any unit."""
     ambient_celsius: FloatArray | None
     step_minutes: float
+    stage: FloatArray | None = None
+    """The stage of cooling, which is higher the more fans and pumps are running."""
 
     @property
     def known(self) -> list[FloatArray]:
         return [values for values in (self.load, self.ambient_celsius) if values is not None]
 
     def over(self, steps: slice) -> "Drivers":
-        load, ambient = (x if x is None else x[steps] for x in (self.load, self.ambient_celsius))
-        return Drivers(load, ambient, self.step_minutes)
+        load, ambient, stage = (
+            None if values is None else values[steps]
+            for values in (self.load, self.ambient_celsius, self.stage)
+        )
+        return Drivers(load, ambient, self.step_minutes, stage)
 
 
 @dataclass(frozen=True)
@@ -69,12 +74,11 @@ class Response:
         terms = np.zeros((drivers.known[0].size, 3))
         gain = -np.expm1(-drivers.step_minutes / self.lag_minutes)
         if drivers.load is not None:
-            load = _filled(drivers.load) / self.reference_load
+            load = filled(drivers.load) / self.reference_load
             rise = top_oil_rise(load, self.loss_ratio, self.oil_exponent)
-            rise[1:] += self.delay_steps * (rise[:-1] - rise[1:])
-            terms[:, 0] = relax(rise, gain)
+            terms[:, 0] = relax(delayed(rise, self.delay_steps), gain)
         if drivers.ambient_celsius is not None:
-            terms[:, 2] = _filled(drivers.ambient_celsius)
+            terms[:, 2] = filled(drivers.ambient_celsius)
             terms[:, 1] = relax(terms[:, 2], gain)
         return terms
 
@@ -82,14 +86,19 @@ class Response:
         return self.terms(drivers) @ self.weights
 
 
-def _filled(values: FloatArray) -> FloatArray:
-    """Gaps hold the value before them, and a gap at the start the first value."""
-    known = values[~np.isnan(values)]
-    return np.nan_to_num(held(values), nan=known[0] if known.size else 0.0)
+def delayed(values: FloatArray, steps: float) -> FloatArray:
+    """The values as they were up to one step earlier, interpolated down the first axis."""
+    return values + steps * (np.concatenate([values[:1], values[:-1]]) - values)
 
 
-def fit_responses(oil_celsius: FloatArray, drivers: Drivers) -> list[Response]:
-    """The best equation of each shape, the one to use first.
+def daily_waves(steps: IntArray, step_minutes: float, harmonics: int) -> FloatArray:
+    """At each of the steps, the sines and then the cosines of the day's first harmonics."""
+    angles = 2 * np.pi * np.outer(steps * step_minutes / 1440, range(1, harmonics + 1))
+    return np.hstack([np.sin(angles), np.cos(angles)])
+
+
+def fit_response(oil_celsius: FloatArray, drivers: Drivers) -> Response | None:
+    """The equation that fits a log best, or None if too few of its steps have all the drivers.
 
     The drivers may go on past the temperatures. Only changes within a few hours are fitted, beside
     a fixed daily cycle, so that weather and sun that nobody logged are not put down to the load.
@@ -98,11 +107,10 @@ def fit_responses(oil_celsius: FloatArray, drivers: Drivers) -> list[Response]:
     drivers, oil = drivers.over(recent), oil_celsius[recent]
     load, known = drivers.load, ~np.isnan(sum(drivers.known, oil))
     if not drivers.known or known.sum() < 8 * _HARMONICS:
-        return []
+        return None
     reference = 1.0 if load is None else float(np.quantile(load[known], 0.95)) or 1.0
     memory = max(_WEATHER_HOURS * 60 / drivers.step_minutes, 4)
-    angles = np.outer(np.flatnonzero(known) * drivers.step_minutes / 1440, range(1, _HARMONICS + 1))
-    waves = np.hstack([np.sin(2 * np.pi * angles), np.cos(2 * np.pi * angles)])
+    waves = daily_waves(np.flatnonzero(known), drivers.step_minutes, _HARMONICS)
     # The penalty leaves to the load a cycle that either could explain.
     cycle = np.linalg.solve(waves.T @ waves + 1e-3 * len(waves) * np.eye(waves.shape[1]), waves.T)
 
@@ -134,10 +142,9 @@ def fit_responses(oil_celsius: FloatArray, drivers: Drivers) -> list[Response]:
     lags = rough.lag_minutes * np.geomspace(0.8, 1.25, 7)
     usual = min((fit(_SHAPES[0], lag, rough.delay_steps) for lag in lags.tolist()), key=misfit)
     shapes = _SHAPES[1 : 1 if load is None else None]
-    others = sorted((fit(s, usual.lag_minutes, usual.delay_steps) for s in shapes), key=misfit)
-    if others and others[0].misfit < _CLEAR_MARGIN * usual.misfit:
-        return [*others, usual]
-    return [usual, *others]
+    others = (fit(shape, usual.lag_minutes, usual.delay_steps) for shape in shapes)
+    other = min(others, key=misfit, default=usual)
+    return other if other.misfit < _CLEAR_MARGIN * usual.misfit else usual
 
 
 def _nonnegative(gram: FloatArray, moment: FloatArray) -> FloatArray:

@@ -156,7 +156,8 @@ def test_false_readings_use_no_life(column, rows, value, lost):
     log = station()
     highest = log.winding.max()
     log.loc[list(rows), column] = value
-    log = make_log(log.time, log.oil, {"MVA": log.MVA}, winding=log.winding)
+    winding = log.winding if column == "winding" else None
+    log = make_log(log.time, log.oil, {"MVA": log.MVA}, winding=winding)
     found = forecast(log, horizon=1, rated_load=40 if column == "MVA" else None).ageing
     assert found.log_hours - found.hours == lost
     assert found.highest_celsius == pytest.approx(highest, abs=0.5)

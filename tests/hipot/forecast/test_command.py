@@ -69,7 +69,7 @@ def test_the_printed_result(hipot, file):
     assert done.status == 0
     assert "Forecast by repeat-last-value, with its 90% interval" in done.out
     assert "beats repeat-last-value." in done.out
-    assert "Limit 20 °C. The last reading has already reached it." in done.out
+    assert "The last reading has already reached the oil's limit of 20 °C." in done.out
     assert done.out.count("\n2024-01-2") == 24
 
 

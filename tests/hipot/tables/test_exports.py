@@ -149,7 +149,7 @@ def test_closing_rows_are_the_plan_and_other_temperatures_are_known(file):
         (True, False),
         120,
     )
-    np.testing.assert_allclose([log.winding, log.ambient], [OIL, np.full(120, 20)])
+    np.testing.assert_allclose([log.windings["WTI (°F)"], log.ambient], [OIL, np.full(120, 20)])
     np.testing.assert_array_equal(
         [log.plan.loads[:, 0], log.plan.ambient], [[80, np.nan, 90], [25, np.nan, np.nan]]
     )
@@ -178,7 +178,7 @@ def test_a_real_pair_of_logs(data_file):
     currents = [
         name for name, is_load in zip(log.load_names, log.electrical, strict=True) if is_load
     ]
-    assert (currents, log.winding, log.grid.step) == (["IL1", "IL2", "IL3"], None, 900_000)
+    assert (currents, log.windings, log.grid.step) == (["IL1", "IL2", "IL3"], {}, 900_000)
     assert 20 < np.nanmean(log.ambient) < np.nanmean(log.celsius)
 
 

@@ -1,0 +1,195 @@
+"""The hot spot of the windings over a log, and its forecast.
+
+The hot spot is the top oil plus a gradient. The gradient is known from the logged temperatures of
+the windings, or from the load and its rating by IEC 60076-7. If both are known, the larger counts.
+"""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from hipot.forecast.clock import MINUTE
+from hipot.forecast.loading import load_factor
+from hipot.forecast.log import Log
+from hipot.forecast.planning import Scenario
+from hipot.tables.body import shown
+from oilpaper.arrays import BoolArray, FloatArray
+from oilpaper.forecast.filters import Days, filled, usual_days
+from oilpaper.forecast.forecaster import Forecast
+from oilpaper.thermal import Transformer, iec_hot_spot_gradient
+
+_HIGHEST_LOAD_FACTOR = 3.0
+"""Protection trips long before a step at this load is over."""
+_LONE_PEAK_K = 40.0
+_RECENT_DAYS = 30
+_WINDINGS = tuple(
+    Transformer(hot_spot_gradient_k=1, winding_exponent=exponent, k21=overshoot)
+    for exponent, overshoot in itertools.product((1.3, 1.45, 1.6, 1.8, 2.0), (1.0, 1.3, 2.0))
+)
+"""The range of exponents and overshoots that IEC 60076-7 gives for the kinds of cooling."""
+_FITS_AS_WELL = 1.5
+"""As a multiple of the least squared error."""
+
+
+@dataclass(frozen=True)
+class HotSpot:
+    """The hot spot of one log, with what is needed to forecast it."""
+
+    celsius: FloatArray
+    """At each step, with NaN where it is not known or not believed."""
+    source: str
+    left_out: int
+    """Steps whose hot spot is not believed."""
+    doubts: list[str]
+    """Reasons to give no all-clear."""
+    windings: list[FloatArray]
+    """The logged temperatures that are believed."""
+    load_factor: FloatArray | None
+    """Over the log, if the gradient is worked out from a rating."""
+    rated_load: float | None
+    transformer: Transformer
+
+    @classmethod
+    def of(cls, log: Log, rated_load: float | None, transformer: Transformer) -> "HotSpot | None":
+        """None if the log has no winding temperature, and its rating is not known.
+
+        A load in % or per unit implies a rating, which is used only where no winding is logged.
+        """
+        logged = {name: x for name, x in log.windings.items() if not np.isnan(x).all()}
+        paths = list(logged.values())
+        sources = {0: [], 1: ["the logged winding temperature"]}.get(
+            len(logged), [f"the hottest of {len(logged)} logged windings"]
+        )
+        left_out = np.zeros(log.celsius.size, dtype=bool)
+        factor = None if logged and rated_load is None else load_factor(log, rated_load)
+        if factor is not None:
+            left_out = factor[: log.celsius.size] > _HIGHEST_LOAD_FACTOR
+            factor = np.where(left_out, np.nan, factor[: log.celsius.size])
+            gradient = _gradient(filled(factor), log, transformer)
+            paths.append(np.where(np.isnan(factor), np.nan, log.celsius + gradient))
+            sources.append(
+                f"the oil plus {transformer.hot_spot_gradient_k:g} K at rated load, of which the "
+                f"log reaches {np.fmax.reduce(factor):.0%}"
+            )
+        lone = [_lone_peaks(path, log.celsius) for path in paths]
+        paths = [np.where(odd, np.nan, path) for odd, path in zip(lone, paths, strict=True)]
+        if not paths or np.isnan(celsius := np.fmax.reduce(paths)).all():
+            return None
+        names = [*(f'The winding "{shown(name)}"' for name in logged), "The load"]
+        doubts = [
+            f"{name} has no recent reading that is believed, so the hot spot is not known."
+            for name, path in zip(names, paths, strict=False)
+            if not log.is_recent(int(np.flatnonzero(~np.isnan(path)).max(initial=-(10**9))))
+        ]
+        source = ", or if that is hotter, ".join(sources)
+        count = int(np.any([left_out, *lone], axis=0).sum())
+        windings = paths[: len(logged)]
+        return cls(celsius, source, count, doubts, windings, factor, rated_load, transformer)
+
+    @property
+    def last_celsius(self) -> float:
+        return float(self.celsius[~np.isnan(self.celsius)][-1])
+
+    def ahead(self, oil: Forecast, scenario: Scenario, level: float) -> Forecast:
+        """The forecast of the oil plus that of the gradient, with their intervals added."""
+        log, count = scenario.log, oil.value.size
+        first = max(log.celsius.size - round(_RECENT_DAYS * max(log.grid.steps_per_day, 24)), 0)
+        past, tail = slice(first, log.celsius.size), (1 - level) / 2
+        load = None if scenario.load is None else scenario.load[first : past.stop + count]
+        if load is not None and np.isnan(load[past.stop - first :]).all():
+            load = None
+        gradients = []
+        for values in self.windings:
+            gradient = (values - log.celsius)[past]
+            by_load = None if load is None else _fitted_gradient(gradient, load, log, tail)
+            gradients.append(_then_usual(by_load, gradient, log, count, tail))
+        if self.load_factor is not None:
+            gradient = _gradient(filled(self.load_factor[past]), log, self.transformer)
+            by_load = None if load is None else self._rated_gradient(load, log, past)
+            gradients.append(_then_usual(by_load, gradient, log, count, tail))
+        return Forecast(*(np.array(oil) + np.max(gradients, axis=0)))
+
+    def _rated_gradient(self, load: FloatArray, log: Log, past: slice) -> Forecast | None:
+        """The gradient of the standard, over the steps of `load` that come after the log."""
+        assert self.load_factor is not None
+        logged = self.load_factor[past]
+        if not (both := (logged > 0) & (load[: logged.size] > 0)).any():
+            return None
+        # The load stands in where the plan leaves out a phase, or an overload is taken to stay.
+        factor = filled(load) * np.median(logged[both] / load[: logged.size][both])
+        whole = load_factor(log, self.rated_load)
+        assert whole is not None
+        planned = whole[past.stop :][: factor.size - logged.size]
+        future = factor[logged.size :]
+        future[: planned.size] = np.fmax(future[: planned.size], planned)
+        gradient = _gradient(np.r_[filled(logged), future], log, self.transformer)[logged.size :]
+        return Forecast(gradient, gradient, gradient)
+
+
+def _gradient(factor: FloatArray, log: Log, transformer: Transformer) -> FloatArray:
+    minutes = log.grid.step / MINUTE
+    return iec_hot_spot_gradient(factor, step_minutes=minutes, transformer=transformer)
+
+
+def _lone_peaks(hot_spot: FloatArray, oil: FloatArray) -> BoolArray:
+    """Single steps far above both neighbours, of which the oil shows nothing.
+
+    Ageing is exponential, so one false reading would outweigh years of true ones.
+    """
+    lone = np.zeros(hot_spot.size, dtype=bool)
+    above = hot_spot[1:-1] - np.maximum(hot_spot[:-2], hot_spot[2:])
+    warmed = np.maximum(oil[1:-1], oil[2:]) - oil[:-2]
+    lone[1:-1] = (above > _LONE_PEAK_K) & (warmed < above / 10)
+    return lone
+
+
+def _fitted_gradient(
+    gradient: FloatArray, load: FloatArray, log: Log, tail: float
+) -> Forecast | None:
+    """A logged gradient's forecast over the steps of `load` that come after it.
+
+    The standard's equation is scaled to the log. The interval covers each winding exponent and
+    overshoot that fits about as well as the best, and a constant error of the sensors.
+    """
+    known = np.flatnonzero(~np.isnan(gradient) & (load[: gradient.size] > 0))
+    if known.size < 12:
+        return None
+    relative, logged = filled(load) / load[known].max(), gradient[known]
+    shapes = np.array([_gradient(relative, log, winding) for winding in _WINDINGS])
+    fits = []
+    for offset_k, shape in itertools.product((0.0, -3.0, 3.0), shapes):
+        scale = max(float(shape[known] @ (logged - offset_k) / (shape[known] @ shape[known])), 0)
+        fits.append(offset_k + scale * shape)
+    errors = logged - np.array(fits)[:, known]
+    squares = np.mean(errors**2, axis=1)
+    ahead, best = np.array(fits)[:, gradient.size :], int(squares.argmin())
+    fitting = ahead[squares <= _FITS_AS_WELL * squares[best] + 0.01]
+    return _with_errors(Forecast(ahead[best], fitting.min(0), fitting.max(0)), errors[best], tail)
+
+
+def _then_usual(
+    by_load: Forecast | None, gradient: FloatArray, log: Log, count: int, tail: float
+) -> Forecast:
+    """A gradient's forecast: `by_load` as far as that goes, and then as on a usual day."""
+    day, known = log.grid.steps_per_day, ~np.isnan(gradient)
+    if not known.any():
+        return Forecast(*np.zeros((3, count)))
+    usual = np.full(count, gradient[known].max())
+    errors = gradient[known] - usual[0]
+    if gradient.size - known.argmax() >= 2 * day:
+        held = filled(gradient)
+        usual = usual_days(held, day, count)
+        errors = (held - Days(day, held.size).usual(held, 7, ahead=0))[round(day) :]
+    parts = np.array(_with_errors(Forecast(usual, usual, usual), errors, tail))
+    if by_load is not None:
+        parts[:, : by_load.value.size] = by_load
+    return Forecast(*parts)
+
+
+def _with_errors(forecast: Forecast, errors: FloatArray, tail: float) -> Forecast:
+    """Widen a forecast by its past errors. A last error that is unusually high is taken to stay."""
+    below, above = np.quantile(errors, [tail, 1 - tail])
+    staying = max(errors[-1] - above, 0)
+    value, low, high = forecast
+    return Forecast(value + staying, low + min(below, 0), high + max(above, 0) + staying)
