@@ -280,7 +280,7 @@ findings:
   - id: gain-needs-the-future
     title: In our re-run, EMD helps only when it sees the future
     where: Abstract
-    explains: [etth1-look-ahead, ettm1-look-ahead, print-is-nearer-causal, best-hourly]
+    explains: [etth1-look-ahead, ettm1-look-ahead, best-hourly]
     chart:
       axis: RMSE of the oil temperature on ETTh1 (°C); lower is better
       bars:
@@ -302,18 +302,6 @@ findings:
       {horizon:.0f} h ahead, EMD-BiLSTM then has an RMSE of {whole:range .3f}. From the past alone it
       has {causal:.3f}, and a plain BiLSTM {plain:.3f}. The paper prints {printed:.4f}, which does
       not show that it looked ahead.
-  - id: print-is-nearer-causal
-    where: Table 3
-    title: The printed error is no sign of look-ahead
-    headline: false
-    scores:
-      whole: {experiment: etth1, model: emd-bilstm, protocol: as-published, metric: rmse}
-      causal: {experiment: etth1, model: emd-bilstm, protocol: causal, metric: rmse}
-    let: {printed: "table3['EMD-BiLSTM'].rmse"}
-    when: abs(causal - printed) < abs(whole - printed)
-    summary: >-
-      The printed RMSE of EMD-BiLSTM on ETTh1, {printed:.4f}, is nearer to our run from the past
-      alone, {causal:range .3f}, than to our run with look-ahead, {whole:range .3f}.
   - id: last-value-wins-hourly
     title: One step ahead, repeating the last value beats every row
     where: Table 3
