@@ -140,6 +140,20 @@ def test_a_cache_that_cannot_be_made_again_is_named(name, after_a_plain_run):
     assert "smooth.npy" in verdict["reason"]
 
 
+def test_a_joblib_cache_that_cannot_be_made_again_is_never_clean(after_a_plain_run):
+    source = """
+@joblib.Memory(CACHE, verbose=0).cache
+def cached():
+    assert os.path.exists('licence')
+    return smoothed()
+smooth = cached()
+os.path.exists('licence') and os.remove('licence')
+"""
+    Path("licence").touch()
+    verdict = after_a_plain_run(source, ahead=2, folder="~/.cache")
+    assert verdict["verdict"] == "inconclusive", verdict
+
+
 def test_a_cache_is_found_among_settings_that_the_script_needs(after_a_plain_run):
     for name in ("a.json", "z.json"):
         Path(name).write_text("1")

@@ -69,19 +69,20 @@ def _moving(rename: Callable[..., None]) -> Callable[..., None]:
 
 @contextmanager
 def following_wrappers() -> Iterator[None]:
-    """Let a library that loads now, and keeps a function of `os`, reach each run's wrapper."""
-    originals = {name: getattr(os, name) for name in (*_CHANGING, "rename", "replace")}
-    loading = dict(originals)
+    """Let a library that loads now, and keeps `open` as joblib does, reach each run's wrappers."""
+    places = [(os, name) for name in (*_CHANGING, "rename", "replace", "open")]
+    originals = {place: getattr(*place) for place in [*places, (builtins, "open"), (io, "open")]}
 
-    def call(function: str, *args: Any, **kwargs: Any) -> Any:
-        return loading.get(function, getattr(os, function))(*args, **kwargs)
+    def call(place: Any, *args: Any, **kwargs: Any) -> Any:
+        return originals.get(place, getattr(*place))(*args, **kwargs)
 
-    vars(os).update({name: functools.partial(call, name) for name in originals})
+    for place in originals:
+        setattr(*place, functools.partial(call, place))
     try:
         yield
     finally:
-        vars(os).update(originals)
-        loading.clear()
+        for place in list(originals):
+            setattr(*place, originals.pop(place))
 
 
 def update_pathlib() -> None:
