@@ -85,9 +85,8 @@ class Watch:
         log, day = self._log, self._log.grid.steps_per_day
         gradient = log.windings[name][self._first :][: self._oil.size] - self._oil
         # A winding may be logged less often than the oil.
-        if not (known := np.flatnonzero(~np.isnan(gradient))).size or not log.is_recent(
-            self._first + int(known[-1])
-        ):
+        known = np.flatnonzero(~np.isnan(gradient))
+        if not known.size or gradient.size - known[-1] > max(day / 4, 2):
             return []
         gradient = gradient[: known[-1] + 1]
         if (rise := overheating(gradient, day)) is None:

@@ -76,11 +76,13 @@ class HotSpot:
         paths = [np.where(odd, np.nan, path) for odd, path in zip(lone, paths, strict=True)]
         if not paths or np.isnan(celsius := np.fmax.reduce(paths)).all():
             return None
-        names = [*(f'The winding "{shown(name)}"' for name in logged), "The load"]
+        watched = {f'The winding "{shown(name)}"': x for name, x in log.windings.items()}
+        if factor is not None:
+            watched["The load"] = factor
         doubts = [
-            f"{name} has no recent reading that is believed, so the hot spot is not known."
-            for name, path in zip(names, paths, strict=False)
-            if not log.is_recent(int(np.flatnonzero(~np.isnan(path)).max(initial=-(10**9))))
+            f"{name} lacks a last reading that is believed, so the hot spot is not known."
+            for name, values in watched.items()
+            if _is_overdue(values)
         ]
         source = ", or if that is hotter, ".join(sources)
         count = int(np.any([left_out, *lone], axis=0).sum())
@@ -125,6 +127,12 @@ class HotSpot:
         future[: planned.size] = np.fmax(future[: planned.size], planned)
         gradient = _gradient(np.r_[filled(logged), future], log, self.transformer)[logged.size :]
         return Forecast(gradient, gradient, gradient)
+
+
+def _is_overdue(values: FloatArray) -> bool:
+    """Whether a column ends without a reading, though by its usual spacing one was due."""
+    known = np.flatnonzero(~np.isnan(values))[-1000:]
+    return known.size < 2 or bool(values.size - known[-1] > np.quantile(np.diff(known), 0.9))
 
 
 def _gradient(factor: FloatArray, log: Log, transformer: Transformer) -> FloatArray:

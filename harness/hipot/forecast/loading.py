@@ -52,15 +52,14 @@ def load_factor(log: Log, rated_load: float | None) -> FloatArray | None:
             for full, unit in _SHARES.items()
             if unit.search(log.load_names[n])
         ]
-        if len(shares) != 1:
+        if len({full for _, full in shares}) != 1:
             return None
-        ((column, rated_load),) = shares
-        chosen, names = [column], [log.load_names[column]]
-    phases = len(names) in (2, 3) and all(map(_CURRENT.search, names))
-    phases = (
-        phases
-        and len({re.sub(r"[\d\W_]|(?<![a-z])i?[abcrst]\b", "", n.lower()) for n in names}) == 1
-    )
+        chosen, rated_load = [column for column, _ in shares], shares[0][1]
+        # Several shares of a rating are those of phases or of windings.
+        names, phases = [log.load_names[column] for column in chosen], True
+    else:
+        stems = {re.sub(r"[\d\W_]|(?<![a-z])i?[abcrst]\b", "", name.lower()) for name in names}
+        phases = len(names) in (2, 3) and all(map(_CURRENT.search, names)) and len(stems) == 1
     kinds = [[bool(kind.search(name)) for name in names] for kind in (_ACTIVE, _REACTIVE)]
     if not (len(names) == 1 or phases or sorted(kinds) == [[False, True], [True, False]]):
         raise InputError(

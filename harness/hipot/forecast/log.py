@@ -69,10 +69,6 @@ class Log:
     def name(self) -> str:
         return f"{self.source}, {self.asset}" if self.asset else self.source
 
-    def is_recent(self, step: int) -> bool:
-        """Whether a step is within three hours, or two steps, of the log's last."""
-        return self.celsius.size - 1 - step <= max(self.grid.steps_per_day / 8, 2)
-
     @property
     def electrical(self) -> tuple[bool, ...]:
         """Which loads are currents or powers by their names, and not voltages, levels or taps."""

@@ -201,7 +201,7 @@ def read_logged(
                 table.times["time"][rows],
                 table.utc_offset_minutes.get("time"),
                 _of_rows(celsius, rows),
-                _of_rows(windings, rows),
+                {h: x for h, x in _of_rows(windings, rows).items() if not np.isnan(x).all()},
                 np.sum(stages, axis=0)[rows] if stages else None,
                 {header: values for header, values in signals.items() if header not in idle},
                 _of_rows(unwatched, rows),

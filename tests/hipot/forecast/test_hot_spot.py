@@ -97,6 +97,8 @@ def test_a_hot_spot_that_is_asked_about_and_not_known_is_not_cleared(answer):
     rows = station()[:PAST]
     silent = rows.assign(winding=rows.winding[:-12])
     assert answer(rows, "--limit", 105)["limit"]["all_clear"]
+    off_the_scale = rows.assign(winding=np.r_[rows.winding[:-1], 215])
+    assert not answer(off_the_scale, "--limit", 105)["limit"]["all_clear"]
     assert not answer(silent, "--limit", 105)["limit"]["all_clear"]
     assert answer(rows[["time", "oil"]], "--limit", 105)["limit"]["all_clear"]
     assert not answer(rows[["time", "oil"]], "--hot-spot-limit", 140)["limit"]["all_clear"]
@@ -171,3 +173,10 @@ def test_under_an_alarm_the_plan_brings_the_limit_forward(answer):
     rows["oil"] += (rows.oil - rows.ambient) * 0.6 * ((HOURS - PAST + 48) / 48).clip(0)
     limit = answer(rows, "--limit", healthy_peak + 20)["limit"]
     assert limit["trend_time"][:10] == str(rows.time[PAST])[:10]
+
+
+def test_the_most_loaded_phase_in_percent_gives_the_hot_spot(answer):
+    rows = station()[:PAST]
+    phases = {f"Load L{n} (%)": share * rows.load for n, share in enumerate((80, 100, 90), 1)}
+    found = answer(rows[["time", "oil"]].assign(**phases), "--horizon", 2)["ageing"]
+    assert found["highest_celsius"] == pytest.approx(rows.winding.max(), abs=1)
