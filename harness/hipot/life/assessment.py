@@ -134,6 +134,7 @@ def assess(
         "no estimate": counts & ~known,
         "earlier sample": earlier,
     }
+    is_undecided = by_model & ranges.spans_aged_and_good(dp) | (side > 0) & (dp.value > AGED_DP)
     sources = np.select([~known, by_furan, by_model], ["", fleet.relations, "anfis"], "measured")
     water, oxygen = ranges.likely_saturation(fleet), fleet.test("o2")
     pace = Ageing(fleet.hot_spot_celsius, fleet.upgraded, water, oxygen, arrhenius_constant)
@@ -144,7 +145,7 @@ def assess(
         line,
         dp,
         [source or None for source in sources.tolist()],
-        flagging.conditions(dp.value, -side, by_model & ranges.spans_aged_and_good(dp)),
+        flagging.conditions(dp.value, -side, is_undecided),
         ranges.percent_left(dp),
         pace.years_left(dp),
         flagging.by_sample(flags),

@@ -37,6 +37,8 @@ _SYNONYMS = {
     "~^(insulat[a-z]*|dielectric)(fluid|liquid|oil|medium)(type)?$",
     "moisture_finding": "~(moisture|water).*(diagnos|condition|status|finding)",
     "oil_change": f"{_DONE}({_OIL_WORK})",
+    "oil_change_2": f"{_DONE}({_OIL_WORK})",
+    "oil_change_3": f"{_DONE}({_OIL_WORK})",
     "rewind": f"{_DONE}(rewind|rewound)",
     "event": "event, maintenance, work done, action taken, ~^(remark|comment|note)",
 }
@@ -130,6 +132,22 @@ def _where(table: Table, name: str, test: Callable[[str], object]) -> BoolArray:
     return np.broadcast_to(passed, len(table)).copy()
 
 
+def _reports_oil_work(remark: str) -> bool:
+    """Whether a remark says that the oil has been changed or treated.
+
+    In the past tense only the words before it can undo that, as in "no oil changed".
+
+    >>> [_reports_oil_work(x) for x in ("Oil changed due to acidity", "Oil change due")]
+    [True, False]
+    """
+    for clause in re.split(r"[,;]|\.\s", remark):
+        if work := re.search(f"({_OIL_WORK})[a-z]*", clause, re.I):
+            is_past = re.search(r"ed\b", work[0], re.I)
+            if not _NOT_DONE.search(clause[: work.start()] if is_past else clause):
+                return True
+    return False
+
+
 def _is_blank(text: str) -> bool:
     return text.lower() in MISSING
 
@@ -167,8 +185,8 @@ def _status(table: Table, options: ReadOptions) -> tuple[FloatArray, BoolArray, 
         odd &= ~where(name, _SAMPLE_STATUS.search)
         if words := _listed(table, name, odd):
             notes.append(
-                f"A status that is not understood counts as in service: {', '.join(words[:8])}. To "
-                f'leave one out, give --where "{shown(table.headers[name])}!={words[0]}".'
+                f"A status that is not understood counts as in service: {', '.join(words[:8])}. If "
+                'one means that the transformer is not, write "out of service" in its place.'
             )
         unclear |= odd
     return np.where(out, -np.inf, _years(table, "out_of_service", dated, options)), unclear, notes
@@ -200,10 +218,10 @@ def read(table: Table, options: ReadOptions, mineral_oils: Collection[str] = ())
         yes, no = where(name, YES.fullmatch), where(name, NO.fullmatch)
         return yes, no, ~(yes | no | where(name, _is_blank))
 
-    def events(name: str, remarked: BoolArray) -> tuple[Event, ...]:
+    def events(name: str, remarked: BoolArray | bool = False) -> tuple[Event, ...]:
         yes, _, dated = answers(name)
         dated &= ~where(name, _NOT_DONE.search)
-        if name == "oil_change":  # Any word for a treatment will do, since none helps a rank.
+        if name != "rewind":  # Any word for a treatment will do, since none helps a rank.
             worded = dated & ~where(name, re.compile(r"\d").search)
             yes, dated = yes | worded, dated & ~worded
         years = _years(table, name, dated, options)
@@ -224,23 +242,24 @@ def read(table: Table, options: ReadOptions, mineral_oils: Collection[str] = ())
     table.ask_about("accepted", also_odd, "must be yes, no or empty.")
     rejected |= unaccepted | where("status", _BAD_SAMPLE.search)
 
-    def remarks(work: re.Pattern[str]) -> BoolArray:
-        return where("event", lambda text: work.search(text) and not _NOT_DONE.search(text))
-
     # A rewind wipes a transformer's record, so a passing mention of one does not count.
-    mentioned = remarks(_REWOUND)
+    mentioned = where("event", lambda text: _REWOUND.search(text) and not _NOT_DONE.search(text))
     rewound = where("event", _ONLY_REWOUND.fullmatch)
     if (passing := np.flatnonzero(mentioned & ~rewound)).size:
         notes.append(
             f"Row {table.rows[passing[0]]} mentions a rewind, which was not counted. To start a "
             'transformer afresh, give the date in a column "Rewind".'
         )
+    # Clean oil must never clear aged paper, so a remark in any column counts.
+    oil_work = where("event", _reports_oil_work)
+    for index in table.unread("text").values():
+        oil_work |= matching(table.cells(index), _reports_oil_work)
     other_fluid, fluid_notes = _fluids(table, mineral_oils)
     out_from, unclear_status, status_notes = _status(table, options)
     return Service(
         where("moisture_finding", re.compile("wet", re.I).match),
         {NOT_MAIN_TANK: other_oil, REJECTED: rejected & ~other_oil},
-        events("oil_change", remarks(re.compile(_OIL_WORK, re.I))),
+        (*events("oil_change", oil_work), *events("oil_change_2"), *events("oil_change_3")),
         events("rewind", rewound),
         other_fluid,
         out_from,

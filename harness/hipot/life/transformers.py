@@ -17,7 +17,7 @@ from oilpaper.life.screening import AGED_DP
 STALE_YEARS = 5.0
 STALE, FURAN_RISING = "stale evidence", "furan rising"
 CLEAN_NEW_OIL, OTHER_FLUID = "clean oil after an oil change", "not mineral oil"
-OUT_OF_SERVICE = "out of service"
+OUT_OF_SERVICE, WILD = "out of service", "wild result set aside"
 FURAN_TEST, PAPER_TEST = "furan", "DP of a paper sample"
 LONGEST_YEARS = 40
 """Beyond this something other than the paper ends a transformer's life."""
@@ -79,7 +79,7 @@ class _Weighed:
     trend: FloatArray
     wild: BoolArray
     undecided: BoolArray
-    """Only ANFIS has an estimate, and it cannot tell aged paper from good."""
+    """The evidence, from ANFIS or a bound on furan, cannot tell aged paper from good."""
     furan_is_blind: BoolArray
     """The latest oil is new, treated or no mineral oil, so that clean furan would show nothing."""
     bound: IntArray
@@ -132,7 +132,8 @@ def _weigh(fleet: Fleet, line: Timeline, modelled: Range, furan_factor: float) -
         np.where(is_partial, -1, bound),
         history.furan_trend(samples, np.where(side < 0, np.nan, made[order])),
         wild,
-        evidence.modelled & ranges.spans_aged_and_good(dp) & ~(evidence.tested_dp <= AGED_DP),
+        (evidence.modelled & ranges.spans_aged_and_good(dp) & ~(evidence.tested_dp <= AGED_DP))
+        | ((bound < 0) & (dp.value > AGED_DP)),
         samples.has(is_latest & (line.in_new_oil | fleet.other_fluid)[order]) | is_washed_out,
         bound,
     )
@@ -188,7 +189,7 @@ def _flags(
         "furan has fallen": samples.has(evidence.treated) & (evidence.dp <= AGED_DP),
         "furan shows more ageing": by_furan & (evidence.dp < measured - history.SCATTER_DP),
         "ANFIS shows more ageing": evidence.modelled & ~np.isnan(evidence.tested_dp),
-        "wild result set aside": samples.has(found.wild),
+        WILD: samples.has(found.wild),
         "rewound": line.rewound,
         "furan below detection": found.bound > 0,
         "furan above the laboratory's range": found.bound < 0,
@@ -208,7 +209,7 @@ def _retests(found: _Weighed, flags: dict[str, BoolArray]) -> list[Retest | None
         "untested": unknown,
         STALE: is_stale,
         "undated": flags["undated"],
-        "inconclusive": found.undecided | ((found.bound > 0) & (found.dp.value <= AGED_DP)),
+        "inconclusive": found.undecided | ((found.bound != 0) & (found.dp.value <= AGED_DP)),
     }
     chosen = np.select(list(reasons.values()), list(reasons), "").tolist()
     tests = np.where(found.furan_is_blind, PAPER_TEST, FURAN_TEST).tolist()
@@ -250,7 +251,9 @@ def _advice(
     kinds = (flagging.FAULT_GAS, flagging.GAS_RISING, flagging.GAS_FALLEN)
     gases = [shown for name, shown in flags.items() if name.partition(":")[0] in kinds]
     tests = np.array([retest.test if retest else "" for retest in retests])
-    dp, is_used = np.where(found.undecided, np.nan, found.dp.value), ~flags[OUT_OF_SERVICE]
+    # Furan that was not detected shows no ageing, however high the limit of detection.
+    dp = np.where(found.undecided | (found.bound > 0), np.nan, found.dp.value)
+    is_used = ~flags[OUT_OF_SERVICE]
     is_guessed = found.evidence.modelled & (dp <= AGED_DP) & is_used
     steps = {
         "plan to replace or rewind": (dp <= flagging.CONDITION_EDGES[1]) & is_used,
@@ -260,7 +263,7 @@ def _advice(
         | (is_guessed & ~found.furan_is_blind)
         | (flags[FURAN_RISING] & is_used),
         "measure the DP of the paper": (tests == PAPER_TEST) | (is_guessed & found.furan_is_blind),
-        "test furan yearly": (dp <= AGED_DP) & is_used & ~flags[OTHER_FLUID],
+        "test furan yearly": ((dp <= AGED_DP) | flags[WILD]) & is_used & ~flags[OTHER_FLUID],
         "have the fluid judged by its own rules": flags[OTHER_FLUID] & is_used,
         "test before any return to service": ~is_used,
     }

@@ -19,13 +19,16 @@ _NAMED = 10
 def years_for(life: Assessment) -> str:
     """The state of the paper for which the estimate of the years holds."""
     constant = life.ageing.arrhenius_constant
-    return f"A = {constant:g}/h" if constant else "dry paper, or the nearest open case"
+    return f"A = {constant:g}/h" if constant else "dry paper, unless the oil rules that out"
 
 
 def headline(life: Assessment) -> str:
     """How many transformers in service are in each condition, the worst first."""
     in_service = int(life.transformers.in_service.sum())
-    counts = Counter(name.partition(" or ")[0] for name in life.transformers.condition[:in_service])
+    counts = Counter(
+        flagging.UNKNOWN if name.endswith("or better") else name.partition(" or ")[0]
+        for name in life.transformers.condition[:in_service]
+    )
     names = (*flagging.CONDITIONS[:-1], flagging.UNKNOWN, flagging.CONDITIONS[-1])
     found = ", ".join(f"{counts[name]:,} {name}" for name in names if counts[name])
     stale = sum(STALE in flags for flags in life.transformers.flags[:in_service])
@@ -66,8 +69,8 @@ def understood(life: Assessment) -> dict[str, str]:
         **life.fleet.understood,
         "Years": f"from {life.as_of} until DP {ageing.END_OF_LIFE_DP:g}, "
         + (f"for {years_for(life)}" if life.ageing.arrhenius_constant else cases)
-        + f". At {HOT_SPOT_STEP_K} K more they are {1 / _factor(life, HOT_SPOT_STEP_K):.1f} "
-        "times fewer",
+        + f". At {HOT_SPOT_STEP_K} K more, the paper ages "
+        f"{1 / _factor(life, HOT_SPOT_STEP_K):.1f} times as fast",
         "Ranges": "over the published furan relations, and furan off by a factor of "
         f"{life.furan_factor:g}",
     }

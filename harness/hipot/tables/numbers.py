@@ -20,6 +20,7 @@ MISSING = frozenset(
     | {"\u2013", "\u2014"}
 )
 
+LEFT_BLANK = re.compile(r"\W*(n\W?a|nan|null|none)?\W*", re.I)
 _NOT_DETECTED = re.compile(r"n[./]? ?d\.?|not? detect(ed|able)|nil|bdl|bql|< ?(lo[dq]|[mr]?dl|rl)")
 # What a historian or a logger writes in place of a reading.
 NO_READING = re.compile(
@@ -172,6 +173,8 @@ def _read(
         raise ValueError("is not a number.")
     low, high = min(values.values(), key=abs), max(values.values(), key=abs)
     is_settled = column.never_thousands and (unit or stated or Unit("")).to_base(high) >= 700
+    if column.likely_unit and not (unit or stated):
+        is_settled = False  # The unit is still to be asked for, and may make either one possible.
     if mark is None and abs(high - low) > 0 and not is_settled:
         raise _DecimalMarkError(
             f"could be {low:g} or {high:g}. Name the decimal mark: --decimal point or comma."

@@ -34,6 +34,9 @@ _OTHER_QUANTITY = re.compile(
 )
 
 
+_LEAST_FURAN_PPM = 0.0005
+
+
 def likely_furan_unit(written: NDArray[np.float64]) -> str | None:
     """Return the unit that a column of furan suggests by its numbers alone, if it suggests one.
 
@@ -166,6 +169,15 @@ def read_oil_tests(
         stated = table.numbers.get("co_co2", total)
         table.numbers["co_co2"] = np.where(np.isnan(total), stated, total)
     options = options or ReadOptions()
+    if table.units.get("furan") == "ppb" and "furan" not in table.confirmed:
+        # Where two laboratories share a column, only some of its rows may be in ppm.
+        is_tiny = (table.numbers["furan"] > 0) & (table.numbers["furan"] < _LEAST_FURAN_PPM)
+        reason = (
+            'is too low for ppb. Write the unit in each cell that is in ppm, as in "0.4 ppm", or '
+            "confirm ppb with --unit furan=ppb."
+        )
+        is_told = "furan" in options.units
+        table.ask_about("furan", is_tiny & ~table.below["furan"] & (not is_told), reason)
     for column in (*COLUMNS, *more):
         if column.laboratory and column.name not in (*table.headers, *options.columns):
             _ask_about_mentions(table, column)
@@ -192,7 +204,7 @@ def _ask_about_mentions(table: Table, column: Column) -> None:
                 problem += ", in a unit to be stated with --unit furan=ppm or ppb"
             ask(table.question(header, problem, "furan"))
         elif phrases & spellings and not _OTHER_QUANTITY.search(header):
-            ask(table.question(header, f'may be what is read as "{column.name}"', column.name))
+            ask(table.question(header, f'may hold "{column.name}"', column.name))
 
 
 def absent_columns(table: Table, names: Collection[str]) -> list[str]:
@@ -218,7 +230,9 @@ def furan_of(table: Table, detection_limit_ppm: float | None = None) -> Furan:
     beyond = chendong_dp(np.where(measured, ppm, 1)) <= 0
     if beyond.sum() > 0.2 * measured.sum() and "furan" not in table.confirmed:
         unit = table.units.get("furan", "ppm")
-        table.ask_about("furan", beyond, f"{unit} gives a DP below zero. Is the unit right?")
+        table.ask_about(
+            "furan", beyond, f"{unit} gives a DP below zero. Is the unit right? See --unit."
+        )
     undetected = ppm == 0
     if not undetected.any():
         return Furan(ppm, table.below["furan"], None)

@@ -217,7 +217,7 @@ def _follow_clue(table: Table, column: Column) -> None:
         if column.kind == "text":  # A column "Tap changer" that holds "OLTC" is of the design.
             found = read is None and not found and any(matching(cells, clue.fullmatch))
         if found and (read is None or not np.array_equal(cells, table._body.columns[read])):
-            ask(table.question(header, f'may be what is read as "{column.name}"', column.name))
+            ask(table.question(header, f'may hold "{column.name}"', column.name))
 
 
 def _body(
@@ -280,7 +280,7 @@ def _plainly_named(
         title = table._body.headings[index].title
         if not (words := unexplained_words(title, column)):
             return fits[place:]
-        problem = f'may be what is read as "{column.name}", though it says "{" ".join(words)}"'
+        problem = f'may hold "{column.name}", though its header also says "{" ".join(words)}"'
         ask(table.question(title, problem, column.name))
     return fits[:1]
 

@@ -169,6 +169,9 @@ def weigh(
     treated = np.minimum(furan_dp, _CLEAN_DP) > floor + SCATTER_DP
     # Clean oil must not make aged paper look freshly tested.
     by_furan = (detected | (furan_dp >= estimate[unit])) & ~(treated & (floor <= AGED_DP))
+    by_furan &= (estimate[unit] > AGED_DP) | (
+        furan_dp <= np.maximum(estimate[unit] + SCATTER_DP, AGED_DP)
+    )
     agrees = (
         np.minimum(np.where(on_paper, measured_dp, dp), _CLEAN_DP) <= estimate[unit] + SCATTER_DP
     )

@@ -355,3 +355,53 @@ def test_the_ranking_and_the_plot_are_written(run, tmp_path):
     run("unit,date,furan (ppm)\n$A$,2020-01-01,@600\n$A$,2024-01-01,@300\nB,,@700", *files)
     assert (tmp_path / "ranking.csv").read_text("utf-8-sig").splitlines()[1].startswith("$A$,1,300")
     assert Image.open(tmp_path / "life.png").width == 900
+
+
+@pytest.mark.parametrize("header", ["Remarks", "Work history"])
+@pytest.mark.parametrize(
+    ("remark", "condition"),
+    [
+        ("Oil changed due to sludge", "unknown"),
+        ("No leaks; oil reclaimed as planned", "unknown"),
+        ("Oil change recommended", "good"),
+        ("Sampled before oil was changed", "good"),
+    ],
+)
+def test_a_remark_counts_if_the_oil_work_was_done(one, header, remark, condition):
+    assert one(f"@900,{remark}", headers=f",{header}")["condition"] == condition
+
+
+def test_oil_work_counts_from_each_of_its_columns(run):
+    found = run(
+        """unit,date,furan (ppm),Oil regenerated,Last oil change
+        A,2024-06-01,@900,2024-01-15,
+        B,2024-06-01,@900,,2024-01-15"""
+    )
+    assert [transformer["condition"] for transformer in found["transformers"]] == ["unknown"] * 2
+
+
+def test_furan_above_a_low_limit_is_not_good(run):
+    found = run("unit,date,furan (ppb)\nA,2024-06-01,>50\nB,2024-06-01,30")
+    assert [transformer["condition"] for transformer in found["transformers"]] == [
+        "unknown",
+        "good",
+    ]
+    assert [(retest["unit"], retest["reason"]) for retest in found["retest"]] == [
+        ("A", "inconclusive")
+    ]
+
+
+def test_undetected_furan_condemns_no_paper(run):
+    found = run("unit,furan (ppm)\nA,ND\nB,@250")["transformers"]
+    replaced = {entry["unit"]: "replace" in entry["advice"] for entry in found}
+    assert replaced == {"A": False, "B": True}
+
+
+def test_one_result_in_ppm_among_ppb_is_asked_about(run):
+    table = "unit,furan (ppb)\n" + "".join(f"T{n},{70 + 31 * n**2}\n" for n in range(9))
+    assert "row 11" in run(f"{table}X,0.27", status=2)
+    assert run(f"{table}X,0.27 ppm", "--furan-unit", "ppb")["units"][-1]["dp"] < 600
+
+
+def test_clean_furan_does_not_freshen_a_low_measured_dp(one):
+    assert one(",300", "@850,", "@850,", headers=",DP")["evidence_date"] == "2022-06-01"
