@@ -146,7 +146,7 @@ def doubts_of(
     if rise := readings.rise():
         cause = (
             "Warming could explain that, and so could a fault. Log the temperature, or give "
-            "--steady-temperature if it was so."
+            "--steady-temperature if it did not change."
             if courses.is_unknown
             else "The logged warming can explain that."
         )

@@ -282,7 +282,7 @@ def _extrapolated(result: Assessment, fit: RelaxationFit, time: FloatArray) -> A
     sigma = fit.conductivity(capacitance, voltage) if capacitance and voltage else None
     notes = [*result.notes, *_fit_notes(fit, sigma)]
     if trace.depolarization is not None and not fit.used_depolarization:
-        notes.append("The depolarization current contradicts the other, and was left out.")
+        notes.append("The depolarization current does not fit the polarization, and was left out.")
     if result.model == PHYSICAL:
         current, (low, high) = fit.current(time), fit.current_band(time)
     else:

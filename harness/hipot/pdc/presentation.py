@@ -170,7 +170,10 @@ def _advice(result: Assessment) -> str:
     if not (result.fit and result.fit.follows_model):
         return "no: the record does not follow the model"
     if more is None and result.temperature.is_unknown:
-        return f"no: {wanted} needs the temperature logged, or --steady-temperature if it was so"
+        return (
+            f"no: to reach {wanted}, log the temperature, or give --steady-temperature if it did "
+            "not change"
+        )
     if more is None:
         return f"no, and even a day of charging is not expected to give {wanted}"
     if more == 0:

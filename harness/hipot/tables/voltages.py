@@ -13,6 +13,8 @@ _LEEWAY = 0.1
 """A tester's own voltage is a few percent above its dial."""
 _RESIDUAL_SHARE = 0.02
 """A voltage below this share of the full one is only what the insulation has kept."""
+_SHORT_CIRCUIT = 10
+"""As a multiple of the largest current at the full voltage."""
 _HIGHEST_TEST_V = 15_000
 _RATING = re.compile(r"rat(ed|ing)|nominal|nenn|system|prim|second|tert|class|batt|\b[hl]v\b", re.I)
 _TEST = re.compile(r"test|appl|output|charg|\bdc\b|pr[uü]e?f|mess|essai|prueba", re.I)
@@ -81,13 +83,15 @@ def voltage_of(table: Table, stated: float | None, *, titles: bool) -> float | N
 def _pulled_down(shares: FloatArray, current: FloatArray) -> BoolArray:
     """Where the voltage sags because the current has leapt, as in a breakdown.
 
-    `shares` are of the full voltage. A tester that lets its voltage go reverses the current.
+    `shares` are of the full voltage. A tester that lets its voltage go reverses the current. If it
+    logs only the size of that, a short circuit still shows, by passing far more than any charging.
     """
     is_full = np.abs(shares - 1) <= _LEEWAY
     latest_full = np.maximum.accumulate(np.where(is_full, np.arange(shares.size), -1))
     before = current[latest_full]
     has_leapt = (latest_full >= 0) & (current * np.sign(before) > 2 * np.abs(before))
-    return np.asarray(has_leapt & (shares > _RESIDUAL_SHARE) & (shares < 1))
+    is_short = np.abs(current) > _SHORT_CIRCUIT * np.abs(current[is_full]).max(initial=0)
+    return np.asarray(has_leapt & ((shares > _RESIDUAL_SHARE) | is_short) & (shares < 1))
 
 
 def while_on(table: Table, rows: IntArray, current: FloatArray) -> tuple[IntArray, IntArray, float]:
@@ -101,6 +105,11 @@ def while_on(table: Table, rows: IntArray, current: FloatArray) -> tuple[IntArra
         return rows, rows[:0], 0.0
     full = float(np.quantile(high, 0.5, method="higher"))
     is_odd, is_off = np.abs(volts - full) > _LEEWAY * full, volts < _LEEWAY * full
+    name = "current" if "current" in table else "resistance"
+    # With the voltage off, a resistance of 0 is no reading. A word such as "flashover" is one.
+    is_beyond = (table.above if name == "current" else table.below)[name][rows]
+    is_zero = table.numbers[name][rows] == 0
+    current = np.select([is_zero & is_beyond & is_odd, is_zero & is_off], [np.inf, 0], current)
     is_odd &= ~_pulled_down(volts / full, current)
     first, last = np.flatnonzero(~is_odd & ~np.isnan(volts))[[0, -1]]
     # A tester takes a moment to come up to its voltage, and to let it go.

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hipot.errors import InputError, questions_together, suggestion
+from hipot.errors import InputError, ask, questions_together, suggestion
 from hipot.tables import reader
 from hipot.tables.body import Body, shown
 from hipot.tables.cells import read_sheets
@@ -71,9 +71,19 @@ _OVER_RANGE = re.compile(
     re.I,
 )
 _UNDER_RANGE = re.compile(r"[< ]*(u[./]?[lfr]\.?|under[ -]?(range|flow|limit)?|<|low?)", re.I)
-_BREAKDOWN = re.compile(r"break ?down|flash ?over|short(ed|[ -]circuit)?|trip(ped)?", re.I)
+_BREAKDOWN = re.compile(
+    r"break ?down|flash ?over|short(ed|[ -]circuit)?|trip(ped)?|fail(ed)?", re.I
+)
+_REMARKED_FAULT = re.compile(
+    r"(?<!no )\b(break ?down|flash ?over|short[ -]circuit|tripped)\b", re.I
+)
 _RATIO = re.compile(r"(p\.?i|d\.?a\.?r|polari[sz]ation index|.*absorption)\b.*", re.I)
-_DURATION = re.compile(r"(\d+(?:[.,]\d+)?)[ _]?(s|secs?|seconds?|mins?|minutes?)(?![a-z])", re.I)
+_DURATION = re.compile(
+    r"(\d+(?:[.,]\d+)?)[ _]?(s|secs?|seconds?|mins?|minutes?)(?![a-z])"
+    r"|(?<=\bR)(15|30|45|60|120|180|300|600)\b(?! ?(?:s|sec|min))",  # R60 is after 60 s.
+    re.I,
+)
+_LIMIT = re.compile(r"\b(min(imum)?|max(imum)?|limit|required|spec\w*|criteri\w*)\b", re.I)
 _SUMMARY = re.compile(r"totals?|sum|average|mean")
 _NO_WINDING = re.compile(r"^$|[(\[%#]|^(no|nr|n|row|index|sample|rh)\b|humid|ambient", re.I)
 
@@ -102,6 +112,7 @@ def read_windings(path: str | Path, options: ReadOptions) -> list[tuple[str | No
             part.keep(rows)
             label = ", ".join(filter(None, [row_name, column_name]))
             tables.append((shown(label) or None, _table(part, mapped)))
+    _ask_about_unread_faults(body, [table for _, table in tables], options)
     tested = [(name, table) for name, table in tables if _has_readings(table)]
     for winding, table in tables:
         if tested and not _has_readings(table):
@@ -109,6 +120,23 @@ def read_windings(path: str | Path, options: ReadOptions) -> list[tuple[str | No
     if not tables:
         raise InputError(f"{body.source} has no row with a time since the voltage step.")
     return tested or tables
+
+
+def _ask_about_unread_faults(body: Body, tables: Sequence[Table], options: ReadOptions) -> None:
+    """Ask about a column that no winding was read from, and that speaks of a breakdown."""
+    read = {index for table in tables for index in table._indices.values()}
+    read |= {index for title in options.ignore for index in named(body.headings, title)}
+    for index in filter(body.is_text, sorted({*range(len(body.columns))} - read)):
+        if (says_so := matching(body.text(index), _REMARKED_FAULT.search)).any():
+            reason = (
+                'may report a fault, but is not among the readings. Write "flashover" as the '
+                f'reading at that time, and give --ignore "{_title(body, index)}".'
+            )
+            ask(body.error(index, int(says_so.argmax()), reason))
+
+
+def _title(body: Body, index: int) -> str:
+    return shown(body.headings[index].title or f"#{index + 1}")
 
 
 def _has_readings(table: Table) -> bool:
@@ -142,7 +170,10 @@ def _with_time_column(body: Body, options: ReadOptions) -> Body:
         headings=[*(body.headings[index] for index in others), Heading("time"), reading],
         columns=[
             *(body.text(index).repeat(len(times)) for index in others),
-            np.tile(np.array([f"{t[1]} {t[2]}" for t in times.values()], "T"), len(body.rows)),
+            np.tile(
+                np.array([f"{t[1] or t[3]} {t[2] or 's'}" for t in times.values()], "T"),
+                len(body.rows),
+            ),
             np.column_stack([body.text(index) for index in times]).ravel(),
         ],
         rows=body.rows.repeat(len(times)),
@@ -232,11 +263,18 @@ def _meanings(body: Body, options: ReadOptions) -> dict[int, tuple[str, str]]:
     for index, heading in enumerate(body.headings):
         if index not in ignored | mapped and (filled := body.filled(index)).any():
             quantity, name = _meaning(heading, body.text(index, [filled.argmax()])[0])
-            if quantity and options.columns.get(quantity) != "none":
+            if quantity in _READINGS and _LIMIT.search(name):
+                body.notes.append(f'The column "{_title(body, index)}" was taken for a limit.')
+            elif quantity and options.columns.get(quantity) != "none":
                 meanings[index] = quantity, name
             elif not (quantity or _NO_WINDING.search(heading.title)):
                 unknown[index] = name
-    if any(quantity in _READINGS for quantity, _ in meanings.values()):
+    if windings := [name for quantity, name in meanings.values() if quantity in _READINGS]:
+        for index in unknown if all(windings) else ():
+            if _holds_readings(body, index) and not _RATIO.match(title := _title(body, index)):
+                problem = "may be a winding, but has no unit that is known"
+                remedy = f'Put its unit in its header, or give --ignore "{title}"'
+                ask(InputError(f'{body.source}: column "{title}" {problem}. {remedy}.'))
         return meanings
     # The headers are bare names, so only an option can say what the numbers are.
     quantity = next((name for name in _READINGS if name in options.units), None)

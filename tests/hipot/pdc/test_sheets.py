@@ -278,3 +278,41 @@ def test_bounds_are_never_fitted(answer):
     assert clipped["conductivity"] == absent["conductivity"] > 0
     ending = answer(*log(lambda current: "<1.4" if current < 1.4 else current))
     assert (ending["conductivity"], ending["forecast"], ending["alarms"]) == (None, [], [])
+
+
+@pytest.mark.parametrize(
+    ("last_row", "kinds"),
+    [("40,0.01", ["collapse"]), ("0,flashover", ["collapse"]), ("0,0", [])],
+)
+def test_a_short_circuit_is_told_from_the_voltage_going_off(hipot, tmp_path, last_row, kinds):
+    rows = "".join(f"{30 * n},2500,{400 + 150 * n}\n" for n in range(1, 6))
+    (path := tmp_path / "test.csv").write_text(f"t (s),U (V),R (MOhm)\n{rows}180,{last_row}\n")
+    alarms = json.loads(hipot("pdc", path, "--json").out)["alarms"]
+    assert [alarm["kind"] for alarm in alarms] == kinds
+
+
+@pytest.mark.parametrize(
+    ("text", "header"),
+    [
+        ("t (s),H-G (GOhm),X-G\n30,2,3\n60,3,2\n600,6,1\n", "X-G"),
+        ("t (s),R (GOhm),Comment\n30,2,\n60,3,\n600,,tripped at 5 min\n", "Comment"),
+    ],
+)
+def test_no_column_that_may_show_a_fault_is_passed_over(hipot, tmp_path, text, header):
+    (path := tmp_path / "test.csv").write_text(text)
+    refused = hipot("pdc", path, "--voltage", 1000)
+    assert (refused.status, f'--ignore "{header}"' in refused.err) == (2, True)
+    assert hipot("pdc", path, "--voltage", 1000, "--ignore", header).status == 0
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Winding,R30 (GOhm),R60 (GOhm),R600 (GOhm)\nH-G,2,3,7.5\n",
+        "t (s),H-G (GOhm),Required (GOhm)\n30,2,1\n60,3,1\n600,7.5,1\n",
+    ],
+)
+def test_times_written_as_r60_and_a_column_of_limits(hipot, tmp_path, text):
+    (path := tmp_path / "test.csv").write_text(text)
+    found = json.loads(hipot("pdc", path, "--voltage", 1000, "--json").out)
+    assert found["polarization_index"] == pytest.approx(2.5)
