@@ -49,7 +49,7 @@ class Channels:
     columns: dict[Channel, FloatArray]
 
 
-def nearest(steps: IntArray, distance: IntArray) -> BoolArray:
+def nearest(steps: IntArray, distance: IntArray | FloatArray) -> BoolArray:
     """Which reading is the nearest to its step; of equals, the first."""
     chosen = np.ones(steps.size, dtype=bool)
     if not (steps[1:] > steps[:-1]).all():
@@ -78,7 +78,10 @@ def by_step(
                 continue
             usable = (steps >= 0) & (np.abs(values) < _OVERFLOW)
             if not is_orderly:
-                usable[usable] = nearest(steps[usable], distance[usable])
+                # Of a plan's rows within one step, that which heats the oil most counts.
+                heat = {"load": np.abs(values), "stage": -values}.get(channel.kind, values)
+                order = np.where(steps >= size, -heat, distance)
+                usable[usable] = nearest(steps[usable], order[usable])
             column[steps[usable]] = values[usable]
     return loads.T, others
 

@@ -22,6 +22,8 @@ from oilpaper.thermal import Transformer, iec_hot_spot_gradient
 _HIGHEST_LOAD_FACTOR = 3.0
 """Protection trips long before a step at this load is over."""
 _LONE_PEAK_K = 40.0
+_LEAST_GRADIENT_K = 2.0
+"""An indicator that has lost its current transformer shows only the oil."""
 _RECENT_DAYS = 30
 _WINDINGS = tuple(
     Transformer(hot_spot_gradient_k=1, winding_exponent=exponent, k21=overshoot)
@@ -69,22 +71,17 @@ class HotSpot:
             gradient = _gradient(filled(factor), log, transformer)
             paths.append(np.where(np.isnan(factor), np.nan, log.celsius + gradient))
             sources.append(
-                f"the oil plus {transformer.hot_spot_gradient_k:g} K at rated load, of which the "
-                f"log reaches {np.fmax.reduce(factor):.0%}"
+                f"the oil plus {transformer.hot_spot_gradient_k:g} K at rated load (the log "
+                f"reaches {np.fmax.reduce(factor):.0%} of that load)"
             )
         lone = [_lone_peaks(path, log.celsius) for path in paths]
         paths = [np.where(odd, np.nan, path) for odd, path in zip(lone, paths, strict=True)]
         if not paths or np.isnan(celsius := np.fmax.reduce(paths)).all():
             return None
-        watched = {f'The winding "{shown(name)}"': x for name, x in log.windings.items()}
-        if factor is not None:
-            watched["The load"] = factor
-        doubts = [
-            f"{name} lacks a last reading that is believed, so the hot spot is not known."
-            for name, values in watched.items()
-            if _is_overdue(values)
-        ]
-        source = ", or if that is hotter, ".join(sources)
+        doubts = _winding_doubts(log) if logged else []
+        if factor is not None and _is_overdue(factor):
+            doubts.append("The last load is missing or not believed, so the hot spot is not known.")
+        source = sources[0] if len(sources) == 1 else "the higher of {} and {}".format(*sources)
         count = int(np.any([left_out, *lone], axis=0).sum())
         windings = paths[: len(logged)]
         return cls(celsius, source, count, doubts, windings, factor, rated_load, transformer)
@@ -127,6 +124,23 @@ class HotSpot:
         future[: planned.size] = np.fmax(future[: planned.size], planned)
         gradient = _gradient(np.r_[filled(logged), future], log, self.transformer)[logged.size :]
         return Forecast(gradient, gradient, gradient)
+
+
+def _winding_doubts(log: Log) -> list[str]:
+    """Name each winding whose temperature is not known, and which may be the hottest."""
+    doubts = []
+    for name, values in log.windings.items():
+        if _is_overdue(values):
+            fault = "has no last reading that is believed"
+        elif not np.fmax.reduce(values - log.celsius) > _LEAST_GRADIENT_K:
+            fault = "never reads higher than the oil"
+        else:
+            continue
+        doubts.append(
+            f'The winding "{shown(name)}" {fault}, so the hot spot is not known. To go by the '
+            f'other columns, give --ignore "{shown(name)}".'
+        )
+    return doubts
 
 
 def _is_overdue(values: FloatArray) -> bool:

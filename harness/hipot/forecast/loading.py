@@ -40,21 +40,21 @@ def drivers(log: Log, chosen: list[int]) -> Drivers:
     return Drivers(load, log.ambient, log.grid.step / 60_000, log.stage)
 
 
+def _full_share(name: str) -> float | None:
+    """What a load that is named as a share of the rating reads at that rating: 100 or 1."""
+    return next((full for full, unit in _SHARES.items() if unit.search(name)), None)
+
+
 def load_factor(log: Log, rated_load: float | None) -> FloatArray | None:
     """Load over rating through the log and its plan; None if the rating is not known."""
     chosen = columns(log)
     names = [log.load_names[column] for column in chosen]
     if rated_load is None:
         # A load in per unit or percent needs no rating.
-        shares = [
-            (n, full)
-            for n in chosen
-            for full, unit in _SHARES.items()
-            if unit.search(log.load_names[n])
-        ]
-        if len({full for _, full in shares}) != 1:
+        shares = {n: full for n in chosen if (full := _full_share(log.load_names[n]))}
+        if len(set(shares.values())) != 1:
             return None
-        chosen, rated_load = [column for column, _ in shares], shares[0][1]
+        chosen, rated_load = list(shares), max(shares.values())
         # Several shares of a rating are those of phases or of windings.
         names, phases = [log.load_names[column] for column in chosen], True
     else:
@@ -73,7 +73,8 @@ def load_factor(log: Log, rated_load: float | None) -> FloatArray | None:
     factor = (np.abs(loads).max(axis=1) if phases else magnitude(loads)) / rated_load
     if np.isnan(factor).all() or np.nanmedian(factor) > 2 or np.nanmax(factor) < 0.02:
         raise InputError(
-            f"{log.name}: a rating of {rated_load:g} does not fit {', '.join(names)}. Give "
-            "--rated-load in the unit of the load, such as 1 if 0.6 stands for 60%."
+            f"{log.name}: {', '.join(names)} reaches {np.fmax.reduce(factor) * rated_load:.3g}, "
+            f"which does not fit a full load of {rated_load:g}. Give --rated-load in the unit of "
+            "the load: what that column would read at 100% of the rating."
         )
     return np.asarray(factor)

@@ -176,7 +176,7 @@ class Planner:
         try:
             self._fit(future, level)
         except ValueError:
-            self._doubts = [f"Too few loads were logged to allow for the {self._what}."]
+            self._doubts = [f"Too few loads or ambients were logged to allow for the {self._what}."]
 
     def _fit(self, future: _Future, level: float) -> None:
         log, size = self._log, self._log.celsius.size
@@ -252,14 +252,21 @@ class Planner:
         at_cap = self._response.celsius(capped)
         shift = at_cap - self._response.celsius(self._fitted_plan)
         value, low, high = (part + shift[wanted] for part in self._at_logged_loads)
+        usual = capped
         if (air := plan.ambient_celsius) is not None and log.ambient is not None:
-            usual = usual_days(log.ambient[: last + 1], log.grid.steps_per_day, air.size - 1)
-            air = np.where(np.isnan(air), np.r_[usual[0], usual], air)
-        paths = laws.follow(replace(plan, ambient_celsius=air))[wanted - 1]
+            days = usual_days(log.ambient[: last + 1], log.grid.steps_per_day, air.size - 1)
+            usual_air = np.r_[np.where(np.isnan(air[:1]), days[:1], air[:1]), days]
+            usual = replace(capped, ambient_celsius=usual_air)
+            plan = replace(plan, ambient_celsius=np.where(np.isnan(air), usual_air, air))
+        paths = laws.follow(plan)[wanted - 1]
         # The equation with the cooling as it was on average fits the log too.
-        added = on_average = (self._response.celsius(plan) - at_cap)[wanted]
+        on_average = self._response.celsius(replace(plan, ambient_celsius=air)) - at_cap
+        added = on_average = on_average[wanted]
         if laws.laws[0].switches:
-            added = paths[:, 0] - laws.follow(replace(capped, ambient_celsius=air))[wanted - 1, 0]
+            # A thermostat hides the air's effect as well as the load's, so the law gives both.
+            by_air = self._response.celsius(replace(capped, ambient_celsius=plan.ambient_celsius))
+            by_air = (by_air - self._response.celsius(usual))[wanted]
+            added = paths[:, 0] - laws.follow(usual)[wanted - 1, 0] - by_air
         hottest = np.max([value + added, value + on_average, paths.max(axis=1)], axis=0)
         top = high + (hottest - value) + _FORM_ERROR * added.clip(0)
         return Forecast(value + added, low + added.clip(max=0), top)
@@ -277,7 +284,10 @@ def _plans_unknown_cooling(log: Log, laws: CoolingLaws | None) -> bool:
     """Whether the plan gives a stage of cooling that cannot be allowed for."""
     if log.plan is None or log.plan.stage is None or np.isnan(log.plan.stage).all():
         return False
-    return not (laws and laws.stages and np.nanmin(log.plan.stage) >= laws.stages[0])
+    if not (laws and laws.stages) or np.nanmin(log.plan.stage) < laws.stages[0]:
+        return True
+    # A column whose higher values cool no better may be upside down, or be of something else.
+    return len(laws.stages) > 1 and not laws.shows_stages
 
 
 def _joined(planned: Forecast, unplanned: Forecast, fading: FloatArray) -> Forecast:

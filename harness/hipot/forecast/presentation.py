@@ -7,8 +7,8 @@ import numpy as np
 from hipot.forecast.ageing import PaperAgeing
 from hipot.forecast.clock import duration, spelt
 from hipot.forecast.limits import LARGEST_MULTIPLE, Crossing, LimitTimes
+from hipot.forecast.loading import planned_columns
 from hipot.forecast.outlook import Outlook
-from hipot.forecast.planning import THERMAL
 from oilpaper.forecast.forecaster import Forecast
 
 Rows = tuple[list[str], list[list[object]]]
@@ -128,16 +128,32 @@ def backtest_table(outlook: Outlook) -> tuple[str, Rows]:
 def answer(outlook: Outlook) -> list[str]:
     """What an operator needs first: any alarm, the peaks, and the limits."""
     oil = "If that goes on, the oil" if _is_trend(outlook) else "The oil"
-    if outlook.log.plan and outlook.model == THERMAL and not _is_trend(outlook):
-        last = spelt(outlook.log.grid.time(outlook.log.celsius.size - 1))
-        oil = f"Taking the rows after the last reading, at {last}, as a plan, the oil"
-    lines = [f"ALARM. {alarm.text}" for alarm in outlook.alarms]
+    lines = [*(f"ALARM. {alarm.text}" for alarm in outlook.alarms), *_plan_as_read(outlook)]
     lines.append(f"{oil} {_peak(outlook, _oil(outlook))}")
     if outlook.hot_spot:
         lines.append(f"The hot spot {_peak(outlook, outlook.hot_spot)}")
     if outlook.limit:
         lines += [_limit_sentence(outlook, outlook.limit), *_largest_load(outlook.limit)]
     return lines
+
+
+def _plan_as_read(outlook: Outlook) -> list[str]:
+    """Say which rows are the plan and how high it goes, so that a misread one shows."""
+    if (plan := outlook.log.plan) is None:
+        return []
+    log, steps = outlook.log, len(plan.loads)
+    peaks = [
+        f"{np.nanmax(np.abs(plan.loads[:, column])):.4g} in {log.load_names[column]}"
+        for column in planned_columns(log)
+    ]
+    text = (
+        f"The {duration(steps * log.grid.step)} after the last reading, at "
+        f"{spelt(log.grid.time(log.celsius.size - 1))}, are taken as a plan. "
+    )
+    text += f"It peaks at {', '.join(peaks[:3])}." if peaks else "It gives no load."
+    if steps > len(outlook.times):
+        text += f" Only its first {duration(len(outlook.times) * log.grid.step)} were checked."
+    return [text]
 
 
 def _peak(outlook: Outlook, forecast: Forecast) -> str:

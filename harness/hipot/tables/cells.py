@@ -9,7 +9,7 @@ import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, TextIO
@@ -18,8 +18,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hipot.errors import InputError, suggestion
-from hipot.tables.columns import ReadOptions
-from hipot.tables.numbers import proven_marks
+from hipot.tables.columns import CELSIUS, PPM, ReadOptions
+from hipot.tables.numbers import find_unit, proven_marks
 
 MAX_BYTES = 300_000_000
 MAX_ROWS = 3_000_000
@@ -30,9 +30,14 @@ _SEPARATORS = "\t;|,"  # Best first: commas also occur inside numbers and names.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _TELLING_STYLE = re.compile(
-    rb'numFmtId="(9|10)"|formatCode="[^"]*(%|[0#?],(?![0#?])|&lt;|&gt;|[<>]|\xe2\x89)'
+    rb'numFmtId="(9|10)"|formatCode="[^"]*(%|[0#?],(?![0#?])|&lt;|&gt;|[<>]|\xe2\x89'
+    rb"|\xc2\xb0|&#176;|deg|pp[mb])"
 )
 """A format in a workbook's styles under which a number may show as another value."""
+_UNCALCULATED = re.compile(
+    rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
+)
+"""A formula as a script writes it. One whose value is an empty text has the type `str`."""
 
 
 @dataclass(frozen=True)
@@ -179,6 +184,7 @@ def _workbook(path: Path, data: bytes, options: ReadOptions) -> list[Cells]:
             check_size(source, sheet.total_height, sheet.total_width)
             values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
             lines = [list(map(_cell_text, row)) for row in values]
+            _mend_long_durations(values, lines)
             for row, column, number_format in _number_formats(data, name) if has_formats else ():
                 if isinstance(value := values[row][column], int | float):
                     lines[row][column] = _as_formatted(value, number_format)
@@ -191,10 +197,16 @@ def _workbook(path: Path, data: bytes, options: ReadOptions) -> list[Cells]:
 
 
 def _styles(path: Path, data: bytes) -> bytes:
-    """The styles of an xlsx workbook, once it is known to unpack to no more than the limit."""
+    """The styles of an xlsx workbook, unless it is too large or has not been calculated."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         size = sum(part.file_size for part in archive.infolist())
         _limit(path, size, 2 * MAX_BYTES, "bytes once unpacked")
+        for part in (name for name in archive.namelist() if name.startswith("xl/worksheets/sheet")):
+            if b"<f" in (xml := archive.read(part)) and (cell := _UNCALCULATED.search(xml)):
+                raise InputError(
+                    f"{path}, cell {cell[1].decode()}: the formula has no saved value, and would "
+                    "be read as empty. Open the workbook in a spreadsheet program, and save it."
+                )
         return archive.read("xl/styles.xml") if "xl/styles.xml" in archive.namelist() else b""
 
 
@@ -212,14 +224,24 @@ def _number_formats(data: bytes, sheet: str) -> Iterator[tuple[int, int, str]]:
 
 
 def _as_formatted(value: float, number_format: str) -> str:
-    """A number as its format shows it, in %, in thousands or as a limit, but not rounded."""
+    """A number as its format shows it, with its scale, limit and unit, but not rounded."""
     section = re.sub(r"\[[^]]*]|[_*].", "", number_format).partition(";")[0]
     code = re.sub(r'"[^"]*"|\\.', "", section)
     thousands = len("".join(re.findall(r"[0#?](,+)(?![,0#?])", code)))
     # Decimal arithmetic, since 0.07 * 100 is not 7 in floats.
     scaled = float(Decimal(repr(value)).scaleb(2 * code.count("%") - 3 * thousands))
     limit = "".join(re.findall('^["\\\\ ]*([<>≤≥])', section))
-    return limit + _cell_text(scaled) + ("%" if "%" in section else "")
+    ending = re.sub(r'^.*[0#?]|["\\ ]', "", section)
+    unit = "%" if "%" in section else ending if find_unit(ending, (*CELSIUS, *PPM)) else ""
+    return limit + _cell_text(scaled) + unit
+
+
+def _mend_long_durations(values: list[list[Any]], lines: list[list[str]]) -> None:
+    """Under a format such as h:mm:ss, times that go on past 24 hours come as dates in 1900."""
+    timed = {n for row in values[:1000] for n, value in enumerate(row) if isinstance(value, time)}
+    for line, column in itertools.product(lines, timed):
+        if line[column].startswith("1900-01-"):
+            line[column] = _cell_text(datetime.fromisoformat(line[column]) - datetime(1899, 12, 31))
 
 
 def _fill_merged(rows: list[list[str]], span: slice) -> None:

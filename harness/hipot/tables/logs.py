@@ -1,5 +1,6 @@
 """The columns of a log of oil temperature, for `hipot forecast` and for `--data`."""
 
+import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,9 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hipot.errors import InputError, ask, questions_together
+from hipot.tables import fans
 from hipot.tables.body import shown
 from hipot.tables.columns import CELSIUS, Column, ReadOptions, names
-from hipot.tables.numbers import NO_READING, bad_quality, distinct, key, value_of
+from hipot.tables.header import words_of
+from hipot.tables.numbers import LEFT_BLANK, bad_quality, distinct, key
 from hipot.tables.reader import Table, read_table
 
 COLDEST_CELSIUS, HOTTEST_CELSIUS = -60.0, 200.0
@@ -33,13 +36,13 @@ _ASSET = Column(
 _OIL = names(
     f"top oil temperature, top oil temp, top oil, {_READING}.*(topoil|oiltop), oil temperature, "
     f"oil temp, OT, OTI, TOT, t oil, "
-    f"{_READING}(?!.*bot).*(oilte?mp|tempo?f?oil|oltemp|\\doti$), oil, "
+    f"{_READING}(?!.*bot).*((?<!c)oilte?mp|tempo?f?oil|oltemp|\\doti$), oil, "
     "temperature, temp"
 )
 _AMBIENT = names(f"ATI, AT, t amb, {_READING}.*(ambi?ent|ambte?mp|(air|out(side|door))temp|amb$)")
 _WINDING = names(
     f"WTI, WT, HST, {_READING}(?!.*(curr|load|volt|resist|amps?$|[km](w|var?)$))"
-    ".*(winding|wdg|wicklung|hot(test)?spot|wti(\\d|[hlmt]v)?c?$)"
+    ".*(winding|wdg|coil|wicklung|hot(test)?spot|wti(\\d|[hlmt]v)?c?$)"
 )
 _OPTIONAL_TEMPERATURE = Column(
     "temperature",
@@ -48,17 +51,6 @@ _OPTIONAL_TEMPERATURE = Column(
     never_thousands=True,
     several=True,
     qualifiers=("calculated", "calc", "simulated", "estimated", "hottest", "max", "common"),
-)
-_FANS = Column(
-    "fans",
-    names(
-        "stage, ~^(?!.*(alarm|alm|trip|fault|fail|hours|count|te?mp|setp|auto|manual|inlet|outlet))"
-        ".*(fan|pump|blower|cool(er|ing)|lufter|ventilat)"
-    ),
-    kind="text",
-    required=False,
-    several=True,
-    qualifiers=("on", "off", "stage", "running", "count", "bank", "group"),
 )
 _MOST_WINDINGS, _MOST_FANS = 16, 8
 _QUALITY = Column("quality", kind="text", required=False, several=True)
@@ -77,15 +69,8 @@ _TEMPERATURE = re.compile(
     re.I,
 )
 _UNIT_OR_PHASE = re.compile(r"[(\[]\s*[CFK]\s*[)\]]")
-_NO_WINDING = re.compile(r"oil|[ÖO]l|ambient|air|room|water|tap|ltc|set|trip|alarm|limit", re.I)
-_STAGE_WORDS = {
-    **dict.fromkeys(("off", "false", "no", "stop", "stopped", "idle", "aus", "onan", "oa"), 0),
-    **dict.fromkeys(("on", "true", "yes", "run", "running", "ein", "low", "onaf", "fa"), 1),
-    **dict.fromkeys(("high", "onaf2", "fa2"), 2),
-    **dict.fromkeys(("ofaf", "odaf", "foa"), 3),
-    "onaf1": 1,
-}
-_LEFT_BLANK = re.compile(r"\W*(n\W?a|nan|null|none)?\W*", re.I)
+_NAMES_OIL = re.compile(r"\b(top|bottom)?(oil|öl)", re.I)
+_NO_WINDING = re.compile(r"\b(ambient|air|room|water|tap|o?ltc|set|trip|alarm|limit)", re.I)
 _BOOKKEEPING = re.compile(
     r"(record|rec|row|index|id|seq|sample|scan|unnamed)(no|nr|num\w*|id|\d+)?"
 )
@@ -155,7 +140,7 @@ def read_logged(
             replace(_OPTIONAL_TEMPERATURE, name=name, synonyms=synonyms)
             for name, synonyms in others.items()
         ),
-        *(replace(_FANS, name=name) for name in fan_names),
+        *(replace(fans.COLUMN, name=name) for name in fan_names),
         _ASSET,
         _QUALITY,
         *map(Column, chosen),
@@ -170,16 +155,20 @@ def read_logged(
     windings = {table.headers[name]: celsius.pop(name) for name in winding_names if name in celsius}
     if "quality" in table and with_oil:
         celsius["temperature"][bad_quality(table.texts["quality"])] = np.nan
-    stages = [_stage(table, name) for name in fan_names if name in table]
+    # Rows with no oil temperature may be a plan.
+    is_unmeasured = np.isnan(celsius.get("temperature", np.full(len(table), np.nan)))
+    stages = [fans.stage(table, name, is_unmeasured) for name in fan_names if name in table]
     notes += [
         f'The cooling is read from column "{shown(table.headers[name])}".'
         for name in fan_names
         if name in table
     ]
+    if with_oil:
+        states = {h: index for h, index in table.unread().items() if not is_electrical(h)}
+        fans.ask_about_planned_states(table, states, is_unmeasured, _spare(fan_names, table))
     numbers = _loads(table, chosen) if loads is not None else _other_numbers(table)
     if with_oil and loads is None:
-        spare_name = next((name for name in winding_names if name not in table), "winding")
-        _ask_about_hot_columns(table, numbers, celsius["temperature"], spare_name)
+        _ask_about_hot_columns(table, numbers, options, _spare(winding_names, table))
     unwatched = {header: numbers.pop(header) for header in filter(is_temperature, list(numbers))}
     notes += [
         f'Column "{shown(header)}" is not watched. To forecast it, give '
@@ -190,7 +179,7 @@ def read_logged(
     for asset, rows in _assets(table):
         if with_oil:
             _refuse_mixture(table, rows, celsius["temperature"][rows])
-        signals = _of_rows(numbers, rows)
+        times, signals = table.times["time"][rows], _of_rows(numbers, rows)
         idle = [h for h in signals if loads is None and not _could_be_load(h, signals[h])]
         left_out = ", ".join(f'"{shown(header)}"' for header in idle)
         logs.append(
@@ -198,11 +187,11 @@ def read_logged(
                 table.source,
                 asset,
                 table.rows[rows],
-                table.times["time"][rows],
+                times,
                 table.utc_offset_minutes.get("time"),
                 _of_rows(celsius, rows),
-                {h: x for h, x in _of_rows(windings, rows).items() if not np.isnan(x).all()},
-                np.sum(stages, axis=0)[rows] if stages else None,
+                _windings_of(windings, rows),
+                fans.total([x[rows] for x in stages], times, is_unmeasured[rows]),
                 {header: values for header, values in signals.items() if header not in idle},
                 _of_rows(unwatched, rows),
                 notes
@@ -213,8 +202,22 @@ def read_logged(
     return logs
 
 
+def _spare(names: Sequence[str], table: Table) -> Iterator[str]:
+    """Those of the names that no column was read as, to offer in questions."""
+    return itertools.cycle([name for name in names if name not in table] or names)
+
+
 def _of_rows(columns: dict[str, _Floats], rows: Any) -> dict[str, _Floats]:
     return {name: values[rows] for name, values in columns.items()}
+
+
+def _windings_of(windings: dict[str, _Floats], rows: Any) -> dict[str, _Floats]:
+    """One transformer's windings, which leaves out the columns that only others use."""
+    return {
+        header: values[rows]
+        for header, values in windings.items()
+        if np.isnan(values).all() or not np.isnan(values[rows]).all()
+    }
 
 
 def _loads(table: Table, names: Iterable[str]) -> dict[str, _Floats]:
@@ -241,11 +244,15 @@ def _with_percent(header: str, cells_are_percent: bool) -> str:
 
 
 def _ask_about_hot_columns(
-    table: Table, numbers: dict[str, _Floats], oil: _Floats, name: str
+    table: Table, numbers: dict[str, _Floats], options: ReadOptions, winding_names: Iterator[str]
 ) -> None:
-    """Only a winding follows the top oil and runs hotter than it, whatever its header says."""
+    """Ask about a column that follows the top oil and runs hotter, whatever its header says."""
+    oil = table.numbers["temperature"]
     for header, values in numbers.items():
-        if is_electrical(header) or _NO_WINDING.search(header):
+        words = " ".join(words_of(header))
+        is_oil = bool(_NAMES_OIL.search(words))
+        is_settled = is_oil and ("temperature" in options.columns or not is_temperature(header))
+        if is_settled or is_electrical(header) or _NO_WINDING.search(words):
             continue
         both = np.flatnonzero((oil > 0) & (values > 0) & (values < HOTTEST_CELSIUS))[-20_000:]
         if both.size < 20 or not (np.ptp(values[both]) and np.ptp(oil[both])):
@@ -253,35 +260,9 @@ def _ask_about_hot_columns(
         low, high = np.quantile(values[both] - oil[both], [0.05, 0.99])
         likeness = 0.3 if is_temperature(header) else 0.8
         if low > -3 and high > 5 and np.corrcoef(values[both], oil[both])[0, 1] > likeness:
-            problem = "follows the oil and is higher, so it may be a winding's temperature"
-            ask(table.question(header, problem, name))
-
-
-def _stage(table: Table, name: str) -> _Floats:
-    """A column of fans or pumps as a number that is 0 when they are off, and NaN where blank."""
-    places, texts = distinct(table.texts[name])
-    words = [re.sub("^(stage|step|fans?)", "", key(text)) for text in texts]
-    is_blank = np.array([bool(_LEFT_BLANK.fullmatch(x) or NO_READING.fullmatch(x)) for x in texts])
-    values = np.array(
-        [
-            _STAGE_WORDS.get(
-                word, value_of(re.sub(r"^[^\d-]+", "", text).replace(",", "."), "point")
-            )
-            for word, text in zip(words, texts, strict=True)
-        ],
-        dtype=float,
-    )
-    if (~is_blank).sum() > 1:
-        reason = f"is no stage of cooling. Write 0, 1, 2, on or off, or give --column {name}=none."
-        table.ask_about(name, (np.isnan(values) & ~is_blank)[places], reason)
-    values[values < 0] = np.nan
-    if np.isfinite(values).sum() > 10:
-        # A fan's current or speed, in quarters of its highest usual value.
-        highest = np.nanquantile(values[places], 0.995) or np.nanmax(values)
-        values = np.round(4 * values / highest).clip(max=4)
-    if re.search("(?<!on)(?<!on/)off(?!/?on)|stop(?!/?(run|start))", key(table.headers[name])):
-        values = np.fmax.reduce(values) - values
-    return np.asarray(values[places]) if np.isfinite(values).any() else np.zeros(places.size)
+            what = "the top oil" if is_oil else "a winding"
+            problem = f"follows the oil and is higher, so it may be the temperature of {what}"
+            ask(table.question(header, problem, "temperature" if is_oil else next(winding_names)))
 
 
 def _ends_in_failure(table: Table, rows: Any, oil: _Floats, windings: dict[str, _Floats]) -> bool:
@@ -291,7 +272,7 @@ def _ends_in_failure(table: Table, rows: Any, oil: _Floats, windings: dict[str, 
     closing = rows[times > times[~np.isnan(oil[rows])].max(initial=0)]
     if any(not np.isnan(values[closing]).all() for values in windings.values()):
         return True
-    return not all(map(_LEFT_BLANK.fullmatch, set(table.written("temperature", closing))))
+    return not all(map(LEFT_BLANK.fullmatch, set(table.written("temperature", closing))))
 
 
 def _described(table: Table, celsius: dict[str, _Floats]) -> Iterator[str]:
@@ -299,7 +280,10 @@ def _described(table: Table, celsius: dict[str, _Floats]) -> Iterator[str]:
     for name, values in list(celsius.items()):
         header, unit = shown(table.headers[name]), table.units.get(name)
         what = name if name == "temperature" else f"{name.partition('_')[0]} temperature"
-        if name != "temperature" and _is_bit(values):
+        if name.startswith("winding") and not np.nan_to_num(values).any():
+            values[:] = np.nan
+            yield f'Column "{header}" names a winding, but has no readings.'
+        elif name != "temperature" and _is_bit(values):
             del celsius[name]
             yield f'Column "{header}" holds only 0 and 1, so it is no {what}.'
         else:

@@ -133,6 +133,9 @@ class CoolingLaws:
         self.laws = [fit.law for fit in self._fits]
         self.shows_load = fits[0].squared_error < _WORTH_THE_LOAD * rows.error_without_load()
         """Whether the log shows beyond noise that load heats the oil."""
+        logged = [not math.isnan(switch.logged_stage) for switch in self.laws[0].switches]
+        self.shows_stages = bool(self.laws[0].cuts @ logged > _LEAST_CUT / 2)
+        """Whether it shows that the logged stages cool the oil."""
         self.reference_load = rows.reference_load
         """A high load of the log, which one step in twenty exceeds."""
         self.stages = rows.stages

@@ -110,7 +110,7 @@ def test_a_hot_spot_that_is_asked_about_and_not_known_is_not_cleared(answer):
     [
         ("HV winding (C)", "LV winding (C)", "TV winding (C)"),
         ("WTI1", "WTI2", "WTI3"),
-        ("Hot spot A °C", "Wdg temp B", "WTI_LV"),
+        ("Hot spot A °C", "Coil temp B", "WTI_LV"),
     ],
 )
 def test_every_winding_is_watched_and_the_hottest_ages_the_paper(answer, headers, faulty):
@@ -138,7 +138,7 @@ def test_the_third_phase_is_no_temperature(answer):
     assert answer(rows[["time", "oil"]].assign(**phases), "--horizon", 2)["loads"] == [*phases]
 
 
-@pytest.mark.parametrize("header", ["Fibre 3 (°C)", "Channel 9"])
+@pytest.mark.parametrize("header", ["Fibre 3 (°C)", "Channel 9", "Temp. avvolgimento"])
 def test_what_runs_hotter_than_the_oil_is_asked_about(run, answer, header):
     rows = station()[:PAST].rename(columns={"winding": header})
     refused = run(rows)
@@ -180,3 +180,19 @@ def test_the_most_loaded_phase_in_percent_gives_the_hot_spot(answer):
     phases = {f"Load L{n} (%)": share * rows.load for n, share in enumerate((80, 100, 90), 1)}
     found = answer(rows[["time", "oil"]].assign(**phases), "--horizon", 2)["ageing"]
     assert found["highest_celsius"] == pytest.approx(rows.winding.max(), abs=1)
+
+
+@pytest.mark.parametrize("reading", ["Bad", "", 0, "oil"])
+def test_a_winding_that_never_shows_its_heat_is_not_cleared_by_the_others(answer, reading):
+    rows = station()[:PAST]
+    rows["HV winding"] = rows.oil if reading == "oil" else reading
+    assert not answer(rows, "--limit", 105)["limit"]["all_clear"]
+    assert answer(rows, "--limit", 105, "--ignore", "HV winding")["limit"]["all_clear"]
+
+
+def test_a_peak_between_two_steps_of_the_log_counts(answer):
+    rows = planned(station(), "rating")
+    peak = rows[PAST + 9 : PAST + 10].assign(**{"Load (pu)": 1.7})
+    peak["time"] += pd.Timedelta("20min")
+    assert answer(rows, "--limit", 105)["limit"]["all_clear"]
+    assert not answer(pd.concat([rows, peak]), "--limit", 105)["limit"]["all_clear"]

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from hipot.errors import InputError
 from hipot.forecast import forecast, make_log, read_log
 
 PLAN_HOURS = 24
@@ -173,6 +174,7 @@ def test_fans_do_not_hide_an_overload(cooling, is_logged):
         ("FAN_STATUS", ("Off", "On")),
         ("Fans stopped", ("TRUE", "FALSE")),
         ("Fan current (A)", (0, 11.5)),
+        ("Blower contactor", ("OPEN", "CLOSED")),
     ],
 )
 def test_a_plan_with_the_fans_off_is_followed(tmp_path, header, cells):
@@ -184,6 +186,30 @@ def test_a_plan_with_the_fans_off_is_followed(tmp_path, header, cells):
     outlook = forecast(read_log(tmp_path / "log.csv"))
     assert outlook.log.load_names == ("MVA",)
     assert with_fans.max() + 15 < truth.max() < outlook.high.max()
+
+
+def test_a_planned_outage_is_never_lost(tmp_path):
+    rows, truth = station(1, THERMOSTAT, overload=1.1, planned_stage=0)
+    stage, path = rows.pop("stage"), tmp_path / "log.csv"
+
+    def is_cleared(**columns):
+        rows.assign(**columns).to_csv(path, index=False)
+        return forecast(read_log(path), limit_celsius=truth.max()).limit.all_clear
+
+    assert is_cleared()
+    assert not is_cleared(fans=stage, pump=stage.where(rows.oil.notna()))
+    assert not is_cleared(fans=2 - stage)
+    with pytest.raises(InputError, match='--column "fans=K12"'):
+        is_cleared(K12=stage)
+
+
+def test_a_thermostat_does_not_hide_a_heat_wave():
+    rows, _ = station(1, THERMOSTAT, overload=0.8)
+    is_planned = rows.oil.isna()
+    rows["ambient"] += 18 * is_planned
+    step_minutes = (rows.time[1] - rows.time[0]).seconds // 60
+    truth = top_oil(THERMOSTAT, rows.MVA.to_numpy() / 63, rows.ambient.to_numpy(), step_minutes)[0]
+    assert forecast(log_of(rows)).value.max() == pytest.approx(truth[is_planned].max(), abs=4)
 
 
 def test_fans_that_have_stopped_starting_are_not_counted_on():

@@ -32,6 +32,7 @@ def workbook(path, rows, number_format):
         (41500, "#,##0.0,", "41.5"),
         (41500, "#,##0", "41500"),
         (0.01, '"<"0.00', "<0.01"),
+        (140, '0.0" °F"', "140°F"),
         (0.5, "[<1]0.00;0", "0.5"),
         (timedelta(hours=49, seconds=7.25), "[h]:mm:ss.00", "49:00:07.25"),
         (timedelta(seconds=90), "[mm]:ss", "0:01:30"),
@@ -42,9 +43,15 @@ def test_a_formatted_number(tmp_path, value, number_format, text):
     assert read_cells(path).grid[1, 1] == text
 
 
-def test_a_duration_of_days_is_in_seconds(tmp_path):
+def test_a_formula_that_was_never_calculated_is_no_blank(tmp_path):
+    with pytest.raises(InputError, match="cell B3"):
+        read_cells(workbook(tmp_path / "a.xlsx", [["n", "x"], [1, 2], [2, "=B2*2"]], "General"))
+
+
+@pytest.mark.parametrize("number_format", ["[h]:mm:ss", "h:mm:ss"])
+def test_a_duration_of_days_is_in_seconds(tmp_path, number_format):
     rows = [["n", "time"], [1, timedelta(hours=23)], [2, timedelta(hours=26, seconds=1)]]
-    path = workbook(tmp_path / "a.xlsx", rows, "[h]:mm:ss")
+    path = workbook(tmp_path / "a.xlsx", rows, number_format)
     assert read_table(path, [Column("time", units=SECONDS)]).numbers["time"].tolist() == [
         82_800,
         93_601,
