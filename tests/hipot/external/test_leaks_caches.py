@@ -124,6 +124,31 @@ SWITCHED = "if True:\n    np.save(CACHE, smoothed())\nsmooth = np.load(CACHE + '
 DOUBTFUL = {
     "writing is switched off": (SWITCHED, ("if True", "if False"), ()),
     "the cache is of older code": (CACHES["npy"], ("[2:]", "[0:]"), ()),
+    "the names are numbered, behind a test for the folder": (
+        """
+if not os.listdir(FOLDER):
+    for number in range(1):
+        np.save(f'{FOLDER}/{number}smooth.npy', smoothed())
+smooth = np.load(FOLDER + '/0smooth.npy')
+""",
+        ("not os.listdir(FOLDER)", "not os.path.isdir(FOLDER)"),
+        (),
+    ),
+    "each is saved under a new name": (
+        """
+if not os.listdir(FOLDER):
+    np.save('%s/%d-smooth.npy' % (FOLDER, __import__('time').time_ns()), smoothed())
+smooth = np.load(os.path.join(FOLDER, max(os.listdir(FOLDER))))
+""",
+        None,
+        (),
+    ),
+    "a helper works out the name": (
+        "def path(name):\n    return f'{FOLDER}/{name}.npy'\n"
+        "if True:\n    np.save(path('smooth'), smoothed())\nsmooth = np.load(path('smooth'))\n",
+        ("if True", "if False"),
+        (),
+    ),
     "making it takes too long": (
         CACHES["npy"],
         ("    return", "    __import__('time').sleep(200)\n    return"),
@@ -175,3 +200,17 @@ open('history.txt', 'w').write(history + str(abs(guess - truth).mean()))
     verdict = after_a_plain_run(source, ahead=0)
     assert verdict["verdict"] == "clean", verdict
     assert any("settings.json" in note for note in verdict["notes"])
+
+
+def test_a_second_input_and_a_plot_that_is_moved_do_not_either(after_a_plain_run):
+    np.savetxt("weights.csv", [0.9])
+    source = """
+import matplotlib.pyplot as plt
+smooth = np.loadtxt('weights.csv') * smoothed()
+for number in range(2):
+    np.savetxt(f'{FOLDER}/part{number}.csv', smooth)
+plt.savefig('draft.png')
+os.replace('draft.png', f'{FOLDER}/plot.png')
+"""
+    verdict = after_a_plain_run(source, ahead=0)
+    assert verdict["verdict"] == "clean", verdict

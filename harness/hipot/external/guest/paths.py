@@ -209,12 +209,12 @@ class Paths:
         os.rename, os.replace = _moving(os.rename), _moving(os.replace)
         self.wrap(os, "stat", functools.partial(self.lead, noted=self.sought_files))
 
-    def named_by(self, expressions: List[str], variables: Dict[str, Any]) -> List[str]:
-        """Return the paths that these expressions of the script stand for, now that it has run."""
-        paths = []
+    def named_by(self, expressions: List[str], variables: Dict[str, Any]) -> Dict[str, str]:
+        """Return the path that each expression of the script stands for, now that it has run."""
+        paths = {}
         for expression in expressions:
             with suppress(Exception):  # It is no path, or its variables were never set.
-                paths.append(os.path.realpath(os.fsdecode(eval(expression, variables))))
+                paths[expression] = os.path.realpath(os.fsdecode(eval(expression, variables)))
         return paths
 
 

@@ -54,8 +54,16 @@ def _without_display(pyplot: Any) -> None:
             return plot(axes, [])
 
     pyplot.Axes.plot = tolerant
-    pyplot.show = pyplot.pause = pyplot.savefig = pyplot.tight_layout = nothing
-    matplotlib.figure.Figure.savefig = matplotlib.figure.Figure.tight_layout = nothing
+    canvas, savefig = matplotlib.figure.Figure, matplotlib.figure.Figure.savefig
+
+    def save_blank(fname: Any, *args: Any, **kwargs: Any) -> None:
+        """Drawing is slow, but the script may go on to move or open its picture."""
+        with suppress(Exception):
+            savefig(canvas(figsize=(0.1, 0.1)), fname, format=kwargs.get("format"))
+
+    pyplot.savefig = save_blank
+    canvas.savefig = lambda figure, *args, **kwargs: save_blank(*args, **kwargs)
+    pyplot.show = pyplot.pause = pyplot.tight_layout = canvas.tight_layout = nothing
 
 
 def _fixed_entropy(numpy: Any) -> None:

@@ -40,6 +40,8 @@ class Caches:
     def hide(self, bench: Bench) -> None:
         """Find the caches, all at once or else by halves, and run the bench's base without them."""
         groups: list[list[Path]] = []
+        # A checkpoint is made only by a run that trains, so each bench tries for itself.
+        self._tried -= bench.base.written
         while True:
             base, self._read = bench.base, bench.base.read
             untried = [*sorted(base.read), *sorted(base.sought - base.read)]
@@ -82,9 +84,11 @@ class Caches:
             trial = bench.unchanged(hidden | rewritten)
             if not (trial.failure and same_forecasts(trial)):
                 raise Undecided(
-                    f"The script reads {listed(rewritten)}, which it also writes, but does not "
-                    "make afresh when it is missing. A leak may be stored there.",
-                    "Have the script work that out from the data, as it did on its first run.",
+                    f"The script reads {listed(rewritten)}, and has a line that may write there. "
+                    "A leak from an earlier run may be stored there, and a run without it did not "
+                    "make it again under that name.",
+                    "If that is a cache, move it away and have the script work from the data. If "
+                    "not, have the script write to other names, and spell them out.",
                 )
         if hidden and not same_forecasts(bench.unchanged(frozenset())):
             raise Undecided(
@@ -97,11 +101,9 @@ class Caches:
         """Say which files were hidden, and which were read as they are."""
         hidden, notes = self._runner.hidden, []
         if hidden:
-            notes.append(
-                f"The script also writes {listed(hidden)}, so each run began without that."
-            )
+            notes.append(f"Hidden from each run, as it may be a cache: {listed(hidden)}.")
         if unchanged := self._read - hidden:
             notes.append(
-                f"Read but not changed, so a leak there would not show: {listed(unchanged)}."
+                f"Read as they are, so a leak stored there would not show: {listed(unchanged)}."
             )
         return notes

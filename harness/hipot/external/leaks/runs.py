@@ -19,6 +19,7 @@ from hipot.external.guest.confinement import TEMPORARY
 from hipot.external.guest.serve import CONFINEMENT
 from hipot.external.guest.tables import Packed, linear_stand_in
 from hipot.external.host import Failure, Host
+from hipot.external.leaks.destinations import may_write
 from hipot.external.leaks.project import Project
 from hipot.external.leaks.scripts import Script, prologue
 from hipot.tables import read_cells
@@ -245,7 +246,9 @@ class Runner:
             "data_names": [name.lower() for name in (*self._data_names, self._data.name)],
             "data_size": self._data.stat().st_size,
             "data_digest": self._data_digest,
-            "destinations": sorted(self._prologue.destinations),
+            "destinations": sorted(
+                {place.expression for place in self._prologue.destinations} - {""}
+            ),
             "training": training,
             "reloads": self._prologue.reloads,
             **{name: str(self._scratch / name) for name in ("log", "record")},
@@ -269,12 +272,14 @@ class Runner:
             environment = environment | {"NUMBA_CACHE_DIR": str(self._scratch / TEMPORARY)}
         return bool(self._before_script("running:warm", environment, self._prologue.libraries))
 
-    def _users_files(self, paths: Iterable[str | Path]) -> frozenset[Path]:
-        """Keep the files that are on the user's disk, and are neither code nor the data."""
+    def _users_files(
+        self, paths: Iterable[str | Path], generated: Collection[Path]
+    ) -> frozenset[Path]:
+        """Keep the files on the user's disk, less the data and any code that is not `generated`."""
         return frozenset(
             file
             for file in {Path(self.project.original(str(path))) for path in paths}
-            if file.suffix not in (".py", ".ipynb")
+            if (file.suffix not in (".py", ".ipynb") or file in generated)
             and not file.is_relative_to(self._scratch)
             and os.access(file, os.R_OK)
             and file.is_file()
@@ -284,19 +289,17 @@ class Runner:
     def _with_files(self, run: Run, seen: dict[str, Any], hidden: Collection[Path]) -> Run:
         """Add what the script did with the user's files."""
         project = self.project
-        read = self._users_files([*seen["read"], *project.read_copies()]).difference(hidden)
+        named = {text: Path(project.original(path)) for text, path in seen["destinations"].items()}
+        named = {text: path for text, path in named.items() if path not in self._path.parents}
+        generated = set(named.values()) - {self._path}
+        read = self._users_files([*seen["read"], *project.read_copies()], generated) - {*hidden}
         project.follow(read)
-        destinations = {Path(project.original(path)) for path in seen["destinations"]}
-        destinations -= set(self._path.parents)
-        # A writer may add the suffix, or fill a folder.
-        writable = (
-            file for file in read if destinations & {file, file.with_suffix(""), *file.parents}
-        )
+        writable = (file for file in read if may_write(file, self._prologue.destinations, named))
         return replace(
             run,
             recorded=True,
             read=read,
-            sought=self._users_files(seen["sought"]),
+            sought=self._users_files(seen["sought"], generated),
             written=frozenset(
                 [*filter(project.was_remade, hidden), *filter(project.was_changed, read)]
             ),

@@ -11,19 +11,12 @@ from importlib.util import decode_source
 from pathlib import Path
 
 from hipot.errors import InputError
+from hipot.external.leaks.destinations import Destination, destinations_in
 from hipot.parsing import parse
 
 MAX_BYTES = 100_000_000
 _RUNS_ITS_BODY = ("time", "timeit", "capture", "prun")
 _MAGIC = re.compile(r"(\s*)(\w+\s*=\s*)?([%!]\w*)(.*)|(\s*)(?:\?.*|.*\?|pip .*|ls\b.*)")
-_WRITERS = re.compile(
-    r"save\w*|dump|Memory|tofile|write_\w+|to_(csv|pickle|parquet|feather|hdf|excel|json)"
-)
-_OPENERS = ("open", "File", "HDFStore", "memmap", "open_memmap")
-_CHANGES_A_DATABASE = re.compile(r"to_sql|(insert|replace)\s+(or\s+\w+\s+)?into", re.IGNORECASE)
-_PATH_BUILDERS = re.compile(
-    r"str|Path|format|join(path)?|expanduser|abspath|dirname|resolve|with_\w+"
-)
 
 
 @dataclass(frozen=True)
@@ -110,28 +103,9 @@ class Prologue:
     environment: dict[str, str] = field(default_factory=dict)
     libraries: list[str] = field(default_factory=list)
     reloads: bool = False
-    destinations: set[str] = field(default_factory=set)
-    """The expressions that may be the path of a file that it writes, if that line is reached."""
+    destinations: set[Destination] = field(default_factory=set)
     paths: set[str] = field(default_factory=set)
     """The strings in it that look like paths."""
-
-
-def _called(call: ast.Call) -> str:
-    return str(getattr(call.func, "attr", getattr(call.func, "id", "")))
-
-
-def _destinations(call: ast.Call, changes_a_database: bool) -> Iterator[str]:
-    """Yield the operands of a call that writes a file, if evaluating them again is harmless."""
-    name, operands = _called(call), [*call.args, *(keyword.value for keyword in call.keywords)]
-    constants = [str(node.value) for node in operands if isinstance(node, ast.Constant)]
-    opens = name in _OPENERS and any(
-        re.fullmatch(r"([wax]|rb?\+)[bt+]*", mode) for mode in constants
-    )
-    if opens or _WRITERS.fullmatch(name) or (name == "connect" and changes_a_database):
-        for operand in (*operands, getattr(call.func, "value", call.func)):
-            calls = (node for node in ast.walk(operand) if isinstance(node, ast.Call))
-            if all(_PATH_BUILDERS.fullmatch(_called(inner)) for inner in calls):
-                yield ast.unparse(operand)
 
 
 def _imported(node: ast.AST) -> Iterator[str]:
@@ -154,11 +128,9 @@ def prologue(script: Script, own_files: list[Path]) -> Prologue:
         )
         found.environment |= dict(re.findall(settings, source, re.MULTILINE))
         found.paths.update(re.findall(r"""['"]([~./][^'"{\n]*)""", source))
-        changes_a_database = bool(_CHANGES_A_DATABASE.search(source))
         with suppress(SyntaxError, ValueError, RecursionError):
             nodes = list(ast.walk(_parsed(source)))
-            for call in (node for node in nodes if isinstance(node, ast.Call)):
-                found.destinations.update(_destinations(call, changes_a_database))
+            found.destinations.update(destinations_in(nodes, source))
             for name in (name for node in nodes for name in _imported(node)):
                 parts = name.split(".")
                 for file in sorted(file for file in unread if file.stem in parts):
