@@ -45,13 +45,16 @@ def _fading_sum(values: FloatArray | BoolArray, kept: float | FloatArray) -> Flo
     forecast takes to run.
     """
     total, span = values.astype(np.float64), 1
-    while span < len(total) and np.max(kept) > 1e-18:
+    while span < len(total):
         if isinstance(kept, np.ndarray):
             total[span:] += kept[span:] * total[:-span]
             kept = np.concatenate([np.zeros_like(kept[:span]), kept[span:] * kept[:-span]])
+            largest = kept.max()
         else:
             total[span:] += kept * total[:-span]
-            kept *= kept
+            largest = kept = kept * kept
+        if largest <= 1e-18:
+            break
         span *= 2
     return total
 
