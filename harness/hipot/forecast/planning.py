@@ -129,6 +129,8 @@ def _future(log: Log, horizon: int, is_hot: bool) -> _Future | None:
         doubts = ["The load is unusually high, and no plan says how it goes on."]
     elif ends_high and count < horizon:
         doubts = ["The plan ends on an unusually high load, and does not say that this stops."]
+    elif unused and len(unused) == len(loading.planned_columns(log)):
+        doubts = ["The plan gives no current or power. Name its load with --load."]
     else:
         doubts = []
     return _Future(drivers, count, " ".join(sentences), doubts)
@@ -138,9 +140,9 @@ class Planner:
     """The thermal model's forecast as far as the plan goes, and after that the `unplanned` one.
 
     Up to a high load of the log, the model's error is what its backtest shows. Beyond that load,
-    the best cooling law gives the forecast if it has fans, and the hottest law that fits the log
-    gives the top of the interval. The bottom stays where it was, since fans that never ran in the
-    log may start.
+    the best cooling law gives the forecast, unless it has neither fans nor an ambient to go by. The
+    hottest law that fits the log gives the top of the interval. The bottom stays where it was,
+    since fans that never ran in the log may start.
 
     Args:
         known: The steps of the believed readings.
@@ -199,10 +201,8 @@ class Planner:
         test = Backtest(log, problem, THERMAL, Method(walk, final.shape()), level)
         value, low, high = test.ahead(wanted)
         doubt = final.ambient_doubt()[wanted - 1]
-        self._response, self._fitted_plan = (
-            final.response,
-            drivers.over(slice(-wanted[-1] - 1, None)),
-        )
+        self._response = final.response
+        self._fitted_plan = drivers.over(slice(-wanted[-1] - 1, None))
         self._at_logged_loads = Forecast(
             value, value - np.hypot(value - low, doubt), value + np.hypot(high - value, doubt)
         )
@@ -260,9 +260,9 @@ class Planner:
             plan = replace(plan, ambient_celsius=np.where(np.isnan(air), usual_air, air))
         paths = laws.follow(plan)[wanted - 1]
         # The equation with the cooling as it was on average fits the log too.
-        on_average = self._response.celsius(replace(plan, ambient_celsius=air)) - at_cap
-        added = on_average = on_average[wanted]
-        if laws.laws[0].switches:
+        on_average = (self._response.celsius(replace(plan, ambient_celsius=air)) - at_cap)[wanted]
+        added = on_average
+        if air is not None or laws.laws[0].switches:
             # A thermostat hides the air's effect as well as the load's, so the law gives both.
             by_air = self._response.celsius(replace(capped, ambient_celsius=plan.ambient_celsius))
             by_air = (by_air - self._response.celsius(usual))[wanted]

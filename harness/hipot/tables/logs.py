@@ -152,7 +152,10 @@ def read_logged(
     table = read_table(path, columns, options)
     celsius = {name: table.numbers[name] for name in ("temperature", *others) if name in table}
     notes = [*_described(table, celsius), *table.notes]
-    windings = {table.headers[name]: celsius.pop(name) for name in winding_names if name in celsius}
+    windings: dict[str, _Floats] = {}
+    for name in (name for name in winding_names if name in celsius):
+        header = table.headers[name]
+        windings[f"{header} ({name})" if header in windings else header] = celsius.pop(name)
     if "quality" in table and with_oil:
         celsius["temperature"][bad_quality(table.texts["quality"])] = np.nan
     # Rows with no oil temperature may be a plan.
@@ -167,8 +170,9 @@ def read_logged(
         states = {h: index for h, index in table.unread().items() if not is_electrical(h)}
         fans.ask_about_planned_states(table, states, is_unmeasured, _spare(fan_names, table))
     numbers = _loads(table, chosen) if loads is not None else _other_numbers(table)
-    if with_oil and loads is None:
-        _ask_about_hot_columns(table, numbers, options, _spare(winding_names, table))
+    if with_oil:
+        unread = numbers if loads is None else table.other_numbers(only=is_temperature)
+        _ask_about_hot_columns(table, unread, options, _spare(winding_names, table))
     unwatched = {header: numbers.pop(header) for header in filter(is_temperature, list(numbers))}
     notes += [
         f'Column "{shown(header)}" is not watched. To forecast it, give '
@@ -262,6 +266,8 @@ def _ask_about_hot_columns(
         if low > -3 and high > 5 and np.corrcoef(values[both], oil[both])[0, 1] > likeness:
             what = "the top oil" if is_oil else "a winding"
             problem = f"follows the oil and is higher, so it may be the temperature of {what}"
+            if not is_temperature(header):
+                problem += ", unless you name it as a load with --load"
             ask(table.question(header, problem, "temperature" if is_oil else next(winding_names)))
 
 

@@ -4,7 +4,7 @@ import contextlib
 import difflib
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -143,14 +143,16 @@ class Table:
         """An unread column's text."""
         return self._body.text(index, rows)
 
-    def other_numbers(self, remedy: str = "") -> dict[str, NDArray[np.float64]]:
+    def other_numbers(
+        self, remedy: str = "", only: Callable[[str], bool] = bool
+    ) -> dict[str, NDArray[np.float64]]:
         """The undeclared columns of numbers that have a header, with any unit put in `units`.
 
-        A bad cell in one is asked about, with the `remedy` added.
+        A bad cell in one is asked about, with the `remedy` added. `only` picks among the headers.
         """
         numbers = {}
         for header, index in self.unread("number").items():
-            if self._body.headings[index].title:
+            if only(self._body.headings[index].title):
                 found = self._parse(index, Column(header), None, remedy)
                 numbers[header] = found.values
                 self.units.update({header: found.unit.name} if found.unit else {})

@@ -144,6 +144,21 @@ def test_what_runs_hotter_than_the_oil_is_asked_about(run, answer, header):
     refused = run(rows)
     assert (refused.status, f'--column "winding={header}"' in refused.err) == (2, True)
     assert answer(rows, "--horizon", 2, "--column", f"winding={header}")["ageing"]
+    assert run(rows, "--load", "load").status == (0 if header == "Channel 9" else 2)
+
+
+def test_two_windings_under_one_header_are_both_kept(answer):
+    rows = station()[:PAST]
+    rows.insert(2, "winding", rows.winding + 30, allow_duplicates=True)
+    found = answer(rows, "--horizon", 2)["ageing"]
+    assert found["highest_celsius"] == pytest.approx(rows.winding.max().max())
+
+
+def test_a_plan_that_is_not_followed_is_not_cleared(answer):
+    rows = planned(station(1.2), "winding")
+    rows = rows.assign(demand=4000 * rows.load, load=rows.load[:PAST])
+    limit = answer(rows, "--limit", 150)["limit"]
+    assert (limit["all_clear"], limit["largest_load"]) == (False, None)
 
 
 @pytest.mark.parametrize(
