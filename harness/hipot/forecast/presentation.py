@@ -1,6 +1,7 @@
 """An outlook as JSON, as rows and as sentences."""
 
 from collections.abc import Sequence
+from decimal import Decimal
 
 import numpy as np
 
@@ -230,8 +231,8 @@ def ageing_lines(outlook: Outlook) -> list[str]:
 
 def _paper_line(paper: str, ageing: PaperAgeing) -> str:
     line = (
-        f"{paper.title()} paper ages at {ageing.rate:.2g} times the normal rate, and used "
-        f"{_three_digits(ageing.life_used_hours)} hours of life."
+        f"{paper.title()} paper now ages at {_three_digits(ageing.rate)} times the normal rate, "
+        f"and used {_three_digits(ageing.life_used_hours)} hours of life during the log."
     )
     if ageing.plan_life_used_hours is not None and ageing.plan_life_used_hours_high is not None:
         line += (
@@ -244,5 +245,6 @@ def _paper_line(paper: str, ageing: PaperAgeing) -> str:
     )
 
 
-def _three_digits(hours: float) -> str:
-    return f"{float(f'{hours:.3g}'):,g}"
+def _three_digits(number: float) -> str:
+    """Spell a number to three significant digits, with no exponent."""
+    return f"{Decimal(f'{number:.3g}'):,f}"

@@ -22,6 +22,8 @@ from oilpaper.thermal import top_oil_rise
 
 _SHAPES = tuple(itertools.product((0.2, 0.5, 0.9, 1.4, 2.2, 3.3, 5.0, 9.0), (0.8, 0.9, 1.0)))
 """Loss ratios at the reference load, and oil exponents."""
+_HALF_A_RATIO_STEP = 0.3
+"""How far the logarithm of a loss ratio is refined either way: about halfway to the next one."""
 _LAG_MINUTES = (40, 70, 110, 160, 230, 330)
 _MOST_SWITCHES = 3
 _LEAST_CUT = 0.08
@@ -114,9 +116,10 @@ class CoolingLaws:
 
     def __init__(self, oil_celsius: FloatArray, drivers: Drivers, delay_steps: float = 0) -> None:
         self._rows = rows = _Rows(oil_celsius, drivers, delay_steps)
-        # A law with no switch is found with each set of candidates, and counts once.
+        # Both sets of candidates can give one law. It is the same only if its switches were on at
+        # the same times, for each set times the logged stages in its own way.
         rough = {
-            (law.loss_ratio, law.oil_exponent, law.switches): (error, law, shares)
+            (law.loss_ratio, law.oil_exponent, law.switches, shares.tobytes()): (error, law, shares)
             for candidates in rows.candidates()
             for error, law, shares in rows.screen(candidates)
         }.values()
@@ -242,10 +245,7 @@ class _Rows:
         self._unlogged_air = float(np.nanmean(oil)) - _RISE_WITHOUT_AMBIENT_K
         self._air = self._means(self.air(drivers))
         self._target = oil[last_usable]
-        self._losses = {
-            shape: self._means(delayed(top_oil_rise(self._load, *shape), delay_steps))
-            for shape in _SHAPES
-        }
+        self._losses = {shape: self._losses_of(*shape) for shape in _SHAPES}
         self.stages: list[float] = []
         if self._stage is not None:
             values, counts = np.unique(self._stage[usable], return_counts=True)
@@ -271,6 +271,9 @@ class _Rows:
 
     def _means(self, values: FloatArray) -> FloatArray:
         return np.asarray(values.reshape(-1, self._steps, *values.shape[1:]).mean(axis=1))
+
+    def _losses_of(self, loss_ratio: float, exponent: float) -> FloatArray:
+        return self._means(delayed(top_oil_rise(self._load, loss_ratio, exponent), self.delay))
 
     def _quick(self, columns: FloatArray) -> FloatArray:
         """The known rows, less most of their running mean."""
@@ -348,21 +351,26 @@ class _Rows:
         return float(min(errors))
 
     def refine(self, law: CoolingLaw, shares: FloatArray) -> _Fit:
-        """Fit a law's rise, lag and cuts, by Gauss-Newton steps in their logarithms."""
-        losses = self._losses[law.loss_ratio, law.oil_exponent]
-        last_losses = self._losses[law.loss_ratio, law.last_exponent]
-        losses = losses + shares.min(axis=1, initial=1) * (last_losses - losses)
+        """Fit a law's rise, lag, loss ratio and cuts, by Gauss-Newton steps in the logarithms."""
+        all_on = shares.min(axis=1, initial=1)
+
+        def losses_at(ratio: float) -> FloatArray:
+            first, last = (self._losses_of(ratio, x) for x in (law.oil_exponent, law.last_exponent))
+            return np.asarray(first + all_on * (last - first))[:, None]
+
+        losses = losses_at(law.loss_ratio)
+        slope = (losses_at(law.loss_ratio * math.exp(0.01)) - losses) / 0.01
 
         def errors(trials: FloatArray) -> FloatArray:
-            share = np.exp(-shares @ trials[2:])
+            share = np.exp(-shares @ trials[3:])
             lag = np.exp(trials[1]) * (share if law.lag_falls else np.ones_like(share))
-            steady = self._air[:, None] + np.exp(trials[0]) * share * losses[:, None]
+            steady = self._air[:, None] + np.exp(trials[0]) * share * (losses + slope * trials[2])
             return np.asarray(
                 self._target[:, None] - relax(steady, -np.expm1(-self._minutes / lag))
             )
 
         usual_cut = float(shares.mean(axis=0) @ law.cuts) if law.lag_falls else 0.0
-        values = np.r_[math.log(law.rise_k), math.log(law.lag_minutes) + usual_cut, law.cuts]
+        values = np.r_[math.log(law.rise_k), math.log(law.lag_minutes) + usual_cut, 0, law.cuts]
         least = [0 if switch.logged_stage > -math.inf else _LEAST_CUT for switch in law.switches]
         nudges = 1e-4 * np.eye(values.size, values.size + 1)
         for _ in range(3):
@@ -371,13 +379,17 @@ class _Rows:
             gram = self._gram(columns)
             change = np.linalg.solve(gram[:-1, :-1] + 1e-3 * np.eye(values.size), gram[:-1, -1])
             values += change.clip(-0.3, 0.3)
-            values[2:] = np.maximum(values[2:], least)
+            values[2] = values[2].clip(-_HALF_A_RATIO_STEP, _HALF_A_RATIO_STEP)
+            values[3:] = np.maximum(values[3:], least)
         left = errors(values[:, None])
         weather = (self._to_weather @ self._quick(left))[:, 0]
         last_day = max(round(1440 / self._minutes), 1)
         weather[0] += (left[:, 0] - self._waves @ weather)[self._known][-last_day:].mean()
         rise_k, lag_minutes = np.exp(values[:2]).tolist()
-        law = replace(law, rise_k=rise_k, lag_minutes=lag_minutes, cuts=values[2:])
+        ratio = law.loss_ratio * math.exp(values[2])
+        law = replace(
+            law, loss_ratio=ratio, rise_k=rise_k, lag_minutes=lag_minutes, cuts=values[3:]
+        )
         return _Fit(law, max(float(self._gram(left)[0, 0]), 0.0), weather, shares[-1] > 0.5)
 
 

@@ -12,6 +12,8 @@ import pytest
 
 from hipot.errors import InputError
 from hipot.forecast import forecast, make_log, read_log
+from oilpaper.forecast.cooling import CoolingLaws
+from oilpaper.forecast.response import Drivers
 
 PLAN_HOURS = 24
 
@@ -164,6 +166,18 @@ def test_fans_do_not_hide_an_overload(cooling, is_logged):
     assert rows.stage[rows.oil.notna()].max() == len(cooling.starts)
     assert not outlook.limit.all_clear
     assert outlook.low.max() < truth.max() < outlook.high.max() < truth.max() + 25
+
+
+@pytest.mark.parametrize("loss_ratio", [3, 4.5, 6, 9])
+@pytest.mark.parametrize("exponent", [0.8, 0.9, 1.0])
+def test_the_best_law_of_a_log_without_noise_is_the_true_one(loss_ratio, exponent):
+    cooling = Cooling([75, 52], [exponent] * 2, [90, 90], loss_ratio, "load", (0.55,))
+    load = np.r_[np.random.default_rng(0).uniform(0.3, 0.8, 600), np.full(8, 1.4)]
+    air = np.full(load.size, 20.0)
+    oil, stage = top_oil(cooling, load, air, 60)
+    drivers = Drivers(load, air, 60, stage)
+    laws = CoolingLaws(oil[:600], drivers.over(slice(600)))
+    assert laws.follow(drivers.over(slice(599, None)))[-1, 0] == pytest.approx(oil[-1], abs=1)
 
 
 @pytest.mark.parametrize(

@@ -86,5 +86,5 @@ def test_stale_scores_are_refused(run, tmp_path):
     assert (finished.status, "settings or models" in finished.err) == (2, True)
     results["run"]["metrics"] = "before the fix"
     (tmp_path / "out/results.json").write_text(json.dumps(results))
-    finished, _ = run(crash, "--scores", tmp_path / "out")
+    finished, _ = run(crash, "--scores", tmp_path / "out", out="again")
     assert (finished.status, "metrics have changed" in finished.err) == (2, True)
