@@ -125,8 +125,11 @@ class Body:
     def error(self, index: int, row: int, reason: str) -> InputError:
         cell = " ".join(self.text(index, [row])[0].split())
         subject = f'"{shown(cell)}"' if cell else "the cell"
-        title = shown(self.headings[index].title or f"#{index + 1}")
-        return InputError(f'{self.place(row)}, column "{title}": {subject} {reason}')
+        return InputError(f'{self.place(row)}, column "{self.title(index)}": {subject} {reason}')
+
+    def title(self, index: int) -> str:
+        """A column's header as a message quotes it, or its place if it has none."""
+        return shown(self.headings[index].title or f"#{index + 1}")
 
 
 def _scattered(count: int) -> NDArray[np.int64]:

@@ -157,6 +157,11 @@ def named(headings: Sequence[Heading], wanted: str, units: tuple[Unit, ...] = ()
     ]
 
 
+def ignored(headings: Sequence[Heading], options: ReadOptions) -> set[int]:
+    """The columns that the user told the reader to pass over."""
+    return {index for title in options.ignore for index in named(headings, title)}
+
+
 def candidates(
     headings: Sequence[Heading], columns: Sequence[Column], options: ReadOptions
 ) -> dict[str, list[tuple[float, int]]]:
@@ -165,7 +170,7 @@ def candidates(
     No heading is the best of two columns, and those that the user mapped choose first.
     """
     found: dict[str, list[tuple[float, int]]] = {}
-    taken = {index for title in options.ignore for index in named(headings, title)}
+    taken = ignored(headings, options)
     for column in sorted(columns, key=lambda column: column.name not in options.columns):
         if mapped := options.columns.get(column.name):
             fits = [(0.0, index) for index in named(headings, mapped, column.units)]

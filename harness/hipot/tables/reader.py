@@ -22,7 +22,7 @@ from hipot.tables.header import (
     best_fits,
     candidates,
     find_header,
-    named,
+    ignored,
     stated_units,
     unexplained_words,
 )
@@ -128,11 +128,15 @@ class Table:
             + f"If one goes by another name, map it, as in --column {example}."
         )
 
+    @property
+    def columns_read(self) -> set[int]:
+        """The indices of the columns that were read, or asked about."""
+        return set(self._indices.values())
+
     def unread(self, kind: str | None = None) -> dict[str, int]:
         """The index of each undeclared column by header, or of those that hold one `kind`."""
         body, found = self._body, {}
-        ignored = {i for title in self._options.ignore for i in named(body.headings, title)}
-        taken = {*ignored, *self._indices.values()}
+        taken = ignored(body.headings, self._options) | self.columns_read
         for index, heading in enumerate(body.headings):
             if index not in taken and (kind is None or kind == body.holds(index)):
                 is_clear = heading.title and heading.title not in found
@@ -183,17 +187,38 @@ def read_table(
     `titles` stand in for the header of a file that has none.
     """
     options = options or ReadOptions()
-    known = [column.name for column in columns]
-    for option, given in (("--column", options.columns), ("--unit", options.units)):
-        for name in set(given) - set(known):
-            raise InputError(f'{option}: "{name}" is not read here.{suggestion(name, known)}')
-    columns = [c for c in columns if c.required or options.columns.get(c.name) != "none"]
-    sheets = read_sheets(Path(path), options, HEAD_ROWS)
-    body = choose([_body(cells, columns, options, titles) for cells in sheets], columns, options)
+    body = find_body(path, columns, options, titles)
+    columns = wanted(columns, options)
     fits = best_fits(body.headings, columns, options)
     records.keep_wanted(body, options, fits)
     if len(body.rows) and not any(c.kind == "number" and c.name in fits for c in columns):
         records.widen(body, fits)
+    return table_of(body, columns, options)
+
+
+def wanted(columns: Sequence[Column], options: ReadOptions) -> list[Column]:
+    """The columns, less the optional ones that the user turned off."""
+    return [c for c in columns if c.required or options.columns.get(c.name) != "none"]
+
+
+def find_body(
+    path: str | Path,
+    columns: Sequence[Column],
+    options: ReadOptions,
+    titles: Sequence[str] | None = None,
+) -> Body:
+    """The rows below the header, in the sheet that fits the columns."""
+    known = [column.name for column in columns]
+    for option, given in (("--column", options.columns), ("--unit", options.units)):
+        for name in set(given) - set(known):
+            raise InputError(f'{option}: "{name}" is not read here.{suggestion(name, known)}')
+    columns = wanted(columns, options)
+    sheets = read_sheets(Path(path), options, HEAD_ROWS)
+    return choose([_body(cells, columns, options, titles) for cells in sheets], columns, options)
+
+
+def table_of(body: Body, columns: Sequence[Column], options: ReadOptions) -> Table:
+    """Read the columns from a body that holds the rows of one table."""
     table = _located(body, columns, options)
     for column in columns:
         if column.name in table._indices:

@@ -16,16 +16,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hipot.errors import InputError, ask, questions_together, suggestion
-from hipot.tables import reader
+from hipot.errors import InputError, ask, questions_together
 from hipot.tables.body import Body, shown
-from hipot.tables.cells import read_sheets
 from hipot.tables.columns import AMPERES, CELSIUS, SECONDS, Column, ReadOptions, Unit, names
-from hipot.tables.header import Heading, best_fits, named, rank
+from hipot.tables.header import Heading, best_fits, ignored, named, rank
 from hipot.tables.numbers import distinct, find_unit, matching
-from hipot.tables.reader import Table
+from hipot.tables.reader import Table, find_body, table_of, wanted
 from hipot.tables.rows import keep_wanted
-from hipot.tables.sheets import choose
 
 VOLTS = (Unit("V", ("volt", "volts", "V DC")), Unit("kV", ("kV DC",), 1e-3))
 OHMS = tuple(
@@ -95,14 +92,8 @@ def read_windings(path: str | Path, options: ReadOptions) -> list[tuple[str | No
     A reading such as `OL`, which is beyond the tester's range and states no limit, comes as a
     limit of zero.
     """
-    known = [column.name for column in (*COLUMNS, _WINDING)]
-    for option, given in (("--column", options.columns), ("--unit", options.units)):
-        for name in set(given) - set(known):
-            raise InputError(f'{option}: "{name}" is not read here.{suggestion(name, known)}')
-    signs = _wanted(_HEADER_SIGNS, options)
-    sheets = read_sheets(Path(path), options, reader.HEAD_ROWS)
-    body = choose([reader._body(cells, signs, options, None) for cells in sheets], signs, options)
-    keep_wanted(body, options, best_fits(body.headings, _wanted(COLUMNS, options), options))
+    body = find_body(path, _HEADER_SIGNS, options)
+    keep_wanted(body, options, best_fits(body.headings, wanted(COLUMNS, options), options))
     body, tables = _with_time_column(body, options), []
     for column_name, mapped in _by_columns(body, options):
         for row_name, rows in _by_rows(body, mapped):
@@ -124,27 +115,18 @@ def read_windings(path: str | Path, options: ReadOptions) -> list[tuple[str | No
 
 def _ask_about_unread_faults(body: Body, tables: Sequence[Table], options: ReadOptions) -> None:
     """Ask about a column that no winding was read from, and that speaks of a breakdown."""
-    read = {index for table in tables for index in table._indices.values()}
-    read |= {index for title in options.ignore for index in named(body.headings, title)}
+    read = ignored(body.headings, options).union(*(table.columns_read for table in tables))
     for index in filter(body.is_text, sorted({*range(len(body.columns))} - read)):
         if (says_so := matching(body.text(index), _REMARKED_FAULT.search)).any():
             reason = (
                 'may report a fault, but is not among the readings. Write "flashover" as the '
-                f'reading at that time, and give --ignore "{_title(body, index)}".'
+                f'reading at that time, and give --ignore "{body.title(index)}".'
             )
             ask(body.error(index, int(says_so.argmax()), reason))
 
 
-def _title(body: Body, index: int) -> str:
-    return shown(body.headings[index].title or f"#{index + 1}")
-
-
 def _has_readings(table: Table) -> bool:
     return any(name in table and not np.isnan(table.numbers[name]).all() for name in _READINGS)
-
-
-def _wanted(columns: Sequence[Column], options: ReadOptions) -> list[Column]:
-    return [c for c in columns if c.required or options.columns.get(c.name) != "none"]
 
 
 def _with_time_column(body: Body, options: ReadOptions) -> Body:
@@ -184,19 +166,13 @@ def _with_time_column(body: Body, options: ReadOptions) -> Body:
 
 def _table(body: Body, options: ReadOptions) -> Table:
     """Read one winding's columns, in which a tester may have written limits."""
-    columns = _wanted(COLUMNS, options)
+    columns = wanted(COLUMNS, options)
     places = best_fits(body.headings, columns, options)
     for place, column in enumerate(columns):
         is_reading = column.units in (AMPERES, OHMS) and column.name in places
         if is_reading and _spell_limits(body, places[column.name], column.units == OHMS):
             columns[place] = replace(column, laboratory=True)
-    table = reader._located(body, columns, options)
-    for column in columns:
-        if column.name in table._indices:
-            reader._read_column(table, column)
-    if "time" not in table:
-        raise InputError(table.missing(["time"]))
-    return table
+    return table_of(body, columns, options)
 
 
 def _spell_limits(body: Body, index: int, is_resistance: bool) -> bool:
@@ -257,21 +233,21 @@ def _meaning(heading: Heading, cell: str) -> tuple[str | None, str]:
 
 def _meanings(body: Body, options: ReadOptions) -> dict[int, tuple[str, str]]:
     """By index, what each column measures and the winding that it names, which may be none."""
-    ignored = {index for title in options.ignore for index in named(body.headings, title)}
     mapped = {i for title in options.columns.values() for i in named(body.headings, title)}
+    settled = ignored(body.headings, options) | mapped
     meanings, unknown = {}, {}
     for index, heading in enumerate(body.headings):
-        if index not in ignored | mapped and (filled := body.filled(index)).any():
+        if index not in settled and (filled := body.filled(index)).any():
             quantity, name = _meaning(heading, body.text(index, [filled.argmax()])[0])
             if quantity in _READINGS and _LIMIT.search(name):
-                body.notes.append(f'The column "{_title(body, index)}" was taken for a limit.')
+                body.notes.append(f'The column "{body.title(index)}" was taken for a limit.')
             elif quantity and options.columns.get(quantity) != "none":
                 meanings[index] = quantity, name
             elif not (quantity or _NO_WINDING.search(heading.title)):
                 unknown[index] = name
     if windings := [name for quantity, name in meanings.values() if quantity in _READINGS]:
         for index in unknown if all(windings) else ():
-            if _holds_readings(body, index) and not _RATIO.match(title := _title(body, index)):
+            if _holds_readings(body, index) and not _RATIO.match(title := body.title(index)):
                 problem = "may be a winding, but has no unit that is known"
                 remedy = f'Put its unit in its header, or give --ignore "{title}"'
                 ask(InputError(f'{body.source}: column "{title}" {problem}. {remedy}.'))
@@ -311,7 +287,7 @@ def _by_columns(body: Body, options: ReadOptions) -> list[tuple[str, ReadOptions
             i: name or _unit_in(body.headings[i].title)[1].strip() for i, name in readings.items()
         }
         meanings |= {index: (meanings[index][0], name) for index, name in readings.items()}
-    plain = best_fits(body.headings, _wanted(COLUMNS, options), options)
+    plain = best_fits(body.headings, wanted(COLUMNS, options), options)
     windings = list(dict.fromkeys(readings.values()))
     fitted = {readings.get(plain[name], "") for name in _READINGS if name in plain}
     if not windings or "" in windings or (len(windings) == 1 and fitted):
@@ -350,7 +326,7 @@ def _by_rows(body: Body, options: ReadOptions) -> Iterator[tuple[str, NDArray[np
     A column headed "Winding" or the like always names them. Where times repeat, so does any
     other text that tells the repeats apart.
     """
-    places = best_fits(body.headings, _wanted(COLUMNS, options), options)
+    places = best_fits(body.headings, wanted(COLUMNS, options), options)
     if "time" not in places:
         yield "", np.ones(len(body.rows), dtype=bool)
         return
@@ -396,8 +372,8 @@ def _labels(
     # "Winding" may also head a temperature, whose numbers tell no repeated times apart.
     is_named = headed is not None and (bool(told) or body.holds(headed) == "text")
     sure = [_filled_down(body.text(headed))] if headed is not None and (is_named or repeats) else []
-    ignored = {index for title in options.ignore for index in named(body.headings, title)}
-    unread = sorted({*range(len(body.columns))} - taken - ignored - {headed}) if repeats else []
+    settled = taken | ignored(body.headings, options)
+    unread = sorted({*range(len(body.columns))} - settled - {headed}) if repeats else []
     texts = [body.text(index) for index in unread if body.holds(index) in ("text", "time")]
     others = [_filled_down(cells) for cells in (*titles, *texts)]
     for extra in (chosen for count in range(3) for chosen in itertools.combinations(others, count)):
