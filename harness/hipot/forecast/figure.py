@@ -49,7 +49,7 @@ def _marks(outlook: Outlook) -> list[Series]:
             else Series(kind="points", label=f"{name}, {band}", x=times * 2, y=low + high),
         ]
 
-    marks = course("oil", log.celsius, Forecast(outlook.value, outlook.low, outlook.high))
+    marks = course("oil", log.celsius, outlook.oil)
     if outlook.hot_spot and outlook.past_hot_spot is not None:
         marks += course("hot spot", outlook.past_hot_spot, outlook.hot_spot)
     limits = {"oil": outlook.limit, "hot spot": outlook.limit and outlook.limit.hot_spot}

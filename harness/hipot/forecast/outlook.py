@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 
 import numpy as np
 
@@ -45,6 +46,10 @@ class Outlook:
     """In °C at each step of the log, if it is known."""
     hot_spot: Forecast | None
     """Its forecast, at the same times as the oil's."""
+
+    @property
+    def oil(self) -> Forecast:
+        return Forecast(self.value, self.low, self.high)
 
 
 def forecast(
@@ -101,6 +106,7 @@ def forecast(
     chosen = planning.THERMAL if planner.rows else chosen
     times = tuple(log.grid.time(log.celsius.size + step) for step in range(wanted.size))
 
+    @cache
     def prospect(multiple: float) -> Prospect:
         scenario = planner.scenario(multiple)
         added = (scenario.oil.value - ahead.value).clip(0) * bool(log.plan)

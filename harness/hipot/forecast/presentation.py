@@ -18,10 +18,6 @@ _COLUMNS = ["time", "value", "low", "high"]
 _PRINTED_ROWS = 48
 
 
-def _oil(outlook: Outlook) -> Forecast:
-    return Forecast(outlook.value, outlook.low, outlook.high)
-
-
 def _points(outlook: Outlook, forecast: Forecast) -> list[list[object]]:
     values = np.column_stack(forecast).round(4).tolist()
     return [[time.isoformat(), *row] for time, row in zip(outlook.times, values, strict=True)]
@@ -44,7 +40,7 @@ def document(outlook: Outlook) -> dict[str, object]:
         "loads": log.load_names,
         "model": outlook.model,
         "level": outlook.level,
-        "forecast": _records(outlook, _oil(outlook)),
+        "forecast": _records(outlook, outlook.oil),
         "hot_spot_forecast": outlook.hot_spot and _records(outlook, outlook.hot_spot),
         "limit": outlook.limit,
         "ageing": outlook.ageing,
@@ -75,7 +71,7 @@ def table(outlooks: Sequence[Outlook]) -> Rows:
         alarms = " ".join(alarm.text for alarm in outlook.alarms)
         rest = ["C", outlook.model, data, outlook.log.asset, alarms]
         unknown = Forecast(*np.full((3, len(outlook.times)), np.nan))
-        points = (_points(outlook, part) for part in (_oil(outlook), outlook.hot_spot or unknown))
+        points = (_points(outlook, part) for part in (outlook.oil, outlook.hot_spot or unknown))
         rows += [[*oil, *rest, *hot_spot[1:]] for oil, hot_spot in zip(*points, strict=True)]
     hot_spot_columns = ["hot_spot", "hot_spot_low", "hot_spot_high"]
     return [*_COLUMNS, "unit", "model", "data", "transformer", "alarm", *hot_spot_columns], rows
@@ -96,7 +92,7 @@ def forecast_table(outlook: Outlook) -> tuple[str, Rows]:
     """A title and the rows to print: of a long forecast, an even selection up to its last step."""
     count = len(outlook.times)
     stride = 1 if count <= _PRINTED_ROWS else -(-2 * count // _PRINTED_ROWS)
-    parts, columns = [*_oil(outlook)], ["Time", "°C", "Low", "High"]
+    parts, columns = [*outlook.oil], ["Time", "°C", "Low", "High"]
     if outlook.hot_spot:
         parts, columns = [*parts, *outlook.hot_spot], [*columns, "Hot spot", "Low", "High"]
     rows: list[list[object]] = [
@@ -130,7 +126,7 @@ def answer(outlook: Outlook) -> list[str]:
     """What an operator needs first: any alarm, the peaks, and the limits."""
     oil = "If that goes on, the oil" if _is_trend(outlook) else "The oil"
     lines = [*(f"ALARM. {alarm.text}" for alarm in outlook.alarms), *_plan_as_read(outlook)]
-    lines.append(f"{oil} {_peak(outlook, _oil(outlook))}")
+    lines.append(f"{oil} {_peak(outlook, outlook.oil)}")
     if outlook.hot_spot:
         lines.append(f"The hot spot {_peak(outlook, outlook.hot_spot)}")
     if outlook.limit:

@@ -11,6 +11,7 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -245,7 +246,7 @@ class _Rows:
         self._unlogged_air = float(np.nanmean(oil)) - _RISE_WITHOUT_AMBIENT_K
         self._air = self._means(self.air(drivers))
         self._target = oil[last_usable]
-        self._losses = {shape: self._losses_of(*shape) for shape in _SHAPES}
+        self._losses = cache(self._losses_of)
         self.stages: list[float] = []
         if self._stage is not None:
             values, counts = np.unique(self._stage[usable], return_counts=True)
@@ -316,8 +317,9 @@ class _Rows:
     def screen(self, candidates: _Candidates) -> list[tuple[float, CoolingLaw, FloatArray]]:
         """For each shape: the squared error, a law from a linear fit, and its switches' shares."""
         shares, first = candidates.shares, len(_SHAPES)
-        usual_losses = self._losses[2.2, 0.9][:, None]
-        heating = np.column_stack([*self._losses.values(), -shares * usual_losses])
+        usual_losses = self._losses(2.2, 0.9)[:, None]
+        losses = (self._losses(*shape) for shape in _SHAPES)
+        heating = np.column_stack([*losses, -shares * usual_losses])
         rows_on = shares[self._known].sum(axis=0)
         in_use = (rows_on >= 2 * _FEWEST_ROWS_IN_A_STAGE) & (rows_on < 0.97 * self._known.sum())
         free = first + np.flatnonzero(in_use & (np.arange(rows_on.size) >= candidates.logged))
@@ -355,7 +357,7 @@ class _Rows:
         all_on = shares.min(axis=1, initial=1)
 
         def losses_at(ratio: float) -> FloatArray:
-            first, last = (self._losses_of(ratio, x) for x in (law.oil_exponent, law.last_exponent))
+            first, last = (self._losses(ratio, x) for x in (law.oil_exponent, law.last_exponent))
             return np.asarray(first + all_on * (last - first))[:, None]
 
         losses = losses_at(law.loss_ratio)
