@@ -112,7 +112,7 @@ def _weigh(fleet: Fleet, line: Timeline, modelled: Range, furan_factor: float) -
         renewed=renewed,
     )
     known, row = evidence.sample >= 0, np.r_[order, 0][evidence.sample]
-    by_furan = known & ~evidence.on_paper & ~evidence.modelled
+    by_furan = evidence.by_furan
     dp = furan.map(lambda end: end[row]).where(by_furan, modelled.map(lambda end: end[row]))
     dp = ranges.measured_dp(evidence.dp).where(evidence.on_paper | ~known, dp)
     source = np.select(
@@ -173,7 +173,6 @@ def _flags(
         flags[name] = samples.has(shown[order] & (latest | undated))
     furan = samples.highest(fleet.furan_ppm[order], ~found.wild)
     measured = samples.lowest(fleet.test("dp")[order], np.ones(order.size, dtype=bool))
-    by_furan = known & ~evidence.on_paper & ~evidence.modelled
     flags |= flagging.gas_trends(fleet, order, samples)
     return flags | {
         # By a tenth a year, and by more than a laboratory's noise at low levels.
@@ -187,7 +186,8 @@ def _flags(
         ),
         OTHER_FLUID: samples.has(np.broadcast_to(fleet.other_fluid, len(fleet))[order]),
         "furan has fallen": samples.has(evidence.treated) & (evidence.dp <= AGED_DP),
-        "furan shows more ageing": by_furan & (evidence.dp < measured - history.SCATTER_DP),
+        "furan shows more ageing": evidence.by_furan
+        & (evidence.dp < measured - history.SCATTER_DP),
         "ANFIS shows more ageing": evidence.modelled & ~np.isnan(evidence.tested_dp),
         WILD: samples.has(found.wild),
         "rewound": line.rewound,

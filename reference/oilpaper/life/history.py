@@ -113,6 +113,11 @@ class Evidence:
     tested_dp: FloatArray
     """What paper and furan show without the model."""
 
+    @property
+    def by_furan(self) -> BoolArray:
+        """The estimate rests on furan."""
+        return (self.sample >= 0) & ~self.on_paper & ~self.modelled
+
 
 def weigh(
     samples: Samples,

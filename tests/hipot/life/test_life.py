@@ -284,6 +284,7 @@ def test_outputs(hipot, save, tmp_path):
     assert "=SUM(A1)" in hipot("life", path, *KRAFT, "--out", out, "--plot", plot).out
     (row,) = csv.DictReader(out.read_text().splitlines())
     assert (row["unit"], row["dp"]) == ("'=SUM(A1)", "431.43")
+    assert row["years_for"] == "dry paper, unless the oil rules that out"
     assert "hot spot of 98 C" in plot.read_text()
     before = path.read_bytes()
     for option in ("--out", "--save-model"):
