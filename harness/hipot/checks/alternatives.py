@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from hipot.checks.cells import Cell, cells_of
-from hipot.checks.relations import Judgement
+from hipot.formula.budget import BudgetError
+from hipot.formula.syntax import FormulaError
 from hipot.results import Alternative, Verdict
+from hipot.rounding.relations import Judgement
 from hipot.spec.claims import PrintedClaim
-from hipot.spec.formula.budget import BudgetError
-from hipot.spec.formula.syntax import FormulaError
 from hipot.spec.scope import Scope, formula_value
 
 MAX_COMBINATIONS = 200

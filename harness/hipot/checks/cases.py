@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from pydantic import JsonValue
 
+from hipot.formula.syntax import Formula
 from hipot.implementations import IMPLEMENTATIONS, KERAS_LAYERS
 from hipot.records import Record
 from hipot.spec.equations import Declared, Drawn, Equation, Input, Property
-from hipot.spec.formula.syntax import Formula
 from hipot.spec.schema import Spec
 from hipot.spec.scope import central, definitions, reachable
 

@@ -7,18 +7,18 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
-from hipot.checks.relations import MAX_CASES, Judgement, is_test, judge
-from hipot.checks.settle import IMPOSSIBLE
+from hipot.formula.arrays import as_printed
+from hipot.formula.evaluate import Names, chain, is_true, with_let
+from hipot.formula.numeric import NUMERIC
+from hipot.formula.syntax import Formula, FormulaError, names_in
+from hipot.formula.terms import Term, in_order, printed_as
+from hipot.formula.trace import tracing
+from hipot.printed.numbers import plain_text
 from hipot.records import Evidence
 from hipot.results import Graded, Verdict
+from hipot.rounding.relations import MAX_CASES, Judgement, is_test, judge
+from hipot.rounding.settle import IMPOSSIBLE
 from hipot.spec.fields import slug
-from hipot.spec.formula.arrays import as_printed
-from hipot.spec.formula.evaluate import Names, chain, is_true, with_let
-from hipot.spec.formula.numeric import NUMERIC
-from hipot.spec.formula.syntax import Formula, FormulaError, names_in
-from hipot.spec.formula.terms import Term, in_order, printed_as
-from hipot.spec.formula.trace import tracing
-from hipot.spec.printed import plain_text
 from hipot.spec.scope import Scope, View, reachable, rounded
 from hipot.spec.statement import Statement
 

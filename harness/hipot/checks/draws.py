@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
+from hipot.formula.evaluate import evaluate
+from hipot.formula.numeric import NUMERIC
+from hipot.formula.syntax import FormulaError
 from hipot.spec.equations import Drawn, Input
-from hipot.spec.formula.evaluate import evaluate
-from hipot.spec.formula.numeric import NUMERIC
-from hipot.spec.formula.syntax import FormulaError
 from oilpaper.arrays import FloatArray
 
 MAX_DRAWN = 10_000

@@ -7,16 +7,16 @@ from itertools import combinations
 from typing import Any
 
 from hipot.checks.cells import number
-from hipot.checks.relations import judge
-from hipot.checks.settle import NO_VALUE, SEVERITY, Outcome
+from hipot.formula.budget import charged_to
+from hipot.formula.evaluate import Algebra, Names, evaluate, with_functions
+from hipot.formula.identities import IDENTITIES, Expression, compare, symbol
+from hipot.formula.syntax import Formula, FormulaError
+from hipot.formula.unit_names import NONE, TWO_READINGS, doubtful_symbols, product
+from hipot.formula.units import DIMENSIONS, EMPIRICAL, Dimension, DimensionError, dimension
 from hipot.results import Graded, Verdict
+from hipot.rounding.relations import judge
+from hipot.rounding.settle import NO_VALUE, SEVERITY, Outcome
 from hipot.spec.equations import Equation, Input
-from hipot.spec.formula.budget import charged_to
-from hipot.spec.formula.evaluate import Algebra, Names, evaluate, with_functions
-from hipot.spec.formula.identities import IDENTITIES, Expression, compare, symbol
-from hipot.spec.formula.syntax import Formula, FormulaError
-from hipot.spec.formula.unit_names import NONE, TWO_READINGS, doubtful_symbols, product
-from hipot.spec.formula.units import DIMENSIONS, EMPIRICAL, Dimension, DimensionError, dimension
 from hipot.spec.scope import Scope, central, definitions, rounded
 
 

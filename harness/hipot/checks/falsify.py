@@ -12,13 +12,13 @@ import numpy as np
 
 from hipot.checks.cases import Case
 from hipot.checks.draws import Domain, Draw
+from hipot.formula.budget import MAX_STEPS, Budget, BudgetError, charged_to
+from hipot.formula.evaluate import Names, chain, evaluate, with_functions, with_let
+from hipot.formula.numeric import NUMERIC
+from hipot.formula.syntax import FormulaError
 from hipot.implementations import CALLABLE, Implementation
 from hipot.records import Record
 from hipot.spec.equations import Property
-from hipot.spec.formula.budget import MAX_STEPS, Budget, BudgetError, charged_to
-from hipot.spec.formula.evaluate import Names, chain, evaluate, with_functions, with_let
-from hipot.spec.formula.numeric import NUMERIC
-from hipot.spec.formula.syntax import FormulaError
 from hipot.spec.scope import formula_value
 from hipot.trials.trial import Arrays
 

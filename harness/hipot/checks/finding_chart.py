@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from hipot.checks.cells import number
+from hipot.formula.evaluate import Names
+from hipot.formula.syntax import FormulaError
 from hipot.records import Evidence, Figure, Panel, Series
-from hipot.spec.formula.evaluate import Names
-from hipot.spec.formula.syntax import FormulaError
 from hipot.spec.score_claims import Finding
 
 

@@ -9,13 +9,13 @@ from hipot.checks.decision import Judge
 from hipot.checks.finding_chart import finding_chart
 from hipot.checks.readings import Readings, read
 from hipot.checks.scores import Variant, evidence_of, names_in, replaced_by
+from hipot.formula.budget import charged_to
+from hipot.formula.evaluate import Names, chain, evaluate, with_let
+from hipot.formula.numeric import NUMERIC
+from hipot.formula.syntax import Formula
+from hipot.formula.template import fill
 from hipot.records import INDIRECT, Figure
 from hipot.results import Found
-from hipot.spec.formula.budget import charged_to
-from hipot.spec.formula.evaluate import Names, chain, evaluate, with_let
-from hipot.spec.formula.numeric import NUMERIC
-from hipot.spec.formula.syntax import Formula
-from hipot.spec.formula.template import fill
 from hipot.spec.scope import Scope, central, reachable
 from hipot.spec.score_claims import RANGE, Finding
 

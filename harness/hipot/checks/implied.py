@@ -9,15 +9,15 @@ from typing import cast
 
 from hipot.checks.cells import Cell
 from hipot.checks.printed import Checked
-from hipot.checks.relations import Judgement, is_test
-from hipot.checks.tape import Tape
+from hipot.formula.budget import Budget
+from hipot.formula.syntax import FormulaError
+from hipot.formula.terms import Term, Unknown, printed_as
+from hipot.formula.trace import tracing
+from hipot.printed.numbers import UNBOUNDED, Printed
 from hipot.results import Graded
+from hipot.rounding.relations import Judgement, is_test
+from hipot.rounding.tape import Tape
 from hipot.spec.claims import PrintedClaim
-from hipot.spec.formula.budget import Budget
-from hipot.spec.formula.syntax import FormulaError
-from hipot.spec.formula.terms import Term, Unknown, printed_as
-from hipot.spec.formula.trace import tracing
-from hipot.spec.printed import UNBOUNDED, Printed
 from hipot.spec.scope import rounded
 
 _STEPS = (1.02, 1.1, 1.3, 2, 5, 30, 1000, 1e6)

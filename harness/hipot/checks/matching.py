@@ -10,8 +10,8 @@ import numpy as np
 
 from hipot.checks.scores import reduced
 from hipot.checks.significance import SAME_TEST
+from hipot.printed.numbers import Printed
 from hipot.records import Score
-from hipot.spec.printed import Printed
 
 TOLERANCE = 0.05
 DECLARED_LEVEL = 0.05

@@ -11,15 +11,15 @@ from hipot.checks.cells import SIGNS, Cell, cells_of
 from hipot.checks.decision import Attempt, Judge, Outcome
 from hipot.checks.matching import TOLERANCE
 from hipot.checks.readings import Readings, read
-from hipot.checks.relations import Judgement
 from hipot.checks.rerun import ELSEWHERE
 from hipot.checks.scores import Scores, Variant, evidence_of, replaced_by, row_names, wanted_by
 from hipot.checks.significance import LEVEL
+from hipot.formula.evaluate import Names, evaluate
+from hipot.formula.numeric import NUMERIC
+from hipot.formula.syntax import Formula
 from hipot.records import INDIRECT
 from hipot.results import Graded
-from hipot.spec.formula.evaluate import Names, evaluate
-from hipot.spec.formula.numeric import NUMERIC
-from hipot.spec.formula.syntax import Formula
+from hipot.rounding.relations import Judgement
 from hipot.spec.scope import Scope, central
 from hipot.spec.score_claims import MeasuredClaim
 

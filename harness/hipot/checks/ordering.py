@@ -16,9 +16,9 @@ from hipot.checks.scores import (
     wanted_by,
 )
 from hipot.checks.significance import SAME_TEST, Contrast, contrast
+from hipot.formula.syntax import FormulaError
 from hipot.records import Score
 from hipot.results import Graded
-from hipot.spec.formula.syntax import FormulaError
 from hipot.spec.scope import Scope
 from hipot.spec.score_claims import OrderingClaim
 

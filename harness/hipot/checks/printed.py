@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 from hipot.checks.alternatives import variant_name, weigh
 from hipot.checks.cells import Cell, cells_of
-from hipot.checks.relations import Judgement
-from hipot.checks.settle import NO_VALUE
+from hipot.formula.numeric import OVER_N
+from hipot.formula.syntax import names_in
 from hipot.records import Evidence
 from hipot.results import Graded, Verdict
+from hipot.rounding.relations import Judgement
+from hipot.rounding.settle import NO_VALUE
 from hipot.spec.claims import PrintedClaim
-from hipot.spec.formula.numeric import OVER_N
-from hipot.spec.formula.syntax import names_in
 from hipot.spec.scope import Scope, reachable, rounded
 
 __all__ = ["Checked", "grade_printed", "variant_name"]

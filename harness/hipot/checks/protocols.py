@@ -15,9 +15,9 @@ from hipot.checks.scores import (
     row_names,
     wanted_by,
 )
+from hipot.formula.evaluate import Names
+from hipot.printed.numbers import parse_printed
 from hipot.records import Score
-from hipot.spec.formula.evaluate import Names
-from hipot.spec.printed import parse_printed
 from hipot.spec.scope import Scope, as_text
 from hipot.spec.score_claims import RerunClaim
 

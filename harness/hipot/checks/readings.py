@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from hipot.checks.scores import Scores, Variant, reduced, wanted_by
+from hipot.formula.evaluate import Names
 from hipot.records import Score
-from hipot.spec.formula.evaluate import Names
 from hipot.spec.score_claims import Selector
 
 _RESAMPLES = 200

@@ -6,8 +6,8 @@ from hipot.checks.cells import number
 from hipot.checks.matching import Match
 from hipot.checks.protocols import Label, Rerun, TableProtocol, listed
 from hipot.checks.scores import SHORTENED, Scores, evidence_of, is_noisy, reduced
+from hipot.printed.numbers import plain_text
 from hipot.results import Alternative, Graded, Verdict
-from hipot.spec.printed import plain_text
 
 ELSEWHERE = "A figure on other data cannot be compared with the printed one."
 

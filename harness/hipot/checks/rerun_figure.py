@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from hipot.checks.cells import cells_of, number
 from hipot.checks.scores import Scores, evidence_of, reduced, row_names, wanted_by
+from hipot.printed.numbers import parse_printed
 from hipot.records import Figure, Panel, Score, Series
-from hipot.spec.printed import parse_printed
 from hipot.spec.scope import Scope, as_text
 from hipot.spec.score_claims import RerunClaim
 

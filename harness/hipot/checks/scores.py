@@ -13,10 +13,10 @@ import numpy as np
 from hipot.checks.cells import Cell
 from hipot.checks.printed import variant_name
 from hipot.errors import suggestion
+from hipot.formula.evaluate import Names, chain
+from hipot.formula.syntax import FormulaError
+from hipot.formula.template import fill, formulas_in
 from hipot.records import Evidence, Score
-from hipot.spec.formula.evaluate import Names, chain
-from hipot.spec.formula.syntax import FormulaError
-from hipot.spec.formula.template import fill, formulas_in
 from hipot.spec.schema import Spec
 from hipot.spec.scope import as_text, central, formula_value
 from hipot.spec.score_claims import FIELDS, Selector

@@ -8,7 +8,7 @@ from hipot.checks.printed import variant_name
 from hipot.checks.protocols import targets_of
 from hipot.checks.scores import Scores, Wanted, row_names, unmixed, wanted_by
 from hipot.errors import suggestion
-from hipot.spec.formula.syntax import FormulaError
+from hipot.formula.syntax import FormulaError
 from hipot.spec.scope import Scope, central
 from hipot.spec.score_claims import FIELDS, Finding, MeasuredClaim, OrderingClaim, RerunClaim
 from hipot.spec.statement import Statement

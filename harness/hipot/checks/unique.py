@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from hipot.checks.cells import Cell, number
-from hipot.checks.relations import judge
+from hipot.formula.evaluate import key_text
+from hipot.formula.syntax import Formula
 from hipot.results import Graded
+from hipot.rounding.relations import judge
 from hipot.spec.claims import UniqueClaim
-from hipot.spec.formula.evaluate import key_text
-from hipot.spec.formula.syntax import Formula
 from hipot.spec.scope import Scope, as_text, central, rounded
 
 _SAME = Formula.parse("later == first")

@@ -56,9 +56,9 @@ def grade_predictions(
     as_json: bool = False,
 ) -> None:
     """Score the forecasts in `file`, or write the `template` for them."""
-    from hipot.external.competitors import predictions, presentation
-    from hipot.external.competitors.array_file import holds_arrays
-    from hipot.external.competitors.array_scores import score_arrays
+    from hipot.predictions import predictions, presentation
+    from hipot.predictions.array_file import holds_arrays
+    from hipot.predictions.array_scores import score_arrays
     from hipot.spec.loader import load_spec
 
     arrays = file is not None and holds_arrays(file)

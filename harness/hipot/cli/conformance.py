@@ -30,7 +30,7 @@ def _around_tables(page: Path) -> tuple[str, str]:
 
 def command(update: Update = None, as_json: JsonFlag = False) -> None:
     """Grade our EMD and fuzzy code, and the other libraries that are installed, side by side."""
-    from hipot.external.conformance import table
+    from hipot.conformance import table
     from hipot.files import write_files
 
     if update:

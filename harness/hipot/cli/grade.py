@@ -14,7 +14,7 @@ from hipot.cli._output import JsonFlag
 from hipot.errors import InputError
 
 if TYPE_CHECKING:
-    from hipot.external.conformance.pipeline import Problem
+    from hipot.conformance.pipeline import Problem
     from hipot.tables import ReadOptions
 
 _LONGEST_TIMEOUT = 86_400
@@ -86,7 +86,7 @@ def _problem(
 ) -> "Problem | None":
     if not data and horizon is None:
         return None
-    from hipot.external.conformance.pipeline import Problem, read_series
+    from hipot.conformance.pipeline import Problem, read_series
     from hipot.tables import ReadOptions
 
     if data and len(data) > 1:
@@ -98,8 +98,8 @@ def _problem(
 
 
 def _interfaces(as_json: bool = False) -> str:
-    from hipot.external.conformance.interfaces import INTERFACES
-    from hipot.external.conformance.presentation import interface_list
+    from hipot.conformance.interfaces import INTERFACES
+    from hipot.conformance.presentation import interface_list
 
     listed = [{"name": i.name, "signature": i.signature, "returns": i.returns} for i in INTERFACES]
     return json.dumps({"interfaces": listed}, indent=1) if as_json else interface_list()
@@ -113,9 +113,9 @@ def _grade_code(
     problem: "Problem | None",
     as_json: bool,
 ) -> None:
-    from hipot.external.conformance.interfaces import PIPELINE, find_interface
-    from hipot.external.conformance.isolation import Isolated
-    from hipot.external.target import Target
+    from hipot.conformance.interfaces import PIPELINE, find_interface
+    from hipot.conformance.isolation import Isolated
+    from hipot.trials.target import Target
 
     try:
         interface = find_interface(name)
@@ -128,8 +128,8 @@ def _grade_code(
     if timeout is not None and not 0 < timeout <= _LONGEST_TIMEOUT:
         raise InputError(f"--timeout is {timeout:g}, but must be above 0 and at most a day.")
     with closing(Isolated(Target.parse(target), timeout or interface.timeout)) as code:
-        from hipot.external.conformance.grading import Grade, outcomes
-        from hipot.external.conformance.presentation import details, status_line
+        from hipot.conformance.grading import Grade, outcomes
+        from hipot.conformance.presentation import details, status_line
 
         found = []
         for outcome in outcomes(interface, code, overrides=changed, problem=problem):

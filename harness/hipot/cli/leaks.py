@@ -53,11 +53,11 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Test whether a forecasting script or notebook looks ahead. It cannot change your files."""
-    from hipot.external.leaks.datafile import read_data
-    from hipot.external.leaks.inquiry import examine
-    from hipot.external.leaks.runs import Options
-    from hipot.external.leaks.scripts import read_script
-    from hipot.external.leaks.verdicts import as_text
+    from hipot.leaks.datafile import read_data
+    from hipot.leaks.inquiry import examine
+    from hipot.leaks.runs import Options
+    from hipot.leaks.scripts import read_script
+    from hipot.leaks.verdicts import as_text
     from hipot.tables import ReadOptions
 
     if not 0 < timeout <= _LONGEST_TIMEOUT:

@@ -43,7 +43,7 @@ def command(
         template = files("hipot.spec").joinpath("template.yaml").read_text(encoding="utf-8")
         texts = {file.name: template.replace("$id", spec_id)}
     else:
-        from hipot.reading.draft import draft
+        from hipot.papers.draft import draft
 
         texts = draft(paper, spec_id).files()
     contents: dict[Path, bytes | str] = {file.with_name(name): text for name, text in texts.items()}

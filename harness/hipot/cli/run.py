@@ -63,7 +63,7 @@ def command(
     from hipot.grading import recorded
     from hipot.grading.options import Options
     from hipot.grading.pipeline import grade, load_specs
-    from hipot.reading.formats import papers_at
+    from hipot.papers.formats import papers_at
     from hipot.report.folder import check_folder
     from hipot.report.pages import write_report
     from hipot.report.terminal import next_step, summary
@@ -87,7 +87,7 @@ def command(
     named = [name for name, files in papers.items() if not files]
     loaded, read = load_specs(named) if named or not papers else [], None
     if any(papers.values()):
-        from hipot.reading.review import review
+        from hipot.papers.review import review
 
         if record:
             raise InputError("--record needs a spec. Keep one with: hipot new ID --from FILE")
@@ -108,7 +108,7 @@ def command(
         typer.echo(f"The earlier results had other scores, and are kept as {kept}.", err=True)
     blocks = [summary(results), next_step(results, out, [*ett.FILES])]
     if competitor:
-        from hipot.external.competitors.presentation import standings
+        from hipot.predictions.presentation import standings
 
         blocks[1:1] = standings(results)
     typer.echo(results.to_json() if as_json else "\n\n".join(blocks))

@@ -1,1 +1,1 @@
-"""Adapters from other libraries to the interfaces of `hipot grade`, for users to name."""
+"""Grades code from elsewhere by the property tests of the specs."""

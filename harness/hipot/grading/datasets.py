@@ -8,9 +8,9 @@ from typing import Any
 
 from hipot.data import ett
 from hipot.data.files import checksum, find_file
+from hipot.formula.evaluate import TableValue
 from hipot.records import DataSource
 from hipot.spec.claims import PrintedClaim
-from hipot.spec.formula.evaluate import TableValue
 from hipot.spec.loader import beside
 from hipot.spec.schema import Spec
 from hipot.spec.scope import reachable

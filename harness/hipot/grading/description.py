@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from importlib import metadata
 
+from hipot.formula.latex import name_to_latex, to_latex
 from hipot.results import Assumed, Covered, Graded, Paper, Typeset
 from hipot.spec.equations import Equation
-from hipot.spec.formula.latex import name_to_latex, to_latex
 from hipot.spec.schema import Spec
 from hipot.spec.scope import reachable
 

@@ -39,7 +39,7 @@ from hipot.trials.runner import open_runner
 from hipot.trials.trial import Runner
 
 T = TypeVar("T")
-_CONTEST = "hipot.external.competitors.contest:Contest"
+_CONTEST = "hipot.predictions.contest:Contest"
 """What runs other people's models plugs in from the layer above, and only when one is named."""
 
 

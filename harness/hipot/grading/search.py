@@ -16,9 +16,9 @@ from hipot.grading.inputs import check_data
 from hipot.grading.options import Options
 from hipot.grading.search_runs import COSTS, Choice, Cost, Runs, Sought, UntrainedError, sought_in
 from hipot.grading.sweep import check_names
+from hipot.printed.numbers import plain_text
 from hipot.records import Record
 from hipot.results import Profile
-from hipot.spec.printed import plain_text
 from hipot.spec.schema import Spec
 from hipot.trials.runner import open_runner
 

@@ -17,9 +17,9 @@ from hipot.grading.experiments import study_of, why_skipped
 from hipot.grading.options import Options
 from hipot.grading.reruns import plan
 from hipot.grading.verdicts import blame, labels
+from hipot.printed.numbers import parse_printed
 from hipot.records import Score
 from hipot.spec.loader import with_assumptions
-from hipot.spec.printed import parse_printed
 from hipot.spec.schema import Spec
 from hipot.spec.scope import Scope, formula_value
 from hipot.spec.score_claims import RerunClaim

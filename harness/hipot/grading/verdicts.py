@@ -9,10 +9,10 @@ from hipot.checks.implied import explain
 from hipot.checks.printed import grade_printed
 from hipot.checks.unique import grade_unique
 from hipot.errors import InputError
+from hipot.formula.syntax import FormulaError
 from hipot.grading.options import Options
 from hipot.results import Graded
 from hipot.spec.claims import PrintedClaim, UniqueClaim, UntestableClaim
-from hipot.spec.formula.syntax import FormulaError
 from hipot.spec.schema import Spec
 from hipot.spec.scope import Scope
 from hipot.spec.score_claims import Finding, selectors

@@ -4,9 +4,9 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from hipot.formula.latex import math_only
+from hipot.formula.syntax import Formula
 from hipot.spec.fields import Check, Name, Part, Slug, Text
-from hipot.spec.formula.latex import math_only
-from hipot.spec.formula.syntax import Formula
 
 Size = Annotated[int, Field(ge=0, le=5000)]
 Latex = Annotated[str, AfterValidator(math_only)]

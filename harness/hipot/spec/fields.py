@@ -17,8 +17,8 @@ from pydantic import (
 from pydantic_core import PydanticCustomError
 
 from hipot.errors import suggestion
+from hipot.formula.syntax import Formula
 from hipot.records import Record
-from hipot.spec.formula.syntax import Formula
 
 MAX_ID = 80
 

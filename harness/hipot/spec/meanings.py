@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection
 
+from hipot.printed.numbers import parse_printed
 from hipot.spec.fields import slug
-from hipot.spec.printed import parse_printed
 from hipot.spec.schema import Spec
 from hipot.spec.table import Table
 

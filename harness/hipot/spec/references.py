@@ -6,13 +6,13 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 
 from hipot.errors import suggestion
+from hipot.formula.budget import MAX_VERDICTS
+from hipot.formula.numeric import FUNCTIONS, RESERVED
+from hipot.formula.syntax import Formula, FormulaError
+from hipot.formula.template import formulas_in
 from hipot.implementations import CALLABLE
 from hipot.spec.claims import UniqueClaim
 from hipot.spec.equations import Drawn, Equation
-from hipot.spec.formula.budget import MAX_VERDICTS
-from hipot.spec.formula.numeric import FUNCTIONS, RESERVED
-from hipot.spec.formula.syntax import Formula, FormulaError
-from hipot.spec.formula.template import formulas_in
 from hipot.spec.schema import Spec
 from hipot.spec.scope import central
 from hipot.spec.score_claims import Finding, OrderingClaim, RerunClaim, selectors

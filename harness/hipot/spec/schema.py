@@ -10,6 +10,7 @@ from pydantic import (
     model_validator,
 )
 
+from hipot.printed.numbers import not_significant, parse_printed
 from hipot.spec.claims import Claim
 from hipot.spec.document import Block, Place, locate, plain
 from hipot.spec.editor import EditorSchema
@@ -17,7 +18,6 @@ from hipot.spec.equations import Equation, Property
 from hipot.spec.experiments import Dataset, Experiment, Json
 from hipot.spec.fields import Name, Part, Share, Slug, Text, Texts, bad_key, usable_id
 from hipot.spec.models import Models
-from hipot.spec.printed import not_significant, parse_printed
 from hipot.spec.score_claims import Finding
 from hipot.spec.table import Table
 

@@ -7,21 +7,14 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from hipot.spec.formula.budget import Budget
-from hipot.spec.formula.evaluate import (
-    Definitions,
-    Names,
-    TableValue,
-    chain,
-    key_text,
-    with_functions,
-)
-from hipot.spec.formula.numeric import NUMERIC
-from hipot.spec.formula.syntax import Formula
-from hipot.spec.formula.terms import Figure, Label, Unknown
-from hipot.spec.formula.trace import Workspace
+from hipot.formula.budget import Budget
+from hipot.formula.evaluate import Definitions, Names, TableValue, chain, key_text, with_functions
+from hipot.formula.numeric import NUMERIC
+from hipot.formula.syntax import Formula
+from hipot.formula.terms import Figure, Label, Unknown
+from hipot.formula.trace import Workspace
+from hipot.printed.numbers import NOT_SIGNIFICANT, Printed, not_significant, parse_printed, unstyled
 from hipot.spec.meanings import count_columns, count_numbers, p_values
-from hipot.spec.printed import NOT_SIGNIFICANT, Printed, not_significant, parse_printed, unstyled
 from hipot.spec.schema import Spec
 from hipot.spec.table import Table
 

@@ -6,8 +6,8 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from hipot.formula.syntax import Formula
 from hipot.spec.fields import Name, Part, Slug, Text, Texts, bad_key
-from hipot.spec.formula.syntax import Formula
 from hipot.spec.statement import Rows, Statement
 
 FIELDS = ("experiment", "dataset", "protocol", "model", "metric", "horizon", "lookback", "case")

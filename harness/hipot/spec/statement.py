@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
+from hipot.formula.syntax import Formula
 from hipot.spec.fields import Check, Name, Part, Share, Slug, Text, Texts
-from hipot.spec.formula.syntax import Formula
 
 
 class Statement(Part):

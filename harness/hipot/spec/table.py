@@ -10,9 +10,9 @@ from pydantic import BeforeValidator, Field, InstanceOf, StrictBool, StrictInt, 
 from pydantic.json_schema import SkipJsonSchema
 
 from hipot.errors import suggestion
+from hipot.printed.numbers import plain_text
 from hipot.spec.document import plain
 from hipot.spec.fields import Cell, Name, Part, Texts, bad_key, slug
-from hipot.spec.printed import plain_text
 
 MAX_HEADER_ROWS = 5
 

@@ -7,9 +7,9 @@ from functools import cached_property
 from pathlib import Path
 
 from hipot.errors import InputError
-from hipot.markup.pasted import pasted_rows
+from hipot.printed.numbers import MAX_LENGTH, parse_printed
+from hipot.printed.pasted import pasted_rows
 from hipot.spec.document import MAX_BYTES, MAX_VALUES, Lines, Place
-from hipot.spec.printed import MAX_LENGTH, parse_printed
 from hipot.tables import read_cells
 from hipot.tables.numbers import is_value
 

@@ -9,8 +9,8 @@ from itertools import pairwise
 from keyword import iskeyword
 
 from hipot.errors import InputError, suggestion
+from hipot.printed.numbers import plain_text
 from hipot.spec.document import MAX_VALUES, Place
-from hipot.spec.printed import plain_text
 from hipot.spec.table import Layout
 from hipot.spec.table_grid import Line
 

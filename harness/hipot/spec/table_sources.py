@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from hipot.errors import InputError
+from hipot.printed.numbers import parse_printed
 from hipot.spec.document import Block, Items, Place, plain
-from hipot.spec.printed import parse_printed
 from hipot.spec.table import MAX_HEADER_ROWS, Layout
 from hipot.spec.table_grid import FIGURE, Line, figures_in, from_csv, pasted
 from hipot.spec.table_headers import (

@@ -2,7 +2,7 @@ import pytest
 
 from hipot.cli import main
 from hipot.errors import InputError
-from hipot.spec.formula.units import dimension
+from hipot.formula.units import dimension
 
 MOTION = """
 equations:

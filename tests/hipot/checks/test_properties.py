@@ -8,9 +8,9 @@ import pytest
 
 from hipot.checks.cases import all_cases
 from hipot.checks.falsify import falsify
+from hipot.formula.syntax import FormulaError
 from hipot.implementations import CALLABLE
 from hipot.spec.equations import Declared
-from hipot.spec.formula.syntax import FormulaError
 from hipot.spec.loader import bundled_specs, load_spec
 
 HEAD = "format: 1\nid: toy\ntitle: Toy\ncitation: None\n"

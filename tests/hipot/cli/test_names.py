@@ -5,9 +5,9 @@ import json
 from hipot.experiments.families.known import FAMILIES
 from hipot.experiments.series.metrics import METRICS
 from hipot.experiments.table.metrics import METRICS as OF_TABLES
+from hipot.formula.numeric import FUNCTIONS
 from hipot.grading import meanings
 from hipot.implementations import CALLABLE
-from hipot.spec.formula.numeric import FUNCTIONS
 
 
 def test_all_that_is_registered_is_listed_with_a_meaning(hipot):

@@ -10,9 +10,9 @@ from jsonschema import Draft202012Validator
 from ruamel.yaml import YAML
 
 from hipot.checks.draws import MAX_DRAWN
+from hipot.formula import budget, syntax
 from hipot.spec import document, fields, references, schema, table_grid
 from hipot.spec.claims import KINDS
-from hipot.spec.formula import budget, syntax
 
 ROOT = Path(__file__).parents[3]
 DOCS = ROOT / "docs"

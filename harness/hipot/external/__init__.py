@@ -1,1 +1,0 @@
-"""Other people's code, scripts and forecasts."""

@@ -1,1 +1,0 @@
-"""Grades code from elsewhere by the properties of the bundled specs."""

@@ -1,0 +1,76 @@
+"""The work that formulas may do. It is counted, not timed, so that every machine agrees."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+from hipot.formula.syntax import FormulaError
+
+# A step is about a microsecond, or 100 bytes of an array.
+MAX_STEPS = 3_000_000
+STEPS_PER_CHECK = 1_000
+STEPS_PER_CELL = 20
+BYTES_PER_STEP = 100
+MAX_VERDICTS = 200_000
+MAX_CHECKS = 3 * MAX_VERDICTS
+"""A verdict may take several: for its filter, its intended form and each alternative."""
+MAX_ELEMENTS = 5_000_000
+
+
+class BudgetError(FormulaError):
+    """The formulas ask for more time or memory than a spec is given."""
+
+
+@dataclass
+class Budget:
+    """Each check adds to what is left, but never past the limit, which so bounds memory too."""
+
+    limit: float = MAX_STEPS
+    per_check: float = STEPS_PER_CHECK
+    spent: float = 0
+    checks: int = 0
+
+    @classmethod
+    def for_cells(cls, cells: int) -> "Budget":
+        """Larger tables may be read in full, and masked for each of their rows."""
+        return cls(MAX_STEPS + STEPS_PER_CELL * cells, STEPS_PER_CHECK + min(cells / 10, 4000))
+
+    def spend(self, steps: float) -> None:
+        self.spent += steps
+        if self.spent > self.limit:
+            raise BudgetError(
+                f"the formulas up to here pass the spec's budget of {self.limit:,.0f} steps. "
+                "Use shorter arrays, or split the spec"
+            )
+
+    def allow_check(self) -> None:
+        self.checks += 1
+        self.spent = max(0, self.spent - self.per_check)
+        if self.checks > MAX_CHECKS:
+            raise BudgetError(f"with alternatives, the spec passes its {MAX_CHECKS:,} checks")
+
+
+_current: ContextVar[Budget | None] = ContextVar("budget", default=None)
+
+
+@contextmanager
+def charged_to(budget: Budget | None = None) -> Iterator[None]:
+    """With no budget given, the one in force stays, or else a new one begins."""
+    token = _current.set(budget or _current.get() or Budget())
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
+def spend(steps: float) -> None:
+    if budget := _current.get():
+        budget.spend(steps)
+
+
+def allocate(elements: float) -> None:
+    """To be called before an array is made."""
+    if elements > MAX_ELEMENTS:
+        raise BudgetError(f"an array would pass the limit of {MAX_ELEMENTS:,} elements")
+    spend(8 * max(elements, 0) / BYTES_PER_STEP)

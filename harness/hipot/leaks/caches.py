@@ -1,0 +1,109 @@
+"""Accounts for the files, other than the data, that a script reads.
+
+A file that an earlier run left behind does not change with the data, so it can hide a leak. On a
+cache hit the script does not write that file at all. So hipot tries the script without it: a file
+that the script then makes afresh is a cache, and stays hidden from every run.
+"""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from hipot.leaks.bench import Bench, Undecided
+from hipot.leaks.responses import Response
+from hipot.leaks.runs import Run, Runner
+from hipot.leaks.streams import Stream
+
+_MOST_TRIALS = 30
+_MOST_NAMED = 8
+
+
+def listed(files: Iterable[Path]) -> str:
+    """Name the files for a message, briefly where they lie below the working folder."""
+    here = Path.cwd()
+    names = sorted(
+        str(file.relative_to(here) if file.is_relative_to(here) else file) for file in files
+    )
+    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + more
+
+
+class Caches:
+    """What is known of the files that one script reads. The caches are the runner's `hidden`."""
+
+    def __init__(self, runner: Runner) -> None:
+        self._runner, self._trials = runner, 0
+        self._tried: set[Path] = set()
+        self._read: frozenset[Path] = frozenset()
+        self._written: set[Path] = set()
+        """The files that the script was seen to write when they were missing."""
+
+    def hide(self, bench: Bench) -> None:
+        """Find the caches, all at once or else by halves, and run the bench's base without them."""
+        groups: list[list[Path]] = []
+        # A checkpoint is made only by a run that trains, so each bench tries for itself.
+        self._tried -= bench.base.written
+        while True:
+            base, self._read = bench.base, bench.base.read
+            untried = [*sorted(base.read), *sorted(base.sought - base.read)]
+            untried = [file for file in untried if file not in self._tried | self._runner.hidden]
+            group = [file for file in groups.pop() if file in untried] if groups else untried
+            if not untried or self._trials == _MOST_TRIALS:
+                return
+            if not group:
+                continue
+            self._trials += 1
+            trial = bench.unchanged(self._runner.hidden | set(group))
+            remade = trial.written.intersection(group)
+            self._written |= remade
+            if not trial.recorded:  # What a cache saves may take longer than the timeout.
+                self._trials = _MOST_TRIALS
+            elif remade and trial.failure in ("", base.failure):
+                self._runner.hidden |= remade
+                bench.base = bench.repeat = trial if remade == set(group) else bench.unchanged()
+            elif len(group) > 1:
+                groups += [group[len(group) // 2 :], group[: len(group) // 2]]
+            else:
+                self._tried.update(group)
+
+    def vouch(self, bench: Bench, streams: Sequence[Stream]) -> None:
+        """Raise `Undecided` if the forecasts may rest on a file that the script itself writes."""
+        base, hidden = bench.base, self._runner.hidden
+
+        def same_forecasts(run: Run) -> bool:
+            return not any(Response(stream, run).outputs.any() for stream in streams)
+
+        if untried := base.read - self._tried - hidden:
+            raise Undecided(
+                f"The script reads {listed(untried)}. Whether it also writes that is not known, as "
+                "a run without it did not end, or there were too many files to try.",
+                "Move away the files that the script made earlier, or raise --timeout.",
+            )
+        written = base.written | bench.repeat.written | base.writable | self._written
+        if rewritten := (base.read - hidden) & written:
+            # A script may add to its old results, and miss them only once it has forecast.
+            trial = bench.unchanged(hidden | rewritten)
+            if not (trial.failure and same_forecasts(trial)):
+                raise Undecided(
+                    f"The script reads {listed(rewritten)}, and has a line that may write there. "
+                    "A leak from an earlier run may be stored there, and a run without it did not "
+                    "make it again under that name.",
+                    "If that is a cache, move it away and have the script work from the data. If "
+                    "not, have the script write to other names, and spell them out.",
+                )
+        if hidden and not same_forecasts(bench.unchanged(frozenset())):
+            raise Undecided(
+                f"The script reads {listed(hidden)}, which it also writes. Made afresh, that shows "
+                "no leak, but gives other forecasts than your copy, in which a leak may be stored.",
+                "Move your copy away, and run hipot again.",
+            )
+
+    def notes(self) -> list[str]:
+        """Say which files were hidden, and which were read as they are."""
+        hidden, notes = self._runner.hidden, []
+        if hidden:
+            notes.append(f"Hidden from each run, as it may be a cache: {listed(hidden)}.")
+        if unchanged := self._read - hidden:
+            notes.append(
+                f"Read as they are, so a leak stored there would not show: {listed(unchanged)}."
+            )
+        return notes

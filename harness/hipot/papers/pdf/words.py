@@ -1,0 +1,142 @@
+"""The words of a page, each with its place, size and weight."""
+
+import ctypes
+import math
+import re
+import unicodedata
+from dataclasses import dataclass
+from typing import Any
+
+import pypdfium2.raw as pdfium
+
+from hipot.papers.pdf.geometry import Rect
+
+UNREADABLE = "\ufffd"
+_BOLD = re.compile(
+    r"(?i:bold|black|heavy|demi|-medi(?!um))|[.-]B[Id]?(\+\w+)?$|BX|CMB\d|CMMIB|SFB|[a-z]T[BZ]I?$"
+)
+_FIXED_PITCH = re.compile(r"(?i)courier|mono|cmtt|consol|MonL|sftt")
+_ASCENT, _DESCENT = 0.72, 0.2
+"""In ems. Fonts' own figures vary too much to tell lines apart by."""
+
+
+@dataclass(eq=False, slots=True)
+class Word(Rect):
+    """Its edges are as seen by a reader of its own `turn`."""
+
+    text: str
+    size: float
+    turn: int
+    bold: bool
+    fixed_pitch: bool
+    hidden: bool
+    """It is not painted, as with the text that OCR lays over a scan."""
+
+    @property
+    def baseline(self) -> float:
+        return self.bottom - _DESCENT * self.size
+
+
+@dataclass(frozen=True, slots=True)
+class _Style:
+    font: str
+    size: float
+    turn: int | None
+    """None for slanting text, such as a watermark."""
+    bold: bool
+    fixed_pitch: bool
+    hidden: bool
+
+
+def _style(text_page: Any, index: int, text_object: Any) -> _Style:
+    name, matrix = ctypes.create_string_buffer(256), pdfium.FS_MATRIX()
+    pdfium.FPDFText_GetFontInfo(text_page, index, name, len(name), None)
+    pdfium.FPDFText_GetMatrix(text_page, index, matrix)
+    font = name.value.decode("latin-1")
+    quarters = math.atan2(matrix.b, matrix.a) / (math.pi / 2)
+    mode = pdfium.FPDFTextObj_GetTextRenderMode(text_object)
+    return _Style(
+        font,
+        abs(pdfium.FPDFText_GetFontSize(text_page, index)) * math.hypot(matrix.c, matrix.d),
+        round(quarters) % 4 if abs(quarters - round(quarters)) < 0.05 else None,
+        bool(_BOLD.search(font)) or mode == pdfium.FPDF_TEXTRENDERMODE_FILL_STROKE,
+        bool(_FIXED_PITCH.search(font)),
+        mode == pdfium.FPDF_TEXTRENDERMODE_INVISIBLE,
+    )
+
+
+def plain(text: str) -> str:
+    """Ligatures and mathematical alphabets become letters, and a glyph with no meaning shows."""
+    if text.isascii() and text.isprintable():
+        return text
+    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    text = re.sub(
+        "[\ufb00-\ufb06\U0001d400-\U0001d7ff]", lambda m: unicodedata.normalize("NFKC", m[0]), text
+    )
+    text = re.sub("[\u2010\u2011\u00ad]", "-", text)
+    return "".join(c if c.isprintable() else UNREADABLE for c in text)
+
+
+class _Typesetter:
+    """Gathers glyphs, in the order in which they are drawn, into words."""
+
+    def __init__(self) -> None:
+        self.words: list[Word] = []
+        self.word: Word | None = None
+        self.font = ""
+        self.raised = self.spaced = False
+
+    def add(self, glyph: str, style: _Style, left: float, right: float, baseline: float) -> None:
+        word, size = self.word, style.size
+        if word is not None and word.turn == style.turn:
+            rise, gap = word.baseline - baseline, left - word.right
+            script = size < 0.9 * word.size and 0.1 < abs(rise) / word.size < 0.7
+            level = abs(rise) < 0.2 * word.size and not self.spaced
+            raised = script and rise > 0
+            widest = 0.4 if raised else 0.2 if word.text[-1].isupper() else 0.15
+            if (script or level) and -1.1 < gap / word.size < widest:
+                if word.text.isdigit() and glyph.isdigit() and level and style.font != self.font:
+                    word.text = UNREADABLE  # Some symbol fonts give a minus the code of a digit.
+                word.text += f"^{glyph}" if raised and not self.raised else glyph
+                word.right = max(word.right, right)
+                if glyph.isdigit() and word.text[:-1].strip("+-\u2212(<.") == "":
+                    word.bold = style.bold
+                self.font, self.raised, self.spaced = style.font, raised, False
+                return
+        top, bottom = baseline - _ASCENT * size, baseline + _DESCENT * size
+        looks = style.bold, style.fixed_pitch, style.hidden
+        self.word = Word(left, top, right, bottom, glyph, size, style.turn or 0, *looks)
+        self.words.append(self.word)
+        self.font, self.raised, self.spaced = style.font, False, False
+
+
+def read_words(text_page: Any) -> list[Word]:
+    """In the order in which they are drawn, which for prose is that of reading."""
+    setter, styles = _Typesetter(), dict[bytes, _Style]()
+    box, x, y = pdfium.FS_RECTF(), ctypes.c_double(), ctypes.c_double()
+    for index in range(pdfium.FPDFText_CountChars(text_page)):
+        glyph = chr(min(pdfium.FPDFText_GetUnicode(text_page, index), 0x10FFFF))
+        if glyph.isspace():
+            # The spaces that PDFium guesses at split numbers that are set wide; the gap decides.
+            overhangs = setter.word is not None and setter.word.text[-1] == "f"
+            setter.spaced |= overhangs or not pdfium.FPDFText_IsGenerated(text_page, index)
+            continue
+        if glyph == "\x02" and pdfium.FPDFText_IsHyphen(text_page, index):
+            glyph = "-"
+        text_object = pdfium.FPDFText_GetTextObject(text_page, index)
+        style = styles.get(key := bytes(text_object))
+        if style is None:
+            style = styles[key] = _style(text_page, index, text_object)
+        if style.turn is None or style.size <= 0:
+            continue
+        pdfium.FPDFText_GetLooseCharBox(text_page, index, box)
+        pdfium.FPDFText_GetCharOrigin(text_page, index, x, y)
+        if style.turn == 0:
+            setter.add(glyph, style, x.value, box.right, -y.value)
+        else:
+            origin = Rect(x.value, -y.value, x.value, -y.value).turned(style.turn)
+            seen = Rect(box.left, -box.top, box.right, -box.bottom).turned(style.turn)
+            setter.add(glyph, style, origin.left, seen.right, origin.top)
+    for word in setter.words:
+        word.text = plain(word.text)
+    return setter.words

@@ -1,0 +1,136 @@
+"""Papers in a run: each is drafted, graded as any spec is, and given back its evidence."""
+
+import re
+import tempfile
+import unicodedata
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from hipot.errors import InputError
+from hipot.files import write_files
+from hipot.grading.pipeline import Run
+from hipot.papers.claims import PROSE, Sheet
+from hipot.papers.draft import Draft, draft
+from hipot.papers.ett import baselines
+from hipot.papers.proposal import entries_in, entry_of, subject
+from hipot.papers.shapes import is_numeric
+from hipot.results import Graded, Reading, TableRead
+from hipot.spec.loader import load_spec
+from hipot.spec.schema import Spec
+
+MAX_PICTURES = 60
+"""For one paper."""
+_DECIDED = ("holds", "near", "misprint", "fails")
+_PICTURED = ("fails", "misprint", "near", "untestable")
+
+
+def _id_for(path: Path, taken: Collection[str]) -> str:
+    name = re.sub(r"(\.tar)?\.[A-Za-z]{2,8}$", "", path.resolve().name)
+    letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
+    stem = re.sub(r"[^A-Za-z0-9]+", "-", letters)[:60].strip("-") or "paper"
+    kind = re.sub(r"[^a-z]", "", path.suffix.lower())[:8] or "paper"
+    options = (stem, f"{stem}-{kind}", *(f"{stem}-{n}" for n in range(2, len(taken) + 3)))
+    return next(option for option in options if option.lower() not in {"report", *taken})
+
+
+def _loaded(found: Draft) -> Spec:
+    with tempfile.TemporaryDirectory(prefix="hipot-") as folder:
+        write_files({Path(folder, name): text for name, text in found.files().items()})
+        return load_spec(folder)
+
+
+def _table_read(sheet: Sheet, found: Draft, claims: Sequence[Graded]) -> TableRead:
+    table = sheet.table
+    cases = (found.claims.cases.get(claim.id, {}) for claim in claims if claim.verdict in _DECIDED)
+    checked = {entry for case in cases for entry in entries_in(case) if entry.table is table}
+    numbers = {entry for row in table.rows for entry in row if is_numeric(entry.cell.text)}
+    shown = [[cell.text for cell in row] for row in (*table.header, *table.body)]
+    return TableRead(
+        where=table.where,
+        page=table.printed.page,
+        caption=table.caption,
+        numbers=len(numbers | checked),
+        checked=len(checked),
+        remark=table.remark,
+        doubt=table.printed.doubt,
+        cells=shown if table.printed.doubt else [],
+        baselines=[] if table.printed.doubt else baselines(table),
+    )
+
+
+def _reading(found: Draft, claims: Sequence[Graded]) -> Reading:
+    unread = "No table was found at this caption. It may be a picture."
+    tables = [_table_read(sheet, found, claims) for sheet in found.sheets]
+    tables += [
+        TableRead(where=own.caption.label, page=own.page, caption=own.caption.text, doubt=unread)
+        for own in found.unread
+    ]
+    order = {table.caption.label: n for n, table in enumerate(found.document.tables)}
+    return Reading(
+        file=found.path.resolve().name,
+        tables=sorted(tables, key=lambda table: order[table.where]),
+        statements=sum(claim.where == PROSE and claim.verdict in _DECIDED for claim in claims),
+        remarks=list(found.document.remarks),
+    )
+
+
+def _with_evidence(
+    found: Draft, claims: Sequence[Graded], images: dict[str, bytes]
+) -> Iterator[Graded]:
+    cases = found.claims.cases
+    flagged = [claim for claim in claims if claim.verdict in _PICTURED and cases.get(claim.id)]
+    flagged.sort(key=lambda claim: _PICTURED.index(claim.verdict))
+    drawn: dict[str, bytes] = {}
+    if wanted := {claim.id: cases[claim.id] for claim in flagged[:MAX_PICTURES] if claim.page}:
+        from hipot.papers.pictures import pictures
+
+        drawn = pictures(found.path, wanted)
+    names = {
+        own: f"figures/{found.id}/evidence-{n}.png"
+        for n, own in enumerate(wanted, 1)
+        if own in drawn
+    }
+    images |= {name: drawn[own] for own, name in names.items()}
+    for claim in claims:
+        entry = entry_of(subject(cases[claim.id])) if cases.get(claim.id) else None
+        cell = entry.label if entry else claim.cell
+        yield claim.model_copy(update={"cell": cell, "picture": names.get(claim.id)})
+
+
+@dataclass
+class Review:
+    drafts: dict[str, Draft] = field(default_factory=dict)
+    specs: list[Spec] = field(default_factory=list)
+    refusals: list[str] = field(default_factory=list)
+
+    def completed(self, run: Run) -> Run:
+        """The same run, with each flag's picture and with what was read of each paper."""
+        images, claims, papers = dict(run.images), [], []
+        for paper in run.results.specs:
+            own = [claim for claim in run.results.claims if claim.spec == paper.id]
+            if found := self.drafts.get(paper.id):
+                paper = paper.model_copy(update={"reading": _reading(found, own)})
+                own = list(_with_evidence(found, own, images))
+            papers.append(paper)
+            claims += own
+        update = {"specs": papers, "claims": claims, "unread": self.refusals}
+        return replace(run, results=run.results.model_copy(update=update), images=images)
+
+
+def review(paths: Sequence[Path], others: Sequence[Spec] = ()) -> Review:
+    """A file that cannot be read stops nothing, unless there is nothing else to grade."""
+    found = Review()
+    for path in {path.resolve(): path for path in paths}.values():
+        taken = [spec.id.lower() for spec in (*others, *found.specs)]
+        try:
+            own = draft(path, _id_for(path, taken))
+            found.specs.append(_loaded(own))
+            found.drafts[own.id] = own
+        except InputError as error:
+            found.refusals.append(str(error))
+        except Exception as error:  # Our own fault: it must not cost the other papers.
+            found.refusals.append(f"{path}: hipot could not make sense of it ({error!r}).")
+    if not (found.specs or others):
+        raise InputError("\n".join(found.refusals))
+    return found

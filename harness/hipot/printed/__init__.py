@@ -1,0 +1,1 @@
+"""Numbers and tables as papers print them."""

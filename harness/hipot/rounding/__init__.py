@@ -1,0 +1,1 @@
+"""Decides whether rounded numbers can meet a relation: a witness that they can, or a proof."""

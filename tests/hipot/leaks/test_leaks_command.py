@@ -1,0 +1,178 @@
+"""What `hipot leaks` does around the test: others' interpreters, files, faults and refusals."""
+
+import ast
+import json
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from hipot.guest import serve
+from hipot.leaks.datafile import read_data
+from hipot.leaks.scripts import read_script
+from hipot.tables import ReadOptions
+
+VALUES = (40 + np.random.default_rng(0).normal(size=200).cumsum()).round(2)
+READ = "x = [float(line) for line in open('log.csv').read().split()[1:]]\n"
+NAIVE = "truth, guess = x[150:], [0.9 * a + 0.1 * b for a, b in zip(x[149:-1], x[148:])]\n"
+SCALED = """
+import numpy as np
+from sklearn.linear_model import Ridge
+x = np.loadtxt('log.csv', skiprows=1)
+W = np.lib.stride_tricks.sliding_window_view((x - x.mean()) / x.std(), 4)
+print(Ridge(1e-4).fit(W[:150, :-1], W[:150, -1]).score(W[150:, :-1], W[150:, -1]))
+"""
+
+
+@pytest.fixture
+def leaks(hipot, leaks_command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("log.csv").write_text("oil\n" + "\n".join(map(str, VALUES)))
+
+    def run(source, *options):
+        Path("script.py").write_text(source)
+        return hipot(*leaks_command, "script.py", "--data", "log.csv", *options)
+
+    return run
+
+
+@pytest.mark.slow
+def test_a_script_runs_under_an_interpreter_that_has_no_hipot(leaks, tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("bare")
+    venv.create(folder, symlinks=True)
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    python = folder / "bin" / "python"
+    assert subprocess.run([python, "-c", "import hipot"], capture_output=True).returncode
+    options = "--python", python, "--watch", "guess"
+    assert leaks(READ + NAIVE, *options).status == 0
+    centred = leaks(READ + "x = [v - sum(x) / len(x) for v in x]\n" + NAIVE, *options)
+    assert centred.status == 1
+    assert "script.py, line 2:" in centred.out
+
+
+def test_the_guest_keeps_to_the_syntax_of_old_pythons():
+    for file in Path(serve.__file__).parent.glob("*.py"):
+        tree = ast.parse(file.read_text(encoding="utf-8"), feature_version=(3, 6))
+        modules = {getattr(node, "module", None) or "" for node in ast.walk(tree)}
+        assert not any(
+            module.startswith(("hipot", "oilpaper", "dataclasses")) for module in modules
+        )
+
+
+@pytest.mark.slow
+def test_a_scaler_that_hardly_moves_the_forecasts_is_called_negligible(leaks):
+    found = json.loads(leaks(SCALED, "--json").out)
+    assert (found["verdict"], found["size"]) == ("leaks", "negligible")
+    assert [cause["kind"] for cause in found["causes"]] == ["scaler"]
+    assert found["shift"] < 1e-4
+
+
+UNDECIDED = {
+    "a crash": ("print('so far')\n1 / 0", "ZeroDivisionError at script.py:2", "so far"),
+    "a death": ("import os\nprint('so far')\nos._exit(7)", "with exit status 7", "so far"),
+    "a hang": ("import time\nprint('so far')\ntime.sleep(999)", "gave no result", "so far"),
+    "no forecasts": (READ, "left no numbers", "Its latest arrays are x"),
+    "other data": ("x = list(range(200))\n" + NAIVE, "No change to log.csv reached", "--column"),
+    "the clock": (READ + "import time\nx[160] += time.time() % 1\n" + NAIVE, "differ", "seed"),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", UNDECIDED)
+def test_clean_is_earned(name, leaks):
+    source, *said = UNDECIDED[name]
+    finished = leaks(source, "--watch", "guess", "--timeout", 1 if name == "a hang" else 60)
+    assert finished.status == 3
+    assert all(words in " ".join(finished.out.split()) for words in said), finished.out
+
+
+@pytest.mark.slow
+def test_a_seed_that_changes_only_after_two_runs_is_no_leak(leaks, tmp_path_factory):
+    clock = tmp_path_factory.mktemp("clock") / "ticks"
+    # Only an unconfined child process can carry a count from one run to the next.
+    count = f"f = open({str(clock)!r}, 'a'); print(f.tell() // 2); f.write('.'); f.close()"
+    tick = f"x[160] += int(subprocess.check_output([sys.executable, '-c', {count!r}]))\n"
+    source = "import subprocess, sys\n" + READ + tick + NAIVE
+    assert leaks(source, "--watch", "guess", "--unconfined").status == 3
+
+
+@pytest.mark.slow
+def test_no_file_of_the_user_changes_and_none_outlives_its_run(leaks, tmp_path):
+    Path("notes.txt").write_text("mine")
+    parts = list(tmp_path.parts)
+    source = f"""
+import os, pathlib, shutil, sys
+assert sys.argv[1:] == ['--seed', '3'] and not os.path.exists('cache.txt')
+home = pathlib.Path(*{parts})
+os.chdir(home)
+{READ}{NAIVE}
+open('cache.txt', 'w').close()
+(home / 'log.csv').write_text('')
+(home / 'results').mkdir()
+shutil.move(home / 'notes.txt', home / 'results' / 'notes.txt')
+"""
+    assert leaks(source, "--watch", "guess", "--", "--seed", 3).status == 0
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["log.csv", "notes.txt", "script.py"]
+    assert Path("log.csv").read_text().startswith("oil")
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        (["--column", "oill"], 'Did you mean "oil"'),
+        (["--python", "no-such-python"], "no program"),
+        (["--timeout", "0"], "--timeout"),
+        (["--data", "script.py"], "rows of numbers"),
+        (["--data", "absent.csv"], "Cannot read"),
+        pytest.param(
+            ["--python", "true"],
+            "Python 3.6 or later",
+            marks=pytest.mark.skipif(sys.platform == "win32", reason="needs `true`"),
+        ),
+    ],
+)
+def test_bad_input_is_no_verdict(options, said, leaks):
+    refused = leaks(READ, *options)
+    assert (refused.status, refused.out) == (2, "")
+    assert said in refused.err
+
+
+FILES = {
+    "quoted": ('"hour","T (degC)"\r\n', '"{hour}","{value:.2f}"\r\n', "utf-8-sig"),
+    "semicolons": ("Log 7\n\nhour;T (°C)\n", "{hour};{comma}\n", "cp1252"),
+    "wide characters": ("hour\tT\n", "{hour}\t{value:.3e}\n", "utf-16"),
+    "digits in text": ("时间,T\n", "2024年4月{hour}日,{value:.0f}\n", "utf-8"),
+    "spaces": ("", "  {hour:3d}   {value:.2f}\n", "ascii"),
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_only_the_late_measurements_of_a_file_change(name, tmp_path):
+    header, row, encoding = FILES[name]
+    rows = [
+        row.format(hour=at % 24, value=value, comma=f"{value:.2f}".replace(".", ","))
+        for at, value in enumerate(VALUES)
+    ]
+    path = tmp_path / "log.csv"
+    path.write_bytes((header + "".join(rows)).encode(encoding))
+    data = read_data(path, (), ReadOptions())
+    np.testing.assert_allclose(data.values, VALUES[:, None], atol=0.5)
+    path.write_bytes(data.changed(190, "raised"))
+    text = path.read_bytes().decode(encoding)
+    assert text.startswith(header + "".join(rows[:190]))
+    assert text.splitlines()[-1].startswith(rows[-1][: rows[-1].rindex("7", 0, 9) + 1])
+    assert (read_data(path, (), ReadOptions()).values[190:] > VALUES.max()).all()
+
+
+def test_a_notebook_loses_its_magics_and_keeps_its_lines(tmp_path):
+    source = "%%time\n!pip install it\nx = (7\n  % 4)\nif x:\n    %time y = x + 1\nx?"
+    path = tmp_path / "book.ipynb"
+    path.write_text(json.dumps({"cells": [{"cell_type": "code", "source": source}]}))
+    script, names = read_script(path), {}
+    exec(script.cells["#1"], names)
+    assert names["y"] == 4
+    assert script.cells["#1"].split("\n")[5] == "    y = x + 1"
+    assert script.notes == ["Not run: !pip install it"]
