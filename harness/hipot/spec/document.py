@@ -1,7 +1,7 @@
 """Reads YAML into containers that remember their lines and numbers that keep their digits."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -97,6 +97,21 @@ def plain(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: plain(item) for key, item in value.items()}
     return [plain(item) for item in value] if isinstance(value, list) else value
+
+
+def placed(value: Any, place: Place) -> Any:
+    """Copy ordinary dicts and lists into a document, all of whose parts are at one place."""
+    if isinstance(value, Mapping):
+        block = Block()
+        for key, item in value.items():
+            block.add(key, placed(item, place), place)
+        return block
+    if isinstance(value, list | tuple):
+        items = Items()
+        for item in value:
+            items.add(placed(item, place), place)
+        return items
+    return value
 
 
 def has(node: Any, step: str | int) -> bool:

@@ -7,7 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from hipot.errors import InputError, suggestion
-from hipot.spec.document import MAX_VALUES, Block, Items, Place, locate, plain, read_document
+from hipot.spec.document import (
+    MAX_VALUES,
+    Block,
+    Items,
+    Place,
+    locate,
+    placed,
+    plain,
+    read_document,
+)
 from hipot.spec.migrations import upgrade
 from hipot.spec.problems import refuse, validated
 from hipot.spec.references import problems_in
@@ -194,7 +203,21 @@ def load_spec(name: str | Path) -> Spec:
     file, *others = find_specs(name)
     if others:
         raise InputError(f"{name} holds several specs; name one, such as {file}.")
-    document = _read(file)
-    spec = _build(document, Place(file, 1), document)
+    return _checked(_read(file), Place(file, 1))
+
+
+def build_spec(contents: Mapping[str, object], source: Path) -> Spec:
+    """Validate a spec that is held in memory, as `load_spec` validates one in a file.
+
+    `contents` has the keys of a spec file in the current format, with printed numbers as text.
+    Each table gives its `columns` and `rows`, which are taken as they are. Nothing is read from
+    `source`, such as the paper itself: it only names the spec in errors.
+    """
+    start = Place(source, 1)
+    return _checked(placed({"format": FORMAT, **contents}, start), start)
+
+
+def _checked(document: Block, start: Place) -> Spec:
+    spec = _build(document, start, document)
     refuse(problems_in(spec))
     return spec

@@ -7,7 +7,7 @@ import pytest
 from hipot.errors import InputError
 from hipot.grading.pipeline import load_specs
 from hipot.spec import document
-from hipot.spec.loader import load_spec, with_assumptions
+from hipot.spec.loader import build_spec, load_spec, with_assumptions
 
 SPEC = """\
 format: 1
@@ -297,3 +297,12 @@ def test_an_alternative_that_cannot_run_is_refused_before_any_training(hipot, wr
     file = write(changed("alternatives: [8]", "alternatives: [0]", EVERY_BLOCK.read_text()))
     status, _, err = hipot(command, file)
     assert (status, '"units" cannot be 0' in err) == (2, True)
+
+
+def test_a_spec_in_memory_is_checked_as_one_in_a_file_is() -> None:
+    table = {"where": "Table 1", "columns": ["name", "a"], "rows": [["x; y", "1.50"]]}
+    claim = {"id": "positive", "where": "Table 1", "for_each": "t", "check": "a > 0"}
+    contents = {"id": "paper", "title": "A paper", "tables": {"t": table}, "claims": [claim]}
+    assert build_spec(contents, Path("paper.pdf")).tables["t"].rows == [["x; y", "1.50"]]
+    with pytest.raises(InputError, match=r'paper\.pdf.*"b"'):
+        build_spec(contents | {"claims": [claim | {"check": "b > 0"}]}, Path("paper.pdf"))
