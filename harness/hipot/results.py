@@ -109,6 +109,8 @@ class ExperimentRun(Record):
     name: str
     fingerprint: str
     """Of its settings and models, to tell whether stored scores still belong to the spec."""
+    versions: dict[str, int] = {}
+    """Of each metric and analysis that it used, as `{"metric rmse": 1}`. One not listed is 1."""
     scores_format: Literal[1, 2] = 2
     """The fingerprint of format 1 did not cover the printed tables that an experiment read."""
     settings: dict[str, JsonValue] = {}
@@ -209,7 +211,7 @@ class Setting(Record):
     versions: dict[str, str] = {}
     hardware: str = ""
     metrics: str = ""
-    """A fingerprint of the metrics' code, to tell when stored scores are stale."""
+    """In formats 1 and 2, a hash of the metrics' code. Later runs have `ExperimentRun.versions`."""
 
 
 class Results(Record):

@@ -1,7 +1,7 @@
 """What a spec may name: each step, split, model family, metric and analysis is registered."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Generic, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, GetCoreSchemaHandler, JsonValue
@@ -32,6 +32,8 @@ class Metric(Generic[T]):
 
     measure: Callable[[T], float | None]
     better: Direction | None = "lower"
+    version: int = field(default=1, kw_only=True)
+    """Raise it whenever the metric's result changes, which makes stored scores stale."""
 
 
 class Registry(Mapping[str, T]):
@@ -96,9 +98,12 @@ class Registry(Mapping[str, T]):
 
     def dump(self, record: Any) -> dict[str, JsonValue]:
         """The inverse of `parse`."""
+        return {self.name_of(record): record.model_dump(mode="json")}
+
+    def name_of(self, record: Any) -> str:
+        """Return the name under which the record's class is registered."""
         things = self._things | self._unlisted
-        name = next(name for name, thing in things.items() if thing is type(record))
-        return {name: record.model_dump(mode="json")}
+        return next(name for name, thing in things.items() if thing is type(record))
 
     def __get_pydantic_core_schema__(self, source: Any, _: GetCoreSchemaHandler) -> CoreSchema:
         if source is str:

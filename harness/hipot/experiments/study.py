@@ -155,6 +155,10 @@ class Task(ABC):
         """All that it fits, guards included."""
 
     @abstractmethod
+    def versions(self) -> dict[str, int]:
+        """Return the version of each metric and analysis in use, such as `{"metric rmse": 1}`."""
+
+    @abstractmethod
     def offers(self) -> Iterable[Score]:
         """Every score that `run` can give, with no value, seed or case."""
 

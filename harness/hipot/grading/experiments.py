@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from hipot.checks.printed import variant_name
 from hipot.experiments.engine import check, task_of, variants
 from hipot.experiments.study import Study
-from hipot.grading.fingerprints import fingerprint_of
+from hipot.grading.fingerprints import fingerprint_of, versions_of
 from hipot.grading.options import Options
 from hipot.records import Outcome, Score
 from hipot.results import ExperimentRun, Found, Profile
@@ -45,10 +45,6 @@ def guard_findings(spec: Spec, finished: Finished, options: Options) -> list[Fou
     return [each for each in found if each.id not in {finding.id for finding in spec.findings}]
 
 
-def fingerprint(spec: Spec, name: str, profile: Profile) -> str:
-    return fingerprint_of(Study(spec, name, quick=profile == "quick"))
-
-
 def run_with_variants(spec: Spec, name: str, runner: Runner, options: Options) -> Finished:
     check(study := study_of(spec, name, options))
     task = task_of(study)
@@ -60,6 +56,7 @@ def run_with_variants(spec: Spec, name: str, runner: Runner, options: Options) -
         ExperimentRun(
             name=name,
             fingerprint=fingerprint_of(study),
+            versions=versions_of(study),
             settings=task.settings.model_dump(mode="json", by_alias=True, exclude_defaults=True),
             sources=list(main.sources),
             figures=list(main.figures),

@@ -48,3 +48,9 @@ def fingerprint_of(study: Study) -> str:
     """It covers each variant that runs. Wording, and what the experiment never reads, are free."""
     inputs = [_inputs(study), *([name, value, _inputs(v)] for name, value, v in variants(study))]
     return hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()
+
+
+def versions_of(study: Study) -> dict[str, int]:
+    """Return the version of each metric and analysis that the experiment or a variant uses."""
+    studies = [study, *(varied for _, _, varied in variants(study))]
+    return {name: n for each in studies for name, n in task_of(each).versions().items()}

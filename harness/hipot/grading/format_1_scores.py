@@ -9,9 +9,6 @@ from typing import Any
 from hipot.results import ExperimentRun, Paper, Profile
 from hipot.spec.schema import Spec
 
-METRICS = "3feb780de35094bb3fc06f6ad8138228c74b911c8ccaf44f1b036eeed483eff6"
-"""The fingerprint of the metrics of hipot 0.1, which compute what today's do."""
-
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "oil-temperature": {
         "protocols": ["as-published", "past-only", "causal"],

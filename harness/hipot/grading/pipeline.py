@@ -28,7 +28,7 @@ from hipot.grading.experiments import (
 from hipot.grading.inputs import check_data, overridden
 from hipot.grading.options import Options
 from hipot.grading.reruns import grade_on_scores, is_needed, plan
-from hipot.grading.stored import Stored, metrics_fingerprint
+from hipot.grading.stored import Stored
 from hipot.grading.verdicts import grade_on_paper, labels
 from hipot.records import Score
 from hipot.results import Change, Found, Graded, Paper, Results, Setting
@@ -239,5 +239,4 @@ def _setting(options: Options) -> Setting:
         backend=options.backend,
         versions=versions(options.backend),
         hardware=hardware(),
-        metrics=metrics_fingerprint(),
     )

@@ -1,6 +1,5 @@
 """Scores from earlier results, to regrade and redraw without running anything."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,18 +8,16 @@ from hipot.data.files import checksum
 from hipot.errors import InputError
 from hipot.experiments.study import Study
 from hipot.grading import format_1_scores
-from hipot.grading.experiments import Finished, fingerprint
+from hipot.grading.experiments import Finished
+from hipot.grading.fingerprints import fingerprint_of, versions_of
 from hipot.results import Paper, Setting, read_results
 from hipot.spec.schema import Spec
-from hipot.trials.fingerprint import read_source
 
-_METRICS = ("oilpaper.metrics", *(f"hipot.experiments.{t}.metrics" for t in ("series", "table")))
-
-
-def metrics_fingerprint() -> str:
-    """Of our own metric code alone: a newer NumPy does not make a mean stale."""
-    digests = "".join(source.digest for source in map(read_source, _METRICS) if source)
-    return hashlib.sha256(digests.encode()).hexdigest()
+_HASHES_OF_VERSION_1 = (
+    "3feb780de35094bb3fc06f6ad8138228c74b911c8ccaf44f1b036eeed483eff6",
+    "9bce0c84818688f8a2b9fa29e3022f7ae254aa1e3cf0cad95645af5316fe30e7",
+)
+"""Formats 1 and 2 hold a hash of the metrics' code. With these, every metric was at version 1."""
 
 
 class Stored:
@@ -38,7 +35,7 @@ class Stored:
 
     def _add(self, path: Path) -> Setting:
         results = read_results(path)
-        if results.run.metrics not in (metrics_fingerprint(), format_1_scores.METRICS):
+        if results.run.metrics and results.run.metrics not in _HASHES_OF_VERSION_1:
             raise InputError(
                 f"{path} is stale: the metrics have changed since its scores were computed. "
                 "Run again without --scores; cached trials are reused."
@@ -60,7 +57,8 @@ class Stored:
             return None
         path, paper, finished = self._found[spec.id, name]
         run, profile = finished.run, self.setting.profile
-        current = fingerprint(spec, name, profile)
+        study = Study(spec, name, quick=profile == "quick")
+        current = fingerprint_of(study)
         if run.scores_format == 1 and format_1_scores.still_belong(spec, paper, run, profile):
             finished = replace(finished, run=run.model_copy(update={"fingerprint": current}))
         if finished.run.fingerprint != current:
@@ -69,10 +67,17 @@ class Stored:
                 "the tables, equations or alternatives that it reads, have changed since. Run "
                 "again without --scores, or repeat that run's --set."
             )
+        for used, version in versions_of(study).items():
+            if (stored := run.versions.get(used, 1)) != version:
+                raise InputError(
+                    f"{path} is stale: its scores are from version {stored} of the {used}, and "
+                    f"this hipot has version {version}. Run again without --scores; cached trials "
+                    "are reused."
+                )
         for source in finished.run.sources:
             if source.name in data and checksum(data[source.name]) != source.sha256:
                 raise InputError(f"{path} is stale: its scores are not from {data[source.name]}.")
-            file = Study(spec, name).file(source.name) if source.name not in data else None
+            file = study.file(source.name) if source.name not in data else None
             if file and source.evidence != "simulated" and file.sha256 != source.sha256:
                 raise InputError(
                     f"{path} is stale: its scores are not from {file.path}. Run again without "

@@ -1,9 +1,11 @@
 """Runs with an experiment: its errors, and regrading its stored scores."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
+from hipot.experiments.series.metrics import METRICS
 from hipot.experiments.series.task import SeriesTask
 from hipot.records import DataSource, Figure, Outcome, Panel, Score, Series
 
@@ -88,3 +90,21 @@ def test_stale_scores_are_refused(run, tmp_path):
     (tmp_path / "out/results.json").write_text(json.dumps(results))
     finished, _ = run(crash, "--scores", tmp_path / "out", out="again")
     assert (finished.status, "metrics have changed" in finished.err) == (2, True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("recorded", [True, False], ids=["with-versions", "without-versions"])
+@pytest.mark.parametrize(("metric", "status"), [("rmse", 2), ("oscillation", 0)])
+def test_a_raised_version_makes_stale_only_the_scores_that_used_it(
+    run, tmp_path, monkeypatch, recorded, metric, status
+):
+    _, results = run(pretend, "--profile", "paper")
+    (experiment,) = results["specs"][0]["experiments"]
+    assert experiment["versions"]["metric rmse"] == METRICS["rmse"].version
+    if not recorded:
+        del experiment["versions"]
+        (tmp_path / "out/results.json").write_text(json.dumps(results))
+    raised = replace(METRICS[metric], version=METRICS[metric].version + 1)
+    monkeypatch.setitem(METRICS._things, metric, raised)
+    finished, _ = run(crash, "--scores", tmp_path / "out", out="again")
+    assert (finished.status, f"metric {metric}" in finished.err) == (status, bool(status))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import Field, StrictInt, field_validator, model_validator
 
@@ -148,6 +148,9 @@ class Scoring(Part):
 
 class Analysis(Part):
     """What is not a fit."""
+
+    version: ClassVar[int] = 1
+    """Raise it whenever the analysis's result changes, which makes stored scores stale."""
 
     def offers(self, task: "SeriesTask", arm: "Arm") -> Iterable[Score]:
         """Its scores, as `arm.score` makes them. A fault of its settings is refused here."""

@@ -17,7 +17,7 @@ from hipot.experiments.series import analyses, charts, guards, polarization  # n
 from hipot.experiments.series.baselines import Forecaster
 from hipot.experiments.series.metrics import METRICS, Forecast
 from hipot.experiments.series.plan import Arm, Run, forecasts
-from hipot.experiments.series.settings import Prepared, Settings
+from hipot.experiments.series.settings import ANALYSES, Prepared, Settings
 from hipot.experiments.series.sources import Curve, Curves
 from hipot.experiments.series.steps import Decompose, Step, Wavelet
 from hipot.experiments.study import Study, Task
@@ -188,6 +188,13 @@ class SeriesTask(Task):
     @property
     def _arms_here(self) -> list[Arm]:
         return [arm for arm in self.arms if arm.dataset in self.data]
+
+    def versions(self) -> dict[str, int]:
+        names = (name for settings in self.protocols.values() for name in settings.metrics.names)
+        return {f"metric {name}": METRICS[name].version for name in names} | {
+            f"analysis {ANALYSES.name_of(analysis)}": analysis.version
+            for analysis in self.settings.analyses
+        }
 
     def offers(self) -> Iterable[Score]:
         for arm in self.arms:

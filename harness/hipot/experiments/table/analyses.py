@@ -22,6 +22,8 @@ class Analysis(Part):
     from one of them alone.
     """
 
+    version: ClassVar[int] = 1
+    """Raise it whenever the analysis's result changes, which makes stored scores stale."""
     protocol: ClassVar[str]
     metrics: ClassVar[Sequence[str]]
     """The first is higher when better, and can settle an ordering."""

@@ -182,6 +182,13 @@ class TableTask(Task):
             except ValueError as error:
                 self.study.refuse(f'model "{name}": {error}.', "models")
 
+    def versions(self) -> dict[str, int]:
+        names = self.settings.metrics.names
+        return {f"metric {name}": METRICS[self.study.task][name].version for name in names} | {
+            f"analysis {ANALYSES.name_of(analysis)}": analysis.version
+            for analysis in self.settings.analyses
+        }
+
     def offers(self) -> Iterator[Score]:
         known = METRICS[self.study.task]
         for model, name in product(self.models, self.settings.metrics.names):
