@@ -9,7 +9,7 @@ _Function = TypeVar("_Function", bound=Callable[..., object])
 
 
 def compiled(function: _Function, **options: Any) -> _Function:
-    """`function` as machine code that releases the GIL, and divides by zero as NumPy does."""
+    """Compile a function so that it releases the GIL, and divides by zero as NumPy does."""
     options = {"nogil": True, "error_model": "numpy", **options}
     try:
         return cast(_Function, numba.njit(cache=True, **options)(function))

@@ -35,13 +35,13 @@ COMBUSTIBLE = ("co", "h2", "ch4", "c2h4", "c2h6", "c2h2")
 
 @dataclass(frozen=True)
 class SimulatedFleet:
-    """One value per unit in every array."""
+    """The DP, furan and oil tests of simulated transformers, one value per unit in each array."""
 
     dp: FloatArray
     furan_ppm: FloatArray
-    """What Chendong's equation turns back into `dp`."""
+    """The furan that Chendong's equation turns back into `dp`."""
     tests: dict[str, FloatArray]
-    """By the names in `VARIABLES`."""
+    """The results of each oil test, by the names in `VARIABLES`."""
 
 
 def simulate_fleet(
@@ -72,16 +72,20 @@ def simulate_fleet(
     dp = 200 + 1000 * generator.beta(2.5, 2, units)
     condition = (dp - dp.mean()) / dp.std()
 
-    def tuned(make: Callable[[float], FloatArray], name: str, low: float, high: float) -> float:
+    def tuned(
+        results_for: Callable[[float], FloatArray], name: str, low: float, high: float
+    ) -> float:
+        """Find the setting from `low` to `high` whose results correlate with DP as asked."""
         # A scan that zooms in, since a sum's correlation first rises and then falls with its level.
         for _ in range(4):
             tries = np.linspace(low, high, 21)
-            reached = np.corrcoef(dp, [make(value) for value in tries])[0, 1:]
+            reached = np.corrcoef(dp, [results_for(value) for value in tries])[0, 1:]
             best = int(np.abs(reached - correlations.get(name, 0)).argmin())
             low, high = tries[max(best - 1, 0)], tries[min(best + 1, 20)]
         return float(tries[best])
 
     def test(name: str) -> FloatArray:
+        """Draw the results of one oil test, as a mix of the paper's condition and noise."""
         noise = generator.standard_normal(units)
 
         def mixed(loading: float) -> FloatArray:
@@ -92,6 +96,7 @@ def simulate_fleet(
     tests = {name: test(name) for name in _TESTS}
 
     def add_up(total: str, main: str, *parts: str) -> None:
+        """Add a sum of gases to the tests, scaling `parts` to give the sum its correlation."""
         base, rest = tests[main], np.sum([tests[name] for name in parts], axis=0)
         level = tuned(lambda k: base + k * rest, total, 0.1, 10) if total in correlations else 1
         tests.update({name: level * tests[name] for name in parts} | {total: base + level * rest})

@@ -62,7 +62,10 @@ def _seeded(seed: int) -> Iterator[None]:
 
 
 def _by_origin(forecasts: FloatArray, wanted: int) -> FloatArray:
-    """As origins by steps. Origins whose steps would pass the end of the series may be absent."""
+    """Check a pipeline's forecasts, and return them as [origins, steps].
+
+    Origins whose steps would pass the end of the series may be absent.
+    """
     table = forecasts[:, None] if forecasts.ndim == 1 else forecasts
     if table.ndim != 2 or not table.size or len(table) not in (wanted, wanted - table.shape[1] + 1):
         raise ValueError(
@@ -72,6 +75,7 @@ def _by_origin(forecasts: FloatArray, wanted: int) -> FloatArray:
 
 
 def _spread(values: FloatArray) -> float:
+    """Return the standard deviation, or another positive scale where that is zero."""
     return float(np.nanstd(values) or np.nanmax(np.abs(values)) or 1.0)
 
 
@@ -118,11 +122,13 @@ class _Trial:
         self.unchanged = [self.run(values) for _ in range(runs)]
 
     def run(self, values: FloatArray) -> FloatArray:
+        """Run the pipeline on a copy of these values, and return its forecasts by origin."""
         self.calls += 1
         forecasts = np.array(self.pipeline(values.copy(), self.start), dtype=np.float64)
         return _by_origin(forecasts, values.size - self.start)
 
     def probe(self, cut: int, change: str, rng: np.random.Generator) -> LookAhead:
+        """Change the series from `cut` on, and measure how far earlier forecasts move."""
         lead = self.horizon if self.unchanged[0].shape[1] == 1 else 1
         values, earlier = changed_future(self.values, cut, change, rng), cut - self.start + lead
         runs = [self.run(values)[:earlier]]
@@ -133,36 +139,40 @@ class _Trial:
             worst = int(shifts.argmax())
             leaks = bool(shifts[worst] > self.rounding + _MARGIN * noise)
             if not leaks or noise <= self.rounding or len(runs) == _CONFIRMING_RUNS:
-                found = LookAhead(
+                outcome = LookAhead(
                     leaks, float(shifts[worst]), self.start + worst, cut, change, noise
                 )
-                return replace(found, conclusive=leaks or noise <= self.rounding)
+                return replace(outcome, conclusive=leaks or noise <= self.rounding)
             runs.append(self.run(values)[:earlier])
             if len(self.unchanged) < _CONFIRMING_RUNS:
                 self.unchanged.append(self.run(self.values))
 
 
 def _distance(a: FloatArray, b: FloatArray) -> FloatArray:
-    """A forecast that is missing from both runs has not moved; from one, it has without bound."""
+    """Return how far each forecast moved.
+
+    One that is missing from just one run moved infinitely.
+    """
     lost_a, lost_b = ~np.isfinite(a), ~np.isfinite(b)
     gap = np.abs(np.where(lost_a, 0, a) - np.where(lost_b, 0, b))
     return np.where(lost_a == lost_b, gap, np.inf)
 
 
 def _range(runs: list[FloatArray]) -> float:
+    """Return the largest difference in any forecast between any two runs."""
     stacked = np.array(runs)
     return float(_distance(stacked[:, None], stacked[None]).max())
 
 
 def _end_of_gap(values: FloatArray, start: int) -> int | None:
-    """The first sample after the last gap: the one from which an interpolation would borrow."""
+    """Find the first sample after the last gap, from which an interpolation would borrow."""
     missing = np.isnan(values)
     ends = np.flatnonzero(missing[start - 1 : -1] & ~missing[start:])
     return start + int(ends[-1]) if ends.size else None
 
 
 def _planted_gap(trial: _Trial, runs: int, rng: np.random.Generator) -> LookAhead | None:
-    """The probe of a series in which we made a gap; None if the pipeline does not take gaps."""
+    """Make a gap in the series and probe after it. Return None if the pipeline takes no gaps."""
     cut = trial.start + len(trial.unchanged[0]) // 2
     values = trial.values.copy()
     values[max(cut - _PLANTED_GAP, 1) : cut] = np.nan

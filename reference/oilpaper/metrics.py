@@ -16,6 +16,7 @@ class Mape(NamedTuple):
 
 
 def _pair(actual: ArrayLike, predicted: ArrayLike) -> tuple[FloatArray, FloatArray]:
+    """Convert actual and predicted values to finite arrays of one shape that is not empty."""
     a, p = finite(actual, name="actual"), finite(predicted, name="predicted")
     if a.shape != p.shape:
         raise ValueError(f"actual has shape {a.shape} but predicted has shape {p.shape}")

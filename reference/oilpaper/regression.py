@@ -95,7 +95,11 @@ def compare_subsets(X: ArrayLike, y: ArrayLike, subsets: Sequence[Sequence[int]]
 
 
 def _fit(table: FloatArray, y: FloatArray) -> tuple[FloatArray, FloatArray, int]:
-    """Residuals, leverages and the number of independent parameters, the intercept included."""
+    """Fit `y` to the columns by least squares, with an intercept.
+
+    Returns:
+        The residuals, the leverage of each row, and the number of independent parameters.
+    """
     varying = table[:, np.ptp(table, axis=0) > 0]
     design = np.column_stack([np.ones(len(y)), (varying - varying.mean(0)) / varying.std(0)])
     vectors, sizes, _ = np.linalg.svd(design, full_matrices=False)

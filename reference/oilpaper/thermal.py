@@ -40,7 +40,7 @@ class Transformer:
             positive(getattr(self, field.name), name=field.name)
 
     def gain(self, lag_minutes: float, step_minutes: float) -> float:
-        """The share of a gap that a lag closes in one step.
+        """Return the share of a gap that a first-order lag closes in one step.
 
         The standard wants steps of at most half the shortest time constant, so longer ones are
         divided.
@@ -57,7 +57,7 @@ _EXAMPLE = Transformer()
 
 @dataclass(frozen=True)
 class Temperatures:
-    """One value for each step of the load."""
+    """The top-oil and hot-spot temperatures, with one value for each step of the load."""
 
     top_oil_celsius: FloatArray
     hot_spot_celsius: FloatArray
@@ -118,7 +118,7 @@ def iec_hot_spot_gradient(
 
 
 def top_oil_rise(load_factor: FloatArray, loss_ratio: float, exponent: float) -> FloatArray:
-    """The steady rise of the top oil over ambient, as a share of that at rated load."""
+    """Return the steady rise of the top oil over ambient, as a share of that at rated load."""
     return np.power((1 + loss_ratio * load_factor**2) / (1 + loss_ratio), exponent)
 
 
@@ -150,7 +150,7 @@ class LifeUsed(NamedTuple):
     """What a run of hot spots did to the paper."""
 
     hours: float
-    """Of normal life."""
+    """The hours of normal life that were used."""
     mean_rate: float
     equivalent_celsius: float
     """The constant hot spot that would have aged the paper as much."""
@@ -210,13 +210,14 @@ def simulate_log(
         return np.cos(2 * np.pi * (days - peak_day) / period_days)
 
     def drift(memory_days: float) -> FloatArray:
-        """An Ornstein-Uhlenbeck process of unit variance."""
+        """Draw an Ornstein-Uhlenbeck process of unit variance."""
         gain = -math.expm1(-step_days / memory_days)
         shocks = random.standard_normal(rows)
         shocks[1:] *= math.sqrt((2 - gain) / gain)
         return relax(shocks, gain)
 
     def feeder(mean_load: float, peak_hour: float) -> FloatArray:
+        """Draw the active and reactive power of one feeder, per unit."""
         daily = 0.25 * cycle(1, peak_hour / 24) + 0.1 * cycle(0.5, 9 / 24)
         slow = 0.05 * cycle(7, 2) + 0.1 * cycle(365.25 / 2, 20) + 0.1 * drift(5)
         active = mean_load * np.exp(daily + slow + 0.1 * drift(0.1))

@@ -58,6 +58,7 @@ def walk_forward(
 
 
 def _check_depth(samples: int, wavelet: str, levels: int) -> None:
+    """Refuse an unknown wavelet, or more levels than a signal of this length can be split into."""
     if wavelet not in pywt.wavelist(kind="discrete"):
         raise ValueError(f"wavelet is {wavelet!r}, but must be a discrete wavelet such as 'db8'")
     needed = (pywt.Wavelet(wavelet).dec_len - 1) << whole_number(levels, name="levels", most=40)
@@ -68,6 +69,7 @@ def _check_depth(samples: int, wavelet: str, levels: int) -> None:
 
 
 def _components(signals: FloatArray, wavelet: str, levels: int) -> FloatArray:
+    """Split each signal along the last axis into its details, fast to slow, and the remainder."""
     # PyWavelets would wrap around by default, mixing the oldest samples into the newest. It also
     # refuses read-only arrays, which pandas hands out.
     writable = np.require(signals, requirements="W")

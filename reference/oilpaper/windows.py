@@ -11,7 +11,9 @@ from oilpaper.arrays import IntArray
 
 
 def whole_number(value: int, *, name: str, least: int = 1, most: int | None = None) -> int:
-    """`value` as an int from `least` to `most`."""
+    """Return an argument as an int, and refuse it unless it is a whole number from `least` to
+    `most`.
+    """
     try:
         number = operator.index(value)
     except TypeError:
@@ -23,7 +25,7 @@ def whole_number(value: int, *, name: str, least: int = 1, most: int | None = No
 
 
 def window_ends(samples: int, *, window: int, keep: int, ends: ArrayLike | None) -> IntArray:
-    """Checked ends of the windows `x[end - window : end]`; by default, of all that fit."""
+    """Check and return the ends of the windows `x[end - window : end]`: by default, all."""
     whole_number(window, name="window")
     if window > samples:
         raise ValueError(f"window is {window}, but x has only {samples} samples")
@@ -42,6 +44,7 @@ def window_ends(samples: int, *, window: int, keep: int, ends: ArrayLike | None)
 
 
 def _around(values: NDArray[Any], ends: ArrayLike, offsets: IntArray, axis: int) -> NDArray[Any]:
+    """Take the samples at these offsets from each end, and refuse any outside the series."""
     at = np.asarray(ends)[:, None] + offsets
     # NumPy would read a negative index from the far end, which is the future.
     if at.size and not 0 <= at.min() <= at.max() < values.shape[axis]:

@@ -28,42 +28,43 @@ _erfc = np.vectorize(math.erfc, otypes=[float])  # SciPy's would triple the time
 
 
 def normal_tail(z: FloatArray) -> FloatArray:
-    """The chance that a standard normal variable exceeds `z`."""
+    """Return the probability that a standard normal variable exceeds `z`."""
     return np.asarray(_erfc(z / math.sqrt(2)) / 2)
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Training data. `columns` and `regressors` have one column per row."""
+    """The training data. In `columns` and `regressors`, the data's rows are on the last axis."""
 
     columns: FloatArray
     regressors: FloatArray
     """What a consequent is linear in: the standardised inputs if any, then a row of ones."""
     y: FloatArray
     bounded: BoolArray
+    """True where the target is censored: the truth is only known to be at least `y`."""
     weights: FloatArray
 
     def take(self, chosen: IntArray) -> "Rows":
-        """Some of the rows."""
+        """Return the training data of the chosen rows alone."""
         return Rows(*(field.take(chosen, axis=-1) for field in vars(self).values()))
 
 
 @dataclass(frozen=True)
 class Basis:
-    """Columns whose coefficients are, before any data, all equally likely to be large."""
+    """The basis in which the consequents are fitted, scaled so that one ridge penalty suits all."""
 
     per_input: tuple[FloatArray, ...]
-    """Terms by patterns."""
+    """For each input, a matrix of its terms by the patterns over them."""
     per_regressor: FloatArray
 
     @classmethod
     def plain(cls, counts: Sequence[int], regressors: int) -> "Basis":
-        """One column for each consequent parameter."""
+        """Make the identity basis, which has one column for each consequent parameter."""
         return cls(tuple(np.eye(count) for count in counts), np.ones(regressors))
 
     @classmethod
     def smooth(cls, counts: Sequence[int], regressors: int) -> "Basis":
-        """Cosines over each input's terms, the faster ones smaller."""
+        """Make a basis of cosines over each input's terms, the faster cosines being smaller."""
         per_input = []
         for count in counts:
             frequency = np.arange(count)
@@ -73,12 +74,12 @@ class Basis:
         return cls(tuple(per_input), np.r_[np.full(regressors - 1, _SLOPE**0.5), 1])
 
     def design(self, shares: Sequence[FloatArray], regressors: FloatArray) -> FloatArray:
-        """Basis columns by rows."""
+        """Build the design matrix of the least squares, as [basis columns, rows]."""
         patterns = [basis.T @ share for basis, share in zip(self.per_input, shares, strict=True)]
         return grid.outer([regressors * self.per_regressor[:, None], *patterns])
 
     def consequents(self, coefficients: FloatArray) -> FloatArray:
-        """Rules by regressors."""
+        """Turn coefficients in this basis into the rules' consequents, as [rules, regressors]."""
         by_regressor = coefficients.reshape(len(self.per_regressor), -1)
         return self._to_rules @ by_regressor.T * self.per_regressor
 
@@ -88,7 +89,7 @@ class Basis:
 
 
 def ridge(design: FloatArray, targets: FloatArray, penalty: float) -> FloatArray:
-    """Penalised least squares, through the smaller of the two Gram matrices."""
+    """Solve a ridge regression through the smaller of the two Gram matrices."""
     tall = len(design) <= len(targets)
     gram = design @ design.T if tall else design.T @ design
     gram.flat[:: len(gram) + 1] += penalty
@@ -99,12 +100,12 @@ def ridge(design: FloatArray, targets: FloatArray, penalty: float) -> FloatArray
 
 @dataclass(frozen=True)
 class Solution:
-    """Least squares with its penalty settled and its bounded targets filled in."""
+    """A ridge fit of the consequents, with its penalty chosen and its censored targets imputed."""
 
     coefficients: FloatArray
     penalty: float
     targets: FloatArray
-    """As given, except that a bound is replaced by the value expected above it."""
+    """The targets, in which each lower bound is replaced by the value expected above it."""
     hidden: float
     """The weighted sum of the variances of those expected values."""
     noise: float
@@ -114,18 +115,19 @@ class Solution:
     eigenvalues: FloatArray
 
     def refit(self, design: FloatArray, targets: FloatArray) -> FloatArray:
-        """What the same least squares would predict for each row of other `targets`."""
+        """Return what the same ridge regression would predict if fitted to other targets."""
         along = targets @ design.T @ self.directions
         return np.asarray(along / (self.eigenvalues + self.penalty) @ self.directions.T @ design)
 
     def leverage(self, design: FloatArray) -> FloatArray:
-        """The variance of the model's output at each row, in units of the noise."""
+        """Return the variance of the model's output at each row, over that of the noise."""
         along = (self.directions.T @ design) ** 2
         unseen = np.maximum(np.einsum("ij,ij->j", design, design) - along.sum(axis=0), 0)
         return np.asarray(1 / (self.eigenvalues + self.penalty) @ along + unseen / self.penalty)
 
 
 def _spectrum(design: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Return the non-zero eigenvalues of `design @ design.T`, and their eigenvectors."""
     tall = design.shape[0] <= design.shape[1]
     values, vectors = np.linalg.eigh(design @ design.T if tall else design.T @ design)
     seen = values > values[-1] * len(values) * np.finfo(float).eps
@@ -134,7 +136,7 @@ def _spectrum(design: FloatArray) -> tuple[FloatArray, FloatArray]:
 
 
 def _above(bound: FloatArray, mean: FloatArray, sigma: float) -> tuple[FloatArray, FloatArray]:
-    """Mean and variance of a normal variable, given that it exceeds the bound."""
+    """Return the mean and the variance of a normal variable, given that it exceeds the bound."""
     z = np.clip((bound - mean) / sigma, -30, 30)
     hazard = np.exp(-z * z / 2) / math.sqrt(2 * math.pi) / normal_tail(z)
     return np.maximum(mean + sigma * hazard, bound), sigma**2 * (1 + hazard * (z - hazard))

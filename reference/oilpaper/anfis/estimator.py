@@ -48,7 +48,10 @@ class AnfisRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         lower_bound: ArrayLike | None = None,
         groups: ArrayLike | None = None,
     ) -> Self:
-        """Train. `lower_bound` flags censored targets, and `groups` labels repeat samples."""
+        """Train the model.
+
+        `lower_bound` flags censored targets, and `groups` labels repeat samples.
+        """
         name = getattr(y, "name", None)
         X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2)
         self.model_ = fit_anfis(
@@ -65,15 +68,16 @@ class AnfisRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: ArrayLike, *, uncovered: float | None = None) -> FloatArray:
-        """The estimate at each row. Only a plain model can leave rows `uncovered`."""
+        """Return the estimate at each row. Only a plain model can leave rows `uncovered`."""
         rows = self._rows(X)
         return self.model_.predict(rows, uncovered=uncovered)
 
     def predict_interval(self, X: ArrayLike, level: float = 0.9) -> tuple[FloatArray, FloatArray]:
-        """The low and high ends between which a share `level` of new targets should lie."""
+        """Return the low and high ends between which a share `level` of new targets should lie."""
         rows = self._rows(X)
         return self.model_.predict_interval(rows, level)
 
     def _rows(self, X: ArrayLike) -> FloatArray:
+        """Check that the model is fitted and that X has its inputs, and return X as an array."""
         check_is_fitted(self, "model_")
         return np.asarray(validate_data(self, X, dtype=np.float64, reset=False))

@@ -26,6 +26,7 @@ _NO_CONSEQUENT: _Consequent = ("(none)", (0.0,))
 
 @contextmanager
 def _at(number: int) -> Iterator[None]:
+    """Put a line number in front of any `ValueError` that the block raises."""
     try:
         yield
     except ValueError as error:
@@ -33,6 +34,7 @@ def _at(number: int) -> Iterator[None]:
 
 
 def _numbers(text: str) -> tuple[float, ...]:
+    """Read a MATLAB vector such as `[0 0.5 1]`."""
     try:
         return tuple(map(float, text.strip("[] ").replace(",", " ").split()))
     except ValueError:
@@ -40,6 +42,7 @@ def _numbers(text: str) -> tuple[float, ...]:
 
 
 def _whole(text: str) -> tuple[int, ...]:
+    """Read a MATLAB vector that must hold whole numbers."""
     values = _numbers(text)
     if not all(value.is_integer() for value in values):
         raise ValueError(f"{text.strip()[:60]!r} has a hedge or a fraction, which is not supported")
@@ -57,6 +60,7 @@ class _Section:
         self.entries = {key.strip(): (number, value.strip()) for number, key, _, value in parts}
 
     def line(self, key: str) -> _Line:
+        """Return the line number and the raw value of a key, which must be present."""
         if key not in self.entries:
             raise ValueError(f"[{self.name}] has no {key}")
         return self.entries[key]
@@ -65,6 +69,7 @@ class _Section:
         return self.line(key)[1].strip("'")
 
     def choice(self, key: str, *supported: str) -> Any:
+        """Return a key's value in lower case, and refuse any but the supported ones."""
         value = self.text(key)
         if value.lower() not in supported:
             raise ValueError(
@@ -87,6 +92,7 @@ class _Section:
         return ends[0], ends[1]
 
     def functions(self, *supported: str) -> Iterator[tuple[int, str, str, tuple[float, ...]]]:
+        """Yield the line number, name, kind and parameters of each `MF` entry."""
         for index in range(self.count("NumMFs")):
             number, text = self.line(f"MF{index + 1}")
             with _at(number):
@@ -99,11 +105,12 @@ class _Section:
 
 
 def _unpadded(params: tuple[float, ...], wanted: int) -> tuple[float, ...]:
-    """Without the zeros with which MATLAB fills a row of its table of parameters."""
+    """Drop the zeros with which MATLAB fills a row of its table of parameters."""
     return params if any(params[wanted:]) else params[:wanted]
 
 
 def _input(section: _Section) -> Input:
+    """Read an `[Input]` section, with its range and terms."""
     terms = []
     for number, name, kind, params in section.functions(*MATLAB_KINDS):
         with _at(number):
@@ -112,7 +119,10 @@ def _input(section: _Section) -> Input:
 
 
 def _consequents(output: _Section, width: int) -> list[_Consequent]:
-    """By the number that a rule gives. 0 is a rule that leaves this output out."""
+    """Read an output's functions, placed at the numbers by which rules name them.
+
+    Number 0 is for a rule that leaves this output out.
+    """
     consequents = [_NO_CONSEQUENT]
     for number, name, kind, padded in output.functions("constant", "linear"):
         wanted = 1 if kind == "constant" else width + 1
@@ -123,6 +133,7 @@ def _consequents(output: _Section, width: int) -> list[_Consequent]:
 
 
 def _rule_per_output(text: str, outputs: Sequence[Sequence[_Consequent]]) -> Iterator[Rule]:
+    """Read one line of `[Rules]` as one rule for each output."""
     if not (match := _RULE.fullmatch(text)):
         raise ValueError("expected a rule such as `1 2, 1 (1) : 1`")
     terms, chosen, weight = _whole(match[1]), _whole(match[2]), float(match[3])
@@ -136,6 +147,7 @@ def _rule_per_output(text: str, outputs: Sequence[Sequence[_Consequent]]) -> Ite
 
 
 def _sections(text: str) -> dict[str, list[_Line]]:
+    """Split a `.fis` file into the numbered lines under each heading, without comments."""
     sections: dict[str, list[_Line]] = {}
     lines: list[_Line] = []
     for number, line in enumerate(map(str.strip, text.splitlines()), 1):
@@ -147,6 +159,7 @@ def _sections(text: str) -> dict[str, list[_Line]]:
 
 
 def _system_per_output(text: str) -> Iterator[SugenoSystem]:
+    """Read the text of a `.fis` file as one system for each output."""
     sections = _sections(text)
     head = _Section(sections, "System")
     if head.text("Type").lower() == "mamdani":
@@ -224,12 +237,14 @@ def _variable(
     ends: tuple[float, float],
     functions: list[tuple[str, str, tuple[float, ...]]],
 ) -> Iterator[str]:
+    """Yield the lines of one `[Input]` or `[Output]` section."""
     yield f"\n[{heading}]\nName={_quoted(name)}\nRange={_vector(ends)}\nNumMFs={len(functions)}"
     for number, (label, kind, params) in enumerate(functions, 1):
         yield f"MF{number}={_quoted(label)}:'{kind}',{_vector(params)}"
 
 
 def _lines(outputs: Sequence[SugenoSystem]) -> Iterator[str]:
+    """Yield the lines of a `.fis` file for systems that differ only in their output."""
     system = outputs[0]
     yield f"[System]\nName={_quoted(system.name)}\nType='sugeno'\nVersion=2.0"
     yield f"NumInputs={len(system.inputs)}\nNumOutputs={len(outputs)}\nNumRules={len(system.rules)}"

@@ -21,17 +21,20 @@ _TERM_NAMES = {
 
 
 def term_names(count: int) -> tuple[str, ...]:
-    """Words for `count` terms in rising order."""
+    """Name an input's terms in rising order, such as "low", "medium" and "high" for three."""
     return _TERM_NAMES.get(count) or tuple(f"level {k + 1}" for k in range(count))
 
 
 def combinations(counts: Sequence[int]) -> IntArray:
-    """Rules by inputs: each rule's term, from 0. The last input varies fastest, as in MATLAB."""
+    """List the term that each rule takes from each input, counted from 0, as [rules, inputs].
+
+    The last input varies fastest, as in MATLAB.
+    """
     return np.column_stack(np.unravel_index(np.arange(math.prod(counts)), counts))
 
 
 def outer(factors: Sequence[FloatArray]) -> FloatArray:
-    """For each row of the data, the product of every combination of one entry per factor."""
+    """Multiply every combination of one entry from each factor, for each row of the data."""
     result = factors[-1]
     for factor in reversed(factors[:-1]):
         result = (factor[:, None] * result).reshape(len(factor) * len(result), -1)
@@ -39,10 +42,10 @@ def outer(factors: Sequence[FloatArray]) -> FloatArray:
 
 
 def shares(memberships: FloatArray) -> FloatArray:
-    """One input's memberships scaled to a sum of 1, or left at 0 where all are 0.
+    """Scale one input's memberships to a sum of 1, or leave them at 0 where all are 0.
 
-    On a grid, the normalised strengths are the `outer` product of these. Unlike the raw
-    strengths, that product cannot underflow.
+    On a grid, the normalised strengths are the `outer` product of these. Unlike the raw strengths,
+    that product cannot underflow.
     """
     total = memberships.sum(axis=0)
     return np.asarray(memberships / np.where(total > 0, total, 1))
@@ -57,11 +60,11 @@ def fill_gaps(memberships: FloatArray, x: FloatArray, centres: FloatArray) -> No
 def chain_rule(
     by_log_membership: FloatArray, memberships: FloatArray, derivatives: Sequence[FloatArray]
 ) -> FloatArray:
-    """A derivative by each parameter of a term, from that by the log of its membership."""
+    """Turn a derivative by the log of a term's membership into one by each of its parameters."""
     by_membership = by_log_membership / np.where(memberships > 0, memberships, 1)
     return np.stack([by_membership * derivative for derivative in derivatives], axis=-2)
 
 
 def blocks(rows: int) -> list[slice]:
-    """Runs of rows short enough that an array of rules by rows stays small."""
+    """Cut the rows into slices so short that an array of rules by rows stays small."""
     return [slice(first, first + _BLOCK_ROWS) for first in range(0, max(rows, 1), _BLOCK_ROWS)]

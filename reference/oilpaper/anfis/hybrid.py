@@ -18,20 +18,20 @@ _ROUND_EPOCHS = 50  # the penalty and the values behind bounds are settled anew 
 
 @dataclass(frozen=True)
 class Learner:
-    """One grid, trained by the plain recipe or the regularised one."""
+    """Trains one grid of rules, by Jang's plain recipe or by the regularised one."""
 
     partition: Partition
     basis: Basis
     plain: bool
 
     def settle(self, params: FloatArray, rows: Rows) -> Solution:
-        """The best consequents for these premises."""
+        """Fit the best consequents for the given parameters of the premises."""
         shares = self.partition.fire(params, rows.columns).shares
         design = self.basis.design(shares, rows.regressors * np.sqrt(rows.weights))
         return solve(design, rows, PLAIN_PENALTY if self.plain else None)
 
     def descend(self, rows: Rows, epochs: int) -> tuple[FloatArray, list[float]]:
-        """The premises of the epoch with the least loss, and the RMSE at every epoch."""
+        """Train the premises, and return those with the least loss, and the RMSE of every epoch."""
         steps = JangSteps() if self.plain else ResilientSteps(self.partition.scales)
         params = best = self.partition.start
         history = []
@@ -48,7 +48,7 @@ class Learner:
     def epoch(
         self, params: FloatArray, rows: Rows, solution: Solution
     ) -> tuple[float, FloatArray, float]:
-        """The loss with the consequents refitted, its gradient by the premises, and the RMSE."""
+        """Refit the consequents, and return the loss, its gradient and the RMSE."""
         partition, root, units = self.partition, np.sqrt(rows.weights), rows.weights.sum()
         fired = partition.fire(params, rows.columns)
         design = self.basis.design(fired.shares, rows.regressors * root)
@@ -70,11 +70,11 @@ class Learner:
     def jacobian(
         self, fired: Fired, rows: Rows, coefficients: FloatArray, fitted: FloatArray
     ) -> FloatArray:
-        """Terms by parameters by rows: how the output follows each premise parameter."""
+        """Differentiate the output by each premise parameter, as [terms, parameters, rows]."""
         consequents = self.basis.consequents(coefficients)
-        pull = np.empty_like(fired.memberships)
-        for run in grid.blocks(len(fitted)):
-            excess = consequents @ rows.regressors[:, run] - fitted[run]
-            excess *= grid.outer([share[:, run] for share in fired.shares])
-            pull[:, run] = self.partition.terms_of_rules @ excess
-        return grid.chain_rule(pull, fired.memberships, fired.derivatives)
+        by_log_membership = np.empty_like(fired.memberships)
+        for block in grid.blocks(len(fitted)):
+            excess = consequents @ rows.regressors[:, block] - fitted[block]
+            excess *= grid.outer([share[:, block] for share in fired.shares])
+            by_log_membership[:, block] = self.partition.terms_of_rules @ excess
+        return grid.chain_rule(by_log_membership, fired.memberships, fired.derivatives)

@@ -15,7 +15,7 @@ _KEPT_ERRORS = 999
 def rule_spreads(
     learner: Learner, params: FloatArray, solution: Solution, regressors: FloatArray
 ) -> FloatArray:
-    """The standard deviation of a new target at each rule's knots, with `regressors` there."""
+    """Estimate the standard deviation of a new target at the point where each rule is strongest."""
     shares = learner.partition.fire(params, learner.partition.rule_knots).shares
     design = learner.basis.design(shares, regressors)
     return np.sqrt(solution.noise * (1 + solution.leverage(design)))
@@ -29,23 +29,24 @@ def held_out_errors(
     units: IntArray,
     spreads: FloatArray,
 ) -> FloatArray:
-    """Sorted sizes, in spreads, of the error at each row had its unit been left out.
+    """Estimate the error at each row had its unit been left out of training.
 
-    Least squares gives this in closed form from the leverage. Adding up a unit's leverages is
-    exact for repeats of one sample, and errs on the wide side otherwise.
+    The errors are absolute, sorted, and in multiples of the spread at their row. Least squares
+    gives them in closed form from the leverage. Adding up a unit's leverages is exact for repeats
+    of one sample, and errs on the wide side otherwise.
     """
     fired, root = learner.partition.fire(params, rows.columns), np.sqrt(rows.weights)
     design = learner.basis.design(fired.shares, rows.regressors * root)
     fitted = solution.coefficients @ design / root
-    runs = grid.blocks(len(fitted))
-    leverage = np.concatenate([solution.leverage(design[:, run]) for run in runs])
+    blocks = grid.blocks(len(fitted))
+    leverage = np.concatenate([solution.leverage(design[:, block]) for block in blocks])
     if params is not learner.partition.start:
         jacobian = learner.jacobian(fired, rows, solution.coefficients, fitted)
         jacobian *= DRIFT * learner.partition.scales[..., None] * root
         leverage += _premise_leverage(jacobian.reshape(params.size, -1), design, solution)
-    own = np.bincount(units, leverage)[units]
-    held_out = solution.targets - (solution.targets - fitted) / np.maximum(1 - own, 1e-9)
-    spread = np.concatenate([spreads @ grid.outer([s[:, r] for s in fired.shares]) for r in runs])
+    unit_leverage = np.bincount(units, leverage)[units]
+    held_out = solution.targets - (solution.targets - fitted) / np.maximum(1 - unit_leverage, 1e-9)
+    spread = np.concatenate([spreads @ grid.outer([s[:, r] for s in fired.shares]) for r in blocks])
     errors = (rows.y - held_out) / spread
     errors[rows.bounded] = _draws_above(errors[rows.bounded])
     count = min(int(units.max()) + 1, _KEPT_ERRORS)
@@ -54,7 +55,7 @@ def held_out_errors(
 
 
 def _premise_leverage(jacobian: FloatArray, design: FloatArray, solution: Solution) -> FloatArray:
-    """What the premises add by also bending toward each row, to first order."""
+    """Return the leverage that each row gains, to first order, because the premises fit it too."""
     unexplained = jacobian - solution.refit(design, jacobian)
     curvature = unexplained @ jacobian.T + solution.noise * np.eye(len(jacobian))
     solved = np.linalg.pinv(curvature, hermitian=True) @ unexplained
@@ -62,7 +63,7 @@ def _premise_leverage(jacobian: FloatArray, design: FloatArray, solution: Soluti
 
 
 def _draws_above(bounds: FloatArray) -> FloatArray:
-    """A standard normal value above each bound, since a bound hides the true error."""
+    """Draw a standard normal value above each bound, since a bound hides the true error."""
     even = (np.arange(len(bounds)) * 0.6180339887498949 + 0.5) % 1  # well spread, with no seed
     tails = np.clip(even * normal_tail(bounds), 1e-300, 1 - 1e-12)
     return np.maximum(bounds, [-NormalDist().inv_cdf(tail) for tail in tails.tolist()])

@@ -21,7 +21,7 @@ _HALF_HEIGHT = float(np.sqrt(2 * np.log(2)))  # a Gaussian is at 0.5 this many s
 
 
 def _ramp(x: FloatArray, foot: FloatArray, top: FloatArray, direction: int) -> Curve:
-    """0 at the foot and 1 at the top; a step where they coincide."""
+    """Rise in a line from 0 at the foot to 1 at the top, or in a step where the two coincide."""
     run = top - foot
     inverse = 1 / np.where(run == 0, 1, run)
     value = np.where(
@@ -32,6 +32,7 @@ def _ramp(x: FloatArray, foot: FloatArray, top: FloatArray, direction: int) -> C
 
 
 def _product(first: Curve, second: Curve) -> Curve:
+    """Multiply two curves. The result has the parameters of the first, then those of the second."""
     (u, du), (v, dv) = first, second
     return u * v, (*(d * v for d in du), *(d * u for d in dv))
 
@@ -101,7 +102,7 @@ def _sigmoid_product(
 
 
 def _spline(x: FloatArray, a: FloatArray, b: FloatArray, direction: int) -> Curve:
-    """Two parabolas that rise (1) or fall (-1) from a to b; a step midway unless a < b."""
+    """Rise (1) or fall (-1) from a to b along two parabolas, or step midway unless a < b."""
     is_step = b <= a
     run = np.where(is_step, 1, b - a)
     along = np.clip((x - a) / run, 0, 1)
@@ -116,8 +117,16 @@ def _pi(x: FloatArray, a: FloatArray, b: FloatArray, c: FloatArray, d: FloatArra
     return _product(_spline(x, a, b, 1), _spline(x, c, d, -1))
 
 
-def _four_corners(c: FloatArray, lo: FloatArray, hi: FloatArray) -> Sequence[FloatArray]:
-    return c - 0.7 * lo, c - 0.3 * lo, c + 0.3 * hi, c + 0.7 * hi
+def _four_corners(
+    centres: FloatArray, gap_below: FloatArray, gap_above: FloatArray
+) -> Sequence[FloatArray]:
+    """Place the corners of flat-topped terms so that neighbours cross at a membership of 0.5."""
+    return (
+        centres - 0.7 * gap_below,
+        centres - 0.3 * gap_below,
+        centres + 0.3 * gap_above,
+        centres + 0.7 * gap_above,
+    )
 
 
 @dataclass(frozen=True)
@@ -132,11 +141,11 @@ class Shape:
     corners_may_cross: bool = False
 
     def playing(self, *roles: Role) -> list[int]:
-        """The positions of the parameters with one of these roles."""
+        """Return the positions of the parameters that have one of these roles."""
         return [index for index, role in enumerate(self.roles) if role in roles]
 
     def centre(self, params: ArrayLike) -> FloatArray:
-        """The middle of each function, whose parameters lie along the last axis."""
+        """Return the middle of each function, whose parameters lie along the last axis."""
         places = np.asarray(params, dtype=np.float64)[..., self.playing("corner", "centre")]
         return np.asarray(np.median(places, axis=-1))
 
@@ -181,7 +190,7 @@ _SHAPES = {
 }
 MATLAB_KINDS = tuple(_SHAPES)
 KINDS = tuple(kind for kind, shape in _SHAPES.items() if shape.place)
-"""Those that a grid can be trained with."""
+"""The membership functions that a grid can be trained with."""
 
 CLIPPED_DSIGMF = "clipped-dsigmf"
 """What `dsigmf` meant in saved models of format 1: zero where the sigmoids have crossed."""
@@ -189,14 +198,14 @@ _SHAPES[CLIPPED_DSIGMF] = Shape(_clipped_sigmoid_difference, ("slope", "centre")
 
 
 def shape_of(kind: str) -> Shape:
-    """The shape with this MATLAB name."""
+    """Look up a kind of membership function by its MATLAB name."""
     if not isinstance(kind, str) or kind not in _SHAPES:
         raise ValueError(f"mf is {kind!r}, but must be one of {', '.join(MATLAB_KINDS)}")
     return _SHAPES[kind]
 
 
 def checked_params(kind: str, params: ArrayLike) -> FloatArray:
-    """The parameters of one function, refused unless they describe a curve within [0, 1]."""
+    """Return a membership function's parameters as an array, and refuse any that make no curve."""
     shape, values = shape_of(kind), finite(params, name="params")
     problem = None
     if values.shape != (len(shape.roles),):

@@ -17,7 +17,7 @@ FORMAT = 2
 
 @dataclass(frozen=True)
 class AnfisModel:
-    """What `fit_anfis` returns."""
+    """A trained Sugeno system, with what it needs to give prediction intervals."""
 
     system: SugenoSystem
     training_ranges: tuple[tuple[float, float], ...]
@@ -46,11 +46,11 @@ class AnfisModel:
         return sum(len(rule.coefficients) for rule in self.system.rules)
 
     def predict(self, X: ArrayLike, *, uncovered: float | None = None) -> FloatArray:
-        """The estimate at each row. Only a plain model can leave rows `uncovered`."""
+        """Return the estimate at each row. Only a plain model can leave rows `uncovered`."""
         return self.system.predict(X, uncovered=uncovered)
 
     def predict_interval(self, X: ArrayLike, level: float = 0.9) -> tuple[FloatArray, FloatArray]:
-        """The low and high ends between which a share `level` of new targets should lie."""
+        """Return the low and high ends between which a share `level` of new targets should lie."""
         if not 0 < level < 1:
             raise ValueError(f"level is {level}, but must be between 0 and 1")
         centre = self.predict(X)
@@ -58,17 +58,17 @@ class AnfisModel:
         return centre - half_width, centre + half_width
 
     def outside_training_range(self, X: ArrayLike) -> BoolArray:
-        """Rows by inputs: whether the value lies beyond all that training saw."""
+        """Tell, as [rows, inputs], which values lie beyond all that training saw."""
         rows, (low, high) = finite(X, name="X"), np.transpose(self.training_ranges)
         return np.asarray((rows < low) | (rows > high))
 
     def to_dict(self) -> dict[str, Any]:
-        """The model as JSON values, with a format version."""
+        """Return the model as JSON values, with a format version."""
         return dict(json.loads(json.dumps({"format": FORMAT, **asdict(self)})))
 
     @classmethod
     def from_dict(cls, stored: object) -> "AnfisModel":
-        """The inverse of `to_dict`. Anything else is a ValueError that names the field."""
+        """Rebuild a model from what `to_dict` gave. A `ValueError` names any wrong field."""
         from pydantic import TypeAdapter, ValidationError
 
         version = stored.get("format") if isinstance(stored, dict) else None
@@ -84,11 +84,13 @@ class AnfisModel:
 
     @cached_property
     def _spread(self) -> SugenoSystem:
+        """A system with the same premises, whose output is the typical error at each point."""
         pairs = zip(self.system.rules, self.rule_spreads, strict=True)
         rules = tuple(replace(rule, coefficients=(spread,)) for rule, spread in pairs)
         return replace(self.system, rules=rules)
 
     def _multiple(self, level: float) -> float:
+        """Return how many spreads each way an interval must reach to hold this share of errors."""
         errors = self.held_out_errors
         # A new error falls below the k-th smallest of n with probability k / (n + 1).
         levels = np.arange(len(errors) + 1) / (len(errors) + 1)
@@ -98,7 +100,7 @@ class AnfisModel:
 
 
 def _from_format_1(system: SugenoSystem) -> SugenoSystem:
-    """The system with the difference of sigmoids that it was trained with."""
+    """Give a system of format 1 the clipped difference of sigmoids that it was trained with."""
     inputs = []
     for x in system.inputs:
         terms = (replace(t, kind=CLIPPED_DSIGMF) if t.kind == "dsigmf" else t for t in x.terms)
@@ -114,7 +116,7 @@ Fitted = SugenoSystem | AnfisModel | _Estimator
 
 
 def system_of(model: Fitted) -> SugenoSystem:
-    """The fuzzy system within a fitted model or estimator."""
+    """Return the fuzzy system within a fitted model or estimator, or the system that is given."""
     inner = getattr(model, "model_", model)
     system = getattr(inner, "system", inner)
     if not isinstance(system, SugenoSystem):

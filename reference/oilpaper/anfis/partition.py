@@ -23,13 +23,18 @@ _TAIL = 0.01  # of the values, left beyond each outer term so that an outlier ca
 
 
 def distinct_values(x: FloatArray) -> FloatArray:
-    """In rising order. Values that differ only by rounding, as 0.1 + 0.2 and 0.3 do, are one."""
+    """Sort the distinct values. Those that differ only by rounding, as 0.1 + 0.2 and
+    0.3, are one.
+    """
     values = np.unique(x)
     return values[np.diff(values, prepend=-np.inf) > 1e-13 * np.abs(values)]
 
 
 def term_counts(n_mfs: Counts, columns: FloatArray, y: FloatArray) -> tuple[int, ...]:
-    """Terms per input. "auto" splits at most the eight inputs that correlate most with `y`."""
+    """Work out from the option `n_mfs` how many terms each input gets.
+
+    With "auto", at most the eight inputs that correlate most with `y` get more than one.
+    """
     if isinstance(n_mfs, str) and n_mfs == "auto":
         levels = [len(distinct_values(x)) for x in columns]
         (varying,) = np.nonzero(np.greater(levels, 1))
@@ -50,12 +55,13 @@ def term_counts(n_mfs: Counts, columns: FloatArray, y: FloatArray) -> tuple[int,
 
 
 def input_range(x: FloatArray) -> tuple[float, float]:
-    """The span of the training values with a margin, never empty."""
+    """Return the span of an input's training values with a margin, so that it is never empty."""
     margin = _MARGIN * (np.ptp(distinct_values(x)) or abs(x[0]) or 1)
     return float(x.min() - margin), float(x.max() + margin)
 
 
 def _knots(x: FloatArray, count: int, by_quantile: bool) -> FloatArray:
+    """Choose where an input's terms start out strongest: evenly spaced, or at its quantiles."""
     distinct = distinct_values(x)
     if len(distinct) == 1:
         distinct = np.array(input_range(x))
@@ -66,11 +72,11 @@ def _knots(x: FloatArray, count: int, by_quantile: bool) -> FloatArray:
 
 
 class Fired(NamedTuple):
-    """Arrays of terms by rows."""
+    """The memberships of the training rows in every term, in arrays of terms by rows."""
 
     memberships: FloatArray
     derivatives: tuple[FloatArray, ...]
-    """Of the memberships, by each parameter."""
+    """The derivative of the memberships by each parameter."""
     shares: list[FloatArray]
     """For each input, its memberships scaled to a sum of 1."""
 
@@ -91,7 +97,7 @@ class Partition:
     def over(
         cls, columns: FloatArray, counts: tuple[int, ...], shape: Shape, *, by_quantile: bool
     ) -> "Partition":
-        """Terms spaced evenly over each input's span, as MATLAB does, or over its quantiles."""
+        """Space the terms evenly over each input's span, as MATLAB does, or over its quantiles."""
         if shape.place is None:
             raise ValueError(f"mf makes no grid; it must be one of {', '.join(KINDS)}")
         knots, start, widths = [], [], []
@@ -118,18 +124,18 @@ class Partition:
 
     @property
     def rules(self) -> int:
-        """One for each combination of terms."""
+        """The number of rules, which is one for each combination of terms."""
         return math.prod(self.counts)
 
     @cached_property
     def slices(self) -> list[slice]:
-        """The terms of each input."""
+        """For each input, the rows of the parameter array that hold its terms."""
         ends = np.cumsum(self.counts).tolist()
         return [slice(end - count, end) for end, count in zip(ends, self.counts, strict=True)]
 
     @cached_property
     def terms_of_rules(self) -> FloatArray:
-        """Terms by rules: 1 where the rule uses the term."""
+        """A matrix of terms by rules, with 1 where the rule uses the term."""
         chosen = grid.combinations(self.counts).T
         pairs = zip(self.counts, chosen, strict=True)
         return np.concatenate([np.eye(count)[:, terms] for count, terms in pairs])
@@ -140,7 +146,10 @@ class Partition:
         return np.array([self.knots[terms] @ self.terms_of_rules[terms] for terms in self.slices])
 
     def fire(self, params: FloatArray, columns: FloatArray) -> Fired:
-        """The first layer. A row that is in no term of an input trains the nearest one."""
+        """Compute each row's membership in each term, which is the first layer of ANFIS.
+
+        A row that is in no term of an input trains the nearest one.
+        """
         repeated = np.repeat(columns, self.counts, axis=0)
         memberships, derivatives = self.shape.curve(repeated, *params.T[:, :, None])
         shares = [grid.shares(memberships[terms]) for terms in self.slices]
@@ -150,7 +159,7 @@ class Partition:
         return Fired(memberships, derivatives, shares)
 
     def repaired(self, params: FloatArray) -> FloatArray:
-        """The parameters after a step, with corners in order and widths above zero."""
+        """Make the parameters valid again after a step: corners in order, and widths above zero."""
         if self.shape.playing("corner"):
             return np.sort(params, axis=1)
         sizes = self.shape.playing("width", "exponent")

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def plot_memberships(model: Fitted) -> "Figure":
-    """A matplotlib figure with one panel per input, showing its terms over its range."""
+    """Draw a matplotlib figure with a panel for each input, showing its terms over its range."""
     from matplotlib.figure import Figure
 
     inputs = system_of(model).inputs

@@ -16,7 +16,7 @@ class JangSteps:
         self._losses: list[float] = []
 
     def step(self, loss: float, gradient: FloatArray) -> FloatArray:
-        """The change to make to the parameters."""
+        """Return the change to make to the parameters, and adapt the step length to the loss."""
         self._losses = [*self._losses[-4:], loss]
         moves = np.sign(np.diff(self._losses)).tolist()
         if moves in ([-1, -1, -1, -1], [1, -1, 1, -1]):
@@ -37,7 +37,7 @@ class ResilientSteps:
         self._signs = np.zeros_like(scales)
 
     def step(self, loss: float, gradient: FloatArray) -> FloatArray:
-        """The change to make to the parameters."""
+        """Return the change to make to the parameters, and adapt each step length."""
         signs = np.sign(gradient) * (np.abs(gradient * self._scales) > 1e-6)
         agreement = signs * self._signs
         factors = np.where(agreement > 0, 1.2, np.where(agreement < 0, 0.5, 1))

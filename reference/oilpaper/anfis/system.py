@@ -39,7 +39,7 @@ class Term:
         checked_params(self.kind, self.params)
 
     def curve(self, x: FloatArray) -> Curve:
-        """The membership of each `x`, with its derivative by each parameter."""
+        """Return the membership of each `x` in this set, and its derivative by each parameter."""
         return shape_of(self.kind).curve(x, *np.array(self.params))
 
 
@@ -91,7 +91,7 @@ class Layers(NamedTuple):
 
 @dataclass(frozen=True)
 class SugenoSystem:
-    """Inputs and rules. `on_grid` builds the kind that ANFIS trains; `read_fis` reads any."""
+    """A Sugeno fuzzy system. `on_grid` builds the kind that ANFIS trains; `read_fis` reads any."""
 
     inputs: tuple[Input, ...]
     rules: tuple[Rule, ...]
@@ -128,10 +128,11 @@ class SugenoSystem:
         names: Sequence[str] | None = None,
         ranges: ArrayLike | None = None,
     ) -> "SugenoSystem":
-        """One rule for each combination of terms, the last input varying fastest.
+        """Build a system with one rule for each combination of terms, the last input varying
+        fastest.
 
-        `premises` has, for each input, one row of parameters per term. `consequents` has, for
-        each rule, a constant or a row of slopes followed by the constant.
+        `premises` has, for each input, one row of parameters per term. `consequents` has, for each
+        rule, a constant or a row of slopes followed by the constant.
         """
         inputs = []
         for index, given in enumerate(premises):
@@ -151,7 +152,7 @@ class SugenoSystem:
         return cls(tuple(inputs), tuple(rules))
 
     def layers(self, X: ArrayLike) -> Layers:
-        """All five layers at each row of X."""
+        """Evaluate the system at each row of X, and return the output of all five layers."""
         columns = self._columns(X)
         memberships = self._memberships(columns)
         if self._is_grid:
@@ -170,9 +171,14 @@ class SugenoSystem:
         )
 
     def predict(self, X: ArrayLike, *, uncovered: float | None = None) -> FloatArray:
-        """The output at each row. Where no rule fires it is `uncovered`, or else an error."""
+        """Return the output at each row.
+
+        Where no rule fires it is `uncovered`; if that is not given, `OutOfCoverageError` is raised.
+        """
         rows = self._columns(X).T
-        output = np.concatenate([self.layers(rows[run]).output for run in grid.blocks(len(rows))])
+        output = np.concatenate(
+            [self.layers(rows[block]).output for block in grid.blocks(len(rows))]
+        )
         (missing,) = np.nonzero(np.isnan(output))
         if missing.size and uncovered is None:
             raise OutOfCoverageError(missing)
@@ -180,27 +186,27 @@ class SugenoSystem:
         return output
 
     def covers(self, X: ArrayLike) -> BoolArray:
-        """Whether any rule fires, at each row."""
+        """Tell for each row whether any rule fires."""
         return ~np.isnan(self.predict(X, uncovered=np.nan))
 
     def premise_gradient(self, X: ArrayLike, y: ArrayLike) -> list[FloatArray]:
-        """The gradient of the mean squared error: for each input, terms by parameters."""
+        """Differentiate the mean squared error: [terms, parameters] for each input."""
         if not self._is_grid or self.defuzzification != "wtaver":
             raise ValueError("only a grid with product AND and weighted average has this gradient")
         layers, errors = self.layers(X), self.predict(X) - series(y, name="y")
-        pull = (layers.weighted - layers.normalised * layers.output[:, None]).T
-        pull *= 2 * errors / len(errors)
+        by_log_strength = (layers.weighted - layers.normalised * layers.output[:, None]).T
+        by_log_strength *= 2 * errors / len(errors)
         gradient = []
         for index, (x, column) in enumerate(zip(self.inputs, self._columns(X), strict=True)):
             uses = self._terms[:, index]
-            by_term = [pull[uses == k + 1].sum(axis=0) for k in range(len(x.terms))]
+            by_term = [by_log_strength[uses == k + 1].sum(axis=0) for k in range(len(x.terms))]
             pairs = zip(by_term, x.terms, strict=True)
             by_row = [grid.chain_rule(by, *term.curve(column)) for by, term in pairs]
             gradient.append(np.sum(by_row, axis=-1))
         return gradient
 
     def describe(self) -> list[str]:
-        """Each rule in words."""
+        """Write each rule as an IF ... THEN sentence."""
         return [self._words(rule) for rule in self.rules]
 
     def __str__(self) -> str:
@@ -218,6 +224,7 @@ class SugenoSystem:
 
     @cached_property
     def _is_grid(self) -> bool:
+        """Whether the rules are every combination of terms, in order, joined by a product AND."""
         counts = [len(x.terms) for x in self.inputs]
         return (
             self.and_method == "prod"
@@ -227,6 +234,7 @@ class SugenoSystem:
         )
 
     def _columns(self, X: ArrayLike) -> FloatArray:
+        """Check X and transpose it to [inputs, rows], clipped to the ranges if `saturate`."""
         rows, width = finite(X, name="X"), len(self.inputs)
         if rows.ndim < 2:
             rows = rows.reshape(-1, 1) if width == 1 else rows.reshape(1, -1)
@@ -237,6 +245,7 @@ class SugenoSystem:
         return np.ascontiguousarray(rows.T)
 
     def _memberships(self, columns: FloatArray) -> list[FloatArray]:
+        """Compute the first layer: for each input, the memberships as [terms, rows]."""
         memberships = []
         for x, column in zip(self.inputs, columns, strict=True):
             degrees = np.array([term.curve(column)[0] for term in x.terms])
@@ -248,6 +257,7 @@ class SugenoSystem:
         return memberships
 
     def _strength(self, rule: Rule, memberships: Sequence[FloatArray]) -> FloatArray:
+        """Compute how strongly one rule fires at each row."""
         pairs = zip(rule.terms, memberships, strict=True)
         degrees = np.array([m[k - 1] if k > 0 else 1 - m[-k - 1] for k, m in pairs if k])
         method = self.and_method if rule.connective == "and" else self.or_method
@@ -261,6 +271,7 @@ class SugenoSystem:
         return np.asarray(rule.weight * joined)
 
     def _words(self, rule: Rule) -> str:
+        """Write one rule as an IF ... THEN sentence."""
         conditions = [
             f"{x.name} is {'not ' if k < 0 else ''}{x.terms[abs(k) - 1].name}"
             for k, x in zip(rule.terms, self.inputs, strict=True)
@@ -293,11 +304,14 @@ class MultiOutputSystem:
         return self.outputs[0].inputs
 
     def predict(self, X: ArrayLike, *, uncovered: float | None = None) -> FloatArray:
-        """Rows by outputs. Where no rule fires they are `uncovered`, or else an error."""
+        """Return the outputs as [rows, outputs].
+
+        Where no rule fires they are `uncovered`, if given.
+        """
         return np.column_stack([system.predict(X, uncovered=uncovered) for system in self.outputs])
 
     def covers(self, X: ArrayLike) -> BoolArray:
-        """Whether any rule fires, at each row."""
+        """Tell for each row whether any rule fires."""
         return self.outputs[0].covers(X)
 
     def __str__(self) -> str:
@@ -305,5 +319,6 @@ class MultiOutputSystem:
 
 
 def _without_output(system: SugenoSystem) -> SugenoSystem:
+    """Blank out a system's consequents, so that its premises can be compared with another's."""
     rules = tuple(replace(rule, coefficients=(0.0,), label="") for rule in system.rules)
     return replace(system, rules=rules, output_name="", output_range=(0.0, 0.0))

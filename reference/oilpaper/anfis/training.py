@@ -120,6 +120,7 @@ def check_grid(n_mfs: Counts, inputs: int) -> None:
 def _table(
     X: ArrayLike, y: ArrayLike, names: Sequence[str] | None
 ) -> tuple[FloatArray, FloatArray]:
+    """Check the training data, and return the inputs as [inputs, rows] and the targets."""
     rows, targets = finite(X, name="X"), series(y, name="y")
     if rows.ndim != 2 or not rows.shape[1] or len(rows) != len(targets):
         raise ValueError(f"X has shape {rows.shape}, but must be {len(targets)} rows by inputs")
@@ -136,6 +137,7 @@ def _check_options(order: object, epochs: object) -> None:
 
 
 def _bounded(lower_bound: ArrayLike | None, count: int) -> BoolArray:
+    """Check the option `lower_bound`, and return it as one flag for each row."""
     flags = np.zeros(count, dtype=bool) if lower_bound is None else np.asarray(lower_bound)
     if flags.shape != (count,) or not np.isin(flags, (0, 1)).all():
         raise ValueError(f"lower_bound must be True or False for each of the {count} rows")
@@ -145,6 +147,7 @@ def _bounded(lower_bound: ArrayLike | None, count: int) -> BoolArray:
 
 
 def _units(groups: ArrayLike | None, count: int) -> IntArray:
+    """Number each row's group from 0. Without `groups`, every row is a group of its own."""
     labels = np.arange(count) if groups is None else np.asarray(groups)
     if labels.shape != (count,):
         raise ValueError(f"groups has shape {labels.shape}, but must label each of {count} rows")
@@ -157,6 +160,7 @@ def _units(groups: ArrayLike | None, count: int) -> IntArray:
 
 
 def _check_size(counts: Sequence[int], width: int, rows: int) -> None:
+    """Refuse a grid that would take too much time or memory to train."""
     rules = math.prod(counts)
     unknowns = rules * width
     if rules > MAX_RULES:
@@ -171,6 +175,7 @@ def _check_size(counts: Sequence[int], width: int, rows: int) -> None:
 
 
 def _sample(rows: Rows, rules: int) -> Rows:
+    """Take a fixed random sample of the rows that is large enough to train the premises on."""
     size = max(_PREMISE_ROWS, 10 * rules * len(rows.regressors))
     if len(rows.y) <= size:
         return rows

@@ -13,6 +13,7 @@ _NODES_PER_BIN = 12
 
 
 def _starts(labels: FloatArray) -> IntArray:
+    """Return the indices at which the whole part of a rising sequence changes, and 0."""
     return np.flatnonzero(np.diff(np.floor(labels), prepend=-np.inf))
 
 
@@ -32,6 +33,7 @@ class Bins:
 
     @classmethod
     def over(cls, time_s: FloatArray) -> Self:
+        """Lay out the bins for a record that was sampled at these times."""
         share = time_s / time_s[-1]
         place = _BINS_PER_E_FOLD * np.log(share) + _BINS_PER_RECORD * share - 1e-6
         nodes = _starts(place * _NODES_PER_BIN)
@@ -46,17 +48,17 @@ class Bins:
         )
 
     def of_samples(self, values: FloatArray) -> FloatArray:
-        """The mean of each bin."""
+        """Average one value for each sample into one for each bin."""
         return np.add.reduceat(values, self.sample_starts) / self.counts
 
     def of_nodes(self, values: FloatArray) -> FloatArray:
-        """The mean of each bin, for curves evaluated at the nodes, one curve a column."""
+        """Average curves over each bin. They are given at the nodes, one curve to a column."""
         weighted = values * self.node_counts[:, None]
         return np.add.reduceat(weighted, self.node_starts) / self.counts[:, None]
 
 
 def spikes(current: FloatArray) -> BoolArray:
-    """Isolated readings far off a falling curve, as switching nearby causes.
+    """Flag the isolated readings that lie far off a falling curve, as switching nearby causes.
 
     A running median leaves a monotonic curve unchanged, however steep.
     """
@@ -67,5 +69,5 @@ def spikes(current: FloatArray) -> BoolArray:
         return np.zeros(current.size, dtype=bool)
     smooth = median_filter(np.append(current, current[-2:-5:-1]), 7, mode="nearest")[:-3]
     usual = np.maximum(median_filter(steps, 31, mode="mirror"), steps[steps > 0].min())
-    found: BoolArray = np.abs(current - smooth) > np.maximum(10 * usual, 0.005 * np.abs(smooth))
-    return found
+    is_spike: BoolArray = np.abs(current - smooth) > np.maximum(10 * usual, 0.005 * np.abs(smooth))
+    return is_spike

@@ -62,6 +62,7 @@ def current_density(
 
 
 def _vacuum_charge(capacitance_f: ArrayLike, voltage_v: ArrayLike) -> FloatArray:
+    """Return the charge in coulombs that the geometric capacitance holds at the test voltage."""
     return positive(capacitance_f, name="capacitance_f") * positive(voltage_v, name="voltage_v")
 
 

@@ -67,11 +67,15 @@ class Readings:
 
     @property
     def is_logged(self) -> bool:
+        """Whether the readings are so many that a logger, and no person, took them."""
         return self.time_s.size >= _FEWEST_LOGGED
 
     @cached_property
     def _judged(self) -> IntArray:
-        """The readings that may show a fault. A zero or a reversed sign is interference."""
+        """The indices of the readings that may show a fault.
+
+        Zero or a reversed sign is interference.
+        """
         settled = self.time_s >= min(_SETTLING_S, self.time_s[-1] / 10)
         return np.flatnonzero(settled & (self.current > 0) & np.isfinite(self.current))
 
@@ -135,6 +139,7 @@ class Readings:
         return leaps
 
     def _is_brief(self, leap: Excursion) -> bool:
+        """Tell whether the current recovered from a leap as soon as it does from a spike."""
         if not self.is_logged or leap.stop == self.time_s.size:
             return False
         span_s = self.time_s[leap.stop] - self.time_s[leap.start - 1]

@@ -61,7 +61,10 @@ class _Curve(NamedTuple):
 
 @dataclass(frozen=True)
 class RelaxationFit:
-    """The result of `fit_relaxation`. Currents have the unit and sign of the record."""
+    """A polarization current as a steady part plus decays.
+
+    Currents keep the record's unit and sign.
+    """
 
     level: float
     spikes: int
@@ -80,6 +83,9 @@ class RelaxationFit:
     """The fit without the depolarization current."""
 
     def _curves(self, time_s: ArrayLike) -> FloatArray:
+        """Evaluate the estimate and the two extreme fits, as [3, times], in units of the last
+        current.
+        """
         time = positive(series(time_s, name="time_s"), name="time_s")
         parts = np.array_split(time, 1 + time.size // 5000)
         spectra = {id(fit.spectrum): fit.spectrum for fit in self._fits}
@@ -89,11 +95,13 @@ class RelaxationFit:
         return np.hstack([[t[id(f.spectrum)] @ f.amplitudes for f in self._fits] for t in terms])
 
     def current(self, time_s: ArrayLike) -> FloatArray:
-        """The polarization current at `time_s` after the voltage step, without noise or drift."""
+        """Return the polarization current at `time_s` after the voltage step, free of noise."""
         return np.asarray(self._unit * self._curves(time_s)[0])
 
     def current_band(self, time_s: ArrayLike) -> tuple[FloatArray, FloatArray]:
-        """The lower and upper currents that go with the ends of the conductivity interval."""
+        """Return the lower and upper currents that go with the ends of the
+        conductivity interval.
+        """
         curves = self._curves(time_s)
         ends = self._unit * curves.min(0) * (1 - HIDDEN_DRIFT)
         others = self._unit * curves.max(0) * (1 + HIDDEN_DRIFT)
@@ -105,11 +113,13 @@ class RelaxationFit:
         return _widened(*(abs(self._unit) * fit.steady for fit in self._fits))
 
     def conductivity(self, capacitance_f: float, voltage_v: float) -> Estimate:
-        """In S/m, for a record in amperes and the geometric capacitance."""
+        """Return the conductivity in S/m, from a record in amperes and the geometric
+        capacitance.
+        """
         return Estimate(*conductivity(self.dc_current, capacitance_f, voltage_v).tolist())
 
     def more_time_s(self, precision: float = 0.1) -> float | None:
-        """Roughly how much longer to charge for a conductivity within this share either way.
+        """Estimate how much longer to charge for a conductivity within this share either way.
 
         Zero means that the test can stop, and None that no time can be named. The answer assumes
         that the current goes on as forecast, so fit again when the time is up.
@@ -132,7 +142,7 @@ class RelaxationFit:
         return None
 
     def _expected(self, stretch: float) -> Estimate:
-        """The steady current from a record `stretch` times as long that follows the forecast."""
+        """Predict the steady current's interval from a record `stretch` times as long."""
         recorded = self._problem.phases[0].time_s
         thinning = 1 + recorded.size // 1000
         time = stretch * recorded[::-thinning][::-1]
@@ -146,17 +156,21 @@ class RelaxationFit:
 
 
 def _widened(value: float, low: float, high: float) -> Estimate:
+    """Make an estimate whose interval holds the value, and allows for hidden drift."""
     ends = min(low, value) * (1 - HIDDEN_DRIFT), max(high, value) * (1 + HIDDEN_DRIFT)
     return Estimate(float(value), *map(float, ends))
 
 
 def _slack(level: float) -> float:
+    """Return how far chi-square may exceed its minimum within an interval of this confidence."""
     # Chi-square with two degrees of freedom: one undercovers when many amplitudes rest at zero.
     return float(-2 * np.log1p(-level))
 
 
 def _usable(time_s: ArrayLike, current: ArrayLike, name: str) -> tuple[FloatArray, FloatArray, int]:
-    """The part of a record that is fitted, in its own sign, and the number of spikes left out."""
+    """Check a record, and return the times and currents to fit and how many spikes
+    were left out.
+    """
     time = positive(series(time_s, name=f"{name}time_s"), name=f"{name}time_s")
     values = series(current, name=f"{name}current")
     if values.size != time.size:
@@ -176,6 +190,7 @@ def _usable(time_s: ArrayLike, current: ArrayLike, name: str) -> tuple[FloatArra
 
 
 def _scaled(current: FloatArray, unit: float) -> FloatArray:
+    """Express a current as multiples of `unit`, and refuse one that spans too many decades."""
     if np.abs(current).max() > _MOST_FALL * abs(unit):
         raise ValueError(f"current spans more than a factor of {_MOST_FALL:g}")
     # Rounding to seven digits gives the solver the very same numbers for amperes and nanoamperes.
@@ -226,10 +241,13 @@ def fit_relaxation(
 
 
 def _narrower(alone: RelaxationFit, both: RelaxationFit) -> RelaxationFit:
-    """What both fits allow. A depolarization current that contradicts the other is left out."""
-    (_, *own), (estimate, *joint) = alone._fits, both._fits
-    least = max(own[0], joint[0], key=lambda fit: fit.steady)
-    greatest = min(own[1], joint[1], key=lambda fit: fit.steady)
+    """Keep what the fits with and without the depolarization current both allow.
+
+    A depolarization current that contradicts the polarization current is left out.
+    """
+    (_, *separate), (estimate, *joint) = alone._fits, both._fits
+    least = max(separate[0], joint[0], key=lambda fit: fit.steady)
+    greatest = min(separate[1], joint[1], key=lambda fit: fit.steady)
     if not both.follows_model or least.steady > greatest.steady * (1 + HIDDEN_DRIFT):
         return alone
     estimate = sorted([least, estimate, greatest], key=lambda fit: fit.steady)[1]
@@ -277,6 +295,7 @@ def _unlogged_solution(candidates: list[Whitened], gains: FloatArray, level: flo
 def _fit(
     phases: list[Phase], courses: Courses, level: float, unit: float, left_out: int
 ) -> RelaxationFit:
+    """Fit the records of one test under every noise model, and bound the steady current."""
     first, last = min(phase.time_s[0] for phase in phases), sum(p.time_s[-1] for p in phases)
     problem = Problem(phases, spectrum := Spectrum.spanning(first, last, courses))
 

@@ -83,6 +83,7 @@ def absorption_ratio(time_s: FloatArray, current: FloatArray) -> float | None:
 
 
 def _fall(time_s: FloatArray, current: FloatArray, early_s: float, late_s: float) -> float | None:
+    """Return the current at `early_s` over that at `late_s`, or None if either is not known."""
     readings = Readings(time_s, current * np.sign(np.median(current)), np.zeros(time_s.size, int))
     ratio = resistance_ratio(readings, early_s, late_s)
     return ratio.value if ratio else None

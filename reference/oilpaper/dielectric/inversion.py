@@ -31,7 +31,7 @@ class Phase:
         return Bins.over(self.time_s)
 
     def terms(self, spectrum: Spectrum) -> FloatArray:
-        """Each term of the spectrum at the nodes of the bins."""
+        """Evaluate each term of the spectrum at the nodes of this record's bins."""
         nodes = self.bins.node_time_s
         if self.charged_s:
             return spectrum.discharging(nodes, self.charged_s)
@@ -40,7 +40,10 @@ class Phase:
 
 @dataclass(frozen=True)
 class Noise:
-    """A floor in the current's unit, and white noise and drift as shares of the current."""
+    """A model of the noise in a record.
+
+    The floor is in the current's unit; the white noise and the drift are shares of the current.
+    """
 
     floor: float
     share: float
@@ -50,7 +53,10 @@ class Noise:
 
     @classmethod
     def of(cls, residual: FloatArray, level: FloatArray, freedom: float) -> Self:
-        """White noise by maximum likelihood on successive differences, which drift leaves alone."""
+        """Estimate the white noise by maximum likelihood from a fit's residuals.
+
+        It uses their successive differences, which slow drift leaves alone.
+        """
         thin = slice(None, None, 1 + residual.size // 20_000)
         squares, level = (np.diff(residual) ** 2 / 2)[thin], level[1:][thin]
         balances = np.geomspace(1e-2, 1e3, 21)
@@ -61,7 +67,10 @@ class Noise:
         return cls(share * float(balances[best]), share)
 
     def covariance(self, phase: Phase, level: FloatArray) -> FloatArray:
-        """Of the bin means. Drift is a Matérn process that multiplies the current's `level`."""
+        """Return the covariance of the bin means.
+
+        Drift is a Matérn process that multiplies the current's `level`.
+        """
         time = phase.bins.of_samples(phase.time_s)
         white = (self.floor**2 + (self.share * level) ** 2) / phase.bins.counts
         lag = np.abs(time[:, None] - time) * np.sqrt(3) / _DRIFT_TIME_S
@@ -71,6 +80,7 @@ class Noise:
 
 
 def _solve(matrix: FloatArray, target: FloatArray) -> tuple[FloatArray, float]:
+    """Solve non-negative least squares, and return the solution and its sum of squared errors."""
     from scipy.optimize import nnls
 
     lengths = np.linalg.norm(matrix, axis=0) + 1e-100
@@ -87,7 +97,7 @@ class Problem:
 
     @cached_property
     def _tables(self) -> list[FloatArray]:
-        """For each phase, a row a bin: the mean of each term, and last that of the current."""
+        """For each phase, a row for each bin: the mean of each term, then that of the current."""
         return [
             np.column_stack([p.bins.of_nodes(p.terms(self.spectrum)), p.bins.of_samples(p.current)])
             for p in self.phases
@@ -95,13 +105,17 @@ class Problem:
 
     @cached_property
     def _first_fit(self) -> FloatArray:
-        """Amplitudes by relative error. The noise is scaled by this smooth curve, because drift
-        scaled by the readings themselves could pass for any of their errors."""
+        """The amplitudes that minimise the relative error.
+
+        The noise is scaled by this smooth curve, because drift scaled by the readings themselves
+        could pass for any of their errors.
+        """
         rows = np.vstack(self._tables)
         rows /= np.hypot(1, rows[:, -1:])
         return _solve(rows[:, :-1], rows[:, -1])[0]
 
     def whiten(self, noise: Noise) -> "Whitened":
+        """Transform the problem so that, under this noise, its errors are independent and equal."""
         roots = [
             np.linalg.cholesky(noise.covariance(phase, table[:, :-1] @ self._first_fit))
             for phase, table in zip(self.phases, self._tables, strict=True)
@@ -111,7 +125,7 @@ class Problem:
         return Whitened(rows[:, :-1], rows[:, -1], log_volume)
 
     def white_noise(self) -> Noise:
-        """From the scatter of the samples about the first fit."""
+        """Estimate the white noise from the scatter of the samples about the first fit."""
         first = self._first_fit
         fitted = [
             np.interp(np.log(p.time_s), np.log(p.bins.node_time_s), p.terms(self.spectrum) @ first)
@@ -149,12 +163,14 @@ class Whitened:
         return self.best[1] / self.dispersion + inflation + self.log_volume
 
     def resampled(self, random: np.random.Generator) -> FloatArray:
-        """The amplitudes that fit best once more noise of the same kind is added."""
+        """Add more noise of the same kind to the record, and return the amplitudes that then fit
+        best.
+        """
         noise = np.sqrt(self.dispersion) * random.standard_normal(self.target.size)
         return _solve(self.design, self.target + noise)[0]
 
     def extremes(self, slack: float, gains: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """The fits of least and greatest steady current within `slack` of the best chi-square.
+        """Find the fits of least and greatest steady current within `slack` of the best chi-square.
 
         The steady current is the sum of the first amplitudes, each times one of `gains`.
         """

@@ -63,14 +63,14 @@ class Specimen:
     voltage_v: float = VOLTAGE_V
 
     def polarization_current(self, time_s: ArrayLike) -> FloatArray:
-        """Amperes at `time_s` after the voltage step."""
+        """Return the true current in amperes at `time_s` after the voltage step."""
         response = self.response(positive(time_s, name="time_s"))
         return polarization_current(
             response, self.conductivity_s_per_m, self.capacitance_f, self.voltage_v
         )
 
     def depolarization_current(self, time_s: ArrayLike, charging_s: float) -> FloatArray:
-        """Amperes at `time_s` after the short circuit."""
+        """Return the true current in amperes at `time_s` after the short circuit."""
         return depolarization_current(
             time_s, self.response, charging_s, self.capacitance_f, self.voltage_v
         )
@@ -89,7 +89,7 @@ class Disturbance:
     seed: int
 
     def drift(self, clock_s: FloatArray) -> FloatArray:
-        """The relative change of the current: slow waves, the slower the stronger."""
+        """Return the relative change of the current: slow waves, the slower the stronger."""
         random = np.random.default_rng([self.seed, 0])
         periods = np.array([_log_uniform(random, DRIFT_PERIOD_S) for _ in range(DRIFT_WAVES)])
         phases = random.uniform(0, 2 * np.pi, DRIFT_WAVES)
@@ -97,7 +97,7 @@ class Disturbance:
         return np.asarray(self.drift_share * waves @ np.sqrt(2 * periods / periods.sum()))
 
     def read(self, clock_s: FloatArray, current_a: FloatArray, *, stream: int = 1) -> FloatArray:
-        """The readings. A longer record starts with the readings of a shorter one."""
+        """Add drift, noise and rounding to true currents. A longer record extends a shorter one."""
         white = np.random.default_rng([self.seed, stream]).standard_normal(current_a.shape)
         noise = white * np.hypot(self.noise_floor_a, self.noise_share * current_a)
         analogue = current_a * (1 + self.drift(clock_s)) + noise
@@ -115,14 +115,14 @@ class SimulatedTest:
     disturbance: Disturbance
 
     def measure(self, duration_s: float) -> tuple[FloatArray, FloatArray]:
-        """Times and readings of the polarization current, once a second."""
+        """Return the times and readings of the polarization current, once a second."""
         time = _times(duration_s)
         return time, self.disturbance.read(time, self.specimen.polarization_current(time))
 
     def measure_depolarization(
         self, duration_s: float, charging_s: float
     ) -> tuple[FloatArray, FloatArray]:
-        """Times from the short circuit, and readings of the depolarization current."""
+        """Return the times from the short circuit, and readings of the depolarization current."""
         time = _times(duration_s)
         current = self.specimen.depolarization_current(time, charging_s)
         return time, self.disturbance.read(charging_s + time, current, stream=2)
@@ -138,7 +138,7 @@ def _log_uniform(random: np.random.Generator, bounds: tuple[float, float]) -> fl
 
 
 def _shape(family: Family, random: np.random.Generator) -> Callable[[float], Response]:
-    """A random response of the family, as a function of its overall amplitude."""
+    """Draw a response function of the family, leaving its overall amplitude to be given."""
     if family == "power-law":
         exponent = random.uniform(*POWER_EXPONENT)
         return lambda amplitude: PowerLaw(amplitude, exponent)

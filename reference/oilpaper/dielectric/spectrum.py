@@ -16,12 +16,16 @@ FLATTEST_EXPONENT = 0.2
 
 
 def _grid(low: float, high: float, per_decade: int) -> FloatArray:
+    """Space values logarithmically from `low` to `high`, about so many to a decade."""
     return np.geomspace(low, high, 2 + int(per_decade * np.log10(high / low)))
 
 
 @dataclass(frozen=True)
 class Spectrum:
-    """Debye branches, power laws, and knees sharper than any sum of those can make."""
+    """The decays that a current is taken to be a non-negative sum of.
+
+    They are Debye branches, power laws, and knees sharper than any sum of those can make.
+    """
 
     time_constants_s: FloatArray
     exponents: FloatArray
@@ -31,6 +35,7 @@ class Spectrum:
 
     @classmethod
     def spanning(cls, first_s: float, last_s: float, courses: Courses | None = None) -> Self:
+        """Choose the decays that a record from `first_s` to `last_s` could show or hide."""
         slowest = max(SLOWEST_IN_RECORD_LENGTHS * last_s, SLOWEST_AT_LEAST_S)
         return cls(
             # On a coarser grid a sharp Debye branch is smeared, and conductivity comes out low.
@@ -42,16 +47,23 @@ class Spectrum:
         )
 
     def charging(self, time_s: FloatArray) -> FloatArray:
-        """One row a time and one column a term. The first are the steady current's courses."""
+        """Evaluate every term of the polarization current, as [times, terms].
+
+        The first terms are the steady current under each course of temperature.
+        """
         gains, decays = self.courses.at(time_s), self._decays(time_s)
         return np.hstack([gains, decays, *([decays * gains[:, :1]] if self._follows else [])])
 
     @property
     def _follows(self) -> bool:
-        """Relaxation may follow a logged temperature as conduction does, in part, or not at all."""
+        """Whether the decays also appear scaled by a logged temperature.
+
+        Relaxation may follow the temperature as conduction does, in part, or not at all.
+        """
         return self.courses.end_celsius is not None and not self.courses.is_steady
 
     def _decays(self, time_s: FloatArray) -> FloatArray:
+        """Evaluate the Debye branches, power laws and knees, as [times, terms]."""
         time = time_s[:, None]
         return np.hstack(
             [
@@ -62,7 +74,7 @@ class Spectrum:
         )
 
     def discharging(self, time_s: FloatArray, charging_s: float) -> FloatArray:
-        """The same terms in the magnitude of the depolarization current, by superposition."""
+        """Evaluate every term in the magnitude of the depolarization current, by superposition."""
         released = self._decays(time_s) - self._decays(time_s + charging_s)
         conduction = np.zeros((time_s.size, len(self.courses.gains)))
         return np.hstack([conduction, *[released] * (1 + self._follows)])

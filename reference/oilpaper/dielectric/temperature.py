@@ -29,7 +29,7 @@ _KNOTS = 25
 def arrhenius_factor(
     from_celsius: ArrayLike, to_celsius: ArrayLike, energy_ev: ArrayLike
 ) -> FloatArray:
-    """By what a conductivity is multiplied between two temperatures.
+    """Return the factor by which a conductivity changes from one temperature to another.
 
     >>> round(float(arrhenius_factor(40, 38, 0.9)), 2)
     0.81
@@ -39,12 +39,14 @@ def arrhenius_factor(
 
 
 def leaps(time_s: FloatArray, celsius: FloatArray) -> BoolArray:
-    """Readings that no mass of oil could reach from the others, as from a probe that came loose.
+    """Flag the temperature readings that no mass of oil could reach from the others.
+
+    A probe that came loose gives such readings.
 
     >>> leaps(np.arange(5.0), np.array([25, 25.1, np.nan, 25, 0])).tolist()
     [False, False, False, False, True]
     """
-    known, found = np.flatnonzero(~np.isnan(celsius)), np.zeros(celsius.size, dtype=bool)
+    known, is_leap = np.flatnonzero(~np.isnan(celsius)), np.zeros(celsius.size, dtype=bool)
     allowed = _LEAP_K + _FASTEST_K_PER_HOUR * np.diff(time_s[known]) / 3600
     starts = np.flatnonzero(np.abs(np.diff(celsius[known])) > allowed)
     runs, allowed = np.split(known, starts + 1), allowed[starts]
@@ -54,10 +56,10 @@ def leaps(time_s: FloatArray, celsius: FloatArray) -> BoolArray:
         believed = runs[longest]
         for place in range(longest + way, len(runs) if way > 0 else -1, way):
             if abs(celsius[runs[place][near]] - celsius[believed[far]]) > allowed[place + far]:
-                found[runs[place]] = True
+                is_leap[runs[place]] = True
             else:
                 believed = runs[place]
-    return found
+    return is_leap
 
 
 @dataclass(frozen=True)
@@ -69,9 +71,9 @@ class Courses:
 
     time_s: FloatArray
     gains: FloatArray
-    """A row for each course."""
+    """The factor on the conduction, as [courses, times]."""
     end_celsius: float | None = None
-    """If the temperature was logged."""
+    """The temperature at the end of charging, if it was logged."""
 
     @property
     def is_steady(self) -> bool:
@@ -82,16 +84,17 @@ class Courses:
         return self.end_celsius is None and not self.is_steady
 
     def at(self, time_s: FloatArray) -> FloatArray:
-        """A row for each time, and a column for each course."""
+        """Interpolate the factor on the conduction, as [times, courses]."""
         return np.column_stack([np.interp(time_s, self.time_s, gain) for gain in self.gains])
 
     @classmethod
     def steady(cls, celsius: float | None = None) -> Self:
+        """Make the one course in which the temperature never changes."""
         return cls(np.zeros(1), np.ones((1, 1)), celsius)
 
     @classmethod
     def logged(cls, time_s: FloatArray, celsius: FloatArray) -> Self:
-        """One course for each of several activation energies. NaN is no reading.
+        """Make a course for each of several activation energies from a log. NaN is no reading.
 
         The readings are smoothed, since the steps of a thermometer's last digit are not the oil's.
         """
@@ -124,7 +127,10 @@ class Courses:
 
     @classmethod
     def unknown(cls, duration_s: float) -> Self:
-        """No change, and ordinary cooling and warming, at an even pace or a slowing one."""
+        """Make the courses of a test with no thermometer.
+
+        They are no change, and ordinary cooling and warming at an even pace or a slowing one.
+        """
         knots = np.linspace(0, duration_s, _KNOTS)
         change = min(ORDINARY_CHANGE_K, ORDINARY_K_PER_HOUR * duration_s / 3600)
         left = 1 - knots / duration_s

@@ -65,8 +65,8 @@ def decompose(
 
     # Each mode has about half the extrema of the last, so this is ample. Unused rows cost nothing.
     imfs = np.empty((min(most, 3 * len(signal).bit_length()), len(signal)))
-    found = sifting.extract_modes(signal, imfs, TOLERANCE, fixed)
-    imfs.resize((found, len(signal)), refcheck=False)
+    modes = sifting.extract_modes(signal, imfs, TOLERANCE, fixed)
+    imfs.resize((modes, len(signal)), refcheck=False)
     return Decomposition(imfs, signal)
 
 
@@ -135,7 +135,7 @@ def walk_forward(
 
 
 def _checked(x: ArrayLike, engine: str) -> FloatArray:
-    """A private, writable copy of `x`."""
+    """Check the signal and the engine's name, and return a writable copy of the signal."""
     if engine not in ("numba", "pyemd"):
         raise ValueError(f"engine is {engine!r}, but must be 'numba' or 'pyemd'")
     if np.iscomplexobj(x):
@@ -149,6 +149,7 @@ def _checked(x: ArrayLike, engine: str) -> FloatArray:
 
 
 def _pyemd(signal: FloatArray, max_imfs: int, sifts: int) -> Decomposition:
+    """Decompose with PyEMD, leaving all but the number of modes and sifts at its defaults."""
     from PyEMD import EMD
 
     peer = EMD(FIXE=sifts)

@@ -60,14 +60,17 @@ def envelope_mean_error(imf: ArrayLike) -> float:
         return 0.0
     peak = np.abs(mode).max()
     inside = np.arange(np.ceil(times[1]), np.floor(times[-2]) + 1)
-    one, other = (
+    first_envelope, second_envelope = (
         CubicSpline(times[first::2], heights[first::2] / peak, bc_type="natural")(inside)
         for first in (0, 1)
     )
-    return float(np.linalg.norm((one + other) / 2) / np.linalg.norm(mode / peak))
+    return float(
+        np.linalg.norm((first_envelope + second_envelope) / 2) / np.linalg.norm(mode / peak)
+    )
 
 
 def _noise(signal: FloatArray, noise: float | None) -> float:
+    """Return the size of movement to ignore, which by default is the signal's rounding error."""
     if noise is None:
         return float(4 * np.spacing(np.abs(signal).max(initial=0)))
     if not noise >= 0:
@@ -76,7 +79,7 @@ def _noise(signal: FloatArray, noise: float | None) -> float:
 
 
 def _extrema(signal: FloatArray, noise: float | None) -> tuple[FloatArray, FloatArray]:
-    """Times and heights of the extrema, which alternate. A plateau's time is its middle."""
+    """Return the times and heights of the extrema. A plateau's time is its middle."""
     floor = _noise(signal, noise)
     moves = np.flatnonzero(signal[1:] != signal[:-1])
     rising = signal[moves + 1] > signal[moves]
@@ -91,18 +94,18 @@ def _extrema(signal: FloatArray, noise: float | None) -> tuple[FloatArray, Float
 
 
 def _reversals(path: list[float], floor: float) -> list[int]:
-    """The points at which `path` turns back by more than `floor`, having moved that far before."""
-    found = []
+    """Find where `path` turns back by more than `floor`, having moved that far before."""
+    turns = []
     low = high = direction = 0
     for index, value in enumerate(path):
         low = index if value < path[low] else low
         high = index if value > path[high] else high
         if direction <= 0 and value - path[low] > floor:
             if direction:
-                found.append(low)
+                turns.append(low)
             direction, high = 1, index
         elif direction >= 0 and path[high] - value > floor:
             if direction:
-                found.append(high)
+                turns.append(high)
             direction, low = -1, index
-    return found
+    return turns

@@ -92,6 +92,7 @@ def _find_knots(h: FloatArray, flat: float, work: _Work) -> int:
 
 @_compiled
 def _find_plateau_extrema(h: FloatArray, flat: float, time: FloatArray, height: FloatArray) -> int:
+    """Find the extrema of a signal that has flat stretches, each at its middle, and count them."""
     level = h[0]
     since = count = direction = 0
     for i in range(len(h)):
@@ -107,7 +108,7 @@ def _find_plateau_extrema(h: FloatArray, flat: float, time: FloatArray, height: 
 
 @_compiled
 def _fit_envelopes(work: _Work, extrema: int) -> None:
-    """Tangents of the natural cubic splines through the maxima and through the minima.
+    """Compute the tangents of the natural cubic splines through the maxima and through the minima.
 
     This is the Thomas algorithm. Knot j depends only on knot j - 2, so both splines are solved in
     one sweep. Each pivot is a ratio of leading minors, so that no division waits for another.
@@ -141,7 +142,7 @@ def _fit_envelopes(work: _Work, extrema: int) -> None:
 
 @_compiled
 def _hermite(width: float, rise: float, s0: float, s1: float) -> tuple[float, float]:
-    """The coefficients of u² and u³ in the cubic with this rise and these end slopes."""
+    """Return the coefficients of u² and u³ in the cubic with this rise and these end slopes."""
     inverse = 1 / width
     secant = rise * inverse
     return (3 * secant - 2 * s0 - s1) * inverse, (s0 + s1 - 2 * secant) * inverse * inverse
@@ -149,6 +150,7 @@ def _hermite(width: float, rise: float, s0: float, s1: float) -> tuple[float, fl
 
 @_compiled
 def _average_envelopes(work: _Work, extrema: int) -> None:
+    """Store the value and the slope of the mean of the two envelopes at every knot."""
     time, height, tangent, mean, slope = work[:5]
     for j in range(extrema - 2):
         y, s = height[j + 1], tangent[j + 1]
@@ -178,6 +180,7 @@ def _average_envelopes(work: _Work, extrema: int) -> None:
 
 @_compiled
 def _sample_mean(work: _Work, extrema: int) -> None:
+    """Evaluate the mean of the envelopes at every sample, into `work.sampled`."""
     time, mean, slope, sampled = work.time, work.mean, work.slope, work.sampled
     square, cube = work.tangent, work.spare  # both free by now
     for j in range(extrema + 1):
@@ -196,12 +199,12 @@ def _sample_mean(work: _Work, extrema: int) -> None:
 
 @_compiled
 def _mean_share(h: FloatArray, sampled: FloatArray) -> float:
-    """The RMS of the envelope mean over that of `h`."""
-    mean = own = 0.0
+    """Return the RMS of the envelope mean, divided by that of the signal `h`."""
+    mean_squares = signal_squares = 0.0
     for i in range(len(h)):
-        mean += sampled[i] * sampled[i]
-        own += h[i] * h[i]
-    return math.sqrt(mean / own)
+        mean_squares += sampled[i] * sampled[i]
+        signal_squares += h[i] * h[i]
+    return math.sqrt(mean_squares / signal_squares)
 
 
 @_compiled
@@ -209,18 +212,18 @@ def _confine_to_riding_waves(work: _Work, extrema: int, flat: float) -> bool:
     """Fade out the mean away from extrema on the wrong side of zero. False if there are none."""
     height, mean, slope, weight = work.height, work.mean, work.slope, work.spare
     weight[: extrema + 2] = 0
-    found = False
+    has_riding_waves = False
     side = 1.0 if height[1] > height[0] else -1.0
     for j in range(1, extrema + 1):
         if side * height[j] <= flat:
-            found = True
+            has_riding_waves = True
             for near in range(max(j - 4, 0), min(j + 4, extrema + 1) + 1):
                 weight[near] = max(weight[near], min(1.0, (5 - abs(near - j)) / 3))
         side = -side
     for j in range(extrema + 2):
         mean[j] *= weight[j]
         slope[j] *= weight[j]
-    return found
+    return has_riding_waves
 
 
 @_compiled
@@ -273,7 +276,10 @@ def _sift(
 
 @_compiled
 def _sift_in_blocks(h: FloatArray, flat: float, tolerance: float, work: _Work) -> int:
-    """Sift each block by itself, and fade one into the next. Gives 0 if `h` is too short for it."""
+    """Sift a long signal block by block, and fade each block into the next.
+
+    Returns how many sifts of the whole that stands for, which is 0 if it has too few extrema.
+    """
     extrema = _find_knots(h, flat, work)
     blocks = extrema // _BLOCK
     if blocks < 2:
@@ -287,13 +293,13 @@ def _sift_in_blocks(h: FloatArray, flat: float, tolerance: float, work: _Work) -
     edges[0], edges[blocks] = 0, len(h)
     signal = h.copy()
     for b in range(blocks):
-        start, (fading, own), end = edges[b, 1], edges[b, 2:4], edges[b + 1, 3]
+        start, (fading, unmixed), end = edges[b, 1], edges[b, 2:4], edges[b + 1, 3]
         mode = signal[start : edges[b + 1, 4]].copy()
         _sift(mode, flat, 0.9 * tolerance, 0, work, 0)
-        for i in range(fading, own):
-            share = (i - fading) / (own - fading)
+        for i in range(fading, unmixed):
+            share = (i - fading) / (unmixed - fading)
             h[i] += share * share * (3 - 2 * share) * (mode[i - start] - h[i])
-        for i in range(own, end):
+        for i in range(unmixed, end):
             h[i] = mode[i - start]
     for b in range(1, blocks):
         # Where two modes were out of step, their mixture has riding waves.
@@ -315,8 +321,8 @@ def extract_modes(rest: FloatArray, imfs: FloatArray, tolerance: float, sifts: i
     # Work near 1, where squares cannot overflow or vanish. A power of two changes no digit.
     unit = math.ldexp(1.0, max(math.frexp(max(high, -low))[1], -1021))
     flat = max(FLAT * (high / unit - low / unit), 2.0**-49)
-    for found in range(len(imfs)):
-        h = imfs[found]
+    for modes in range(len(imfs)):
+        h = imfs[modes]
         for i in range(n):
             h[i] = rest[i]
         # A wave must stand well clear of `flat`, or sifting would level it and never remove it.
@@ -324,7 +330,7 @@ def extract_modes(rest: FloatArray, imfs: FloatArray, tolerance: float, sifts: i
             ripple = 0.0  # level what rounding has left, as lightly as will do
             while _find_knots(rest, ripple, work) > 1:
                 ripple = max(2 * ripple, unit * 2.0**-52)
-            return found
+            return modes
         for i in range(n):
             h[i] = rest[i] / unit
         first = _sift_in_blocks(h, flat, tolerance, work) if n > _LONG and not sifts else 0
@@ -344,8 +350,8 @@ def extract_tails(
     imfs = np.empty((channels - 1, window))
     for row in range(len(ends)):
         rest = x[ends[row] - window : ends[row]].copy()
-        found = extract_modes(rest, imfs, tolerance, 0)
+        modes = extract_modes(rest, imfs, tolerance, 0)
         for i in range(keep):
-            for mode in range(found):
+            for mode in range(modes):
                 tails[row, mode, i] = imfs[mode, window - keep + i]
             tails[row, channels - 1, i] = rest[window - keep + i]

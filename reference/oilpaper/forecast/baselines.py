@@ -13,6 +13,7 @@ from oilpaper.arrays import FloatArray
 
 
 def _checked(series: ArrayLike, start: int, history: int, **counts: int) -> FloatArray:
+    """Check a baseline's arguments, given the `history` that it needs, and return the series."""
     values = arrays.series(series, name="series")
     for name, count in counts.items():
         if count < 1:

@@ -146,7 +146,7 @@ class CoolingLaws:
         """The logged stages that were in use for long enough to be fitted, from the lowest."""
 
     def follow(self, plan: Drivers) -> FloatArray:
-        """The oil temperature in °C under a plan, by step and law.
+        """Simulate the oil temperature in °C under a plan, as [steps, laws].
 
         The first step of `plan` is the log's last, and is not in the result. Each switch follows
         its rule, except where the plan gives the stage.
@@ -194,12 +194,13 @@ class CoolingLaws:
 
 
 def _padded(rows: Sequence[Sequence[float] | FloatArray | BoolArray], fill: float) -> FloatArray:
+    """Stack rows of unequal length into one array, filling the short ones at the end."""
     width = max(map(len, rows))
     return np.array([[*row, *[fill] * (width - len(row))] for row in rows], dtype=float)
 
 
 def _variants(law: CoolingLaw) -> list[CoolingLaw]:
-    """The ways in which a law's switches may act, which a linear fit cannot tell apart."""
+    """List the ways in which a law's switches may act, which a linear fit cannot tell apart."""
     if not law.switches:
         return [law]
     return [
@@ -210,7 +211,7 @@ def _variants(law: CoolingLaw) -> list[CoolingLaw]:
 
 
 def _running(signal: FloatArray, switches: Sequence[Switch]) -> FloatArray:
-    """By step and switch, 1 from when the signal starts it until it stops it, and else 0."""
+    """Mark, as [steps, switches], 1 from when the signal starts a switch until it stops it."""
     started = signal[:, None] >= [switch.starts for switch in switches]
     decided = started | (signal[:, None] < [switch.stops for switch in switches])
     latest = np.maximum.accumulate(np.where(decided, np.arange(signal.size)[:, None], 0), axis=0)
@@ -262,34 +263,37 @@ class _Rows:
         self._to_weather = np.linalg.solve(waves.T @ waves + penalty, waves.T)
 
     def air(self, drivers: Drivers) -> FloatArray:
+        """Return the ambient in °C at each step, or an assumed constant if none was logged."""
         if drivers.ambient_celsius is None:
             return np.full(drivers.known[0].size, self._unlogged_air)
         return filled(drivers.ambient_celsius)
 
     def waves(self, steps: IntArray) -> FloatArray:
-        """A constant and the daily waves, at these steps from the start of the rows."""
+        """Return a constant and the daily waves, at these steps from the start of the rows."""
         return np.column_stack([np.ones(steps.size), daily_waves(steps, self._step_minutes, 2)])
 
     def _means(self, values: FloatArray) -> FloatArray:
+        """Average the steps of each row."""
         return np.asarray(values.reshape(-1, self._steps, *values.shape[1:]).mean(axis=1))
 
     def _losses_of(self, loss_ratio: float, exponent: float) -> FloatArray:
+        """Return each row's steady oil rise for one shape of law, as a share of the reference."""
         return self._means(delayed(top_oil_rise(self._load, loss_ratio, exponent), self.delay))
 
     def _quick(self, columns: FloatArray) -> FloatArray:
-        """The known rows, less most of their running mean."""
+        """Keep the known rows, and take most of their running mean away."""
         columns = columns if self._known.all() else np.where(self._known[:, None], columns, np.nan)
         slow = running_mean(columns, max(_WEATHER_MINUTES / self._minutes, 4))
         # The first rows still depend on what happened before the log.
         return np.asarray((columns - 0.8 * slow)[self._known][min(12, self._known.sum() // 5) :])
 
     def _gram(self, columns: FloatArray) -> FloatArray:
-        """The products of the columns, once the weather has explained what it plausibly can."""
+        """Return the Gram matrix of the columns, less what weather can plausibly explain."""
         quick = self._quick(columns)
         return np.asarray((quick - self._quick_waves @ (self._to_weather @ quick)).T @ quick)
 
     def candidates(self) -> list[_Candidates]:
-        """One set of switches that follow the load, and one of switches that follow the oil."""
+        """List two sets of possible switches: those that follow the load, and the oil."""
         loads = np.quantile(self._load, [*np.linspace(0.05, 0.9, 14), 0.93, 0.96, 0.98, 0.99])
         by_load = [Switch("load", x, x * back) for x in loads.tolist() for back in (1, 0.92)]
         cool, hot = np.quantile(self._oil, [0.15, 0.995])
@@ -315,7 +319,7 @@ class _Rows:
         ]
 
     def screen(self, candidates: _Candidates) -> list[tuple[float, CoolingLaw, FloatArray]]:
-        """For each shape: the squared error, a law from a linear fit, and its switches' shares."""
+        """Fit each shape of law roughly, and return its error, the law and its switches' shares."""
         shares, first = candidates.shares, len(_SHAPES)
         usual_losses = self._losses(2.2, 0.9)[:, None]
         losses = (self._losses(*shape) for shape in _SHAPES)
@@ -344,7 +348,7 @@ class _Rows:
         return fits
 
     def error_without_load(self) -> float:
-        """The least squared error of any constant rise over the air."""
+        """Return the least squared error of any law in which the load has no effect."""
         errors = []
         for lag in _LAG_MINUTES:
             rise = self._target - relax(self._air, -math.expm1(-self._minutes / lag))
@@ -396,9 +400,9 @@ class _Rows:
 
 
 def _rule_of(stage: float, logged: FloatArray, rules: list[Switch], states: FloatArray) -> Switch:
-    """The rule that a logged stage follows.
+    """Find the rule by which a logged stage of cooling starts and stops.
 
-    One that follows none, or did not start when it last should have, stays as it is.
+    A stage that follows no rule, or did not start when it last should have, stays as it is.
     """
     misses = np.abs(states - logged[:, None]).sum(axis=0)
     best = int(misses.argmin())

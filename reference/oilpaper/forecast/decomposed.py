@@ -24,10 +24,10 @@ class Decomposition(Protocol):
     """A split of a series into components that add up to it."""
 
     def whole(self, series: FloatArray) -> FloatArray:
-        """[components, samples]."""
+        """Decompose the whole series at once, as [components, samples]."""
 
     def tails(self, series: FloatArray, ends: IntArray, keep: int, count: int | None) -> FloatArray:
-        """[ends, components, keep], each from a decomposition that stops at its end."""
+        """Decompose the past of each end by itself, and keep [ends, components, last `keep`]."""
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class Components:
         return self.decomposition.tails(self.series, ends, keep, count).swapaxes(0, 1)
 
     def examples(self, ends: IntArray, leads: IntArray) -> tuple[FloatArray, FloatArray]:
-        """Training windows as [components, ends, lookback], and what followed at each lead."""
+        """Return training windows, as [components, ends, lookback], and each one's targets."""
         if self.fit_on != "past":
             whole = self._whole
             return before(whole, ends, self.lookback, axis=1), after(whole, ends, leads, axis=1)
@@ -115,13 +115,17 @@ class Components:
         return windows, windows[..., -1:] + moves[..., leads - 1]
 
     def windows(self, ends: IntArray, *, past_only: bool = False) -> FloatArray:
-        """What forecasts are made from. Only `fit_on="all"` reads later samples, unless barred."""
+        """Return the windows that forecasts are made from, as [components, ends, lookback].
+
+        They depend on later samples only with `fit_on="all"`, and then not if `past_only`.
+        """
         if self.fit_on == "all" and not past_only:
             return before(self._whole, ends, self.lookback, axis=1)
         return self._tails(ends, self.lookback)
 
 
 def _linear(windows: FloatArray, targets: FloatArray) -> Predict:
+    """Fit least squares to the windows, and return the function that predicts with it."""
     weights, constant = least_squares(windows, targets)
     return lambda rows: rows @ weights + constant
 
@@ -169,10 +173,11 @@ def decompose_and_forecast(
     examples = components.examples(np.arange(first, known), np.array([1]))
     inputs = components.windows(np.arange(known, values.size - horizon + 1))
 
-    def forecast(windows: FloatArray, targets: FloatArray, own: FloatArray) -> FloatArray:
+    def forecast(windows: FloatArray, targets: FloatArray, latest: FloatArray) -> FloatArray:
+        """Train on one component's windows, and forecast it from the `latest` ones."""
         centre, spread = targets.mean(), targets.std() or 1.0
         predict = fit((windows - centre) / spread, (targets[:, 0] - centre) / spread)
-        scaled = (own[..., None] - centre) / spread
+        scaled = (latest[..., None] - centre) / spread
         ahead = recursive_forecast(lambda rows: predict(rows[..., 0]), scaled, horizon)
         return np.asarray(centre + spread * ahead[:, -1, 0])
 

@@ -13,7 +13,7 @@ _WAVES = 128
 
 
 def _table(columns: Iterator[FloatArray]) -> Table:
-    """Single precision, a column at a time, so that a million samples fit in memory."""
+    """Stack columns in single precision, one at a time, so that a million samples fit in memory."""
     return np.stack([np.nan_to_num(column).astype(np.float32) for column in columns], axis=1)
 
 
@@ -51,13 +51,15 @@ class Features:
         self.shared = _table(self._columns(loads))
 
     def mean(self, values: FloatArray, hours: float) -> FloatArray:
+        """Return a running mean whose weights fall by a factor of e over so many hours."""
         return running_mean(values, hours * self.hour)
 
     def change(self, steps: int) -> FloatArray:
-        """The change over the last `steps`, missing if either end is."""
+        """Return the change of the series over the last `steps`, missing if either end is."""
         return self.values - lagged(self.values, steps, fill=np.nan)
 
     def _columns(self, loads: FloatArray) -> Iterator[FloatArray]:
+        """Yield the inputs that describe recent changes, surprises, volatility and loads."""
         yield from (lagged(self.step, steps) for steps in range(6))
         departures = {h: self.level - self.mean(self.values, h) for h in (1, 3, 8, 24, 72, 240)}
         yield from departures.values()
@@ -75,6 +77,7 @@ class Features:
             yield from self._load_columns(load)
 
     def _load_columns(self, load: FloatArray) -> Iterator[FloatArray]:
+        """Yield the inputs that describe how one load has changed, and how unusual it is."""
         smooth, size = self.mean(load, hours=1), np.abs(load)
         usual = lagged(self.days.usual(smooth, 7, ahead=1), 1)
         unusual = np.where(self.days.day[: load.size] > 0, smooth - usual, np.nan)
@@ -93,9 +96,9 @@ class Features:
         yield bounded * self.days.usual(self.step, 16, ahead=1)
 
     def core(self, horizon: int) -> tuple[Table, FloatArray]:
-        """The few inputs that a short log can weigh, and the weights to expect before any data.
+        """Return the few inputs that a short log can weigh, and their weights before any data.
 
-        By those, the daily cycle repeats, and a departure from the recent level fades.
+        By those weights, the daily cycle repeats, and a departure from the recent level fades.
         """
         cycles = [cycle.ahead(horizon) - cycle.ahead(0) for cycle in self.cycles]
         faded = -np.expm1(-horizon / (24 * self.hour))
@@ -113,7 +116,7 @@ class Features:
         return _table(column for column, _ in weighted), np.array([w for _, w in weighted])
 
     def seasonal(self, horizon: int) -> Table:
-        """How the series has lately changed over the same part of the day, and of the week."""
+        """Return how the series has lately changed over the same part of the day and week."""
         change, hour = self.change(horizon), round(self.hour)
         usual = {days: self.days.profile(change, days) for days in (1, 4, 16, 50)}
         weeks = Days(7 * self.days.steps, change.size + horizon)
@@ -150,7 +153,7 @@ class Features:
 
 
 class Examples:
-    """For one horizon: the inputs at each origin, and the change that followed."""
+    """The training examples for one horizon: each origin's inputs, and the change that followed."""
 
     def __init__(self, features: Features, horizon: int) -> None:
         self.features, self.horizon = features, horizon
@@ -165,11 +168,12 @@ class Examples:
         self.widths += [self.widths[-1] + _WAVES] if self._waves else []
 
     def inputs(self, origins: slice | IntArray) -> FloatArray:
+        """Return the inputs of the regressions at these origins, as [origins, inputs]."""
         waves = [self._waves(origins)] if self._waves else []
         return np.hstack([*(table[origins] for table in self._tables), *waves], dtype=np.float64)
 
     def settled(self, first: int, now: int) -> IntArray:
-        """The origins from `first` on whose outcome is known at sample `now`."""
+        """Return the origins from `first` on whose outcome is known at sample `now`."""
         return first + np.flatnonzero(
             ~np.isnan(self.target[first : max(now - self.horizon + 1, 0)])
         )

@@ -12,29 +12,29 @@ from oilpaper.arrays import BoolArray, FloatArray, IntArray
 
 
 def lagged(values: FloatArray, steps: int, fill: float = 0.0) -> FloatArray:
-    """`values` as they were `steps` earlier, and `fill` before they began."""
+    """Shift a series `steps` later, putting `fill` in the samples before it began."""
     return np.concatenate([np.full(steps, fill), values])[: values.size]
 
 
 def age(values: FloatArray) -> IntArray:
-    """Steps since the last sample that is not missing (or since the first, if all are)."""
+    """Count, at each sample, the steps since the last one that is not missing."""
     index = np.arange(values.size)
     return index - np.maximum.accumulate(np.where(np.isnan(values), 0, index))
 
 
 def held(values: FloatArray) -> FloatArray:
-    """Each gap filled with the last value before it."""
+    """Fill each gap with the last value before it."""
     return np.take(values, np.arange(values.size) - age(values))
 
 
 def filled(values: FloatArray) -> FloatArray:
-    """As `held`, with a gap at the start taking the first value."""
+    """Fill each gap with the last value before it, and a gap at the start with the first value."""
     known = values[~np.isnan(values)]
     return np.nan_to_num(held(values), nan=known[0] if known.size else 0.0)
 
 
 def ratio(top: FloatArray, bottom: FloatArray) -> FloatArray:
-    """`top / bottom`, and 0 where there is nothing to divide by."""
+    """Divide element by element, giving 0 where the divisor is not above zero."""
     return np.asarray(np.divide(top, bottom, out=np.zeros_like(top), where=bottom > 1e-300))
 
 
@@ -60,15 +60,15 @@ def _fading_sum(values: FloatArray | BoolArray, kept: float | FloatArray) -> Flo
 
 
 def relax(target: FloatArray, gain: float | FloatArray) -> FloatArray:
-    """A first-order lag that starts at its target, and closes `gain` of the gap in each step.
+    """Follow a target with a first-order lag, which closes `gain` of the gap in each step.
 
-    The gain is one number, or one for each value of the target.
+    The lag starts at the target. The gain is one number, or one for each value of the target.
     """
     return np.asarray(target[0] + _fading_sum(gain * (target - target[0]), 1 - gain))
 
 
 def running_mean(values: FloatArray, memory: float) -> FloatArray:
-    """The mean down the first axis, with weights that fall by e every `memory` rows."""
+    """Average the rows so far, with weights that fall by a factor of e every `memory` rows."""
     if not values.size:
         return values
     known, kept = ~np.isnan(values), np.exp(-1 / memory)
@@ -80,7 +80,7 @@ def running_mean(values: FloatArray, memory: float) -> FloatArray:
 
 
 def repeats(values: FloatArray) -> IntArray:
-    """Steps for which each value has stood unchanged, where that is unusual, and else 0.
+    """Count the steps for which each value has stood unchanged, where that is unusual, else give 0.
 
     Unusual is over five times the mean run of equal readings so far, since a coarse sensor on a
     steady transformer repeats itself honestly.
@@ -96,7 +96,10 @@ def repeats(values: FloatArray) -> IntArray:
 
 
 def daily_departure(values: FloatArray, steps_per_day: float) -> FloatArray:
-    """Each value less the mean of the day up to it; NaN unless nine tenths of that day is known."""
+    """Subtract from each value the mean of the 24 hours up to it.
+
+    The result is NaN unless nine tenths of those hours are known.
+    """
     day = max(round(steps_per_day), 1)
     total, count = np.cumsum(np.nan_to_num(values)), np.cumsum(~np.isnan(values)).astype(float)
     total, count = total - lagged(total, day), count - lagged(count, day)
@@ -113,13 +116,13 @@ class Days:
         self.slot = np.arange(size) - first[self.day]
 
     def profile(self, values: FloatArray, days: float) -> "Profile":
-        """The mean of `values` over recent `days`, by time of day."""
+        """Average the values over recent `days`, separately for each time of day."""
         table = np.full((self.day[values.size - 1] + 1, self.slot.max() + 1), np.nan)
         table[self.day[: values.size], self.slot[: values.size]] = values
         return Profile(self, running_mean(table, days), values.size)
 
     def usual(self, values: FloatArray, days: float, ahead: int) -> FloatArray:
-        """For each sample, the mean over recent `days` at the time of day `ahead` steps later."""
+        """Give each sample the mean over recent `days` at the time of day `ahead` steps later."""
         return self.profile(values, days).ahead(ahead)
 
 
@@ -132,33 +135,34 @@ class Profile:
     size: int
 
     def ahead(self, steps: int) -> FloatArray:
-        """For each sample, the usual value `steps` later; at 0, what was expected of the sample."""
+        """Give each sample the usual value `steps` later; for 0, what was expected of itself."""
         days_back = max(int(np.ceil(steps / self.days.steps)), 1)
         return self._read(np.arange(self.size) + steps, days_back)
 
     def next(self, count: int) -> FloatArray:
-        """The usual value at each of the `count` times that follow the last sample."""
+        """Return the usual value at each of the `count` times that follow the last sample."""
         steps = np.arange(1, count + 1)
         return self._read(self.size - 1 + steps, np.ceil(steps / self.days.steps).astype(np.int64))
 
     def _read(self, samples: IntArray, days_back: int | IntArray) -> FloatArray:
+        """Look up the usual value at each sample's time of day, as known `days_back` earlier."""
         day = self.days.day[samples] - days_back
         values = self.table[day.clip(0, len(self.table) - 1), self.days.slot[samples]]
         return np.where(day >= 0, values, 0.0)
 
 
 def usual_days(values: FloatArray, steps_per_day: float, count: int) -> FloatArray:
-    """The last week's value at the time of day of each of the next `count` steps."""
+    """Forecast the next `count` steps as the last week's mean at the same time of day."""
     return Days(steps_per_day, values.size + count).profile(values, 7).next(count)
 
 
 def usual_cycle(values: FloatArray, steps_per_day: float, count: int) -> FloatArray:
-    """The last week's departure from the day's mean, at each of the next `count` steps."""
+    """Forecast the next `count` departures from the day's mean as the last week's usual ones."""
     return usual_days(daily_departure(values, steps_per_day), steps_per_day, count)
 
 
 def blocks(first: int, size: int, steps_per_day: float) -> Iterator[slice]:
-    """Spans of samples that share one fit: short while history is short, then about a week."""
+    """Cut the samples into spans that share one fit: short at first, then about a week."""
     longest = int(np.clip(7 * steps_per_day, 168, 2048))
     while first < size:
         length = min(max(first // 12, 4), longest)

@@ -33,12 +33,14 @@ class Forecast(NamedTuple):
 
 
 def _with_gaps(values: ArrayLike, name: str) -> FloatArray:
+    """Convert values to float64, allowing NaN for a gap and refusing infinities."""
     array = arrays.floats(values)
     arrays.finite(np.where(np.isnan(array), 0, array), name=name)
     return array
 
 
 def _steps_per_day(times: ArrayLike, size: int) -> float:
+    """Work out the sampling rate from times, which must rise in equal steps."""
     instants = np.asarray(times, dtype="datetime64[us]")
     if instants.shape != (size,):
         raise ValueError(f"times has shape {instants.shape}, but series has {size} values")
@@ -91,7 +93,7 @@ class Forecaster:
         self._features = Features(moving, np.column_stack([channels]), days)
 
     def walk(self, first: int, horizon: int) -> FloatArray:
-        """The forecast `horizon` steps ahead from every sample, at its best from `first` on."""
+        """Forecast `horizon` steps ahead from every sample, with full accuracy from `first` on."""
         if not 1 <= horizon <= self.values.size:
             raise ValueError(f"horizon is {horizon}, but must be from 1 to {self.values.size}")
         examples = Examples(self._features, horizon)
@@ -112,7 +114,7 @@ def with_intervals(
     steps_per_day: float,
     level: float = 0.9,
 ) -> Forecast:
-    """The forecasts `ahead[first:]` of any method, made at those samples, with their intervals."""
+    """Put intervals around any method's forecasts `ahead[first:]`, from its own past errors."""
     outcomes = np.concatenate([values, np.full(horizon, np.nan)])[horizon:]
     errors = np.where(np.isnan(values), np.nan, outcomes - ahead)
     below, above = margins(errors, first, horizon=horizon, steps_per_day=steps_per_day, level=level)

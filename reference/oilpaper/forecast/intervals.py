@@ -12,10 +12,10 @@ _ADAPTATION = 0.15
 def margins(
     errors: FloatArray, first: int, *, horizon: int, steps_per_day: float, level: float
 ) -> tuple[FloatArray, FloatArray]:
-    """What to add to the forecasts made from sample `first` on, for their low and high ends.
+    """Return what to add to the forecasts made from sample `first` on, for their low and high ends.
 
-    `errors[t]` is the outcome minus the forecast made at `t`, or NaN, and is not read until
-    `t + horizon`. Errors are divided by their recent size at that time of day, and the ends are
+    `errors[t]` is the outcome minus the forecast made at `t`, or NaN, and is not read until `t +
+    horizon`. Errors are divided by their recent size at that time of day, and the ends are
     quantiles of the last two months' quotients. As in adaptive conformal inference, the quantiles
     move out after too many misses and in after too few. Ends are NaN until ten errors are known.
     """

@@ -15,10 +15,11 @@ _MEMORY_HOURS = 180 * 24
 
 
 def ridge(examples: Examples, first: int) -> list[FloatArray]:
-    """Ridge regressions, from narrow to wide and from light to heavy shrinkage.
+    """Predict each origin's change by ridge regressions, from narrow to wide and light to heavy.
 
-    They are refitted as the past grows and fades, and shrink towards the expected change. That
-    is also what they give before the origin `first`, and until there is something to fit.
+    Each prediction is fitted on outcomes that were known when it was made, the older counting less.
+    The regressions shrink towards the expected change. That is also what they give before the
+    origin `first`, and until there is something to fit.
     """
     features, horizon, size = examples.features, examples.horizon, examples.target.size
     surprise = examples.target - examples.expected
@@ -50,7 +51,9 @@ def ridge(examples: Examples, first: int) -> list[FloatArray]:
 def _solve(
     gram: FloatArray, moment: FloatArray, count: float, width: int, penalties: FloatArray
 ) -> FloatArray:
-    """For each penalty, the weights of the first `width` inputs, and 0 for the rest."""
+    """Solve a ridge regression on the first `width` inputs for each penalty; other
+    weights are 0.
+    """
     scale = ratio(np.ones(width), np.sqrt(np.diag(gram)[:width]))
     # A fit to barely more samples than weights is wild, whatever the series.
     shrinkage = penalties / count + (width / count) ** 3
@@ -62,7 +65,10 @@ def _solve(
 
 
 def blend(examples: Examples, rivals: list[FloatArray]) -> FloatArray:
-    """An average in which close rivals share equally, and one with 10% more error counts 1/7."""
+    """Average rival predictions, weighing each by its recent errors.
+
+    Close rivals share equally, and one with 10% more error counts a seventh as much.
+    """
     horizon = examples.horizon
     memory = max(60 * 24 * examples.features.hour, 30 * horizon)
     # All rivals start out bad, which would make them look alike for the rest of a short series.

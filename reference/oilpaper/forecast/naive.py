@@ -30,13 +30,15 @@ def errors_of_repeats(
     totals, errors = np.zeros((2, len(lengths))), np.empty((len(rows) - start, values.shape[1]))
     for lag in np.unique(behind):
         # Steps with one lag share their errors. So sum those once, between the ends of their spans.
-        own = steps[behind == lag, None]
-        first, shift = start + own[0, 0], own - own[0]
-        found = errors[: len(rows) - first]
-        np.abs(np.subtract(values[first:], values[first - lag : -lag], out=found), out=found)
-        stops = shift + origins * (own < lengths)
+        lag_steps = steps[behind == lag, None]
+        first, shift = start + lag_steps[0, 0], lag_steps - lag_steps[0]
+        lag_errors = errors[: len(rows) - first]
+        np.abs(
+            np.subtract(values[first:], values[first - lag : -lag], out=lag_errors), out=lag_errors
+        )
+        stops = shift + origins * (lag_steps < lengths)
         cuts = np.union1d(shift, stops)
-        pieces = (found[low:high].ravel() for low, high in itertools.pairwise(cuts))
+        pieces = (lag_errors[low:high].ravel() for low, high in itertools.pairwise(cuts))
         running = np.cumsum([(0, 0), *((p @ p, p.sum()) for p in pieces)], axis=0).T
         totals += (running[:, cuts.searchsorted(stops)] - running[:, cuts.searchsorted(shift)]).sum(
             1

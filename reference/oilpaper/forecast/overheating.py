@@ -56,7 +56,7 @@ def overheating(
     cycle_known = days.usual(np.where(np.isnan(departure), np.nan, 1), 10, ahead=0) > 0
     first = max(int(cycle_known.argmax()), last - round(_HISTORY_HOURS * hour))
     first = 0 if last - first < 24 * hour else first
-    found, bar, shortest = None, np.inf, celsius.size
+    clearest, bar, shortest = None, np.inf, celsius.size
     for steps in (round(hours * hour) for hours in _SPANS_HOURS):
         if 3 * steps > last:
             break
@@ -68,20 +68,23 @@ def overheating(
         bar = max(margin * float(np.quantile(earlier, 1 - _SELDOM)), LEAST_EXCESS_K)
         bar = min(bar, max(1.1 * float(earlier.max()), _UNHEARD_OF_K))
         excess = level[last] - before[last]
-        if fresh[last] and excess > bar and (found is None or excess > 1.2 * found.excess_k):
+        if fresh[last] and excess > bar and (clearest is None or excess > 1.2 * clearest.excess_k):
             shortest = min(shortest, steps)
-            found = _rise(level - before[last], last - steps, shortest)
+            clearest = _rise(level - before[last], last - steps, shortest)
     known = np.flatnonzero(~np.isnan(level))
-    if found is None and (gaps := known[:-1][np.diff(known) > 6 * hour]).size:
+    if clearest is None and (gaps := known[:-1][np.diff(known) > 6 * hour]).size:
         # After an outage there may be no recent level to go by but that from before it.
         excess = level - running_mean(level, 24 * hour)[gaps[-1]]
         if np.count_nonzero(known > gaps[-1]) < 24 * hour and excess[last] > bar:
-            found = _rise(excess, int(gaps[-1]), round(6 * hour))
-    return found
+            clearest = _rise(excess, int(gaps[-1]), round(6 * hour))
+    return clearest
 
 
 def _rise(excess: FloatArray, start: int, steps: int) -> Overheating:
-    """The rate is taken over at most `steps`: the shortest span over which the rise stood out."""
+    """Describe a rise that began after `start`: when, by how much, and how fast it now grows.
+
+    The rate is taken over at most `steps`, the shortest span over which the rise stood out.
+    """
     known = start + np.flatnonzero(~np.isnan(excess[start:]))
     normal = known[excess[known] <= 0.1 * excess[-1]]
     rise = known[known > normal[-1]] if normal.size else known

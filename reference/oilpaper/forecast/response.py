@@ -38,9 +38,11 @@ class Drivers:
 
     @property
     def known(self) -> list[FloatArray]:
+        """The load and the ambient, leaving out either that was not logged."""
         return [values for values in (self.load, self.ambient_celsius) if values is not None]
 
     def over(self, steps: slice) -> "Drivers":
+        """Return the drivers of these steps alone."""
         load, ambient, stage = (
             None if values is None else values[steps]
             for values in (self.load, self.ambient_celsius, self.stage)
@@ -70,7 +72,7 @@ class Response:
         return self.weights[0] > 3 * self.rise_error_k
 
     def terms(self, drivers: Drivers) -> FloatArray:
-        """At each step, what each weight multiplies."""
+        """Return the three series that the weights multiply, as [steps, 3]."""
         terms = np.zeros((drivers.known[0].size, 3))
         gain = -np.expm1(-drivers.step_minutes / self.lag_minutes)
         if drivers.load is not None:
@@ -83,22 +85,23 @@ class Response:
         return terms
 
     def celsius(self, drivers: Drivers) -> FloatArray:
+        """Return the oil temperature that the drivers explain, up to a slowly changing offset."""
         return self.terms(drivers) @ self.weights
 
 
 def delayed(values: FloatArray, steps: float) -> FloatArray:
-    """The values as they were up to one step earlier, interpolated down the first axis."""
+    """Delay values by up to one step, interpolating down the first axis."""
     return values + steps * (np.concatenate([values[:1], values[:-1]]) - values)
 
 
 def daily_waves(steps: IntArray, step_minutes: float, harmonics: int) -> FloatArray:
-    """At each of the steps, the sines and then the cosines of the day's first harmonics."""
+    """Return at each step the sines, and then the cosines, of the day's first harmonics."""
     angles = 2 * np.pi * np.outer(steps * step_minutes / 1440, range(1, harmonics + 1))
     return np.hstack([np.sin(angles), np.cos(angles)])
 
 
 def fit_response(oil_celsius: FloatArray, drivers: Drivers) -> Response | None:
-    """The equation that fits a log best, or None if too few of its steps have all the drivers.
+    """Fit the top-oil equation to a log, or return None if too few steps have all the drivers.
 
     The drivers may go on past the temperatures. Only changes within a few hours are fitted, beside
     a fixed daily cycle, so that weather and sun that nobody logged are not put down to the load.
@@ -148,7 +151,7 @@ def fit_response(oil_celsius: FloatArray, drivers: Drivers) -> Response | None:
 
 
 def _nonnegative(gram: FloatArray, moment: FloatArray) -> FloatArray:
-    """Least squares in which no driver cools the oil. With three weights, try each subset."""
+    """Solve least squares for three weights, none negative, by trying each subset of them."""
     best = np.zeros(3)
     for subset in itertools.product((False, True), repeat=3):
         weights, free = np.zeros(3), np.flatnonzero(subset)

@@ -28,24 +28,32 @@ class Samples:
     """The transformers' numbers, from 0 to `units`, which is left out."""
     units: int
     year: FloatArray
-    """As a decimal; NaN if it is not known."""
+    """The date of each sample as a decimal year; NaN if it is not known."""
     oil: IntArray
     """How many recorded oil changes the transformer had had."""
 
     def lowest(self, values: FloatArray, among: BoolArray) -> FloatArray:
-        """For each transformer; NaN if it has none."""
-        found = np.full(self.units, np.nan)
-        np.fmin.at(found, self.unit[among], values[among])
-        return found
+        """Return each transformer's lowest value among the chosen samples, or NaN if
+        it has none.
+        """
+        minima = np.full(self.units, np.nan)
+        np.fmin.at(minima, self.unit[among], values[among])
+        return minima
 
     def highest(self, values: FloatArray, among: BoolArray) -> FloatArray:
+        """Return each transformer's highest value among the chosen samples, or NaN if
+        it has none.
+        """
         return -self.lowest(-values, among)
 
     def has(self, which: BoolArray) -> BoolArray:
+        """Tell for each transformer whether any of its samples is among the chosen."""
         return np.bincount(self.unit[which], minlength=self.units) > 0
 
     def lowest_so_far(self, values: FloatArray) -> FloatArray:
-        """For each sample, the lowest of its transformer's values up to it; huge if none."""
+        """Give each sample the lowest of its transformer's values up to it, or a huge
+        one if none.
+        """
         # Lowering each transformer below all before it restarts the running minimum at its first.
         drop = 1e6 * self.unit
         return np.asarray(np.minimum.accumulate(np.fmin(values, 5e5) - drop) + drop)
@@ -58,25 +66,26 @@ class Samples:
 
 
 def wild_results(samples: Samples, dp: FloatArray) -> BoolArray:
-    """Results far below the one before, after which two in the same oil are back at that level.
+    """Flag results far below the one before, if the next two in the same oil are back at that
+    level.
 
     Later results that are much cleaner than the one before do not count: they show treated oil.
     """
     rows = np.flatnonzero(~np.isnan(dp))
     level, fill, year = np.minimum(dp[rows], _CLEAN_DP), samples.fill[rows], samples.year[rows]
-    before, own, after = level[:-3], level[1:-2], np.array([level[2:-1], level[3:]])
+    before, suspect, after = level[:-3], level[1:-2], np.array([level[2:-1], level[3:]])
     wild = np.zeros(dp.size, dtype=bool)
     wild[rows[1:-2]] = (
         (fill[:-3] == fill[3:])
         & (year[1:-2] - year[:-3] <= _NEIGHBOUR_YEARS)
-        & (own < np.minimum(before, after.min(axis=0)) - SCATTER_DP)
+        & (suspect < np.minimum(before, after.min(axis=0)) - SCATTER_DP)
         & (after.min(axis=0) <= before + SCATTER_DP)
     )
     return wild
 
 
 def carried_furan(samples: Samples, furan_ppm: FloatArray) -> FloatArray:
-    """For each sample, what oil changes had taken away: the most that each earlier filling held."""
+    """Give each sample the furan lost to oil changes: the sum of each earlier filling's highest."""
     most = np.zeros(samples.fill.max(initial=-1) + 1)
     np.fmax.at(most, samples.fill, furan_ppm)
     earlier = (np.cumsum(most) - most)[samples.fill]
@@ -100,10 +109,10 @@ class Evidence:
     """What each transformer's estimate rests on."""
 
     sample: IntArray
-    """Its index; -1 where there is no estimate."""
+    """The index of the sample behind the estimate; -1 where there is no estimate."""
     dp: FloatArray
     year: FloatArray
-    """Of the latest sample that bears the estimate out."""
+    """The year of the latest sample that bears the estimate out."""
     treated: BoolArray
     """For each sample: its furan is clearly less than the transformer's has been."""
     on_paper: BoolArray
@@ -190,7 +199,7 @@ def weigh(
 
 
 def furan_trend(samples: Samples, furan_ppm: FloatArray) -> FloatArray:
-    """For each transformer, the slope of furan in ppm a year, over its last five years of results.
+    """Fit each transformer's slope of furan, in ppm a year, to its last five years of results.
 
     It is NaN unless they span half a year.
     """

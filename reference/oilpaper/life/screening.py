@@ -28,7 +28,7 @@ class Screen:
     """How far down the range goes where it is not."""
 
     def low_end(self, estimate: FloatArray, low: FloatArray) -> FloatArray:
-        """The low ends of ranges, taken down to aged paper wherever that is not ruled out."""
+        """Lower the low ends of DP ranges to that of aged paper, wherever that is not ruled out."""
         ruled_out = estimate > (np.inf if self.highest_estimate is None else self.highest_estimate)
         return np.where(ruled_out, low, np.minimum(low, self.lowest_dp))
 
@@ -50,6 +50,7 @@ def calibrate(estimate: FloatArray, dp: FloatArray, units: IntArray) -> Screen:
         return Screen()
 
     def bound(values: FloatArray, level: float) -> float:
+        """Return the value that a new aged transformer stays under with this probability."""
         weights = 1 / repeats[units]
         mean = np.average(values, weights=weights)
         spread = np.sqrt(np.average((values - mean) ** 2, weights=weights))
