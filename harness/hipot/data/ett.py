@@ -4,7 +4,7 @@ They are by Zhou et al. (Informer, AAAI 2021), under CC BY-ND 4.0.
 """
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -15,15 +15,20 @@ from numpy.typing import NDArray
 
 from hipot.data.files import DataFile, checksum
 from hipot.data.logs import OIL, EvenLog, read_oil_log
+from hipot.data.splits import chronological_spans
 from hipot.errors import InputError, suggestion
 from hipot.files import data_folder
 from hipot.records import DataSource
+from oilpaper.arrays import FloatArray
+from oilpaper.forecast.naive import errors_of_repeats
 from oilpaper.thermal import SimulatedLog, simulate_log
 
 ORIGIN = (
     "https://raw.githubusercontent.com/zhouhaoyi/ETDataset/"
     "1d16c8f4f943005d613b5bc962e9eeb06058cf07/ETT-small/"
 )
+BENCHMARK_SPLIT = ("360 days", "120 days", "120 days")
+"""Training, validation and the test in the long-horizon benchmark of Zhou et al."""
 _QUARTER_HOURS = 69_680
 _LOADS = ("HUFL", "HULL", "MUFL", "MULL", "LUFL", "LULL")
 _START = np.datetime64("2016-07-01T00:00:00")
@@ -96,6 +101,55 @@ def published_columns(path: Path) -> dict[str, NDArray[Any]]:
     layout = [("date", "datetime64[s]"), *((name, float) for name in (*_LOADS, OIL))]
     rows = np.loadtxt(path, dtype=layout, delimiter=",", skiprows=1)
     return {name: rows[name].copy() for name, _ in layout}
+
+
+@dataclass(frozen=True)
+class NaiveErrors:
+    """One error of each of the two naive forecasts, in standardised units."""
+
+    repeat_last_value: float
+    same_time_yesterday: float
+
+
+def naive_errors(
+    name: str, *, univariate: bool, horizons: Sequence[int]
+) -> dict[tuple[str, int], NaiveErrors]:
+    """Score the naive forecasts of a published log as the long-horizon benchmark scores models.
+
+    The keys are `("mse", horizon)` and `("mae", horizon)`, and there are none if the file has not
+    been fetched. `univariate` scores the oil temperature alone. A series experiment gives the same
+    errors, but holds every forecast and so takes far longer.
+    """
+    if (path := published_path(name, {})) is None:
+        return {}
+    return _naive_errors(path, FILES[name].steps_per_day, univariate, tuple(horizons))
+
+
+@cache
+def _naive_errors(
+    path: Path, day: int, univariate: bool, horizons: tuple[int, ...]
+) -> dict[tuple[str, int], NaiveErrors]:
+    values, test_start = _standardised(path, day)
+    values = values[:, -1:] if univariate else values
+    steps = np.arange(max(horizons))
+    last, yesterday = (
+        errors_of_repeats(values, test_start, lags=lags, horizons=horizons)
+        for lags in (steps + 1, day * (steps // day + 1))
+    )
+    return {
+        (metric, horizon): NaiveErrors(float(last[metric][index]), float(yesterday[metric][index]))
+        for metric in last
+        for index, horizon in enumerate(horizons)
+    }
+
+
+@cache
+def _standardised(path: Path, day: int) -> tuple[FloatArray, int]:
+    """Return all columns to the end of the test span, with the oil last, and that span's start."""
+    values = np.column_stack([published_columns(path)[name] for name in (*_LOADS, OIL)])
+    spans = chronological_spans(BENCHMARK_SPLIT, len(values), day)
+    training = values[: spans.train]
+    return (values[: spans.test] - training.mean(axis=0)) / training.std(axis=0), spans.validation
 
 
 def stand_in(name: str) -> EvenLog:

@@ -1,11 +1,16 @@
 import subprocess
 import sys
+from pkgutil import resolve_name
 
 import numpy as np
 import pytest
 
-from hipot.data.ett import FILES, load_log, published_path, stand_in
+from hipot.data.ett import BENCHMARK_SPLIT, FILES, load_log, naive_errors, published_path, stand_in
 from hipot.errors import InputError
+from hipot.experiments.engine import task_of
+from hipot.experiments.models import built_in
+from hipot.experiments.study import Study
+from hipot.spec.loader import load_spec
 
 
 def load(name, **data):
@@ -110,3 +115,34 @@ published_path("etth1", {})
 print(*{"pandas", "scipy", "numba", "keras", "pooch"} & set(sys.modules), end="")
 """
     assert subprocess.check_output([sys.executable, "-c", script]) == b""
+
+
+@pytest.mark.parametrize("univariate", [True, False])
+def test_the_naive_errors_are_those_of_a_series_experiment(
+    univariate, data_file, write_spec, monkeypatch
+):
+    monkeypatch.setenv("HIPOT_DATA", str(data_file("ett/ETTh1.csv").parents[1]))
+    target = "OT" if univariate else "[HUFL, HULL, MUFL, MULL, LUFL, LULL, OT]"
+    spec = write_spec(
+        f"""
+        experiments:
+          e:
+            task: series
+            data: {{from: etth1, target: {target}}}
+            split: {{chronological: [{", ".join(BENCHMARK_SPLIT)}]}}
+            forecast: {{horizon: 48, way: direct}}
+            metrics: {{names: [mse, mae], steps: all, scale: standardised}}
+        """
+    )
+    naive = [built_in("repeat-last-value"), built_in("same-time-yesterday")]
+    scores = task_of(Study(load_spec(spec), "e", only=naive)).run(InProcess()).scores
+    errors = naive_errors("etth1", univariate=univariate, horizons=[48])
+    assert len(scores) == 4
+    for score in scores:
+        expected = getattr(errors[score.metric, 48], score.model.replace("-", "_"))
+        assert score.value == pytest.approx(expected)
+
+
+class InProcess:
+    def run(self, trials):
+        return [resolve_name(trial.task)(trial.settings, trial.arrays) for trial in trials]

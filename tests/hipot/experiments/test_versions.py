@@ -137,8 +137,8 @@ def assert_recorded(key, version, numbers):
     entry = f"{key} {version}"
     assert entry in RECORDED, f'Add to versions.json: "{entry}": {json.dumps(numbers)}'
     # The modes of an EMD are kept in single precision.
-    expected = pytest.approx(RECORDED[entry], rel=1e-6, abs=1e-9)
-    assert numbers == expected, f"The result of {key} has changed, so raise its version."
+    expected = pytest.approx(np.array(RECORDED[entry], float), rel=1e-6, abs=1e-9, nan_ok=True)
+    assert np.array(numbers, float) == expected, f"{key} has changed, so raise its version."
 
 
 @pytest.mark.parametrize(("task", "name"), [(t, name) for t in METRICS for name in METRICS[t]])

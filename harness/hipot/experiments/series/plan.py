@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from hipot.data.splits import Spans
 from hipot.experiments.models import Model
 from hipot.experiments.series.baselines import Forecaster, SameTimeYesterday
 from hipot.experiments.series.metrics import SUMMARISED, Forecast
 from hipot.experiments.series.pipeline import Pipeline, Query, Range, Windows
-from hipot.experiments.series.settings import Settings, Spans
+from hipot.experiments.series.settings import Settings
 from hipot.experiments.series.sources import Curve
 from hipot.experiments.series.steps import MinMax, Scale, Standardise, Step
 from hipot.records import Evidence, Score

@@ -1,11 +1,11 @@
 """The settings of a series experiment. Lengths are in rows."""
 
-import re
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, StrictInt, field_validator, model_validator
 
+from hipot.data.splits import Spans, check_lengths, chronological_spans
 from hipot.experiments.families.network import Training
 from hipot.experiments.registry import OrItsNames, Registry, Several
 from hipot.experiments.series.metrics import METRICS
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from hipot.experiments.series.task import Finished, SeriesTask
 
 MAX_HORIZON = 100_000
-_DAYS = re.compile(r"(\d{1,6}) days?")
 
 
 class Data(Part):
@@ -35,14 +34,6 @@ class Data(Part):
     @property
     def columns(self) -> list[str]:
         return list(dict.fromkeys([*self.target, *self.inputs]))
-
-
-class Spans(NamedTuple):
-    """The rows at which each ends. Training starts at row 0, and the test after validation."""
-
-    train: int
-    validation: int
-    test: int
 
 
 class Split(Part):
@@ -63,35 +54,11 @@ class Chronological(Split):
     @field_validator("parts")
     @classmethod
     def _lengths(cls, parts: list[int | float | str]) -> list[int | float | str]:
-        for part in parts:
-            if isinstance(part, str):
-                valid = part == "rest" or _DAYS.fullmatch(part) is not None
-            else:
-                valid = part > 0 and (isinstance(part, int) or part < 1)
-            if not valid or parts.count("rest") > 1:
-                raise ValueError(
-                    f'"{part}" is not rows, a share, days ("30 days") or the one "rest"'
-                )
+        check_lengths(parts)
         return parts
 
     def spans(self, curve: Curve) -> Spans:
-        rows = len(curve.values)
-
-        def length(part: int | float | str) -> float:
-            if not isinstance(part, str):
-                return part if isinstance(part, int) else part * rows
-            if part != "rest" and not curve.steps_per_day:
-                raise ValueError("it has no column of times to count days by")
-            return 0 if part == "rest" else int(part.split()[0]) * (curve.steps_per_day or 0)
-
-        given = sum(map(length, self.parts))
-        if given == 100 < rows and all(isinstance(part, int) for part in self.parts):
-            shares = [length(part) / 100 for part in self.parts]
-            raise ValueError(f"the split takes 100 of its {rows:,} rows; shares are {shares}")
-        lengths = [rows - given if part == "rest" else length(part) for part in self.parts]
-        if round(given) + ("rest" in self.parts) > rows:
-            raise ValueError(f"it has {rows:,} rows, and the split takes {round(given):,}")
-        return Spans(*(round(sum(lengths[:count])) for count in (1, len(lengths) - 1, 3)))
+        return chronological_spans(self.parts, len(curve.values), curve.steps_per_day)
 
 
 Length = Annotated[StrictInt, Field(ge=1, le=MAX_HORIZON)]
