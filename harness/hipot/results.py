@@ -8,6 +8,7 @@ from typing import Any, Literal, get_args
 from pydantic import JsonValue, TypeAdapter, ValidationError
 
 from hipot.errors import InputError
+from hipot.reasons import Reason
 from hipot.records import DataSource, Evidence, Figure, Listing, Record, Score
 
 Verdict = Literal[
@@ -17,6 +18,23 @@ Verdict = Literal[
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 """In the order in which a reader should see them."""
 Profile = Literal["audit", "quick", "paper"]
+Relation = Literal[
+    "equal", "below", "at-most", "above", "at-least", "between", "repeat", "limit", "ordering",
+    "unknown",
+]  # fmt: skip
+"""How a verdict's `printed` value should stand to its `computed` one.
+
+With `between`, the computed value is a range. With `repeat`, it is another printed cell. With
+`limit`, the printed value is the spec's own limit on a measurement. An `ordering` sets two
+measurements against each other. Only files of formats 1 and 2 leave a relation `unknown`.
+"""
+BOUNDS: dict[Relation | None, str] = {
+    "below": "below",
+    "at-most": "at most",
+    "above": "above",
+    "at-least": "at least",
+}
+"""The relations under which the computed value is only a bound, each with its words."""
 
 
 class Alternative(Record):
@@ -24,6 +42,16 @@ class Alternative(Record):
 
     verdict: Verdict
     computed: float | str | None = None
+
+
+class Ordering(Record):
+    """The two sides of an ordering, by their labels. The claim is that the first one leads."""
+
+    first: str
+    second: str
+    metrics: tuple[str, ...] = ()
+    values: tuple[float, float] | None = None
+    """The score of each side, if both were measured."""
 
 
 class Graded(Record):
@@ -47,16 +75,22 @@ class Graded(Record):
     """The paper's own words, where the spec gives them."""
     cell: str = ""
     check: str = ""
+    relation: Relation | None = None
+    """None where no two values are compared."""
+    ordering: Ordering | None = None
+    reasons: tuple[Reason, ...] = ()
     detail: str = ""
-    """What was computed about this verdict."""
+    """The reasons in words, for people. Code reads `reasons`."""
     picture: str | None = None
     """Of the flagged cell on its page, as a path within the report's folder."""
     note: str = ""
     """What the spec remarks on it."""
     assumptions: list[str] = []
     alternatives: dict[str, Alternative] = {}
+    shared_cause: Reason | None = None
+    """Mismatches that have the same one are explained by it together."""
     cause: str | None = None
-    """Mismatches with the same text here are explained by it together."""
+    """The shared cause in words."""
     headline: bool = False
     tie: bool = False
     """An ordering whose two sides cannot be told apart. Format 1 had no verdict for it."""

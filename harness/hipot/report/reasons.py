@@ -1,0 +1,297 @@
+"""The sentence for each kind of reason. Nothing reads these sentences back, so reword freely."""
+
+from collections.abc import Iterable
+from typing import assert_never
+
+from hipot.reasons import (
+    AlternativesReason,
+    CounterexampleReason,
+    CountReason,
+    DerivationReason,
+    FormulaReason,
+    ImpliedReason,
+    MeasuredReason,
+    MissingScoreReason,
+    NamedReason,
+    NumberReason,
+    PlainKind,
+    PlainReason,
+    QuotedReason,
+    Reason,
+    SharedCause,
+)
+from hipot.results import BOUNDS, Graded, Relation
+
+_LONGEST_INPUTS = 400
+_MOST_LABELS = 6
+
+# mypy cannot tell whether a dict has every key, so a test does that for this one.
+_PLAIN: dict[PlainKind, str] = {
+    "cut-off": "It holds if the digits were truncated (cut off), not rounded.",
+    "search-undecided": (
+        "The search found neither values within rounding that meet it, nor a proof of none."
+    ),
+    "lost-digits": "Written in this way, the formula loses the digits that would decide it.",
+    "no-value": (
+        "A value is blank, or the formula has no finite value within the rounding of its inputs."
+    ),
+    "too-coarse": "The digits are too coarse for this check to fail.",
+    "order-hidden": "Rounding allows this order, but the printed values do not show it.",
+    "sides-equal": "The two are equal.",
+    "bound-hides-order": "A printed bound does not settle this order.",
+    "not-jointly": "No one set of values within rounding meets all of its parts.",
+    "variance-over-n": "It holds if the variance divides by n, not by n - 1.",
+    "row-may-be-exempt": "It misses, but the claim may not apply to this row.",
+    "no-repeats": "No configuration is printed twice.",
+    "constants-need-units": "Its units fit only if its constants have units of their own.",
+    "intended-form-passes": "The intended form passes.",
+    "test-gives-no-number": "As printed, a test of it gives no number.",
+    "shortened": "A shortened run decides nothing; the paper profile runs it in full.",
+    "other-data": "A figure on other data cannot be compared with the printed one.",
+    "undefined-score": "A value is undefined on this data.",
+    "blank-cell": "Our copy has no number in this cell.",
+    "share-for-percent": 'The re-run gives a share. For a percentage, add "times: 100".',
+    "within-rounding": "It matches within rounding.",
+    "within-spread": "It matches within the spread over seeds.",
+    "rerun-worse": "The re-run's figure is worse than print.",
+    "rerun-better": "The re-run's figure is better than print.",
+    "rerun-differs": "The re-run's figure is not the printed one.",
+    "protocol-confirmed": "Other printed figures confirm our protocol.",
+    "protocol-unconfirmed": "No other printed figures confirm our protocol.",
+    "rerun-not-worse": "Only a worse re-run counts against a cell.",
+    "within-noise": "Noise could explain this gap.",
+    "unpaired": "The scores are undefined or do not pair up.",
+    "one-test-set": "Runs on one test set of other data cannot show how another would fall.",
+    "one-run": "One run cannot show how another seed would fall.",
+    "one-seed": "One seed was run.",
+    "gap-too-small": "One sample cannot settle so small a gap.",
+    "audit-skips-properties": "Property tests run in the quick and paper profiles.",
+    "audit-skips-experiments": (
+        "The audit profile runs no experiment; the quick and paper profiles do."
+    ),
+    "paper-profile-only": "Only the paper profile runs this experiment.",
+    "quick-leaves-out": "The quick profile leaves this out; the paper profile runs it.",
+    "not-stored": "The stored scores lack this experiment.",
+    "run-error": "It stopped on an error of the run.",
+}
+
+
+def _named(reason: NamedReason) -> str:
+    names = reason.names
+    match reason.kind:
+        case "blank-columns":
+            return f"Our copy has no value for {', '.join(names)}."
+        case "uses-intended-form":
+            return f"Uses {', '.join(names)} as meant."
+        case "same-configuration":
+            return f"The same configuration as {names[0]}, row {names[1]}."
+        case "unit-fits":
+            return f"Its dimension is that of {names[0]}."
+        case "unit-differs":
+            return f"Its dimension is that of {names[0]} times {names[1]}."
+        case "needs-fetch":
+            return f"Our check needs the paper's data set {names[0]}: run `hipot fetch`."
+        case "needs-file":
+            return f"Our check needs the paper's data set {names[0]}: pass --data {names[0]}=PATH."
+        case "simulated-data":
+            return f"Simulated data cannot speak to this: pass --data {names[0]}=PATH."
+    assert_never(reason.kind)
+
+
+def _quoted(reason: QuotedReason) -> str:
+    match reason.kind:
+        case "needs":
+            return f"Our check needs {reason.text}."
+        case "impossible-input":
+            return f"An input is impossible: {reason.text}."
+        case "unanswerable":
+            return f"{reason.text}."
+        case "unattainable":
+            return f"No {reason.text} gives this."
+        case "units-clash":
+            return f"Its units do not fit: {reason.text}."
+        case "stored":
+            return reason.text
+    assert_never(reason.kind)
+
+
+def _formula(reason: FormulaReason, relation: Relation | None) -> str:
+    match reason.kind:
+        case "bound":
+            return f"Should be {BOUNDS.get(relation, 'compared with')} {reason.formula}."
+        case "holds-as":
+            return f"Holds as {reason.formula}."
+        case "filter":
+            return f'It applies where "{reason.formula}".'
+        case "meets":
+            return f"It meets {reason.formula}."
+        case "misses":
+            return f"It misses {reason.formula}."
+        case "derivation":
+            return f"The derivation is {reason.formula}."
+    assert_never(reason.kind)
+
+
+def _derivation(reason: DerivationReason) -> str:
+    origin = " and ".join(reason.sources) or "its derivation"
+    match reason.kind:
+        case "follows":
+            return f"It follows from {origin}: they agree at {reason.points} test points."
+        case "follows-within-rounding":
+            return f"It follows from {origin} only within the rounding of constants."
+        case "does-not-follow":
+            factor = "" if reason.factor is None else f", by a factor of {reason.factor:.9g}"
+            return f"It differs from what {origin} gives{factor}."
+        case "too-few-points":
+            return f"Too few inputs give a value to both it and {origin}."
+    assert_never(reason.kind)
+
+
+def _numbers(reason: NumberReason) -> str:
+    numbers = reason.numbers
+    match reason.kind:
+        case "test-gives":
+            return f"As printed, a test of it gives {numbers[0]:.5g} against {numbers[1]:.5g}."
+        case "within-tolerance":
+            return f"It matches within {100 * numbers[0]:g}%."
+        case "within-shortfall":
+            return f"It matches within {100 * numbers[0]:g}% of its shortfall from perfect."
+    assert_never(reason.kind)
+
+
+def _count(reason: CountReason) -> str:
+    counted = f"{reason.count} {reason.unit}"
+    match reason.kind:
+        case "runs":
+            return f"The {reason.unit} of {reason.count} runs." if reason.count > 1 else "One run."
+        case "unsettled":
+            return f"Its {counted} do not settle it."
+        case "found-in-some":
+            return f"It is so in {reason.among} of {counted}."
+        case "lower-in":
+            return f"The first is lower in {reason.among} of {counted}, p = {reason.p_value:.2g}."
+        case "higher-in":
+            return f"The first is higher in {reason.among} of {counted}, p = {reason.p_value:.2g}."
+        case "survived":
+            return f"Survived {reason.count} inputs."
+        case "intended-form-survived":
+            return f"The intended form passes on {reason.count} inputs, and the printed one fails."
+    assert_never(reason.kind)
+
+
+def _alternatives(reason: AlternativesReason) -> str:
+    labels = " or ".join(
+        label or "the declared assumptions" for label in reason.labels[:_MOST_LABELS]
+    )
+    if len(reason.labels) > _MOST_LABELS:
+        labels += f" or {len(reason.labels) - _MOST_LABELS} more"
+    if reason.computed is not None:
+        labels += f" ({reason.computed:.6g})"
+    match reason.kind:
+        case "graded-with":
+            return f"This is with {labels}, which the printed figures confirm."
+        case "met-with":
+            return f"It could be met with {labels}, which the paper does not confirm."
+        case "missed-with":
+            return f"It is not met with {labels}, which the paper does not rule out."
+        case "tied-with":
+            return f"It is a tie with {labels}, which the paper does not rule out."
+        case "ruled-out":
+            return f"It comes out otherwise with {labels}, which the printed figures rule out."
+        case "not-tried":
+            return f"It may turn on {labels}, which did not run."
+        case "not-clearly-worse":
+            return f"It is not clearly worse with {labels}."
+        case "undone-by":
+            return f"It is not so with {labels}."
+    assert_never(reason.kind)
+
+
+def _missing_score(reason: MissingScoreReason) -> str:
+    fields = ", ".join(f"{name} {value}" for name, value in reason.fields)
+    match reason.kind:
+        case "no-rerun-declared":
+            return f"The spec declares no re-run with the {fields}."
+        case "no-score":
+            return f"This run has no score with {fields}."
+    assert_never(reason.kind)
+
+
+def _measured(reason: MeasuredReason) -> str:
+    values = (
+        f"{name} = {'undefined' if value is None else format(value, '.5g')}"
+        for name, value in reason.values
+    )
+    return f"Measured {', '.join(values)}."
+
+
+def _counterexample(reason: CounterexampleReason) -> str:
+    inputs = ", ".join(f"{name} = {value}" for name, value in reason.inputs)
+    if len(inputs) > _LONGEST_INPUTS:
+        inputs = inputs[:_LONGEST_INPUTS] + "..."
+    title = "Counterexample" if reason.kind == "counterexample" else "Smallest counterexample"
+    return f"{reason.problem}. {title}: {inputs}."
+
+
+def implied_inputs(reason: ImpliedReason) -> str:
+    """Return a phrase such as "dp = 412 (printed 450), or k = 2.1 (printed 2.0)"."""
+    return ", or ".join(
+        f"{implied.name} = {implied.value:.5g} (printed {implied.printed})"
+        for implied in reason.inputs
+    )
+
+
+def _shared_cause(cause: SharedCause) -> str:
+    values = " to ".join(f"{value:.10g}" for value in dict.fromkeys(cause.values))
+    row = "" if cause.row is None else f" of row {cause.row}"
+    return (
+        f"{cause.mismatches} mismatches go away together if {cause.name}{row} is {values}, "
+        f"not {cause.printed}."
+    )
+
+
+def reason_text(reason: Reason, relation: Relation | None = None) -> str:
+    """Put one reason into words. `relation` is that of its verdict, and gives a bound its sense."""
+    match reason:
+        case PlainReason():
+            return _PLAIN[reason.kind]
+        case NamedReason():
+            return _named(reason)
+        case QuotedReason():
+            return _quoted(reason)
+        case FormulaReason():
+            return _formula(reason, relation)
+        case DerivationReason():
+            return _derivation(reason)
+        case NumberReason():
+            return _numbers(reason)
+        case CountReason():
+            return _count(reason)
+        case AlternativesReason():
+            return _alternatives(reason)
+        case MissingScoreReason():
+            return _missing_score(reason)
+        case MeasuredReason():
+            return _measured(reason)
+        case CounterexampleReason():
+            return _counterexample(reason)
+        case ImpliedReason():
+            return f"The printed value implies {implied_inputs(reason)}."
+        case SharedCause():
+            return _shared_cause(reason)
+    assert_never(reason)
+
+
+def reasons_text(reasons: Iterable[Reason], relation: Relation | None = None) -> str:
+    """Put several reasons into words, one sentence after another."""
+    return " ".join(reason_text(reason, relation) for reason in reasons)
+
+
+def with_detail(claim: Graded) -> Graded:
+    """Return the verdict with its `detail` and `cause` written out from its reasons."""
+    if not (claim.reasons or claim.shared_cause):
+        return claim
+    cause = claim.shared_cause and reason_text(claim.shared_cause)
+    return claim.model_copy(
+        update={"detail": reasons_text(claim.reasons, claim.relation), "cause": cause}
+    )
