@@ -250,7 +250,7 @@ def _shared_cause(cause: SharedCause) -> str:
     )
 
 
-def reason_text(reason: Reason, relation: Relation | None = None) -> str:
+def reason_text(reason: Reason, relation: Relation | None = None) -> str:  # noqa: C901
     """Put one reason into words. `relation` is that of its verdict, and gives a bound its sense."""
     match reason:
         case PlainReason():
