@@ -1,9 +1,10 @@
 """The ways a command can stop early, each shown as a message with no traceback."""
 
 import difflib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
 from enum import IntEnum
 
 
@@ -16,8 +17,45 @@ class Status(IntEnum):
     UNDECIDED = 3
 
 
+@dataclass(frozen=True)
+class Remedy:
+    """Two ways to settle one problem with a user's file, each in whole sentences."""
+
+    option: str
+    """The option to give, as in `Name the decimal mark: --decimal point or comma.`"""
+    edit: str
+    """The edit to the file that does the same, for a caller that has no such option."""
+
+
 class InputError(ValueError):
-    """Something the user gave is wrong. The message names the file, the place and the cause."""
+    """Something that the user gave is wrong.
+
+    `problem` names the file, the place and the cause. If an option would settle it, that advice
+    is kept apart in `remedy`. The error's text is the problem, followed by the option.
+    """
+
+    def __init__(self, problem: str, remedy: Remedy | None = None) -> None:
+        super().__init__(f"{problem} {remedy.option}" if remedy else problem)
+        self.problem, self.remedy = problem, remedy
+
+    def without_options(self) -> "InputError":
+        """Return the same error with the edit to the file as its advice, in place of the option."""
+        return InputError(f"{self.problem} {self.remedy.edit}") if self.remedy else self
+
+
+class OpenQuestionsError(InputError):
+    """Several things are wrong or in doubt, and they are listed so as to be settled at one go."""
+
+    def __init__(self, questions: Sequence[InputError]) -> None:
+        numbered = (f"{number}. {question}" for number, question in enumerate(questions, 1))
+        super().__init__("\n".join([f"Please settle these {len(questions)} points.", *numbered]))
+        self.questions = tuple(questions)
+
+    def __reduce__(self) -> tuple[type, tuple[Sequence[InputError]]]:
+        return type(self), (self.questions,)
+
+    def without_options(self) -> InputError:
+        return OpenQuestionsError([question.without_options() for question in self.questions])
 
 
 class RunError(RuntimeError):
@@ -28,7 +66,19 @@ class UndecidedError(RuntimeError):
     """The work was done, and it settles nothing. It is neither a pass nor a failure."""
 
 
-_QUESTIONS: ContextVar[list[str]] = ContextVar("questions")
+@contextmanager
+def without_reading_options() -> Iterator[None]:
+    """Make an `InputError` from this block advise an edit to the file, and not an option.
+
+    A re-run reads users' files with no options, so its user could not follow the other advice.
+    """
+    try:
+        yield
+    except InputError as error:
+        raise error.without_options() from None
+
+
+_QUESTIONS: ContextVar[list[InputError]] = ContextVar("questions")
 
 
 def ask(question: InputError) -> None:
@@ -38,7 +88,7 @@ def ask(question: InputError) -> None:
     """
     if (questions := _QUESTIONS.get(None)) is None:
         raise question from None
-    questions.append(str(question))
+    questions.append(question)
 
 
 @contextmanager
@@ -54,15 +104,14 @@ def questions_together() -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        questions.append(str(error))
+        questions.append(error)
     finally:
         _QUESTIONS.reset(token)
-    questions = list(dict.fromkeys(questions))
-    if len(questions) > 1:
-        numbered = (f"{number}. {text}" for number, text in enumerate(questions, 1))
-        raise InputError("\n".join([f"Please settle these {len(questions)} points.", *numbered]))
-    if questions:
-        raise InputError(questions[0])
+    different = list({str(question): question for question in questions}.values())
+    if len(different) > 1:
+        raise OpenQuestionsError(different)
+    if different:
+        raise different[0]
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

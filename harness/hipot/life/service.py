@@ -10,10 +10,11 @@ from unicodedata import normalize
 import numpy as np
 
 from hipot.life.fleet import NOT_MAIN_TANK, REJECTED, Event, decimal_years
+from hipot.spelling import is_missing
 from hipot.tables import Column, ReadOptions, Table
 from hipot.tables.body import shown
 from hipot.tables.columns import names
-from hipot.tables.numbers import MISSING, CellError, key, matching
+from hipot.tables.numbers import CellError, key, matching
 from hipot.tables.times import parse_times
 from oilpaper.arrays import BoolArray, FloatArray
 
@@ -148,10 +149,6 @@ def _reports_oil_work(remark: str) -> bool:
     return False
 
 
-def _is_blank(text: str) -> bool:
-    return text.lower() in MISSING
-
-
 def _listed(table: Table, name: str, rows: BoolArray) -> list[str]:
     return sorted({shown(table.texts[name][row]) for row in np.flatnonzero(rows)})
 
@@ -163,7 +160,7 @@ def _years(table: Table, name: str, dated: BoolArray, options: ReadOptions) -> F
         try:
             return decimal_years(parse_times(cells, options.date_order)[0])
         except CellError as error:
-            table.ask_about(name, np.arange(len(table)) == error.index, str(error))
+            table.ask_about(name, np.arange(len(table)) == error.index, error.reason, error.remedy)
     return np.full(len(table), np.nan)
 
 
@@ -180,7 +177,7 @@ def _status(table: Table, options: ReadOptions) -> tuple[FloatArray, BoolArray, 
     unclear, notes = np.zeros(len(table), dtype=bool), []
     for name in columns:
         out |= where(name, says_out)
-        odd = ~(out | dated | where(name, _is_blank) | where(name, _IN_SERVICE.fullmatch))
+        odd = ~(out | dated | where(name, is_missing) | where(name, _IN_SERVICE.fullmatch))
         odd &= ~where(name, (NO if name == "out_of_service" else YES).fullmatch)
         odd &= ~where(name, _SAMPLE_STATUS.search)
         if words := _listed(table, name, odd):
@@ -199,7 +196,7 @@ def _fluids(table: Table, mineral_oils: Collection[str]) -> tuple[FloatArray, li
         by_name = _MINERAL.search(text) and not re.search(_OTHER_FLUID, text, re.I)
         return bool(by_name) or key(text) in map(key, mineral_oils)
 
-    stated = ~_where(table, "fluid", _is_blank)
+    stated = ~_where(table, "fluid", is_missing)
     other = stated & ~_where(table, "fluid", is_mineral)
     notes = []
     if fluids := _listed(table, "fluid", other):
@@ -216,7 +213,7 @@ def read(table: Table, options: ReadOptions, mineral_oils: Collection[str] = ())
 
     def answers(name: str) -> tuple[BoolArray, BoolArray, BoolArray]:
         yes, no = where(name, YES.fullmatch), where(name, NO.fullmatch)
-        return yes, no, ~(yes | no | where(name, _is_blank))
+        return yes, no, ~(yes | no | where(name, is_missing))
 
     def events(name: str, remarked: BoolArray | bool = False) -> tuple[Event, ...]:
         yes, _, dated = answers(name)
@@ -230,7 +227,7 @@ def read(table: Table, options: ReadOptions, mineral_oils: Collection[str] = ())
     notes, other_oil = [], where("unit", _NAMED_TAP_CHANGER.search)
     for name in ("equipment_type", "tank"):
         other = where(name, lambda text: _OTHER_OIL.search(_FITTINGS.sub("", text)))
-        unclear = ~(other | where(name, _TRANSFORMER.search) | where(name, _is_blank))
+        unclear = ~(other | where(name, _TRANSFORMER.search) | where(name, is_missing))
         other_oil |= other
         if kinds := _listed(table, name, unclear):
             notes.append(

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hipot.errors import InputError
+from hipot.errors import InputError, Remedy
+from hipot.spelling import FAILED_READING, is_missing
 from hipot.tables.cells import Cells
 from hipot.tables.columns import DecimalMark
 from hipot.tables.header import Heading
 from hipot.tables.long import ISO_TIME, as_text, read_columns
-from hipot.tables.numbers import MISSING, NO_READING, is_value, proven_marks
+from hipot.tables.numbers import is_value, proven_marks
 
 DATE = re.compile(r"\d{1,4}([-/. ])\w{1,9}\1\d{2,4}(\D.*)?|[A-Za-z]{3,9}\.? \d\d?\w*,? \d{4}.*")
 _SAMPLE = 200
@@ -65,14 +66,14 @@ class Body:
         if len(self.rows) > _SAMPLE and np.sum(cells != "") < _SAMPLE / 10:
             rows = np.flatnonzero(self.filled(index))
             cells = self.text(index, rows[_scattered(rows.size)])
-        return [cell for cell in cells.tolist() if cell.lower() not in MISSING]
+        return [cell for cell in cells.tolist() if not is_missing(cell)]
 
     def holds(self, index: int) -> str | None:
         """What most of a column's cells are: `number`, `time`, `text`, or None if it is empty."""
         if not self.is_text(index):
             return "number" if self.columns[index].dtype == float else "time"
         cells = self.sample(index)
-        read = [cell.lstrip("<> ") for cell in cells if not NO_READING.fullmatch(cell)]
+        read = [cell.lstrip("<> ") for cell in cells if not FAILED_READING.find(cell)]
         for kind, fits in (("time", DATE.fullmatch), ("number", is_value)):
             if sum(bool(fits(cell)) for cell in read) > 0.8 * len(read):
                 return kind
@@ -122,10 +123,11 @@ class Body:
     def place(self, row: int) -> str:
         return f"{self.source if self.sheets is None else self.sheets[row]}, row {self.rows[row]}"
 
-    def error(self, index: int, row: int, reason: str) -> InputError:
+    def error(self, index: int, row: int, reason: str, remedy: Remedy | None = None) -> InputError:
         cell = " ".join(self.text(index, [row])[0].split())
         subject = f'"{shown(cell)}"' if cell else "the cell"
-        return InputError(f'{self.place(row)}, column "{self.title(index)}": {subject} {reason}')
+        place = f'{self.place(row)}, column "{self.title(index)}"'
+        return InputError(f"{place}: {subject} {reason}", remedy)
 
     def title(self, index: int) -> str:
         """A column's header as a message quotes it, or its place if it has none."""
@@ -219,8 +221,11 @@ def read_body(
 
 def _spilt(body: Body, row: int, count: int, width: int) -> InputError:
     return InputError(
-        f"{body.place(row)}: {count} cells under a header of {width}. "
-        f'Put a cell that holds "{body.separator}" in quotes, or give --separator.'
+        f"{body.place(row)}: {count} cells under a header of {width}.",
+        Remedy(
+            f'Put a cell that holds "{body.separator}" in quotes, or give --separator.',
+            "Save the file with commas between cells, and quotes around those that hold one.",
+        ),
     )
 
 

@@ -17,7 +17,7 @@ from typing import Any, TextIO
 import numpy as np
 from numpy.typing import NDArray
 
-from hipot.errors import InputError, suggestion
+from hipot.errors import InputError, Remedy, suggestion
 from hipot.tables.columns import CELSIUS, PPM, ReadOptions
 from hipot.tables.numbers import find_unit, proven_marks
 
@@ -112,7 +112,13 @@ def _text(path: Path, data: bytes, options: ReadOptions, head: int) -> Cells:
     decoded = from_bytes(data, steps=1, chunk_size=1, cp_isolation=candidates).best()
     if decoded is None:
         kind = f"{options.encoding} text" if options.encoding else "CSV, TSV or xlsx"
-        raise InputError(f"{path} is not {kind}. If it is text, name its encoding with --encoding.")
+        raise InputError(
+            f"{path} is not {kind}.",
+            Remedy(
+                "If it is text, name its encoding with --encoding.",
+                "If it is text, save it as UTF-8.",
+            ),
+        )
     # A long file is read from the disk again, so that its bytes are not held beside its columns.
     encoding = decoded.encoding.replace("utf_8", "utf_8_sig")
     piped = None if path.is_file() else data

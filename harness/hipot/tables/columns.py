@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from hipot.errors import Remedy
+
 DateOrder = Literal["dmy", "mdy", "ymd"]
 DecimalMark = Literal["point", "comma"]
 
@@ -108,3 +110,8 @@ class ReadOptions:
     """Headers of columns that have no bearing."""
     last_row: int | None = None
     """Where the records end: none of them is a summary, and later rows are left out."""
+
+
+def unit_remedy(option: str, example: str) -> Remedy:
+    """Return the remedy for a unit in doubt. `example` is a header that states one."""
+    return Remedy(option, f'Put the right unit in the header, as in "{example}".')

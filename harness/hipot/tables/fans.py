@@ -6,9 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from hipot.errors import ask
+from hipot.errors import Remedy, ask
+from hipot.spelling import FAILED_READING, LEFT_BLANK
 from hipot.tables.columns import Column, names
-from hipot.tables.numbers import LEFT_BLANK, NO_READING, distinct, key, matching, value_of
+from hipot.tables.numbers import distinct, key, matching, value_of
 from hipot.tables.reader import Table
 from oilpaper.arrays import BoolArray, FloatArray
 from oilpaper.forecast.filters import held
@@ -52,13 +53,16 @@ def stage(table: Table, name: str, is_unmeasured: BoolArray) -> FloatArray:
     """
     places, texts = distinct(table.texts[name])
     values = np.array([_number(text) for text in texts])
-    is_blank = matching(texts, LEFT_BLANK.fullmatch)
-    has_failed = matching(texts, NO_READING.fullmatch)[places]
+    is_blank = matching(texts, LEFT_BLANK.find)
+    has_failed = matching(texts, FAILED_READING.find)[places]
     if (~is_blank).sum() > 1:
         is_odd = (np.isnan(values) & ~is_blank)[places]
         is_odd &= ~has_failed | _is_planned(table, is_unmeasured)
-        reason = f"is no stage of cooling. Write 0, 1, 2, on or off, or give --column {name}=none."
-        table.ask_about(name, is_odd, reason)
+        remedy = Remedy(
+            f"Write 0, 1, 2, on or off, or give --column {name}=none.",
+            "Write 0, 1, 2, on or off, or delete the column.",
+        )
+        table.ask_about(name, is_odd, "is no stage of cooling.", remedy)
     values[values < 0] = np.nan
     if np.isfinite(values).sum() > _MOST_STAGES:
         # A fan's current or speed, in quarters of its highest usual value.

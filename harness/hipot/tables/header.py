@@ -7,10 +7,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from hipot.errors import InputError, ask
+from hipot.errors import InputError, Remedy, ask
+from hipot.spelling import is_missing
 from hipot.tables.cells import Cells
-from hipot.tables.columns import AMPERES, CELSIUS, PPM, SECONDS, Column, ReadOptions, Unit
-from hipot.tables.numbers import MISSING, find_unit, is_value, key
+from hipot.tables.columns import (
+    AMPERES,
+    CELSIUS,
+    PPM,
+    SECONDS,
+    Column,
+    ReadOptions,
+    Unit,
+)
+from hipot.tables.numbers import find_unit, is_value, key
 from hipot.tables.times import is_clock_ending
 
 SEARCHED_ROWS = 200
@@ -242,7 +251,7 @@ def _describes(row: list[str], used: dict[int, Column], headings: list[Heading])
     numbers, texts, times = ([row[i] for i in used if used[i].kind == kind] for kind in kinds)
     if any(map(is_value, row)) or any(cell[:1].isdigit() for cell in times):
         return False
-    stated = [cell for cell in numbers if cell == "nA" or cell.lower() not in MISSING]
+    stated = [cell for cell in numbers if cell == "nA" or not is_missing(cell)]
     if any(_BRACKETS.fullmatch(cell) or find_unit(cell, units) for cell in stated):
         return True
     is_label = any(heading.below for heading in headings) or any(map(str.isalpha, times))
@@ -268,14 +277,12 @@ def stated_units(
         of_group = _split(heading.group, column.units)[1]
         in_file = [unit for label in of_group if (unit := find_unit(label, column.units))]
     if labels and not in_file and not by_user:
-        ask(
-            InputError(
-                f'{place}: "{labels[-1]}" is not a known unit of {column.name}. State one of '
-                f"{accepted} with --unit {column.name}=UNIT"
-                + ("" if column.required else f", or leave it out with --column {column.name}=none")
-                + "."
-            )
+        or_else = "" if column.required else f", or leave it out with --column {column.name}=none"
+        remedy = Remedy(
+            f"State one of {accepted} with --unit {column.name}=UNIT{or_else}.",
+            f"Put one of {accepted} in the header.",
         )
+        ask(InputError(f'{place}: "{labels[-1]}" is not a known unit of {column.name}.', remedy))
     if len(set(in_file)) > 1:
         first, second, *_ = dict.fromkeys(in_file)
         ask(InputError(f"{place}: the file says {first.name}, but also {second.name}."))

@@ -7,10 +7,11 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from hipot.errors import ask
+from hipot.errors import Remedy, ask
+from hipot.spelling import is_missing
 from hipot.tables.body import shown
 from hipot.tables.columns import Column, ReadOptions, names
-from hipot.tables.numbers import MISSING, distinct, key
+from hipot.tables.numbers import distinct, key
 from hipot.tables.reader import Table
 
 _SYNONYMS = {
@@ -55,7 +56,7 @@ def identify(table: Table, options: ReadOptions) -> None:
         _refuse_unread_dates(table)
     blank = [""] * len(table)
     parts = {
-        name: ["" if cell.lower() in MISSING else cell for cell in table.texts.get(name, blank)]
+        name: ["" if is_missing(cell) else cell for cell in table.texts.get(name, blank)]
         for name in _SYNONYMS
     }
     if parts["serial"][:3] == ["1", "2", "3"] and any(parts["unit"]):
@@ -96,7 +97,8 @@ def _filled_down(table: Table, name: str, cells: list[str], sites: list[str]) ->
             follows = (gaps | follows).tolist()
         elif "date" in table:
             leave = f'--where "{shown(table.headers[name])}!="'
-            table.ask_about(name, gaps, f"names no transformer. Name it, or leave it out: {leave}.")
+            remedy = Remedy(f"Name it, or leave it out: {leave}.", "Name it, or delete the row.")
+            table.ask_about(name, gaps, "names no transformer.", remedy)
     if not any(follows):
         return cells
     table.notes.append(f"Rows given the {name} of the row above: {sum(follows):,}.")

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hipot.errors import InputError, ask, questions_together
+from hipot.errors import InputError, Remedy, ask, questions_together
+from hipot.spelling import LEFT_BLANK, SENTINELS
 from hipot.tables import fans
 from hipot.tables.body import shown
 from hipot.tables.columns import CELSIUS, Column, ReadOptions, names
 from hipot.tables.header import words_of
-from hipot.tables.numbers import LEFT_BLANK, bad_quality, distinct, key
+from hipot.tables.numbers import bad_quality, distinct, key
 from hipot.tables.reader import Table, read_table
 
 COLDEST_CELSIUS, HOTTEST_CELSIUS = -60.0, 200.0
@@ -238,7 +239,12 @@ def _loads(table: Table, names: Iterable[str]) -> dict[str, _Floats]:
 
 def _other_numbers(table: Table) -> dict[str, _Floats]:
     """The columns of numbers that nothing else was read from, by header."""
-    numbers = table.other_numbers("To leave this column out, give --load or --no-loads.")
+    numbers = table.other_numbers(
+        Remedy(
+            "To leave this column out, give --load or --no-loads.",
+            "Correct the cell, or delete its column.",
+        )
+    )
     return {_with_percent(h, table.units.get(h) == "%"): values for h, values in numbers.items()}
 
 
@@ -266,9 +272,9 @@ def _ask_about_hot_columns(
         if low > -3 and high > 5 and np.corrcoef(values[both], oil[both])[0, 1] > likeness:
             what = "the top oil" if is_oil else "a winding"
             problem = f"follows the oil and is higher, so it may be the temperature of {what}"
-            if not is_temperature(header):
-                problem += ", unless you name it as a load with --load"
-            ask(table.question(header, problem, "temperature" if is_oil else next(winding_names)))
+            name = "temperature" if is_oil else next(winding_names)
+            aside = "" if is_temperature(header) else "If it is a load, name it with --load."
+            ask(table.question(header, problem, name, also=aside))
 
 
 def _ends_in_failure(table: Table, rows: Any, oil: _Floats, windings: dict[str, _Floats]) -> bool:
@@ -278,7 +284,7 @@ def _ends_in_failure(table: Table, rows: Any, oil: _Floats, windings: dict[str, 
     closing = rows[times > times[~np.isnan(oil[rows])].max(initial=0)]
     if any(not np.isnan(values[closing]).all() for values in windings.values()):
         return True
-    return not all(map(LEFT_BLANK.fullmatch, set(table.written("temperature", closing))))
+    return not all(map(LEFT_BLANK.find, set(table.written("temperature", closing))))
 
 
 def _described(table: Table, celsius: dict[str, _Floats]) -> Iterator[str]:
@@ -321,10 +327,10 @@ def _assets(table: Table) -> list[tuple[str | None, Any]]:
     unnamed = (folded == "")[places] & ~np.isnat(table.times["time"])
     table.refuse("transformer", unnamed, "names no transformer, though the log has several.")
     if len(spelt) > len(table) / 10:
-        reason = (
-            "names a transformer with hardly any readings. If not, give --column transformer=none."
+        remedy = Remedy("If not, give --column transformer=none.", "If not, delete the column.")
+        table.refuse(
+            "transformer", ~unnamed, "names a transformer with hardly any readings.", remedy
         )
-        table.refuse("transformer", ~unnamed, reason)
     return [(spelt[name], np.flatnonzero((folded == name)[places])) for name in sorted(spelt)]
 
 
@@ -346,8 +352,12 @@ def _refuse_mixture(table: Table, rows: Any, celsius: _Floats) -> None:
         if np.abs(within).mean() < 0.5 * np.abs(np.diff(celsius)).mean():
             raise InputError(
                 f'{table.source}: column "{shown(header)}" seems to tell several transformers '
-                f'apart. Choose one, as in --where "{shown(header)}={shown(texts[0])}", or give '
-                f'--ignore "{shown(header)}".'
+                "apart.",
+                Remedy(
+                    f'Choose one, as in --where "{shown(header)}={shown(texts[0])}", or give '
+                    f'--ignore "{shown(header)}".',
+                    "Keep the rows of one, or delete the column.",
+                ),
             )
 
 
@@ -356,8 +366,11 @@ def only(logs: Sequence[Any]) -> Any:
     if len(logs) > 1:
         listed = ", ".join(shown(log.asset) for log in logs[:20])
         raise InputError(
-            f"{logs[0].source} holds {len(logs)} transformers: {listed}. "
-            f'Choose one, as in --where "transformer={shown(logs[0].asset)}".'
+            f"{logs[0].source} holds {len(logs)} transformers: {listed}.",
+            Remedy(
+                f'Choose one, as in --where "transformer={shown(logs[0].asset)}".',
+                "Keep the rows of one.",
+            ),
         )
     return logs[0]
 
@@ -394,7 +407,7 @@ def read_even_log(
     whole = {
         h: x[order]
         for h, x in others.items()
-        if not (np.isnan(x) | np.isin(x, (-999, -9999)) | (abs(x) > 1e12)).any()
+        if not (np.isnan(x) | np.isin(x, list(SENTINELS)) | (abs(x) > 1e12)).any()
     }
     left_out = ", ".join(shown(header) for header in others if header not in whole)
     return times, oil, whole, log.notes + [f"Left out for their gaps: {left_out}."] * bool(left_out)

@@ -13,35 +13,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hipot.errors import Remedy
+from hipot.spelling import (
+    DECIMAL_COMMA,
+    DECIMAL_POINT,
+    E_POWER,
+    FAILED_READING,
+    MINUS,
+    MISSING,
+    SIGN,
+)
 from hipot.tables.columns import SECONDS, Column, DecimalMark, Unit
 
-MISSING = frozenset(
-    {"", "-", "--", "---", "?", "na", "n/a", "n.a.", "#n/a", "nan", "null", "nt", "not tested"}
-    | {"\u2013", "\u2014"}
-)
-
-LEFT_BLANK = re.compile(r"\W*(n\W?a|nan|null|none)?\W*", re.I)
 _NOT_DETECTED = re.compile(r"n[./]? ?d\.?|not? detect(ed|able)|nil|bdl|bql|< ?(lo[dq]|[mr]?dl|rl)")
-# What a historian or a logger writes in place of a reading.
-NO_READING = re.compile(
-    r"(bad|uncertain)([ _:].*)?|(i/o )?time ?out|(calc|comm|sensor|set to)? ?(fail(ed|ure)?|bad)"
-    r"|no (data|result|sample|value)|(over|under|out of) ?(range|serv(ice)?)|not connect(ed)?"
-    r"|(intf )?shut(down)?|(scan|calc|arc) off(-line)?|off-?line|pt created|configure|invalid"
-    r"|questionable|err(or)?|open",
-    re.I,
-)
 _LIMIT = re.compile(r"(?P<below><=?|\u2264|l)? ?(?P<above>>=?|\u2265|d)? ?(?P<number>.*)", re.S)
-_FORMS = {
-    mark: re.compile(
-        rf"[+-]?(?:(?:\d+(?:[{point}]\d*)?|[{point}]\d+)(?:e[+-]?\d+)?"
-        rf"|[1-9]\d{{0,2}}([{group} '\u2019])\d{{3}}(?:\1\d{{3}})*(?:[{point}]\d*)?)",
-        re.ASCII,
-    )
-    for mark, point, group in (("point", ".", ","), ("comma", ",", "."))
-}
-_TO_PLAIN = {
-    "point": str.maketrans("", "", ", '\u2019"),
-    "comma": str.maketrans(",", ".", ". '\u2019"),
+_NOTATIONS = {"point": DECIMAL_POINT, "comma": DECIMAL_COMMA}
+_MEASUREMENT = {
+    mark: re.compile(rf"{SIGN}?(?:{notation.ungrouped}{E_POWER}?|{notation.grouped})", re.ASCII)
+    for mark, notation in _NOTATIONS.items()
 }
 _PERCENT = (Unit("%"),)
 """What a cell may say in a column that has no units. Its number is the one before the sign."""
@@ -52,14 +41,14 @@ _DURATION = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)")
 class CellError(ValueError):
     """A cell cannot be read. The reader adds the file, the row and the column."""
 
-    def __init__(self, index: int, reason: str) -> None:
+    def __init__(self, index: int, reason: str, remedy: Remedy | None = None) -> None:
         super().__init__(reason)
-        self.index = index
+        self.index, self.reason, self.remedy = index, reason, remedy
 
 
 def _split(cell: str) -> tuple[int, dict[str, float]]:
     """The side of a limit, and the cell's value under each decimal mark that fits it."""
-    text = unicodedata.normalize("NFKC", cell).lower().replace("\u2212", "-")
+    text = unicodedata.normalize("NFKC", cell).lower().replace(MINUS, "-")
     if text in MISSING:
         return 0, {"point": math.nan, "comma": math.nan}
     if _NOT_DETECTED.fullmatch(text):
@@ -70,10 +59,17 @@ def _split(cell: str) -> tuple[int, dict[str, float]]:
         return 0, {}
     number = parts["number"]
     return bool(parts["above"]) - bool(parts["below"]), {
-        mark: float(number.translate(_TO_PLAIN[mark]))
-        for mark, form in _FORMS.items()
+        mark: float(_NOTATIONS[mark].for_python(number))
+        for mark, form in _MEASUREMENT.items()
         if form.fullmatch(number)
     }
+
+
+def plain_number(cell: str, mark: DecimalMark) -> float:
+    """Return the number in a cell that holds nothing else, such as `1,234.5`, and otherwise NaN."""
+    if not _MEASUREMENT[mark].fullmatch(cell):
+        return math.nan
+    return float(_NOTATIONS[mark].for_python(cell))
 
 
 def is_value(cell: str) -> bool:
@@ -134,7 +130,7 @@ def bad_quality(cells: Collection[str]) -> NDArray[np.bool_]:
     """Where a historian disowns a reading: in words, or by an OPC code below 192, which is good."""
     is_opc = "192" in cells
     return matching(
-        cells, lambda x: NO_READING.fullmatch(x) or (is_opc and value_of(x, "point") < 192)
+        cells, lambda x: FAILED_READING.find(x) or (is_opc and value_of(x, "point") < 192)
     )
 
 
@@ -153,6 +149,12 @@ class _DecimalMarkError(ValueError):
     """A cell such as `1,234` has two readings."""
 
 
+_NAME_THE_MARK = Remedy(
+    "Name the decimal mark: --decimal point or comma.",
+    "Save the file with commas between cells, decimal points and no grouping of digits.",
+)
+
+
 def _read(
     cell: str, column: Column, stated: Unit | None, mark: DecimalMark | None
 ) -> tuple[float, int, Unit | None]:
@@ -167,7 +169,7 @@ def _read(
     ):
         cell = parts[1]
     side, values = _split(cell)
-    if not column.laboratory and not values and NO_READING.fullmatch(cell):
+    if not column.laboratory and not values and FAILED_READING.find(cell):
         return math.nan, 0, None
     if not values or (side and not column.laboratory) or any(map(math.isinf, values.values())):
         raise ValueError("is not a number.")
@@ -176,9 +178,7 @@ def _read(
     if column.likely_unit and not (unit or stated):
         is_settled = False  # The unit is still to be asked for, and may make either one possible.
     if mark is None and abs(high - low) > 0 and not is_settled:
-        raise _DecimalMarkError(
-            f"could be {low:g} or {high:g}. Name the decimal mark: --decimal point or comma."
-        )
+        raise _DecimalMarkError(f"could be {low:g} or {high:g}.")
     return values.get(mark or "", low), side, unit
 
 
@@ -206,7 +206,8 @@ def parse_numbers(
             value, sides[place], its_unit = _read(texts[place], column, stated, mark)
         except ValueError as error:
             if type(error) not in doubts:
-                doubts[type(error)] = CellError(int((places == place).argmax()), str(error))
+                remedy = _NAME_THE_MARK if isinstance(error, _DecimalMarkError) else None
+                doubts[type(error)] = CellError(int((places == place).argmax()), str(error), remedy)
             value, its_unit = value_of(texts[place], "point"), None
             value = value if math.isfinite(value) else math.nan
         values[place] = (its_unit or unit).to_base(value)

@@ -8,10 +8,19 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from hipot.errors import InputError, ask, questions_together
+from hipot.errors import InputError, Remedy, ask, questions_together
 from hipot.tables import identity
 from hipot.tables.body import shown
-from hipot.tables.columns import CELSIUS, PPM, Column, ReadOptions, Unit, names, result_named
+from hipot.tables.columns import (
+    CELSIUS,
+    PPM,
+    Column,
+    ReadOptions,
+    Unit,
+    names,
+    result_named,
+    unit_remedy,
+)
 from hipot.tables.header import words_of
 from hipot.tables.numbers import find_unit, key
 from hipot.tables.reader import Table, read_table
@@ -172,19 +181,19 @@ def read_oil_tests(
     if table.units.get("furan") == "ppb" and "furan" not in table.confirmed:
         # Where two laboratories share a column, only some of its rows may be in ppm.
         is_tiny = (table.numbers["furan"] > 0) & (table.numbers["furan"] < _LEAST_FURAN_PPM)
-        reason = (
-            'is too low for ppb. Write the unit in each cell that is in ppm, as in "0.4 ppm", or '
-            "confirm ppb with --unit furan=ppb."
-        )
+        write_units = 'Write the unit in each cell that is in ppm, as in "0.4 ppm"'
+        remedy = Remedy(f"{write_units}, or confirm ppb with --unit furan=ppb.", f"{write_units}.")
         is_told = "furan" in options.units
-        table.ask_about("furan", is_tiny & ~table.below["furan"] & (not is_told), reason)
+        table.ask_about(
+            "furan", is_tiny & ~table.below["furan"] & (not is_told), "is too low for ppb.", remedy
+        )
     for column in (*COLUMNS, *more):
         if column.laboratory and column.name not in (*table.headers, *options.columns):
             _ask_about_mentions(table, column)
     if table.numbers:
         identity.identify(table, options)
     if absent := absent_columns(table, required):
-        raise InputError(table.missing(absent))
+        raise table.missing(absent)
     unread = [f'"{shown(header)}"' for header in table.unread() if header[0] != "#"]
     if unread and note_unread:
         table.notes.append(f"Columns that were not read: {', '.join(unread[:40])}.")
@@ -199,10 +208,11 @@ def _ask_about_mentions(table: Table, column: Column) -> None:
         words = [key(word) for word in words_of(header)]
         phrases = {"".join(words[i:j]) for j in range(len(words) + 1) for i in range(j)}
         if column.name == "furan" and re.search("furan|furfur|2fal", key(header)):
-            problem = "may be 2-furaldehyde alone"
+            problem, also = "may be 2-furaldehyde alone", ""
             if not any(find_unit(word, PPM) for word in (*words, *re.findall(r"\w+/\w+", header))):
-                problem += ", in a unit to be stated with --unit furan=ppm or ppb"
-            ask(table.question(header, problem, "furan"))
+                problem += ", in a unit that it does not state"
+                also = "State its unit with --unit furan=ppm or ppb."
+            ask(table.question(header, problem, "furan", also))
         elif phrases & spellings and not _OTHER_QUANTITY.search(header):
             ask(table.question(header, f'may hold "{column.name}"', column.name))
 
@@ -231,14 +241,18 @@ def furan_of(table: Table, detection_limit_ppm: float | None = None) -> Furan:
     if beyond.sum() > 0.2 * measured.sum() and "furan" not in table.confirmed:
         unit = table.units.get("furan", "ppm")
         table.ask_about(
-            "furan", beyond, f"{unit} gives a DP below zero. Is the unit right? See --unit."
+            "furan",
+            beyond,
+            f"{unit} gives a DP below zero. Is the unit right?",
+            unit_remedy("See --unit.", "Furan (ppb)"),
         )
     undetected = ppm == 0
     if not undetected.any():
         return Furan(ppm, table.below["furan"], None)
     if detection_limit_ppm is None and not (ppm > 0).any():
-        reason = "needs a detection limit, and no row has a value to stand in: --detection-limit."
-        table.ask_about("furan", undetected, reason)
+        reason = "needs a detection limit, and no row has a value to stand in."
+        remedy = Remedy("Give --detection-limit.", "Write the limit in its place, as in <0.01.")
+        table.ask_about("furan", undetected, reason, remedy)
         return Furan(np.where(undetected, np.nan, ppm), undetected, None)
     limit = detection_limit_ppm or float(ppm[ppm > 0].min())
     return Furan(np.where(undetected, limit, ppm), undetected | table.below["furan"], limit)

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hipot.errors import InputError, ask, questions_together, suggestion
+from hipot.errors import InputError, Remedy, ask, questions_together, suggestion
 from hipot.tables import rows as records
 from hipot.tables.body import Body, read_body, shown
 from hipot.tables.cells import Cells, read_sheets
-from hipot.tables.columns import CELSIUS, Column, ReadOptions, Unit
+from hipot.tables.columns import CELSIUS, Column, ReadOptions, Unit, unit_remedy
 from hipot.tables.header import (
     Heading,
     best_fits,
@@ -94,39 +94,46 @@ class Table:
         """The text of some cells in a column that was read."""
         return self._body.text(self._indices[name], rows)
 
-    def refuse(self, name: str, bad: ArrayLike, reason: str) -> None:
+    def refuse(self, name: str, bad: ArrayLike, reason: str, remedy: Remedy | None = None) -> None:
         """Raise for the first bad row, as in `f.csv, row 3, column "CO": "-1" is negative.`"""
         if (rows := np.flatnonzero(np.ma.filled(bad, False))).size:
-            raise self._body.error(self._indices[name], int(rows[0]), reason)
+            raise self._body.error(self._indices[name], int(rows[0]), reason, remedy)
 
-    def ask_about(self, name: str, bad: ArrayLike, reason: str) -> None:
+    def ask_about(
+        self, name: str, bad: ArrayLike, reason: str, remedy: Remedy | None = None
+    ) -> None:
         """Like `refuse`, but inside `questions_together` the caller goes on."""
         try:
-            self.refuse(name, bad, reason)
+            self.refuse(name, bad, reason, remedy)
         except InputError as question:
             ask(question)
 
-    def question(self, header: str, problem: str, name: str) -> InputError:
-        """Ask whether a column is the one to read `name` from. It no longer counts as unread."""
+    def question(self, header: str, problem: str, name: str, also: str = "") -> InputError:
+        """Ask whether a column is the one to read `name` from. It then counts as read.
+
+        `also` is a sentence about a further option.
+        """
         if (index := self.unread().get(header)) is not None:
             self._indices[f"asked {index}"] = index
         header = shown(header)
-        return InputError(
-            f'{self.source}: column "{header}" {problem}. If so, give --column "{name}={header}"; '
-            f'if not, --ignore "{header}".'
+        remedy = Remedy(
+            f'If so, give --column "{name}={header}"; if not, --ignore "{header}". {also}'.strip(),
+            f'If so, rename it "{name}"; if not, delete it.',
         )
+        return InputError(f'{self.source}: column "{header}" {problem}.', remedy)
 
-    def missing(self, names: Sequence[str]) -> str:
-        """A message that names these absent columns, and how to point at one."""
+    def missing(self, names: Sequence[str]) -> InputError:
+        """Return the error that names these absent columns, and says how to point at one."""
         unread = {key(title): shown(title) for title in self.unread()}
         close = ((n, difflib.get_close_matches(key(n), unread, n=1, cutoff=0.7)) for n in names)
         example = next((f'"{n}={unread[c[0]]}"' for n, c in close if c), f"{names[0]}=HEADER")
         listed = ", ".join(f'"{title}"' for title in list(unread.values())[:30])
-        return (
-            f"{self.source} has no column for: {', '.join(names)}. "
-            + (f"Its other columns are {listed}. " if unread else "")
-            + f"If one goes by another name, map it, as in --column {example}."
+        others = f" Its other columns are {listed}." if unread else ""
+        remedy = Remedy(
+            f"If one goes by another name, map it, as in --column {example}.",
+            "If one goes by another name, rename it.",
         )
+        return InputError(f"{self.source} has no column for: {', '.join(names)}.{others}", remedy)
 
     @property
     def columns_read(self) -> set[int]:
@@ -148,11 +155,12 @@ class Table:
         return self._body.text(index, rows)
 
     def other_numbers(
-        self, remedy: str = "", only: Callable[[str], bool] = bool
+        self, remedy: Remedy | None = None, only: Callable[[str], bool] = bool
     ) -> dict[str, NDArray[np.float64]]:
         """The undeclared columns of numbers that have a header, with any unit put in `units`.
 
-        A bad cell in one is asked about, with the `remedy` added. `only` picks among the headers.
+        A bad cell in one is asked about, with `remedy` unless it has a better one.
+        `only` picks among the headers.
         """
         numbers = {}
         for header, index in self.unread("number").items():
@@ -162,7 +170,9 @@ class Table:
                 self.units.update({header: found.unit.name} if found.unit else {})
         return numbers
 
-    def _parse(self, index: int, column: Column, unit: Unit | None, remedy: str = "") -> Numbers:
+    def _parse(
+        self, index: int, column: Column, unit: Unit | None, remedy: Remedy | None = None
+    ) -> Numbers:
         body, mark = self._body, self._options.decimal
         if mark is None:
             mark = body.decimal_mark(index, self._indices.values(), column.laboratory)
@@ -170,7 +180,7 @@ class Table:
                 mark = None
         numbers = parse_numbers(body.columns[index], column, unit, mark)
         for doubt in numbers.doubts:
-            ask(body.error(index, doubt.index, f"{doubt} {remedy}".rstrip()))
+            ask(body.error(index, doubt.index, doubt.reason, doubt.remedy or remedy))
         return numbers
 
 
@@ -233,7 +243,7 @@ def table_of(body: Body, columns: Sequence[Column], options: ReadOptions) -> Tab
 
 def _lack_of_required(table: Table, columns: Sequence[Column]) -> InputError | None:
     absent = [c.name for c in columns if c.required and c.name not in table._indices]
-    return InputError(table.missing(absent)) if absent else None
+    return table.missing(absent) if absent else None
 
 
 def _follow_clue(table: Table, column: Column) -> None:
@@ -353,13 +363,12 @@ def _only(body: Body, column: Column, tied: list[int]) -> int:
         if column.several:
             body.notes.append(f"The {column.name} is column {one}, though {two} fits as well.")
         else:
-            ask(
-                InputError(
-                    f"{body.source}: both {one} and {two} could be {column.name}. Choose with "
-                    f"--column {column.name}=HEADER, or by place, as in "
-                    f'"{column.name}=#{other + 1}".'
-                )
+            remedy = Remedy(
+                f"Choose with --column {column.name}=HEADER, or by place, as in "
+                f'"{column.name}=#{other + 1}".',
+                "Delete the one that is not.",
             )
+            ask(InputError(f"{body.source}: both {one} and {two} could be {column.name}.", remedy))
     return first
 
 
@@ -382,7 +391,8 @@ def _read_numbers(table: Table, column: Column, index: int) -> Numbers:
     if column.units == CELSIUS and not numbers.unit:
         if not _may_be_fahrenheit(body, column, numbers.values):
             return numbers
-        ask(InputError(f"{place} states no unit, and may be in °F. Give --unit {name}=F or C."))
+        remedy = unit_remedy(f"Give --unit {name}=F or C.", f"{name} (°F)")
+        ask(InputError(f"{place} states no unit, and may be in °F.", remedy))
         return replace(numbers, values=CELSIUS[1].to_base(numbers.values))
     if not (in_file and stated):
         return numbers
@@ -397,8 +407,11 @@ def _read_numbers(table: Table, column: Column, index: int) -> Numbers:
         ask(
             InputError(
                 f"{place} says {in_file.name}, but its values, from {np.nanmin(written):g} to "
-                f"{np.nanmax(written):g}, look like {likely}. Say which is right with "
-                f"--unit {name}={likely} or {in_file.name}."
+                f"{np.nanmax(written):g}, look like {likely}.",
+                unit_remedy(
+                    f"Say which is right with --unit {name}={likely} or {in_file.name}.",
+                    f"{name} ({likely})",
+                ),
             )
         )
     return numbers
@@ -411,7 +424,7 @@ def _read_times(table: Table, index: int) -> tuple[NDArray[np.datetime64], int |
     try:
         return parse_times(cells, order, form)
     except CellError as error:
-        ask(body.error(index, error.index, str(error)))
+        ask(body.error(index, error.index, error.reason, error.remedy))
     with contextlib.suppress(CellError):  # If only the order was in doubt, either will do for now.
         return parse_times(cells, "dmy", form)
     return np.full(len(cells), "NaT", "datetime64[ms]"), None

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hipot.errors import InputError, ask, suggestion
+from hipot.errors import InputError, Remedy, ask, suggestion
 from hipot.tables.body import Body, shown
 from hipot.tables.cells import MAX_CELLS
 from hipot.tables.columns import AMPERES, CELSIUS, PPM, Column, ReadOptions, names
@@ -237,11 +237,12 @@ def _doubt(body: Body, index: int, rows: Sequence[int]) -> bool:
     title, labels = shown(body.headings[index].title), dict.fromkeys(body.text(index, rows))
     conditions = " ".join(f'--where "{title}!={shown(label)}"' for label in labels)
     more = f", and so may {len(rows) - 1:,} more" if len(rows) > 1 else ""
-    reason = (
-        f"may be a record or a summary of the others{more}. Leave summaries out with {conditions}, "
-        f"or keep every row with --last-row {body.rows[-1]}."
+    remedy = Remedy(
+        f"Leave summaries out with {conditions}, or keep every row with "
+        f"--last-row {body.rows[-1]}.",
+        "Delete the summaries, and give each record a name that no summary has.",
     )
-    ask(body.error(index, rows[0], reason))
+    ask(body.error(index, rows[0], f"may be a record or a summary of the others{more}.", remedy))
     return True
 
 
@@ -273,7 +274,10 @@ def widen(body: Body, used: Mapping[str, int]) -> None:
     record_of = codes.groupby(list(codes), sort=False).ngroup().to_numpy()
     firsts = np.unique(record_of, return_index=True)[1]
     if firsts.size * len(tags) > MAX_CELLS:
-        raise InputError(f"{body.source} has too many tags. Choose some with --where.")
+        remedy = Remedy(
+            "Choose some with --where.", "Delete the rows of those that are not needed."
+        )
+        raise InputError(f"{body.source} has too many tags.", remedy)
     body.keep(firsts)
     body.headings, body.columns = [body.headings[i] for i in keys], [body.text(i) for i in keys]
     for number, tag in enumerate(tags):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hipot.errors import InputError, ask
+from hipot.errors import InputError, Remedy, ask
 from hipot.tables.body import Body
 from hipot.tables.columns import Column, ReadOptions
 from hipot.tables.header import Heading, best_fits
@@ -30,17 +30,18 @@ def choose(bodies: list[Body], columns: Sequence[Column], options: ReadOptions) 
     passed = [f"{b.source} does not fit, and was not read." for b in bodies if b.source not in read]
     if len(fitting) < 2:
         return replace(best, notes=[*best.notes, *passed])
-    remedy = ", as their headers differ"
+    or_else = ", as their headers differ"
     if _are_alike(fitting):
         alike = [body for body, _ in fitting]
         if _share_no_record(fitting, columns):
             return _stacked(alike, passed)
         if options.sheet:
             return _stacked([*map(_with_its_name, alike)], passed)
-        remedy = ", or read them as one table with --sheet all"
+        or_else = ", or read them as one table with --sheet all"
     first, *others = (body.source for body, _ in fitting)
     listed = " and ".join(source[source.find('sheet "') :] for source in others)
-    ask(InputError(f"{first} fits, and so does {listed}. Choose one with --sheet{remedy}."))
+    remedy = Remedy(f"Choose one with --sheet{or_else}.", "Keep the records on one sheet.")
+    ask(InputError(f"{first} fits, and so does {listed}.", remedy))
     return best
 
 

@@ -11,8 +11,10 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from hipot.errors import Remedy
+from hipot.spelling import is_missing
 from hipot.tables.columns import DateOrder
-from hipot.tables.numbers import MISSING, CellError, distinct
+from hipot.tables.numbers import CellError, distinct
 
 CLOCK = re.compile(
     r"([01]?\d|2[0-4]):([0-5]\d)(?::([0-6]\d(?:[.,]\d+)?))?\s?(?:([ap])\.?m\.?)?"
@@ -100,7 +102,7 @@ def _from_cells(
         try:
             times[rest], offsets[rest] = _spelt(left if is_text else left.astype("T"), order)
         except CellError as error:
-            raise CellError(int(rest[error.index]), str(error)) from None
+            raise CellError(int(rest[error.index]), error.reason, error.remedy) from None
     if np.isnan(offsets).all():
         return times.round().astype("datetime64[ms]"), None
     _refuse(np.isnan(offsets) & ~np.isnan(times), "has no UTC offset, though others do.")
@@ -108,9 +110,11 @@ def _from_cells(
     return times.round().astype("datetime64[ms]"), int(offsets[np.nanargmax(times)])
 
 
-def _refuse(bad: NDArray[np.bool_], reason: str = _NOT_A_TIME) -> None:
+def _refuse(
+    bad: NDArray[np.bool_], reason: str = _NOT_A_TIME, remedy: Remedy | None = None
+) -> None:
     if bad.any():
-        raise CellError(int(bad.argmax()), reason)
+        raise CellError(int(bad.argmax()), reason, remedy)
 
 
 def _parsed(texts: Any, form: str) -> tuple[_Floats, float]:
@@ -155,7 +159,7 @@ def _spelt(cells: NDArray[Any], order: DateOrder | None) -> tuple[_Floats, _Floa
     dates = [date.rstrip("T ,_\xa0\u202f") for date in dates]
     counts = pd.to_numeric(pd.Series([d.replace(",", ".") for d in dates]), errors="coerce")
     days, unix_offsets = _counted(counts.to_numpy(float))
-    absent = np.array([date.lower() in MISSING for date in dates])
+    absent = np.array([is_missing(date) for date in dates])
     if (spelt := np.isnan(days) & ~absent).any():
         texts = [date if is_spelt else "" for date, is_spelt in zip(dates, spelt, strict=True)]
         days[spelt] = _dates(texts, date_of, order)[spelt]
@@ -205,9 +209,10 @@ def _dates(texts: list[str], date_of: NDArray[np.intp], stated: DateOrder | None
     faults = {order: np.isnan(days[is_open]).sum() for order, days in readings.items()}
     best, *rivals = (order for order, count in faults.items() if count == min(faults.values()))
     choice = " or ".join([best, *rivals])
-    reason = f"leaves open which is the day. Say so with --date-order {choice}."
+    remedy = Remedy(f"Say so with --date-order {choice}.", "Write the dates as 2024-01-31.")
     for rival in rivals:
-        _refuse((abs(readings[rival] - readings[best]) > 0)[date_of], reason)
+        differs = abs(readings[rival] - readings[best]) > 0
+        _refuse(differs[date_of], "leaves open which is the day.", remedy)
     return readings[best]
 
 

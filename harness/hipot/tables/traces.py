@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from hipot.errors import InputError
+from hipot.errors import InputError, Remedy
 from hipot.tables.arrays import floats
-from hipot.tables.columns import AMPERES, ReadOptions
+from hipot.tables.columns import AMPERES, ReadOptions, unit_remedy
 from hipot.tables.reader import Table
 from hipot.tables.voltages import voltage_of, while_on
 from hipot.tables.windings import OHMS, read_windings
@@ -113,7 +113,8 @@ def _currents(table: Table, voltage: float | None) -> tuple[FloatArray, IntArray
         ):
             raise InputError(
                 f'{table.source}, column "{table.headers[name]}" has no unit, though the other '
-                f"current has one. State it with --unit {name}=UNIT."
+                "current has one.",
+                unit_remedy(f"State it with --unit {name}=UNIT.", f"{name} (nA)"),
             )
     name = _reading(table)
     numbers, sides = table.numbers[name].copy(), table.above[name] - table.below[name].astype(int)
@@ -141,10 +142,11 @@ def _reading(table: Table) -> str:
     if "current" in table:
         return "current"
     if "resistance" not in table:
-        raise InputError(table.missing(["current"]))
+        raise table.missing(["current"])
     if "resistance" not in table.units:
         raise InputError(
-            f"{table.source} gives a resistance, which needs its unit: --unit resistance=MOhm."
+            f"{table.source} gives a resistance, which needs its unit.",
+            unit_remedy("Give --unit resistance=MOhm.", "Resistance (MOhm)"),
         )
     return "resistance"
 
@@ -170,7 +172,11 @@ def _implied_voltage(table: Table, voltage: float | None) -> float | None:
     if voltage is not None and not 0.8 < abs(voltage) / implied < 1.25:
         raise InputError(
             f"{table.source}: current times resistance is {implied:g} V, but the voltage is "
-            f"{voltage:g} V. Correct that, or leave one out, as with --column resistance=none."
+            f"{voltage:g} V.",
+            Remedy(
+                "Correct that, or leave one out, as with --column resistance=none.",
+                "Correct that, or delete one of the columns.",
+            ),
         )
     return implied if voltage is None else voltage
 
@@ -193,10 +199,11 @@ def _check(
     is_stated = table.units.get(name, "A") not in ("A", "Ohm")
     if not is_stated and sizes.size and (low := np.quantile(sizes, 0.1)) > LARGEST_CURRENT_A:
         unit = "nA" if name == "current" else "MOhm"
+        in_header = f'State its unit in the header, as in "{name} ({unit})"'
         raise InputError(
             f'{table.source}, column "{table.headers[name]}": it stays near {low:.3g} A or more, '
-            f'which no insulation passes. State its unit in the header, as in "{name} ({unit})", '
-            f"or with --unit {name}={unit}."
+            "which no insulation passes.",
+            Remedy(f"{in_header}, or with --unit {name}={unit}.", f"{in_header}."),
         )
     # Cells such as 0:10 pass for a unit, though they may be hours and minutes.
     is_timed = "time" in table.units and (
@@ -207,7 +214,8 @@ def _check(
     if time[-1] < 60 and not is_timed:
         raise InputError(
             f'{table.source}, column "{table.headers["time"]}" has no unit, and in seconds the '
-            f"test lasts only {time[-1]:g}. State it: --unit time=min, h:mm or s."
+            f"test lasts only {time[-1]:g}.",
+            unit_remedy("State it: --unit time=min, h:mm or s.", "Time (min)"),
         )
     if time[0] - on_s > max(300, 10 * np.ptp(time[:2])):
         reason = "is late for a first reading. Time counts from the voltage step, not by the clock."
@@ -223,8 +231,12 @@ def _in_order(table: Table, values: FloatArray) -> IntArray:
     table.refuse(
         "time",
         np.isin(np.arange(clock.size), rows[1:][np.diff(clock[rows]) == 0]),
-        "comes twice. Name each row's winding in a column (--column winding=HEADER), and give any "
-        "depolarization current its own column.",
+        "comes twice.",
+        Remedy(
+            "Name each row's winding in a column (--column winding=HEADER), and give any "
+            "depolarization current its own column.",
+            "Keep the rows of one winding, and give any depolarization current its own column.",
+        ),
     )
     return rows
 

@@ -4,8 +4,9 @@ import re
 
 import numpy as np
 
-from hipot.errors import InputError
+from hipot.errors import InputError, Remedy
 from hipot.tables.body import shown
+from hipot.tables.columns import unit_remedy
 from hipot.tables.reader import Table
 from oilpaper.arrays import BoolArray, FloatArray, IntArray
 
@@ -53,7 +54,8 @@ def _in_column(table: Table, stated: float | None) -> float | None:
     usual = float(np.median(logged))
     if "voltage" not in table.units and usual < 20 and (stated is None or abs(stated) >= 20):
         raise InputError(
-            f"{table.source}: a voltage of {usual:g} needs its unit: --unit voltage=kV or V."
+            f"{table.source}: a voltage of {usual:g} needs its unit.",
+            unit_remedy("Give --unit voltage=kV or V.", "Voltage (kV)"),
         )
     return usual
 
@@ -74,8 +76,11 @@ def voltage_of(table: Table, stated: float | None, *, titles: bool) -> float | N
         if used is not None and abs(abs(used) - volts) > _LEEWAY * volts:
             other = f"also {used:g} V" if stated is None else f"--voltage {stated:g}"
             raise InputError(
-                f"{table.source} says {where}, but {other}. Give the test's --voltage, with "
-                "--column voltage=none if the file's is wrong."
+                f"{table.source} says {where}, but {other}.",
+                Remedy(
+                    "Give the test's --voltage, with --column voltage=none if the file's is wrong.",
+                    "Delete the one that is not the test's.",
+                ),
             )
     return used
 
@@ -123,7 +128,10 @@ def while_on(table: Table, rows: IntArray, current: FloatArray) -> tuple[IntArra
     table.refuse(
         "voltage",
         np.isin(np.arange(len(table)), rows[changed]),
-        f"is not the {full:g} V of the other rows. Give a test at one voltage, or say where it "
-        "ends with --last-row.",
+        f"is not the {full:g} V of the other rows.",
+        Remedy(
+            "Give a test at one voltage, or say where it ends with --last-row.",
+            "Keep the rows of a test at one voltage.",
+        ),
     )
     return rows[start:stop], rows[stop:][~ramps[stop:]], on_s

@@ -16,9 +16,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hipot.errors import InputError, ask, questions_together
+from hipot.errors import InputError, Remedy, ask, questions_together
 from hipot.tables.body import Body, shown
-from hipot.tables.columns import AMPERES, CELSIUS, SECONDS, Column, ReadOptions, Unit, names
+from hipot.tables.columns import (
+    AMPERES,
+    CELSIUS,
+    SECONDS,
+    Column,
+    ReadOptions,
+    Unit,
+    names,
+)
 from hipot.tables.header import Heading, best_fits, ignored, named, rank
 from hipot.tables.numbers import distinct, find_unit, matching
 from hipot.tables.reader import Table, find_body, table_of, wanted
@@ -118,11 +126,13 @@ def _ask_about_unread_faults(body: Body, tables: Sequence[Table], options: ReadO
     read = ignored(body.headings, options).union(*(table.columns_read for table in tables))
     for index in filter(body.is_text, sorted({*range(len(body.columns))} - read)):
         if (says_so := matching(body.text(index), _REMARKED_FAULT.search)).any():
-            reason = (
-                'may report a fault, but is not among the readings. Write "flashover" as the '
-                f'reading at that time, and give --ignore "{body.title(index)}".'
+            reason = "may report a fault, but is not among the readings."
+            write_it = 'Write "flashover" as the reading at that time'
+            remedy = Remedy(
+                f'{write_it}, and give --ignore "{body.title(index)}".',
+                f"{write_it}, and delete this column.",
             )
-            ask(body.error(index, int(says_so.argmax()), reason))
+            ask(body.error(index, int(says_so.argmax()), reason, remedy))
 
 
 def _has_readings(table: Table) -> bool:
@@ -249,8 +259,11 @@ def _meanings(body: Body, options: ReadOptions) -> dict[int, tuple[str, str]]:
         for index in unknown if all(windings) else ():
             if _holds_readings(body, index) and not _RATIO.match(title := body.title(index)):
                 problem = "may be a winding, but has no unit that is known"
-                remedy = f'Put its unit in its header, or give --ignore "{title}"'
-                ask(InputError(f'{body.source}: column "{title}" {problem}. {remedy}.'))
+                remedy = Remedy(
+                    f'Put its unit in its header, or give --ignore "{title}".',
+                    "Put its unit in its header, or delete it.",
+                )
+                ask(InputError(f'{body.source}: column "{title}" {problem}.', remedy))
         return meanings
     # The headers are bare names, so only an option can say what the numbers are.
     quantity = next((name for name in _READINGS if name in options.units), None)
@@ -258,9 +271,12 @@ def _meanings(body: Body, options: ReadOptions) -> dict[int, tuple[str, str]]:
     if quantity is None and len(numeric) > 1:
         titles = ", ".join(f'"{shown(body.headings[index].title)}"' for index in numeric)
         raise InputError(
-            f"{body.source} has no column for current or resistance. If {titles} are windings, "
-            "state their unit, as in --unit resistance=MOhm. Otherwise name the column to read, "
-            "as in --column current=HEADER."
+            f"{body.source} has no column for current or resistance.",
+            Remedy(
+                f"If {titles} are windings, state their unit, as in --unit resistance=MOhm. "
+                "Otherwise name the column to read, as in --column current=HEADER.",
+                'Head the column to read with its quantity and unit, as in "Current (nA)".',
+            ),
         )
     return meanings | {index: (quantity, unknown[index]) for index in numeric if quantity}
 
@@ -303,8 +319,8 @@ def _by_columns(body: Body, options: ReadOptions) -> list[tuple[str, ReadOptions
     }
     if twice := [meaning for meaning, count in Counter(owned.values()).items() if count > 1]:
         raise InputError(
-            f'{body.source} has two columns for the {twice[0][0]} of "{shown(twice[0][1])}". '
-            'Leave one out by its place, as in --ignore "#3".'
+            f'{body.source} has two columns for the {twice[0][0]} of "{shown(twice[0][1])}".',
+            Remedy('Leave one out by its place, as in --ignore "#3".', "Delete one of them."),
         )
 
     for index in sorted({*range(len(body.columns))} - {*meanings, *plain.values()}):

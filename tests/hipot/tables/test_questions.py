@@ -1,11 +1,12 @@
 """The reader asks about what a header or a number leaves open, and asks it all at once."""
 
+import copy
 import re
 import shlex
 
 import pytest
 
-from hipot.errors import InputError, ask, questions_together
+from hipot.errors import InputError, OpenQuestionsError, Remedy, ask, questions_together
 from hipot.life import read_fleet
 from hipot.tables import CELSIUS, Column, ReadOptions, read_table
 from hipot.tables.columns import names
@@ -181,3 +182,17 @@ def test_a_subtotal_is_a_question_however_it_is_named(read, rows, subtotals):
         assert re.findall(r'--where "(.*?)"', str(refusal.value)) == conditions
     assert len(read(text, where=conditions)) == len(rows.split()) - len(subtotals)
     assert len(read(text, last_row=9)) == len(rows.split())
+
+
+def test_each_question_keeps_its_remedy_until_it_is_shown():
+    @questions_together()
+    def read():
+        ask(InputError("Which day?", Remedy("Give an option.", "Edit the file.")))
+        ask(InputError("No remedy."))
+
+    with pytest.raises(OpenQuestionsError) as refusal:
+        read()
+    error = copy.deepcopy(refusal.value)
+    assert [question.problem for question in error.questions] == ["Which day?", "No remedy."]
+    assert str(error).splitlines()[1:] == ["1. Which day? Give an option.", "2. No remedy."]
+    assert str(error.without_options()).splitlines()[1] == "1. Which day? Edit the file."

@@ -5,8 +5,7 @@ import datetime
 import numpy as np
 import pytest
 
-from hipot.cli._advice import settled_in_the_file
-from hipot.errors import InputError
+from hipot.errors import InputError, without_reading_options
 from hipot.life import assess, read_fleet
 from hipot.tables import ReadOptions
 from hipot.tables.logs import read_logged
@@ -205,7 +204,10 @@ def test_a_logs_zone_half_of_the_day_and_quality_may_be_columns(file):
 
 
 def test_a_run_says_how_to_settle_a_question_in_the_file(file):
-    with pytest.raises(InputError, match="in the file: write the dates as"), settled_in_the_file():
+    with (
+        pytest.raises(InputError, match=r"day\. Write the dates as 2024-01-31\.$"),
+        without_reading_options(),
+    ):
         read_oil_tests(file("Unit,Date,Furan\nA,02/05/2024,1"))
 
 
