@@ -1,6 +1,7 @@
 """A witness for many constraints that each read most of the unknowns, as those of a recurrence do.
 
 Taken one at a time, their slopes would cost the square of their number. Here one pass gives all.
+Without it, a week of hourly top-oil temperatures with one slip passes a spec's budget.
 """
 
 from collections.abc import Sequence

@@ -1,6 +1,7 @@
 """Shrinks sums over a long column to the few members that a check also reads elsewhere.
 
 Without this, a claim such as `share == x / sum(t.x)` would search the whole column for each row.
+Z-scores would take ten times as long on 500 rows, and pass a spec's budget on 1,000.
 """
 
 from collections import defaultdict

@@ -258,8 +258,9 @@ def test_rows_that_each_fit_a_recurrence_but_not_together_do_not_hold(audit):
     assert claims["c"].verdict in ("fails", "untestable")
 
 
-def test_a_masked_sum_on_each_row_is_met_within_rounding(audit):
-    x = np.random.default_rng(0).uniform(1, 90, 300)
+@pytest.mark.parametrize("length", [300, 1000])
+def test_a_masked_sum_on_each_row_is_met_within_rounding(audit, length):
+    x = np.random.default_rng(0).uniform(1, 90, length)
     rows = [[n, f"{a:.1f}", f"{x[: n + 1].sum():.1f}"] for n, a in enumerate(x)]
     claims = audit(f"""
         tables: {{t: {{where: T, columns: [n, x, y], rows: {rows}}}}}
