@@ -19,7 +19,7 @@ from hipot.formula.columns import (
 )
 from hipot.formula.operations import Operation
 from hipot.formula.syntax import FormulaError, Unanswerable
-from hipot.formula.terms import Label, Scalar, Term, at_rank, combine, multiply, printed_as
+from hipot.formula.terms import Label, Scalar, Term, at_rank, combine, multiply, power, printed_as
 from hipot.formula.trace import current_trace
 
 _STEPS_PER_TERM = 8
@@ -75,54 +75,57 @@ def as_printed(value: Any) -> Any:
     return np.frompyfunc(as_printed, 1, 1)(value)
 
 
-def elementwise(plain: Callable[..., Any], rounded: Callable[..., Scalar]) -> Callable[..., Any]:
-    """`plain` takes arrays of floats, and `rounded` single numbers of which any may be a term."""
+def elementwise(plain: Callable[..., Any], rounded: Callable[..., Scalar], *values: Any) -> Any:
+    """Apply a function to each element of the values, which are broadcast against each other.
 
-    def apply(*values: Any) -> Any:
-        if all(isinstance(value, Term | float) for value in values) and current_trace():
-            spend(_STEPS_PER_TERM)
-            return rounded(*values)
-        arrays = list(map(numbers, values))
-        allocate(size := np.broadcast(*arrays).size)
-        if all(array.dtype != object for array in arrays):
-            return plain(*arrays)
-        spend(_STEPS_PER_TERM * size)
-        return np.frompyfunc(rounded, len(arrays), 1)(*arrays)
-
-    return apply
-
-
-def function_of(operation: Operation) -> Callable[..., Any]:
-    def plain(*arrays: Any) -> Any:
-        result = operation.array(*arrays)
-        for array, (low, high) in zip(arrays, operation.domain, strict=False):
-            result = np.where((low <= array) & (array <= high), result, np.nan)[()]
-        return result
-
-    return elementwise(plain, partial(combine, operation))
+    `plain` takes arrays of floats, and `rounded` single numbers of which any may be a term.
+    """
+    if all(isinstance(value, Term | float) for value in values) and current_trace():
+        spend(_STEPS_PER_TERM)
+        return rounded(*values)
+    arrays = list(map(numbers, values))
+    allocate(size := np.broadcast(*arrays).size)
+    if all(array.dtype != object for array in arrays):
+        return plain(*arrays)
+    spend(_STEPS_PER_TERM * size)
+    return np.frompyfunc(rounded, len(arrays), 1)(*arrays)
 
 
-add, subtract, divide = map(function_of, (op.ADD, op.SUBTRACT, op.DIVIDE))
-times = elementwise(np.multiply, multiply)
+def apply(operation: Operation, *values: Any) -> Any:
+    """Apply an elementary operation to each element of the values."""
+    return elementwise(operation.on_arrays, partial(combine, operation), *values)
 
 
-def reduction(
-    plain: Callable[..., Any], rounded: Callable[[Sequence[Scalar]], Scalar]
-) -> Callable[..., Any]:
-    def apply(values: Any, axis: Any = None) -> Any:
-        array = numbers(values)
-        axis = None if axis is None else int(as_printed(axis))
-        spend(array.size / 50)
-        if array.dtype != object:
-            return plain(array, axis=axis)
-        spend(2 * array.size)
-        if axis is None:
-            return rounded(array.ravel().tolist())
-        lines = np.moveaxis(array, axis, -1)
-        results = [rounded(line) for line in lines.reshape(-1, lines.shape[-1]).tolist()]
-        return np.array(results, dtype=object).reshape(lines.shape[:-1])[()]
+add = partial(apply, op.ADD)
+subtract = partial(apply, op.SUBTRACT)
+divide = partial(apply, op.DIVIDE)
+times = partial(elementwise, np.multiply, multiply)
+raised = partial(elementwise, np.float_power, power)
 
-    return apply
+
+def _reduce(
+    plain: Callable[..., Any],
+    rounded: Callable[[Sequence[Scalar]], Scalar],
+    values: Any,
+    axis: Any = None,
+    *,
+    fewest: int = 1,
+) -> Any:
+    """Reduce all elements, or each line along an axis, to one number.
+
+    `plain` is NumPy's function, for floats; given fewer than `fewest`, the result is a blank.
+    """
+    array = numbers(values)
+    axis = None if axis is None else int(as_printed(axis))
+    spend(array.size / 50)
+    if array.dtype != object:
+        return plain(array, axis=axis) if array.size >= fewest else math.nan
+    spend(2 * array.size)
+    if axis is None:
+        return rounded(array.ravel().tolist())
+    lines = np.moveaxis(array, axis, -1)
+    results = [rounded(line) for line in lines.reshape(-1, lines.shape[-1]).tolist()]
+    return np.array(results, dtype=object).reshape(lines.shape[:-1])[()]
 
 
 def _sum(scalars: Sequence[Scalar]) -> Scalar:
@@ -158,25 +161,23 @@ def _variance_from(drift: Scalar, squares: Scalar, count: float) -> Scalar:
     return at_rank(1, [0.0, combine(op.DIVIDE, spread, count - 1)])
 
 
-def _blank_if_short(function: Callable[..., Any], least: int) -> Callable[..., Any]:
-    return lambda array, axis: function(array, axis=axis) if array.size >= least else math.nan
-
-
 def total(values: Any, axis: Any = None) -> Any:
     quick = sum_of_selection(values)
-    return reduction(np.sum, _sum)(values, axis) if quick is None else quick
+    return _reduce(np.sum, _sum, values, axis, fewest=0) if quick is None else quick
 
 
 def mean(values: Any, axis: Any = None) -> Any:
+    """Return the mean of all elements, or the means along an axis."""
     if (quick := sum_of_selection(values)) is not None:
         return combine(op.DIVIDE, quick, float(values.size))
-    return reduction(_blank_if_short(np.mean, 1), _mean)(values, axis)
+    return _reduce(np.mean, _mean, values, axis)
 
 
 def median(values: Any, axis: Any = None) -> Any:
+    """Return the median of all elements, or the medians along an axis."""
     if all(few := [around_rank(values, rank) for rank in _middle(np.size(values))]):
-        return _mean([at_rank(*one) for one in few if one])
-    return reduction(_blank_if_short(np.median, 1), _median)(values, axis)
+        return _mean([at_rank(*near) for near in few if near])
+    return _reduce(np.median, _median, values, axis)
 
 
 def variance(values: Any, axis: Any = None) -> Any:
@@ -185,11 +186,21 @@ def variance(values: Any, axis: Any = None) -> Any:
         parts = once_per_column(_deviations, values.source)
         drift, squares = (total(select(part, values.mask)) for part in parts)
         return _variance_from(drift, squares, float(values.size))
-    return reduction(_blank_if_short(partial(np.var, ddof=1), 2), _variance)(values, axis)
+    return _reduce(partial(np.var, ddof=1), _variance, values, axis, fewest=2)
 
 
-least = reduction(_blank_if_short(np.min, 1), partial(at_rank, 0))
-most = reduction(_blank_if_short(np.max, 1), lambda scalars: at_rank(len(scalars) - 1, scalars))
+def extreme(parts: Sequence[Any], *, highest: bool) -> Any:
+    """Return the highest or the lowest of all elements of several arrays or numbers."""
+    rank = -1 if highest else 0
+
+    def contenders(part: Any) -> Any:
+        few = around_rank(part, rank)
+        return np.ravel(numbers(few[1] if few else part))
+
+    def of_scalars(scalars: Sequence[Scalar]) -> Scalar:
+        return at_rank(rank % len(scalars), scalars)
+
+    return _reduce(np.max if highest else np.min, of_scalars, joined([*map(contenders, parts)]))
 
 
 def array_of(items: Sequence[Any]) -> Any:
@@ -199,7 +210,7 @@ def array_of(items: Sequence[Any]) -> Any:
     return np.array([np.asarray(item)[()] for item in items])
 
 
-def concat(*parts: Any) -> Any:
+def joined(parts: Sequence[Any]) -> Any:
     allocate(sum(np.size(part) for part in parts))
     arrays = [
         np.array([p], dtype=object) if isinstance(p, str) else np.atleast_1d(p) for p in parts

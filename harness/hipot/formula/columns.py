@@ -1,4 +1,8 @@
-"""Shortcuts for long columns, so that a claim on each row need not go through all the others."""
+"""Shortcuts for long columns, so that a claim on each row need not go through all the others.
+
+Without them, a running total such as `y == sum(t.x[t.n <= n])` passes a spec's budget on a table
+of 1,000 rows.
+"""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -54,21 +58,6 @@ def _reaches(column: Any) -> Any:
     return np.array(cuts).T.copy()
 
 
-def _picked_reaches(values: Any) -> Any:
-    if getattr(values, "source", None) is None:
-        return None
-    low, high = (ends[values.mask] for ends in once_per_column(_reaches, values.source))
-    return None if np.isnan(low).any() else (low, high)
-
-
-def contenders(values: Any, *, highest: bool) -> Any:
-    """Of a selection, the few that can be its minimum, or its maximum."""
-    if (reaches := _picked_reaches(values)) is None:
-        return values
-    low, high = reaches
-    return np.asarray(values)[high >= low.max() if highest else low <= high.min()]
-
-
 class Members(Sequence[Scalar]):
     """Some of the `items` that many sums share: the first `length`, or those that a mask picks."""
 
@@ -95,10 +84,13 @@ class Members(Sequence[Scalar]):
 
 def around_rank(values: Any, rank: int) -> tuple[int, list[Scalar]] | None:
     """Of a selection, the few that can stand at this rank, and what it is among them."""
-    if (reaches := _picked_reaches(values)) is None:
+    if getattr(values, "source", None) is None:
         return None
-    low, high = reaches
-    least, most = (np.partition(ends, rank)[rank] for ends in reaches)
+    low, high = (ends[values.mask] for ends in once_per_column(_reaches, values.source))
+    if np.isnan(low).any():
+        return None
+    rank %= values.size
+    least, most = (np.partition(ends, rank)[rank] for ends in (low, high))
     kept = np.asarray(values)[(low <= most) & (high >= least)]
     return rank - int((high < least).sum()), kept.tolist()
 

@@ -10,9 +10,11 @@ import numpy as np
 from hipot.errors import suggestion
 from hipot.formula.arrays import not_a_number, share
 from hipot.formula.operations import Interval
+from hipot.formula.registry import FunctionRegistry
 from hipot.formula.syntax import FormulaError
 from hipot.formula.terms import Scalar, Term, counted, ends_of
 
+COUNTS = FunctionRegistry()
 MAX_SAMPLES = 1_000_000
 _MAX_BOXES = 3_000_000
 _CHUNK = 4096
@@ -61,8 +63,13 @@ def _count(value: Any) -> float:
     return float(round(count))
 
 
+@COUNTS.add
 def grim(mean: Any, n: Any, items: Any = 1.0) -> Attainable | float:
-    """The mean of whole numbers is a multiple of one over their count (Brown and Heathers)."""
+    """Tell whether n people's whole answers to so many items (1 by default) can have this mean.
+
+    The mean of whole numbers is a multiple of one over their count. This is the GRIM test of Brown
+    and Heathers.
+    """
     figure, count = _scalar(mean), _count(n) * _count(items)
     if not count > 0 or figure != figure:
         return math.nan
@@ -135,8 +142,12 @@ def _search(
     return None
 
 
+@COUNTS.add
 def attainable(n: Any, **given: Any) -> Attainable | float:
-    """Some confusion matrix of two classes and `n` samples gives all of these scores."""
+    """Tell whether one confusion matrix of two classes and n samples gives all the named scores,
+    as in attainable(n, accuracy=a, f1=f). They are accuracy, precision, recall, specificity, f1,
+    kappa and mcc; `positives` fixes the number of actual positives.
+    """
     count, positives = _count(n), given.pop("positives", None)
     for name in given.keys() - _SCORES.keys():
         hint = suggestion(name, [*_SCORES, "positives"])

@@ -18,8 +18,11 @@ from typing import Any
 
 from hipot.formula.budget import spend
 from hipot.formula.evaluate import Algebra
+from hipot.formula.registry import FunctionRegistry
 from hipot.formula.syntax import FormulaError
 
+CALCULUS = FunctionRegistry()
+"""The functions that have no numeric value, and stand only in units and derivations."""
 DIGITS = 25
 TIME = "t"
 _PRECISIONS = (60, 100)
@@ -107,29 +110,33 @@ def _variable(given: Expression) -> str:
     return given.name
 
 
-def _derivative(function: Expression, variable: Expression) -> Expression:
-    name = _variable(variable)
+@CALCULUS.add
+def diff(f: Expression, t: Expression) -> Expression:
+    """Return the derivative of f by the input t, in units and derivations only."""
+    name = _variable(t)
 
     def at(point: Point) -> Decimal:
         step = (abs(point[name]) or Decimal(1)).scaleb(-decimal.getcontext().prec // 4)
-        after, before = (function.at({**point, name: point[name] + s}) for s in (step, -step))
+        after, before = (f.at({**point, name: point[name] + s}) for s in (step, -step))
         return (after - before) / (2 * step)
 
-    return _built(at, 2 * function.steps + 5, function)
+    return _built(at, 2 * f.steps + 5, f)
 
 
-def _integral(
-    integrand: Expression, variable: Expression, low: Expression, high: Expression
-) -> Expression:
-    """Romberg's rule, which is exact for the products of two test polynomials."""
-    name = _variable(variable)
+@CALCULUS.add
+def integral(f: Expression, x: Expression, low: Expression, high: Expression) -> Expression:
+    """Return the integral of f over the input x, in units and derivations only.
+
+    It uses Romberg's rule, which is exact for the products of two test polynomials.
+    """
+    name = _variable(x)
 
     def at(point: Point) -> Decimal:
         levels = 4 if decimal.getcontext().prec == _PRECISIONS[0] else 6
         start, parts = low.at(point), 2**levels
-        spend(max(parts - 16, 0) * (integrand.steps + 2))  # Beyond those counted beforehand.
+        spend(max(parts - 16, 0) * (f.steps + 2))  # Beyond those counted beforehand.
         width = (high.at(point) - start) / parts
-        values = [integrand.at({**point, name: start + n * width}) for n in range(parts + 1)]
+        values = [f.at({**point, name: start + n * width}) for n in range(parts + 1)]
         ends = (values[0] + values[-1]) / 2
         sums = [(sum(values[:: 2**k]) - ends) * width * 2**k for k in range(levels, -1, -1)]
         for order in range(1, levels + 1):
@@ -137,7 +144,7 @@ def _integral(
             sums = [fine + (fine - coarse) / (4**order - 1) for coarse, fine in pairs]
         return Decimal(sums[0])
 
-    return _built(at, 17 * (integrand.steps + 2) + low.steps + high.steps, integrand, low, high)
+    return _built(at, 17 * (f.steps + 2) + low.steps + high.steps, f, low, high)
 
 
 def _at_time(value: Expression, time: Expression) -> Expression:
@@ -168,8 +175,7 @@ IDENTITIES = Algebra(
         "sin": _lifted(_sine, 100),
         "cos": _lifted(lambda x: _sine(x + _PI / 2), 100),
         "sigmoid": _lifted(lambda x: 1 / (1 + (-x).exp()), 60),
-        "diff": _derivative,
-        "integral": _integral,
+        **CALCULUS,
     },
     at=_at_time,
 )

@@ -43,6 +43,13 @@ class Operation:
             return math.nan
         return result if result - result == 0 else math.nan
 
+    def on_arrays(self, *arrays: Any) -> Any:
+        """Compute the operation on arrays of floats, with NaN outside its domain."""
+        result = self.array(*arrays)
+        for array, (low, high) in zip(arrays, self.domain, strict=False):
+            result = np.where((low <= array) & (array <= high), result, np.nan)[()]
+        return result
+
 
 def times(x: Interval, y: Interval) -> Interval:
     """Zero times an infinite end is zero, since the end is never reached."""

@@ -17,7 +17,7 @@ from hipot.experiments.series.metrics import METRICS as SERIES_METRICS
 from hipot.experiments.series.sources import SOURCES as SERIES_SOURCES
 from hipot.experiments.series.steps import STEPS as SERIES_STEPS
 from hipot.experiments.table import analyses, data, fitting, metrics, splits
-from hipot.formula.numeric import FUNCTIONS
+from hipot.formula.functions import FUNCTIONS
 from hipot.grading import meanings
 from hipot.implementations import CALLABLE
 from hipot.parsing import parse

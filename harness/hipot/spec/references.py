@@ -7,7 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from hipot.errors import suggestion
 from hipot.formula.budget import MAX_VERDICTS
-from hipot.formula.numeric import FUNCTIONS, RESERVED
+from hipot.formula.functions import FUNCTIONS, RESERVED
 from hipot.formula.syntax import Formula, FormulaError
 from hipot.formula.template import formulas_in
 from hipot.implementations import CALLABLE

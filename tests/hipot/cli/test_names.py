@@ -5,7 +5,7 @@ import json
 from hipot.experiments.families.known import FAMILIES
 from hipot.experiments.series.metrics import METRICS
 from hipot.experiments.table.metrics import METRICS as OF_TABLES
-from hipot.formula.numeric import FUNCTIONS
+from hipot.formula.functions import FUNCTIONS
 from hipot.grading import meanings
 from hipot.implementations import CALLABLE
 

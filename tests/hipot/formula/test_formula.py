@@ -1,3 +1,4 @@
+import mpmath
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,6 +6,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from hipot.formula.evaluate import evaluate
+from hipot.formula.functions import FUNCTIONS
 from hipot.formula.latex import to_latex
 from hipot.formula.numeric import NUMERIC
 from hipot.formula.syntax import Formula, FormulaError
@@ -12,6 +14,7 @@ from hipot.formula.template import fill
 from hipot.formula.terms import Unknown
 from hipot.formula.trace import Workspace, tracing
 from hipot.formula.units import DIMENSIONS, DimensionError, dimension
+from hipot.rounding.search import FLOAT_ERROR
 
 
 def value(text, **names):
@@ -183,6 +186,24 @@ def test_p_values_match_scipy(x, df):
     }
     found = {text: value(text, x=float(x), df=float(df)) for text in expected}
     assert found == pytest.approx(expected, rel=1e-7, abs=1e-290)
+
+
+@pytest.mark.parametrize("df", [1, 2.5, 30, 4000])
+@pytest.mark.parametrize("x", [1e-6, 0.4, 3, 40, 900])
+def test_a_p_value_is_closer_to_the_truth_than_the_error_that_a_proof_allows_for(x, df):
+    with mpmath.workdps(40):
+        half, unexplained = mpmath.mpf(df) / 2, df / (df + 3 * mpmath.mpf(x))
+        expected = {
+            "p_from_f(x, 3, df)": mpmath.betainc(half, 1.5, 0, unexplained, regularized=True),
+            "p_from_chi2(x, df)": mpmath.gammainc(half, x / 2, regularized=True),
+        }
+    for text, truth in expected.items():
+        computed = value(text, x=float(x), df=float(df))
+        assert computed == pytest.approx(float(truth), rel=FLOAT_ERROR, abs=1e-290)
+
+
+def test_every_function_says_what_it_means():
+    assert [name for name, function in FUNCTIONS.items() if not function.__doc__] == []
 
 
 def test_the_scores_of_a_confusion_matrix_match_scikit_learn():
