@@ -8,7 +8,8 @@ from contextlib import suppress
 from importlib import metadata
 
 from hipot.formula.latex import name_to_latex, to_latex
-from hipot.results import Assumed, Covered, Graded, Paper, Typeset
+from hipot.records import DataSource, Figure
+from hipot.results import Assumed, Covered, ExperimentRun, Graded, Paper, Typeset
 from hipot.spec.equations import Equation
 from hipot.spec.schema import Spec
 from hipot.spec.scope import reachable
@@ -60,7 +61,14 @@ def _touched(spec: Spec, claims: Iterable[Graded]) -> set[str]:
     }
 
 
-def describe(spec: Spec, claims: list[Graded]) -> Paper:
+def describe(
+    spec: Spec,
+    claims: Iterable[Graded],
+    sources: Iterable[DataSource],
+    experiments: list[ExperimentRun],
+    figures: list[Figure],
+) -> Paper:
+    """Return all that a report shows of a spec, apart from its verdicts, findings and scores."""
     touched = _touched(spec, claims)
 
     def covered(kind: str, total: int) -> Covered:
@@ -72,6 +80,9 @@ def describe(spec: Spec, claims: list[Graded]) -> Paper:
         title=spec.title,
         citation=spec.citation,
         doi=spec.doi,
+        sources=list({source.name: source for source in sources}.values()),
+        experiments=experiments,
+        figures=figures,
         assumptions=[
             Assumed(name=name, **item.model_dump()) for name, item in spec.assumptions.items()
         ],

@@ -1,13 +1,20 @@
-"""From specs to results."""
+"""The way from specs to results. `grade` takes each spec through four stages:
+
+1. `_audit` reads its data and grades the printed numbers, which need no trials.
+2. `_start_trials` sets its property tests and experiments going, beside those of the other specs.
+3. `_collect_scores` gathers what the experiments measured, and why any of them measured nothing.
+4. `_give_verdicts` grades the remaining claims on those scores.
+
+`_results` then joins the verdicts of all specs in the record that `results.json` holds.
+"""
 
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future, as_completed
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from pkgutil import resolve_name
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from hipot.checks import properties
 from hipot.checks.cases import all_cases
@@ -30,7 +37,8 @@ from hipot.grading.options import Options
 from hipot.grading.reruns import grade_on_scores, is_needed, plan
 from hipot.grading.stored import Stored
 from hipot.grading.verdicts import grade_on_paper, labels
-from hipot.records import Score
+from hipot.records import DataSource, Score
+from hipot.report.reasons import with_detail
 from hipot.results import Change, Found, Graded, Paper, Results, Setting
 from hipot.spec.loader import bundled_specs, find_specs, load_spec
 from hipot.spec.schema import Spec
@@ -39,8 +47,6 @@ from hipot.trials.runner import open_runner
 from hipot.trials.trial import Runner
 
 T = TypeVar("T")
-_CONTEST = "hipot.predictions.contest:Contest"
-"""What runs other people's models plugs in from the layer above, and only when one is named."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +58,7 @@ class Run:
 
 
 def load_specs(names: Iterable[str | Path] = ()) -> list[Spec]:
-    """The specs of these ids, files and folders; with none, all the bundled ones."""
+    """Load and check the specs with these ids, files or folders, or else all the bundled ones."""
     files = [file for name in names for file in find_specs(name)] or bundled_specs().values()
     specs: dict[str, Spec] = {}
     for file in {file.resolve(): file for file in files}.values():
@@ -65,8 +71,141 @@ def load_specs(names: Iterable[str | Path] = ()) -> list[Spec]:
     return list(specs.values())
 
 
+def grade(specs: Sequence[Spec], options: Options | None = None) -> Run:
+    """Grade every claim of the specs, as `hipot run` does. Nothing is written but the trial cache.
+
+    Bad input raises `InputError`. A trial that fails is listed in the `errors` of the results.
+    """
+    options = options or Options()
+    specs = overridden(specs, options)
+    check_data(specs, options)
+    stored = Stored(options.scores) if options.scores else None
+    setting = _setting(options, stored)
+    options = replace(options, profile=setting.profile, seed=setting.seed)
+
+    audits = [_audit(spec, options) for spec in specs]
+    with open_runner(
+        jobs=options.jobs,
+        backend=options.backend,
+        scheduler=options.scheduler,
+        progress=options.progress,
+    ) as runner:
+        add_competitors = _fit_competitors(specs, options)
+        started = [_start_trials(audit, options, runner, stored) for audit in audits]
+        _wait_for(started)
+        graded = [
+            _give_verdicts(trials, _collect_scores(trials, options), options) for trials in started
+        ]
+        figures = {name: plot for spec in graded for name, plot in spec.paper.all_figures.items()}
+        images = draw_all(figures, runner)
+
+    _check_selection(graded, options)
+    results = _results(setting, graded, [str(failure) for failure in runner.failures])
+    return Run(add_competitors(results), (stored.images if stored else {}) | images)
+
+
+def _setting(options: Options, stored: Stored | None) -> Setting:
+    """Say how the scores are computed. Stored scores keep the profile and seed of their run."""
+    if stored:
+        setting = stored.setting
+    else:
+        setting = Setting(
+            profile=options.profile,
+            seed=options.seed,
+            backend=options.backend,
+            versions=versions(options.backend),
+            hardware=hardware(),
+        )
+    asked = {"overrides": dict(options.overrides), "only": list(options.only)}
+    return setting.model_copy(update=asked)
+
+
+@dataclass(frozen=True)
+class _Audit:
+    """What is known of a spec before any trial has run."""
+
+    spec: Spec
+    scope: Scope
+    sources: list[DataSource]
+    """The data files that its formulas read."""
+    claims: list[Graded]
+    """The verdicts on its printed numbers and equations."""
+    planned_scores: list[Score]
+    """The scores that its experiments can give, without their values."""
+
+
+def _audit(spec: Spec, options: Options) -> _Audit:
+    datasets = load_datasets(spec, options.data)
+    scope = Scope(spec, datasets.tables)
+    claims = grade_on_paper(scope, options, datasets.absent)
+    return _Audit(spec, scope, datasets.sources, claims, plan(scope))
+
+
+def _selected_experiments(spec: Spec, options: Options) -> list[str]:
+    """Name the experiments that `--only` leaves in, whether or not the profile runs them."""
+    return [name for name in spec.experiments if is_needed(spec, options, name)]
+
+
+def _fit_competitors(specs: Sequence[Spec], options: Options) -> Callable[[Results], Results]:
+    """Fit the user's own models, and return the function that adds their scores to the results."""
+    if not options.competitors:
+        return lambda results: results
+    from hipot.grading.competitors import fit_competitors
+
+    studies = [
+        study_of(spec, name, options)
+        for spec in specs
+        for name in _selected_experiments(spec, options)
+        if not why_skipped(spec, name, options.profile)
+    ]
+    return fit_competitors(studies, options).added_to
+
+
+@dataclass(frozen=True)
+class _Trials:
+    """The slow work on one spec, which goes on in the background."""
+
+    audit: _Audit
+    properties: Future[tuple[list[Graded], list[str]]]
+    """The verdicts of the property tests, and the errors that the tests met."""
+    experiments: Mapping[str, Future[Finished | None]]
+    """An experiment gives None if it was to be recalled from stored scores that lack it."""
+    skipped: Mapping[str, str]
+    """The reason why the profile leaves out an experiment, by the experiment's name."""
+
+
+def _start_trials(
+    audit: _Audit, options: Options, runner: Runner, stored: Stored | None
+) -> _Trials:
+    spec = audit.spec
+    property_tests = _in_background(partial(_test_properties, audit, options, runner))
+    experiments: dict[str, Future[Finished | None]] = {}
+    skipped = {}
+    for name in _selected_experiments(spec, options):
+        if reason := why_skipped(spec, name, options.profile):
+            skipped[name] = reason
+        elif stored:
+            experiments[name] = _in_background(partial(stored.experiment, spec, name, options.data))
+        else:
+            rerun = partial(run_with_variants, spec, name, runner, options)
+            experiments[name] = _in_background(rerun)
+    return _Trials(audit, property_tests, experiments, skipped)
+
+
+def _test_properties(
+    audit: _Audit, options: Options, runner: Runner
+) -> tuple[list[Graded], list[str]]:
+    spec = audit.spec
+    cases = [case for case in all_cases(spec) if options.selects(spec.id, case.id, case.test.where)]
+    if options.profile == "audit":
+        return properties.not_run(spec, cases), []
+    misprinted = [claim.id for claim in audit.claims if claim.verdict == "misprint"]
+    errors: list[str] = []
+    return list(properties.grade_properties(spec, cases, runner, misprinted, errors)), errors
+
+
 def _in_background(work: Callable[[], T]) -> Future[T]:
-    """On a daemon thread, which unlike a pool's does not hold up Ctrl-C."""
+    """Start the work on a daemon thread, which unlike a pool's thread does not hold up Ctrl-C."""
     future: Future[T] = Future()
 
     def call() -> None:
@@ -79,164 +218,108 @@ def _in_background(work: Callable[[], T]) -> Future[T]:
     return future
 
 
-class _Grading:
-    """One spec on its way through a run."""
-
-    def __init__(self, spec: Spec, options: Options) -> None:
-        self.spec, self.options = spec, options
-        self.datasets = load_datasets(spec, options.data)
-        self.scope = Scope(spec, self.datasets.tables)
-        self.claims = grade_on_paper(self.scope, options, self.datasets.absent)
-        self.offered = plan(self.scope)
-        self.errors: list[str] = []
-        self.skipped: dict[str, str] = {}
-        self.experiments: dict[str, Future[Finished | None]] = {}
-        self.properties: Future[list[Graded]]
-
-    def _needs(self, experiment: str) -> bool:
-        return is_needed(self.spec, self.options, experiment)
-
-    def planned(self) -> list[str]:
-        """The experiments that `--only` and the profile leave in."""
-        names = filter(self._needs, self.spec.experiments)
-        return [name for name in names if not why_skipped(self.spec, name, self.options.profile)]
-
-    def _properties(self, runner: Runner) -> list[Graded]:
-        spec, options = self.spec, self.options
-        cases = [c for c in all_cases(spec) if options.selects(spec.id, c.id, c.test.where)]
-        if options.profile == "audit":
-            return properties.not_run(spec, cases)
-        misprinted = [claim.id for claim in self.claims if claim.verdict == "misprint"]
-        return list(properties.grade_properties(spec, cases, runner, misprinted, self.errors))
-
-    def start(self, runner: Runner, stored: Stored | None) -> None:
-        self.properties = _in_background(partial(self._properties, runner))
-        for name in filter(self._needs, self.spec.experiments):
-            if reason := why_skipped(self.spec, name, self.options.profile):
-                self.skipped[name] = reason
-            elif stored:
-                recall = partial(stored.experiment, self.spec, name, self.options.data)
-                self.experiments[name] = _in_background(recall)
-            else:
-                work = partial(run_with_variants, self.spec, name, runner, self.options)
-                self.experiments[name] = _in_background(work)
-
-    def _finished(self, name: str) -> Finished | None:
-        try:
-            if (finished := self.experiments[name].result()) is None:
-                self.skipped[name] = "The stored scores lack this experiment."
-            elif self.options.profile == "quick" and self.spec.experiments[name].quick:
-                self.skipped[name] = "The quick profile leaves this out; the paper profile runs it."
-            return finished
-        except Exception as error:  # Our own fault: it must not cost the other results.
-            self.errors.append(f"{self.spec.id}/{name}: {type(error).__name__}: {error}")
-            self.skipped[name] = "Its experiment stopped on an error of the run."
-            return None
-
-    def finish(self) -> tuple[Paper, list[Graded], list[Found], list[Score]]:
-        spec, options = self.spec, self.options
-        finished = list(filter(None, map(self._finished, self.experiments)))
-        scores = [score for one in finished for score in one.scores]
-        rerun, findings, figures = grade_on_scores(
-            self.scope, options, Scores(spec, scores, self.skipped, self.offered)
-        )
-        for one in finished:
-            if options.selects(spec.id, one.run.name):
-                findings += guard_findings(spec, one, options)
-        ids = [*spec.equations, *(item.id for item in (*spec.properties, *spec.claims))]
-        order = {name: index for index, name in enumerate(ids)}
-        claims = sorted(
-            self.claims + self.properties.result() + rerun, key=lambda c: order[c.claim]
-        )
-        sources = [*self.datasets.sources, *(s for one in finished for s in one.run.sources)]
-        parts: dict[str, Any] = {
-            "sources": list({source.name: source for source in sources}.values()),
-            "experiments": [one.run for one in finished],
-            "figures": figures,
-        }
-        paper = describe(spec, claims).model_copy(update=parts)
-        # A pattern for one cell has graded its whole claim.
-        statements = {claim.id: labels(claim) for claim in spec.claims}
-        claims = [
-            c
-            for c in claims
-            if options.selects(spec.id, c.id, c.where, *statements.get(c.claim, ()))
-        ]
-        return paper, claims, findings, scores
-
-
-def grade(specs: Sequence[Spec], options: Options) -> Run:
-    """Grade the specs. Nothing is written but the trial cache."""
-    specs = overridden(specs, options)
-    check_data(specs, options)
-    stored = Stored(options.scores) if options.scores else None
-    setting = stored.setting if stored else _setting(options)
-    setting = setting.model_copy(
-        update={"overrides": dict(options.overrides), "only": list(options.only)}
-    )
-    options = replace(options, profile=setting.profile, seed=setting.seed)
-    gradings = [_Grading(spec, options) for spec in specs]
-    with open_runner(
-        jobs=options.jobs,
-        backend=options.backend,
-        scheduler=options.scheduler,
-        progress=options.progress,
-    ) as runner:
-        with_competitors = _enter_competitors(gradings, options)
-        for grading in gradings:
-            grading.start(runner, stored)
-        reruns = [future for g in gradings for future in g.experiments.values()]
-        _stop_on_bad_input([*(g.properties for g in gradings), *reruns])
-        papers, claims, findings, scores = zip(*(g.finish() for g in gradings), strict=True)
-        images = draw_all({n: f for paper in papers for n, f in paper.all_figures.items()}, runner)
-    if options.only and not any((*claims, *findings, *scores)):
-        names = [item.id for spec in specs for item in spec.claims]
-        raise InputError(
-            f'--only "{options.only[0]}" matches no claim.{suggestion(options.only[0], names)}'
-        )
-    changes: list[Change] = []
-    if not options.overrides:
-        for spec, paper, own in zip(specs, papers, claims, strict=True):
-            before = recorded.recorded_verdicts(spec, paper, options.profile)
-            changes += recorded.changes(spec, before, own, whole=not options.only)
-    errors = [f"{failure.label}: {failure.cause}" for failure in runner.failures]
-    results = Results(
-        run=setting,
-        specs=list(papers),
-        claims=[claim for own in claims for claim in own],
-        findings=[finding for own in findings for finding in own],
-        scores=[score for own in scores for score in own],
-        errors=errors + [error for grading in gradings for error in grading.errors],
-        changes=changes,
-    )
-    return Run(with_competitors(results), (stored.images if stored else {}) | images)
-
-
-def _enter_competitors(
-    gradings: Sequence[_Grading], options: Options
-) -> Callable[[Results], Results]:
-    if not options.competitors:
-        return lambda results: results
-    studies = [study_of(g.spec, name, options) for g in gradings for name in g.planned()]
-    contest = resolve_name(_CONTEST)(
-        options.competitors, studies, options.backend, options.jobs, options.progress
-    )
-    join: Callable[[Results], Results] = contest.join
-    return join
-
-
-def _stop_on_bad_input(futures: Sequence[Future[Any]]) -> None:
+def _wait_for(started: Sequence[_Trials]) -> None:
     """Wait for all, but refuse a bad data file at once rather than after hours of training."""
-    for future in as_completed(futures):
+    property_tests = [trials.properties for trials in started]
+    experiments = [future for trials in started for future in trials.experiments.values()]
+    for future in as_completed([*property_tests, *experiments]):
         if isinstance(error := future.exception(), InputError | RunError):
             raise error
 
 
-def _setting(options: Options) -> Setting:
-    return Setting(
-        profile=options.profile,
-        seed=options.seed,
-        backend=options.backend,
-        versions=versions(options.backend),
-        hardware=hardware(),
+@dataclass(frozen=True)
+class _Measurements:
+    """What came of the experiments of one spec."""
+
+    experiments: list[Finished]
+    skipped: dict[str, str]
+    """The reason why some or all scores of an experiment are missing, by its name."""
+    errors: list[str]
+
+
+def _collect_scores(trials: _Trials, options: Options) -> _Measurements:
+    spec = trials.audit.spec
+    experiments, skipped, errors = [], dict(trials.skipped), []
+    for name, future in trials.experiments.items():
+        if error := future.exception():  # Our own fault: it must not cost the other results.
+            errors.append(f"{spec.id}/{name}: {type(error).__name__}: {error}")
+            skipped[name] = "Its experiment stopped on an error of the run."
+        elif (finished := future.result()) is None:
+            skipped[name] = "The stored scores lack this experiment."
+        else:
+            experiments.append(finished)
+            if options.profile == "quick" and spec.experiments[name].quick:
+                skipped[name] = "The quick profile leaves this out; the paper profile runs it."
+    return _Measurements(experiments, skipped, errors)
+
+
+@dataclass(frozen=True)
+class _GradedSpec:
+    """One spec's part of the results."""
+
+    spec: Spec
+    paper: Paper
+    claims: list[Graded]
+    findings: list[Found]
+    scores: list[Score]
+    errors: list[str]
+
+
+def _give_verdicts(trials: _Trials, measured: _Measurements, options: Options) -> _GradedSpec:
+    audit, spec = trials.audit, trials.audit.spec
+    scores = [score for experiment in measured.experiments for score in experiment.scores]
+    rerun_claims, findings, figures = grade_on_scores(
+        audit.scope, options, Scores(spec, scores, measured.skipped, audit.planned_scores)
+    )
+    for experiment in measured.experiments:
+        if options.selects(spec.id, experiment.run.name):
+            findings += guard_findings(spec, experiment, options)
+    property_claims, property_errors = trials.properties.result()
+    claims = _in_spec_order(spec, map(with_detail, audit.claims + property_claims + rerun_claims))
+
+    runs = [experiment.run for experiment in measured.experiments]
+    sources = [*audit.sources, *(source for run in runs for source in run.sources)]
+    paper = describe(spec, claims, sources, runs, figures)
+    errors = property_errors + measured.errors
+    return _GradedSpec(spec, paper, _selected(spec, claims, options), findings, scores, errors)
+
+
+def _in_spec_order(spec: Spec, claims: Iterable[Graded]) -> list[Graded]:
+    ids = [*spec.equations, *(statement.id for statement in (*spec.properties, *spec.claims))]
+    position = {name: index for index, name in enumerate(ids)}
+    return sorted(claims, key=lambda claim: position[claim.claim])
+
+
+def _selected(spec: Spec, claims: Iterable[Graded], options: Options) -> list[Graded]:
+    """Keep the verdicts that `--only` names. A pattern for one cell has graded its whole claim."""
+    labels_by_claim = {claim.id: labels(claim) for claim in spec.claims}
+    return [
+        claim
+        for claim in claims
+        if options.selects(spec.id, claim.id, claim.where, *labels_by_claim.get(claim.claim, ()))
+    ]
+
+
+def _check_selection(graded: Sequence[_GradedSpec], options: Options) -> None:
+    """Refuse an `--only` that left nothing, since an empty report would pass for a clean one."""
+    if options.only and not any(part.claims or part.findings or part.scores for part in graded):
+        pattern = options.only[0]
+        names = [claim.id for part in graded for claim in part.spec.claims]
+        raise InputError(f'--only "{pattern}" matches no claim.{suggestion(pattern, names)}')
+
+
+def _results(setting: Setting, graded: Sequence[_GradedSpec], trial_errors: list[str]) -> Results:
+    changes: list[Change] = []
+    if not setting.overrides:  # The recorded verdicts are for the spec's own assumptions.
+        for part in graded:
+            before = recorded.recorded_verdicts(part.spec, part.paper, setting.profile)
+            changes += recorded.changes(part.spec, before, part.claims, whole=not setting.only)
+    return Results(
+        run=setting,
+        specs=[part.paper for part in graded],
+        claims=[claim for part in graded for claim in part.claims],
+        findings=[finding for part in graded for finding in part.findings],
+        scores=[score for part in graded for score in part.scores],
+        errors=trial_errors + [error for part in graded for error in part.errors],
+        changes=changes,
     )

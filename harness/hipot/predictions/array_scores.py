@@ -13,6 +13,7 @@ from hipot.experiments.series.guards import BASELINES
 from hipot.experiments.series.metrics import Forecast
 from hipot.experiments.series.pipeline import Query
 from hipot.experiments.series.plan import Run
+from hipot.grading.comparison import compare
 from hipot.predictions.alignment import steps
 from hipot.predictions.array_file import ArrayFile, read_arrays
 from hipot.predictions.array_span import (
@@ -22,7 +23,6 @@ from hipot.predictions.array_span import (
     place,
     unmatched_channels,
 )
-from hipot.predictions.comparison import compare
 from hipot.predictions.locating import Placing
 from hipot.predictions.scalings import scaling_of, usual_scales
 from hipot.predictions.scorecard import OWN, Scorecard, printed_rows, too_good

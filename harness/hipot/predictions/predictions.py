@@ -9,8 +9,8 @@ from hipot.errors import InputError
 from hipot.experiments.series.plan import forecasts
 from hipot.experiments.series.task import SeriesTask
 from hipot.experiments.study import Study
+from hipot.grading.comparison import compare
 from hipot.predictions.alignment import Aligned, align, steps
-from hipot.predictions.comparison import compare
 from hipot.predictions.forecast_file import read_forecasts
 from hipot.predictions.scorecard import OWN, Scorecard, Task, printed_rows, too_good
 from hipot.predictions.splits import Inline, Split, series_splits

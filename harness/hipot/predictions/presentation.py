@@ -5,7 +5,6 @@ import textwrap
 from tabulate import tabulate
 
 from hipot.predictions.alignment import steps
-from hipot.predictions.comparison import in_words
 from hipot.predictions.scalings import SCALES
 from hipot.predictions.scorecard import OWN, Scorecard, Task
 from hipot.report.blocks import one_line
@@ -47,7 +46,7 @@ def _shown(value: float | None) -> str:
 
 def scorecard(card: Scorecard) -> str:
     values = {(score.model, score.metric): score.value for score in card.scores}
-    tests = {(test.rival, test.metric): in_words(test) for test in card.comparisons}
+    tests = {(test.rival, test.metric): str(test) for test in card.comparisons}
     metrics = [metric for metric in _TITLES if (OWN, metric) in values]
     tested = list(dict.fromkeys(test.metric for test in card.comparisons))
     rows = [

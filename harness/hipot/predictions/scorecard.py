@@ -5,7 +5,7 @@ from typing import Literal
 
 from hipot.checks.protocols import targets_of
 from hipot.checks.scores import names_in
-from hipot.predictions.comparison import Comparison
+from hipot.grading.comparison import Comparison
 from hipot.printed.numbers import parse_printed, plain_text
 from hipot.records import DataSource, Evidence, Record, Score
 from hipot.spec.schema import Spec

@@ -1,7 +1,6 @@
 """Trials on a Dask cluster. Their data travels with them, and the cache stays with the client."""
 
 import logging
-import multiprocessing.util
 import pickle
 import threading
 import time
@@ -13,8 +12,8 @@ import distributed
 
 from hipot.errors import InputError, RunError
 from hipot.trials.cache import Job
-from hipot.trials.executors import Processes
-from hipot.trials.worker import Fault
+from hipot.trials.trial import FailedTrial
+from hipot.trials.workers import LocalExecutor
 
 CONNECT_SECONDS = 4.0
 SECONDS_WITHOUT_WORKERS = 120.0
@@ -45,19 +44,20 @@ class Cluster:
                 f'--scheduler takes an address such as tcp://HOST:8786, not "{address}": {error}.'
             ) from error
 
-    def compute(self, job: Job) -> bytes | Fault:
+    def compute(self, job: Job) -> bytes | FailedTrial:
         try:
             # A key of its own: the cache is ours, and Dask would remember a refusal too.
             key = f"trial-{uuid.uuid4().hex}"
             future = self._client.submit(pickle.loads, pickle.dumps(_Errand(job)), key=key)
             outcome = self._wait(future)
         except distributed.KilledWorker as error:
-            return Fault("every Dask worker that it was sent to died", str(error))
+            cause = "every Dask worker that it was sent to died"
+            return FailedTrial(job.trial.label, cause, str(error))
         except RunError:
             raise
-        except Exception as error:  # A task's own errors come back as a Fault, so this is Dask's.
+        except Exception as error:  # A task's own errors are returned, so this one is Dask's.
             raise self._broken(error) from error
-        if isinstance(outcome, Fault) and outcome.other_code:
+        if isinstance(outcome, FailedTrial) and outcome.other_code:
             raise RunError(
                 f"The cluster at {self._address} was refused: {outcome.cause}. "
                 "Install the same hipot and libraries on every machine."
@@ -68,10 +68,10 @@ class Cluster:
         self._closed = True
         self._client.close()
 
-    def _wait(self, future: distributed.Future) -> bytes | Fault:
+    def _wait(self, future: distributed.Future) -> bytes | FailedTrial:
         while not self._closed:
             try:
-                outcome: bytes | Fault = future.result(timeout=2)
+                outcome: bytes | FailedTrial = future.result(timeout=2)
             except TimeoutError:
                 self._check_staff()
             else:
@@ -123,11 +123,11 @@ class _Errand:
         return _compute_on_worker, (self.job,)
 
 
-_hosted: dict[str, Processes] = {}
+_hosted: dict[str, LocalExecutor] = {}
 _hosting = threading.Lock()
 
 
-def _compute_on_worker(job: Job) -> bytes | Fault:
+def _compute_on_worker(job: Job) -> bytes | FailedTrial:
     """Each thread of a Dask worker drives a process like the local ones.
 
     Keras has one backend and one random state per process, so trials cannot share Dask's.
@@ -138,10 +138,6 @@ def _compute_on_worker(job: Job) -> bytes | Fault:
             "backend. Install it there, or choose another with --backend."
         )
     with _hosting:
-        # A daemon may have no children lest it orphan them, but ours exit with their parent.
-        multiprocessing.current_process().daemon = False
         if job.backend not in _hosted:
-            _hosted[job.backend] = Processes(job.backend, renew=True)
-            # Otherwise a worker that is told to stop would wait for these idle children.
-            multiprocessing.util.Finalize(None, _hosted[job.backend].close, exitpriority=100)
+            _hosted[job.backend] = LocalExecutor(job.backend, renew=True)
     return _hosted[job.backend].compute(job)

@@ -1,4 +1,4 @@
-"""Runs other people's code in a process of its own, so that no accident there can stop ours.
+"""Runs code in a process of its own, so that no accident there can stop ours.
 
 The code has the user's rights, unless the environment asks for `guest/confinement.py`.
 """
@@ -33,12 +33,20 @@ class Host:
     """One process, which starts at once, and again for the call after a death or a hang.
 
     Under another `python`, it can call the modules of `guest/`, as the package `hipot_guest`.
+    Python's bytecode is keyed on a file's size and whole seconds, and would outlive a quick fix of
+    one digit in the user's code. So none is written, unless `write_bytecode` is set.
     """
 
-    def __init__(self, environment: Mapping[str, str] = {}, python: str | None = None) -> None:
+    def __init__(
+        self,
+        environment: Mapping[str, str] = {},
+        python: str | None = None,
+        *,
+        write_bytecode: bool = False,
+    ) -> None:
         paths = [] if python else [os.path.abspath(path) for path in sys.path]  # noqa: PTH100
-        # Bytecode is keyed on size and whole seconds, and would outlive a quick fix of one digit.
-        self._command = [python or sys.executable, "-B", "-u", serve.__file__, *paths]
+        flags = ["-u"] if write_bytecode else ["-B", "-u"]
+        self._command = [python or sys.executable, *flags, serve.__file__, *paths]
         self._environment = {**os.environ, **environment}
         self._start()
 
@@ -62,11 +70,28 @@ class Host:
     def running(self) -> bool:
         return self._process.returncode is None
 
+    def resident_bytes(self) -> int:
+        """Return how much memory the process holds, which is none once it has ended."""
+        try:
+            return int(psutil.Process(self._process.pid).memory_info().rss)
+        except psutil.Error:
+            return 0
+
     def call(self, function: str, *arguments: Any, seconds: float | None = None) -> Any:
         """The result of `module:function`. Raises its `InputError`, or else `Failure`."""
         if not self.running:
             self._start()
-        self._channel.send((function, arguments))
+        return self.call_without_restart(function, *arguments, seconds=seconds)
+
+    def call_without_restart(
+        self, function: str, *arguments: Any, seconds: float | None = None
+    ) -> Any:
+        """Call `module:function` in the process as it is, which another thread may `close`."""
+        try:
+            self._channel.send((function, arguments))
+        except ValueError:
+            if self.running:  # Otherwise the pipe was closed, which the reply will show.
+                raise
         try:
             reply = self._channel.received.get(timeout=seconds)
         except queue.Empty:

@@ -5,7 +5,6 @@ import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
@@ -13,22 +12,11 @@ from hipot.errors import InputError, RunError, suggestion
 from hipot.files import cache_folder
 from hipot.trials.cache import Cache, Job, keyed, pack, unpack
 from hipot.trials.fingerprint import BACKENDS
-from hipot.trials.trial import Arrays, Trial
+from hipot.trials.trial import Arrays, FailedTrial, Trial
 
 if TYPE_CHECKING:
-    from hipot.trials.executors import Executor
     from hipot.trials.progress import Meter
-
-
-@dataclass(frozen=True)
-class Failure:
-    """A trial that gave no outputs."""
-
-    label: str
-    cause: str
-    """One line."""
-    details: str = ""
-    """The traceback, where there is one."""
+    from hipot.trials.workers import Executor
 
 
 class CachingRunner:
@@ -37,7 +25,7 @@ class CachingRunner:
     def __init__(
         self, *, jobs: int | None, backend: str, executor: "Executor | None", progress: bool
     ) -> None:
-        self.failures: list[Failure] = []
+        self.failures: list[FailedTrial] = []
         self.computed = 0
         """Trials that a worker finished."""
         self.cached = 0
@@ -87,10 +75,10 @@ class CachingRunner:
 
     def _open_queue(self) -> ThreadPoolExecutor:
         """A run that is all cached never comes here, and so imports none of this."""
-        from hipot.trials.executors import Processes
         from hipot.trials.progress import Meter
+        from hipot.trials.workers import LocalExecutor
 
-        self._executor = self._executor or Processes(self._backend, self._jobs)
+        self._executor = self._executor or LocalExecutor(self._backend, self._jobs)
         self._meter = Meter(visible=self._progress)
         self._queue = ThreadPoolExecutor(self._executor.slots, "trial")
         return self._queue
@@ -118,8 +106,8 @@ class CachingRunner:
             return pack(outputs)
         assert self._executor is not None
         outcome = self._executor.compute(job)
-        if not isinstance(outcome, bytes):
-            self.failures.append(Failure(job.trial.label, outcome.cause, outcome.details))
+        if isinstance(outcome, FailedTrial):
+            self.failures.append(outcome)
             return None
         self._cache.store(job.key, outcome)
         with self._lock:

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pkgutil import resolve_name
 from typing import Any, Protocol
 
 from numpy.typing import NDArray
@@ -29,12 +30,35 @@ class Trial:
     """Rough seconds on one core, for the order of work and the time left."""
 
 
+@dataclass(frozen=True)
+class FailedTrial:
+    """Why a trial gave no outputs."""
+
+    label: str
+    cause: str
+    """One line."""
+    details: str = ""
+    """The traceback, where there is one."""
+    other_code: bool = False
+    """The worker's code is not the code that the trial was keyed on."""
+
+    def __str__(self) -> str:
+        return f"{self.label}: {self.cause}"
+
+
 class Runner(Protocol):
     """Runs trials. Several threads may call one runner at once."""
 
     def run(self, trials: Sequence[Trial]) -> list[Arrays | None]:
         """The outputs in order. A trial that failed gives None; the runner keeps its error."""
         ...
+
+
+class InlineRunner:
+    """A `Runner` for work that costs less than starting a worker. Errors are raised, not kept."""
+
+    def run(self, trials: Sequence[Trial]) -> list[Arrays | None]:
+        return [resolve_name(trial.task)(trial.settings, trial.arrays) for trial in trials]
 
 
 def derive_seed(master: int, *identity: str | int | float | None) -> int:

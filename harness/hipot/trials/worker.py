@@ -1,37 +1,19 @@
-"""What runs inside a worker process."""
+"""What runs inside a worker process that computes trials for the cache."""
 
 import gc
 import os
 import pkgutil
-import signal
 import sys
-import threading
-import time
 import traceback
-from dataclasses import dataclass
 from importlib.machinery import ModuleSpec, PathFinder
 from typing import Any
 
-import psutil
-from joblib.externals.loky import process_executor
-
 from hipot.trials.cache import Job, pack
 from hipot.trials.fingerprint import Code, code_of, read_source
-
-_GROWTH_BEFORE_RESTART_BYTES = 2e9
+from hipot.trials.trial import FailedTrial
 
 _imported: dict[str, str | None] = {}
 """The digest of each of our modules at the time when a trial first imported it."""
-
-
-@dataclass(frozen=True)
-class Fault:
-    """Why a trial has no outputs."""
-
-    cause: str
-    details: str = ""
-    other_code: bool = False
-    """The worker's code is not the code that the trial was keyed on."""
 
 
 class _OneBackend(PathFinder):
@@ -44,48 +26,32 @@ class _OneBackend(PathFinder):
         return super().find_spec(fullname, *place, **target)
 
 
-def prepare(parent: int) -> None:
-    """Make this process silent and lean, and leave Ctrl-C and its lifetime to its parent."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    # TensorFlow writes from C++ before it has read any of its logging settings.
-    nowhere = os.open(os.devnull, os.O_WRONLY)
-    os.dup2(nowhere, 1)
-    os.dup2(nowhere, 2)
-    # loky takes growth of 300 MB for a leak, has no option for it, and would restart the worker
-    # for importing Keras.
-    process_executor._MAX_MEMORY_LEAK_SIZE = _GROWTH_BEFORE_RESTART_BYTES
+def prepare() -> None:
+    """Make a new worker process quick to import the libraries that train networks."""
     sys.meta_path[sys.meta_path.index(PathFinder)] = _OneBackend
     # Imports and tracing make millions of lasting objects, which need not be searched for cycles.
     gc.set_threshold(100_000)
-    threading.Thread(target=_exit_with, args=(parent, os.getppid()), daemon=True).start()
 
 
-def _exit_with(parent: int, launcher: int) -> None:
-    # An orphan is adopted on POSIX, even while its parent is a zombie, but not on Windows.
-    while os.getppid() == launcher and psutil.pid_exists(parent):
-        time.sleep(0.5)
-    os._exit(1)
-
-
-def perform(job: Job) -> bytes | Fault:
+def perform(job: Job) -> bytes | FailedTrial:
     """The packed outputs of a trial, if the code that ran is the code it was keyed on."""
     trial = job.trial
     module = trial.task.partition(":")[0]
     try:
         here = code_of(module, job.backend if trial.keras else None)
-        if fault := _mismatch(job.code, here):
-            return fault
+        if mismatch := _mismatch(job, here):
+            return mismatch
         try:
             task = pkgutil.resolve_name(trial.task)
             _note_imports(here)
             entry = pack(task(trial.settings, trial.arrays))
         finally:
             _note_imports(here)
-        return _mismatch(job.code, here) or entry
+        return _mismatch(job, here) or entry
     except (Exception, SystemExit) as error:
         message = next((line.strip() for line in str(error).splitlines() if line.strip()), "")
         cause = f"{type(error).__name__}: {message}".removesuffix(": ")
-        return Fault(cause, traceback.format_exc())
+        return FailedTrial(job.trial.label, cause, traceback.format_exc())
 
 
 def _note_imports(code: Code) -> None:
@@ -97,17 +63,17 @@ def _note_imports(code: Code) -> None:
                 _imported[name] = source.digest
 
 
-def _mismatch(wanted: Code, here: Code) -> Fault | None:
+def _mismatch(job: Job, here: Code) -> FailedTrial | None:
     differences = [
         f"{name} differs"
-        for name, digest in wanted.modules.items()
+        for name, digest in job.code.modules.items()
         if _imported.get(name, here.modules.get(name)) != digest
     ] or [
         f"{name} is {here.libraries.get(name, 'absent')}, not {version}"
-        for name, version in wanted.libraries.items()
+        for name, version in job.code.libraries.items()
         if here.libraries.get(name) != version
     ]
     if not differences:
         return None
     cause = f"the worker's code is not the code this run began with ({'; '.join(differences)})"
-    return Fault(cause, other_code=True)
+    return FailedTrial(job.trial.label, cause, other_code=True)

@@ -1,60 +1,199 @@
-"""Runs trials that call someone else's model on hosts of their own, and never from the cache.
+"""Worker processes on this machine, each a `Host` that computes one trial at a time.
 
-No key could cover all that such code may read. And on a shared worker, it could change a library's
-settings under the paper's own networks.
+`WorkerPool` starts, lends and ends the processes. Our own trials reach it through `LocalExecutor`,
+and are cached. Trials that call someone else's model reach it through `UncachedRunner`.
 """
 
-import queue
-from collections.abc import Sequence
+import os
+import threading
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from typing import Protocol
 
-from hipot.errors import InputError
-from hipot.trials.executors import default_jobs, worker_environment
+from joblib import cpu_count
+
+from hipot.errors import InputError, RunError
+from hipot.trials import worker
+from hipot.trials.cache import Job
 from hipot.trials.host import Failure, Host
+from hipot.trials.memory import available_bytes
 from hipot.trials.progress import Meter
-from hipot.trials.trial import Arrays, Trial
+from hipot.trials.trial import Arrays, FailedTrial, Trial
+
+_GROWTH_BEFORE_RESTART_BYTES = 2e9
+_BYTES_PER_WORKER = 2 * 2**30
+_THREAD_COUNTS = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "NUMBA_NUM_THREADS",
+    "TF_NUM_INTRAOP_THREADS",
+    "TF_NUM_INTEROP_THREADS",
+    "PJRT_NPROC",  # XLA's pools. With this no worker has to be pinned to a core.
+)
 
 
-class OwnWorkers:
-    """A `Runner`. `failures` holds the label of the first trial that failed of each cause.
+class Executor(Protocol):
+    """Somewhere to compute trials. Up to `slots` threads call `compute` at once."""
 
-    `backend` is only Keras's default there: the code may import TensorFlow, JAX or PyTorch.
+    slots: int
+
+    def compute(self, job: Job) -> bytes | FailedTrial:
+        """Wait for one trial. A RunError means that no other trial can be computed either."""
+        ...
+
+    def close(self) -> None:
+        """Abandon whatever is running, and release the threads that wait for it."""
+        ...
+
+
+def _environment(backend: str) -> dict[str, str]:
+    """Return the variables that hold a worker to one thread and to this backend."""
+    gpu_on_demand = {"TF_FORCE_GPU_ALLOW_GROWTH": "true", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+    return {
+        **{name: os.environ.get(name, value) for name, value in gpu_on_demand.items()},
+        **dict.fromkeys(_THREAD_COUNTS, "1"),
+        "OILPAPER_BACKEND": backend,
+        "KERAS_BACKEND": "jax" if backend == "jax" else "tensorflow",
+        "PYTHONWARNINGS": "ignore",
+    }
+
+
+def _default_jobs() -> int:
+    """One worker for each core that this process may use, as far as free memory goes."""
+    affordable = available_bytes() // _BYTES_PER_WORKER
+    return max(1, int(min(cpu_count(), affordable)))
+
+
+class WorkerPool:
+    """Workers start when first needed and then stay, so that compiled models are reused.
+
+    Each new worker first calls `prepare`, which is named as `module:function`.
     """
 
-    def __init__(self, backend: str, jobs: int | None, *, progress: bool) -> None:
-        self.failures: dict[str, str] = {}
-        self._environment = worker_environment(backend)
+    def __init__(self, backend: str, prepare: str, *, write_bytecode: bool) -> None:
+        self._environment = _environment(backend)
+        self._prepare, self._write_bytecode = prepare, write_bytecode
+        self._lock = threading.Lock()
         self._hosts: list[Host] = []
-        self._idle: queue.LifoQueue[Host] = queue.LifoQueue()
-        self._threads = ThreadPoolExecutor(jobs or default_jobs())
+        self._idle: list[Host] = []
+        self._bytes_after_first_trial: dict[Host, int] = {}
+        self._closed = False
+
+    @contextmanager
+    def borrow(self, *, fresh: bool = False) -> Iterator[Host]:
+        """Lend an idle worker, or a new one. It is lent again unless it has ended or swollen."""
+        with self._lock:
+            if self._closed:
+                raise RunError("The run was stopped.")
+            fresh = fresh or not self._idle
+            host = self._start() if fresh else self._idle.pop()
+        try:
+            if fresh:
+                host.call_without_restart(self._prepare)
+            yield host
+        finally:
+            held = host.resident_bytes()
+            growth = held - self._bytes_after_first_trial.setdefault(host, held)
+            if growth > _GROWTH_BEFORE_RESTART_BYTES:
+                host.close()
+            if host.running:
+                self._idle.append(host)
+
+    def _start(self) -> Host:
+        try:
+            host = Host(self._environment, write_bytecode=self._write_bytecode)
+        except InputError as error:  # The user did not choose this Python.
+            raise RunError(f"A worker process could not start. {error}") from error
+        self._hosts.append(host)
+        return host
+
+    def close(self) -> None:
+        """End every worker at once. The calls that wait for one fail."""
+        with self._lock:
+            self._closed = True
+        for host in self._hosts:
+            host.close()
+
+
+class LocalExecutor:
+    """An `Executor` on this machine's workers.
+
+    With `renew`, a worker found to hold other code is replaced by one that reads the disk again.
+    That suits a host that outlives runs. Within one run, the old code is the right code.
+    """
+
+    def __init__(self, backend: str, jobs: int | None = None, *, renew: bool = False) -> None:
+        self.slots = jobs or _default_jobs()
+        self._renew = renew
+        # Without bytecode, each worker might have to compile all of TensorFlow again.
+        self._pool = WorkerPool(backend, f"{worker.__name__}:prepare", write_bytecode=True)
+
+    def compute(self, job: Job) -> bytes | FailedTrial:
+        # A worker may be killed from outside, even while idle, so one death proves nothing.
+        with suppress(Failure):
+            if not self._outdated(outcome := self._attempt(job, fresh=False)):
+                return outcome
+        try:
+            return self._attempt(job, fresh=True)
+        except Failure as death:
+            cause = "its worker died twice: it crashed, or ran out of memory"
+            return FailedTrial(job.trial.label, cause, death.text)
+
+    def _attempt(self, job: Job, *, fresh: bool) -> bytes | FailedTrial:
+        with self._pool.borrow(fresh=fresh) as host:
+            perform = f"{worker.__name__}:perform"
+            outcome: bytes | FailedTrial = host.call_without_restart(perform, job)
+            if self._outdated(outcome):
+                host.close()
+        return outcome
+
+    def _outdated(self, outcome: bytes | FailedTrial) -> bool:
+        return self._renew and isinstance(outcome, FailedTrial) and outcome.other_code
+
+    def close(self) -> None:
+        self._pool.close()
+
+
+class UncachedRunner:
+    """A `Runner` for trials that call someone else's model, on workers that nothing else uses.
+
+    No cache key could cover all that such code may read. And on a shared worker, it could change a
+    library's settings under the paper's own networks. The `backend` is only Keras's default
+    there: the code may import TensorFlow, JAX or PyTorch.
+    """
+
+    def __init__(self, backend: str, prepare: str, jobs: int | None, *, progress: bool) -> None:
+        self.failures: list[FailedTrial] = []
+        """For each cause, the first trial that failed of it."""
+        self._pool = WorkerPool(backend, prepare, write_bytecode=False)
+        self._threads = ThreadPoolExecutor(jobs or _default_jobs())
         self._meter = Meter(visible=progress)
 
     def run(self, trials: Sequence[Trial]) -> list[Arrays | None]:
         for trial in trials:
             self._meter.expect(trial.cost)
         outcomes = list(self._threads.map(self._compute, trials))
-        for trial, outcome in zip(trials, outcomes, strict=True):
-            if isinstance(outcome, str):
-                self.failures.setdefault(outcome, trial.label)
-        return [None if isinstance(outcome, str) else outcome for outcome in outcomes]
+        for outcome in outcomes:
+            known_causes = [failure.cause for failure in self.failures]
+            if isinstance(outcome, FailedTrial) and outcome.cause not in known_causes:
+                self.failures.append(outcome)
+        return [None if isinstance(outcome, FailedTrial) else outcome for outcome in outcomes]
 
-    def _compute(self, trial: Trial) -> Arrays | str:
+    def _compute(self, trial: Trial) -> Arrays | FailedTrial:
         try:
-            host = self._idle.get_nowait()
-        except queue.Empty:
-            self._hosts.append(host := Host(self._environment))
-        try:
-            return dict(host.call(trial.task, trial.settings, trial.arrays))
+            with self._pool.borrow() as host:
+                return dict(host.call_without_restart(trial.task, trial.settings, trial.arrays))
         except Failure as failure:
-            return f"it {failure.text}"
+            return FailedTrial(trial.label, f"it {failure.text}")
         except InputError as refusal:
-            return str(refusal)
+            return FailedTrial(trial.label, str(refusal))
         finally:
-            self._idle.put(host)
             self._meter.advance(trial.cost)
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
         self._meter.close()
-        for host in self._hosts:
-            host.close()
+        self._pool.close()

@@ -105,7 +105,7 @@ def test_ctrl_c(command, python, until, wait_until_gone):
         assert process.poll() is None, process.stderr.read()
         return psutil.Process(process.pid).children()
 
-    until(lambda: any("LokyProcess" in " ".join(child.cmdline()) for child in children()))
+    until(lambda: any("serve.py" in " ".join(child.cmdline()) for child in children()))
     started = [child.pid for child in children()]
     os.killpg(process.pid, signal.SIGINT)
     out, err = process.communicate(timeout=120)

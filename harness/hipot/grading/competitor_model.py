@@ -1,7 +1,6 @@
 """Someone else's model as a family of the engine. Its trials run on a `Host`."""
 
 import pickle
-import pkgutil
 import sys
 from base64 import b64decode
 from collections.abc import Callable, Mapping
@@ -111,9 +110,10 @@ class KerasCompetitor(Competitor):
         return lambda X: model.predict(shaped(X), batch_size=4096, verbose=0)
 
 
-# Only the person who starts a run can name a competitor. A spec must never reach these.
-FAMILIES.add_unlisted("competitor", Competitor)
-FAMILIES.add_unlisted("keras-competitor", KerasCompetitor)
+def register_families() -> None:
+    """Let this process's trials hold a competitor. It is unlisted, so that no spec can name one."""
+    FAMILIES.add_unlisted("competitor", Competitor)
+    FAMILIES.add_unlisted("keras-competitor", KerasCompetitor)
 
 
 def _refuse_peeking(predict: Predict, rows: Array, unit: float) -> None:
@@ -131,9 +131,3 @@ def _refuse_peeking(predict: Predict, rows: Array, unit: float) -> None:
 def examine(settings: Mapping[str, Any], arrays: Arrays) -> Arrays:
     """A trial: whether the model can be made, and is one of Keras."""
     return {"keras": np.array(_is_keras(Competitor.model_validate(settings).make(0)))}
-
-
-def perform(settings: Mapping[str, Any], arrays: Arrays) -> Arrays:
-    """Any trial of the engine, in a process that now knows the families above."""
-    outputs: Arrays = pkgutil.resolve_name(settings["task"])(settings["settings"], arrays)
-    return outputs

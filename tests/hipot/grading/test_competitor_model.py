@@ -8,8 +8,9 @@ from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import LinearRegression
 
 from hipot.experiments.families.base import Examples
+from hipot.grading.competitor_model import register_families
+from hipot.grading.competitors import find_competitors
 from hipot.guest.serve import describe
-from hipot.predictions.registry import find_competitors
 from oilpaper.windows import recursive_forecast
 
 WINDOWS = np.lib.stride_tricks.sliding_window_view(np.arange(60.0), 4)
@@ -29,6 +30,7 @@ def fitted(model, seed=0, steps=1):
 
 
 def test_no_spec_can_name_a_competitor_even_once_one_has_run(hipot, write_spec):
+    register_families()
     model = "{estimator: competitor, parameters: {origin: 'os:getcwd', folder: .}}"
     status, _, err = hipot("check", write_spec(f"models: {{m: {model}}}"))
     assert (status, 'there is no estimator "competitor"' in err) == (2, True)

@@ -1,0 +1,277 @@
+"""Lets the user's own models join a run. Only the person who starts the run can name one.
+
+They are fitted before the paper's models, so that a mistake shows at once. Their scores are added
+after the last verdict is made, as experiments of their own, which no claim can select.
+"""
+
+import re
+from base64 import b64encode
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import NamedTuple
+
+import cloudpickle
+
+from hipot.errors import InputError, suggestion
+from hipot.experiments.engine import task_of
+from hipot.experiments.models import Model
+from hipot.experiments.study import Study, Task
+from hipot.grading import competitor_model
+from hipot.grading.comparison import Comparison, compare
+from hipot.grading.competitor_model import Competitor, KerasCompetitor
+from hipot.grading.options import Options
+from hipot.records import Listing, Outcome, Score
+from hipot.results import ExperimentRun, Paper, Results
+from hipot.trials.target import Target
+from hipot.trials.trial import Trial
+from hipot.trials.workers import UncachedRunner
+
+ENTRY_POINTS = "hipot.competitors"
+_NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,39}", re.ASCII)
+_NOT_THE_TEST = ("train", "unrepeated")
+_OPEN_TO = (
+    "Competitors join series and regression experiments, in the quick and paper profiles; "
+    "a Keras model joins only a series, and not where the profile leaves out its networks."
+)
+
+
+def _registered(name: str) -> str:
+    points = entry_points(group=ENTRY_POINTS)
+    targets = sorted({f"{point.module}:{point.attr}" for point in points.select(name=name)})
+    if len(targets) > 1:
+        raise InputError(
+            f'Several packages register "{name}". Choose, as in --competitor {name}={targets[0]}; '
+            f"the other is {targets[1]}."
+        )
+    if not targets:
+        raise InputError(
+            f'No installed package registers a competitor "{name}".{suggestion(name, points.names)}'
+            f" For your own, write --competitor {name}=MODULE:ATTRIBUTE."
+        )
+    return targets[0]
+
+
+def _competitor(name: str, model: object) -> Competitor:
+    target = _registered(name) if model is None else model
+    if not isinstance(target, str):
+        origin = getattr(model, "__name__", type(model).__name__)
+        try:
+            pickled = b64encode(cloudpickle.dumps(model)).decode()
+        except Exception as error:  # An object's own hooks may raise anything.
+            raise InputError(
+                f'Competitor "{name}" cannot be sent to a worker ({error}). '
+                "Give a function that makes it."
+            ) from error
+        return Competitor(origin=origin, folder=str(Path.cwd()), pickled=pickled)
+    place = Target.parse(target)
+    return Competitor(origin=str(place), folder=str((place.folder or Path()).resolve()))
+
+
+def find_competitors(models: Mapping[str, object], taken: Collection[str]) -> dict[str, Competitor]:
+    """Locate the code of the `competitors` in a run's options, without importing any of it."""
+    for name in models:
+        if not _NAME.fullmatch(name):
+            raise InputError(
+                f'"{name}" cannot name a competitor. Write NAME=MODULE:ATTRIBUTE, with a NAME of '
+                "at most 40 letters, digits, dots, dashes and underscores."
+            )
+        if name.lower() in taken:
+            raise InputError(f'This run already has a model "{name}". Rename the competitor.')
+    return {name: _competitor(name, model) for name, model in models.items()}
+
+
+@dataclass(frozen=True)
+class _Entry:
+    """What one competitor scored in one experiment."""
+
+    task: Task
+    name: str
+    origin: str
+    outcome: Outcome
+
+    @property
+    def spec(self) -> str:
+        return self.task.study.spec.id
+
+    @property
+    def experiment(self) -> str:
+        """The name under which its scores are kept. No spec can give an experiment such a name."""
+        return f"{self.task.study.name}+{self.name}"
+
+
+@dataclass(frozen=True)
+class Contest:
+    """The scores of a run's competitors, and the errors of the fits that failed."""
+
+    entries: Sequence[_Entry]
+    errors: Sequence[str]
+
+    def added_to(self, results: Results) -> Results:
+        """Return the results with each competitor's scores and its table against the others."""
+        scores = list(results.scores)
+        for entry in self.entries:
+            place = {"spec": entry.spec, "experiment": entry.experiment}
+            # A score that no protocol changes is given once.
+            distinct = {s.model_copy(update={"protocol": ""}): s for s in entry.outcome.scores}
+            scores += [score.model_copy(update=place) for score in distinct.values()]
+        papers = []
+        for paper in results.specs:
+            entries = (entry for entry in self.entries if entry.spec == paper.id)
+            runs = [*paper.experiments, *(self._run(entry, paper, results) for entry in entries)]
+            papers.append(paper.model_copy(update={"experiments": runs}))
+        errors = [*results.errors, *self.errors]
+        return results.model_copy(update={"specs": papers, "scores": scores, "errors": errors})
+
+    def _run(self, entry: _Entry, paper: Paper, results: Results) -> ExperimentRun:
+        joined = entry.task.study.name
+        sources = [s for run in paper.experiments if run.name == joined for s in run.sources]
+        for stored, fitted_on in zip(sources, entry.outcome.sources, strict=False):
+            if stored.sha256 != fitted_on.sha256:
+                raise InputError(
+                    f"The stored scores are on other data ({stored.description}) than competitor "
+                    f'"{entry.name}" ({fitted_on.description}). Repeat that run\'s --data.'
+                )
+        place = paper.id, joined, None
+        rivals = [s for s in results.scores if (s.spec, s.experiment, s.variant) == place]
+        for other in self.entries:
+            if other.task is entry.task and other is not entry:
+                rivals += other.outcome.scores
+        return ExperimentRun(
+            name=entry.experiment,
+            fingerprint="",
+            settings={"competitor": entry.origin},
+            sources=list(entry.outcome.sources),
+            listings=list(_standings(entry, rivals)),
+        )
+
+
+def fit_competitors(studies: Sequence[Study], options: Options) -> Contest:
+    """Fit each competitor that the options name, in those of the experiments that it can join."""
+    tasks = _open_tasks(studies)
+    taken = {model.name.lower() for task in tasks for model in task.models}
+    competitors = find_competitors(options.competitors, taken)
+    if not tasks:
+        raise InputError(f"This run has nothing that a competitor can join. {_OPEN_TO}")
+    competitor_model.register_families()  # Here to write the trials, and in workers to read them.
+    register = f"{competitor_model.__name__}:register_families"
+    entries, errors = [], []
+    for name, competitor in competitors.items():
+        runner = UncachedRunner(options.backend, register, options.jobs, progress=options.progress)
+        with closing(runner):
+            fitted = list(_fit(name, competitor, runner, tasks))
+        if not (fitted or runner.failures):
+            raise InputError(f'Competitor "{name}" can join nothing. {_OPEN_TO}')
+        entries += fitted
+        errors += [f"competitor {failure}" for failure in runner.failures]
+    return Contest(entries, errors)
+
+
+def _open_tasks(studies: Sequence[Study]) -> list[Task]:
+    """Of experiments that predict the same from the same data, keep the one with most rivals."""
+    tasks = [task_of(study) for study in studies if study.task in Competitor.tasks]
+    largest: dict[tuple[str, str], Task] = {}
+    for task in sorted(tasks, key=lambda task: -len({m.key or m.name for m in task.models})):
+        if task.models:
+            largest.setdefault((task.study.spec.id, task.settings.data.model_dump_json()), task)
+    return [task for task in tasks if task in largest.values()]
+
+
+def _has_networks(task: Task) -> bool:
+    return any(family.keras for model in task.models for family in model.families)
+
+
+def _fit(
+    name: str, competitor: Competitor, runner: UncachedRunner, tasks: Sequence[Task]
+) -> Iterator[_Entry]:
+    trial = Trial(f"{competitor_model.__name__}:examine", name, competitor.model_dump())
+    if (examined := runner.run([trial])[0]) is None:
+        cause = runner.failures[0].cause.rstrip(".")
+        raise InputError(f'Competitor "{name}" cannot be loaded: {cause}.')
+    for task in tasks:
+        study, family = task.study, competitor
+        if examined["keras"]:
+            left_out = _has_networks(task_of(replace(study, quick=False))) > _has_networks(task)
+            if left_out or study.task not in KerasCompetitor.tasks:
+                continue
+            training = task.settings.training.model_dump(include={*KerasCompetitor.model_fields})
+            family = KerasCompetitor(**competitor.model_dump(), **training)
+        alone = task_of(replace(study, only=[Model(name, name, family)]))
+        alone.check()
+        if (outcome := alone.run(runner)).scores:
+            yield _Entry(task, name, competitor.origin, outcome)
+
+
+def _standings(entry: _Entry, rivals: Sequence[Score]) -> Iterator[Listing]:
+    """For each data set, set a competitor against every other model, by the first metric."""
+    name, metric = entry.name, entry.outcome.scores[0].metric
+    tested = [
+        score
+        for score in entry.outcome.scores
+        if score.metric == metric and score.protocol not in _NOT_THE_TEST
+    ]
+    for dataset in dict.fromkeys(score.dataset for score in tested):
+        scores = [score for score in tested if score.dataset == dataset]
+        rows = list(_rows(scores, rivals, entry.task))
+        yield Listing(
+            title=f"Competitor {name} on {dataset}",
+            caption=f"{entry.origin} is no part of the paper, and changes no verdict. Each pair is "
+            "scored on the same test rows.",
+            evidence=scores[0].evidence,
+            columns=["Against", f"Its {metric}", f"That of {name}", f"{name} is", "Remark"],
+            rows=rows or [["nothing in this run", "", scores[0].value, "", ""]],
+        )
+
+
+class _Pairing(NamedTuple):
+    """A competitor against one rival, at one horizon and lookback."""
+
+    comparison: Comparison
+    horizon: int | None
+    lookback: int | None
+    shortened: bool
+    protocols: list[str]
+    """All the protocols under which both have just these errors."""
+
+
+def _pairings(scores: Sequence[Score], rivals: Sequence[Score]) -> list[_Pairing]:
+    by_rival: dict[tuple[str, str, int | None, int | None], list[Score]] = defaultdict(list)
+    for score in rivals:
+        if (score.dataset, score.metric) == (scores[0].dataset, scores[0].metric):
+            by_rival[score.model, score.protocol, score.horizon, score.lookback].append(score)
+    pairings: dict[tuple[object, ...], _Pairing] = {}
+    for (model, protocol, horizon, lookback), theirs in by_rival.items():
+        lookback = lookback or scores[0].lookback
+        setting = protocol, horizon, lookback
+        ours = [s for s in scores if (s.protocol, s.horizon, s.lookback) == setting]
+        if comparison := compare(ours, theirs):
+            shortened = any(score.shortened for score in (*ours, *theirs))
+            key = model, horizon, lookback, comparison.value, comparison.rival_value
+            pairing = _Pairing(comparison, horizon, lookback, shortened, [])
+            pairings.setdefault(key, pairing).protocols.append(protocol)
+    return list(pairings.values())
+
+
+def _rows(
+    scores: Sequence[Score], rivals: Sequence[Score], task: Task
+) -> Iterator[list[str | float]]:
+    labels = {model.name: model.label for model in task.models}
+    leaking = {(s.model, s.protocol) for s in rivals if s.metric == "looks_ahead" and s.value}
+    for comparison, horizon, lookback, shortened, protocols in _pairings(scores, rivals):
+        against = [labels.get(comparison.rival, comparison.rival)]
+        if len(protocols) == 1 and len({score.protocol for score in scores}) > 1:
+            against.append(protocols[0])
+        if len({score.horizon for score in scores}) > 1:
+            against.append(f"horizon {horizon}")
+        if len({score.lookback for score in scores}) > 1:
+            against.append(f"lookback {lookback}")
+        remarks = []
+        if (comparison.rival, protocols[0]) in leaking:
+            remarks.append("it sees the future")
+        if shortened:
+            remarks.append("shortened run")
+        errors = comparison.rival_value, comparison.value
+        yield [", ".join(against), *errors, str(comparison), ", ".join(remarks)]
