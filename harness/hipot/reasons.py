@@ -22,12 +22,16 @@ PlainKind = Literal[
     "shortened", "other-data", "undefined-score", "blank-cell", "share-for-percent",
     "within-rounding", "within-spread", "rerun-worse", "rerun-better", "rerun-differs",
     # What a miss of a re-run needs before it fails
-    "protocol-confirmed", "protocol-unconfirmed", "rerun-not-worse", "within-noise",
+    "confirmed-miss", "protocol-unconfirmed", "rerun-not-worse", "within-noise",
     # Orderings and measured claims
     "unpaired", "one-test-set", "one-run", "one-seed", "gap-too-small",
     # What was not run
     "audit-skips-properties", "audit-skips-experiments", "paper-profile-only",
     "quick-leaves-out", "not-stored", "run-error",
+]  # fmt: skip
+AlternativesKind = Literal[
+    "graded-with", "met-with", "missed-with", "tied-with", "ruled-out", "not-tried",
+    "not-clearly-worse", "undone-by",
 ]  # fmt: skip
 
 
@@ -104,10 +108,7 @@ class CountReason(Record):
 class AlternativesReason(Record):
     """What other values of the spec's assumptions do to a verdict or a finding."""
 
-    kind: Literal[
-        "graded-with", "met-with", "missed-with", "tied-with", "ruled-out", "not-tried",
-        "not-clearly-worse", "undone-by",
-    ]  # fmt: skip
+    kind: AlternativesKind
     labels: tuple[str | None, ...]
     """Each is `name=value`, or None for the declared assumptions."""
     computed: float | None = None

@@ -9,6 +9,7 @@ Evidence = Literal["printed", "property", "paper-data", "other-data", "simulated
 INDIRECT: tuple[Evidence, ...] = ("other-data", "simulated")
 """Evidence that can neither confirm nor refute a paper."""
 Direction = Literal["lower", "higher"]
+SeriesRole = Literal["printed", "rerun", "median"]
 
 
 class Record(BaseModel):
@@ -68,6 +69,8 @@ class Series(Record):
 
     kind: Literal["line", "points", "bar", "band", "histogram"] = "line"
     label: str = ""
+    role: SeriesRole | None = None
+    """What the series shows, if every figure should draw that in the same way."""
     x: Sequence[float] | Sequence[str]
     y: Sequence[float | None]
     y_high: Sequence[float | None] = ()
@@ -111,6 +114,8 @@ class Listing(Record):
     evidence: Evidence
     columns: Sequence[str]
     rows: Sequence[Sequence[str | int | float | None]]
+    folded: bool = False
+    """It is so long that the HTML report shows it only on a click, and Markdown not at all."""
 
 
 class Outcome(Record):

@@ -1,6 +1,7 @@
 """`results.json`: all that a run found, and all that reports are made from."""
 
 import json
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -8,7 +9,7 @@ from typing import Any, Literal, get_args
 from pydantic import JsonValue, TypeAdapter, ValidationError
 
 from hipot.errors import InputError
-from hipot.reasons import Reason
+from hipot.reasons import QuotedReason, Reason
 from hipot.records import DataSource, Evidence, Figure, Listing, Record, Score
 
 Verdict = Literal[
@@ -19,7 +20,7 @@ VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 """In the order in which a reader should see them."""
 Profile = Literal["audit", "quick", "paper"]
 Relation = Literal[
-    "equal", "below", "at-most", "above", "at-least", "between", "repeat", "limit", "ordering",
+    "equal", "below", "at most", "above", "at least", "between", "repeat", "limit", "ordering",
     "unknown",
 ]  # fmt: skip
 """How a verdict's `printed` value should stand to its `computed` one.
@@ -28,13 +29,8 @@ With `between`, the computed value is a range. With `repeat`, it is another prin
 `limit`, the printed value is the spec's own limit on a measurement. An `ordering` sets two
 measurements against each other. Only files of formats 1 and 2 leave a relation `unknown`.
 """
-BOUNDS: dict[Relation | None, str] = {
-    "below": "below",
-    "at-most": "at most",
-    "above": "above",
-    "at-least": "at least",
-}
-"""The relations under which the computed value is only a bound, each with its words."""
+BOUNDS: tuple[Relation, ...] = ("below", "at most", "above", "at least")
+"""The relations under which the computed value is only a bound."""
 
 
 class Alternative(Record):
@@ -114,6 +110,8 @@ class Found(Record):
     id: str
     title: str
     summary: str
+    caveats: tuple[Reason, ...] = ()
+    """The conditions on which it stands. The summary of a finished run ends with them."""
     evidence: Evidence
     shortened: bool = False
     headline: bool = True
@@ -249,8 +247,8 @@ class Setting(Record):
 
 
 class Results(Record):
-    format: Literal[2] = 2
-    graded_in_format: Literal[1, 2] = 2
+    format: Literal[3] = 3
+    graded_in_format: Literal[1, 2, 3] = 3
     """Format 1 had other rules. Its verdicts are kept as they were given."""
     run: Setting
     specs: list[Paper]
@@ -306,11 +304,8 @@ def _score_from_format_1(score: Score, settings: Mapping[str, Any]) -> Score:
     return score.model_copy(update=fields)
 
 
-def _migrated(data: JsonValue) -> Results:
-    """Format 2 only adds to format 1, whose scores left their direction to their names."""
-    if not (isinstance(data, dict) and data.get("format", 1) == 1):
-        return Results.model_validate(data)
-    results = Results.model_validate(data | {"format": 2, "graded_in_format": 1})
+def _from_format_1(results: Results) -> Results:
+    """Fill in what format 2 added. The scores of format 1 left their direction to their names."""
     papers = []
     settings: dict[tuple[str, str], dict[str, JsonValue]] = {}
     for paper in results.specs:
@@ -321,7 +316,68 @@ def _migrated(data: JsonValue) -> Results:
         _score_from_format_1(score, settings.get((score.spec, score.experiment), {}))
         for score in results.scores
     ]
-    return results.model_copy(update={"specs": papers, "scores": scores})
+    return results.model_copy(update={"specs": papers, "scores": scores, "graded_in_format": 1})
+
+
+# Formats 1 and 2 said these things only in words, which no later release can change.
+_FORMAT_2_BOUND = re.compile(r"Should be (below|at most|above|at least) ")
+_FORMAT_2_ROLES = {"Printed in the paper": "printed", "Our re-run": "rerun", "Median": "median"}
+_FORMAT_2_COMPETITOR = "Competitor"
+
+
+def _claim_from_format_2(claim: Graded) -> Graded:
+    """Keep a verdict's text as its only reason, and recover its relation where that is sure."""
+    relation = None
+    if bound := _FORMAT_2_BOUND.match(claim.detail):
+        relation = bound[1]
+    elif re.search("[<>]", claim.check) or (claim.evidence == "printed" and not claim.check):
+        relation = "unknown"
+    reason, cause = (
+        QuotedReason(kind="stored", text=text) if text else None
+        for text in (claim.detail, claim.cause)
+    )
+    reasons = (reason,) if reason else ()
+    return claim.model_copy(
+        update={"relation": relation, "reasons": reasons, "shared_cause": cause}
+    )
+
+
+def _figure_from_format_2(figure: Figure) -> Figure:
+    fields = figure.model_dump()
+    for series in (series for panel in fields["panels"] for series in panel["series"]):
+        series["role"] = _FORMAT_2_ROLES.get(series["label"])
+    return Figure.model_validate(fields)
+
+
+def _run_from_format_2(run: ExperimentRun) -> ExperimentRun:
+    """Fold the long tables of scores that format 1 kept among an experiment's listings."""
+    listings = [
+        listing.model_copy(update={"folded": True})
+        if run.scores_format == 1 and not listing.title.startswith(_FORMAT_2_COMPETITOR)
+        else listing
+        for listing in run.listings
+    ]
+    figures = list(map(_figure_from_format_2, run.figures))
+    return run.model_copy(update={"listings": listings, "figures": figures})
+
+
+def _from_format_2(results: Results) -> Results:
+    """Fill in what format 3 added: as data, what format 2 left to its sentences and labels."""
+    papers = []
+    for paper in results.specs:
+        runs = list(map(_run_from_format_2, paper.experiments))
+        figures = list(map(_figure_from_format_2, paper.figures))
+        papers.append(paper.model_copy(update={"experiments": runs, "figures": figures}))
+    claims = list(map(_claim_from_format_2, results.claims))
+    return results.model_copy(update={"specs": papers, "claims": claims})
+
+
+def _migrated(data: JsonValue) -> Results:
+    """Read results of any format. Each format only adds fields to the one before it."""
+    if not isinstance(data, dict) or (written := data.get("format", 1)) not in (1, 2):
+        return Results.model_validate(data)
+    results = Results.model_validate({"graded_in_format": 2, **data, "format": 3})
+    return _from_format_2(_from_format_1(results) if written == 1 else results)
 
 
 def read_results(path: Path) -> Results:

@@ -1,5 +1,6 @@
 """Files as each format version wrote them. They are never regenerated, and must always open."""
 
+import html
 import json
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from hipot.grading.options import Options
 from hipot.grading.pipeline import grade, load_specs
 from hipot.life import assess, demo_fleet, load_model
 from hipot.report.pages import pages
+from hipot.report.terminal import explanation
 from hipot.results import read_results
 
 PRINTED = {
@@ -22,6 +24,7 @@ STORED = {
     "1": PRINTED | {"doubled/1": "holds"},  # An alternative could not yet overturn a verdict.
     "2": PRINTED | {"error/repeat-last-value/rmse": "unmatched", "simplest/least-squares": "tie"},
 }
+STORED["3"] = STORED["2"]
 
 
 @pytest.fixture(params=sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda path: path.name)
@@ -54,8 +57,32 @@ def test_results_keep_every_stored_value(folder):
 
     stored = json.loads((folder / "results.json").read_text())
     written = json.loads(read_results(folder).to_json())
-    assert within(stored | {"format": 2}, written)
+    assert within(stored | {"format": 3}, written)
     assert written["graded_in_format"] == stored["format"]
+
+
+def test_a_verdict_is_explained_in_the_words_that_were_stored(folder):
+    stored = json.loads((folder / "results.json").read_text())["claims"]
+    for old, claim in zip(stored, read_results(folder).claims, strict=True):
+        assert old["detail"] in " ".join(explanation(claim).split())
+
+
+@pytest.mark.parametrize(
+    ("check", "detail", "shown"),
+    [
+        ("y == 2 * x", "", "9.0 is printed, and we compute 4."),
+        ("y <= 2 * x", "Should be at most 2 * x.", "9.0 is printed, and it should be at most 4."),
+        ("y <= 2 * x", "Holds as y <= 5 * x.", "9.0 is compared with 4."),
+    ],
+)
+@pytest.mark.parametrize("version", ["1", "2"])
+def test_an_old_bound_is_never_shown_as_the_computed_value(tmp_path, version, check, detail, shown):
+    stored = json.loads((Path(__file__).parent / version / "results.json").read_text())
+    (failed,) = (claim for claim in stored["claims"] if claim["verdict"] == "fails")
+    failed |= {"check": check, "detail": detail}
+    (tmp_path / "results.json").write_text(json.dumps(stored))
+    page = html.unescape(pages(read_results(tmp_path), {})["report.html"])
+    assert f"{shown} {detail}" in page
 
 
 def test_scores_have_a_direction(folder):

@@ -27,7 +27,7 @@ def test_the_simple_models_reproduce(data_file):
     rows = [f"{name}-{horizon}" for name in data for horizon in (96, 192, 336, 720)]
     repeat = [claims[f"multivariate/{row}-repeat/{m}"] for row in rows for m in ("mse", "mae")]
     assert [claim.verdict for claim in repeat] == ["holds"] * 16
-    assert all("test_batch=32" in claim.detail for claim in repeat)
+    assert all(claim.reasons[0].labels == ("test_batch=32",) for claim in repeat)
     assert [claims[f"univariate/{row}-nlinear/mse"].verdict for row in rows] == ["holds"] * 8
     assert claims["univariate/etth1-96-linear/mse"].verdict == "unmatched"
     assert results.errors == []

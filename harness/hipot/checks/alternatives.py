@@ -1,15 +1,15 @@
-"""Weighs the other values of assumptions. One set of them must serve all claims of a table."""
+"""Tries printed numbers under other assumptions. One set must serve all claims of a table."""
 
 import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 from hipot.checks.cells import Cell, cells_of
+from hipot.checks.weighing import MET, Challenge, variant_name
 from hipot.formula.budget import BudgetError
 from hipot.formula.syntax import FormulaError
-from hipot.results import Alternative, Verdict
+from hipot.results import Alternative
 from hipot.rounding.relations import Judgement
 from hipot.spec.claims import PrintedClaim
 from hipot.spec.scope import Scope, formula_value
@@ -17,14 +17,6 @@ from hipot.spec.scope import Scope, formula_value
 MAX_COMBINATIONS = 200
 Choice = tuple[tuple[str, int], ...]
 """The assumptions that are changed, each with the number of its alternative."""
-
-
-def variant_name(name: str, value: Any) -> str:
-    return f"{name}={str(value).lower() if isinstance(value, bool) else value}"
-
-
-def _is_met(judgement: Judgement) -> bool:
-    return judgement.outcome in ("holds", "near")
 
 
 def _varied(cell: Cell) -> list[str]:
@@ -77,15 +69,8 @@ class _Table:
         if choice not in self._met:
             usable = (cell for cell in self.cells if self.judge(cell, ()))
             judged = (self.judge(cell, choice) for cell in usable)
-            self._met[choice] = sum(_is_met(one) for one in judged if one)
+            self._met[choice] = sum(judgement.outcome in MET for judgement in judged if judgement)
         return self._met[choice]
-
-
-@dataclass(frozen=True)
-class Weighed:
-    verdict: Verdict
-    detail: str
-    tried: dict[str, Alternative]
 
 
 def _table_of(cell: Cell, claim: PrintedClaim) -> _Table:
@@ -100,31 +85,26 @@ def _table_of(cell: Cell, claim: PrintedClaim) -> _Table:
     return cell.scope.once(("alternatives", place(claim)), build)
 
 
-def weigh(cell: Cell, claim: PrintedClaim, judgement: Judgement) -> Weighed | None:
-    """An alternative that turns a verdict leaves it open, unless the table speaks against it."""
-    if not _varied(cell) or judgement.outcome == "untestable":
-        return None
-    table, met = _table_of(cell, claim), _is_met(judgement)
-    tried: dict[str, Alternative] = {}
-    remark = ""
+def challenges_to(cell: Cell, claim: PrintedClaim, judgement: Judgement) -> Iterator[Challenge]:
+    """Try the cell under each choice of alternatives, up to the first that leaves it open.
+
+    The table rules a choice out if fewer of its cells are met under it.
+    """
+    varied = _varied(cell)
+    if not varied or judgement.outcome == "untestable":
+        return
+    table, met = _table_of(cell, claim), judgement.outcome in MET
     for choice in table.choices:
-        if (other := table.judge(cell, choice)) is None:
+        changed = {name: value for name, value in table.values(choice).items() if name in varied}
+        if (other := table.judge(cell, choice)) is None or not changed:
             continue
-        own = {name: value for name, value in table.values(choice).items() if name in _varied(cell)}
-        label, computed = ", ".join(map(variant_name, own, own.values())), cell.computed(other)
-        if own:
-            tried[label] = Alternative(verdict=other.outcome, computed=computed)
-        if (other.outcome == "fails") == (not met):
+        label = ", ".join(map(variant_name, changed, changed.values()))
+        outcome = Alternative(verdict=other.outcome, computed=cell.computed(other))
+        if (other.outcome == "fails") != met:
+            yield Challenge(label, "none", outcome=outcome)
             continue
-        value = f" ({computed:.6g})" if isinstance(computed, float) else ""
         # A cell that holds cannot vouch for itself: only the table's other cells can.
-        if table.met(choice) + met >= table.met(()):
-            if not met:
-                detail = f"Needs {label}{value}, which the paper does not say."
-                return Weighed("untestable", detail, tried)
-            if other.outcome == "fails":
-                detail = f"It is met, but not with {label}{value}, which the paper leaves open."
-                return Weighed("untestable", detail, tried)
-        elif _is_met(other):
-            remark = remark or f"It would hold with {label}, but more of the table would then miss."
-    return Weighed(judgement.outcome, remark, tried)
+        ruled_out = table.met(choice) + met < table.met(())
+        yield Challenge(label, "reverses", ruled_out, outcome)
+        if not ruled_out:
+            return

@@ -2,10 +2,9 @@
 
 import ast
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from hipot.formula.arrays import as_printed
 from hipot.formula.evaluate import Names, chain, is_true, with_let
@@ -14,15 +13,21 @@ from hipot.formula.syntax import Formula, FormulaError, names_in
 from hipot.formula.terms import Term, in_order, printed_as
 from hipot.formula.trace import tracing
 from hipot.printed.numbers import plain_text
+from hipot.reasons import Reason
 from hipot.records import Evidence
-from hipot.results import Graded, Verdict
+from hipot.results import Alternative, Graded, Ordering, Relation, Verdict
 from hipot.rounding.relations import MAX_CASES, Judgement, is_test, judge
-from hipot.rounding.settle import IMPOSSIBLE
 from hipot.spec.fields import slug
 from hipot.spec.scope import Scope, View, reachable, rounded
-from hipot.spec.statement import Statement
+from hipot.spec.statement import Rows, Statement
 
-SIGNS = {ast.Lt: "below", ast.LtE: "at most", ast.Gt: "above", ast.GtE: "at least"}
+RELATIONS: dict[type[ast.cmpop], Relation] = {
+    ast.Eq: "equal",
+    ast.Lt: "below",
+    ast.LtE: "at most",
+    ast.Gt: "above",
+    ast.GtE: "at least",
+}
 
 
 def number(value: Any) -> float | str | None:
@@ -31,6 +36,25 @@ def number(value: Any) -> float | str | None:
         return value and str(value)
     value = float(as_printed(value))
     return value if math.isfinite(value) else None
+
+
+@dataclass(frozen=True)
+class Shown:
+    """The values that a verdict sets side by side, named as in `hipot.results.Graded`."""
+
+    printed: str | None = None
+    computed: float | str | None = None
+    relation: Relation | None = None
+    ordering: Ordering | None = None
+    interval: tuple[float, float] | None = None
+    printed_interval: tuple[float, float] | None = None
+    where: str | None = None
+    """The place of the printed value, if it is not that of the claim."""
+    cell: str | None = None
+    """The name of the printed value, if its row and columns do not give it."""
+
+
+NOTHING_SHOWN = Shown()
 
 
 @dataclass(frozen=True)
@@ -97,50 +121,87 @@ class Cell:
         titles = table.layout.titles if table.groups else {}
         return ", ".join([row, *(titles.get(part) or part for part in parts)])
 
-    def graded(self, verdict: Verdict, evidence: Evidence, *parts: str, **fields: Any) -> Graded:
-        """`parts` follow the row in the id, such as a column's name."""
+    def id(self, *parts: str) -> str:
+        """Return the id of a verdict on this row. `parts`, such as a column's name, come last."""
+        row = [self.scope.spec.tables[self.table].ids[self.key]] if self.table else []
+        return "/".join([self.claim.id, *row, *map(slug, parts)])
+
+    def graded(
+        self,
+        verdict: Verdict,
+        evidence: Evidence,
+        *parts: str,
+        reasons: Iterable[Reason],
+        shown: Shown = NOTHING_SHOWN,
+        alternatives: dict[str, Alternative] | None = None,
+        assumptions: Iterable[str] | None = None,
+        noisy: bool = False,
+        with_note: bool = True,
+    ) -> Graded:
+        """Make the record of a verdict on this row, or on the cell of it that `parts` name.
+
+        Of the names in `assumptions`, those that the spec declares as such are kept. By default
+        they are the ones that the claim's formulas read.
+        """
         claim, spec = self.claim, self.scope.spec
-        path = [*([spec.tables[self.table].ids[self.key]] if self.table else []), *map(slug, parts)]
-        defaults = {
-            "where": claim.where,
-            "cell": self.label(*parts),
-            "note": "" if verdict in ("holds", "agrees") else claim.note,
-            "assumptions": self.assumptions(),
-        }
+        if assumptions is None:
+            rests_on = self.assumptions()
+        else:
+            rests_on = [name for name in dict.fromkeys(assumptions) if name in spec.assumptions]
         return Graded(
             spec=spec.id,
-            id="/".join([claim.id, *path]),
+            id=self.id(*parts),
+            where=shown.where or claim.where,
             page=claim.page,
             quote=claim.quote,
             says=claim.says,
+            check=claim.check.text if isinstance(claim, Rows) else "",
             headline=claim.headline,
+            note=claim.note if with_note and verdict not in ("holds", "agrees") else "",
+            cell=shown.cell or self.label(*parts),
+            printed=shown.printed,
+            computed=shown.computed,
+            relation=shown.relation,
+            ordering=shown.ordering,
+            interval=shown.interval,
+            printed_interval=shown.printed_interval,
             verdict=verdict,
+            tie=verdict == "tie",
             evidence=evidence,
-            **(defaults | fields),
+            reasons=tuple(reasons),
+            alternatives=alternatives or {},
+            assumptions=rests_on,
+            noisy=noisy,
         )
 
     def computed(self, judgement: Judgement) -> float | str | None:
         return None if is_test(judgement) else number(judgement.sides[1])
 
-    def shown(self, judgement: Judgement) -> dict[str, Any]:
-        """The fields that set the printed side of a comparison beside the computed one."""
-        side, sign = judgement.sides[0], SIGNS.get(type(judgement.op))
+    def shown(self, judgement: Judgement) -> Shown:
+        """Set the printed side of a comparison beside the computed one."""
+        side, reason = judgement.sides[0], judgement.reason
         if is_test(judgement):
             cells = (self.row(rounded).get(name) for name in names_in(judgement.left))
             side = side if printed_as(side) else next(filter(printed_as, cells), None)
-            return {"printed": _as_shown(side), "detail": judgement.reason}
-        wanted = f"Should be {sign} {_unparsed(judgement.right)}." if sign else ""
-        known = judgement.outcome != "untestable" and not judgement.reason.startswith(IMPOSSIBLE)
-        return {
-            "printed": _as_shown(side),
-            "computed": self.computed(judgement),
-            "interval": judgement.right_ends if known else None,
-            "printed_interval": judgement.left_ends if known else None,
-            "detail": f"{wanted} {judgement.reason}".strip(),
-        }
+            return Shown(printed=_as_shown(side))
+        impossible = reason is not None and reason.kind == "impossible-input"
+        known = judgement.outcome != "untestable" and not impossible
+        return Shown(
+            printed=_as_shown(side),
+            computed=self.computed(judgement),
+            relation=RELATIONS[type(judgement.op)],
+            interval=judgement.right_ends if known else None,
+            printed_interval=judgement.left_ends if known else None,
+        )
 
 
-_unparsed = lru_cache(maxsize=1024)(ast.unparse)
+class Checked(NamedTuple):
+    """A verdict that needed no re-run, with the cell that it is on."""
+
+    cell: Cell
+    graded: Graded
+    miss: Judgement | None = None
+    """The comparison that was missed, kept to find the inputs that the printed value implies."""
 
 
 def _as_shown(side: Any) -> str | None:

@@ -1,99 +1,86 @@
 """From how an ordering or a measured claim fares under each assumption, to its verdict."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
 
-from hipot.checks.cells import Cell
-from hipot.checks.protocols import Label, Protocol, Protocols, listed
-from hipot.checks.scores import (
-    SHORTENED,
-    Scores,
-    Variant,
-    Wanted,
-    evidence_of,
-    is_noisy,
-    names_in,
-)
+from hipot.checks.cells import NOTHING_SHOWN, Cell, Shown
+from hipot.checks.protocols import Protocol, Protocols, Rerun
+from hipot.checks.scores import Scores, Variant, Wanted, evidence_of, is_noisy, names_in
+from hipot.checks.weighing import MET, Challenge, Effect, Label, recorded, weigh
+from hipot.reasons import AlternativesReason, PlainReason, Reason
 from hipot.records import Score
 from hipot.results import Alternative, Graded, Verdict
-from hipot.spec.score_claims import OrderingClaim, selectors
+from hipot.spec.score_claims import selectors
 
-Outcome = Literal["holds", "near", "fails", "tie", "untestable"]
-_SIDE = {"holds": "for", "near": "for", "fails": "against", "tie": "neither"}
-_ELSEWHERE: dict[Outcome, Verdict] = {"holds": "agrees", "near": "agrees", "fails": "differs"}
+AttemptOutcome = Literal["holds", "near", "fails", "tie", "untestable"]
+_ON_OTHER_DATA: dict[AttemptOutcome, Verdict] = {
+    "holds": "agrees",
+    "near": "agrees",
+    "fails": "differs",
+}
 
 
 @dataclass(frozen=True)
 class Attempt:
     """How a claim fared on the scores of one set of assumptions."""
 
-    outcome: Outcome
+    outcome: AttemptOutcome
     scores: Sequence[Score]
-    fields: dict[str, Any] = field(default_factory=dict)
+    reasons: Sequence[Reason]
+    shown: Shown
 
     @property
     def verdict(self) -> Verdict:
-        """With no regard to the alternatives, or to what the tables confirm."""
+        """The verdict with no regard to the alternatives, or to what the tables confirm."""
         if any(score.shortened for score in self.scores):
             return "not-run"
         if evidence_of(self.scores) != "paper-data":
-            return _ELSEWHERE.get(self.outcome, self.outcome)
+            return _ON_OTHER_DATA.get(self.outcome, self.outcome)
         return "unmatched" if self.outcome == "fails" else self.outcome
 
-    @property
-    def side(self) -> str | None:
-        return None if self.verdict == "not-run" else _SIDE.get(self.outcome)
+
+def _challenge(label: Label, other: Attempt | None, main: Attempt, protocol: Protocol) -> Challenge:
+    if other is None:
+        return Challenge(label, "unknown")
+    effect: Effect = "none"
+    if other.verdict in ("not-run", "untestable"):
+        effect = "unknown"
+    elif other.verdict == "tie":
+        effect = "ties"
+    elif (other.verdict in MET) != (main.verdict in MET):
+        effect = "reverses"
+    outcome = Alternative(verdict=other.verdict, computed=other.shown.computed)
+    return Challenge(label, effect, label in protocol.ruled_out, outcome)
 
 
-def _weighed(
-    main: Attempt, others: dict[Label, Attempt | None], protocol: Protocol, split: Verdict
-) -> tuple[Verdict, str]:
-    """`split` is the verdict where the alternatives disagree."""
-    if main.verdict == "not-run":
-        return "not-run", SHORTENED
-    if main.side not in ("for", "against"):
-        return main.verdict, ""
-    sides = {label: other and other.side for label, other in others.items()}
-    opposed = [label for label, side in sides.items() if side not in (None, main.side)]
-    if standing := [label for label in opposed if label not in protocol.ruled_out]:
-        tied = [label for label in standing if sides[label] == "neither"]
-        turned = [label for label in standing if label not in tied]
-        ways = (("the reverse", turned), ("a tie", tied))
-        said = "; ".join(f"{way} with {listed(labels)}" for way, labels in ways if labels)
-        return split, f"It turns on an assumption: {said}."
-    if main.verdict != "unmatched":
-        return main.verdict, f"The tables rule out {listed(opposed)}." if opposed else ""
-    if not protocol.confirmed:
-        return "unmatched", "No printed table confirms the protocol of this re-run."
-    if opposed:
-        return "unmatched", f"It is otherwise with {listed(opposed)}."
-    if untried := [label for label, side in sides.items() if side is None]:
-        return "unmatched", f"It may turn on {listed(untried)}, which did not run."
-    return "fails", "A printed table confirms the protocol of this re-run."
-
-
-@dataclass(frozen=True)
 class Judge:
-    """Weighs the claims of one spec."""
+    """The scores of one spec, with what its printed tables show about their protocols.
 
-    scores: Scores
-    protocols: Protocols
+    `reruns` holds the cells of each claim of the kind `rerun`, by the claim's id.
+    """
+
+    def __init__(self, scores: Scores, reruns: Mapping[str, Sequence[Rerun]]) -> None:
+        self.scores, self.reruns = scores, reruns
+        self.protocols = Protocols(rerun for cells in reruns.values() for rerun in cells)
 
     def decide(
         self,
         cell: Cell,
         attempt: Callable[[Variant | None], Attempt | None],
         wanted: Sequence[Wanted],
-        /,
         *parts: str,
-        **fields: Any,
+        if_open: Verdict,
+        if_absent: Shown = NOTHING_SHOWN,
     ) -> Graded:
-        """`wanted` says what is missing, if there is no attempt under the declared assumptions."""
+        """Attempt a claim under each alternative, and weigh the outcomes.
+
+        If there are no scores under the declared assumptions, the verdict names what is missing
+        of `wanted`, and shows `if_absent`.
+        """
         if (declared := attempt(None)) is None:
-            fields |= self.scores.absent(cell, wanted) | {"note": ""}
-            return cell.graded(fields.pop("verdict"), fields.pop("evidence"), *parts, **fields)
-        claim, assumptions = cell.claim, self.scores.spec.assumptions
+            return self.scores.absent(cell, wanted, *parts, shown=if_absent)
+        claim = cell.claim
         named = [*cell.free_names(), *names_in(selectors(claim))]
         named += self.scores.read_by(declared.scores)
         attempts: dict[Label, Attempt | None] = {None: declared}
@@ -104,22 +91,18 @@ class Judge:
             protocol = Protocol()  # The confirmed protocol was not run for these models.
         label = label if attempts.get(label) else None
         main = attempts.pop(label) or declared
-        split: Verdict = "tie" if isinstance(claim, OrderingClaim) else "untestable"
-        verdict, remark = _weighed(main, attempts, protocol, split)
-        under = f"Graded with {label}, which a printed table confirms." if label else ""
-        fields |= main.fields | {
-            "detail": " ".join(filter(None, [under, main.fields.get("detail"), remark])),
-            "alternatives": {
-                name or "as declared": Alternative(
-                    verdict=other.verdict, computed=other.fields.get("computed")
-                )
-                for name, other in attempts.items()
-                if other
-            },
-            "assumptions": [
-                n for n in dict.fromkeys([*claim.rests_on, *named]) if n in assumptions
-            ],
-            "tie": verdict == "tie",
-            "noisy": is_noisy(main.scores),
-        }
-        return cell.graded(verdict, evidence_of(main.scores), *parts, **fields)
+        challenges = [_challenge(name, other, main, protocol) for name, other in attempts.items()]
+        doubt = None if protocol.confirmed else PlainReason(kind="protocol-unconfirmed")
+        verdict, weighed = weigh(main.verdict, challenges, if_open=if_open, doubt=doubt)
+        graded_with = [AlternativesReason(kind="graded-with", labels=(label,))] if label else []
+        shortened = [PlainReason(kind="shortened")] if verdict == "not-run" else []
+        return cell.graded(
+            verdict,
+            evidence_of(main.scores),
+            *parts,
+            reasons=[*graded_with, *main.reasons, *weighed, *shortened],
+            shown=main.shown,
+            alternatives=recorded(challenges),
+            assumptions=[*claim.rests_on, *named],
+            noisy=is_noisy(main.scores),
+        )

@@ -1,10 +1,10 @@
 """Tests of an equation against the paper itself: its units, derivation and requirements."""
 
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 from hipot.checks.cells import number
 from hipot.formula.budget import charged_to
@@ -13,6 +13,15 @@ from hipot.formula.identities import IDENTITIES, Expression, compare, symbol
 from hipot.formula.syntax import Formula, FormulaError
 from hipot.formula.unit_names import NONE, TWO_READINGS, doubtful_symbols, product
 from hipot.formula.units import DIMENSIONS, EMPIRICAL, Dimension, DimensionError, dimension
+from hipot.reasons import (
+    DerivationReason,
+    FormulaReason,
+    NamedReason,
+    NumberReason,
+    PlainReason,
+    QuotedReason,
+    Reason,
+)
 from hipot.results import Graded, Verdict
 from hipot.rounding.relations import judge
 from hipot.rounding.settle import NO_VALUE, SEVERITY, Outcome
@@ -20,10 +29,9 @@ from hipot.spec.equations import Equation, Input
 from hipot.spec.scope import Scope, central, definitions, rounded
 
 
-@dataclass(frozen=True)
-class _Test:
+class _Test(NamedTuple):
     outcome: Outcome
-    detail: str
+    reasons: list[Reason]
 
 
 def _names(
@@ -55,11 +63,13 @@ def _dimensions(
     try:
         found = evaluate(form, names, algebra).powers
     except DimensionError as error:
-        return _Test("fails", f"Its units do not fit: {error}.")
+        return _Test("fails", [QuotedReason(kind="units-clash", text=str(error))])
     if found in (wanted, None):
-        return _Test("holds", f"Its dimension is that of {equation.unit}.")
+        return _Test("holds", [NamedReason(kind="unit-fits", names=(str(equation.unit),))])
     excess = Dimension(product(found, wanted, -1))
-    return _Test("fails", f"Its dimension is that of {equation.unit} times {excess}.")
+    return _Test(
+        "fails", [NamedReason(kind="unit-differs", names=(str(equation.unit), str(excess)))]
+    )
 
 
 def _units(scope: Scope, equation: Equation, form: Formula) -> _Test:
@@ -77,7 +87,7 @@ def _units(scope: Scope, equation: Equation, form: Formula) -> _Test:
             )
     lenient = _dimensions(scope, equation, form, EMPIRICAL)
     if lenient.outcome == "holds":
-        return _Test("untestable", "Its units fit only if its constants have units of their own.")
+        return _Test("untestable", [PlainReason(kind="constants-need-units")])
     return lenient
 
 
@@ -92,21 +102,24 @@ def _derivation(scope: Scope, equation: Equation, form: Formula) -> _Test:
     whole = [name for name, given in inputs.items() if given.whole]
     found = compare(*sides, {name: given.range for name, given in inputs.items()}, whole)
     called = dict.fromkeys(name for name, _ in source.calls if name in scope.spec.equations)
-    origin = " and ".join(scope.spec.equations[name].where for name in called) or source.text
+    places = tuple(scope.spec.equations[name].where for name in called)
+    working = [] if places else [FormulaReason(kind="derivation", formula=source.text)]
+    reason = partial(DerivationReason, sources=places, points=found.points)
     if found.equal:
-        return _Test(
-            "holds", f"It follows from {origin}: they agree at {found.points} test points."
-        )
+        return _Test("holds", [reason(kind="follows"), *working])
     if found.equal is None:
-        return _Test("untestable", f"Too few inputs give a value to both it and {origin}.")
-    ratio, *others = (f"{ratio:.9g}" for ratio in found.ratios)
-    steady = (
-        others and set(others) == {ratio} and not found.points and ratio not in ("0", "1", "inf")
-    )
-    by = f", by a factor of {ratio}" if steady else ""
+        return _Test("untestable", [reason(kind="too-few-points"), *working])
     if found.within_rounding:
-        return _Test("near", f"It follows from {origin} only within the rounding of constants.")
-    return _Test("fails", f"It differs from what {origin} gives{by}.")
+        return _Test("near", [reason(kind="follows-within-rounding"), *working])
+    factor = None if found.points else _constant_factor(found.ratios)
+    return _Test("fails", [reason(kind="does-not-follow", factor=factor), *working])
+
+
+def _constant_factor(ratios: Sequence[float]) -> float | None:
+    """Return the ratio of two formulas, if it is the same to nine digits at every test point."""
+    factor, *others = (float(f"{ratio:.9g}") for ratio in ratios)
+    telling = math.isfinite(factor) and factor not in (0, 1)
+    return factor if telling and set(others) == {factor} else None
 
 
 def _requirement(scope: Scope, check: Formula, as_printed: list[str]) -> _Test:
@@ -114,15 +127,16 @@ def _requirement(scope: Scope, check: Formula, as_printed: list[str]) -> _Test:
     judgement = judge(check, names, scope.spec.tolerance, scope.workspace)
     left, right = (number(side) for side in judgement.sides)
     if judgement.outcome == "holds":
-        return _Test("holds", f"It meets {check.text}.")
-    if judgement.reason == NO_VALUE:  # A form with no value cannot be what was meant.
-        return _Test(
-            "fails" if as_printed else "untestable", f"It gives no number in {check.text}."
-        )
-    found = f"It misses {check.text}."
+        return _Test("holds", [FormulaReason(kind="meets", formula=check.text)])
+    reasons: list[Reason] = [FormulaReason(kind="misses", formula=check.text)]
+    if judgement.reason is NO_VALUE:  # A form with no value cannot be what was meant.
+        reasons.append(PlainReason(kind="test-gives-no-number"))
+        return _Test("fails" if as_printed else "untestable", reasons)
     if isinstance(left, float) and isinstance(right, float):
-        found = f"It gives {left:.5g} against {right:.5g} in {check.text}."
-    return _Test(judgement.outcome, f"{found} {judgement.reason}".strip())
+        reasons.append(NumberReason(kind="test-gives", numbers=(left, right)))
+    if judgement.reason:
+        reasons.append(judgement.reason)
+    return _Test(judgement.outcome, reasons)
 
 
 def _tests(scope: Scope, name: str, *, printed: bool) -> list[_Test]:
@@ -144,12 +158,12 @@ def grade_equation(scope: Scope, name: str) -> Graded | None:
     if not tests:
         return None
     verdict: Verdict = max((test.outcome for test in tests), key=SEVERITY.__getitem__)
-    details = [test.detail for test in tests if test.outcome == verdict]
+    reasons = [reason for test in tests if test.outcome == verdict for reason in test.reasons]
     if verdict == "fails":
         intended = _tests(scope, name, printed=False)
-        mended = equation.meant and all(test.outcome in ("holds", "near") for test in intended)
-        verdict = "misprint" if mended else "fails"
-        details += ["The intended form passes."] if mended else []
+        if equation.meant and all(test.outcome in ("holds", "near") for test in intended):
+            verdict = "misprint"
+            reasons.append(PlainReason(kind="intended-form-passes"))
     return Graded(
         spec=scope.spec.id,
         id=name,
@@ -160,6 +174,6 @@ def grade_equation(scope: Scope, name: str) -> Graded | None:
         evidence="printed",
         printed=equation.formula.text,
         computed=equation.intended.text if verdict == "misprint" else None,
-        detail=" ".join(details),
+        reasons=tuple(reasons),
         note="" if verdict == "holds" else equation.note,
     )

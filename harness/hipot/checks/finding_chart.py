@@ -7,7 +7,7 @@ import numpy as np
 from hipot.checks.cells import number
 from hipot.formula.evaluate import Names
 from hipot.formula.syntax import FormulaError
-from hipot.records import Evidence, Figure, Panel, Series
+from hipot.records import Evidence, Figure, Panel, Series, SeriesRole
 from hipot.spec.score_claims import Finding
 
 
@@ -34,7 +34,10 @@ def finding_chart(
     measured, series = _measured(finding), []
     for name, label in finding.chart.bars.items():
         whose = "Our re-run" if name in measured else "Printed in the paper"
-        series.append(Series(kind="bar", label=whose, x=[label], y=[_height(names, name)]))
+        role: SeriesRole = "rerun" if name in measured else "printed"
+        series.append(
+            Series(kind="bar", label=whose, role=role, x=[label], y=[_height(names, name)])
+        )
         if len({*(each := [_height(own, name) for own in repeats])}) > 1:
             series.append(Series(kind="points", label=f"One {unit}", x=[label] * len(each), y=each))
     drawn = [y for one in series for y in one.y if y is not None]

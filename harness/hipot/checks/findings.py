@@ -14,6 +14,7 @@ from hipot.formula.evaluate import Names, chain, evaluate, with_let
 from hipot.formula.numeric import NUMERIC
 from hipot.formula.syntax import Formula
 from hipot.formula.template import fill
+from hipot.reasons import AlternativesReason, CountReason, Reason
 from hipot.records import INDIRECT, Figure
 from hipot.results import Found
 from hipot.spec.scope import Scope, central, reachable
@@ -57,9 +58,14 @@ class _Trial:
 
     @property
     def summary(self) -> str:
-        text = fill(RANGE.sub(self._with_range, self.finding.summary), self.names)
-        met = sum(map(self._met, self.repeats))
-        return text if met == len(self.repeats) else f"{text} It is so in {met} of {self.over}."
+        return fill(RANGE.sub(self._with_range, self.finding.summary), self.names)
+
+    def exceptions(self) -> list[Reason]:
+        """Say in how many of the repeats the finding stands, unless it does in all."""
+        met, count = sum(map(self._met, self.repeats)), len(self.repeats)
+        if met == count:
+            return []
+        return [CountReason(kind="found-in-some", among=met, count=count, unit=f"{self.unit}s")]
 
 
 def find(scope: Scope, finding: Finding, judge: Judge) -> tuple[Found, Figure | None] | None:
@@ -84,15 +90,17 @@ def _find(scope: Scope, finding: Finding, judge: Judge) -> tuple[Found, Figure |
     printed = {*scope.spec.tables, *scope.spec.numbers}.intersection(reads) - {*finding.scores}
     if (printed or finding.paper_data_only) and evidence_of(used) in INDIRECT:
         return None  # A score on other data says nothing against a printed number.
-    protocol, remarks = judge.protocols.of(used), []
+    protocol, graded_with = judge.protocols.of(used), []
     if protocol.variant and (confirmed := trial(protocol.variant)):
-        main, remarks = confirmed, [f"This is with {protocol.variant.label}."]
+        main = confirmed
+        graded_with = [AlternativesReason(kind="graded-with", labels=(protocol.variant.label,))]
     if not main.stands:
         return None
     named = [*reads, *names_in(finding.scores.values()), *scores.read_by(used)]
     others = (v for v in scores.variants(named, ()) if v.label not in protocol.ruled_out)
+    caveats = [*main.exceptions(), *graded_with]
     if undoing := [v.label for v in others if (other := trial(v)) and not other.stands]:
-        remarks.append(f"It is not so with {', '.join(undoing)}.")
+        caveats.append(AlternativesReason(kind="undone-by", labels=tuple(undoing)))
     found = Found(
         spec=scope.spec.id,
         id=finding.id,
@@ -100,7 +108,8 @@ def _find(scope: Scope, finding: Finding, judge: Judge) -> tuple[Found, Figure |
         where=finding.where,
         headline=finding.headline,
         explains=finding.explains,
-        summary=" ".join([main.summary, *remarks]),
+        summary=main.summary,
+        caveats=tuple(caveats),
         evidence=evidence_of(used),
         shortened=any(score.shortened for score in used),
     )

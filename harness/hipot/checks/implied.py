@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import cast
 
-from hipot.checks.cells import Cell
-from hipot.checks.printed import Checked
+from hipot.checks.cells import Cell, Checked
 from hipot.formula.budget import Budget
 from hipot.formula.syntax import FormulaError
 from hipot.formula.terms import Term, Unknown, printed_as
 from hipot.formula.trace import tracing
 from hipot.printed.numbers import UNBOUNDED, Printed
+from hipot.reasons import ImpliedInput, ImpliedReason, SharedCause
 from hipot.results import Graded
 from hipot.rounding.relations import Judgement, is_test
 from hipot.rounding.tape import Tape
@@ -146,17 +146,18 @@ class _Explainer:
 
     def common_cause(
         self, given: _Input, implied: list[float], users: Sequence[_Pair]
-    ) -> tuple[frozenset[str], str]:
+    ) -> tuple[frozenset[str], SharedCause]:
         candidates = _candidates(given, sorted(implied))
         mended = {value: self._mended(given, value, users) for value in candidates}
         first = last = max(mended, key=lambda value: len(mended[value]))
         while given.is_count and mended.get(last + 1) == mended[first]:
             last += 1
-        span = " to ".join(f"{value:.10g}" for value in dict.fromkeys((first, last)))
-        owner = f" of row {given.row}" if given.table else ""
-        return mended[first], (
-            f"{len(mended[first])} mismatches go away together if {given.name}{owner} is {span}, "
-            f"not {given.printed.text}."
+        return mended[first], SharedCause(
+            mismatches=len(mended[first]),
+            name=given.name,
+            row=given.row if given.table else None,
+            printed=given.printed.text,
+            values=(first, last),
         )
 
 
@@ -174,32 +175,39 @@ def _candidates(given: _Input, implied: list[float]) -> list[float]:
 
 def explain(checked: Sequence[Checked]) -> list[Graded]:
     """The same verdicts, each mismatch with the inputs it implies and any cause it shares."""
-    pairs = [(one.cell, one.graded) for one in checked]
-    judgements = {one.graded.id: one.miss for one in checked if one.miss}
-    results = {graded.id: graded for _, graded in pairs}
-    missed = [(cell, graded) for cell, graded in pairs if graded.verdict in ("near", "fails")]
+    results = {graded.id: graded for _, graded, _ in checked}
+    missed = [(cell, graded, miss) for cell, graded, miss in checked if miss]
     if not missed:
         return list(results.values())
     workspace = missed[0][0].scope.workspace
     budget, workspace.budget = workspace.budget, Budget(workspace.budget.limit)
     explainer = _Explainer()
     implied: dict[_Input, list[float]] = defaultdict(list)
-    for cell, graded in missed:
-        phrases = []
+    for cell, graded, miss in missed:
+        inputs = []
         for given in _inputs(cell) if explainer.work < _MAX_WORK else ():
-            if (value := explainer.implied(cell, judgements[graded.id], given)) is not None:
+            if (value := explainer.implied(cell, miss, given)) is not None:
                 implied[given].append(value)
-                phrases.append(f"{given.name} = {value:.5g} (printed {given.printed.text})")
-        if phrases:
-            detail = f"{graded.detail} The printed value implies {', or '.join(phrases)}.".strip()
-            results[graded.id] = graded.model_copy(update={"detail": detail})
+                inputs.append(
+                    ImpliedInput(name=given.name, value=value, printed=given.printed.text)
+                )
+        if inputs:
+            reasons = (*graded.reasons, ImpliedReason(inputs=tuple(inputs)))
+            results[graded.id] = graded.model_copy(update={"reasons": reasons})
     users: dict[_Input, list[_Pair]] = {g: [] for g, found in implied.items() if len(found) > 1}
-    for cell, graded in pairs if users else ():
-        for given in _inputs(cell) if graded.verdict in ("holds", "near", "fails") else ():
+    for cell, graded, _ in checked if users else ():
+        decided = isinstance(cell.claim, PrintedClaim) and graded.verdict in (
+            "holds",
+            "near",
+            "fails",
+        )
+        for given in _inputs(cell) if decided else ():
             users.get(given, []).append((cell, graded))
     causes = [explainer.common_cause(given, implied[given], own) for given, own in users.items()]
     for ids, cause in sorted(causes, key=lambda found: -len(found[0])):
-        if not any(results[name].cause for name in ids):
-            results |= {name: results[name].model_copy(update={"cause": cause}) for name in ids}
+        if not any(results[name].shared_cause for name in ids):
+            results |= {
+                name: results[name].model_copy(update={"shared_cause": cause}) for name in ids
+            }
     workspace.budget = budget
     return list(results.values())

@@ -11,6 +11,7 @@ import numpy as np
 from hipot.checks.scores import reduced
 from hipot.checks.significance import SAME_TEST
 from hipot.printed.numbers import Printed
+from hipot.reasons import NumberReason, PlainReason, Reason
 from hipot.records import Score
 
 TOLERANCE = 0.05
@@ -101,16 +102,18 @@ class Match:
         return self._relative(gap)
 
     @cached_property
-    def how(self) -> str | None:
+    def how(self) -> Reason | None:
         """Within what the two agree, or None if they do not."""
         printed, (low, high) = self.printed, self.spread
         if self.miss <= _FLOAT_ERROR:
-            return "rounding"
+            return PlainReason(kind="within-rounding")
         if abs(self.centre - printed.value) <= self.allowed * self.size(printed.value):
             whole = self.size(printed.value) == abs(printed.value)
-            return f"{100 * self.allowed:g}%{'' if whole else ' of its shortfall from perfect'}"
+            return NumberReason(
+                kind="within-tolerance" if whole else "within-shortfall", numbers=(self.allowed,)
+            )
         if low < high and low <= printed.high and printed.low <= high:
-            return "the spread over seeds"
+            return PlainReason(kind="within-spread")
         return None
 
     @property

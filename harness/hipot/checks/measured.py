@@ -1,22 +1,31 @@
 """Claims that are formulas over named scores."""
 
 import ast
+import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from hipot.checks.cells import SIGNS, Cell, cells_of
-from hipot.checks.decision import Attempt, Judge, Outcome
+from hipot.checks.cells import RELATIONS, Cell, Shown, cells_of
+from hipot.checks.decision import Attempt, AttemptOutcome, Judge
 from hipot.checks.matching import TOLERANCE
 from hipot.checks.readings import Readings, read
-from hipot.checks.rerun import ELSEWHERE
-from hipot.checks.scores import Scores, Variant, evidence_of, replaced_by, row_names, wanted_by
+from hipot.checks.scores import (
+    Scores,
+    Variant,
+    Wanted,
+    evidence_of,
+    replaced_by,
+    row_names,
+    wanted_by,
+)
 from hipot.checks.significance import LEVEL
 from hipot.formula.evaluate import Names, evaluate
 from hipot.formula.numeric import NUMERIC
 from hipot.formula.syntax import Formula
+from hipot.reasons import CountReason, MeasuredReason, PlainReason, Reason
 from hipot.records import INDIRECT
 from hipot.results import Graded
 from hipot.rounding.relations import Judgement
@@ -26,7 +35,7 @@ from hipot.spec.score_claims import MeasuredClaim
 
 def _shown(
     cell: Cell, claim: MeasuredClaim, judgement: Judgement, values: Names, measures: set[str]
-) -> dict[str, Any]:
+) -> Shown:
     """Whichever side reads a score shows as computed, and only the other as printed."""
     for name, formula in claim.let.items():
         measures = measures | ({name} if measures.intersection(formula.names) else set())
@@ -38,17 +47,26 @@ def _shown(
         return [f"{judgement.value_of(side, cell.names(central, values)):.4g}" for side in sides]
 
     if measured(judgement.left) and measured(judgement.right):
-        return {"computed": " against ".join(text(judgement.left, judgement.right))}
+        both = " against ".join(text(judgement.left, judgement.right))
+        return Shown(
+            computed=both, relation="equal" if isinstance(judgement.op, ast.Eq) else "ordering"
+        )
     if measured(judgement.left):
         judgement = judgement.mirrored()
-    fields = cell.shown(judgement)
+    shown = cell.shown(judgement)
     if not Formula.of(judgement.left).names and not isinstance(judgement.op, ast.Eq):
-        limit = f"{SIGNS[type(judgement.mirrored().op)]} {fields['printed']}"
-        fields |= {"printed": limit, "printed_interval": None}  # Our limit, not a printed number.
+        limit = f"{RELATIONS[type(judgement.mirrored().op)]} {shown.printed}"
+        shown = replace(shown, printed=limit, printed_interval=None, relation="limit")
     match claim.check.tree:
         case ast.Compare(low, [_, _], [middle, high]) if not measured(middle):
-            fields |= {"computed": " to ".join(text(low, high)), "interval": None}
-    return fields
+            ends = " to ".join(text(low, high))
+            shown = replace(
+                shown,
+                computed=ends,
+                interval=None,
+                relation="limit" if shown.relation == "limit" else "between",
+            )
+    return shown
 
 
 def _equations(claim: MeasuredClaim) -> list[tuple[ast.expr, ast.expr]]:
@@ -65,10 +83,12 @@ def _reads_a_printed_figure(cell: Cell, claim: MeasuredClaim) -> bool:
     )
 
 
-def _unsettled_over(cell: Cell, claim: MeasuredClaim, readings: Readings, replaced: Names) -> str:
-    """The seeds or cases, if another draw of them could well turn an inequality round."""
+def _unsettled(
+    cell: Cell, claim: MeasuredClaim, readings: Readings, replaced: Names
+) -> Reason | None:
+    """Name the seeds or cases, if another draw of them could well turn an inequality round."""
     if _equations(claim) or (field := readings.field("case", "seed")) is None:
-        return ""
+        return None
 
     def is_met(values: Names) -> bool:
         names = cell.names(central, {**replaced, **values})
@@ -76,7 +96,9 @@ def _unsettled_over(cell: Cell, claim: MeasuredClaim, readings: Readings, replac
 
     met = is_met(readings.values)
     turned = np.mean([is_met(values) != met for values in readings.resampled(field)])
-    return f"{len(readings.units(field))} {field}s" if turned > LEVEL / 2 else ""
+    if turned <= LEVEL / 2:
+        return None
+    return CountReason(kind="unsettled", count=len(readings.units(field)), unit=f"{field}s")
 
 
 def _too_close(cell: Cell, judgement: Judgement, readings: Readings, values: Names) -> bool:
@@ -96,23 +118,35 @@ def _attempt(
         return None
     values = replaced | readings.values
     judgement = cell.judge(claim.check, values)
-    outcome: Outcome = judgement.outcome
-    detail = f"Measured {', '.join(f'{n} = {v:.5g}' for n, v in readings.values.items())}."
+    outcome: AttemptOutcome = judgement.outcome
+    doubt: Reason | None
     elsewhere = evidence_of(readings.scores) in INDIRECT
     if elsewhere and _reads_a_printed_figure(cell, claim):
-        outcome, detail = "untestable", f"{detail} {ELSEWHERE}"
+        outcome, doubt = "untestable", PlainReason(kind="other-data")
     elif outcome == "untestable":
-        detail += " A value is undefined."
+        doubt = PlainReason(kind="undefined-score")
     elif elsewhere and not _equations(claim) and _too_close(cell, judgement, readings, values):
-        outcome, detail = "tie", f"{detail} One sample cannot settle so small a gap."
-    elif over := _unsettled_over(cell, claim, readings, replaced):
-        outcome, detail = "tie", f"{detail} Its {over} do not settle it."
+        outcome, doubt = "tie", PlainReason(kind="gap-too-small")
+    elif doubt := _unsettled(cell, claim, readings, replaced):
+        outcome = "tie"
+    measurements = tuple(
+        (name, value if math.isfinite(value) else None) for name, value in readings.values.items()
+    )
+    reasons = list(filter(None, [MeasuredReason(values=measurements), doubt]))
     shown = _shown(cell, claim, judgement, values, set(readings.values))
-    return Attempt(outcome, readings.scores, shown | {"detail": detail})
+    return Attempt(outcome, readings.scores, reasons, shown)
 
 
 def grade_measured(scope: Scope, claim: MeasuredClaim, judge: Judge) -> Iterator[Graded]:
+    """Grade the claim on each row that it covers."""
     for cell in cells_of(scope, claim):
-        wanted = [wanted_by(row_names(cell), selector) for selector in claim.scores.values()]
+        needed = [wanted_by(row_names(cell), selector) for selector in claim.scores.values()]
         attempt = partial(_attempt, cell, claim, judge.scores)
-        yield judge.decide(cell, attempt, wanted, check=claim.check.text)
+        yield judge.decide(cell, attempt, needed, if_open="untestable")
+
+
+def wanted(scope: Scope, claim: MeasuredClaim) -> Iterator[list[Wanted]]:
+    """For each named score of the claim, list what its rows ask for."""
+    rows = [row_names(cell) for cell in cells_of(scope, claim)]
+    for selector in claim.scores.values():
+        yield [wanted_by(names, selector) for names in rows]

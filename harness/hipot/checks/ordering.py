@@ -2,9 +2,10 @@
 
 import itertools
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
-from hipot.checks.cells import Cell
+from hipot.checks.cells import Cell, Shown
 from hipot.checks.decision import Attempt, Judge
 from hipot.checks.scores import (
     Scores,
@@ -17,8 +18,9 @@ from hipot.checks.scores import (
 )
 from hipot.checks.significance import SAME_TEST, Contrast, contrast
 from hipot.formula.syntax import FormulaError
+from hipot.reasons import CountReason, PlainReason, Reason
 from hipot.records import Score
-from hipot.results import Graded
+from hipot.results import Graded, Ordering
 from hipot.spec.scope import Scope
 from hipot.spec.score_claims import OrderingClaim
 
@@ -49,13 +51,28 @@ def _should_be_lower(claim: OrderingClaim, score: Score) -> bool:
     return score.better == "lower" if claim.way == "best" else claim.way == "lowest"
 
 
-def _unmeasured(found: Contrast, scores: list[Score]) -> str:
+def _unmeasured(test: Contrast, scores: list[Score]) -> Reason | None:
     """Why the noise is unknown, if it is. Only on the paper's data is one test set the whole."""
-    if found.unit == "seeds" and evidence_of(scores) != "paper-data":
-        return "Runs on one test set of other data cannot show how another would fall."
-    if found.p is None and any(score.seed is not None for score in scores):
-        return "One run cannot show how another seed would fall."
-    return ""
+    if test.unit == "seeds" and evidence_of(scores) != "paper-data":
+        return PlainReason(kind="one-test-set")
+    if test.p is None and any(score.seed is not None for score in scores):
+        return PlainReason(kind="one-run")
+    return None
+
+
+def _test_reasons(test: Contrast, scores: list[Score], *, lower: bool) -> Iterator[Reason]:
+    """Report how often the first side led, and the p-value, if there was a test."""
+    if test.p is None:
+        return
+    yield CountReason(
+        kind="lower-in" if lower else "higher-in",
+        among=test.wins if lower else test.losses,
+        count=test.count,
+        unit=test.unit,
+        p_value=test.p,
+    )
+    if test.unit == "stretches" and len({score.seed for score in scores} - {None}) == 1:
+        yield PlainReason(kind="one-seed")
 
 
 def _attempt(
@@ -63,6 +80,7 @@ def _attempt(
     claim: OrderingClaim,
     scores: Scores,
     comparison: Comparison,
+    claimed: Shown,
     variant: Variant | None,
 ) -> Attempt | None:
     first, second = (
@@ -72,36 +90,47 @@ def _attempt(
     if not (first and second):
         return None
     used, lower = first + second, _should_be_lower(claim, first[0])
-    if (found := contrast(first, second)) is None:
-        return Attempt(
-            "untestable", used, {"detail": "The scores are undefined or do not pair up."}
-        )
-    detail = unmeasured = _unmeasured(found, used)
-    if found.p is not None and not unmeasured:
-        side = f"Lower in {found.wins}" if lower else f"Higher in {found.losses}"
-        detail = f"{side} of {found.count} {found.unit}, p = {found.p:.2g}."
-        detail += " One seed was run." * (found.unit == "stretches" and _one_seed(used))
-    fields = {"computed": f"{found.first:.4g} against {found.second:.4g}", "detail": detail}
-    if found.tie or unmeasured:
-        return Attempt("tie", used, fields)
-    return Attempt("holds" if found.lower == lower else "fails", used, fields)
-
-
-def _one_seed(scores: list[Score]) -> bool:
-    return len({score.seed for score in scores} - {None}) == 1
+    if (test := contrast(first, second)) is None:
+        return Attempt("untestable", used, [PlainReason(kind="unpaired")], claimed)
+    assert claimed.ordering
+    shown = replace(
+        claimed,
+        computed=f"{test.first:.4g} against {test.second:.4g}",
+        ordering=claimed.ordering.model_copy(update={"values": (test.first, test.second)}),
+    )
+    if unmeasured := _unmeasured(test, used):
+        return Attempt("tie", used, [unmeasured], shown)
+    reasons = list(_test_reasons(test, used, lower=lower))
+    if test.tie:
+        return Attempt("tie", used, reasons, shown)
+    return Attempt("holds" if test.lower == lower else "fails", used, reasons, shown)
 
 
 def grade_ordering(scope: Scope, claim: OrderingClaim, judge: Judge) -> Iterator[Graded]:
+    """Test each leader against each rival, in each metric."""
     cell, label = Cell(scope, claim), judge.scores.label
     for comparison in comparisons(claim):
         leader, rival, metric = comparison
         parts = [part for part in (leader if len(claim.leaders) > 1 else "", rival, metric) if part]
         twins = [name for name in claim.metrics if SAME_TEST.get(name) == metric]
-        yield judge.decide(
-            cell,
-            partial(_attempt, cell, claim, judge.scores, comparison),
-            sides(cell, claim, comparison),
-            *parts,
+        metrics = (metric, *twins) if metric else ()
+        claimed = Shown(
             cell=" and ".join([", ".join(map(label, parts)), *twins]),
             printed=f"{label(leader)} {_SIGNS[claim.way]} {label(rival)}",
+            relation="ordering",
+            ordering=Ordering(first=label(leader), second=label(rival), metrics=metrics),
         )
+        yield judge.decide(
+            cell,
+            partial(_attempt, cell, claim, judge.scores, comparison, claimed),
+            sides(cell, claim, comparison),
+            *parts,
+            if_open="tie",
+            if_absent=claimed,
+        )
+
+
+def wanted(scope: Scope, claim: OrderingClaim) -> Iterator[list[Wanted]]:
+    """List the scores that each side of each comparison asks for."""
+    for comparison in comparisons(claim):
+        yield from ([side] for side in sides(Cell(scope, claim), claim, comparison))

@@ -1,34 +1,34 @@
 """Claims that printed numbers follow from other printed numbers, or from a data file."""
 
 import ast
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
 
-from hipot.checks.alternatives import variant_name, weigh
-from hipot.checks.cells import Cell, cells_of
+from hipot.checks.alternatives import challenges_to
+from hipot.checks.cells import Cell, Checked, cells_of
+from hipot.checks.weighing import recorded, weigh
 from hipot.formula.numeric import OVER_N
 from hipot.formula.syntax import names_in
+from hipot.reasons import FormulaReason, NamedReason, PlainReason, Reason
 from hipot.records import Evidence
-from hipot.results import Graded, Verdict
+from hipot.results import BOUNDS, Verdict
 from hipot.rounding.relations import Judgement
 from hipot.rounding.settle import NO_VALUE
 from hipot.spec.claims import PrintedClaim
 from hipot.spec.scope import Scope, reachable, rounded
 
-__all__ = ["Checked", "grade_printed", "variant_name"]
+_unparsed = lru_cache(maxsize=1024)(ast.unparse)
 
 
-class Checked(NamedTuple):
-    cell: Cell
-    graded: Graded
-    miss: Judgement | None = None
-    """Kept for a mismatch, to explain it."""
-
-
-def _why_no_value(cell: Cell) -> str:
-    row = cell.row(rounded)
-    blank = [n for n in cell.free_names() if isinstance(row.get(n), float) and row[n] != row[n]]
-    return f"Our copy has no value for {', '.join(blank)}." if blank else NO_VALUE
+def _reasons_of(cell: Cell, judgement: Judgement) -> list[Reason]:
+    """Return the solver's reason, with the blank columns named where it found no value."""
+    if judgement.reason is NO_VALUE:
+        row = cell.row(rounded)
+        numbers = (name for name in cell.free_names() if isinstance(row.get(name), float))
+        if blank := tuple(name for name in numbers if row[name] != row[name]):
+            return [NamedReason(kind="blank-columns", names=blank)]
+    return [judgement.reason] if judgement.reason else []
 
 
 def _may_be_exempt(cell: Cell, judgement: Judgement) -> bool:
@@ -45,52 +45,51 @@ def _holds_over_n(cell: Cell, claim: PrintedClaim) -> bool:
     return cell.judge(claim.check, OVER_N, fully=False).outcome == "holds"
 
 
-def _verdict(
-    cell: Cell, claim: PrintedClaim, judgement: Judgement, fields: dict[str, Any]
-) -> Verdict:
-    """A miss is a failure only if neither the intended form nor an alternative mends it."""
-    if judgement.reason == NO_VALUE:
-        fields["detail"] = _why_no_value(cell)
-    missed = judgement.outcome == "fails"
-    if missed and claim.meant and cell.judge(claim.meant).outcome in ("holds", "near"):
-        fields["detail"] = f"Holds as {claim.meant.text}."
-        return "misprint"
-    if missed and claim.when and _may_be_exempt(cell, judgement):
-        fields["detail"] = f'It misses, but the row may not meet "{claim.when.text}".'
-        return "untestable"
-    if missed and _holds_over_n(cell, claim):
-        fields["detail"] = "It holds if the variance divides by n, not by n - 1."
-        return "near"
-    if weighed := weigh(cell, claim, judgement):
-        kept = fields["detail"] if weighed.verdict == judgement.outcome else ""
-        fields |= {"detail": f"{kept} {weighed.detail}".strip(), "alternatives": weighed.tried}
-        return weighed.verdict
-    return judgement.outcome
+def _excuse(
+    cell: Cell, claim: PrintedClaim, judgement: Judgement
+) -> tuple[Verdict, list[Reason]] | None:
+    """Return the milder verdict on a miss that another fair reading of the claim mends."""
+    if judgement.outcome != "fails":
+        return None
+    if claim.meant and cell.judge(claim.meant).outcome in ("holds", "near"):
+        return "misprint", [FormulaReason(kind="holds-as", formula=claim.meant.text)]
+    if claim.when and _may_be_exempt(cell, judgement):
+        condition = FormulaReason(kind="filter", formula=claim.when.text)
+        return "untestable", [PlainReason(kind="row-may-be-exempt"), condition]
+    if _holds_over_n(cell, claim):
+        return "near", [PlainReason(kind="variance-over-n")]
+    return None
 
 
-def _grade_cell(cell: Cell, claim: PrintedClaim, evidence: Evidence, remark: str) -> Checked:
+def _grade_cell(
+    cell: Cell, claim: PrintedClaim, evidence: Evidence, remarks: list[Reason]
+) -> Checked:
     judgement = cell.judge(claim.check)
-    fields = cell.shown(judgement) | {"check": claim.check.text}
-    verdict = _verdict(cell, claim, judgement, fields)
-    fields["detail"] = f"{fields['detail']} {remark}".strip()
+    shown, challenges = cell.shown(judgement), []
+    if excuse := _excuse(cell, claim, judgement):
+        verdict, reasons = excuse
+    else:
+        challenges = list(challenges_to(cell, claim, judgement))
+        verdict, reasons = weigh(judgement.outcome, challenges, if_open="untestable")
+        if verdict == judgement.outcome:
+            reasons = _reasons_of(cell, judgement) + reasons
+    if shown.relation in BOUNDS:
+        reasons.insert(0, FormulaReason(kind="bound", formula=_unparsed(judgement.right)))
     if cell.wide:
         columns = [name for name in names_in(judgement.left) if name in cell.row(rounded)]
-        fields["cell"] = cell.label(*columns[:1])
-    miss = judgement if verdict in ("near", "fails") else None
-    return Checked(cell, cell.graded(verdict, evidence, **fields), miss)
+        shown = replace(shown, cell=cell.label(*columns[:1]))
+    graded = cell.graded(
+        verdict, evidence, reasons=reasons + remarks, shown=shown, alternatives=recorded(challenges)
+    )
+    return Checked(cell, graded, judgement if verdict in ("near", "fails") else None)
 
 
-def grade_printed(scope: Scope, claim: PrintedClaim, absent: Mapping[str, str]) -> list[Checked]:
-    """`absent` says, for each data set that is not here, how to get it."""
+def grade_printed(scope: Scope, claim: PrintedClaim) -> Iterator[Checked]:
+    """Grade the claim on each row that it covers."""
     spec = scope.spec
     called = reachable(spec, [claim.check, *claim.let.values()])[0]
-    mended = [spec.equations[name].where for name in called if spec.equations[name].meant]
-    remark = f"Uses {', '.join(mended)} as meant." if mended else ""
-    datasets = [name for name in Cell(scope, claim).free_names() if name in spec.datasets]
-    missing = [absent[name] for name in datasets if name in absent]
-    if missing:
-        fields = {"detail": missing[0], "check": claim.check.text}
-        cells = cells_of(scope, claim)
-        return [Checked(cell, cell.graded("not-run", "paper-data", **fields)) for cell in cells]
-    evidence: Evidence = "paper-data" if datasets else "printed"
-    return [_grade_cell(cell, claim, evidence, remark) for cell in cells_of(scope, claim)]
+    mended = tuple(spec.equations[name].where for name in called if spec.equations[name].meant)
+    remarks: list[Reason] = [NamedReason(kind="uses-intended-form", names=mended)] if mended else []
+    reads_data = any(name in spec.datasets for name in Cell(scope, claim).free_names())
+    evidence: Evidence = "paper-data" if reads_data else "printed"
+    return (_grade_cell(cell, claim, evidence, remarks) for cell in cells_of(scope, claim))

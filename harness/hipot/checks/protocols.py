@@ -15,18 +15,12 @@ from hipot.checks.scores import (
     row_names,
     wanted_by,
 )
+from hipot.checks.weighing import Label
 from hipot.formula.evaluate import Names
 from hipot.printed.numbers import parse_printed
 from hipot.records import Score
 from hipot.spec.scope import Scope, as_text
 from hipot.spec.score_claims import RerunClaim
-
-Label = str | None
-"""Of a variant; None stands for the declared assumptions."""
-
-
-def listed(labels: Iterable[Label]) -> str:
-    return ", ".join(label or "the declared assumptions" for label in labels)
 
 
 @dataclass(frozen=True)

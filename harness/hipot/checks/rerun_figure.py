@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from hipot.checks.cells import cells_of, number
 from hipot.checks.scores import Scores, evidence_of, reduced, row_names, wanted_by
 from hipot.printed.numbers import parse_printed
-from hipot.records import Figure, Panel, Score, Series
+from hipot.records import Figure, Panel, Score, Series, SeriesRole
 from hipot.spec.scope import Scope, as_text
 from hipot.spec.score_claims import RerunClaim
 
@@ -21,9 +21,10 @@ def _is_wide(columns: Sequence[Column]) -> bool:
 def _bars(
     rows: list[str], printed: Column, reruns: Mapping[str, Column], metric: str, line: list[Series]
 ) -> Panel:
-    columns = {"Printed in the paper": printed, **reruns}
-    bars = [Series(kind="bar", label=label, x=rows, y=y) for label, y in columns.items()]
-    return Panel(y_label=metric, log_y=_is_wide([*columns.values()]), series=bars + line)
+    bars = [Series(kind="bar", label="Printed in the paper", role="printed", x=rows, y=printed)]
+    role: SeriesRole | None = "rerun" if len(reruns) == 1 else None
+    bars += [Series(kind="bar", label=label, role=role, x=rows, y=y) for label, y in reruns.items()]
+    return Panel(y_label=metric, log_y=_is_wide([printed, *reruns.values()]), series=bars + line)
 
 
 def _against(printed: Column, reruns: Mapping[str, Column], metric: str) -> Panel:

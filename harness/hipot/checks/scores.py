@@ -10,13 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from hipot.checks.cells import Cell
-from hipot.checks.printed import variant_name
+from hipot.checks.cells import Cell, Shown
+from hipot.checks.weighing import variant_name
 from hipot.errors import suggestion
 from hipot.formula.evaluate import Names, chain
 from hipot.formula.syntax import FormulaError
 from hipot.formula.template import fill, formulas_in
+from hipot.reasons import MissingScoreReason, NamedReason, Reason
 from hipot.records import Evidence, Score
+from hipot.results import Graded, Verdict
 from hipot.spec.schema import Spec
 from hipot.spec.scope import as_text, central, formula_value
 from hipot.spec.score_claims import FIELDS, Selector
@@ -29,7 +31,6 @@ _WEAKEST_FIRST: tuple[Evidence, ...] = (
     "printed",
 )
 _REFERENCE = re.compile(r'"\$([A-Za-z]\w*)"')
-SHORTENED = "A shortened run decides nothing; the paper profile runs it in full."
 
 Wanted = Mapping[str, str]
 """Score fields and the text that each must match."""
@@ -96,7 +97,7 @@ def unmixed(scores: list[Score], over: Sequence[str]) -> list[Score]:
 class Scores:
     """One spec's scores.
 
-    `skipped` says how to run each experiment that did not run in full. `planned` holds every
+    `skipped` has the reason for each experiment that did not run in full. `planned` holds every
     score that the spec's experiments can give, where that is known.
     """
 
@@ -104,7 +105,7 @@ class Scores:
         self,
         spec: Spec,
         scores: Iterable[Score],
-        skipped: Mapping[str, str],
+        skipped: Mapping[str, Reason],
         planned: list[Score] | None = None,
     ) -> None:
         self.spec, self._skipped, self.planned = spec, skipped, planned
@@ -233,7 +234,7 @@ class Scores:
             found, so_far = left, so_far | {name: wanted[name]}
         return None
 
-    def why_missing(self, wanted: Iterable[Wanted]) -> str:
+    def _why_missing(self, wanted: Iterable[Wanted]) -> Reason:
         absent = next((fields for fields in wanted if not self.select(fields)), {})
         planned = self.offered(absent)
         fallback = planned[0].experiment if planned else next(iter(self._skipped), "")
@@ -242,19 +243,27 @@ class Scores:
             return reason
         own = self.narrowed(self._all, "experiment", experiment)
         if evidence_of(own) == "simulated":
-            return f"Simulated data cannot speak to this: pass --data {own[0].dataset}=PATH."
+            return NamedReason(kind="simulated-data", names=(own[0].dataset,))
         if "dataset" in absent and own and not self.narrowed(own, "dataset", absent["dataset"]):
-            return f"Its data is not here: pass --data {absent['dataset'].lower()}=PATH."
-        return f"This run has no score with {described(absent)}."
+            return NamedReason(kind="needs-file", names=(absent["dataset"].lower(),))
+        fields = tuple((name, text) for name, text in absent.items() if name != "times")
+        return MissingScoreReason(kind="no-score", fields=fields)
 
-    def absent(self, cell: Cell, wanted: Sequence[Wanted]) -> dict[str, Any]:
-        """The verdict, evidence and detail of a claim that lacks its scores."""
-        evidence = "paper-data" if self.spec.datasets else "simulated"
+    def _absence(self, wanted: Sequence[Wanted]) -> tuple[Verdict, Evidence, Reason]:
         for fields in wanted:
             if problem := self.unplanned(fields):
-                detail = f"The spec declares no re-run with the {problem[0]} {fields[problem[0]]}."
-                return {"verdict": "untestable", "evidence": "printed", "detail": detail}
-        return {"verdict": "not-run", "evidence": evidence, "detail": self.why_missing(wanted)}
+                field = problem[0], fields[problem[0]]
+                reason = MissingScoreReason(kind="no-rerun-declared", fields=(field,))
+                return "untestable", "printed", reason
+        evidence: Evidence = "paper-data" if self.spec.datasets else "simulated"
+        return "not-run", evidence, self._why_missing(wanted)
+
+    def absent(self, cell: Cell, wanted: Sequence[Wanted], *parts: str, shown: Shown) -> Graded:
+        """Return the verdict on a cell that lacks some of the `wanted` scores."""
+        verdict, evidence, reason = self._absence(wanted)
+        return cell.graded(
+            verdict, evidence, *parts, reasons=[reason], shown=shown, with_note=False
+        )
 
 
 def _times(score: Score, factor: float) -> Score:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import typer
 from pydantic import JsonValue
 
-from hipot.checks.printed import variant_name
+from hipot.checks.weighing import variant_name
 from hipot.cli._output import print_table
 from hipot.grading.search import Search, Stage, TableSearch
 from hipot.report.blocks import one_line

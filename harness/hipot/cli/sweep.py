@@ -22,8 +22,9 @@ def _say(text: str) -> None:
 
 
 def _show_swap(swap: "Swap") -> None:
-    from hipot.checks.printed import variant_name
+    from hipot.checks.weighing import variant_name
     from hipot.report.digest import ON_WHAT, figure
+    from hipot.report.reasons import reason_text
 
     counts = f"{len(swap.changed)} changed, {swap.unchanged} unchanged"
     undecided = f", {len(swap.undecided)} undecided" if swap.undecided else ""
@@ -47,10 +48,10 @@ def _show_swap(swap: "Swap") -> None:
     for word, names in (("gained", swap.findings_gained), ("lost", swap.findings_lost)):
         if names:
             _say(f"Findings {word}: {', '.join(names)}.")
-    # The last sentence of a detail says how to run the claim.
-    reasons = Counter(pair.detail.rpartition(". ")[2] for pair in swap.undecided)
+    # The last reason of a claim that was not run says how to run it.
+    reasons = Counter(pair.reasons[-1] for pair in swap.undecided)
     for reason, count in reasons.most_common(_REASONS):
-        _say(f"Undecided ({count}): {reason}")
+        _say(f"Undecided ({count}): {reason_text(reason)}")
     typer.echo()
 
 

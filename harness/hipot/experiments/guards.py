@@ -74,7 +74,7 @@ def spread_marks(values: Mapping[str, Sequence[float]], label: str) -> list[Seri
     medians = [float(np.median(own)) for own in values.values()]
     return [
         Series(kind="points", label=label, x=names, y=[x for own in values.values() for x in own]),
-        Series(kind="points", label="Median", x=list(values), y=medians),
+        Series(kind="points", label="Median", role="median", x=list(values), y=medians),
     ]
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from hipot.data import ett
 from hipot.data.files import checksum, find_file
 from hipot.formula.evaluate import TableValue
+from hipot.reasons import NamedReason, Reason
 from hipot.records import DataSource
 from hipot.spec.claims import PrintedClaim
 from hipot.spec.loader import beside
@@ -20,7 +21,7 @@ from hipot.spec.scope import reachable
 class Datasets:
     tables: dict[str, TableValue] = field(default_factory=dict)
     sources: list[DataSource] = field(default_factory=list)
-    absent: dict[str, str] = field(default_factory=dict)
+    absent: dict[str, Reason] = field(default_factory=dict)
     """How to get each one that is not here."""
 
 
@@ -82,8 +83,9 @@ def load_datasets(spec: Spec, given: Mapping[str, Path]) -> Datasets:
         published = name in ett.FILES and not (dataset.file or dataset.sha256)
         path = ett.published_path(name, given) if published else _papers_file(spec, name, given)
         if path is None:
-            how = "run `hipot fetch`" if published else f"pass --data {name}=PATH"
-            found.absent[name] = f"Needs the paper's data set {name}: {how}."
+            found.absent[name] = NamedReason(
+                kind="needs-fetch" if published else "needs-file", names=(name,)
+            )
             continue
         columns = (
             ett.published_columns(path)

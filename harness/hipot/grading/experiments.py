@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
-from hipot.checks.printed import variant_name
+from hipot.checks.weighing import variant_name
 from hipot.experiments.engine import check, task_of, variants
 from hipot.experiments.study import Study
 from hipot.grading.fingerprints import fingerprint_of, versions_of
 from hipot.grading.options import Options
+from hipot.reasons import PlainReason, Reason
 from hipot.records import Outcome, Score
 from hipot.results import ExperimentRun, Found, Profile
 from hipot.spec.schema import Spec
@@ -19,11 +20,11 @@ class Finished:
     scores: list[Score]
 
 
-def why_skipped(spec: Spec, name: str, profile: Profile) -> str | None:
+def why_skipped(spec: Spec, name: str, profile: Profile) -> Reason | None:
     if profile == "audit":
-        return "The audit profile runs no experiment; the quick and paper profiles do."
+        return PlainReason(kind="audit-skips-experiments")
     if profile == "quick" and spec.experiments[name].quick == "skip":
-        return "Only the paper profile runs this experiment."
+        return PlainReason(kind="paper-profile-only")
     return None
 
 

@@ -37,6 +37,7 @@ from hipot.grading.options import Options
 from hipot.grading.reruns import grade_on_scores, is_needed, plan
 from hipot.grading.stored import Stored
 from hipot.grading.verdicts import grade_on_paper, labels
+from hipot.reasons import PlainReason, Reason
 from hipot.records import DataSource, Score
 from hipot.report.reasons import with_detail
 from hipot.results import Change, Found, Graded, Paper, Results, Setting
@@ -170,7 +171,7 @@ class _Trials:
     """The verdicts of the property tests, and the errors that the tests met."""
     experiments: Mapping[str, Future[Finished | None]]
     """An experiment gives None if it was to be recalled from stored scores that lack it."""
-    skipped: Mapping[str, str]
+    skipped: Mapping[str, Reason]
     """The reason why the profile leaves out an experiment, by the experiment's name."""
 
 
@@ -232,7 +233,7 @@ class _Measurements:
     """What came of the experiments of one spec."""
 
     experiments: list[Finished]
-    skipped: dict[str, str]
+    skipped: dict[str, Reason]
     """The reason why some or all scores of an experiment are missing, by its name."""
     errors: list[str]
 
@@ -243,13 +244,13 @@ def _collect_scores(trials: _Trials, options: Options) -> _Measurements:
     for name, future in trials.experiments.items():
         if error := future.exception():  # Our own fault: it must not cost the other results.
             errors.append(f"{spec.id}/{name}: {type(error).__name__}: {error}")
-            skipped[name] = "Its experiment stopped on an error of the run."
+            skipped[name] = PlainReason(kind="run-error")
         elif (finished := future.result()) is None:
-            skipped[name] = "The stored scores lack this experiment."
+            skipped[name] = PlainReason(kind="not-stored")
         else:
             experiments.append(finished)
             if options.profile == "quick" and spec.experiments[name].quick:
-                skipped[name] = "The quick profile leaves this out; the paper profile runs it."
+                skipped[name] = PlainReason(kind="quick-leaves-out")
     return _Measurements(experiments, skipped, errors)
 
 

@@ -4,22 +4,20 @@ from collections.abc import Iterator
 
 from hipot.checks.decision import Judge
 from hipot.checks.findings import find
-from hipot.checks.measured import grade_measured
-from hipot.checks.ordering import grade_ordering
-from hipot.checks.protocols import Protocols, Rerun, targets_of
-from hipot.checks.rerun import grade_rerun
-from hipot.checks.rerun_figure import rerun_figure
+from hipot.checks.kinds import ON_SCORES
+from hipot.checks.protocols import Rerun, targets_of
 from hipot.checks.scores import Scores
 from hipot.checks.selectors import check_selectors
 from hipot.experiments.engine import planned_scores
 from hipot.grading.options import Options
 from hipot.grading.verdicts import blame, selected
 from hipot.records import Figure, Score
+from hipot.report.reasons import with_caveats
 from hipot.results import Found, Graded
 from hipot.spec.loader import with_assumptions
 from hipot.spec.schema import Spec
 from hipot.spec.scope import Scope
-from hipot.spec.score_claims import Finding, MeasuredClaim, OrderingClaim, RerunClaim, selectors
+from hipot.spec.score_claims import Finding, RerunClaim, selectors
 from hipot.spec.statement import Statement
 
 
@@ -72,22 +70,19 @@ def grade_on_scores(
         if isinstance(claim, RerunClaim):
             with blame(spec, "claims", index):
                 reruns[claim.id] = [Rerun(target, scores) for target in targets_of(scope, claim)]
-    judge = Judge(scores, Protocols(rerun for own in reruns.values() for rerun in own))
+    judge = Judge(scores, reruns)
     graded: list[Graded] = []
     figures, findings = [], []
     for block, index, item in _statements(spec):
         if not selected(spec, options, item):
             continue
         with blame(spec, block, index):
-            if isinstance(item, RerunClaim):
-                table = judge.protocols.tables[item.for_each]
-                graded += (grade_rerun(rerun, table, scores) for rerun in reruns[item.id])
-                figures.append(rerun_figure(scope, item, scores))
-            elif isinstance(item, OrderingClaim):
-                graded += grade_ordering(scope, item, judge)
-            elif isinstance(item, MeasuredClaim):
-                graded += grade_measured(scope, item, judge)
-            elif isinstance(item, Finding) and (found := find(scope, item, judge)):
-                findings.append(found[0])
-                figures.append(found[1])
+            if isinstance(item, Finding):
+                if finding := find(scope, item, judge):
+                    findings.append(with_caveats(finding[0]))
+                    figures.append(finding[1])
+            elif check := ON_SCORES.get(type(item)):
+                graded += check.grade(scope, item, judge)
+                if check.figure:
+                    figures.append(check.figure(scope, item, scores))
     return graded, findings, list(filter(None, figures))

@@ -74,8 +74,7 @@ def sought_in(spec: Spec, options: Options) -> dict[str, tuple[list[Sought], int
         with blame(spec, "claims", index):
             targets = list(targets_of(scope, claim)) if isinstance(claim, RerunClaim) else []
         for target in targets:
-            shown = target.cell.graded("not-run", "printed", target.column)
-            if not options.selects(spec.id, shown.id, *labels(claim)):
+            if not options.selects(spec.id, target.cell.id(target.column), *labels(claim)):
                 continue
             sought, total = tables.get(target.claim.for_each, ([], 0))
             tables[target.claim.for_each] = sought, total + 1
@@ -83,7 +82,9 @@ def sought_in(spec: Spec, options: Options) -> dict[str, tuple[list[Sought], int
             model = offered and models.get((offered[0].experiment, offered[0].model))
             if model and parse_printed(target.text):
                 reads = [*target.named, *scores.read_by(offered)]
-                sought.append(Sought(target, shown.cell, offered[0], model, reads))
+                sought.append(
+                    Sought(target, target.cell.label(target.column), offered[0], model, reads)
+                )
     if not tables:
         scope_of = " that --only selects" if options.only else ""
         raise InputError(f'{spec.place()}: a search needs a claim of "kind: rerun"{scope_of}.')

@@ -5,10 +5,11 @@ from typing import Any, Literal
 
 from pydantic import JsonValue
 
-from hipot.checks.printed import variant_name
+from hipot.checks.weighing import variant_name
 from hipot.errors import InputError, suggestion
 from hipot.grading.options import Options
 from hipot.grading.pipeline import grade
+from hipot.reasons import Reason
 from hipot.records import Evidence, Record
 from hipot.results import Graded, Profile, Results, Verdict
 from hipot.spec.loader import with_assumptions
@@ -29,6 +30,7 @@ class Compared(Record):
     new_computed: float | str | None
     noisy: bool
     """It turns on random training, so the seed alone may change it."""
+    reasons: tuple[Reason, ...]
     detail: str
 
 
@@ -93,6 +95,7 @@ def _compared(old: Graded | None, new: Graded | None) -> Compared:
         old_computed=old.computed if old else None,
         new_computed=new.computed if new else None,
         noisy=any(claim.noisy for claim in present),
+        reasons=shown.reasons,
         detail=shown.detail,
     )
 

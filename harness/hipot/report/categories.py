@@ -17,7 +17,7 @@ _GOLDEN = 0.618
 def _ranking(panel: Panel) -> Series | None:
     """The medians, on a panel that has nothing but those and the points that they sum up."""
     points = [series for series in panel.series if series.kind == "points"]
-    return points[1] if [series.label for series in points[1:]] == ["Median"] else None
+    return points[1] if [series.role for series in points[1:]] == ["median"] else None
 
 
 def names_of(panel: Panel) -> list[str]:

@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 
+from hipot.reasons import Reason
 from hipot.report.blocks import Block, Filtered, Fold, Math, Paragraph, Picture, Table
 from hipot.report.digest import ON_WHAT, counts, figure, joined, plural, span
 from hipot.report.entries import quotation, statement_of
-from hipot.report.wording import computed, implied, once, remarks, sentence
+from hipot.report.reasons import reason_text, reasons_text
+from hipot.report.wording import computed, implied, once, page_reasons, remarks, sentence
 from hipot.results import Graded, Paper, Typeset
 
 _MOST_ROWS = 30
@@ -30,10 +32,10 @@ def _equation_of(claim: Graded, paper: Paper) -> Typeset | None:
     return next((equation for equation in paper.equations if equation.name == claim.claim), None)
 
 
-def _shared(cells: Sequence[Graded]) -> list[str]:
-    """The remarks that all these cells have."""
-    others = [remarks(cell) for cell in cells[1:]]
-    return [remark for remark in remarks(cells[0]) if all(remark in own for own in others)]
+def _shared(cells: Sequence[Graded]) -> list[Reason]:
+    """Return the reasons that all these cells have, so that a page gives them once."""
+    reasons = page_reasons(cells[0])
+    return [reason for reason in reasons if all(reason in cell.reasons for cell in cells)]
 
 
 def _side_by_side(cells: Sequence[Graded]) -> Iterator[Block]:
@@ -79,7 +81,7 @@ def _otherwise(claim: Graded) -> str:
 
 def _working(cells: Sequence[Graded], paper: Paper) -> Iterator[Block]:
     first, shared = cells[0], _shared(cells)
-    said = [quotation(first), *shared]
+    said = [quotation(first), *map(reason_text, shared)]
     said += [*(cell.cause or "" for cell in cells), *(sentence(cell.note) for cell in cells)]
     yield Paragraph(" ".join(once(said)))
     if equation := _equation_of(first, paper):
@@ -89,7 +91,7 @@ def _working(cells: Sequence[Graded], paper: Paper) -> Iterator[Block]:
         rows = [
             [c.cell, c.printed, computed(c), c.verdict, span(c.interval), own, _otherwise(c)]
             for c in cells
-            for own in [" ".join(remark for remark in remarks(c) if remark not in shared)]
+            for own in [reasons_text(reason for reason in page_reasons(c) if reason not in shared)]
         ]
         yield Table(columns, rows, [cell.verdict for cell in cells])
     facts = [f"Evidence: {joined(once(ON_WHAT[cell.evidence] for cell in cells))}."]
@@ -109,7 +111,7 @@ def _overview_row(cells: Sequence[Graded]) -> list[str]:
         f"{n} {verdict}" if len(cells) > 1 else verdict for verdict, n in found.items()
     )
     why = _shared(cells)[-1:] if [*found] == ["untestable"] else []
-    return [first.where, " ".join([sentence(_wording(first)), *why]), verdicts]
+    return [first.where, " ".join([sentence(_wording(first)), *map(reason_text, why)]), verdicts]
 
 
 def every_claim(claims: Sequence[Graded], paper: Paper, *, working: bool) -> Filtered:

@@ -55,9 +55,9 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def joined(parts: Iterable[str]) -> str:
+def joined(parts: Iterable[str], conjunction: str = "and") -> str:
     *others, last = [*parts] or [""]
-    return f"{', '.join(others)} and {last}" if others else last
+    return f"{', '.join(others)} {conjunction} {last}" if others else last
 
 
 def counts(claims: Iterable[Graded]) -> dict[Verdict, int]:
@@ -68,6 +68,11 @@ def counts(claims: Iterable[Graded]) -> dict[Verdict, int]:
 
 def _so_many(verdict: Verdict, count: int) -> str:
     return f"{count:,} {_VERBS[verdict][count != 1]}"
+
+
+def single_outcome(verdict: Verdict) -> str:
+    """Return a clause on one check, such as "Our check is near"."""
+    return f"Our check {_VERBS[verdict][0]}"
 
 
 def outcomes(claims: Iterable[Graded]) -> str:

@@ -7,8 +7,8 @@ from enum import IntEnum, auto
 
 from hipot.records import INDIRECT, Evidence
 from hipot.report.blocks import Paragraph
-from hipot.report.digest import ON_WHAT, joined, on_paper, outcomes, plural
-from hipot.report.wording import example, once, reasons, sentence
+from hipot.report.digest import ON_WHAT, joined, on_paper, outcomes, plural, single_outcome
+from hipot.report.wording import example, once, remarks_after_example, sentence
 from hipot.results import VERDICTS, Found, Graded, Paper, Results
 
 _WRONG = ("fails", "misprint")
@@ -60,10 +60,16 @@ def _weight(item: Graded | Found) -> Weight:
     return by_verdict.get(item.verdict, Weight.MINOR) if isinstance(item, Graded) else Weight.MINOR
 
 
-def basis(evidence: Iterable[Evidence], *, shortened: bool = False) -> str:
-    kinds = once("the paper" if e in ("printed", "property") else ON_WHAT[e] for e in evidence)
-    kinds = ["the paper alone"] if kinds == ["the paper"] else kinds
-    return f"From {'a shortened run on ' * shortened}{joined(kinds)}."
+def basis(
+    evidence: Iterable[Evidence], *, shortened: bool = False, assumptions: Sequence[str] = ()
+) -> str:
+    """Return a sentence on what an entry rests on."""
+    kinds = dict.fromkeys("printed" if kind == "property" else kind for kind in evidence)
+    paper = "the paper alone" if len(kinds) == 1 else "the paper"
+    sources = joined(paper if kind == "printed" else ON_WHAT[kind] for kind in kinds)
+    run = "a shortened run on " if shortened else ""
+    assumed = f", with assumptions on {some(assumptions)}" if assumptions else ""
+    return f"From {run}{sources}{assumed}."
 
 
 def some(names: Sequence[str], most: int = _MOST_NAMED) -> str:
@@ -99,10 +105,10 @@ def _of_faults(claims: Sequence[Graded], cells: Sequence[Graded], equation: bool
         parts = [*([] if equation else _what_was_checked(claims, 0)), *notes]
     else:
         # One example stands for cells with a known cause. Others may each have their own.
-        examples = 0 if equation else 1 if notes or first.cause else _MOST_NAMED
+        examples = 0 if equation else 1 if notes or first.shared_cause else _MOST_NAMED
         parts = [*_what_was_checked(claims, examples)]
         parts += [*once(claim.cause for claim in claims)[:_MOST_NAMED], *notes]
-        parts += reasons(first) if len(claims) == 1 else []
+        parts += remarks_after_example(first) if len(claims) == 1 else []
     if misprint:
         title = "Misprint"
     elif len(cells) == 1:
@@ -111,9 +117,8 @@ def _of_faults(claims: Sequence[Graded], cells: Sequence[Graded], equation: bool
         title = f"Of {plural(len(cells), 'check')}, {outcomes(claims)}"
     else:
         title = f"{len(claims)} of {plural(len(cells), 'check')} fail{'s' * (len(claims) == 1)}"
-    rests = basis(claim.evidence for claim in claims)
-    if assumed := once(name for claim in claims for name in claim.assumptions):
-        rests = f"{rests.removesuffix('.')}, with assumptions on {some(assumed)}."
+    assumed = once(name for claim in claims for name in claim.assumptions)
+    rests = basis((claim.evidence for claim in claims), assumptions=assumed)
     weight = min(map(_weight, claims))
     return Entry(weight, _place(claims), title, " ".join(once(parts)), rests, claims)
 
@@ -122,7 +127,7 @@ def _of_outcomes(cells: Sequence[Graded], equation: bool) -> Entry:
     """How a claim came out that is not shown to be wrong."""
     first = min(cells, key=lambda claim: VERDICTS.index(claim.verdict))
     parts = [*_what_was_checked(cells, int(first.computed is not None and not equation))]
-    parts += [*reasons(first), sentence(first.note)]
+    parts += [*remarks_after_example(first), sentence(first.note)]
     if all(claim.verdict == "untestable" for claim in cells):
         title = "Cannot be tested"
     elif all(claim.verdict == "tie" for claim in cells):
@@ -131,7 +136,7 @@ def _of_outcomes(cells: Sequence[Graded], equation: bool) -> Entry:
         title = "Our re-run gives another result"
         title += f" in {missed} of {len(cells)} checks" * (len(cells) > 1)
     elif len(cells) == 1:
-        title = outcomes(cells).replace("1", "Our check", 1)
+        title = single_outcome(first.verdict)
     else:
         title = f"Of {plural(len(cells), 'check')}, {outcomes(cells)}"
     rests = basis(claim.evidence for claim in cells)
@@ -158,7 +163,7 @@ def _by_cause(wrong: Sequence[Graded], paper: Paper) -> list[list[Graded]]:
     for index, claim in enumerate(wrong):
         # In a draft, a cell's name may be no more than its row, which many tables' checks share.
         cell = claim.cell and not paper.reading and (claim.where, claim.cell)
-        for key in enumerate((statement_of(claim, paper), claim.cause, claim.note, cell)):
+        for key in enumerate((statement_of(claim, paper), claim.shared_cause, claim.note, cell)):
             if key[1]:
                 parent[root(index)] = root(first_with.setdefault(key, index))
     groups = defaultdict(list)
@@ -221,7 +226,7 @@ def entries_of(results: Results, paper: Paper) -> list[Entry]:
         for cells in statements.values()
         if _is_notable(cells) and not any(c.verdict in _WRONG or c.id in explained for c in cells)
     ]
-    faults.sort(key=lambda entry: entry.title == "Misprint")
+    faults.sort(key=lambda entry: all(claim.verdict == "misprint" for claim in entry.claims))
     # Other data says little, so what it says of the paper's own claims comes before our findings.
     claimed = [entry for entry in others if entry.weight == Weight.HEADLINE_ON_OTHER_DATA]
     others = [entry for entry in others if entry.weight != Weight.HEADLINE_ON_OTHER_DATA]

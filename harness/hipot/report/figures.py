@@ -20,7 +20,7 @@ _COLOURS = (
     *("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000", "#999999"),
     *("#882255", "#999933", "#332288", "#44AA99"),
 )
-_FIXED = {"Printed in the paper": "#E69F00", "Our re-run": "#56B4E9", "Median": "#D55E00"}
+_BY_ROLE = {"printed": "#E69F00", "rerun": "#56B4E9", "median": "#D55E00"}
 _STYLE: Any = {
     "font.size": 9,
     "axes.spines.top": False,
@@ -81,9 +81,10 @@ def _panel(axes: Axes, panel: Panel, colours: dict[str, str]) -> None:
 
 
 def _colours(figure: Figure) -> dict[str, str]:
-    labels = dict.fromkeys(series.label for panel in figure.panels for series in panel.series)
+    marks = [series for panel in figure.panels for series in panel.series]
+    labels = dict.fromkeys(series.label for series in marks)
     colours = {label: _COLOURS[index % len(_COLOURS)] for index, label in enumerate(labels)}
-    return colours | _FIXED
+    return colours | {series.label: _BY_ROLE[series.role] for series in marks if series.role}
 
 
 def draw(figure: Figure, file_format: str = "png") -> bytes:

@@ -133,10 +133,12 @@ class PaperPage:
     def _reruns(self) -> Iterator[Block]:
         yield from self._figures(None)
         for run in self.paper.experiments:
-            for title, blocks in map(_listing, run.listings):
-                # Format 1 stored its long tables of scores here, and later ones only competitors.
-                old = run.scores_format == 1 and not title.startswith("Competitor")
-                yield from [Fold(Paragraph(title), blocks)] if old else [Heading(3, title), *blocks]
+            for listing in run.listings:
+                title, blocks = _listing(listing)
+                if listing.folded:
+                    yield Fold(Paragraph(title), blocks)
+                else:
+                    yield from [Heading(3, title), *blocks]
         scores = (score for score in self.results.scores if score.spec == self.paper.id)
         for title, blocks in map(_listing, listings(scores) if self.working else ()):
             yield Fold(Paragraph(title), blocks)

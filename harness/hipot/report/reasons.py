@@ -20,7 +20,8 @@ from hipot.reasons import (
     Reason,
     SharedCause,
 )
-from hipot.results import BOUNDS, Graded, Relation
+from hipot.report.digest import joined
+from hipot.results import Found, Graded, Relation
 
 _LONGEST_INPUTS = 400
 _MOST_LABELS = 6
@@ -56,10 +57,12 @@ _PLAIN: dict[PlainKind, str] = {
     "rerun-worse": "The re-run's figure is worse than print.",
     "rerun-better": "The re-run's figure is better than print.",
     "rerun-differs": "The re-run's figure is not the printed one.",
-    "protocol-confirmed": "Other printed figures confirm our protocol.",
-    "protocol-unconfirmed": "No other printed figures confirm our protocol.",
-    "rerun-not-worse": "Only a worse re-run counts against a cell.",
-    "within-noise": "Noise could explain this gap.",
+    "confirmed-miss": "Other printed figures confirm our protocol, and no alternative mends it.",
+    "protocol-unconfirmed": "The tables do not confirm that our protocol is the paper's.",
+    "rerun-not-worse": (
+        "Other rows confirm our protocol, but only a worse re-run counts against a cell."
+    ),
+    "within-noise": "Other rows confirm our protocol, but noise could explain this gap.",
     "unpaired": "The scores are undefined or do not pair up.",
     "one-test-set": "Runs on one test set of other data cannot show how another would fall.",
     "one-run": "One run cannot show how another seed would fall.",
@@ -118,7 +121,7 @@ def _quoted(reason: QuotedReason) -> str:
 def _formula(reason: FormulaReason, relation: Relation | None) -> str:
     match reason.kind:
         case "bound":
-            return f"Should be {BOUNDS.get(relation, 'compared with')} {reason.formula}."
+            return f"Should be {relation} {reason.formula}."
         case "holds-as":
             return f"Holds as {reason.formula}."
         case "filter":
@@ -180,20 +183,19 @@ def _count(reason: CountReason) -> str:
 
 
 def _alternatives(reason: AlternativesReason) -> str:
-    labels = " or ".join(
-        label or "the declared assumptions" for label in reason.labels[:_MOST_LABELS]
-    )
-    if len(reason.labels) > _MOST_LABELS:
-        labels += f" or {len(reason.labels) - _MOST_LABELS} more"
+    names = [label or "the declared assumptions" for label in reason.labels]
+    if len(names) > _MOST_LABELS + 1:
+        names[_MOST_LABELS:] = [f"{len(names) - _MOST_LABELS} more"]
+    labels = joined(names, "or")
     if reason.computed is not None:
         labels += f" ({reason.computed:.6g})"
     match reason.kind:
         case "graded-with":
             return f"This is with {labels}, which the printed figures confirm."
         case "met-with":
-            return f"It could be met with {labels}, which the paper does not confirm."
+            return f"It could hold with {labels}, which the paper does not confirm."
         case "missed-with":
-            return f"It is not met with {labels}, which the paper does not rule out."
+            return f"It would not hold with {labels}, which the paper does not rule out."
         case "tied-with":
             return f"It is a tie with {labels}, which the paper does not rule out."
         case "ruled-out":
@@ -285,6 +287,12 @@ def reason_text(reason: Reason, relation: Relation | None = None) -> str:  # noq
 def reasons_text(reasons: Iterable[Reason], relation: Relation | None = None) -> str:
     """Put several reasons into words, one sentence after another."""
     return " ".join(reason_text(reason, relation) for reason in reasons)
+
+
+def with_caveats(finding: Found) -> Found:
+    """Return the finding with its caveats written out at the end of its summary."""
+    summary = " ".join([finding.summary, *map(reason_text, finding.caveats)])
+    return finding.model_copy(update={"summary": summary})
 
 
 def with_detail(claim: Graded) -> Graded:

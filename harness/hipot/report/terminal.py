@@ -65,7 +65,8 @@ def _step(results: Results, fetchable: Sequence[str], out: Path) -> str:
         return "mend the faults above, and run this again."
     if results.changes:
         return "if these changes are right, run this again with --record."
-    if simulated.intersection(fetchable) or any("hipot fetch" in claim.detail for claim in left):
+    unfetched = any(reason.kind == "needs-fetch" for claim in left for reason in claim.reasons)
+    if unfetched or simulated.intersection(fetchable):
         return "run `hipot fetch` for the real oil-temperature data, and then this again."
     if left and results.run.profile == "audit":
         return "run this again with --profile quick, which also re-runs the experiments."

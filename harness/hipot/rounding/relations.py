@@ -18,6 +18,7 @@ from hipot.formula.operations import SUBTRACT, Interval
 from hipot.formula.syntax import OF_MARKS, TRUE, Formula, FormulaError, Unanswerable
 from hipot.formula.terms import OutsideDomain, Term, ends_of, printed_as
 from hipot.formula.trace import Trace, Workspace, tracing
+from hipot.reasons import PlainReason, QuotedReason, Reason
 from hipot.rounding.search import FLOAT_ERROR, Constraint
 from hipot.rounding.settle import (
     CUT_OFF,
@@ -32,8 +33,7 @@ from hipot.rounding.settle import (
 from hipot.rounding.tape import Tape
 
 MAX_CASES = 64
-_TOO_COARSE = "The digits are too coarse for this check to fail."
-_HIDDEN_ORDER = "Rounding allows this order, but the printed values do not show it."
+_TOO_COARSE = PlainReason(kind="too-coarse")
 _MIRRORED: dict[type, type[ast.cmpop]] = {
     ast.Lt: ast.Gt,
     ast.LtE: ast.GtE,
@@ -61,7 +61,7 @@ class Judgement:
     position: int = 0
     sides: tuple[Any, Any] = (None, None)
     """Each a term, a number or a text."""
-    reason: str = ""
+    reason: Reason | None = None
 
     @property
     def left_ends(self) -> Interval | None:
@@ -80,7 +80,7 @@ class Judgement:
         values = np.ravel(evaluate(side, names, NUMERIC))
         return values[self.position % len(values)] if len(values) else None
 
-    def but(self, outcome: Outcome, reason: str = "") -> "Judgement":
+    def but(self, outcome: Outcome, reason: Reason | None = None) -> "Judgement":
         return replace(self, outcome=outcome, reason=reason)
 
 
@@ -195,7 +195,7 @@ class _Case:
                 return part.but("near", CUT_OFF)
         except (Undecided, OutsideDomain, OverflowError):
             return part.but("untestable", UNDECIDED)
-        return part.but("fails", f"No {counts.what} gives this.")
+        return part.but("fails", QuotedReason(kind="unattainable", text=counts.what))
 
     def _culprit(self, constraints: Sequence[Constraint]) -> tuple[Judgement, bool]:
         """The comparison to show, and whether it is missed even by itself."""
@@ -222,10 +222,10 @@ class _Case:
         left, right = float(one.left), float(one.right)
         lead = right - left if isinstance(part.op, ast.Lt | ast.LtE) else left - right
         if _has_bound(part) and lead < 0:
-            return part.but("untestable", "A printed bound does not settle this order.")
+            return part.but("untestable", PlainReason(kind="bound-hides-order"))
         if isinstance(part.op, ast.Lt | ast.Gt) and lead <= one.error * abs(left):
             rounded = any(isinstance(side, Term) for side in part.sides)
-            return part.but("near", _HIDDEN_ORDER if rounded else "The two are equal.")
+            return part.but("near", PlainReason(kind="order-hidden" if rounded else "sides-equal"))
         return None
 
     def _numeric(self) -> Judgement:
@@ -235,7 +235,7 @@ class _Case:
         if settled.outcome != "holds":
             part, alone = self._culprit(settled.constraints)
             joint = settled.outcome == "fails" and not alone and not self.trace.conditions
-            reason = "No one set of values within rounding meets all of its parts." * joint
+            reason = PlainReason(kind="not-jointly") if joint else None
             return part.but(settled.outcome, settled.reason or reason)
         if (
             self.chosen
@@ -269,7 +269,8 @@ def _judge_case(check: Formula, build_names: Callable[[], Names], case: _Case) -
     except BlankKey:
         return Judgement("untestable", *next(check.relations()), reason=NO_VALUE)
     except Unanswerable as error:
-        return Judgement("untestable", *next(check.relations()), reason=f"{error}.")
+        reason = QuotedReason(kind="unanswerable", text=str(error))
+        return Judgement("untestable", *next(check.relations()), reason=reason)
 
 
 def _judge_relations(check: Formula, names: Names, case: _Case) -> Judgement:

@@ -9,6 +9,7 @@ from typing import Literal
 from hipot.formula.operations import ANY, Interval
 from hipot.formula.terms import OutsideDomain, Scalar, Term, Unknown, ends_of, in_order
 from hipot.formula.trace import Workspace
+from hipot.reasons import PlainReason, QuotedReason, Reason
 from hipot.rounding.chains import has_witness, is_tangled
 from hipot.rounding.long_sums import is_long, shortened
 from hipot.rounding.search import Constraint, Search
@@ -22,17 +23,15 @@ _STEPS_PER_TANGLED_TERM = 10
 _MOST_TANGLED = 100_000
 """Constraints times terms, beyond which one step of the full search would take seconds."""
 
-CUT_OFF = "It holds if the digits were truncated (cut off), not rounded."
-IMPOSSIBLE = "An input is impossible:"
-UNDECIDED = "The search found neither values within rounding that meet it, nor a proof of none."
-LOST_DIGITS = "Written in this way, the formula loses the digits that would decide it."
-NO_VALUE = "A value is blank, or the formula has no finite value within the rounding of its inputs."
+CUT_OFF = PlainReason(kind="cut-off")
+UNDECIDED = PlainReason(kind="search-undecided")
+NO_VALUE = PlainReason(kind="no-value")
 
 
 @dataclass(frozen=True)
 class Settled:
     outcome: Outcome
-    reason: str = ""
+    reason: Reason | None = None
     constraints: Sequence[Constraint] = field(default=(), compare=False)
     """Those that could not be met together."""
 
@@ -156,11 +155,13 @@ class _Solver:
             self.solve([_widened(one, tolerance) for one in constraints]) if tolerance else rounded
         )
         if close and rounded is False:
-            return Settled("near", "", constraints)
+            return Settled("near", None, constraints)
         if cut is False and close is False:
             if _is_float_noise(constraints):
-                return Settled("untestable", LOST_DIGITS, constraints)
-            reason = f"{IMPOSSIBLE} {undefined.rule}." if undefined else ""
+                return Settled("untestable", PlainReason(kind="lost-digits"), constraints)
+            reason = (
+                QuotedReason(kind="impossible-input", text=undefined.rule) if undefined else None
+            )
             return Settled("fails", reason, constraints)
         return Settled("untestable", UNDECIDED, constraints)
 

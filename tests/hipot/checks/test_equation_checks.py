@@ -16,27 +16,45 @@ equations:
     %s
 """
 DERIVED = '\n    follows_from: {formula: "diff(position(a, t), t)"}'
+MUST = '\n    must: ["speed(2, 3) == 6"]'
 
 
 @pytest.mark.parametrize(
-    ("lines", "verdict", "detail"),
+    ("lines", "verdict", "kinds"),
     [
-        ("formula: a * t\n    unit: km/h", "holds", "dimension"),
-        ("formula: a / t\n    unit: m/s", "fails", "times time^-2"),
-        ("formula: a + t\n    unit: m/s", "fails", "adds"),
-        ("formula: a / t\n    meant: a * t\n    unit: m/s", "misprint", "intended form passes"),
-        ("formula: a / t\n    meant: a\n    unit: m/s", "fails", "dimension"),
-        ("formula: t * a" + DERIVED, "holds", "follows from Eq 1"),
-        ("formula: a * t * (sin(t) ** 2 + cos(t) ** 2)" + DERIVED, "holds", "follows"),
-        ("formula: a * t / 2" + DERIVED, "fails", "by a factor of 0.5"),
-        ('formula: a - t\n    meant: a * t\n    must: ["speed(2, 3) == 6"]', "misprint", "-1"),
-        ('formula: a * t\n    meant: t * a\n    must: ["speed(2, 3) == 6"]', "holds", "meets"),
+        ("formula: a * t\n    unit: km/h", "holds", ["unit-fits"]),
+        ("formula: a / t\n    unit: m/s", "fails", ["unit-differs"]),
+        ("formula: a + t\n    unit: m/s", "fails", ["units-clash"]),
+        (
+            "formula: a / t\n    meant: a * t\n    unit: m/s",
+            "misprint",
+            ["unit-differs", "intended-form-passes"],
+        ),
+        ("formula: a / t\n    meant: a\n    unit: m/s", "fails", ["unit-differs"]),
+        ("formula: t * a" + DERIVED, "holds", ["follows"]),
+        ("formula: a * t * (sin(t) ** 2 + cos(t) ** 2)" + DERIVED, "holds", ["follows"]),
+        ("formula: a * t / 2" + DERIVED, "fails", ["does-not-follow"]),
+        (
+            "formula: a - t\n    meant: a * t" + MUST,
+            "misprint",
+            ["misses", "test-gives", "intended-form-passes"],
+        ),
+        ("formula: a * t\n    meant: t * a" + MUST, "holds", ["meets"]),
     ],
 )
-def test_an_equation_meets_its_units_derivation_and_requirements(audit, lines, verdict, detail):
+def test_an_equation_meets_its_units_derivation_and_requirements(audit, lines, verdict, kinds):
     claim = audit(MOTION % lines)["speed"]
     assert claim.verdict == verdict
-    assert detail in claim.detail
+    assert [reason.kind for reason in claim.reasons] == kinds
+
+
+def test_a_failed_equation_says_by_how_much(audit):
+    claim = audit(MOTION % ("formula: a / t\n    unit: m/s" + MUST))["speed"]
+    units, _, requirement = claim.reasons
+    assert units.names == ("m/s", "time^-2")
+    assert requirement.numbers == pytest.approx((2 / 3, 6))
+    (derivation,) = audit(MOTION % ("formula: a * t / 2" + DERIVED))["speed"].reasons
+    assert (derivation.sources, derivation.factor) == (("Eq 1",), 0.5)
 
 
 def test_an_equation_that_nothing_tests_gets_no_verdict(audit):

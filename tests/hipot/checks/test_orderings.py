@@ -83,7 +83,8 @@ def test_an_alternative_counts_both_ways(graded, declared, other):
     scores += seeded("a", other, protocol="q") + seeded("b", MIDDLE, protocol="q")
     (claim,) = graded(scores, 'scores: {metric: rmse, protocol: "{way}"}, lowest: a, below: b')
     assert claim.verdict == "tie"
-    assert "the reverse with way=q" in claim.detail
+    kind = "missed-with" if declared is LOW else "met-with"
+    assert (claim.reasons[-1].kind, claim.reasons[-1].labels) == (kind, ("way=q",))
 
 
 def test_mse_and_rmse_are_one_test(graded):

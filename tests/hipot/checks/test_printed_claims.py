@@ -1,6 +1,7 @@
 import pytest
 
 from hipot.errors import InputError
+from hipot.reasons import NamedReason
 
 
 def table(check, *rows, columns="a, b", extra="", before=""):
@@ -26,7 +27,8 @@ def test_digits_decide_between_holds_near_and_fails(audit):
     assert verdicts(claims) == ["holds", "holds", "near", "near", "fails"]
     assert (claims["c/5"].printed, claims["c/5"].computed) == ("201.2", 200)
     assert claims["c/5"].interval == pytest.approx((199.99, 200.01))
-    assert "b = 100.6 (printed 100.00)" in claims["c/5"].detail
+    (implied,) = claims["c/5"].reasons[-1].inputs
+    assert (implied.name, implied.value, implied.printed) == ("b", pytest.approx(100.6), "100.00")
 
 
 def test_negative_values_and_a_zero_p(audit):
@@ -52,7 +54,7 @@ def test_an_order_that_rounding_hides_is_a_tie(audit):
 def test_blanks_and_poles_accuse_nobody(audit):
     claims = audit(table("a == 1 / b", "null, 2", "50, 0.0", "-, 2"))
     assert verdicts(claims) == ["untestable"] * 3
-    assert "no value for a" in claims["c/1"].detail
+    assert claims["c/1"].reasons == (NamedReason(kind="blank-columns", names=("a",)),)
 
 
 def test_a_mistyped_cell_is_the_specs_fault(audit):
@@ -82,7 +84,7 @@ def test_a_mismatch_that_an_alternative_mends_is_untestable(audit):
     )
     claims = audit(body)
     assert verdicts(claims) == ["untestable", "untestable", "fails"]
-    assert "k=3" in claims["c/2"].detail
+    assert [(r.kind, r.labels) for r in claims["c/2"].reasons] == [("met-with", ("k=3",))]
     assert claims["c/1"].assumptions == ["k"]
     assert verdicts(audit(body, overrides={"k": 4})) == ["untestable"] * 3
 
@@ -90,8 +92,9 @@ def test_a_mismatch_that_an_alternative_mends_is_untestable(audit):
 def test_mismatches_with_one_cause_share_it(audit):
     count = "numbers: {n: {printed: 10, where: Abstract, exact: true}}"
     claims = audit(table("a == b / n", "2.00, 24.00", "3.00, 36.00", "9.00, 1.00", before=count))
-    assert claims["c/1"].cause == claims["c/2"].cause
-    assert "n is 12, not 10" in claims["c/1"].cause
+    assert claims["c/1"].cause == claims["c/2"].cause is not None
+    cause = claims["c/2"].shared_cause
+    assert (cause.mismatches, cause.name, cause.values, cause.printed) == (2, "n", (12, 12), "10")
     assert claims["c/3"].cause is None
 
 
@@ -136,7 +139,7 @@ def test_a_data_file_saved_by_a_spreadsheet_gives_the_same(audit, tmp_path):
 def test_without_the_data_file_the_claims_say_how_to_run(audit):
     claims = audit(DATA_CLAIMS % "")
     assert verdicts(claims) == ["not-run"] * 2
-    assert "--data log=PATH" in claims["rows"].detail
+    assert claims["rows"].reasons == (NamedReason(kind="needs-file", names=("log",)),)
 
 
 @pytest.mark.parametrize(

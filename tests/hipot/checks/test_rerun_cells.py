@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from hipot.errors import InputError
+from hipot.reasons import AlternativesReason, MissingScoreReason, PlainReason
 from hipot.spec.loader import load_spec
 
 from .made_up_scores import fixed, on_scores, seeded, untrained
@@ -16,6 +17,10 @@ claims:
      columns: {rmse: {metric: rmse%s}}, rests_on: batch}
 """
 OTHER = {"variant": "batch=32"}
+
+
+def of_other(kind, **fields):
+    return AlternativesReason(kind=kind, labels=("batch=32",), **fields)
 
 
 def right(**fields):
@@ -113,18 +118,18 @@ def test_a_share_can_be_printed_in_percent(graded):
 
 
 @pytest.mark.parametrize(
-    ("other", "verdict", "detail"),
+    ("other", "verdict", "reason"),
     [
-        (fixed("a", 3.0, **OTHER), "fails", "every alternative is worse"),
-        (fixed("a", 1.0, **OTHER), "unmatched", "It matches with batch=32"),
-        (fixed("a", 0.5, **OTHER), "unmatched", "not clearly worse with batch=32"),
-        ([], "unmatched", "batch=32, which did not run"),
+        (fixed("a", 3.0, **OTHER), "fails", PlainReason(kind="confirmed-miss")),
+        (fixed("a", 1.0, **OTHER), "unmatched", of_other("ruled-out", computed=1.0)),
+        (fixed("a", 0.5, **OTHER), "unmatched", of_other("not-clearly-worse", computed=0.5)),
+        ([], "unmatched", of_other("not-tried")),
     ],
 )
-def test_a_cell_fails_only_under_every_alternative(graded, other, verdict, detail):
+def test_a_cell_fails_only_under_every_alternative(graded, other, verdict, reason):
     claim = graded(fixed("a", 2.0) + right() + wrong(**OTHER) + other, alternatives=[32])["A"]
     assert claim.verdict == verdict
-    assert detail in claim.detail
+    assert claim.reasons[-1] == reason
 
 
 @pytest.mark.parametrize(("rest", "verdict"), [(wrong, "holds"), (right, "untestable")])
@@ -138,7 +143,7 @@ def test_one_set_of_assumptions_serves_the_whole_table(graded):
     claims = graded(scores, alternatives=[32])
     assert [claim.verdict for claim in claims.values()] == ["unmatched", "holds", "holds"]
     assert claims["A"].computed == 0.5
-    assert "Graded with batch=32" in claims["naive"].detail
+    assert of_other("graded-with") in claims["naive"].reasons
 
 
 @pytest.mark.parametrize(("at_32", "computed"), [(1.02, 1.02), (3.0, 1.01)])
@@ -172,7 +177,9 @@ def test_with_no_protocol_the_test_error_is_meant(graded):
 def test_a_row_that_nothing_reruns_says_so(graded):
     claim = graded(right(), planned=right())["A"]
     assert claim.verdict == "untestable"
-    assert claim.detail == "The spec declares no re-run with the model A."
+    assert claim.reasons == (
+        MissingScoreReason(kind="no-rerun-declared", fields=(("model", "A"),)),
+    )
 
 
 def test_a_wide_table_is_graded_cell_by_cell(write_spec):

@@ -1,5 +1,6 @@
 import pytest
 
+from hipot.report.reasons import with_detail
 from hipot.results import Graded, Paper, Results, Setting
 
 
@@ -8,7 +9,7 @@ def graded():
     def make(name, verdict="fails", **fields):
         usual = {"spec": "demo", "where": "Table 1", "evidence": "printed", "check": "a == b"}
         usual |= {"says": f"Statement {name.partition('/')[0]}.", "printed": "1.0", "computed": 2.0}
-        return Graded(id=name, verdict=verdict, **usual | fields)
+        return with_detail(Graded(id=name, verdict=verdict, **usual | fields))
 
     return make
 

@@ -4,9 +4,10 @@ import pytest
 
 from hipot.grading.options import Options
 from hipot.grading.pipeline import grade, load_specs
+from hipot.reasons import SharedCause
 from hipot.report.entries import entries_of
 from hipot.report.pages import pages
-from hipot.results import Found
+from hipot.results import Found, Ordering
 
 
 def sections(results):
@@ -45,12 +46,20 @@ def test_an_entry_has_the_place_the_quote_both_values_and_its_basis(graded, resu
     ) in sections(results([claim]))[0]
 
 
-def test_a_bound_is_not_passed_off_as_the_right_value(graded, results):
-    claim = graded("c", printed="3.0", detail="Should be at most sqrt(mse).")
+@pytest.mark.parametrize("more", ["", ", meant: a <= 2 * b"], ids=["fails", "misprint"])
+def test_a_bound_is_not_passed_off_as_the_right_value(audit, results, more):
+    (claim,) = audit(f"""
+        tables: {{t: {{where: T, columns: [name, a, b], rows: [[x, 3.0, 2.0]]}}}}
+        claims: [{{id: c, where: T, for_each: t, check: a <= b{more}}}]
+    """).values()
+    assert (claim.relation, claim.reasons[0].kind) == ("at most", "bound")
     assert "3.0 is printed, and it should be at most 2." in sections(results([claim]))[0]
 
 
-@pytest.mark.parametrize("shared", [{"cause": "n is 120."}, {"note": "One slip."}, {"cell": "x"}])
+CAUSE = SharedCause(mismatches=2, name="n", row=None, printed="108", values=(120, 120))
+
+
+@pytest.mark.parametrize("shared", [{"shared_cause": CAUSE}, {"note": "One slip."}, {"cell": "x"}])
 def test_one_cause_is_one_entry(graded, results, shared):
     claims = [graded("a/1", **shared), graded("a/2"), graded("b", **shared), graded("c")]
     assert grouped(results(claims)) == [["a/1", "a/2", "b"], ["c"]]
@@ -112,6 +121,7 @@ def test_the_pages_of_the_bundled_papers_are_short_and_hold_no_formula():
 
 
 def test_an_ordering_names_whose_figure_is_whose(graded, results):
-    fields = {"printed": "Ours < Theirs", "computed": "0.5 against 0.6", "cell": "Theirs, mae"}
+    ordering = Ordering(first="Ours", second="Theirs", metrics=("mae",), values=(0.5, 0.6))
+    fields = {"relation": "ordering", "ordering": ordering}
     claim = graded("c", "tie", evidence="simulated", headline=True, **fields)
     assert "In mae, Ours has 0.5 and Theirs 0.6." in sections(results([claim]))[0]

@@ -84,7 +84,7 @@ def test_no_correct_table_fails(write_spec, tables):
         cells = [[rounded_at_random(value, random) for value in row.values()] for row in rows]
         table = Table(where="T", columns=list(rows[0]), exact=["n", "k"], rows=cells)
         scope = Scope(empty.model_copy(update={"tables": {"t": table}}))
-        verdicts.update(graded.verdict for _, graded, _ in grade_printed(scope, claim, {}))
+        verdicts.update(graded.verdict for _, graded, _ in grade_printed(scope, claim))
     assert set(verdicts) <= {"holds", "untestable"}
     assert verdicts["holds"] > 0.98 * 2 * tables  # The rest divide by a value rounded to zero.
 
@@ -116,7 +116,7 @@ def test_every_bundled_cell_that_holds_fails_once_moved_past_interval_and_tolera
             sides = {"Eq": [low - reach, high + reach], "Lt": [high + reach], "Gt": [low - reach]}
             for value in sides[type(op).__name__[:2]]:
                 scope = Scope(moved(spec, cell, column, f"{value:.{decimals}f}"))
-                graded = {c.key: g for c, g, _ in grade_printed(scope, cell.claim, {})}[cell.key]
+                graded = {c.key: g for c, g, _ in grade_printed(scope, cell.claim)}[cell.key]
                 assert graded.verdict == "fails", (graded.id, value)
                 tried += 1
     assert tried > 100

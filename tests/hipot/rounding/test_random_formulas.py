@@ -97,7 +97,7 @@ def verdict(write_spec):
         table = Table(where="T", columns=list(cells), rows=[list(cells.values())])
         claim = PrintedClaim(id="c", where="T", for_each="t", check=check, tolerance=0)
         scope = Scope(empty.model_copy(update={"tables": {"t": table}}))
-        return grade_printed(scope, claim, {})[0].graded.verdict
+        return next(grade_printed(scope, claim)).graded.verdict
 
     return grade
 
