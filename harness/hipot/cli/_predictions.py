@@ -1,6 +1,5 @@
 """`hipot grade SPEC --predictions FILE`"""
 
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -56,30 +55,28 @@ def grade_predictions(
     as_json: bool = False,
 ) -> None:
     """Score the forecasts in `file`, or write the `template` for them."""
-    from hipot.predictions import predictions, presentation
-    from hipot.predictions.array_file import holds_arrays
-    from hipot.predictions.array_scores import score_arrays
+    from hipot.predictions.array_files import holds_arrays
+    from hipot.predictions.scorecard import scorecard_text, task_text
+    from hipot.predictions.scoring import ScoringOptions, score_predictions, write_template
     from hipot.spec.loader import load_spec
+    from hipot.tables import ReadOptions
 
-    arrays = file is not None and holds_arrays(file)
-    if (truth or scale) and not arrays:
+    if (truth or scale) and not (file and holds_arrays(file)):
         raise InputError("--truth and --scale go with --predictions in a .npy or .npz file.")
+    options = ScoringOptions(
+        dataset=dataset,
+        horizon=horizon,
+        data=data_files(data),
+        reading=reading or ReadOptions(),
+        truth=truth,
+        scale=scale,
+    )
     if file and not template:
-        score = partial(score_arrays, truth=truth, scale=scale)
-        card = (score if arrays else predictions.score_predictions)(
-            load_spec(spec),
-            file,
-            dataset=dataset,
-            horizon=horizon,
-            data=data_files(data),
-            reading=reading,
-        )
-        typer.echo(card.model_dump_json(indent=1) if as_json else presentation.scorecard(card))
+        card = score_predictions(load_spec(spec), file, options)
+        typer.echo(card.model_dump_json(indent=1) if as_json else scorecard_text(card))
     elif template and not file:
-        task = predictions.write_template(
-            load_spec(spec), template, dataset=dataset, horizon=horizon, data=data_files(data)
-        )
-        typer.echo(task.model_dump_json(indent=1) if as_json else presentation.heading(task))
+        task = write_template(load_spec(spec), template, options)
+        typer.echo(task.model_dump_json(indent=1) if as_json else task_text(task))
         typer.echo(f"Wrote {template}. Fill in its forecast column.", err=True)
     else:
         raise InputError("Give either --predictions FILE to score or --template FILE to write.")

@@ -1,14 +1,17 @@
 """`hipot run`"""
 
+import textwrap
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from hipot.cli import _grading as shared
-from hipot.cli._advice import settled_in_the_file
 from hipot.cli._output import JsonFlag
-from hipot.errors import InputError, Status
+from hipot.errors import InputError, Status, without_reading_options
+
+if TYPE_CHECKING:
+    from hipot.results import Results
 
 
 def _competitors(items: list[str]) -> dict[str, str | None]:
@@ -19,6 +22,26 @@ def _competitors(items: list[str]) -> dict[str, str | None]:
             raise InputError(f'--competitor: "{name}" is given twice.')
         found[name] = target if equals else None
     return found
+
+
+def _standings(results: "Results") -> list[str]:
+    """Return each competitor's table against the other models, as the report has it."""
+    from tabulate import tabulate
+
+    from hipot.report.blocks import one_line
+    from hipot.report.digest import ON_WHAT
+
+    runs = [run for paper in results.specs for run in paper.experiments]
+    tables = []
+    for listing in (each for run in runs if "competitor" in run.settings for each in run.listings):
+        heading = f"{listing.title} ({ON_WHAT[listing.evidence]})", listing.caption
+        rows = [
+            [one_line(cell) if isinstance(cell, str) else cell for cell in row]
+            for row in listing.rows
+        ]
+        lines = [textwrap.fill(one_line(line), 100) for line in heading]
+        tables.append("\n".join([*lines, tabulate(rows, listing.columns, floatfmt=".4g")]))
+    return tables
 
 
 def command(
@@ -94,7 +117,7 @@ def command(
         read = review([file for files in papers.values() for file in files], loaded)
         loaded += read.specs
     check_folder(out, [spec.id for spec in loaded])
-    with settled_in_the_file():
+    with without_reading_options():
         run = grade(loaded, options)
     run = read.completed(run) if read else run
     results = run.results
@@ -108,8 +131,6 @@ def command(
         typer.echo(f"The earlier results had other scores, and are kept as {kept}.", err=True)
     blocks = [summary(results), next_step(results, out, [*ett.FILES])]
     if competitor:
-        from hipot.predictions.presentation import standings
-
-        blocks[1:1] = standings(results)
+        blocks[1:1] = _standings(results)
     typer.echo(results.to_json() if as_json else "\n\n".join(blocks))
     raise typer.Exit(Status.BAD_INPUT if results.unread else 0 if results.ok else 1)

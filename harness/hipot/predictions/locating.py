@@ -1,24 +1,28 @@
 """Finds saved true values in a series: their rows, their columns and how they were scaled."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from hipot.predictions.array_file import Saved
-from hipot.predictions.layouts import Layout
+from hipot.experiments.series.held_out import Scaling, usual_scalings
+from hipot.predictions.array_files import Layout, Saved
 from oilpaper.arrays import FloatArray, IntArray
 
 FEWEST_VALUES = 16
 """Fewer could match somewhere by chance, given the freedom of a scale."""
 _SLACK = 0.02
 """Of a column's deviation. It allows for half precision, and for values that were rounded."""
+_SAME_SCALING = 2e-3
+"""Of a column's deviation. It covers dividing by n - 1, and single precision."""
+_SAMPLED_WINDOWS = 200
 
 
 @dataclass(frozen=True)
 class Placing:
-    """Which values of a series are forecast. A saved value is `(value - centre) / spread`."""
+    """Which values of a series a saved array forecasts, and in which units."""
 
     layout: Layout
     starts: range
@@ -26,17 +30,20 @@ class Placing:
     channels: IntArray
     columns: IntArray
     """Those that the `channels` hold."""
-    centre: FloatArray
-    spread: FloatArray
+    scaling: Scaling
 
-    def errors(self, saved: Saved, values: FloatArray, part: slice) -> FloatArray:
-        """Of these windows, in the series' units."""
-        starts = self.starts[part]
-        windows = sliding_window_view(values[:, self.columns], self.layout.steps, axis=0)
-        actual = windows[starts.start : starts.stop : starts.step].swapaxes(1, 2)
-        errors: FloatArray = saved[part][..., self.channels] * self.spread
-        errors += self.centre
-        errors -= actual
+    def unscaled(self, saved: Saved, windows: slice) -> FloatArray:
+        """Return these windows of the forecasts or of the truth in the series' own units."""
+        values: FloatArray = saved[windows][..., self.channels] * self.scaling.spread
+        values += self.scaling.centre
+        return values
+
+    def errors(self, saved: Saved, values: FloatArray, windows: slice) -> FloatArray:
+        """Return how far these windows lie from the series' `values`, in the series' units."""
+        starts = self.starts[windows]
+        actual = sliding_window_view(values[:, self.columns], self.layout.steps, axis=0)
+        errors = self.unscaled(saved, windows)
+        errors -= actual[starts.start : starts.stop : starts.step].swapaxes(1, 2)
         return errors
 
 
@@ -99,7 +106,7 @@ def _matched(
     centre = there.mean(axis=0)[columns] - spread * stretch.mean(axis=0)[channels]
     if not len(columns):
         return None
-    placing = Placing(layout, starts, channels, columns, centre, spread)
+    placing = Placing(layout, starts, channels, columns, Scaling(centre, spread))
     allowed = _SLACK * values[:, columns].std(axis=0)
     misses = (np.abs(placing.errors(layout.truth, values, part)) for part in layout.parts())
     return placing if all((miss <= allowed).all() for miss in misses) else None
@@ -117,3 +124,43 @@ def locate(layout: Layout, values: FloatArray, expected: int) -> Placing | None:
             if placing := _matched(layout, stretch, values, starts):
                 return placing
     return None
+
+
+class FittedScaler(NamedTuple):
+    """One of the usual scalings, and the rows of the series on which it was fitted."""
+
+    name: str
+    rows: int | None
+    """How many of the first rows it read, unless they are just the training span."""
+
+
+def scaler_of(placing: Placing, values: FloatArray, training_rows: int) -> FittedScaler | None:
+    """Work out which usual scaler gave the saved values; None if none of them did."""
+    forecast_columns = values[:, placing.columns]
+
+    def gap(centre: FloatArray, spread: FloatArray) -> FloatArray:
+        """Return the greatest distance from the file's scaling, along the last axis."""
+        shifts = np.abs(centre - placing.scaling.centre) / forecast_columns.std(axis=0)
+        gaps: FloatArray = (shifts + np.abs(spread / placing.scaling.spread - 1)).max(axis=-1)
+        return gaps
+
+    for name, scaling in usual_scalings(forecast_columns[:training_rows]).items():
+        if gap(*scaling) <= _SAME_SCALING:
+            return FittedScaler(name, None)
+    counts = np.arange(1, len(forecast_columns) + 1)[:, None]
+    means = np.cumsum(forecast_columns, axis=0) / counts
+    deviations = np.sqrt(np.maximum(np.cumsum(forecast_columns**2, axis=0) / counts - means**2, 0))
+    lowest = np.minimum.accumulate(forecast_columns)
+    ranges = np.maximum.accumulate(forecast_columns) - lowest
+    for name, gaps in (("standardised", gap(means, deviations)), ("min-max", gap(lowest, ranges))):
+        if gaps.min() <= _SAME_SCALING:
+            return FittedScaler(name, int(gaps.argmin()) + 1)
+    return None
+
+
+def misfit(placing: Placing, values: FloatArray, scaling: Scaling) -> float:
+    """Return the standardised MSE of a sample of the forecasts, if they had this scaling."""
+    sample = slice(None, None, 1 + placing.layout.windows // _SAMPLED_WINDOWS)
+    deviations = values[:, placing.columns].std(axis=0)
+    errors = replace(placing, scaling=scaling).errors(placing.layout.forecasts, values, sample)
+    return float(np.mean((errors / np.where(deviations, deviations, 1)) ** 2))

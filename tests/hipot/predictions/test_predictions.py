@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from hipot.data import ett
-from hipot.predictions.predictions import score_predictions
+from hipot.predictions.scoring import ScoringOptions, score_predictions
 from hipot.spec.loader import load_spec
 
 TEST = range(800, 1000)
@@ -215,7 +215,9 @@ def test_printed_rows_show_on_the_papers_data_alone(two_series, log, tmp_path, m
     path.write_text("\n".join(rows(log)))
 
     def printed(data):
-        return score_predictions(load_spec(two_series), path, data={"etth1": data}).printed
+        return score_predictions(
+            load_spec(two_series), path, ScoringOptions(data={"etth1": data})
+        ).printed
 
     assert printed(log.path) == []
     published = tmp_path / "published.csv"
@@ -258,7 +260,9 @@ def test_the_last_value_scores_as_known_on_etth1(two_series, data_file, tmp_path
     data = data_file("ett/ETTh1.csv")
     path = tmp_path / "f.txt"
     np.savetxt(path, np.loadtxt(data, delimiter=",", skiprows=1, usecols=7)[-3485:-1])
-    found = score_predictions(load_spec(two_series), path, data={"etth1": data}).model_dump()
+    found = score_predictions(
+        load_spec(two_series), path, ScoringOptions(data={"etth1": data})
+    ).model_dump()
     assert value(found, "predictions") == pytest.approx(0.6542, abs=5e-5)
     assert value(found, "predictions", "mae") == pytest.approx(0.4481, abs=5e-5)
 
@@ -275,5 +279,5 @@ def test_no_network_library_is_imported(log, tmp_path):
         check=True,
     )
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "hipot.predictions.alignment" in imported
+    assert "hipot.predictions.table_forecasts" in imported
     assert not imported & {"tensorflow", "keras", "jax", "numba"}

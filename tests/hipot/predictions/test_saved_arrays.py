@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
-from hipot.predictions import array_file
+from hipot.predictions import array_files
 
 SPEC = """
 datasets:
@@ -259,7 +259,7 @@ def test_damaged_and_oversized_files_are_refused(bench, hipot, tmp_path, monkeyp
     with zipfile.ZipFile(tmp_path / "cut.npz", "w") as archive:
         archive.write(tmp_path / "cut.npy", "pred.npy")
     np.savez(tmp_path / "large.npz", pred=made(bench)[0])
-    monkeypatch.setattr(array_file, "MAX_UNPACKED_BYTES", 2000)
+    monkeypatch.setattr(array_files, "MAX_UNPACKED_BYTES", 2000)
     causes = dict.fromkeys(["cut.npy", "empty.npy", "text.npz", "cut.npz"], "is cut short")
     for name, cause in (causes | {"large.npz": "unpacks to", "no.npy": "cannot be read"}).items():
         assert cause in refusal(hipot("grade", bench.spec, "--predictions", tmp_path / name))

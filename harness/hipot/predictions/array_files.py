@@ -1,32 +1,30 @@
-"""Reads forecasts and true values that NumPy saved, as benchmark code lays them out."""
+"""Reads forecasts and true values that NumPy saved, and lists the ways to lay out their axes."""
 
 import re
 import zipfile
 import zlib
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hipot.errors import InputError
 from hipot.experiments.guards import some
+from hipot.word_lists import word_lists
 
 Saved = NDArray[Any]
 """In the precision in which it was saved, and perhaps still on the disk."""
+Axis = Literal["windows", "steps", "channels"]
 
 SUFFIXES = (".npy", ".npz")
 MAX_UNPACKED_BYTES = 2_000_000_000
-_FORECAST = re.compile(r"(?<![a-z])y?_?(pred(ict(ion|ed)?)?|forecast|hat|output)s?(?![a-z])")
-_TRUTH = re.compile(
-    r"(?<![a-z])(y?_?(true|(ground_?)?truth|actual|target|label|gt|observed)s?|y_?test|test_?y)"
-    r"(?![a-z])"
-)
-_PAST_THE_END = "real_prediction"
-"""Informer and its heirs save a forecast of what follows the data under this name."""
+_VALUES_AT_ONCE = 2_000_000
+_WORDS = word_lists("predictions")
+_FORECAST, _TRUTH = _WORDS["forecast-array"], _WORDS["truth-array"]
 
 
 @dataclass(frozen=True)
@@ -47,24 +45,19 @@ def read_arrays(path: Path, truth: Path | None, keys: Mapping[str, str]) -> Arra
         raise InputError(f'--column: arrays are "forecast" or "actual", not "{min(unknown)}".')
     path = _only_file_in(path) if path.is_dir() else path
     names = _names(path)
-    own = _chosen(path, names, keys.get("forecast"), _FORECAST, _TRUTH, "forecast")
-    source, forecasts = _load(path, own)
-    others = [name for name in names if name != own]
+    forecast_key = _chosen(path, names, "forecast", keys)
+    source, forecasts = _load(path, forecast_key)
+    others = [name for name in names if name != forecast_key]
     if keys.get("actual") == "none":
         return ArrayFile(source, forecasts, None)
-    if truth is None and others and ("actual" in keys or _marked(others, _TRUTH)):
+    if truth is None and others and ("actual" in keys or any(map(_TRUTH.find, others))):
         truth, names = path, others
     elif truth := truth or _truth_beside(path):
         names = _names(truth)
     else:
         return ArrayFile(source, forecasts, None)
-    key = _chosen(truth, names, keys.get("actual"), _TRUTH, _FORECAST, "actual")
-    truth_source, actual = _load(truth, key)
+    truth_source, actual = _load(truth, _chosen(truth, names, "actual", keys))
     return ArrayFile(source, forecasts, actual, truth_source)
-
-
-def _marked(names: Collection[str], word: re.Pattern[str]) -> list[str]:
-    return [name for name in names if word.search(name.lower())]
 
 
 def _only_file_in(folder: Path) -> Path:
@@ -74,7 +67,7 @@ def _only_file_in(folder: Path) -> Path:
         named = [
             each
             for each in saved
-            if _FORECAST.search(each.stem.lower()) and each.stem != _PAST_THE_END
+            if _FORECAST.find(each.stem) and not _WORDS["array-past-the-end"].find(each.stem)
         ]
         if len(found := named or saved) == 1:
             return found[0]
@@ -86,13 +79,13 @@ def _only_file_in(folder: Path) -> Path:
 
 def _truth_beside(path: Path) -> Path | None:
     """The file whose name differs only in its word for the truth: `true_96` for `pred_96`."""
-    rest = _FORECAST.sub("*", path.stem.lower())
+    rest = _FORECAST.regex.sub("*", path.stem.lower())
     found = [
         each
         for each in sorted(path.parent.iterdir())
         if each.suffix.lower() in SUFFIXES
         and "*" in rest
-        and _TRUTH.sub("*", each.stem.lower()) == rest
+        and _TRUTH.regex.sub("*", each.stem.lower()) == rest
     ]
     if len(found) > 1:
         listed = some([each.name for each in found])
@@ -101,19 +94,18 @@ def _truth_beside(path: Path) -> Path | None:
 
 
 def _chosen(
-    path: Path,
-    names: Sequence[str],
-    given: str | None,
-    word: re.Pattern[str],
-    opposite: re.Pattern[str],
-    role: str,
+    path: Path, names: Sequence[str], role: Literal["forecast", "actual"], keys: Mapping[str, str]
 ) -> str | None:
-    """The key of the array that has this role; None for a file that holds just an array."""
+    """Return the key of the array that has this role, or None for a file of just one array."""
     if path.suffix.lower() != ".npz":
         return None
-    found = [name for name in names if name == given] if given else _marked(names, word)
-    if not (found or given) and len(names) == 1 and not _marked(names, opposite):
+    word, opposite = (_FORECAST, _TRUTH) if role == "forecast" else (_TRUTH, _FORECAST)
+    if given := keys.get(role):
+        found = [name for name in names if name == given]
+    elif len(names) == 1 and not opposite.find(names[0]):
         found = list(names)
+    else:
+        found = [name for name in names if word.find(name)]
     if len(found) != 1:
         listed = some(names) or "none"
         raise InputError(f"{path}: choose an array with --column {role}=KEY. It has: {listed}.")
@@ -170,3 +162,82 @@ def _unpacked(path: Path, key: str) -> Saved:
             )
         with archive.open(name) as member:
             return np.lib.format.read_array(member, allow_pickle=False)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Both arrays as [windows, steps, channels]."""
+
+    forecasts: Saved
+    truth: Saved | None
+    axes: tuple[Axis, ...]
+    """Those that the saved forecasts have, in their order."""
+    batch: int | None = None
+    """The size of a batch, if the windows were saved in batches."""
+    last_channel_only: bool = False
+    """One of the two arrays has a single channel, which is taken as the other's last."""
+
+    @property
+    def windows(self) -> int:
+        return len(self.forecasts)
+
+    @property
+    def steps(self) -> int:
+        return int(self.forecasts.shape[1])
+
+    @property
+    def channels(self) -> int:
+        return int(self.forecasts.shape[2])
+
+    def parts(self, start: int = 0, stop: int | None = None) -> Iterator[slice]:
+        """These windows, so few at a time that a large file need not fit in memory."""
+        stop = self.windows if stop is None else stop
+        size = max(1, _VALUES_AT_ONCE // (self.steps * self.channels))
+        return (slice(first, min(first + size, stop)) for first in range(start, stop, size))
+
+
+def _views(values: Saved) -> Iterator[Layout]:
+    """Yield each way to read one array, with no true values yet. The usual order comes first."""
+    if values.ndim == 1:
+        yield Layout(values[:, None, None], None, ("windows",))
+    elif values.ndim == 2:
+        yield Layout(values[:, :, None], None, ("windows", "steps"))
+        yield Layout(values[:, None, :], None, ("windows", "channels"))
+    elif values.ndim == 3:
+        yield Layout(values, None, ("windows", "steps", "channels"))
+        yield Layout(values.swapaxes(1, 2), None, ("windows", "channels", "steps"))
+    if values.ndim > 2:
+        for joined in _views(values.reshape(-1, *values.shape[2:])):
+            if joined.batch is None:
+                yield replace(joined, batch=values.shape[1])
+
+
+def layouts(file: ArrayFile) -> list[Layout]:
+    """List the ways in which the file's axes can be windows, steps and channels."""
+    by_shape: dict[tuple[int, ...], Layout] = {}
+    for view in _views(file.forecasts):
+        if layout := view if file.truth is None else _with_truth(view, file.truth):
+            by_shape.setdefault(layout.forecasts.shape, layout)
+    if not by_shape:
+        assert file.truth is not None
+        raise InputError(
+            f"{file.source} has the shape {file.forecasts.shape}, but its true values "
+            f"in {file.truth_source} have {file.truth.shape}."
+        )
+    return list(by_shape.values())
+
+
+def _with_truth(layout: Layout, saved_truth: Saved) -> Layout | None:
+    """Add the true values. Code that forecasts only the last channel may cut just one array."""
+    order = layout.axes, bool(layout.batch)
+    views = sorted(_views(saved_truth), key=lambda view: (view.axes, bool(view.batch)) != order)
+    truths, forecasts = [view.forecasts for view in views], layout.forecasts
+    for truth in truths:
+        if truth.shape == forecasts.shape:
+            return replace(layout, truth=truth)
+    for truth in truths:
+        if truth.shape[:2] == forecasts.shape[:2] and 1 in (truth.shape[2], layout.channels):
+            return replace(
+                layout, forecasts=forecasts[..., -1:], truth=truth[..., -1:], last_channel_only=True
+            )
+    return None

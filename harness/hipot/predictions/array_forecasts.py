@@ -1,0 +1,220 @@
+"""Works out what a saved array forecasts: the data set, the columns, the windows and the units."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Literal
+
+import numpy as np
+
+from hipot.errors import InputError
+from hipot.experiments.series.held_out import HeldOutSeries, Scaling, usual_scalings
+from hipot.predictions.array_files import ArrayFile, Layout, layouts
+from hipot.predictions.locating import (
+    FEWEST_VALUES,
+    FittedScaler,
+    Placing,
+    locate,
+    misfit,
+    scaler_of,
+)
+from hipot.predictions.submission import SCALES, Doubt, Submission, steps, windows_against_test
+from oilpaper.arrays import FloatArray
+
+Coverage = Literal["scored-windows", "last-batch-dropped", "other-windows"]
+"""Which windows a file holds: all that the spec scores, all but a last batch, or some others."""
+
+_BATCHES = sorted({*(2**n for n in range(1, 11)), 10, 12, 20, 24, 48, 50, 96, 100, 200})
+_CLEARLY = 3
+"""How many times the MSE must grow, if forecasts are read in the wrong units."""
+_EXACT = 2e-3
+"""Of the RMSE of the last value. Below it, forecasts are the true values but for rounding."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ArraySubmission(Submission):
+    """Windows of forecasts that NumPy saved, and what was worked out about them."""
+
+    file: ArrayFile
+    placing: Placing
+    coverage: Coverage
+    scaler: FittedScaler | None
+    same_steps: bool
+    """The spec scores just these steps ahead."""
+    confirmed: bool
+    """The user named both the data set and the units."""
+
+    def forecasts(self) -> Iterator[FloatArray]:
+        layout, skipped = self.placing.layout, self.placing.starts.index(self.starts[0])
+        for windows in layout.parts(skipped, skipped + len(self.starts)):
+            yield self.placing.unscaled(layout.forecasts, windows)
+
+    def doubt(self, rmse: float, baseline_rmses: Sequence[float]) -> Doubt | None:
+        last_value_rmse = baseline_rmses[0]
+        if rmse <= _EXACT * last_value_rmse:
+            raise InputError(f"{self.source} holds the true values, and not forecasts of them.")
+        if self.file.truth is None and rmse > 1.25 * last_value_rmse and not self.confirmed:
+            raise InputError(
+                f"{self.source} has no true values beside it, and fits the test span of "
+                f"{self.series.name} much worse than the last value does. Give them with "
+                "--truth FILE, or confirm what it holds with --dataset and --scale."
+            )
+        return "twice-the-last-value" if rmse > 2 * last_value_rmse else None
+
+
+def read_array_forecasts(
+    file: ArrayFile,
+    candidates: Sequence[HeldOutSeries],
+    *,
+    horizon: int | None,
+    scale: str | None,
+    dataset_named: bool,
+) -> ArraySubmission:
+    """Place the file on a series. Its true values say only what is where, and are never scored."""
+    series, placing = _place(file, candidates)
+    length = placing.layout.steps
+    if horizon and length not in (1, horizon):
+        raise InputError(
+            f"{file.source} has windows of {steps(length)}, but --horizon is {horizon}."
+        )
+    placing = _in_its_units(file, series, placing, scale)
+    if length > 1:
+        horizon = length
+    elif not horizon:
+        horizon = series.horizons[0] if series.scored_steps == "last" else 1
+
+    starts, coverage = _windows_to_score(file, series, placing)
+    if starts[0] + length - horizon < series.lookback:
+        raise InputError(f"{series.name} begins too late for a horizon of {steps(horizon)}.")
+    targets = [series.targets[column] for column in placing.columns]
+    baselines = series.guard_baselines(targets, horizon, "all" if length > 1 else "last")
+    same_steps = horizon in series.horizons and [*series.leads(horizon)] == [*baselines.leads]
+    return ArraySubmission(
+        source=file.source,
+        baselines=baselines,
+        starts=starts,
+        tested_metrics=("mse" if "mse" in series.metrics else "rmse", "mae"),
+        like_printed=same_steps and coverage != "other-windows" and targets == series.targets,
+        file=file,
+        placing=placing,
+        coverage=coverage,
+        scaler=scaler_of(placing, series.values, series.spans.train),
+        same_steps=same_steps,
+        confirmed=bool(scale) and dataset_named,
+    )
+
+
+def batch_sizes(whole: int, kept: int, layout: Layout) -> list[int]:
+    """List the usual batch sizes that keep just so many windows when a part batch is dropped."""
+    sizes = [layout.batch] if layout.batch else _BATCHES
+    return [size for size in sizes if kept < whole and kept == whole - whole % size]
+
+
+def _by_shape(series: HeldOutSeries, layout: Layout) -> Placing | None:
+    windows, columns = series.test_windows(layout.steps), np.arange(len(series.targets))
+    counted = len(windows) == layout.windows or batch_sizes(len(windows), layout.windows, layout)
+    if not counted or layout.channels != len(columns):
+        return None
+    unscaled = Scaling(np.zeros(len(columns)), np.ones(len(columns)))
+    return Placing(layout, windows[: layout.windows], columns, columns, unscaled)
+
+
+def _merits(series: HeldOutSeries, placing: Placing) -> tuple[float, ...]:
+    """Each is 1 at best, and the most telling comes first."""
+    layout = placing.layout
+    return (
+        len({*placing.channels}) / layout.channels,
+        len(placing.columns) == len(series.targets),
+        placing.starts[0] == series.spans.validation,
+        layout.steps in (1, *series.horizons),
+        layout.steps == 1 or series.scored_steps == "all",
+    )
+
+
+def _place(file: ArrayFile, candidates: Sequence[HeldOutSeries]) -> tuple[HeldOutSeries, Placing]:
+    """Choose the series and the layout that account for most of the file."""
+    found, possible = [], layouts(file)
+    for layout, series in product(possible, candidates):
+        if file.truth is None:
+            placing = _by_shape(series, layout)
+        else:
+            placing = locate(layout, series.values, series.spans.validation)
+        if placing:
+            found.append((series, placing))
+            if file.truth is not None and all(x == 1 for x in _merits(series, placing)):
+                break
+    if not found:
+        raise InputError(_why_unplaced(file, candidates, possible[0]))
+    series, placing = max(found, key=lambda pair: _merits(*pair))
+    if file.truth is None and len(names := dict.fromkeys(each.name for each, _ in found)) > 1:
+        raise InputError(f"{file.source} fits {' and '.join(names)}. Choose with --dataset.")
+    return series, placing
+
+
+def _why_unplaced(file: ArrayFile, candidates: Sequence[HeldOutSeries], layout: Layout) -> str:
+    if file.truth is None:
+        shapes = dict.fromkeys(
+            f"({len(x.test_windows(layout.steps))}, {layout.steps}, {len(x.targets)}) for {x.name}"
+            for x in candidates
+        )
+        return (
+            f"{file.source} has the shape {file.forecasts.shape}, but the test span gives "
+            f"{' or '.join(shapes)}. With its true values, in --truth FILE, hipot finds the span."
+        )
+    if file.truth.size < FEWEST_VALUES:
+        return f"{file.truth_source} has too few values to be found in a series."
+    sources = {x.name: x.source for x in candidates}
+    names = [n + " (simulated)" * (s.evidence == "simulated") for n, s in sources.items()]
+    return (
+        f"{file.truth_source} does not hold windows of {' or '.join(names)}, in any scale. They "
+        "may be of other or cleaned data (name it with --data NAME=PATH, or run `hipot fetch`), "
+        "out of order, or each scaled by itself."
+    )
+
+
+def _in_its_units(
+    file: ArrayFile, series: HeldOutSeries, placing: Placing, scale: str | None
+) -> Placing:
+    """Settle the scaling of the forecasts, which need not be that of the true values."""
+    values = series.values[:, placing.columns]
+    scalings = usual_scalings(values[: series.spans.train])
+    if scale:
+        return replace(placing, scaling=scalings[scale])
+    misfits = {name: misfit(placing, series.values, scaling) for name, scaling in scalings.items()}
+    best, *others = sorted(misfits, key=misfits.__getitem__)
+    ask = f"which units they are in with --scale: {', '.join(scalings)}."
+    if file.truth is not None:
+        if misfit(placing, series.values, placing.scaling) > _CLEARLY * misfits[best]:
+            raise InputError(
+                f"{file.source} is not in the units of its true values: it fits far better if "
+                f"{SCALES[best]}. Say {ask}"
+            )
+        return placing
+    rivals = [misfits[name] / _CLEARLY for name in others]
+    # A scaler fitted on every row differs little, so it need only fit no better.
+    on_every_row = usual_scalings(values).values()
+    rivals += [1.1 * misfit(placing, series.values, scaling) for scaling in on_every_row]
+    if misfits[best] > min(rivals):
+        raise InputError(
+            f"{file.source} has no true values beside it, and its units cannot be told. "
+            f"Give them with --truth FILE. Or say {ask}"
+        )
+    return replace(placing, scaling=scalings[best])
+
+
+def _windows_to_score(
+    file: ArrayFile, series: HeldOutSeries, placing: Placing
+) -> tuple[range, Coverage]:
+    """Return the first row of each window to score: the spec's own if the file has them all."""
+    layout, held = placing.layout, placing.starts
+    test, scored = series.test_windows(layout.steps), series.scored_windows(layout.steps)
+    if scored and held.step == 1 and scored[0] in held and scored[-1] in held:
+        return scored, "scored-windows"
+    if held == test[: len(held)] and batch_sizes(len(test), len(held), layout):
+        return held, "last-batch-dropped"
+    if held[0] < series.spans.train:
+        raise InputError(
+            f"{file.source} begins in the training span. "
+            f"Its {windows_against_test(series, held, layout.steps)}."
+        )
+    return held, "other-windows"

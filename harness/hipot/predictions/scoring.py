@@ -1,0 +1,155 @@
+"""Scores a file of forecasts beside a spec's baselines and printed rows, or writes its template."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from hipot.checks.protocols import targets_of
+from hipot.checks.scores import names_in
+from hipot.errors import InputError
+from hipot.experiments.series.held_out import SUBMITTED, Baselines, held_out_series
+from hipot.grading.comparison import compare
+from hipot.predictions.array_files import holds_arrays, read_arrays
+from hipot.predictions.array_forecasts import ArraySubmission, read_array_forecasts
+from hipot.predictions.scorecard import ForecastTask, PrintedRow, Scorecard, notes_on, warnings_on
+from hipot.predictions.table_forecasts import (
+    TableSubmission,
+    read_table_forecasts,
+    splits_of,
+    write_rows_to_forecast,
+)
+from hipot.printed.numbers import parse_printed, plain_text
+from hipot.spec.schema import Spec
+from hipot.spec.scope import Scope
+from hipot.spec.score_claims import RerunClaim, Selector
+from hipot.tables import ReadOptions
+
+MAX_HORIZON = 1024
+_TOO_GOOD = 0.75
+"""Of the best baseline's RMSE. On ETT, causal methods lie within a tenth of each other."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoringOptions:
+    """What the user says of the forecasts. Whatever is left out is worked out from the file."""
+
+    dataset: str | None = None
+    horizon: int | None = None
+    data: Mapping[str, Path] = field(default_factory=dict)
+    """The user's own file for a data set, by the data set's name."""
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    truth: Path | None = None
+    """The true values of an array, if they are not saved beside it."""
+    scale: str | None = None
+    """The units of an array's forecasts."""
+
+    def __post_init__(self) -> None:
+        if self.horizon is not None and not 1 <= self.horizon <= MAX_HORIZON:
+            raise InputError(f"--horizon is {self.horizon}, but must be from 1 to {MAX_HORIZON}.")
+
+
+def write_template(spec: Spec, path: Path, options: ScoringOptions) -> ForecastTask:
+    """Write a new CSV file with a row for each forecast that is wanted, and describe the task."""
+    if path.suffix.lower() != ".csv" or path.exists():
+        raise InputError(f"--template {path}: name a .csv file that does not exist yet.")
+    candidates = held_out_series(spec, options.dataset, options.data)
+    splits = splits_of(spec.id, candidates, options.horizon)
+    if len(splits) > 1:
+        names = ", ".join(split.name for split in splits)
+        raise InputError(f"{spec.id} has several series. Choose with --dataset: {names}.")
+    write_rows_to_forecast(splits[0], path)
+    return _task(splits[0].baselines, splits[0].test)
+
+
+def score_predictions(spec: Spec, path: Path, options: ScoringOptions) -> Scorecard:
+    """Score a table or an array of forecasts, and test it against baselines on the same samples."""
+    submission = _read(spec, path, options)
+    baselines, series = submission.baselines, submission.series
+    scores = baselines.score(submission.starts, submission.forecasts())
+
+    by_name = {(score.model, score.metric): score for score in scores}
+    rivals = list(dict.fromkeys(score.model for score in scores if score.model != SUBMITTED))
+    comparisons = [
+        compare([by_name[SUBMITTED, metric]], [by_name[rival, metric]])
+        for rival in rivals
+        for metric in submission.tested_metrics
+    ]
+
+    if (rmse := by_name[SUBMITTED, "rmse"].value) is None:
+        raise InputError(f"{submission.source} holds values too large to score.")
+    baseline_rmses = [by_name[rival, "rmse"].value or 0 for rival in rivals]
+    doubt, gain = submission.doubt(rmse, baseline_rmses), 0.0
+    if rmse < _TOO_GOOD * min(baseline_rmses):
+        doubt, gain = "too-good", 1 - rmse / min(baseline_rmses)
+
+    printed = []
+    if submission.like_printed and series.source.evidence == "paper-data":
+        scored = {"experiment": series.experiment, "dataset": series.name}
+        printed = list(_printed_rows(spec, {**scored, "horizon": baselines.horizon}))
+    return Scorecard(
+        **dict(_task(baselines, submission.starts)),
+        scores=scores,
+        comparisons=list(filter(None, comparisons)),
+        printed=printed,
+        warnings=list(warnings_on(submission, doubt, gain)),
+        notes=list(notes_on(submission, printed=bool(printed))),
+    )
+
+
+def _read(spec: Spec, path: Path, options: ScoringOptions) -> TableSubmission | ArraySubmission:
+    reading = options.reading
+    if not holds_arrays(path):
+        candidates = held_out_series(spec, options.dataset, options.data)
+        return read_table_forecasts(path, reading, splits_of(spec.id, candidates, options.horizon))
+    if reading != ReadOptions(reading.columns):
+        raise InputError(f"{path} holds arrays. Of the options for tables, only --column applies.")
+    return read_array_forecasts(
+        read_arrays(path, options.truth, reading.columns),
+        held_out_series(spec, options.dataset, options.data),
+        horizon=options.horizon,
+        scale=options.scale,
+        dataset_named=bool(options.dataset or options.data),
+    )
+
+
+def _task(baselines: Baselines, starts: range) -> ForecastTask:
+    series = baselines.series
+    return ForecastTask(
+        spec=baselines.spec,
+        dataset=series.name,
+        evidence=series.source.evidence,
+        source=series.source,
+        targets=baselines.targets,
+        horizon=baselines.horizon,
+        steps=baselines.scored_steps,
+        scale=baselines.scale,
+        rows=len(starts),
+        first=series.time(starts[0]),
+        last=series.time(starts[-1] + len(baselines.leads) - 1),
+    )
+
+
+def _for_every_model(claim: RerunClaim) -> RerunClaim:
+    """Without a filter that only leaves out the models that the spec does not re-run."""
+    of_models = names_in([Selector(model=claim.scores.model)])
+    if claim.when and {*claim.when.names} <= {*of_models}:
+        return claim.model_copy(update={"when": None})
+    return claim
+
+
+def _printed_rows(spec: Spec, scored: Mapping[str, object]) -> Iterator[PrintedRow]:
+    """Those that the spec holds to scores with these fields, such as a data set and a horizon."""
+    scope, fields = Scope(spec), {name: str(value).casefold() for name, value in scored.items()}
+    for claim in (claim for claim in spec.claims if isinstance(claim, RerunClaim)):
+        rows: dict[tuple[str, str], dict[str, str]] = {}
+        by_model = "{" in (claim.scores.model or "") or all(x.model for x in claim.columns.values())
+        for target in targets_of(scope, _for_every_model(claim)):
+            wanted = target.wanted()
+            alike = all(wanted.get(name, own).casefold() == own for name, own in fields.items())
+            if alike and "variant" not in wanted and parse_printed(target.text):
+                model = wanted["model"] if by_model else target.cell.key
+                times = f" (times {float(wanted['times']):g})" if "times" in wanted else ""
+                cells = rows.setdefault((target.cell.key, model), {})
+                cells[wanted.get("metric", target.column)] = plain_text(target.text) + times
+        for (_, model), errors in rows.items():
+            yield PrintedRow(where=claim.where, model=model, errors=errors)
