@@ -13,8 +13,9 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import cache, partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, Literal
 
 from hipot.formula.budget import spend
 from hipot.formula.evaluate import Algebra
@@ -29,10 +30,6 @@ _PRECISIONS = (60, 100)
 _FEWEST_POINTS, _MOST_POINTS, _USUAL_STEPS = 8, 60, 15_000
 _DEGREE = 4
 """Of the polynomials that stand for unknown functions of time."""
-_PI = Decimal(
-    "3.14159265358979323846264338327950288419716939937510"
-    "582097494459230781640628620899862803482534211706798"
-)
 _WIDEST = decimal.Context(
     Emin=decimal.MIN_EMIN,
     Emax=decimal.MAX_EMAX,
@@ -67,10 +64,29 @@ def symbol(name: str, *, varies: bool) -> Expression:
     return Expression(at, _DEGREE)
 
 
+@cache
+def _pi(digits: int) -> Decimal:
+    import mpmath
+
+    return Decimal(mpmath.nstr(mpmath.pi(dps=digits), digits))
+
+
+def _of_angle(function: Literal["sin", "cos"], angle: Decimal) -> Decimal:
+    """Return a sine or a cosine from mpmath, since Python's decimals have neither."""
+    import mpmath
+
+    digits = decimal.getcontext().prec
+    if not angle.is_finite() or angle.adjusted() > digits:
+        raise OverflowError("the angle is not known to within a turn")
+    value = getattr(mpmath, function)(mpmath.mpf(str(angle), dps=digits), dps=digits)
+    return Decimal(mpmath.nstr(value, digits))
+
+
 def _constant(value: float) -> Expression:
-    exact = _PI if value == math.pi else Decimal(repr(value))
+    written = Decimal(repr(value))
 
     def at(point: Point) -> Decimal:
+        exact = _pi(decimal.getcontext().prec) if value == math.pi else written
         constant, amount = point.get(_MOVED, (None, None))
         return exact + Decimal(amount) * exact.compare(0) if constant == abs(value) else exact
 
@@ -96,14 +112,6 @@ def _lifted(function: Callable[..., Decimal], steps: float = 1) -> Callable[...,
     return apply
 
 
-def _sine(x: Decimal) -> Decimal:
-    term = total = x = x.remainder_near(2 * _PI)
-    for n in range(3, 120, 2):
-        term *= -x * x / (n * (n - 1))
-        total += term
-    return total
-
-
 def _variable(given: Expression) -> str:
     if not given.name:
         raise FormulaError("diff() and integral() take an input as their second argument")
@@ -127,7 +135,9 @@ def diff(f: Expression, t: Expression) -> Expression:
 def integral(f: Expression, x: Expression, low: Expression, high: Expression) -> Expression:
     """Return the integral of f over the input x, in units and derivations only.
 
-    It uses Romberg's rule, which is exact for the products of two test polynomials.
+    It uses Romberg's rule, which is exact for the products of two test polynomials. mpmath's
+    rules do not suit: Gauss-Legendre can miss a steep decay at either limit and so show a false
+    difference, and tanh-sinh takes a double integral past a spec's budget.
     """
     name = _variable(x)
 
@@ -172,8 +182,8 @@ IDENTITIES = Algebra(
         "ln": _lifted(Decimal.ln, 100),
         "log10": _lifted(Decimal.log10, 200),
         "tanh": _lifted(lambda x: 1 - 2 / ((2 * x).exp() + 1), 60),
-        "sin": _lifted(_sine, 100),
-        "cos": _lifted(lambda x: _sine(x + _PI / 2), 100),
+        "sin": _lifted(partial(_of_angle, "sin"), 100),
+        "cos": _lifted(partial(_of_angle, "cos"), 100),
         "sigmoid": _lifted(lambda x: 1 / (1 + (-x).exp()), 60),
         **CALCULUS,
     },
