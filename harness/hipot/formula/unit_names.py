@@ -1,43 +1,29 @@
-"""Reads a unit as engineers write it, as powers of the base dimensions."""
+"""Reads a unit as engineers write it, as powers of the base dimensions.
+
+Pint knows what each symbol measures. The notation is read here, because Pint takes `J/mol K` for
+J K/mol, and would take almost any short word for a prefix on some obscure unit.
+"""
 
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Mapping
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING
 
 from hipot.formula.syntax import FormulaError
+from hipot.word_lists import word_lists
+
+if TYPE_CHECKING:
+    from pint import UnitRegistry
 
 Powers = frozenset[tuple[str, float]]
 NONE: Powers = frozenset()
 MAX_LENGTH = 40
 
-_BASE = {
-    "m": "length",
-    "g": "mass",
-    "s": "time",
-    "A": "current",
-    "K": "temperature",
-    "mol": "substance",
-}
-_PREFIXES = "TGMkhdcmu\u03bcnpf"
-_PREFIXED = {
-    **{"N": "g m/s^2", "J": "N m", "W": "J/s", "Pa": "N/m^2", "Hz": "1/s", "bar": "Pa"},
-    **{"C": "A s", "V": "W/A", "F": "A s/V", "S": "A/V", "H": "V s/A", "Wb": "V s", "T": "Wb/m^2"},
-    **dict.fromkeys(("ohm", "Ohm", "ohms", "\u03a9"), "V/A"),
-    **dict.fromkeys(("VA", "var", "VAr", "VAR"), "W"),
-    **dict.fromkeys(("Wh", "eV", "cal"), "J"),
-    **{"L": "m^3", "l": "m^3", "Ah": "A s"},
-}
-_PLAIN = {
-    **dict.fromkeys(("1", "%", "pu", "PU", "ppm", "ppb", "ppt", "percent", "KOH", "dB"), ""),
-    **dict.fromkeys(("rad", "deg", "\u00b0", "dimensionless"), ""),
-    **dict.fromkeys(("sec", "min", "h", "hr", "hrs", "hour", "hours", "d", "day", "days"), "s"),
-    **dict.fromkeys(("a", "y", "yr", "year", "years"), "s"),
-    **dict.fromkeys(("degC", "degF", "degK", "celsius", "Celsius", "kelvin", "Kelvin"), "K"),
-    **{"t": "g", "lb": "g", "in": "m", "ft": "m", "hp": "W", "atm": "Pa", "rpm": "1/s"},
-    **{"St": "m^2/s", "cSt": "m^2/s", "cP": "Pa s", "coulomb": "A s", "farad": "A s/V"},
+_PINT_SPELLINGS = {
+    **dict.fromkeys(("var", "VAr", "VAR"), "VA"),
+    **{"Ohm": "ohm", "Celsius": "degC", "Kelvin": "K", "y": "year"},
 }
 TWO_READINGS = {
     "C": ("degC", "coulomb"),
@@ -61,37 +47,40 @@ def product(first: Powers, second: Powers, power: float = 1) -> Powers:
     return frozenset((name, round(own, 9)) for name, own in total.items() if round(own, 9))
 
 
-def _tabled(word: str) -> Powers | None:
-    if word in _PLAIN:
-        return powers_of(_PLAIN[word]) if _PLAIN[word] else NONE
-    for stem in (word, word[1:] if word[0] in _PREFIXES else ""):
-        if stem in _BASE:
-            return frozenset([(_BASE[stem], 1)])
-        if stem in _PREFIXED:
-            return powers_of(_PREFIXED[stem])
-    return None
-
-
 @cache
-def _registry() -> Any:
-    import pint
+def _pint() -> "UnitRegistry[float]":
+    """Load Pint, which takes about 0.2 s, and so waits until a spec has a unit to check."""
+    from pint import UnitRegistry
 
-    return pint.UnitRegistry()
+    return UnitRegistry()
 
 
-def _spelt_out(word: str) -> Powers | None:
-    """Pint knows many more, but would take any short word for a prefix on some obscure symbol."""
-    readings = _registry().parse_unit_name(word) if len(word) > 2 else ()
-    if not readings or (len(word) < 5 and any(readings[0][::2])):
-        return None
-    dimensions = _registry().get_dimensionality(readings[0][1])
+def _measured_by(unit: str) -> Powers:
+    dimensions = _pint().get_dimensionality(_PINT_SPELLINGS.get(unit, unit))
     return frozenset((name.strip("[]"), float(power)) for name, power in dimensions.items())
 
 
+def _everyday(word: str) -> Powers | None:
+    """Read one of the symbols that engineers use, such as kV or ppm; None for any other word."""
+    words = word_lists("formula")
+    if words["pure_number"].find(word):
+        return NONE
+    symbol = words["unprefixed_unit"].find(word) or words["prefixed_unit"].find(word)
+    return _measured_by(symbol.groupdict().get("unit", word)) if symbol else None
+
+
+def _spelt_out(word: str) -> Powers | None:
+    """Read any other unit that Pint knows. A short word may have no prefix and no plural."""
+    readings = _pint().parse_unit_name(word) if len(word) > 2 else ()
+    if not readings or (len(word) < 5 and any(readings[0][::2])):
+        return None
+    return _measured_by(readings[0][1])
+
+
 def _factor(word: str, power: float) -> Powers | None:
-    if (found := _tabled(word)) is None:
+    if (found := _everyday(word)) is None:
         # Run together, as in J/molK. A power then belongs to the last.
-        cuts = ((_tabled(word[:n]), _tabled(word[n:])) for n in range(1, len(word)))
+        cuts = ((_everyday(word[:n]), _everyday(word[n:])) for n in range(1, len(word)))
         pairs = {(first, last) for first, last in cuts if first and last}
         if len(pairs) == 1 and not word.islower():
             return product(*pairs.pop(), power)

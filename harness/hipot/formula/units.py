@@ -9,7 +9,7 @@ from hipot.formula.evaluate import Algebra
 from hipot.formula.syntax import FormulaError
 from hipot.formula.unit_names import NONE, Powers, powers_of, product
 
-_TEMPERATURE = powers_of("K")
+_TEMPERATURE: Powers = frozenset({("temperature", 1)})
 _PURE_NUMBERS = {0.25, 0.5, 1, 2, 3, 4, 10, 100, math.pi}
 
 

@@ -117,6 +117,7 @@ def test_a_constant_may_have_a_unit_of_its_own(audit, formula, verdict):
         ("1 - exp(-a)", "integral(exp(-b), b, 0, a)", "holds"),
         ("cos(a + pi) * b", "diff(diff(cos(a), a), a) * b", "holds"),
         ("0 * a", "sin(a) ** 2 + cos(a) ** 2 - 1", "holds"),
+        ("0 * a", "a * sin(pi)", "holds"),
         ("a + 1e-15 * b", "a", "fails"),
         ("abs(a - 5000)", "5000 - a", "fails"),
         ("sqrt((a - b) ** 2)", "a - b", "fails"),

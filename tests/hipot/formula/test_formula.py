@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import mpmath
 import numpy as np
 import pytest
@@ -15,6 +18,7 @@ from hipot.formula.terms import Unknown
 from hipot.formula.trace import Workspace, tracing
 from hipot.formula.units import DIMENSIONS, DimensionError, dimension
 from hipot.rounding.search import FLOAT_ERROR
+from hipot.word_lists import word_lists
 
 
 def value(text, **names):
@@ -221,3 +225,18 @@ def test_the_scores_of_a_confusion_matrix_match_scikit_learn():
     }
     matrix = metrics.confusion_matrix(actual, predicted)
     assert {text: value(text, m=matrix) for text in expected} == pytest.approx(expected)
+
+
+def test_pint_knows_every_everyday_unit():
+    words = word_lists("formula")
+    prefixed = words["prefixed_unit"].pattern.partition("<unit>")[2].strip(")").replace("?", "")
+    for unit in (*words["unprefixed_unit"].words, *prefixed.split("|")):
+        assert dimension(unit).powers, unit
+
+
+def test_pint_scipy_and_mpmath_wait_until_a_formula_needs_them():
+    code = (
+        "import sys, hipot.formula.identities, hipot.formula.numeric, hipot.formula.units;"
+        "assert not {'pint', 'scipy', 'mpmath'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
