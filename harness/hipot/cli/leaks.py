@@ -53,11 +53,13 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Test whether a forecasting script or notebook looks ahead. It cannot change your files."""
+    from pydantic_core import to_json
+
     from hipot.leaks.datafile import read_data
     from hipot.leaks.inquiry import examine
+    from hipot.leaks.presentation import as_text, document
     from hipot.leaks.runs import Options
     from hipot.leaks.scripts import read_script
-    from hipot.leaks.verdicts import as_text
     from hipot.tables import ReadOptions
 
     if not 0 < timeout <= _LONGEST_TIMEOUT:
@@ -67,6 +69,9 @@ def command(
     source = read_script(script)
     table = read_data(data, column or (), ReadOptions(sheet=sheet, encoding=encoding))
     options = Options(python, arguments or (), watch, timeout, train_fully, unconfined)
-    verdict = examine(source, table, options)
-    typer.echo(verdict.model_dump_json(indent=1) if as_json else as_text(verdict))
-    raise typer.Exit(verdict.status)
+    examination = examine(source, table, options)
+    if as_json:
+        typer.echo(to_json(document(examination), indent=1, inf_nan_mode="null").decode())
+    else:
+        typer.echo(as_text(examination))
+    raise typer.Exit(examination.verdict.status)

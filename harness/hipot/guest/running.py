@@ -10,7 +10,7 @@ import sys
 import traceback
 import types
 from contextlib import suppress
-from typing import Any, Callable, Dict, List, Optional
+from typing import Any, Callable, Dict, List, Optional, Tuple
 
 from . import confinement, rewriting, seeding, serve
 from .estimators import Estimators
@@ -140,8 +140,8 @@ def _surround(plan: Dict[str, Any], recorder: Recorder, formulas: Formulas, path
     os.chdir(plan["folder"])
 
 
-def _execute(plan: Dict[str, Any]) -> Optional[str]:
-    """Says how the script failed, if it did."""
+def _execute(plan: Dict[str, Any]) -> Optional[Tuple[str, str, str]]:
+    """Run the script, and return the `error_parts` of the exception that stopped it, if one did."""
     main = types.ModuleType("__main__")
     main.__file__ = plan["script"]
     sys.modules["hipot_server"], sys.modules["__main__"] = sys.modules["__main__"], main
@@ -152,7 +152,7 @@ def _execute(plan: Dict[str, Any]) -> Optional[str]:
         if isinstance(error, SystemExit) and not error.code:
             return None
         print("".join(traceback.format_exception_only(type(error), error)), file=sys.stderr)
-        return "raised " + serve.describe(error)
+        return serve.error_parts(error)
     return None
 
 

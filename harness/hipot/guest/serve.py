@@ -12,7 +12,7 @@ import threading
 import traceback
 import types
 from contextlib import suppress
-from typing import IO, Any
+from typing import IO, Any, Tuple
 
 _HERE = os.path.dirname(os.path.abspath(__file__))
 _NOT_THEIRS = (os.path.dirname(os.path.dirname(_HERE)), sysconfig.get_path("stdlib"), "<")
@@ -21,17 +21,22 @@ CONFINEMENT = "HIPOT_CONFINEMENT"
 """The environment variable that holds the arguments of `confinement.start`, as JSON."""
 
 
-def describe(error: BaseException) -> str:
-    """The error in one line, with the place where it arose: in the user's own code, if any."""
-    said = " ".join(str(error).split())[:400]
+def error_parts(error: BaseException) -> Tuple[str, str, str]:
+    """Return an error's type, where it arose (in the user's own code, if any) and its message."""
     frames = [
         frame
         for frame in traceback.extract_tb(error.__traceback__)
         if "site-packages" in frame.filename or not frame.filename.startswith(_NOT_THEIRS)
     ]
     frames = [frame for frame in frames if "site-packages" not in frame.filename] or frames
-    place = f" at {os.path.basename(frames[-1].filename)}:{frames[-1].lineno}" if frames else ""
-    return f"{type(error).__name__}{place}" + (f": {said}" if said else "")
+    place = f"{os.path.basename(frames[-1].filename)}:{frames[-1].lineno}" if frames else ""
+    return type(error).__name__, place, " ".join(str(error).split())[:400]
+
+
+def describe(error: BaseException) -> str:
+    """Return the error in one line, as in `KeyError at train.py:7: 'OT'`."""
+    error_type, place, message = error_parts(error)
+    return error_type + (f" at {place}" if place else "") + (f": {message}" if message else "")
 
 
 def ended(status: int) -> str:

@@ -7,19 +7,21 @@ from pathlib import Path
 from hipot.leaks.datafile import DataFile
 from hipot.leaks.dating import Dater
 from hipot.leaks.responses import Response
-from hipot.leaks.runs import Run, Runner, Training
+from hipot.leaks.runs import Run, Runner
 from hipot.leaks.streams import Stream
+from hipot.leaks.verdicts import (
+    Incomparable,
+    Raised,
+    ScriptFailure,
+    ScriptStopped,
+    TimedOut,
+    TrainingEffort,
+    Undecided,
+)
 
 MILDER = ("set just above its range", "drawn anew")
 """For a script that stops on a greater change, or drops the changed rows as outliers."""
-
-
-class Undecided(Exception):
-    """Why there is no verdict, and what the user can do about it."""
-
-    def __init__(self, reason: str, advice: str, run: Run | None = None) -> None:
-        super().__init__(reason)
-        self.reason, self.advice, self.run = reason, advice, run
+_LAST_LINES = 12
 
 
 @dataclass(frozen=True)
@@ -31,23 +33,18 @@ class Probe:
     only: int | None = None
 
 
-def stopped(run: Run, *, on_change: bool = False) -> Undecided:
-    advice = "Mend that, or run it in its own environment with --python EXE."
-    if "--timeout" in run.failure:
-        advice = "If it is only slow, raise --timeout."
-    elif _misses_a_file(run):
-        advice = "Give the data the file name that the script reads, and make the folders it needs."
-    elif "SystemExit" in run.failure:
-        advice = "If it needs options, put them last, after --."
-    elif on_change:
-        advice = "Name the column that is forecast with --column, so that no other is changed."
-    who = "On changed data, the script" if on_change else "The script"
-    return Undecided(f"{who} {run.failure.rstrip('.')}.", advice, run)
+def stopped(run: Run, *, on_changed_data: bool = False) -> ScriptStopped:
+    """Return a run that failed as the reason for an inconclusive verdict."""
+    assert run.failure
+    last_lines = [line[:300] for line in run.printed[-_LAST_LINES:]]
+    return ScriptStopped(run.failure, run.misses_a_file, on_changed_data, last_lines)
 
 
-def _misses_a_file(run: Run) -> bool:
-    signs = ("FileNotFoundError", "No such file", "non-existent", "does not exist")
-    return any(sign in run.failure for sign in signs)
+def _is_same_failure(failure: ScriptFailure, other: ScriptFailure | None) -> bool:
+    """Return whether two runs failed alike. An exception's message may quote the changed data."""
+    if isinstance(failure, Raised) and isinstance(other, Raised):
+        return (failure.error_type, failure.place) == (other.error_type, other.place)
+    return failure == other
 
 
 def _resized(base: Run, run: Run) -> bool:
@@ -58,16 +55,16 @@ def _resized(base: Run, run: Run) -> bool:
 
 
 class Bench:
-    def __init__(self, runner: Runner, data: DataFile, training: Training) -> None:
+    def __init__(self, runner: Runner, data: DataFile, training: TrainingEffort) -> None:
         self._runner, self._training = runner, training
         self.use(data)
         self.milder = ""
         """The change that stands in for all greater ones, once they have failed."""
         self.base = self.unchanged()
         # A relative path may be meant from another folder than the script's own.
-        for folder in runner.other_folders if _misses_a_file(self.base) else ():
+        for folder in runner.other_folders if self.base.misses_a_file else ():
             own, runner.folder = runner.folder, folder
-            if not _misses_a_file(run := self.unchanged()):
+            if not (run := self.unchanged()).misses_a_file:
                 self.base = run
                 break
             runner.folder = own
@@ -80,7 +77,7 @@ class Bench:
         self._runs: dict[Probe, tuple[Probe, Run]] = {}
 
     @property
-    def training(self) -> Training:
+    def training(self) -> TrainingEffort:
         """What came of the training that was asked for."""
         return "skipped" if self.base.skipped else "short" if self.base.shortened else "full"
 
@@ -109,20 +106,13 @@ class Bench:
                 self.data.changed(made.cut, made.change, made.only), self._training
             )
             # A script that stops on the data as it is may stop at the same line again.
-            failed = run.failure.partition(": ")[0] not in (
-                "",
-                self.base.failure.partition(": ")[0],
-            )
+            failed = run.failure and not _is_same_failure(run.failure, self.base.failure)
             if not (failed or _resized(self.base, run)):
                 self._runs[probe] = self._runs[made] = made, run
-            elif made.change != MILDER[-1] and "--timeout" not in run.failure:
+            elif made.change != MILDER[-1] and not isinstance(run.failure, TimedOut):
                 self.milder = MILDER[bool(self.milder)]
             elif failed:
-                raise stopped(run, on_change=True)
+                raise Undecided(stopped(run, on_changed_data=True))
             else:
-                raise Undecided(
-                    "The script keeps another number of rows when late values change, so its "
-                    "forecasts cannot be paired.",
-                    "See whether it drops outliers by statistics of all rows, which is a leak.",
-                )
+                raise Undecided(Incomparable.ROW_COUNT_CHANGES)
         return self._runs[probe]

@@ -5,26 +5,16 @@ cache hit the script does not write that file at all. So hipot tries the script 
 that the script then makes afresh is a cache, and stays hidden from every run.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from hipot.leaks.bench import Bench, Undecided
+from hipot.leaks.bench import Bench
 from hipot.leaks.responses import Response
 from hipot.leaks.runs import Run, Runner
 from hipot.leaks.streams import Stream
+from hipot.leaks.verdicts import CachesHidden, Caveat, FilesUnchanged, PossibleCache, Undecided
 
 _MOST_TRIALS = 30
-_MOST_NAMED = 8
-
-
-def listed(files: Iterable[Path]) -> str:
-    """Name the files for a message, briefly where they lie below the working folder."""
-    here = Path.cwd()
-    names = sorted(
-        str(file.relative_to(here) if file.is_relative_to(here) else file) for file in files
-    )
-    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more
 
 
 class Caches:
@@ -57,7 +47,7 @@ class Caches:
             self._written |= remade
             if not trial.recorded:  # What a cache saves may take longer than the timeout.
                 self._trials = _MOST_TRIALS
-            elif remade and trial.failure in ("", base.failure):
+            elif remade and trial.failure in (None, base.failure):
                 self._runner.hidden |= remade
                 bench.base = bench.repeat = trial if remade == set(group) else bench.unchanged()
             elif len(group) > 1:
@@ -73,37 +63,19 @@ class Caches:
             return not any(Response(stream, run).outputs.any() for stream in streams)
 
         if untried := base.read - self._tried - hidden:
-            raise Undecided(
-                f"The script reads {listed(untried)}. Whether it also writes that is not known, as "
-                "a run without it did not end, or there were too many files to try.",
-                "Move away the files that the script made earlier, or raise --timeout.",
-            )
+            raise Undecided(PossibleCache("untried", untried))
         written = base.written | bench.repeat.written | base.writable | self._written
         if rewritten := (base.read - hidden) & written:
             # A script may add to its old results, and miss them only once it has forecast.
             trial = bench.unchanged(hidden | rewritten)
             if not (trial.failure and same_forecasts(trial)):
-                raise Undecided(
-                    f"The script reads {listed(rewritten)}, and has a line that may write there. "
-                    "A leak from an earlier run may be stored there, and a run without it did not "
-                    "make it again under that name.",
-                    "If that is a cache, move it away and have the script work from the data. If "
-                    "not, have the script write to other names, and spell them out.",
-                )
+                raise Undecided(PossibleCache("not-remade", rewritten))
         if hidden and not same_forecasts(bench.unchanged(frozenset())):
-            raise Undecided(
-                f"The script reads {listed(hidden)}, which it also writes. Made afresh, that shows "
-                "no leak, but gives other forecasts than your copy, in which a leak may be stored.",
-                "Move your copy away, and run hipot again.",
-            )
+            raise Undecided(PossibleCache("differs", hidden))
 
-    def notes(self) -> list[str]:
-        """Say which files were hidden, and which were read as they are."""
-        hidden, notes = self._runner.hidden, []
-        if hidden:
-            notes.append(f"Hidden from each run, as it may be a cache: {listed(hidden)}.")
+    def caveats(self) -> Iterator[Caveat]:
+        """Yield which files were hidden, and which were read as they are."""
+        if hidden := self._runner.hidden:
+            yield CachesHidden(hidden)
         if unchanged := self._read - hidden:
-            notes.append(
-                f"Read as they are, so a leak stored there would not show: {listed(unchanged)}."
-            )
-        return notes
+            yield FilesUnchanged(unchanged)

@@ -1,9 +1,8 @@
 """Traces a breach to the first line of the script at which late rows reach earlier ones."""
 
-import re
 from collections.abc import Callable
 from itertools import takewhile
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,14 +11,12 @@ from hipot.leaks.probing import Breach
 from hipot.leaks.responses import Response
 from hipot.leaks.runs import Call, Place, Run, Site
 from hipot.leaks.streams import Stream
+from hipot.leaks.verdicts import LeakKind
+from hipot.word_lists import word_lists
 
-Kind = Literal[
-    "decomposition", "scaler", "shuffled-split", "filling", "test-choice", "test-rows", "target"
-]
-Traced = tuple[Kind, Place | None]
+Traced = tuple[LeakKind, Place | None]
 
-_FILLS = re.compile(r"fill|interp|impute|isna|isnull", re.IGNORECASE)
-_SHUFFLES = re.compile(r"split|shuffl|permut|\.sample\(", re.IGNORECASE)
+_WORDS = word_lists("leaks")
 
 
 class _Culprit(NamedTuple):
@@ -139,11 +136,11 @@ def causes(breach: Breach, changed_rows: int, code: Callable[[Place], str]) -> l
         return scalers if only_scaled else [_without_culprit(breach), *scalers]
     if trained := _from_a_fit(response, graver):
         return [trained, *scalers]
-    kind: Kind = "decomposition"
-    if breach.after_gap or _FILLS.search(code(graver.place)):
+    kind: LeakKind = "decomposition"
+    if breach.after_gap or _WORDS["filling_code"].find(code(graver.place)):
         kind = "filling"
     elif graver.strewn and response.fit_moved == "in some rows":
-        named = _SHUFFLES.search(code(graver.place))
+        named = _WORDS["shuffling_code"].find(code(graver.place))
         if named or _holds_old_values(response.stream.base, graver.site):
             kind = "shuffled-split"
     return [(kind, graver.place), *scalers]

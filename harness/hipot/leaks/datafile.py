@@ -4,20 +4,24 @@ The script reads the file in its own way, so all but the changed cells stay byte
 """
 
 import io
+import math
 import re
 import zipfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hipot.errors import InputError, suggestion
+from hipot.spelling import SENTINELS
 from hipot.tables import Cells, ReadOptions, read_cells
+from hipot.tables.columns import DecimalMark
+from hipot.tables.numbers import plain_number
 from hipot.tables.times import parse_times
+from hipot.word_lists import word_lists
 from oilpaper.arrays import FloatArray
 from oilpaper.lookahead import changed_future
 
@@ -25,9 +29,7 @@ FEWEST_ROWS = 30
 Changes = Mapping[tuple[int, int], float]
 """New values, by row and column of the file's grid."""
 
-_NUMBER = re.compile(r"[-+]?(\d[\d,]*\.?\d*|\.\d+)([eE][-+]?\d+)?")
-_SENTINEL = re.compile(r"-9{3,}([.,][09]*)?")
-_TIME = re.compile(r"^t\b|time|date|year|day|hour|minute|second", re.IGNORECASE)
+_WORDS = word_lists("leaks")
 
 
 @dataclass(frozen=True)
@@ -81,21 +83,30 @@ class DataFile:
         )
 
 
-def _parsed(cells: NDArray[Any], decimal_comma: bool) -> FloatArray:
-    def number(cell: str) -> float:
-        if not _NUMBER.fullmatch(cell) or _SENTINEL.fullmatch(cell):
-            return np.nan
-        is_mark = decimal_comma and "." not in cell and cell.count(",") == 1
-        return float(cell.replace(",", "." if is_mark else ""))
+def _value_and_mark(cell: str, decimal_comma: bool) -> tuple[float, DecimalMark]:
+    """Read a cell under the decimal mark that it is likely to have, or else under the other.
 
-    return np.array([number(cell) for cell in cells.tolist()])
+    A gap is NaN. So is a code such as -999, which must stay as it is for the script to find it.
+    """
+    marks: tuple[DecimalMark, ...] = ("point", "comma")
+    # A cell is replaced byte for byte, which takes one byte to a character.
+    if cell.isascii():
+        for mark in reversed(marks) if decimal_comma and "." not in cell else marks:
+            if not math.isnan(value := plain_number(cell, mark)):
+                return math.nan if value in SENTINELS else value, mark
+    return math.nan, "point"
+
+
+def _parsed(cells: NDArray[np.object_], decimal_comma: bool) -> FloatArray:
+    return np.array([_value_and_mark(cell, decimal_comma)[0] for cell in cells.tolist()])
 
 
 def _spelt(value: float, like: str, decimal_comma: bool) -> str:
-    """A whole number stays whole, and a decimal keeps its mark."""
-    if decimal_comma and "," in like and "." not in like:
+    """Spell a new value like the old cell: a whole number stays whole, a decimal keeps its mark."""
+    if "," in like and _value_and_mark(like, decimal_comma)[1] == "comma":
         return f"{value:#.9g}".replace(".", ",")
-    return f"{value:.0f}" if like.replace(",", "").lstrip("+-").isdigit() else f"{value:#.9g}"
+    is_whole = "." not in like and "e" not in like.lower()
+    return f"{value:.0f}" if is_whole else f"{value:#.9g}"
 
 
 def _text_writer(path: Path, cells: Cells, decimal_comma: bool) -> Callable[[Changes], bytes]:
@@ -174,7 +185,7 @@ def _counts(column: FloatArray, name: str, *, first: bool) -> bool:
         elif (
             np.ptp(rises) <= 1e-6 * rises.max()
             or first
-            or _TIME.search(name)
+            or _WORDS["time_header"].find(name)
             or (not rises.all() and (values % 1 == 0).all())
         ):
             return True
@@ -201,10 +212,10 @@ def _chosen(path: Path, names: list[str], values: FloatArray, wanted: Sequence[s
     return measured
 
 
-def _times(grid: NDArray[Any], names: list[str], values: FloatArray) -> FloatArray | None:
+def _times(grid: NDArray[np.object_], names: list[str], values: FloatArray) -> FloatArray | None:
     """From the first column of dates, in any unit."""
     for at, name in enumerate(names):
-        if np.isnan(values[:, at]).all() or re.search("date|stamp", name, re.IGNORECASE):
+        if np.isnan(values[:, at]).all() or _WORDS["date_header"].find(name):
             try:
                 times = parse_times(grid[:, at], None)[0]
             except ValueError:

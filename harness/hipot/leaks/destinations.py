@@ -10,6 +10,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from hipot.word_lists import word_lists
+
 _SUFFIXES = {
     r"savetxt|to_csv": "csv|tsv|txt|dat",
     r"save(?!fig)\w*|open_memmap": "np[yz]|pth?|ckpt|keras|h5|mat",
@@ -21,12 +23,7 @@ _SUFFIXES = {
     r"connect": "db|sqlite3?",
 }
 """By the name of a function that writes, the usual suffixes of its files."""
-_OPENERS = ("open", "File", "HDFStore", "memmap", "open_memmap")
-_PATH_COMES_SECOND = re.compile(r"(joblib\.)?dump|torch\.save")
-_CHANGES_A_DATABASE = re.compile(r"to_sql|(insert|replace)\s+(or\s+\w+\s+)?into", re.IGNORECASE)
-_PATH_BUILDERS = re.compile(
-    r"str|Path|format|join(path)?|expanduser|abspath|dirname|resolve|with_\w+"
-)
+_WORDS = word_lists("leaks")
 _PLACEHOLDER = re.compile(r"%[-\d.]*[a-z]|\{[^{}]*\}")
 
 
@@ -72,7 +69,7 @@ def _spelt(node: ast.expr) -> str:
 
 def destinations_in(nodes: Iterable[ast.AST], source: str) -> Iterator[Destination]:
     """Yield the operands of each call among the nodes that writes a file."""
-    changes_a_database = bool(_CHANGES_A_DATABASE.search(source))
+    changes_a_database = bool(_WORDS["database_change"].find(source))
     for call in (node for node in nodes if isinstance(node, ast.Call)):
         name, operands = _called(call), [*call.args, *(keyword.value for keyword in call.keywords)]
         suffixes = next(
@@ -80,17 +77,18 @@ def destinations_in(nodes: Iterable[ast.AST], source: str) -> Iterator[Destinati
         )
         modes = [str(node.value) for node in operands if isinstance(node, ast.Constant)]
         opens_to_write = any(re.fullmatch(r"([wax]|rb?\+)[bt+]*", mode) for mode in modes)
-        if name in _OPENERS and not opens_to_write:
+        if _WORDS["file_opener"].find(name) and not opens_to_write:
             continue
         if not suffixes or (name == "connect" and not changes_a_database):
             continue
         function = ast.unparse(call.func)
         # These write to a file that is already open, or to the path that they are called on.
         has_no_path = name.startswith("write_") or (name == "dump" and "." in function)
-        place = 1 if _PATH_COMES_SECOND.fullmatch(function) else -1 if has_no_path else 0
+        path_comes_second = _WORDS["writer_whose_path_comes_second"].find(function)
+        place = 1 if path_comes_second else -1 if has_no_path else 0
         for number, operand in enumerate([*operands, getattr(call.func, "value", call.func)]):
             inner = (node for node in ast.walk(operand) if isinstance(node, ast.Call))
-            is_harmless = all(_PATH_BUILDERS.fullmatch(_called(node)) for node in inner)
+            is_harmless = all(_WORDS["path_builder"].find(_called(node)) for node in inner)
             expression = ast.unparse(operand) if is_harmless else ""
             if number != place or number == len(operands):
                 yield Destination(expression)

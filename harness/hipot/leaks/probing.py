@@ -16,13 +16,10 @@ from hipot.leaks.moves import Mask, moved_columns
 from hipot.leaks.responses import Response
 from hipot.leaks.span import gap_ends, is_past_the_end, last_row, may_be_past_the_end, truth_of
 from hipot.leaks.streams import Stream
+from hipot.leaks.verdicts import BlindSpot, Caveat, SameRowInputs
 
 # A choice among rivals goes one way on high values, another on low ones and a third on noise.
 _CHANGES = ("raised", "mirrored and lowered", "drawn anew")
-_UNMATCHED = (
-    "The true values that it scores against were not found. So each forecast is shown to stop at "
-    "some row, but that row may be as late as the one it forecasts."
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +44,7 @@ class Evidence:
     last_rows: list[int] = field(default_factory=list)
     probes: set[Probe] = field(default_factory=set)
     inputs_moved: bool = False
-    notes: list[str] = field(default_factory=list)
+    caveats: list[Caveat] = field(default_factory=list)
 
 
 def _are_rivals(one: Stream, other: Stream) -> bool:
@@ -154,10 +151,7 @@ class _Round:
         if self.breaches(replace(probe, only=self._target)):
             return False
         self._known_ahead = steps
-        self.evidence.notes.append(
-            f'Forecasts of "{names[self._target]}" use other columns at the time that they '
-            "forecast. That is sound only if those are known in advance."
-        )
+        self.evidence.caveats.append(SameRowInputs(names[self._target]))
         return True
 
     def _cut_at(self, share: float, unsure: float) -> int:
@@ -216,8 +210,8 @@ class _Round:
         """The true values of the last forecast must come from later rows than its inputs do."""
         data, seen = self.bench.data, self._moved_targets(stream, wide)
         if not any(map(np.any, seen)):
-            alone = stream in self.reached and not any(one in self.truths for one in self.reached)
-            self.evidence.notes += [_UNMATCHED] * alone
+            if stream in self.reached and self.truths.keys().isdisjoint(self.reached):
+                self.evidence.caveats.append(BlindSpot.TRUTH_NOT_FOUND)
             return []
         later = (
             self._moved_targets(stream, Probe(self.last + 1)) if self.last + 1 < len(data) else []

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -21,12 +21,13 @@ from hipot.guest.tables import Packed, linear_stand_in
 from hipot.leaks.destinations import may_write
 from hipot.leaks.project import Project
 from hipot.leaks.scripts import Script, prologue
+from hipot.leaks.verdicts import Confinement, Died, Raised, ScriptFailure, TimedOut, TrainingEffort
+from hipot.spelling import DECIMAL_POINT, E_POWER, SIGN
 from hipot.tables import read_cells
 from hipot.trials.host import Failure, Host
+from hipot.word_lists import word_lists
 from oilpaper.arrays import FloatArray
 
-Training = Literal["skipped", "short", "full"]
-Confinement = Literal["namespaces", "landlock"]
 Place = tuple[str, int]
 Site = tuple[str, int, str]
 """A file, a line and the name of a variable."""
@@ -73,7 +74,7 @@ class Call:
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    failure: str = ""
+    failure: ScriptFailure | None = None
     printed: list[str] = field(default_factory=list)
     calls: dict[Key, Call] = field(default_factory=dict)
     first: dict[Site, tuple[int, FloatArray]] = field(default_factory=dict)
@@ -96,6 +97,14 @@ class Run:
     """Those that it read and changed, and the hidden ones that it made."""
     writable: frozenset[Path] = frozenset()
     """Those that it read and has a line to write, whether or not that line was reached."""
+
+    @property
+    def misses_a_file(self) -> bool:
+        """Whether the script stopped because a file or a folder is not there."""
+        if not isinstance(self.failure, Raised):
+            return False
+        error = f"{self.failure.error_type}: {self.failure.message}"
+        return bool(word_lists("leaks")["missing_file"].find(error))
 
 
 def _table(packed: Packed | None, rows: int = 0) -> FloatArray:
@@ -169,8 +178,11 @@ def _saved_numbers(path: Path) -> FloatArray | None:
         lines = [" ".join(row).split() for row in read_cells(path).grid.tolist()]
     except (OSError, ValueError, TypeError):
         return None
-    number = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|nan")
-    rows = [[float(cell) for cell in line if number.fullmatch(cell)] for line in lines]
+    number = re.compile(rf"{SIGN}?{DECIMAL_POINT.ungrouped}{E_POWER}?|nan")
+    rows = [
+        [float(DECIMAL_POINT.for_python(cell)) for cell in line if number.fullmatch(cell)]
+        for line in lines
+    ]
     width = Counter(map(len, rows)).most_common(1)[0][0]
     return np.array([row for row in rows if len(row) == width]) if width else None
 
@@ -230,7 +242,7 @@ class Runner:
             ["~", self.options.watch or ".", *arguments, *self._prologue.paths], self.folder
         )
 
-    def _plan(self, training: Training, hidden: Collection[Path]) -> dict[str, Any]:
+    def _plan(self, training: TrainingEffort, hidden: Collection[Path]) -> dict[str, Any]:
         project, script = self.project, str(self.project.as_seen(self._path))
         cells = self.script.cells.items()
         return {
@@ -325,7 +337,9 @@ class Runner:
         ]
         return _saved_numbers(written[0]) if written else named[-1] if named else None
 
-    def run(self, data: bytes, training: Training, hidden: Collection[Path] | None = None) -> Run:
+    def run(
+        self, data: bytes, training: TrainingEffort, hidden: Collection[Path] | None = None
+    ) -> Run:
         """Run the script once. `hidden` takes the place of the files that are usually hidden."""
         self.count += 1
         hidden = self.hidden if hidden is None else hidden
@@ -334,12 +348,13 @@ class Runner:
         log.write_bytes(b"")
         record.write_bytes(b"")
         self._warm = (self._warm and self._host.running) or self._start()
+        plan, seconds = self._plan(training, hidden), self.options.timeout
+        failure: ScriptFailure | None
         try:
-            plan, seconds = self._plan(training, hidden), self.options.timeout
             ending = self._host.call("hipot_guest.running:run", plan, seconds=seconds)
-            failure = "" if record.stat().st_size else ending
+            failure = None if record.stat().st_size else Died(ending)
         except Failure as error:
-            failure = error.text
+            failure = TimedOut(seconds) if error.cause == "hang" else Died(error.text)
         if not self._warm:
             self._host.close()
         if failure:
@@ -347,7 +362,7 @@ class Runner:
         seen = pickle.loads(record.read_bytes())
         latest = {site: _table(table) for site, table in seen["latest"]}
         run = Run(
-            self.project.original(seen["failure"] or ""),
+            Raised(*map(self.project.original, seen["failure"])) if seen["failure"] else None,
             self._printed(log),
             _calls(seen["calls"], seen["skipped"]),
             {site: (before, _table(table)) for site, before, table in seen["first"]},

@@ -1,10 +1,9 @@
 """Reads a script or a notebook as pieces of Python, and finds the libraries that it imports."""
 
 import ast
-import json
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib.util import decode_source
@@ -15,8 +14,6 @@ from hipot.leaks.destinations import Destination, destinations_in
 from hipot.parsing import parse
 
 MAX_BYTES = 100_000_000
-_RUNS_ITS_BODY = ("time", "timeit", "capture", "prun")
-_MAGIC = re.compile(r"(\s*)(\w+\s*=\s*)?([%!]\w*)(.*)|(\s*)(?:\?.*|.*\?|pip .*|ls\b.*)")
 
 
 @dataclass(frozen=True)
@@ -24,62 +21,14 @@ class Script:
     path: Path
     cells: dict[str, str]
     """The source by what follows the file's name: nothing, or `#3` for a notebook's third cell."""
-    notes: list[str] = field(default_factory=list)
-
-
-def _statement(magic: str, rest: str) -> str:
-    """What a line of IPython does to the program. Most of them do nothing to it."""
-    text = rest.strip("\"'")
-    name, _, value = text.replace("=", " ", 1).partition(" ")
-    return {
-        "%time": rest,
-        "%cd": f"__import__('os').path.isdir({text!r}) and __import__('os').chdir({text!r})",
-        "%env": f"__import__('os').environ.update({{{name!r}: {value!r}}})" if value else "None",
-        "%run": f"globals().update(__import__('runpy').run_path({name!r}, None, '__main__'))",
-        "%pylab": "from pylab import *",
-    }.get(magic, "None")
+    skipped_commands: Sequence[str] = ()
+    """A notebook's shell commands and cells in other languages, which are never run."""
 
 
 def _parsed(source: str) -> ast.Module:
     with warnings.catch_warnings(action="ignore"):
         tree: ast.Module = parse(source)
         return tree
-
-
-def _without_magics(source: str, skipped: list[str]) -> str:
-    """Only lines that Python refuses are taken for magics: a formula may go on with `%`."""
-    lines = source.split("\n")
-    for _ in lines:
-        try:
-            _parsed("\n".join(lines))
-            break
-        except SyntaxError as error:
-            # A later line may be blamed first, if it is a command with a stray quote.
-            at = min((error.lineno or 1), len(lines)) - 1
-            if not (magic := _MAGIC.fullmatch(lines[at])):
-                break
-            indent, name, word, rest, other_indent = (part or "" for part in magic.groups())
-            skipped += [lines[at].strip()] * word.startswith("!")
-            lines[at] = indent + other_indent + name + _statement(word, rest.strip())
-    return "\n".join(lines)
-
-
-def _notebook(path: Path, text: str) -> Script:
-    try:
-        listed = [
-            (cell["cell_type"], "".join(cell["source"])) for cell in json.loads(text)["cells"]
-        ]
-    except (ValueError, KeyError, TypeError, RecursionError):
-        raise InputError(f"{path} is not a Jupyter notebook of format 4.") from None
-    cells, skipped = {}, []
-    for number, (kind, source) in enumerate(listed, 1):
-        magic = re.match(r"\s*%%(\w+).*", source)
-        if kind == "code" and magic and magic[1] not in _RUNS_ITS_BODY:
-            skipped.append(magic[0].strip())
-        elif kind == "code":
-            body = "\n" * magic[0].count("\n") + source[magic.end() :] if magic else source
-            cells[f"#{number}"] = _without_magics(body, skipped)
-    return Script(path, cells, [f"Not run: {'; '.join(skipped)}"] * bool(skipped))
 
 
 def read_script(path: Path) -> Script:
@@ -93,7 +42,12 @@ def read_script(path: Path) -> Script:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except (SyntaxError, UnicodeError):
         raise InputError(f"{path} is not UTF-8 text, and declares no other encoding.") from None
-    return _notebook(path, text) if path.suffix.lower() == ".ipynb" else Script(path, {"": text})
+    if path.suffix.lower() == ".py":
+        return Script(path, {"": text})
+    from hipot.leaks.notebooks import python_cells  # It loads IPython.
+
+    cells, skipped = python_cells(path, text)
+    return Script(path, {f"#{number}": source for number, source in cells.items()}, skipped)
 
 
 @dataclass
@@ -139,7 +93,6 @@ def prologue(script: Script, own_files: list[Path]) -> Prologue:
                 if parts[0] not in own and name not in found.libraries:
                     found.libraries.append(name)
     if "torch" in found.libraries:
-        found.libraries.append(
-            "torch._dynamo"
-        )  # The first optimiser loads it, which takes seconds.
+        # The first optimiser loads this, which takes seconds.
+        found.libraries.append("torch._dynamo")
     return found

@@ -1,6 +1,5 @@
 """Sorts what a script predicted into streams: the forecasts that one model gave for one span."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,19 +11,23 @@ import numpy as np
 from hipot.leaks.dating import SHORTEST, Copy, Dater
 from hipot.leaks.moves import Mask
 from hipot.leaks.runs import Call, Run
+from hipot.word_lists import word_lists
 from oilpaper.arrays import FloatArray
 
-_NO_TRUTH = re.compile(
-    r"(^|[_.])x|x\d*$|in(put|dex)|last|prev|naive|base|lag|persist|feat|window|hist|recent|tail"
-    r"|pred|fore|hat",
-    re.IGNORECASE,
-)
-_FORECAST = re.compile(r"pred|forecast|hat$", re.IGNORECASE)
-_NO_FORECAST = re.compile(
-    r"err|resid|diff|miss|up|low|high|min|max|ci|int|band|bound|std|sort|rank|norm|naive|base|plot",
-    re.IGNORECASE,
-)
-_TRUTH = re.compile(r"(^|[_.])y|y$|true|truth|actual|target|label|real|obs", re.IGNORECASE)
+_WORDS = word_lists("leaks")
+
+
+def _may_hold_truth(variable: str) -> bool:
+    return not _WORDS["input_or_forecast_variable"].find(variable)
+
+
+def _is_named_as_truth(variable: str) -> bool:
+    return bool(_WORDS["truth_variable"].find(variable)) and _may_hold_truth(variable)
+
+
+def _is_named_as_forecast(variable: str) -> bool:
+    is_derived = _WORDS["derived_from_forecast_variable"].find(variable)
+    return bool(_WORDS["forecast_variable"].find(variable)) and not is_derived
 
 
 def stacked(base: Sequence[Call], run: Run, part: str) -> FloatArray:
@@ -90,7 +93,7 @@ class Stream:
         """All that it may be scored against, in a run, be that a copy of the data or not."""
         tables: list[FloatArray | None] = [self.table(run, "target")]
         for site, table in self.base.latest.items():
-            if len(table) == len(self) and _TRUTH.search(site[2]) and not _NO_TRUTH.search(site[2]):
+            if len(table) == len(self) and _is_named_as_truth(site[2]):
                 tables.append(run.latest.get(site))
         for call in self.base.calls.values():
             if call.key[0] == "score" and len(call.y) == len(self):
@@ -159,7 +162,7 @@ def _dated(stream: Stream, dater: Dater) -> Stream:
     """By the scores and variables that are as long as it is, and are copies of the data."""
     whole = len(stream) if stream.kept is None else len(stream.kept)
     steps, truths = stream.forecasts.shape[1], []
-    tables = [table for site, table in stream.base.latest.items() if not _NO_TRUTH.search(site[2])]
+    tables = [table for site, table in stream.base.latest.items() if _may_hold_truth(site[2])]
     tables.append(stream.table(stream.base, "target"))
     for call in stream.base.calls.values():
         tables += [call.X, call.y] if call.key[0] == "score" else []
@@ -242,8 +245,7 @@ def _variables(run: Run, models: list[Stream], dater: Dater) -> Iterator[Stream]
     """A script may go on to smooth, correct or add to what its models gave."""
     shapes = {stream.forecasts.shape: stream.truths for stream in models if len(stream) >= SHORTEST}
     for site, table in run.latest.items():
-        named = _FORECAST.search(site[2]) and not _NO_FORECAST.search(site[2])
-        if named and table.shape in shapes and not dater.find(table[:, 0]):
+        if _is_named_as_forecast(site[2]) and table.shape in shapes and not dater.find(table[:, 0]):
             yield Stream("variable", run, part=site, truths=shapes[table.shape])
 
 

@@ -1,93 +1,244 @@
-"""The result of `hipot leaks`, as a record and as text."""
+"""What `hipot leaks` finds, as data. `presentation` puts it into words."""
 
-import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from pathlib import Path
 from typing import Literal
 
-from pydantic import computed_field
-
 from hipot.errors import Status
-from hipot.leaks.causes import Kind
-from hipot.leaks.runs import Confinement
-from hipot.records import Record
 
-Size = Literal["negligible", "small", "large"]
+LeakKind = Literal[
+    "decomposition", "scaler", "shuffled-split", "filling", "test-choice", "test-rows", "target"
+]
+TrainingEffort = Literal["skipped", "short", "full"]
+Confinement = Literal["namespaces", "landlock"]
 
 _STATUS = {"clean": Status.DONE, "leaks": Status.FAILED, "inconclusive": Status.UNDECIDED}
-_KINDS: dict[Kind, str] = {
-    "decomposition": "A decomposition, smoother or statistic that takes in later values",
-    "scaler": "A scaler fitted on the test rows too",
-    "shuffled-split": "A shuffled split, which trains on rows later than those it forecasts",
-    "filling": "Gaps filled from later values",
-    "test-choice": "A model, setting or epoch chosen on the test rows",
-    "test-rows": "Test rows among the training rows",
-    "target": "An input that holds the value being forecast",
-}
-_TRAINING = {
-    "skipped": "Training was skipped: the arrays given to fit and predict prove the leak.",
-    "short": "Training was cut short, to a few epochs or trees.",
-    "full": "",
-}
 
 
-class Cause(Record):
-    kind: Kind
+@dataclass(frozen=True)
+class Raised:
+    """The script raised an exception. `place` is a file's name and a line, or is empty."""
+
+    error_type: str
+    place: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Died:
+    """The script's process ended with no report. `account` is the host's, and is only shown."""
+
+    account: str
+
+
+@dataclass(frozen=True)
+class TimedOut:
+    seconds: float
+
+
+ScriptFailure = Raised | Died | TimedOut
+
+
+@dataclass(frozen=True)
+class ForecastsMoved:
+    """A change of the data from `first_row` on moved more forecasts than it may."""
+
+    change: str
+    first_row: int
+    moved: int
+    allowed: int
+    forecasts: int
+
+
+@dataclass(frozen=True)
+class ChoiceMoved:
+    """A change of the test rows made the script keep another of its rival models in `variable`."""
+
+    change: str
+    first_row: int
+    variable: str
+
+
+@dataclass(frozen=True)
+class ForecastsStayed:
+    """No change of the data, from `first_row` or a later row on, moved an earlier forecast."""
+
+    changes: int
+    first_row: int
+    forecasts: int
+
+
+@dataclass(frozen=True)
+class OnlyPastTheEnd:
+    """Every forecast is of a time after the data, and so may use all of it."""
+
+
+@dataclass(frozen=True)
+class ScriptStopped:
+    failure: ScriptFailure
+    misses_a_file: bool
+    on_changed_data: bool
+    last_lines: Sequence[str]
+
+
+@dataclass(frozen=True)
+class NothingWatched:
+    """The variable or file that `--watch` names has no numbers. The `arrays` might."""
+
+    name: str
+    arrays: Sequence[str]
+
+
+@dataclass(frozen=True)
+class NoForecasts:
+    """The script predicted nothing, or only the rows that it had fitted."""
+
+    predicted_fitted_rows: bool
+    arrays: Sequence[str]
+
+
+@dataclass(frozen=True)
+class DataNotReached:
+    """No change of the data reached a forecast."""
+
+    other_files: frozenset[Path]
+
+
+@dataclass(frozen=True)
+class InputsFromElsewhere:
+    """Changes of the data reached the training, but no input of a forecast."""
+
+    other_files: frozenset[Path]
+
+
+@dataclass(frozen=True)
+class PossibleCache:
+    """Files that the script reads may hold a leak from an earlier run.
+
+    They are `untried` if the script was not seen to run without them, `not-remade` if it may write
+    them but did not make them afresh, and `differs` if fresh ones give other forecasts.
+    """
+
+    doubt: Literal["untried", "not-remade", "differs"]
+    files: frozenset[Path]
+
+
+class Incomparable(Enum):
+    """Why the forecasts of two runs cannot be compared."""
+
+    RUNS_DIFFER = auto()
+    ROW_COUNT_CHANGES = auto()
+    ROWS_NOT_FOUND = auto()
+
+
+Proof = ForecastsMoved | ChoiceMoved | ForecastsStayed | OnlyPastTheEnd
+"""The reason for a verdict of `leaks` or `clean`."""
+Obstacle = (
+    ScriptStopped
+    | NothingWatched
+    | NoForecasts
+    | DataNotReached
+    | InputsFromElsewhere
+    | PossibleCache
+    | Incomparable
+)
+"""The reason for an inconclusive verdict."""
+
+
+class Undecided(Exception):
+    """An obstacle ends the test of a script."""
+
+    def __init__(self, obstacle: Obstacle) -> None:
+        super().__init__(obstacle)
+        self.obstacle = obstacle
+
+
+@dataclass(frozen=True)
+class SameRowInputs:
+    """The forecasts of the `target` column use other columns of the row that they forecast."""
+
+    target: str
+
+
+@dataclass(frozen=True)
+class CachesHidden:
+    files: frozenset[Path]
+
+
+@dataclass(frozen=True)
+class FilesUnchanged:
+    """The script reads these files beside the data, and no run changed or hid them."""
+
+    files: frozenset[Path]
+
+
+@dataclass(frozen=True)
+class CommandsSkipped:
+    """A notebook has shell commands, or cells in another language, which were not run."""
+
+    commands: Sequence[str]
+
+
+class BlindSpot(Enum):
+    """A kind of leak that the test of this script would have missed."""
+
+    TRUTH_NOT_FOUND = auto()
+    CHANGED_WITHIN_RANGE = auto()
+
+
+Caveat = SameRowInputs | CachesHidden | FilesUnchanged | CommandsSkipped | BlindSpot
+
+
+@dataclass(frozen=True)
+class LeakCause:
+    """The kind of a leak, with the line of the script at which it begins if that was found."""
+
+    kind: LeakKind
     file: str | None = None
     cell: int | None = None
     line: int | None = None
     code: str = ""
 
 
-class Verdict(Record):
-    format: int = 1
-    script: str = ""
-    data: str = ""
-    columns: list[str] = []
-    """Those that were changed."""
-    verdict: Literal["leaks", "clean", "inconclusive"]
-    reason: str
-    advice: str = ""
-    causes: list[Cause] = []
+@dataclass(frozen=True)
+class LeakVerdict:
+    """Whether a script looks ahead, and why we say so."""
+
+    reason: Proof | Obstacle
+    causes: Sequence[LeakCause] = ()
     shift: float | None = None
     """The largest move of a forecast that had to stay, in standard deviations of its target."""
-    training: Literal["skipped", "short", "full"] = "full"
-    runs: int = 0
-    confinement: Confinement | None = None
-    """What kept the script from changing the user's files. It is None with `--unconfined`."""
-    notes: list[str] = []
-    last_lines: list[str] = []
+    training: TrainingEffort = "full"
+    caveats: Sequence[Caveat] = ()
 
-    @computed_field  # type: ignore[prop-decorator]
     @property
-    def size(self) -> Size | None:
+    def word(self) -> Literal["leaks", "clean", "inconclusive"]:
+        if isinstance(self.reason, ForecastsMoved | ChoiceMoved):
+            return "leaks"
+        is_clean = isinstance(self.reason, ForecastsStayed | OnlyPastTheEnd)
+        return "clean" if is_clean else "inconclusive"
+
+    @property
+    def size(self) -> Literal["negligible", "small", "large"] | None:
         if self.shift is None:
             return None
         return "negligible" if self.shift < 1e-3 else "small" if self.shift < 0.1 else "large"
 
     @property
     def status(self) -> Status:
-        return _STATUS[self.verdict]
+        return _STATUS[self.word]
 
 
-def _where(cause: Cause) -> str:
-    cell = f", cell {cause.cell}" if cause.cell else ""
-    return f"{cause.file}{cell}, line {cause.line}:\n    {cause.code}" if cause.line else ""
+@dataclass(frozen=True)
+class Examination:
+    """The verdict on a script, with how the script was run to reach it."""
 
-
-def as_text(verdict: Verdict) -> str:
-    def wrapped(text: str) -> str:
-        return textwrap.fill(text, 100, break_on_hyphens=False, break_long_words=False)
-
-    size = f" ({verdict.size})" if verdict.size else ""
-    blocks = [f"{verdict.script}: {verdict.verdict}{size}", wrapped(verdict.reason)]
-    blocks += [f"{_KINDS[cause.kind]}.\n{_where(cause)}".rstrip() for cause in verdict.causes]
-    if verdict.shift is not None:
-        moved = f"A forecast that had to stay moved by {verdict.shift:.2g} standard deviations"
-        slight = " That is too little to matter to a score." * (verdict.size == "negligible")
-        model = ", with a linear model in place of the script's" * (verdict.training == "skipped")
-        blocks.append(wrapped(f"{moved} of its target{model}.{slight}"))
-    if verdict.last_lines:
-        blocks.append("\n    ".join(["The script's last lines:", *verdict.last_lines]))
-    training = _TRAINING[verdict.training] if verdict.verdict != "inconclusive" else ""
-    columns = f"Columns changed: {', '.join(verdict.columns)}. Runs: {verdict.runs}. {training}"
-    blocks += map(wrapped, filter(None, [verdict.advice, *verdict.notes, columns]))
-    return "\n\n".join(blocks)
+    verdict: LeakVerdict
+    script: Path
+    data: Path
+    changed_columns: Sequence[str]
+    runs: int
+    confinement: Confinement | None
+    """What kept the script from changing the user's files. It is None with `--unconfined`."""

@@ -1,6 +1,7 @@
 """`hipot leaks` on scripts in many styles, each leaking one beside its causal twin.
 
-A few run by default. `HIPOT_LEAK_RUNS=5` runs them all, each on that many simulated logs.
+A few run by default. `HIPOT_LEAK_RUNS=1` runs them all, and a higher number runs each on that many
+simulated logs. A missing PyTorch or Python 3.6 is then a failure, and otherwise a skip.
 """
 
 import json
@@ -18,6 +19,8 @@ RUNS = int(os.environ.get("HIPOT_LEAK_RUNS", "0"))
 BY_DEFAULT = ("centred_mean.py", "tuned.py", "gaps.py", "test_then_future.py", "native.ipynb")
 CAUSAL_BY_DEFAULT = ("comparison.py",)
 LEAKING_BY_DEFAULT = ("shuffled.py", "emd_lstm.py", "loaders.py", "refitted.py", "blanked.py")
+# These call nothing that is newer than the last NumPy for Python 3.6.
+ON_THE_OLDEST_PYTHON = ("scaler.py", "shuffled.py", "gaps.py", "by_hand.py", "refitted.py")
 
 
 class Case(NamedTuple):
@@ -29,7 +32,7 @@ class Case(NamedTuple):
     lines: list[str]
 
 
-def cases():
+def cases(is_wanted):
     for file in sorted((Path(__file__).parent / "scripts").iterdir()):
         for block in file.read_text(encoding="utf-8").split("\n=== ")[1:]:
             heading, *lines = block.splitlines()
@@ -37,10 +40,13 @@ def cases():
             for kind in dict.fromkeys([*rest[:1], None]):
                 other = "#causal" if kind else "#leak"
                 kept = [line for line in lines if other not in line]
-                one_twin = LEAKING_BY_DEFAULT if kind else CAUSAL_BY_DEFAULT
-                if RUNS or name in BY_DEFAULT or name in one_twin:
+                if is_wanted(name, kind):
                     case = Case(file.stem, name, data, kind, rest[1:], kept)
                     yield pytest.param(case, id=f"{file.stem}-{name}-{kind or 'causal'}")
+
+
+def runs_now(name, kind):
+    return RUNS or name in BY_DEFAULT or name in (LEAKING_BY_DEFAULT if kind else CAUSAL_BY_DEFAULT)
 
 
 def write_data(path, seed):
@@ -82,12 +88,7 @@ def contents(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("seed", range(RUNS or 1))
-@pytest.mark.parametrize("case", list(cases()))
-def test_only_a_leak_is_accused_and_its_line_is_named(case, seed, hipot, leaks_command, tmp_path):
-    if case.library == "torch" and not find_spec("torch"):
-        pytest.skip("needs PyTorch")
+def check_verdict(case, seed, hipot, leaks_command, tmp_path):
     script, data = write_project(case, tmp_path / "project", seed)
     before = contents(tmp_path)
     finished = hipot(*leaks_command, script, "--data", data, "--json", *case.options)
@@ -100,3 +101,22 @@ def test_only_a_leak_is_accused_and_its_line_is_named(case, seed, hipot, leaks_c
         marked = [line.removesuffix("#leak!").strip() for line in case.lines if "#leak!" in line]
         assert cause["kind"] == case.kind, finished.out
         assert [cause["code"]] == marked or not marked, finished.out
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(RUNS or 1))
+@pytest.mark.parametrize("case", list(cases(runs_now)))
+def test_only_a_leak_is_accused_and_its_line_is_named(
+    case, seed, hipot, leaks_command, missing, tmp_path
+):
+    if case.library == "torch" and not find_spec("torch"):
+        missing("PyTorch")
+    check_verdict(case, seed, hipot, leaks_command, tmp_path)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("case", list(cases(lambda name, _: name in ON_THE_OLDEST_PYTHON)))
+def test_the_verdicts_are_the_same_on_the_oldest_python(
+    case, hipot, leaks_command, oldest_python, tmp_path
+):
+    check_verdict(case, 0, hipot, [*leaks_command, "--python", oldest_python], tmp_path)

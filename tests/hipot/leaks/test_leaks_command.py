@@ -6,12 +6,17 @@ import subprocess
 import sys
 import venv
 from pathlib import Path
+from unittest.mock import ANY
 
 import numpy as np
 import pytest
 
 from hipot.guest import serve
+from hipot.leaks import verdicts
 from hipot.leaks.datafile import read_data
+from hipot.leaks.inquiry import examine
+from hipot.leaks.presentation import as_text
+from hipot.leaks.runs import Options
 from hipot.leaks.scripts import read_script
 from hipot.tables import ReadOptions
 
@@ -63,6 +68,20 @@ def test_the_guest_keeps_to_the_syntax_of_old_pythons():
 
 
 @pytest.mark.slow
+def test_the_oldest_python_is_confined_too(
+    leaks, oldest_python, confinement_under, tmp_path_factory
+):
+    assert confinement_under(oldest_python) == confinement_under()
+    mine = tmp_path_factory.mktemp("elsewhere") / "mine.txt"
+    mine.write_text("mine")
+    writes = f"import pathlib\npathlib.Path({str(mine)!r}).write_text('lost')\n"
+    if confinement_under():
+        writes += f"import os\nos.system('echo lost > {mine}')\n"
+    assert leaks(READ + NAIVE + writes, "--python", oldest_python, "--watch", "guess").status == 0
+    assert mine.read_text() == "mine"
+
+
+@pytest.mark.slow
 def test_a_scaler_that_hardly_moves_the_forecasts_is_called_negligible(leaks):
     found = json.loads(leaks(SCALED, "--json").out)
     assert (found["verdict"], found["size"]) == ("leaks", "negligible")
@@ -70,23 +89,58 @@ def test_a_scaler_that_hardly_moves_the_forecasts_is_called_negligible(leaks):
     assert found["shift"] < 1e-4
 
 
+def stopped_by(failure):
+    return verdicts.ScriptStopped(failure, False, False, ANY)
+
+
 UNDECIDED = {
-    "a crash": ("print('so far')\n1 / 0", "ZeroDivisionError at script.py:2", "so far"),
-    "a death": ("import os\nprint('so far')\nos._exit(7)", "with exit status 7", "so far"),
-    "a hang": ("import time\nprint('so far')\ntime.sleep(999)", "gave no result", "so far"),
-    "no forecasts": (READ, "left no numbers", "Its latest arrays are x"),
-    "other data": ("x = list(range(200))\n" + NAIVE, "No change to log.csv reached", "--column"),
-    "the clock": (READ + "import time\nx[160] += time.time() % 1\n" + NAIVE, "differ", "seed"),
+    "a crash": (
+        "print('so far')\n1 / 0",
+        stopped_by(verdicts.Raised("ZeroDivisionError", "script.py:2", "division by zero")),
+        ["ZeroDivisionError at script.py:2", "so far"],
+    ),
+    "a crash that speaks of a timeout": (
+        "raise ValueError('no --timeout')",
+        stopped_by(verdicts.Raised("ValueError", "script.py:1", "no --timeout")),
+        ["--python"],
+    ),
+    "a death": (
+        "import os\nprint('so far')\nos._exit(7)",
+        stopped_by(verdicts.Died(serve.ended(7))),
+        ["7", "so far"],
+    ),
+    "a hang": (
+        "import time\nprint('so far')\ntime.sleep(999)",
+        stopped_by(verdicts.TimedOut(1)),
+        ["--timeout", "so far"],
+    ),
+    "no forecasts": (READ, verdicts.NothingWatched("guess", ["x"]), ["guess", "--watch"]),
+    "other data": (
+        "x = list(range(200))\n" + NAIVE,
+        verdicts.DataNotReached(frozenset()),
+        ["log.csv", "--column"],
+    ),
+    "the clock": (
+        READ + "import time\nx[160] += time.time() % 1\n" + NAIVE,
+        verdicts.Incomparable.RUNS_DIFFER,
+        ["seed"],
+    ),
 }
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", UNDECIDED)
-def test_clean_is_earned(name, leaks):
-    source, *said = UNDECIDED[name]
-    finished = leaks(source, "--watch", "guess", "--timeout", 1 if name == "a hang" else 60)
-    assert finished.status == 3
-    assert all(words in " ".join(finished.out.split()) for words in said), finished.out
+@pytest.mark.usefixtures("leaks")
+def test_clean_is_earned(name, confinement_under):
+    source, reason, shown = UNDECIDED[name]
+    Path("script.py").write_text(source)
+    timeout = 1 if name == "a hang" else 60
+    options = Options(watch="guess", timeout=timeout, unconfined=not confinement_under())
+    data = read_data(Path("log.csv"), (), ReadOptions())
+    examination = examine(read_script(Path("script.py")), data, options)
+    assert (examination.verdict.reason, examination.verdict.status) == (reason, 3)
+    text = " ".join(as_text(examination).split())
+    assert all(words in text for words in shown), text
 
 
 @pytest.mark.slow
@@ -145,6 +199,7 @@ FILES = {
     "semicolons": ("Log 7\n\nhour;T (°C)\n", "{hour};{comma}\n", "cp1252"),
     "wide characters": ("hour\tT\n", "{hour}\t{value:.3e}\n", "utf-16"),
     "digits in text": ("时间,T\n", "2024年4月{hour}日,{value:.0f}\n", "utf-8"),
+    "quoted decimal commas": ("hour,T\n", '{hour},"{comma}"\n', "ascii"),
     "spaces": ("", "  {hour:3d}   {value:.2f}\n", "ascii"),
 }
 
@@ -165,14 +220,3 @@ def test_only_the_late_measurements_of_a_file_change(name, tmp_path):
     assert text.startswith(header + "".join(rows[:190]))
     assert text.splitlines()[-1].startswith(rows[-1][: rows[-1].rindex("7", 0, 9) + 1])
     assert (read_data(path, (), ReadOptions()).values[190:] > VALUES.max()).all()
-
-
-def test_a_notebook_loses_its_magics_and_keeps_its_lines(tmp_path):
-    source = "%%time\n!pip install it\nx = (7\n  % 4)\nif x:\n    %time y = x + 1\nx?"
-    path = tmp_path / "book.ipynb"
-    path.write_text(json.dumps({"cells": [{"cell_type": "code", "source": source}]}))
-    script, names = read_script(path), {}
-    exec(script.cells["#1"], names)
-    assert names["y"] == 4
-    assert script.cells["#1"].split("\n")[5] == "    y = x + 1"
-    assert script.notes == ["Not run: !pip install it"]

@@ -1,0 +1,130 @@
+"""Turns the cells of a Jupyter notebook into plain Python, with every line where it was.
+
+IPython finds the magics and shell escapes, and writes each as a call on its shell. No such call is
+ever made: the few magics that affect the program become Python, and all the others become `None`.
+That happens in hipot's process, so the script's own interpreter needs no IPython.
+"""
+
+import ast
+import json
+import warnings
+from itertools import takewhile
+from pathlib import Path
+
+from IPython.core.inputtransformer2 import TransformerManager, cell_magic
+
+from hipot.errors import InputError
+from hipot.parsing import parse
+from hipot.word_lists import word_lists
+
+_WORDS = word_lists("leaks")
+_SHELL = "get_ipython()."
+
+
+def _method_and_arguments(call_on_shell: str) -> tuple[str, list[str]]:
+    """Take apart a line of IPython's such as `get_ipython().system('ls')`."""
+    call = parse(call_on_shell.strip(), mode="eval").body
+    return call.func.attr, [ast.literal_eval(argument) for argument in call.args]
+
+
+def _line_magic_as_python(magic: str, rest: str) -> str:
+    """Return an expression or statement that does to the program what a line magic would."""
+    text = rest.strip("\"'")
+    name, _, value = text.replace("=", " ", 1).partition(" ")
+    return {
+        "time": rest or "None",
+        "cd": f"__import__('os').path.isdir({text!r}) and __import__('os').chdir({text!r})",
+        "env": f"__import__('os').environ.update({{{name!r}: {value!r}}})" if value else "None",
+        "run": f"globals().update(__import__('runpy').run_path({name!r}, None, '__main__'))",
+        "pylab": "from pylab import *",
+    }.get(magic, "None")
+
+
+def _without_shell(original: str, transformed: str, skipped: list[str]) -> str:
+    """Replace the call on the shell in a line that IPython has transformed."""
+    same = takewhile(lambda pair: pair[0] == pair[1], zip(original, transformed, strict=False))
+    start = transformed.rfind(_SHELL, 0, len(list(same)) + len(_SHELL))
+    if start < 0:  # IPython has only put brackets round a function's arguments.
+        return transformed
+    method, arguments = _method_and_arguments(transformed[start:])
+    replacement = "None"
+    if method == "run_line_magic":
+        replacement = _line_magic_as_python(arguments[0], arguments[1].strip())
+    elif method in ("system", "getoutput"):
+        skipped.append(f"!{' '.join(arguments[0].split())}")
+    return f"{transformed[:start]}{replacement}\n"
+
+
+def _bare_magic(lines: list[str]) -> int | None:
+    """Find a line such as `pip install it`, which is a magic without its percent sign.
+
+    It must be alone in its cell, as IPython demands, or else be a line that Python refuses.
+    """
+    filled = [number for number, line in enumerate(lines) if line.strip()]
+    suspect = filled[0] if len(filled) == 1 else None
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            parse("".join(lines))
+    except SyntaxError as error:
+        suspect = min(error.lineno or 1, len(lines)) - 1
+    is_magic = suspect is not None and _WORDS["bare_magic"].find(lines[suspect].strip())
+    return suspect if is_magic else None
+
+
+def _without_line_magics(lines: list[str], skipped: list[str]) -> list[str]:
+    transformer, lines = TransformerManager(), list(lines)
+    while True:
+        changed, transformed = transformer.do_one_token_transform(lines)
+        if changed:
+            at = next(number for number, line in enumerate(transformed) if line != lines[number])
+            # A command that went on after a backslash has become one line.
+            padding = ["\n"] * (len(lines) - len(transformed))
+            python = _without_shell(lines[at], transformed[at], skipped)
+            lines[at : at + 1 + len(padding)] = [python, *padding]
+        elif (bare := _bare_magic(lines)) is not None:
+            command = lines[bare].lstrip()
+            lines[bare] = f"{lines[bare].removesuffix(command)}%{command}"
+        else:
+            return lines
+
+
+def _cell_as_python(source: str, skipped: list[str]) -> str:
+    """Return a cell's Python, and add to `skipped` the commands in it that will not be run."""
+    if not source.strip():
+        return source
+    lines = (source.removesuffix("\n") + "\n").splitlines(keepends=True)
+    blank_lines = "".join(takewhile(str.isspace, lines))
+    for clean_up in TransformerManager().cleanup_transforms:
+        lines = clean_up(lines)
+    if (call := cell_magic(lines)) == lines:
+        return blank_lines + "".join(_without_line_magics(lines, skipped))
+    _, (magic, options, body) = _method_and_arguments(call[0])
+    if _WORDS["magic_that_runs_its_cell"].find(magic):
+        return blank_lines + _cell_as_python(f"\n{body}", skipped)
+    if magic == "writefile":
+        first, _, rest = options.strip().partition(" ")
+        mode, name = ("a", rest) if first in ("-a", "--append") else ("w", options)
+        path = name.strip().strip("\"'")
+        # The script makes this write itself, so it is confined like any other.
+        opened = f"open({path!r}, {mode!r}, encoding='utf-8')"
+        return f"{blank_lines}with {opened} as _hipot_file: _hipot_file.write({body!r})"
+    skipped.append(lines[0].strip())
+    return ""
+
+
+def python_cells(path: Path, text: str) -> tuple[dict[int, str], list[str]]:
+    """Return the Python of each code cell by its number, and the commands that are left out."""
+    try:
+        cells = [(cell["cell_type"], "".join(cell["source"])) for cell in json.loads(text)["cells"]]
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise InputError(f"{path} is not a Jupyter notebook of format 4.") from None
+    python: dict[int, str] = {}
+    skipped: list[str] = []
+    for number, (kind, source) in enumerate(cells, 1):
+        if kind == "code":
+            try:
+                python[number] = _cell_as_python(source, skipped)
+            except (SyntaxError, ValueError, RecursionError):
+                # The run will meet the same fault, and report it with its place.
+                python[number] = source
+    return python, skipped

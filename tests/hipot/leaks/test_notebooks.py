@@ -1,0 +1,101 @@
+"""A notebook becomes plain Python, keeps its line numbers, and never reaches a shell."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from hipot.leaks.scripts import read_script
+
+
+def notebook(folder, *sources):
+    path = folder / "book.ipynb"
+    cells = [{"cell_type": "code", "source": source} for source in sources]
+    path.write_text(json.dumps({"cells": cells}))
+    return path
+
+
+def test_a_notebook_loses_its_magics_and_keeps_its_lines(tmp_path):
+    source = "%%time\n!pip install it\nx = (7\n  % 4)\nif x:\n    %time y = x + 1\nx?"
+    script, names = read_script(notebook(tmp_path, source)), {}
+    exec(script.cells["#1"], names)
+    assert names["y"] == 4
+    assert script.cells["#1"].split("\n")[5] == "    y = x + 1"
+    assert script.skipped_commands == ["!pip install it"]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "!echo one \\\n    two\nx = 1",
+        "!echo it's\n!echo (\nx = 1",
+        "\n\n  y = 0\n  x = 1",
+        "\n%%capture\n\n%matplotlib inline\nx = 1",
+        "pip install one\npip install two==2\nx = 1",
+        "for y in [1]:\n    !echo {y}\n    names = !ls\nx = 1",
+        'text = """\n!echo\npip list\n"""\nassert text.split() == ["!echo", "pip", "list"]\nx = 1',
+        "ls = [1]\nls\nx = 1",
+    ],
+)
+def test_the_last_line_of_a_cell_runs_and_keeps_its_number(source, tmp_path):
+    python, names = read_script(notebook(tmp_path, source)).cells["#1"], {}
+    exec(python, names)
+    assert names["x"] == 1
+    assert python.split("\n")[source.count("\n")] == "x = 1"
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "!touch made",
+        "!!touch made",
+        "said = !touch made",
+        "said = %sx touch made",
+        "%system touch made",
+        "%time !touch made",
+        "%%time\n!touch made",
+        "%%bash\ntouch made",
+        "%%capture\n%%sh\ntouch made",
+        "mkdir made",
+        "pwd",
+        "?",
+    ],
+)
+def test_nothing_is_left_of_a_shell_command(source, tmp_path):
+    python = read_script(notebook(tmp_path, source)).cells["#1"]
+    assert python.strip() in ("", "None", "said = None")
+
+
+@pytest.mark.parametrize("source", ["x = (", "if x:\n        a\n    b", "/", "1 +?", "%%", "x = '"])
+def test_a_broken_cell_is_left_for_the_run_to_report(source, tmp_path):
+    assert read_script(notebook(tmp_path, source)).cells["#1"].strip() in (source, "")
+
+
+def test_only_a_notebook_loads_ipython(tmp_path):
+    (script := tmp_path / "script.py").write_text("x = 1")
+    check = (
+        "import pathlib, sys, hipot.leaks.inquiry; from hipot.leaks.scripts import read_script; "
+        "read_script(pathlib.Path(sys.argv[1])); assert 'IPython' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", check, script], check=True)
+
+
+@pytest.mark.slow
+def test_a_module_that_a_notebook_writes_is_traced_and_never_reaches_the_disk(
+    hipot, leaks_command, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    np.savetxt("log.csv", 40 + np.random.default_rng(0).normal(size=200).cumsum(), "%.2f")
+    smoothing = "smooth = np.convolve(x, np.ones(5) / 5, 'same')"
+    book = notebook(
+        tmp_path,
+        f"%%writefile prep.py\nimport numpy as np\nx = np.loadtxt('log.csv')\n{smoothing}\n",
+        "from prep import x, smooth\ntruth, guess = x[150:], smooth[149:-1]",
+    )
+    finished = hipot(*leaks_command, book, "--data", "log.csv", "--watch", "guess", "--json")
+    cause = json.loads(finished.out)["causes"][0]
+    assert (Path(cause["file"]).name, cause["line"], cause["code"]) == ("prep.py", 3, smoothing)
+    assert not Path("prep.py").exists()
