@@ -1,9 +1,11 @@
 """The life of the paper that a log used, and that its plan will use."""
 
 import numpy as np
+from pydantic import Field, computed_field
 
-from hipot.forecast import planning
+from hipot.forecast import planning, wording
 from hipot.forecast.clock import HOUR, MINUTE
+from hipot.forecast.findings import HotSpotBasis
 from hipot.forecast.hot_spot import HotSpot
 from hipot.forecast.log import Log
 from hipot.records import Record
@@ -30,8 +32,7 @@ class PaperAgeing(Record):
 
 
 class Ageing(Record):
-    source: str
-    """How the hot spot is known."""
+    basis: HotSpotBasis = Field(exclude=True)
     hours: float
     """Of the log in which it is. Gaps are left out."""
     log_hours: float
@@ -43,6 +44,12 @@ class Ageing(Record):
     highest_planned_celsius: float | None
     """Under the plan, if there is one."""
     papers: dict[Paper, PaperAgeing]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def source(self) -> str:
+        """How the hot spot is known, in words."""
+        return wording.hot_spot_source(self.basis)
 
 
 def ageing(log: Log, hot_spot: HotSpot, ahead: Forecast | None) -> Ageing:
@@ -74,7 +81,7 @@ def ageing(log: Log, hot_spot: HotSpot, ahead: Forecast | None) -> Ageing:
         )
 
     return Ageing(
-        source=hot_spot.source,
+        basis=hot_spot.basis,
         hours=known.size * log.grid.step / HOUR,
         log_hours=log.celsius.size * log.grid.step / HOUR,
         left_out=hot_spot.left_out,

@@ -5,12 +5,13 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 import numpy as np
+from pydantic import Field, computed_field
 
-from hipot.forecast import loading
-from hipot.forecast.clock import HOUR, spelt
+from hipot.forecast import loading, wording
+from hipot.forecast.clock import HOUR
+from hipot.forecast.findings import AlarmCause, LogDoubt, OilRise, ReadingJump, WindingRise
 from hipot.forecast.log import Log
 from hipot.records import Record
-from hipot.tables.body import shown
 from hipot.tables.logs import HOTTEST_CELSIUS
 from oilpaper.arrays import FloatArray, IntArray
 from oilpaper.forecast.filters import usual_cycle
@@ -28,7 +29,12 @@ class Alarm(Record):
 
     kind: Literal["overheating", "jump", "winding"]
     since: datetime
-    text: str
+    cause: AlarmCause = Field(exclude=True)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def text(self) -> str:
+        return wording.alarm_text(self.cause, self.since)
 
 
 class Watch:
@@ -49,9 +55,8 @@ class Watch:
         self._rest = self._oil - self._explained[: self._oil.size]
         self._rise = overheating(self._rest, day)
         self.load_explains_heat = bool(response and not self._rise and overheating(self._oil, day))
-        shows_load = response and response.shows_load
-        self._explained_by = "its past and its load" if shows_load else "its past"
-        self._usual_rise_k = response.weights[0] if response and shows_load else np.inf
+        self._shows_load = bool(response and response.shows_load)
+        self._usual_rise_k = response.weights[0] if response and self._shows_load else np.inf
         windings = (alarm for name in log.windings for alarm in self._winding(name, drivers.load))
         self.alarms = (*self._overheating(), *self._jump(), *windings)
 
@@ -60,12 +65,8 @@ class Watch:
             return []
         since = self._log.grid.time(self._first + rise.since)
         per_hour = rise.rate_k_per_step * HOUR / self._log.grid.step
-        growing = f", and gains {per_hour:.1f} K an hour" if per_hour >= 0.05 else ""
-        text = (
-            f"The oil is {rise.excess_k:.0f} K hotter than {self._explained_by} would explain, "
-            f"since {spelt(since)}{growing}."
-        )
-        return [Alarm(kind="overheating", since=since, text=text)]
+        cause = OilRise(rise.excess_k, per_hour, self._shows_load)
+        return [Alarm(kind="overheating", since=since, cause=cause)]
 
     def _jump(self) -> list[Alarm]:
         celsius, believed = self._log.last_celsius, self._oil[-1]
@@ -74,11 +75,8 @@ class Watch:
             return []
         steps = self._log.doubted.steps
         since = self._log.grid.time(steps[steps >= self._first + self._oil.size][0])
-        text = (
-            f"The reading jumped from {believed:.1f} to {celsius:.1f} °C at {spelt(since)}. Either "
-            "the sensor or the transformer has a fault."
-        )
-        return [Alarm(kind="jump", since=since, text=text)]
+        cause = ReadingJump(float(believed), celsius)
+        return [Alarm(kind="jump", since=since, cause=cause)]
 
     def _winding(self, name: str, load: FloatArray | None) -> list[Alarm]:
         """A blocked duct heats the winding long before the top oil."""
@@ -100,11 +98,8 @@ class Watch:
             if gradient[-1] < _OVERSHOOT * usual * latest + LEAST_EXCESS_K:
                 return []
         since = log.grid.time(self._first + rise.since)
-        text = (
-            f'The winding "{shown(name)}" is {rise.excess_k:.0f} K further above the oil than it '
-            f"used to be, since {spelt(since)}."
-        )
-        return [Alarm(kind="winding", since=since, text=text)]
+        cause = WindingRise(name, rise.excess_k)
+        return [Alarm(kind="winding", since=since, cause=cause)]
 
     def _trend(self, steps: IntArray) -> FloatArray:
         """The usual daily cycle, with the excess growing as it has."""
@@ -141,19 +136,16 @@ class Watch:
         steps = steps[self._trend(steps) >= limit_celsius]
         return grid.time(last + steps[0]) if steps.size else None
 
-    def doubts(self) -> list[str]:
+    def doubts(self) -> list[LogDoubt]:
         """Why the end of the log allows no all-clear: an alarm, or what falls short of one."""
         if self.alarms:
-            return ["There is an alarm."]
+            return [LogDoubt.ALARM]
         day = self._log.grid.steps_per_day
         rise = overheating(self._rest, day, margin=1)
         reasons = {
-            "The last reading is not believed.": self._explained.size > self._oil.size,
-            "The oil's readings stop before the log does.": self._log.is_silent,
-            "The oil has lately risen more than usual.": rise
-            and rise.excess_k > 1.5 * LEAST_EXCESS_K,
-            "Under two days of readings cannot show what is usual.": (
-                np.count_nonzero(~np.isnan(self._oil)) < 2 * day
-            ),
+            LogDoubt.LAST_READING_NOT_BELIEVED: self._explained.size > self._oil.size,
+            LogDoubt.READINGS_STOP_EARLY: self._log.is_silent,
+            LogDoubt.RECENT_RISE: rise and rise.excess_k > 1.5 * LEAST_EXCESS_K,
+            LogDoubt.UNDER_TWO_DAYS: (np.count_nonzero(~np.isnan(self._oil)) < 2 * day),
         }
         return [reason for reason, holds in reasons.items() if holds]

@@ -17,6 +17,19 @@ from hipot.forecast.channels import (
     nearest,
 )
 from hipot.forecast.clock import DAY, MINUTE, SECOND, Grid, duration
+from hipot.forecast.findings import (
+    BetweenSteps,
+    ClockChange,
+    DisbelievedValues,
+    FaultyRows,
+    Gaps,
+    LikelyClockChanges,
+    LogRemark,
+    RowFault,
+    RowProblem,
+    StuckSensor,
+    TooManyLoads,
+)
 from hipot.forecast.log import FEWEST_READINGS, Doubted, Log, Note, Plan
 from hipot.tables.logs import COLDEST_CELSIUS, HOTTEST_CELSIUS, is_electrical
 from oilpaper.arrays import BoolArray, FloatArray, IntArray
@@ -46,13 +59,13 @@ class Readings:
             self.rows, self.times = self.rows[which], self.times[which]
             self.celsius = self.celsius[which]
 
-    def note(self, kind: str, which: BoolArray, text: str) -> None:
+    def note(self, kind: str, which: BoolArray, problem: RowProblem) -> None:
         if count := int(which.sum()):
-            text = f"{text}: {count:,}, the first in row {self.rows[which].min()}."
-            self.notes.append(Note(kind=kind, count=count, text=text))
+            finding = FaultyRows(problem, int(self.rows[which].min()))
+            self.notes.append(Note(kind=kind, count=count, finding=finding))
 
-    def drop(self, kind: str, which: BoolArray, what: str) -> None:
-        self.note(kind, which, f"{what}, left out")
+    def drop(self, kind: str, which: BoolArray, problem: RowProblem) -> None:
+        self.note(kind, which, problem)
         self.keep(~which)
 
     def require_enough(self) -> None:
@@ -78,15 +91,15 @@ def clean(
         raise InputError(f"--stuck-hours is {stuck_hours:g}, but must be 0 or more.")
     if plan_scale is not None and not 0 < plan_scale < np.inf:
         raise InputError(f"--plan-scale is {plan_scale:g}, but must be above 0.")
-    readings.drop("no-time", np.isnat(readings.times.view("datetime64[ms]")), "Rows with no time")
+    readings.drop("no-time", np.isnat(readings.times.view("datetime64[ms]")), RowFault.NO_TIME)
     closing = readings.times > readings.times[~np.isnan(readings.celsius)].max(initial=0)
     if any(channel.kind in ("load", "ambient") for channel in readings.channels[0].columns):
         readings.keep(~closing)  # They are the plan.
-    readings.drop("no-reading", np.isnan(readings.celsius), "Rows with no temperature")
+    readings.drop("no-reading", np.isnan(readings.celsius), RowFault.NO_TEMPERATURE)
     readings.require_enough()
     if np.sum(np.sign(np.diff(readings.times))) < 0:
         readings.keep(np.arange(readings.times.size)[::-1])
-        readings.notes.append(Note(kind="unsorted", count=1, text="The log runs newest first."))
+        readings.notes.append(Note(kind="unsorted", count=1, finding=LogRemark.NEWEST_FIRST))
     _settle_clock(readings, timezone)
     _sort(readings)
     step = _step(readings, step_minutes)
@@ -100,10 +113,10 @@ def _snap(readings: Readings, step: int) -> None:
     if step % DAY == 0 and readings.zone and clock.follows_the_clock(readings.times, readings.zone):
         readings.times, readings.on_the_clock = clock.to_local(readings.times, readings.zone), True
     snapped, distance = clock.on_steps(readings.times, step)
-    readings.note("uneven", distance > step / 10, f"Readings between steps of {duration(step)}")
+    readings.note("uneven", distance > step / 10, BetweenSteps(step))
     readings.times = snapped
     spare = ~nearest(snapped, distance)
-    readings.drop("uneven", spare, "Readings with another nearer to their step")
+    readings.drop("uneven", spare, RowFault.NOT_NEAREST_TO_STEP)
 
 
 def _settle_clock(readings: Readings, timezone: str | None) -> None:
@@ -115,19 +128,15 @@ def _settle_clock(readings: Readings, timezone: str | None) -> None:
     if timezone is None:
         changes = clock.clock_changes(readings.times, clock.usual_step(_distinct(readings.times)))
         if changes.size:
-            text = (
-                f"Likely clock changes: {changes.size}, the first at "
-                f"{clock.spelt(clock.moment(changes[0], None))}. Times were taken as written; "
-                "--timezone would keep the repeated hour and close the skipped one."
-            )
-            readings.notes.append(Note(kind="clock-change", count=changes.size, text=text))
+            finding = LikelyClockChanges(clock.moment(changes[0], None))
+            readings.notes.append(Note(kind="clock-change", count=changes.size, finding=finding))
         return
     local = readings.times
     readings.times, skipped = clock.from_local(local, zone)
     offsets = (local - readings.times)[~skipped]
-    readings.drop("clock-change", skipped, f"Times that clocks in {timezone} skipped")
+    readings.drop("clock-change", skipped, ClockChange(timezone, is_skipped=True))
     changed = np.diff(offsets, prepend=offsets[:1]) != 0
-    readings.note("clock-change", changed, f"Clock changes in {timezone}, allowed for")
+    readings.note("clock-change", changed, ClockChange(timezone, is_skipped=False))
 
 
 def _distinct(times: IntArray) -> IntArray:
@@ -136,7 +145,7 @@ def _distinct(times: IntArray) -> IntArray:
 
 def _sort(readings: Readings) -> None:
     early = np.diff(readings.times, prepend=readings.times[:1]) < 0
-    readings.note("unsorted", early, "Rows out of time order, sorted")
+    readings.note("unsorted", early, RowFault.OUT_OF_ORDER)
     if early.any():
         readings.keep(np.argsort(readings.times, kind="stable"))
     repeated = np.r_[False, np.diff(readings.times) == 0]
@@ -148,8 +157,8 @@ def _sort(readings: Readings) -> None:
             f"time has two temperatures, as in {rival.sum():,} places in all. The file must hold "
             "one transformer, or name each in a column, and have a full time for each reading."
         )
-    readings.note("duplicate", rival, "Repeated times with another temperature (the first counts)")
-    readings.drop("duplicate", repeated, "Rows that repeat a time")
+    readings.note("duplicate", rival, RowFault.RIVAL_TEMPERATURE)
+    readings.drop("duplicate", repeated, RowFault.REPEATED_TIME)
     readings.require_enough()
 
 
@@ -188,8 +197,8 @@ def _refuse_stray_times(readings: Readings, step: int) -> None:
 def _believed(readings: Readings, step: int, stuck_hours: float) -> Log:
     """Spread the readings over the steps, and set aside those of a faulty sensor."""
     wild = faults.impossible(readings.celsius)
-    bounds = f"outside {COLDEST_CELSIUS:g} to {HOTTEST_CELSIUS:g} °C"
     if wild.mean() > 0.5:
+        bounds = f"outside {COLDEST_CELSIUS:g} to {HOTTEST_CELSIUS:g} °C"
         raise InputError(
             f"{readings.source}: most temperatures are {bounds}, as is "
             f"{readings.celsius[wild][0]:g} in row {readings.rows[wild][0]}. If they are in "
@@ -199,19 +208,19 @@ def _believed(readings: Readings, step: int, stuck_hours: float) -> Log:
     places, last = (readings.times - grid.first) // step, float(readings.celsius[-1])
     celsius, doubted = np.full(places[-1] + 1, np.nan), wild.copy()
     celsius[places[~wild]] = readings.celsius[~wild]
-    readings.note("impossible", wild, f"Temperatures {bounds}, left out")
+    readings.note("impossible", wild, RowFault.IMPOSSIBLE_TEMPERATURE)
     _note_gaps(readings, places[~wild], grid)
 
-    def set_aside(kind: str, steps: BoolArray, what: str) -> None:
+    def set_aside(kind: str, steps: BoolArray, problem: RowProblem) -> None:
         if steps.any():
             rows = steps[places.clip(0)] & ~doubted
-            readings.note(kind, rows, f"{what}, left out")
+            readings.note(kind, rows, problem)
             doubted[rows], celsius[steps] = True, np.nan
 
-    set_aside("spike", faults.spikes(celsius, grid.steps_per_day), "Sudden jumps")
+    set_aside("spike", faults.spikes(celsius, grid.steps_per_day), RowFault.SUDDEN_JUMP)
     if stuck_hours:
-        what = f"Readings of a sensor stuck for over {stuck_hours:g} h (see --stuck-hours)"
-        set_aside("stuck", repeats(celsius) > stuck_hours * clock.HOUR / step, what)
+        is_stuck = repeats(celsius) > stuck_hours * clock.HOUR / step
+        set_aside("stuck", is_stuck, StuckSensor(stuck_hours))
     if start := int(np.isnan(celsius).argmin()):
         grid, celsius, places = (
             replace(grid, first=grid.first + start * step),
@@ -225,12 +234,9 @@ def _believed(readings: Readings, step: int, stuck_hours: float) -> Log:
 def _note_gaps(readings: Readings, places: IntArray, grid: Grid) -> None:
     if places[-1] >= places.size:
         lengths = np.diff(places) - 1
-        text = (
-            f"Gaps: {np.count_nonzero(lengths):,}, of {lengths.sum():,} steps in all. The longest "
-            f"is {duration(lengths.max() * grid.step)} from "
-            f"{clock.spelt(grid.time(places[lengths.argmax()] + 1))}."
-        )
-        readings.notes.append(Note(kind="gap", count=int(np.count_nonzero(lengths)), text=text))
+        longest_from = grid.time(places[lengths.argmax()] + 1)
+        gaps = Gaps(int(lengths.sum()), int(lengths.max()) * grid.step, longest_from)
+        readings.notes.append(Note(kind="gap", count=int(np.count_nonzero(lengths)), finding=gaps))
 
 
 def _check_plan_unit(log: Log, name: str, load: FloatArray) -> None:
@@ -263,12 +269,9 @@ def _blank_faults(log: Log, channel: Channel, values: FloatArray, stuck_hours: f
     if not (count := int(bad.sum())):
         return []
     first = int(bad.argmax())
-    text = (
-        f'Values of "{name}" that are not believed, left out: {count:,}, the first '
-        f"{values[first]:g} at {clock.spelt(log.grid.time(first))}."
-    )
+    finding = DisbelievedValues(name, float(values[first]), log.grid.time(first))
     values[bad] = np.nan
-    return [Note(kind="sentinel", count=count, text=text)]
+    return [Note(kind="sentinel", count=count, finding=finding)]
 
 
 def _with_channels(
@@ -283,8 +286,8 @@ def _with_channels(
     ]
     logged = list(dict.fromkeys(logged))  # A plan in a second file repeats the log's headers.
     if len(logged) > MOST_LOADS:
-        text = f"Only {MOST_LOADS} of {len(logged)} loads are used; choose with --load."
-        readings.notes.append(Note(kind="loads", count=len(logged) - MOST_LOADS, text=text))
+        finding = TooManyLoads(MOST_LOADS, len(logged))
+        readings.notes.append(Note(kind="loads", count=len(logged) - MOST_LOADS, finding=finding))
         logged.sort(key=lambda name: not is_electrical(name))
     names, size = tuple(logged[:MOST_LOADS]), log.celsius.size
     loads, others = by_step(readings.channels, names, log.grid, size)
@@ -303,8 +306,7 @@ def _with_channels(
     ahead = np.column_stack([loads[size:], *([] if ambient is None else [ambient[size:]])])
     plan = None
     if steps := int(np.flatnonzero(~np.isnan(ahead).all(axis=1)).max(initial=-1)) + 1:
-        text = f"Steps after the last temperature that have a load or an ambient: {steps:,}."
-        readings.notes.append(Note(kind="plan", count=steps, text=text))
+        readings.notes.append(Note(kind="plan", count=steps, finding=LogRemark.HAS_PLAN))
         # The last row of a plan that is coarser than the log lasts as long as the others.
         apart = np.diff(np.flatnonzero(~np.isnan(ahead).all(axis=1)))
         more = int(apart.min()) - 1 if apart.size > 1 else 0

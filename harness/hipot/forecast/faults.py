@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hipot.spelling import LOGGER_CODES
 from hipot.tables.logs import COLDEST_CELSIUS, HOTTEST_CELSIUS
 from oilpaper.arrays import BoolArray, FloatArray
 
@@ -9,9 +10,6 @@ STUCK_HOURS = 6.0
 WINDING_BELOW_OIL_K = 10.0
 """The winding heats the oil, so only a faulty sensor or another quantity reads this far below."""
 _JUMP_K, _DROP_TO_ZERO_K = 15.0, 5.0
-_NINES = (99.9, 99.99, 999, 999.25, 999.9, 999.99, 9999, 9999.9, 9999.99, 99999, 999999)
-_CODES = (*_NINES, 99, 3276.7, 3276.8, 6553.5, 6999, 7999, 32767, 32768, 65535)
-"""What loggers write for a value that they could not read, with either sign."""
 
 
 def impossible(celsius: FloatArray) -> BoolArray:
@@ -49,13 +47,13 @@ def spikes(celsius: FloatArray, steps_per_day: float) -> BoolArray:
 def load_faults(load: FloatArray, logged: int) -> tuple[BoolArray, BoolArray]:
     """A logger's error codes, and loads over 20 times any that are usual in the first `logged`."""
     sample = load[: logged : logged // 5000 + 1]
-    usual = np.unique(sample[~np.isnan(sample) & ~np.isin(np.abs(sample), _CODES)])
+    usual = np.unique(sample[~np.isnan(sample) & ~np.isin(np.abs(sample), LOGGER_CODES)])
     codes, wild = np.zeros((2, load.size), dtype=bool)
     if usual.size:
         low, high = np.quantile(usual, [0.01, 0.99], method="closest_observation")
         size = max(-low, high)
         odd = np.flatnonzero((load < low - size / 2) | (load > high + size / 2))
-        codes[odd] = np.isin(np.abs(load[odd]), _CODES)
+        codes[odd] = np.isin(np.abs(load[odd]), LOGGER_CODES)
         wild[odd] = ~codes[odd] & (np.abs(load[odd]) > 20 * size) & (size > 0)
     return codes, wild
 

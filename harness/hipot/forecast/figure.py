@@ -1,22 +1,18 @@
 """The plot of an outlook, under its answer."""
 
-import textwrap
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from pathlib import PurePath
 
 import numpy as np
 
-from hipot.errors import InputError
 from hipot.forecast.outlook import Outlook
 from hipot.forecast.presentation import answer
 from hipot.records import Figure, Panel, Series
+from hipot.report.answer_figures import PlottedAnswer, answer_figure
 from oilpaper.arrays import FloatArray
 from oilpaper.forecast.forecaster import Forecast
 
 _POINTS = 2000
-_MOST_PANELS = 12
-_LINE = 95
 
 
 def _numbers(values: FloatArray) -> list[float | None]:
@@ -68,36 +64,18 @@ def _marks(outlook: Outlook) -> list[Series]:
     return marks
 
 
-def _name(outlook: Outlook) -> str:
-    log = outlook.log
-    return ", ".join(filter(None, [log.asset, PurePath(log.source).name]))
-
-
-def _wrapped(outlook: Outlook) -> str:
+def _plotted(outlook: Outlook) -> PlottedAnswer:
     stale = [note.text for note in outlook.notes if note.kind == "stale" and not outlook.alarms]
-    return "\n".join(textwrap.fill(line, _LINE) for line in (*answer(outlook), *stale))
+    return PlottedAnswer(
+        outlook.log.asset,
+        outlook.log.source,
+        [*answer(outlook), *stale],
+        has_alarm=bool(outlook.alarms),
+        panels=[Panel(y_label="Temperature, °C", time_axis=True, series=_marks(outlook))],
+    )
 
 
 def figure(outlooks: Sequence[Outlook]) -> Figure:
-    """One panel for each transformer."""
-    if len(outlooks) > _MOST_PANELS:
-        raise InputError(f"--plot draws up to {_MOST_PANELS} transformers. Choose with --where.")
-    alone, alarmed = len(outlooks) == 1, sum(bool(outlook.alarms) for outlook in outlooks)
-    panels = [
-        Panel(
-            title=_name(outlook) + ("" if alone else f"\n{_wrapped(outlook)}"),
-            y_label="Temperature, °C",
-            time_axis=True,
-            series=_marks(outlook),
-        )
-        for outlook in outlooks
-    ]
-    return Figure(
-        id="forecast",
-        title=_wrapped(outlooks[0])
-        if alone
-        else f"Alarms on {alarmed} of {len(panels)} transformers",
-        evidence="simulated" if outlooks[0].log.simulated else "other-data",
-        shows_data=True,
-        panels=panels,
-    )
+    """Draw one panel for each transformer."""
+    answers, simulated = [_plotted(outlook) for outlook in outlooks], outlooks[0].log.simulated
+    return answer_figure("forecast", answers, plural="transformers", simulated=simulated)

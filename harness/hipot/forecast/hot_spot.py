@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from hipot.forecast.clock import MINUTE
+from hipot.forecast.findings import Doubt, HotSpotBasis, LogDoubt, UnknownWinding
 from hipot.forecast.loading import load_factor
 from hipot.forecast.log import Log
 from hipot.forecast.planning import Scenario
-from hipot.tables.body import shown
 from oilpaper.arrays import BoolArray, FloatArray
 from oilpaper.forecast.filters import Days, filled, usual_days
 from oilpaper.forecast.forecaster import Forecast
@@ -40,10 +40,10 @@ class HotSpot:
 
     celsius: FloatArray
     """At each step, with NaN where it is not known or not believed."""
-    source: str
+    basis: HotSpotBasis
     left_out: int
     """Steps whose hot spot is not believed."""
-    doubts: list[str]
+    doubts: list[Doubt]
     """Reasons to give no all-clear."""
     windings: list[FloatArray]
     """The logged temperatures that are believed."""
@@ -60,9 +60,7 @@ class HotSpot:
         """
         logged = {name: x for name, x in log.windings.items() if not np.isnan(x).all()}
         paths = list(logged.values())
-        sources = {0: [], 1: ["the logged winding temperature"]}.get(
-            len(logged), [f"the hottest of {len(logged)} logged windings"]
-        )
+        basis = HotSpotBasis(len(logged))
         left_out = np.zeros(log.celsius.size, dtype=bool)
         factor = None if logged and rated_load is None else load_factor(log, rated_load)
         if factor is not None:
@@ -70,21 +68,18 @@ class HotSpot:
             factor = np.where(left_out, np.nan, factor[: log.celsius.size])
             gradient = _gradient(filled(factor), log, transformer)
             paths.append(np.where(np.isnan(factor), np.nan, log.celsius + gradient))
-            sources.append(
-                f"the oil plus {transformer.hot_spot_gradient_k:g} K at rated load (the log "
-                f"reaches {np.fmax.reduce(factor):.0%} of that load)"
-            )
+            highest = float(np.fmax.reduce(factor))
+            basis = HotSpotBasis(len(logged), transformer.hot_spot_gradient_k, highest)
         lone = [_lone_peaks(path, log.celsius) for path in paths]
         paths = [np.where(odd, np.nan, path) for odd, path in zip(lone, paths, strict=True)]
         if not paths or np.isnan(celsius := np.fmax.reduce(paths)).all():
             return None
         doubts = _winding_doubts(log) if logged else []
         if factor is not None and _is_overdue(factor):
-            doubts.append("The last load is missing or not believed, so the hot spot is not known.")
-        source = sources[0] if len(sources) == 1 else "the higher of {} and {}".format(*sources)
+            doubts.append(LogDoubt.LAST_LOAD_MISSING)
         count = int(np.any([left_out, *lone], axis=0).sum())
         windings = paths[: len(logged)]
-        return cls(celsius, source, count, doubts, windings, factor, rated_load, transformer)
+        return cls(celsius, basis, count, doubts, windings, factor, rated_load, transformer)
 
     @property
     def last_celsius(self) -> float:
@@ -126,20 +121,13 @@ class HotSpot:
         return Forecast(gradient, gradient, gradient)
 
 
-def _winding_doubts(log: Log) -> list[str]:
+def _winding_doubts(log: Log) -> list[Doubt]:
     """Name each winding whose temperature is not known, and which may be the hottest."""
-    doubts = []
+    doubts: list[Doubt] = []
     for name, values in log.windings.items():
-        if _is_overdue(values):
-            fault = "has no last reading that is believed"
-        elif not np.fmax.reduce(values - log.celsius) > _LEAST_GRADIENT_K:
-            fault = "never reads higher than the oil"
-        else:
-            continue
-        doubts.append(
-            f'The winding "{shown(name)}" {fault}, so the hot spot is not known. To go by the '
-            f'other columns, give --ignore "{shown(name)}".'
-        )
+        is_overdue = _is_overdue(values)
+        if is_overdue or not np.fmax.reduce(values - log.celsius) > _LEAST_GRADIENT_K:
+            doubts.append(UnknownWinding(name, is_overdue))
     return doubts
 
 

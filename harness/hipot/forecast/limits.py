@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
+from pydantic import Field, computed_field
 
 from hipot.errors import InputError
-from hipot.forecast import loading
+from hipot.forecast import loading, wording
 from hipot.forecast.alarms import Watch
+from hipot.forecast.findings import Doubt, LogDoubt
 from hipot.forecast.hot_spot import HotSpot
 from hipot.forecast.log import Log
 from hipot.records import Record
@@ -29,7 +31,7 @@ class Prospect:
 
     oil: Forecast
     hot_spot: Forecast | None
-    doubts: list[str]
+    doubts: list[Doubt]
     """Reasons in the plan to give no all-clear."""
 
 
@@ -55,13 +57,19 @@ class Crossing(LimitTimes):
     hot_spot: LimitTimes | None
     """None if the hot spot is not known."""
     all_clear: bool
-    doubts: list[str]
+    reasons: list[Doubt] = Field(exclude=True)
     """Why there is no all-clear, whatever the intervals show."""
     largest_load: float | None
     """The largest multiple of the planned load that gets the all-clear, in hundredths.
 
     None if no load is planned, or no multiple would get it.
     """
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def doubts(self) -> list[str]:
+        """The `reasons`, each as a sentence."""
+        return [wording.doubt_text(reason) for reason in self.reasons]
 
 
 @dataclass(frozen=True)
@@ -127,16 +135,14 @@ class Limits:
             trend_time=watch.trend_time(self.oil_celsius, times, planned.oil.value),
             hot_spot=hot_spot_times,
             all_clear=is_clear(planned),
-            doubts=[*doubts, *planned.doubts],
+            reasons=[*doubts, *planned.doubts],
             largest_load=largest_load,
         )
 
-    def _hot_spot_doubts(self, hot_spot: HotSpot | None) -> list[str]:
+    def _hot_spot_doubts(self, hot_spot: HotSpot | None) -> list[Doubt]:
         if hot_spot is not None:
             return hot_spot.doubts
-        if self.needs_hot_spot:
-            return ["The hot spot is not known. It needs a winding temperature, or --rated-load."]
-        return []
+        return [LogDoubt.HOT_SPOT_NOT_KNOWN] if self.needs_hot_spot else []
 
 
 def _limit_times(

@@ -6,16 +6,13 @@ import numpy as np
 
 from hipot.errors import InputError
 from hipot.forecast.log import Log
+from hipot.word_lists import word_lists
 from oilpaper.arrays import FloatArray
 from oilpaper.forecast.response import Drivers
 
-_CURRENT = re.compile(r"(?<![a-z])(k?a|amps?|i_?[labcrst]?\d?)(?![a-z])|current", re.I)
-_ACTIVE = re.compile(r"(?<![a-z])([km]?w|p)(?![a-z])|(?<!re)active", re.I)
-_REACTIVE = re.compile(r"(?<![a-z])([km]?var|q)(?![a-z])|reactive", re.I)
-_SHARES = {
-    100.0: re.compile(r"%|per ?cent", re.I),
-    1.0: re.compile(r"\bp\.?u\b|load.?factor", re.I),
-}
+_WORDS = word_lists("forecast")
+_CURRENT, _ACTIVE, _REACTIVE = _WORDS["current"], _WORDS["active_power"], _WORDS["reactive_power"]
+_SHARES = {100.0: _WORDS["percent_of_rating"], 1.0: _WORDS["per_unit_of_rating"]}
 
 
 def columns(log: Log) -> list[int]:
@@ -42,7 +39,7 @@ def drivers(log: Log, chosen: list[int]) -> Drivers:
 
 def _full_share(name: str) -> float | None:
     """What a load that is named as a share of the rating reads at that rating: 100 or 1."""
-    return next((full for full, unit in _SHARES.items() if unit.search(name)), None)
+    return next((full for full, unit in _SHARES.items() if unit.find(name)), None)
 
 
 def load_factor(log: Log, rated_load: float | None) -> FloatArray | None:
@@ -59,8 +56,8 @@ def load_factor(log: Log, rated_load: float | None) -> FloatArray | None:
         names, phases = [log.load_names[column] for column in chosen], True
     else:
         stems = {re.sub(r"[\d\W_]|(?<![a-z])i?[abcrst]\b", "", name.lower()) for name in names}
-        phases = len(names) in (2, 3) and all(map(_CURRENT.search, names)) and len(stems) == 1
-    kinds = [[bool(kind.search(name)) for name in names] for kind in (_ACTIVE, _REACTIVE)]
+        phases = len(names) in (2, 3) and all(map(_CURRENT.find, names)) and len(stems) == 1
+    kinds = [[bool(kind.find(name)) for name in names] for kind in (_ACTIVE, _REACTIVE)]
     if not (len(names) == 1 or phases or sorted(kinds) == [[False, True], [True, False]]):
         raise InputError(
             f"{log.name}: --rated-load needs one load, the phase currents, or an active and a "

@@ -2,7 +2,11 @@
 
 from dataclasses import dataclass, field
 
+from pydantic import Field, computed_field
+
+from hipot.forecast import wording
 from hipot.forecast.clock import Grid
+from hipot.forecast.findings import Doubt, Remark
 from hipot.records import Record
 from hipot.tables.logs import is_electrical
 from oilpaper.arrays import FloatArray, IntArray
@@ -15,7 +19,14 @@ class Note(Record):
 
     kind: str
     count: int
-    text: str
+    finding: Remark | Doubt = Field(exclude=True)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def text(self) -> str:
+        if isinstance(self.finding, Doubt):
+            return wording.doubt_text(self.finding)
+        return wording.remark_text(self.finding, self.count)
 
 
 @dataclass(frozen=True)

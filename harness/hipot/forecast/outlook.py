@@ -12,6 +12,7 @@ from hipot.forecast.ageing import Ageing, ageing
 from hipot.forecast.alarms import Alarm, Watch
 from hipot.forecast.backtest import Backtest, BacktestRow, problem_of
 from hipot.forecast.clock import duration, spelt
+from hipot.forecast.findings import BetterMethod, HistoryCut, LogRemark, PlanDoubt, StaleEnd
 from hipot.forecast.hot_spot import HotSpot
 from hipot.forecast.limits import Crossing, Limits, Prospect
 from hipot.forecast.log import FEWEST_READINGS, Log, Note
@@ -96,7 +97,7 @@ def forecast(
     best = min(banded or tests, key=lambda name: tests[name].error)
     chosen = best if model == "best" else model
     if chosen != best:
-        notes.append(Note(kind="model", count=1, text=f"In the backtest, {best} beats {chosen}."))
+        notes.append(Note(kind="model", count=1, finding=BetterMethod(best, chosen)))
     ahead, rows = tests[chosen].ahead(wanted), [row for t in tests.values() for row in t.rows]
 
     watch = Watch(log, known)
@@ -112,11 +113,12 @@ def forecast(
         added = (scenario.oil.value - ahead.value).clip(0) * bool(log.plan)
         oil, doubts = watch.if_it_goes_on(scenario.oil, wanted, added), scenario.doubts
         if horizon is None and planning.steps(log) > wanted.size:
-            doubts = [*doubts, "The plan goes on beyond the forecast."]
+            doubts = [*doubts, PlanDoubt.OUTLASTS_FORECAST]
         return Prospect(oil, hot_spot.ahead(oil, scenario, level) if hot_spot else None, doubts)
 
     planned = prospect(1.0)
-    notes += [*planner.notes, *(Note(kind="plan", count=1, text=text) for text in planned.doubts)]
+    notes += planner.notes
+    notes += [Note(kind="plan", count=1, finding=doubt) for doubt in planned.doubts]
     rows = [row.model_copy(update={"chosen": row.model == chosen}) for row in rows + planner.rows]
     return Outlook(
         log,
@@ -181,20 +183,11 @@ def _methods(log: Log, problem: Problem, model: str, epochs: int | None) -> dict
 def _cautions(log: Log, known: IntArray, stale: int, horizon: int) -> list[Note]:
     notes = []
     if older := int(np.count_nonzero(~np.isnan(log.celsius[: known[0]]))):
-        since = spelt(log.grid.time(known[0]))
-        text = f"Only the latest {MOST_HISTORY:,} steps are used, from {since}."
-        notes.append(Note(kind="history", count=older, text=text))
+        cut = HistoryCut(MOST_HISTORY, log.grid.time(known[0]))
+        notes.append(Note(kind="history", count=older, finding=cut))
     if stale:
-        text = (
-            f"The log ends on {log.last_celsius:g} °C, which is not believed: check the sensor and "
-            f"the transformer. The forecast starts {duration(stale * log.grid.step)} earlier, from "
-            f"the reading at {spelt(log.grid.time(known[-1]))}."
-        )
-        notes.append(Note(kind="stale", count=stale, text=text))
+        end = StaleEnd(log.last_celsius, stale * log.grid.step, log.grid.time(known[-1]))
+        notes.append(Note(kind="stale", count=stale, finding=end))
     if (repeats := known.size // (stale + horizon)) < 25:
-        text = (
-            f"The log is only {repeats} times as long as the forecast reaches, so the backtest and "
-            "the intervals rest on few independent cases."
-        )
-        notes.append(Note(kind="short", count=repeats, text=text))
+        notes.append(Note(kind="short", count=repeats, finding=LogRemark.SHORT_FOR_HORIZON))
     return notes

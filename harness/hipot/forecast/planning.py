@@ -7,15 +7,22 @@ import numpy as np
 
 from hipot.forecast import loading
 from hipot.forecast.backtest import Backtest, BacktestRow, problem_of
-from hipot.forecast.clock import spelt
+from hipot.forecast.findings import (
+    Doubt,
+    LoadAhead,
+    LogRemark,
+    PlanDoubt,
+    Unmodelled,
+    UnmodelledLoad,
+)
 from hipot.forecast.log import Log, Note
 from hipot.forecast.methods import Method
 from oilpaper.arrays import FloatArray, IntArray
 from oilpaper.forecast.cooling import CoolingLaws
 from oilpaper.forecast.filters import held, usual_days
 from oilpaper.forecast.forecaster import Forecast
-from oilpaper.forecast.planned import PlannedForecaster
-from oilpaper.forecast.response import Drivers, fit_response
+from oilpaper.forecast.planned import PlannedForecaster, fitted_response
+from oilpaper.forecast.response import Drivers
 
 THERMAL = "thermal"
 _UNUSUAL = 1.2
@@ -33,7 +40,7 @@ class Scenario:
     oil: Forecast
     load: FloatArray | None
     """Through the log, and on as far as it is planned or taken to stay."""
-    doubts: list[str]
+    doubts: list[Doubt]
     """Reasons to give no all-clear."""
 
 
@@ -91,27 +98,27 @@ class _Future:
 
     drivers: Drivers
     count: int
-    text: str
-    doubts: list[str]
+    remark: LoadAhead
+    doubts: list[Doubt]
 
 
 def _future(log: Log, horizon: int, is_hot: bool) -> _Future | None:
     """The plan, with an overload that stays until the plan says otherwise. None with neither."""
-    size, count, sentences = log.celsius.size, min(steps(log), horizon), []
+    size, count = log.celsius.size, min(steps(log), horizon)
     drivers, unused = (
         _as_planned(log) if log.plan else (loading.drivers(log, loading.columns(log)), [])
     )
     overload = _overload(log, drivers.over(slice(size)).load, is_hot)
-    unplanned = horizon
-    if log.plan:
-        until = spelt(log.grid.time(size + count - 1))
-        sentences.append(f"The forecast follows the plan through {until}.")
-        sentences += [f"It makes no use of the planned {', '.join(unused)}."] * bool(unused)
-        if loading.planned_columns(log):
-            unplanned = min(int(np.isnan(log.plan.loads).all(axis=1).argmin()), horizon)
-        elif overload is None:
-            sentences.append("The plan has no load, so the usual load is taken.")
-    if overload is not None and unplanned:
+    planned_columns, unplanned = loading.planned_columns(log), horizon
+    if log.plan and planned_columns:
+        unplanned = min(int(np.isnan(log.plan.loads).all(axis=1).argmin()), horizon)
+    remark = LoadAhead(
+        plan_until=log.grid.time(size + count - 1) if log.plan else None,
+        unused_columns=tuple(unused),
+        takes_usual_load=not planned_columns and overload is None,
+        overload_stays=overload is not None and unplanned > 0,
+    )
+    if remark.overload_stays:
         count = max(count, unplanned)
         load, ambient, stage = (
             x if x is None else np.r_[x, np.full(max(size + count - x.size, 0), np.nan)]
@@ -120,20 +127,18 @@ def _future(log: Log, horizon: int, is_hot: bool) -> _Future | None:
         assert load is not None
         load[size : size + unplanned] = overload
         drivers = Drivers(load, ambient, drivers.step_minutes, stage)
-        sentences.append("The latest load is taken to stay.")
     if not count:
         return None
     load = drivers.load
     ends_high = load is not None and load[size + count - 1] > _UNUSUAL * _seldom(load[:size])
-    if overload is not None and unplanned:
-        doubts = ["The load is unusually high, and no plan says how it goes on."]
+    doubts: list[Doubt] = []
+    if remark.overload_stays:
+        doubts = [PlanDoubt.OVERLOAD_HAS_NO_PLAN]
     elif ends_high and count < horizon:
-        doubts = ["The plan ends on an unusually high load, and does not say that this stops."]
-    elif unused and len(unused) == len(loading.planned_columns(log)):
-        doubts = ["The plan gives no current or power. Name its load with --load."]
-    else:
-        doubts = []
-    return _Future(drivers, count, " ".join(sentences), doubts)
+        doubts = [PlanDoubt.ENDS_ON_OVERLOAD]
+    elif unused and len(unused) == len(planned_columns):
+        doubts = [PlanDoubt.NO_CURRENT_OR_POWER]
+    return _Future(drivers, count, remark, doubts)
 
 
 class Planner:
@@ -164,21 +169,20 @@ class Planner:
     ) -> None:
         self._log, self._known, self._wanted = log, known, wanted
         self._unplanned, self._is_hot = unplanned, is_hot
-        self._what = "plan" if log.plan else "unusually high load"
         self._laws: CoolingLaws | None = None
-        self._doubts: list[str] = []
+        self._doubts: list[Doubt] = []
         self.rows: list[BacktestRow] = []
         """Of the thermal model; none if it was not used."""
         self.notes: list[Note] = []
         if (future := _future(log, wanted.size, is_hot)) is None:
             return
         if not follow:
-            self._doubts = [f"That --model takes no account of the {self._what}."]
+            self._doubts = [UnmodelledLoad(Unmodelled.BY_CHOSEN_MODEL, bool(log.plan))]
             return
         try:
             self._fit(future, level)
         except ValueError:
-            self._doubts = [f"Too few loads or ambients were logged to allow for the {self._what}."]
+            self._doubts = [UnmodelledLoad(Unmodelled.TOO_FEW_DRIVERS, bool(log.plan))]
 
     def _fit(self, future: _Future, level: float) -> None:
         log, size = self._log, self._log.celsius.size
@@ -186,12 +190,13 @@ class Planner:
         problem = problem_of(log, self._known, wanted)
         drivers = future.drivers.over(slice(int(self._known[0]), size + future.count))
         past = drivers.over(slice(problem.values.size))
+        response = fitted_response(problem.values, past)
         if drivers.load is not None and not np.isnan(drivers.load[-future.count :]).all():
-            response = fit_response(problem.values, past)
-            self._laws = CoolingLaws(problem.values, past, response.delay_steps if response else 0)
+            self._laws = CoolingLaws(problem.values, past, response.delay_steps)
             drivers = _capped(drivers, self._laws.reference_load, problem.values.size)
-        tested = PlannedForecaster(problem.values, drivers, problem.start - problem.leads[-1])
-        final = PlannedForecaster(problem.values, drivers)
+        before_backtest = problem.values[: problem.start - problem.leads[-1]]
+        tested = PlannedForecaster(problem.values, drivers, fitted_response(before_backtest, past))
+        final = PlannedForecaster(problem.values, drivers, response)
 
         def walk(lead: int) -> FloatArray:
             """The backtest's equation saw none of it, and the future's has seen the whole log."""
@@ -201,19 +206,16 @@ class Planner:
         test = Backtest(log, problem, THERMAL, Method(walk, final.shape()), level)
         value, low, high = test.ahead(wanted)
         doubt = final.ambient_doubt()[wanted - 1]
-        self._response = final.response
+        self._response = response
         self._fitted_plan = drivers.over(slice(-wanted[-1] - 1, None))
         self._at_logged_loads = Forecast(
             value, value - np.hypot(value - low, doubt), value + np.hypot(high - value, doubt)
         )
         self.rows = [row.model_copy(update={"given_future": True}) for row in test.rows]
-        self.notes = [Note(kind="plan", count=future.count, text=future.text)]
+        self.notes = [Note(kind="plan", count=future.count, finding=future.remark)]
         if self._is_beyond_the_log(future):
-            text = (
-                "That load is beyond those logged. The top of the interval covers every cooling "
-                "law that fits the log, and the bottom allows for fans that have not yet run."
-            )
-            self.notes.append(Note(kind="plan", count=future.count, text=text))
+            beyond = LogRemark.LOAD_BEYOND_LOGGED
+            self.notes.append(Note(kind="plan", count=future.count, finding=beyond))
 
     def _is_beyond_the_log(self, future: _Future) -> bool:
         load, size = future.drivers.load, self._log.celsius.size
@@ -235,12 +237,9 @@ class Planner:
         if self._laws is not None:
             oil = self._by_the_laws(self._laws, future)
             if self._is_beyond_the_log(future) and not self._laws.shows_load:
-                doubts.append(
-                    "The log does not show how load heats this oil, so the "
-                    f"{self._what} may heat it far more."
-                )
+                doubts.append(UnmodelledLoad(Unmodelled.LOAD_SHOWS_NO_EFFECT, bool(log.plan)))
         if _plans_unknown_cooling(log, self._laws):
-            doubts.append("The log does not show how the oil behaves with the planned cooling.")
+            doubts.append(PlanDoubt.COOLING_NOT_KNOWN)
         later = np.arange(1, self._wanted.size - future.count + 1) * future.drivers.step_minutes
         oil = _joined(oil, self._unplanned, np.exp(-later / self._response.lag_minutes))
         return Scenario(log, oil, future.drivers.load, doubts)

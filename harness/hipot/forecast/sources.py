@@ -14,6 +14,7 @@ from hipot.errors import InputError
 from hipot.forecast import faults
 from hipot.forecast.channels import Channels, named_channels
 from hipot.forecast.cleaning import Readings, clean
+from hipot.forecast.findings import FileRemark
 from hipot.forecast.log import Log, Note
 from hipot.tables import ReadOptions
 from hipot.tables.arrays import floats
@@ -65,6 +66,7 @@ def read_logs(
     logs = []
     for logged in own:
         parts = [logged, *([_loads_of(logged, beside)] if beside else [])]
+        remarks = [FileRemark(text) for part in parts for text in part.notes]
         readings = Readings(
             logged.source,
             logged.rows,
@@ -72,7 +74,7 @@ def read_logs(
             logged.celsius.pop("temperature"),
             [_channels(part) for part in parts],
             _zone(logged),
-            [Note(kind="file", count=1, text=text) for part in parts for text in part.notes],
+            [Note(kind="file", count=1, finding=remark) for remark in remarks],
             logged.asset,
             is_silent=logged.ends_in_failure,
         )

@@ -1,13 +1,26 @@
 """From a trace and the test's set-up to a forecast, a conductivity and whether to stop."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
 
 import numpy as np
 
 from hipot.errors import InputError
-from hipot.pdc.alarms import Alarm, alarms_of, doubts_of
+from hipot.pdc import wording
+from hipot.pdc.alarms import Alarm, alarms_of, weak_signs_of
+from hipot.pdc.findings import (
+    ConstantTemperature,
+    CurrentDrift,
+    FitCaution,
+    LeapingTemperatures,
+    NetworkUsed,
+    NoFit,
+    SpikesLeftOut,
+    TraceRemark,
+    WeakSign,
+)
 from hipot.tables.traces import LONGEST_S, Trace
 from oilpaper.arrays import FloatArray
 from oilpaper.dielectric import (
@@ -49,12 +62,12 @@ class Assessment:
     """The polarization index and the absorption ratio, by those names. Either may be a bound."""
     resistances: dict[float, Bounded]
     """In ohms by time in seconds: at one minute, at ten and at the end, given a voltage."""
-    notes: tuple[str, ...]
+    remarks: tuple[TraceRemark, ...]
     precision: float
     """The wanted precision of the conductivity, as a share either way."""
     temperature: Courses
     alarms: tuple[Alarm, ...] = ()
-    doubts: tuple[str, ...] = ()
+    weak_signs: tuple[WeakSign, ...] = ()
     """Signs of a fault that were too weak for an alarm."""
     fit: RelaxationFit | None = None
     """None under an alarm, or if the readings are too few or end beyond the tester's range."""
@@ -78,6 +91,16 @@ class Assessment:
     def absorption_ratio(self) -> float | None:
         """None if the record lacks it, or if `ratios` has only a bound on it."""
         return ratio.value if (ratio := self.ratios["absorption_ratio"]) else None
+
+    @property
+    def doubts(self) -> tuple[str, ...]:
+        """The `weak_signs`, each in words."""
+        return tuple(map(wording.weak_sign_text, self.weak_signs))
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What the reader said of the file, and then the `remarks`, each in words."""
+        return *self.trace.notes, *map(wording.remark_text, self.remarks)
 
     @property
     def can_stop(self) -> bool:
@@ -118,34 +141,29 @@ def _forecast_times(end_s: float, until_s: float | None) -> FloatArray:
     return np.linspace(end_s, until, max(steps, 1) + 1)[1:]
 
 
-def _fit_notes(fit: RelaxationFit, sigma: Estimate | None) -> list[str]:
-    notes = []
+def _fit_remarks(trace: Trace, fit: RelaxationFit, sigma: Estimate | None) -> Iterator[TraceRemark]:
     if fit.spikes:
-        notes.append(f"Spikes were left out of the fit: {fit.spikes}.")
+        yield SpikesLeftOut(fit.spikes)
     if not fit.follows_model:
-        notes.append(
-            "The current is not a steady part plus decays: it jumps or wanders. Do not rely "
-            "on these figures. Look for a change of temperature, voltage or range, or for leakage."
-        )
+        yield FitCaution.NOT_A_RELAXATION
     elif fit.drift_share > 0.005:
-        notes.append(f"The current drifts by about {fit.drift_share:.0%}; the interval allows it.")
+        yield CurrentDrift(fit.drift_share)
     if sigma and not _USUAL_CONDUCTIVITY_S_PER_M[0] < sigma.high < _USUAL_CONDUCTIVITY_S_PER_M[1]:
-        notes.append("This is far from any oil-paper insulation. Check the units of the inputs.")
-    return notes
+        yield FitCaution.IMPLAUSIBLE_CONDUCTIVITY
+    if trace.depolarization is not None and not fit.used_depolarization:
+        yield FitCaution.DEPOLARIZATION_LEFT_OUT
 
 
-def _believed(trace: Trace) -> Trace:
-    """Return the trace without the readings of a faulty thermometer."""
-    notes, celsius = list(trace.notes), trace.celsius
+def _believed(trace: Trace) -> tuple[Trace, tuple[TraceRemark, ...]]:
+    """Return the trace without the readings of a faulty thermometer, and remarks on the rest."""
+    celsius = trace.celsius
+    remarks: list[TraceRemark] = []
     if celsius is not None and (faulty := leaps(trace.time_s, celsius)).any():
-        notes.append(f"Temperatures that leap from the rest were left out: {faulty.sum()}.")
+        remarks.append(LeapingTemperatures(int(faulty.sum())))
         celsius = np.where(faulty, np.nan, celsius)
     if celsius is not None and (read := celsius[~np.isnan(celsius)]).size > 1 and not np.ptp(read):
-        notes.append(
-            f"Every temperature is {read[0]:g} °C. If it was entered once and not measured "
-            "throughout, give --column temperature=none, which allows for cooling."
-        )
-    return replace(trace, celsius=celsius, notes=tuple(notes))
+        remarks.append(ConstantTemperature(float(read[0])))
+    return replace(trace, celsius=celsius), tuple(remarks)
 
 
 def _temperature(trace: Trace, steady: bool) -> tuple[Courses, float | None]:
@@ -191,12 +209,11 @@ def _resistances(trace: Trace, voltage: float | None) -> dict[float, Bounded]:
     }
 
 
-def _obstacle_to_fit(trace: Trace) -> str | None:
-    """Say why the trace cannot be extrapolated, as the rest of a sentence about it."""
-    if trace.readings.sides[-1]:
-        return "ends beyond the tester's range, so it gives no forecast and no conductivity."
-    if trace.time_s.size < MIN_SAMPLES:
-        return f"has {trace.time_s.size} readings, but a conductivity needs {MIN_SAMPLES}."
+def _obstacle_to_fit(trace: Trace) -> NoFit | None:
+    """Return why the trace cannot be extrapolated, or None if it can."""
+    ends_beyond_range = bool(trace.readings.sides[-1])
+    if ends_beyond_range or trace.time_s.size < MIN_SAMPLES:
+        return NoFit(ends_beyond_range, trace.time_s.size)
     return None
 
 
@@ -239,7 +256,7 @@ def assess(
     _within(100 * precision, 100 * HIDDEN_DRIFT + 1, 90, "The precision", "%")
     if not trace.readings.time_s.size:
         raise InputError(f"{trace.name} has no readings.")
-    trace = _believed(trace)
+    trace, remarks = _believed(trace)
     courses, celsius = _temperature(trace, steady_temperature)
     readings = trace.readings
     ratios = {
@@ -247,8 +264,8 @@ def assess(
         "absorption_ratio": indices.resistance_ratio(readings, *indices.ABSORPTION_RATIO_S),
     }
     obstacle = _obstacle_to_fit(trace)
-    fit_once = cache(lambda: None if obstacle else _fitted(trace, courses))
-    alarms = alarms_of(trace, voltage, courses, fit_once)
+    fit_once = cache(lambda: _fitted(trace, courses))
+    alarms = alarms_of(trace, voltage, courses, lambda: None if obstacle else fit_once())
     result = Assessment(
         trace,
         model,
@@ -256,20 +273,20 @@ def assess(
         capacitance,
         ratios,
         _resistances(trace, voltage),
-        trace.notes,
+        remarks,
         precision,
         courses,
         alarms,
-        doubts=() if alarms else tuple(doubts_of(trace, voltage, courses, ratios)),
+        weak_signs=() if alarms else weak_signs_of(trace, voltage, courses, ratios),
         celsius=celsius,
     )
     if alarms:
         return result
-    if (fit := fit_once()) is None:
+    if obstacle:
         if not (any(ratios.values()) or trace.bounds or trace.winding):
-            raise InputError(f"{trace.name} {obstacle}")
-        return replace(result, notes=(*trace.notes, f"The record {obstacle}"))
-    result = _extrapolated(result, fit, _forecast_times(float(trace.time_s[-1]), until_s))
+            raise InputError(wording.no_fit_text(obstacle, trace.name))
+        return replace(result, remarks=(*remarks, obstacle))
+    result = _extrapolated(result, fit_once(), _forecast_times(float(trace.time_s[-1]), until_s))
     if at_celsius is None or result.conductivity is None:
         return result
     return replace(
@@ -280,9 +297,7 @@ def assess(
 def _extrapolated(result: Assessment, fit: RelaxationFit, time: FloatArray) -> Assessment:
     trace, capacitance, voltage = result.trace, result.geometric_capacitance_f, result.voltage_v
     sigma = fit.conductivity(capacitance, voltage) if capacitance and voltage else None
-    notes = [*result.notes, *_fit_notes(fit, sigma)]
-    if trace.depolarization is not None and not fit.used_depolarization:
-        notes.append("The depolarization current does not fit the polarization, and was left out.")
+    remarks = [*result.remarks, *_fit_remarks(trace, fit, sigma)]
     if result.model == PHYSICAL:
         current, (low, high) = fit.current(time), fit.current_band(time)
     else:
@@ -292,11 +307,7 @@ def _extrapolated(result: Assessment, fit: RelaxationFit, time: FloatArray) -> A
         if sigma and capacitance and voltage:
             value = float(conductivity(abs(current[-1]), capacitance, voltage))
             sigma = Estimate(value, min(sigma.low, value), max(sigma.high, value))
-        notes.append(
-            f"The conductivity takes the last current that {result.model} forecasts as steady, as "
-            "the paper does. The interval, widened to hold it, and the advice on stopping are of "
-            "the relaxation fit. The forecast's band is that of dropout, which is no error bound."
-        )
+        remarks.append(NetworkUsed(result.model))
     return replace(
         result,
         fit=fit,
@@ -306,5 +317,5 @@ def _extrapolated(result: Assessment, fit: RelaxationFit, time: FloatArray) -> A
         current_low_a=low,
         current_high_a=high,
         more_time_s=fit.more_time_s(result.precision),
-        notes=tuple(notes),
+        remarks=tuple(remarks),
     )

@@ -1,20 +1,16 @@
 """The plot of assessments, under their answers."""
 
-import textwrap
 from collections.abc import Sequence
-from pathlib import PurePath
 
 import numpy as np
 
-from hipot.errors import InputError
 from hipot.pdc.assessment import PHYSICAL, Assessment
 from hipot.pdc.presentation import answer
 from hipot.records import Figure, Panel, Series
+from hipot.report.answer_figures import PlottedAnswer, answer_figure
 from oilpaper.arrays import FloatArray, IntArray
 
 _PLOTTED_POINTS = 400
-_MOST_PANELS = 12
-_LINE = 95
 _TIME_LABEL, _CURRENT_LABEL = "Time (s)", "Size of the current (nA)"
 
 
@@ -73,12 +69,10 @@ def _forecast(result: Assessment) -> list[Series]:
     ]
 
 
-def _whole(result: Assessment, *lines: str) -> Panel:
-    """Draw the whole record on logarithmic axes, under its name and these lines."""
-    name = ", ".join(filter(None, [result.trace.winding, PurePath(result.trace.source).name]))
+def _whole(result: Assessment) -> Panel:
+    """Draw the whole record on logarithmic axes."""
     series = [*_record(result), *_forecast(result)]
     return Panel(
-        title="\n".join([name, *lines]),
         x_label=_TIME_LABEL,
         y_label=_CURRENT_LABEL,
         log_x=bool(series),
@@ -103,24 +97,16 @@ def _end(result: Assessment) -> list[Panel]:
     return [Panel(x_label=_TIME_LABEL, y_label=_CURRENT_LABEL, series=series)]
 
 
-def _wrapped(result: Assessment) -> str:
-    return "\n".join(textwrap.fill(line, _LINE) for line in answer(result))
-
-
 def figure(results: Sequence[Assessment]) -> Figure:
     """Draw one winding's record and its end, or the record of each of several windings."""
-    if len(results) > _MOST_PANELS:
-        raise InputError(f"--plot draws up to {_MOST_PANELS} windings. Choose with --where.")
-    if len(results) == 1:
-        title, panels = _wrapped(results[0]), [_whole(results[0]), *_end(results[0])]
-    else:
-        alarmed = sum(bool(result.alarms) for result in results)
-        title = f"Alarms on {alarmed} of {len(results)} windings"
-        panels = [_whole(result, _wrapped(result)) for result in results]
-    return Figure(
-        id="pdc",
-        title=title,
-        evidence="simulated" if results[0].trace.simulated else "other-data",
-        shows_data=True,
-        panels=panels,
-    )
+    answers = [
+        PlottedAnswer(
+            result.trace.winding,
+            result.trace.source,
+            answer(result),
+            has_alarm=bool(result.alarms),
+            panels=[_whole(result), *_end(result)],
+        )
+        for result in results
+    ]
+    return answer_figure("pdc", answers, plural="windings", simulated=results[0].trace.simulated)

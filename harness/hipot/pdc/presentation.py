@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hipot.pdc.alarms import in_ohms, ratio_name, with_side
 from hipot.pdc.assessment import Assessment
+from hipot.pdc.wording import in_ohms, ratio_name, with_side
 from oilpaper.dielectric.indices import Bounded
 from oilpaper.dielectric.temperature import ACTIVATION_EV
 

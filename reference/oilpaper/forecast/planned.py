@@ -10,6 +10,13 @@ from oilpaper.forecast.response import Drivers, Response, fit_response
 _STANDARD_AIR = Response(1.0, 8.0, 0.8, lag_minutes=150, delay_steps=0, weights=(0, 1, 0))
 
 
+def fitted_response(oil_celsius: FloatArray, drivers: Drivers) -> Response:
+    """Fit the thermal equation to a log, or raise `ValueError` if too little of it has drivers."""
+    if (response := fit_response(oil_celsius, drivers)) is None:
+        raise ValueError("too few samples have both a temperature and the drivers")
+    return response
+
+
 class PlannedForecaster:
     """The fitted thermal equation, plus our own forecast of what that equation leaves over.
 
@@ -19,7 +26,7 @@ class PlannedForecaster:
         oil_celsius: The log, on even steps, with NaN in gaps.
         drivers: Load and ambient over the log, and on through the steps to forecast. One
             that is NaN in all those steps is not taken as known, in the backtest either.
-        fitted: How many samples, from the first, the equation is fitted to. By default, all.
+        response: The thermal equation. By default, it is fitted to the whole log.
 
     >>> from oilpaper.thermal import iec_temperatures
     >>> load = np.r_[np.random.default_rng(0).uniform(0.3, 0.6, 500), np.full(12, 0.6)]
@@ -30,12 +37,10 @@ class PlannedForecaster:
     """
 
     def __init__(
-        self, oil_celsius: FloatArray, drivers: Drivers, fitted: int | None = None
+        self, oil_celsius: FloatArray, drivers: Drivers, response: Response | None = None
     ) -> None:
         self.oil, self.drivers = oil_celsius, drivers
-        if (response := fit_response(oil_celsius[:fitted], drivers)) is None:
-            raise ValueError("too few samples have both a temperature and the drivers")
-        self.response = response
+        self.response = response = response or fitted_response(oil_celsius, drivers)
         # A driver with no plan has helped the fit, but its future is not known.
         planned = [
             x is not None and not np.isnan(x[oil_celsius.size :]).all()
