@@ -51,3 +51,8 @@ def read_columns(file: DataFile, names: Sequence[str]) -> EvenLog:
         table.refuse("time", np.r_[False, steps != step], f"breaks the even step of {step:g} s.")
     columns = {name: table.numbers[name] for name in names}
     return EvenLog(file.source(len(table), *table.notes), columns, times)
+
+
+def each_second(time_s: FloatArray, current: FloatArray) -> FloatArray:
+    """The readings interpolated to steps of one second that end on the last of them."""
+    return np.interp(np.arange(time_s[-1], time_s[0] - 1e-9, -1)[::-1], time_s, current)

@@ -1,29 +1,27 @@
 """The way in to a spec's experiments."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
-from pkgutil import resolve_name
 
-from hipot.errors import InputError, suggestion
+from hipot.errors import InputError, suggestion, without_reading_options
 from hipot.experiments.models import models_of
 from hipot.experiments.study import Study, Task
 from hipot.records import Score
 from hipot.spec.loader import with_assumptions
 from hipot.spec.schema import Spec
 
-TASKS = {
-    "series": "hipot.experiments.series.task:SeriesTask",
-    "regression": "hipot.experiments.table.task:TableTask",
-    "classification": "hipot.experiments.table.task:TableTask",
-}
-_READING_OPTION = re.compile(r"--(column|unit|where|ignore|decimal|sheet|load)\b")
-"""The reader of tables suggests these, which only the engineer's commands have."""
+TASKS = ("series", "regression", "classification")
 
 
 def task_type(name: str) -> type[Task]:
-    found: type[Task] = resolve_name(TASKS[name])
-    return found
+    """Return the class that runs a task. Only the tasks that a spec uses are imported."""
+    if name == "series":
+        from hipot.experiments.series.task import SeriesTask
+
+        return SeriesTask
+    from hipot.experiments.table.task import TableTask
+
+    return TableTask
 
 
 def task_of(study: Study) -> Task:
@@ -47,17 +45,12 @@ def variants(study: Study) -> Iterator[tuple[str, object, Study]]:
 
 def check(study: Study) -> None:
     """Read the data, and refuse now what a run would come to only after hours of training."""
-    try:
+    with without_reading_options():
         task_of(study).check()
-    except InputError as error:
-        if not _READING_OPTION.search(str(error)):
-            raise
-        raise InputError(
-            f"{error} A re-run has no such option: change the file or the spec."
-        ) from None
     for name, value, varied in variants(study):
         try:
-            task_of(varied).check()
+            with without_reading_options():
+                task_of(varied).check()
         except InputError as error:
             place = study.spec.place("assumptions", name, "alternatives")
             raise InputError(f'{place}: "{name}" cannot be {value!r}:\n{error}') from None

@@ -1,16 +1,23 @@
 """The guards that all tasks share: simple baselines, and a choice made without the test set."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from hipot.experiments.findings import (
+    ChosenOnTest,
+    Comparison,
+    ModelScores,
+    NoBetterThanBaseline,
+    TargetGivenAway,
+)
 from hipot.experiments.models import Model, built_in
 from hipot.experiments.study import Study
 from hipot.records import Score, Series
-from hipot.results import Found
 
-_MOST_NAMED = 4
+DATA = "data"
+"""The `model` of a score that describes the data itself."""
 _TOO_EXACT = 0.05
 """Of the naive error. A measured input seldom tells that much of the target."""
 
@@ -33,39 +40,15 @@ def guarded(study: Study, listed: Sequence[Model], baselines: Mapping[str, str])
     return list(models.values())
 
 
-class Measured:
-    """The scores of one metric under one protocol, by model."""
-
-    def __init__(self, scores: Sequence[Score], metric: str, protocol: str) -> None:
-        self.metric = metric
-        self.scores: dict[str, list[Score]] = {}
-        for score in scores:
-            if (score.metric, score.protocol) == (metric, protocol) and score.value is not None:
-                self.scores.setdefault(score.model, []).append(score)
-
-    def _values(self, model: str) -> list[float]:
-        return [score.value or 0.0 for score in self.scores[model]]
-
-    def loss(self, model: str) -> float:
-        """The median, lower when better. NaN, which compares false, if there is no score."""
-        if model not in self.scores:
-            return np.nan
-        sign = -1 if self.scores[model][0].better == "higher" else 1
-        return sign * float(np.median(self._values(model)))
-
-    def text(self, model: str) -> str:
-        low, middle, high = np.quantile(values := self._values(model), [0, 0.5, 1])
-        what = "runs" if self.scores[model][0].case else "seeds"
-        spread = f" ({low:.4g} to {high:.4g} over {len(values)} {what})"
-        return f"{middle:.4g}" + spread * (len(values) > 1)
-
-    def of(self, *models: str) -> list[Score]:
-        return [score for model in models for score in self.scores[model]]
-
-
-def some(parts: Sequence[str]) -> str:
-    more = f"; and {len(parts) - _MOST_NAMED} more" if len(parts) > _MOST_NAMED else ""
-    return "; ".join(parts[:_MOST_NAMED]) + more
+def by_model(
+    scores: Sequence[Score], metric: str, protocol: str, labels: Mapping[str, str]
+) -> dict[str, ModelScores]:
+    """Group the scores of one metric and protocol by model. One that has no value is left out."""
+    grouped: dict[str, list[Score]] = {}
+    for score in scores:
+        if (score.metric, score.protocol) == (metric, protocol) and score.value is not None:
+            grouped.setdefault(score.model, []).append(score)
+    return {name: ModelScores(labels.get(name, name), group) for name, group in grouped.items()}
 
 
 def spread_marks(values: Mapping[str, Sequence[float]], label: str) -> list[Series]:
@@ -78,55 +61,33 @@ def spread_marks(values: Mapping[str, Sequence[float]], label: str) -> list[Seri
     ]
 
 
-def _start(study: Study, on: str) -> str:
-    return " ".join(filter(None, ["In our re-run", f'"{study.name}"', on])) + ","
-
-
 def given_away(
-    study: Study, baselines: Mapping[str, str], found: Measured, advice: str, on: str = ""
-) -> Iterator[Found]:
-    """The linear baseline, which follows the naive one, is almost exact."""
-    naive, linear = baselines
-    naive_error, error = (found.loss(name) + (found.metric == "r2") for name in baselines)
-    if 0 <= error < _TOO_EXACT ** (2 if found.metric in ("mse", "r2") else 1) * naive_error:
-        summary = (
-            f"{_start(study, on)} {baselines[linear]} has a test {found.metric} of "
-            f"{found.text(linear)}, against {found.text(naive)} for {baselines[naive]}. {advice}"
-        )
-        title = "An input may give the target away"
-        yield study.found("given-away", title, summary, found.of(linear))
+    baselines: Iterable[str], measured: Mapping[str, ModelScores]
+) -> Iterator[Comparison]:
+    """Yield a finding if the linear baseline, which follows the naive one, is almost exact."""
+    naive, linear = map(measured.get, baselines)
+    if naive is None or linear is None:
+        return
+    # One minus R-squared is a squared error, as the MSE is.
+    offset = 1 if linear.metric == "r2" else 0
+    share = _TOO_EXACT ** (2 if linear.metric in ("mse", "r2") else 1)
+    if 0 <= linear.loss + offset < share * (naive.loss + offset):
+        yield TargetGivenAway("given-away", linear.scores, naive, linear)
 
 
 def comparisons(
-    study: Study,
-    listed: Sequence[Model],
-    baselines: Mapping[str, str],
-    found: Measured,
-    on: str = "",
-) -> Iterator[Found]:
-    """Models that a baseline matches, and choices that the test set flatters.
-
-    `baselines` gives the words for each, and `on` those for the data and protocol, if needed.
-    """
-    models = [m for m in listed if m.name not in baselines and m.name in found.scores]
-    start = _start(study, on)
-    for name, words in baselines.items():
-        rivals = [model for model in models if model.trained]
-        if beaten := [model for model in rivals if found.loss(name) <= found.loss(model.name)]:
-            beaten.sort(key=lambda model: found.loss(model.name))
-            summary = (
-                f"{start} {words} has a test {found.metric} of {found.text(name)}. In the median, "
-                f"it matches or beats {len(beaten)} of the models ({len(rivals)} in all): "
-                f"{some([f'{model.label} {found.text(model.name)}' for model in beaten])}."
-            )
-            scores = found.of(*(model.name for model in beaten))
-            yield study.found(name, f"A model does no better than {words}", summary, scores)
+    listed: Sequence[Model], baselines: Collection[str], measured: Mapping[str, ModelScores]
+) -> Iterator[Comparison]:
+    """Yield the baselines that match a model, and the choices that the test set flatters."""
+    models = [model for model in listed if model.name not in baselines and model.name in measured]
+    rivals = [measured[model.name] for model in models if model.trained]
+    rivals.sort(key=lambda rival: rival.loss)
+    for name in (name for name in baselines if name in measured):
+        if beaten := [rival for rival in rivals if measured[name].loss <= rival.loss]:
+            scores = [score for rival in beaten for score in rival.scores]
+            yield NoBetterThanBaseline(name, scores, measured[name], beaten, len(rivals))
     for model in (model for model in models if model.on == "test"):
-        if found.loss(model.name) < found.loss(fair := twin(model, listed).name):
-            summary = (
-                f"{start} choosing among {len(model.candidates)} candidates on the test set gives "
-                f"{model.label} a test {found.metric} of {found.text(model.name)}. Choosing by "
-                f"validation gives {found.text(fair)}."
-            )
-            title = "A choice on the test set flatters the score"
-            yield study.found(f"{model.name}-on-test", title, summary, found.of(model.name))
+        chosen, fair = measured[model.name], measured.get(twin(model, listed).name)
+        if fair and chosen.loss < fair.loss:
+            guard = f"{model.name}-on-test"
+            yield ChosenOnTest(guard, chosen.scores, chosen, fair, len(model.candidates))

@@ -1,14 +1,12 @@
 """What a spec may name: each step, split, model family, metric and analysis is registered."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, GetCoreSchemaHandler, JsonValue
 from pydantic_core import CoreSchema, core_schema
 
 from hipot.errors import suggestion
-from hipot.records import Direction
 
 T = TypeVar("T")
 
@@ -24,16 +22,6 @@ Several = Annotated[list[T], BeforeValidator(_flattened)]
 
 OrItsNames = BeforeValidator(lambda x: x if isinstance(x, dict | BaseModel) else {"names": x})
 """Marks a record that may be written as just its `names`."""
-
-
-@dataclass(frozen=True)
-class Metric(Generic[T]):
-    """A number measured on a task's predictions, or None where it is undefined on them."""
-
-    measure: Callable[[T], float | None]
-    better: Direction | None = "lower"
-    version: int = field(default=1, kw_only=True)
-    """Raise it whenever the metric's result changes, which makes stored scores stale."""
 
 
 class Registry(Mapping[str, T]):

@@ -1,7 +1,7 @@
 """One experiment of a spec as a task sees it, and what a task must provide."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from pathlib import Path
@@ -11,7 +11,10 @@ import numpy as np
 
 from hipot.data.files import DataFile, find_file
 from hipot.errors import InputError
+from hipot.experiments.findings import GuardFinding
+from hipot.experiments.metrics import METRICS
 from hipot.experiments.models import Model, Row, models_of, named, printed_rows
+from hipot.experiments.registry import Registry
 from hipot.records import Outcome, Record, Score
 from hipot.results import Found
 from hipot.spec.document import Place, has
@@ -121,28 +124,42 @@ class Study:
         how = declared.model_dump() if declared else {}
         return find_file(dataset, self.data.get(dataset), folder, **how)
 
-    def found(self, guard: str, title: str, summary: str, scores: Sequence[Score]) -> Found:
-        """The finding of a guard, which rests on these scores of one data set."""
-        return Found(
-            spec=self.spec.id,
-            id=f"{self.name}-{guard}",
-            title=title,
-            summary=summary,
-            evidence=scores[0].evidence,
-            shortened=any(score.shortened for score in scores),
-            headline=False,
-        )
+
+class Analysis(Part):
+    """Something that an experiment measures or draws besides the errors of its models."""
+
+    version: ClassVar[int] = 1
+    """Raise it whenever the result changes, which makes stored scores stale."""
+    metrics: ClassVar[Sequence[str]] = ()
+    """The names of the scores that it gives."""
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """What a task's settings may name, besides estimators and metrics."""
+
+    sources: Registry[Any]
+    splits: Registry[Any]
+    steps: Registry[Any]
+    analyses: Registry[Any]
 
 
 class Task(ABC):
     """A kind of experiment. Making one checks its settings, and reads no data."""
 
     schema: ClassVar[type[Part]]
+    vocabulary: ClassVar[Vocabulary]
     settings: Any
 
     def __init__(self, study: Study) -> None:
         self.study = study
         self.settings = study.parse(self.schema)
+        self.metrics = METRICS[study.task]
+
+    @property
+    def metric_names(self) -> Sequence[str]:
+        """All the metrics that it measures."""
+        return list(self.settings.metrics.names)
 
     @property
     @abstractmethod
@@ -154,9 +171,12 @@ class Task(ABC):
     def models(self) -> Sequence[Model]:
         """All that it fits, guards included."""
 
-    @abstractmethod
     def versions(self) -> dict[str, int]:
         """Return the version of each metric and analysis in use, such as `{"metric rmse": 1}`."""
+        versions = {f"metric {name}": self.metrics[name].version for name in self.metric_names}
+        for analysis in self.settings.analyses:
+            versions[f"analysis {self.vocabulary.analyses.name_of(analysis)}"] = analysis.version
+        return versions
 
     @abstractmethod
     def offers(self) -> Iterable[Score]:
@@ -171,5 +191,19 @@ class Task(ABC):
         """Plan and collect. Whatever takes time, or needs a heavy library, is a `Trial`."""
 
     @abstractmethod
-    def findings(self, scores: Sequence[Score]) -> Iterable[Found]:
+    def guard_findings(self, scores: Sequence[Score]) -> Iterable[GuardFinding]:
         """What its guards make of its scores, which may be stored ones."""
+
+    def findings(self, scores: Sequence[Score]) -> Iterator[Found]:
+        """Yield the guards' findings in words, as the results keep them."""
+        for finding in self.guard_findings(scores):
+            title, summary = finding.words(self.study.name)
+            yield Found(
+                spec=self.study.spec.id,
+                id=f"{self.study.name}-{finding.guard}",
+                title=title,
+                summary=summary,
+                evidence=finding.scores[0].evidence,
+                shortened=any(score.shortened for score in finding.scores),
+                headline=finding.headline,
+            )

@@ -1,17 +1,12 @@
 """A model of the `emd-bilstm` spec as a method, with nothing decomposed but the past."""
 
 import numpy as np
+from pydantic import JsonValue
 
 from hipot.errors import InputError, RunError, suggestion
-from hipot.experiments.models import models_of
-from hipot.experiments.series.pipeline import Query
-from hipot.experiments.series.plan import pipeline_of
-from hipot.experiments.series.task import SeriesTask
-from hipot.experiments.study import Study
+from hipot.experiments.paper_models import paper_forecasters
 from hipot.forecast.log import Log
 from hipot.forecast.methods import METHODS, Method, Problem
-from hipot.spec.loader import load_spec
-from hipot.trials.runner import open_runner
 from oilpaper.arrays import FloatArray
 from oilpaper.forecast.filters import held
 
@@ -22,33 +17,23 @@ _FEWEST_WINDOWS = 384
 
 def paper_method(name: str, log: Log, problem: Problem, epochs: int | None) -> Method:
     """Train once, on what precedes the backtest's first forecast, and feed forecasts back in."""
-    spec = load_spec("emd-bilstm")
-    recipe = SeriesTask(Study(spec, next(iter(spec.experiments))))
-    settings = recipe.protocols["causal"]
-    training = settings.training.model_dump() | ({"epochs": epochs} if epochs else {})
-    if name not in (models := models_of(spec, training)):
+    training: dict[str, JsonValue] = {"epochs": epochs} if epochs else {}
+    models = paper_forecasters("emd-bilstm", "etth1", "causal", {"training": training})
+    if name not in models:
         hint = suggestion(name, ["best", *METHODS, *models])
         raise InputError(f'--model: there is no "{name}".{hint}')
-    size, steps, lookback = problem.values.size, max(problem.leads), settings.forecast.lookback[0]
-    if steps > _MOST_STEPS or size * max(steps, lookback) > _MOST_VALUES:
+    model, size, steps = models[name], problem.values.size, max(problem.leads)
+    if steps > _MOST_STEPS or size * max(steps, model.lookback) > _MOST_VALUES:
         raise InputError(
             f"--model {name} cannot forecast {steps:,} steps ahead on {size:,} steps of history. "
             "Give a shorter --horizon, or a longer --step-minutes."
         )
-    model, first = models[name], problem.start - steps + 1
-    prepare = recipe.steps(settings, model)
-    pipeline = pipeline_of(settings, model, prepare, train_stop=first, lookback=lookback)
-    if first < (needed := pipeline.history + _FEWEST_WINDOWS):
+    first = problem.start - steps + 1
+    if first < (needed := model.history + _FEWEST_WINDOWS):
         raise InputError(f"{log.source} has {first} rows for training, but {name} needs {needed}.")
-    query = Query(origins=(first, size + 1, 1), leads=(1, steps + 1, 1))
-    with open_runner() as runner:
-        (found,) = runner.run(
-            [pipeline.trial([query], {"values": held(problem.values)[:, None]}, name)]
-        )
-    if found is None or not np.isfinite(rollouts := found["0.value"][..., 0]).all():
-        raise RunError(
-            f"{name} failed: {runner.failures[0].cause if found is None else 'it ran away'}"
-        )
+    rollouts = model.backtest(held(problem.values), first, steps)
+    if not np.isfinite(rollouts).all():
+        raise RunError(f"{name} failed: it ran away")
 
     def walk(lead: int) -> FloatArray:
         return np.concatenate([np.full(first - 1, np.nan), rollouts[:, lead - 1]])

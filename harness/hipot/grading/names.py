@@ -12,13 +12,11 @@ from pydantic.fields import FieldInfo
 
 from hipot.experiments.engine import TASKS, task_type
 from hipot.experiments.families.known import FAMILIES
-from hipot.experiments.series import settings as series
-from hipot.experiments.series.metrics import METRICS as SERIES_METRICS
-from hipot.experiments.series.sources import SOURCES as SERIES_SOURCES
-from hipot.experiments.series.steps import STEPS as SERIES_STEPS
-from hipot.experiments.table import analyses, data, fitting, metrics, splits
+from hipot.experiments.metrics import METRICS
+from hipot.experiments.study import Task
 from hipot.formula.functions import FUNCTIONS
-from hipot.grading import meanings
+from hipot.formula.identities import CALCULUS
+from hipot.grading.meanings import IMPLEMENTATIONS
 from hipot.implementations import CALLABLE
 from hipot.parsing import parse
 from hipot.spec.fields import Part
@@ -46,10 +44,10 @@ def _argument(parameter: inspect.Parameter) -> str:
     return parameter.name if parameter.default is parameter.empty else f"[{parameter.name}]"
 
 
-def _calls(registry: Mapping[str, Callable[..., Any]], said: Mapping[str, str]) -> Iterator[Named]:
+def _calls(registry: Mapping[str, Callable[..., Any]]) -> Iterator[Named]:
     for name, function in registry.items():
         arguments = [*map(_argument, inspect.signature(function).parameters.values())]
-        yield Named(name, said.get(name) or _first_paragraph(function.__doc__), arguments)
+        yield Named(name, _first_paragraph(function.__doc__ or IMPLEMENTATIONS[name]), arguments)
 
 
 def _field_docstrings(record: type[Part]) -> dict[str, str]:
@@ -94,34 +92,35 @@ def _record(name: str, record: type[Part], tasks: list[str]) -> Named:
     return Named(name, meaning, options=options, tasks=tasks)
 
 
-def _records(of_series: Mapping[str, Any], of_tables: Mapping[str, Any]) -> Iterator[Named]:
-    for registry, tasks in (of_series, ["series"]), (of_tables, [*metrics.METRICS]):
-        yield from (_record(name, record, tasks) for name, record in registry.items())
+def _of_tasks(kind: str, tasks: Mapping[type[Task], list[str]]) -> Iterator[Named]:
+    """Yield the sources, splits, steps or analyses of each class of task."""
+    for task, task_names in tasks.items():
+        for name, record in getattr(task.vocabulary, kind).items():
+            yield _record(name, record, task_names)
 
 
 def _metrics() -> Iterator[Named]:
-    by_task: dict[str, Mapping[str, Any]] = {"series": SERIES_METRICS, **metrics.METRICS}
-    for name in dict.fromkeys(name for known in by_task.values() for name in known):
-        tasks = [task for task, known in by_task.items() if name in known]
-        yield Named(name, meanings.METRICS.get(name, ""), tasks=tasks)
+    for name in dict.fromkeys(name for registry in METRICS.values() for name in registry):
+        tasks = [task for task, registry in METRICS.items() if name in registry]
+        yield Named(name, _first_paragraph(METRICS[tasks[0]][name].measure.__doc__), tasks=tasks)
 
 
 def names() -> dict[str, list[Named]]:
-    """By kind."""
-    for task in TASKS:
-        task_type(task)  # Importing a task registers its parts.
-    symbolic = [Named(name, *about) for name, about in meanings.SYMBOLIC.items()]
+    """Return all that a spec may name, by its kind."""
+    tasks: dict[type[Task], list[str]] = {}
+    for name in TASKS:
+        tasks.setdefault(task_type(name), []).append(name)
     return {
-        "functions": [*_calls(FUNCTIONS, meanings.FUNCTIONS), *symbolic],
-        "implementations": [*_calls(CALLABLE, meanings.IMPLEMENTATIONS)],
+        "functions": [*_calls(FUNCTIONS), *_calls(CALCULUS)],
+        "implementations": [*_calls(CALLABLE)],
         "estimators": [
             _record(name, family, [*family.tasks])
             for name, family in FAMILIES.items()
             if not family.keras  # A network is written as its `layers`.
         ],
-        "sources": [*_records(SERIES_SOURCES, data.SOURCES)],
-        "splits": [*_records(series.SPLITS, splits.SPLITS)],
-        "steps": [*_records(SERIES_STEPS, fitting.STEPS)],
+        "sources": [*_of_tasks("sources", tasks)],
+        "splits": [*_of_tasks("splits", tasks)],
+        "steps": [*_of_tasks("steps", tasks)],
         "metrics": [*_metrics()],
-        "analyses": [*_records(series.ANALYSES, analyses.ANALYSES)],
+        "analyses": [*_of_tasks("analyses", tasks)],
     }

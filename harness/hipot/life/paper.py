@@ -4,13 +4,12 @@ from collections.abc import Callable
 from functools import partial
 
 from hipot.experiments.families.anfis import Anfis
-from hipot.experiments.models import models_of
-from hipot.spec.loader import load_spec
+from hipot.experiments.paper_models import paper_estimator
 from oilpaper.anfis import AnfisModel, fit_anfis
 
 
 def papers_recipe() -> Callable[..., AnfisModel]:
     """`fit_anfis` with the options of the spec's final model, whose inputs are `fleet.INPUTS`."""
-    family = models_of(load_spec("anfis-paper-life"))["final"].family
+    family = paper_estimator("anfis-paper-life", "final")
     assert isinstance(family, Anfis)
     return partial(fit_anfis, **family.options)

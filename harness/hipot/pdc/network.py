@@ -1,26 +1,19 @@
 """The paper's models, trained on a user's trace."""
 
 import math
+from statistics import NormalDist
 
 import numpy as np
 
+from hipot.data.logs import each_second
 from hipot.errors import InputError, RunError, suggestion
-from hipot.experiments.models import models_of
-from hipot.experiments.series.diagnostics import BAND_90
-from hipot.experiments.series.learning import Learner
-from hipot.experiments.series.pipeline import Pipeline, Query, Windows
-from hipot.experiments.series.polarization import each_second
-from hipot.experiments.series.steps import MinMax
-from hipot.spec.loader import load_spec
+from hipot.experiments.paper_models import paper_forecasters
 from hipot.tables.traces import Trace
 from oilpaper.arrays import FloatArray
 
-SPEC = "pdc-residual-lstm"
-MOST_STEPS = 20_000
-LOOKBACK_S, FEWEST_WINDOWS, DROPOUT_PASSES = 60, 20, 30
-# The steep start is left out, or scaling would squeeze the tail into a sliver.
-WINDOWS = Windows(skip=0.2, most=320, validation=0.2, interleaved=True)
-TRAINING = {"epochs": 400, "patience": 15, "schedule": "plateau"}
+_MOST_STEPS = 20_000
+_FEWEST_WINDOWS = 20
+_DROPOUT_PASSES = 30
 
 
 def network_forecast(
@@ -30,27 +23,19 @@ def network_forecast(
 
     Of the settings that the spec lists for the model, the one that validates best is used.
     """
-    models = models_of(load_spec(SPEC), TRAINING)
+    models = paper_forecasters("pdc-residual-lstm", "one-second", "own-output", {})
     if name not in models:
         raise InputError(f'There is no model "{name}".{suggestion(name, models)}')
     steps = max(2, math.ceil(time_s[-1] - trace.time_s[-1]))
-    if steps > MOST_STEPS:
-        raise InputError(f"{name} forecasts at most {MOST_STEPS:,} s ahead. Lower --until.")
-    record = each_second(trace.time_s, trace.polarity * trace.current_a)[:, None]
-    if (1 - WINDOWS.skip) * len(record) < LOOKBACK_S + FEWEST_WINDOWS:
+    if steps > _MOST_STEPS:
+        raise InputError(f"{name} forecasts at most {_MOST_STEPS:,} s ahead. Lower --until.")
+    model, record = models[name], each_second(trace.time_s, trace.polarity * trace.current_a)
+    if (1 - model.skipped_share) * len(record) < model.lookback + _FEWEST_WINDOWS:
         raise InputError(f"{trace.source} is too short for {name} to learn from.")
-    how = {"steps": [MinMax()], "windows": WINDOWS, "lookback": LOOKBACK_S}
-    learners = (
-        Learner(Pipeline(family=family, train_stop=len(record), **how), record)
-        for family in models[name].families
-    )
-    best = min(learners, key=lambda one: np.nan_to_num(one.facts["validation_error"], nan=np.inf))
-    query = Query(origins=(0, 0, 1), leads=(1, steps + 1, 1), passes=DROPOUT_PASSES)
-    found = best.forecast(query, np.array([len(record)]))
-    value, spread = found["value"].ravel(), found.get("spread", np.zeros(steps)).ravel()
+    value, spread = model.extrapolate(record, steps, _DROPOUT_PASSES)
     if not np.isfinite(value + spread).all():
         raise RunError(f"The forecast of {name} ran away. The default model cannot.")
     seconds = trace.time_s[-1] + np.arange(1, steps + 1)
     current = trace.polarity * np.interp(time_s, seconds, value)
-    reach = BAND_90 * np.interp(time_s, seconds, spread)
+    reach = NormalDist().inv_cdf(0.95) * np.interp(time_s, seconds, spread)
     return current, current - reach, current + reach

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hipot.errors import InputError
-from hipot.experiments.guards import some
+from hipot.experiments.findings import some
 from hipot.word_lists import word_lists
 
 Saved = NDArray[Any]

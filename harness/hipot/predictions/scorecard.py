@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from tabulate import tabulate
 
-from hipot.experiments.guards import some
+from hipot.experiments.findings import some
 from hipot.experiments.series.held_out import SUBMITTED
 from hipot.grading.comparison import Comparison
 from hipot.predictions.array_forecasts import ArraySubmission, batch_sizes

@@ -3,10 +3,8 @@
 import json
 
 from hipot.experiments.families.known import FAMILIES
-from hipot.experiments.series.metrics import METRICS
-from hipot.experiments.table.metrics import METRICS as OF_TABLES
+from hipot.experiments.metrics import METRICS
 from hipot.formula.functions import FUNCTIONS
-from hipot.grading import meanings
 from hipot.implementations import CALLABLE
 
 
@@ -16,11 +14,8 @@ def test_all_that_is_registered_is_listed_with_a_meaning(hipot):
     assert named["functions"] == {*FUNCTIONS, "diff", "integral"}
     assert named["implementations"] == {*CALLABLE}
     assert named["estimators"] == {*FAMILIES} - {"network"}
-    assert named["metrics"] == {*METRICS, *OF_TABLES["regression"], *OF_TABLES["classification"]}
+    assert named["metrics"] == {name for registry in METRICS.values() for name in registry}
     assert [each["name"] for own in listed.values() for each in own if not each["meaning"]] == []
-    assert {*meanings.FUNCTIONS} <= named["functions"]
-    assert {*meanings.IMPLEMENTATIONS} <= named["implementations"]
-    assert {*meanings.METRICS} == named["metrics"]
 
 
 def test_a_function_shows_its_arguments(hipot):

@@ -12,20 +12,16 @@ from pkgutil import resolve_name
 import numpy as np
 import pytest
 
-from hipot.experiments.engine import task_of
+from hipot.experiments.engine import task_of, task_type
+from hipot.experiments.metrics import METRICS
 from hipot.experiments.series.metrics import Forecast
 from hipot.experiments.series.sources import Curve
-from hipot.experiments.series.task import ANALYSES as SERIES_ANALYSES
-from hipot.experiments.series.task import METRICS as SERIES_METRICS
 from hipot.experiments.study import Study
-from hipot.experiments.table.analyses import ANALYSES as TABLE_ANALYSES
-from hipot.experiments.table.metrics import METRICS as TABLE_METRICS
-from hipot.experiments.table.metrics import Answers, Metrics
+from hipot.experiments.table.metrics import RowPredictions
 from hipot.spec.loader import load_spec
 
 RECORDED = json.loads(Path(__file__).with_name("versions.json").read_text())
-METRICS = {"series": SERIES_METRICS, **TABLE_METRICS}
-ANALYSES = {"series": SERIES_ANALYSES, "regression": TABLE_ANALYSES}
+ANALYSES = {task: task_type(task).vocabulary.analyses for task in ("series", "regression")}
 OPTIONS = {
     "modes": {"model": "sifted"},
     "draw": {"model": "least-squares"},
@@ -93,10 +89,14 @@ def answers(task):
     predicted = actual + wave(1.3, 60) / 2
     if task == "classification":
         actual, predicted = actual.round().astype(int), predicted.round().astype(int)
-    facts = {"uncovered": wave(0.4, 60) > 0.5, "parameters": 27, "rank": 20}
+    uncovered, facts = wave(0.4, 60) > 0.5, {"parameters": 27, "rank": 20}
     for shift, average, positive in (0, "macro", None), (0, "weighted", None), (1, "macro", 1):
-        how = Metrics(names=["any"], average=average)
-        yield Answers(actual.round(1) - shift, predicted - shift, facts, how, positive)
+        outputs = {
+            "actual": actual.round(1) - shift,
+            "value": predicted - shift,
+            "uncovered": uncovered,
+        }
+        yield RowPredictions(outputs=outputs, facts=facts, average=average, positive=positive)
 
 
 def measured(task, metric):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from hipot.experiments.series.metrics import METRICS
+from hipot.experiments.metrics import METRICS
 from hipot.experiments.series.task import SeriesTask
 from hipot.records import DataSource, Figure, Outcome, Panel, Score, Series
 
@@ -100,11 +100,12 @@ def test_a_raised_version_makes_stale_only_the_scores_that_used_it(
 ):
     _, results = run(pretend, "--profile", "paper")
     (experiment,) = results["specs"][0]["experiments"]
-    assert experiment["versions"]["metric rmse"] == METRICS["rmse"].version
+    assert experiment["versions"]["metric rmse"] == METRICS["series"]["rmse"].version
     if not recorded:
         del experiment["versions"]
         (tmp_path / "out/results.json").write_text(json.dumps(results))
-    raised = replace(METRICS[metric], version=METRICS[metric].version + 1)
-    monkeypatch.setitem(METRICS._things, metric, raised)
+    known = METRICS["series"]
+    raised = replace(known[metric], version=known[metric].version + 1)
+    monkeypatch.setitem(known._things, metric, raised)
     finished, _ = run(crash, "--scores", tmp_path / "out", out="again")
     assert (finished.status, f"metric {metric}" in finished.err) == (status, bool(status))

@@ -1,28 +1,95 @@
 """What a series experiment can measure and draw besides its models' errors."""
 
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 
-from hipot.experiments.models import models_of, named
-from hipot.experiments.series.plan import Arm
-from hipot.experiments.series.settings import ANALYSES, Analysis
-from hipot.experiments.series.sources import Curve
+from hipot.experiments.guards import DATA, spread_marks
+from hipot.experiments.models import Model, models_of, named
+from hipot.experiments.registry import Registry, Several
+from hipot.experiments.series.metrics import BAND_90, Forecast, relative_rmse
+from hipot.experiments.series.pipeline import TRIALS
+from hipot.experiments.series.plan import Run
+from hipot.experiments.series.settings import ProtocolSettings
+from hipot.experiments.series.sources import Curve, Curves
 from hipot.experiments.series.steps import Emd
-from hipot.records import Outcome, Panel, Score, Series
-from hipot.trials.trial import Arrays, Trial
+from hipot.experiments.study import Analysis, Study
+from hipot.records import Figure, Outcome, Panel, Score, Series
+from hipot.trials.trial import Runner, Trial
 from oilpaper.arrays import FloatArray, IntArray
-
-if TYPE_CHECKING:
-    from hipot.experiments.series.task import Finished, SeriesTask
 
 _STRETCHES = 300
 _FORECASTS_DRAWN = 72
-_OF_MODES = (
-    *("imf_count", "worst_count_gap", "worst_envelope_mean"),
-    *("residue_extrema", "residue_rise", "residue_change"),
-)
+_POINTS = 150
+
+
+@dataclass(frozen=True)
+class DatasetForecasts:
+    """All that an experiment forecast of one data set, which is what its analyses read."""
+
+    study: Study
+    written: ProtocolSettings
+    """The experiment's settings, before any protocol replaces some."""
+    protocol: str
+    """The first protocol. It names the scores of the analyses."""
+    settings: ProtocolSettings
+    """Those of the first protocol."""
+    data: Curves
+    forecasts: Sequence[tuple[Run, Forecast]]
+
+    @property
+    def dataset(self) -> str:
+        return self.data.source.name
+
+    def figure(self, name: str, title: str, *panels: Panel, **more: bool) -> Figure:
+        id_, evidence = f"{name}-{self.dataset}", self.data.source.evidence
+        return Figure(id=id_, title=title, evidence=evidence, panels=[*panels], **more)
+
+
+class SeriesAnalysis(Analysis):
+    """An analysis of a series, or of its forecasts."""
+
+    @property
+    def subject(self) -> str | None:
+        """The `model` of its scores; None if it gives none."""
+        return DATA
+
+    def check(self, study: Study, settings: ProtocolSettings) -> None:
+        """Refuse options that do not suit the experiment."""
+
+    def run(self, finished: DatasetForecasts, runner: Runner) -> Outcome:
+        raise NotImplementedError
+
+    def offers(self, dataset: str, protocol: str) -> list[Score]:
+        """Return a score with no value for each of its metrics."""
+        if self.subject is None:
+            return []
+        about = {"dataset": dataset, "protocol": protocol, "model": self.subject}
+        return [
+            Score(**about, metric=metric, value=None, trained=False, evidence="paper-data")
+            for metric in self.metrics
+        ]
+
+    def scores(
+        self, finished: DatasetForecasts, values: Iterable[float], case: str | None = None
+    ) -> list[Score]:
+        """Return the scores that have these values of its metrics."""
+        about = {"evidence": finished.data.source.evidence, "case": case}
+        offers = self.offers(finished.dataset, finished.protocol)
+        return [
+            offer.model_copy(update={**about, "value": float(x) if np.isfinite(x) else None})
+            for offer, x in zip(offers, values, strict=True)
+        ]
+
+
+ANALYSES: Registry[type[SeriesAnalysis]] = Registry("analysis")
+
+
+def _models_named(study: Study, *names: str) -> list[Model]:
+    return named(names, models_of(study.spec), study.place("analyses"))
 
 
 def _line(curve: Curve, label: str, at: IntArray, values: FloatArray, **more: Any) -> Series:
@@ -31,43 +98,22 @@ def _line(curve: Curve, label: str, at: IntArray, values: FloatArray, **more: An
 
 
 @ANALYSES.register("test-span")
-class TestSpan(Analysis):
+class TestSpan(SeriesAnalysis):
     """Counts that decide whether a percentage error exists: `test_rows`, `test_zeros` and
     `test_negatives`, under the model name `data`.
     """
 
-    def offers(self, task: "SeriesTask", arm: Arm) -> Iterable[Score]:
-        return map(arm.score, ("test_rows", "test_zeros", "test_negatives"))
+    metrics: ClassVar[Sequence[str]] = ("test_rows", "test_zeros", "test_negatives")
 
-    def run(self, finished: "Finished") -> Outcome:
-        arm, scores = finished.arm, []
+    def run(self, finished: DatasetForecasts, runner: Runner) -> Outcome:
+        settings, scores = finished.settings, []
         for curve in finished.data.curves:
-            _, start, stop = arm.settings.split.spans(curve)
-            rows = round(arm.settings.metrics.last_share * (stop - start))
+            _, start, stop = settings.split.spans(curve)
+            rows = round(settings.metrics.last_share * (stop - start))
             actual = curve.values[stop - rows : stop, 0]
             counts = rows, np.sum(actual == 0), np.sum(actual < 0)
-            for offer, count in zip(self.offers(finished.task, arm), counts, strict=True):
-                scores.append(arm.score(offer.metric, count, case=curve.name))
+            scores += self.scores(finished, map(float, counts), curve.name)
         return Outcome(scores=scores)
-
-
-def examine(settings: Mapping[str, Any], arrays: Arrays) -> Arrays:
-    """A trial: the `components` of the series, residue last, and the `measures` of them."""
-    from oilpaper.emd import decompose
-    from oilpaper.emd.diagnostics import count_extrema, count_zero_crossings, envelope_mean_error
-
-    series = arrays["series"]
-    imfs, residue = decompose(series, engine=settings["engine"])
-    measures = [
-        len(imfs),
-        max((abs(count_extrema(imf) - count_zero_crossings(imf)) for imf in imfs), default=0),
-        max(map(envelope_mean_error, imfs), default=0.0),
-        count_extrema(residue, noise=1e-12 * np.abs(series).max()),
-        np.max(residue - np.minimum.accumulate(residue)),
-        residue[-1] - residue[0],
-    ]
-    components = np.vstack([imfs, residue]).astype(np.float32)
-    return {"components": components, "measures": np.array(measures)}
 
 
 def _extremes(values: FloatArray) -> IntArray:
@@ -79,37 +125,42 @@ def _extremes(values: FloatArray) -> IntArray:
 
 
 @ANALYSES.register("modes")
-class Modes(Analysis):
+class Modes(SeriesAnalysis):
     """How far a model's EMD of the whole series meets the conditions on its modes. It scores
     `imf_count`; `worst_count_gap`, between extrema and zero crossings; `worst_envelope_mean`, as a
     share of its mode's RMS; and `residue_extrema`, `residue_rise` and `residue_change`.
     """
 
+    metrics: ClassVar[Sequence[str]] = (
+        *("imf_count", "worst_count_gap", "worst_envelope_mean"),
+        *("residue_extrema", "residue_rise", "residue_change"),
+    )
+
     model: str | None
     """With null, nothing is measured."""
 
-    def _step(self, task: "SeriesTask") -> Emd:
-        study = task.study
-        model, *_ = named([str(self.model)], models_of(study.spec), study.place("analyses"))
-        steps = [step for step in task.steps(task.settings, model) if isinstance(step, Emd)]
+    @property
+    def subject(self) -> str | None:
+        return self.model or None
+
+    def _step(self, study: Study, settings: ProtocolSettings) -> Emd:
+        model, *_ = _models_named(study, str(self.model))
+        steps = [step for step in settings.steps_of(model, study.spec) if isinstance(step, Emd)]
         return steps[0] if steps else study.refuse(f'"{self.model}" has no EMD.', "analyses")
 
-    def offers(self, task: "SeriesTask", arm: Arm) -> Iterable[Score]:
-        wanted = _OF_MODES if self.model and self._step(task) else ()
-        return [arm.score(name, model=self.model) for name in wanted]
+    def check(self, study: Study, settings: ProtocolSettings) -> None:
+        if self.model:
+            self._step(study, settings)
 
-    def run(self, finished: "Finished") -> Outcome:
+    def run(self, finished: DatasetForecasts, runner: Runner) -> Outcome:
         if self.model is None:
             return Outcome()
-        arm, curve = finished.arm, finished.data.curves[0]
-        settings, series = {"engine": self._step(finished.task).engine}, curve.values[:, 0]
-        trial = Trial(
-            f"{__name__}:examine", f"modes of {arm.dataset}", settings, {"series": series}
-        )
-        if (found := finished.runner.run([trial])[0]) is None:
+        curve, label = finished.data.curves[0], f"modes of {finished.dataset}"
+        engine, series = self._step(finished.study, finished.written).engine, curve.values[:, 0]
+        trial = Trial(f"{TRIALS}:decompose_whole", label, {"engine": engine}, {"series": series})
+        if (found := runner.run([trial])[0]) is None:
             return Outcome()
-        measures = zip(_OF_MODES, found["measures"], strict=True)
-        scores = [arm.score(name, value, model=self.model) for name, value in measures]
+        scores = self.scores(finished, found["measures"])
         modes = (f"IMF {number}" for number in range(1, len(found["components"])))
         rows = zip(["Series", *modes, "Residue"], [series, *found["components"]], strict=True)
         panels = [
@@ -120,22 +171,21 @@ class Modes(Analysis):
             )
             for name, values in rows
         ]
-        title = f"The modes of the whole of {arm.dataset}"
+        title = f"The modes of the whole of {finished.dataset}"
         figure = finished.figure("modes", title, *panels, stacked=True, shows_data=True)
         return Outcome(scores=scores, figures=[figure])
 
 
 @ANALYSES.register("draw")
-class Draw(Analysis):
+class Draw(SeriesAnalysis):
     """One model's first forecasts under each protocol, against the actual values."""
 
     model: str
 
-    def offers(self, task: "SeriesTask", arm: Arm) -> Iterable[Score]:
-        named([self.model], models_of(task.study.spec), task.study.place("analyses"))
-        return ()
+    def check(self, study: Study, settings: ProtocolSettings) -> None:
+        _models_named(study, self.model)
 
-    def run(self, finished: "Finished") -> Outcome:
+    def run(self, finished: DatasetForecasts, runner: Runner) -> Outcome:
         lines: dict[str, Series] = {}
         for run, forecast in finished.forecasts:
             drawable = forecast.finite and "value" in forecast.outputs
@@ -151,9 +201,108 @@ class Draw(Analysis):
                 label, timed = run.arm.model.label, run.curve.times is not None
         if not lines:
             return Outcome()
-        arm = finished.arm
-        title = f"{label} at the start of the test span of {arm.dataset}"
+        title = f"{label} at the start of the test span of {finished.dataset}"
         panel = Panel(
-            y_label=arm.settings.data.target[0], time_axis=timed, series=[*lines.values()]
+            y_label=finished.settings.data.target[0], time_axis=timed, series=[*lines.values()]
         )
         return Outcome(figures=[finished.figure(self.model, title, panel, shows_data=True)])
+
+
+def _shown(finished: DatasetForecasts) -> list[tuple[Run, Forecast]]:
+    """Return the forecasts of the first protocol and seed, at the last lookback and horizon."""
+    asked = finished.settings.forecast
+    lookback, horizon = asked.lookback[-1], asked.horizon[-1]
+    return [
+        (run, forecast)
+        for run, forecast in finished.forecasts
+        if (run.arm.protocol, run.arm.horizon) == (finished.protocol, horizon)
+        and run.arm.lookback in (lookback, None)
+        and not run.repeat
+        and forecast.finite
+        and "value" in forecast.outputs
+    ]
+
+
+def _drawn(
+    finished: DatasetForecasts, name: str, title: str, panel: Panel, **more: bool
+) -> Outcome:
+    title += f", at a lookback of {finished.settings.forecast.lookback[-1]}"
+    return Outcome(figures=[finished.figure(name, title, panel, **more)] if panel.series else [])
+
+
+@ANALYSES.register("skill")
+class Skill(SeriesAnalysis):
+    """Each model's error on each curve, against doing nothing."""
+
+    def run(self, finished: DatasetForecasts, runner: Runner) -> Outcome:
+        ratios: dict[str, list[float]] = defaultdict(list)
+        for run, forecast in _shown(finished):
+            if run.arm.trained and (ratio := relative_rmse(forecast)):
+                ratios[run.arm.model.label].append(ratio)
+        models = sorted(ratios, key=lambda label: float(np.median(ratios[label])))
+        marks = spread_marks({label: ratios[label] for label in models}, "One curve")
+        marks.append(Series(label="Holding the last reading", x=models, y=[1] * len(models)))
+        y_label = "RMSE over that of holding the last reading"
+        panel = Panel(y_label=y_label, log_y=True, series=marks if models else [])
+        return _drawn(finished, "skill", "Which forecasts beat holding the last reading", panel)
+
+
+@ANALYSES.register("typical")
+class Typical(SeriesAnalysis):
+    """Forecasts of the curve on which the first of these models has its median error."""
+
+    models: Several[str]
+    x_label: str = ""
+    y_label: str = ""
+    times: float = 1
+    """Turns the values into the unit of `y_label`."""
+
+    def check(self, study: Study, settings: ProtocolSettings) -> None:
+        _models_named(study, *self.models)
+
+    def run(self, finished: DatasetForecasts, runner: Runner) -> Outcome:
+        shown = [pair for pair in _shown(finished) if pair[0].arm.model.name in self.models]
+        own = [pair for pair in shown if pair[0].arm.model.name == self.models[0]]
+        if not own:
+            return Outcome()
+        lead, forecast = sorted(own, key=lambda pair: relative_rmse(pair[1]) or 0)[len(own) // 2]
+        curve, label = lead.curve, lead.arm.model.label
+        first = float(curve.extras.get("first_second", 0))
+        ahead = forecast.origins[0] + forecast.leads - 1
+        rows = np.linspace(max(0, 2 * ahead[0] - ahead[-1]), ahead[-1], _POINTS).astype(int)
+
+        def mark(label: str, at: IntArray, *values: Iterable[float], **kind: str) -> Series:
+            scaled = ([self.times * value for value in each] for each in values)
+            heights = dict(zip(("y", "y_high"), scaled, strict=False))
+            return Series.model_validate(
+                {"label": label, "x": (first + at).tolist(), **heights, **kind}
+            )
+
+        marks = [mark("Readings", rows, curve.values[rows, 0], kind="points")]
+        for run, found in (pair for pair in shown if pair[0].curve is curve):
+            marks.append(mark(run.arm.model.label, ahead, found.predicted[0, :, 0]))
+        if "spread" in forecast.outputs:
+            mean, spread = (forecast.outputs[name][0, :, 0] for name in ("mean", "spread"))
+            band = mean - BAND_90 * spread, mean + BAND_90 * spread
+            marks.append(mark(f"{label}, 90% band of dropout", ahead, *band, kind="band"))
+        panel = Panel(x_label=self.x_label, y_label=self.y_label, series=marks)
+        title = f"The curve on which {label} has its median error"
+        return _drawn(finished, "typical", title, panel, shows_data=curve.truth is None)
+
+
+@ANALYSES.register("learning")
+class Learning(SeriesAnalysis):
+    """The validation loss of each network on the first curve."""
+
+    def run(self, finished: DatasetForecasts, runner: Runner) -> Outcome:
+        lines = []
+        for run, forecast in _shown(finished):
+            losses = forecast.facts.get("validation_loss", ())
+            if run.curve is finished.data.curves[0] and len(losses):
+                best, epochs = np.fmin.accumulate(losses), range(1, len(losses) + 1)
+                lines.append(Series(label=run.arm.model.label, x=[*epochs], y=best.tolist()))
+        y_label = "Lowest validation loss so far"
+        panel = Panel(x_label="Epoch", y_label=y_label, log_y=True, series=lines)
+        return _drawn(
+            finished, "learning", "How soon the networks settle on the first curve", panel
+        )

@@ -75,3 +75,22 @@ def probe(settings: Mapping[str, Any], arrays: Arrays) -> Arrays:
     result = look_ahead(one_step, values[:, 0], pipeline.train_stop, plant_gap=False)
     leaks = float(result.leaks) if result.leaks or result.conclusive else np.nan
     return {"looks_ahead": np.array(leaks), "look_ahead_shift": np.array(result.shift)}
+
+
+def decompose_whole(settings: Mapping[str, Any], arrays: Arrays) -> Arrays:
+    """Return the `components` of a series' EMD, residue last, and the `measures` of `modes`."""
+    from oilpaper.emd import decompose
+    from oilpaper.emd.diagnostics import count_extrema, count_zero_crossings, envelope_mean_error
+
+    series = arrays["series"]
+    imfs, residue = decompose(series, engine=settings["engine"])
+    measures = [
+        len(imfs),
+        max((abs(count_extrema(imf) - count_zero_crossings(imf)) for imf in imfs), default=0),
+        max(map(envelope_mean_error, imfs), default=0.0),
+        count_extrema(residue, noise=1e-12 * np.abs(series).max()),
+        np.max(residue - np.minimum.accumulate(residue)),
+        residue[-1] - residue[0],
+    ]
+    components = np.vstack([imfs, residue]).astype(np.float32)
+    return {"components": components, "measures": np.array(measures)}

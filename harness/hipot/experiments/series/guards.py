@@ -1,17 +1,16 @@
 """What every series experiment checks unasked, and what it says when a check matters."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from hipot.experiments.guards import Measured, comparisons, given_away, some
+from hipot.experiments.findings import Comparison, GuardFinding, LookAhead, SeriesCase
+from hipot.experiments.guards import by_model, comparisons, given_away
 from hipot.experiments.models import Model
 from hipot.experiments.series.baselines import Forecaster
 from hipot.experiments.series.pipeline import TRIALS, Query, Windows
 from hipot.experiments.series.plan import Run
-from hipot.experiments.series.settings import Settings
-from hipot.experiments.study import Study
+from hipot.experiments.series.settings import ProtocolSettings
 from hipot.records import Score
-from hipot.results import Found
 from hipot.trials.trial import Runner, Trial
 
 BASELINES = {
@@ -19,16 +18,6 @@ BASELINES = {
     "least-squares": "least squares on the same windows",
 }
 LOOK_AHEAD = ("looks_ahead", "look_ahead_shift")
-_LEAKS = (
-    'In our re-run "{name}", changing only the future moves earlier forecasts of {models}, by up '
-    "to {shift:.3g} in the series' units."
-)
-_OPEN = (
-    'In our re-run "{name}" it cannot clear {models}. Either seeded runs differ, or the data was '
-    "cleaned or reordered with later values before the test began."
-)
-_SHIFTED = "Check that no input column holds later values of the target."
-"""A column that was shifted before it reached the file is past the look-ahead test's sight."""
 # The test trains a pipeline five times, and a leak shows at any size.
 _TRAINING, _TEST = 256, 64
 
@@ -66,39 +55,38 @@ def look_ahead(runs: Sequence[Run], runner: Runner) -> Iterator[Score]:
             yield run.arm.score(metric, value, **about)
 
 
-def _leaks(study: Study, models: Sequence[Model], scores: Sequence[Score]) -> Iterator[Found]:
-    labels = {model.name: model.label for model in models}
+def _leaks(labels: Mapping[str, str], scores: Sequence[Score]) -> Iterator[LookAhead]:
     tests = [score for score in scores if score.metric == "looks_ahead" and score.model in labels]
     shift = max((s.value or 0 for s in scores if s.metric == "look_ahead_shift"), default=0)
-    for value, guard, title, text in (
-        (1, "look-ahead", "Forecasts depend on later values", _LEAKS),
-        (None, "look-ahead-open", "The look-ahead test is open", _OPEN),
-    ):
-        if found := [score for score in tests if score.value == value]:
-            names = dict.fromkeys(f"{labels[s.model]} ({s.protocol})" for s in found)
-            summary = text.format(name=study.name, models=some(list(names)), shift=shift)
-            yield study.found(guard, title, summary, found)
+    for value, guard in (1, "look-ahead"), (None, "look-ahead-open"):
+        if flagged := [score for score in tests if score.value == value]:
+            models = dict.fromkeys((labels[score.model], score.protocol) for score in flagged)
+            yield LookAhead(guard, flagged, list(models), shift if value else None)
 
 
 def findings(
-    study: Study, listed: Sequence[Model], scores: Sequence[Score], settings: Settings
-) -> Iterator[Found]:
+    listed: Sequence[Model], scores: Sequence[Score], settings: ProtocolSettings
+) -> Iterator[GuardFinding]:
     """Each guard speaks once, of the first case in which it matters."""
-    yield from _leaks(study, listed, scores)
+    labels = {model.name: model.label for model in listed}
+    yield from _leaks(labels, scores)
     metric, several = settings.metrics.names[0], len(settings.data.columns) > 1
     cases = dict.fromkeys(
-        (score.dataset, score.protocol, score.horizon, score.lookback)
+        SeriesCase(score.dataset, score.protocol, score.lookback, score.horizon)
         for score in scores
         if score.metric == metric and score.lookback
     )
-    found: dict[str, list[Found]] = {}
-    for dataset, protocol, horizon, lookback in cases:
-        own = [s for s in scores if (s.dataset, s.horizon) == (dataset, horizon)]
-        measured = Measured([s for s in own if s.lookback in (lookback, None)], metric, protocol)
-        on = f"({dataset}, {protocol}, lookback {lookback}, horizon {horizon})"
-        exact = given_away(study, BASELINES, measured, _SHIFTED, on) if several else ()
-        for each in (*exact, *comparisons(study, listed, BASELINES, measured, on)):
-            found.setdefault(each.id, []).append(each)
-    for first, *others in found.values():
-        more = f" It is so in {1 + len(others)} of {len(cases)} cases." * (len(cases) > 1)
-        yield first.model_copy(update={"summary": first.summary + more})
+    by_guard: dict[str, list[Comparison]] = {}
+    for case in cases:
+        in_case = [
+            score
+            for score in scores
+            if (score.dataset, score.horizon) == (case.dataset, case.horizon)
+            and score.lookback in (case.lookback, None)
+        ]
+        measured = by_model(in_case, metric, case.protocol, labels | BASELINES)
+        exact = given_away(BASELINES, measured) if several else ()
+        for finding in (*exact, *comparisons(listed, BASELINES, measured)):
+            by_guard.setdefault(finding.guard, []).append(replace(finding, case=case))
+    for affected in by_guard.values():
+        yield replace(affected[0], cases_affected=len(affected), cases=len(cases))

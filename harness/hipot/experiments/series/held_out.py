@@ -5,7 +5,7 @@ series, a `HeldOutSeries` describes one, and its `Baselines` score forecasts bes
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -22,10 +22,10 @@ from hipot.experiments.series.fitting import summarised
 from hipot.experiments.series.guards import BASELINES
 from hipot.experiments.series.pipeline import Query
 from hipot.experiments.series.plan import SCALERS, Run, forecasts
-from hipot.experiments.series.settings import Settings
+from hipot.experiments.series.settings import ProtocolSettings
 from hipot.experiments.series.sources import Curve, Log
 from hipot.experiments.series.steps import Scale
-from hipot.experiments.series.task import SeriesTask, scores_of
+from hipot.experiments.series.task import SeriesTask
 from hipot.experiments.study import Study, merged
 from hipot.records import DataSource, Score
 from hipot.spec.schema import Spec
@@ -173,21 +173,6 @@ class HeldOutSeries:
 
 
 @dataclass(frozen=True)
-class _RunOnWindows(Run):
-    """A run that forecasts the windows of a query, wherever they lie, and not its test span."""
-
-    asked: Query
-
-    @property
-    def origins(self) -> range:
-        return range(*self.asked.origins)
-
-    @cached_property
-    def query(self) -> Query:
-        return self.asked
-
-
-@dataclass(frozen=True)
 class Baselines:
     """Simple methods on one series at one horizon, beside which forecasts are scored."""
 
@@ -198,7 +183,7 @@ class Baselines:
     """Only the mean errors of each window are kept, since the forecasts may not fit in memory."""
 
     @property
-    def _settings(self) -> Settings:
+    def _settings(self) -> ProtocolSettings:
         return self.runs[0].arm.settings
 
     @property
@@ -238,19 +223,16 @@ class Baselines:
             leads=(first_lead, self.horizon + 1, 1),
             summarised=self.summarised,
         )
-        runs = [
-            _RunOnWindows(*(getattr(run, field.name) for field in fields(run)), query)
-            for run in self.runs
-        ]
+        runs = [replace(run, asked=query) for run in self.runs]
         if self.summarised:
             outputs = summarised(self._errors(runs[0].curve, starts, submitted))
         else:
             outputs = {"value": np.concatenate(list(submitted))}
         # A file cannot show how it was made, so it has a protocol of its own.
         arm = replace(runs[0].arm, model=Model(SUBMITTED, SUBMITTED, None), protocol="submitted")
-        scores = list(scores_of(replace(runs[0], arm=arm), runs[0].forecast(outputs, {})))
+        scores = list(replace(runs[0], arm=arm).scores(runs[0].forecast(outputs, {})))
         for run, forecast in zip(runs, forecasts(runs, InlineRunner()), strict=True):
-            scores += scores_of(run, forecast) if forecast else ()
+            scores += run.scores(forecast) if forecast else ()
         place = {"spec": self.spec, "experiment": self.series.experiment}
         return [score.model_copy(update=place) for score in scores]
 

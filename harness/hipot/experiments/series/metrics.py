@@ -1,48 +1,50 @@
-"""What is measured on forecasts."""
+"""What is measured on the forecasts of a series, besides the errors in `experiments.metrics`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from statistics import NormalDist
 from typing import Self
 
 import numpy as np
 
-from hipot.experiments.registry import Metric, Registry
+from hipot.experiments.metrics import Predictions, metric, mse
 from hipot.experiments.series.sources import Curve
-from hipot.trials.trial import Arrays
 from oilpaper import metrics
 from oilpaper.arrays import FloatArray, IntArray
 
+SUMMARISED = {"mse", "rmse", "mae"}
+"""The metrics that need only each origin's mean errors."""
+BAND_90 = NormalDist().inv_cdf(0.95)
+"""The standard deviations either way that a 90% band spans."""
 _ABRUPT_SHARE = 0.1
 _BLOCKS = 20
 _FEWEST_BLOCKS = 4
 
 
-@dataclass(frozen=True)
-class Forecast:
-    """What one fit forecast of one curve, in the units in which it is scored."""
+@dataclass(frozen=True, kw_only=True)
+class Forecast(Predictions):
+    """What one fit forecast of one curve, in the units in which it is scored.
+
+    Its outputs are [origins, leads, targets], and include the `last` value known at each origin.
+    """
 
     curve: Curve
     origins: IntArray
     """The first row that each forecast could not read."""
     leads: IntArray
-    outputs: Arrays
-    """As [origins, leads, targets]: the `value`, the `actual` one, the `last` one known, and what
-    else the model gave. A summary has instead each origin's `squared` and `absolute` error."""
-    facts: Arrays
-    """What the fit found besides, such as its `validation_loss` in each epoch."""
 
     @property
-    def actual(self) -> FloatArray:
-        return self.outputs["actual"]
-
-    @property
-    def predicted(self) -> FloatArray:
-        return self.outputs["value"]
+    def residuals(self) -> FloatArray:
+        return self.actual - self.predicted
 
     @property
     def finite(self) -> bool:
         """False if it ran away to infinity, which leaves its errors undefined."""
         return bool(np.isfinite(self.outputs.get("value", self.outputs.get("squared", 0))).all())
+
+    def leads_in(self, share: float) -> int:
+        """Return how many leads make up this share of the horizon, and at least two."""
+        return max(2, round(share * len(self.leads)))
 
     def blocks(self) -> Iterator[Self]:
         """Consecutive stretches, each long enough to be nearly independent of the next."""
@@ -53,56 +55,198 @@ class Forecast:
             yield replace(self, origins=self.origins[part], outputs=outputs)
 
 
-@dataclass(frozen=True)
-class SeriesMetric(Metric[Forecast]):
-    needs: str | None = None
-    """An output or fact. A model that lacks it gets no score."""
-    blocks: bool = True
-    """It is also measured on consecutive stretches, for tests of significance."""
+@metric("r2", "series", better="higher")
+def r2(forecast: Forecast) -> float | None:
+    """R-squared, as a share of 1."""
+    variance = float(forecast.actual.var(axis=(0, 1)).mean())
+    return 1 - mse(forecast) / variance if variance else None
 
 
-METRICS: Registry[SeriesMetric] = Registry("metric")
-SUMMARISED = {"mse", "rmse", "mae"}
-
-
-def _mean(
-    name: str, metric: Callable[[FloatArray, FloatArray], float]
-) -> Callable[[Forecast], float]:
-    return lambda f: (
-        float(f.outputs[name].mean()) if name in f.outputs else metric(f.actual, f.predicted)
-    )
-
-
-_mse = _mean("squared", metrics.mse)
-
-
-def _mape_nonzero(forecast: Forecast) -> float | None:
-    actual = forecast.actual
-    return metrics.mape(actual, forecast.predicted).percent if actual.any() else None
-
-
-def _rmse_abrupt(forecast: Forecast) -> float:
+@metric("rmse_abrupt", "series", blocks=True)
+def rmse_abrupt(forecast: Forecast) -> float:
+    """The RMSE on the tenth of the values that moved most."""
     moves = np.abs(forecast.actual - forecast.outputs["last"])
     abrupt = moves >= np.quantile(moves, 1 - _ABRUPT_SHARE)
     return metrics.rmse(forecast.actual[abrupt], forecast.predicted[abrupt])
 
 
-def _r2(forecast: Forecast) -> float | None:
-    variance = float(forecast.actual.var(axis=(0, 1)).mean())
-    return 1 - _mse(forecast) / variance if variance else None
-
-
-def _coverage(forecast: Forecast) -> float:
+@metric("coverage", "series", better=None, needs="low")
+def coverage(forecast: Forecast) -> float:
+    """The share of actual values within the 90% intervals of `adaptive`."""
     return metrics.coverage(forecast.actual, forecast.outputs["low"], forecast.outputs["high"])
 
 
-METRICS.add("mse", SeriesMetric(_mse))
-METRICS.add("rmse", SeriesMetric(lambda forecast: _mse(forecast) ** 0.5))
-METRICS.add("mae", SeriesMetric(_mean("absolute", metrics.mae)))
-METRICS.add("mape", SeriesMetric(lambda f: _mape_nonzero(f) if f.actual.all() else None))
-METRICS.add("mape_nonzero", SeriesMetric(_mape_nonzero))
-METRICS.add("smape", SeriesMetric(lambda f: metrics.smape(f.actual, f.predicted)))
-METRICS.add("r2", SeriesMetric(_r2, "higher", blocks=False))
-METRICS.add("rmse_abrupt", SeriesMetric(_rmse_abrupt))
-METRICS.add("coverage", SeriesMetric(_coverage, None, needs="low", blocks=False))
-METRICS.add("settled", SeriesMetric(lambda f: float(f.facts["settled"]), None, "settled", False))
+@metric("settled", "series", better=None, needs="settled")
+def settled(forecast: Forecast) -> float:
+    """The share of networks that stopped on validation."""
+    return float(forecast.facts["settled"])
+
+
+# The shape of a forecast.
+
+
+@metric("relative_rmse", "series")
+def relative_rmse(forecast: Forecast) -> float | None:
+    """The RMSE over that of holding the last reading."""
+    actual = forecast.actual
+    held = metrics.rmse(actual, np.broadcast_to(forecast.outputs["last"], actual.shape))
+    return metrics.rmse(actual, forecast.predicted) / held if held else None
+
+
+@metric("residual_mean", "series", better=None)
+def residual_mean(forecast: Forecast) -> float:
+    """The mean of actual less forecast."""
+    return float(forecast.residuals.mean())
+
+
+@metric("residual_deviation", "series")
+def residual_deviation(forecast: Forecast) -> float:
+    """The standard deviation of actual less forecast."""
+    return float(forecast.residuals.std())
+
+
+@metric("underestimates", "series", better=None)
+def underestimates(forecast: Forecast) -> float:
+    """1 if the forecast is too low on average, and otherwise 0."""
+    return float(forecast.residuals.mean() > 0)
+
+
+@metric("initial_mae", "series")
+def initial_mae(forecast: Forecast) -> float:
+    """The MAE in the first 5% of the horizon."""
+    return float(np.abs(forecast.residuals[:, : forecast.leads_in(0.05)]).mean())
+
+
+@metric("starts_high", "series", better=None)
+def starts_high(forecast: Forecast) -> float:
+    """1 if the forecast is too high in the first 5% of the horizon, and otherwise 0."""
+    return float(forecast.residuals[:, : forecast.leads_in(0.05)].mean() < 0)
+
+
+@metric("oscillation", "series")
+def oscillation(forecast: Forecast) -> float | None:
+    """The standard deviation of the forecast's steps in the horizon's last fifth."""
+    end = forecast.predicted[:, -forecast.leads_in(0.2) - 1 :]
+    return float(np.diff(end, axis=1).std(axis=1).mean()) if end.shape[1] > 2 else None
+
+
+# Monte Carlo dropout.
+
+
+@metric("dropout_rmse", "series", needs="spread")
+def dropout_rmse(forecast: Forecast) -> float:
+    """The RMSE of the mean of the Monte Carlo dropout passes."""
+    return float(np.mean((forecast.actual - forecast.outputs["mean"]) ** 2) ** 0.5)
+
+
+@metric("dropout_coverage", "series", better=None, needs="spread")
+def dropout_coverage(forecast: Forecast) -> float:
+    """The share of actual values within the 90% band of the dropout passes."""
+    missed = np.abs(forecast.actual - forecast.outputs["mean"])
+    return float(np.mean(missed <= BAND_90 * forecast.outputs["spread"]))
+
+
+@metric("dropout_spread", "series", better=None, needs="spread")
+def dropout_spread(forecast: Forecast) -> float:
+    """The mean of the dropout passes' standard deviation."""
+    return float(forecast.outputs["spread"].mean())
+
+
+@metric("dropout_spread_max", "series", better=None, needs="spread")
+def dropout_spread_max(forecast: Forecast) -> float:
+    """The maximum of the dropout passes' standard deviation."""
+    return float(forecast.outputs["spread"].max())
+
+
+@metric("dropout_spread_deviation", "series", better=None, needs="spread")
+def dropout_spread_deviation(forecast: Forecast) -> float:
+    """How far the dropout passes' standard deviation varies."""
+    return float(forecast.outputs["spread"].std())
+
+
+# Training.
+
+
+def convergence_epoch(losses: FloatArray) -> int | None:
+    """Return the first epoch that has made 95% of the fall from the first epoch to the best."""
+    if not np.isfinite(losses).any():
+        return None
+    best = np.nanmin(losses)
+    return 1 + int(np.argmax(losses <= best + 0.05 * (losses[0] - best)))
+
+
+@metric("validation_loss", "series", needs="validation_loss")
+def validation_loss(forecast: Forecast) -> float | None:
+    """The lowest validation loss."""
+    losses = forecast.facts["validation_loss"]
+    return float(np.nanmin(losses)) if np.isfinite(losses).any() else None
+
+
+@metric("loss_convergence_epoch", "series", needs="validation_loss")
+def loss_convergence_epoch(forecast: Forecast) -> int | None:
+    """The first epoch that has made 95% of the fall in validation loss."""
+    return convergence_epoch(forecast.facts["validation_loss"])
+
+
+@metric("rmse_convergence_epoch", "series", needs="validation_loss")
+def rmse_convergence_epoch(forecast: Forecast) -> int | None:
+    """The first epoch that has made 95% of the fall in the root of the validation loss."""
+    return convergence_epoch(np.sqrt(forecast.facts["validation_loss"]))
+
+
+# The conductivity that a forecast of polarization current implies.
+
+
+def _mean_at_the_end(forecast: Forecast, output: str) -> float:
+    return float(forecast.outputs[output][:, -forecast.leads_in(0.05) :].mean())
+
+
+def _interval_over_truth(forecast: Forecast) -> tuple[float, float] | None:
+    """Return the ends of the conductivity's 90% interval over the true value, if that is known."""
+    if "conductivity" not in (known := forecast.curve.facts):
+        return None
+    low, high = forecast.facts["steady_current"][1:] * known["per_ampere"] / known["conductivity"]
+    return float(low), float(high)
+
+
+@metric("conductivity", "series", better=None)
+def conductivity(forecast: Forecast) -> float | None:
+    """In S/m, from the model's steady current or else its forecast's last 5%."""
+    steady = forecast.facts.get("steady_current", [_mean_at_the_end(forecast, "value")])[0]
+    per_ampere = forecast.curve.facts.get("per_ampere")
+    return float(steady * per_ampere) if per_ampere else None
+
+
+@metric("conductivity_error", "series")
+def conductivity_error(forecast: Forecast) -> float | None:
+    """The percent between the last 5% of the forecast and of the actual."""
+    actual = _mean_at_the_end(forecast, "actual")
+    return 100 * abs(_mean_at_the_end(forecast, "value") / actual - 1) if actual else None
+
+
+@metric("true_conductivity_error", "series")
+def true_conductivity_error(forecast: Forecast) -> float | None:
+    """The percent error of `conductivity` for simulated insulation."""
+    implied, true = conductivity(forecast), forecast.curve.facts.get("conductivity")
+    return 100 * abs(implied / true - 1) if implied is not None and true else None
+
+
+@metric("conductivity_low", "series", better=None, needs="steady_current")
+def conductivity_low(forecast: Forecast) -> float | None:
+    """The low end of the relaxation fit's 90% interval, over the truth."""
+    ends = _interval_over_truth(forecast)
+    return ends[0] if ends else None
+
+
+@metric("conductivity_high", "series", better=None, needs="steady_current")
+def conductivity_high(forecast: Forecast) -> float | None:
+    """The high end of the relaxation fit's 90% interval, over the truth."""
+    ends = _interval_over_truth(forecast)
+    return ends[1] if ends else None
+
+
+@metric("conductivity_coverage", "series", better=None, needs="steady_current")
+def conductivity_coverage(forecast: Forecast) -> float | None:
+    """1 if the relaxation fit's 90% interval holds the truth, and otherwise 0."""
+    ends = _interval_over_truth(forecast)
+    return float(ends[0] <= 1 <= ends[1]) if ends else None

@@ -103,3 +103,9 @@ class Pipeline(Record):
         settings = {"pipeline": self.model_dump(mode="json"), "queries": asked}
         cost = self.family.cost(len(self.ends()[0]), self.lookback) * (6 if self.decompose else 1)
         return Trial(f"{TRIALS}:forecast", label, settings, arrays, self.family.keras, cost)
+
+
+def outputs_of_query(outputs: Arrays, number: int) -> Arrays:
+    """Return those outputs of a pipeline's trial that answer the query at this position."""
+    prefix = f"{number}."
+    return {name.removeprefix(prefix): x for name, x in outputs.items() if name.startswith(prefix)}

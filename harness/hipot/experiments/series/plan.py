@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from hipot.data.splits import Spans
+from hipot.experiments.metrics import METRICS
 from hipot.experiments.models import Model
 from hipot.experiments.series.baselines import Forecaster, SameTimeYesterday
 from hipot.experiments.series.metrics import SUMMARISED, Forecast
-from hipot.experiments.series.pipeline import Pipeline, Query, Range, Windows
-from hipot.experiments.series.settings import Settings
+from hipot.experiments.series.pipeline import Pipeline, Query, Range, Windows, outputs_of_query
+from hipot.experiments.series.settings import ProtocolSettings
 from hipot.experiments.series.sources import Curve
 from hipot.experiments.series.steps import MinMax, Scale, Standardise, Step
 from hipot.records import Evidence, Score
@@ -38,14 +39,18 @@ class Arm:
 
     dataset: str
     protocol: str
-    settings: Settings
+    settings: ProtocolSettings
     model: Model
     lookback: int | None
     """None for a method that reads no windows."""
     horizon: int
-    """0 in an arm that only lends its names to the scores of an analysis."""
     shortened: bool = False
     evidence: Evidence = "paper-data"
+
+    @property
+    def trained(self) -> bool:
+        """False for a method that has nothing to fit."""
+        return any(getattr(family, "fitted", True) for family in self.model.families)
 
     def score(self, metric: str, value: Any = None, **fields: Any) -> Score:
         own = {
@@ -53,17 +58,22 @@ class Arm:
             "protocol": self.protocol,
             "model": self.model.name,
             "lookback": self.lookback,
-            "horizon": self.horizon or None,
+            "horizon": self.horizon,
             "shortened": self.shortened,
             "evidence": self.evidence,
-            "trained": any(getattr(family, "fitted", True) for family in self.model.families),
+            "trained": self.trained,
             "value": value if value is not None and np.isfinite(value) else None,
         }
         return Score.model_validate(own | fields | {"metric": metric})
 
 
 def pipeline_of(
-    settings: Settings, model: Model, steps: Sequence[Step], *, validates: bool = False, **more: Any
+    settings: ProtocolSettings,
+    model: Model,
+    steps: Sequence[Step],
+    *,
+    validates: bool = False,
+    **more: Any,
 ) -> Pipeline:
     """The model as these settings train it. `more` gives its spans, lookback, leads and seed."""
     assert model.family is not None
@@ -96,6 +106,8 @@ class Run:
     repeat: int | None
     """None where nothing is random."""
     seed: int
+    asked: Query | None = None
+    """The windows to forecast, if they are not those of the test span."""
 
     @cached_property
     def pipeline(self) -> Pipeline:
@@ -117,6 +129,8 @@ class Run:
     @property
     def origins(self) -> range:
         """Of all forecasts of the test span. Scored at one step, each of its rows is forecast."""
+        if self.asked:
+            return range(*self.asked.origins)
         leads = self.arm.settings.leads(self.arm.horizon)
         early = leads[0] - 1 if self.arm.settings.metrics.steps == "last" else 0
         return range(self.spans.validation - early, self.spans.test - leads[-1] + 1)
@@ -130,6 +144,8 @@ class Run:
     @cached_property
     def query(self) -> Query:
         """It leaves out what only the scoring decides, so that a change there trains nothing."""
+        if self.asked:
+            return self.asked
         settings, start, stop = self.arm.settings, self.spans.validation, self.spans.test
         forecast, origins, leads = settings.forecast, self.origins, settings.leads(self.arm.horizon)
         summarised = False
@@ -178,7 +194,25 @@ class Run:
             for name, values in found.items():
                 centre = 0 if name in _DIFFERENCES else scale.centre
                 found[name] = (values - centre) / scale.spread ** _DIFFERENCES.get(name, 1)
-        return Forecast(self.curve, origins, leads, found, facts)
+        return Forecast(curve=self.curve, origins=origins, leads=leads, outputs=found, facts=facts)
+
+    def scores(self, forecast: Forecast) -> Iterator[Score]:
+        """Measure a forecast by each of the arm's metrics that its model has the outputs for."""
+        blocks = list(forecast.blocks()) if forecast.finite and self.curve.name is None else []
+        for name in self.arm.settings.metrics.names:
+            metric = METRICS["series"][name]
+            if not forecast.has(metric.needs):
+                continue
+            value = metric.measure(forecast) if forecast.finite else None
+            parts = list(map(metric.measure, blocks)) if metric.blocks and value is not None else []
+            yield self.arm.score(
+                name,
+                value,
+                seed=self.repeat,
+                case=self.curve.name,
+                better=metric.better,
+                blocks=() if None in parts else tuple(float(f"{part:.5g}") for part in parts),
+            )
 
     def faults(self) -> Iterator[str]:
         """Why it cannot be run on its curve."""
@@ -228,10 +262,7 @@ def forecasts(runs: Sequence[Run], runner: Runner) -> list[Forecast | None]:
     def answer(run: Run, key: tuple[Curve, str]) -> Forecast | None:
         if (result := results[key]) is None:
             return None
-        prefix = f"{shared[key][1].index(run.query)}."
-        own = {
-            name.removeprefix(prefix): x for name, x in result.items() if name.startswith(prefix)
-        }
-        return run.forecast(own, {name: x for name, x in result.items() if "." not in name})
+        outputs = outputs_of_query(result, shared[key][1].index(run.query))
+        return run.forecast(outputs, {name: x for name, x in result.items() if "." not in name})
 
     return list(map(answer, runs, keys))

@@ -1,25 +1,21 @@
 """The settings of a series experiment. Lengths are in rows."""
 
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
+from collections.abc import Sequence
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, StrictInt, field_validator, model_validator
 
 from hipot.data.splits import Spans, check_lengths, chronological_spans
 from hipot.experiments.families.network import Training
+from hipot.experiments.metrics import METRICS
+from hipot.experiments.models import Model
 from hipot.experiments.registry import OrItsNames, Registry, Several
-from hipot.experiments.series.metrics import METRICS
 from hipot.experiments.series.pipeline import Windows
 from hipot.experiments.series.sources import SOURCES, Curve, Log, Source
 from hipot.experiments.series.steps import STEPS, Decompose, Step
-from hipot.records import Outcome, Score
-from hipot.spec.experiments import Json
-from hipot.spec.fields import Part, Slug, bad_key
+from hipot.spec.fields import Part, bad_key
+from hipot.spec.schema import Spec
 from oilpaper.forecast.decomposed import FitOn
-
-if TYPE_CHECKING:
-    from hipot.experiments.series.plan import Arm
-    from hipot.experiments.series.task import Finished, SeriesTask
 
 MAX_HORIZON = 100_000
 
@@ -99,7 +95,7 @@ class Decomposing(Part):
 
 
 class Scoring(Part):
-    names: Several[Annotated[str, METRICS]] = Field(["rmse", "mae"], min_length=1)
+    names: Several[Annotated[str, METRICS["series"]]] = Field(["rmse", "mae"], min_length=1)
     steps: Literal["last", "all"] = "last"
     scale: Literal["raw", "standardised", "min-max"] = "raw"
     drop_last: Length | None = None
@@ -113,25 +109,8 @@ class Scoring(Part):
         return origins[: len(origins) - len(origins) % (self.drop_last or 1)]
 
 
-class Analysis(Part):
-    """What is not a fit."""
-
-    version: ClassVar[int] = 1
-    """Raise it whenever the analysis's result changes, which makes stored scores stale."""
-
-    def offers(self, task: "SeriesTask", arm: "Arm") -> Iterable[Score]:
-        """Its scores, as `arm.score` makes them. A fault of its settings is refused here."""
-        return ()
-
-    def run(self, finished: "Finished") -> Outcome:
-        raise NotImplementedError
-
-
-ANALYSES: Registry[type[Analysis]] = Registry("analysis")
-
-
-class Settings(Prepared):
-    """Forecasts of a series."""
+class ProtocolSettings(Prepared):
+    """How a series is split, prepared, forecast and scored under one protocol."""
 
     data: Data
     split: Annotated[Split, SPLITS]
@@ -144,9 +123,6 @@ class Settings(Prepared):
     """A choice among candidates is made on the first so many curves, and then serves all."""
     models: Several[str] = Field([], max_length=200)
     metrics: Annotated[Scoring, OrItsNames] = Scoring()
-    protocols: dict[Slug, dict[str, Json]] = Field({"test": {}}, min_length=1, max_length=20)
-    """Each replaces some of these settings, and names the scores that come of them."""
-    analyses: Several[Annotated[Analysis, ANALYSES]] = []
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -158,10 +134,12 @@ class Settings(Prepared):
             raise bad_key("data", "a recursive forecast needs the inputs to be the targets.")
         if forecast.dropout_passes == 1:
             raise bad_key("forecast", "one dropout pass has no spread.")
-        for name, replaced in self.protocols.items():
-            if fixed := replaced.keys() & {"data", "protocols", "analyses"}:
-                raise bad_key("protocols", f'protocol "{name}" cannot replace {min(fixed)}.')
         return self
+
+    def steps_of(self, model: Model, spec: Spec) -> list[Step]:
+        """Return the experiment's steps, and then the model's own."""
+        steps = [*self.prepare, *model.own_steps(spec, Prepared).prepare]
+        return [self.decomposition.applied_to(step) for step in steps]
 
     def leads(self, horizon: int) -> Sequence[int]:
         """The steps ahead that are scored."""

@@ -2,27 +2,31 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import product
-from typing import Any
+from typing import Annotated, Any, Self
 
 import numpy as np
+from pydantic import Field, model_validator
 
+from hipot.experiments.findings import GuardFinding
 from hipot.experiments.guards import guarded
+from hipot.experiments.metrics import METRICS
 from hipot.experiments.models import Model
-
-# Importing these registers their analyses, metrics and sources.
-from hipot.experiments.series import analyses, charts, guards, polarization  # noqa: F401
+from hipot.experiments.registry import Several
+from hipot.experiments.series import guards
+from hipot.experiments.series.analyses import ANALYSES, DatasetForecasts, SeriesAnalysis
 from hipot.experiments.series.baselines import Forecaster
-from hipot.experiments.series.metrics import METRICS, Forecast
+from hipot.experiments.series.metrics import Forecast
 from hipot.experiments.series.plan import Arm, Run, forecasts
-from hipot.experiments.series.settings import ANALYSES, Prepared, Settings
-from hipot.experiments.series.sources import Curve, Curves
-from hipot.experiments.series.steps import Decompose, Step, Wavelet
-from hipot.experiments.study import Study, Task
-from hipot.records import Figure, Outcome, Panel, Score
-from hipot.results import Found
+from hipot.experiments.series.settings import SPLITS, ProtocolSettings
+from hipot.experiments.series.sources import SOURCES, Curve, Curves
+from hipot.experiments.series.steps import STEPS, Decompose, Wavelet
+from hipot.experiments.study import Study, Task, Vocabulary
+from hipot.records import Figure, Outcome, Score
+from hipot.spec.experiments import Json
+from hipot.spec.fields import Slug, bad_key
 from hipot.trials.trial import Runner, derive_seed
 
 MAX_RUNS = 100_000
@@ -39,47 +43,35 @@ _ONLY_FOR_TRAINING: dict[str, Any] = _NAMED_BY_A_SCORE | {
 }
 
 
-@dataclass(frozen=True)
-class Finished:
-    """The forecasts on one data set."""
+class Settings(ProtocolSettings):
+    """Forecasts of a series."""
 
-    task: "SeriesTask"
-    runner: Runner
-    arm: Arm
-    """The first protocol with no model, to make other scores with."""
-    data: Curves
-    forecasts: Sequence[tuple[Run, Forecast]]
+    protocols: dict[Slug, dict[str, Json]] = Field({"test": {}}, min_length=1, max_length=20)
+    """Each replaces some of these settings, and names the scores that come of them."""
+    analyses: Several[Annotated[SeriesAnalysis, ANALYSES]] = []
 
-    def figure(self, name: str, title: str, *panels: Panel, **more: bool) -> Figure:
-        id_, evidence = f"{name}-{self.arm.dataset}", self.arm.evidence
-        return Figure(id=id_, title=title, evidence=evidence, panels=[*panels], **more)
+    @model_validator(mode="after")
+    def _protocols_share_the_data(self) -> Self:
+        for name, replaced in self.protocols.items():
+            if fixed := replaced.keys() & {"data", "protocols", "analyses"}:
+                raise bad_key("protocols", f'protocol "{name}" cannot replace {min(fixed)}.')
+        return self
 
-
-def scores_of(run: Run, forecast: Forecast) -> Iterator[Score]:
-    blocks = list(forecast.blocks()) if forecast.finite and run.curve.name is None else []
-    for name in run.arm.settings.metrics.names:
-        metric = METRICS[name]
-        if metric.needs and metric.needs not in {*forecast.outputs, *forecast.facts}:
-            continue
-        value = metric.measure(forecast) if forecast.finite else None
-        parts = [metric.measure(block) for block in blocks if metric.blocks and value is not None]
-        yield run.arm.score(
-            name,
-            value,
-            seed=run.repeat,
-            case=run.curve.name,
-            better=metric.better,
-            blocks=() if None in parts else tuple(float(f"{part:.5g}") for part in parts),
-        )
+    def under(self, protocol: str, study: Study) -> "Settings":
+        """Return the study's settings with the replacements that one of these protocols makes."""
+        return study.parse(Settings, (("protocols", protocol), self.protocols[protocol]))
 
 
 class SeriesTask(Task):
     schema = Settings
+    vocabulary = Vocabulary(SOURCES, SPLITS, STEPS, ANALYSES)
     settings: Settings
 
     def __init__(self, study: Study) -> None:
         super().__init__(study)
-        self.protocols = {name: self._under(study, name) for name in self.settings.protocols}
+        self.protocols = {
+            name: self.settings.under(name, study) for name in self.settings.protocols
+        }
         self.listed = {
             name: study.models(settings.models, settings.training.model_dump())
             for name, settings in self.protocols.items()
@@ -89,17 +81,14 @@ class SeriesTask(Task):
             study.refuse(f"models, protocols and seeds make over {MAX_RUNS:,} runs.", "seeds")
         self.analyses = self.settings.analyses if study.only is None else []
         for analysis in self.analyses:
-            list(analysis.offers(self, self._bare(self.datasets[0])))
-
-    def _under(self, study: Study, protocol: str) -> Settings:
-        return study.parse(Settings, (("protocols", protocol), self.settings.protocols[protocol]))
+            analysis.check(study, self.settings)
 
     def _arms(self) -> Iterator[Arm]:
         study = self.study
         for protocol, settings in self.protocols.items():
-            full = (
-                self._under(replace(study, quick=False), protocol) if study.shortened else settings
-            )
+            full = settings
+            if study.shortened:
+                full = self.settings.under(protocol, replace(study, quick=False))
             for model in guarded(study, self.listed[protocol], guards.BASELINES):
                 same = _ONLY_FOR_TRAINING if not model.trained else _NAMED_BY_A_SCORE
                 shortened = settings.model_dump(exclude=same) != full.model_dump(exclude=same)
@@ -113,19 +102,12 @@ class SeriesTask(Task):
                 for dataset, lookback, horizon in cases:
                     yield Arm(dataset, protocol, settings, model, lookback, horizon, shortened)
 
-    def _bare(self, dataset: str) -> Arm:
-        protocol, settings = next(iter(self.protocols.items()))
-        return Arm(dataset, protocol, settings, Model("data", "Data", None), None, 0)
-
-    def steps(self, settings: Settings, model: Model) -> list[Step]:
-        """The experiment's, and then the model's own."""
-        own = model.own_steps(self.study.spec, Prepared)
-        return [settings.decomposition.applied_to(x) for x in (*settings.prepare, *own.prepare)]
-
     def _check_model(self, settings: Settings, model: Model, *, chosen: bool) -> None:
         family, forecast, data = model.family, settings.forecast, settings.data
         assert family is not None
-        decompositions = [x for x in self.steps(settings, model) if isinstance(x, Decompose)]
+        decompositions = [
+            x for x in settings.steps_of(model, self.study.spec) if isinstance(x, Decompose)
+        ]
         try:
             if "series" not in family.tasks:
                 raise ValueError(f"it is for {' or '.join(family.tasks)}")
@@ -165,7 +147,8 @@ class SeriesTask(Task):
 
     def runs(self, arm: Arm, model: Model, curves: Sequence[Curve], seeds: int) -> list[Run]:
         """Of the arm's model, or of one of its candidates."""
-        steps, runs, source = self.steps(arm.settings, model), [], self.data[arm.dataset].source
+        steps, source = arm.settings.steps_of(model, self.study.spec), self.data[arm.dataset].source
+        runs = []
         arm = replace(arm, evidence=source.evidence)
         repeats = range(seeds) if any(family.random for family in model.families) else [None]
         for curve, repeat in product(curves, repeats):
@@ -189,21 +172,18 @@ class SeriesTask(Task):
     def _arms_here(self) -> list[Arm]:
         return [arm for arm in self.arms if arm.dataset in self.data]
 
-    def versions(self) -> dict[str, int]:
-        names = (name for settings in self.protocols.values() for name in settings.metrics.names)
-        return {f"metric {name}": METRICS[name].version for name in names} | {
-            f"analysis {ANALYSES.name_of(analysis)}": analysis.version
-            for analysis in self.settings.analyses
-        }
+    @property
+    def metric_names(self) -> Sequence[str]:
+        return [name for settings in self.protocols.values() for name in settings.metrics.names]
 
     def offers(self) -> Iterable[Score]:
         for arm in self.arms:
             for name in arm.settings.metrics.names:
-                yield arm.score(name, better=METRICS[name].better)
+                yield arm.score(name, better=self.metrics[name].better)
             yield from (arm.score(name, horizon=None, lookback=None) for name in guards.LOOK_AHEAD)
             yield from [arm.score("chosen")] if arm.model.candidates else []
         for analysis, name in product(self.analyses, self.datasets):
-            yield from analysis.offers(self, self._bare(name))
+            yield from analysis.offers(name, next(iter(self.protocols)))
 
     def _chosen(self, arms: Sequence[Arm], runner: Runner) -> Iterator[tuple[Arm, Model]]:
         """Each arm with its model, or with its best candidate if any could be fitted."""
@@ -232,7 +212,7 @@ class SeriesTask(Task):
             for run in self.runs(arm, model, self.data[arm.dataset].curves, arm.settings.seeds)
         ]
         found = [(r, f) for r, f in zip(runs, forecasts(runs, runner), strict=True) if f]
-        scores = [score for run, forecast in found for score in scores_of(run, forecast)]
+        scores = [score for run, forecast in found for score in run.scores(forecast)]
         for arm, model in (pair for pair in chosen if pair[0].model.candidates):
             evidence = self.data[arm.dataset].source.evidence
             scores.append(
@@ -244,19 +224,22 @@ class SeriesTask(Task):
                     [run for run in runs if run.arm.dataset == name], runner
                 )
         figures: list[Figure] = []
+        protocol, settings = next(iter(self.protocols.items()))
         for analysis, (name, data) in product(self.analyses, self.data.items()):
-            arm = replace(self._bare(name), evidence=data.source.evidence)
-            own = [pair for pair in found if pair[0].arm.dataset == name]
-            outcome = analysis.run(Finished(self, runner, arm, data, own))
+            on_data = [pair for pair in found if pair[0].arm.dataset == name]
+            finished = DatasetForecasts(
+                self.study, self.settings, protocol, settings, data, on_data
+            )
+            outcome = analysis.run(finished, runner)
             scores += outcome.scores
             figures += outcome.figures
         return Outcome(
             scores=scores, sources=[x.source for x in self.data.values()], figures=figures
         )
 
-    def findings(self, scores: Sequence[Score]) -> Iterable[Found]:
+    def guard_findings(self, scores: Sequence[Score]) -> Iterable[GuardFinding]:
         listed = {model.name: model for models in self.listed.values() for model in models}
-        return guards.findings(self.study, list(listed.values()), scores, self.settings)
+        return guards.findings(list(listed.values()), scores, self.settings)
 
 
 def _loss(run: Run, forecast: Forecast | None) -> float:
@@ -265,7 +248,7 @@ def _loss(run: Run, forecast: Forecast | None) -> float:
         return np.inf
     if run.arm.model.on == "validation":
         return float(np.log(max(float(forecast.facts["validation_error"]), 1e-300)))
-    metric = METRICS[run.arm.settings.metrics.names[0]]
+    metric = METRICS["series"][run.arm.settings.metrics.names[0]]
     if (value := metric.measure(forecast)) is None:
         return np.inf
     return -value if metric.better == "higher" else float(np.log(max(value, 1e-300)))

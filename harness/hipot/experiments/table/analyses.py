@@ -8,25 +8,23 @@ import numpy as np
 from pydantic import Field
 
 from hipot.experiments.registry import Registry, Several
-from hipot.experiments.study import Study
+from hipot.experiments.study import Analysis, Study
 from hipot.experiments.table.data import Dataset
-from hipot.spec.fields import Name, Part
+from hipot.spec.fields import Name
 from oilpaper.arrays import IntArray
 from oilpaper.regression import compare_subsets, correlation, replication_range
 
 
-class Analysis(Part):
+class TableAnalysis(Analysis):
     """It measures something for each row of some printed tables.
+
+    The first of its `metrics` is higher when better, and can settle an ordering.
 
     A simulated table is made to have the printed correlations, so it gives no score that follows
     from one of them alone.
     """
 
-    version: ClassVar[int] = 1
-    """Raise it whenever the analysis's result changes, which makes stored scores stale."""
     protocol: ClassVar[str]
-    metrics: ClassVar[Sequence[str]]
-    """The first is higher when better, and can settle an ordering."""
 
     tables: Several[Name] = Field(min_length=1)
     sample: int = Field(100, ge=4, description="Rows of the sample that `_low` and `_high` bound.")
@@ -40,11 +38,11 @@ class Analysis(Part):
         raise NotImplementedError
 
 
-ANALYSES: Registry[type[Analysis]] = Registry("analysis")
+ANALYSES: Registry[type[TableAnalysis]] = Registry("analysis")
 
 
 @ANALYSES.register("correlations")
-class Correlations(Analysis):
+class Correlations(TableAnalysis):
     """Of the target with the column that names each row of some printed tables. It scores `r`,
     `r_squared`, `p`, `r_low` and `r_high`, under the protocol `correlation`.
     """
@@ -63,7 +61,7 @@ class Correlations(Analysis):
 
 
 @ANALYSES.register("subsets")
-class Subsets(Analysis):
+class Subsets(TableAnalysis):
     """Linear regression on the inputs that each row of some printed tables marks with 1. It
     scores `r2`, `r2_adj`, `r2_pred`, `r2_low` and `r2_high`, in percent, and `cp`, under the
     protocol `subsets`.

@@ -69,7 +69,7 @@ def fit_and_predict(settings: Mapping[str, Any], arrays: Arrays) -> Arrays:
         examples = Examples(X[arrays["train"]], arrays["y"])
         fitted = FAMILIES.parse(pipeline["family"]).fit(examples, settings["seed"])
         predicted = fitted.predict(X[arrays["asked"]])
-        found = {"predicted": np.ma.getdata(predicted), "uncovered": np.ma.getmaskarray(predicted)}
+        found = {"value": np.ma.getdata(predicted), "uncovered": np.ma.getmaskarray(predicted)}
         for name, value in {**found, **fitted.facts}.items():
             outputs.setdefault(name, []).append(value)
     return {name: np.array(values) for name, values in outputs.items()}

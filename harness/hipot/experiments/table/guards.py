@@ -4,13 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from hipot.experiments.guards import Measured, comparisons, given_away, some
+from hipot.experiments.findings import GuardFinding, RepeatedRows, SharedGroups, UntrainedClasses
+from hipot.experiments.guards import DATA, by_model, comparisons, given_away
 from hipot.experiments.models import Model
-from hipot.experiments.study import Study
 from hipot.experiments.table.data import Dataset
 from hipot.experiments.table.splits import Fold
 from hipot.records import Score
-from hipot.results import Found
 from oilpaper.arrays import BoolArray
 
 BASELINES = {
@@ -22,8 +21,6 @@ BASELINES = {
 }
 UNREPEATED = "unrepeated"
 """The protocol that leaves out the test rows that repeat a training row."""
-DATA = "data"
-"""The `model` of the scores in `COUNTS`."""
 COUNTS = ("test_rows", "repeated_rows", "rows_of_trained_groups", "rows_of_untrained_classes")
 
 
@@ -54,33 +51,21 @@ def many_repeats(counts: Mapping[str, float]) -> bool:
 
 
 def findings(
-    study: Study, listed: Sequence[Model], scores: Sequence[Score], metric: str
-) -> Iterator[Found]:
+    task: str, listed: Sequence[Model], scores: Sequence[Score], metric: str
+) -> Iterator[GuardFinding]:
+    """Yield what the counts of test rows and the scores of the first metric show."""
     counts = {s.metric: s.value or 0 for s in scores if s.model == DATA and s.metric in COUNTS}
-    tested, repeated, grouped, unseen = (
-        f"{counts.get(x, 0):,.1f}".removesuffix(".0") for x in COUNTS
-    )
-    every, new = (Measured(scores, metric, protocol) for protocol in ("test", UNREPEATED))
+    tested, repeated, grouped, unseen = (counts.get(name, 0) for name in COUNTS)
+    labels, baselines = {model.name: model.label for model in listed}, BASELINES[task]
     if many_repeats(counts):
-        summary = f"{repeated} of the {tested} test rows have the same inputs as a training row."
-        changes = [
-            f"{model.label} {new.text(model.name)}, against {every.text(model.name)} with them"
-            for model in listed
-            if model.name in new.scores and model.name in every.scores
-        ]
-        summary += f" The {metric} without them: {some(changes)}." if changes else ""
-        found = study.found("repeated-rows", "Test rows repeat training rows", summary, scores)
-        yield found.model_copy(update={"headline": found.evidence == "paper-data"})
-    if counts.get("rows_of_trained_groups"):
-        summary = f"{grouped} of the {tested} test rows share their group with a training row."
-        yield study.found("shared-groups", "Groups are on both sides of the split", summary, scores)
-    if counts.get("rows_of_untrained_classes"):
-        summary = (
-            f"{unseen} of the {tested} test rows are of a class that no training row has, so every "
-            "model gets them wrong. Check the spelling of the classes, and how the rows are split."
-        )
-        yield study.found("untrained-classes", "A class is never trained on", summary, scores)
-    if study.task == "regression":
-        advice = "Check that neither the target nor an input was computed from the other."
-        yield from given_away(study, BASELINES[study.task], every, advice)
-    yield from comparisons(study, listed, BASELINES[study.task], every)
+        new, every = (by_model(scores, metric, name, labels) for name in (UNREPEATED, "test"))
+        pairs = [(new[name], every[name]) for name in labels if name in new and name in every]
+        yield RepeatedRows("repeated-rows", scores, repeated, tested, pairs)
+    if grouped:
+        yield SharedGroups("shared-groups", scores, grouped, tested)
+    if unseen:
+        yield UntrainedClasses("untrained-classes", scores, unseen, tested)
+    measured = by_model(scores, metric, "test", labels | baselines)
+    if task == "regression":
+        yield from given_away(baselines, measured)
+    yield from comparisons(listed, baselines, measured)

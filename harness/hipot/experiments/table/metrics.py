@@ -1,99 +1,121 @@
-"""What can be measured on a table's predictions."""
+"""What is measured on a table's predictions, besides the errors in `experiments.metrics`."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
-from hipot.experiments.registry import Metric, Registry, Several
+from hipot.experiments.metrics import Predictions, metric
+from hipot.experiments.registry import Several
 from hipot.experiments.table.data import Label
 from hipot.spec.fields import Part
-from hipot.trials.trial import Arrays
-from oilpaper import metrics
+
+Average = Literal["macro", "weighted", "micro"]
 
 
 class Metrics(Part):
     """The `metrics:` of a table experiment. The first decides every choice among models."""
 
     names: Several[str] = Field(min_length=1)
-    average: Literal["macro", "weighted", "micro"] = "macro"
+    average: Average = "macro"
     positive: Label | None = Field(None, description="One class for precision, recall and F1.")
 
 
-@dataclass(frozen=True)
-class Answers:
-    """A model's predictions for some rows."""
+@dataclass(frozen=True, kw_only=True)
+class RowPredictions(Predictions):
+    """A model's predictions for some rows. Classes are numbered.
 
-    actual: NDArray[Any]
-    predicted: NDArray[Any]
-    facts: Arrays
-    """Of the fit, and `uncovered`: the rows for which the model gave a default answer."""
-    how: Metrics
+    The output `uncovered` marks the rows for which the model gave a default answer.
+    """
+
+    average: Average
     positive: int | None
 
 
-def _error(function: Callable[..., float]) -> Metric[Answers]:
-    return Metric(lambda x: function(x.actual, x.predicted))
+def _against_chance(name: str, rows: RowPredictions) -> float | None:
+    """Return scikit-learn's metric of this name, or None if every row has the same target.
+
+    Such a metric compares with chance or with the mean, which then cannot be wrong.
+    """
+    import sklearn.metrics
+
+    if not np.ptp(rows.actual):
+        return None
+    return float(getattr(sklearn.metrics, name)(rows.actual, rows.predicted))
 
 
-def _mape(x: Answers) -> float | None:
-    return metrics.mape(x.actual, x.predicted).percent if x.actual.all() else None
+def _by_class(name: str, rows: RowPredictions) -> float:
+    """Return scikit-learn's metric of this name, averaged or of the positive class."""
+    import sklearn.metrics
+
+    labels = None if rows.positive is None else [rows.positive]
+    options = {"average": rows.average, "labels": labels, "zero_division": 0}
+    return float(getattr(sklearn.metrics, name)(rows.actual, rows.predicted, **options))
 
 
-def _share(name: str, *, by_class: bool = False) -> Metric[Answers]:
-    def measure(x: Answers) -> float | None:
-        import sklearn.metrics
-
-        if name != "accuracy_score" and not by_class and not np.ptp(x.actual):
-            return None  # These compare with chance or the mean, which then cannot be wrong.
-        labels = None if x.positive is None else [x.positive]
-        options = {"average": x.how.average, "labels": labels, "zero_division": 0}
-        value = getattr(sklearn.metrics, name)(x.actual, x.predicted, **options if by_class else {})
-        return float(value)
-
-    return Metric(measure, "higher")
+@metric("r2", "regression", better="higher")
+def r2(rows: RowPredictions) -> float | None:
+    """R-squared, as a share of 1."""
+    return _against_chance("r2_score", rows)
 
 
-def _balanced_accuracy(x: Answers) -> float:
-    recalls = [np.mean(x.predicted[x.actual == k] == k) for k in np.unique(x.actual)]
+@metric("uncovered_percent", "regression", better=None)
+def uncovered_percent(rows: RowPredictions) -> float:
+    """The percentage of rows at which no rule of an ANFIS fires."""
+    return 100 * float(rows.outputs["uncovered"].mean())
+
+
+@metric("parameters", "regression", better=None, needs="parameters")
+def parameters(rows: RowPredictions) -> float:
+    """The number of an ANFIS's consequent parameters."""
+    return float(rows.facts["parameters"])
+
+
+@metric("rank", "regression", better=None, needs="rank")
+def rank(rows: RowPredictions) -> float:
+    """How many of an ANFIS's consequent parameters the data determine."""
+    return float(rows.facts["rank"])
+
+
+@metric("accuracy", "classification", better="higher")
+def accuracy(rows: RowPredictions) -> float:
+    """The share of rows that get the right class."""
+    return float(np.mean(rows.actual == rows.predicted))
+
+
+@metric("balanced_accuracy", "classification", better="higher")
+def balanced_accuracy(rows: RowPredictions) -> float:
+    """The mean recall of the classes."""
+    recalls = [np.mean(rows.predicted[rows.actual == k] == k) for k in np.unique(rows.actual)]
     return float(np.mean(recalls))
 
 
-def _fact(name: str) -> Metric[Answers]:
-    return Metric(lambda x: float(x.facts[name]) if name in x.facts else None, None)
+@metric("precision", "classification", better="higher")
+def precision(rows: RowPredictions) -> float:
+    """Precision, averaged over the classes, or of the `positive` one."""
+    return _by_class("precision_score", rows)
 
 
-def _registry(task: str, **listed: Metric[Answers]) -> Registry[Metric[Answers]]:
-    registry: Registry[Metric[Answers]] = Registry(f"{task} metric")
-    for name, metric in listed.items():
-        registry.add(name, metric)
-    return registry
+@metric("recall", "classification", better="higher")
+def recall(rows: RowPredictions) -> float:
+    """Recall, averaged over the classes, or of the `positive` one."""
+    return _by_class("recall_score", rows)
 
 
-METRICS = {
-    "regression": _registry(
-        "regression",
-        mse=_error(metrics.mse),
-        rmse=_error(metrics.rmse),
-        mae=_error(metrics.mae),
-        mape=Metric(_mape),
-        smape=_error(metrics.smape),
-        r2=_share("r2_score"),
-        uncovered_percent=Metric(lambda x: 100 * float(x.facts["uncovered"].mean()), None),
-        parameters=_fact("parameters"),
-        rank=_fact("rank"),
-    ),
-    "classification": _registry(
-        "classification",
-        accuracy=_share("accuracy_score"),
-        balanced_accuracy=Metric(_balanced_accuracy, "higher"),
-        precision=_share("precision_score", by_class=True),
-        recall=_share("recall_score", by_class=True),
-        f1=_share("f1_score", by_class=True),
-        kappa=_share("cohen_kappa_score"),
-        mcc=_share("matthews_corrcoef"),
-    ),
-}
+@metric("f1", "classification", better="higher")
+def f1(rows: RowPredictions) -> float:
+    """F1, averaged over the classes, or of the `positive` one."""
+    return _by_class("f1_score", rows)
+
+
+@metric("kappa", "classification", better="higher")
+def kappa(rows: RowPredictions) -> float | None:
+    """Cohen's kappa."""
+    return _against_chance("cohen_kappa_score", rows)
+
+
+@metric("mcc", "classification", better="higher")
+def mcc(rows: RowPredictions) -> float | None:
+    """The Matthews correlation."""
+    return _against_chance("matthews_corrcoef", rows)

@@ -8,11 +8,12 @@ import numpy as np
 
 from hipot.errors import suggestion
 from hipot.experiments.guards import spread_marks
+from hipot.experiments.metrics import METRICS
 from hipot.experiments.models import Model
 from hipot.experiments.study import Study
 from hipot.experiments.table.data import Dataset
 from hipot.experiments.table.guards import UNREPEATED, repeats
-from hipot.experiments.table.metrics import METRICS, Answers, Metrics
+from hipot.experiments.table.metrics import Metrics, RowPredictions
 from hipot.experiments.table.splits import Fold
 from hipot.experiments.table.trials import Request
 from hipot.records import Figure, Panel, Score
@@ -20,7 +21,7 @@ from hipot.trials.trial import Arrays
 from oilpaper.arrays import BoolArray, IntArray
 from oilpaper.metrics import censored
 
-_BY_ROW = ("predicted", "uncovered")
+_BY_ROW = ("value", "uncovered")
 
 
 @dataclass(frozen=True)
@@ -81,13 +82,19 @@ class Scorer:
         self.positive = None if how.positive is None else data.classes.index(how.positive)
 
     def _value(self, metric: str, given: Predicted) -> float | None:
-        actual, predicted = self.data.y[given.rows], given.outputs["predicted"]
+        actual, predicted = self.data.y[given.rows], given.outputs["value"]
         if not (len(actual) and np.isfinite(predicted).all()):
             return None
         if (bounded := self.data.lower_bound[given.rows]).any():
             predicted = censored(actual, predicted, bounded)
-        answers = Answers(actual, predicted, given.outputs, self.how, self.positive)
-        return self.known[metric].measure(answers)
+        rows = RowPredictions(
+            outputs={"actual": actual, "value": predicted, "uncovered": given.outputs["uncovered"]},
+            facts=given.outputs,
+            average=self.how.average,
+            positive=self.positive,
+        )
+        known = self.known[metric]
+        return known.measure(rows) if rows.has(known.needs) else None
 
     def _mean(self, metric: str, parts: Sequence[Predicted]) -> float | None:
         # On a single row RMSE is MAE and F1 is accuracy, so leave-one-out is scored as a whole.

@@ -1,6 +1,7 @@
 """The table task: split the rows, fit every model to every fold, choose, and score."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice, product
 from typing import Annotated, Any
@@ -8,20 +9,20 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field, StrictInt
 
-from hipot.experiments.guards import guarded, some
+from hipot.experiments.findings import GuardFinding, some
+from hipot.experiments.guards import DATA, guarded
 from hipot.experiments.models import Model
 from hipot.experiments.registry import OrItsNames, Several
-from hipot.experiments.study import Study, Task
+from hipot.experiments.study import Study, Task, Vocabulary
 from hipot.experiments.table import guards, oil  # noqa: F401 - It registers its source.
-from hipot.experiments.table.analyses import ANALYSES, Analysis
-from hipot.experiments.table.data import Data, Dataset
+from hipot.experiments.table.analyses import ANALYSES, TableAnalysis
+from hipot.experiments.table.data import SOURCES, Data, Dataset
 from hipot.experiments.table.fitting import STEPS, Step
-from hipot.experiments.table.metrics import METRICS, Metrics
+from hipot.experiments.table.metrics import Metrics
 from hipot.experiments.table.scoring import FittedFold, Scorer, spread_figure
 from hipot.experiments.table.splits import SPLITS, Fold, KFold, Split
-from hipot.experiments.table.trials import Pipeline, Request, answer
+from hipot.experiments.table.trials import Request, answer
 from hipot.records import Outcome, Score
-from hipot.results import Found
 from hipot.spec.fields import Part
 from hipot.trials.trial import Runner, derive_seed
 
@@ -43,11 +44,13 @@ class Settings(Steps):
     """Repeats of whatever is random: the split, a model, or both."""
     validation_folds: Annotated[StrictInt, Field(ge=2, le=100)] = 5
     """Of the training rows, for a choice by validation."""
-    analyses: Several[Annotated[Analysis, ANALYSES]] = []
+    analyses: Several[Annotated[TableAnalysis, ANALYSES]] = []
 
 
 class TableTask(Task):
     schema = Settings
+    vocabulary = Vocabulary(SOURCES, SPLITS, STEPS, ANALYSES)
+    settings: Settings
 
     def __init__(self, study: Study) -> None:
         super().__init__(study)
@@ -69,7 +72,7 @@ class TableTask(Task):
         ]
 
     def _check_metrics(self) -> None:
-        known, names = METRICS[self.study.task], self.settings.metrics.names
+        known, names = self.metrics, self.settings.metrics.names
         for name in names:
             try:
                 known.known(name)
@@ -78,8 +81,8 @@ class TableTask(Task):
         if known[names[0]].better is None:
             self.study.refuse(f'"{names[0]}" ranks no models, so it cannot be first.', "metrics")
 
-    def _pipeline(self, model: Model) -> Pipeline:
-        """The experiment's steps, the model's own, and its family."""
+    def _pipeline(self, model: Model) -> Model:
+        """Check a model, and return it with the experiment's steps before its own."""
         study, family = self.study, model.family
         assert family is not None
         if study.task not in family.tasks:
@@ -88,10 +91,8 @@ class TableTask(Task):
             family.check(len(self.settings.data.inputs), 1)
         except ValueError as error:
             study.refuse(f'model "{model.name}": {error}.', "models")
-        own = model.own_steps(study.spec, Steps)
-        return Pipeline(
-            model.name, model.key or model.name, [*self.settings.prepare, *own.prepare], family
-        )
+        steps = [*self.settings.prepare, *model.own_steps(study.spec, Steps).prepare]
+        return replace(model, prepare=[STEPS.dump(step) for step in steps])
 
     @property
     def datasets(self) -> Sequence[str]:
@@ -176,27 +177,19 @@ class TableTask(Task):
             try:
                 X = self.data.X
                 for step in pipeline.prepare:
-                    X = step.apply(X, self.draws[0][0].train)
+                    X = STEPS.parse(step).apply(X, self.draws[0][0].train)
                 if (getattr(pipeline.family, "n_neighbors", 0) or 0) > fewest:
                     raise ValueError(f"n_neighbors is more than the {fewest} training rows")
             except ValueError as error:
                 self.study.refuse(f'model "{name}": {error}.', "models")
 
-    def versions(self) -> dict[str, int]:
-        names = self.settings.metrics.names
-        return {f"metric {name}": METRICS[self.study.task][name].version for name in names} | {
-            f"analysis {ANALYSES.name_of(analysis)}": analysis.version
-            for analysis in self.settings.analyses
-        }
-
     def offers(self) -> Iterator[Score]:
-        known = METRICS[self.study.task]
         for model, name in product(self.models, self.settings.metrics.names):
-            better = known[name].better
+            better = self.metrics[name].better
             for protocol in ("train", "test", guards.UNREPEATED) if better else ("test",):
                 yield self.score(protocol, model.name, name, better=better)
         for metric in guards.COUNTS if self.models else ():
-            yield self.score("test", guards.DATA, metric)
+            yield self.score("test", DATA, metric)
         for analysis, subject, _ in self.subjects:
             yield from (self.score(analysis.protocol, subject, name) for name in analysis.metrics)
 
@@ -223,7 +216,7 @@ class TableTask(Task):
                 for fold, asked in zip(folds, plan, strict=True)
             ]
             scores += self._of_models(fitted, seed, protocols)
-        scores += [self.score("test", guards.DATA, name, value=n) for name, n in counts.items()]
+        scores += [self.score("test", DATA, name, value=n) for name, n in counts.items()]
         scores += [score for subject in self.subjects for score in self._analysed(*subject)]
         figures = [] if self.study.only else spread_figure(self.models, scores, self.scorer.first)
         return Outcome(scores=scores, sources=self.data.sources, figures=figures)
@@ -243,7 +236,9 @@ class TableTask(Task):
                 for protocol, metric, found in measured:
                     yield self.score(protocol, model.name, metric, **about, **found)
 
-    def _analysed(self, analysis: Analysis, subject: str, columns: list[str]) -> Iterator[Score]:
+    def _analysed(
+        self, analysis: TableAnalysis, subject: str, columns: list[str]
+    ) -> Iterator[Score]:
         data, calibrated = self.data, self.data.evidence == "simulated" and len(columns) == 1
         if calibrated or not data.columns.keys() >= {*columns}:
             return
@@ -261,5 +256,6 @@ class TableTask(Task):
             yield self.score(analysis.protocol, subject, metric, value=value, **more)
             more = {}
 
-    def findings(self, scores: Sequence[Score]) -> Iterable[Found]:
-        return guards.findings(self.study, self.listed, scores, self.settings.metrics.names[0])
+    def guard_findings(self, scores: Sequence[Score]) -> Iterable[GuardFinding]:
+        metric = self.settings.metrics.names[0]
+        return guards.findings(self.study.task, self.listed, scores, metric)

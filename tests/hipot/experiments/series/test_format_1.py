@@ -16,7 +16,7 @@ SAMPLE = Path(__file__).parents[3] / "formats/1/oil-temperature.spec.yaml"
 def test_its_settings_reach_their_new_places():
     task = task_of(Study(load_specs([SAMPLE])[0], "hourly", quick=True))
     causal, (model, *_) = task.protocols["causal"], task.models
-    _, step = task.steps(causal, model)
+    _, step = causal.steps_of(model, task.study.spec)
     assert (step.wavelet, step.levels, step.window, step.fit_on) == ("db4", 2, 64, "past")
     assert (model.family.epochs, causal.windows.stride, causal.forecast.reach) == (2, 7, 3)
 

@@ -5,8 +5,8 @@ import pytest
 
 from hipot.errors import InputError
 from hipot.experiments.engine import check, task_of
-from hipot.experiments.series.diagnostics import convergence_epoch
-from hipot.experiments.series.metrics import METRICS, Forecast
+from hipot.experiments.metrics import METRICS
+from hipot.experiments.series.metrics import Forecast, convergence_epoch
 from hipot.experiments.series.sources import Curve
 from hipot.experiments.study import Study
 from hipot.grading.options import Options
@@ -125,8 +125,10 @@ def test_metrics_of_a_forecast_that_starts_high_and_ends_low(metric, expected):
     value = np.repeat([5.0, 2.0], 10).reshape(1, 20, 1)
     outputs = {"value": value, "mean": value, "actual": 0 * value + 4, "spread": 0 * value + 1}
     curve = Curve(value[0], facts={"per_ampere": 3, "conductivity": 5})
-    forecast = Forecast(curve, np.array([0]), np.arange(1, 21), outputs, {})
-    assert METRICS[metric].measure(forecast) == pytest.approx(expected)
+    forecast = Forecast(
+        curve=curve, origins=np.array([0]), leads=np.arange(1, 21), outputs=outputs, facts={}
+    )
+    assert METRICS["series"][metric].measure(forecast) == pytest.approx(expected)
 
 
 def test_convergence_is_the_epoch_that_has_made_most_of_the_fall():

@@ -129,7 +129,7 @@ def test_only_what_the_quick_profile_changes_is_shortened(task, runner):
         ("seeds: 1", {"split": "[70, 10, 20]"}, "takes 100 of its 1,000 rows; shares are"),
         ("seeds: 1", {"split": "[900, 200]"}, "1,000 rows, and the split takes 1,100"),
         ("seeds: 1", {"split": "[rest, rest]"}, 'the one "rest"'),
-        ("seeds: 1", {"data": "target: oill"}, "oill.* change the file or the spec"),
+        ("seeds: 1", {"data": "target: oill"}, "oill.* rename it"),
         (
             "forecast: {horizon: 2}",
             {"data": "target: oil, inputs: load"},

@@ -32,6 +32,7 @@ class Ran:
         offered = {(s.protocol, s.model, s.metric) for s in self.task.offers()}
         assert {(s.protocol, s.model, s.metric) for s in self.scores} <= offered
         self.findings = {found.id: found for found in self.task.findings(self.scores)}
+        self.guards = {found.guard: found for found in self.task.guard_findings(self.scores)}
 
     def picked(self, protocol="test", **fields):
         wanted = {"protocol": protocol, **fields}.items()

@@ -147,8 +147,8 @@ def test_a_choice_on_the_test_rows_is_set_against_one_by_validation(rerun):
     picked, fair = (found.values(model=name) for name in ("pick", "pick-by-validation"))
     assert picked[0] == pytest.approx(best)
     assert np.less_equal(picked, fair).all()
-    assert "5 candidates" in found.findings["e-pick-on-test"].summary
-    assert "over 9 seeds" in found.findings["e-pick-on-test"].summary
+    choice = found.guards["pick-on-test"]
+    assert (choice.candidates, len(choice.on_test.scores)) == (5, 9)
 
 
 def test_a_choice_follows_the_direction_of_the_metric(rerun):
@@ -165,7 +165,8 @@ def test_test_rows_that_repeat_training_rows_are_counted_and_scored_apart(rerun)
     nearest = "nearest: {estimator: KNeighborsClassifier, parameters: {n_neighbors: 1}}"
     clean, found = (rerun(experiment, nearest, rows=ROWS[:80], later=ROWS[n:]) for n in (80, 70))
     assert "e-repeated-rows" not in clean.findings
-    assert "10 of the 50 test rows" in found.findings["e-repeated-rows"].summary
+    repeated = found.guards["repeated-rows"]
+    assert (repeated.rows, repeated.test_rows) == (10, 50)
     (honest,) = clean.values(model="nearest")
     assert found.values("unrepeated", model="nearest") == [honest]
     assert found.values(model="nearest") == pytest.approx([(10 + 40 * honest) / 50])
