@@ -114,10 +114,16 @@ def questions_together() -> Iterator[None]:
         raise different[0]
 
 
+def closest(word: str, known: Iterable[str]) -> str | None:
+    """Return the known name that an unknown one is probably a misspelling of, if there is one."""
+    by_lower = {name.lower(): name for name in sorted(known)}
+    close = difflib.get_close_matches(word.lower(), by_lower, n=1)
+    return by_lower[close[0]] if close else None
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
-    """A sentence to append to a message about an unknown name."""
+    """Return a sentence to append to a message about an unknown name: a guess, or the choices."""
     names = sorted(known)
-    by_lower = {name.lower(): name for name in names}
-    if close := difflib.get_close_matches(word.lower(), by_lower, n=1):
-        return f' Did you mean "{by_lower[close[0]]}"?'
+    if (name := closest(word, names)) is not None:
+        return f' Did you mean "{name}"?'
     return f" Known: {', '.join(names[:25])}." if names else ""
