@@ -144,11 +144,12 @@ def _show(life: "Assessment", top: int) -> None:
 
     count = len(life.transformers.units)
     typer.echo(f"{life.fleet.source}. Transformers: {count:,}. Samples: {len(life.fleet):,}.")
-    typer.echo(f"{words.headline(life)}\n")
+    typer.echo(" ".join(words.headline(life)) + "\n")
     print_table(*words.ranked(life, top or None))
     if 0 < top < count:
         typer.echo(f"... and {count - top:,} more: give --top 0 or --ranking FILE.csv.")
     typer.echo()
+    understood = ((words.LABELS[name], text) for name, text in words.understood(life).items())
     notes = (("Note", note) for note in words.notes(life))
-    for label, text in (*words.lists(life), *words.understood(life).items(), *notes):
+    for label, text in (*words.lists(life), *understood, *notes):
         say(label, text)

@@ -2,17 +2,26 @@
 
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 
 import numpy as np
 
 from hipot.errors import InputError
-from hipot.life import flags as flagging
 from hipot.life import ranges
+from hipot.life.flags import Conditions, oil_flags
 from hipot.life.fleet import INPUTS, Fleet, decimal_years
 from hipot.life.model import NEW_PAPER_DP, DpModel, Method, for_fleet, shortage, train
 from hipot.life.ranges import Ageing, Range
+from hipot.life.terms import (
+    ANFIS,
+    MEASURED,
+    DetailedFlag,
+    Flag,
+    Flagged,
+    worded,
+)
 from hipot.life.timeline import Timeline, timeline
-from hipot.life.transformers import CLEAN_NEW_OIL, OTHER_FLUID, Transformers, clean_new_oil, rank
+from hipot.life.transformers import Transformers, clean_new_oil, rank
 from oilpaper import ageing
 from oilpaper.arrays import BoolArray, FloatArray, IntArray
 from oilpaper.life.history import overrules
@@ -35,15 +44,26 @@ class Assessment:
     dp: Range
     dp_source: list[str | None]
     """`measured`, the name of a furan relation, or `anfis`."""
-    condition: list[str | None]
+    conditions: Conditions
     percent_left: Range
     years: Range
     """From the sample's date until DP 200."""
-    flags: list[tuple[str, ...]]
+    flagged: Flagged
     ageing: Ageing
     model: DpModel | None
     furan_factor: float
     notes: tuple[str, ...]
+
+    @cached_property
+    def condition(self) -> list[str | None]:
+        """Each sample's condition as text, or None where it has no estimate."""
+        texts = np.array(self.conditions.worded(), dtype=object)
+        texts[np.isnan(self.dp.value)] = None
+        return list(texts)
+
+    @cached_property
+    def flags(self) -> list[tuple[str, ...]]:
+        return worded(self.flagged)
 
     @property
     def ranking(self) -> IntArray:
@@ -84,7 +104,7 @@ def assess(
     end_of_day = float(decimal_years(np.datetime64(day, "D") + np.timedelta64(86_399, "s")))
     line = timeline(fleet, end_of_day, replay=as_of is not None)
     counts = np.isin(np.arange(len(fleet)), line.order)
-    has_furan, other_fluid = ~np.isnan(fleet.furan_ppm), counts & fleet.other_fluid
+    has_furan, other_fluid = ~np.isnan(fleet.furan_ppm), counts & fleet.service.other_fluid
     measured = np.where(counts, fleet.test("dp"), np.nan)
     lacking = counts & np.isnan(measured) & ~has_furan & ~other_fluid
     guessed = counts & ~has_furan & fleet.has_inputs
@@ -119,23 +139,26 @@ def assess(
     earlier = np.zeros(len(fleet), dtype=bool)
     earlier[line.order] = np.diff(line.samples.unit, append=-1) == 0
     beyond = (fleet.furan_dp < _LOWEST_DP) | (fleet.furan_dp > NEW_PAPER_DP)
-    flags = {
-        "simulated": np.full(len(fleet), fleet.simulated),
-        **{f"left out: {reason}": rows for reason, rows in line.left_out.items()},
-        **{name: counts & shown for name, (_, shown) in flagging.oil_flags(fleet).items()},
+    flags: Flagged = {
+        Flag.SIMULATED: np.full(len(fleet), fleet.simulated),
+        **{DetailedFlag(Flag.LEFT_OUT, reason): rows for reason, rows in line.left_out.items()},
+        **{flag: counts & shown for flag, (_, shown) in oil_flags(fleet).items()},
         **model_flags,
-        "furan below detection": side < 0,
-        "furan above the laboratory's range": side > 0,
-        "furan beyond the relation's range": by_furan & beyond & (side == 0),
+        Flag.FURAN_UNDETECTED: side < 0,
+        Flag.FURAN_OVER_RANGE: side > 0,
+        Flag.FURAN_BEYOND_RELATION: by_furan & beyond & (side == 0),
         **history_flags,
-        CLEAN_NEW_OIL: no_evidence,
-        OTHER_FLUID: other_fluid,
-        **{f"no {n}": lacking & np.isnan(x) for n, x in zip(INPUTS, fleet.inputs.T, strict=True)},
-        "no estimate": counts & ~known,
-        "earlier sample": earlier,
+        Flag.CLEAN_NEW_OIL: no_evidence,
+        Flag.OTHER_FLUID: other_fluid,
+        **{
+            DetailedFlag(Flag.LACKS_INPUT, name): lacking & np.isnan(fleet.test(name))
+            for name in INPUTS
+        },
+        Flag.NO_ESTIMATE: counts & ~known,
+        Flag.EARLIER_SAMPLE: earlier,
     }
     is_undecided = by_model & ranges.spans_aged_and_good(dp) | (side > 0) & (dp.value > AGED_DP)
-    sources = np.select([~known, by_furan, by_model], ["", fleet.relations, "anfis"], "measured")
+    sources = np.select([~known, by_furan, by_model], ["", fleet.relations, ANFIS], MEASURED)
     water, oxygen = ranges.likely_saturation(fleet), fleet.test("o2")
     pace = Ageing(fleet.hot_spot_celsius, fleet.upgraded, water, oxygen, arrhenius_constant)
     return Assessment(
@@ -145,10 +168,10 @@ def assess(
         line,
         dp,
         [source or None for source in sources.tolist()],
-        flagging.conditions(dp.value, -side, is_undecided),
+        Conditions(dp.value, -side, is_undecided),
         ranges.percent_left(dp),
         pace.years_left(dp),
-        flagging.by_sample(flags),
+        flags,
         pace,
         fitted,
         furan_factor,

@@ -8,29 +8,31 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from hipot.life import flags as flagging
 from hipot.life import words
 from hipot.life.assessment import Assessment
+from hipot.life.flags import BAND_EDGES, BANDS
 from hipot.life.fleet import decimal_years
+from hipot.life.model import NEW_PAPER_DP
+from hipot.life.terms import (
+    ANFIS,
+    MEASURED,
+)
 from hipot.report.figures import canvas, image, literal
 from oilpaper.ageing import END_OF_LIFE_DP
 
 _LISTED, _HISTORIES, _COLUMNS = 10, 6, 3
-_EDGES = (0, *flagging.CONDITION_EDGES, 1200)
+_EDGES = (0, *BAND_EDGES, NEW_PAPER_DP)
 _SHADES = ("#E8A9A1", "#F3C4A5", "#F9E0B0", "#FBF3CF", "#E3F0DC")
 _INK, _RED = "#16324F", "#A31515"
-_MARKERS = {"on paper": "D", "from furan": "o", "from ANFIS": "x"}
 
 
 def _ranking(axes: Axes, life: Assessment, count: int) -> None:
     each, places = life.transformers, np.arange(count)
-    for (low, high), shade, name in zip(
-        pairwise(_EDGES), _SHADES, flagging.CONDITIONS, strict=True
-    ):
-        axes.axvspan(low, high, color=shade, linewidth=0)
-        axes.text((low + high) / 2, -0.75, name, ha="center", fontsize=8)
+    for (start, stop), shade, name in zip(pairwise(_EDGES), _SHADES, BANDS, strict=True):
+        axes.axvspan(start, stop, color=shade, linewidth=0)
+        axes.text((start + stop) / 2, -0.75, name, ha="center", fontsize=8)
     axes.axvline(END_OF_LIFE_DP, color=_RED, linewidth=1.2, label="end of life, DP 200")
-    value, low, high = (np.fmin(end[:count], _EDGES[-1]) for end in vars(each.dp).values())
+    value, low, high = (np.fmin(end[:count], _EDGES[-1]) for end in each.dp)
     axes.hlines(places, low, high, color=_INK, linewidth=1.5)
     axes.plot(value, places, "o", color=_INK, clip_on=False)
     axes.set(xlim=(0, _EDGES[-1]), ylim=(max(count, 1) - 0.5, -0.6))
@@ -55,15 +57,17 @@ def _history(axes: Axes, life: Assessment, index: int) -> None:
     now = float(decimal_years(np.datetime64(life.as_of, "D")))
     years, dp = np.nan_to_num(life.fleet.years[rows], nan=now), life.dp.value[rows]
     sources = np.array([life.dp_source[row] or "" for row in rows])
-    kinds = np.select([sources == "measured", sources == "anfis"], ["on paper", "from ANFIS"], "")
-    for label, marker in _MARKERS.items():
-        shown = (kinds == ("" if label == "from furan" else label)) & (sources != "")
+    for label, marker, shown in (
+        ("on paper", "D", sources == MEASURED),
+        ("from furan", "o", sources == life.fleet.relations[rows]),
+        ("from ANFIS", "x", sources == ANFIS),
+    ):
         if shown.any():
             heights = np.minimum(dp[shown], _EDGES[-1])
             axes.plot(years[shown], heights, marker, color=_INK, markersize=3.5, label=label)
     if (since := each.evidence_year[index]) < now:
         times, unit = np.linspace(since, now, 30), np.full(30, index)
-        aged = each.ageing.of(unit).aged(each.dp.map(lambda end: end[unit]), times - since)
+        aged = each.ageing.of(unit).aged(each.dp.of(unit), times - since)
         top, label = np.fmin(aged.high, _EDGES[-1]), "since then, at this hot spot"
         axes.fill_between(times, aged.low, top, color=_INK, alpha=0.2, linewidth=0, label=label)
     axes.set(ylim=(0, _EDGES[-1]), xlim=(years.min() - 1, max(years.max(), now) + 1))
@@ -84,7 +88,7 @@ def draw(life: Assessment, file_format: str) -> bytes:
         *([2.1 * rows] if rows else []),
         0.3 + 0.13 * footer.count("\n"),
     ]
-    hot_spot = life.fleet.understood["Hot spot"].partition(",")[0]
+    hot_spot = words.hot_spots(life.fleet)
     source = life.fleet.source if life.fleet.simulated else PurePath(life.fleet.source).name
     with canvas(sum(heights) + 0.9) as page:
         parts = page.subfigures(len(heights), 1, height_ratios=heights, squeeze=False).ravel()
@@ -98,5 +102,5 @@ def draw(life: Assessment, file_format: str) -> bytes:
                 _history(axes, life, index) if index < histories else axes.set_visible(False)
             parts[1].supylabel("DP", fontsize=9)
         parts[-1].text(0.01, 0.5, literal(footer), fontsize=7, va="center")
-        page.suptitle(words.headline(life).replace(". ", ".\n"), fontweight="bold")
+        page.suptitle("\n".join(words.headline(life)), fontweight="bold")
         return image(page, file_format)

@@ -7,13 +7,16 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from hipot.errors import InputError, suggestion
+from hipot.life.terms import LeftOut
+from hipot.tables.numbers import distinct
 from oilpaper.arrays import BoolArray, FloatArray, IntArray
 from oilpaper.life.furan import RELATIONS
 from oilpaper.life.moisture import relative_saturation
+from oilpaper.thermal import Paper
 
 INPUTS = ("co_co2", "acidity", "ift", "color")
 """What the DP is estimated from where there is no furan."""
-NOT_MAIN_TANK, REJECTED = "not a main tank", "rejected sample"
 
 
 def decimal_years(dates: NDArray[np.datetime64] | np.datetime64) -> FloatArray:
@@ -32,6 +35,35 @@ class Event:
 
 
 @dataclass(frozen=True)
+class ServiceRecord:
+    """What a file says of each sample beyond its results. By default it says nothing."""
+
+    called_wet: BoolArray | bool = False
+    """By the laboratory."""
+    left_out: Mapping[LeftOut, BoolArray] = field(default_factory=dict)
+    """The samples that say nothing of a winding's paper, by the reason."""
+    oil_changes: tuple[Event, ...] = ()
+    rewinds: tuple[Event, ...] = ()
+    other_fluid: BoolArray | bool = False
+    """The sample is not known to be of mineral oil, so only its DP and acetylene were kept."""
+    out_of_service_from: FloatArray | float = np.nan
+    """The year from which a row puts its transformer out of service: -inf if it gives no date, and
+    NaN if it does not."""
+    unclear_status: BoolArray | bool = False
+
+
+@dataclass(frozen=True)
+class FuranScale:
+    """The unit in which furan was given, and how far down it was detected."""
+
+    unit: str
+    detection_limit: float | None = None
+    """In that unit, if any sample's furan was below a limit that its cell did not state."""
+    is_limit_stated: bool = False
+    """Otherwise the limit is the lowest value in the file."""
+
+
+@dataclass(frozen=True)
 class Fleet:
     """One entry per oil sample, in file order."""
 
@@ -47,29 +79,25 @@ class Fleet:
     tests: Mapping[str, FloatArray]
     """The other results, by the names of `hipot.tables.oil`; NaN where not measured."""
     dates: NDArray[np.datetime64] | None = None
-    understood: Mapping[str, str] = field(default_factory=dict)
-    """How the file and the options were read, in words."""
-    notes: tuple[str, ...] = ()
-    lacks_furan: str | None = None
-    """If the file has no furan column, the message that says so."""
-    lacks_inputs: str | None = None
-    simulated: bool = False
-    called_wet: BoolArray | bool = False
-    """By the laboratory."""
-    left_out: Mapping[str, BoolArray] = field(default_factory=dict)
-    """The samples that say nothing of a winding's paper, by the reason."""
-    oil_changes: tuple[Event, ...] = ()
-    rewinds: tuple[Event, ...] = ()
+    service: ServiceRecord = field(default_factory=ServiceRecord)
     relation: str | None = None
     """From furan to DP. By default, Chendong's for kraft paper and Stebbins's for upgraded."""
-    other_fluid: BoolArray | bool = False
-    """The sample is not known to be of mineral oil, so only its DP and acetylene were kept."""
-    out_of_service_from: FloatArray | float = np.nan
-    """The year from which a row puts its transformer out of service: -inf if it gives no date, and
-    NaN if it does not."""
-    unclear_status: BoolArray | bool = False
+    simulated: bool = False
+    furan_scale: FuranScale | None = None
+    """None if no furan was read."""
+    headers: Mapping[str, str] = field(default_factory=dict)
+    """By name, the header of each column that was read."""
     not_assessed: tuple[str, ...] = ()
     """The headers of the file's columns that no flag or advice speaks of."""
+    lacks_furan: InputError | None = None
+    """If the file has no furan column, the error that says so."""
+    lacks_inputs: InputError | None = None
+    notes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.relation not in (None, *RELATIONS):
+            hint = suggestion(str(self.relation), RELATIONS)
+            raise InputError(f'--relation: there is no "{self.relation}".{hint}')
 
     def __len__(self) -> int:
         return len(self.units)
@@ -79,11 +107,13 @@ class Fleet:
 
     @cached_property
     def accepted(self) -> BoolArray:
-        return ~np.asarray(np.any([np.zeros(len(self), bool), *self.left_out.values()], axis=0))
+        return ~np.asarray(
+            np.any([np.zeros(len(self), bool), *self.service.left_out.values()], axis=0)
+        )
 
     @cached_property
     def main_tank(self) -> BoolArray:
-        return ~self.left_out.get(NOT_MAIN_TANK, np.zeros(len(self), dtype=bool))
+        return ~self.service.left_out.get(LeftOut.NOT_MAIN_TANK, np.zeros(len(self), dtype=bool))
 
     @cached_property
     def years(self) -> FloatArray:
@@ -99,8 +129,7 @@ class Fleet:
     @cached_property
     def groups(self) -> IntArray:
         """A number for each transformer."""
-        seen: dict[str, int] = {}
-        return np.array([seen.setdefault(unit.casefold(), len(seen)) for unit in self.units])
+        return distinct([unit.casefold() for unit in self.units])[0]
 
     @cached_property
     def inputs(self) -> FloatArray:
@@ -114,7 +143,11 @@ class Fleet:
     @cached_property
     def relations(self) -> NDArray[np.str_]:
         """The name of each sample's relation."""
-        return np.where(self.upgraded, self.relation or "stebbins", self.relation or "chendong")
+        return np.where(self.upgraded, self.relation_for("upgraded"), self.relation_for("kraft"))
+
+    def relation_for(self, paper: Paper) -> str:
+        """Return the name of the relation that gives the DP of this kind of paper from furan."""
+        return self.relation or ("stebbins" if paper == "upgraded" else "chendong")
 
     @cached_property
     def furan_dp(self) -> FloatArray:

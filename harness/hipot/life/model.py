@@ -133,13 +133,11 @@ def shortage(fleet: Fleet) -> str | None:
     rows = _trainable(fleet)
     measured = rows[fleet.furan_side[rows] == 0]
     if (count := len(np.unique(fleet.groups[measured]))) < FEWEST_TRANSFORMERS:
+        if lack := fleet.lacks_furan or fleet.lacks_inputs:
+            return str(lack)
         return (
-            fleet.lacks_furan
-            or fleet.lacks_inputs
-            or (
-                f"There are too few to train on: {count} transformers have measured furan with CO, "
-                f"CO2, acidity, IFT and colour, and {FEWEST_TRANSFORMERS} are needed."
-            )
+            f"There are too few to train on: {count} transformers have measured furan with CO, "
+            f"CO2, acidity, IFT and colour, and {FEWEST_TRANSFORMERS} are needed."
         )
     if not np.ptp(fleet.furan_ppm[measured]):
         return "There is nothing to train on: every measured furan value is the same."

@@ -5,9 +5,9 @@ from dataclasses import asdict
 
 import numpy as np
 
-from hipot.life import flags as flagging
 from hipot.life import words
 from hipot.life.assessment import HOT_SPOT_STEP_K, Assessment
+from hipot.life.flags import CONDITIONS_SOURCE
 from hipot.life.ranges import Range
 from oilpaper.arrays import BoolArray, FloatArray
 
@@ -107,9 +107,9 @@ def document(life: Assessment) -> dict[str, object]:
         "format": FORMAT,
         "simulated": life.fleet.simulated,
         "as_of": life.as_of.isoformat(),
-        "understood": {k.lower().replace(" ", "_"): v for k, v in words.understood(life).items()},
+        "understood": words.understood(life),
         "years_for": words.years_for(life),
-        "condition_thresholds": flagging.CONDITIONS_SOURCE,
+        "condition_thresholds": CONDITIONS_SOURCE,
         "model": model and {"method": model.method, "cross_validation": asdict(model.validation)},
         "left_out": {reason: int(rows.sum()) for reason, rows in life.timeline.left_out.items()},
         "notes": words.notes(life),

@@ -1,12 +1,17 @@
 """From a sample's results to a range of DP, and from that to the life left."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from hipot.life.fleet import INPUTS, Fleet
 from hipot.life.model import NEW_PAPER_DP, DpModel, ends, estimate
+from hipot.life.terms import (
+    DetailedFlag,
+    Flag,
+    Flagged,
+)
 from oilpaper import ageing
 from oilpaper.arrays import BoolArray, FloatArray, IntArray
 from oilpaper.life import furan, moisture
@@ -24,12 +29,18 @@ class Range:
     low: FloatArray
     high: FloatArray
 
+    def __iter__(self) -> Iterator[FloatArray]:
+        return iter((self.value, self.low, self.high))
+
+    def of(self, rows: IntArray) -> "Range":
+        return self.map(lambda end: end[rows])
+
     def map(self, function: Callable[[FloatArray], FloatArray]) -> "Range":
         return Range(function(self.value), function(self.low), function(self.high))
 
     def where(self, chosen: BoolArray, other: "Range") -> "Range":
         """This one where `chosen`, and the `other` elsewhere."""
-        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        pairs = zip(self, other, strict=True)
         return Range(*(np.where(chosen, own, its) for own, its in pairs))
 
 
@@ -48,7 +59,7 @@ def furan_dp(fleet: Fleet, furan_ppm: FloatArray, side: IntArray, factor: float)
 
 def modelled_dp(
     fleet: Fleet, model: DpModel | None, rows: BoolArray, furan_factor: float
-) -> tuple[Range, dict[str, BoolArray]]:
+) -> tuple[Range, Flagged]:
     """ANFIS's estimate for these samples, and flags for those that it has not seen the like of."""
     value, low, high = np.full((3, len(fleet)), np.nan)
     outside = np.zeros(fleet.inputs.shape, dtype=bool)
@@ -57,8 +68,12 @@ def modelled_dp(
         outside[rows] = model.anfis.outside_training_range(fleet.inputs[rows])
         unseen = np.asarray(outside[rows].any(axis=1))
         low[rows], high[rows] = ends(value[rows], margin, model.screen, unseen, furan_factor)
-    flags = {f"outside training range: {n}": x for n, x in zip(INPUTS, outside.T, strict=True)}
-    return Range(value, low, high), flags | {"no rule fires": rows & np.isnan(value)}
+    flags: Flagged = {
+        DetailedFlag(Flag.OUTSIDE_TRAINING, name): is_outside
+        for name, is_outside in zip(INPUTS, outside.T, strict=True)
+    }
+    flags[Flag.NO_RULE_FIRES] = rows & np.isnan(value)
+    return Range(value, low, high), flags
 
 
 def spans_aged_and_good(dp: Range) -> BoolArray:
@@ -88,9 +103,13 @@ class Ageing:
     arrhenius_constant: float | None
 
     def of(self, rows: IntArray) -> "Ageing":
-        *columns, constant = vars(self).values()
-        hot_spot, upgraded, saturation, oxygen = (column[rows] for column in columns)
-        return Ageing(hot_spot, upgraded, saturation, oxygen, constant)
+        return Ageing(
+            self.hot_spot_celsius[rows],
+            self.upgraded[rows],
+            self.saturation_percent[rows],
+            self.oxygen_ppm[rows],
+            self.arrhenius_constant,
+        )
 
     def hotter(self, kelvin: float) -> "Ageing":
         return replace(self, hot_spot_celsius=self.hot_spot_celsius + kelvin)
@@ -115,13 +134,13 @@ class Ageing:
 
     def aged(self, dp: Range, years: FloatArray) -> Range:
         """The DP so many years later."""
-        pairs = zip(vars(dp).values(), vars(self.rates()).values(), strict=True)
+        pairs = zip(dp, self.rates(), strict=True)
         return Range(*(end / (1 + end * rate * years) for end, rate in pairs))
 
     def years_left(self, dp: Range) -> Range:
         """Until the end of life; 0 once past it."""
         last = ageing.END_OF_LIFE_DP
-        pairs = zip(vars(dp).values(), vars(self.rates()).values(), strict=True)
+        pairs = zip(dp, self.rates(), strict=True)
         return Range(*((1 / last - 1 / np.maximum(end, last)) / rate for end, rate in pairs))
 
 

@@ -1,23 +1,24 @@
 """Where a fleet comes from: a laboratory's table, or the simulator."""
 
 import math
-import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
-from hipot.errors import InputError, ask, questions_together, suggestion
+from hipot.errors import InputError, ask, questions_together
 from hipot.life import service
 from hipot.life.flags import FAULT_GAS_PPM
-from hipot.life.fleet import INPUTS, Fleet
+from hipot.life.fleet import INPUTS, Fleet, FuranScale
+from hipot.life.service import NO, WORDS, YES, read_service, shared_by_transformer
 from hipot.tables import CELSIUS, PPM, Column, ReadOptions, Table, Unit
 from hipot.tables.body import shown
-from hipot.tables.columns import names, result_named
+from hipot.tables.columns import headers, impossible_oil, result_clue
 from hipot.tables.numbers import key, matching
 from hipot.tables.oil import absent_columns, furan_of, likely_furan_unit, read_oil_tests
+from hipot.word_lists import WordList
 from oilpaper.arrays import BoolArray, FloatArray, IntArray
 from oilpaper.life.furan import RELATIONS, chendong_furan_ppm
 from oilpaper.thermal import Paper
@@ -25,23 +26,18 @@ from oilpaper.thermal import Paper
 MAX_SAMPLES = 500_000
 HOT_SPOT_CELSIUS = (20, 180)
 
-_OF_A_CALCULATED_DP = ("calc", "calculated", "est", "estimated", "from furan", *RELATIONS)
 _MORE_TESTS = (
     Column(
         "dp",
-        names(
-            "measured DP, DP measured, paper DP, DPv, ~degreeofpoly|polymeri[sz]ation, dp",
-        ),
+        headers("dp", WORDS),
         required=False,
-        qualifiers=_OF_A_CALCULATED_DP,
-        clue=result_named(
-            "dp|polymeri[sz]ation", but=r"\best|calc|pred|furan|chendong|stebbins|pablo"
-        ),
+        qualifiers=(*WORDS["dp_qualifier"].words, *RELATIONS),
+        clue=result_clue(WORDS["dp_clue"]),
     ),
     Column("o2", ("oxygen",), required=False, units=PPM, laboratory=True),
     Column(
         "saturation",
-        names("relative saturation, ~rel.*sat|saturation, RS, %RS, %sat"),
+        headers("saturation", WORDS),
         required=False,
         units=(Unit("%", ("percent",)),),
         qualifiers=("water", "moisture", "rel"),
@@ -49,7 +45,7 @@ _MORE_TESTS = (
     ),
     Column(
         "sample_temperature",
-        names("~^(?!.*(amb|hot|wind|max|rise|lab))(.*(sampl|fluid|oil).*te?mp|temp.*(sampl|oil))"),
+        headers("sample_temperature", WORDS),
         required=False,
         units=CELSIUS,
         qualifiers=("bottom",),
@@ -58,9 +54,6 @@ _MORE_TESTS = (
 )
 _ASSESSED = ("furan", "dp", "water", "saturation", "sample_temperature", "o2", "hot_spot")
 """With the fault gases, the numbers that are judged. The inputs of ANFIS only serve for a DP."""
-_CALCULATED = re.compile(r"(?<!t)est|calc|pred|furan|chendong|stebbins|pablo")
-_UPGRADED = re.compile("(thermally)?upgraded(kraft)?|kraft(thermally)?upgraded|tu[kp]?")
-_KRAFT = re.compile(f"(plain|normal|standard)?kraft|(non|not|un)({_UPGRADED.pattern})")
 _DEMO_UNITS = 120
 _DEMO_LIMIT_PPM = 0.01
 _DEMO_CORRELATIONS = {"co": -0.5, "co2": -0.55, "acidity": -0.45, "ift": 0.75, "color": -0.7}
@@ -99,20 +92,20 @@ def read_fleet(
         remedy = "A life needs furan, or else CO, CO2, acidity, IFT and colour with a saved model."
         ask(InputError(f"{table.missing(['furan', *absent])} {remedy}"))
     _check_stated(table, paper, hot_spot_celsius)
-    ppm, side, furan_words = _furan(table, detection_limit)
+    ppm, side, furan_scale = _furan(table, detection_limit)
     names = table.texts.get("unit", [""] * len(table))
     units = [name or f"sample {number}" for number, name in enumerate(names, 1)]
     upgraded, hot_spots = _papers(table, units, paper), _hot_spots(table, units, hot_spot_celsius)
     notes = [*table.notes, *_calculated_dp(table, ppm, options)]
     if "sample_temperature" in table:
         celsius = table.numbers["sample_temperature"]
-        celsius[(celsius < -60) | (celsius > 200)] = np.nan
+        celsius[impossible_oil(celsius)] = np.nan
     saturation = table.numbers.get("saturation", np.zeros(1))
     if 0 < np.nanmax(saturation, initial=0) < 1:  # A spreadsheet stores 35% as 0.35.
         saturation *= 100
         notes.append("Every relative saturation is below 1, so they were read as fractions.")
-    record = service.read(table, options, mineral_oils)
-    other_fluid = _shared(table, units, record.other_fluid) == 1
+    record, service_notes = read_service(table, units, options, mineral_oils)
+    other_fluid = record.other_fluid
     ppm[other_fluid], side[other_fluid] = np.nan, 0
     for name in set(table.numbers) - {"dp", "c2h2"}:  # Acetylene means arcing in any fluid.
         table.numbers[name][other_fluid] = np.nan
@@ -123,7 +116,7 @@ def read_fleet(
             f"No name for {unnamed:,} of the samples, so each counts as a transformer of its own. "
             "If a column has the names, give --column unit=HEADER."
         )
-    fleet = Fleet(
+    return Fleet(
         table.source,
         units,
         upgraded,
@@ -136,21 +129,15 @@ def read_fleet(
             for name, values in table.numbers.items()
         },
         table.times.get("date"),
-        notes=(*notes, *record.notes),
-        lacks_furan=None if "furan" in table else str(table.missing(["furan"])),
-        lacks_inputs=str(table.missing(absent)) if absent else None,
-        called_wet=record.called_wet,
-        left_out=record.left_out,
-        oil_changes=record.oil_changes,
-        rewinds=record.rewinds,
-        relation=relation,
-        other_fluid=other_fluid,
-        out_of_service_from=record.out_of_service_from,
-        unclear_status=record.unclear_status,
+        record,
+        relation,
+        furan_scale=furan_scale,
+        headers=table.headers,
         not_assessed=_not_assessed(table, options),
+        lacks_furan=None if "furan" in table else table.missing(["furan"]),
+        lacks_inputs=table.missing(absent) if absent else None,
+        notes=(*notes, *service_notes),
     )
-    columns = ", ".join(f'{name} "{header}"' for name, header in table.headers.items())
-    return _described(fleet, {"Furan": furan_words, "Columns": columns})
 
 
 def _not_assessed(table: Table, options: ReadOptions) -> tuple[str, ...]:
@@ -179,7 +166,7 @@ def _calculated_dp(table: Table, furan_ppm: FloatArray, options: ReadOptions) ->
             for relation in RELATIONS.values()
         )
     )
-    if "dp" not in options.columns and (follows_furan or _CALCULATED.search(key(header))):
+    if "dp" not in options.columns and (follows_furan or WORDS["calculated_dp"].find(key(header))):
         np.copyto(furan_ppm, chendong_furan_ppm(dp), where=np.isnan(furan_ppm))
         dp[:] = np.nan
         return [
@@ -206,47 +193,33 @@ def _check_stated(table: Table, paper: Paper | None, hot_spot: float | None) -> 
         ask(InputError(f"{table.source} does not state {need}."))
 
 
-def _furan(table: Table, detection_limit: float | None) -> tuple[FloatArray, IntArray, str]:
+def _furan(
+    table: Table, detection_limit: float | None
+) -> tuple[FloatArray, IntArray, FuranScale | None]:
     if "furan" not in table.units or "furan" not in table:
         if "furan" in table and not (table.numbers["furan"] > 0).any():
             furan_of(table, detection_limit)  # It asks for the limit, whatever the unit.
-        return np.full(len(table), np.nan), np.zeros(len(table), dtype=int), "none"
+        return np.full(len(table), np.nan), np.zeros(len(table), dtype=int), None
     unit = table.units["furan"]
     per_ppm = 1000 if unit == "ppb" else 1
     furan = furan_of(table, None if detection_limit is None else detection_limit / per_ppm)
-    words = f"in {unit}"
-    if furan.detection_limit_ppm is not None:
-        origin = "as stated" if detection_limit else "the lowest value in the file"
-        words += f"; ND and 0 mean below {furan.detection_limit_ppm * per_ppm:g} {unit}, {origin}"
-    return furan.ppm.copy(), table.above["furan"].astype(int) - furan.is_limit, words
-
-
-def _shared(table: Table, units: list[str], values: FloatArray) -> FloatArray:
-    """What a transformer's other rows state serves those that are empty, the last before first."""
-    if np.isnan(values).all() or not np.isnan(values).any():
-        return values
-    import pandas as pd
-
-    order = np.argsort(table.times.get("date", table.rows), kind="stable")
-    names = np.array([unit.casefold() for unit in units])[order]
-    filled = pd.Series(values[order], order).groupby(names).ffill().groupby(names).bfill()
-    return np.asarray(filled.sort_index())
+    limit = furan.detection_limit_ppm and furan.detection_limit_ppm * per_ppm
+    scale = FuranScale(unit, limit, is_limit_stated=bool(detection_limit))
+    return furan.ppm.copy(), table.above["furan"].astype(int) - furan.is_limit, scale
 
 
 def _papers(table: Table, units: list[str], paper: Paper | None) -> BoolArray:
     if "paper" not in table:
         return np.full(len(table), paper == "upgraded")
-    cells, is_question = (
-        table.texts["paper"],
-        re.search("upgraded|tuk", key(table.headers["paper"])),
-    )
+    cells = table.texts["paper"]
+    is_question = WORDS["asks_if_upgraded"].find(key(table.headers["paper"]))
 
-    def says(kind: re.Pattern[str], answer: re.Pattern[str]) -> BoolArray:
-        named = matching(cells, lambda cell: kind.fullmatch(key(cell).removesuffix("paper")))
-        return named | matching(cells, answer.fullmatch) if is_question else named
+    def says(kind: Paper, answer: WordList) -> BoolArray:
+        named = matching(cells, lambda cell: WORDS[kind].find(key(cell).removesuffix("paper")))
+        return named | matching(cells, answer.find) if is_question else named
 
-    stated = np.select([says(_UPGRADED, service.YES), says(_KRAFT, service.NO)], [1.0, 0], np.nan)
-    upgraded, written = _shared(table, units, stated), matching(cells, key)
+    stated = np.select([says("upgraded", YES), says("kraft", NO)], [1.0, 0], np.nan)
+    upgraded, written = shared_by_transformer(table, units, stated), matching(cells, key)
     unknown = (written & np.isnan(stated)) | (np.isnan(upgraded) & (paper is None))
     table.ask_about("paper", unknown, "must be kraft or upgraded, or be empty and left to --paper.")
     return np.where(np.isnan(upgraded), paper == "upgraded", upgraded == 1)
@@ -262,27 +235,12 @@ def _hot_spots(table: Table, units: list[str], stated: float | None) -> FloatArr
     low, high = HOT_SPOT_CELSIUS
     celsius = table.numbers.get("hot_spot", np.full(len(table), np.nan))
     table.ask_about("hot_spot", (celsius < low) | (celsius > high), _BAD_HOT_SPOT)
-    celsius = _shared(table, units, celsius)
+    celsius = shared_by_transformer(table, units, celsius)
     if stated is None and "hot_spot" in table:
         table.ask_about(
             "hot_spot", np.isnan(celsius), "is empty. Fill it or give --hot-spot-celsius."
         )
     return np.where(np.isnan(celsius), stated or math.nan, celsius)
-
-
-def _described(fleet: Fleet, rest: Mapping[str, str]) -> Fleet:
-    if fleet.relation not in (None, *RELATIONS):
-        hint = suggestion(str(fleet.relation), RELATIONS)
-        raise InputError(f'--relation: there is no "{fleet.relation}".{hint}')
-    upgraded = int(fleet.upgraded.sum())
-    kraft, other = ((fleet.relation or name).title() for name in ("chendong", "stebbins"))
-    papers = {f"kraft ({kraft})": len(fleet) - upgraded, f"upgraded ({other})": upgraded}
-    ends = dict.fromkeys(f"{f(fleet.hot_spot_celsius):.4g}" for f in (np.min, np.max))
-    understood = {
-        "Paper": ", ".join(f"{name} in {n:,} samples" for name, n in papers.items() if n),
-        "Hot spot": f"{' to '.join(ends)} C, a temperature and not a rise, held from now on",
-    }
-    return replace(fleet, understood={**understood, **rest})
 
 
 def demo_fleet(
@@ -298,7 +256,7 @@ def demo_fleet(
     numbers = np.arange(1, _DEMO_UNITS + 1)
     celsius = 98.0 if hot_spot_celsius is None else hot_spot_celsius
     _check_hot_spot(celsius)
-    fleet = Fleet(
+    return Fleet(
         "SIMULATED data, not real transformers",
         [f"SIM-{number:03}" for number in numbers],
         np.full(_DEMO_UNITS, paper == "upgraded"),
@@ -308,5 +266,5 @@ def demo_fleet(
         simulated.tests | {"c2h2": np.floor(simulated.tests["c2h2"])},
         simulated=True,
         relation=relation,
+        furan_scale=FuranScale("ppm", _DEMO_LIMIT_PPM, is_limit_stated=True),
     )
-    return _described(fleet, {"Furan": f"detected down to {_DEMO_LIMIT_PPM} ppm"})

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from hipot.life.fleet import Event, Fleet
+from hipot.life.terms import (
+    LeftOut,
+)
 from oilpaper.arrays import BoolArray, FloatArray, IntArray
 from oilpaper.life.history import Samples
 
@@ -20,7 +23,7 @@ class Timeline:
     order: IntArray
     """The samples' indices in the fleet."""
     samples: Samples
-    left_out: dict[str, BoolArray]
+    left_out: dict[LeftOut, BoolArray]
     """Of the fleet's samples, by the reason."""
     rewound: BoolArray
     """For each transformer."""
@@ -52,14 +55,14 @@ def timeline(fleet: Fleet, as_of_year: float, *, replay: bool) -> Timeline:
         return fleet.groups[rows[done]], years[done]
 
     rewind = np.full(units, -np.inf)
-    np.maximum.at(rewind, *dated(fleet.rewinds))
+    np.maximum.at(rewind, *dated(fleet.service.rewinds))
     later = fleet.accepted & (fleet.years > as_of_year) & replay
     # An undated rewind cannot be placed among dated samples, so those still count.
     placed = np.where((rewind >= _FAR)[fleet.groups] & (when < _FAR), -np.inf, rewind[fleet.groups])
     earlier = fleet.accepted & ~later & (when < placed)
     order = by_time[(fleet.accepted & ~later & ~earlier)[by_time]]
 
-    unit, (changed_units, changed_years) = fleet.groups[order], dated(fleet.oil_changes)
+    unit, (changed_units, changed_years) = fleet.groups[order], dated(fleet.service.oil_changes)
     # Oil that went in with new paper has lost none of that paper's furan.
     rewound_in = rewind[changed_units]
     counts = (changed_years > rewound_in) | ((rewound_in >= _FAR) & (changed_years < _FAR))
@@ -74,7 +77,7 @@ def timeline(fleet: Fleet, as_of_year: float, *, replay: bool) -> Timeline:
     return Timeline(
         order,
         Samples(unit, units, fleet.years[order], oil),
-        {**fleet.left_out, "before a rewind": earlier, "after the as-of date": later},
+        {**fleet.service.left_out, LeftOut.BEFORE_REWIND: earlier, LeftOut.AFTER_AS_OF: later},
         rewind > -np.inf,
         np.bincount(changed_units, minlength=units) > 0,
         *_service(fleet, fleet.main_tank & ~((fleet.years > as_of_year) & replay), as_of_year),
@@ -90,6 +93,6 @@ def _service(fleet: Fleet, known: BoolArray, as_of_year: float) -> tuple[BoolArr
     """
     rows = Samples(fleet.groups, int(fleet.groups.max()) + 1, fleet.years, fleet.groups * 0)
     latest = known & ~(fleet.years < rows.highest(fleet.years, known)[fleet.groups])
-    is_out = np.broadcast_to(fleet.out_of_service_from <= as_of_year, len(fleet))
+    is_out = np.broadcast_to(fleet.service.out_of_service_from <= as_of_year, len(fleet))
     in_service = rows.has(latest & ~is_out) | ~rows.has(latest)
-    return in_service, in_service & rows.has(known & is_out | latest & fleet.unclear_status)
+    return in_service, in_service & rows.has(known & is_out | latest & fleet.service.unclear_status)

@@ -1,24 +1,35 @@
 """One estimate for each transformer, from its whole history, and the order of attention."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hipot.life import flags as flagging
 from hipot.life import ranges
+from hipot.life.flags import CRITICAL_DP, POOR_DP, Conditions, gas_trends, oil_flags
 from hipot.life.fleet import Fleet
 from hipot.life.ranges import Ageing, Range
+from hipot.life.terms import (
+    ANFIS,
+    MEASURED,
+    Action,
+    Flag,
+    Flagged,
+    FurtherTest,
+    RetestReason,
+    any_of_kind,
+    worded,
+)
 from hipot.life.timeline import Timeline
 from oilpaper.arrays import BoolArray, FloatArray, IntArray
 from oilpaper.life import history
 from oilpaper.life.screening import AGED_DP
 
+_Term = TypeVar("_Term")
+
 STALE_YEARS = 5.0
-STALE, FURAN_RISING = "stale evidence", "furan rising"
-CLEAN_NEW_OIL, OTHER_FLUID = "clean oil after an oil change", "not mineral oil"
-OUT_OF_SERVICE, WILD = "out of service", "wild result set aside"
-FURAN_TEST, PAPER_TEST = "furan", "DP of a paper sample"
 LONGEST_YEARS = 40
 """Beyond this something other than the paper ends a transformer's life."""
 _WATER_YEARS = 3.0
@@ -29,8 +40,8 @@ _WATER_YEARS = 3.0
 class Retest:
     """Why a transformer's evidence will not do, and which test would."""
 
-    reason: str
-    test: str
+    reason: RetestReason
+    test: FurtherTest
 
 
 @dataclass(frozen=True)
@@ -45,7 +56,7 @@ class Transformers:
     dp: Range
     """As the evidence showed it."""
     dp_source: list[str | None]
-    condition: list[str]
+    conditions: Conditions
     evidence_year: FloatArray
     """Of the latest sample that bears the DP out; NaN if it has no date."""
     dp_as_of: Range
@@ -54,13 +65,29 @@ class Transformers:
     """From the as-of date: the estimate, and the fastest and the slowest open case."""
     ageing: Ageing
     furan_ppm_per_year: FloatArray
-    flags: list[tuple[str, ...]]
-    advice: list[str]
-    """Every action that is called for, joined by semicolons."""
+    flagged: Flagged
+    actions: dict[Action, BoolArray]
     in_service: BoolArray
     retest: list[Retest | None]
-    narrow_by: list[tuple[str, ...]]
-    """The tests that would narrow a range which is too wide to act on."""
+    narrowing: dict[FurtherTest, BoolArray]
+    """For each test, the ranges that are too wide to act on, and that it would narrow."""
+
+    @cached_property
+    def condition(self) -> list[str]:
+        return self.conditions.worded()
+
+    @cached_property
+    def flags(self) -> list[tuple[str, ...]]:
+        return worded(self.flagged)
+
+    @cached_property
+    def advice(self) -> list[str]:
+        """Every action that is called for, joined by semicolons."""
+        return ["; ".join(actions) for actions in worded(self.actions)]
+
+    @cached_property
+    def narrow_by(self) -> list[tuple[str, ...]]:
+        return worded(self.narrowing)
 
     @property
     def ranked(self) -> int:
@@ -113,10 +140,10 @@ def _weigh(fleet: Fleet, line: Timeline, modelled: Range, furan_factor: float) -
     )
     known, row = evidence.sample >= 0, np.r_[order, 0][evidence.sample]
     by_furan = evidence.by_furan
-    dp = furan.map(lambda end: end[row]).where(by_furan, modelled.map(lambda end: end[row]))
+    dp = furan.of(row).where(by_furan, modelled.of(row))
     dp = ranges.measured_dp(evidence.dp).where(evidence.on_paper | ~known, dp)
     source = np.select(
-        [~known, evidence.on_paper, by_furan], ["", "measured", fleet.relations[row]], "anfis"
+        [~known, evidence.on_paper, by_furan], ["", MEASURED, fleet.relations[row]], ANFIS
     )
     bound = np.where(by_furan, -sides[row], 0)
     # New oil holds only part of the furan, and nothing tells how much the old oil took away.
@@ -134,7 +161,8 @@ def _weigh(fleet: Fleet, line: Timeline, modelled: Range, furan_factor: float) -
         wild,
         (evidence.modelled & ranges.spans_aged_and_good(dp) & ~(evidence.tested_dp <= AGED_DP))
         | ((bound < 0) & (dp.value > AGED_DP)),
-        samples.has(is_latest & (line.in_new_oil | fleet.other_fluid)[order]) | is_washed_out,
+        samples.has(is_latest & (line.in_new_oil | fleet.service.other_fluid)[order])
+        | is_washed_out,
         bound,
     )
 
@@ -163,71 +191,77 @@ def _ageing(fleet: Fleet, line: Timeline, found: _Weighed, constant: float | Non
 
 def _flags(
     fleet: Fleet, line: Timeline, found: _Weighed, no_evidence: BoolArray, as_of: float
-) -> dict[str, BoolArray]:
+) -> Flagged:
     order, samples, evidence = line.order, line.samples, found.evidence
     undated, known = np.isnan(samples.year), evidence.sample >= 0
-    flags = {"simulated": np.full(samples.units, fleet.simulated)}
-    for name, (tested, shown) in flagging.oil_flags(fleet).items():
+    flags: Flagged = {Flag.SIMULATED: np.full(samples.units, fleet.simulated)}
+    for flag, (tested, shown) in oil_flags(fleet).items():
         # Each flag is from the latest sample that was tested for it. An undated one may be that.
         latest = samples.year == samples.highest(samples.year, tested[order])[samples.unit]
-        flags[name] = samples.has(shown[order] & (latest | undated))
+        flags[flag] = samples.has(shown[order] & (latest | undated))
     furan = samples.highest(fleet.furan_ppm[order], ~found.wild)
     measured = samples.lowest(fleet.test("dp")[order], np.ones(order.size, dtype=bool))
-    flags |= flagging.gas_trends(fleet, order, samples)
-    return flags | {
+    flags |= gas_trends(fleet, order, samples)
+    return {
+        **flags,
         # By a tenth a year, and by more than a laboratory's noise at low levels.
-        FURAN_RISING: found.trend > np.maximum(0.1 * furan, 0.01),
-        STALE: as_of - evidence.year > STALE_YEARS,
-        "undated": known & np.isnan(evidence.year) & (fleet.dates is not None),
-        "dated in the future": samples.has(samples.year > as_of),
-        "oil changed": line.oil_changed,
-        CLEAN_NEW_OIL: samples.has(
+        Flag.FURAN_RISING: found.trend > np.maximum(0.1 * furan, 0.01),
+        Flag.STALE: as_of - evidence.year > STALE_YEARS,
+        Flag.UNDATED: known & np.isnan(evidence.year) & (fleet.dates is not None),
+        Flag.DATED_IN_FUTURE: samples.has(samples.year > as_of),
+        Flag.OIL_CHANGED: line.oil_changed,
+        Flag.CLEAN_NEW_OIL: samples.has(
             no_evidence[order] & ~(samples.year <= evidence.year[samples.unit])
         ),
-        OTHER_FLUID: samples.has(np.broadcast_to(fleet.other_fluid, len(fleet))[order]),
-        "furan has fallen": samples.has(evidence.treated) & (evidence.dp <= AGED_DP),
-        "furan shows more ageing": evidence.by_furan
-        & (evidence.dp < measured - history.SCATTER_DP),
-        "ANFIS shows more ageing": evidence.modelled & ~np.isnan(evidence.tested_dp),
-        WILD: samples.has(found.wild),
-        "rewound": line.rewound,
-        "furan below detection": found.bound > 0,
-        "furan above the laboratory's range": found.bound < 0,
-        OUT_OF_SERVICE: ~line.in_service,
-        "status unclear": line.unclear_status,
-        "no estimate": ~known,
+        Flag.OTHER_FLUID: samples.has(
+            np.broadcast_to(fleet.service.other_fluid, len(fleet))[order]
+        ),
+        Flag.FURAN_FALLEN: samples.has(evidence.treated) & (evidence.dp <= AGED_DP),
+        Flag.FURAN_SHOWS_MORE: evidence.by_furan & (evidence.dp < measured - history.SCATTER_DP),
+        Flag.ANFIS_SHOWS_MORE: evidence.modelled & ~np.isnan(evidence.tested_dp),
+        Flag.WILD_SET_ASIDE: samples.has(found.wild),
+        Flag.REWOUND: line.rewound,
+        Flag.FURAN_UNDETECTED: found.bound > 0,
+        Flag.FURAN_OVER_RANGE: found.bound < 0,
+        Flag.OUT_OF_SERVICE: ~line.in_service,
+        Flag.STATUS_UNCLEAR: line.unclear_status,
+        Flag.NO_ESTIMATE: ~known,
     }
 
 
-def _retests(found: _Weighed, flags: dict[str, BoolArray]) -> list[Retest | None]:
+def _retests(found: _Weighed, flags: Flagged) -> list[Retest | None]:
     """Return, for each transformer in service whose evidence is stale or missing, why."""
-    unknown, is_stale = np.isnan(found.dp.value), flags[STALE]
-    reasons = {
-        "": flags[OUT_OF_SERVICE],
-        OTHER_FLUID: (unknown | is_stale) & flags[OTHER_FLUID],
-        CLEAN_NEW_OIL: (unknown | is_stale) & flags[CLEAN_NEW_OIL],
-        "untested": unknown,
-        STALE: is_stale,
-        "undated": flags["undated"],
-        "inconclusive": found.undecided | ((found.bound != 0) & (found.dp.value <= AGED_DP)),
+    unknown, is_stale = np.isnan(found.dp.value), flags[Flag.STALE]
+    is_aged_bound = (found.bound != 0) & (found.dp.value <= AGED_DP)
+    first_that_holds = {
+        None: flags[Flag.OUT_OF_SERVICE],
+        RetestReason.OTHER_FLUID: (unknown | is_stale) & flags[Flag.OTHER_FLUID],
+        RetestReason.CLEAN_NEW_OIL: (unknown | is_stale) & flags[Flag.CLEAN_NEW_OIL],
+        RetestReason.UNTESTED: unknown,
+        RetestReason.STALE: is_stale,
+        RetestReason.UNDATED: flags[Flag.UNDATED],
+        RetestReason.INCONCLUSIVE: found.undecided | is_aged_bound,
     }
-    chosen = np.select(list(reasons.values()), list(reasons), "").tolist()
-    tests = np.where(found.furan_is_blind, PAPER_TEST, FURAN_TEST).tolist()
-    retests = {
-        pair: Retest(*pair) if pair[0] else None for pair in set(zip(chosen, tests, strict=True))
-    }
-    return [retests[pair] for pair in zip(chosen, tests, strict=True)]
+    retests = [
+        [reason and Retest(reason, test) for test in (FurtherTest.FURAN, FurtherTest.PAPER_DP)]
+        for reason in first_that_holds
+    ]
+    chosen = np.argmax(list(first_that_holds.values()), axis=0).tolist()
+    return [
+        retests[reason][is_blind]
+        for reason, is_blind in zip(chosen, found.furan_is_blind.tolist(), strict=True)
+    ]
 
 
 def _narrowing_tests(
     found: _Weighed, years: Range, ageing: Ageing, is_stale: BoolArray
-) -> dict[str, BoolArray]:
+) -> dict[FurtherTest, BoolArray]:
     """Return the tests that would narrow each range that is too wide to act on.
 
     That is a range of DP from critical to fair, or of years that begins under 20 and spans over 10.
     """
     dp, rates = found.dp, ageing.rates()
-    is_dp_wide = (dp.low <= flagging.CONDITION_EDGES[1]) & ~(dp.high <= flagging.CONDITION_EDGES[2])
+    is_dp_wide = (dp.low <= CRITICAL_DP) & ~(dp.high <= POOR_DP)
     is_dp_wide |= found.undecided
     is_wide = (years.low < 20) & (np.fmin(years.high, LONGEST_YEARS) - years.low > 10)
     # The cases of moisture and oxygen are to blame where they differ more than twofold.
@@ -236,38 +270,36 @@ def _narrowing_tests(
     by_dp = is_dp_wide | (is_wide & (~by_cases | is_stale))
     furan_helps = (found.evidence.modelled | (found.bound != 0) | is_stale) & ~found.furan_is_blind
     return {
-        FURAN_TEST: by_dp & furan_helps,
-        PAPER_TEST: by_dp & ~furan_helps,
-        "water with the oil's temperature": by_cases & lacks_water,
-        "oxygen": by_cases & lacks_oxygen,
-        "moisture in the paper": by_cases & ~lacks_water & ~lacks_oxygen,
+        FurtherTest.FURAN: by_dp & furan_helps,
+        FurtherTest.PAPER_DP: by_dp & ~furan_helps,
+        FurtherTest.WATER: by_cases & lacks_water,
+        FurtherTest.OXYGEN: by_cases & lacks_oxygen,
+        FurtherTest.PAPER_MOISTURE: by_cases & ~lacks_water & ~lacks_oxygen,
     }
 
 
-def _advice(
-    found: _Weighed, flags: dict[str, BoolArray], retests: list[Retest | None]
-) -> list[str]:
-    """Return every action that each transformer's assessed results call for."""
-    kinds = (flagging.FAULT_GAS, flagging.GAS_RISING, flagging.GAS_FALLEN)
-    gases = [shown for name, shown in flags.items() if name.partition(":")[0] in kinds]
-    tests = np.array([retest.test if retest else "" for retest in retests])
+def _actions(
+    found: _Weighed, flags: Flagged, retests: list[Retest | None]
+) -> dict[Action, BoolArray]:
+    """Return, for each action, the transformers whose assessed results call for it."""
+    is_due = np.array([retest is not None for retest in retests])
     # Furan that was not detected shows no ageing, however high the limit of detection.
     dp = np.where(found.undecided | (found.bound > 0), np.nan, found.dp.value)
-    is_used = ~flags[OUT_OF_SERVICE]
-    is_guessed = found.evidence.modelled & (dp <= AGED_DP) & is_used
-    steps = {
-        "plan to replace or rewind": (dp <= flagging.CONDITION_EDGES[1]) & is_used,
-        "analyse the gases": np.any(gases, axis=0),
-        "look into drying": flags[flagging.WET_OIL],
-        "test furan now": (tests == FURAN_TEST)
-        | (is_guessed & ~found.furan_is_blind)
-        | (flags[FURAN_RISING] & is_used),
-        "measure the DP of the paper": (tests == PAPER_TEST) | (is_guessed & found.furan_is_blind),
-        "test furan yearly": ((dp <= AGED_DP) | flags[WILD]) & is_used & ~flags[OTHER_FLUID],
-        "have the fluid judged by its own rules": flags[OTHER_FLUID] & is_used,
-        "test before any return to service": ~is_used,
+    is_used = ~flags[Flag.OUT_OF_SERVICE]
+    needs_test = is_due | (found.evidence.modelled & (dp <= AGED_DP) & is_used)
+    is_watched = (dp <= AGED_DP) | flags[Flag.WILD_SET_ASIDE]
+    actions = {
+        Action.REPLACE: (dp <= CRITICAL_DP) & is_used,
+        Action.ANALYSE_GASES: any_of_kind(flags, Flag.FAULT_GAS, Flag.GAS_RISING, Flag.GAS_FALLEN),
+        Action.DRY: flags[Flag.WET_OIL],
+        Action.TEST_FURAN_NOW: (needs_test & ~found.furan_is_blind)
+        | (flags[Flag.FURAN_RISING] & is_used),
+        Action.MEASURE_DP: needs_test & found.furan_is_blind,
+        Action.TEST_FURAN_YEARLY: is_watched & is_used & ~flags[Flag.OTHER_FLUID],
+        Action.JUDGE_FLUID: flags[Flag.OTHER_FLUID] & is_used,
+        Action.TEST_BEFORE_RETURN: ~is_used,
     }
-    return ["; ".join(actions) or "routine furan tests" for actions in flagging.by_sample(steps)]
+    return actions | {Action.ROUTINE: ~np.any(list(actions.values()), axis=0)}
 
 
 def rank(
@@ -279,7 +311,7 @@ def rank(
     as_of_year: float,
     arrhenius_constant: float | None,
     furan_factor: float,
-) -> tuple[Transformers, dict[str, BoolArray]]:
+) -> tuple[Transformers, Flagged]:
     """Return the transformers, and the flags that their histories give to the fleet's samples.
 
     `modelled` is ANFIS's DP of each sample, and `no_evidence` marks those of clean, new oil.
@@ -289,40 +321,37 @@ def rank(
     ageing = _ageing(fleet, line, found, arrhenius_constant)
     dp_as_of = ageing.aged(dp, np.fmax(as_of_year - evidence.year, 0))
     years, flags = ageing.years_left(dp_as_of), _flags(fleet, line, found, no_evidence, as_of_year)
-    conditions = flagging.conditions(dp.value, found.side, found.undecided)
     retests = _retests(found, flags)
-    advice = _advice(found, flags, retests)
-    narrowing = _narrowing_tests(found, years, ageing, flags[STALE])
 
     groups = np.unique(fleet.groups[fleet.main_tank])
     groups = groups[np.lexsort([key[groups] for key in (dp.low, dp.value, ~line.in_service)])]
     first = np.unique(fleet.groups, return_index=True)[1]
     sample = np.where(evidence.sample >= 0, np.r_[line.order, 0][evidence.sample], first)[groups]
 
-    def in_order(values: FloatArray) -> FloatArray:
-        return values[groups]
+    def in_order(marked: dict[_Term, BoolArray]) -> dict[_Term, BoolArray]:
+        return {term: rows[groups] for term, rows in marked.items()}
 
     transformers = Transformers(
-        [fleet.units[row] for row in sample.tolist()],
-        groups,
-        sample,
-        dp.map(in_order),
-        [source or None for source in found.source[groups].tolist()],
-        [conditions[group] or flagging.UNKNOWN for group in groups.tolist()],
-        evidence.year[groups],
-        dp_as_of.map(in_order),
-        years.map(in_order),
-        ageing.of(groups),
-        found.trend[groups],
-        flagging.by_sample({name: shown[groups] for name, shown in flags.items()}),
-        [advice[group] for group in groups.tolist()],
-        line.in_service[groups],
-        [retests[group] for group in groups.tolist()],
-        flagging.by_sample({test: helps[groups] for test, helps in narrowing.items()}),
+        units=[fleet.units[row] for row in sample.tolist()],
+        groups=groups,
+        sample=sample,
+        dp=dp.of(groups),
+        dp_source=[source or None for source in found.source[groups].tolist()],
+        conditions=Conditions(dp.value[groups], found.side[groups], found.undecided[groups]),
+        evidence_year=evidence.year[groups],
+        dp_as_of=dp_as_of.of(groups),
+        years=years.of(groups),
+        ageing=ageing.of(groups),
+        furan_ppm_per_year=found.trend[groups],
+        flagged=in_order(flags),
+        actions=in_order(_actions(found, flags, retests)),
+        in_service=line.in_service[groups],
+        retest=[retests[group] for group in groups.tolist()],
+        narrowing=in_order(_narrowing_tests(found, years, ageing, flags[Flag.STALE])),
     )
     of_samples = np.zeros((2, len(fleet)), dtype=bool)
     of_samples[:, line.order] = evidence.treated, found.wild
     return transformers, {
-        "DP above an earlier sample's": of_samples[0],
-        "wild result": of_samples[1],
+        Flag.DP_ABOVE_EARLIER: of_samples[0],
+        Flag.WILD: of_samples[1],
     }

@@ -1,18 +1,37 @@
 """An assessment in words, with no more digits than the evidence carries."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
-from hipot.life import flags as flagging
 from hipot.life.assessment import HOT_SPOT_STEP_K, Assessment
+from hipot.life.flags import FAULT_GAS_PPM
+from hipot.life.fleet import Fleet
 from hipot.life.model import DpModel
 from hipot.life.ranges import Range
-from hipot.life.transformers import LONGEST_YEARS, STALE, STALE_YEARS, Retest
+from hipot.life.terms import (
+    Condition,
+    DetailedFlag,
+    Flag,
+    any_of_kind,
+    by_row,
+)
+from hipot.life.transformers import LONGEST_YEARS, STALE_YEARS, Retest
 from oilpaper import ageing
+from oilpaper.thermal import Paper
 
+LABELS = {
+    "paper": "Paper",
+    "hot_spot": "Hot spot",
+    "furan": "Furan",
+    "columns": "Columns",
+    "years": "Years",
+    "ranges": "Ranges",
+    "anfis": "ANFIS",
+}
+"""The label under which each entry of `understood` is printed."""
 _NAMED = 10
 
 
@@ -22,18 +41,16 @@ def years_for(life: Assessment) -> str:
     return f"A = {constant:g}/h" if constant else "dry paper, unless the oil rules that out"
 
 
-def headline(life: Assessment) -> str:
-    """How many transformers in service are in each condition, the worst first."""
-    in_service = int(life.transformers.in_service.sum())
-    counts = Counter(
-        flagging.UNKNOWN if name.endswith("or better") else name.partition(" or ")[0]
-        for name in life.transformers.condition[:in_service]
-    )
-    names = (*flagging.CONDITIONS[:-1], flagging.UNKNOWN, flagging.CONDITIONS[-1])
-    found = ", ".join(f"{counts[name]:,} {name}" for name in names if counts[name])
-    stale = sum(STALE in flags for flags in life.transformers.flags[:in_service])
-    old = f" For {stale:,} the evidence is over {STALE_YEARS:g} years old." if stale else ""
-    return f"Paper when last tested: {found or 'none is in service'}.{old}"
+def headline(life: Assessment) -> list[str]:
+    """Say how many transformers in service are in each condition, and for how many that is old."""
+    transformers = life.transformers
+    counts = transformers.conditions.counts(transformers.in_service)
+    found = ", ".join(f"{counts[name]:,} {name}" for name in Condition if counts[name])
+    stale = int(np.sum(transformers.flagged[Flag.STALE] & transformers.in_service))
+    sentences = [f"Paper when last tested: {found or 'none is in service'}."]
+    if stale:
+        sentences.append(f"For {stale:,} the evidence is over {STALE_YEARS:g} years old.")
+    return sentences
 
 
 def scope(life: Assessment) -> str:
@@ -63,18 +80,52 @@ def lists(life: Assessment) -> list[tuple[str, str]]:
 
 
 def understood(life: Assessment) -> dict[str, str]:
-    """What the numbers rest on."""
+    """Say what the numbers rest on, under the keys that the JSON has."""
+    fleet = life.fleet
+    columns = ", ".join(f'{name} "{header}"' for name, header in fleet.headers.items())
     cases = "over the cases of moisture and oxygen that the oil leaves open"
     words = {
-        **life.fleet.understood,
-        "Years": f"from {life.as_of} until DP {ageing.END_OF_LIFE_DP:g}, "
+        "paper": _papers(fleet),
+        "hot_spot": f"{hot_spots(fleet)}, a temperature and not a rise, held from now on",
+        "furan": _furan(fleet),
+        "columns": columns,
+        "years": f"from {life.as_of} until DP {ageing.END_OF_LIFE_DP:g}, "
         + (f"for {years_for(life)}" if life.ageing.arrhenius_constant else cases)
         + f". At {HOT_SPOT_STEP_K} K more, the paper ages "
         f"{1 / _factor(life, HOT_SPOT_STEP_K):.1f} times as fast",
-        "Ranges": "over the published furan relations, and furan off by a factor of "
+        "ranges": "over the published furan relations, and furan off by a factor of "
         f"{life.furan_factor:g}",
+        "anfis": _validation(life.model) if life.model else "",
     }
-    return words | ({"ANFIS": _validation(life.model)} if life.model else {})
+    return {name: text for name, text in words.items() if text}
+
+
+def _papers(fleet: Fleet) -> str:
+    upgraded = int(fleet.upgraded.sum())
+    counts: dict[Paper, int] = {"kraft": len(fleet) - upgraded, "upgraded": upgraded}
+    return ", ".join(
+        f"{paper} ({fleet.relation_for(paper).title()}) in {count:,} samples"
+        for paper, count in counts.items()
+        if count
+    )
+
+
+def hot_spots(fleet: Fleet) -> str:
+    """Return the span of the fleet's hot spots, such as `80 to 98 C`."""
+    ends = dict.fromkeys(f"{end(fleet.hot_spot_celsius):.4g}" for end in (np.min, np.max))
+    return f"{' to '.join(ends)} C"
+
+
+def _furan(fleet: Fleet) -> str:
+    if (scale := fleet.furan_scale) is None:
+        return "none"
+    if scale.detection_limit is None:
+        return f"in {scale.unit}"
+    limit = f"{scale.detection_limit:g} {scale.unit}"
+    if fleet.simulated:
+        return f"detected down to {limit}"
+    origin = "as stated" if scale.is_limit_stated else "the lowest value in the file"
+    return f"in {scale.unit}; ND and 0 mean below {limit}, {origin}"
 
 
 def _validation(model: DpModel) -> str:
@@ -105,23 +156,16 @@ def _some(names: Sequence[str]) -> str:
 
 
 def notes(life: Assessment) -> list[str]:
-    fleet, each, model, found = (
-        life.fleet,
-        life.transformers,
-        life.model,
-        [*life.notes, scope(life)],
-    )
-    is_faulty = {
-        flags: any(flag.startswith(flagging.FAULT_GAS) for flag in flags)
-        for flags in set(each.flags)
-    }
-    faulty = [unit for unit, flags in zip(each.units, each.flags, strict=True) if is_faulty[flags]]
-    if faulty:
+    fleet, transformers, model = life.fleet, life.transformers, life.model
+    found = [*life.notes, scope(life)]
+    if faulty := list(
+        compress(transformers.units, any_of_kind(transformers.flagged, Flag.FAULT_GAS))
+    ):
         found.append(
             "Gases hint at an active fault, which neither the DP nor the rank shows, in: "
             f"{_some(faulty)}."
         )
-    if not any(name in fleet.tests for name in flagging.FAULT_GAS_PPM):
+    if not any(name in fleet.tests for name in FAULT_GAS_PPM):
         found.append("The file has no fault gases, so no active fault was looked for.")
     if fleet.dates is None and not fleet.simulated:
         found.append("The file has no dates, so every sample is taken as drawn on the as-of date.")
@@ -141,7 +185,7 @@ def notes(life: Assessment) -> list[str]:
 
 
 def dp_text(dp: Range, index: int) -> str:
-    value, low, high = (round(float(end[index]), -1) for end in (dp.value, dp.low, dp.high))
+    value, low, high = (round(float(end[index]), -1) for end in dp)
     if math.isnan(value):
         return "-"
     return f">{value:.0f}" if math.isnan(high) else f"{value:.0f} ({low:.0f}-{high:.0f})"
@@ -173,13 +217,14 @@ def _span_text(years: Range, index: int) -> str:
 def condition_text(life: Assessment, index: int) -> str:
     """Old evidence is no word on today's paper, so it comes with its year."""
     each = life.transformers
-    dated = STALE in each.flags[index] and each.condition[index] != flagging.UNKNOWN
+    dated = each.flagged[Flag.STALE][index] and not each.conditions.is_unknown[index]
     return each.condition[index] + (f" in {int(each.evidence_year[index])}" if dated else "")
 
 
 def ranked(life: Assessment, top: int | None) -> tuple[list[str], list[list[str]]]:
     """A table of the transformers that most need attention, then of those with no rank."""
     each = life.transformers
+    flags = by_row(each.flagged)
     rows = [
         [
             str(index + 1) if index < each.ranked else "-",
@@ -191,7 +236,7 @@ def ranked(life: Assessment, top: int | None) -> tuple[list[str], list[list[str]
             _trend(each.furan_ppm_per_year[index]),
             each.advice[index],
             ", ".join(each.narrow_by[index]),
-            _short(each.flags[index]),
+            _short(flags[index]),
         ]
         for index, source in enumerate(each.dp_source[:top])
     ]
@@ -205,9 +250,10 @@ def _trend(ppm_per_year: float) -> str:
     return "" if math.isnan(ppm_per_year) else f"{float(f'{round(1000 * ppm_per_year):.2g}'):+.0f}"
 
 
-def _short(flags: Sequence[str]) -> str:
-    """`fault gas: ethylene, methane` for two flags of one kind."""
-    kinds: dict[str, list[str]] = {}
-    for kind, _, detail in (flag.partition(": ") for flag in flags):
-        kinds.setdefault(kind, []).append(detail)
-    return "; ".join(f"{kind}: {', '.join(its)}".rstrip(": ") for kind, its in kinds.items())
+def _short(flags: Sequence[Flag | DetailedFlag]) -> str:
+    """Word a transformer's flags, with those of one kind together: `fault gas: ethane, methane`."""
+    details: dict[Flag, list[str]] = {}
+    for flag in flags:
+        kind, detail = flag if isinstance(flag, DetailedFlag) else (flag, "")
+        details.setdefault(kind, []).append(detail)
+    return "; ".join(kind.format(", ".join(listed)) for kind, listed in details.items())

@@ -1,7 +1,7 @@
 """The rows below a header: their cells by column, and errors that say where."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -11,13 +11,15 @@ from numpy.typing import NDArray
 
 from hipot.errors import InputError, Remedy
 from hipot.spelling import FAILED_READING, is_missing
-from hipot.tables.cells import Cells
-from hipot.tables.columns import DecimalMark
+from hipot.tables.cells import Cells, Origin
+from hipot.tables.columns import DecimalMark, Kind
 from hipot.tables.header import Heading
 from hipot.tables.long import ISO_TIME, as_text, read_columns
 from hipot.tables.numbers import is_value, proven_marks
 
 DATE = re.compile(r"\d{1,4}([-/. ])\w{1,9}\1\d{2,4}(\D.*)?|[A-Za-z]{3,9}\.? \d\d?\w*,? \d{4}.*")
+Rows = slice | Sequence[int] | NDArray[np.integer] | NDArray[np.bool_]
+"""Any way to pick some rows of a column."""
 _SAMPLE = 200
 _GROUPED = re.compile(r"[<>]?=? ?[1-9]\d{0,2}[.,]\d{3}\D*")
 
@@ -26,7 +28,7 @@ _GROUPED = re.compile(r"[<>]?=? ?[1-9]\d{0,2}[.,]\d{3}\D*")
 class Body:
     """The steps of the reader narrow and reshape it in place."""
 
-    source: str
+    origin: Origin
     separator: str | None
     headings: list[Heading]
     columns: list[NDArray[Any]]
@@ -40,6 +42,10 @@ class Body:
     margins: list[str] = field(default_factory=list)
     """The titles above the header, and the remarks below the records."""
 
+    @property
+    def source(self) -> str:
+        return str(self.origin)
+
     def keep(self, which: NDArray[Any]) -> None:
         if which.dtype != bool or not which.all():
             self.rows = self.rows[which]
@@ -47,7 +53,7 @@ class Body:
             for index, cells in enumerate(self.columns):
                 self.columns[index] = cells[which]
 
-    def text(self, index: int, rows: Any = slice(None)) -> NDArray[Any]:
+    def text(self, index: int, rows: Rows = slice(None)) -> NDArray[Any]:
         return as_text(self.columns[index][rows], self.forms.get(index, ""))
 
     def is_text(self, index: int) -> bool:
@@ -68,15 +74,16 @@ class Body:
             cells = self.text(index, rows[_scattered(rows.size)])
         return [cell for cell in cells.tolist() if not is_missing(cell)]
 
-    def holds(self, index: int) -> str | None:
+    def holds(self, index: int) -> Kind | None:
         """What most of a column's cells are: `number`, `time`, `text`, or None if it is empty."""
         if not self.is_text(index):
             return "number" if self.columns[index].dtype == float else "time"
         cells = self.sample(index)
         read = [cell.lstrip("<> ") for cell in cells if not FAILED_READING.find(cell)]
-        for kind, fits in (("time", DATE.fullmatch), ("number", is_value)):
-            if sum(bool(fits(cell)) for cell in read) > 0.8 * len(read):
-                return kind
+        if sum(bool(DATE.fullmatch(cell)) for cell in read) > 0.8 * len(read):
+            return "time"
+        if sum(map(is_value, read)) > 0.8 * len(read):
+            return "number"
         return "text" if cells else None
 
     def fraction_among_whole_numbers(self, index: int, mark: DecimalMark | None) -> bool:
@@ -169,6 +176,11 @@ def shown(text: str) -> str:
     return "".join(c if c.isprintable() else "?" for c in text[:60])
 
 
+def quoted(texts: Iterable[str]) -> str:
+    """Return a user's headers or names as a message lists them: in quotes, between commas."""
+    return ", ".join(f'"{shown(text)}"' for text in texts)
+
+
 def read_body(
     cells: Cells,
     headings: Sequence[Heading],
@@ -184,7 +196,7 @@ def read_body(
     """
     head = list(cells.grid[start:].T)
     body = Body(
-        cells.source, cells.separator, [*headings], head, cells.rows[start:], [*cells.notes]
+        cells.origin, cells.separator, [*headings], head, cells.rows[start:], [*cells.notes]
     )
     body.margins = [" ".join(row) for row in cells.grid[: header or 0].tolist()]
     if cells.reopen:

@@ -41,11 +41,22 @@ _UNCALCULATED = re.compile(
 
 
 @dataclass(frozen=True)
+class Origin:
+    """Where cells come from. Its text is how a message names that place."""
+
+    path: Path
+    sheet: str | None = None
+    """The sheet's name, if the workbook has several."""
+
+    def __str__(self) -> str:
+        return f'{self.path}, sheet "{self.sheet}"' if self.sheet else str(self.path)
+
+
+@dataclass(frozen=True)
 class Cells:
     """The rows that hold anything, padded to one width, with spaces around cells removed."""
 
-    source: str
-    """The file's name as messages give it, with the sheet if there are several."""
+    origin: Origin
     grid: NDArray[Any]
     """Strings, by row and column."""
     rows: NDArray[np.int64]
@@ -57,6 +68,11 @@ class Cells:
     notes: tuple[str, ...] = ()
     reopen: Callable[[], TextIO] | None = None
     """The whole text, if the grid holds only its first rows."""
+
+    @property
+    def source(self) -> str:
+        """The file's name as messages give it, with the sheet if there are several."""
+        return str(self.origin)
 
 
 def read_cells(path: str | Path, options: ReadOptions | None = None) -> Cells:
@@ -93,14 +109,14 @@ def check_size(source: object, rows: int, columns: int) -> None:
     _limit(source, rows * columns, MAX_CELLS, "cells")
 
 
-def _pack(source: str, lines: list[list[str]]) -> Cells:
+def _pack(origin: Origin, lines: list[list[str]]) -> Cells:
     widths = np.array([len(row) for row in lines], dtype=np.int64)
     width = int(widths.max(initial=0))
-    check_size(source, len(lines), width)
+    check_size(origin, len(lines), width)
     padded = np.array([row + [""] * (width - len(row)) for row in lines], dtype="T")
     grid = np.strings.strip(padded.reshape(len(lines), width))
     filled = (grid != "").any(axis=1)
-    return Cells(source, grid[filled], np.flatnonzero(filled) + 1, widths[filled])
+    return Cells(origin, grid[filled], np.flatnonzero(filled) + 1, widths[filled])
 
 
 def _text(path: Path, data: bytes, options: ReadOptions, head: int) -> Cells:
@@ -134,7 +150,7 @@ def _text(path: Path, data: bytes, options: ReadOptions, head: int) -> Cells:
     assumed = encoding == "cp1252" and not options.encoding
     notes = ("The text was read as cp1252. If names look wrong, give --encoding.",) * assumed
     rest = reopen if len(lines) == head else None
-    return replace(_pack(str(path), lines), separator=separator, notes=notes, reopen=rest)
+    return replace(_pack(Origin(path), lines), separator=separator, notes=notes, reopen=rest)
 
 
 def records(source: object, text: TextIO, separator: str) -> Iterator[list[str]]:
@@ -185,9 +201,9 @@ def _workbook(path: Path, data: bytes, options: ReadOptions) -> list[Cells]:
             raise InputError(f'{path} has no sheet "{options.sheet}".{hint}')
         sheets = []
         for name in names:
-            source = f'{path}, sheet "{name}"' if len(book.sheet_names) > 1 else str(path)
+            origin = Origin(path, name if len(book.sheet_names) > 1 else None)
             sheet = book.get_sheet_by_name(name, load_merged_cells=b"opendocument" not in data[:99])
-            check_size(source, sheet.total_height, sheet.total_width)
+            check_size(origin, sheet.total_height, sheet.total_width)
             values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
             lines = [list(map(_cell_text, row)) for row in values]
             _mend_long_durations(values, lines)
@@ -196,7 +212,7 @@ def _workbook(path: Path, data: bytes, options: ReadOptions) -> list[Cells]:
                     lines[row][column] = _as_formatted(value, number_format)
             for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
                 _fill_merged(lines[top : bottom + 1], slice(left, right + 1))
-            sheets.append(_pack(source, lines))
+            sheets.append(_pack(origin, lines))
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} cannot be opened as a workbook: {error}.") from error
     return sheets

@@ -3,12 +3,19 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal, TypeVar
 
 from hipot.errors import Remedy
+from hipot.word_lists import WordList, word_lists
+from oilpaper.arrays import BoolArray, FloatArray
+
+WORDS = word_lists("tables")
+COLDEST_CELSIUS, HOTTEST_CELSIUS = -60.0, 200.0
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 DecimalMark = Literal["point", "comma"]
+Kind = Literal["number", "text", "time"]
+_Values = TypeVar("_Values", float, FloatArray)
 
 
 @dataclass(frozen=True)
@@ -20,7 +27,7 @@ class Unit:
     per_base: float = 1.0
     zero: float = 0.0
 
-    def to_base(self, value: Any) -> Any:
+    def to_base(self, value: _Values) -> _Values:
         return (value - self.zero) / self.per_base
 
 
@@ -55,7 +62,7 @@ class Column:
 
     A pattern is searched for in the header's lower-case letters and digits, run together.
     """
-    kind: Literal["number", "text", "time"] = "number"
+    kind: Kind = "number"
     required: bool = True
     units: tuple[Unit, ...] = ()
     """Values come back in the first, which is also taken where the file states no unit."""
@@ -74,19 +81,33 @@ class Column:
     searched for in the header's lower-case words; for text it must match a whole cell."""
     qualifiers: tuple[str, ...] = ()
     """Other words that its header may have beside a name, without the user being asked."""
-    likely_unit: Callable[[Any], str | None] | None = None
+    likely_unit: Callable[[FloatArray], str | None] | None = None
     """Given the numbers as they are written, the name of the unit that they suggest, if any."""
 
 
-def result_named(words: str, *, but: str) -> str:
-    """A `clue` for headers with these words, less those of what is worked out from the result."""
-    derived = "rate|trend|change|delta|ratio|log|lod|detect|uncert|code|score|factor|index|class"
-    return rf"^(?!.*({but}|\b({derived}|rank|condition|status))).*\b({words})\b"
+def headers(
+    name: str, words: Mapping[str, WordList] = WORDS, *, unless: str = ""
+) -> tuple[str | re.Pattern[str], ...]:
+    """Return the synonyms of a column, from the entry NAME_headers or the pattern NAME_header.
+
+    A pattern among them does not fit a header in which the entry `unless` is found.
+    """
+    veto = rf"^(?!.*(?:{words[unless].pattern})).*?" if unless else ""
+    listed = words.get(f"{name}_headers")
+    return tuple(
+        re.compile(f"{veto}(?:{words[synonym[1:-1]].pattern})") if synonym[0] == "<" else synonym
+        for synonym in (listed.words if listed else [f"<{name}_header>"])
+    )
 
 
-def names(text: str) -> tuple[str | re.Pattern[str], ...]:
-    """Synonyms from a list with commas, in which `~` begins a pattern."""
-    return tuple(re.compile(name[1:]) if name[0] == "~" else name for name in text.split(", "))
+def result_clue(result: WordList) -> str:
+    """Return a `clue` for the headers that name a result, and nothing worked out from it."""
+    return rf"^(?!.*{WORDS['derived_result'].pattern}){result.pattern}"
+
+
+def impossible_oil(celsius: FloatArray) -> BoolArray:
+    """Return where a temperature is beyond that of any oil in service."""
+    return (celsius < COLDEST_CELSIUS) | (celsius > HOTTEST_CELSIUS)
 
 
 @dataclass(frozen=True)

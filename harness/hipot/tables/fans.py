@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from hipot.errors import Remedy, ask
 from hipot.spelling import FAILED_READING, LEFT_BLANK
-from hipot.tables.columns import Column, names
+from hipot.tables.columns import WORDS, Column, headers
 from hipot.tables.numbers import distinct, key, matching, value_of
 from hipot.tables.reader import Table
 from oilpaper.arrays import BoolArray, FloatArray
@@ -16,24 +16,13 @@ from oilpaper.forecast.filters import held
 
 COLUMN = Column(
     "fans",
-    names(
-        "stage, ~^(?!.*(alarm|alm|trip|fault|fail|hours|count|te?mp|setp|auto|manual|inlet|outlet))"
-        ".*(fan|pump|blower|cool(er|ing)|lufter|ventila)"
-    ),
+    headers("fans"),
     kind="text",
     required=False,
     several=True,
-    qualifiers=("on", "off", "stage", "running", "count", "bank", "group"),
+    qualifiers=tuple(WORDS["fans_qualifier"].words),
 )
-_WORDS = (
-    "off false no stop stopped idle aus open outofservice onan oa",
-    "on true yes run running ein closed low onaf onaf1 fa",
-    "high onaf2 fa2",
-    "ofaf odaf foa",
-)
-_STAGES = {word: stage for stage, words in enumerate(_WORDS) for word in words.split()}
-_MEANS_OFF = re.compile("(?<!on)(?<!on/)off(?!/?on)|stop(?!/?(run|start))|fail|fault|trip")
-"""In a header such as "Fans stopped", under which 1 means less cooling."""
+_STAGES = {word: stage for stage in range(4) for word in WORDS[f"cooling_stage_{stage}"].words}
 _MOST_STAGES = 10
 
 
@@ -45,11 +34,10 @@ def _number(cell: str) -> float:
     return value_of(cell.replace(",", "."), "point")
 
 
-def stage(table: Table, name: str, is_unmeasured: BoolArray) -> FloatArray:
+def stage(table: Table, name: str, is_planned: BoolArray) -> FloatArray:
     """A column of fans as a number that is lowest when they are off, and NaN where it is blank.
 
-    `is_unmeasured` marks the rows with no oil temperature. A failed reading counts as blank, except
-    in a plan.
+    A failed reading counts as blank, except in the rows of a plan.
     """
     places, texts = distinct(table.texts[name])
     values = np.array([_number(text) for text in texts])
@@ -57,7 +45,7 @@ def stage(table: Table, name: str, is_unmeasured: BoolArray) -> FloatArray:
     has_failed = matching(texts, FAILED_READING.find)[places]
     if (~is_blank).sum() > 1:
         is_odd = (np.isnan(values) & ~is_blank)[places]
-        is_odd &= ~has_failed | _is_planned(table, is_unmeasured)
+        is_odd &= ~has_failed | is_planned
         remedy = Remedy(
             f"Write 0, 1, 2, on or off, or give --column {name}=none.",
             "Write 0, 1, 2, on or off, or delete the column.",
@@ -68,15 +56,9 @@ def stage(table: Table, name: str, is_unmeasured: BoolArray) -> FloatArray:
         # A fan's current or speed, in quarters of its highest usual value.
         highest = np.nanquantile(values[places], 0.995) or np.nanmax(values)
         values = np.round(4 * values / highest).clip(max=4)
-    if _MEANS_OFF.search(key(table.headers[name])):
+    if WORDS["fans_inverted"].find(key(table.headers[name])):
         values = np.fmax.reduce(values) - values
     return np.asarray(values[places])
-
-
-def _is_planned(table: Table, is_unmeasured: BoolArray) -> BoolArray:
-    """Which rows come after the last oil temperature."""
-    times = table.times["time"].view(np.int64)
-    return np.asarray(times > times[~is_unmeasured].max(initial=0))
 
 
 def total(
@@ -97,10 +79,10 @@ def total(
 
 
 def ask_about_planned_states(
-    table: Table, unread: Mapping[str, int], is_unmeasured: BoolArray, spare_names: Iterator[str]
+    table: Table, unread: Mapping[str, int], is_planned: BoolArray, spare_names: Iterator[str]
 ) -> None:
     """Ask about an unread column of a few states that the plan fills in, as it would for fans."""
-    if not (is_planned := _is_planned(table, is_unmeasured)).any():
+    if not is_planned.any():
         return
     for header, index in unread.items():
         planned = set(table.cells(index, is_planned)) - {""}

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import get_args
 
 from hipot.errors import InputError, Remedy, ask
 from hipot.spelling import is_missing
@@ -15,7 +16,9 @@ from hipot.tables.columns import (
     CELSIUS,
     PPM,
     SECONDS,
+    WORDS,
     Column,
+    Kind,
     ReadOptions,
     Unit,
 )
@@ -28,35 +31,13 @@ _BRACKETS = re.compile(r"[(\[{]([^()\[\]{}]*)[)\]}]")
 _BEFORE_UNIT = re.compile(
     r"\s+in\s+|[\s_,/.:-]+|(?<=temp)|(?<=ature)|(?<=current)|(?<=time)|(?=pp[mb]$|deg|°)", re.I
 )
-# Words that add nothing to a name, as in "equipnum", "Dissolved CO" and "Furan result".
-_FILLER = {
-    "text": "(?:id|identifier|name|number|num|no|nr|code|ref|tag)",
-    "number": "(?:value|val|result|reading|measured|content|concentration|conc|dissolved|inoil"
-    "|number|num|index|average|avg|mean|pv|actual|kf|karlfischer)",
-    "time": "(?:local|utc|gmt|device|logger|reading|record|log|start|stamp|and|time|of)",
-}
-_TEST_METHOD = re.compile(r"\s*(ASTM|IEC|ISO|DIN|BS|D[ -]?\d{3})", re.I)
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|(?<=\d)(?=[A-Za-z]{3})")
-# What a header may say beside a name, and still mean that very quantity.
-_UNDERSTOOD = re.compile(
-    # Where and how it was measured.
-    r"(transformer|xfmr|trafo|tx|unit|main|tank|[hlmt]v|high|low|side|primary|secondary|tertiary"
-    r"|phase|ph|earth|ground|gnd|oil|fluid|liquid|top|upper|oben|sampl(e|ed|ing)|lab|test|visual"
-    r"|gas|dga|sensor|probe|gauge|indicator|rtd|fib(re|er)|optic|channel|ch|scada|ai|dc|weather"
-    r"|station|temp(eratur)?e?|tmp|scale|gap|date|type|in|of|at|the|to|per|by)+"
-    # Units, which `stated_units` checks.
-    r"|[pnumckg]?(g|l|m|n|v|a|w|va|var|wh|hz|pa|ohms?|\u03c9)|pp[mb]|koh|pu|pct|percent|rms"
-    r"|deg(rees?)?[cf]?|grad|celsius"
-    # The forms of dates and of answers.
-    r"|[dmyhs]{2,}|iso|unix|epoch|yes|or"
+_CONTEXT = re.compile(
+    rf"{WORDS['header_context'].pattern}|[(\[]{WORDS['test_method'].pattern}[^)\]]*", re.I
 )
-_NO_WORDS = re.compile(
-    r"^\S*\w[.\\](?=[^\W\d]\w)|^\S*\d_"  # A historian's path, as in "Harbour.T1.TopOil".
-    r"|^.*\b(t|tx|tr|xfmr|unit|transformer)[ -]?\d+(?= \w)"  # A transformer's site and name.
-    r"|\d+[ -]?(min|sec|hr)\w*"  # The span of an average.
-    rf"|[(\[]{_TEST_METHOD.pattern}[^)\]]*",
-    re.I,
-)
+"""The parts of a header that say nothing of its quantity."""
+_FILLER = {kind: f"(?:{WORDS[f'{kind}_filler'].pattern})" for kind in get_args(Kind)}
+_UNDERSTOOD = (WORDS["where_measured"], WORDS["unit_word"], WORDS["format_word"])
 
 
 @dataclass(frozen=True)
@@ -142,12 +123,12 @@ def unexplained_words(title: str, column: Column) -> list[str]:
             return len(word) <= 2 or bool(column.units) or column.kind != "number"
         return bool(
             len(word) == 1
-            or _UNDERSTOOD.fullmatch(key(word))
+            or any(words.find(key(word)) for words in _UNDERSTOOD)
             or re.fullmatch(f"{_FILLER[column.kind]}+", key(word))
             or (column.kind == "time" and is_clock_ending(word))
         )
 
-    said = _NO_WORDS.sub(" ", title)
+    said = _CONTEXT.sub(" ", title)
     if column.kind != "number":
         # Names and dates go by patterns that are meant to be wide, so only brackets are checked.
         # Those with a slash list the choices, or give a format or a time zone.
@@ -247,8 +228,9 @@ def _headings(rows: list[list[str]], position: int) -> list[Heading]:
 def _describes(row: list[str], used: dict[int, Column], headings: list[Heading]) -> bool:
     """Whether a row below the header holds units or a logger's labels, and no record."""
     units = [*PPM, *AMPERES, *SECONDS, *CELSIUS, *(u for c in used.values() for u in c.units)]
-    kinds = ("number", "text", "time")
-    numbers, texts, times = ([row[i] for i in used if used[i].kind == kind] for kind in kinds)
+    numbers, texts, times = (
+        [row[i] for i in used if used[i].kind == kind] for kind in get_args(Kind)
+    )
     if any(map(is_value, row)) or any(cell[:1].isdigit() for cell in times):
         return False
     stated = [cell for cell in numbers if cell == "nA" or not is_missing(cell)]
@@ -271,8 +253,8 @@ def stated_units(
     labels = [*_split(heading.title, column.units)[1], *filter(key, [heading.below])]
     in_file = [unit for label in labels if (unit := find_unit(label, column.units))]
     # "Carbon monoxide (CO)" repeats the name, and "Furan (IEC 61198)" gives the method.
-    labels = [x for x in labels if rank(x, column) is None and not _TEST_METHOD.match(x)]
-    labels = [x for x in labels if not re.fullmatch(_FILLER["number"], key(x))]
+    labels = [x for x in labels if rank(x, column) is None and not WORDS["test_method"].find(x)]
+    labels = [x for x in labels if not WORDS["number_filler"].find(key(x))]
     if not (in_file or labels or (heading.inherited and by_user)):
         of_group = _split(heading.group, column.units)[1]
         in_file = [unit for label in of_group if (unit := find_unit(label, column.units))]

@@ -10,44 +10,18 @@ from numpy.typing import NDArray
 from hipot.errors import Remedy, ask
 from hipot.spelling import is_missing
 from hipot.tables.body import shown
-from hipot.tables.columns import Column, ReadOptions, names
-from hipot.tables.numbers import distinct, key
+from hipot.tables.columns import WORDS, Column, ReadOptions, headers
+from hipot.tables.numbers import distinct, key, latest_marked, matching
 from hipot.tables.reader import Table
 
-_SYNONYMS = {
-    "unit": "unit id, transformer, transformer id, transformer name, unit name, xfmr, trafo, "
-    "transformador, transformateur, asset, equipment, equip, apparatus, unit, tx, designation, "
-    "tag, name",
-    "serial": "serial number, s/n, sn, ser, seriennummer",
-    "site": "substation, station, substn, sub, location, plant, umspannwerk, standort, "
-    "subestacion, poste, district, region",
-    "position": "unit, bay, bank, feeder",
-    "id": "no, nr",
-}
 COLUMNS = tuple(
-    Column(n, names(text), "text", False, several=True) for n, text in _SYNONYMS.items()
+    Column(name, headers(name), "text", required=False, several=True)
+    for name in ("unit", "serial", "site", "position", "id")
 )
 
-_OF_A_SAMPLE = re.compile(
-    r"comment|remark|note|lab|by$|sampl|techn|analyst|operator|status|diagnos|condition|report|job"
-    r"|order|reason|method|result|weather|action|recommend|appear|visual|rating|flag|bemerk|^no$"
-)
-_CHANGES_IN_SERVICE = re.compile(
-    r"^age|year|jahr|month|quarter|temp|amb|load|humid|test|batch|syringe|bottle|contain|cert"
-    r"|record|row|seq|visit|index|score|class|level|tap|dga|acid|neutral|colou?r|n2|nitro|ppm|%"
-)
-_NAMEPLATE = re.compile(
-    r"^(rated|rating|power|hv|primary|voltage)*(mva|kva|kv)(rating)?$"
-    r"|built|manuf|mfg|install|commission|baujahr"
-)
-_NUMBERED = re.compile(r"(no|nr|num|number|id|code)$")
-_DITTO = ('"', "''", "\u3003", "\u201d", "ditto", "do.", "-do-")
 _SHORTEST_MOVE, _RETEST = np.timedelta64(180, "D"), np.timedelta64(60, "D")
 _CODE = re.compile(r"0*[1-9]\d{0,17}")
 _YEAR = re.compile(r"(19[5-9]|20[0-4])\d([01]\d[0-3]\d)?")
-_NOT_SAMPLING = re.compile(
-    r"install|commission|manuf|mfg|built|energi|service|due|next|print|export"
-)
 
 
 def identify(table: Table, options: ReadOptions) -> None:
@@ -57,7 +31,7 @@ def identify(table: Table, options: ReadOptions) -> None:
     blank = [""] * len(table)
     parts = {
         name: ["" if is_missing(cell) else cell for cell in table.texts.get(name, blank)]
-        for name in _SYNONYMS
+        for name in (column.name for column in COLUMNS)
     }
     if parts["serial"][:3] == ["1", "2", "3"] and any(parts["unit"]):
         parts["serial"] = blank  # S/N also stands for the number of a row.
@@ -88,22 +62,21 @@ def identify(table: Table, options: ReadOptions) -> None:
 
 def _filled_down(table: Table, name: str, cells: list[str], sites: list[str]) -> list[str]:
     """A list may give a name once, above blanks or ditto marks, as merged cells do in CSV."""
-    follows = [cell.lower() in _DITTO for cell in cells]
+    follows = matching(cells, WORDS["ditto"].find)
     stated = [(site, cell) for site, cell in zip(sites, cells, strict=True) if cell]
     tested = _has_results(table)
     gaps = np.array([not cell for cell in cells]) & tested
     if cells[0] and gaps.any() and len(set(stated)) == len(stated):
         if name == "site" or ("date" in table and gaps.sum() >= max(2, len(cells) / 3)):
-            follows = (gaps | follows).tolist()
+            follows |= gaps
         elif "date" in table:
             leave = f'--where "{shown(table.headers[name])}!="'
             remedy = Remedy(f"Name it, or leave it out: {leave}.", "Name it, or delete the row.")
             table.ask_about(name, gaps, "names no transformer.", remedy)
-    if not any(follows):
+    if not follows.any():
         return cells
-    table.notes.append(f"Rows given the {name} of the row above: {sum(follows):,}.")
-    sources = np.maximum.accumulate(np.where(follows, 0, np.arange(len(cells))))
-    return [cells[row] for row in sources]
+    table.notes.append(f"Rows given the {name} of the row above: {follows.sum():,}.")
+    return [cells[row] for row in latest_marked(~follows)]
 
 
 def _followed_by_serial(table: Table, units: list[str], serials: list[str]) -> list[str]:
@@ -141,7 +114,7 @@ def _refuse_unread_dates(table: Table) -> None:
     numbers = table.unread("number").items() if len(table) > 1 else ()
     years = [header for header, index in numbers if all(map(_YEAR.fullmatch, table.cells(index)))]
     for header in [*table.unread("time"), *years]:
-        if not _NOT_SAMPLING.search(key(header)):
+        if not WORDS["not_sampling_date"].find(key(header)):
             ask(table.question(header, "may hold the dates of sampling", "date"))
 
 
@@ -164,7 +137,7 @@ def _told_apart(units: list[str], details: list[str], form: str) -> list[str]:
 def _refuse_unread_names(table: Table, units: list[str], nameless: bool) -> None:
     for header, index in table.unread("text").items():
         cells = np.strings.lower(table.cells(index)).tolist()
-        if _OF_A_SAMPLE.search(key(header)) or cells.count("") > len(cells) / 2:
+        if WORDS["of_a_sample"].find(key(header)) or cells.count("") > len(cells) / 2:
             continue
         split = _split_by(units, cells)
         if nameless and ("" in split or 1 < len(set(cells)) < len(cells)):
@@ -183,8 +156,8 @@ def _refuse_unread_details(table: Table, units: list[str]) -> None:
         details[table.headers["id"]] = table.texts["id"]
     for header, cells in details.items():
         title, values = key(header), set(cells) - {""}
-        is_nameplate, is_numbered = _NAMEPLATE.search(title), _NUMBERED.search(title)
-        varies = _OF_A_SAMPLE.search(title) or _CHANGES_IN_SERVICE.search(title)
+        is_nameplate, is_numbered = WORDS["nameplate"].find(title), WORDS["numbered"].find(title)
+        varies = WORDS["of_a_sample"].find(title) or WORDS["changes_in_service"].find(title)
         is_code = not varies and (is_numbered or all(map(_CODE.fullmatch, values)))
         if cells.count("") > len(cells) / 10 or not (is_nameplate or is_code):
             continue

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,37 +13,27 @@ from numpy.typing import NDArray
 from hipot.errors import InputError, Remedy, ask, questions_together
 from hipot.spelling import LEFT_BLANK, SENTINELS
 from hipot.tables import fans
-from hipot.tables.body import shown
-from hipot.tables.columns import CELSIUS, Column, ReadOptions, names
+from hipot.tables.body import Rows, quoted, shown
+from hipot.tables.columns import (
+    CELSIUS,
+    HOTTEST_CELSIUS,
+    WORDS,
+    Column,
+    ReadOptions,
+    headers,
+    impossible_oil,
+)
+from hipot.tables.columns import COLDEST_CELSIUS as COLDEST_CELSIUS
 from hipot.tables.header import words_of
 from hipot.tables.numbers import bad_quality, distinct, key
 from hipot.tables.reader import Table, read_table
+from oilpaper.arrays import BoolArray, FloatArray
 
-COLDEST_CELSIUS, HOTTEST_CELSIUS = -60.0, 200.0
-
-_READING = "~^(?!.*(alarm|alm|trip|rise|limit|setp|status|quality|level|press|humid|wind(?!i)))"
-_TIME = Column(
-    "time",
-    names("timestamp, date time, date/time, ~timestamp$|datetime$, date, datum, zeit, fecha, ds"),
-    kind="time",
-)
-_ASSET = Column(
-    "transformer",
-    names("xfmr, trafo, asset, equipment, equip, unit, device, serial, tag"),
-    kind="text",
-    required=False,
-    several=True,
-)
-_OIL = names(
-    f"top oil temperature, top oil temp, top oil, {_READING}.*(topoil|oiltop), oil temperature, "
-    f"oil temp, OT, OTI, TOT, t oil, "
-    f"{_READING}(?!.*bot).*((?<!c)oilte?mp|tempo?f?oil|oltemp|\\doti$), oil, "
-    "temperature, temp"
-)
-_AMBIENT = names(f"ATI, AT, t amb, {_READING}.*(ambi?ent|ambte?mp|(air|out(side|door))temp|amb$)")
-_WINDING = names(
-    f"WTI, WT, HST, {_READING}(?!.*(curr|load|volt|resist|amps?$|[km](w|var?)$))"
-    ".*(winding|wdg|coil|wicklung|hot(test)?spot|wti(\\d|[hlmt]v)?c?$)"
+_TIME = Column("time", headers("log_time"), kind="time")
+_ASSET = Column("transformer", headers("log_transformer"), "text", required=False, several=True)
+_OIL, _AMBIENT, _WINDING = (
+    headers(name, unless="not_a_temperature_reading")
+    for name in ("top_oil", "ambient", "winding_temperature")
 )
 _OPTIONAL_TEMPERATURE = Column(
     "temperature",
@@ -51,32 +41,11 @@ _OPTIONAL_TEMPERATURE = Column(
     units=CELSIUS,
     never_thousands=True,
     several=True,
-    qualifiers=("calculated", "calc", "simulated", "estimated", "hottest", "max", "common"),
+    qualifiers=tuple(WORDS["temperature_qualifier"].words),
 )
 _MOST_WINDINGS, _MOST_FANS = 16, 8
 _QUALITY = Column("quality", kind="text", required=False, several=True)
-_ELECTRICAL = re.compile(
-    r"(?<![a-z])([km]?(w|var?)|k?a|amps?|i_?[labcrst]?\d?|[pqs]|[hml]u[fl]l|p\.?u)(?![a-z])"
-    r"|load|current|power(?!.?factor)|strom|leistung|courant|puissance|corriente|potencia|carga",
-    re.I,
-)
-_NOT_ELECTRICAL = re.compile(
-    r"volt|temp|tap|neutral|energy|w ?h\b|alarm|trip|level|°"
-    r"|(?<![a-z])(oil|fans?|pumps?|cool(er|ing)|motor|heater|sensor|probe)(?![a-z])",
-    re.I,
-)
-_TEMPERATURE = re.compile(
-    r"te?mp|[°º℃℉]|deg(rees?)?[ ._]?[cf]|celsius|fahrenheit|kelvin|(top|bottom).?oil|hot.?spot",
-    re.I,
-)
 _UNIT_OR_PHASE = re.compile(r"[(\[]\s*[CFK]\s*[)\]]")
-_NAMES_OIL = re.compile(r"\b(top|bottom)?(oil|öl)", re.I)
-_NO_WINDING = re.compile(r"\b(ambient|air|room|water|tap|o?ltc|set|trip|alarm|limit)", re.I)
-_BOOKKEEPING = re.compile(
-    r"(record|rec|row|index|id|seq|sample|scan|unnamed)(no|nr|num\w*|id|\d+)?"
-)
-
-_Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -88,14 +57,14 @@ class Logged:
     rows: NDArray[np.int64]
     times: NDArray[np.datetime64]
     utc_offset_minutes: int | None
-    celsius: dict[str, _Floats]
+    celsius: dict[str, FloatArray]
     """`temperature`, which is the oil's, and `ambient`, if they were logged."""
-    windings: dict[str, _Floats]
+    windings: dict[str, FloatArray]
     """The temperature of each winding in °C, by header."""
-    stage: _Floats | None
+    stage: FloatArray | None
     """The stage of cooling: the sum of the columns of fans, pumps and stages."""
-    loads: dict[str, _Floats]
-    unwatched: dict[str, _Floats]
+    loads: dict[str, FloatArray]
+    unwatched: dict[str, FloatArray]
     """Other temperatures, by header and as they were written."""
     notes: list[str]
     ends_in_failure: bool = False
@@ -104,8 +73,8 @@ class Logged:
 
 def is_electrical(header: str) -> bool:
     """Whether a header names a current or a power, as opposed to a voltage, a level or a tap."""
-    return bool(_ELECTRICAL.search(header)) and not (
-        _NOT_ELECTRICAL.search(header) or is_temperature(header)
+    return bool(WORDS["electrical"].find(header)) and not (
+        WORDS["not_electrical"].find(header) or is_temperature(header)
     )
 
 
@@ -113,9 +82,15 @@ def is_temperature(header: str) -> bool:
     """Whether a header names a temperature. In `Current (C)`, the letter is a phase."""
     without_phase = re.sub(r"(?i)ph(ase)?\W?[abc]\b", "", header)
     return bool(
-        _TEMPERATURE.search(header)
-        or (_UNIT_OR_PHASE.search(header) and not _ELECTRICAL.search(without_phase))
+        WORDS["temperature"].find(header)
+        or (_UNIT_OR_PHASE.search(header) and not WORDS["electrical"].find(without_phase))
     )
+
+
+def after_last_reading(times: NDArray[np.datetime64 | np.int64], celsius: FloatArray) -> BoolArray:
+    """Return which rows are later than the last oil temperature: a plan, or a failed sensor."""
+    milliseconds = times.view(np.int64)
+    return np.asarray(milliseconds > milliseconds[~np.isnan(celsius)].max(initial=0))
 
 
 def _numbered(name: str, count: int, options: ReadOptions) -> list[str]:
@@ -153,15 +128,15 @@ def read_logged(
     table = read_table(path, columns, options)
     celsius = {name: table.numbers[name] for name in ("temperature", *others) if name in table}
     notes = [*_described(table, celsius), *table.notes]
-    windings: dict[str, _Floats] = {}
+    windings: dict[str, FloatArray] = {}
     for name in (name for name in winding_names if name in celsius):
         header = table.headers[name]
         windings[f"{header} ({name})" if header in windings else header] = celsius.pop(name)
     if "quality" in table and with_oil:
         celsius["temperature"][bad_quality(table.texts["quality"])] = np.nan
-    # Rows with no oil temperature may be a plan.
-    is_unmeasured = np.isnan(celsius.get("temperature", np.full(len(table), np.nan)))
-    stages = [fans.stage(table, name, is_unmeasured) for name in fan_names if name in table]
+    oil = celsius.get("temperature", np.full(len(table), np.nan))
+    is_planned = after_last_reading(table.times["time"], oil)
+    stages = [fans.stage(table, name, is_planned) for name in fan_names if name in table]
     notes += [
         f'The cooling is read from column "{shown(table.headers[name])}".'
         for name in fan_names
@@ -169,7 +144,7 @@ def read_logged(
     ]
     if with_oil:
         states = {h: index for h, index in table.unread().items() if not is_electrical(h)}
-        fans.ask_about_planned_states(table, states, is_unmeasured, _spare(fan_names, table))
+        fans.ask_about_planned_states(table, states, is_planned, _spare(fan_names, table))
     numbers = _loads(table, chosen) if loads is not None else _other_numbers(table)
     if with_oil:
         unread = numbers if loads is None else table.other_numbers(only=is_temperature)
@@ -183,10 +158,10 @@ def read_logged(
     logs = []
     for asset, rows in _assets(table):
         if with_oil:
-            _refuse_mixture(table, rows, celsius["temperature"][rows])
+            _refuse_mixture(table, rows, oil[rows])
         times, signals = table.times["time"][rows], _of_rows(numbers, rows)
         idle = [h for h in signals if loads is None and not _could_be_load(h, signals[h])]
-        left_out = ", ".join(f'"{shown(header)}"' for header in idle)
+        idle_note = f"Counters and on/off signals, which are no loads: {quoted(idle)}."
         logs.append(
             Logged(
                 table.source,
@@ -196,12 +171,11 @@ def read_logged(
                 table.utc_offset_minutes.get("time"),
                 _of_rows(celsius, rows),
                 _windings_of(windings, rows),
-                fans.total([x[rows] for x in stages], times, is_unmeasured[rows]),
+                fans.total([x[rows] for x in stages], times, np.isnan(oil[rows])),
                 {header: values for header, values in signals.items() if header not in idle},
                 _of_rows(unwatched, rows),
-                notes
-                + [f"Counters and on/off signals, which are no loads: {left_out}."] * bool(idle),
-                with_oil and _ends_in_failure(table, rows, celsius["temperature"], windings),
+                [*notes, idle_note] if idle else [*notes],
+                with_oil and _ends_in_failure(table, rows, oil, windings),
             )
         )
     return logs
@@ -212,11 +186,11 @@ def _spare(names: Sequence[str], table: Table) -> Iterator[str]:
     return itertools.cycle([name for name in names if name not in table] or names)
 
 
-def _of_rows(columns: dict[str, _Floats], rows: Any) -> dict[str, _Floats]:
+def _of_rows(columns: dict[str, FloatArray], rows: Rows) -> dict[str, FloatArray]:
     return {name: values[rows] for name, values in columns.items()}
 
 
-def _windings_of(windings: dict[str, _Floats], rows: Any) -> dict[str, _Floats]:
+def _windings_of(windings: dict[str, FloatArray], rows: Rows) -> dict[str, FloatArray]:
     """One transformer's windings, which leaves out the columns that only others use."""
     return {
         header: values[rows]
@@ -225,7 +199,7 @@ def _windings_of(windings: dict[str, _Floats], rows: Any) -> dict[str, _Floats]:
     }
 
 
-def _loads(table: Table, names: Iterable[str]) -> dict[str, _Floats]:
+def _loads(table: Table, names: Iterable[str]) -> dict[str, FloatArray]:
     """The columns that the user named as loads, by header."""
     loads = {
         _with_percent(table.headers[name], table.units.get(name) == "%"): table.numbers[name]
@@ -237,7 +211,7 @@ def _loads(table: Table, names: Iterable[str]) -> dict[str, _Floats]:
     return loads
 
 
-def _other_numbers(table: Table) -> dict[str, _Floats]:
+def _other_numbers(table: Table) -> dict[str, FloatArray]:
     """The columns of numbers that nothing else was read from, by header."""
     numbers = table.other_numbers(
         Remedy(
@@ -254,15 +228,15 @@ def _with_percent(header: str, cells_are_percent: bool) -> str:
 
 
 def _ask_about_hot_columns(
-    table: Table, numbers: dict[str, _Floats], options: ReadOptions, winding_names: Iterator[str]
+    table: Table, numbers: dict[str, FloatArray], options: ReadOptions, winding_names: Iterator[str]
 ) -> None:
     """Ask about a column that follows the top oil and runs hotter, whatever its header says."""
     oil = table.numbers["temperature"]
     for header, values in numbers.items():
         words = " ".join(words_of(header))
-        is_oil = bool(_NAMES_OIL.search(words))
+        is_oil = bool(WORDS["names_oil"].find(words))
         is_settled = is_oil and ("temperature" in options.columns or not is_temperature(header))
-        if is_settled or is_electrical(header) or _NO_WINDING.search(words):
+        if is_settled or is_electrical(header) or WORDS["not_a_winding"].find(words):
             continue
         both = np.flatnonzero((oil > 0) & (values > 0) & (values < HOTTEST_CELSIUS))[-20_000:]
         if both.size < 20 or not (np.ptp(values[both]) and np.ptp(oil[both])):
@@ -277,17 +251,17 @@ def _ask_about_hot_columns(
             ask(table.question(header, problem, name, also=aside))
 
 
-def _ends_in_failure(table: Table, rows: Any, oil: _Floats, windings: dict[str, _Floats]) -> bool:
+def _ends_in_failure(
+    table: Table, rows: Rows, oil: FloatArray, windings: dict[str, FloatArray]
+) -> bool:
     """Nobody plans a winding temperature, or writes `Bad` or `I/O Timeout` in a plan."""
-    rows = np.arange(len(table))[rows]
-    times = table.times["time"][rows].view(np.int64)
-    closing = rows[times > times[~np.isnan(oil[rows])].max(initial=0)]
+    closing = np.arange(len(table))[rows][after_last_reading(table.times["time"][rows], oil[rows])]
     if any(not np.isnan(values[closing]).all() for values in windings.values()):
         return True
     return not all(map(LEFT_BLANK.find, set(table.written("temperature", closing))))
 
 
-def _described(table: Table, celsius: dict[str, _Floats]) -> Iterator[str]:
+def _described(table: Table, celsius: dict[str, FloatArray]) -> Iterator[str]:
     """How each temperature was read. One that is only ever 0 or 1 is dropped: it is a contact."""
     for name, values in list(celsius.items()):
         header, unit = shown(table.headers[name]), table.units.get(name)
@@ -303,20 +277,20 @@ def _described(table: Table, celsius: dict[str, _Floats]) -> Iterator[str]:
             yield f'{"Another" if "_" in name else "The"} {what} is column "{header}", {how}.'
 
 
-def _is_bit(values: _Floats) -> bool:
+def _is_bit(values: FloatArray) -> bool:
     return bool(((values == 0) | (values == 1) | np.isnan(values)).all())
 
 
-def _could_be_load(header: str, values: _Floats) -> bool:
+def _could_be_load(header: str, values: FloatArray) -> bool:
     if is_electrical(header) and not (header.endswith("_A") and _is_bit(values)):
         return True
     changes = np.diff((head := values[:50_000])[~np.isnan(head)])
     fewer, more = sorted([np.sum(changes > 0), np.sum(changes < 0)])
     is_counter = more >= 5 and fewer <= more / 20  # It runs one way, but for a reset.
-    return not (is_counter or _is_bit(values) or _BOOKKEEPING.fullmatch(key(header)))
+    return not (is_counter or _is_bit(values) or WORDS["bookkeeping"].find(key(header)))
 
 
-def _assets(table: Table) -> list[tuple[str | None, Any]]:
+def _assets(table: Table) -> list[tuple[str | None, Rows]]:
     """Each transformer's name and rows."""
     cells = table.texts.get("transformer", [])
     spelt = {name.casefold(): name for name in reversed(dict.fromkeys(cells)) if name}
@@ -334,7 +308,7 @@ def _assets(table: Table) -> list[tuple[str | None, Any]]:
     return [(spelt[name], np.flatnonzero((folded == name)[places])) for name in sorted(spelt)]
 
 
-def _refuse_mixture(table: Table, rows: Any, celsius: _Floats) -> None:
+def _refuse_mixture(table: Table, rows: Rows, celsius: FloatArray) -> None:
     """Ask about a column whose values part the temperatures into far smoother series."""
     glance = slice(None, None, 1 + 2 * (len(table) // 200))
     few = {h: i for h, i in table.unread().items() if len(set(table.cells(i, glance))) <= 50}
@@ -361,14 +335,24 @@ def _refuse_mixture(table: Table, rows: Any, celsius: _Floats) -> None:
             )
 
 
-def only(logs: Sequence[Any]) -> Any:
+class _OfOneTransformer(Protocol):
+    @property
+    def source(self) -> str: ...
+    @property
+    def asset(self) -> str | None: ...
+
+
+_Log = TypeVar("_Log", bound=_OfOneTransformer)
+
+
+def only(logs: Sequence[_Log]) -> _Log:
     """The log of the one transformer in a file."""
     if len(logs) > 1:
-        listed = ", ".join(shown(log.asset) for log in logs[:20])
+        names = [shown(log.asset or "") for log in logs[:20]]
         raise InputError(
-            f"{logs[0].source} holds {len(logs)} transformers: {listed}.",
+            f"{logs[0].source} holds {len(logs)} transformers: {', '.join(names)}.",
             Remedy(
-                f'Choose one, as in --where "transformer={shown(logs[0].asset)}".',
+                f'Choose one, as in --where "transformer={names[0]}".',
                 "Keep the rows of one.",
             ),
         )
@@ -377,9 +361,9 @@ def only(logs: Sequence[Any]) -> Any:
 
 def read_even_log(
     path: str | Path, options: ReadOptions | None = None
-) -> tuple[NDArray[np.datetime64], _Floats, dict[str, _Floats], list[str]]:
+) -> tuple[NDArray[np.datetime64], FloatArray, dict[str, FloatArray], list[str]]:
     """Times, oil temperatures, loads and notes of a log with even steps and no faulty reading."""
-    log: Logged = only(read_logged(path, options or ReadOptions(), None))
+    log = only(read_logged(path, options or ReadOptions(), None))
     order = np.argsort(log.times, kind="stable")
     times, oil = log.times[order], log.celsius["temperature"][order]
     if len(times) < 2:
@@ -391,7 +375,7 @@ def read_even_log(
         (np.isnat(times) | np.isnan(oil), "lacks its time or its temperature"),
         (np.r_[False, steps == 0], "repeats a time"),
         (np.r_[False, steps != step], f"breaks the even step of {step:g} s"),
-        ((oil < COLDEST_CELSIUS) | (oil > HOTTEST_CELSIUS), "has a temperature that no oil has"),
+        (impossible_oil(oil), "has a temperature that no oil has"),
         (
             (oil == 0) & (jumps > 15 * max(1, np.median(jumps))),
             "drops to 0 °C, as a failed sensor does",
@@ -409,5 +393,6 @@ def read_even_log(
         for h, x in others.items()
         if not (np.isnan(x) | np.isin(x, list(SENTINELS)) | (abs(x) > 1e12)).any()
     }
-    left_out = ", ".join(shown(header) for header in others if header not in whole)
-    return times, oil, whole, log.notes + [f"Left out for their gaps: {left_out}."] * bool(left_out)
+    if left_out := ", ".join(shown(header) for header in others if header not in whole):
+        log.notes.append(f"Left out for their gaps: {left_out}.")
+    return times, oil, whole, log.notes

@@ -23,9 +23,9 @@ from hipot.spelling import (
     MISSING,
     SIGN,
 )
-from hipot.tables.columns import SECONDS, Column, DecimalMark, Unit
+from hipot.tables.columns import SECONDS, WORDS, Column, DecimalMark, Unit
 
-_NOT_DETECTED = re.compile(r"n[./]? ?d\.?|not? detect(ed|able)|nil|bdl|bql|< ?(lo[dq]|[mr]?dl|rl)")
+_NOT_DETECTED = WORDS["not_detected"]
 _LIMIT = re.compile(r"(?P<below><=?|\u2264|l)? ?(?P<above>>=?|\u2265|d)? ?(?P<number>.*)", re.S)
 _NOTATIONS = {"point": DECIMAL_POINT, "comma": DECIMAL_COMMA}
 _MEASUREMENT = {
@@ -51,7 +51,7 @@ def _split(cell: str) -> tuple[int, dict[str, float]]:
     text = unicodedata.normalize("NFKC", cell).lower().replace(MINUS, "-")
     if text in MISSING:
         return 0, {"point": math.nan, "comma": math.nan}
-    if _NOT_DETECTED.fullmatch(text):
+    if _NOT_DETECTED.find(text):
         return -1, {"point": 0.0, "comma": 0.0}
     parts = _LIMIT.fullmatch(text)
     assert parts is not None
@@ -118,6 +118,11 @@ def matching(cells: Collection[str], test: Callable[[str], object]) -> NDArray[n
     """Which cells pass a test. It is run once for each different one."""
     places, texts = distinct(cells)
     return np.array([bool(test(text)) for text in texts], dtype=bool)[places]
+
+
+def latest_marked(is_marked: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """Return for each row the index of the nearest marked row at or above it, or else 0."""
+    return np.maximum.accumulate(np.where(is_marked, np.arange(len(is_marked)), 0))
 
 
 def followed_by(cells: NDArray[Any], endings: NDArray[Any]) -> NDArray[Any]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,38 +10,22 @@ from numpy.typing import NDArray
 
 from hipot.errors import InputError, Remedy, ask, questions_together
 from hipot.tables import identity
-from hipot.tables.body import shown
+from hipot.tables.body import quoted
 from hipot.tables.columns import (
     CELSIUS,
     PPM,
+    WORDS,
     Column,
     ReadOptions,
     Unit,
-    names,
-    result_named,
+    headers,
+    result_clue,
     unit_remedy,
 )
 from hipot.tables.header import words_of
 from hipot.tables.numbers import find_unit, key
 from hipot.tables.reader import Table, read_table
 from oilpaper.ageing import chendong_dp
-
-_CLUES = {
-    # A retest, or another year's result; but no other furanic compound, and nothing derived.
-    "furan": result_named("furan|furfural|2 fal", but=r"total|sum|methyl|acetyl|alc|\b5\b|dp"),
-    "c2h2": result_named("acetylene|c 2 h 2", but=r"h \d.*h \d|ethylene|hydrogen|per|day|year"),
-    "tank": "o?ltc|(on.?load )?tap.?changer|(diverter|selector)( switch)?|bushings?",
-    "paper": r"(thermally )?upgraded( kraft)?( paper)?|kraft( paper)?|tuk",
-}
-
-
-# A ratio of two gases, what is worked out from a result, or a test of something else than the oil.
-_OTHER_QUANTITY = re.compile(
-    r"\w ?/ ?(c|h2|n2|o2)|\b(ratio|rate)\b"
-    r"|trend|delta|score|factor|index|class|status|activity|paper",
-    re.I,
-)
-
 
 _LEAST_FURAN_PPM = 0.0005
 
@@ -63,79 +47,39 @@ def likely_furan_unit(written: NDArray[np.float64]) -> str | None:
     return "ppm"
 
 
-def _test(name: str, synonyms: str, units: tuple[Unit, ...] = PPM) -> Column:
+def _test(name: str, units: tuple[Unit, ...] = PPM, *, never_thousands: bool = False) -> Column:
     return Column(
         name,
-        names(synonyms),
+        headers(name),
         required=False,
         units=units,
         laboratory=True,
-        never_thousands=name in ("furan", "acidity", "ift", "color", "breakdown"),
-        clue=_CLUES.get(name, ""),
-        likely_unit=likely_furan_unit if name == "furan" else None,
+        never_thousands=never_thousands,
     )
 
 
-def _text(name: str, synonyms: str) -> Column:
-    return Column(name, names(synonyms), kind="text", required=False, clue=_CLUES.get(name, ""))
-
-
+_ACIDITY = (Unit("mg KOH/g", ("mg/g", "mg KOH/g oil", "mg KOH/gm")),)
+_TENSION = (Unit("mN/m", ("dyne/cm", "dyn/cm", "dynes/cm")), Unit("N/m", (), 1e-3))
 COLUMNS = (
     *identity.COLUMNS,
-    Column(
-        "date",
-        names(
-            "sample date, ~^(?!.*(next|due|prev|rec))((oil)?(sa?mp|collect|draw).*"
-            "(date|dt|time|edon)$|date.*(sampl|collect|drawn|taken)), sampled, date, timestamp, "
-            "test date, ~^(date.*(test|analys)|(test|analys).*date$), datum, probedatum, fecha, "
-            "sample year"
-        ),
-        kind="time",
-        required=False,
+    Column("date", headers("date"), "time", required=False),
+    Column("equipment_type", headers("equipment_type"), "text", required=False),
+    Column("tank", headers("tank"), "text", required=False, clue=WORDS["tank_clue"].pattern),
+    replace(
+        _test("furan", never_thousands=True),
+        clue=result_clue(WORDS["furan_clue"]),
+        likely_unit=likely_furan_unit,
     ),
-    _text("equipment_type", "~^(equip|app|asset|device)[a-z]*(type|kind|class)$"),
-    _text("tank", "compartment, oil compartment"),
-    _test(
-        "furan",
-        "2FAL, FAL, furfural, 2-furfural, 2-furaldehyde, furaldehyde, furan 2FAL, furan, furans, "
-        "2-furfuraldehyde, furfuraldehyde",
-    ),
-    _test("water", "water content, moisture, moisture content, H2O, water in oil"),
-    _test(
-        "breakdown",
-        "breakdown voltage, BDV, VBD, voltage breakdown, dielectric strength, dielectric "
-        "rigidity, dielectric breakdown",
-        (Unit("kV", ("kV/2.5mm",)),),
-    ),
-    _test(
-        "acidity",
-        "acid, acid number, acid no, acid value, total acid number, total acidity, TAN, "
-        "neutralization number, neutralisation number, neutralization value, neutralisation value",
-        (Unit("mg KOH/g", ("mg/g", "mg KOH/g oil", "mg KOH/gm")),),
-    ),
-    _test(
-        "ift",
-        "interfacial tension, interfacial, interfacial V, interface tension",
-        (Unit("mN/m", ("dyne/cm", "dyn/cm", "dynes/cm")), Unit("N/m", (), 1e-3)),
-    ),
-    _test("color", "colour, color number, colour number, oil color, oil colour, ASTM color", ()),
-    _test("h2", "hydrogen"),
-    _test("ch4", "methane"),
-    _test("c2h4", "ethylene, ethene"),
-    _test("c2h6", "ethane"),
-    _test("c2h2", "acetylene, acethylene, ethyne"),
-    _test("tdcg", "total dissolved combustible gas, total combustible gas, TCG"),
-    _test("co", "carbon monoxide"),
-    _test("co2", "carbon dioxide"),
-    _test("co_co2", "carbon oxides, CO plus CO2"),
-    _text("paper", "paper type, insulation paper, insulation type, type of paper, ~upgraded|^tuk$"),
-    Column(
-        "hot_spot",
-        names("hot spot temperature, hot spot temp, winding hot spot, HST"),
-        required=False,
-        units=CELSIUS,
-        usual_celsius=160,
-    ),
+    _test("water"),
+    _test("breakdown", (Unit("kV", ("kV/2.5mm",)),), never_thousands=True),
+    _test("acidity", _ACIDITY, never_thousands=True),
+    _test("ift", _TENSION, never_thousands=True),
+    _test("color", (), never_thousands=True),
+    *map(_test, ("h2", "ch4", "c2h4", "c2h6")),
+    replace(_test("c2h2"), clue=result_clue(WORDS["c2h2_clue"])),
+    *map(_test, ("tdcg", "co", "co2", "co_co2")),
+    Column("paper", headers("paper"), "text", required=False, clue=WORDS["paper_clue"].pattern),
+    Column("hot_spot", headers("hot_spot"), required=False, units=CELSIUS, usual_celsius=160),
 )
 """Gases, water and furan come back in ppm, acidity in mg KOH/g and IFT in mN/m."""
 
@@ -194,9 +138,9 @@ def read_oil_tests(
         identity.identify(table, options)
     if absent := absent_columns(table, required):
         raise table.missing(absent)
-    unread = [f'"{shown(header)}"' for header in table.unread() if header[0] != "#"]
+    unread = [header for header in table.unread() if header[0] != "#"]
     if unread and note_unread:
-        table.notes.append(f"Columns that were not read: {', '.join(unread[:40])}.")
+        table.notes.append(f"Columns that were not read: {quoted(unread[:40])}.")
     return table
 
 
@@ -207,13 +151,13 @@ def _ask_about_mentions(table: Table, column: Column) -> None:
     for header in table.unread(None if column.name == "furan" else "number"):
         words = [key(word) for word in words_of(header)]
         phrases = {"".join(words[i:j]) for j in range(len(words) + 1) for i in range(j)}
-        if column.name == "furan" and re.search("furan|furfur|2fal", key(header)):
+        if column.name == "furan" and WORDS["mentions_furan"].find(key(header)):
             problem, also = "may be 2-furaldehyde alone", ""
             if not any(find_unit(word, PPM) for word in (*words, *re.findall(r"\w+/\w+", header))):
                 problem += ", in a unit that it does not state"
                 also = "State its unit with --unit furan=ppm or ppb."
             ask(table.question(header, problem, "furan", also))
-        elif phrases & spellings and not _OTHER_QUANTITY.search(header):
+        elif phrases & spellings and not WORDS["other_quantity"].find(header):
             ask(table.question(header, f'may hold "{column.name}"', column.name))
 
 

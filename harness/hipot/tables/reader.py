@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +15,17 @@ from numpy.typing import ArrayLike, NDArray
 
 from hipot.errors import InputError, Remedy, ask, questions_together, suggestion
 from hipot.tables import rows as records
-from hipot.tables.body import Body, read_body, shown
+from hipot.tables.body import Body, Rows, quoted, read_body, shown
 from hipot.tables.cells import Cells, read_sheets
-from hipot.tables.columns import CELSIUS, Column, ReadOptions, Unit, unit_remedy
+from hipot.tables.columns import (
+    CELSIUS,
+    WORDS,
+    Column,
+    Kind,
+    ReadOptions,
+    Unit,
+    unit_remedy,
+)
 from hipot.tables.header import (
     Heading,
     best_fits,
@@ -25,6 +34,7 @@ from hipot.tables.header import (
     ignored,
     stated_units,
     unexplained_words,
+    words_of,
 )
 from hipot.tables.numbers import (
     CellError,
@@ -42,22 +52,28 @@ from hipot.tables.times import CLOCK, is_clock_ending, order_in, parse_times
 HEAD_ROWS = 1_000
 """How much of a text file is looked at before pandas reads it all."""
 
-_FAHRENHEIT = re.compile(r"fahrenheit|(deg(rees?)?\.?|[°º]) ?F\b|℉", re.I)
+
+class _Part(Enum):
+    """What one column of a file may add to the cells of another."""
+
+    UNITS = auto()
+    CLOCK = auto()
+    CLOCK_ENDING = auto()
+    """A time zone, or AM and PM."""
 
 
 @dataclass(frozen=True)
 class Table:
     """The columns that were found, by name. An optional column that is absent has no entry."""
 
-    source: str
-    rows: NDArray[np.int64]
-    """Each row's number in the file."""
-    notes: list[str]
-    """What the reader left out or chose, for the user to see."""
     _body: Body = field(repr=False)
     _options: ReadOptions = field(repr=False)
-    _indices: dict[str, int] = field(repr=False)
-    """Where each column that was read lies, with those that gave it a clock or units."""
+    _indices: dict[str, int] = field(default_factory=dict, repr=False)
+    """By name, where each column that was read lies."""
+    _parts: dict[tuple[str, _Part], int] = field(default_factory=dict, repr=False)
+    """Where the columns lie that complete those."""
+    _accounted_for: set[int] = field(default_factory=set, repr=False)
+    """The other columns that are not to be called unread: they hold units, or were asked about."""
     numbers: dict[str, NDArray[np.float64]] = field(default_factory=dict)
     """In the column's first unit; NaN where empty."""
     below: dict[str, NDArray[np.bool_]] = field(default_factory=dict)
@@ -81,6 +97,21 @@ class Table:
         return name in self.headers
 
     @property
+    def source(self) -> str:
+        """The file's name, as messages give it."""
+        return self._body.source
+
+    @property
+    def rows(self) -> NDArray[np.int64]:
+        """Each row's number in the file."""
+        return self._body.rows
+
+    @property
+    def notes(self) -> list[str]:
+        """What the reader left out or chose, for the user to see."""
+        return self._body.notes
+
+    @property
     def first_result(self) -> int:
         """The index of the leftmost column of numbers that was read."""
         return min(self._indices[name] for name in self.numbers if name in self)
@@ -90,7 +121,7 @@ class Table:
         """The titles above the header, and the remarks below the records."""
         return self._body.margins
 
-    def written(self, name: str, rows: Any) -> NDArray[Any]:
+    def written(self, name: str, rows: Rows) -> NDArray[Any]:
         """The text of some cells in a column that was read."""
         return self._body.text(self._indices[name], rows)
 
@@ -114,7 +145,7 @@ class Table:
         `also` is a sentence about a further option.
         """
         if (index := self.unread().get(header)) is not None:
-            self._indices[f"asked {index}"] = index
+            self._accounted_for.add(index)
         header = shown(header)
         remedy = Remedy(
             f'If so, give --column "{name}={header}"; if not, --ignore "{header}". {also}'.strip(),
@@ -127,8 +158,7 @@ class Table:
         unread = {key(title): shown(title) for title in self.unread()}
         close = ((n, difflib.get_close_matches(key(n), unread, n=1, cutoff=0.7)) for n in names)
         example = next((f'"{n}={unread[c[0]]}"' for n, c in close if c), f"{names[0]}=HEADER")
-        listed = ", ".join(f'"{title}"' for title in list(unread.values())[:30])
-        others = f" Its other columns are {listed}." if unread else ""
+        others = f" Its other columns are {quoted(list(unread.values())[:30])}." if unread else ""
         remedy = Remedy(
             f"If one goes by another name, map it, as in --column {example}.",
             "If one goes by another name, rename it.",
@@ -138,9 +168,9 @@ class Table:
     @property
     def columns_read(self) -> set[int]:
         """The indices of the columns that were read, or asked about."""
-        return set(self._indices.values())
+        return {*self._indices.values(), *self._parts.values(), *self._accounted_for}
 
-    def unread(self, kind: str | None = None) -> dict[str, int]:
+    def unread(self, kind: Kind | None = None) -> dict[str, int]:
         """The index of each undeclared column by header, or of those that hold one `kind`."""
         body, found = self._body, {}
         taken = ignored(body.headings, self._options) | self.columns_read
@@ -150,7 +180,7 @@ class Table:
                 found[heading.title if is_clear else f"#{index + 1}"] = index
         return found
 
-    def cells(self, index: int, rows: Any = slice(None)) -> NDArray[Any]:
+    def cells(self, index: int, rows: Rows = slice(None)) -> NDArray[Any]:
         """An unread column's text."""
         return self._body.text(index, rows)
 
@@ -175,7 +205,7 @@ class Table:
     ) -> Numbers:
         body, mark = self._body, self._options.decimal
         if mark is None:
-            mark = body.decimal_mark(index, self._indices.values(), column.laboratory)
+            mark = body.decimal_mark(index, self.columns_read, column.laboratory)
             if column.laboratory and body.fraction_among_whole_numbers(index, mark):
                 mark = None
         numbers = parse_numbers(body.columns[index], column, unit, mark)
@@ -249,7 +279,7 @@ def _lack_of_required(table: Table, columns: Sequence[Column]) -> InputError | N
 def _follow_clue(table: Table, column: Column) -> None:
     clue, read = re.compile(column.clue, re.I), table._indices.get(column.name)
     for header, index in table.unread(column.kind).items():
-        words = " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", header))
+        words = " ".join(re.findall(r"\d+|[^\d ]+", " ".join(words_of(header))))  # C 2 H 2.
         found, cells = bool(clue.search(words)), table._body.columns[index]
         if column.kind == "text":  # A column "Tap changer" that holds "OLTC" is of the design.
             found = read is None and not found and any(matching(cells, clue.fullmatch))
@@ -275,10 +305,11 @@ def _located(body: Body, columns: Sequence[Column], options: ReadOptions) -> Tab
     """A table that knows where its columns lie and which rows are records, and holds no values."""
     fits = candidates(body.headings, columns, options)
     best = {name: found[0][1] for name, found in fits.items()}
-    at = _helpers(body, columns, best)
-    table = Table(body.source, body.rows, body.notes, body, options, at)
+    table = Table(body, options)
+    _find_parts(table, columns, best)
+    at = table._indices
     for column in columns:
-        taken = {*at.values(), *(i for name, i in best.items() if name != column.name)}
+        taken = table.columns_read | {i for name, i in best.items() if name != column.name}
         free = [fit for fit in fits.get(column.name, ()) if fit[1] not in taken]
         if free := [fit for fit in free if body.filled(fit[1]).any()] or free:
             if column.name not in options.columns:
@@ -303,7 +334,7 @@ def _located(body: Body, columns: Sequence[Column], options: ReadOptions) -> Tab
         records.drop_summaries(body, {at[c.name]: c.kind for c in columns if c.name in at})
     if not len(body.rows):
         raise InputError(f"{body.source} has no rows below its header.")
-    return Table(body.source, body.rows, body.notes, body, options, at)
+    return table
 
 
 def _plainly_named(
@@ -322,34 +353,35 @@ def _plainly_named(
     return fits[:1]
 
 
-def _helpers(body: Body, columns: Sequence[Column], best: dict[str, int]) -> dict[str, int]:
-    """The columns that complete another: a date's time of day, and a number's units."""
-    found: dict[str, int] = {}
+def _find_parts(table: Table, columns: Sequence[Column], best: dict[str, int]) -> None:
+    """Record the columns that complete another: a date's time of day, and a number's units."""
+    body, parts = table._body, table._parts
     measured = {best[c.name]: c for c in columns if c.units and c.name in best}
     timed = next((c.name for c in columns if c.kind == "time"), None)
     for index, heading in enumerate(body.headings):
-        if timed and key(heading.title) in ("hour", "hr", "hourending", "stunde"):
+        title = key(heading.title)
+        if timed and WORDS["hour_column"].find(title):
             cells = body.text(index)
             body.columns[index] = np.where(np.strings.isdigit(cells), cells + ":00", cells)
         sample = set(body.sample(index)) if body.is_text(index) else set()
         if not sample or index in measured:
             continue
         if timed and all(map(CLOCK.fullmatch, sample)):
-            if re.search("time|clock|hour|hr|zeit|stunde|heure|hora", key(heading.title)):
-                found.setdefault(f"{timed} clock", index)
-        elif timed and re.fullmatch("(time)?zone|tz|(utc)?offset|am/?pm", key(heading.title)):
+            if WORDS["clock_column"].find(title):
+                parts.setdefault((timed, _Part.CLOCK), index)
+        elif timed and WORDS["zone_column"].find(title):
             if all(map(is_clock_ending, sample)):
-                found[f"{timed} ending"] = index
+                parts[timed, _Part.CLOCK_ENDING] = index
         elif len(sample) < 9:
             # Transformers and phases may be called A, C or F, so a letter alone is no unit.
             suited = [i for i, c in measured.items() if all(find_unit(x, c.units) for x in sample)]
             is_word = max(map(len, sample)) > 1
-            if index - 1 in suited and (is_word or re.search("^$|unit|uom", key(heading.title))):
-                found[f"{measured[index - 1].name} units"] = index
-            elif is_word:
-                found |= {f"{measured[i].name} units": index for i in suited if len(suited) == 1}
-                found |= {f"units {index}": index} if suited else {}
-    return found
+            if index - 1 in suited and (is_word or WORDS["units_column"].find(title)):
+                parts[measured[index - 1].name, _Part.UNITS] = index
+            elif is_word and suited:
+                table._accounted_for.add(index)
+                if len(suited) == 1:
+                    parts[measured[suited[0]].name, _Part.UNITS] = index
 
 
 def _only(body: Body, column: Column, tied: list[int]) -> int:
@@ -357,9 +389,7 @@ def _only(body: Body, column: Column, tied: list[int]) -> int:
     for other in tied[1:]:
         if np.array_equal(body.text(first), body.text(other)):
             continue
-        one, two = (
-            f'"{shown(body.headings[index].title)}" (#{index + 1})' for index in (first, other)
-        )
+        one, two = (f'"{body.title(index)}" (#{index + 1})' for index in (first, other))
         if column.several:
             body.notes.append(f"The {column.name} is column {one}, though {two} fits as well.")
         else:
@@ -378,14 +408,14 @@ def _may_be_fahrenheit(body: Body, column: Column, values: NDArray[Any]) -> bool
     is_hot = (
         np.sum((glance > column.usual_celsius) & (glance < 400)) > np.isfinite(glance).sum() / 2
     )
-    return bool(is_hot) or any(map(_FAHRENHEIT.search, body.margins))
+    return bool(is_hot) or any(map(WORDS["fahrenheit"].find, body.margins))
 
 
 def _read_numbers(table: Table, column: Column, index: int) -> Numbers:
     """Read a column in its stated unit, and ask if the file, the user and the values disagree."""
     body, name = table._body, column.name
     heading = body.headings[index]
-    place = f'{body.source}, column "{shown(heading.title)}"'
+    place = f'{body.source}, column "{body.title(index)}"'
     in_file, by_user = stated_units(body.source, heading, column, table._options.units.get(name))
     numbers = table._parse(index, column, stated := by_user or in_file)
     if column.units == CELSIUS and not numbers.unit:
@@ -433,13 +463,13 @@ def _read_times(table: Table, index: int) -> tuple[NDArray[np.datetime64], int |
 def _read_column(table: Table, column: Column) -> None:
     body, name = table._body, column.name
     index, heading = table._indices[name], body.headings[table._indices[name]]
-    if (units := table._indices.get(f"{name} units")) is not None:
+    if (units := table._parts.get((name, _Part.UNITS))) is not None:
         body.columns[index] = followed_by(body.text(index), body.text(units))
-    if (clock := table._indices.get(f"{name} clock")) is not None:
+    if (clock := table._parts.get((name, _Part.CLOCK))) is not None:
         cells = np.strings.replace(body.text(index), " 00:00:00", "")
         joined = followed_by(cells, body.text(clock))
         body.columns[index] = np.where(np.strings.find(cells, ":") < 0, joined, cells)
-    if (ending := table._indices.get(f"{name} ending")) is not None:
+    if (ending := table._parts.get((name, _Part.CLOCK_ENDING))) is not None:
         body.columns[index] = followed_by(body.text(index), body.text(ending))
     if column.kind == "number":
         found = _read_numbers(table, column, index)

@@ -2,8 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +10,16 @@ from numpy.typing import NDArray
 from hipot.errors import InputError, Remedy, ask, suggestion
 from hipot.tables.body import Body, shown
 from hipot.tables.cells import MAX_CELLS
-from hipot.tables.columns import AMPERES, CELSIUS, PPM, Column, ReadOptions, names
+from hipot.tables.columns import (
+    AMPERES,
+    CELSIUS,
+    PPM,
+    WORDS,
+    Column,
+    Kind,
+    ReadOptions,
+    headers,
+)
 from hipot.tables.header import Heading, best_fits, named
 from hipot.tables.numbers import (
     bad_quality,
@@ -22,28 +30,17 @@ from hipot.tables.numbers import (
     value_of,
 )
 
-_WORD = (
-    r"(?:sub)?totale?s?|sum(?:me|mary)?|gesamt|averages?|avg|mean|mittel(?:wert)?|moyenne|promedio"
-    r"|median|m(?:in|ax)(?:imum)?|count|st(?:d|andard)? ?dev\w*|std|sd|fleet|overall|all units"
-    r"|durchschnitt|worst|typical|percentile|variance|limits?|threshold|grenzwert|alarm level"
+_SUMMARY = re.compile(rf"\b(?:{WORDS['summary'].pattern})\b", re.I)
+_ONLY_SUMMARY = re.compile(
+    rf"(?:\W*(?:{WORDS['summary'].pattern}|{'|'.join(WORDS['summary_filler'].words)}))+\W*", re.I
 )
-_SUMMARY = re.compile(rf"\b(?:{_WORD})\b", re.I)
-_ONLY_SUMMARY = re.compile(rf"(?:\W*(?:{_WORD}|grand|whole|all|of|value|case|ieee|iec))+\W*", re.I)
-_REMARK = re.compile(
-    r"[#*] .*|```|(notes?|source|remarks?):.*|(end of|printed|generated) .*|page \d", re.I
-)
-_STATISTICS = (np.sum, np.mean, np.median, np.min, np.max, np.std, len)
+_Statistic = Callable[[NDArray[np.float64]], float | np.floating]
+_STATISTICS: Sequence[_Statistic] = (np.sum, np.mean, np.median, np.min, np.max, np.std, len)
 _MOST_COMPARISONS = 2_000_000
 _LARGEST_GROUP = 500
 _LONG_FORM = (
-    Column(
-        "tag",
-        names("test, analyte, parameter, variable, tag, point, signal, channel, sensor, item"),
-        "text",
-    ),
-    Column("value", names("result, reading, val, wert")),
-    Column("quality", ("status",)),
-    Column("units", names("uom, eng units, engineering units, unit")),
+    Column("tag", headers("tag"), "text"),
+    *(Column(name, headers(name)) for name in ("value", "quality", "units")),
 )
 
 
@@ -71,7 +68,7 @@ def keep_wanted(body: Body, options: ReadOptions, used: Mapping[str, int]) -> No
     body.keep(kept)
 
 
-def drop_summaries(body: Body, kinds: Mapping[int, str]) -> None:
+def drop_summaries(body: Body, kinds: Mapping[int, Kind]) -> None:
     """Leave out remarks and rows of totals, or ask. `kinds` gives the kind of each column read."""
     numeric, timed = ([i for i in kinds if kinds[i] == kind] for kind in ("number", "time"))
     gone, last = np.zeros(len(body.rows), dtype=bool), len(body.rows) - 1
@@ -84,6 +81,7 @@ def drop_summaries(body: Body, kinds: Mapping[int, str]) -> None:
     for row, index in sorted(labels.items()):
         is_plain = _ONLY_SUMMARY.fullmatch(body.text(index, [row])[0])
         is_dated = any(body.text(i, [row])[0] for i in timed)
+        fits = False
         # Among dated rows, or where a number belongs, such a word can name no record.
         if (is_plain and timed and not is_dated) or kinds.get(index, "text") != "text":
             gone[row] = True
@@ -94,10 +92,9 @@ def drop_summaries(body: Body, kinds: Mapping[int, str]) -> None:
             # "Fleet Street" may well have the same result as the lowest of the others.
             sure = _STATISTICS if is_plain else (np.sum, np.mean, np.std)
             gone[row] = fits and any(_sums_up(body, row, rows, numeric, sure) for rows in groups)
-            if fits and not gone[row]:
-                gone[row] = _doubt(body, index, [row])
-        if is_plain and not (gone[row] or is_dated):
-            gone[row] = _doubt(body, index, [row])
+        if not gone[row] and (fits or (is_plain and not is_dated)):
+            _ask_if_summaries(body, index, [row])
+            gone[row] = True
         previous = row
     for index in [i for i in kinds if kinds[i] == "text"][:1]:
         for row in range(max(last - 4, 3), last + 1):
@@ -122,7 +119,9 @@ def _sums_up_unannounced(
     statistics = _STATISTICS if follows else (np.sum, np.mean)
     if not _sums_up(body, row, np.flatnonzero(~gone[:row]), numeric, statistics):
         return False
-    return _doubt(body, index, [row]) if label and not follows else True
+    if label and not follows:
+        _ask_if_summaries(body, index, [row])
+    return True
 
 
 def _ask_about_subtotals(
@@ -136,7 +135,8 @@ def _ask_about_subtotals(
         subtotals.update(_named_unlike_their_group(body, index, ordered, numeric))
         subtotals.update(_running_sums(body, index, ordered, numeric))
     if subtotals:
-        gone[sorted(subtotals)] = _doubt(body, index, sorted(subtotals))
+        _ask_if_summaries(body, index, sorted(subtotals))
+        gone[list(subtotals)] = True
 
 
 def _named_unlike_their_group(
@@ -188,7 +188,7 @@ def _running_sums(
     return found if digits >= 3 else []  # 1, 2 and 3 add up by chance.
 
 
-def _labelled(body: Body, kinds: Mapping[int, str]) -> dict[int, int]:
+def _labelled(body: Body, kinds: Mapping[int, Kind]) -> dict[int, int]:
     """The rows with a word such as "average", and the column that it is in."""
     labels: dict[int, int] = {}
     name = next((index for index in kinds if kinds[index] == "text"), None)
@@ -204,16 +204,20 @@ def _labelled(body: Body, kinds: Mapping[int, str]) -> dict[int, int]:
     return labels
 
 
-def _is_remark(cells: list[str], kinds: Mapping[int, str]) -> bool:
+def _is_remark(cells: list[str], kinds: Mapping[int, Kind]) -> bool:
     (index, text), *more = ((index, cell) for index, cell in enumerate(cells) if cell)
     out_of_place = (
         len(cells) > 1 and kinds.get(index) != "text" and re.match(r"[^\W\d]+:? \D", text)
     )
-    return not more and bool(out_of_place or _REMARK.match(text))
+    return not more and bool(out_of_place or WORDS["closing_remark"].find(text))
 
 
 def _sums_up(
-    body: Body, row: int, rows: NDArray[np.intp], numeric: Sequence[int], statistics: Sequence[Any]
+    body: Body,
+    row: int,
+    rows: NDArray[np.intp],
+    numeric: Sequence[int],
+    statistics: Sequence[_Statistic],
 ) -> bool:
     """Whether each number in a row is, to its last digit, a statistic of those in `rows`."""
     for mark, point in (("point", "."), ("comma", ",")):
@@ -225,16 +229,16 @@ def _sums_up(
                 results = [f(others) for f in statistics]
                 if np.std in statistics and others.size > 1:
                     results.append(np.std(others, ddof=1))
-                close = any(abs(result - own) <= rounding for result in results)
+                close = any(abs(float(result) - own) <= rounding for result in results)
                 checks.append((close, np.ptp(others) > 2 * rounding or others.sum() == own))
         if all(close for close, _ in checks) and any(telling for _, telling in checks):
             return True
     return False
 
 
-def _doubt(body: Body, index: int, rows: Sequence[int]) -> bool:
-    """Ask whether these rows are summaries. Until that is answered they count as such."""
-    title, labels = shown(body.headings[index].title), dict.fromkeys(body.text(index, rows))
+def _ask_if_summaries(body: Body, index: int, rows: Sequence[int]) -> None:
+    """Ask whether these rows are summaries. Until then, the caller takes them for such."""
+    title, labels = body.title(index), dict.fromkeys(body.text(index, rows))
     conditions = " ".join(f'--where "{title}!={shown(label)}"' for label in labels)
     more = f", and so may {len(rows) - 1:,} more" if len(rows) > 1 else ""
     remedy = Remedy(
@@ -243,7 +247,6 @@ def _doubt(body: Body, index: int, rows: Sequence[int]) -> bool:
         "Delete the summaries, and give each record a name that no summary has.",
     )
     ask(body.error(index, rows[0], f"may be a record or a summary of the others{more}.", remedy))
-    return True
 
 
 def widen(body: Body, used: Mapping[str, int]) -> None:
@@ -263,7 +266,8 @@ def widen(body: Body, used: Mapping[str, int]) -> None:
     tag_of, tags = distinct(body.text(at["tag"]))
     for index in (i for i in others if body.holds(i) in ("text", "time")):
         pairs = np.unique(distinct(body.text(index))[0] * len(tags) + tag_of)
-        keys += [index] * bool(pairs.size >= 2 * len(tags))
+        if pairs.size >= 2 * len(tags):
+            keys.append(index)
     values = body.text(at["value"]).copy()
     if "quality" in at:
         values[bad_quality(body.text(at["quality"]))] = ""

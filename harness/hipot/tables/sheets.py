@@ -38,8 +38,8 @@ def choose(bodies: list[Body], columns: Sequence[Column], options: ReadOptions) 
         if options.sheet:
             return _stacked([*map(_with_its_name, alike)], passed)
         or_else = ", or read them as one table with --sheet all"
-    first, *others = (body.source for body, _ in fitting)
-    listed = " and ".join(source[source.find('sheet "') :] for source in others)
+    first, *others = (body.origin for body, _ in fitting)
+    listed = " and ".join(f'sheet "{origin.sheet}"' for origin in others)
     remedy = Remedy(f"Choose one with --sheet{or_else}.", "Keep the records on one sheet.")
     ask(InputError(f"{first} fits, and so does {listed}.", remedy))
     return best
@@ -68,7 +68,7 @@ def _share_no_record(sheets: Sequence[_Sheet], columns: Sequence[Column]) -> boo
 
 def _with_its_name(body: Body) -> Body:
     """A sheet may be named for a site or a transformer, so its name becomes a column."""
-    name = body.source.partition(', sheet "')[2][:-1]
+    name = body.origin.sheet or ""
     if not name.isdigit():
         body.headings.append(Heading("Sheet"))
         body.columns.append(np.full(len(body.rows), name, "T"))
@@ -86,7 +86,7 @@ def _stacked(bodies: Sequence[Body], notes: list[str]) -> Body:
             by_heading.setdefault((title, heading.below, seen[title]), blank)[1][number] = cells
     return replace(
         bodies[0],
-        source=bodies[0].source.partition(', sheet "')[0],
+        origin=replace(bodies[0].origin, sheet=None),
         headings=[heading for heading, _ in by_heading.values()],
         columns=[np.concatenate(parts) for _, parts in by_heading.values()],
         rows=np.concatenate([body.rows for body in bodies]),

@@ -37,17 +37,13 @@ _CLEAR = (
 )
 _COMPACT = {4: "%Y", 8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _ORDERS = {"dmy": ("%d %m %Y", "%d %m %y"), "mdy": ("%m %d %Y", "%m %d %y"), "ymd": ("%y %m %d",)}
-_ZONES = {
-    name: 60 * float(hours)
-    for hours, names in re.findall(
-        r"(\S+): ([a-z ]+)",
-        "0: z utc gmt wet, 1: cet mez bst west ist, 2: cest mesz eet sast, 3: eest msk, 7: wib, "
-        "8: awst hkt sgt, 9: jst kst, 9.5: acst, 10: aest, 10.5: acdt, 11: aedt, 12: nzst, "
-        "13: nzdt, -3: adt, -4: edt ast, -5: est cdt, -6: cst mdt, -7: mst pdt, -8: pst akdt, "
-        "-9: akst, -10: hst",
-    )
-    for name in names.split()
-}
+_ZONES_BY_HOURS = {
+    -10: "hst", -9: "akst", -8: "pst akdt", -7: "mst pdt", -6: "cst mdt", -5: "est cdt",
+    -4: "edt ast", -3: "adt", 0: "z utc gmt wet", 1: "cet mez bst west ist",
+    2: "cest mesz eet sast", 3: "eest msk", 7: "wib", 8: "awst hkt sgt", 9: "jst kst",
+    9.5: "acst", 10: "aest", 10.5: "acdt", 11: "aedt", 12: "nzst", 13: "nzdt",
+}  # fmt: skip
+_ZONES = {name: 60.0 * hours for hours, names in _ZONES_BY_HOURS.items() for name in names.split()}
 _SHARED_NAMES = ("cst", "ist", "bst", "ast", "pst")  # Only a second name tells the country.
 _DAY = 86_400_000
 _SPREADSHEET_DAYS_TO_1970 = 25_569

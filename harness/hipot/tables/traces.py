@@ -9,7 +9,7 @@ import numpy as np
 
 from hipot.errors import InputError, Remedy
 from hipot.tables.arrays import floats
-from hipot.tables.columns import AMPERES, ReadOptions, unit_remedy
+from hipot.tables.columns import AMPERES, ReadOptions, impossible_oil, unit_remedy
 from hipot.tables.reader import Table
 from hipot.tables.voltages import voltage_of, while_on
 from hipot.tables.windings import OHMS, read_windings
@@ -307,7 +307,7 @@ def _trace(
         )
     if "temperature" in table:
         celsius = table.numbers["temperature"]
-        table.refuse("temperature", (celsius < -60) | (celsius > 200), "is no temperature of oil.")
+        table.refuse("temperature", impossible_oil(celsius), "is no temperature of oil.")
     if charging.size and not after.size and (start := _reversal(current[charging])):
         (charging, after), back = np.split(charging, [start]), current
         notes.append(

@@ -6,7 +6,7 @@ import numpy as np
 
 from hipot.errors import InputError, Remedy
 from hipot.tables.body import shown
-from hipot.tables.columns import unit_remedy
+from hipot.tables.columns import WORDS, unit_remedy
 from hipot.tables.reader import Table
 from oilpaper.arrays import BoolArray, FloatArray, IntArray
 
@@ -17,8 +17,6 @@ _RESIDUAL_SHARE = 0.02
 _SHORT_CIRCUIT = 10
 """As a multiple of the largest current at the full voltage."""
 _HIGHEST_TEST_V = 15_000
-_RATING = re.compile(r"rat(ed|ing)|nominal|nenn|system|prim|second|tert|class|batt|\b[hl]v\b", re.I)
-_TEST = re.compile(r"test|appl|output|charg|\bdc\b|pr[uü]e?f|mess|essai|prueba", re.I)
 _IN_TITLE = re.compile(
     r"(?P<label>\b([^\W\d]{1,12}[ .-]?){0,2}"
     r"(voltage|spannung|tensi[oó]n|\b[uv][ _]?test)( d\S+( \w+)?)?"
@@ -41,8 +39,10 @@ def _in_titles(table: Table) -> list[tuple[float, str, bool]]:
                 number = re.sub(r"[., ](?=\d{3}(?!\d))", "", number)
             volts = float(re.findall(r"\d+\.?\d*", number.replace(",", "."))[0])
             volts *= 1000 if unit == "kv" or (not unit and volts < 20) else 1
-            is_test = bool(_TEST.search(match["label"]))
-            if 0 < volts <= _HIGHEST_TEST_V and (is_test or not _RATING.search(match["label"])):
+            is_test = bool(WORDS["test_voltage"].find(match["label"]))
+            if 0 < volts <= _HIGHEST_TEST_V and (
+                is_test or not WORDS["rated_voltage"].find(match["label"])
+            ):
                 found.append((volts, f'"{shown(match[0].strip())}"', is_test and bool(unit)))
     return found
 

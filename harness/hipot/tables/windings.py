@@ -17,18 +17,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hipot.errors import InputError, Remedy, ask, questions_together
-from hipot.tables.body import Body, shown
+from hipot.tables.body import Body, quoted, shown
 from hipot.tables.columns import (
     AMPERES,
     CELSIUS,
     SECONDS,
+    WORDS,
     Column,
     ReadOptions,
     Unit,
-    names,
+    headers,
 )
 from hipot.tables.header import Heading, best_fits, ignored, named, rank
-from hipot.tables.numbers import distinct, find_unit, matching
+from hipot.tables.numbers import distinct, find_unit, latest_marked, matching
 from hipot.tables.reader import Table, find_body, table_of, wanted
 from hipot.tables.rows import keep_wanted
 
@@ -39,58 +40,39 @@ OHMS = tuple(
         [("", ""), ("k", "kil"), ("M", "meg"), ("G", "giga"), ("T", "tera")]
     )
 )
-_SYNONYMS = {
-    "time": "t, elapsed, elapsed time, test time, relative time, duration, seconds, minutes, sec, "
-    "min, zeit, temps",
-    "current": "polarization current, polarisation current, charging current, i pol, ip, "
-    "polarization, polarisation, pol, current, leakage current, leakage, i, reading, "
-    "strom, courant",
-    "depolarization": "depolarization current, depolarisation current, depolarisation, "
-    "discharging current, discharge current, i depol, i dep, depol",
-    "resistance": "insulation resistance, IR, R, R iso, R ins, widerstand",
-    "voltage": "actual voltage, measured voltage, voltage, test voltage, applied voltage, U, V",
-    "temperature": "oil temperature, oil temp, top oil, temperature, temp, temperatur",
+_UNITS = {
+    "time": SECONDS,
+    "current": AMPERES,
+    "depolarization": AMPERES,
+    "resistance": OHMS,
+    "voltage": VOLTS,
+    "temperature": CELSIUS,
 }
-_UNITS = (SECONDS, AMPERES, AMPERES, OHMS, VOLTS, CELSIUS)
 COLUMNS = tuple(
-    Column(name, names(text), required=name == "time", units=units, laboratory=units is OHMS)
-    for (name, text), units in zip(_SYNONYMS.items(), _UNITS, strict=True)
+    Column(
+        name,
+        headers(f"trace_{name}"),
+        required=name == "time",
+        units=units,
+        laboratory=units is OHMS,
+    )
+    for name, units in _UNITS.items()
 )
 _READINGS = ("current", "resistance")
-_WINDING = Column(
-    "winding",
-    names("windings, winding under test, connection, configuration, wicklung, enroulement"),
-    kind="text",
-)
+_WINDING = Column("winding", headers("winding"), kind="text")
 _HEADER_SIGNS = tuple(
-    replace(column, synonyms=(*column.synonyms, re.compile(r"^(?!\d).*(\u03c9|ohm|.[unp]a$)")))
+    replace(column, synonyms=(*column.synonyms, *headers("reading_unit")))
     if column.name in _READINGS
     else column
     for column in (*COLUMNS, _WINDING)
 )
 """A header may name only windings, so a unit of resistance or current also helps to find it."""
 
-_OVER_RANGE = re.compile(
-    r"[>+ ]*(o[./]?[lfr]\.?|o[vf][fl]|over[ -]?(range|load|flow|limit)?|\u221e|inf(\.|init[ey])?"
-    r"|>|max|hi(gh)?|9[.,]9\d*e\+?37) ?([kmgt]?(\u03c9|ohms?))?",
-    re.I,
-)
-_UNDER_RANGE = re.compile(r"[< ]*(u[./]?[lfr]\.?|under[ -]?(range|flow|limit)?|<|low?)", re.I)
-_BREAKDOWN = re.compile(
-    r"break ?down|flash ?over|short(ed|[ -]circuit)?|trip(ped)?|fail(ed)?", re.I
-)
-_REMARKED_FAULT = re.compile(
-    r"(?<!no )\b(break ?down|flash ?over|short[ -]circuit|tripped)\b", re.I
-)
-_RATIO = re.compile(r"(p\.?i|d\.?a\.?r|polari[sz]ation index|.*absorption)\b.*", re.I)
 _DURATION = re.compile(
     r"(\d+(?:[.,]\d+)?)[ _]?(s|secs?|seconds?|mins?|minutes?)(?![a-z])"
     r"|(?<=\bR)(15|30|45|60|120|180|300|600)\b(?! ?(?:s|sec|min))",  # R60 is after 60 s.
     re.I,
 )
-_LIMIT = re.compile(r"\b(min(imum)?|max(imum)?|limit|required|spec\w*|criteri\w*)\b", re.I)
-_SUMMARY = re.compile(r"totals?|sum|average|mean")
-_NO_WINDING = re.compile(r"^$|[(\[%#]|^(no|nr|n|row|index|sample|rh)\b|humid|ambient", re.I)
 
 
 @questions_together()
@@ -125,7 +107,7 @@ def _ask_about_unread_faults(body: Body, tables: Sequence[Table], options: ReadO
     """Ask about a column that no winding was read from, and that speaks of a breakdown."""
     read = ignored(body.headings, options).union(*(table.columns_read for table in tables))
     for index in filter(body.is_text, sorted({*range(len(body.columns))} - read)):
-        if (says_so := matching(body.text(index), _REMARKED_FAULT.search)).any():
+        if (says_so := matching(body.text(index), WORDS["breakdown_remark"].find)).any():
             reason = "may report a fault, but is not among the readings."
             write_it = 'Write "flashover" as the reading at that time'
             remedy = Remedy(
@@ -192,11 +174,11 @@ def _spell_limits(body: Body, index: int, is_resistance: bool) -> bool:
     places, texts = distinct(body.text(index))
 
     def as_limit(text: str) -> str:
-        if _BREAKDOWN.fullmatch(text):
+        if WORDS["breakdown_reading"].find(text):
             return "<0" if is_resistance else ">0"
-        if _OVER_RANGE.fullmatch(text):
+        if WORDS["over_range"].find(text):
             return ">0"
-        return "<0" if _UNDER_RANGE.fullmatch(text) else re.sub(r"^(\d.*)\+$|^>>+", r">\1", text)
+        return "<0" if WORDS["under_range"].find(text) else re.sub(r"^(\d.*)\+$|^>>+", r">\1", text)
 
     limits = [as_limit(text) for text in texts]
     body.columns[index] = np.array(limits, dtype="T")[places]
@@ -205,7 +187,10 @@ def _spell_limits(body: Body, index: int, is_resistance: bool) -> bool:
 
 def _unit_in(text: str) -> tuple[Unit | None, str]:
     """Return the unit that a title or a cell states, and the text without it."""
-    units, text = [unit for units in _UNITS for unit in units], unicodedata.normalize("NFKC", text)
+    units, text = (
+        [unit for units in _UNITS.values() for unit in units],
+        unicodedata.normalize("NFKC", text),
+    )
     for part in re.finditer(r"[(\[]([^()\[\]]+)[)\]]|(?:\bin )?([^\W\d_]{2,}|\u03a9)\s*$", text):
         if unit := find_unit(part[1] or part[2], units):
             return unit, f"{text[: part.start()]} {text[part.end() :]}"
@@ -248,16 +233,18 @@ def _meanings(body: Body, options: ReadOptions) -> dict[int, tuple[str, str]]:
     meanings, unknown = {}, {}
     for index, heading in enumerate(body.headings):
         if index not in settled and (filled := body.filled(index)).any():
-            quantity, name = _meaning(heading, body.text(index, [filled.argmax()])[0])
-            if quantity in _READINGS and _LIMIT.search(name):
+            quantity, name = _meaning(heading, body.text(index, [int(filled.argmax())])[0])
+            if quantity in _READINGS and WORDS["acceptance_limit"].find(name):
                 body.notes.append(f'The column "{body.title(index)}" was taken for a limit.')
             elif quantity and options.columns.get(quantity) != "none":
                 meanings[index] = quantity, name
-            elif not (quantity or _NO_WINDING.search(heading.title)):
+            elif not (quantity or WORDS["no_winding_header"].find(heading.title)):
                 unknown[index] = name
     if windings := [name for quantity, name in meanings.values() if quantity in _READINGS]:
         for index in unknown if all(windings) else ():
-            if _holds_readings(body, index) and not _RATIO.match(title := body.title(index)):
+            if _holds_readings(body, index) and not WORDS["index_of_readings"].find(
+                title := body.title(index)
+            ):
                 problem = "may be a winding, but has no unit that is known"
                 remedy = Remedy(
                     f'Put its unit in its header, or give --ignore "{title}".',
@@ -269,7 +256,7 @@ def _meanings(body: Body, options: ReadOptions) -> dict[int, tuple[str, str]]:
     quantity = next((name for name in _READINGS if name in options.units), None)
     numeric = [index for index in unknown if _holds_readings(body, index)]
     if quantity is None and len(numeric) > 1:
-        titles = ", ".join(f'"{shown(body.headings[index].title)}"' for index in numeric)
+        titles = quoted(map(body.title, numeric))
         raise InputError(
             f"{body.source} has no column for current or resistance.",
             Remedy(
@@ -283,7 +270,7 @@ def _meanings(body: Body, options: ReadOptions) -> dict[int, tuple[str, str]]:
 
 def _holds_readings(body: Body, index: int) -> bool:
     cells = body.sample(index)
-    return any(re.match(r"[<> ]*-?\d", cell) or _OVER_RANGE.fullmatch(cell) for cell in cells)
+    return any(re.match(r"[<> ]*-?\d", cell) or WORDS["over_range"].find(cell) for cell in cells)
 
 
 def _by_columns(body: Body, options: ReadOptions) -> list[tuple[str, ReadOptions]]:
@@ -309,7 +296,7 @@ def _by_columns(body: Body, options: ReadOptions) -> list[tuple[str, ReadOptions
     if not windings or "" in windings or (len(windings) == 1 and fitted):
         # Beside a plain current or resistance, others are corrected values, limits and the like.
         for index in (index for index, name in readings.items() if name and "" in windings):
-            body.notes.append(f'The column "{shown(body.headings[index].title)}" was not read.')
+            body.notes.append(f'The column "{body.title(index)}" was not read.')
         return [("", options)]
     counts = Counter(quantity for quantity, _ in meanings.values())
     owned = {
@@ -325,7 +312,7 @@ def _by_columns(body: Body, options: ReadOptions) -> list[tuple[str, ReadOptions
 
     for index in sorted({*range(len(body.columns))} - {*meanings, *plain.values()}):
         if body.holds(index) == "number":
-            body.notes.append(f'The column "{shown(body.headings[index].title)}" was not read.')
+            body.notes.append(f'The column "{body.title(index)}" was not read.')
 
     def selecting(winding: str) -> ReadOptions:
         places = {what: f"#{i + 1}" for i, (what, name) in owned.items() if name == winding}
@@ -350,7 +337,9 @@ def _by_rows(body: Body, options: ReadOptions) -> Iterator[tuple[str, NDArray[np
     kept, titles = np.ones(len(body.rows), dtype=bool), []
     if body.is_text(places["time"]):
         is_word = clock > ":"  # Digits sort before it, letters after.
-        kept[is_word] = ~matching(clock[is_word], _RATIO.fullmatch)  # They are worked out anew.
+        kept[is_word] = ~matching(
+            clock[is_word], WORDS["index_of_readings"].find
+        )  # They are worked out anew.
         is_record &= ~is_word
         is_title = np.sum([body.filled(i) for i in range(len(body.columns))], axis=0) == 1
         is_title &= is_word
@@ -364,7 +353,9 @@ def _by_rows(body: Body, options: ReadOptions) -> Iterator[tuple[str, NDArray[np
         return
     numbers, spellings = _numbered(labels)
     for number, spelling in enumerate(spellings):
-        if ((rows := numbers == number) & is_record).any() and not _SUMMARY.fullmatch(spelling):
+        if ((rows := numbers == number) & is_record).any() and not WORDS[
+            "summary_of_windings"
+        ].find(spelling):
             yield str(labels[rows.argmax()]), rows & kept
 
 
@@ -399,7 +390,7 @@ def _labels(
         for part in parts[1:]:
             labels = np.strings.strip(labels + ", " + part, ", ")
         numbers, spellings = _numbered(labels[is_record])
-        is_one_test = any(re.search("depol|discharg", spelling) for spelling in spellings)
+        is_one_test = any(WORDS["discharge_label"].find(spelling) for spelling in spellings)
         is_apart = np.unique(numbers * times.size + times).size == times.size
         if is_apart and not is_one_test and 2 * len(spellings) <= numbers.size:
             return labels
@@ -415,4 +406,4 @@ def _numbered(labels: NDArray[Any]) -> tuple[NDArray[np.intp], list[str]]:
 
 
 def _filled_down(cells: NDArray[Any]) -> NDArray[Any]:
-    return cells[np.maximum.accumulate(np.where(cells != "", np.arange(len(cells)), 0))]
+    return cells[latest_marked(cells != "")]

@@ -10,6 +10,7 @@ import pytest
 
 from hipot.life import assess, read_fleet, train
 from hipot.life.model import folds
+from hipot.life.terms import LeftOut
 
 STATED = {"paper": "kraft", "hot_spot_celsius": 80}
 
@@ -76,7 +77,8 @@ def replayed(fleet, model):
     was_good = np.zeros(rows.size, dtype=bool)
     for step in range(1, turn.max() + 1):
         known = np.isin(np.arange(len(fleet)), rows[turn < step])
-        found = conditions(replace(fleet, left_out={"later": ~known}), model)
+        service = replace(fleet.service, left_out={LeftOut.REJECTED: ~known})
+        found = conditions(replace(fleet, service=service), model)
         was_good[turn == step] = [found[g] == "good" for g in fleet.groups[rows[turn == step]]]
     return fleet.furan_dp[rows[turn > 0]], was_good[turn > 0]
 

@@ -9,7 +9,6 @@ import pytest
 from hipot.errors import InputError, OpenQuestionsError, Remedy, ask, questions_together
 from hipot.life import read_fleet
 from hipot.tables import CELSIUS, Column, ReadOptions, read_table
-from hipot.tables.columns import names
 
 KRAFT = {"paper": "kraft", "hot_spot_celsius": 80}
 
@@ -118,7 +117,10 @@ def test_an_ordinary_header_is_no_question(read, header, name):
     ],
 )
 def test_the_rule_for_headers_is_the_same_in_every_table(file, header, is_asked):
-    path, oil = file(f"n;{header}\n1;50"), Column("oil", names("~topoil, temp"), units=CELSIUS)
+    path, oil = (
+        file(f"n;{header}\n1;50"),
+        Column("oil", (re.compile("topoil"), "temp"), units=CELSIUS),
+    )
     if is_asked:
         with pytest.raises(InputError, match="--ignore"):
             read_table(path, [oil])
