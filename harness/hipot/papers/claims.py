@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from hipot.errors import InputError
@@ -21,8 +21,8 @@ from hipot.papers.proposal import (
     entry_of,
     subject,
 )
-from hipot.papers.table import Entry, Table
-from hipot.papers.tidy import Tidy
+from hipot.papers.sheets import Sheet
+from hipot.papers.table import Entry
 from hipot.spec.fields import slug
 
 Fields = dict[str, object]
@@ -44,10 +44,10 @@ def accusing_once(proposed: Iterable[Proposed], excuses: Excuses) -> Iterator[Pr
             yield item
             continue
         kept, rule, earlier = [], item.rule, frozenset(accused)
-        for case, fit in zip(item.cases, rule.fits(item.cases), strict=True):
+        for case in item.cases:
             if not earlier.isdisjoint(entries_in(case)):
                 continue
-            entry = None if fit else entry_of(subject(case))
+            entry = None if rule.fits(case) else entry_of(subject(case))
             if entry and _rests_on_a_guess(case):
                 needs = f"the headings as meant. As we read them, {entry.cell.text} misses"
                 yield Question(rule.id, rule.says, f"{needs} at {entry.label}", entry)
@@ -59,34 +59,6 @@ def accusing_once(proposed: Iterable[Proposed], excuses: Excuses) -> Iterator[Pr
         yield replace(item, cases=kept)
 
 
-@dataclass(frozen=True)
-class Sheet:
-    """A table under its name in the spec."""
-
-    name: str
-    table: Table
-    tidy: Tidy
-    numeric: set[str] = field(default_factory=set)
-    """The columns that its claims read."""
-
-    def key(self, row: int) -> list[str]:
-        return list(self.tidy.rows[row][0]) if self.tidy.keyed else [str(row + 1)]
-
-    def cell(self, entry: Entry) -> str:
-        row, column = self.tidy.places[entry]
-        key = ", ".join(map(repr, self.key(row))) if self.tidy.keyed else row + 1
-        return f"{self.name}[{key}].{column}{'' if entry.number else '_remark'}"
-
-    def cells(self, entries: Sequence[Entry]) -> str:
-        rows, columns = zip(*(self.tidy.places[entry] for entry in entries), strict=True)
-        if len(set(columns)) == 1 < len(rows) and rows[1] > rows[0]:
-            steps = range(rows[0], rows[-1] + 1, rows[1] - rows[0])
-            if list(steps) == list(rows):
-                step = f":{steps.step}" * (steps.step > 1)
-                return f"{self.name}.{columns[0]}[{steps.start}:{steps.stop}{step}]"
-        return f"[{', '.join(map(self.cell, entries))}]"
-
-
 @dataclass
 class Claims:
     """The blocks of a spec that proposals fill, and the case behind each verdict's id."""
@@ -95,6 +67,8 @@ class Claims:
     numbers: dict[str, Fields] = field(default_factory=dict)
     findings: list[Fields] = field(default_factory=list)
     cases: dict[str, Case] = field(default_factory=dict)
+    read_columns: dict[Sheet, set[str]] = field(default_factory=lambda: defaultdict(set))
+    """The columns of each table that its claims read as numbers."""
     _uses: dict[str, int] = field(default_factory=dict)
 
     def _start(
@@ -144,12 +118,10 @@ class Claims:
         self, sheet: Sheet, rule: Rule, names: dict[str, str], cases: dict[int, Case]
     ) -> bool:
         """One claim for the rows that have a case, unless they are too hard to single out."""
-        columns = [name for name in names.values() if name in sheet.tidy.values]
-        numbers = {
-            name: [bool(e and e.number) for e in sheet.tidy.column(name)] for name in columns
-        }
+        columns = [name for name in names.values() if name in sheet.values]
+        numbers = {name: [bool(e and e.number) for e in sheet.column(name)] for name in columns}
         filled = [
-            row for row in range(len(sheet.tidy.rows)) if all(own[row] for own in numbers.values())
+            row for row in range(len(sheet.rows)) if all(own[row] for own in numbers.values())
         ]
         excluded = [row for row in filled if row not in cases]
         if len(excluded) > _MOST_EXCLUDED or not cases.keys() <= set(filled):
@@ -169,17 +141,16 @@ class Claims:
         alike: dict[tuple[object, ...], dict[int, Case]] = defaultdict(dict)
         for case in proposal.cases:
             if sheet:
-                sheet.numeric.update(
-                    sheet.tidy.places[entry][1]
+                self.read_columns[sheet].update(
+                    sheet.places[entry][1]
                     for entry in entries_in(case)
                     if entry.number or entry is subject(case)
                 )
             own = [operand for operand in case.values() if not isinstance(operand, int)]
-            places = [sheet.tidy.places[e] for e in own if sheet and isinstance(e, Entry)]
+            places = [sheet.places[e] for e in own if sheet and isinstance(e, Entry)]
             if sheet and len(places) == len(own) and len({row for row, _ in places}) == 1:
                 names = (
-                    sheet.tidy.places[o][1] if isinstance(o, Entry) else str(o)
-                    for o in case.values()
+                    sheet.places[o][1] if isinstance(o, Entry) else str(o) for o in case.values()
                 )
                 box = own[0].cell.box if isinstance(own[0], Entry) else None
                 alike[box and box.page, *names][places[0][0]] = case

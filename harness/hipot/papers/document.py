@@ -4,8 +4,6 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from charset_normalizer import from_bytes
-
 from hipot.errors import InputError
 from hipot.printed.cells import Box, Grid
 
@@ -25,10 +23,18 @@ class Caption:
     label: str
     """Such as "Table 2" or "Table IV"."""
     text: str = ""
+    overleaf: bool = False
+    """It is not printed again, but its table runs on to the next page."""
 
     @property
     def continued(self) -> bool:
-        return bool(_CONTINUED.search(self.text))
+        return self.overleaf or bool(_CONTINUED.search(self.text))
+
+    @property
+    def number(self) -> int:
+        """The table's number in the main series of Arabic numerals, and 0 for any other table."""
+        match = re.fullmatch(r"Table (\d{1,3})", self.label)
+        return int(match[1]) if match else 0
 
 
 @dataclass(frozen=True)
@@ -79,6 +85,8 @@ def doi_in(text: str) -> str:
 
 
 def decoded(content: bytes) -> str:
+    from charset_normalizer import from_bytes
+
     known = ["utf_8", "utf_16", "cp1252"]
     best = from_bytes(content, steps=1, chunk_size=1, cp_isolation=known).best()
     if best is None:

@@ -1,24 +1,30 @@
-"""A paper as a draft spec: a CSV for each table, and commented YAML."""
+"""A paper as a draft spec, which is graded in memory or written out as YAML and CSV files."""
 
-import json
+import io
 import re
+import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ruamel.yaml import YAML
+
 from hipot.errors import InputError
-from hipot.papers.claims import Claims, Fields, Sheet, accusing_once
+from hipot.papers.claims import Claims, Fields, accusing_once
 from hipot.papers.document import Document, PrintedTable
 from hipot.papers.excuses import Excuses
 from hipot.papers.formats import read_paper
 from hipot.papers.proposers import FOR_PROSE, FOR_TABLES
+from hipot.papers.sheets import Sheet, sheet_of
 from hipot.papers.structure import structured
 from hipot.papers.table import Table
-from hipot.papers.tidy import tidy
+from hipot.spec.loader import FORMAT, build_spec
+from hipot.spec.schema import Spec
 
 MAX_TABLES = 500
 MAX_CELLS = 100_000
 """In all the tables of one paper."""
+_LONGEST_LINE = 10_000
 
 _COMMENTS = {
     "tables": "One CSV for each table, with a result in each row and the digits as printed.",
@@ -26,7 +32,7 @@ _COMMENTS = {
     "claims": "Proposed from the headings. Add your own, with the printed value on the left.",
     "findings": "What the numbers imply.",
 }
-_TO_EXTEND = """
+_TO_EXTEND = """\
 # Equations as printed. Claims call them as functions.
 # equations:
 #   chendong:
@@ -41,6 +47,8 @@ _TO_EXTEND = """
 
 @dataclass(frozen=True)
 class Draft:
+    """What was read of a paper, and the claims that are proposed for it."""
+
     id: str
     path: Path
     document: Document
@@ -49,80 +57,92 @@ class Draft:
     """Captions with no table that could be read."""
     claims: Claims
 
-    def files(self) -> dict[str, str]:
-        """By their names in the spec's folder."""
-        tables = {f"{sheet.name}.csv": sheet.tidy.to_csv(sheet.numeric) for sheet in self.sheets}
-        return {f"{self.id}.spec.yaml": "\n".join(self._lines()) + "\n" + _TO_EXTEND, **tables}
+    @property
+    def file_name(self) -> str:
+        return f"{self.id}.spec.yaml"
 
-    def _lines(self) -> Iterator[str]:
+    def spec(self) -> Spec:
+        """Return the draft as a spec that is ready to grade."""
+        tables = {
+            sheet.name: sheet.declarations() | sheet.as_rows(self.claims.read_columns[sheet])
+            for sheet in self.sheets
+        }
+        # It is named as if it lay inside the paper, so that no file beside that counts as its own.
+        source = self.path / self.file_name
+        return build_spec(self._front() | {"tables": tables} | self._blocks(), source)
+
+    def files(self) -> dict[str, str]:
+        """Return the texts of the same spec's files, by their names in its folder."""
+        tables = {
+            f"{sheet.name}.csv": sheet.as_csv(self.claims.read_columns[sheet])
+            for sheet in self.sheets
+        }
+        return {self.file_name: "\n".join(self._paragraphs()), **tables}
+
+    def _front(self) -> Fields:
         document = self.document
-        yield _comment(f"Drafted from {self.path.name}. Compare the tables with the paper.")
-        yield from map(_comment, document.remarks)
-        numbers = [re.fullmatch(r"Table (\d{1,3})", t.caption.label) for t in document.tables]
+        last_table = max((table.caption.number for table in document.tables), default=0)
         front = {
-            "format": 1,
+            "format": FORMAT,
             "id": self.id,
             "title": document.title or self.path.name,
             "citation": ", ".join(document.authors),
             "doi": document.doi,
-            "coverage": {"tables": max((int(n[1]) for n in numbers if n), default=0)},
+            "coverage": {"tables": last_table},
         }
-        yield from (f"{key}: {_value(value)}" for key, value in front.items() if value)
-        blocks = {
-            "tables": [line for sheet in self.sheets for line in _table_lines(sheet)],
-            "numbers": [f"  {name}: {_value(own)}" for name, own in self.claims.numbers.items()],
-            "claims": list(_listed(self.claims.claims)),
-            "findings": list(_listed(self.claims.findings)),
+        return _printable_fields({key: value for key, value in front.items() if value})
+
+    def _blocks(self) -> Fields:
+        claims = self.claims
+        return {
+            "numbers": {name: _printable_fields(item) for name, item in claims.numbers.items()},
+            "claims": list(map(_printable_fields, claims.claims)),
+            "findings": list(map(_printable_fields, claims.findings)),
         }
-        for key, lines in blocks.items():
-            yield from ("", _comment(_COMMENTS[key]), f"{key}:", *lines) if lines else ()
+
+    def _paragraphs(self) -> Iterator[str]:
+        origin = f"Drafted from {self.path.name}. Compare the tables with the paper."
+        yield _comments(origin, *self.document.remarks) + _yaml(self._front())
+        blocks = {"tables": "".join(map(_table_yaml, self.sheets))}
+        for key, block in self._blocks().items():
+            blocks[key] = _yaml(block, inline_leaves=key == "numbers") if block else ""
+        for key, text in blocks.items():
+            if text:
+                yield f"{_comments(_COMMENTS[key])}{key}:\n{textwrap.indent(text, '  ')}"
+        yield _TO_EXTEND
 
 
 def _printable(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
 
 
-def _comment(text: str) -> str:
-    return f"# {_printable(text)}"
-
-
-def _value(value: object) -> str:
-    if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{key}: {_value(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list):
-        return f"[{', '.join(map(_value, value))}]"
-    if not isinstance(value, str):
-        return json.dumps(value)
-    plain = re.fullmatch(r"[A-Za-z][\w .-]*\w", value, re.ASCII) and value.lower() not in (
-        "true",
-        "false",
-        "null",
-    )
-    return value if plain else json.dumps(_printable(value), ensure_ascii=False)
-
-
-def _listed(items: Sequence[Fields]) -> Iterator[str]:
-    for item in items:
-        for number, (key, value) in enumerate(item.items()):
-            yield f"  {' ' if number else '-'} {key}: {_value(value)}"
-
-
-def _table_lines(sheet: Sheet) -> Iterator[str]:
-    table, layout = sheet.table, sheet.tidy
-    counted = [n for n in layout.values if all(e.exact for e in layout.column(n) if e and e.number)]
-    fields = {
-        "where": table.where,
-        "csv": f"{sheet.name}.csv",
-        "header": True,
-        "decimal": "comma" if table.decimal_comma else "point",
-        "key": list(layout.labels) if layout.keyed else [],
-        "exact": ["row", *(n for n in counted if any(e and e.number for e in layout.column(n)))],
+def _printable_fields(fields: Mapping[str, object]) -> Fields:
+    """Keep a paper's control characters out of the spec, and so out of the terminal."""
+    return {
+        key: _printable(item) if isinstance(item, str) else item for key, item in fields.items()
     }
+
+
+def _comments(*texts: str) -> str:
+    return "".join(f"# {_printable(text)}\n" for text in texts if text)
+
+
+def _yaml(value: object, *, inline_leaves: bool = False) -> str:
+    # The dumper that can place comments itself is written in Python, and is many times slower.
+    yaml = YAML(typ="safe")
+    yaml.default_flow_style = None if inline_leaves else False
+    yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
+    yaml.width = _LONGEST_LINE
+    yaml.dump(value, text := io.StringIO())
+    return text.getvalue()
+
+
+def _table_yaml(sheet: Sheet) -> str:
+    table = sheet.table
+    source = {"csv": f"{sheet.name}.csv", "header": True, "decimal": sheet.decimal_mark}
     doubt = table.printed.doubt and f"Not graded: {table.printed.doubt}"
-    yield from (
-        f"  {_comment(text)}" for text in (table.caption[:200], table.remark, doubt) if text
-    )
-    yield f"  {sheet.name}: {_value({key: value for key, value in fields.items() if value})}"
+    fields = _yaml({sheet.name: sheet.declarations() | source}, inline_leaves=True)
+    return _comments(table.caption[:200], table.remark, doubt) + fields
 
 
 def _sheets(tables: Sequence[Table]) -> list[Sheet]:
@@ -135,7 +155,7 @@ def _sheets(tables: Sequence[Table]) -> list[Sheet]:
         stem = re.sub(r"\W+", "_", re.sub(r" (?=\d)", "", table.where.lower()))
         options = (stem, *(f"{stem}_part{n}" for n in range(2, len(sheets) + 3)))
         name = next(option for option in options if option not in sheets)
-        sheets[name] = Sheet(name, table, tidy(table))
+        sheets[name] = sheet_of(name, table)
     return list(sheets.values())
 
 

@@ -4,7 +4,7 @@ A new excuse is a line of `_EXCUSES`.
 """
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from hipot.papers.measures import DERIVED
@@ -114,10 +114,10 @@ class Excuses:
         if entry is None:
             return ""
         missed = f"{entry.cell.text} at {entry.label} misses"
-        lower = replace(rule, check=rule.check.replace("==", "<="))
+        lower = rule.at_most()
         for excuse, said in self._said.items():
             answers = re.fullmatch(excuse.rules, rule.id)
-            if answers and (not excuse.only_below or lower.fits([case])[0]):
+            if answers and (not excuse.only_below or lower.fits(case)):
                 return f'to know whether {excuse.would}. {missed}, but the paper says "{said}"'
         own = " ".join([entry.cell.text, *self.table.labels[entry.row]])
         if _CONVENTIONS.fullmatch(rule.id) and _FOOTNOTE.search(own):

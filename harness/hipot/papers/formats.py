@@ -1,30 +1,27 @@
-"""The kinds of file that a paper comes in. A new one is a reader and a line of `READERS`."""
+"""The kinds of file that a paper comes in, and the reader of each."""
 
-import importlib
 import os
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Literal
 
 from hipot.errors import InputError
-
-if TYPE_CHECKING:
-    from hipot.papers.document import Document
+from hipot.papers.document import Document
 
 MAX_BYTES = 100_000_000
 MAX_TEXT_BYTES = 20_000_000
 
-READERS = {
-    "pdf.reader:read_pdf": (".pdf",),
-    "latex:read_latex": (".tex", ".ltx"),
-    "latex:read_archive": (".gz", ".tgz", ".tar", ".zip"),
-    "jats:read_jats": (".xml", ".nxml", ".jats"),
-    "html:read_html": (".html", ".htm", ".xhtml"),
-    "markdown:read_markdown": (".md", ".markdown", ".mmd"),
-    "text:read_text": (".txt", ".text"),
+Format = Literal["pdf", "latex", "archive", "jats", "html", "markdown", "text"]
+_SUFFIXES: dict[Format, tuple[str, ...]] = {
+    "pdf": (".pdf",),
+    "latex": (".tex", ".ltx"),
+    "archive": (".gz", ".tgz", ".tar", ".zip"),
+    "jats": (".xml", ".nxml", ".jats"),
+    "html": (".html", ".htm", ".xhtml"),
+    "markdown": (".md", ".markdown", ".mmd"),
+    "text": (".txt", ".text"),
 }
-"""Named as text, so that only the library that is needed gets loaded."""
-_SIGNATURES = {b"%PDF-": "pdf.reader:read_pdf", b"\x1f\x8b": "latex:read_archive"}
+_SIGNATURES: dict[bytes, Format] = {b"%PDF-": "pdf", b"\x1f\x8b": "archive"}
 """arXiv's downloads have no suffix."""
 _UNREAD = (".doc", ".docx", ".odt", ".rtf", ".epub", ".ps")
 _ABOUT_THE_FOLDER = re.compile(r"(?i)\.|\d*(readme|licen[cs]e)\b")
@@ -39,17 +36,17 @@ def _start(path: Path, size: int = MAX_TEXT_BYTES) -> bytes:
         return stream.read(size)
 
 
-def _reader(path: Path) -> str | None:
+def _format_of(path: Path) -> Format | None:
     if path.is_dir():
-        return "latex:read_latex" if any(path.glob("*.tex")) else None
+        return "latex" if any(path.glob("*.tex")) else None
     start = _start(path, 8)
     signed = (name for signature, name in _SIGNATURES.items() if start.startswith(signature))
-    named = (name for name, suffixes in READERS.items() if path.suffix.lower() in suffixes)
+    named = (name for name, suffixes in _SUFFIXES.items() if path.suffix.lower() in suffixes)
     return next(signed, None) or next(named, None)
 
 
 def _is_paper(path: Path) -> bool:
-    return _reader(path) is not None or path.suffix.lower() in _UNREAD
+    return _format_of(path) is not None or path.suffix.lower() in _UNREAD
 
 
 def papers_at(name: str) -> list[Path]:
@@ -74,25 +71,41 @@ def papers_at(name: str) -> list[Path]:
     return [path] if papers == mains and len(mains) == 1 else papers
 
 
-def read_paper(path: Path) -> "Document":
-    """Every problem is an `InputError` that names the file."""
+def _read(path: Path, kind: Format) -> Document:
+    """Call the format's reader, which is imported here so that only its own library is loaded."""
+    match kind:
+        case "pdf":
+            from hipot.papers.pdf.reader import read_pdf as read
+        case "latex":
+            from hipot.papers.latex import read_latex as read
+        case "archive":
+            from hipot.papers.latex import read_archive as read
+        case "jats":
+            from hipot.papers.jats import read_jats as read
+        case "html":
+            from hipot.papers.html import read_html as read
+        case "markdown":
+            from hipot.papers.markdown import read_markdown as read
+        case "text":
+            from hipot.papers.text import read_text as read
+    return read(path)
+
+
+def read_paper(path: Path) -> Document:
+    """Read a paper in any known format. Every problem is an `InputError` that names the file."""
     try:
-        size, reader = path.stat().st_size, _reader(path)
-        if reader is None:
+        size, kind = path.stat().st_size, _format_of(path)
+        if kind is None:
             raise InputError(
                 "hipot reads PDF, LaTeX, JATS, HTML, Markdown and plain text. Save it as one."
             )
-        limit = MAX_BYTES if reader in _SIGNATURES.values() else MAX_TEXT_BYTES
+        limit = MAX_BYTES if kind in _SIGNATURES.values() else MAX_TEXT_BYTES
         if size > limit or (size == 0 and path.is_file()):
             raise InputError(
                 f"it is past the limit of {limit:,} bytes." if size else "it is empty."
             )
-        module, function = reader.split(":")
-        document: Document = getattr(importlib.import_module(f"{__package__}.{module}"), function)(
-            path
-        )
+        return _read(path, kind)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from None
-    return document

@@ -3,21 +3,19 @@
 The checker gives every verdict. What is worked out here only decides which claims are made.
 """
 
-import itertools
+import math
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import lru_cache
 from typing import Literal
 
-import numpy as np
-
-from hipot.formula.evaluate import evaluate
-from hipot.formula.numeric import NUMERIC
+from hipot.formula.operations import Interval
 from hipot.formula.syntax import Formula
 from hipot.papers.table import Entry
 from hipot.printed.cells import Box
 from hipot.printed.numbers import parse_printed
+from hipot.rounding.templates import CheckTemplate
 
 
 @dataclass(frozen=True)
@@ -32,7 +30,7 @@ class Quoted:
 
 @dataclass(frozen=True)
 class Pooled:
-    function: Literal["sum", "mean", "min", "max"]
+    function: Literal["sum", "mean"]
     entries: Sequence[Entry]
 
 
@@ -41,21 +39,29 @@ Case = Mapping[str, Operand]
 """The operands of a rule by name. The first is the printed value that is under test."""
 
 
-def ends(operand: Operand) -> tuple[float, float]:
+def ends(operand: Operand) -> Interval:
     """The least and the most that it can stand for."""
     if isinstance(operand, int):
         return operand, operand
     if isinstance(operand, Pooled):
-        low, high = getattr(np, operand.function)(list(map(ends, operand.entries)), axis=0)
-        return low, high
+        lows, highs = zip(*map(ends, operand.entries), strict=True)
+        divisor = len(lows) if operand.function == "mean" else 1
+        return math.fsum(lows) / divisor, math.fsum(highs) / divisor
     number = operand.number if isinstance(operand, Entry) else parse_printed(operand.text)
     if number is None:
-        return np.nan, np.nan
+        return math.nan, math.nan
     return (number.value, number.value) if operand.exact else (number.low, number.high)
+
+
+@lru_cache(maxsize=1024)
+def _template(check: str, names: tuple[str, ...]) -> CheckTemplate:
+    return CheckTemplate(Formula.parse(check), names)
 
 
 @dataclass(frozen=True)
 class Rule:
+    """A relation that a table's numbers should meet, with the sentence that states it."""
+
     id: str
     says: str
     check: str
@@ -63,25 +69,23 @@ class Rule:
     strict: bool = False
     """Nothing outside rounding is near enough."""
 
-    @cached_property
-    def formula(self) -> Formula:
-        return Formula.parse(self.check)
+    def fits(self, case: Case) -> bool:
+        """Say whether the case can meet the rule, within the rounding of its operands.
 
-    def fits(self, cases: Sequence[Case]) -> list[bool]:
-        """Whether each case can meet it, going by the corners of its operands' rounding."""
-        if not cases or "'" in self.check:  # Text is compared only where it differs.
-            return [False] * len(cases)
-        spans = {name: np.array([ends(case[name]) for case in cases]) for name in cases[0]}
-        corners = np.array(list(itertools.product((0, 1), repeat=len(spans))))
-        names = {name: span[:, corners[:, n]] for n, (name, span) in enumerate(spans.items())}
-        met = np.ones(len(cases), bool)
-        with np.errstate(all="ignore"):
-            for left, op, right in self.formula.relations():
-                gap = np.subtract(evaluate(left, names, NUMERIC), evaluate(right, names, NUMERIC))
-                known, sign = np.isfinite(gap), type(op).__name__
-                met &= (sign == "GtE") | np.any(~known | (gap <= 1e-12), axis=1)
-                met &= (sign == "LtE") | np.any(~known | (gap >= -1e-12), axis=1)
-        return list(map(bool, met))
+        Both ends of each rounding count, so a miss by one unit of the last digit is no evidence
+        against a rule. A cell that is no number fits nothing.
+        """
+        intervals = list(map(ends, case.values()))
+        if any(math.isnan(low) for low, _ in intervals):
+            return False
+        return not _template(self.check, tuple(case)).is_refuted(intervals)
+
+    def fitting(self, cases: Iterable[Case]) -> list[bool]:
+        return list(map(self.fits, cases))
+
+    def at_most(self) -> "Rule":
+        """Return the weaker rule that the printed value is no more than the computed one."""
+        return replace(self, check=self.check.replace("==", "<="))
 
 
 @dataclass(frozen=True)
@@ -135,7 +139,7 @@ def theorem(
 ) -> Iterator[Proposed]:
     """It always applies, but where most of a column misses, the likelier fault is our reading."""
     lines: dict[Hashable, list[tuple[Case, bool]]] = defaultdict(list)
-    fits = rule.fits(cases)
+    fits = rule.fitting(cases)
     for case, fit in zip(cases, fits, strict=True):
         lines[line(case) if 2 * sum(fits) >= len(fits) else None].append((case, fit))
     kept: list[tuple[Case, bool]] = []
@@ -166,14 +170,37 @@ def convention(options: Sequence[Proposal], least: int = 3) -> Proposal | None:
 
     A case that misses it and meets another reading is left out, since it may follow that one.
     """
-    tried = [(option, option.rule.fits(option.cases)) for option in options]
+    tried = [(option, _fits_unless_hopeless(option, least)) for option in options]
     shown = [pair for pair in tried if is_shown(pair[1], least) and sum(pair[1]) >= min(least, 2)]
     if not shown:
         return None
-    best, fits = max(shown, key=lambda pair: (sum(pair[1]), -len(pair[1])))
-    met = {subject(case) for option, own in tried for case in itertools.compress(option.cases, own)}
-    pairs = zip(best.cases, fits, strict=True)
-    return replace(best, cases=[case for case, fit in pairs if fit or subject(case) not in met])
+    best, _ = max(shown, key=lambda pair: (sum(pair[1]), -len(pair[1])))
+    return without_explained_misses(best, options)
+
+
+def _fits_unless_hopeless(option: Proposal, least: int) -> list[bool]:
+    """Say which cases fit, but stop, with none, once too many miss for the reading to be shown."""
+    fits: list[bool] = []
+    misses = 0
+    for case in option.cases:
+        fits.append(option.rule.fits(case))
+        misses += not fits[-1]
+        if len(option.cases) - misses < least * misses:
+            return []
+    return fits
+
+
+def without_explained_misses(proposal: Proposal, readings: Sequence[Proposal]) -> Proposal:
+    """Drop each case that misses its rule, if its printed value fits one of the other readings."""
+    missed = {subject(case) for case in proposal.cases if not proposal.rule.fits(case)}
+    explained = {
+        subject(case)
+        for reading in readings
+        for case in reading.cases
+        if subject(case) in missed and reading.rule.fits(case)
+    }
+    kept = [c for c in proposal.cases if subject(c) not in explained or proposal.rule.fits(c)]
+    return replace(proposal, cases=kept)
 
 
 def entries_in(case: Case) -> list[Entry]:

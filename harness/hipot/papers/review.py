@@ -1,22 +1,21 @@
 """Papers in a run: each is drafted, graded as any spec is, and given back its evidence."""
 
 import re
-import tempfile
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from hipot.errors import InputError
-from hipot.files import write_files
-from hipot.grading.pipeline import Run
-from hipot.papers.claims import PROSE, Sheet
+from hipot.grading.options import Options
+from hipot.grading.pipeline import Run, grade
+from hipot.papers.claims import PROSE
 from hipot.papers.draft import Draft, draft
 from hipot.papers.ett import baselines
 from hipot.papers.proposal import entries_in, entry_of, subject
-from hipot.papers.shapes import is_numeric
+from hipot.papers.sheets import Sheet
+from hipot.printed.shapes import is_numeric
 from hipot.results import Graded, Reading, TableRead
-from hipot.spec.loader import load_spec
 from hipot.spec.schema import Spec
 
 MAX_PICTURES = 60
@@ -32,12 +31,6 @@ def _id_for(path: Path, taken: Collection[str]) -> str:
     kind = re.sub(r"[^a-z]", "", path.suffix.lower())[:8] or "paper"
     options = (stem, f"{stem}-{kind}", *(f"{stem}-{n}" for n in range(2, len(taken) + 3)))
     return next(option for option in options if option.lower() not in {"report", *taken})
-
-
-def _loaded(found: Draft) -> Spec:
-    with tempfile.TemporaryDirectory(prefix="hipot-") as folder:
-        write_files({Path(folder, name): text for name, text in found.files().items()})
-        return load_spec(folder)
 
 
 def _table_read(sheet: Sheet, found: Draft, claims: Sequence[Graded]) -> TableRead:
@@ -125,7 +118,7 @@ def review(paths: Sequence[Path], others: Sequence[Spec] = ()) -> Review:
         taken = [spec.id.lower() for spec in (*others, *found.specs)]
         try:
             own = draft(path, _id_for(path, taken))
-            found.specs.append(_loaded(own))
+            found.specs.append(own.spec())
             found.drafts[own.id] = own
         except InputError as error:
             found.refusals.append(str(error))
@@ -134,3 +127,14 @@ def review(paths: Sequence[Path], others: Sequence[Spec] = ()) -> Review:
     if not (found.specs or others):
         raise InputError("\n".join(found.refusals))
     return found
+
+
+def check_paper(path: str | Path) -> Run:
+    """Check the tables and the test statistics in a paper's file, as `hipot run PAPER` does.
+
+    The file may be PDF, LaTeX (also its folder or archive), JATS, HTML, Markdown or plain text.
+    The result is that of `grade`: its `results` hold the verdicts, and its `images` the pictures
+    of flagged rows. No report is written. A file that cannot be read raises `InputError`.
+    """
+    papers = review([Path(path)])
+    return papers.completed(grade(papers.specs, Options()))

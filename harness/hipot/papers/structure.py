@@ -7,12 +7,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from hipot.papers.document import PrintedTable
-from hipot.papers.groups import row_groups
-from hipot.papers.headers import count_header_rows, is_section
 from hipot.papers.measures import named_in
-from hipot.papers.shapes import decimals, is_numeric, is_worded
 from hipot.papers.table import Table
 from hipot.printed.cells import Cell, Grid
+from hipot.printed.shapes import decimals, is_numeric, is_worded
+from hipot.printed.structure import (
+    count_header_rows,
+    fill_inferred_labels,
+    inferred_headings,
+    is_section,
+)
 
 Rows = list[list[Cell]]
 _KEY = re.compile(r"(?i)horizon|length|steps?\b|^(no\.?|#|id|year|[HLT])$|^$")
@@ -46,37 +50,6 @@ def _tidied(grid: Grid) -> tuple[Rows, int, set[int]]:
 def _names_score(text: str) -> bool:
     named = named_in(text) if is_worded(text) else None
     return named is not None and not named.rest
-
-
-def _spread_headings(header: Rows) -> None:
-    """Text cannot span columns, so there a heading stands once, for the blanks beside it."""
-    for row, lower in reversed(list(itertools.pairwise(header))):
-        if any(a is b or a.box for a, b in itertools.pairwise(row)) or row[-1].box:
-            continue
-        start = next(c for c, cell in enumerate([*lower[1:], Cell("end")], 1) if cell.text)
-        repeated = [
-            c for c in range(start, len(row)) if _texts([lower])[0].count(lower[c].text) > 1
-        ]
-        start = repeated[0] if repeated else start
-        places = [c for c in range(start, len(row)) if row[c].text]
-        inner = [cell.text for cell in lower[start:]]
-        groups = row_groups([c - start for c in places], (), inner) if places else None
-        for place, group in zip(places, groups or (), strict=False):
-            for column in (start + c for c in group if inner[c]):
-                row[column] = row[place]
-
-
-def _heading(header: Rows, column: int) -> tuple[str, ...]:
-    """What stands over a column. A line that only carries on the one above it is a part of that."""
-    levels: list[str] = []
-    above = 0
-    for cell, width in {r[column]: r.count(r[column]) for r in header if r[column].text}.items():
-        if levels and width == above and re.match(r"[(\[]|[a-z]{2}", cell.text):
-            levels[-1] += f" {cell.text}"
-        else:
-            levels.append(cell.text)
-        above = width
-    return tuple(levels)
 
 
 def _mended(headings: list[tuple[str, ...]]) -> tuple[str, set[tuple[str, ...]]]:
@@ -128,17 +101,6 @@ def _stub_width(headings: Sequence[tuple[str, ...]], body: Rows) -> int:
     return 1
 
 
-def _fill_labels(body: Rows, stub: int, ruled: set[int]) -> None:
-    for column in reversed(range(stub - 1)):
-        places = [n for n, row in enumerate(body) if row[column].text]
-        if not places or len(places) == len(body):
-            continue
-        groups = row_groups(places, ruled, [row[column + 1].text for row in body])
-        for place, group in zip(places, groups or (), strict=False):
-            for number in group:
-                body[number][column] = body[place][column]
-
-
 def _with_sections(body: Rows, ruled: set[int]) -> tuple[Rows, set[int], bool]:
     """Rows that only name those under them become a first column."""
     names = [
@@ -160,8 +122,7 @@ def _with_sections(body: Rows, ruled: set[int]) -> tuple[Rows, set[int], bool]:
 
 
 def _table(printed: PrintedTable, header: Rows, body: Rows, ruled: set[int]) -> Table:
-    _spread_headings(header)
-    headings = [_heading(header, column) for column in range(len(body[0]))]
+    headings = inferred_headings(header, len(body[0]))
     (remark, mended), doubt = _mended(headings), printed.doubt
     body, ruled, sectioned = _with_sections([list(row) for row in body], ruled)
     if sectioned and not any(row[1].text for row in body):
@@ -169,7 +130,7 @@ def _table(printed: PrintedTable, header: Rows, body: Rows, ruled: set[int]) -> 
     elif sectioned:
         headings.insert(0, ())
     stub = _stub_width(headings, body)
-    _fill_labels(body, stub, ruled)
+    fill_inferred_labels(body, stub, ruled)
     if any("\ufffd" in c.text and re.search(r"\d\.\d", c.text) for row in body for c in row[stub:]):
         doubt = doubt or "Some signs beside its numbers are in a font that cannot be read."
     if _is_out_of_step(headings[stub:]):

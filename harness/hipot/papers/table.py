@@ -9,9 +9,9 @@ from typing import Literal
 
 from hipot.papers.document import PrintedTable
 from hipot.papers.measures import BY_NAME, DERIVED, Named, named_anywhere, named_in
-from hipot.papers.shapes import decimals, is_numeric, is_whole
 from hipot.printed.cells import Cell
 from hipot.printed.numbers import Printed, parse_printed
+from hipot.printed.shapes import decimals, is_numeric, is_whole
 
 _REMARK = re.compile(r"(?<=[\d%*])\s*([(\[].*|[\u2191\u2193\u0394\u2206].*)")
 _COUNTED = re.compile(
@@ -95,6 +95,11 @@ class Table:
     @property
     def caption(self) -> str:
         return self.printed.caption.text
+
+    @property
+    def corner(self) -> list[str]:
+        """The headings over the rows' labels."""
+        return [text for heading in self.headings[: self.stub] for text in heading]
 
     @cached_property
     def labels(self) -> list[tuple[str, ...]]:

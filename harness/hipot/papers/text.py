@@ -15,8 +15,9 @@ from hipot.papers.document import (
     doi_in,
 )
 from hipot.papers.pdf.grid import typed_grid
-from hipot.papers.shapes import decimals, is_blank, is_numeric, is_whole
 from hipot.printed.cells import Cell, Grid, padded
+from hipot.printed.lines import cut_at_separator
+from hipot.printed.shapes import decimals, is_blank, is_numeric, is_whole
 
 _RULE = re.compile(r"[\s|+:]*[-=_\u2500]{3}[-=_\u2500\s|+:]*")
 _WORD = re.compile(r"\S+(?:\s*\u00b1\s*\S+|\s\([^()]*\))?")
@@ -50,13 +51,9 @@ def _by_single_spaces(lines: Sequence[str]) -> tuple[list[list[str]], str]:
 def _grid(lines: Sequence[str]) -> tuple[Grid, str]:
     rows = [line for line in lines if line.strip() and not _RULE.fullmatch(line)]
     doubt = ""
-    if 2 * sum("\t" in row for row in rows) > len(rows):
-        texts = [row.split("\t") for row in rows]
-    elif 2 * sum("|" in row for row in rows) > len(rows):
-        texts = [row.strip().removeprefix("|").removesuffix("|").split("|") for row in rows]
-    elif 2 * sum("  " in row.strip() for row in rows) > len(rows):
-        return typed_grid([line.expandtabs() for line in lines], _RULE)
-    else:
+    if (texts := cut_at_separator(rows, "\t|")) is None:
+        if 2 * sum("  " in row.strip() for row in rows) > len(rows):
+            return typed_grid([line.expandtabs() for line in lines], _RULE)
         texts, doubt = _by_single_spaces(rows)
     return Grid(padded([Cell(" ".join(text.split())) for text in row] for row in texts)), doubt
 

@@ -1,11 +1,14 @@
 """A printed table, whatever it was written in."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from hipot.errors import InputError
 
 MAX_CELLS = 50_000
+
+Position = tuple[int, int]
+"""A cell's row below the header and its column, both from 0."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,19 @@ class Grid:
     """None where the source does not say."""
     ruled: frozenset[int] = frozenset()
     """The rows that have a line above them."""
+
+
+@dataclass(frozen=True)
+class TableLayout:
+    """How the rows and columns of a spec's table stand in the printed one."""
+
+    titles: Mapping[str, str] = field(default_factory=dict)
+    origins: Sequence[Mapping[str, Position]] = ()
+    """Where a table was unfolded: for each row and column, the printed row and column."""
+    lines: Sequence[int] = ()
+    """Likewise: the rows that came from one printed row share a number."""
+    boxes: Sequence[Mapping[str, Box]] = ()
+    """Where a table was read from a PDF: for each row and column, the cell's page and box."""
 
 
 def check_size(rows: int, columns: int) -> None:

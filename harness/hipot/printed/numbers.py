@@ -7,6 +7,9 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import lru_cache
 
+from hipot.spelling import RAISED_TO, SIGN, TYPESET, TYPESET_POWER
+from hipot.word_lists import word_lists
+
 UNBOUNDED = 1e300
 MAX_LENGTH = 120
 
@@ -38,13 +41,9 @@ _RAISED += "\u1d43\u1d47\u1d9c\u1d48\u1d49\u1da0\u1d4d\u02b0"
 _LOWERED = str.maketrans(_RAISED, "0123456789+\u2212abcdefgh")
 _SUPERSCRIPT = re.compile(f"[-\u2212]?[{_RAISED}]+(?:,[{_RAISED}]+)*")
 
-_SIGN = r"[-+\u2212]"
-_DIGITS = r"(?:(?:[1-9]\d{0,2}(?:[, ]\d{3})+|\d+)(?:\.\d*)?|\.\d+)"
-_EXPONENT = rf"(?:{_SIGN} ?)?\d{{1,3}}"
-_RAISED_TO = rf"(?: ?(?:\^|\*\*) ?(?:{_EXPONENT}|\({_EXPONENT}\)))"
-# Text copied from a PDF loses the raising: 1.2x10-3, and after decimals even 1.2x103.
-_POWER = rf"(?: ?[eE] ?{_EXPONENT}| ?[xX*\u00b7] ?10(?:{_RAISED_TO}| ?{_SIGN} ?\d{{1,3}}))"
-_NUMBER = rf"(?:{_SIGN} ?)?(?:10{_RAISED_TO}|\d\.\d+ ?x ?10[1-9]\d?|{_DIGITS}{_POWER}?)"
+_DIGITS = TYPESET.digits
+# Text copied from a PDF loses the raising, so that after decimals even 1.2x103 is a power.
+_NUMBER = rf"(?:{SIGN} ?)?(?:10{RAISED_TO}|\d\.\d+ ?x ?10[1-9]\d?|{_DIGITS}{TYPESET_POWER}?)"
 _MARKS = r"(?: ?\^?[*\u2020\u2021\u00a7\u00b6#\u2191\u2193]| ?\^ ?[a-z](?:,?[a-z]){0,3})*"
 _LETTERS = r"(?: ?[a-f](?:,?[a-f]){0,3}|\^\d)?"
 _BETWEEN = r" ?(?:[-,;~]|to) ?"
@@ -72,14 +71,15 @@ _LIMITS = re.compile(
     rf"(?P<marks>{_MARKS})",
     re.ASCII,
 )
-_SHARED_POWER = re.compile(rf"\(({_SIGN}?{_DIGITS}) ?\u00b1 ?({_DIGITS})\)({_POWER})", re.ASCII)
+_SHARED_POWER = re.compile(
+    rf"\(({SIGN}?{_DIGITS}) ?\u00b1 ?({_DIGITS})\)({TYPESET_POWER})", re.ASCII
+)
 _TRAILING_POWER = re.compile(
-    rf"^({_SIGN}?{_DIGITS}) ?(\u00b1|-|~|to) ?({_DIGITS})(?=[ x*\u00b7]+10)({_POWER})", re.ASCII
+    rf"^({SIGN}?{_DIGITS}) ?(\u00b1|-|~|to) ?({_DIGITS})(?=[ x*\u00b7]+10)({TYPESET_POWER})",
+    re.ASCII,
 )
 # "10-3" cannot be a range, which rises; nor can it after a bound or with a true minus sign.
 _FLAT_POWER = re.compile(r"^10(?=-[1-9]$)|(?<![\d.])10(?=\u2212\d)|(?<=[<>=])( ?)10(?=-\d)")
-_PARTS = re.compile(r"(?P<digits>.*?)(?:(?:[eE]|[xX*\u00b7]10|(?<![\d.])10(?=[*^]))(?P<power>.+))?")
-_NOT_SIGNIFICANT = re.compile(r"n\.? ?s\.?|not significant", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,7 @@ def plain_text(text: str) -> str:
 
 def not_significant(text: str) -> bool:
     """Whether a cell is `ns`, which is a p above 0.05 but no other kind of number."""
-    return bool(_NOT_SIGNIFICANT.fullmatch(plain_text(text).strip()))
+    return bool(word_lists("printed")["not_significant"].find(plain_text(text).strip()))
 
 
 def _with_power_shared(match: re.Match[str]) -> str:
@@ -144,10 +144,7 @@ def _in_one_spelling(text: str) -> str:
 
 
 def _rounded(text: str) -> Printed:
-    parts = _PARTS.fullmatch(re.sub(r"[ ,()]", "", text).replace("\u2212", "-"))
-    assert parts is not None
-    digits = parts["digits"] + ("" if parts["digits"].strip("+-") else "1")
-    return _with_rounding(text, Decimal(f"{digits}e{(parts['power'] or '0').lstrip('^*')}"))
+    return _with_rounding(text, Decimal(TYPESET.for_python(text)))
 
 
 def _with_rounding(text: str, number: Decimal) -> Printed:

@@ -297,12 +297,15 @@ class Search:
             [*box[:n], half, *box[n + 1 :]] for half in ((box[n][0], middle), (middle, box[n][1]))
         ]
 
-    def solve(self, whole: Box, limit: float) -> bool | None:
-        """Whether the box holds a witness; None if that is not settled within `limit` steps."""
+    def solve(self, whole: Box, limit: float, start: Sequence[float] = ()) -> bool | None:
+        """Whether the box holds a witness; None if that is not settled within `limit` steps.
+
+        The search begins at the point `start`, or else at the printed values.
+        """
         with suppress(OutsideDomain):
             if self._excluded(self._over(whole)[0]):
                 return False
-        if self.witness(whole, [unknown.value for unknown in self.tape.unknowns]):
+        if self.witness(whole, start or [unknown.value for unknown in self.tape.unknowns]):
             return True
         limit += self.work
         queue, settled = deque([whole]), True

@@ -1,8 +1,7 @@
 """The `tables:` block of a spec."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Annotated, Literal, Self
 
@@ -10,22 +9,12 @@ from pydantic import BeforeValidator, Field, InstanceOf, StrictBool, StrictInt, 
 from pydantic.json_schema import SkipJsonSchema
 
 from hipot.errors import suggestion
+from hipot.printed.cells import Box, Position, TableLayout
 from hipot.printed.numbers import plain_text
 from hipot.spec.document import plain
 from hipot.spec.fields import Cell, Name, Part, Texts, bad_key, slug
 
 MAX_HEADER_ROWS = 5
-
-
-@dataclass(frozen=True)
-class Layout:
-    """How the loaded rows and columns stand in the printed table."""
-
-    titles: Mapping[str, str] = field(default_factory=dict)
-    origins: Sequence[Mapping[str, tuple[int, int]]] = ()
-    """Where a table was unfolded: for each row and column, the printed row and column."""
-    lines: Sequence[int] = ()
-    """Likewise: the rows that came from one printed row share a number."""
 
 
 class Table(Part):
@@ -47,7 +36,7 @@ class Table(Part):
     key: Texts = Field([], description="The columns that name a row; by default the first.")
     groups: Texts = Field([], description="Names for the top header rows, which group columns.")
     unstack: Name | None = Field(None, description="A key column whose cells become columns.")
-    layout: SkipJsonSchema[InstanceOf[Layout]] = Field(Layout(), exclude=True, repr=False)
+    layout: SkipJsonSchema[InstanceOf[TableLayout]] = Field(TableLayout(), exclude=True, repr=False)
 
     @model_validator(mode="after")
     def _key_names_rows(self) -> Self:
@@ -106,8 +95,12 @@ class Table(Part):
     def positions(self) -> dict[str, int]:
         return {key: position for position, key in enumerate(self.keys)}
 
-    def origin(self, key: str, column: str) -> tuple[int, int] | None:
+    def origin(self, key: str, column: str) -> Position | None:
         """A cell's row below the header and its column, from 0; None for a group's label."""
         if self.layout.origins:
             return self.layout.origins[self.positions[key]].get(column)
         return self.positions[key], self.columns.index(column)
+
+    def box(self, key: str, column: str) -> Box | None:
+        """Return the page and the box of a cell, if the table was read from a PDF."""
+        return self.layout.boxes[self.positions[key]].get(column) if self.layout.boxes else None

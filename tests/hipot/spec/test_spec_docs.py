@@ -11,7 +11,8 @@ from ruamel.yaml import YAML
 
 from hipot.checks.draws import MAX_DRAWN
 from hipot.formula import budget, syntax
-from hipot.spec import document, fields, references, schema, table_grid
+from hipot.printed import lines
+from hipot.spec import document, fields, references, schema
 from hipot.spec.claims import KINDS
 
 ROOT = Path(__file__).parents[3]
@@ -75,7 +76,7 @@ def test_the_reference_names_every_key():
         f"{document.MAX_BYTES:,} bytes",
         f"{document.MAX_VALUES:,} values",
         f"{document.MAX_DEPTH} levels",
-        f"{table_grid.MAX_LINE:,} characters",
+        f"{lines.MAX_LINE:,} characters",
         f"{fields.MAX_ID} characters",
         f"{schema.MAX_ALTERNATIVES} alternatives",
         f"{syntax.MAX_LENGTH:,} characters, {syntax.MAX_DEPTH} levels",

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from hipot.papers.pdf.geometry import Rect, around
 from hipot.papers.pdf.words import Word
-from hipot.papers.shapes import is_numeric
+from hipot.printed.shapes import is_numeric
 
 _OPERATORS = tuple("\u00b1\u00d7\u00b7=")
 _STARTS_NUMBER = re.compile(r"[-+\u2212<>]?\.?\d")

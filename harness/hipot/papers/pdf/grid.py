@@ -6,8 +6,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from hipot.papers.groups import row_groups
-from hipot.papers.headers import count_header_rows
 from hipot.papers.measures import named_in
 from hipot.papers.pdf.columns import Chunk, chunks_of, columns_of, covered, nearest
 from hipot.papers.pdf.geometry import Rect, around
@@ -15,8 +13,9 @@ from hipot.papers.pdf.regions import Region
 from hipot.papers.pdf.spans import by_column, by_group, spans_of
 from hipot.papers.pdf.view import Phrase, View, lines_of
 from hipot.papers.pdf.words import Word
-from hipot.papers.shapes import is_numeric, is_worded
 from hipot.printed.cells import Box, Cell, Grid, check_size
+from hipot.printed.shapes import is_numeric, is_worded
+from hipot.printed.structure import count_header_rows, label_spans
 
 Line = list[Chunk]
 
@@ -241,7 +240,7 @@ class Recovery:
         inner = [own[column + 1].text if column + 1 < len(own) else "" for own in cells]
         for labels in _labels(chunks, heights):
             places = [_place(around(label).y, heights) for label in labels]
-            if groups := row_groups(places, ruled, inner):
+            if groups := label_spans(places, ruled, inner):
                 for label, group in zip(labels, groups, strict=True):
                     cell = self._cell(label)
                     for index in group:

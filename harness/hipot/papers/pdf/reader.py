@@ -122,7 +122,7 @@ def _tables(pages: _Pages) -> Iterator[PrintedTable]:
             yield PrintedTable(caption, None, page=view.page)
         for region, found in _parts(pages, first, taken) if first else ():
             yield PrintedTable(caption, found.grid, region.notes, region.view.page, found.doubt)
-            caption = replace(caption, text="Continued")
+            caption = replace(caption, overleaf=True)
 
 
 def _passage(number: int, words: Sequence[Word], tables: Sequence[Grid]) -> Passage:

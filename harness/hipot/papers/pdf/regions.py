@@ -9,7 +9,7 @@ from typing import Literal
 
 from hipot.papers.pdf.geometry import Rect, around
 from hipot.papers.pdf.view import Phrase, PlacedCaption, View, lines_of
-from hipot.papers.shapes import is_numeric
+from hipot.printed.shapes import is_numeric
 
 Side = Literal["below", "above", "beside"]
 Step = Rect | list[Phrase]

@@ -10,7 +10,7 @@ from hipot.papers.document import Caption, caption_in
 from hipot.papers.pdf.geometry import Rect, around
 from hipot.papers.pdf.rules import level_rules, upright_rules
 from hipot.papers.pdf.words import Word
-from hipot.papers.shapes import is_numeric
+from hipot.printed.shapes import is_numeric
 
 _FIGURE = re.compile(
     r"(Fig(ure|\.)|FIG(URE|\.)|Algorithm|Scheme|Listing)\s*[A-Z]?\d+([.:|]|\s+[A-Z]|$)"

@@ -92,11 +92,9 @@ def _duels(
 
 
 def _fits(duels: Sequence[tuple[Entry, Entry]], ways: dict[Entry, Better]) -> list[bool]:
-    fits = {
-        way: rule.fits([{"marked": a, "rival": b} for a, b in duels])
-        for way, rule in _RULES.items()
-    }
-    return [fits[ways[marked]][n] for n, (marked, _) in enumerate(duels)]
+    return [
+        _RULES[ways[marked]].fits({"marked": marked, "rival": rival}) for marked, rival in duels
+    ]
 
 
 def _is_last(marked: Entry, along: str, ways: dict[Entry, Better]) -> bool:

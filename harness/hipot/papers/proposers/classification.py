@@ -17,8 +17,8 @@ from hipot.papers.proposal import (
     theorem,
 )
 from hipot.papers.proposers.errors import AVERAGED, is_averaged
-from hipot.papers.shapes import decimals, is_whole
 from hipot.papers.table import Entry, Table
+from hipot.printed.shapes import decimals, is_whole
 
 _HARMONIC = "2 * precision * recall / (precision + recall)"
 _F1 = Rule(
@@ -48,7 +48,7 @@ def _is_telling(triple: dict[str, Entry]) -> bool:
     """With few digits, and precision close to recall, a mean over classes fits the formula too."""
     f1 = triple["f1"]
     precise = decimals(f1.cell.text) + 2 * (_scale(f1) > 1) > 3
-    return precise or not replace(_F1, check="f1 == (precision + recall) / 2").fits([triple])[0]
+    return precise or not replace(_F1, check="f1 == (precision + recall) / 2").fits(triple)
 
 
 def propose(table: Table) -> Iterator[Proposed]:
@@ -60,7 +60,7 @@ def propose(table: Table) -> Iterator[Proposed]:
         if len({(e.named and e.named.aside.strip("% "), _scale(e)) for e in own.values()}) == 1
     ]
     single = [own for own in triples if not is_averaged(own["f1"])]
-    exact, fits = convention([Proposal(_F1, single)]), _F1.fits(single)
+    exact, fits = convention([Proposal(_F1, single)]), _F1.fitting(single)
     telling = any(map(_is_telling, itertools.compress(single, fits)))
     if exact and (all(fits) or (telling and not AVERAGED.search(table.caption))):
         yield exact

@@ -50,7 +50,7 @@ def _cases(table: Table, first: str, second: str) -> list[dict[str, Entry]]:
 def _bounded(rule: Rule, cases: Sequence[dict[str, Entry]]) -> Iterator[Proposed]:
     """Where only one of the two states a unit, the other rows must show that they share it."""
     alike = all(len(set(map(_unit, case.values()))) == 1 for case in cases)
-    if alike or is_shown(rule.fits(cases), least=2):
+    if alike or is_shown(rule.fitting(cases), least=2):
         yield from theorem(rule, cases)
 
 
@@ -64,10 +64,10 @@ def propose(table: Table) -> Iterator[Proposed]:
     scaled = _SCALED.search(units) or _SCALED.search(
         f"{table.caption} {table.printed.notes}".replace("%", "")
     )
-    if not scaled or is_shown(_UNDER_ROOT.fits(with_mse), least=5):
+    if not scaled or is_shown(_UNDER_ROOT.fitting(with_mse), least=5):
         yield from _bounded(_UNDER_ROOT, with_mse)
     single: list[Case] = [c for c in _cases(table, "rmse", "mse") if not is_averaged(c["rmse"])]
-    averaged = AVERAGED.search(table.caption) and not all(_ROOT.fits(single))
+    averaged = AVERAGED.search(table.caption) and not all(_ROOT.fitting(single))
     if averaged:
         rule = Rule(
             "rmse-mse", "A mean RMSE cannot exceed the root of the mean MSE.", "rmse <= sqrt(mse)"

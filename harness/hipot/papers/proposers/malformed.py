@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from hipot.papers.proposal import Proposal, Proposed, Rule
-from hipot.papers.shapes import decimals
 from hipot.papers.table import Table
+from hipot.printed.shapes import decimals
 
 _DECIMAL = re.compile(r"[-\u2212]?\d+\.(\d+)%?")
 _NO_RESULTS = re.compile(r"(?i)version|section|date|setting|^values?$")

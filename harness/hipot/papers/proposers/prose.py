@@ -9,8 +9,8 @@ from hipot.papers.excuses import CORRECTED, OTHER_TEST
 from hipot.papers.proposal import Case, Operand, Proposal, Proposed, Question, Quoted, Rule
 from hipot.papers.proposers.shares import SHARE, readings, whole_number
 from hipot.papers.proposers.significance import P_FROM, p_rule
-from hipot.papers.shapes import decimals
 from hipot.printed.numbers import parse_printed
+from hipot.printed.shapes import decimals
 
 _DF = r"\d{1,6}(?:\.\d+)?"
 _NUMBER = r"[-\u2212\u2013]?\s?(?:\d+\.?\d*|\.\d+)"
@@ -72,13 +72,13 @@ def _excuse(test: str, case: Case, match: re.Match[str], corrected: bool) -> str
     """What could explain a p-value that is not that of the plain, two-sided test."""
     rule = p_rule(test)
     sided = test not in ("f", "chi2") or case.get("df1", case.get("df")) == 1
-    if sided and p_rule(test, one_sided=True).fits([case])[0]:
+    if sided and p_rule(test, one_sided=True).fits(case):
         return "a one-sided test, which the paper does not state"
-    too_high = not replace(rule, check=rule.check.replace("==", "<=")).fits([case])[0]
+    too_high = not rule.at_most().fits(case)
     near = match.string[max(match.start() - 200, 0) : match.end() + 100]
     if re.search(OTHER_TEST, near, re.I) or (too_high and corrected):
         return "the correction or exact test behind it, since it is not that of the plain test"
-    if match["r_df"] and rule.fits([{**case, "n": int(match["r_df"])}])[0]:
+    if match["r_df"] and rule.fits({**case, "n": int(match["r_df"])}):
         return "to know that the bracket holds n, and not the degrees of freedom"
     # A height z or a time t1 may be followed by a probability p.
     unmarked = test == "z" or (match["t_df"] in ("0", "1", "2") and "(" not in match[0])
@@ -97,7 +97,7 @@ def propose_tests(passages: Sequence[Passage]) -> Iterator[Proposed]:
         rules = [
             _said(p_rule(test, half), match) for half in (False, True)[: 2 if one_sided else 1]
         ]
-        met = next((rule for rule in rules if rule.fits([case])[0]), None)
+        met = next((rule for rule in rules if rule.fits(case)), None)
         if met is None and (needs := _excuse(test, case, match, corrected)):
             about = case["p"] if isinstance(case["p"], Quoted) else None
             yield Question(rules[0].id, rules[0].says, needs, about, passage.page)
@@ -115,7 +115,7 @@ def propose_shares(passages: Sequence[Passage]) -> Iterator[Proposed]:
             if not 0 < whole >= part:
                 continue
             cases = readings(percent, part, whole)
-            fits = rule.fits(cases)
+            fits = rule.fitting(cases)
             # In "5 of 20 patients (40%)" the percentage may be that of the 20 among all.
             if fits[0] or (match["way"] == "/" and not any(fits)):
                 yield Proposal(rule, cases[:1], passage.page)

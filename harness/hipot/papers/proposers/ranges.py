@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterator, Sequence
 
 from hipot.papers.measures import BY_NAME
 from hipot.papers.proposal import Case, Proposal, Proposed, Rule, is_shown, theorem
-from hipot.papers.shapes import decimals
 from hipot.papers.table import Entry, Table
+from hipot.printed.shapes import decimals
 
 _SHARES = ("accuracy", "precision", "recall", "specificity", "f1", "auc")
 _PLAIN_WORDS = {"accuracy", "precision", "recall", "specificity", "auc"}
@@ -56,7 +56,7 @@ def _bounded(name: str, entries: Sequence[Entry]) -> Iterator[Proposed]:
         and not entry.cell.text.startswith("+")
         and not (name in _SHARES and entry.value < 0)
     ]
-    fits = rule.fits(cases)
+    fits = rule.fitting(cases)
     if name not in _PLAIN_WORDS:
         yield from theorem(rule, cases)
     elif is_shown(fits, least=2) and statistics.median(e.value for e in entries) > 0.3 * top:

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from hipot.papers.proposal import Case, Proposal, Proposed, Rule
-from hipot.papers.shapes import is_whole
 from hipot.papers.table import Table
+from hipot.printed.shapes import is_whole
 
 _SERIAL = re.compile(r"(?i)(no|nr|#|id|index|s\.? ?no|number|combination|config\w*|exp\w*)\W*")
 _REPEATED = re.compile(r"(?i)\b(runs?|seeds?|trials?|folds?|repeat\w*|repetitions?|replicat\w*)\b")

@@ -17,8 +17,8 @@ from hipot.papers.proposal import (
     is_shown,
     theorem,
 )
-from hipot.papers.shapes import is_whole
 from hipot.papers.table import Entry, Table
+from hipot.printed.shapes import is_whole
 
 SHARE = Rule("percent", "The percentage follows from its count.", "percent == 100 * part / whole")
 _COUNT = r"(\d{1,3}(?:,\d{3})+|\d{1,9})"
@@ -90,7 +90,7 @@ def _shares(table: Table) -> tuple[dict[int, list[_Share]], list[Case]]:
             columns[entry.column].append(share)
         elif 0 < share.part <= (whole := whole_number(match[2])):
             cases = readings(share.percent, share.part, whole)
-            fits = SHARE.fits(cases)
+            fits = SHARE.fitting(cases)
             complete += cases[:1] if fits[0] or (share.certain and not any(fits)) else []
     for counts, percents in itertools.pairwise(table.columns):
         heading, own = (" ".join(table.headings[c[0].column]) for c in (percents, counts))
@@ -106,7 +106,7 @@ def _shares(table: Table) -> tuple[dict[int, list[_Share]], list[Case]]:
 def _is_followed(cases: Sequence[Case], least: int) -> bool:
     """None of none and all of all fit too many bases to show anything."""
     telling = [case for case in cases if case["part"] not in (0, case["whole"])]
-    return len(telling) >= least and is_shown(SHARE.fits(telling), least)
+    return len(telling) >= least and is_shown(SHARE.fitting(telling), least)
 
 
 def _base(table: Table, shares: Sequence[_Share]) -> int | None:
@@ -117,7 +117,7 @@ def _base(table: Table, shares: Sequence[_Share]) -> int | None:
     options += [sum(share.part for share in block) for block in _blocks(table, shares)]
     tried = {whole: [s.case(whole) for s in shares] for whole in dict.fromkeys(options) if whole}
     followed = [whole for whole, cases in tried.items() if _is_followed(cases, least=2)]
-    return max(followed, key=lambda whole: sum(SHARE.fits(tried[whole])), default=None)
+    return max(followed, key=lambda whole: sum(SHARE.fitting(tried[whole])), default=None)
 
 
 def _along_rows(columns: Iterable[Sequence[_Share]]) -> list[Case]:
@@ -141,7 +141,7 @@ def _blocks(table: Table, shares: Sequence[_Share]) -> list[list[_Share]]:
 
 def _column(table: Table, shares: Sequence[_Share], whole: int) -> Iterator[Case | Question]:
     """A row may have missing values or be of a subgroup, and so have a smaller base."""
-    fits = dict(zip(shares, SHARE.fits([share.case(whole) for share in shares]), strict=True))
+    fits = dict(zip(shares, SHARE.fitting([share.case(whole) for share in shares]), strict=True))
     misses = [share for share in shares if not fits[share]]
     sums = {s: sum(t.part for t in block) for block in _blocks(table, shares) for s in block}
     for share in shares:

@@ -58,7 +58,7 @@ def _sizes(result: Result) -> range:
 
     def first(rule: Rule, wanted: bool) -> int:
         def reached(n: int) -> bool:
-            return rule.fits([{"p": result["p"], "r": result["r"], "n": n}]) == [wanted]
+            return rule.fits({"p": result["p"], "r": result["r"], "n": n}) == wanted
 
         return bisect.bisect(range(_LARGEST_SAMPLE), False, lo=3, key=reached)
 
@@ -90,7 +90,7 @@ def propose(table: Table) -> Iterator[Proposed]:
         options = [Proposal(p_rule(test, half), cases) for half in (False, True)]
         if found := convention(options[: 1 if test in ("f", "chi2") else 2], least=2):
             yield found
-        elif len(cases) == 1 and is_shown(p_rule(test).fits(cases)):
+        elif len(cases) == 1 and is_shown(p_rule(test).fitting(cases)):
             yield options[0]
         elif test == "r" and len(results) > 1:
             yield from _implied_size(table, results)

@@ -9,10 +9,19 @@ from typing import Literal
 import numpy as np
 
 from hipot.papers.measures import DERIVED
-from hipot.papers.proposal import Case, Pooled, Proposal, Proposed, Rule, convention, ends, subject
+from hipot.papers.proposal import (
+    Case,
+    Pooled,
+    Proposal,
+    Proposed,
+    Rule,
+    convention,
+    ends,
+    without_explained_misses,
+)
 from hipot.papers.proposers.lines import Line, both_ways
-from hipot.papers.shapes import is_whole
 from hipot.papers.table import Entry, Table
+from hipot.printed.shapes import is_whole
 
 _TOTAL = re.compile(r"(?i)(grand |sub-?)?totals?\b|sum\b|(overall|all)\W*($|\()")
 _AVERAGE = re.compile(
@@ -89,7 +98,7 @@ def _cases(
         if entry.number and len(numbers) > 1 and _could_be(entry, numbers, function):
             case: Case = {rule.id: entry, "parts": Pooled(function, numbers)}
             # A blank may hide a part, so with one a miss shows nothing.
-            if rule.fits([case])[0] or (
+            if rule.fits(case) or (
                 len(numbers) == len(parts)
                 and not (function == "mean" and _is_weighted(entry, parts, place))
             ):
@@ -107,15 +116,12 @@ def _followed(table: Table) -> Iterator[Proposal]:
         for index, level in [(i, n) for i, n in marked if n is not None][:_MOST_LINES]:
             sets = _part_sets(lines, index, level)
             readings = (_cases(lines[index], parts, rule, function) for parts in sets)
-            options = [Proposal(rule, cases) for cases in readings if sum(rule.fits(cases)) > 1]
+            options = [Proposal(rule, cases) for cases in readings if sum(rule.fitting(cases)) > 1]
             if found := convention(options, least=2):
                 yield found
 
 
 def propose(table: Table) -> Iterator[Proposed]:
     """A grand total that its row bears out is not to blame for a slip in its column."""
-    tried = [(found, found.rule.fits(found.cases)) for found in _followed(table)]
-    met = {subject(case) for found, fits in tried for case in itertools.compress(found.cases, fits)}
-    for found, fits in tried:
-        pairs = zip(found.cases, fits, strict=True)
-        yield replace(found, cases=[case for case, fit in pairs if fit or subject(case) not in met])
+    followed = list(_followed(table))
+    return (without_explained_misses(proposal, followed) for proposal in followed)

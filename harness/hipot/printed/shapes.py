@@ -1,16 +1,23 @@
-"""What a cell looks like. Layout is decided from this; values are read by `spec.printed`."""
+"""What a printed cell looks like, from which a table's layout is decided.
+
+This is looser than `hipot.printed.numbers`, which reads the values: `12 ms` and `0.4.1` stand
+where numbers do, though neither can be read as one.
+"""
 
 import re
 from functools import lru_cache
 
+from hipot.spelling import DIGIT_RUN, PLACEHOLDER, SIGN
+
+WHOLE_NUMBER = r"\d{1,3}(?:,\d{3})+|\d{1,9}"
+"""The pattern of a count, such as `1,250`."""
 _NUMERIC = re.compile(
-    r"""[(\[]?[<>\u2264\u2265~\u2248\u00b1\u2191\u2193$]?\s*[-+\u2212\u2013]?\s*
-    (?:\d[\d,.\u00b7]*|\.\d+)(?:[eE]\s*[-+\u2212]?\s*\d+)?
-    (?:\s?[A-Za-z]{1,2}(?![A-Za-z\d-]))?
-    (?:$|[%*\u2217\u2020\u2021^)\]\u2191\u2193]|\s*[-\u2013\u00b1(\[/\u00d7\u00b7%+*,;:]\s*(?![A-Za-z]{3})|\s+\d)""",
+    rf"""[(\[]?[<>\u2264\u2265~\u2248\u00b1\u2191\u2193$]?\s*(?:{SIGN}|\u2013)?\s*
+    {DIGIT_RUN}(?:[eE]\s*{SIGN}?\s*\d+)?
+    (?:\s?[A-Za-z]{{1,2}}(?![A-Za-z\d-]))?
+    (?:$|[%*\u2217\u2020\u2021^)\]\u2191\u2193]|\s*[-\u2013\u00b1(\[/\u00d7\u00b7%+*,;:]\s*(?![A-Za-z]{{3}})|\s+\d)""",
     re.VERBOSE,
 )
-_BLANK = re.compile(r"(?i)[-\u2013\u2014\u2212/\\.\u2026*\s]*|n\.?/?[ads]\.?|nan|oom")
 
 
 @lru_cache(maxsize=65536)
@@ -20,7 +27,7 @@ def is_numeric(text: str) -> bool:
 
 
 def is_blank(text: str) -> bool:
-    return _BLANK.fullmatch(text) is not None
+    return PLACEHOLDER.find(text) is not None
 
 
 def is_worded(text: str) -> bool:
