@@ -7,7 +7,7 @@ from typing import Literal
 from hipot.checks.cells import NOTHING_SHOWN, Cell, Shown
 from hipot.checks.protocols import Protocol, Protocols, Rerun
 from hipot.checks.scores import Scores, Variant, Wanted, evidence_of, is_noisy, names_in
-from hipot.checks.weighing import MET, Challenge, Effect, Label, recorded, weigh
+from hipot.checks.weighing import MET, Challenge, Effect, Label, outcomes_by_label, weigh
 from hipot.reasons import AlternativesReason, PlainReason, Reason
 from hipot.records import Score
 from hipot.results import Alternative, Graded, Verdict
@@ -102,7 +102,7 @@ class Judge:
             *parts,
             reasons=[*graded_with, *main.reasons, *weighed, *shortened],
             shown=main.shown,
-            alternatives=recorded(challenges),
+            alternatives=outcomes_by_label(challenges),
             assumptions=[*claim.rests_on, *named],
             noisy=is_noisy(main.scores),
         )

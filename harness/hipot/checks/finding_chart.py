@@ -5,18 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from hipot.checks.cells import number
+from hipot.checks.readings import derived_from
 from hipot.formula.evaluate import Names
 from hipot.formula.syntax import FormulaError
 from hipot.records import Evidence, Figure, Panel, Series, SeriesRole
 from hipot.spec.score_claims import Finding
-
-
-def _measured(finding: Finding) -> set[str]:
-    """The scores, and what is computed from them. The rest comes from the paper."""
-    names = {*finding.scores, *finding.range_names}
-    for name, formula in finding.let.items():
-        names |= {name} if names.intersection(formula.names) else set()
-    return names
 
 
 def _height(names: Names, name: str) -> float | None:
@@ -31,7 +24,8 @@ def finding_chart(
     """`repeats` has the same names for each seed, split or case, which `unit` names."""
     if finding.chart is None:
         return None
-    measured, series = _measured(finding), []
+    measured = derived_from([*finding.scores, *finding.range_names], finding.let)
+    series = []
     for name, label in finding.chart.bars.items():
         whose = "Our re-run" if name in measured else "Printed in the paper"
         role: SeriesRole = "rerun" if name in measured else "printed"

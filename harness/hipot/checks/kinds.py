@@ -8,10 +8,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from hipot.checks import measured, ordering, rerun
 from hipot.checks.cells import Cell, Checked, Shown
 from hipot.checks.decision import Judge
+from hipot.checks.measured import grade_measured, wanted_by_measured
+from hipot.checks.ordering import UNITS, grade_ordering, wanted_by_ordering
 from hipot.checks.printed import grade_printed
+from hipot.checks.rerun import grade_rerun, wanted_by_rerun
 from hipot.checks.rerun_figure import rerun_figure
 from hipot.checks.scores import Scores, Wanted
 from hipot.checks.unique import grade_unique
@@ -52,7 +54,7 @@ ON_PAPER: dict[type[Statement], Callable[[Scope, Any], Iterable[Checked]]] = {
 }
 """The kinds that need no re-run."""
 ON_SCORES: dict[type[Statement], ScoreCheck[Any]] = {
-    RerunClaim: ScoreCheck(rerun.grade_rerun, rerun.wanted, ("case",), rerun_figure),
-    OrderingClaim: ScoreCheck(ordering.grade_ordering, ordering.wanted, ordering.UNITS),
-    MeasuredClaim: ScoreCheck(measured.grade_measured, measured.wanted),
+    RerunClaim: ScoreCheck(grade_rerun, wanted_by_rerun, ("case",), rerun_figure),
+    OrderingClaim: ScoreCheck(grade_ordering, wanted_by_ordering, UNITS),
+    MeasuredClaim: ScoreCheck(grade_measured, wanted_by_measured),
 }

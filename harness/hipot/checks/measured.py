@@ -11,7 +11,7 @@ import numpy as np
 from hipot.checks.cells import RELATIONS, Cell, Shown, cells_of
 from hipot.checks.decision import Attempt, AttemptOutcome, Judge
 from hipot.checks.matching import TOLERANCE
-from hipot.checks.readings import Readings, read
+from hipot.checks.readings import Readings, derived_from, read
 from hipot.checks.scores import (
     Scores,
     Variant,
@@ -37,8 +37,7 @@ def _shown(
     cell: Cell, claim: MeasuredClaim, judgement: Judgement, values: Names, measures: set[str]
 ) -> Shown:
     """Whichever side reads a score shows as computed, and only the other as printed."""
-    for name, formula in claim.let.items():
-        measures = measures | ({name} if measures.intersection(formula.names) else set())
+    measures = derived_from(measures, claim.let)
 
     def measured(side: ast.expr) -> bool:
         return not measures.isdisjoint(Formula.of(side).names)
@@ -110,7 +109,7 @@ def _too_close(cell: Cell, judgement: Judgement, readings: Readings, values: Nam
     return bool(0 < abs(left - right) <= TOLERANCE * max(abs(left), abs(right)))
 
 
-def _attempt(
+def _attempt_measured(
     cell: Cell, claim: MeasuredClaim, scores: Scores, variant: Variant | None
 ) -> Attempt | None:
     replaced = replaced_by(variant)
@@ -140,12 +139,12 @@ def _attempt(
 def grade_measured(scope: Scope, claim: MeasuredClaim, judge: Judge) -> Iterator[Graded]:
     """Grade the claim on each row that it covers."""
     for cell in cells_of(scope, claim):
-        needed = [wanted_by(row_names(cell), selector) for selector in claim.scores.values()]
-        attempt = partial(_attempt, cell, claim, judge.scores)
-        yield judge.decide(cell, attempt, needed, if_open="untestable")
+        wanted = [wanted_by(row_names(cell), selector) for selector in claim.scores.values()]
+        attempt = partial(_attempt_measured, cell, claim, judge.scores)
+        yield judge.decide(cell, attempt, wanted, if_open="untestable")
 
 
-def wanted(scope: Scope, claim: MeasuredClaim) -> Iterator[list[Wanted]]:
+def wanted_by_measured(scope: Scope, claim: MeasuredClaim) -> Iterator[list[Wanted]]:
     """For each named score of the claim, list what its rows ask for."""
     rows = [row_names(cell) for cell in cells_of(scope, claim)]
     for selector in claim.scores.values():

@@ -75,7 +75,7 @@ def _test_reasons(test: Contrast, scores: list[Score], *, lower: bool) -> Iterat
         yield PlainReason(kind="one-seed")
 
 
-def _attempt(
+def _attempt_ordering(
     cell: Cell,
     claim: OrderingClaim,
     scores: Scores,
@@ -122,7 +122,7 @@ def grade_ordering(scope: Scope, claim: OrderingClaim, judge: Judge) -> Iterator
         )
         yield judge.decide(
             cell,
-            partial(_attempt, cell, claim, judge.scores, comparison, claimed),
+            partial(_attempt_ordering, cell, claim, judge.scores, comparison, claimed),
             sides(cell, claim, comparison),
             *parts,
             if_open="tie",
@@ -130,7 +130,7 @@ def grade_ordering(scope: Scope, claim: OrderingClaim, judge: Judge) -> Iterator
         )
 
 
-def wanted(scope: Scope, claim: OrderingClaim) -> Iterator[list[Wanted]]:
+def wanted_by_ordering(scope: Scope, claim: OrderingClaim) -> Iterator[list[Wanted]]:
     """List the scores that each side of each comparison asks for."""
     for comparison in comparisons(claim):
         yield from ([side] for side in sides(Cell(scope, claim), claim, comparison))

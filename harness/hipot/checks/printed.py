@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from hipot.checks.alternatives import challenges_to
 from hipot.checks.cells import Cell, Checked, cells_of
-from hipot.checks.weighing import recorded, weigh
+from hipot.checks.weighing import outcomes_by_label, weigh
 from hipot.formula.numeric import OVER_N
 from hipot.formula.syntax import names_in
 from hipot.reasons import FormulaReason, NamedReason, PlainReason, Reason
@@ -79,7 +79,11 @@ def _grade_cell(
         columns = [name for name in names_in(judgement.left) if name in cell.row(rounded)]
         shown = replace(shown, cell=cell.label(*columns[:1]))
     graded = cell.graded(
-        verdict, evidence, reasons=reasons + remarks, shown=shown, alternatives=recorded(challenges)
+        verdict,
+        evidence,
+        reasons=reasons + remarks,
+        shown=shown,
+        alternatives=outcomes_by_label(challenges),
     )
     return Checked(cell, graded, judgement if verdict in ("near", "fails") else None)
 

@@ -1,6 +1,6 @@
 """The named scores of a measured claim or a finding, as a whole and repeat by repeat."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from hipot.checks.scores import Scores, Variant, reduced, wanted_by
 from hipot.formula.evaluate import Names
+from hipot.formula.syntax import Formula
 from hipot.records import Score
 from hipot.spec.score_claims import Selector
 
@@ -60,6 +61,15 @@ def _grouped(scores: Sequence[Score], field: str) -> dict[object, list[Score]]:
     for score in scores:
         groups.setdefault(getattr(score, field), []).append(score)
     return groups
+
+
+def derived_from(names: Iterable[str], definitions: Mapping[str, Formula]) -> set[str]:
+    """Return these names, and those of the `let` definitions that are computed from them."""
+    derived = set(names)
+    for name, formula in definitions.items():
+        if derived.intersection(formula.names):
+            derived.add(name)
+    return derived
 
 
 def read(

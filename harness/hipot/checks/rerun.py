@@ -7,7 +7,7 @@ from hipot.checks.decision import Judge
 from hipot.checks.matching import Match
 from hipot.checks.protocols import Rerun, TableProtocol, targets_of
 from hipot.checks.scores import Scores, Wanted, evidence_of, is_noisy, reduced
-from hipot.checks.weighing import MET, Challenge, Effect, Label, recorded, weigh
+from hipot.checks.weighing import MET, Challenge, Effect, Label, outcomes_by_label, weigh
 from hipot.printed.numbers import plain_text
 from hipot.reasons import AlternativesReason, CountReason, PlainReason, Reason
 from hipot.results import Alternative, Graded, Verdict
@@ -102,7 +102,7 @@ def _grade_cell(rerun: Rerun, table: TableProtocol, scores: Scores) -> Graded:
             interval=match.spread if match else None,
             printed_interval=(match.printed.low, match.printed.high) if match else None,
         ),
-        alternatives=recorded(challenges),
+        alternatives=outcomes_by_label(challenges),
         assumptions=[*cell.assumptions(), *rerun.reads],
         noisy=is_noisy(runs) or is_noisy(beside),
     )
@@ -114,7 +114,7 @@ def grade_rerun(scope: Scope, claim: RerunClaim, judge: Judge) -> Iterator[Grade
     return (_grade_cell(rerun, table, judge.scores) for rerun in judge.reruns[claim.id])
 
 
-def wanted(scope: Scope, claim: RerunClaim) -> Iterator[list[Wanted]]:
+def wanted_by_rerun(scope: Scope, claim: RerunClaim) -> Iterator[list[Wanted]]:
     """For each column of the claim, list the scores that its rows ask for."""
     targets = list(targets_of(scope, claim))
     for column in claim.columns:

@@ -39,9 +39,14 @@ Effect = Literal["none", "reverses", "ties", "weakens", "unknown"]
 MET: tuple[Verdict, ...] = ("holds", "near", "agrees")
 
 
+def value_label(value: object) -> str:
+    """Return the value of an assumption as labels give it, with booleans as YAML writes them."""
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
 def variant_name(name: str, value: object) -> str:
     """Return the label of an alternative, such as `scaled=true`."""
-    return f"{name}={str(value).lower() if isinstance(value, bool) else value}"
+    return f"{name}={value_label(value)}"
 
 
 @dataclass(frozen=True)
@@ -56,7 +61,7 @@ class Challenge:
     """What the results record of it, if it was run."""
 
 
-def recorded(challenges: Iterable[Challenge]) -> dict[str, Alternative]:
+def outcomes_by_label(challenges: Iterable[Challenge]) -> dict[str, Alternative]:
     """Return the outcome of each alternative that was run, by its label."""
     return {
         challenge.label or "as declared": challenge.outcome

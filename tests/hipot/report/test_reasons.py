@@ -1,5 +1,6 @@
 """The sentences of reasons are output only: nothing else depends on how they are worded."""
 
+import sys
 from typing import get_args
 
 import pytest
@@ -7,15 +8,15 @@ import pytest
 from hipot.grading.options import Options
 from hipot.grading.pipeline import grade, load_specs
 from hipot.reasons import PlainKind, PlainReason
-from hipot.report import claims, reasons, wording
 from hipot.report.entries import entries_of
 from hipot.report.pages import pages
+from hipot.report.reasons import reason_text
 from hipot.report.terminal import next_step
 
 
 @pytest.mark.parametrize("kind", get_args(PlainKind))
 def test_each_plain_reason_has_a_sentence(kind):
-    assert reasons.reason_text(PlainReason(kind=kind)).endswith(".")
+    assert reason_text(PlainReason(kind=kind)).endswith(".")
 
 
 def test_rewording_every_reason_changes_nothing_else(monkeypatch, tmp_path):
@@ -31,12 +32,12 @@ def test_rewording_every_reason_changes_nothing_else(monkeypatch, tmp_path):
 
     def reworded(*arguments):
         """Keep the number of words, which decides what fits on the first page."""
-        return " ".join(f"qqq{word}" for word in original(*arguments).split(" "))
+        return " ".join(f"qqq{word}" for word in reason_text(*arguments).split(" "))
 
-    original = reasons.reason_text
     facts_before, pages_before = audit()
-    for module in (reasons, wording, claims):
-        monkeypatch.setattr(module, "reason_text", reworded)
+    for name, module in list(sys.modules.items()):
+        if name.startswith("hipot.") and hasattr(module, "reason_text"):
+            monkeypatch.setattr(module, "reason_text", reworded)
     facts_after, pages_after = audit()
     assert facts_after == facts_before
     assert pages_after != pages_before

@@ -1,22 +1,70 @@
-"""What `hipot sweep --search` prints."""
+"""What `hipot sweep` prints, with and without `--search`."""
 
 import statistics
+from collections import Counter
 from collections.abc import Mapping
 
 import typer
 from pydantic import JsonValue
 
-from hipot.checks.weighing import variant_name
+from hipot.checks.weighing import value_label, variant_name
 from hipot.cli._output import print_table
 from hipot.grading.search import Search, Stage, TableSearch
+from hipot.grading.sweep import Swap, Sweep
 from hipot.report.blocks import one_line
-from hipot.report.digest import figure
+from hipot.report.digest import ON_WHAT, figure
+from hipot.report.reasons import reason_text
 
-_SETS, _CELLS = 5, 20
+_SETS, _CELLS, _REASONS = 5, 20, 3
 
 
 def _say(text: str) -> None:
     typer.echo(one_line(text))
+
+
+def _show_swap(swap: Swap) -> None:
+    counts = f"{len(swap.changed)} changed, {swap.unchanged} unchanged"
+    undecided = f", {len(swap.undecided)} undecided" if swap.undecided else ""
+    declared = variant_name(swap.assumption, swap.declared)
+    _say(f"{swap.label}, in place of {declared}: {counts}{undecided}")
+    rows = [
+        [
+            pair.id,
+            pair.where,
+            pair.printed or "",
+            *(
+                f"{verdict or 'not claimed'} {figure(value, pair.printed) or ''}"
+                for verdict, value in ((pair.old, pair.old_computed), (pair.new, pair.new_computed))
+            ),
+            ON_WHAT[pair.evidence] + ("; varies with the seed" if pair.noisy else ""),
+        ]
+        for pair in swap.changed
+    ]
+    if rows:
+        print_table(["claim", "where", "printed", declared, swap.label, "evidence"], rows)
+    for word, names in (("gained", swap.findings_gained), ("lost", swap.findings_lost)):
+        if names:
+            _say(f"Findings {word}: {', '.join(names)}.")
+    # The last reason of a claim that was not run says how to run it.
+    reasons = Counter(reason for pair in swap.undecided for reason in pair.reasons[-1:])
+    for reason, count in reasons.most_common(_REASONS):
+        _say(f"Undecided ({count}): {reason_text(reason)}")
+    typer.echo()
+
+
+def show_sweep(result: Sweep) -> None:
+    """Print the verdicts that each alternative changes."""
+    for swap in result.swaps:
+        _show_swap(swap)
+    if not result.swaps:
+        _say(f"No assumption of {result.spec} has alternatives, so there is nothing to try.")
+    elif result.without_alternatives:
+        _say(f"Not tried, for lack of alternatives: {', '.join(result.without_alternatives)}.")
+    if any(swap.changed for swap in result.swaps):
+        _say("Each verdict here takes its assumption as true. A report weighs the alternatives")
+        _say("both ways, and --search tries them together.")
+    for error in result.errors:
+        _say(f"Error of the run: {error}")
 
 
 def _named(assumptions: Mapping[str, JsonValue]) -> str:
@@ -47,7 +95,7 @@ def _show_stage(stage: Stage) -> None:
     _say(f"Sets run with {how}: {len(stage.sets):,}.")
     rows = [
         [
-            *(variant_name("", value)[1:] for value in each.assumptions.values()),
+            *map(value_label, each.assumptions.values()),
             f"{each.matched} of {each.cells}",
             "" if each.median_miss is None else f"{each.median_miss:.2%}",
         ]
