@@ -18,12 +18,13 @@ _PER_FARAD = {"": 1.0, "u": 1e6, "µ": 1e6, "n": 1e9, "p": 1e12}
 
 
 def _farads(text: str | None, option: str) -> float | None:
+    from hipot.spelling import DECIMAL_POINT, E_POWER, SIGN
+
     if text is None:
         return None
-    if found := re.fullmatch(
-        r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*([uµnp]?)f?\s*", text.lower()
-    ):
-        return float(found[1]) / _PER_FARAD[found[2]]
+    number = f"{SIGN}?{DECIMAL_POINT.ungrouped}{E_POWER}?"
+    if found := re.fullmatch(rf"\s*({number})\s*([uµnp]?)f?\s*", text.lower()):
+        return float(DECIMAL_POINT.for_python(found[1])) / _PER_FARAD[found[2]]
     raise InputError(f'{option} is "{text}", but must be farads, such as 1.2e-9, 1.2nF or 1200pF.')
 
 
@@ -77,6 +78,7 @@ def command(
     """
     from hipot.pdc import assess, presentation, read_traces
     from hipot.pdc.figure import figure
+    from hipot.pdc.wording import SHARED_CAPACITANCE
 
     _tables.check_files(file, demo, out, plot)
     geometric = _farads(geometric_capacitance, "--geometric-capacitance")
@@ -91,11 +93,7 @@ def command(
     else:
         traces = read_traces(file, reading, voltage_v=voltage)
     if len(traces) > 1 and (geometric or measured):
-        shared = (
-            "Every winding was given the same capacitance. If theirs differ, choose one winding "
-            "with --column or --where."
-        )
-        traces = [replace(trace, notes=(*trace.notes, shared)) for trace in traces]
+        traces = [replace(trace, notes=(*trace.notes, SHARED_CAPACITANCE)) for trace in traces]
     results = [
         assess(
             trace,

@@ -30,7 +30,7 @@ from hipot.forecast.findings import (
     StuckSensor,
     TooManyLoads,
 )
-from hipot.forecast.log import FEWEST_READINGS, Doubted, Log, Note, Plan
+from hipot.forecast.log import FEWEST_READINGS, Doubted, Log, Note, NoteKind, Plan
 from hipot.tables.logs import COLDEST_CELSIUS, HOTTEST_CELSIUS, is_electrical
 from oilpaper.arrays import BoolArray, FloatArray, IntArray
 from oilpaper.forecast.filters import repeats
@@ -59,12 +59,12 @@ class Readings:
             self.rows, self.times = self.rows[which], self.times[which]
             self.celsius = self.celsius[which]
 
-    def note(self, kind: str, which: BoolArray, problem: RowProblem) -> None:
+    def note(self, kind: NoteKind, which: BoolArray, problem: RowProblem) -> None:
         if count := int(which.sum()):
             finding = FaultyRows(problem, int(self.rows[which].min()))
             self.notes.append(Note(kind=kind, count=count, finding=finding))
 
-    def drop(self, kind: str, which: BoolArray, problem: RowProblem) -> None:
+    def drop(self, kind: NoteKind, which: BoolArray, problem: RowProblem) -> None:
         self.note(kind, which, problem)
         self.keep(~which)
 
@@ -211,7 +211,7 @@ def _believed(readings: Readings, step: int, stuck_hours: float) -> Log:
     readings.note("impossible", wild, RowFault.IMPOSSIBLE_TEMPERATURE)
     _note_gaps(readings, places[~wild], grid)
 
-    def set_aside(kind: str, steps: BoolArray, problem: RowProblem) -> None:
+    def set_aside(kind: NoteKind, steps: BoolArray, problem: RowProblem) -> None:
         if steps.any():
             rows = steps[places.clip(0)] & ~doubted
             readings.note(kind, rows, problem)

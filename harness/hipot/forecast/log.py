@@ -1,6 +1,7 @@
 """A temperature log on even steps."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from pydantic import Field, computed_field
 
@@ -12,12 +13,32 @@ from hipot.tables.logs import is_electrical
 from oilpaper.arrays import FloatArray, IntArray
 
 FEWEST_READINGS = 50
+NoteKind = Literal[
+    "file",
+    "no-time",
+    "no-reading",
+    "unsorted",
+    "duplicate",
+    "clock-change",
+    "uneven",
+    "gap",
+    "impossible",
+    "spike",
+    "stuck",
+    "sentinel",
+    "loads",
+    "plan",
+    "history",
+    "stale",
+    "short",
+    "model",
+]
 
 
 class Note(Record):
     """Something that was found in the log, and what was done about it."""
 
-    kind: str
+    kind: NoteKind
     count: int
     finding: Remark | Doubt = Field(exclude=True)
 

@@ -49,7 +49,7 @@ def _is_same_failure(failure: ScriptFailure, other: ScriptFailure | None) -> boo
 
 def _resized(base: Run, run: Run) -> bool:
     """A filter on values may drop changed rows, and with that move the split."""
-    firsts = [call for key, call in base.calls.items() if key[0] != "score" and not key[2]]
+    firsts = [call for key, call in base.calls.items() if key.kind != "score" and not key.number]
     differs = any(len(call.y) != len(run.calls.get(call.key, call).y) for call in firsts)
     return differs and base.chosen == run.chosen
 

@@ -32,7 +32,7 @@ def _culprit(breach: Breach, changed_rows: int, compare: Callable[..., Mask]) ->
     until = stream.calls[-1].position if stream.calls else np.inf
     innocent: dict[int, int] = {}  # By length, the most rows from the end that rightly moved.
     for site, (position, table) in stream.base.first.items():
-        if position > until or site == stream.part:
+        if position > until or site == stream.site:
             break
         if (
             len(table) < 8
@@ -51,7 +51,7 @@ def _culprit(breach: Breach, changed_rows: int, compare: Callable[..., Mask]) ->
             further = back > max(alike, default=changed_rows)
             guilty = strewn or bool(mask.all()) or (early and further)
         if guilty:
-            return _Culprit(stream.base.origins.get(site, site[:2]), strewn, site)
+            return _Culprit(stream.base.origins.get(site, site.place), strewn, site)
         innocent[length] = max(back, innocent.get(length, 0))
     return None
 
@@ -64,7 +64,7 @@ def _holds_old_values(run: Run, site: Site) -> bool:
 
 
 def _line(call: Call) -> Place | None:
-    return call.key[1][0] if call.key[1] else None
+    return call.key.stack[0] if call.key.stack else None
 
 
 def _choice(breach: Breach) -> Traced | None:
@@ -106,8 +106,8 @@ def _without_culprit(breach: Breach) -> Traced:
     response, calls = breach.response, breach.response.stream.calls
     if breach.after_gap:
         return "filling", None
-    if response.stream.source == "variable":
-        return "decomposition", response.stream.part[:2]
+    if response.stream.site:
+        return "decomposition", response.stream.site.place
     if trained := _trained_on_test(response):
         return trained
     if response.fits and response.learnt.sum() > breach.allowed >= response.inputs.sum():

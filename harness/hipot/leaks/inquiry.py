@@ -41,7 +41,7 @@ from hipot.word_lists import word_lists
 
 def _latest_arrays(base: Run) -> list[str]:
     """Return the names of the variables that are likeliest to hold the script's forecasts."""
-    names = [site[2] for site, table in base.latest.items() if len(table) >= SHORTEST]
+    names = [site.variable for site, table in base.latest.items() if len(table) >= SHORTEST]
     return list(dict.fromkeys(reversed(names)))[:8]
 
 
@@ -51,7 +51,7 @@ def _streams(bench: Bench, watch: str | None) -> list[Stream]:
     if watch and not any(stream.source == "watched" for stream in streams):
         raise Undecided(NothingWatched(watch, _latest_arrays(base)))
     if not any(stream.is_forecast for stream in streams):
-        fitted = any(key[0] == "predict" for key in base.calls)
+        fitted = any(key.kind == "predict" for key in base.calls)
         raise Undecided(NoForecasts(fitted, _latest_arrays(base)))
     return streams
 

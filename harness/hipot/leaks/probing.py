@@ -54,7 +54,9 @@ def _are_rivals(one: Stream, other: Stream) -> bool:
     """
     a, b = one.calls[0], other.calls[0]
     ends = {one.base.calls[call.fit].y[-5:].tobytes() for call in (a, b) if call.fit}
-    return (a.key[1], a.family) == (b.key[1], b.family) and (a.model == b.model or len(ends) == 1)
+    return (a.key.stack, a.family) == (b.key.stack, b.family) and (
+        a.model == b.model or len(ends) == 1
+    )
 
 
 class _Round:
@@ -120,7 +122,7 @@ class _Round:
             in_part = len(stream.calls) == 1 and response.count < len(stream)
             return min(dated, counted) if in_part else dated
         if not stream.is_forecast:
-            other = replace(stream, part="X" if stream.part == "y" else "y")
+            other = replace(stream, argument=stream.other_argument)
             counts = sorted([response.count, Response(other, response.run).count])
             lopsided = counts[0] < 0.5 * len(stream) and counts[1] > 0.9 * len(stream)
             return counts[0] if lopsided else len(stream)

@@ -113,9 +113,9 @@ class Response:
         """The largest move beyond the `allowed` ones, in standard deviations of the target."""
         stream = self.stream
         if stream.source == "score":
-            other = "X" if stream.part == "y" else "y"
-            target = stream.table(stream.base, other)
-            after = Rescaling.between(target, stream.table(self.run, other)).undone(self.forecasts)
+            target = stream.table(stream.base, stream.other_argument)
+            changed_target = stream.table(self.run, stream.other_argument)
+            after = Rescaling.between(target, changed_target).undone(self.forecasts)
         else:
             target = self.fits[0].y if self.fits and self.fits[0].y.size else stream.forecasts
             rescaled = self.fit_moved in ("in scale", "in some rows")

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -29,10 +29,7 @@ from hipot.word_lists import word_lists
 from oilpaper.arrays import FloatArray
 
 Place = tuple[str, int]
-Site = tuple[str, int, str]
-"""A file, a line and the name of a variable."""
-Key = tuple[str, tuple[Place, ...], int]
-"""A call's kind, the lines that made it, and its number among their calls. It pairs two runs."""
+"""A file and a line."""
 
 _STARTING_SECONDS = 120.0
 _LAST_BYTES = 200_000
@@ -49,11 +46,33 @@ _ENVIRONMENT = {
 }
 
 
+class Site(NamedTuple):
+    """A line of the script that gives a value to a variable."""
+
+    file: str
+    line: int
+    variable: str
+
+    @property
+    def place(self) -> Place:
+        return self.file, self.line
+
+
+class CallKey(NamedTuple):
+    """What pairs a call in one run with the same call in another."""
+
+    kind: Literal["fit", "predict", "score"]
+    stack: tuple[Place, ...]
+    """The script's lines that led to the call, the innermost first."""
+    number: int
+    """How many calls of this kind those lines had made before."""
+
+
 @dataclass(frozen=True, eq=False)
 class Call:
     """A `fit` of `y`, a `predict` that gave `y`, or a `score` of `y` against `X`."""
 
-    key: Key
+    key: CallKey
     model: int
     X: FloatArray
     y: FloatArray
@@ -63,7 +82,7 @@ class Call:
     validation: FloatArray | None = None
     """The data by which a fit chose its epoch or its number of trees."""
     rows: int = 0
-    fit: Key | None = None
+    fit: CallKey | None = None
     """For a forecast, the model's latest fit."""
     position: int = 0
     family: str = ""
@@ -76,7 +95,7 @@ class Call:
 class Run:
     failure: ScriptFailure | None = None
     printed: list[str] = field(default_factory=list)
-    calls: dict[Key, Call] = field(default_factory=dict)
+    calls: dict[CallKey, Call] = field(default_factory=dict)
     first: dict[Site, tuple[int, FloatArray]] = field(default_factory=dict)
     """Each variable's first value, in order, with the number of calls before it."""
     latest: dict[Site, FloatArray] = field(default_factory=dict)
@@ -124,7 +143,7 @@ def _joined(batches: list[dict[str, Any]]) -> dict[str, Any]:
     return joined
 
 
-def _calls(recorded: list[dict[str, Any]], skipped: bool) -> dict[Key, Call]:
+def _calls(recorded: list[dict[str, Any]], skipped: bool) -> dict[CallKey, Call]:
     groups: list[list[dict[str, Any]]] = []
     training: dict[int, list[dict[str, Any]]] = {}
     for position, call in enumerate(recorded):
@@ -134,13 +153,13 @@ def _calls(recorded: list[dict[str, Any]], skipped: bool) -> dict[Key, Call]:
         batches.append(call | {"position": position})
         if call.get("batch"):
             training[call["model"]] = batches
-    calls: dict[Key, Call] = {}
-    counts: Counter[Any] = Counter()
+    calls: dict[CallKey, Call] = {}
+    counts: Counter[tuple[str, tuple[Place, ...]]] = Counter()
     fits: dict[int | None, Call] = {}
     untrained = set()
     for call in map(_joined, groups):
         site = call["kind"], call["stack"]
-        key = (*site, counts[site])
+        key = CallKey(*site, counts[site])
         counts[site] += 1
         rows = (call["X"] or call["y"] or (0,))[0]
         X, y = _table(call["X"], rows), _table(call["y"], rows)
@@ -159,7 +178,7 @@ def _calls(recorded: list[dict[str, Any]], skipped: bool) -> dict[Key, Call]:
     return calls | _stood_in(calls, untrained)
 
 
-def _stood_in(calls: dict[Key, Call], untrained: set[Key]) -> dict[Key, Call]:
+def _stood_in(calls: dict[CallKey, Call], untrained: set[CallKey]) -> dict[CallKey, Call]:
     """What an untrained network returns says nothing of how far forecasts would move."""
     fits = [calls[key] for key in untrained if calls[key].y.size and calls[key].X.size]
     models = {(fit.key, fit.X.shape[1]): linear_stand_in(fit.X, fit.y) for fit in fits}
@@ -330,7 +349,7 @@ class Runner:
     def _watched(self, latest: dict[Site, FloatArray]) -> FloatArray | None:
         if not (name := self.options.watch):
             return None
-        named = [table for site, table in latest.items() if site[2] == name]
+        named = [table for site, table in latest.items() if site.variable == name]
         path = self.project.twin((self.folder / name).resolve())
         written = [
             p for p in (path, *self.project.mirror.rglob(path.name)) if self.project.is_new(p)
@@ -360,17 +379,17 @@ class Runner:
         if failure:
             return Run(failure, self._printed(log))
         seen = pickle.loads(record.read_bytes())
-        latest = {site: _table(table) for site, table in seen["latest"]}
+        latest = {Site(*site): _table(table) for site, table in seen["latest"]}
         run = Run(
             Raised(*map(self.project.original, seen["failure"])) if seen["failure"] else None,
             self._printed(log),
             _calls(seen["calls"], seen["skipped"]),
-            {site: (before, _table(table)) for site, before, table in seen["first"]},
+            {Site(*site): (before, _table(table)) for site, before, table in seen["first"]},
             latest,
             seen["chosen"],
             self._watched(latest),
             seen["skipped"],
             seen["shortened"],
-            seen["origins"],
+            {Site(*site): place for site, place in seen["origins"].items()},
         )
         return self._with_files(run, seen, hidden)

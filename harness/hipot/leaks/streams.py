@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from hipot.leaks.dating import SHORTEST, Copy, Dater
 from hipot.leaks.moves import Mask
-from hipot.leaks.runs import Call, Run
+from hipot.leaks.runs import Call, CallKey, Place, Run, Site
 from hipot.word_lists import word_lists
 from oilpaper.arrays import FloatArray
 
@@ -57,8 +57,12 @@ class Stream:
     source: Literal["model", "score", "variable", "watched"]
     base: Run
     calls: Sequence[Call] = ()
-    part: Any = "y"
-    """Where the forecasts are: an argument of a call, a variable's site, or watched columns."""
+    argument: Literal["X", "y"] = "y"
+    """Which table of the calls holds the forecasts."""
+    site: Site | None = None
+    """Where a `variable` got its value."""
+    columns: Sequence[int] = ()
+    """Which columns of what was `watched` are forecasts."""
     kept: Mask | None = None
     """Leaves out what a model predicted for the very rows that it was fitted to."""
     truths: list[Copy] = field(default_factory=list)
@@ -67,16 +71,21 @@ class Stream:
     def table(self, run: Run, part: str = "") -> FloatArray:
         """The forecasts in a run, or the part that is asked for."""
         if self.calls:
-            table = stacked(self.calls, run, part or self.part)
+            table = stacked(self.calls, run, part or self.argument)
         else:
-            variable = self.source == "variable"
-            own, found = (
-                r.latest.get(self.part) if variable else r.watched for r in (self.base, run)
+            before, after = (
+                version.latest.get(self.site) if self.site else version.watched
+                for version in (self.base, run)
             )
-            assert own is not None
-            table = found if found is not None and found.shape == own.shape else own + np.inf
-            table = table[:, :0] if part else table if variable else table[:, self.part]
+            assert before is not None
+            table = after if after is not None and after.shape == before.shape else before + np.inf
+            table = table[:, :0] if part else table if self.site else table[:, self.columns]
         return table if self.kept is None else table[self.kept]
+
+    @property
+    def other_argument(self) -> Literal["X", "y"]:
+        """The table of a score against which its forecasts are set."""
+        return "X" if self.argument == "y" else "y"
 
     @cached_property
     def forecasts(self) -> FloatArray:
@@ -93,10 +102,10 @@ class Stream:
         """All that it may be scored against, in a run, be that a copy of the data or not."""
         tables: list[FloatArray | None] = [self.table(run, "target")]
         for site, table in self.base.latest.items():
-            if len(table) == len(self) and _is_named_as_truth(site[2]):
+            if len(table) == len(self) and _is_named_as_truth(site.variable):
                 tables.append(run.latest.get(site))
         for call in self.base.calls.values():
-            if call.key[0] == "score" and len(call.y) == len(self):
+            if call.key.kind == "score" and len(call.y) == len(self):
                 tables += [stacked([call], run, part) for part in "Xy"]
         return tables
 
@@ -121,11 +130,11 @@ class Stream:
 
 def _groups(run: Run) -> Iterator[list[Call]]:
     """Calls from one line join if they are batches for one model, or steps of a walk forward."""
-    by_model: dict[Any, list[Call]] = defaultdict(list)
+    by_model: dict[tuple[tuple[Place, ...], int, CallKey | None], list[Call]] = defaultdict(list)
     for call in run.calls.values():
-        if call.key[0] == "predict" and call.y.size:
-            by_model[call.key[1], call.model, call.fit].append(call)
-    steps: dict[Any, list[Call]] = defaultdict(list)
+        if call.key.kind == "predict" and call.y.size:
+            by_model[call.key.stack, call.model, call.fit].append(call)
+    steps: dict[tuple[Place, ...], list[Call]] = defaultdict(list)
     for (stack, *_), calls in by_model.items():
         stream = Stream("model", run, calls)
         if stream.one_by_one and (len(calls) < SHORTEST or stream.recursive):
@@ -162,10 +171,10 @@ def _dated(stream: Stream, dater: Dater) -> Stream:
     """By the scores and variables that are as long as it is, and are copies of the data."""
     whole = len(stream) if stream.kept is None else len(stream.kept)
     steps, truths = stream.forecasts.shape[1], []
-    tables = [table for site, table in stream.base.latest.items() if _may_hold_truth(site[2])]
+    tables = [table for site, table in stream.base.latest.items() if _may_hold_truth(site.variable)]
     tables.append(stream.table(stream.base, "target"))
     for call in stream.base.calls.values():
-        tables += [call.X, call.y] if call.key[0] == "score" else []
+        tables += [call.X, call.y] if call.key.kind == "score" else []
     for table in (table for table in tables if len(table) in (whole, len(stream))):
         is_input = 1 < table.shape[1] == min(stream.inputs.shape[1], 16) != min(steps, 16)
         if not is_input and (copy := _truth_in(table, steps, dater)):
@@ -202,13 +211,13 @@ def _latest_truths(scores: Iterable[Stream]) -> list[Stream]:
 
 def _scored_streams(run: Run, dater: Dater, rows: int) -> Iterator[Stream]:
     """A score of a model on its training rows, or of a smoother on all, is of no forecast."""
-    fitted = {call.rows for call in run.calls.values() if call.key[0] == "fit"}
-    predicted = sum(len(call.y) for call in run.calls.values() if call.key[0] == "predict")
+    fitted = {call.rows for call in run.calls.values() if call.key.kind == "fit"}
+    predicted = sum(len(call.y) for call in run.calls.values() if call.key.kind == "predict")
     used = max((len(table) for table in run.latest.values()), default=rows)
     seen = set()
     for call in run.calls.values():
         count, values = len(call.y), (call.X.tobytes(), call.y.tobytes(), call.by_hand)
-        if call.key[0] != "score" or call.X.shape != call.y.shape or values in seen:
+        if call.key.kind != "score" or call.X.shape != call.y.shape or values in seen:
             continue
         seen.add(values)
         in_sample = any(abs(count - size) <= 0.05 * size for size in fitted)
@@ -218,7 +227,7 @@ def _scored_streams(run: Run, dater: Dater, rows: int) -> Iterator[Stream]:
         copies = {part: _truth_in(getattr(call, part), call.y.shape[1], dater) for part in "Xy"}
         truth = max("Xy", key=lambda part: getattr(copies[part], "end", -1))
         truths = [copy] if (copy := copies[truth]) else []
-        part = "y" if truth == "X" else "X"
+        part: Literal["X", "y"] = "y" if truth == "X" else "X"
         if not call.by_hand or (truths and _from_models(getattr(call, part), run)):
             yield Stream("score", run, [call], part, truths=truths)
 
@@ -229,7 +238,7 @@ def _watched_stream(run: Run, table: FloatArray, dater: Dater) -> Stream:
     columns = [at for at in range(table.shape[1]) if np.diff(table[kept, at], 2).any()] or [0]
     copies = {at: copy for at in columns if (copy := dater.find(table[kept, at]))}
     if not copies or len(columns) == 1:
-        return _dated(Stream("watched", run, part=columns, kept=kept), dater)
+        return _dated(Stream("watched", run, columns=columns, kept=kept), dater)
     truth = max(copies, key=lambda at: copies[at].end)
     misses: dict[int, FloatArray] = {}
     for at in (at for at in columns if at != truth):
@@ -238,15 +247,19 @@ def _watched_stream(run: Run, table: FloatArray, dater: Dater) -> Stream:
             misses[at] = np.abs(table[kept, at] - table[kept, truth])
     least = min(miss.mean() for miss in misses.values())
     forecasts = [at for at, miss in misses.items() if miss.mean() <= 2 * least]
-    return Stream("watched", run, part=forecasts, kept=kept, truths=[copies[truth]])
+    return Stream("watched", run, columns=forecasts, kept=kept, truths=[copies[truth]])
 
 
 def _variables(run: Run, models: list[Stream], dater: Dater) -> Iterator[Stream]:
     """A script may go on to smooth, correct or add to what its models gave."""
     shapes = {stream.forecasts.shape: stream.truths for stream in models if len(stream) >= SHORTEST}
     for site, table in run.latest.items():
-        if _is_named_as_forecast(site[2]) and table.shape in shapes and not dater.find(table[:, 0]):
-            yield Stream("variable", run, part=site, truths=shapes[table.shape])
+        if (
+            _is_named_as_forecast(site.variable)
+            and table.shape in shapes
+            and not dater.find(table[:, 0])
+        ):
+            yield Stream("variable", run, site=site, truths=shapes[table.shape])
 
 
 def streams_of(run: Run, dater: Dater, rows: int) -> list[Stream]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hipot.pdc.wording import simulated_truth_text
 from hipot.tables.traces import Trace
 from oilpaper.dielectric import simulate
 
@@ -9,9 +10,7 @@ DEMO = simulate("general", seed=1, wetness=0.5)
 
 
 def demo_trace() -> Trace:
-    note = (
-        f"The true conductivity of this simulation is {DEMO.specimen.conductivity_s_per_m:.3g} S/m."
-    )
+    note = simulated_truth_text(DEMO.specimen.conductivity_s_per_m)
     time, current = DEMO.measure(1800)
     celsius = np.full(time.size, 20.0)
     return Trace(

@@ -20,7 +20,7 @@ def _spread(time_s: FloatArray) -> IntArray:
     return np.unique(places.clip(max=time_s.size - 1))
 
 
-def _points(label: str, time_s: FloatArray, current_a: FloatArray) -> list[Series]:
+def _point_series(label: str, time_s: FloatArray, current_a: FloatArray) -> list[Series]:
     """Return a series of readings, or none if there are no readings."""
     if not time_s.size:
         return []
@@ -43,12 +43,12 @@ def _record(result: Assessment) -> list[Series]:
             marked["Since the rise began"] = (readings.time_s >= alarm.since) & (
                 readings.sides == 0
             )
-    series = _points("Polarization", trace.time_s, trace.current_a)
+    series = _point_series("Polarization", trace.time_s, trace.current_a)
     if trace.depolarization is not None:
-        series += _points("Depolarization", *trace.depolarization)
+        series += _point_series("Depolarization", *trace.depolarization)
     for label, chosen in marked.items():
         drawn = chosen & np.isfinite(readings.current)
-        series += _points(label, readings.time_s[drawn], readings.current[drawn])
+        series += _point_series(label, readings.time_s[drawn], readings.current[drawn])
     return series
 
 
@@ -90,7 +90,7 @@ def _end(result: Assessment) -> list[Panel]:
     _, low, high = 1e9 * np.array(result.fit.dc_current)
     span = [float(trace.time_s[late][0]), float(result.time_s[-1])]
     series = [
-        *_points("Polarization", trace.time_s[late], trace.current_a[late]),
+        *_point_series("Polarization", trace.time_s[late], trace.current_a[late]),
         *_forecast(result),
         Series(kind="band", label="Steady current", x=span, y=[low] * 2, y_high=[high] * 2),
     ]

@@ -11,6 +11,10 @@ from oilpaper.dielectric.faults import Rise
 from oilpaper.dielectric.forecaster import MIN_SAMPLES
 from oilpaper.dielectric.indices import Bounded
 
+SHARED_CAPACITANCE = (
+    "Every winding was given the same capacitance. If theirs differ, choose one winding with "
+    "--column or --where."
+)
 _FIT_CAUTIONS = {
     FitCaution.NOT_A_RELAXATION: (
         "The current is not a steady part plus decays: it jumps or wanders. Do not rely on these "
@@ -148,3 +152,8 @@ def remark_text(remark: findings.TraceRemark) -> str:
             return no_fit_text(remark)
         case FitCaution():
             return _FIT_CAUTIONS[remark]
+
+
+def simulated_truth_text(conductivity_s_per_m: float) -> str:
+    """Say what conductivity a simulated trace was made with."""
+    return f"The true conductivity of this simulation is {conductivity_s_per_m:.3g} S/m."
