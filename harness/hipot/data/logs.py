@@ -1,13 +1,14 @@
 """Evenly spaced logs, which the series task reads."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hipot.data.files import DataFile
 from hipot.records import DataSource
+from hipot.word_lists import word_lists
 from oilpaper.arrays import FloatArray
 
 Times = NDArray[np.datetime64]
@@ -41,9 +42,10 @@ def read_columns(file: DataFile, names: Sequence[str]) -> EvenLog:
     """These columns of any table. If it has times, they must rise in even steps."""
     from hipot.tables import Column, read_table
 
-    time = Column("time", ("date", "datetime", "timestamp", "ds"), kind="time", required=False)
+    headers = tuple(word_lists("data")["time_headers"].words)
+    time = Column("time", headers, kind="time", required=False, complete=True)
     numbers = [Column(name, complete=True) for name in names]
-    table = read_table(file.path, [*numbers, replace(time, complete=True)])
+    table = read_table(file.path, [*numbers, time])
     if (times := table.times.get("time")) is not None and len(times) > 1:
         steps = np.diff(times) / np.timedelta64(1, "s")
         step = np.sort(steps)[(len(steps) - 1) // 2]

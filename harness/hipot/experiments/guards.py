@@ -13,7 +13,6 @@ from hipot.experiments.findings import (
     TargetGivenAway,
 )
 from hipot.experiments.models import Model, built_in
-from hipot.experiments.study import Study
 from hipot.records import Score, Series
 
 DATA = "data"
@@ -29,10 +28,10 @@ def twin(model: Model, listed: Sequence[Model]) -> Model:
     return next(same, replace(model, name=name, label=label, on="validation"))
 
 
-def guarded(study: Study, listed: Sequence[Model], baselines: Mapping[str, str]) -> list[Model]:
+def guarded(listed: Sequence[Model], baselines: Iterable[str]) -> list[Model]:
     """The listed models, with those that the guards set beside them."""
-    if study.only is not None or not listed:
-        return list(listed)
+    if not listed:
+        return []
     models = {model.name: model for model in listed}
     twins = (twin(model, listed) for model in listed if model.on == "test")
     for model in (*twins, *map(built_in, baselines)):

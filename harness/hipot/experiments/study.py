@@ -12,6 +12,7 @@ import numpy as np
 from hipot.data.files import DataFile, find_file
 from hipot.errors import InputError
 from hipot.experiments.findings import GuardFinding
+from hipot.experiments.guards import guarded
 from hipot.experiments.metrics import METRICS
 from hipot.experiments.models import Model, Row, models_of, named, printed_rows
 from hipot.experiments.registry import Registry
@@ -170,6 +171,10 @@ class Task(ABC):
     @abstractmethod
     def models(self) -> Sequence[Model]:
         """All that it fits, guards included."""
+
+    def with_guards(self, listed: Sequence[Model], baselines: Iterable[str]) -> list[Model]:
+        """Return the listed models and those of the guards, unless the study asks for only some."""
+        return guarded(listed, baselines) if self.study.only is None else list(listed)
 
     def versions(self) -> dict[str, int]:
         """Return the version of each metric and analysis in use, such as `{"metric rmse": 1}`."""

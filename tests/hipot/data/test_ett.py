@@ -1,6 +1,5 @@
 import subprocess
 import sys
-from pkgutil import resolve_name
 
 import numpy as np
 import pytest
@@ -11,6 +10,7 @@ from hipot.experiments.engine import task_of
 from hipot.experiments.models import built_in
 from hipot.experiments.study import Study
 from hipot.spec.loader import load_spec
+from hipot.trials.trial import InlineRunner
 
 
 def load(name, **data):
@@ -135,14 +135,9 @@ def test_the_naive_errors_are_those_of_a_series_experiment(
         """
     )
     naive = [built_in("repeat-last-value"), built_in("same-time-yesterday")]
-    scores = task_of(Study(load_spec(spec), "e", only=naive)).run(InProcess()).scores
+    scores = task_of(Study(load_spec(spec), "e", only=naive)).run(InlineRunner()).scores
     errors = naive_errors("etth1", univariate=univariate, horizons=[48])
     assert len(scores) == 4
     for score in scores:
         expected = getattr(errors[score.metric, 48], score.model.replace("-", "_"))
         assert score.value == pytest.approx(expected)
-
-
-class InProcess:
-    def run(self, trials):
-        return [resolve_name(trial.task)(trial.settings, trial.arrays) for trial in trials]

@@ -7,7 +7,6 @@ only ever added: a failure prints the line to add.
 
 import json
 from pathlib import Path
-from pkgutil import resolve_name
 
 import numpy as np
 import pytest
@@ -19,6 +18,7 @@ from hipot.experiments.series.sources import Curve
 from hipot.experiments.study import Study
 from hipot.experiments.table.metrics import RowPredictions
 from hipot.spec.loader import load_spec
+from hipot.trials.trial import InlineRunner
 
 RECORDED = json.loads(Path(__file__).with_name("versions.json").read_text())
 ANALYSES = {task: task_type(task).vocabulary.analyses for task in ("series", "regression")}
@@ -111,8 +111,7 @@ class WithLosses:
     """Runs trials in this process, and gives each fit a history of training."""
 
     def run(self, trials):
-        outputs = (resolve_name(trial.task)(trial.settings, trial.arrays) for trial in trials)
-        return [{**arrays, "validation_loss": LOSSES} for arrays in outputs]
+        return [{**arrays, "validation_loss": LOSSES} for arrays in InlineRunner().run(trials)]
 
 
 def analysed(task, name, folder):

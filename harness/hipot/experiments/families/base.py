@@ -58,6 +58,8 @@ class Family(Part):
     keras: ClassVar[bool] = False
     baseline: ClassVar[bool] = False
     """It has nothing to tune or to train for long, so it always gets every example."""
+    fitted: ClassVar[bool] = True
+    """False if it has nothing to fit, and so must match a printed value to its rounding."""
 
     def fit(self, examples: Examples, seed: int) -> Fitted:
         raise NotImplementedError

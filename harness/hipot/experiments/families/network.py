@@ -9,7 +9,8 @@ from hipot.errors import suggestion
 from hipot.experiments.families.base import FAMILIES, Examples, Family, Fitted
 from hipot.spec.fields import Part
 from oilpaper import networks
-from oilpaper.networks.layers import UnknownNameError, flat
+from oilpaper.networks.layers import UnknownNameError
+from oilpaper.networks.layers import flat as flat_layers
 
 
 class Training(Part):
@@ -73,6 +74,6 @@ class Network(Family, Training):
         return Fitted(network.predict, facts, network.rollout, network.sample)
 
     def cost(self, rows: int, width: int) -> float:
-        layers = flat(networks.parse_layers(self.layers))
+        layers = flat_layers(networks.parse_layers(self.layers))
         sweeps = sum(1 + layer.bidirectional for layer in layers if layer.kind in ("lstm", "gru"))
         return 0.5 + self.epochs * rows * (1e-6 + 2.5e-7 * width * sweeps)

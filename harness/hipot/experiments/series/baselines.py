@@ -32,8 +32,6 @@ class Forecaster(Family):
 
     tasks: ClassVar[tuple[str, ...]] = ("series",)
     baseline: ClassVar[bool] = True
-    fitted: ClassVar[bool] = True
-    """False if it has nothing to fit, and so must match a printed value to its rounding."""
 
     def history(self, steps_per_day: int, horizon: int) -> int:
         """The rows that it needs before its first origin."""

@@ -50,7 +50,7 @@ class Arm:
     @property
     def trained(self) -> bool:
         """False for a method that has nothing to fit."""
-        return any(getattr(family, "fitted", True) for family in self.model.families)
+        return any(family.fitted for family in self.model.families)
 
     def score(self, metric: str, value: Any = None, **fields: Any) -> Score:
         own = {

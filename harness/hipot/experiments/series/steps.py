@@ -17,7 +17,10 @@ _TIME = -2
 
 
 class Step(Part):
-    """`fit_on` says what it may read: `all` the series, the `train` span, or a window's `past`."""
+    """A step is `fit_on` either `all` the series, the `train` span, or a window's `past`.
+
+    A new step is a `Scaler` or a `Decompose`, registered in `STEPS`.
+    """
 
 
 STEPS: Registry[type[Step]] = Registry("step")

@@ -11,7 +11,6 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from hipot.experiments.findings import GuardFinding
-from hipot.experiments.guards import guarded
 from hipot.experiments.metrics import METRICS
 from hipot.experiments.models import Model
 from hipot.experiments.registry import Several
@@ -89,7 +88,7 @@ class SeriesTask(Task):
             full = settings
             if study.shortened:
                 full = self.settings.under(protocol, replace(study, quick=False))
-            for model in guarded(study, self.listed[protocol], guards.BASELINES):
+            for model in self.with_guards(self.listed[protocol], guards.BASELINES):
                 same = _ONLY_FOR_TRAINING if not model.trained else _NAMED_BY_A_SCORE
                 shortened = settings.model_dump(exclude=same) != full.model_dump(exclude=same)
                 for each in model.tried:

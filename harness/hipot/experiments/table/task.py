@@ -10,11 +10,11 @@ import numpy as np
 from pydantic import Field, StrictInt
 
 from hipot.experiments.findings import GuardFinding, some
-from hipot.experiments.guards import DATA, guarded
+from hipot.experiments.guards import DATA
 from hipot.experiments.models import Model
 from hipot.experiments.registry import OrItsNames, Several
 from hipot.experiments.study import Study, Task, Vocabulary
-from hipot.experiments.table import guards, oil  # noqa: F401 - It registers its source.
+from hipot.experiments.table import guards
 from hipot.experiments.table.analyses import ANALYSES, TableAnalysis
 from hipot.experiments.table.data import SOURCES, Data, Dataset
 from hipot.experiments.table.fitting import STEPS, Step
@@ -100,7 +100,7 @@ class TableTask(Task):
 
     @cached_property
     def models(self) -> Sequence[Model]:
-        return guarded(self.study, self.listed, guards.BASELINES[self.study.task])
+        return self.with_guards(self.listed, guards.BASELINES[self.study.task])
 
     @cached_property
     def data(self) -> Dataset:

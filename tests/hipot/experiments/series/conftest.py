@@ -1,14 +1,13 @@
-import pkgutil
-
 import numpy as np
 import pytest
 
 from hipot.experiments.engine import check, task_of
 from hipot.experiments.study import Study
 from hipot.grading.pipeline import load_specs
+from hipot.trials.trial import InlineRunner
 
 
-class Inline:
+class Inline(InlineRunner):
     """Runs trials in this process, and remembers them."""
 
     def __init__(self):
@@ -16,7 +15,7 @@ class Inline:
 
     def run(self, trials):
         self.trials += trials
-        return [pkgutil.resolve_name(t.task)(t.settings, t.arrays) for t in trials]
+        return super().run(trials)
 
     def fits(self):
         return [trial for trial in self.trials if trial.task.endswith(":forecast")]
