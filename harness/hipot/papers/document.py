@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from hipot.errors import InputError
 from hipot.printed.cells import Box, Grid
+from hipot.word_lists import word_lists
 
 _DOI = re.compile(r"\b10\.\d{4,9}/[^\s\"<>{}]{1,200}")
 _LABEL = re.compile(
@@ -15,7 +16,6 @@ _LABEL = re.compile(
     (?P<stop>\s*[.:|\u2013\u2014-])?\s*(?P<rest>.*)""",
     re.VERBOSE | re.DOTALL,
 )
-_CONTINUED = re.compile(r"(?i)^\W*cont(inued|\.|'d|d\b|$)|\(cont(inued|\.|'d|d\.?)?\)")
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Caption:
 
     @property
     def continued(self) -> bool:
-        return self.overleaf or bool(_CONTINUED.search(self.text))
+        return self.overleaf or bool(word_lists("papers")["continued"].find(self.text))
 
     @property
     def number(self) -> int:

@@ -14,7 +14,7 @@ from hipot.papers.claims import Claims, Fields, accusing_once
 from hipot.papers.document import Document, PrintedTable
 from hipot.papers.excuses import Excuses
 from hipot.papers.formats import read_paper
-from hipot.papers.proposers import FOR_PROSE, FOR_TABLES
+from hipot.papers.proposers import propose_for_prose, propose_for_table
 from hipot.papers.sheets import Sheet, sheet_of
 from hipot.papers.structure import structured
 from hipot.papers.table import Table
@@ -162,10 +162,9 @@ def _sheets(tables: Sequence[Table]) -> list[Sheet]:
 def _proposed(sheets: Sequence[Sheet], document: Document) -> Claims:
     claims, prose = Claims(), " ".join(" ".join(p.text.split()) for p in document.passages)
     for sheet in (sheet for sheet in sheets if not sheet.table.printed.doubt):
-        proposed = (own for propose in FOR_TABLES for own in propose(sheet.table))
-        for item in accusing_once(proposed, Excuses(sheet.table, prose)):
+        for item in accusing_once(propose_for_table(sheet.table), Excuses(sheet.table, prose)):
             claims.add(sheet, item)
-    for item in (own for from_prose in FOR_PROSE for own in from_prose(document.passages)):
+    for item in propose_for_prose(document.passages):
         claims.add(None, item)
     return claims
 

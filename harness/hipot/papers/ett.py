@@ -6,19 +6,16 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from hipot.data.ett import FILES, naive_errors
-from hipot.papers.measures import DERIVED, named_anywhere
+from hipot.papers.measures import DERIVED, WORDS, named_anywhere
 from hipot.papers.proposal import ends
-from hipot.papers.sheets import DATA_SET
 from hipot.papers.table import Entry, Table
 from hipot.results import Baselines
 
 _HORIZONS = {"24", "48", "96", "168", "192", "288", "336", "672", "720", "960"}
-_OTHER_TASK = re.compile(r"(?i)imputation|anomaly|(different|varying) (look-?back|input)")
-_NAIVE = re.compile(r"(?i)repeat|naive|persistence")
 
 
 def _data_sets(text: str) -> set[str]:
-    return {f"ett{match[1]}{match[2]}".lower() for match in DATA_SET.finditer(text)}
+    return {f"ett{match[1]}{match[2]}".lower() for match in WORDS["ett"].regex.finditer(text)}
 
 
 class _Setting(NamedTuple):
@@ -30,17 +27,17 @@ class _Setting(NamedTuple):
 def _scored(table: Table) -> Iterator[tuple[tuple[_Setting, str, int], Entry]]:
     """Each MSE and MAE with its setting, its metric and its horizon."""
     corner = " ".join(table.corner)
-    if _OTHER_TASK.search(table.caption) or re.search(r"(?i)look-?back|input|window", corner):
+    if WORDS["other_task"].find(table.caption) or WORDS["input_length"].find(corner):
         return
     said = [] if any(table.naming) else [own.name for own in named_anywhere(table.caption)]
-    labelled = any(DATA_SET.search(entry.label) for entry in table.numbers())
+    labelled = any(WORDS["ett"].find(entry.label) for entry in table.numbers())
     for entry in table.numbers():
         metrics = [entry.named.measure.name] if entry.named else said
         names = _data_sets(entry.label if labelled else table.caption)
         horizons = _HORIZONS.intersection(entry.labels)
         kinds = re.findall(r"(?i)uni|multi", entry.label) if "variate" in entry.label else []
         kinds = kinds or re.findall(r"(?i)(uni|multi)-?variate", table.caption)
-        plain = not (DERIVED.search(entry.label) or _NAIVE.search(entry.label))
+        plain = not (DERIVED.find(entry.label) or WORDS["naive"].find(entry.label))
         settled = len(names) == len(horizons) == len({kind.lower() for kind in kinds}) == 1
         if metrics in (["mse"], ["mae"]) and plain and settled:
             setting = _Setting(names.pop(), kinds[0].lower() == "uni")

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from hipot.errors import InputError
 from hipot.papers.document import Caption, Document, Passage, PrintedTable, decoded, doi_in
-from hipot.papers.excuses import CORRECTED
+from hipot.papers.measures import WORDS
 from hipot.printed.tabular import TABULARS, grids_in
 from hipot.printed.tex import (
     MAX_CHARACTERS,
@@ -27,10 +27,6 @@ MAX_UNPACKED = 200_000_000
 _MAX_INPUTS = 1000
 _FLOATS = r"(?:sideways|wrap|long)?table\*?"
 _INPUT = re.compile(r"\\(?:input|include|subfile)\b\s*(?:\{([^{}]*)\}|([\w./-]+))")
-_NEEDED = re.compile(
-    rf"(?i)[<=>]|\\%|sided|tailed|correct|adjust|macro|averag|runs|seeds|folds|{CORRECTED}"
-)
-"""Converting prose is slow, and only that which reports a test or qualifies a result is used."""
 
 Source = Callable[[str], str | None]
 """The text of a file by its name within the paper's folder, if it is there."""
@@ -92,6 +88,11 @@ def _tables(text: str) -> Iterator[PrintedTable]:
                 yield PrintedTable(caption, grid, notes)
 
 
+def _is_needed(paragraph: str) -> bool:
+    """Converting prose is slow, so only what reports a test or qualifies a result is kept."""
+    return bool(WORDS["latex_result"].find(paragraph) or WORDS["corrected"].find(paragraph))
+
+
 def _document(name: str, source: Source) -> Document:
     remarks: list[str] = []
     text = expanded(_joined(name, source, remarks)).partition(r"\end{document}")[0]
@@ -115,7 +116,7 @@ def _document(name: str, source: Source) -> Document:
         [n.strip() for line in names for n in re.split(r",| and ", line) if len(n.strip()) > 2],
         doi_in(" ".join(dois)),
         tables,
-        [Passage(to_text(part)) for part in body.split("\n\n") if _NEEDED.search(part)],
+        [Passage(to_text(part)) for part in body.split("\n\n") if _is_needed(part)],
         remarks,
     )
 

@@ -1,10 +1,17 @@
-"""The quantities that a heading can name. A new one is a line of `MEASURES`."""
+"""The quantities that a heading can name.
+
+A new one is a line of `MEASURES`, with its
+spellings in `words.toml`.
+"""
 
 import re
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal
 
+from hipot.word_lists import word_lists
+
+WORDS = word_lists("papers")
 Better = Literal["lower", "higher"]
 
 
@@ -12,56 +19,51 @@ Better = Literal["lower", "higher"]
 class Measure:
     name: str
     title: str
-    pattern: str
-    """Matched as whole words. One that is anchored must be all of a heading, less its unit."""
     better: Better | None = None
 
 
-_SQUARED = r"mean[ -]squared?[ -]errors?"
-_TEST = r"([ -]?(value|stat(istic)?s?\.?|score|ratio))?$"
 MEASURES = (
-    Measure("rmse", "RMSE", rf"RMSE|root[ -]{_SQUARED}|RMS[ -]errors?", "lower"),
-    Measure("mse", "MSE", rf"MSE|{_SQUARED}", "lower"),
-    Measure("mae", "MAE", r"MAE|mean[ -]absolute[ -]errors?", "lower"),
-    Measure("smape", "sMAPE", r"SMAPE", "lower"),
-    Measure("mape", "MAPE", r"MAPE|mean absolute percentage errors?", "lower"),
-    Measure("r2", "R²", r"R ?\^?[2²]( score)?|R[- ]?sq(uared?|\.)?", "higher"),
-    Measure("accuracy", "accuracy", r"accuracy|acc\.?", "higher"),
-    Measure("precision", "precision", r"precision|prec?\.?|PPV", "higher"),
-    Measure("recall", "recall", r"recall|rec\.?|sensitivity|sens?\.?|TPR", "higher"),
-    Measure("specificity", "specificity", r"specificity|spec?\.?|TNR", "higher"),
-    Measure("f1", "F1", r"F[- ]?[1₁]([- ]?(score|measure))?|F[- ](score|measure)", "higher"),
-    Measure("auc", "AUC", r"AUROC|ROC[- ]AUC|AUC([- ]ROC)?", "higher"),
-    Measure("p", "p", r"p[- ]?val(ues?|\.)?|^p$|^sig\.?$|^Pr$"),
-    Measure("r", "r", r"^r$|pearson('s)?( r)?|PCC|corr(elation|\.)( coefficient)?"),
-    Measure("t", "t", rf"^t{_TEST}"),
-    Measure("f", "F", rf"^F{_TEST}"),
-    Measure("z", "z", rf"^z{_TEST}"),
-    Measure("chi2", "chi-square", rf"^([χX] ?\^?[2²]|chi[- ]?(squared?|sq|2)){_TEST}"),
-    Measure("df1", "df1", r"^(df ?1|num\.? ?df)$"),
-    Measure("df2", "df2", r"^(df ?2|den\.? ?df)$"),
-    Measure("df", "df", r"^(d\.?f\.?|dof|degrees of freedom)$"),
-    Measure("se", "the standard error", r"^(S\.?E\.?( B)?|(std\.?|standard) err(or|\.)?)$"),
-    Measure("estimate", "the estimate", r"^(estimate|B|coef(f|ficient)?\.?)$"),
-    Measure("n", "n", r"^(n|no\.|number|count|frequency|sample size)$"),
-    Measure("percent", "the percentage", r"^(%|percent(age)?|share|proportion)$"),
-    Measure("tp", "TP", r"^(TP|true positives?)$"),
-    Measure("fp", "FP", r"^(FP|false positives?)$"),
-    Measure("fn", "FN", r"^(FN|false negatives?)$"),
-    Measure("tn", "TN", r"^(TN|true negatives?)$"),
+    Measure("rmse", "RMSE", "lower"),
+    Measure("mse", "MSE", "lower"),
+    Measure("mae", "MAE", "lower"),
+    Measure("smape", "sMAPE", "lower"),
+    Measure("mape", "MAPE", "lower"),
+    Measure("r2", "R²", "higher"),
+    Measure("accuracy", "accuracy", "higher"),
+    Measure("precision", "precision", "higher"),
+    Measure("recall", "recall", "higher"),
+    Measure("specificity", "specificity", "higher"),
+    Measure("f1", "F1", "higher"),
+    Measure("auc", "AUC", "higher"),
+    Measure("p", "p"),
+    Measure("r", "r"),
+    Measure("t", "t"),
+    Measure("f", "F"),
+    Measure("z", "z"),
+    Measure("chi2", "chi-square"),
+    Measure("df1", "df1"),
+    Measure("df2", "df2"),
+    Measure("df", "df"),
+    Measure("se", "the standard error"),
+    Measure("estimate", "the estimate"),
+    Measure("n", "n"),
+    Measure("percent", "the percentage"),
+    Measure("tp", "TP"),
+    Measure("fp", "FP"),
+    Measure("fn", "FN"),
+    Measure("tn", "TN"),
 )
 BY_NAME = {measure.name: measure for measure in MEASURES}
-_PATTERNS = [(m, re.compile(rf"(?i)(?<![^\W_])(?:{m.pattern})(?![^\W_])")) for m in MEASURES]
+_PATTERNS = [
+    (
+        measure,
+        re.compile(rf"(?i)(?<![^\W_])(?:{WORDS[f'measure_{measure.name}'].pattern})(?![^\W_])"),
+    )
+    for measure in MEASURES
+]
 _ASIDE = re.compile(r"\s*(\([^()]*\)|\[[^\[\]]*\]|(?<=\w)/(°?[a-zA-Z]{1,3}|%)$|(?<=\w) ?%$)")
 _DECORATION = re.compile(r"[\u2191\u2193*\u2217\u2020\u2021]|\^[a-z](,[a-z])*$")
-
-DERIVED = re.compile(
-    r"(?i)\b(imp(rov\w*|r|v)?|gains?|reduction|promotion|drop|increase|decrease|change|diff\w*|"
-    r"ranks?|ranking|counts?|wins?|1\^?st|std|sd|dev\w*|var(iance)?|ratio|speed-?up|rel(ative)?|"
-    r"p-?values?|vs|loss|degradation|gap|error bar|CI|margin|statistics?|"
-    r"[tFz][- ](tests?|values?)|weights?|skew\w*|kurtosis|range|IQR|SEM?)\b|[Δ∆\u03c3±]"
-)
-"""Labels of rows and columns that hold something else than the measure that heads them."""
+DERIVED = WORDS["derived"]
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,7 @@ def named_in(heading: str) -> Named | None:
         if found or not inner:
             return None
         initials = "".join(re.findall(r"\b\w", bare)).upper()
-        spelt = initials in asides or re.search(r"(?i)positive|negative|coefficient", bare)
+        spelt = initials in asides or WORDS["spelt_out_score"].find(bare)
         return inner[0] if spelt else replace(inner[0], rest=bare)
     asides = [a for a in asides if not (own := named_in(a)) or own.measure is not found[0]]
     return Named(found[0], " ".join(bare.split()).strip(" -_,:"), " ".join(asides))

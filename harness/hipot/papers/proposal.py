@@ -12,7 +12,8 @@ from typing import Literal
 
 from hipot.formula.operations import Interval
 from hipot.formula.syntax import Formula
-from hipot.papers.table import Entry
+from hipot.papers.document import Passage
+from hipot.papers.table import Entry, Table
 from hipot.printed.cells import Box
 from hipot.printed.numbers import parse_printed
 from hipot.rounding.templates import CheckTemplate
@@ -117,6 +118,31 @@ class Observation:
 
 
 Proposed = Proposal | Question | Observation
+TableCheck = Callable[[Table], Iterator[Proposed]]
+ProseCheck = Callable[[Sequence[Passage]], Iterator[Proposed]]
+
+TABLE_CHECKS: dict[TableCheck, int] = {}
+"""Each check of a table, with its precedence."""
+PROSE_CHECKS: list[ProseCheck] = []
+
+
+def table_check(*, precedence: int) -> Callable[[TableCheck], TableCheck]:
+    """Register a function that proposes claims for any table of any paper.
+
+    A cell is accused only once, by the check of the lowest `precedence` that it misses.
+    """
+
+    def register(check: TableCheck) -> TableCheck:
+        TABLE_CHECKS[check] = precedence
+        return check
+
+    return register
+
+
+def prose_check(check: ProseCheck) -> ProseCheck:
+    """Register a function that proposes claims for the prose of any paper."""
+    PROSE_CHECKS.append(check)
+    return check
 
 
 def subject(case: Case) -> Operand:

@@ -1,4 +1,4 @@
-"""Papers in a run: each is drafted, graded as any spec is, and given back its evidence."""
+"""Checks papers: each becomes a spec, is graded as any spec is, and gets back its evidence."""
 
 import re
 import unicodedata
@@ -33,9 +33,9 @@ def _id_for(path: Path, taken: Collection[str]) -> str:
     return next(option for option in options if option.lower() not in {"report", *taken})
 
 
-def _table_read(sheet: Sheet, found: Draft, claims: Sequence[Graded]) -> TableRead:
+def _table_read(sheet: Sheet, paper: Draft, claims: Sequence[Graded]) -> TableRead:
     table = sheet.table
-    cases = (found.claims.cases.get(claim.id, {}) for claim in claims if claim.verdict in _DECIDED)
+    cases = (paper.claims.cases.get(claim.id, {}) for claim in claims if claim.verdict in _DECIDED)
     checked = {entry for case in cases for entry in entries_in(case) if entry.table is table}
     numbers = {entry for row in table.rows for entry in row if is_numeric(entry.cell.text)}
     shown = [[cell.text for cell in row] for row in (*table.header, *table.body)]
@@ -52,39 +52,39 @@ def _table_read(sheet: Sheet, found: Draft, claims: Sequence[Graded]) -> TableRe
     )
 
 
-def _reading(found: Draft, claims: Sequence[Graded]) -> Reading:
+def _reading(paper: Draft, claims: Sequence[Graded]) -> Reading:
     unread = "No table was found at this caption. It may be a picture."
-    tables = [_table_read(sheet, found, claims) for sheet in found.sheets]
+    tables = [_table_read(sheet, paper, claims) for sheet in paper.sheets]
     tables += [
         TableRead(where=own.caption.label, page=own.page, caption=own.caption.text, doubt=unread)
-        for own in found.unread
+        for own in paper.unread
     ]
-    order = {table.caption.label: n for n, table in enumerate(found.document.tables)}
+    order = {table.caption.label: n for n, table in enumerate(paper.document.tables)}
     return Reading(
-        file=found.path.resolve().name,
+        file=paper.path.resolve().name,
         tables=sorted(tables, key=lambda table: order[table.where]),
         statements=sum(claim.where == PROSE and claim.verdict in _DECIDED for claim in claims),
-        remarks=list(found.document.remarks),
+        remarks=list(paper.document.remarks),
     )
 
 
 def _with_evidence(
-    found: Draft, claims: Sequence[Graded], images: dict[str, bytes]
+    paper: Draft, claims: Sequence[Graded], images: dict[str, bytes]
 ) -> Iterator[Graded]:
-    cases = found.claims.cases
+    cases = paper.claims.cases
     flagged = [claim for claim in claims if claim.verdict in _PICTURED and cases.get(claim.id)]
     flagged.sort(key=lambda claim: _PICTURED.index(claim.verdict))
     drawn: dict[str, bytes] = {}
     if wanted := {claim.id: cases[claim.id] for claim in flagged[:MAX_PICTURES] if claim.page}:
         from hipot.papers.pictures import pictures
 
-        drawn = pictures(found.path, wanted)
+        drawn = pictures(paper.path, wanted)
     names = {
-        own: f"figures/{found.id}/evidence-{n}.png"
-        for n, own in enumerate(wanted, 1)
-        if own in drawn
+        claim_id: f"figures/{paper.id}/evidence-{n}.png"
+        for n, claim_id in enumerate(wanted, 1)
+        if claim_id in drawn
     }
-    images |= {name: drawn[own] for own, name in names.items()}
+    images |= {name: drawn[claim_id] for claim_id, name in names.items()}
     for claim in claims:
         entry = entry_of(subject(cases[claim.id])) if cases.get(claim.id) else None
         cell = entry.label if entry else claim.cell
@@ -93,6 +93,8 @@ def _with_evidence(
 
 @dataclass
 class Review:
+    """The papers of a run, as drafts and as specs, and why any file could not be read."""
+
     drafts: dict[str, Draft] = field(default_factory=dict)
     specs: list[Spec] = field(default_factory=list)
     refusals: list[str] = field(default_factory=list)

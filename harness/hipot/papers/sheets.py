@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from keyword import iskeyword
 
+from hipot.papers.measures import WORDS
 from hipot.papers.table import Entry, Table
 from hipot.printed.cells import TableLayout
 from hipot.printed.decimal_marks import with_decimal_points
@@ -17,8 +18,6 @@ from hipot.printed.shapes import is_whole
 from hipot.printed.structure import Heading, RepeatedCell, column_name, unfold
 from hipot.spec.fields import slug
 
-DATA_SET = re.compile(r"(?i)ETT[\s_-]*(?:small)?[\s_-]*([hm])[\s_]*([12])")
-_MODELS = re.compile(r"(?i)(method|model)s?")
 _RESERVED = {"row", "pi", "min", "max", "sum", "mean", "count", "sqrt", "defined", "across"}
 
 
@@ -143,7 +142,7 @@ def _is_plain(label: str) -> bool:
     """Whether a spec reads it back as this very text."""
     if re.fullmatch(r"[1-9]\d{0,8}", label):
         return True
-    styled = re.search(r"^[-=+@*_]|[\\<]|(?i:^(n/?a|nan|none|null|n\.?[ds]\.?)$)", label)
+    styled = re.search(r"^[-=+@*_]|[\\<]", label) or WORDS["blank_like_label"].find(label)
     worded = re.search(r"[^\W\d]", label) and not parse_printed(label.replace(",", "."))
     return bool(worded) and not styled and label.isprintable()
 
@@ -167,7 +166,7 @@ def _names(titles: Iterable[str]) -> list[str]:
 
 
 def _title_from(texts: Sequence[str], usual: str) -> str:
-    if any(map(DATA_SET.fullmatch, texts)):
+    if any(map(WORDS["ett"].regex.fullmatch, texts)):
         return "dataset"
     return (
         "horizon"
@@ -188,7 +187,9 @@ def _label_titles(table: Table) -> list[str]:
 
 def _level_titles(paths: Sequence[Heading], table: Table, taken: Sequence[str]) -> list[str]:
     """Give a title to each level of the groups' headings, which are all of one depth."""
-    models = any(map(_MODELS.fullmatch, table.corner)) and not any(map(_MODELS.fullmatch, taken))
+    models = any(map(WORDS["models"].find, table.corner)) and not any(
+        map(WORDS["models"].find, taken)
+    )
     return [
         _title_from(texts, "model" if models and level == 0 else "group")
         for level, texts in enumerate(zip(*paths, strict=True))

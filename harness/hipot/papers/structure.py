@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from hipot.papers.document import PrintedTable
-from hipot.papers.measures import named_in
+from hipot.papers.measures import WORDS, named_in
 from hipot.papers.table import Table
 from hipot.printed.cells import Cell, Grid
 from hipot.printed.shapes import decimals, is_numeric, is_worded
@@ -19,7 +19,6 @@ from hipot.printed.structure import (
 )
 
 Rows = list[list[Cell]]
-_KEY = re.compile(r"(?i)horizon|length|steps?\b|^(no\.?|#|id|year|[HLT])$|^$")
 
 
 def _texts(rows: Sequence[Sequence[Cell]]) -> list[list[str]]:
@@ -91,7 +90,7 @@ def _stub_width(headings: Sequence[tuple[str, ...]], body: Rows) -> int:
         if 2 * sum(map(is_worded, texts)) > len(texts):
             continue
         whole = not any(decimals(text) for text in texts if is_numeric(text))
-        keyed = _KEY.search(" ".join(heading)) or heading[-1:] == headings[0][-1:]
+        keyed = WORDS["key_column"].find(" ".join(heading)) or heading[-1:] == headings[0][-1:]
         # Where the labels so far name groups of rows, whole numbers tell those rows apart.
         labels = {tuple(cell.text for cell in row[:column]) for row in body}
         repeats = 0 < column < 3 and 1.5 * len(labels) <= len(body) >= 1.5 * len(set(texts))

@@ -8,16 +8,12 @@ from functools import cached_property
 from typing import Literal
 
 from hipot.papers.document import PrintedTable
-from hipot.papers.measures import BY_NAME, DERIVED, Named, named_anywhere, named_in
+from hipot.papers.measures import BY_NAME, DERIVED, WORDS, Named, named_anywhere, named_in
 from hipot.printed.cells import Cell
 from hipot.printed.numbers import Printed, parse_printed
 from hipot.printed.shapes import decimals, is_numeric, is_whole
 
 _REMARK = re.compile(r"(?<=[\d%*])\s*([(\[].*|[\u2191\u2193\u0394\u2206].*)")
-_COUNTED = re.compile(
-    r"(?i)\b(n|no|numbers?|counts?|samples|patients|cases|subjects|participants|instances|images|"
-    r"records|units|confusion)\b|#"
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,10 +138,10 @@ class Table:
         return frozenset(
             column
             for column, title in titles.items()
-            if not re.search(r"%|\(\w+\)$|(?i:mean|average|avg|percent)", title.replace("(n)", ""))
+            if not WORDS["not_counted"].find(title.replace("(n)", ""))
             and (
-                _COUNTED.search(f"{title} {self.caption}")
-                or re.fullmatch(r"(?i).*\b(df\d?|[TF][PN])", title)
+                WORDS["counted"].find(f"{title} {self.caption}")
+                or WORDS["always_counted"].find(title)
             )
         )
 
@@ -175,7 +171,7 @@ class Table:
             named = [found for labels in self.labels if (found := named_in(labels[column]))]
             scores = {found.measure for found in named if found.measure.better}
             title = " ".join([*self.headings[column], self.caption])
-            if len(scores) > 1 and not re.search(r"(?i)\bloss|objective", title):
+            if len(scores) > 1 and not WORDS["training_loss"].find(title):
                 return column
         return None
 
@@ -248,8 +244,8 @@ class Table:
 
 def _is_derived_label(label: str) -> bool:
     """ "Mean gain over the rest" is, and a model called "Low-rank adapter with dropout" is not."""
-    compares = DERIVED.match(label) or re.search(r"(?i)%|\b(over|vs|to|from|of|in)\b", label)
-    return bool((compares or len(label.split()) < 4) and DERIVED.search(label))
+    compares = DERIVED.regex.match(label) or WORDS["comparison"].find(label)
+    return bool((compares or len(label.split()) < 4) and DERIVED.find(label))
 
 
 def _as_scores(found: list[tuple[int, Named] | None]) -> list[tuple[int, Named] | None]:

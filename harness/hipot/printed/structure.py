@@ -186,8 +186,10 @@ def declared_spans(cells: list[str], lower: Sequence[str]) -> list[str] | None:
                 cells[start] = label
     elif len(cells) < width and all(cells):
         return None
-    filled = cells + [""] * (width - len(cells))
-    return list(itertools.accumulate(filled, lambda before, text: text or before))
+    spread = cells + [""] * (width - len(cells))
+    for column in range(1, width):
+        spread[column] = spread[column] or spread[column - 1]
+    return spread
 
 
 def fill_inferred_labels(body: Sequence[list[Cell]], stub: int, ruled: Collection[int]) -> None:

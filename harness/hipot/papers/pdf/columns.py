@@ -1,11 +1,11 @@
-"""Words into the contents of cells, and those into columns."""
+"""Gathers words into chunks, each the phrase of one cell on one line, and those into columns."""
 
 import itertools
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from hipot.papers.pdf.geometry import Rect, around
+from hipot.papers.pdf.view import Phrase
 from hipot.papers.pdf.words import Word
 from hipot.printed.shapes import is_numeric
 
@@ -14,23 +14,8 @@ _STARTS_NUMBER = re.compile(r"[-+\u2212<>]?\.?\d")
 _ENDS_NUMBER = re.compile(r"(\d|[%)\]*\u2020]|\d\^\w+)$")
 
 
-@dataclass(eq=False, slots=True)
-class Chunk(Rect):
-    """The words of one cell on one line."""
-
-    words: list[Word]
-
-    @property
-    def text(self) -> str:
-        return " ".join(word.text for word in self.words)
-
-    @property
-    def size(self) -> float:
-        return max(word.size for word in self.words)
-
-
-def chunk_of(words: Sequence[Word]) -> Chunk:
-    return Chunk(*around(words).edges, list(words))
+def chunk_of(words: Sequence[Word]) -> Phrase:
+    return Phrase(*around(words).edges, list(words))
 
 
 def _same_cell(run: Sequence[Word], word: Word, uprights: Sequence[Rect]) -> bool:
@@ -53,7 +38,7 @@ def _same_cell(run: Sequence[Word], word: Word, uprights: Sequence[Rect]) -> boo
     return gap < (0.62 if word.text[0] in "([" else 0.45)
 
 
-def chunks_of(line: Sequence[Word], uprights: Sequence[Rect]) -> list[Chunk]:
+def chunks_of(line: Sequence[Word], uprights: Sequence[Rect]) -> list[Phrase]:
     runs: list[list[Word]] = []
     for word in line:
         if not runs or not _same_cell(runs[-1], word, uprights):
@@ -71,7 +56,7 @@ def nearest(chunk: Rect, columns: Sequence[Rect]) -> int:
     return max(range(len(columns)), key=lambda index: columns[index].shares_x(chunk))
 
 
-def _without_false_gaps(columns: list[Rect], lines: Sequence[Sequence[Chunk]]) -> list[Rect]:
+def _without_false_gaps(columns: list[Rect], lines: Sequence[Sequence[Phrase]]) -> list[Rect]:
     """Two columns are one if text runs across them as often as they hold a cell each."""
     places = [[covered(chunk, columns) for chunk in line] for line in lines]
     merged = columns[:1]
@@ -85,7 +70,7 @@ def _without_false_gaps(columns: list[Rect], lines: Sequence[Sequence[Chunk]]) -
     return merged
 
 
-def columns_of(lines: Sequence[Sequence[Chunk]]) -> list[Rect]:
+def columns_of(lines: Sequence[Sequence[Phrase]]) -> list[Rect]:
     """The fullest lines lay the columns down, and the others widen them or add to them."""
     columns: list[Rect] = []
     for line in sorted(lines, key=lambda line: (-len(line), sum(chunk.width for chunk in line))):

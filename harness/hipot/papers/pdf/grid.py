@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from hipot.papers.measures import named_in
-from hipot.papers.pdf.columns import Chunk, chunks_of, columns_of, covered, nearest
+from hipot.papers.pdf.columns import chunks_of, columns_of, covered, nearest
 from hipot.papers.pdf.geometry import Rect, around
 from hipot.papers.pdf.regions import Region
 from hipot.papers.pdf.spans import by_column, by_group, spans_of
@@ -17,13 +17,13 @@ from hipot.printed.cells import Box, Cell, Grid, check_size
 from hipot.printed.shapes import is_numeric, is_worded
 from hipot.printed.structure import count_header_rows, label_spans
 
-Line = list[Chunk]
+Line = list[Phrase]
 
 
 @dataclass
 class _Row:
     y: float
-    cells: dict[int, list[Chunk]] = field(default_factory=dict)
+    cells: dict[int, list[Phrase]] = field(default_factory=dict)
     """By their first column."""
 
     def text(self, column: int) -> str:
@@ -45,7 +45,7 @@ class Recovery:
         self.uprights = [rule for rule in view.uprights if _inside(rule, reach)]
         words = [word for phrase in region.phrases if phrase.upright for word in phrase.words]
         lines = [chunks_of(line, self.uprights) for line in lines_of(words)]
-        turned = [Chunk(*p.edges, p.words) for p in region.phrases if not p.upright]
+        turned = [p for p in region.phrases if not p.upright]
         count = min(self._header_lines(lines), len(lines) - 1)
         head, body = lines[:count], lines[count:]
         border = (head[-1][0].bottom + body[0][0].top) / 2 if head else body[0][0].top
@@ -99,7 +99,7 @@ class Recovery:
                 row.cells.setdefault(own[0], []).append(chunk)
         return row
 
-    def _cell(self, chunks: Sequence[Chunk]) -> Cell:
+    def _cell(self, chunks: Sequence[Phrase]) -> Cell:
         if not chunks:
             return Cell()
         chunks = sorted(chunks, key=lambda chunk: (round(chunk.y / chunk.size * 2), chunk.left))
@@ -233,7 +233,7 @@ class Recovery:
                 self.doubt = f'"{row.text(column)}" fell into one cell, so its columns are unsure.'
 
     def _spread_labels(
-        self, column: int, chunks: Sequence[Chunk], rows: Sequence[_Row], cells: list[list[Cell]]
+        self, column: int, chunks: Sequence[Phrase], rows: Sequence[_Row], cells: list[list[Cell]]
     ) -> None:
         """Give each label of a column to all the rows that it stands for."""
         heights, ruled = [row.y for row in rows], self._ruled(rows, self.columns[column])
@@ -288,9 +288,9 @@ def _place(y: float, heights: Sequence[float]) -> float:
     return after - 1 + min(max(share, 0), 1)
 
 
-def _labels(chunks: Sequence[Chunk], heights: Sequence[float]) -> list[list[list[Chunk]]]:
+def _labels(chunks: Sequence[Phrase], heights: Sequence[float]) -> list[list[list[Phrase]]]:
     """Two readings: each line is a label, or lines that nearly touch make one."""
-    wrapped: list[list[Chunk]] = []
+    wrapped: list[list[Phrase]] = []
     for chunk in chunks:
         if not wrapped or chunk.shares_y(wrapped[-1][-1]) < -0.4 * chunk.size:
             wrapped.append([])

@@ -3,11 +3,12 @@
 import itertools
 from collections.abc import Iterator, Sequence
 
-from hipot.papers.pdf.columns import Chunk, chunk_of, covered, nearest
+from hipot.papers.pdf.columns import chunk_of, covered, nearest
 from hipot.papers.pdf.geometry import Rect, around
+from hipot.papers.pdf.view import Phrase
 
 
-def by_column(chunk: Chunk, columns: Sequence[Rect]) -> list[Chunk]:
+def by_column(chunk: Phrase, columns: Sequence[Rect]) -> list[Phrase]:
     """Cells that are set so close that they read as one are parted again."""
     parts = [
         chunk_of(list(words))
@@ -16,7 +17,7 @@ def by_column(chunk: Chunk, columns: Sequence[Rect]) -> list[Chunk]:
     return parts if all(len(covered(part, columns)) == 1 for part in parts) else [chunk]
 
 
-def _own(chunk: Chunk, columns: Sequence[Rect]) -> range:
+def _own(chunk: Phrase, columns: Sequence[Rect]) -> range:
     """Those that it plainly stands over."""
     over = [i for i, c in enumerate(columns) if c.shares_x(chunk) > 0.3 * min(c.width, chunk.width)]
     over = over or [nearest(chunk, columns)]
@@ -29,7 +30,7 @@ def _within(left: float, right: float, columns: Sequence[Rect]) -> range | None:
 
 
 def _by_rules(
-    chunk: Chunk, line: Sequence[Chunk], columns: Sequence[Rect], rules: Sequence[Rect]
+    chunk: Phrase, line: Sequence[Phrase], columns: Sequence[Rect], rules: Sequence[Rect]
 ) -> range | None:
     """A short rule under it, or an upright one on either side, with no other heading inside."""
     under = [
@@ -60,7 +61,7 @@ def _repeats(under: Sequence[str]) -> Iterator[list[range]]:
             yield groups
 
 
-def by_group(chunk: Chunk, columns: Sequence[Rect], under: Sequence[str]) -> list[Chunk]:
+def by_group(chunk: Phrase, columns: Sequence[Rect], under: Sequence[str]) -> list[Phrase]:
     """Headings that read as one are parted again, if each is then the middle of its group."""
     for groups in _repeats(under):
         spans = [around(columns[i] for i in group) for group in groups]
@@ -71,8 +72,8 @@ def by_group(chunk: Chunk, columns: Sequence[Rect], under: Sequence[str]) -> lis
 
 
 def _by_repeats(
-    line: Sequence[Chunk], columns: Sequence[Rect], under: Sequence[str]
-) -> dict[Chunk, range]:
+    line: Sequence[Phrase], columns: Sequence[Rect], under: Sequence[str]
+) -> dict[Phrase, range]:
     """Each group has one heading, however that is set."""
     for groups in _repeats(under):
         over = [[chunk for chunk in line if nearest(chunk, columns) in group] for group in groups]
@@ -81,7 +82,7 @@ def _by_repeats(
     return {}
 
 
-def _free(chunk: Chunk, spans: dict[Chunk, range], under: Sequence[str]) -> range:
+def _free(chunk: Phrase, spans: dict[Phrase, range], under: Sequence[str]) -> range:
     """How far it could reach, over columns that have a heading of their own further down."""
     taken = {column for other, span in spans.items() if other is not chunk for column in span}
     start, stop = spans[chunk].start, spans[chunk].stop
@@ -92,7 +93,7 @@ def _free(chunk: Chunk, spans: dict[Chunk, range], under: Sequence[str]) -> rang
     return range(start, stop)
 
 
-def _centred(chunk: Chunk, own: range, free: range, columns: Sequence[Rect]) -> range | None:
+def _centred(chunk: Phrase, own: range, free: range, columns: Sequence[Rect]) -> range | None:
     """The widest span of which it is the middle."""
     spans = [
         range(start, stop)
@@ -108,7 +109,7 @@ def _centred(chunk: Chunk, own: range, free: range, columns: Sequence[Rect]) -> 
     return max(close, key=lambda span: (len(span), -miss(span)), default=None)
 
 
-def _wraps(chunk: Chunk, columns: Sequence[Rect], under: Sequence[str]) -> bool:
+def _wraps(chunk: Phrase, columns: Sequence[Rect], under: Sequence[str]) -> bool:
     """It is the first line of one column's heading, as "Standard" is over "error"."""
     own = _own(chunk, columns)
     column, text = columns[own.start], under[own.start]
@@ -118,8 +119,8 @@ def _wraps(chunk: Chunk, columns: Sequence[Rect], under: Sequence[str]) -> bool:
 
 
 def spans_of(
-    line: Sequence[Chunk], columns: Sequence[Rect], under: Sequence[str], rules: Sequence[Rect]
-) -> dict[Chunk, range]:
+    line: Sequence[Phrase], columns: Sequence[Rect], under: Sequence[str], rules: Sequence[Rect]
+) -> dict[Phrase, range]:
     """`under` is the next heading down in each column. `rules` run either way."""
     spans = {chunk: _own(chunk, columns) for chunk in line}
     heads = [c for c in line if any(under[i] for i in spans[c]) and not _wraps(c, columns, under)]

@@ -7,18 +7,11 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from hipot.papers.document import Caption, caption_in
+from hipot.papers.measures import WORDS
 from hipot.papers.pdf.geometry import Rect, around
 from hipot.papers.pdf.rules import level_rules, upright_rules
 from hipot.papers.pdf.words import Word
 from hipot.printed.shapes import is_numeric
-
-_FIGURE = re.compile(
-    r"(Fig(ure|\.)|FIG(URE|\.)|Algorithm|Scheme|Listing)\s*[A-Z]?\d+([.:|]|\s+[A-Z]|$)"
-)
-_LITTLE_WORD = re.compile(
-    r"an?|and|are|as|at|be|by|can|for|from|has|have|in|is|it|not|of|on|or|our|than|that|the|this|"
-    r"to|was|we|were|which|with"
-)
 
 
 @dataclass(eq=False, slots=True)
@@ -126,7 +119,9 @@ def without_line_numbers(words: Sequence[Word]) -> list[Word]:
 def _reads_as_prose(phrase: Phrase) -> bool:
     texts = [word.text for word in phrase.words]
     lower = sum(text[0].islower() for text in texts)
-    return len(texts) >= 5 and 2 * lower >= len(texts) and any(map(_LITTLE_WORD.fullmatch, texts))
+    return (
+        len(texts) >= 5 and 2 * lower >= len(texts) and any(map(WORDS["little_word"].find, texts))
+    )
 
 
 def _next_line(phrase: Phrase, phrases: Sequence[Phrase], reach: float) -> list[Phrase]:
@@ -200,7 +195,9 @@ def _caption_lines(first: Phrase, phrases: Sequence[Phrase], rules: Sequence[Rec
 def _captions(phrases: Sequence[Phrase], rules: Sequence[Rect]) -> list[PlacedCaption]:
     captions = []
     for phrase in sorted(phrases, key=lambda phrase: phrase.top):
-        if phrase.in_caption or not (caption_in(phrase.text) or _FIGURE.match(phrase.text)):
+        if phrase.in_caption or not (
+            caption_in(phrase.text) or WORDS["figure_caption"].find(phrase.text)
+        ):
             continue
         above = _next_line(phrase, phrases, -1.4)
         in_paragraph = any(

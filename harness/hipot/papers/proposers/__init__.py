@@ -1,10 +1,18 @@
-"""The checks that need no spec. A new one is a function and a line in one of these lists."""
+"""The checks that need no spec.
 
-from collections.abc import Callable, Iterator, Sequence
+A new one is a function, marked with `table_check` or `prose_check`, in any of these modules:
+
+    @table_check(precedence=120)
+    def propose_positive_counts(table: Table) -> Iterator[Proposed]:
+        rule = Rule("count", "A count is not negative.", "n >= 0")
+        yield from theorem(rule, [{"n": result["n"]} for result in table.results if "n" in result])
+"""
+
+from collections.abc import Iterator, Sequence
 
 from hipot.papers.document import Passage
-from hipot.papers.proposal import Proposed
-from hipot.papers.proposers import (
+from hipot.papers.proposal import PROSE_CHECKS, TABLE_CHECKS, Proposed
+from hipot.papers.proposers import (  # noqa: F401  Importing a module registers its checks.
     bold,
     classification,
     errors,
@@ -19,21 +27,14 @@ from hipot.papers.proposers import (
 )
 from hipot.papers.table import Table
 
-FOR_TABLES: Sequence[Callable[[Table], Iterator[Proposed]]] = (
-    # In order of precedence: a cell is accused once, by the first rule that it misses.
-    malformed.propose,
-    ranges.propose,
-    errors.propose,
-    classification.propose,
-    classification.propose_from_matrix,
-    significance.propose,
-    shares.propose,
-    totals.propose,
-    gains.propose,
-    repeats.propose,
-    bold.propose,
-)
-FOR_PROSE: Sequence[Callable[[Sequence[Passage]], Iterator[Proposed]]] = (
-    prose.propose_tests,
-    prose.propose_shares,
-)
+
+def propose_for_table(table: Table) -> Iterator[Proposed]:
+    """Yield what every check proposes for a table, in their order of precedence."""
+    for check in sorted(TABLE_CHECKS, key=TABLE_CHECKS.__getitem__):
+        yield from check(table)
+
+
+def propose_for_prose(passages: Sequence[Passage]) -> Iterator[Proposed]:
+    """Yield what every check proposes for a paper's prose."""
+    for check in PROSE_CHECKS:
+        yield from check(passages)

@@ -4,8 +4,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 
-from hipot.papers.measures import DERIVED, Better, named_anywhere
-from hipot.papers.proposal import Case, Proposal, Proposed, Question, Rule, is_shown
+from hipot.papers.measures import DERIVED, WORDS, Better, named_anywhere
+from hipot.papers.proposal import Case, Proposal, Proposed, Question, Rule, is_shown, table_check
 from hipot.papers.table import Entry, Table
 
 _SAYS = "The result in bold is the best, as the caption says."
@@ -13,21 +13,13 @@ _RULES: dict[Better, Rule] = {
     "lower": Rule("bold", _SAYS, "marked <= rival", strict=True),
     "higher": Rule("bold", _SAYS, "marked >= rival", strict=True),
 }
-_COST = re.compile(r"(?i)time|param|memory|cost|flops|size|latency|speed|epoch")
-_OUT_OF_CONTEST = re.compile(
-    r"(?i)oracle|upper|bound|human|ideal|\btrue\b|ground|reference|supervised|teacher|[*\u2217\u2020\u2021]"
-)
 
 
 def _is_promised(table: Table) -> bool:
     """Not where bold marks the top few, a test's outcome, or the best of only some."""
     sentences = re.split(r"(?<=[a-z)][.;])\s", f"{table.caption}. {table.printed.notes}")
-    said = " ".join(own for own in sentences if re.search(r"(?i)bold|highlighted\W*$", own))
-    hedged = re.search(
-        r"(?i)signific|within|top[- ]?(\d|two|three)|best (two|three)|among|exclud|except|better",
-        said,
-    )
-    return not hedged and re.search(r"(?i)best|highest|lowest", said) is not None
+    said = " ".join(filter(WORDS["bold"].find, sentences))
+    return bool(WORDS["best"].find(said)) and not WORDS["hedged_best"].find(said)
 
 
 def _own_way(entry: Entry) -> Better | None:
@@ -39,14 +31,14 @@ def _own_way(entry: Entry) -> Better | None:
 
 def _ways(table: Table) -> dict[Entry, Better]:
     """Which way is better for each result: by its own heading, or else by the caption."""
-    entries = [entry for entry in table.numbers() if not DERIVED.search(entry.label)]
+    entries = [entry for entry in table.numbers() if not DERIVED.find(entry.label)]
     own = {entry: way for entry in entries if (way := _own_way(entry))}
     if own and (any(table.naming) or 2 * len(own) > len(entries)):
         return own
     said = {measure.better for measure in named_anywhere(table.caption)}
-    said |= {way for way in _RULES if re.search(rf"(?i){way[:-1]}(st|r\b.*better)", table.caption)}
+    said |= {way for way in _RULES if WORDS[f"{way}_is_better"].find(table.caption)}
     way = said.pop() if len(said) == 1 else None
-    return {e: own.get(e, way) for e in entries if way and not _COST.search(e.label)}
+    return {e: own.get(e, way) for e in entries if way and not WORDS["cost"].find(e.label)}
 
 
 def _contests(table: Table) -> dict[str, list[Callable[[Entry], Hashable]]]:
@@ -104,7 +96,9 @@ def _is_last(marked: Entry, along: str, ways: dict[Entry, Better]) -> bool:
     return not _own_way(marked) and marked.value == worst
 
 
-def propose(table: Table) -> Iterator[Proposed]:
+@table_check(precedence=110)
+def propose_bold_is_best(table: Table) -> Iterator[Proposed]:
+    """Propose that each bold result beats its best rival, where the caption says that it does."""
     if not _is_promised(table):
         return
     ways = _ways(table)
@@ -129,7 +123,7 @@ def propose(table: Table) -> Iterator[Proposed]:
     outside = {
         name
         for name, count in upsets.items()
-        if name not in winners and (count > 1 or _OUT_OF_CONTEST.search(" ".join(name)))
+        if name not in winners and (count > 1 or WORDS["out_of_contest"].find(" ".join(name)))
     }
     backwards = {
         marked

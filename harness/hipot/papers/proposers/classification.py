@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from hipot.papers.measures import BY_NAME, named_in
+from hipot.papers.measures import BY_NAME, WORDS, named_in
 from hipot.papers.proposal import (
     Case,
     Pooled,
@@ -14,9 +14,10 @@ from hipot.papers.proposal import (
     Quoted,
     Rule,
     convention,
+    table_check,
     theorem,
 )
-from hipot.papers.proposers.errors import AVERAGED, is_averaged
+from hipot.papers.proposers.errors import is_averaged
 from hipot.papers.table import Entry, Table
 from hipot.printed.shapes import decimals, is_whole
 
@@ -51,7 +52,9 @@ def _is_telling(triple: dict[str, Entry]) -> bool:
     return precise or not replace(_F1, check="f1 == (precision + recall) / 2").fits(triple)
 
 
-def propose(table: Table) -> Iterator[Proposed]:
+@table_check(precedence=40)
+def propose_classification_scores(table: Table) -> Iterator[Proposed]:
+    """Propose that F1 follows from precision and recall, and each score from its counts."""
     names = ("f1", "precision", "recall")
     triples = [{name: r[name] for name in names} for r in table.results if r.keys() >= set(names)]
     triples = [
@@ -62,7 +65,7 @@ def propose(table: Table) -> Iterator[Proposed]:
     single = [own for own in triples if not is_averaged(own["f1"])]
     exact, fits = convention([Proposal(_F1, single)]), _F1.fitting(single)
     telling = any(map(_is_telling, itertools.compress(single, fits)))
-    if exact and (all(fits) or (telling and not AVERAGED.search(table.caption))):
+    if exact and (all(fits) or (telling and not WORDS["averaged"].find(table.caption))):
         yield exact
         triples = [own for own in triples if is_averaged(own["f1"])]
     yield from theorem(_F1_BOUND, triples)
@@ -77,14 +80,14 @@ def propose(table: Table) -> Iterator[Proposed]:
 
 
 def _class(label: str) -> str:
-    return re.sub(r"(?i)\b(predicted|actual|true|pred|class)\b|\W", "", label).lower()
+    return WORDS["not_class_name"].regex.sub("", label).lower()
 
 
 def _matrix(table: Table) -> list[list[Entry]]:
     """The square of counts whose rows and columns have the same names."""
     rows = {_class(labels[-1]): n for n, labels in enumerate(table.labels) if labels}
     columns = {_class(h[-1]): n for n, h in enumerate(table.headings) if h and n >= table.stub}
-    classes = [name for name in rows if name in columns and not re.match(r"total|sum|all$", name)]
+    classes = [name for name in rows if name in columns and not WORDS["matrix_margin"].find(name)]
     square = [[table.entries[rows[a]][columns[b]] for b in classes] for a in classes]
     once = len(rows) == len(table.labels) and len(columns) == len(table.columns)
     whole = all(is_whole(entry.cell.text) for row in square for entry in row)
@@ -99,7 +102,7 @@ def _unclassed(table: Table, square: Sequence[Sequence[Entry]]) -> list[int]:
         if column >= table.stub
         and column not in {entry.column for entry in square[0]}
         and not (table.naming[column:] and table.naming[column])
-        and not re.search(r"(?i)total|sum|all\b|support|cases|samples|%", " ".join(heading))
+        and not WORDS["matrix_summary"].find(" ".join(heading))
         and all(is_whole(table.body[row[0].row][column].text) for row in square)
     ]
 
@@ -117,7 +120,9 @@ def _share(
     return {"printed": printed, "right": pooled(right), "among": pooled(among), "scale": scale}
 
 
-def propose_from_matrix(table: Table) -> Iterator[Proposed]:
+@table_check(precedence=50)
+def propose_confusion_matrix(table: Table) -> Iterator[Proposed]:
+    """Propose that a confusion matrix's shares, and any stated accuracy, follow from its counts."""
     if not (square := _matrix(table)):
         return
     says = "A share at the edge of a confusion matrix follows from its counts."

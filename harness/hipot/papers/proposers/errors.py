@@ -3,7 +3,17 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from hipot.papers.proposal import Case, Proposal, Proposed, Rule, convention, is_shown, theorem
+from hipot.papers.measures import WORDS
+from hipot.papers.proposal import (
+    Case,
+    Proposal,
+    Proposed,
+    Rule,
+    convention,
+    is_shown,
+    table_check,
+    theorem,
+)
 from hipot.papers.table import Entry, Table
 
 _UNDER_RMSE = Rule("mae-rmse", "A mean absolute error cannot exceed the RMSE.", "mae <= rmse")
@@ -12,10 +22,6 @@ _UNDER_ROOT = Rule(
 )
 _ROOT = Rule(
     "rmse-mse", "RMSE is the root of MSE, as in the table's other rows.", "rmse == sqrt(mse)"
-)
-_SCALED = re.compile(r"(?i)[\u00d7x*\u00b7]\s*10|10\^|1e-?\d|%|multipl|scaled by|divided by")
-AVERAGED = re.compile(
-    r"(?i)\b(avg|average[ds]?|mean(?! (abs|squ))|macro|weighted|overall|total|all)\b"
 )
 
 
@@ -28,7 +34,8 @@ def is_averaged(entry: Entry) -> bool:
     """A mean over runs or classes need not keep a relation that each of them keeps."""
     spread = "\u00b1" in entry.cell.text
     return (
-        spread or AVERAGED.search(f"{entry.label} {entry.named and entry.named.aside}") is not None
+        spread
+        or WORDS["averaged"].find(f"{entry.label} {entry.named and entry.named.aside}") is not None
     )
 
 
@@ -40,7 +47,7 @@ def _cases(table: Table, first: str, second: str) -> list[dict[str, Entry]]:
         for a, b in pairs
         if (
             _unit(a) == _unit(b)
-            or (not _SCALED.search(_unit(a) + _unit(b)) and "" in (_unit(a), _unit(b)))
+            or (not WORDS["scaled"].find(_unit(a) + _unit(b)) and "" in (_unit(a), _unit(b)))
         )
         and all(e.value >= 0 and e.cell.text[0] != "+" for e in (a, b))
         and not (a.cell.text.endswith("%") and second == "mse")
@@ -54,20 +61,22 @@ def _bounded(rule: Rule, cases: Sequence[dict[str, Entry]]) -> Iterator[Proposed
         yield from theorem(rule, cases)
 
 
-def propose(table: Table) -> Iterator[Proposed]:
+@table_check(precedence=30)
+def propose_error_relations(table: Table) -> Iterator[Proposed]:
+    """Propose that MAE is at most RMSE, and that RMSE is the root of MSE."""
     with_rmse = _cases(table, "mae", "rmse")
     yield from _bounded(_UNDER_RMSE, with_rmse)
     checked = {case["mae"] for case in with_rmse}
     with_mse = [case for case in _cases(table, "mae", "mse") if case["mae"] not in checked]
     units = " ".join(_unit(entry) for case in with_mse for entry in case.values())
     # A common factor, unlike a common unit, does not survive the root.
-    scaled = _SCALED.search(units) or _SCALED.search(
+    scaled = WORDS["scaled"].find(units) or WORDS["scaled"].find(
         f"{table.caption} {table.printed.notes}".replace("%", "")
     )
     if not scaled or is_shown(_UNDER_ROOT.fitting(with_mse), least=5):
         yield from _bounded(_UNDER_ROOT, with_mse)
     single: list[Case] = [c for c in _cases(table, "rmse", "mse") if not is_averaged(c["rmse"])]
-    averaged = AVERAGED.search(table.caption) and not all(_ROOT.fitting(single))
+    averaged = WORDS["averaged"].find(table.caption) and not all(_ROOT.fitting(single))
     if averaged:
         rule = Rule(
             "rmse-mse", "A mean RMSE cannot exceed the root of the mean MSE.", "rmse <= sqrt(mse)"

@@ -5,13 +5,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from hipot.papers.proposal import Proposal, Proposed, Rule
+from hipot.papers.measures import WORDS
+from hipot.papers.proposal import Proposal, Proposed, Rule, table_check
 from hipot.papers.table import Table
 from hipot.printed.shapes import decimals
 
 _DECIMAL = re.compile(r"[-\u2212]?\d+\.(\d+)%?")
-_NO_RESULTS = re.compile(r"(?i)version|section|date|setting|^values?$")
-"""There `2,4` is a list and `1.12.1` a version."""
 _SLIPS = (
     (r"0\d+", "has lost its decimal point"),
     (r"\d+\.\d*\.\d+", "has two decimal points"),
@@ -26,12 +25,13 @@ def _mended(text: str) -> str:
     return f"{whole}.{rest.replace('.', '')}" if point else f"0.{digits[1:]}"
 
 
-def propose(table: Table) -> Iterator[Proposed]:
+@table_check(precedence=10)
+def propose_malformed_numbers(table: Table) -> Iterator[Proposed]:
     """Only where the mended cell would have as many decimals as most of its column."""
     for column in table.columns:
         texts = [entry.cell.text for entry in column if entry.cell.text]
         usual = Counter(len(match[1]) for match in map(_DECIMAL.fullmatch, texts) if match)
-        if not usual or _NO_RESULTS.search(" ".join(table.headings[column[0].column])):
+        if not usual or WORDS["no_results"].find(" ".join(table.headings[column[0].column])):
             continue
         for entry, (pattern, fault) in itertools.product(column, _SLIPS):
             text = entry.cell.text

@@ -5,12 +5,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from hipot.papers.document import Passage
-from hipot.papers.excuses import CORRECTED, OTHER_TEST
-from hipot.papers.proposal import Case, Operand, Proposal, Proposed, Question, Quoted, Rule
+from hipot.papers.measures import WORDS
+from hipot.papers.proposal import (
+    Case,
+    Operand,
+    Proposal,
+    Proposed,
+    Question,
+    Quoted,
+    Rule,
+    prose_check,
+)
 from hipot.papers.proposers.shares import SHARE, readings, whole_number
 from hipot.papers.proposers.significance import P_FROM, p_rule
 from hipot.printed.numbers import parse_printed
-from hipot.printed.shapes import decimals
+from hipot.printed.shapes import WHOLE_NUMBER, decimals
 
 _DF = r"\d{1,6}(?:\.\d+)?"
 _NUMBER = r"[-\u2212\u2013]?\s?(?:\d+\.?\d*|\.\d+)"
@@ -30,13 +39,12 @@ _TEST = re.compile(
     (?!\d|\s*[\u00d7x\u00b7*]\s*10)""",
     re.VERBOSE,
 )
-_ONE_SIDED = re.compile(r"(?i)one[- ](sided|tailed)")
-_COUNT = r"\d{1,3}(?:,\d{3})+|\d{1,9}"
 _PERCENT = r"(?P<percent>\d{1,3}(?:\.\d+)?)\s?%"
 _SHARES = (
-    rf"(?P<part>{_COUNT})\s*(?P<way>/|(?:out )?of(?: the)?)\s*(?P<whole>{_COUNT})"
+    rf"(?P<part>{WHOLE_NUMBER})\s*(?P<way>/|(?:out )?of(?: the)?)\s*(?P<whole>{WHOLE_NUMBER})"
     rf"(?: [a-z]+)?\s*\(\s*{_PERCENT}\s*\)",
-    rf"{_PERCENT}\s*\(\s*(?P<part>{_COUNT})\s*(?P<way>/|(?:out )?of)\s*(?P<whole>{_COUNT})\s*\)",
+    rf"{_PERCENT}\s*\(\s*(?P<part>{WHOLE_NUMBER})\s*(?P<way>/|(?:out )?of)\s*"
+    rf"(?P<whole>{WHOLE_NUMBER})\s*\)",
 )
 
 
@@ -76,7 +84,7 @@ def _excuse(test: str, case: Case, match: re.Match[str], corrected: bool) -> str
         return "a one-sided test, which the paper does not state"
     too_high = not rule.at_most().fits(case)
     near = match.string[max(match.start() - 200, 0) : match.end() + 100]
-    if re.search(OTHER_TEST, near, re.I) or (too_high and corrected):
+    if WORDS["other_test"].find(near) or (too_high and corrected):
         return "the correction or exact test behind it, since it is not that of the plain test"
     if match["r_df"] and rule.fits({**case, "n": int(match["r_df"])}):
         return "to know that the bracket holds n, and not the degrees of freedom"
@@ -87,9 +95,10 @@ def _excuse(test: str, case: Case, match: re.Match[str], corrected: bool) -> str
     return ""
 
 
+@prose_check
 def propose_tests(passages: Sequence[Passage]) -> Iterator[Proposed]:
     whole = " ".join(passage.text for passage in passages)
-    one_sided, corrected = _ONE_SIDED.search(whole), bool(re.search(CORRECTED, whole, re.I))
+    one_sided, corrected = WORDS["one_sided"].find(whole), bool(WORDS["corrected"].find(whole))
     for passage, match in ((p, m) for p in passages for m in _TEST.finditer(p.text)):
         if not (found := _test_case(passage, match)):
             continue
@@ -105,6 +114,7 @@ def propose_tests(passages: Sequence[Passage]) -> Iterator[Proposed]:
             yield Proposal(met or rules[0], [case], passage.page)
 
 
+@prose_check
 def propose_shares(passages: Sequence[Passage]) -> Iterator[Proposed]:
     for passage, pattern in (
         (p, pattern) for p in passages if "%" in p.text for pattern in _SHARES

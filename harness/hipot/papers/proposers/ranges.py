@@ -5,30 +5,21 @@ import statistics
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
-from hipot.papers.measures import BY_NAME
-from hipot.papers.proposal import Case, Proposal, Proposed, Rule, is_shown, theorem
+from hipot.papers.measures import BY_NAME, WORDS
+from hipot.papers.proposal import Case, Proposal, Proposed, Rule, is_shown, table_check, theorem
 from hipot.papers.table import Entry, Table
 from hipot.printed.shapes import decimals
 
 _SHARES = ("accuracy", "precision", "recall", "specificity", "f1", "auc")
 _PLAIN_WORDS = {"accuracy", "precision", "recall", "specificity", "auc"}
 """An instrument has an accuracy too, and a drug an area under its curve."""
-_ASSAY = re.compile(
-    r"(?i)\bRSD\b|\bCV ?\(?%|recover|assay|int(ra|er)-?day|nominal|spiked|plasma|analyte|HPLC|"
-    r"\bLO[DQ]\b|\bC_?max|pharmacokin|accuracy class|instrument|specifications?\b"
-)
-_QUALIFIER = re.compile(
-    r"(?i)\b(train\w*|test\w*|val\w*|dev|top|macro|micro|weighted|mean|avg|average|overall|adj\w*|"
-    r"CI|SD|std|in|percent)\b|[\W\d]"
-)
-"""What may stand in a score's brackets. Anything else may be a unit."""
 
 
 def is_statistical(table: Table) -> bool:
     """Whether a lone P or r can be trusted not to be a power or a radius."""
     names = {named.measure.name for named in table.naming if named}
     words = " ".join([table.caption, table.printed.notes, *map(" ".join, table.headings)])
-    spelt = re.search(r"(?i)p[- ]?val|correlat|pearson|significan|regression|anova|\bPCC", words)
+    spelt = WORDS["statistical"].find(words)
     return bool(spelt or ("p" in names and names & {"df", "df1", "chi2", "se"}))
 
 
@@ -66,20 +57,22 @@ def _bounded(name: str, entries: Sequence[Entry]) -> Iterator[Proposed]:
 def _is_score(name: str, entry: Entry, names: Collection[str], words: str) -> bool:
     """Not a resistor R2, a formant F1, a sensor's sensitivity or the accuracy of an assay."""
     aside, rest = (entry.named.aside, entry.named.rest) if entry.named else ("", "")
-    if re.search(r"(?i)log|\u00d7|10\^", f"{aside} {rest}") or (rest and name == "r"):
+    if WORDS["rescaled"].find(f"{aside} {rest}") or (rest and name == "r"):
         return False
-    in_unit = _QUALIFIER.sub("", aside)
+    in_unit = WORDS["qualifier"].regex.sub("", aside)
     if name in ("p", "r"):
         return is_statistical(entry.table) and "%" not in aside and not 0 < len(in_unit) < 4
     if name == "r2":
         return not (in_unit or re.search(r"\bR ?[13]\b", words))
     alone = name in ("accuracy", "f1") or (name == "auc" and (entry.value < 1.5 or "%" in aside))
     in_company = alone or sum(own in names for own in _SHARES) > 1
-    other_sense = _ASSAY.search(words) or (name == "f1" and re.search(r"\bF ?[23]\b", words))
+    other_sense = WORDS["assay"].find(words) or (name == "f1" and re.search(r"\bF ?[23]\b", words))
     return name in _SHARES and in_company and not (in_unit or other_sense)
 
 
-def propose(table: Table) -> Iterator[Proposed]:
+@table_check(precedence=20)
+def propose_scores_in_range(table: Table) -> Iterator[Proposed]:
+    """Propose that each score, correlation and p-value lies in its range."""
     names = {name for result in table.results for name in result}
     paths = table.labels if table.axis == "rows" else table.headings
     words = " ".join([table.caption, *map(" ".join, paths)])

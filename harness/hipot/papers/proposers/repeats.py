@@ -1,30 +1,32 @@
 """One configuration with two results."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from hipot.papers.proposal import Case, Proposal, Proposed, Rule
+from hipot.papers.measures import WORDS
+from hipot.papers.proposal import Case, Proposal, Proposed, Rule, table_check
 from hipot.papers.table import Table
 from hipot.printed.shapes import is_whole
 
-_SERIAL = re.compile(r"(?i)(no|nr|#|id|index|s\.? ?no|number|combination|config\w*|exp\w*)\W*")
-_REPEATED = re.compile(r"(?i)\b(runs?|seeds?|trials?|folds?|repeat\w*|repetitions?|replicat\w*)\b")
 
-
-def propose(table: Table) -> Iterator[Proposed]:
+@table_check(precedence=100)
+def propose_repeated_configurations(table: Table) -> Iterator[Proposed]:
     """Only where nearly every row is another configuration, so that a repeat is no design."""
     scored = [c for c, named in enumerate(table.naming) if named and named.measure.better]
     titles = [" ".join(heading) for heading in table.headings]
-    if table.axis == "rows" or not scored or _REPEATED.search(" ".join([table.caption, *titles])):
+    if (
+        table.axis == "rows"
+        or not scored
+        or WORDS["repeated_runs"].find(" ".join([table.caption, *titles]))
+    ):
         return
     texts = [[row[column].text for row in table.body] for column in range(len(titles))]
     settings = [
         column
         for column, own in enumerate(texts)
-        if (column < scored[0] or not re.search(r"(?i)time|\(m?s\)", titles[column]))
+        if (column < scored[0] or not WORDS["timing"].find(titles[column]))
         and column not in scored
-        and not (_SERIAL.fullmatch(titles[column]) and all(map(is_whole, own)))
+        and not (WORDS["serial_number"].find(titles[column]) and all(map(is_whole, own)))
     ]
     # A blank may be a tick that is drawn, or a label that we failed to carry down.
     if len(settings) < 2 or not all(

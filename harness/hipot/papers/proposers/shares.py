@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from hipot.papers.measures import WORDS
 from hipot.papers.proposal import (
     Case,
     Proposal,
@@ -15,18 +16,16 @@ from hipot.papers.proposal import (
     Rule,
     ends,
     is_shown,
+    table_check,
     theorem,
 )
 from hipot.papers.table import Entry, Table
-from hipot.printed.shapes import is_whole
+from hipot.printed.shapes import WHOLE_NUMBER, is_whole
 
 SHARE = Rule("percent", "The percentage follows from its count.", "percent == 100 * part / whole")
-_COUNT = r"(\d{1,3}(?:,\d{3})+|\d{1,9})"
+_COUNT = f"({WHOLE_NUMBER})"
 _PAIRED = re.compile(rf"{_COUNT}(?:\s*/\s*{_COUNT})?\s*\(\s*(\d+(?:\.\d+)?)\s*(%?)\s*\)(.*)")
 _SIZE = re.compile(rf"(?i)\bn\s*=\s*{_COUNT}(?![\d.]\d)")
-_SPREAD = re.compile(r"(?i)mean|median|\bSD\b|IQR|\bS\.?E\.?M?\b")
-_COUNTED = re.compile(r"(?i)\b(n|no|number|count|frequency)\W*(%|percent)")
-_MEASURED = re.compile(r"(?i)\b(age|years?|days?|BMI|kg|[cm]m|mm ?Hg|score)\b|/\w?L\b|%")
 
 
 @dataclass(frozen=True)
@@ -66,8 +65,8 @@ def _is_certain(entry: Entry) -> bool:
     table = entry.table
     row = " ".join(table.labels[entry.row])
     around = " ".join([*table.headings[entry.column], table.caption, table.printed.notes])
-    said = re.search(r"%(?! ?C)", around) and not _SPREAD.search(around)
-    return bool(_COUNTED.search(row) or (said and not _MEASURED.search(row)))
+    said = re.search(r"%(?! ?C)", around) and not WORDS["spread"].find(around)
+    return bool(WORDS["count_and_percent"].find(row) or (said and not WORDS["measured"].find(row)))
 
 
 def _shares(table: Table) -> tuple[dict[int, list[_Share]], list[Case]]:
@@ -77,7 +76,7 @@ def _shares(table: Table) -> tuple[dict[int, list[_Share]], list[Case]]:
     for entry in (entry for row in table.rows for entry in row):
         match = _PAIRED.fullmatch(entry.cell.text)
         row = " ".join(table.labels[entry.row])
-        if not match or (not match[4] and _SPREAD.search(row)):
+        if not match or (not match[4] and WORDS["spread"].find(row)):
             continue
         share = _Share(
             entry,
@@ -94,7 +93,7 @@ def _shares(table: Table) -> tuple[dict[int, list[_Share]], list[Case]]:
             complete += cases[:1] if fits[0] or (share.certain and not any(fits)) else []
     for counts, percents in itertools.pairwise(table.columns):
         heading, own = (" ".join(table.headings[c[0].column]) for c in (percents, counts))
-        if re.search(r"(?i)^\W*%\W*$|percent|share|proportion|\s%$", heading) and "%" not in own:
+        if WORDS["percent_column"].find(heading) and "%" not in own:
             columns[percents[0].column] = [
                 _Share(percent, whole_number(count.cell.text), percent)
                 for count, percent in zip(counts, percents, strict=True)
@@ -158,7 +157,7 @@ def _column(table: Table, shares: Sequence[_Share], whole: int) -> Iterator[Case
         if fits[share] or settled or (share.certain and not (likely or share.marked)):
             yield share.case(whole)
         elif not share.certain:
-            if _MEASURED.search(" ".join(table.labels[share.entry.row])):
+            if WORDS["measured"].find(" ".join(table.labels[share.entry.row])):
                 continue
             needs = f"to know whether {share.entry.cell.text} at {share.entry.label} is a count"
             yield Question("percent", SHARE.says, f"{needs}, and not a mean", share.entry)
@@ -172,7 +171,9 @@ def _column(table: Table, shares: Sequence[_Share], whole: int) -> Iterator[Case
             )
 
 
-def propose(table: Table) -> Iterator[Proposed]:
+@table_check(precedence=70)
+def propose_percentages(table: Table) -> Iterator[Proposed]:
+    """Propose that each percentage follows from its count and the size of its group."""
     columns, complete = _shares(table)
     yield from theorem(SHARE, complete)
     if _is_followed(along := _along_rows(columns.values()), least=4):

@@ -15,6 +15,7 @@ from hipot.papers.proposal import (
     Rule,
     convention,
     is_shown,
+    table_check,
 )
 from hipot.papers.proposers.ranges import is_statistical
 from hipot.papers.table import Result, Table
@@ -80,7 +81,9 @@ def _implied_size(table: Table, results: Sequence[Result]) -> Iterator[Proposed]
     yield Question("p-r", p_rule("r").says, needs)
 
 
-def propose(table: Table) -> Iterator[Proposed]:
+@table_check(precedence=60)
+def propose_p_values(table: Table) -> Iterator[Proposed]:
+    """Propose that each p-value follows from its statistic, and t or z from its estimate."""
     for test in P_FROM:
         results = [result for result in table.results if "p" in result and test in result]
         if test == "r":

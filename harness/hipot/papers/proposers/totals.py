@@ -1,14 +1,13 @@
 """Rows and columns of totals and averages."""
 
 import itertools
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
-from hipot.papers.measures import DERIVED
+from hipot.papers.measures import DERIVED, WORDS
 from hipot.papers.proposal import (
     Case,
     Pooled,
@@ -17,17 +16,15 @@ from hipot.papers.proposal import (
     Rule,
     convention,
     ends,
+    table_check,
     without_explained_misses,
 )
 from hipot.papers.proposers.lines import Line, both_ways
 from hipot.papers.table import Entry, Table
 from hipot.printed.shapes import is_whole
+from hipot.word_lists import WordList
 
-_TOTAL = re.compile(r"(?i)(grand |sub-?)?totals?\b|sum\b|(overall|all)\W*($|\()")
-_AVERAGE = re.compile(
-    r"(?i)(macro[ -])?(avg|ave|average|mean)\W*($|\(|rank|score|acc|\u2191|\u2193)"
-)
-_OVERLAPPING = re.compile(r"(?i)vocab|unique|distinct|types|classes|categories|speakers|species")
+_TOTAL, _AVERAGE = WORDS["total"], WORDS["average"]
 _MOST_LINES = 100
 _SUM = Rule("total", "A total is the sum of its parts, as the others are.", "total == parts")
 _MEAN = Rule(
@@ -35,12 +32,12 @@ _MEAN = Rule(
 )
 
 
-def _level(line: Line, pattern: re.Pattern[str]) -> int | None:
-    return next((n for n, text in enumerate(line.path) if pattern.match(text)), None)
+def _level(line: Line, pattern: WordList) -> int | None:
+    return next((n for n, text in enumerate(line.path) if pattern.find(text)), None)
 
 
 def _is_summary(line: Line) -> bool:
-    return any(_TOTAL.match(text) or _AVERAGE.match(text) for text in line.path)
+    return any(_TOTAL.find(text) or _AVERAGE.find(text) for text in line.path)
 
 
 def _part_sets(lines: Sequence[Line], index: int, level: int) -> list[tuple[Line, ...]]:
@@ -51,7 +48,7 @@ def _part_sets(lines: Sequence[Line], index: int, level: int) -> list[tuple[Line
         n
         for n in alike
         if not _is_summary(lines[n])
-        and not DERIVED.search(" ".join(lines[n].path))
+        and not DERIVED.find(" ".join(lines[n].path))
         and any(entry.number for entry in lines[n].entries)
     ]
     last = max((n for n in alike if n < index and _is_summary(lines[n])), default=-1)
@@ -68,13 +65,13 @@ def _could_be(entry: Entry, parts: Sequence[Entry], function: Literal["sum", "me
     values, (low, high) = [part.value for part in parts], ends(entry)
     if function == "sum":
         summed = (max(values) + sum(values)) / 2 <= high and low < 3 * sum(values)
-        return summed and not _OVERLAPPING.search(entry.label)
+        return summed and not WORDS["overlapping"].find(entry.label)
     inside = min(values) <= high and low <= max(values)
     scores = {named.measure.name for named in entry.table.naming if named}
     own = entry.named.measure.name if entry.named else ""
     from_averages = (own == "f1" and "recall" in scores) or (own == "rmse" and "mse" in scores)
     summed = low <= sum(values) <= high and not inside
-    return not (summed or from_averages or DERIVED.search(entry.label))
+    return not (summed or from_averages or DERIVED.find(entry.label))
 
 
 def _is_weighted(entry: Entry, parts: Sequence[Line], place: int) -> bool:
@@ -121,7 +118,8 @@ def _followed(table: Table) -> Iterator[Proposal]:
                 yield found
 
 
-def propose(table: Table) -> Iterator[Proposed]:
+@table_check(precedence=80)
+def propose_totals_and_averages(table: Table) -> Iterator[Proposed]:
     """A grand total that its row bears out is not to blame for a slip in its column."""
     followed = list(_followed(table))
     return (without_explained_misses(proposal, followed) for proposal in followed)
