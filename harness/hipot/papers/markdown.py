@@ -4,8 +4,6 @@ import html
 import re
 from pathlib import Path
 
-from markdown_it import MarkdownIt
-
 from hipot.papers.document import Document, decoded
 from hipot.papers.html import document_of
 from hipot.printed.html import parse_html
@@ -19,6 +17,8 @@ def _printed(math: re.Match[str]) -> str:
 
 
 def read_markdown(path: Path) -> Document:
+    from markdown_it import MarkdownIt
+
     text = re.sub(r"\$(?=\S)([^$|\n]{1,200})(?<=\S)\$", _printed, decoded(path.read_bytes()))
     # A caption on the line after a table would be taken for its last row.
     text = re.sub(r"(?m)(\|[ \t]*\r?\n)(?=[*_ ]*(Table|TABLE)\b[^|\n]*$)", "\\1\n", text)

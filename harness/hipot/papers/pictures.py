@@ -4,7 +4,6 @@ import io
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Any
 
 import pypdfium2
 from PIL import Image, ImageDraw
@@ -54,7 +53,7 @@ def _strips(case: Case, box: Box, page: Rect) -> list[Rect]:
 class _Page:
     """A page drawn once, with one direction of text upright."""
 
-    def __init__(self, page: Any, turn: int) -> None:
+    def __init__(self, page: pypdfium2.PdfPage, turn: int) -> None:
         left, bottom, right, top = page.get_bbox()
         self.edges = Rect(left, -top, right, -bottom).turned(turn)
         self.scale = min(_SCALE, _MOST_PIXELS / max(right - left, top - bottom, 1))

@@ -1,16 +1,9 @@
 import pytest
 
-from hipot.grading.options import Options
-from hipot.grading.pipeline import grade
-from hipot.papers.review import review
+from hipot.papers.review import check_paper
 
 
 @pytest.fixture
 def graded():
     """The results of a paper's file."""
-
-    def run(path):
-        read = review([path])
-        return read.completed(grade(read.specs, Options(profile="audit"))).results
-
-    return run
+    return lambda path: check_paper(path).results

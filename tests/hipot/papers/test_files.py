@@ -16,6 +16,7 @@ from reportlab.pdfgen.canvas import Canvas
 
 from hipot.papers.draft import draft
 from hipot.papers.pdf.reader import MAX_PAGES
+from hipot.spec.loader import FORMAT
 
 from .made_up_tables import wide_errors
 from .typesetting import LAYOUTS, TITLE, table_element, tabular
@@ -70,6 +71,40 @@ def test_a_kept_draft_gives_the_same_verdicts(hipot, paper, tmp_path):
     kept, direct = (json.loads(hipot("run", n, "--json").out)["claims"] for n in ("kept", paper))
     keys = ("id", "verdict", "printed", "page")
     assert [[c[k] for k in keys] for c in kept] == [[c[k] for k in keys] for c in direct]
+
+
+def test_a_kept_draft_is_in_the_current_format_and_keeps_its_comments(paper):
+    text = draft(paper, "kept").files()["kept.spec.yaml"]
+    assert f"\nformat: {FORMAT}\n" in text
+    assert f"\n  # {TABLE.caption}\n  table1:\n" in text
+
+
+def test_each_cell_of_the_spec_keeps_its_page_and_box(paper):
+    table = draft(paper, "paper").spec().tables["table1"]
+    mse, mae = (table.box(table.keys[0], column) for column in ("mse", "mae"))
+    assert (mse.page, mae.page) == (1, 1)
+    assert mse.right < mae.left
+    assert mse.top == pytest.approx(mae.top, abs=1)
+
+
+@pytest.mark.parametrize("separator", [";", "|"])
+@pytest.mark.parametrize("kept", [False, True])
+def test_separators_in_cells_cost_no_verdict(hipot, tmp_path, separator, kept):
+    rows = "".join(f"<tr><td>{name} {separator} x<td>2 {separator} 4" for name in "ABC")
+    (tmp_path / "paper.html").write_text(
+        f"<table><caption>Table 1. Windows</caption><tr><th>Model<th>Lengths{rows}</table>"
+        "<table><caption>Table 2. Errors</caption><tr><th>Model<th>MAE<th>RMSE"
+        "<tr><td>A<td>0.31<td>0.42<tr><td>B<td>0.95<td>0.51<tr><td>C<td>0.40<td>0.55</table>"
+    )
+    hipot("new", "kept", "--from", "paper.html")
+    finished = hipot("run", "kept" if kept else "paper.html", "--json")
+    assert [claim["printed"] for claim in failed(finished)] == ["0.95"]
+
+
+def test_verdicts_recorded_beside_a_paper_are_not_its_own(graded, paper, tmp_path):
+    run = {"profile": "quick", "data": {}, "verdicts": {"of-another-spec": "holds"}}
+    (tmp_path / "paper.verdicts.json").write_text(json.dumps({"runs": [run]}))
+    assert graded(paper).changes == []
 
 
 def test_a_draft_overwrites_nothing(hipot, paper, tmp_path):

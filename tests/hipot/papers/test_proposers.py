@@ -4,6 +4,8 @@ import textwrap
 
 import pytest
 
+from hipot.papers.proposal import TABLE_CHECKS, Rule, table_check, theorem
+
 
 @pytest.fixture
 def verdicts(graded, tmp_path):
@@ -220,3 +222,15 @@ def test_bold_is_best_only_where_the_caption_says_so(verdicts, caption, rival, f
 )
 def test_statistics_in_the_prose(verdicts, prose, found):
     assert verdicts(prose=prose) == found
+
+
+def test_a_new_check_is_one_marked_function(verdicts):
+    @table_check(precedence=120)
+    def propose_positive_counts(table):
+        rule = Rule("count", "A count is not negative.", "n >= 0")
+        yield from theorem(rule, [{"n": result["n"]} for result in table.results if "n" in result])
+
+    try:
+        assert verdicts("Site|n; A|12; B|-3; C|7") == [("fails", "-3")]
+    finally:
+        del TABLE_CHECKS[propose_positive_counts]

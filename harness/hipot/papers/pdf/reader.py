@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import pypdfium2
 
@@ -31,7 +30,7 @@ _STATISTIC = re.compile(r"(?i)\bp(.value)?\s*[<=>\u2264]|\d\s*\(\s*[\d.]+\s*%|%\
 class _Pages:
     """Each page is laid out only if it is needed, and only once."""
 
-    def __init__(self, pdf: Any) -> None:
+    def __init__(self, pdf: pypdfium2.PdfDocument) -> None:
         self.pdf = pdf
         self.texts = [self._text(index) for index in range(len(pdf))]
         self.drawn: dict[int, tuple[Rect, list[Word], list[Rect]]] = {}
@@ -184,7 +183,7 @@ def _authors(pages: _Pages, title: str, stated: str) -> list[str]:
     ]
 
 
-def _document(pdf: Any) -> Document:
+def _document(pdf: pypdfium2.PdfDocument) -> Document:
     if len(pdf) > MAX_PAGES:
         raise InputError(
             f"{len(pdf):,} pages are past the limit of {MAX_PAGES}. Save the paper's pages alone."

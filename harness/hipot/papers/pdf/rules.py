@@ -3,7 +3,6 @@
 import ctypes
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import pypdfium2
 import pypdfium2.raw as pdfium
@@ -25,7 +24,7 @@ def _box(points: Sequence[tuple[float, float]]) -> Rect:
     return Rect(min(xs), -max(ys), max(xs), -min(ys))
 
 
-def _strokes(path: Any, matrix: Any) -> Iterator[Rect]:
+def _strokes(path: pdfium.FPDF_PAGEOBJECT, matrix: pypdfium2.PdfMatrix) -> Iterator[Rect]:
     """The sides of a stroked path, or the thin parts of a filled one."""
     fill, stroked = ctypes.c_int(), ctypes.c_int()
     pdfium.FPDFPath_GetDrawMode(path, fill, stroked)
@@ -45,7 +44,7 @@ def _strokes(path: Any, matrix: Any) -> Iterator[Rect]:
         yield from map(_box, itertools.pairwise(points)) if stroked.value else [_box(points)]
 
 
-def read_rules(page: Any) -> list[Rect]:
+def read_rules(page: pypdfium2.PdfPage) -> list[Rect]:
     """Thin paths, and the thin images that some programs draw in their place."""
     found: list[Rect] = []
     outer = [pypdfium2.PdfMatrix()]

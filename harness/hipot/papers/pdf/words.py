@@ -5,7 +5,6 @@ import math
 import re
 import unicodedata
 from dataclasses import dataclass
-from typing import Any
 
 import pypdfium2.raw as pdfium
 
@@ -48,7 +47,9 @@ class _Style:
     hidden: bool
 
 
-def _style(text_page: Any, index: int, text_object: Any) -> _Style:
+def _style(
+    text_page: pdfium.FPDF_TEXTPAGE, index: int, text_object: pdfium.FPDF_PAGEOBJECT
+) -> _Style:
     name, matrix = ctypes.create_string_buffer(256), pdfium.FS_MATRIX()
     pdfium.FPDFText_GetFontInfo(text_page, index, name, len(name), None)
     pdfium.FPDFText_GetMatrix(text_page, index, matrix)
@@ -110,7 +111,7 @@ class _Typesetter:
         self.font, self.raised, self.spaced = style.font, False, False
 
 
-def read_words(text_page: Any) -> list[Word]:
+def read_words(text_page: pdfium.FPDF_TEXTPAGE) -> list[Word]:
     """In the order in which they are drawn, which for prose is that of reading."""
     setter, styles = _Typesetter(), dict[bytes, _Style]()
     box, x, y = pdfium.FS_RECTF(), ctypes.c_double(), ctypes.c_double()
