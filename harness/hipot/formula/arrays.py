@@ -18,7 +18,7 @@ from hipot.formula.columns import (
     sum_of_selection,
 )
 from hipot.formula.operations import Operation
-from hipot.formula.syntax import FormulaError, Unanswerable
+from hipot.formula.syntax import FormulaError, NotANumber, Unanswerable
 from hipot.formula.terms import Label, Scalar, Term, at_rank, combine, multiply, power, printed_as
 from hipot.formula.trace import current_trace
 
@@ -28,12 +28,7 @@ _STEPS_PER_TERM = 8
 def not_a_number(item: Any) -> FormulaError:
     """A slip of typing is named at its own cell, not at the claim that reads it."""
     if isinstance(item, Label) and item.path:
-        error = FormulaError(
-            f'"{item[:40]}" in column "{item.column}" is not a number. '
-            "Write it like 79.06 or 1.2e-9, or as - if it is blank"
-        )
-        error.path = item.path
-        return error
+        return NotANumber(item, item.column, item.path)
     shown = f'"{item[:40]}"' if isinstance(item, str) else "a table, a row or a blank"
     return FormulaError(f"{shown} is not a number")
 

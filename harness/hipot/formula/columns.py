@@ -12,7 +12,6 @@ from typing import Any, TypeVar
 import numpy as np
 
 from hipot.formula import operations as op
-from hipot.formula.budget import spend
 from hipot.formula.terms import Scalar, Term, Unknown, combine, ends_of
 from hipot.formula.trace import current_trace
 
@@ -21,14 +20,9 @@ LONG = 48
 
 
 def once_per_column(summarise: Callable[[Any], T], array: Any) -> T:
-    trace, key = current_trace(), (summarise, id(array))
-    if trace is None or array.size <= LONG:
+    if (trace := current_trace()) is None or array.size <= LONG:
         return summarise(array)
-    if key not in trace.workspace.remembered:
-        spend(2 * array.size)
-        trace.workspace.remember(key, summarise(array), array, 10 * array.size)
-    summary: T = trace.workspace.remembered[key][0]
-    return summary
+    return trace.workspace.summary(summarise, array, 2 * array.size)
 
 
 class Selection(np.ndarray[Any, Any]):

@@ -6,23 +6,10 @@ from collections.abc import Mapping
 from itertools import accumulate
 
 from hipot.formula.syntax import Formula
+from hipot.word_lists import word_lists
 
-_GREEK = {"alpha", "beta", "gamma", "delta", "epsilon", "eta", "theta", "mu", "pi", "rho"}
-_GREEK |= {"sigma", "tau", "phi", "chi", "psi", "omega"}
-_MATH = {
-    *_GREEK,
-    *"""zeta iota kappa lambda nu xi upsilon varepsilon vartheta varphi varrho varsigma varpi Gamma
-    Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega ell hbar imath jmath partial nabla infty Re
-    Im mathrm mathbf mathit mathsf mathtt mathcal mathbb mathfrak mathscr boldsymbol bm rm bf it cal
-    text textrm textbf textit operatorname bar hat tilde vec dot ddot check breve acute grave prime
-    overline underline widehat widetilde overrightarrow overleftarrow overset underset frac tfrac
-    dfrac binom sqrt sum prod int iint oint lim min max arg sup inf det exp ln lg log sin cos tan
-    sinh cosh tanh arctan Pr left right big Big bigl bigr langle rangle lvert rvert lVert rVert vert
-    Vert lfloor rfloor lceil rceil mid parallel perp top dagger ast star circ bullet cdot cdots
-    ldots dots times div pm mp odot oplus otimes cap cup in to rightarrow leftarrow uparrow
-    downarrow le leq ge geq lt gt ne neq approx sim simeq equiv propto angle degree quad qquad
-    limits displaystyle""".split(),  # noqa: SIM905
-}
+_GREEK = word_lists("formula")["greek_letter"].words
+_MATH = {*_GREEK, *word_lists("formula")["math_command"].words}
 _NOT_MATH = re.compile(r"[$`#&%@\x00-\x1f\\]|<[\w/!?]|\]\s*[(\[:]|://|www\.")
 MAX_SYMBOL = 200
 _SUM, _PRODUCT, _POWER, _ATOM = range(4)

@@ -2,6 +2,7 @@
 
 import ast
 import math
+import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -42,6 +43,39 @@ class FormulaError(ValueError):
     """The part of the spec that is at fault, where that is not the formula."""
 
 
+class NotAFormula(FormulaError):
+    """Text that cannot be parsed, most often because it is written as a paper typesets it."""
+
+    def __init__(self, text: str, remedy: str = "") -> None:
+        super().__init__(f'"{text[:80]}" is not a formula. {remedy or _likely_remedy(text)}')
+        self.text = text
+
+
+class NotANumber(FormulaError):
+    """A cell holds text where a formula needs a number, which is usually a slip of typing."""
+
+    def __init__(self, cell: str, column: str, path: tuple[str | int, ...] = ()) -> None:
+        super().__init__(
+            f'"{cell[:40]}" in column "{column}" is not a number. '
+            "Write it like 79.06 or 1.2e-9, or as - if it is blank"
+        )
+        self.path = path
+
+
+class Unanswerable(FormulaError):
+    """These cells cannot be put to the check, which is then `untestable` for this reason."""
+
+
+def _likely_remedy(text: str) -> str:
+    if "=" in text and not re.search(r"[=<>!]=", text):
+        return "Write an equality as =="
+    if sign := re.search(r"[^\w\x00-\x7f]|[\u00b2\u00b3\\%]", text):
+        return f'Write "{sign[0]}" with the signs + - * / ** <= >='
+    if text.count("(") != text.count(")"):
+        return "Its brackets do not match. Inside { } or [ ], quote a formula that holds a comma"
+    return "Write each product with *, and decimals with a point"
+
+
 def _function(node: ast.AST) -> str:
     return getattr(node.func, "id", "") if isinstance(node, ast.Call) else ""
 
@@ -56,10 +90,6 @@ def _check_call(node: ast.Call) -> None:
         raise FormulaError("a score is named twice")
     if node.func.id == "recur" and not (node.args and isinstance(node.args[0], ast.Name)):
         raise FormulaError("recur() takes the name of an equation first")
-
-
-class Unanswerable(FormulaError):
-    """These cells cannot be put to the check, which is then `untestable` for this reason."""
 
 
 def _check_node(node: ast.AST) -> None:
@@ -139,10 +169,9 @@ class Formula:
                 tree = parse(text, mode="eval").body
             _check(tree, 0)
         except FormulaError as error:
-            raise FormulaError(f'formula "{text[:80]}" is refused: {error}') from None
+            raise FormulaError(f'"{text[:80]}" is refused: {error}') from None
         except (SyntaxError, ValueError, RecursionError, MemoryError):
-            hint = " Write an equality as ==." if " = " in text else ""
-            raise FormulaError(f'"{text[:80]}" is not a formula.{hint}') from None
+            raise NotAFormula(text) from None
         return cls(text, tree)
 
     @classmethod

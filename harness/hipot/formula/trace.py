@@ -1,14 +1,15 @@
 """The state of one evaluation on rounded numbers: which way each open test went."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from hipot.formula.budget import MAX_ELEMENTS, Budget, charged_to
 from hipot.formula.terms import Scalar
 
+Summary = TypeVar("Summary")
 _MAX_ENTRIES = 50_000
 SEARCH_STEPS = 10_000_000
 
@@ -31,6 +32,14 @@ class Workspace:
             self.remembered.clear()
             self._elements = size
         self.remembered[key] = value, inputs
+
+    def summary(self, summarise: Callable[[Any], Summary], column: Any, steps: float) -> Summary:
+        """Return what `summarise` gives for a column. Only the first call pays these steps."""
+        if (key := (summarise, id(column))) not in self.remembered:
+            self.budget.spend(steps)
+            self.remember(key, summarise(column), column, 10 * getattr(column, "size", len(column)))
+        summary: Summary = self.remembered[key][0]
+        return summary
 
 
 @dataclass

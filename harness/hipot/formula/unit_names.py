@@ -9,7 +9,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Mapping
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from hipot.formula.syntax import FormulaError
 from hipot.word_lists import word_lists
@@ -57,7 +57,7 @@ def _pint() -> "UnitRegistry[float]":
 
 def _measured_by(unit: str) -> Powers:
     dimensions = _pint().get_dimensionality(_PINT_SPELLINGS.get(unit, unit))
-    return frozenset((name.strip("[]"), float(power)) for name, power in dimensions.items())
+    return frozenset((name.strip("[]"), cast(float, power)) for name, power in dimensions.items())
 
 
 def _everyday(word: str) -> Powers | None:

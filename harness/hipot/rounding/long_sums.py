@@ -95,14 +95,13 @@ def _rebuilt(
 def shortened(constraints: Sequence[Constraint], workspace: Workspace) -> Shortened | None:
     """None if there is nothing to gain."""
     terms = in_order([side for one in constraints for side in (one.left, one.right)], is_long)
-    summaries = {}
+    summaries: dict[Term, _Summary] = {}
     for term in filter(is_long, terms):
         members = _members(term).items
-        if (key := (_summarise, id(members))) not in workspace.remembered:
-            workspace.budget.spend(15 * len(members))
-            workspace.remember(key, _summarise(members), members, 10 * len(members))
-        summaries[term] = workspace.remembered[key][0]
-    if not summaries or None in summaries.values():
+        if (summary := workspace.summary(_summarise, members, 15 * len(members))) is None:
+            return None
+        summaries[term] = summary
+    if not summaries:
         return None
     local = [term for term in terms if isinstance(term, Unknown)]
     kept: dict[Term, set[int]] = {term: set() for term in summaries}

@@ -100,13 +100,16 @@ def plain(value: Any) -> Any:
 
 
 def placed(value: Any, place: Place) -> Any:
-    """Copy ordinary dicts and lists into a document, all of whose parts are at one place."""
+    """Turn ordinary dicts and lists into parts of a document, as if written at this place.
+
+    A part that is already in the document keeps its own place, and is completed and not copied.
+    """
     if isinstance(value, Mapping):
-        block = Block()
-        for key, item in value.items():
-            block.add(key, placed(item, place), place)
+        block = value if isinstance(value, Block) else Block()
+        for key, item in list(value.items()):
+            block[key] = placed(item, block.places.setdefault(key, place))
         return block
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple) and not isinstance(value, Items):
         items = Items()
         for item in value:
             items.add(placed(item, place), place)

@@ -1,21 +1,16 @@
 """What a name or a table's shape says about its numbers: which are counts, and which p-values."""
 
-import re
+import ast
 from collections.abc import Collection
 
 from hipot.printed.numbers import parse_printed
 from hipot.spec.fields import slug
 from hipot.spec.schema import Spec
+from hipot.spec.statement import Rows
 from hipot.spec.table import Table
+from hipot.word_lists import word_lists
 
-_COUNTED = "counts?|samples|cases|instances|observations|participants|patients|subjects|support"
-_COUNT = re.compile(rf"(?i)n\d?|(n|num|(number|no)_of)_\w+|(\w+_)?({_COUNTED})|sample_size")
-_OUTCOME = re.compile(
-    r"(?i)[tf][pn]|(true|false)_(posi|nega)tives?|errors|hits|misses|wrong"
-    r"|(in)?correct(ly_\w+)?|mis(classifi|diagnos)ed"
-)
-_AXIS = re.compile(r"(?i)actual|predicted|true.(class|label)")
-_P_VALUE = re.compile(r"(?i)(\w+_)?(p|p_?val(ue)?s?|sig|significance)(_\w+|\d+)?")
+_WORDS = word_lists("spec")
 
 
 def _whole(text: str | None) -> bool:
@@ -25,9 +20,9 @@ def _whole(text: str | None) -> bool:
 
 def _named_as_counts(whole: Collection[str]) -> list[str]:
     """An outcome such as `tp` may be a rate, unless a second one or a total stands beside it."""
-    counts = list(filter(_COUNT.fullmatch, whole))
-    outcomes = list(filter(_OUTCOME.fullmatch, whole))
-    totals = [name for name in whole if outcomes and name.lower() == "total"]
+    counts = list(filter(_WORDS["count"].find, whole))
+    outcomes = list(filter(_WORDS["outcome"].find, whole))
+    totals = [name for name in whole if outcomes and _WORDS["total"].find(name)]
     tallied = len(outcomes) > 1 or totals or counts
     return [*counts, *totals, *(outcomes if tallied else ())]
 
@@ -42,7 +37,7 @@ def _classes(table: Table, whole: dict[str, int]) -> list[str]:
     labels = [slug(key).replace("-", "_") for key in table.keys] if len(table.rows) < 200 else []
     names = [n for n in whole if any(n == x or n.endswith(f"_{x}") for x in labels)]
     square = len(whole) == len(labels) == len(table.columns) - 1
-    if square and _AXIS.search(table.titles[table.columns[0]]):
+    if square and _WORDS["confusion_axis"].find(table.titles[table.columns[0]]):
         names = list(whole)
     if len(names) < 2:
         return []
@@ -68,10 +63,12 @@ def count_columns(table: Table) -> list[str]:
 def p_values(spec: Spec) -> set[str]:
     """Names that say so, and those that a check compares with a `p_from_` function."""
     names = [*spec.numbers, *(name for table in spec.tables.values() for name in table.columns)]
-    found = set(filter(_P_VALUE.fullmatch, names))
-    for claim in spec.claims:
-        for left, _, right in claim.check.relations() if hasattr(claim, "check") else ():
-            for side, other in ((left, right), (right, left)):
-                if getattr(getattr(other, "func", None), "id", "").startswith("p_from_"):
-                    found.add(getattr(side, "id", None) or getattr(side, "attr", ""))
-    return found
+    p_names = set(filter(_WORDS["p_value"].find, names))
+    checks = [claim.check for claim in spec.claims if isinstance(claim, Rows)]
+    for left, _, right in (relation for check in checks for relation in check.relations()):
+        for sides in ((left, right), (right, left)):
+            match sides:
+                case (ast.Name(name) | ast.Attribute(attr=name), ast.Call(ast.Name(function))):
+                    if function.startswith("p_from_"):
+                        p_names.add(name)
+    return p_names

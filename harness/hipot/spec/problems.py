@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from hipot.errors import InputError, suggestion
+from hipot.formula.syntax import NotAFormula
 from hipot.spec.document import Place, has
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -57,19 +58,6 @@ def _keys_beside(present: Iterable[str], model: type[BaseModel]) -> set[str]:
     return max(blocks, key=lambda keys: len(keys.intersection(present)))
 
 
-def _formula_slip(text: str, key: str) -> str:
-    """A remedy for writing a formula as it is typeset."""
-    if key == "formula" and re.match(r"[^=<>!]+=[^=]", text):
-        return "Give only the right-hand side."
-    if "=" in text and not re.search(r"[=<>!]=", text):
-        return "Write an equality as ==."
-    if sign := re.search(r"[^\w\x00-\x7f]|[\u00b2\u00b3\\%]", text):
-        return f'Write "{sign[0]}" with the signs + - * / ** <= >=.'
-    if text.count("(") != text.count(")"):
-        return "Its brackets do not match. Inside { } or [ ], quote a formula that holds a comma."
-    return "Write each product with *, and decimals with a point."
-
-
 def _found(value: Any) -> str:
     if value is None:
         return "but is empty"
@@ -82,9 +70,11 @@ def _cause(error: ErrorDetails, key: str, model: type[BaseModel]) -> str:
     kind, value, context = error["type"], error["input"], error.get("ctx", {})
     family = kind.partition("_")[0]
     if kind == "value_error":
-        cause = error["msg"].removeprefix("Value error, ").removeprefix("formula ")
-        quoted, unparsed, _ = cause.partition(" is not a formula.")
-        return f"{quoted}{unparsed} {_formula_slip(str(value), key)}" if unparsed else cause
+        raised = context["error"]
+        has_left_side = isinstance(raised, NotAFormula) and re.match(r"[^=<>!]+=[^=]", raised.text)
+        if has_left_side and key == "formula":
+            raised = NotAFormula(raised.text, "Give only the right-hand side")
+        return str(raised)
     if kind == "model_type":
         block = _blocks(model).get(context["class_name"], {})
         keys = block.get("required") or list(block.get("properties", ["key"]))[:2]

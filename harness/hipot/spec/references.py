@@ -8,14 +8,14 @@ from graphlib import CycleError, TopologicalSorter
 from hipot.errors import suggestion
 from hipot.formula.budget import MAX_VERDICTS
 from hipot.formula.functions import FUNCTIONS, RESERVED
-from hipot.formula.syntax import Formula, FormulaError
+from hipot.formula.syntax import Formula, FormulaError, NotANumber
 from hipot.formula.template import formulas_in
 from hipot.implementations import CALLABLE
-from hipot.spec.claims import UniqueClaim
+from hipot.spec.claims import PrintedClaim, UniqueClaim
 from hipot.spec.equations import Drawn, Equation
 from hipot.spec.schema import Spec
 from hipot.spec.scope import central
-from hipot.spec.score_claims import Finding, OrderingClaim, RerunClaim, selectors
+from hipot.spec.score_claims import Finding, MeasuredClaim, OrderingClaim, RerunClaim, selectors
 from hipot.spec.statement import Rows, Statement
 
 MAX_EXPANSION = 10_000
@@ -81,12 +81,13 @@ class _Checker:
         callables: Collection[str] = (),
         subject: str = "the formula",
         lacking: str = "is not defined",
+        suggest: bool = True,
     ) -> None:
         if formula is None:
             return
         for name in formula.names:
             if name not in names:
-                hint = "" if "for_each" in lacking else suggestion(name, names)
+                hint = suggestion(name, names) if suggest else ""
                 self.problem(path, f'{subject} uses "{name}", which {lacking}.{hint}')
         self.calls(path, formula, names, callables)
         for node in ast.walk(formula.tree):
@@ -187,39 +188,52 @@ class _Checker:
         except FormulaError as error:
             self.problem(path, f"{error}.")
 
-    def statement(self, path: Path, claim: Statement | Finding) -> None:
-        """Each kind of claim has some of these fields."""
-        spec, names, lacking = self.spec, set(self.globals), "is not defined"
-        if table := getattr(claim, "for_each", None):
-            if not self.known((*path, "for_each"), "table", [table], spec.tables):
+    def claim(self, path: Path, claim: Statement) -> None:
+        if isinstance(claim, Rows | RerunClaim):
+            self.row_formulas(path, claim)
+        elif isinstance(claim, OrderingClaim):
+            self.scores(path, claim, self.globals)
+        elif isinstance(claim, UniqueClaim):
+            tables = self.spec.tables
+            for name in claim.tables if self.known(path, "table", claim.tables, tables) else ():
+                self.known(path, "column", claim.same + claim.results, tables[name].columns)
+        self.known((*path, "rests_on"), "assumption", claim.rests_on, self.spec.assumptions)
+
+    def row_formulas(self, path: Path, claim: Rows | RerunClaim) -> None:
+        """Check a claim whose formulas also see a row's columns, if it has `for_each`."""
+        names, lacking, owner = set(self.globals), "is not defined", None
+        if claim.for_each:
+            if not self.known((*path, "for_each"), "table", [claim.for_each], self.spec.tables):
                 return
-            names |= {*spec.tables[table].columns, *["across"] * bool(spec.tables[table].groups)}
-            lacking = f'table "{table}" lacks'
-            columns = getattr(claim, "columns", ())
-            self.known((*path, "columns"), "column", columns, spec.tables[table].columns)
-            if isinstance(claim, Rows) and claim.when is None:
-                self.numeric_cells(table, claim)
+            table = self.spec.tables[claim.for_each]
+            names |= {*table.columns, "across"} if table.groups else {*table.columns}
+            lacking = f'table "{claim.for_each}" lacks'
+            if isinstance(claim, RerunClaim):
+                self.known((*path, "columns"), "column", claim.columns, table.columns)
+            elif claim.when is None:
+                self.numeric_cells(claim.for_each, claim)
         elif isinstance(claim, Rows) and (owner := self.table_meant(claim)):
             lacking = f'is a column of "{owner}": add "for_each: {owner}"'
         self.scores(path, claim, names)
-        if isinstance(scores := getattr(claim, "scores", None), dict):
-            names |= {*scores, *getattr(claim, "range_names", ())}
-        names = self.let(path, getattr(claim, "let", {}), names)
-        for key in ("when", "check", "meant"):
-            formula, subject = getattr(claim, key, None), f'claim "{claim.id}"'
-            self.formula((*path, key), formula, names, subject=subject, lacking=lacking)
-        self.template((*path, "summary"), getattr(claim, "plain_summary", ""), names)
-        self.known((*path, "solve_for"), "input", getattr(claim, "solve_for", None) or (), names)
-        self.known(
-            (*path, "rests_on"), "assumption", getattr(claim, "rests_on", ()), spec.assumptions
-        )
-        if isinstance(claim, Finding):
-            self.finding(path, claim)
-        if isinstance(claim, UniqueClaim) and self.known(path, "table", claim.tables, spec.tables):
-            for name in claim.tables:
-                self.known(path, "column", claim.same + claim.results, spec.tables[name].columns)
+        formulas = {"when": claim.when}
+        if isinstance(claim, MeasuredClaim):
+            names.update(claim.scores)
+        if isinstance(claim, Rows):
+            names = self.let(path, claim.let, names)
+            formulas["check"] = claim.check
+        if isinstance(claim, PrintedClaim):
+            formulas["meant"] = claim.meant
+            self.known((*path, "solve_for"), "input", claim.solve_for or (), names)
+        subject = f'claim "{claim.id}"'
+        for key, formula in formulas.items():
+            at = (*path, key)
+            self.formula(at, formula, names, subject=subject, lacking=lacking, suggest=not owner)
 
     def finding(self, path: Path, finding: Finding) -> None:
+        self.scores(path, finding, self.globals)
+        names = self.let(path, finding.let, {*self.globals, *finding.scores, *finding.range_names})
+        self.formula((*path, "when"), finding.when, names, subject=f'claim "{finding.id}"')
+        self.template((*path, "summary"), finding.plain_summary, names)
         spec = self.spec
         ids = {*spec.equations, *(item.id for item in (*spec.claims, *spec.findings))}
         guards = tuple(f"{name}-" for name in spec.experiments)
@@ -241,11 +255,7 @@ class _Checker:
             texts = [(index, cell) for index, cell in enumerate(cells) if isinstance(cell, str)]
             mostly_numbers = sum(isinstance(c, float) and c == c for c in cells) >= len(texts)
             for index, cell in texts if mostly_numbers else ():
-                self.problem(
-                    ("tables", name, "rows", index),
-                    f'"{cell[:40]}" in column "{column}" is not a number. '
-                    "Write it like 79.06 or 1.2e-9, or as - if it is blank.",
-                )
+                self.problem(("tables", name, "rows", index), f"{NotANumber(cell, column)}.")
 
     def table_meant(self, claim: Rows) -> str | None:
         """The table that has all the names which a claim without `for_each` lacks."""
@@ -319,9 +329,10 @@ def problems_in(spec: Spec) -> Iterator[str]:
         names = checker.let(path, item.let, {*item.inputs, *checker.constants}, CALLABLE)
         for key in ("when", "check"):
             checker.formula((*path, key), getattr(item, key), names, callables=CALLABLE)
-    for key in ("claims", "findings"):
-        for index, claim in enumerate(getattr(spec, key)):
-            checker.statement((key, index), claim)
+    for index, claim in enumerate(spec.claims):
+        checker.claim(("claims", index), claim)
+    for index, finding in enumerate(spec.findings):
+        checker.finding(("findings", index), finding)
     for name, experiment in spec.experiments.items():
         checker.known(
             ("experiments", name, "vary"), "assumption", experiment.vary, spec.assumptions

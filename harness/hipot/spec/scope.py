@@ -1,7 +1,6 @@
 """The values that a spec's formulas see: its tables, numbers, assumptions and equations."""
 
 import math
-import re
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -17,12 +16,11 @@ from hipot.printed.numbers import NOT_SIGNIFICANT, Printed, not_significant, par
 from hipot.spec.meanings import count_columns, count_numbers, p_values
 from hipot.spec.schema import Spec
 from hipot.spec.table import Table
+from hipot.spelling import NOT_APPLICABLE
 
 T = TypeVar("T")
 View = Callable[[str | None, bool], Any]
 """From a cell's text, and whether it is exact, to its value in a formula."""
-
-_BLANK = re.compile(r"[-\u2013\u2014\u2212]{0,3}|n/?a|n\.a\.", re.IGNORECASE)
 
 
 def _is_plain(number: Printed) -> bool:
@@ -30,7 +28,7 @@ def _is_plain(number: Printed) -> bool:
 
 
 def _text(text: str | None) -> Label | float:
-    if text is None or _BLANK.fullmatch(text) or not_significant(text):
+    if text is None or NOT_APPLICABLE.find(text) or not_significant(text):
         return math.nan
     plain, marks = unstyled(text)
     label = Label(plain)

@@ -1,9 +1,9 @@
 """Opens specs of format 1, whose experiments were each of one fixed `kind`."""
 
 from hipot.errors import InputError, suggestion
-from hipot.spec.document import Block
+from hipot.spec.document import Block, placed
 from hipot.spec.migrations import fleet, oil_temperature, polarization
-from hipot.spec.migrations.moves import Migration, located
+from hipot.spec.migrations.moves import Migration
 
 KINDS: dict[str, Migration] = {
     "fleet": fleet.migrate,
@@ -32,4 +32,4 @@ def upgrade(document: Block) -> None:
         for new, written in replacements.items():
             declared.add(new, written, experiments.places[name])
     document["experiments"] = declared
-    located(document, document.places["experiments"])
+    placed(document, document.places["experiments"])

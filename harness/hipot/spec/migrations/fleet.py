@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from hipot.errors import InputError
-from hipot.spec.document import Block, Place, plain
-from hipot.spec.migrations.moves import Move, located, moved
+from hipot.spec.document import Block, Place, placed, plain
+from hipot.spec.migrations.moves import Move, moved
 
 _NAMES = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 _SOURCE = "data.source.oil-tests"
@@ -108,7 +108,7 @@ def migrate(name: str, experiment: Block, document: Block) -> dict[str, Block]:
         new["analyses"] = [{key: {"tables": x, "sample": units}} for key, x in analyses.items()]
     models = document.setdefault("models", Block())
     for key, model in _models(document, settings, inputs, place).items():
-        if plain(models.setdefault(key, located(model, place))) != plain(model):
+        if plain(models.setdefault(key, placed(model, place))) != plain(model):
             raise InputError(
                 f'{place}: this experiment\'s model "{key}" differs from another of that name. '
                 "Give every fleet experiment the same consequents and epochs."
@@ -118,6 +118,6 @@ def migrate(name: str, experiment: Block, document: Block) -> dict[str, Block]:
     for index, claim in enumerate(document.get("claims") or ()):
         if restated := next(_restated(claim, name, grids), None):
             kept = {key: claim[key] for key in ("id", "where", "says", "note") if key in claim}
-            document["claims"][index] = located(kept | restated, document["claims"].places[index])
+            document["claims"][index] = placed(kept | restated, document["claims"].places[index])
     _keep_clipped_sigmoids(document.get("properties"))
     return {name: new}

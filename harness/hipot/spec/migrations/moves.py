@@ -4,27 +4,12 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from hipot.errors import InputError, suggestion
-from hipot.spec.document import Block, Items, Place
+from hipot.spec.document import Block, Place, placed
 
 Migration = Callable[[str, Block, Block], Mapping[str, Any]]
 """From an experiment's name, its block and the document, to the experiments that replace it."""
 Move = str | Callable[[Any], Mapping[str, Any]] | None
 """A new dotted path; a function from the value to values by path; or None to drop the setting."""
-
-
-def located(value: Any, place: Place) -> Any:
-    """Plain mappings and lists as if they had been written at `place`."""
-    if isinstance(value, dict):
-        block = value if isinstance(value, Block) else Block()
-        for key, item in list(value.items()):
-            block[key] = located(item, block.places.setdefault(key, place))
-        return block
-    if isinstance(value, list) and not isinstance(value, Items):
-        items = Items()
-        for item in value:
-            items.add(located(item, place), place)
-        return items
-    return value
 
 
 def put(block: Block, path: str, value: Any, place: Place) -> None:
@@ -33,7 +18,7 @@ def put(block: Block, path: str, value: Any, place: Place) -> None:
         if key not in block:
             block.add(key, Block(), place)
         block = block[key]
-    block[last], block.places[last] = located(value, place), place
+    block[last], block.places[last] = placed(value, place), place
 
 
 def _carried(
@@ -44,7 +29,7 @@ def _carried(
     block = Block()
     for path, value in start.items():
         put(block, path, value, place)
-    for key, value in located(settings, place).items():
+    for key, value in placed(settings, place).items():
         here = settings.places[key] if isinstance(settings, Block) else place
         if key not in moves:
             raise InputError(f'{here}: unknown key "{key}".{suggestion(key, moves)}')
@@ -67,5 +52,5 @@ def moved(experiment: Block, moves: Mapping[str, Move], start: Mapping[str, Any]
         vary, place = experiment["vary"], places["vary"]
         if isinstance(vary, Block):
             vary = {key: _carried(each, moves, vary.places[key], {}) for key, each in vary.items()}
-        new.add("vary", located(vary, place), place)
+        new.add("vary", placed(vary, place), place)
     return new

@@ -5,8 +5,8 @@ from copy import deepcopy
 from typing import Any
 
 from hipot.errors import InputError
-from hipot.spec.document import Block, Place, plain
-from hipot.spec.migrations.moves import Move, located, moved
+from hipot.spec.document import Block, Place, placed, plain
+from hipot.spec.migrations.moves import Move, moved
 
 _SOURCE = "data.source.polarization"
 _OUTPUTS = 52
@@ -124,4 +124,4 @@ def migrate(name: str, experiment: Block, document: Block) -> dict[str, Block]:
     }
     new["analyses"] = ["skill", "learning"]
     migrated = {name: new} | _subsets(experiment, document)
-    return {key: located(each | {"task": "series"}, place) for key, each in migrated.items()}
+    return {key: placed(each | {"task": "series"}, place) for key, each in migrated.items()}
