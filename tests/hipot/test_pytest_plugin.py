@@ -81,7 +81,7 @@ def test_each_cell_is_a_test_and_an_unrecorded_miss_fails(run):
         "low": "skipped",
     }
     assert "--record" in session.text
-    assert "demo.spec.yaml:10: untestable: Needs the records." in session.text
+    assert "demo.spec.yaml:10: untestable: Our check needs the records." in session.text
     assert "not-run: Only the paper profile" in session.text
 
 

@@ -130,10 +130,12 @@ def test_the_verdict_is_earned(grade, check, cells, verdict):
 
 
 def test_a_verdict_says_why(grade):
-    assert "cut off" in grade("y == 2 / 3", "y=0.66").detail
-    assert "from -1 to 1" in grade("p == p_from_r(r, 12)", "r=1.3; p=.01").detail
-    assert "all of its parts" in grade("a == x and b == x", "x=0.5; a=0.46; b=0.54").detail
-    assert "mean of 25 whole numbers" in grade("grim(m, 25)", "m=3.46").detail
+    assert grade("y == 2 / 3", "y=0.66").reasons[0].kind == "cut-off"
+    assert grade("a == x and b == x", "x=0.5; a=0.46; b=0.54").reasons[0].kind == "not-jointly"
+    impossible = grade("p == p_from_r(r, 12)", "r=1.3; p=.01").reasons[0]
+    assert (impossible.kind, "from -1 to 1" in impossible.text) == ("impossible-input", True)
+    unattainable = grade("grim(m, 25)", "m=3.46").reasons[0]
+    assert (unattainable.kind, "25" in unattainable.text) == ("unattainable", True)
 
 
 def test_attainable_agrees_with_every_confusion_matrix(audit):
@@ -331,7 +333,8 @@ def test_one_set_of_assumptions_serves_a_table(audit):
         claims: [{id: c, where: T, for_each: t, check: a == k * b}]
     """)
     assert [claim.verdict for claim in claims.values()] == ["holds", "holds", "holds", "fails"]
-    assert "k=3" in claims["c/12.0"].detail
+    reason = claims["c/12.0"].reasons[0]
+    assert (reason.kind, reason.labels) == ("ruled-out", ("k=3",))
 
 
 def test_mismatches_go_away_together_only_where_one_value_makes_all_hold(audit):
