@@ -12,7 +12,7 @@ from hipot.forecast.clock import HOUR
 from hipot.forecast.findings import AlarmCause, LogDoubt, OilRise, ReadingJump, WindingRise
 from hipot.forecast.log import Log
 from hipot.records import Record
-from hipot.tables.logs import HOTTEST_CELSIUS
+from hipot.tables.columns import HOTTEST_CELSIUS
 from oilpaper.arrays import FloatArray, IntArray
 from oilpaper.forecast.filters import usual_cycle
 from oilpaper.forecast.forecaster import Forecast

@@ -31,7 +31,8 @@ from hipot.forecast.findings import (
     TooManyLoads,
 )
 from hipot.forecast.log import FEWEST_READINGS, Doubted, Log, Note, NoteKind, Plan
-from hipot.tables.logs import COLDEST_CELSIUS, HOTTEST_CELSIUS, is_electrical
+from hipot.tables.columns import COLDEST_CELSIUS, HOTTEST_CELSIUS, impossible_oil
+from hipot.tables.logs import after_last_reading, is_electrical
 from oilpaper.arrays import BoolArray, FloatArray, IntArray
 from oilpaper.forecast.filters import repeats
 
@@ -92,7 +93,7 @@ def clean(
     if plan_scale is not None and not 0 < plan_scale < np.inf:
         raise InputError(f"--plan-scale is {plan_scale:g}, but must be above 0.")
     readings.drop("no-time", np.isnat(readings.times.view("datetime64[ms]")), RowFault.NO_TIME)
-    closing = readings.times > readings.times[~np.isnan(readings.celsius)].max(initial=0)
+    closing = after_last_reading(readings.times, readings.celsius)
     if any(channel.kind in ("load", "ambient") for channel in readings.channels[0].columns):
         readings.keep(~closing)  # They are the plan.
     readings.drop("no-reading", np.isnan(readings.celsius), RowFault.NO_TEMPERATURE)
@@ -196,7 +197,7 @@ def _refuse_stray_times(readings: Readings, step: int) -> None:
 
 def _believed(readings: Readings, step: int, stuck_hours: float) -> Log:
     """Spread the readings over the steps, and set aside those of a faulty sensor."""
-    wild = faults.impossible(readings.celsius)
+    wild = impossible_oil(readings.celsius)
     if wild.mean() > 0.5:
         bounds = f"outside {COLDEST_CELSIUS:g} to {HOTTEST_CELSIUS:g} °C"
         raise InputError(
@@ -259,7 +260,7 @@ def _blank_faults(log: Log, channel: Channel, values: FloatArray, stuck_hours: f
         bad, wild = faults.load_faults(values, size)
         bad[:size] |= wild[:size]
     else:
-        bad = faults.impossible(values)
+        bad = impossible_oil(values)
         jumps = faults.spikes(np.where(bad, np.nan, values)[:size], log.grid.steps_per_day)
         # A winding really can heat in a step, and that must count against its life.
         bad[:size] |= jumps & ((values[:size] == 0) | (channel == AMBIENT))

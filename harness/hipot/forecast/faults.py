@@ -3,18 +3,12 @@
 import numpy as np
 
 from hipot.spelling import LOGGER_CODES
-from hipot.tables.logs import COLDEST_CELSIUS, HOTTEST_CELSIUS
 from oilpaper.arrays import BoolArray, FloatArray
 
 STUCK_HOURS = 6.0
 WINDING_BELOW_OIL_K = 10.0
 """The winding heats the oil, so only a faulty sensor or another quantity reads this far below."""
 _JUMP_K, _DROP_TO_ZERO_K = 15.0, 5.0
-
-
-def impossible(celsius: FloatArray) -> BoolArray:
-    """Beyond any oil in service: loggers write -999 and the like for a failed sensor."""
-    return (celsius < COLDEST_CELSIUS) | (celsius > HOTTEST_CELSIUS)
 
 
 def spikes(celsius: FloatArray, steps_per_day: float) -> BoolArray:

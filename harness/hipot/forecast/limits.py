@@ -15,7 +15,7 @@ from hipot.forecast.findings import Doubt, LogDoubt
 from hipot.forecast.hot_spot import HotSpot
 from hipot.forecast.log import Log
 from hipot.records import Record
-from hipot.tables.logs import COLDEST_CELSIUS, HOTTEST_CELSIUS
+from hipot.tables.columns import COLDEST_CELSIUS, HOTTEST_CELSIUS
 from oilpaper.arrays import FloatArray
 from oilpaper.forecast.forecaster import Forecast
 

@@ -6,7 +6,7 @@ from hipot.forecast import findings
 from hipot.forecast.clock import duration, spelt
 from hipot.forecast.findings import Doubt, LogDoubt, LogRemark, PlanDoubt, RowFault, Unmodelled
 from hipot.tables.body import shown
-from hipot.tables.logs import COLDEST_CELSIUS, HOTTEST_CELSIUS
+from hipot.tables.columns import COLDEST_CELSIUS, HOTTEST_CELSIUS
 
 _DOUBTS = {
     LogDoubt.ALARM: "There is an alarm.",

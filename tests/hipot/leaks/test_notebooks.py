@@ -76,11 +76,13 @@ def test_a_broken_cell_is_left_for_the_run_to_report(source, tmp_path):
 
 def test_only_a_notebook_loads_ipython(tmp_path):
     (script := tmp_path / "script.py").write_text("x = 1")
-    check = (
-        "import pathlib, sys, hipot.leaks.inquiry; from hipot.leaks.scripts import read_script; "
-        "read_script(pathlib.Path(sys.argv[1])); assert 'IPython' not in sys.modules"
+    program = (
+        "import atexit, sys; atexit.register(lambda: print('IPython' in sys.modules)); "
+        "from hipot.cli import main; main(sys.argv[1:])"
     )
-    subprocess.run([sys.executable, "-c", check, script], check=True)
+    arguments = "leaks", script, "--data", tmp_path / "absent.csv"
+    finished = subprocess.run([sys.executable, "-c", program, *arguments], capture_output=True)
+    assert (finished.returncode, finished.stdout.strip()) == (2, b"False")
 
 
 @pytest.mark.slow
