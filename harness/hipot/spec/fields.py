@@ -16,7 +16,7 @@ from pydantic import (
 )
 from pydantic_core import PydanticCustomError
 
-from hipot.errors import suggestion
+from hipot.errors import closest, suggestion
 from hipot.formula.syntax import Formula
 from hipot.records import Record
 
@@ -45,9 +45,11 @@ class Part(Record):
         hint = suggestion(key, cls._keys())
         if value is None and ":" in key:
             return " Put a space after the colon."
-        if value is None and not hint.endswith("?"):
+        if closest(key, cls._keys()):
+            return hint
+        if value is None:
             return " Inside { }, quote text that holds a comma."
-        return hint if hint.endswith("?") else f" Check its indentation.{hint}"
+        return f" Check its indentation.{hint}"
 
 
 def bad_key(key: str, cause: str) -> PydanticCustomError:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from hipot.errors import InputError, suggestion
+from hipot.errors import InputError, closest, suggestion
 from hipot.formula.syntax import NotAFormula
 from hipot.spec.document import Place, has
 
@@ -84,11 +84,11 @@ def _cause(error: ErrorDetails, key: str, model: type[BaseModel]) -> str:
         return f"should have at {side} {context[count]} item(s), not {context['actual_length']}"
     if kind == "literal_error":
         choices = re.findall(r"'([^']*)'", context["expected"])
-        hint = suggestion(str(value), choices)
-        return f"should be {context['expected']}, {_found(value)}.{hint * hint.endswith('?')}"
+        hint = suggestion(str(value), choices) if closest(str(value), choices) else ""
+        return f"should be {context['expected']}, {_found(value)}.{hint}"
     if family in _WANTED and kind.endswith(("_type", "_parsing", "_from_float")):
-        quote = family == "string" and value is not None
-        return f"should be {_WANTED[family]}, {_found(value)}.{' Put it in quotes.' * quote}"
+        advice = " Put it in quotes." if family == "string" and value is not None else ""
+        return f"should be {_WANTED[family]}, {_found(value)}.{advice}"
     return f"{re.sub(r'^(Input|String) should', 'should', error['msg'])}, {_found(value)}"
 
 
