@@ -5,10 +5,10 @@ from dataclasses import asdict
 
 import numpy as np
 
-from hipot.life import words
 from hipot.life.assessment import HOT_SPOT_STEP_K, Assessment
 from hipot.life.flags import CONDITIONS_SOURCE
 from hipot.life.ranges import Range
+from hipot.life.words import notes, understood, years_for
 from oilpaper.arrays import BoolArray, FloatArray
 
 FORMAT = 1
@@ -30,7 +30,7 @@ def _dates(years: FloatArray) -> list[str | None]:
     return list(np.where(np.isnan(years), np.array(None), days.astype(str).astype(object)))
 
 
-def _papers(upgraded: BoolArray) -> list[str]:
+def _paper_kinds(upgraded: BoolArray) -> list[str]:
     return list(np.where(upgraded, "upgraded", "kraft").tolist())
 
 
@@ -48,7 +48,7 @@ def sample_columns(life: Assessment) -> Columns:
         **_spread("years", life.years, 3),
         f"years_{HOT_SPOT_STEP_K}k_hotter": _rounded(life.years_at(HOT_SPOT_STEP_K), 3),
         f"years_{HOT_SPOT_STEP_K}k_cooler": _rounded(life.years_at(-HOT_SPOT_STEP_K), 3),
-        "paper": _papers(life.fleet.upgraded),
+        "paper": _paper_kinds(life.fleet.upgraded),
         "hot_spot_celsius": _rounded(life.fleet.hot_spot_celsius, 2),
         "flags": life.flags,
     }
@@ -66,7 +66,7 @@ def transformer_columns(life: Assessment) -> Columns:
         **_spread("dp_as_of", each.dp_as_of, -1),
         **_spread("years", each.years, 2),  # To the digits that the paper prints.
         "furan_ppb_per_year": _rounded(1000 * each.furan_ppm_per_year, 0),
-        "paper": _papers(each.ageing.upgraded),
+        "paper": _paper_kinds(each.ageing.upgraded),
         "hot_spot_celsius": _rounded(each.ageing.hot_spot_celsius, 1),
         "advice": each.advice,
         "flags": each.flags,
@@ -92,7 +92,7 @@ def csv_table(
     fields = dict(columns)
     for name in {"flags", "narrow_by"} & set(columns):
         fields[name] = ["; ".join(names) for names in columns[name]]  # type: ignore[arg-type]
-    fields["years_for"] = [words.years_for(life)] * len(columns["unit"])
+    fields["years_for"] = [years_for(life)] * len(columns["unit"])
     fields["not_assessed"] = ["; ".join(life.fleet.not_assessed)] * len(columns["unit"])
     return list(fields), zip(*fields.values(), strict=True)
 
@@ -107,12 +107,12 @@ def document(life: Assessment) -> dict[str, object]:
         "format": FORMAT,
         "simulated": life.fleet.simulated,
         "as_of": life.as_of.isoformat(),
-        "understood": words.understood(life),
-        "years_for": words.years_for(life),
+        "understood": understood(life),
+        "years_for": years_for(life),
         "condition_thresholds": CONDITIONS_SOURCE,
         "model": model and {"method": model.method, "cross_validation": asdict(model.validation)},
         "left_out": {reason: int(rows.sum()) for reason, rows in life.timeline.left_out.items()},
-        "notes": words.notes(life),
+        "notes": notes(life),
         "not_assessed": life.fleet.not_assessed,
         "retest": retests(life),
         "transformers": _records(transformer_columns(life)),

@@ -33,7 +33,7 @@ def _work_column(name: str, work: str) -> Column:
 
 
 _OIL_CHANGES = ("oil_change", "oil_change_2", "oil_change_3")
-COLUMNS = (
+SERVICE_COLUMNS = (
     _column("rejected"),
     _column("accepted"),
     _column("status", several=True),

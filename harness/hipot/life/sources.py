@@ -9,10 +9,9 @@ from typing import Literal
 import numpy as np
 
 from hipot.errors import InputError, ask, questions_together
-from hipot.life import service
 from hipot.life.flags import FAULT_GAS_PPM
 from hipot.life.fleet import INPUTS, Fleet, FuranScale
-from hipot.life.service import NO, WORDS, YES, read_service, shared_by_transformer
+from hipot.life.service import NO, SERVICE_COLUMNS, WORDS, YES, read_service, shared_by_transformer
 from hipot.tables import CELSIUS, PPM, Column, ReadOptions, Table, Unit
 from hipot.tables.body import shown
 from hipot.tables.columns import headers, impossible_oil, result_clue
@@ -84,7 +83,7 @@ def read_fleet(
     options = options or ReadOptions()
     if furan_unit:
         options = replace(options, units={**options.units, "furan": furan_unit})
-    table = read_oil_tests(path, options, more=[*_MORE_TESTS, *service.COLUMNS], note_unread=False)
+    table = read_oil_tests(path, options, more=[*_MORE_TESTS, *SERVICE_COLUMNS], note_unread=False)
     if len(table) > MAX_SAMPLES:
         raise InputError(f"{path} has more than {MAX_SAMPLES:,} samples, which is the limit.")
     absent = absent_columns(table, INPUTS)

@@ -68,7 +68,8 @@ class Notation:
         ('1.20e-3', '-1e5')
         """
         plain = numeral.translate(self._translation)
-        return _POWER_OF_TEN.sub(_as_exponent, plain, count=1)
+        # Looking for the 10 first spares most cells of a long column the search.
+        return _POWER_OF_TEN.sub(_as_exponent, plain, count=1) if "10" in plain else plain
 
 
 def _as_exponent(power_of_ten: re.Match[str]) -> str:

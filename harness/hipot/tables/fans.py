@@ -14,7 +14,7 @@ from hipot.tables.reader import Table
 from oilpaper.arrays import BoolArray, FloatArray
 from oilpaper.forecast.filters import held
 
-COLUMN = Column(
+FANS_COLUMN = Column(
     "fans",
     headers("fans"),
     kind="text",
@@ -26,7 +26,7 @@ _STAGES = {word: stage for stage in range(4) for word in WORDS[f"cooling_stage_{
 _MOST_STAGES = 10
 
 
-def _number(cell: str) -> float:
+def _stage_in(cell: str) -> float:
     """The stage that a cell such as `2`, `Stage 2` or `ONAF` gives, and NaN if it gives none."""
     word = re.sub("^(stage|step|fans?)", "", key(cell))
     if word in _STAGES or (word.isdecimal() and cell[:1].isalpha()):
@@ -34,13 +34,13 @@ def _number(cell: str) -> float:
     return value_of(cell.replace(",", "."), "point")
 
 
-def stage(table: Table, name: str, is_planned: BoolArray) -> FloatArray:
+def cooling_stage(table: Table, name: str, is_planned: BoolArray) -> FloatArray:
     """A column of fans as a number that is lowest when they are off, and NaN where it is blank.
 
     A failed reading counts as blank, except in the rows of a plan.
     """
     places, texts = distinct(table.texts[name])
-    values = np.array([_number(text) for text in texts])
+    values = np.array([_stage_in(text) for text in texts])
     is_blank = matching(texts, LEFT_BLANK.find)
     has_failed = matching(texts, FAILED_READING.find)[places]
     if (~is_blank).sum() > 1:
@@ -61,7 +61,7 @@ def stage(table: Table, name: str, is_planned: BoolArray) -> FloatArray:
     return np.asarray(values[places])
 
 
-def total(
+def total_stage(
     stages: Sequence[FloatArray], times: NDArray[np.datetime64], is_unmeasured: BoolArray
 ) -> FloatArray | None:
     """The sum of one transformer's columns of fans, with NaN in rows where all are blank.
@@ -87,6 +87,6 @@ def ask_about_planned_states(
     for header, index in unread.items():
         planned = set(table.cells(index, is_planned)) - {""}
         states = planned | set(table.cells(index, slice(None, None, len(table) // 2000 + 1))) - {""}
-        if planned and 1 < len(states) <= 5 and all(_number(x) in range(5) for x in states):
+        if planned and 1 < len(states) <= 5 and all(_stage_in(x) in range(5) for x in states):
             problem = "is filled in for the plan, and may be the state of fans or pumps"
             ask(table.question(header, problem, next(spare_names)))

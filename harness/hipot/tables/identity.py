@@ -14,7 +14,7 @@ from hipot.tables.columns import WORDS, Column, ReadOptions, headers
 from hipot.tables.numbers import distinct, key, latest_marked, matching
 from hipot.tables.reader import Table
 
-COLUMNS = tuple(
+IDENTITY_COLUMNS = tuple(
     Column(name, headers(name), "text", required=False, several=True)
     for name in ("unit", "serial", "site", "position", "id")
 )
@@ -31,7 +31,7 @@ def identify(table: Table, options: ReadOptions) -> None:
     blank = [""] * len(table)
     parts = {
         name: ["" if is_missing(cell) else cell for cell in table.texts.get(name, blank)]
-        for name in (column.name for column in COLUMNS)
+        for name in (column.name for column in IDENTITY_COLUMNS)
     }
     if parts["serial"][:3] == ["1", "2", "3"] and any(parts["unit"]):
         parts["serial"] = blank  # S/N also stands for the number of a row.

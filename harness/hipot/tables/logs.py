@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from hipot.errors import InputError, Remedy, ask, questions_together
 from hipot.spelling import LEFT_BLANK, SENTINELS
-from hipot.tables import fans
 from hipot.tables.body import Rows, quoted, shown
 from hipot.tables.columns import (
     CELSIUS,
@@ -24,6 +23,7 @@ from hipot.tables.columns import (
     impossible_oil,
 )
 from hipot.tables.columns import COLDEST_CELSIUS as COLDEST_CELSIUS
+from hipot.tables.fans import FANS_COLUMN, ask_about_planned_states, cooling_stage, total_stage
 from hipot.tables.header import words_of
 from hipot.tables.numbers import bad_quality, distinct, key
 from hipot.tables.reader import Table, read_table
@@ -116,7 +116,7 @@ def read_logged(
             replace(_OPTIONAL_TEMPERATURE, name=name, synonyms=synonyms)
             for name, synonyms in others.items()
         ),
-        *(replace(fans.COLUMN, name=name) for name in fan_names),
+        *(replace(FANS_COLUMN, name=name) for name in fan_names),
         _ASSET,
         _QUALITY,
         *map(Column, chosen),
@@ -136,7 +136,7 @@ def read_logged(
         celsius["temperature"][bad_quality(table.texts["quality"])] = np.nan
     oil = celsius.get("temperature", np.full(len(table), np.nan))
     is_planned = after_last_reading(table.times["time"], oil)
-    stages = [fans.stage(table, name, is_planned) for name in fan_names if name in table]
+    stages = [cooling_stage(table, name, is_planned) for name in fan_names if name in table]
     notes += [
         f'The cooling is read from column "{shown(table.headers[name])}".'
         for name in fan_names
@@ -144,7 +144,7 @@ def read_logged(
     ]
     if with_oil:
         states = {h: index for h, index in table.unread().items() if not is_electrical(h)}
-        fans.ask_about_planned_states(table, states, is_planned, _spare(fan_names, table))
+        ask_about_planned_states(table, states, is_planned, _spare(fan_names, table))
     numbers = _loads(table, chosen) if loads is not None else _other_numbers(table)
     if with_oil:
         unread = numbers if loads is None else table.other_numbers(only=is_temperature)
@@ -171,7 +171,7 @@ def read_logged(
                 table.utc_offset_minutes.get("time"),
                 _of_rows(celsius, rows),
                 _windings_of(windings, rows),
-                fans.total([x[rows] for x in stages], times, np.isnan(oil[rows])),
+                total_stage([x[rows] for x in stages], times, np.isnan(oil[rows])),
                 {header: values for header, values in signals.items() if header not in idle},
                 _of_rows(unwatched, rows),
                 [*notes, idle_note] if idle else [*notes],

@@ -15,6 +15,7 @@ ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.]*(Z|[+-]\d\d:\d\d)?
 MARKS = (".", ",")
 _CELLS_PER_CHUNK = 300_000
 _NO_NUMBER = ["", "NaN", "NAN", "nan", "NA", "N/A", "null", "NULL"]
+"""The blanks that programs write. Any other of `hipot.spelling.MISSING` keeps a column as text."""
 
 
 def read_columns(cells: Cells, skip: int, forms: Mapping[int, str]) -> list[NDArray[Any]]:

@@ -1,4 +1,4 @@
-"""Numbers as people and laboratories write them."""
+"""The grammar of measurements: numbers as people and laboratories write them in a file."""
 
 import itertools
 import math
@@ -25,7 +25,7 @@ from hipot.spelling import (
 )
 from hipot.tables.columns import SECONDS, WORDS, Column, DecimalMark, Unit
 
-_NOT_DETECTED = WORDS["not_detected"]
+_NOT_DETECTED = WORDS["not_detected"].regex
 _LIMIT = re.compile(r"(?P<below><=?|\u2264|l)? ?(?P<above>>=?|\u2265|d)? ?(?P<number>.*)", re.S)
 _NOTATIONS = {"point": DECIMAL_POINT, "comma": DECIMAL_COMMA}
 _MEASUREMENT = {
@@ -51,14 +51,14 @@ def _split(cell: str) -> tuple[int, dict[str, float]]:
     text = unicodedata.normalize("NFKC", cell).lower().replace(MINUS, "-")
     if text in MISSING:
         return 0, {"point": math.nan, "comma": math.nan}
-    if _NOT_DETECTED.find(text):
+    if _NOT_DETECTED.fullmatch(text):
         return -1, {"point": 0.0, "comma": 0.0}
     parts = _LIMIT.fullmatch(text)
     assert parts is not None
-    if parts["below"] and parts["above"]:
+    below, above, number = parts.groups()
+    if below and above:
         return 0, {}
-    number = parts["number"]
-    return bool(parts["above"]) - bool(parts["below"]), {
+    return bool(above) - bool(below), {
         mark: float(_NOTATIONS[mark].for_python(number))
         for mark, form in _MEASUREMENT.items()
         if form.fullmatch(number)

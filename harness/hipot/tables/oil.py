@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hipot.errors import InputError, Remedy, ask, questions_together
-from hipot.tables import identity
 from hipot.tables.body import quoted
 from hipot.tables.columns import (
     CELSIUS,
@@ -23,6 +22,7 @@ from hipot.tables.columns import (
     unit_remedy,
 )
 from hipot.tables.header import words_of
+from hipot.tables.identity import IDENTITY_COLUMNS, identify
 from hipot.tables.numbers import find_unit, key
 from hipot.tables.reader import Table, read_table
 from oilpaper.ageing import chendong_dp
@@ -61,7 +61,7 @@ def _test(name: str, units: tuple[Unit, ...] = PPM, *, never_thousands: bool = F
 _ACIDITY = (Unit("mg KOH/g", ("mg/g", "mg KOH/g oil", "mg KOH/gm")),)
 _TENSION = (Unit("mN/m", ("dyne/cm", "dyn/cm", "dynes/cm")), Unit("N/m", (), 1e-3))
 COLUMNS = (
-    *identity.COLUMNS,
+    *IDENTITY_COLUMNS,
     Column("date", headers("date"), "time", required=False),
     Column("equipment_type", headers("equipment_type"), "text", required=False),
     Column("tank", headers("tank"), "text", required=False, clue=WORDS["tank_clue"].pattern),
@@ -135,7 +135,7 @@ def read_oil_tests(
         if column.laboratory and column.name not in (*table.headers, *options.columns):
             _ask_about_mentions(table, column)
     if table.numbers:
-        identity.identify(table, options)
+        identify(table, options)
     if absent := absent_columns(table, required):
         raise table.missing(absent)
     unread = [header for header in table.unread() if header[0] != "#"]

@@ -149,7 +149,7 @@ class Table:
         header = shown(header)
         remedy = Remedy(
             f'If so, give --column "{name}={header}"; if not, --ignore "{header}". {also}'.strip(),
-            f'If so, rename it "{name}"; if not, delete it.',
+            f'If so, head it "{name}" and delete any other column for that; if not, delete it.',
         )
         return InputError(f'{self.source}: column "{header}" {problem}.', remedy)
 
