@@ -8,18 +8,20 @@ import numpy as np
 from oilpaper import ageing, metrics
 from oilpaper.arrays import FloatArray
 from oilpaper.emd import diagnostics
-from oilpaper.networks import probes
+from oilpaper.networks.probes import LayerProbes
 
 Implementation = Callable[..., Any]
 
 
 def _emd(x: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """The modes and the residue, from `oilpaper.emd.decompose`."""
     from oilpaper.emd import decompose
 
     return decompose(x)
 
 
 def _membership(kind: str, x: FloatArray, params: FloatArray) -> FloatArray:
+    """A membership function by MATLAB's name, with MATLAB's order of parameters."""
     from oilpaper.anfis import membership
 
     return membership(kind, x, params)
@@ -58,18 +60,48 @@ def _anfis_gradient(x: FloatArray, premises: FloatArray, consequents: FloatArray
     return np.array(_system(premises, consequents).premise_gradient(x[None], [y]))
 
 
-def _dielectric(name: str) -> Implementation:
-    def call(*arguments: Any) -> Any:
-        from oilpaper.dielectric import equations
-
-        return getattr(equations, name)(*arguments)
-
-    return call
+def _mape(actual: FloatArray, predicted: FloatArray) -> float:
+    """Mean absolute percentage error, leaving out actual values of zero."""
+    return metrics.mape(actual, predicted).percent
 
 
-def _per_mode(yardstick: Implementation) -> Implementation:
+def _polarization_current(*arguments: FloatArray) -> FloatArray:
+    """Amperes, from response_per_s, conductivity_s_per_m, capacitance_f and voltage_v."""
+    from oilpaper.dielectric import equations
+
+    return equations.polarization_current(*arguments)
+
+
+def _conductivity(*arguments: FloatArray) -> FloatArray:
+    """Siemens per metre, from dc_current_a, capacitance_f and voltage_v."""
+    from oilpaper.dielectric import equations
+
+    return equations.conductivity(*arguments)
+
+
+def _per_mode(yardstick: Callable[[FloatArray], float], modes: FloatArray) -> FloatArray:
     """Apply a yardstick to one signal, or to each row of an array of modes."""
-    return lambda modes: np.array([float(yardstick(mode)) for mode in np.atleast_2d(modes)])
+    return np.array([float(yardstick(mode)) for mode in np.atleast_2d(modes)])
+
+
+def _count_extrema(modes: FloatArray) -> FloatArray:
+    """The number of maxima and minima of each mode."""
+    return _per_mode(diagnostics.count_extrema, modes)
+
+
+def _count_zero_crossings(modes: FloatArray) -> FloatArray:
+    """The number of changes of sign of each mode."""
+    return _per_mode(diagnostics.count_zero_crossings, modes)
+
+
+def _envelope_mean_error(modes: FloatArray) -> FloatArray:
+    """The size of each mode's envelope mean, as a share of its own."""
+    return _per_mode(diagnostics.envelope_mean_error, modes)
+
+
+def _count_turns(x: FloatArray, noise: float) -> int:
+    """The number of extrema, ignoring movements up to `noise`."""
+    return diagnostics.count_extrema(x, noise=noise)
 
 
 IMPLEMENTATIONS: dict[str, Implementation] = {
@@ -82,32 +114,40 @@ IMPLEMENTATIONS: dict[str, Implementation] = {
     "mse": metrics.mse,
     "rmse": metrics.rmse,
     "mae": metrics.mae,
-    "mape": lambda actual, predicted: metrics.mape(actual, predicted).percent,
+    "mape": _mape,
     "smape": metrics.smape,
     "emd": _emd,
     "membership": _membership,
     "sugeno": sugeno,
     "anfis_layers": anfis_layers,
     "anfis_gradient": _anfis_gradient,
-    "polarization_current": _dielectric("polarization_current"),
-    "conductivity": _dielectric("conductivity"),
+    "polarization_current": _polarization_current,
+    "conductivity": _conductivity,
 }
 
-KERAS_LAYERS: dict[str, Implementation] = {
-    "dense_gate": probes.gate,
-    "dense_readout": probes.readout,
-    "lstm_cell": probes.lstm_step,
-    "residual_lstm_cell": probes.residual_step,
-    "bidirectional_states": probes.bidirectional_states,
-    "bidirectional_output": probes.bidirectional_output,
-}
-"""Their results depend on the backend."""
+
+def _layers(probes: LayerProbes) -> dict[str, Implementation]:
+    return {
+        "dense_gate": probes.gate,
+        "dense_readout": probes.readout,
+        "lstm_cell": probes.lstm_step,
+        "residual_lstm_cell": probes.residual_step,
+        "bidirectional_states": probes.bidirectional_states,
+        "bidirectional_output": probes.bidirectional_output,
+    }
+
+
+KERAS_LAYERS = _layers(LayerProbes(on_kernels=False))
+"""The layers of networks as Keras defines them. Their results depend on its backend."""
+
+KERNEL_LAYERS = _layers(LayerProbes(on_kernels=True))
+"""The same layers on the Numba kernels. A property that calls a layer is tested on both."""
 
 YARDSTICKS: dict[str, Implementation] = {
-    "count_extrema": _per_mode(diagnostics.count_extrema),
-    "count_zero_crossings": _per_mode(diagnostics.count_zero_crossings),
-    "envelope_mean_error": _per_mode(diagnostics.envelope_mean_error),
-    "count_turns": lambda x, noise: diagnostics.count_extrema(x, noise=noise),
+    "count_extrema": _count_extrema,
+    "count_zero_crossings": _count_zero_crossings,
+    "envelope_mean_error": _envelope_mean_error,
+    "count_turns": _count_turns,
 }
 """Independent measures that properties use. They are not under test."""
 

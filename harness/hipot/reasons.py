@@ -5,9 +5,10 @@ right shape; mypy then asks for its sentence. Kinds are stored in `results.json`
 kind keeps its name.
 """
 
+import math
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, PlainSerializer
 
 from hipot.records import Record
 
@@ -130,14 +131,50 @@ class MeasuredReason(Record):
     values: tuple[tuple[str, float | None], ...]
 
 
+Comparison = Literal["==", "<", "<=", ">", ">="]
+# JSON has no NaN or infinity, so those are written as text, which is read back as the number.
+_AnyFloat = Annotated[
+    float, PlainSerializer(lambda x: x if math.isfinite(x) else str(x), when_used="json")
+]
+
+
+class UnmetComparison(Record):
+    """A comparison of a property that does not hold, at the element that misses it by most."""
+
+    left: str
+    comparison: Comparison
+    right: str
+    values: tuple[_AnyFloat, _AnyFloat]
+    literal: Literal["left", "right"] | None = None
+    """The side that is written as a plain number, if one is."""
+
+
+class UnequalShapes(Record):
+    """The two sides of a property's comparison are arrays that cannot be compared."""
+
+    left: str
+    right: str
+    shapes: tuple[tuple[int, ...], tuple[int, ...]]
+
+
+class NotComputed(Record):
+    """A property's formulas, or the code that they call, raised this error."""
+
+    error: str
+
+
+PropertyFault = UnmetComparison | UnequalShapes | NotComputed
+
+
 class CounterexampleReason(Record):
     """The inputs on which a property test failed."""
 
     kind: Literal["counterexample", "smallest-counterexample"]
-    problem: str
-    """The comparison that was missed, or the error that the tested code raised."""
+    fault: PropertyFault
     inputs: tuple[tuple[str, str], ...]
     """The name of each input, with its value as Python would write it."""
+    on_kernels: bool = False
+    """The Keras layers passed, and the Numba kernels for the same layers did not."""
 
 
 class ImpliedInput(Record):

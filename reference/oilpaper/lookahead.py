@@ -46,6 +46,8 @@ class LookAhead:
     calls: int = 0
     conclusive: bool = True
     """False if no leak showed, but seeded runs differ and could hide one. That is no pass."""
+    planted_gap: bool = False
+    """The probe was made on a copy of the series in which the test had planted a gap."""
 
 
 @contextmanager
@@ -183,7 +185,8 @@ def _planted_gap(trial: _Trial, runs: int, rng: np.random.Generator) -> LookAhea
             gapped.unchanged = [gapped.run(values) for _ in range(runs)]
             if not np.isfinite(gapped.unchanged[0][: cut - trial.start + 1]).any():
                 return None
-            return replace(gapped.probe(cut, "raised", rng), change="raised after a planted gap")
+            probe = gapped.probe(cut, "raised", rng)
+            return replace(probe, change="raised after a planted gap", planted_gap=True)
         except Exception:  # However it refuses a gap, it has not filled it from the future.
             return None
         finally:

@@ -14,6 +14,9 @@ from hipot.spec.scope import central, definitions, reachable
 
 Definition = tuple[list[str], Formula]
 
+SINGLE_PRECISION_SLACK = 1e-4
+"""The least slack for code that computes in float32."""
+
 
 class Case(Record):
     """A property with all that its formulas need. It can be sent to a worker as JSON."""
@@ -24,6 +27,8 @@ class Case(Record):
     aliases: dict[str, Definition] = {}
     """`equation` is the equation in question, and `tested` its implementation if it has one."""
     constants: dict[str, JsonValue] = {}
+    on_kernels: bool = False
+    """The layers that it calls run on the Numba kernels, and not on Keras."""
 
     @property
     def formulas(self) -> list[Formula]:
@@ -38,6 +43,24 @@ class Case(Record):
     def implementations(self) -> set[str]:
         """The registered code that it puts to the test."""
         return self.called & (IMPLEMENTATIONS | KERAS_LAYERS).keys()
+
+    @property
+    def calls_layers(self) -> bool:
+        """Whether it tests a layer of a network."""
+        return not self.called.isdisjoint(KERAS_LAYERS)
+
+    def with_slack(self, relative: float, absolute: float = 0) -> "Case":
+        """Return the case with at least this much slack."""
+        slack = {
+            "relative": max(self.test.relative, relative),
+            "absolute": max(self.test.absolute, absolute),
+        }
+        return self.model_copy(update={"test": self.test.model_copy(update=slack)})
+
+    def for_kernels(self) -> "Case":
+        """Return the same test for the Numba kernels, which compute in single precision."""
+        eased = self.with_slack(SINGLE_PRECISION_SLACK, SINGLE_PRECISION_SLACK)
+        return eased.model_copy(update={"on_kernels": True})
 
 
 def _call(function: str, equation: Equation, **changed: str) -> str:

@@ -1,22 +1,23 @@
 """Searches for the smallest input on which a property does not hold."""
 
 import ast
+import itertools
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping
-from functools import partial
-from itertools import count, islice
+from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from pydantic import JsonValue
 
 from hipot.checks.cases import Case
-from hipot.checks.draws import Domain, Draw
 from hipot.formula.budget import MAX_STEPS, Budget, BudgetError, charged_to
 from hipot.formula.evaluate import Names, chain, evaluate, with_functions, with_let
 from hipot.formula.numeric import NUMERIC
 from hipot.formula.syntax import FormulaError
-from hipot.implementations import CALLABLE, Implementation
+from hipot.implementations import CALLABLE, KERNEL_LAYERS, Implementation
+from hipot.reasons import Comparison, NotComputed, PropertyFault, UnequalShapes, UnmetComparison
 from hipot.records import Record
 from hipot.spec.equations import Property
 from hipot.spec.scope import formula_value
@@ -25,30 +26,37 @@ from hipot.trials.trial import Arrays
 MAX_PROPERTY_STEPS = 10 * MAX_STEPS
 _MOST_ENUMERATED = 10_000
 _DRAWS_PER_EXAMPLE = 10
-_MOST_SHRINKS = 5000
-_WANTED: dict[type, tuple[str, str]] = {
-    ast.Eq: ("", ""),
-    ast.Lt: ("below ", "above "),
-    ast.LtE: ("at most ", "at least "),
-    ast.Gt: ("above ", "below "),
-    ast.GtE: ("at least ", "at most "),
+_MOST_SHRINKING_CALLS = 5000
+# Hypothesis gives up after 500 smaller counterexamples or 300 s, and does not tell its caller.
+# Stopping just before it would keeps a half-shrunk counterexample from passing as the smallest.
+_MOST_SHRINKS = 499
+_MOST_SHRINKING_SECONDS = 280.0
+_COMPARISONS: dict[type[ast.cmpop], Comparison] = {
+    ast.Eq: "==",
+    ast.Lt: "<",
+    ast.LtE: "<=",
+    ast.Gt: ">",
+    ast.GtE: ">=",
 }
-"""What a comparison asks of its left side, and of its right."""
 
 
 class Search(Record):
-    """How a search ended. It found a counterexample if there is a `problem`."""
+    """How a search ended. If it has a `fault`, its `inputs` are a counterexample."""
 
     examples: int
-    inputs: dict[str, Any] = {}
-    problem: str = ""
-    crashed: bool = False
-    """The formulas could not be computed, as opposed to giving the wrong values."""
+    """How many inputs were tested, up to the first counterexample."""
+    inputs: dict[str, JsonValue] = {}
+    fault: PropertyFault | None = None
     smallest: bool = False
     """Shrinking ran to its end."""
 
     @property
-    def values(self) -> dict[str, Any]:
+    def crashed(self) -> bool:
+        """Whether the formulas could not be computed, as opposed to giving wrong values."""
+        return isinstance(self.fault, NotComputed)
+
+    @property
+    def values(self) -> Names:
         """The inputs as formulas take them."""
         return {name: np.asarray(value)[()] for name, value in self.inputs.items()}
 
@@ -57,140 +65,195 @@ class PassedOver(Exception):
     """Raised by an implementation, to have the search leave out this input."""
 
 
+class _OutOfEffort(BaseException):
+    """Ends a search from within. Hypothesis would take an `Exception` for a counterexample."""
+
+
 def names_for(case: Case, implementations: Mapping[str, Implementation]) -> Names:
-    """Equations see only each other. Elsewhere an implementation hides an equation of its name."""
+    """Return the constants, equations and implementations that a case's formulas can use.
+
+    Equations see only each other. Elsewhere an implementation hides an equation of its name.
+    """
     constants = {name: formula_value(value) for name, value in case.constants.items()}
     paper = with_functions(constants, case.equations, NUMERIC)
-    code = chain({f"{name}()": function for name, function in implementations.items()}, paper)
-    own = {name: parts for name, parts in case.aliases.items() if name == "equation"}
-    rest = {name: parts for name, parts in case.aliases.items() if name != "equation"}
-    equation = {"equation()": with_functions(paper, own, NUMERIC)["equation()"]} if own else {}
-    return with_functions(chain(equation, code), rest, NUMERIC)
+    code = {f"{name}()": function for name, function in implementations.items()}
+    aliases = dict(case.aliases)
+    if equation := aliases.pop("equation", None):
+        code["equation()"] = with_functions(paper, {"equation": equation}, NUMERIC)["equation()"]
+    return with_functions(chain(code, paper), aliases, NUMERIC)
 
 
-def _violation(test: Property, left: ast.expr, op: ast.cmpop, right: ast.expr, names: Names) -> str:
+def _compare(
+    test: Property, left: ast.expr, operator: ast.cmpop, right: ast.expr, names: Names
+) -> PropertyFault | None:
+    """Return what is wrong with one comparison, or None if it holds within the test's slack."""
     a, b = (evaluate(side, names, NUMERIC) for side in (left, right))
     try:
         a, b = np.asarray(a, dtype=float), np.asarray(b, dtype=float)
     except (TypeError, ValueError):
         raise FormulaError(f"{ast.unparse(left)} or {ast.unparse(right)} is not numeric") from None
     if a.shape != b.shape and 1 not in (a.size, b.size):
-        return f"{ast.unparse(left)} has shape {a.shape}, but {ast.unparse(right)} has {b.shape}"
+        shapes = a.shape, b.shape
+        return UnequalShapes(left=ast.unparse(left), right=ast.unparse(right), shapes=shapes)
     a, b = (side.ravel() for side in np.broadcast_arrays(a, b))
-    both = np.abs(np.concatenate([a, b]))
-    slack = test.absolute + test.relative * both[np.isfinite(both)].max(initial=0)
+    magnitudes = np.abs(np.concatenate([a, b]))
+    slack = test.absolute + test.relative * magnitudes[np.isfinite(magnitudes)].max(initial=0)
+    comparison = _COMPARISONS[type(operator)]
     with np.errstate(invalid="ignore"):
-        excess = a - b if isinstance(op, ast.Lt | ast.LtE) else b - a
-        excess = np.abs(excess) if isinstance(op, ast.Eq) else excess
-        met = excess < 0 if isinstance(op, ast.Lt | ast.Gt) else excess <= slack
+        excess = a - b if comparison in ("<", "<=") else b - a
+        excess = np.abs(excess) if comparison == "==" else excess
+        met = excess < 0 if comparison in ("<", ">") else excess <= slack
     if met.all():
-        return ""
+        return None
     worst = int(np.nan_to_num(excess, nan=np.inf).argmax())
-    first, second = (f"{ast.unparse(e)} is {v[worst]:.10g}" for e, v in ((left, a), (right, b)))
-    if isinstance(right, ast.Constant):
-        return f"{first}, not {_WANTED[type(op)][0]}{b[worst]:.10g}"
-    if isinstance(left, ast.Constant):
-        return f"{second}, not {_WANTED[type(op)][1]}{a[worst]:.10g}"
-    return f"{first} where {second}"
+    is_left_literal, is_right_literal = (isinstance(side, ast.Constant) for side in (left, right))
+    return UnmetComparison(
+        left=ast.unparse(left),
+        comparison=comparison,
+        right=ast.unparse(right),
+        values=(a[worst], b[worst]),
+        literal="right" if is_right_literal else "left" if is_left_literal else None,
+    )
 
 
-def violation(test: Property, names: Names) -> str | None:
-    """What is wrong at one input: empty if nothing is, None if the input is passed over."""
+def fault_at(test: Property, names: Names) -> PropertyFault | None:
+    """Return what is wrong at the inputs among `names`, or None if the property holds there.
+
+    Raises:
+        PassedOver: The inputs do not meet the property's `when`.
+    """
     names = with_let(names, test.let, NUMERIC)
     if test.when and not np.all(evaluate(test.when, names, NUMERIC)):
-        return None
-    problems = (_violation(test, *relation, names) for relation in test.check.relations())
-    return next(filter(None, problems), "")
+        raise PassedOver
+    faults = (_compare(test, *relation, names) for relation in test.check.relations())
+    return next(filter(None, faults), None)
+
+
+def _all_inputs(test: Property, most: int) -> list[Names]:
+    """List every input, the simplest first, if all are whole numbers or choices and few enough."""
+    values: list[list[str] | range] = []
+    count = 1
+    for declared in test.inputs.values():
+        if declared.choices and not declared.signal:
+            values.append(declared.choices)
+            count *= len(declared.choices)
+        elif declared.range and declared.whole and not (declared.shape or declared.signal):
+            first, last = math.ceil(declared.range[0]), math.floor(declared.range[1])
+            values.append(range(first, last + 1))
+            count *= last + 1 - first
+        else:
+            return []
+    if not 0 < count <= most:
+        return []
+    ordered = (
+        sorted(map(np.float64, row), key=abs) if isinstance(row, range) else row for row in values
+    )
+    return [dict(zip(test.inputs, row, strict=True)) for row in itertools.product(*ordered)]
 
 
 class _Searcher:
-    """Finds a counterexample, and then keeps the smallest so far."""
+    """Tries inputs on one property, and keeps the latest counterexample."""
 
-    def __init__(self, case: Case, names: Names) -> None:
-        self.case, self.names, self.domain = case, names, Domain(case.test)
-        self.examples, self.problem, self.crashed = 0, "", False
-        self.draw, self.budget = self.domain.simplest(), Budget(MAX_PROPERTY_STEPS)
+    def __init__(self, test: Property, names: Names, shrink_seconds: float) -> None:
+        self.test, self.names, self.shrink_seconds = test, names, shrink_seconds
+        self.budget = Budget(MAX_PROPERTY_STEPS)
+        self.examples = 0
+        self.inputs: Names = {}
+        self.fault: PropertyFault | None = None
+        self._draws = self._shrinking_calls = self._shrinks = 0
+        self._deadline = math.inf
 
-    def refuted_by(self, draw: Draw) -> bool | None:
-        """None if the input is passed over. While shrinking, only the same kind of fault counts."""
+    def refuted_by(self, inputs: Names) -> bool | None:
+        """Tell whether the inputs are a counterexample; None if they are passed over."""
         try:
-            names = chain(self.domain.values(draw), self.names)
             with charged_to(self.budget):
-                problem, crashed = violation(self.case.test, names), False
+                fault = fault_at(self.test, chain(inputs, self.names))
         except BudgetError:
-            if self.problem:  # The counterexample that was found stands.
-                return None
+            if self.fault:  # The counterexample that was found stands.
+                raise _OutOfEffort from None
             raise
         except FormulaError as error:
-            problem, crashed = str(error), True
+            fault = NotComputed(error=str(error))
         except PassedOver:
             return None
-        if problem is None or (self.problem and problem and crashed != self.crashed):
-            return None
-        self.examples += not self.problem
-        if problem or (self.examples == 1 and not self.problem):
-            self.draw, self.problem, self.crashed = draw, problem, crashed
-        return bool(problem)
+        if not self.fault:
+            self.examples += 1
+        elif isinstance(fault, NotComputed) != isinstance(self.fault, NotComputed):
+            return False  # Shrinking must not turn a wrong value into a crash, or the reverse.
+        if fault:
+            self.inputs, self.fault = inputs, fault
+        return fault is not None
 
-    def search(self) -> None:
-        wanted = self.case.test.examples
-        # Formulas alone are mostly so quick that a small domain can be settled.
-        every = self.domain.every(wanted if self.case.implementations else _MOST_ENUMERATED)
-        for draw in every:
-            if self.refuted_by(draw) or draw is every[-1]:
-                return
+    def settle(self, all_inputs: list[Names]) -> bool:
+        """Try the inputs in turn. Return False if that grows too costly to reach a verdict."""
+        for inputs in all_inputs:
             if self.budget.spent > MAX_STEPS:
                 self.examples = 0
+                return False
+            if self.refuted_by(inputs):
                 break
-        for draw in islice(self.domain.draws(), max(_DRAWS_PER_EXAMPLE * wanted, 1000)):
-            if self.refuted_by(draw):
-                return
-            if self.examples == wanted:
-                break
-        any(map(self.refuted_by, self.domain.ends(self.draw)))
-
-    def shrink(self, seconds: float) -> bool:
-        """Whether it ran to its end."""
-        deadline, tries, before = time.monotonic() + seconds, count(1), None
-        plainer = (partial(self.domain.plainer, name=name) for name in self.domain.inputs)
-        ways: list[Callable[[Draw], Iterator[Draw]]] = [self.domain.shorter, *plainer]
-        while before is not self.draw:
-            before = self.draw
-            for simpler in ways:
-                candidates = simpler(self.draw)
-                while candidate := next(candidates, None):
-                    spent = next(tries) > _MOST_SHRINKS or self.budget.spent > self.budget.limit
-                    if spent or time.monotonic() >= deadline:
-                        return False
-                    if self.refuted_by(candidate):
-                        candidates = simpler(candidate)
         return True
+
+    def sample(self) -> bool:
+        """Have Hypothesis search. Return whether it shrank a counterexample to the end."""
+        from hipot.checks.strategies import search_and_shrink
+
+        with suppress(_OutOfEffort):
+            return search_and_shrink(self.test, self._refuted_within_effort)
+        # The first example is the simplest there is.
+        return self.fault is not None and self._draws == 1
+
+    def _refuted_within_effort(self, inputs: Names) -> bool | None:
+        if self.fault:
+            self._shrinking_calls += 1
+        else:
+            self._draws += 1
+        if (
+            self._draws > max(_DRAWS_PER_EXAMPLE * self.test.examples, 1000)
+            or self._shrinking_calls > _MOST_SHRINKING_CALLS
+            or self._shrinks > _MOST_SHRINKS
+            or time.monotonic() >= self._deadline
+        ):
+            raise _OutOfEffort
+        if refuted := self.refuted_by(inputs):
+            self._shrinks += 1
+            self._deadline = min(self._deadline, time.monotonic() + self.shrink_seconds)
+        return refuted
 
 
 def falsify(
     case: Case,
     implementations: Mapping[str, Implementation] = CALLABLE,
     *,
-    shrink_seconds: float = math.inf,
+    shrink_seconds: float = _MOST_SHRINKING_SECONDS,
 ) -> Search:
-    """The search is seeded. `shrink_seconds` limits only how small a counterexample gets."""
-    searcher = _Searcher(case, names_for(case, implementations))
-    searcher.search()
+    """Search for a counterexample to a property. Every process draws the same inputs.
+
+    Args:
+        case: The property.
+        implementations: The code that its formulas call, by name.
+        shrink_seconds: Limits how small a counterexample gets, and never whether one is found.
+    """
+    searcher = _Searcher(case.test, names_for(case, implementations), shrink_seconds)
+    # Formulas alone are mostly so quick that a small domain can be settled.
+    most = case.test.examples if case.implementations else _MOST_ENUMERATED
+    all_inputs = _all_inputs(case.test, most)
+    if all_inputs and searcher.settle(all_inputs):
+        smallest = searcher.fault is not None
+    else:
+        smallest = searcher.sample()
     if not searcher.examples:
         raise FormulaError("no drawn input meets `when`, so nothing was tested")
-    if not searcher.problem:
-        return Search(examples=searcher.examples)
-    smallest = searcher.shrink(shrink_seconds)
-    inputs = searcher.domain.values(searcher.draw)
     return Search(
         examples=searcher.examples,
-        inputs={name: np.asarray(value).tolist() for name, value in inputs.items()},
-        problem=searcher.problem,
-        crashed=searcher.crashed,
+        inputs={name: np.asarray(value).tolist() for name, value in searcher.inputs.items()},
+        fault=searcher.fault,
         smallest=smallest,
     )
 
 
 def task(settings: Mapping[str, Any], arrays: Arrays) -> Arrays:
-    """`falsify` as a trial."""
-    return {"search": np.array(falsify(Case.model_validate(settings)).model_dump_json())}
+    """Run `falsify` as a trial, on the case that the settings hold."""
+    case = Case.model_validate(settings)
+    search = falsify(case, CALLABLE | KERNEL_LAYERS if case.on_kernels else CALLABLE)
+    return {"search": np.array(search.model_dump_json())}

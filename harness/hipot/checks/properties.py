@@ -1,45 +1,44 @@
 """Verdicts from property tests, which run as cached trials."""
 
-import json
-from collections.abc import Collection, Iterator, Sequence
-from typing import Any
+from collections.abc import Collection, Sequence
 
 from hipot.checks.cases import Case, equation_cases
-from hipot.implementations import KERAS_LAYERS
+from hipot.checks.falsify import Search
+from hipot.reasons import CounterexampleReason, CountReason, PlainReason, Reason
 from hipot.results import Graded, Verdict
 from hipot.spec.schema import Spec
 from hipot.trials.trial import Runner, Trial
 
-_LONGEST_INPUT = 400
+_RUN_ERROR = PlainReason(kind="run-error")
 
 
-def _graded(spec: Spec, case: Case, verdict: Verdict, **fields: Any) -> Graded:
-    defaults = {
-        "says": case.test.says,
-        "subject": "implementation" if case.implementations else "paper",
-    }
+def _graded(spec: Spec, case: Case, verdict: Verdict, *reasons: Reason) -> Graded:
     return Graded(
         spec=spec.id,
         id=case.id,
         where=case.test.where,
+        says=case.test.says,
+        subject="implementation" if case.implementations else "paper",
         verdict=verdict,
         evidence="property",
         check=case.test.check.text,
         assumptions=[name for name in case.constants if name in spec.assumptions],
-        **defaults | fields,
+        reasons=reasons,
     )
 
 
-def _counterexample(search: dict[str, Any]) -> str:
-    inputs = ", ".join(f"{name} = {value}" for name, value in search["inputs"].items())
-    if len(inputs) > _LONGEST_INPUT:
-        inputs = inputs[:_LONGEST_INPUT] + "..."
-    found = "Smallest counterexample" if search["smallest"] else "Counterexample"
-    return f"{search['problem']}. {found}: {inputs}."
+def _counterexample(search: Search, *, on_kernels: bool = False) -> CounterexampleReason:
+    assert search.fault
+    return CounterexampleReason(
+        kind="smallest-counterexample" if search.smallest else "counterexample",
+        fault=search.fault,
+        inputs=tuple((name, str(value)) for name, value in search.inputs.items()),
+        on_kernels=on_kernels,
+    )
 
 
 def _trial(spec: Spec, case: Case) -> Trial:
-    keras = not case.implementations.isdisjoint(KERAS_LAYERS)
+    keras = case.calls_layers and not case.on_kernels
     settings = case.model_dump(mode="json", exclude={"test": {"says"}})
     label = f"{spec.id}/{case.id}"
     return Trial(
@@ -47,54 +46,82 @@ def _trial(spec: Spec, case: Case) -> Trial:
     )
 
 
+def _search_all(
+    spec: Spec, runner: Runner, *groups: Sequence[Case]
+) -> list[dict[str, Search | None]]:
+    """Search all cases at once, and return each group's results by id. A failed trial is None."""
+    outputs = runner.run([_trial(spec, case) for group in groups for case in group])
+    searches = (
+        Search.model_validate_json(str(output["search"])) if output else None for output in outputs
+    )
+    return [{case.id: next(searches) for case in group} for group in groups]
+
+
+def _failure(
+    spec: Spec, case: Case, search: Search | None, *, on_kernels: bool = False
+) -> Graded | None:
+    """Return the verdict of a search that found a fault or did not end, and otherwise None."""
+    if search is None:
+        return _graded(spec, case, "not-run", _RUN_ERROR)
+    if search.fault is None:
+        return None
+    counterexample = _counterexample(search, on_kernels=on_kernels)
+    if search.crashed:
+        return _graded(spec, case, "not-run", _RUN_ERROR, counterexample)
+    return _graded(spec, case, "fails", counterexample)
+
+
+def _success(spec: Spec, case: Case, examples: int, as_printed: Search | None) -> Graded:
+    """Return the verdict where the intended form passed. The printed form may still have failed."""
+    if not (as_printed and as_printed.fault):
+        return _graded(spec, case, "holds", CountReason(kind="survived", count=examples))
+    equation = spec.equations[case.id.partition("/")[0]]
+    survived = CountReason(kind="intended-form-survived", count=examples)
+    return _graded(spec, case, "misprint", survived, _counterexample(as_printed)).model_copy(
+        update={
+            "subject": "paper",
+            "says": equation.says,
+            "note": equation.note,
+            "headline": equation.headline,
+            "printed": equation.formula.text,
+            "computed": equation.intended.text,
+        }
+    )
+
+
 def not_run(spec: Spec, cases: Sequence[Case]) -> list[Graded]:
-    detail = "Property tests run in the quick and paper profiles."
-    return [_graded(spec, case, "not-run", detail=detail) for case in cases]
+    """Return the verdicts of the audit profile, which runs no property tests."""
+    skipped = PlainReason(kind="audit-skips-properties")
+    return [_graded(spec, case, "not-run", skipped) for case in cases]
 
 
 def grade_properties(
-    spec: Spec,
-    cases: Sequence[Case],
-    runner: Runner,
-    misprinted: Collection[str],
-    errors: list[str],
-) -> Iterator[Graded]:
-    """Both forms of an equation are tried, unless it is already known to be `misprinted`."""
-    wanted = {case.id: case for case in cases}
-    printed = [
+    spec: Spec, cases: Sequence[Case], runner: Runner, misprinted: Collection[str]
+) -> list[Graded]:
+    """Run the property tests, and return a verdict for each.
+
+    A property of a network's layers must hold on Keras and on the Numba kernels. An equation
+    with an intended form is also tried as printed, unless it is already known to be `misprinted`.
+    A test that crashed is `not-run`, with the inputs of the crash as its counterexample.
+    """
+    by_id = {case.id: case for case in cases}
+    printed_cases = [
         case
         for name, equation in spec.equations.items()
         if equation.meant and name not in misprinted
         for case in equation_cases(spec, name, as_printed=True)
-        if case.id in wanted and case != wanted[case.id]
+        if case.id in by_id and case != by_id[case.id]
     ]
-    outputs = runner.run([_trial(spec, case) for case in (*cases, *printed)])
-    searches = [json.loads(str(output["search"])) if output else None for output in outputs]
-    as_printed = {
-        case.id: found for case, found in zip(printed, searches[len(cases) :], strict=True)
-    }
-    for case, search in zip(cases, searches, strict=False):
-        refuted = as_printed.get(case.id)
-        if not search or search["crashed"]:
-            if search:
-                errors.append(f"{spec.id}/{case.id}: {_counterexample(search)}")
-            yield _graded(spec, case, "not-run", detail="It stopped on an error of the run.")
-        elif search["problem"]:
-            yield _graded(spec, case, "fails", detail=_counterexample(search))
-        elif refuted and refuted["problem"]:
-            equation = spec.equations[case.id.partition("/")[0]]
-            yield _graded(
-                spec,
-                case,
-                "misprint",
-                subject="paper",
-                says=equation.says,
-                note=equation.note,
-                headline=equation.headline,
-                printed=equation.formula.text,
-                computed=equation.intended.text,
-                detail=f"The intended form passes on {search['examples']} inputs. "
-                f"As printed, {_counterexample(refuted)}",
-            )
-        else:
-            yield _graded(spec, case, "holds", detail=f"Survived {search['examples']} inputs.")
+    kernel_cases = [case.for_kernels() for case in cases if case.calls_layers]
+    intended, on_kernels, as_printed = _search_all(spec, runner, cases, kernel_cases, printed_cases)
+    verdicts = []
+    for case in cases:
+        search = intended[case.id]
+        verdict = _failure(spec, case, search)
+        if not verdict and case.id in on_kernels:
+            verdict = _failure(spec, case, on_kernels[case.id], on_kernels=True)
+        if not verdict:
+            assert search
+            verdict = _success(spec, case, search.examples, as_printed.get(case.id))
+        verdicts.append(verdict)
+    return verdicts

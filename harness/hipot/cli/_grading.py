@@ -42,7 +42,12 @@ Only = Annotated[
 ]
 Jobs = Annotated[int | None, typer.Option(help="Worker processes; one per core by default.")]
 Backend = Annotated[
-    str, typer.Option(metavar="numba|tensorflow|jax", help="What trains the networks.")
+    str,
+    typer.Option(
+        metavar="numba|tensorflow|jax",
+        help="What trains the networks: by default tensorflow on a GPU, and otherwise numba.",
+        show_default=False,
+    ),
 ]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Send trials to this Dask scheduler.")

@@ -1,6 +1,7 @@
 """`hipot grade`"""
 
 import json
+import textwrap
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from hipot.conformance.pipeline import Problem
     from hipot.tables import ReadOptions
 
+_WIDTH = 100
 _LONGEST_TIMEOUT = 86_400
 _LONGEST_HORIZON = 10_000
 _MISPLACED = (
@@ -99,10 +101,30 @@ def _problem(
 
 def _interfaces(as_json: bool = False) -> str:
     from hipot.conformance.interfaces import INTERFACES
-    from hipot.conformance.presentation import interface_list
 
-    listed = [{"name": i.name, "signature": i.signature, "returns": i.returns} for i in INTERFACES]
-    return json.dumps({"interfaces": listed}, indent=1) if as_json else interface_list()
+    if as_json:
+        listed = [
+            {"name": interface.name, "signature": interface.signature, "returns": interface.returns}
+            for interface in INTERFACES
+        ]
+        return json.dumps({"interfaces": listed}, indent=1)
+    column = 2 + max(len(interface.name) for interface in INTERFACES)
+    contracts = [
+        textwrap.fill(
+            f"{interface.signature} -> {interface.returns}",
+            _WIDTH,
+            initial_indent=interface.name.ljust(column),
+            subsequent_indent=" " * column,
+            break_on_hyphens=False,
+        )
+        for interface in INTERFACES
+    ]
+    paragraphs = [
+        "hipot grade INTERFACE MODULE:ATTRIBUTE grades a function F with one of these forms:",
+        "\n".join(contracts),
+        "hipot grade SPEC --predictions FILE scores forecasts made in any language.",
+    ]
+    return "\n\n".join(paragraphs)
 
 
 def _grade_code(
@@ -128,13 +150,14 @@ def _grade_code(
     if timeout is not None and not 0 < timeout <= _LONGEST_TIMEOUT:
         raise InputError(f"--timeout is {timeout:g}, but must be above 0 and at most a day.")
     with closing(Isolated(Target.parse(target), timeout or interface.timeout)) as code:
-        from hipot.conformance.grading import Grade, outcomes
-        from hipot.conformance.presentation import details, status_line
+        from hipot.conformance.grading import outcomes
+        from hipot.conformance.outcomes import CodeGrade
+        from hipot.conformance.presentation import details, grade_json, status_line
 
         found = []
         for outcome in outcomes(interface, code, overrides=changed, problem=problem):
             found.append(outcome)
             typer.echo(status_line(outcome), err=as_json)
-    grade = Grade(interface=interface.name, target=target, overrides=changed, properties=found)
-    typer.echo(grade.model_dump_json(indent=1) if as_json else details(found))
+    grade = CodeGrade(interface=interface.name, target=target, overrides=changed, properties=found)
+    typer.echo(grade_json(grade) if as_json else details(found))
     raise typer.Exit(grade.status)

@@ -61,7 +61,7 @@ def command(
     settings: shared.Set = None,
     only: shared.Only = None,
     jobs: shared.Jobs = None,
-    backend: shared.Backend = "numba",
+    backend: shared.Backend = "auto",
     scheduler: shared.Scheduler = None,
     seed: Annotated[int, typer.Option(help="The master seed.")] = 0,
     scores: Annotated[

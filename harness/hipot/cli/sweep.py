@@ -28,7 +28,7 @@ def command(
     data: shared.Data = None,
     only: shared.Only = None,
     jobs: shared.Jobs = None,
-    backend: shared.Backend = "numba",
+    backend: shared.Backend = "auto",
     scheduler: shared.Scheduler = None,
     as_json: JsonFlag = False,
 ) -> None:

@@ -1,14 +1,16 @@
 """The look-ahead test, as the one property of a forecasting pipeline."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hipot.conformance.snippets import assignment, literal_calls, program
-from hipot.conformance.subject import Misbehaved, Outcome, Subject
+from hipot.conformance.outcomes import PropertyOutcome
+from hipot.conformance.snippets import leak_calls, literal_calls, program
+from hipot.conformance.subject import Misbehaved, Subject
 from hipot.errors import InputError
+from hipot.reasons import NotComputed
 from hipot.trials.host import Cause
 from oilpaper.arrays import FloatArray
 from oilpaper.lookahead import LookAhead, look_ahead
@@ -52,46 +54,23 @@ def read_series(path: Path, options: "ReadOptions") -> FloatArray:
     return series[known[0] : known[-1] + 1]
 
 
-def _outcome(subject: Subject, cause: Cause | None = None, **fields: Any) -> Outcome:
-    return Outcome(
+def _outcome(
+    subject: Subject,
+    fault: NotComputed | LookAhead | None = None,
+    cause: Cause | None = None,
+    snippet_lines: list[str] | None = None,
+) -> PropertyOutcome:
+    return PropertyOutcome(
         id="no-look-ahead",
         says="A forecast stays the same when the value that it forecasts, or any later, changes.",
-        passed=cause is None and not fields.get("undecided"),
-        cause=cause,
         examples=len(subject.calls),
-        **fields,
+        fault=fault,
+        cause=cause,
+        snippet=program(subject.code.target, snippet_lines) if snippet_lines else "",
     )
 
 
-def _leak(subject: Subject, found: LookAhead, start: int) -> Outcome:
-    tried = [call["series"] for call in subject.calls]
-    gaps = [np.isnan(one).sum() for one in tried]
-    series = tried[gaps.index(max(gaps)) if "planted" in found.change else 0]
-    cut = found.cut
-    changed = next(
-        one
-        for one in tried
-        if np.array_equal(one[:cut], series[:cut], equal_nan=True) and one[cut] != series[cut]
-    )
-    lines = [
-        assignment("series", series),
-        assignment("future", changed[cut:]),
-        f"changed = np.concatenate([series[:{cut}], future])",
-        f"# Both are forecasts of sample {found.position}, from the same past:",
-        *(
-            f"np.random.seed(0); print(np.squeeze([*F({name}, {start})])[{found.position - start}])"
-            for name in ("series", "changed")
-        ),
-    ]
-    problem = (
-        f"The forecast of series[{found.position}] moved by {found.shift:.4g} "
-        f"when series[{cut}:] was {found.change}"
-    )
-    snippet = program(subject.code.target, lines)
-    return _outcome(subject, "look-ahead", problem=problem, snippet=snippet)
-
-
-def _tested(subject: Subject, problem: Problem, samples: int, forecasts: int) -> Outcome:
+def _tested(subject: Subject, problem: Problem, samples: int, forecasts: int) -> PropertyOutcome:
     subject.calls.clear()
     start = samples - forecasts - problem.horizon + 1
     changes: list[Misbehaved] = []
@@ -113,20 +92,13 @@ def _tested(subject: Subject, problem: Problem, samples: int, forecasts: int) ->
     except ValueError as error:
         cause = error.cause if isinstance(error, Misbehaved) else "wrong-form"
         lines = literal_calls(subject.calls[-1:], changed_input=cause == "changed-input")
-        snippet = program(subject.code.target, lines)
-        return _outcome(subject, cause, problem=str(error), snippet=snippet)
+        return _outcome(subject, NotComputed(error=str(error)), cause, lines)
     if found.leaks:
-        return _leak(subject, found, start)
-    if found.conclusive:
-        return _outcome(subject)
-    hidden = (
-        f"Seeded runs on one input differ by up to {found.noise:.3g}, which could hide a leak. "
-        "Give each generator that the function makes or keeps a fixed seed, inside the function"
-    )
-    return _outcome(subject, undecided=True, problem=hidden)
+        return _outcome(subject, found, "look-ahead", leak_calls(subject.calls, found, start))
+    return _outcome(subject, None if found.conclusive else found)
 
 
-def grade_pipeline(subject: Subject, problem: Problem, *, shrink: bool) -> Outcome:
+def grade_pipeline(subject: Subject, problem: Problem, *, shrink: bool) -> PropertyOutcome:
     """The verdict is that of the full series. Shorter ones only serve to show a failure."""
     steps = problem.horizon - 1
     full = _SAMPLES + 3 * steps if problem.series is None else problem.series.size
@@ -140,7 +112,7 @@ def grade_pipeline(subject: Subject, problem: Problem, *, shrink: bool) -> Outco
         if shorter.cause == "hang":
             return outcome
         # A series may be too short for the pipeline, which is then another crash.
-        alike = outcome.cause != "crash" or shorter.problem == outcome.problem
+        alike = outcome.cause != "crash" or shorter.fault == outcome.fault
         if shorter.cause == outcome.cause and alike:
-            return shorter.model_copy(update={"smallest": True})
-    return outcome.model_copy(update={"smallest": True})
+            return replace(shorter, smallest=True)
+    return replace(outcome, smallest=True)

@@ -1,51 +1,64 @@
-"""Interfaces and grades as plain text."""
+"""Puts grades into words: plain text, Markdown tables and JSON."""
 
+import json
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Sequence
 
-from hipot.conformance.interfaces import INTERFACES
-from hipot.conformance.subject import Outcome
+from hipot.checks.cases import SINGLE_PRECISION_SLACK
+from hipot.conformance.outcomes import CodeGrade, LibraryGrade, PropertyOutcome
+from hipot.report.reasons import fault_text
+from oilpaper.lookahead import LookAhead
 
+_FORMAT = 1
 _WIDTH = 100
+_ALLOWANCES = {
+    "single-precision": f"It returns single precision, so the slack is {SINGLE_PRECISION_SLACK}.",
+    "fraction": "Its result is read as a fraction.",
+    None: "",
+}
 
 
-def _wrapped(text: str, indent: str = "") -> str:
+def _indented(text: str) -> str:
+    indent = "  "
     printable = "".join(c if c.isprintable() else " " for c in text)
     return textwrap.fill(
         printable, _WIDTH, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False
     )
 
 
-def interface_list() -> str:
-    column = 2 + max(len(interface.name) for interface in INTERFACES)
-    lines = [
-        "hipot grade INTERFACE MODULE:ATTRIBUTE grades a function F with one of these forms:",
-        "",
-    ]
-    for interface in INTERFACES:
-        contract = _wrapped(f"{interface.signature} -> {interface.returns}", " " * column)
-        lines.append(interface.name + contract[len(interface.name) :])
-    lines += ["", "hipot grade SPEC --predictions FILE scores forecasts made in any language."]
-    return "\n".join(lines)
+def problem_text(outcome: PropertyOutcome) -> str:
+    """Say what kept the code from passing; nothing, if it passed."""
+    fault = outcome.fault
+    if not isinstance(fault, LookAhead):
+        return fault_text(fault) if fault else ""
+    if fault.leaks:
+        return (
+            f"The forecast of series[{fault.position}] moved by {fault.shift:.4g} "
+            f"when series[{fault.cut}:] was {fault.change}"
+        )
+    return (
+        f"Seeded runs on one input differ by up to {fault.noise:.3g}, which could hide a leak. "
+        "Give each generator that the function makes or keeps a fixed seed, inside the function"
+    )
 
 
-def status_line(outcome: Outcome) -> str:
+def status_line(outcome: PropertyOutcome) -> str:
     if outcome.undecided:
         return f"UNDECIDED  {outcome.id}"
-    tried = f"{outcome.examples} inputs" if outcome.passed else outcome.cause
-    return f"{'holds' if outcome.passed else 'FAILS'}  {outcome.id} ({tried})"
+    if outcome.passed:
+        return f"holds  {outcome.id} ({outcome.examples} inputs)"
+    return f"FAILS  {outcome.id} ({outcome.cause})"
 
 
-def details(found: Iterable[Outcome]) -> str:
+def details(outcomes: Sequence[PropertyOutcome]) -> str:
     """Each failure with its snippet, which starts in the first column so that it can be pasted."""
-    outcomes = list(found)
     failures = [outcome for outcome in outcomes if not outcome.passed]
     blocks: list[str] = []
     shown: dict[str, str] = {}
     for failure in failures:
         where = f" ({failure.where})" if failure.where else ""
-        lines = [f"{failure.id}{where}", _wrapped(failure.says, "  ")]
-        lines.append(_wrapped(failure.problem.rstrip(".") + ".", "  "))
+        lines = [f"{failure.id}{where}", _indented(failure.says)]
+        lines.append(_indented(problem_text(failure).rstrip(".") + "."))
         first = shown.setdefault(failure.snippet, failure.id)
         if first != failure.id:
             lines.append(f"  The input is that of {first}.")
@@ -53,6 +66,90 @@ def details(found: Iterable[Outcome]) -> str:
             size = "The smallest input" if failure.smallest else "An input, not fully shrunk"
             lines += [f"  {size}:", "", "```python", failure.snippet + "```"]
         blocks.append("\n".join(lines))
-    blocks += dict.fromkeys(_wrapped(outcome.note) for outcome in outcomes if outcome.note)
+    allowances = dict.fromkeys(outcome.allowance for outcome in outcomes if outcome.allowance)
+    blocks += [_ALLOWANCES[allowance] for allowance in allowances]
     blocks.append(f"Properties that hold: {len(outcomes) - len(failures)} of {len(outcomes)}.")
     return "\n" + "\n\n".join(blocks)
+
+
+def _json_fields(grade: CodeGrade) -> dict[str, object]:
+    properties = [
+        {
+            "id": outcome.id,
+            "where": outcome.where,
+            "says": outcome.says,
+            "passed": outcome.passed,
+            "undecided": outcome.undecided,
+            "examples": outcome.examples,
+            "cause": outcome.cause,
+            "problem": problem_text(outcome),
+            "snippet": outcome.snippet,
+            "smallest": outcome.smallest,
+            "note": _ALLOWANCES[outcome.allowance],
+        }
+        for outcome in grade.properties
+    ]
+    return {
+        "format": _FORMAT,
+        "interface": grade.interface,
+        "target": grade.target,
+        "overrides": {name: float(value) for name, value in grade.overrides.items()},
+        "properties": properties,
+        "passed": grade.passed,
+    }
+
+
+def grade_json(grade: CodeGrade) -> str:
+    """Return what `hipot grade --json` prints."""
+    return json.dumps(_json_fields(grade), indent=1)
+
+
+def libraries_json(entries: Sequence[LibraryGrade]) -> str:
+    """Return what `hipot conformance --json` prints."""
+    listed = [
+        vars(entry) | {"grade": entry.grade and _json_fields(entry.grade)} for entry in entries
+    ]
+    return json.dumps({"format": _FORMAT, "entries": listed}, indent=1)
+
+
+def _cell(entry: LibraryGrade, outcome: PropertyOutcome) -> str:
+    if outcome.passed:
+        return "holds"
+    if outcome.cause == "wrong-value":
+        return "**fails**"
+    elsewhere = {True: ", else holds", False: ", else **fails**", None: ""}
+    return f"**{outcome.cause}**{elsewhere[entry.past_crashes.get(outcome.id)]}"
+
+
+def _section(interface: str, entries: Sequence[LibraryGrade]) -> str:
+    from tabulate import tabulate
+
+    graded = [(entry, entry.grade.properties) for entry in entries if entry.grade]
+    parts = [f"### `{interface}`"]
+    if graded:
+        properties = graded[0][1]
+        rows = [
+            [
+                f"`{outcome.id.partition('/')[2]}`",
+                *(_cell(entry, outcomes[position]) for entry, outcomes in graded),
+            ]
+            for position, outcome in enumerate(properties)
+            if not all(outcomes[position].passed for _, outcomes in graded)
+        ]
+        if rows:
+            headers = ["Property", *(f"{entry.library} {entry.version}" for entry, _ in graded)]
+            parts.append(tabulate(rows, headers, "github", disable_numparse=True))
+        holding = len(properties) - len(rows)
+        parts.append(f"Properties that hold for all: {holding} of {len(properties)}.")
+    if absent := [entry.library for entry in entries if not entry.grade]:
+        parts.append(f"Not installed, so not graded: {', '.join(absent)}.")
+    return "\n\n".join(parts)
+
+
+def libraries_markdown(entries: Sequence[LibraryGrade]) -> str:
+    """A table for each interface, with a column for each library and a row for each failure."""
+    interfaces = dict.fromkeys(entry.interface for entry in entries)
+    return "\n\n".join(
+        _section(name, [entry for entry in entries if entry.interface == name])
+        for name in interfaces
+    )

@@ -13,6 +13,7 @@ from hipot.checks.cases import Case
 from hipot.conformance.subject import Call
 from hipot.formula.syntax import Formula
 from hipot.trials.target import Target
+from oilpaper.lookahead import LookAhead
 
 _WIDTH = 92
 _LONG = 100
@@ -52,6 +53,27 @@ def literal_calls(calls: Sequence[Call], *, changed_input: bool = False) -> list
             lines += [*fresh, f"print(F({', '.join(call)}))"]
         assigned = written
     return lines + ([f'print("afterwards:", {", ".join(assigned)})'] if changed_input else [])
+
+
+def leak_calls(calls: Sequence[Call], leak: LookAhead, start: int) -> list[str]:
+    """Return two calls of a pipeline that share their past, and yet give different forecasts."""
+    tried, cut = [call["series"] for call in calls], leak.cut
+    series = max(tried, key=lambda values: np.isnan(values).sum()) if leak.planted_gap else tried[0]
+    changed = next(
+        values
+        for values in tried
+        if np.array_equal(values[:cut], series[:cut], equal_nan=True) and values[cut] != series[cut]
+    )
+    return [
+        assignment("series", series),
+        assignment("future", changed[cut:]),
+        f"changed = np.concatenate([series[:{cut}], future])",
+        f"# Both are forecasts of sample {leak.position}, from the same past:",
+        *(
+            f"np.random.seed(0); print(np.squeeze([*F({name}, {start})])[{leak.position - start}])"
+            for name in ("series", "changed")
+        ),
+    ]
 
 
 def formula_calls(

@@ -10,29 +10,10 @@ from hipot.conformance.interfaces import Arguments, Interface
 from hipot.conformance.isolation import Code
 from hipot.errors import InputError
 from hipot.formula.syntax import FormulaError
-from hipot.records import Record
-from hipot.trials.host import Cause, Failure
+from hipot.trials.host import Failure
 
 Call = dict[str, Any]
 """Arguments by name, in the order in which they were passed."""
-
-
-class Outcome(Record):
-    """How the code did on one property."""
-
-    id: str
-    where: str = ""
-    says: str
-    passed: bool
-    undecided: bool = False
-    """It did not pass, and no fault was shown either."""
-    examples: int
-    cause: Cause | None = None
-    problem: str = ""
-    snippet: str = ""
-    smallest: bool = False
-    """The snippet's input could not be made smaller, as opposed to time running out."""
-    note: str = ""
 
 
 class Misbehaved(FormulaError):

@@ -24,9 +24,18 @@ class Options:
     """By name: a model, a function that makes one, `module:attribute`, or None if registered."""
     seed: int = 0
     jobs: int | None = None
-    backend: str = "numba"
+    backend: str = "auto"
+    """What trains the networks. `auto` becomes `tensorflow` on a GPU, and otherwise `numba`."""
     scheduler: str | None = None
     progress: bool = False
+
+    def __post_init__(self) -> None:
+        # Settled here, so that cache keys and results name the backend that really ran.
+        if self.backend == "auto":
+            from oilpaper.networks import automatic_backend
+
+            backend = "numba" if self.profile == "audit" else automatic_backend()
+            object.__setattr__(self, "backend", backend)
 
     def selects(self, spec: str, name: str, *labels: str) -> bool:
         """Whether `--only` leaves this claim in. A pattern for one cell selects its claim too."""

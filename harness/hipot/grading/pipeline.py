@@ -37,9 +37,9 @@ from hipot.grading.options import Options
 from hipot.grading.reruns import grade_on_scores, is_needed, plan
 from hipot.grading.stored import Stored
 from hipot.grading.verdicts import grade_on_paper, labels
-from hipot.reasons import PlainReason, Reason
+from hipot.reasons import CounterexampleReason, PlainReason, Reason
 from hipot.records import DataSource, Score
-from hipot.report.reasons import with_detail
+from hipot.report.reasons import reason_text, with_detail
 from hipot.results import Change, Found, Graded, Paper, Results, Setting
 from hipot.spec.loader import bundled_specs, find_specs, load_spec
 from hipot.spec.schema import Spec
@@ -201,8 +201,14 @@ def _test_properties(
     if options.profile == "audit":
         return properties.not_run(spec, cases), []
     misprinted = [claim.id for claim in audit.claims if claim.verdict == "misprint"]
-    errors: list[str] = []
-    return list(properties.grade_properties(spec, cases, runner, misprinted, errors)), errors
+    verdicts = properties.grade_properties(spec, cases, runner, misprinted)
+    crashes = [
+        f"{spec.id}/{verdict.id}: {reason_text(reason)}"
+        for verdict in verdicts
+        for reason in verdict.reasons
+        if verdict.verdict == "not-run" and isinstance(reason, CounterexampleReason)
+    ]
+    return verdicts, crashes
 
 
 def _in_background(work: Callable[[], T]) -> Future[T]:

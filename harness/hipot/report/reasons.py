@@ -5,6 +5,7 @@ from typing import assert_never
 
 from hipot.reasons import (
     AlternativesReason,
+    Comparison,
     CounterexampleReason,
     CountReason,
     DerivationReason,
@@ -13,18 +14,29 @@ from hipot.reasons import (
     MeasuredReason,
     MissingScoreReason,
     NamedReason,
+    NotComputed,
     NumberReason,
     PlainKind,
     PlainReason,
+    PropertyFault,
     QuotedReason,
     Reason,
     SharedCause,
+    UnequalShapes,
 )
 from hipot.report.digest import joined
 from hipot.results import Found, Graded, Relation
 
 _LONGEST_INPUTS = 400
 _MOST_LABELS = 6
+_WANTED: dict[Comparison, tuple[str, str]] = {
+    "==": ("", ""),
+    "<": ("below ", "above "),
+    "<=": ("at most ", "at least "),
+    ">": ("above ", "below "),
+    ">=": ("at least ", "at most "),
+}
+"""What a property's comparison asks of its left side, and of its right."""
 
 # mypy cannot tell whether a dict has every key, so a test does that for this one.
 _PLAIN: dict[PlainKind, str] = {
@@ -227,12 +239,28 @@ def _measured(reason: MeasuredReason) -> str:
     return f"Measured {', '.join(values)}."
 
 
+def fault_text(fault: PropertyFault) -> str:
+    """Say what is wrong at a counterexample, as in "max(x) is 37, not below 37"."""
+    if isinstance(fault, NotComputed):
+        return fault.error
+    if isinstance(fault, UnequalShapes):
+        return f"{fault.left} has shape {fault.shapes[0]}, but {fault.right} has {fault.shapes[1]}"
+    left, right = (f"{value:.10g}" for value in fault.values)
+    of_left, of_right = _WANTED[fault.comparison]
+    if fault.literal == "right":
+        return f"{fault.left} is {left}, not {of_left}{right}"
+    if fault.literal == "left":
+        return f"{fault.right} is {right}, not {of_right}{left}"
+    return f"{fault.left} is {left} where {fault.right} is {right}"
+
+
 def _counterexample(reason: CounterexampleReason) -> str:
     inputs = ", ".join(f"{name} = {value}" for name, value in reason.inputs)
     if len(inputs) > _LONGEST_INPUTS:
         inputs = inputs[:_LONGEST_INPUTS] + "..."
     title = "Counterexample" if reason.kind == "counterexample" else "Smallest counterexample"
-    return f"{reason.problem}. {title}: {inputs}."
+    where = "On the Numba kernels, though not on Keras, " if reason.on_kernels else ""
+    return f"{where}{fault_text(reason.fault)}. {title}: {inputs}."
 
 
 def implied_inputs(reason: ImpliedReason) -> str:

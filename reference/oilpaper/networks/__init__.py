@@ -1,12 +1,22 @@
 """Networks built from plain layer data, and trained as Keras 3 trains them.
 
-The backend loads on the first call of `fit`: our Numba kernels, or Keras on TensorFlow or JAX.
+Keras defines every layer, and Numba kernels are a fast path for most of them on a processor.
+The backend loads on the first call of `fit`.
 """
 
-from oilpaper.networks.backends import BACKENDS, LOSSES
+from oilpaper.networks.backends import BACKENDS, LOSSES, automatic_backend
 from oilpaper.networks.layers import parse_layers
 from oilpaper.networks.network import Network
 from oilpaper.networks.progress import SCHEDULES
 from oilpaper.networks.training import OPTIMIZERS, fit
 
-__all__ = ["BACKENDS", "LOSSES", "OPTIMIZERS", "SCHEDULES", "Network", "fit", "parse_layers"]
+__all__ = [
+    "BACKENDS",
+    "LOSSES",
+    "OPTIMIZERS",
+    "SCHEDULES",
+    "Network",
+    "automatic_backend",
+    "fit",
+    "parse_layers",
+]

@@ -1,6 +1,8 @@
 """Layers fitted to the shape of the data, with the weights that each then has."""
 
 import math
+import random
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -8,11 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from oilpaper.networks.layers import Layer, Layers
+from oilpaper.networks.layers import KERAS_DEFINITIONS, Layer, Layers
 
 MAX_WEIGHTS_PER_LAYER = 100_000_000
 
 Shape = tuple[int, ...]
+
+_PYTHON_RANDOM = threading.Lock()
 
 
 class Weight(NamedTuple):
@@ -31,6 +35,8 @@ class Placed:
     """Of one row: (steps, width), or (width,) once the time axis has ended."""
     weights: tuple[Weight, ...] = ()
     inner: tuple["Placed", ...] = ()
+    keras_input: Shape | None = None
+    """For a layer that only Keras defines, the shape of one row of its input."""
 
 
 @dataclass(frozen=True)
@@ -47,11 +53,18 @@ class Architecture:
 
     @property
     def weights(self) -> list[Weight]:
-        return list(_weights_of(self.layers))
+        return [weight for placed in _inner_first(self.layers) for weight in placed.weights]
 
     def initial_weights(self, rng: np.random.Generator) -> list[NDArray[np.float32]]:
         """Keras's default initial weights. NumPy draws them, so all backends start alike."""
-        return [_drawn(weight, rng).astype(np.float32, order="C") for weight in self.weights]
+        weights = []
+        for placed in _inner_first(self.layers):
+            if placed.keras_input is None:
+                weights += [_drawn(weight, rng) for weight in placed.weights]
+            else:
+                seed = int(rng.integers(2**31))
+                weights += _from_keras(placed.layer, placed.keras_input, seed)[1]
+        return [weight.astype(np.float32, order="C") for weight in weights]
 
 
 def architecture_of(layers: Layers, window: Shape, outputs: int) -> Architecture:
@@ -61,14 +74,21 @@ def architecture_of(layers: Layers, window: Shape, outputs: int) -> Architecture
             f"layers end {layers[-1].size} wide, but targets are {outputs} wide. "
             "End with output, which takes the width of the targets"
         )
-    architecture = Architecture(window, _stacked(layers, window, outputs, keep_steps=False))
+    architecture = Architecture(window, place(layers, window, outputs=outputs))
     largest = max(math.prod(weight.shape) for weight in architecture.weights)
     if largest > MAX_WEIGHTS_PER_LAYER:
         raise ValueError(f"layers: one has {largest:,} weights, over {MAX_WEIGHTS_PER_LAYER:,}")
     return architecture
 
 
-def _stacked(layers: Layers, shape: Shape, outputs: int, keep_steps: bool) -> tuple[Placed, ...]:
+def place(
+    layers: Layers, shape: Shape, *, outputs: int = 1, keep_steps: bool = False
+) -> tuple[Placed, ...]:
+    """Fit layers, one after another, to an input whose rows have this shape.
+
+    `outputs` is the width of an `output` layer. With `keep_steps`, the last recurrent layer
+    hands on every step.
+    """
     placed = []
     for index, layer in enumerate(layers):
         needed = keep_steps or any(later.needs_steps for later in layers[index + 1 :])
@@ -93,29 +113,49 @@ def _placed(layer: Layer, shape: Shape, outputs: int, keep_steps: bool) -> Place
             return Placed(layer, (*steps, size), _affine(width, size))
         case "conv1d":
             return Placed(layer, (*steps, size), _affine(layer.kernel_size, width, size))
-        case "max_pooling" if layer.size:
-            if layer.size > steps[0]:
-                raise ValueError(f"layers: max_pooling over {layer.size} steps is given {steps[0]}")
-            return Placed(layer, (steps[0] // layer.size, width))
         case "max_pooling":
-            return Placed(layer, (width,))
+            if layer.size and layer.size > steps[0]:
+                raise ValueError(f"layers: max_pooling over {layer.size} steps is given {steps[0]}")
+            return Placed(layer, (steps[0] // layer.size, width) if layer.size else (width,))
         case "flatten":
             return Placed(layer, (math.prod(shape),))
         case "attention":
             return Placed(layer, (width,), _affine(width, 1) + _affine(*steps, *steps))
         case "residual":
-            inner = _stacked(layer.inner, shape, outputs, keep_steps=True)
+            inner = place(layer.inner, shape, outputs=outputs, keep_steps=True)
             output = inner[-1].output if inner else shape
             projection = () if output == shape else (Weight("glorot", (width, output[-1])),)
             return Placed(layer, output, projection, inner)
-        case _:
+        case "dropout":
             return Placed(layer, shape)
+        case _:
+            output, weights = _from_keras(layer, shape, seed=0)
+            shapes = tuple(Weight("keras", weight.shape) for weight in weights)
+            return Placed(layer, output, shapes, keras_input=shape)
 
 
-def _weights_of(layers: tuple[Placed, ...]) -> Iterator[Weight]:
+def _from_keras(layer: Layer, shape: Shape, seed: int) -> tuple[Shape, list[NDArray[Any]]]:
+    """Have Keras build a layer, and return the shape of its output and its initial weights."""
+    from oilpaper.networks.keras_backend.loading import keras
+
+    # Keras seeds each initializer from Python's own generator.
+    with _PYTHON_RANDOM:
+        state = random.getstate()
+        random.seed(seed)
+        try:
+            built = KERAS_DEFINITIONS[layer.kind](keras, layer)
+            output = built(keras.Input(shape))
+        finally:
+            random.setstate(state)
+    if built.non_trainable_weights:
+        raise ValueError(f"layers: {layer.kind} keeps weights that training does not update")
+    return tuple(output.shape[1:]), [weight.numpy() for weight in built.trainable_variables]
+
+
+def _inner_first(layers: tuple[Placed, ...]) -> Iterator[Placed]:
     for placed in layers:
-        yield from _weights_of(placed.inner)
-        yield from placed.weights
+        yield from _inner_first(placed.inner)
+        yield placed
 
 
 def _drawn(weight: Weight, rng: np.random.Generator) -> NDArray[Any]:

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import cache
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
@@ -10,11 +11,15 @@ from numpy.typing import NDArray
 
 from oilpaper.arrays import IntArray
 from oilpaper.networks.architecture import Architecture
-from oilpaper.networks.layers import UnknownNameError
+from oilpaper.networks.layers import KINDS_WITH_KERNELS, Layers, UnknownNameError, flat
 
 BACKENDS = ("numba", "tensorflow", "jax")
 # Read now, because loading Keras for any other purpose sets the second of them.
-BACKEND = os.environ.get("OILPAPER_BACKEND") or os.environ.get("KERAS_BACKEND") or "numba"
+BACKEND = os.environ.get("OILPAPER_BACKEND") or os.environ.get("KERAS_BACKEND") or None
+"""The backend that the environment asks for, if it does."""
+
+# NVIDIA's, AMD's, and the one through which Windows lends a GPU to Linux.
+_GPU_DRIVERS = (Path("/dev/nvidiactl"), Path("/dev/kfd"), Path("/dev/dxg"))
 
 LEARNING_RATES = {"adagrad": 0.001, "adam": 0.001, "rmsprop": 0.001, "sgd": 0.01}
 """Each optimizer's default in Keras."""
@@ -55,16 +60,29 @@ class Programs(Protocol):
         ...
 
 
-@lru_cache(maxsize=32)
-def programs_for(architecture: Architecture, backend: str) -> Programs:
-    """Kept, so that a process compiles or lays out each architecture once."""
+@cache
+def automatic_backend() -> str:
+    """Return "tensorflow" if it has a GPU to run on, and otherwise "numba", which is then faster.
+
+    TensorFlow takes seconds to load, so it is asked only on a machine that has a GPU's driver.
+    """
+    if not any(driver.exists() for driver in _GPU_DRIVERS):
+        return "numba"
+    from oilpaper.networks.keras_backend.loading import tensorflow_has_gpu
+
+    return "tensorflow" if tensorflow_has_gpu() else "numba"
+
+
+def choose_backend(layers: Layers, asked: str | None) -> str:
+    """Return the backend for a network: the one asked for, wherever that can run its layers.
+
+    If it is one of Keras's, Keras is told of it, since Keras reads its backend once, on import.
+    """
+    backend = asked or automatic_backend()
     if backend not in BACKENDS:
         raise UnknownNameError("backend", backend, BACKENDS)
-    if backend == "numba":
-        from oilpaper.networks.native.programs import NativePrograms
-
-        return NativePrograms(architecture)
-    os.environ.setdefault("KERAS_BACKEND", backend)
-    from oilpaper.networks.keras_backend.programs import KerasPrograms
-
-    return KerasPrograms(architecture, backend)
+    if backend != "numba":
+        os.environ.setdefault("KERAS_BACKEND", backend)
+    elif any(layer.kind not in KINDS_WITH_KERNELS for layer in flat(layers)):
+        backend = os.environ.setdefault("KERAS_BACKEND", "tensorflow")
+    return backend

@@ -10,10 +10,12 @@
     {repeat: {times: 2, layers: [...]}}
 
 A recurrent layer hands on every step where a later layer needs steps, and otherwise its summary.
+A new kind of layer is one entry in `KERAS_DEFINITIONS`.
 """
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from types import ModuleType
 from typing import Any
 
 MAX_LAYERS = 64
@@ -49,6 +51,27 @@ class Layer:
 
 
 Layers = tuple[Layer, ...]
+
+KERAS_DEFINITIONS: dict[str, Callable[[ModuleType, Layer], Any]] = {
+    "conv1d": lambda keras, layer: keras.layers.Conv1D(
+        layer.size, layer.kernel_size, padding="causal", activation=layer.activation
+    ),
+    "flatten": lambda keras, layer: keras.layers.Flatten(),
+    "max_pooling": lambda keras, layer: (
+        keras.layers.MaxPooling1D(layer.size) if layer.size else keras.layers.GlobalMaxPooling1D()
+    ),
+}
+"""The kinds of layer that are one Keras layer each, made from the `keras` module and the record.
+
+A new kind needs nothing but its entry here, as long as it takes and gives time steps. It is then
+written as `kind` or `{kind: size}`. Keras works out its shapes and its initial weights, and a
+network that has it trains on TensorFlow.
+"""
+
+KINDS_WITH_KERNELS = frozenset(
+    {"attention", "conv1d", "dense", "dropout", "flatten", "gru", "lstm", "max_pooling", "residual"}
+)
+"""The Numba kernels are a fast path for these. No new kind gets a kernel."""
 
 
 def flat(layers: Layers) -> list[Layer]:
@@ -126,6 +149,10 @@ def _bare(kind: str, value: object, place: str) -> Layers:
     return (Layer("dense" if kind == "output" else kind),)
 
 
+def _sized(kind: str, value: object, place: str) -> Layers:
+    return (Layer(kind, None if value is None else _count(value, place)),)
+
+
 def _residual(kind: str, value: object, place: str) -> Layers:
     options = _options(value, place, "layers", projection=False)
     if not isinstance(options["projection"], bool):
@@ -162,9 +189,10 @@ def _read(data: object, place: str) -> Layers:
     if not isinstance(data, list | tuple) or not data:
         raise ValueError(f"{place} must be a list of at least one layer")
     layers: Layers = ()
+    readers = dict(sorted((dict.fromkeys(KERAS_DEFINITIONS, _sized) | _READERS).items()))
     for index, item in enumerate(data):
-        kind, value = _named(item, f"{place}[{index}]", _READERS)
-        layers += _READERS[kind](kind, value, f"{place}[{index}].{kind}")
+        kind, value = _named(item, f"{place}[{index}]", readers)
+        layers += readers[kind](kind, value, f"{place}[{index}].{kind}")
         if len(flat(layers)) > MAX_LAYERS:
             raise ValueError(f"{place} has more than {MAX_LAYERS} layers")
     return layers
@@ -182,6 +210,8 @@ def _width_after(layers: Layers, width: int | None) -> int | None:
                 )
         elif layer.kind in ("lstm", "gru", "dense", "conv1d"):
             width = layer.size and layer.size * (2 if layer.bidirectional else 1)
+        elif layer.kind not in KINDS_WITH_KERNELS:
+            width = layer.size or width
     return width
 
 

@@ -2,14 +2,22 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from oilpaper.arrays import finite, positive
-from oilpaper.networks.architecture import architecture_of
-from oilpaper.networks.backends import BACKEND, LEARNING_RATES, LOSSES, Float32, programs_for
+from oilpaper.networks.architecture import Architecture, architecture_of
+from oilpaper.networks.backends import (
+    BACKEND,
+    LEARNING_RATES,
+    LOSSES,
+    Float32,
+    Programs,
+    choose_backend,
+)
 from oilpaper.networks.layers import UnknownNameError, flat, parse_layers
 from oilpaper.networks.network import Network, as_windows, at_least_one
 from oilpaper.networks.progress import SCHEDULES, Progress
@@ -62,6 +70,18 @@ def _known(**choices: tuple[str, Collection[str]]) -> None:
             raise UnknownNameError(name, word, known)
 
 
+@lru_cache(maxsize=32)
+def _programs(architecture: Architecture, backend: str) -> Programs:
+    """Load the backend. The result is kept, so that a process compiles each architecture once."""
+    if backend == "numba":
+        from oilpaper.networks.native.programs import NativePrograms
+
+        return NativePrograms(architecture)
+    from oilpaper.networks.keras_backend.programs import KerasPrograms
+
+    return KerasPrograms(architecture, backend)
+
+
 def fit(
     layers: Sequence[object],
     windows: ArrayLike,
@@ -77,7 +97,7 @@ def fit(
     keep: str = "best",
     patience: int | None = None,
     schedule: str = "constant",
-    backend: str = BACKEND,
+    backend: str | None = BACKEND,
 ) -> Network:
     """Trains a network. Rows are shuffled each epoch, and the last batch may be short.
 
@@ -100,7 +120,8 @@ def fit(
             after every epoch, or halves on a `plateau`: after a third of `patience` (or 10)
             epochs without such a fall.
         backend: One of `BACKENDS`. The default is that in the environment variable
-            `OILPAPER_BACKEND` or `KERAS_BACKEND`, and otherwise `numba`.
+            `OILPAPER_BACKEND` or `KERAS_BACKEND`, and otherwise `tensorflow` if it finds a GPU and
+            `numba` if not. A network with a layer that has no kernel always trains on Keras.
 
     >>> rows = np.lib.stride_tricks.sliding_window_view(np.sin(np.arange(200) / 4), 9)
     >>> network = fit(["flatten", "output"], rows[:, :8], rows[:, 8], epochs=500, validation=0.2,
@@ -123,8 +144,9 @@ def fit(
     if held_out is None and (patience or schedule == "plateau"):
         raise ValueError("patience and the plateau schedule watch a loss, so they need validation")
 
+    backend = choose_backend(parsed, backend)
     architecture = architecture_of(parsed, (steps, features), examples.y.shape[1])
-    programs, rng = programs_for(architecture, backend), np.random.default_rng(seed)
+    programs, rng = _programs(architecture, backend), np.random.default_rng(seed)
     weights = architecture.initial_weights(rng)
     has_dropout = any(layer.rate for layer in flat(parsed))
     latest = Network(programs, weights, has_dropout, target_shape=examples.target_shape)

@@ -2,14 +2,20 @@
 
 import json
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
+from hypothesis import Phase, Verbosity, settings
+from hypothesis.database import DirectoryBasedExampleDatabase
 
 from hipot.checks.cases import all_cases
-from hipot.checks.falsify import falsify
+from hipot.checks.falsify import Search, falsify
 from hipot.formula.syntax import FormulaError
 from hipot.implementations import CALLABLE
+from hipot.reasons import UnmetComparison
+from hipot.report.reasons import fault_text
 from hipot.spec.equations import Declared
 from hipot.spec.loader import bundled_specs, load_spec
 
@@ -69,9 +75,9 @@ KINDS = {
 def test_each_kind_of_property_tells_right_from_wrong(kind, cases):
     value, right, wrong = KINDS[kind]
     _, case = cases(EQUATION % f"{{{kind}: {value}}}")
-    assert falsify(case, {"mae": right}).problem == ""
+    assert falsify(case, {"mae": right}).fault is None
     refuted = falsify(case, {"mae": wrong}, shrink_seconds=0)
-    assert refuted.problem
+    assert refuted.fault
     assert not refuted.crashed
 
 
@@ -85,7 +91,10 @@ def test_an_implementation_must_equal_its_equation(wrong, cases):
 def test_a_counterexample_is_the_smallest(search):
     found = search("inputs: {x: {range: [0, 100], shape: [n]}}, check: max(x) < 37")
     assert (found.inputs, found.smallest) == ({"x": [37]}, True)
-    assert found.problem == "max(x) is 37, not below 37"
+    assert found.fault == UnmetComparison(
+        left="max(x)", comparison="<", right="37", values=(37, 37), literal="right"
+    )
+    assert fault_text(found.fault) == "max(x) is 37, not below 37"
 
 
 def test_a_signal_is_cut_down_to_the_samples_that_matter(search):
@@ -116,6 +125,95 @@ def test_no_loaded_module_changes_what_is_drawn(search, tmp_path, monkeypatch):
     search(fields, lambda x: after.append(x) or x)
     assert before == after
     assert np.diff(sorted(before)).max() < 3 * 9000 / 100  # No stretch of the range is left out.
+
+
+# Shrinking this makes Hypothesis ask for new choices, which its own provider would take in part
+# from the constants of loaded modules.
+SEARCH_IN_A_PROCESS = """
+import hashlib, importlib, sys
+from pathlib import Path
+from hipot.checks.cases import all_cases
+from hipot.checks.falsify import falsify
+from hipot.spec.loader import load_spec
+
+assert "hypothesis" not in sys.modules
+for module in sys.argv[1:]:
+    importlib.import_module(module)
+seen = hashlib.sha256()
+def total(*arrays):
+    seen.update(b"".join(array.tobytes() for array in arrays))
+    return sum(array.sum() for array in arrays)
+(case,) = all_cases(load_spec(Path("toy.spec.yaml")))
+print(falsify(case, {"mae": total}), seen.hexdigest())
+"""
+
+
+@pytest.mark.slow
+def test_examples_and_counterexample_are_the_same_in_every_process(cases, tmp_path):
+    inputs = "{x: {range: [0, 9000], shape: [12 - n]}, y: {signal: true}}"
+    fields = f"inputs: {inputs}, sizes: {{n: [0, 9]}}, check: 'mae(x, y) < 50000'"
+    cases(f"properties: [{{id: it, where: Eq 1, {fields}}}]")
+    (tmp_path / "constants_of_mine.py").write_text(f"LIMITS = {[*range(101, 9000, 37)]}")
+    command = [sys.executable, "-B", "-c", SEARCH_IN_A_PROCESS]
+    plain, with_constants = (
+        subprocess.check_output([*command, *modules], cwd=tmp_path, text=True)
+        for modules in ([], ["constants_of_mine"])
+    )
+    assert "smallest=True" in plain
+    assert plain == with_constants
+    assert {path.name for path in tmp_path.iterdir()} == {"toy.spec.yaml", "constants_of_mine.py"}
+
+
+def test_the_users_hypothesis_profile_has_no_say_and_is_left_alone(search, tmp_path, capsys):
+    fields = "inputs: {x: {range: [0, 100], shape: [n]}}, check: sum(x) < 250"
+    expected, ours = search(fields), settings.default
+    database = DirectoryBasedExampleDatabase(tmp_path / "examples")
+    theirs = settings(
+        max_examples=1,
+        phases=[Phase.explicit],
+        verbosity=Verbosity.debug,
+        deadline=0.001,
+        derandomize=False,
+        database=database,
+    )
+    settings.register_profile("theirs", theirs)
+    settings.register_profile("ours", ours)
+    settings.load_profile("theirs")
+    try:
+        assert search(fields) == expected
+        assert settings.default.max_examples == 1
+    finally:
+        settings.load_profile("ours")
+    assert capsys.readouterr() == ("", "")
+    assert not (tmp_path / "examples").exists()
+
+
+@pytest.mark.parametrize(
+    ("inputs", "is_wrong"),
+    [
+        ("x: {range: [-3, 7]}, y: {range: [-3, 7]}", lambda x, y: x == 7 and y == 0),
+        ("x: {range: [-3, 7]}, y: {range: [-3, 7]}", lambda x, y: x == -3 and y > 1),
+        ("x: {range: [-3, 7]}, y: {range: [-3, 7]}", lambda x, y: x == y and 0 < x < 7),
+        ("x: {range: [-3, 7], shape: [n]}, y: {range: [0, 1]}", lambda x, y: x.any() > x.all()),
+        ("x: {range: [1e-15, 1e9]}, y: {range: [0, 1]}", lambda x, y: 1e-12 < x < 1e-11),
+        ("x: {range: [0, 1000]}, y: {range: [0, 1000]}", lambda x, y: 0 < x + y < 1),
+    ],
+    ids=["end and zero", "end", "tie", "zero among others", "one decade of many", "near zero"],
+)
+def test_faults_that_even_draws_would_miss_are_found(inputs, is_wrong, search):
+    fields = f"inputs: {{{inputs}}}, check: 'mae(x, y) == 0'"
+    assert search(fields, lambda x, y: float(is_wrong(x, y)), shrink_seconds=0).fault
+
+
+def test_a_failure_that_does_not_repeat_is_still_reported(search):
+    answers = iter([0, 0, 1])
+    found = search("inputs: {x: {range: [0, 1]}}, check: mae(x) == 0", lambda x: next(answers, 0))
+    assert (found.examples, found.fault.values, found.smallest) == (3, (1, 0), False)
+
+
+def test_a_fault_that_is_not_a_number_survives_json(search):
+    found = search("inputs: {x: {range: [0, 1]}}, check: mae(x) == 0", lambda x: np.inf)
+    assert Search.model_validate_json(found.model_dump_json()) == found
 
 
 def test_a_small_domain_of_whole_numbers_is_tried_in_full(search):

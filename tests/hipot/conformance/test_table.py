@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from hipot.conformance import peers, table
+from hipot.conformance import peers, presentation, table
 from hipot.implementations import anfis_layers
 from hipot.trials.target import Target
 
@@ -62,7 +62,7 @@ def test_the_page_shows_what_a_fresh_run_finds(name):
     column = f"{name} {entries[0].version}"
     if not (published := cells(PAGE.read_text(encoding="utf-8"), column)):
         pytest.skip(f"the page is not about {column}")
-    fresh = cells(table.markdown(entries), column)
+    fresh = cells(presentation.libraries_markdown(entries), column)
     assert fresh == [cell for cell in published if cell[1] != "holds"]
 
 

@@ -9,7 +9,7 @@ import pytest
 from jsonschema import Draft202012Validator
 from ruamel.yaml import YAML
 
-from hipot.checks.draws import MAX_DRAWN
+from hipot.checks.strategies import MAX_DRAWN
 from hipot.formula import budget, syntax
 from hipot.printed import lines
 from hipot.spec import document, fields, references, schema

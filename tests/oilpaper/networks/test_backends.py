@@ -7,7 +7,8 @@ import sys
 import numpy as np
 import pytest
 
-from oilpaper.networks import fit
+from oilpaper.networks import automatic_backend, backends, fit
+from oilpaper.networks.layers import KERAS_DEFINITIONS
 
 pytestmark = pytest.mark.slow
 
@@ -111,6 +112,46 @@ def test_dropout_has_the_same_spread_on_both():
     )
     np.testing.assert_allclose(ours.mean(axis=0), theirs.mean(axis=0), atol=0.1)
     np.testing.assert_allclose(ours.std(axis=0), theirs.std(axis=0), rtol=0.08)
+
+
+def is_on_keras(network):
+    return type(network.programs).__name__ == "KerasPrograms"
+
+
+def test_a_new_kind_of_layer_needs_only_its_keras_definition(monkeypatch):
+    def simple_rnn(keras, layer):
+        return keras.layers.SimpleRNN(layer.size, return_sequences=True)
+
+    monkeypatch.setitem(KERAS_DEFINITIONS, "simple_rnn", simple_rnn)
+    layers = [{"residual": [{"simple_rnn": 2}]}, {"simple_rnn": 5}, "flatten", "output"]
+    first, again, other = (
+        fit(layers, X, Y, epochs=5, learning_rate=0.01, seed=seed, backend="numba")
+        for seed in (1, 1, 2)
+    )
+    assert is_on_keras(first)
+    assert first.loss[-1] < first.loss[0]
+    assert first.loss == again.loss
+    assert not np.allclose(first.weights[0], other.weights[0], atol=0.1)
+
+
+@pytest.mark.parametrize(
+    ("driver", "usable", "chosen"),
+    [(False, True, "numba"), (True, False, "numba"), (True, True, "tensorflow")],
+)
+def test_a_gpu_takes_the_network_unless_the_kernels_are_asked_for(
+    driver, usable, chosen, monkeypatch, tmp_path, request
+):
+    if KERAS != "tensorflow":
+        pytest.skip("needs Keras on TensorFlow")
+    from oilpaper.networks.keras_backend import loading
+
+    monkeypatch.setattr(backends, "_GPU_DRIVERS", [tmp_path if driver else tmp_path / "absent"])
+    monkeypatch.setattr(loading, "tensorflow_has_gpu", lambda: usable)
+    automatic_backend.cache_clear()
+    request.addfinalizer(automatic_backend.cache_clear)
+    assert automatic_backend() == chosen
+    assert is_on_keras(fit(DENSE, X, Y, epochs=1, backend=None)) == (chosen == "tensorflow")
+    assert not is_on_keras(fit(DENSE, X, Y, epochs=1, backend="numba"))
 
 
 def test_products_are_right_at_any_size_and_write_nothing_else():

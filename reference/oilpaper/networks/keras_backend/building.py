@@ -1,13 +1,18 @@
-"""Turns an architecture into a Keras model, whose kernels are zeros until it is given weights."""
+"""Defines each layer in Keras. A model is only a template until it is given weights."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
-from oilpaper.networks.architecture import Placed
-from oilpaper.networks.keras_backend.loading import Dropout, Tensor, keras
+import numpy as np
+
+from oilpaper.arrays import FloatArray
+from oilpaper.networks.architecture import Architecture, Placed
+from oilpaper.networks.keras_backend.loading import Dropout, Tensor, double_precision, keras
+from oilpaper.networks.layers import KERAS_DEFINITIONS
 
 
-class Builder:
+class _Builder:
     """Applies layers to symbolic tensors, and lists their variables in the architecture's order."""
 
     def __init__(self) -> None:
@@ -54,26 +59,53 @@ class Builder:
                 return self._recurrent(placed, x)
             case "dense":
                 return self._dense(x, width, layer.activation)
-            case "conv1d":
-                convolution = keras.layers.Conv1D(
-                    width,
-                    layer.kernel_size,
-                    padding="causal",
-                    activation=layer.activation,
-                    kernel_initializer="zeros",
-                )
-                return self._weighted(convolution, x)
-            case "max_pooling" if layer.size:
-                return keras.layers.MaxPooling1D(layer.size)(x)
-            case "max_pooling":
-                return keras.layers.GlobalMaxPooling1D()(x)
-            case "flatten":
-                return keras.layers.Flatten()(x)
             case "dropout":
                 return Dropout(layer.rate, seed=0)(x)
             case "attention":
                 return self._attention(x)
-            case _:
+            case "residual":
                 inner = self.stack(placed.inner, x)
                 skip = self._dense(x, width, bias=False) if placed.weights else x
                 return keras.layers.Add()([inner, skip])
+            case _:
+                return self._weighted(KERAS_DEFINITIONS[layer.kind](keras, layer), x)
+
+
+def build_model(architecture: Architecture) -> tuple[Any, list[Any]]:
+    """Return the Keras model, and its trainable variables in the architecture's order."""
+    builder, window = _Builder(), keras.Input(architecture.window)
+    return keras.Model(window, builder.stack(architecture.layers, window)), builder.variables
+
+
+@lru_cache(maxsize=256)
+def _double_model(architecture: Architecture) -> tuple[Any, list[Any]]:
+    with double_precision():
+        return build_model(architecture)
+
+
+@lru_cache(maxsize=256)
+def _double_lstm_cell(inputs: int, units: int) -> Any:
+    with double_precision():
+        cell = keras.layers.LSTMCell(
+            units, kernel_initializer="zeros", recurrent_initializer="zeros"
+        )
+        cell.build((None, inputs))
+    return cell
+
+
+def forward(architecture: Architecture, weights: Sequence[FloatArray], x: FloatArray) -> FloatArray:
+    """Return the output for one row, computed in float64 with weights in Keras's layout."""
+    model, variables = _double_model(architecture)
+    with double_precision(), keras.StatelessScope(list(zip(variables, weights, strict=True))):
+        return np.asarray(model(x[None])[0])
+
+
+def lstm_step(
+    weights: Sequence[FloatArray], x: FloatArray, h: FloatArray, c: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """Return the next hidden state and cell state of an LSTM, computed in float64."""
+    cell = _double_lstm_cell(len(x), len(h))
+    given = list(zip(cell.trainable_variables, weights, strict=True))
+    with double_precision(), keras.StatelessScope(given):
+        _, (next_h, next_c) = cell(x[None], [h[None], c[None]])
+        return np.asarray(next_h)[0], np.asarray(next_c)[0]

@@ -32,6 +32,7 @@ __all__ = [
     "double_precision",
     "keras",
     "loss_and_gradients",
+    "tensorflow_has_gpu",
 ]
 
 logging.getLogger("tensorflow").setLevel(logging.ERROR)
@@ -50,6 +51,11 @@ else:
 
 # TensorFlow's loops work in the model's own variables, which all networks of one shape share.
 _SHARED_VARIABLES = threading.Lock()
+
+
+def tensorflow_has_gpu() -> bool:
+    """Tell whether Keras runs on TensorFlow here, and that has the libraries to use a GPU."""
+    return not _JAX and bool(tf.config.list_physical_devices("GPU"))
 
 
 class Dropout(keras.layers.Dropout):  # type: ignore[misc]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from oilpaper.arrays import IntArray
 from oilpaper.networks.architecture import Architecture
 from oilpaper.networks.backends import LOSSES, Float32
-from oilpaper.networks.keras_backend.building import Builder
+from oilpaper.networks.keras_backend.building import build_model
 from oilpaper.networks.keras_backend.loading import (
     Loop,
     Tensor,
@@ -65,9 +65,8 @@ class KerasPrograms:
         if (loaded := keras.backend.backend()) != backend:
             raise ValueError(f"backend is {backend}, but Keras runs on {loaded} in this process")
         self.architecture = architecture
-        builder, window = Builder(), keras.Input(architecture.window)
-        self._model = keras.Model(window, builder.stack(architecture.layers, window))
-        self._variables = [*builder.variables, *self._model.non_trainable_variables]
+        self._model, weights = build_model(architecture)
+        self._variables = [*weights, *self._model.non_trainable_variables]
         self._trainers: dict[tuple[str, str], tuple[Loop, list[NDArray[Any]]]] = {}
         self._predict, self._rollout = (
             {on: compile_loop(partial(step, on), self._variables) for on in (False, True)}

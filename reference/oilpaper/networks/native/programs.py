@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from oilpaper.arrays import IntArray
-from oilpaper.networks.architecture import Architecture, Placed
+from oilpaper.arrays import FloatArray, IntArray
+from oilpaper.networks.architecture import Architecture, Placed, place
 from oilpaper.networks.backends import LOSSES, Float32
+from oilpaper.networks.layers import Layer
 from oilpaper.networks.native import kernels, steps
 from oilpaper.networks.native.formulas import BETA_1, BETA_2
 from oilpaper.networks.native.recurrent import Bidirectional, Gru, Lstm
@@ -36,8 +37,8 @@ class _Model:
     def load(self, weights: Sequence[Float32]) -> None:
         """Takes weights in Keras's layout."""
         for places, given in zip(self._places, weights, strict=True):
-            for place, part in zip(places, given.reshape(len(places), -1), strict=True):
-                place[:] = part.reshape(place.shape)
+            for matrix, part in zip(places, given.reshape(len(places), -1), strict=True):
+                matrix[:] = part.reshape(matrix.shape)
 
     def weights(self) -> list[Float32]:
         """Copies in Keras's layout."""
@@ -90,11 +91,12 @@ class _Model:
                 return steps.Dropout(layer.rate)
             case "attention":
                 return steps.Attention(self._dense(shapes[0], "tanh"), self._dense(shapes[2]))
-            case _:
+            case "residual":
                 inner = self._chain(placed.inner)
                 return steps.Residual(inner, Chain([self._dense(s, bias=False) for s in shapes]))
+        raise ValueError(f"layers: {layer.kind} has no kernel")
 
-    def _chain(self, layers: Sequence[Placed]) -> Step:
+    def _chain(self, layers: Sequence[Placed]) -> Chain:
         return Chain([self._step(placed) for placed in layers])
 
 
@@ -168,3 +170,23 @@ class NativePrograms:
                     series[:, first + length] = chain.forward(series[:, first:][:, :length], masks)
                 parts.append(series[:, length:])
         return np.concatenate(parts)
+
+
+def forward(architecture: Architecture, weights: Sequence[FloatArray], x: FloatArray) -> FloatArray:
+    """Return the output for one row, computed in float32 with weights in Keras's layout."""
+    model = _Model(architecture, [weight.astype(np.float32) for weight in weights])
+    return np.array(model.chain.forward(x[None].astype(np.float32, order="C"), None)[0], float)
+
+
+def lstm_step(
+    weights: Sequence[FloatArray], x: FloatArray, h: FloatArray, c: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """Return the next hidden state and cell state of an LSTM, computed in float32."""
+    window = (1, len(x))
+    architecture = Architecture(window, place((Layer("lstm", len(h)),), window))
+    (lstm,) = _Model(architecture, [weight.astype(np.float32) for weight in weights]).chain.steps
+    assert isinstance(lstm, Lstm)
+    hidden_states, cell_states = lstm.states(steps=1, rows=1)
+    hidden_states[0], cell_states[0] = h, c
+    next_h = lstm.forward(x[None, None].astype(np.float32), None)
+    return np.array(next_h[0], float), np.array(cell_states[1, 0], float)

@@ -47,15 +47,23 @@ class Lstm(Recurrent):
         super().__init__(weights.values.shape[1] // 4, keep_steps=keep_steps, reverse=reverse)
         self._weights = weights
 
+    def _joined_steps(self, steps: int, rows: int) -> Float32:
+        """For each step, the input, the old hidden state and a 1 side by side."""
+        return self.array("joined", steps + 1, rows, len(self._weights.values))
+
+    def states(self, steps: int, rows: int) -> tuple[Float32, Float32]:
+        """Return where a pass keeps its hidden and cell states. It starts from the first."""
+        hidden = self._joined_steps(steps, rows)[:, :, -1 - self._units : -1]
+        return hidden, self.array("cells", steps + 1, rows, self._units)
+
     def _states(self, x: Float32) -> Float32:
         (steps, rows, width), units = x.shape, self._units
-        joined = self.array("joined", steps + 1, rows, width + units + 1)
+        self._joined = joined = self._joined_steps(steps, rows)
         joined[:-1, :, :width], joined[:, :, -1] = x, 1
-        states = joined[:, :, width:-1]
-        self._joined = joined
+        states, cells = self.states(steps, rows)
         self._saved = (
             self.array("gates", steps, rows, 4 * units),
-            self.array("cells", steps + 1, rows, units),
+            cells,
             self.array("squashed", steps, rows, units),
         )
         kernels.lstm_forward(self._weights.values, joined, states, *self._saved)

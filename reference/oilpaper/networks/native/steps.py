@@ -68,16 +68,16 @@ class Step:
 
 class Chain(Step):
     def __init__(self, steps: Sequence[Step]) -> None:
-        self._steps = steps
+        self.steps = steps
 
     def forward(self, x: Float32, masks: Masks) -> Float32:
-        for step in self._steps:
+        for step in self.steps:
             x = step.forward(x, masks)
         return x
 
     def backward(self, d_y: Float32, wanted: bool) -> Float32:
-        for step in reversed(self._steps):
-            d_y = step.backward(d_y, wanted or step is not self._steps[0])
+        for step in reversed(self.steps):
+            d_y = step.backward(d_y, wanted or step is not self.steps[0])
         return d_y
 
 

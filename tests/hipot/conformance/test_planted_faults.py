@@ -18,6 +18,8 @@ from scipy.special import expit
 from hipot.conformance import grading
 from hipot.conformance.interfaces import INTERFACES, find_interface
 from hipot.conformance.isolation import invoke, signature_of
+from hipot.conformance.outcomes import CodeGrade
+from hipot.conformance.presentation import problem_text
 from hipot.errors import InputError
 from hipot.trials.target import Target
 from oilpaper import metrics
@@ -262,7 +264,7 @@ def test_a_planted_fault_is_caught(fault, only):
     interface, name, function = FAULTS[fault]
     outcome = only(interface, function, name)
     assert not outcome.passed
-    assert outcome.cause != "crash", outcome.problem  # That would be a slip in the fault itself.
+    assert outcome.cause != "crash", outcome.fault  # That would be a slip in the fault itself.
 
 
 def test_every_interface_has_a_planted_fault():
@@ -273,22 +275,22 @@ def test_every_interface_has_a_planted_fault():
 def test_correct_code_passes(name):
     outcomes = graded(*CORRECT[name])
     assert outcomes
-    assert [(one.id, one.problem) for one in outcomes if not one.passed] == []
+    assert [(one.id, one.fault) for one in outcomes if not one.passed] == []
 
 
 @pytest.mark.slow
 def test_an_independent_emd_passes():
-    assert [(one.id, one.problem) for one in graded("emd", textbook_emd) if not one.passed] == []
+    assert [(one.id, one.fault) for one in graded("emd", textbook_emd) if not one.passed] == []
 
 
 def test_a_pipeline_that_varies_when_seeded_is_undecided():
     found = graded("forecast-pipeline", noisy_forecast)
-    grade = grading.Grade(interface="forecast-pipeline", target="mine:f", properties=found)
+    grade = CodeGrade(interface="forecast-pipeline", target="mine:f", properties=found)
     assert (grade.passed, grade.status, found[0].cause) == (False, 3, None)
 
 
 def test_only_single_precision_gets_its_slack(only):
-    assert "single precision" in only("lstm-cell", single_lstm, "lstm-step").note
+    assert only("lstm-cell", single_lstm, "lstm-step").allowance == "single-precision"
     assert not only("lstm-cell", partial(lstm, forget_bias=1e-6), "lstm-step").passed
 
 
@@ -323,7 +325,7 @@ def test_an_assumption_can_be_replaced(only):
     ],
 )
 def test_a_result_of_the_wrong_form_is_described(result, said, only):
-    assert said in only("chendong", lambda _: result, "implementation").problem
+    assert said in problem_text(only("chendong", lambda _: result, "implementation"))
 
 
 @pytest.mark.parametrize(

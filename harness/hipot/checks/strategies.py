@@ -1,0 +1,320 @@
+"""Runs Hypothesis on the inputs that a property declares.
+
+Each declared input becomes a strategy, and Hypothesis searches them and shrinks what it finds.
+Its own provider of random choices mixes in constants from whichever modules are loaded, so one
+property could get different verdicts in two installs. `SeededProvider` takes its place.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from random import Random
+from typing import Any, NoReturn
+
+import numpy as np
+from hypothesis import Phase, Verbosity, assume, find, settings
+from hypothesis import strategies as st
+from hypothesis.control import current_build_context
+from hypothesis.errors import Flaky, NoSuchExample, Unsatisfiable
+from hypothesis.internal.conjecture.providers import AVAILABLE_PROVIDERS, PrimitiveProvider
+
+from hipot.formula.evaluate import evaluate
+from hipot.formula.numeric import NUMERIC
+from hipot.formula.syntax import FormulaError
+from hipot.spec.equations import Drawn, Input
+from oilpaper.arrays import FloatArray
+
+Inputs = dict[str, Any]
+"""The value of each input, as formulas take it: a number, an array or a text."""
+
+MAX_DRAWN = 10_000
+_DEFAULT_SIZES = (1, 4)
+_SIGNAL_LENGTHS = (1, 600)
+_SHORT_SIGNAL = 30
+_TICKS_PER_DECADE = 9000
+_EDGES = 3
+"""Of a scalar: either end of its range, and the value beside its simplest."""
+# Hypothesis allows one example 8 kB of choices, and spends some microseconds on each.
+_MOST_CHOSEN_VALUES = 16
+_MOST_CHOSEN_SAMPLES = 600
+
+
+class Scale:
+    """Numbers the values of a range with whole ticks, among which Hypothesis chooses.
+
+    The values have four digits, which keeps a counterexample readable. A range of more than two
+    decades has as many ticks in each decade. Shrinking moves towards tick 0, which stands for
+    the value 1 in such a range, and for 0 in any other.
+    """
+
+    def __init__(self, declared: Input) -> None:
+        assert declared.range
+        self.low, self.high = low, high = declared.range
+        self.by_decade = not declared.whole and low > 0 and high / low > 100
+        width = max(high - low, 1e-9 * abs(high), 1e-290)
+        self.power = 0 if declared.whole else math.floor(math.log10(width)) - 3
+        if declared.whole:
+            self.first, self.last = math.ceil(low), math.floor(high)
+        else:
+            self.first, self.last = math.floor(self._tick(low)), math.ceil(self._tick(high))
+        if self.first > self.last:
+            raise FormulaError(f"no whole number lies from {low:g} to {high:g}")
+
+    def _tick(self, value: float) -> float:
+        if not self.by_decade:
+            return value / 10.0**self.power
+        decade = math.floor(math.log10(value))
+        return _TICKS_PER_DECADE * decade + 1000 * (value / 10.0**decade - 1)
+
+    def values(self, ticks: FloatArray | int) -> FloatArray:
+        """Return the value of each tick."""
+        digits, power = np.asarray(ticks, float), np.asarray(self.power, float)
+        if self.by_decade:
+            digits, power = 1000 + digits % _TICKS_PER_DECADE, digits // _TICKS_PER_DECADE - 3
+        # Dividing by an exact power of ten gives the float that prints shortest.
+        values = digits * 10.0 ** np.maximum(power, 0) / 10.0 ** np.maximum(-power, 0)
+        within_range: FloatArray = np.minimum(np.maximum(values, self.low), self.high) + 0.0
+        return within_range
+
+
+def _simplest(first: int, last: int) -> int:
+    """Return the whole number from `first` to `last` that lies nearest to zero."""
+    return min(max(0, first), last)
+
+
+def _ticks(draw: st.DrawFn, count: int, first: int, last: int) -> FloatArray:
+    """Draw so many ticks. Those past the first few follow from one drawn seed."""
+    tick = st.integers(first, last)
+    ticks = np.full(count, float(_simplest(first, last)))
+    chosen = min(count, _MOST_CHOSEN_VALUES)
+    ticks[:chosen] = [draw(tick) for _ in range(chosen)]
+    if count > chosen and (seed := draw(st.integers(0, 2**16))):
+        shares = np.random.default_rng(seed).random(count - chosen)
+        ticks[chosen:] = float(first) + np.floor(shares * float(last - first + 1))
+    return ticks
+
+
+def _array(draw: st.DrawFn, name: str, declared: Input, sizes: dict[str, int]) -> FloatArray:
+    """Draw an input whose shape is written in terms of the `sizes`."""
+    shape = tuple(int(evaluate(length, sizes, NUMERIC)) for length in declared.shape)
+    if math.prod(shape) > MAX_DRAWN or min(shape) < 0:
+        raise FormulaError(f"a drawn array has up to {MAX_DRAWN:,} values, not shape {shape}")
+    scale = Scale(declared)
+    if not declared.increasing:
+        return scale.values(_ticks(draw, math.prod(shape), scale.first, scale.last).reshape(shape))
+    # Sorted ticks may tie. Adding each one's position parts them, so room is left for that.
+    last = scale.last - (shape[-1] - 1)
+    if last < scale.first:
+        raise FormulaError(f'the range of "{name}" has no {shape[-1]} increasing values')
+    ticks = _ticks(draw, math.prod(shape), scale.first, last).reshape(shape)
+    return scale.values(np.sort(ticks) + np.arange(shape[-1]))
+
+
+def _noise(draw: st.DrawFn, shortest: int, longest: int) -> FloatArray:
+    """Draw samples from -1 to 1, one byte each, so that shrinking can cut out any stretch."""
+    most = _MOST_CHOSEN_SAMPLES
+    drawn = draw(st.binary(min_size=min(shortest, most), max_size=min(longest, most)))
+    repeated = draw(st.integers(max(shortest - most, 0), max(longest - most, 0)))
+    levels = np.resize(np.frombuffer(drawn, np.uint8), len(drawn) + repeated).astype(float)
+    # The bytes 0, 1, 2, 3 stand for the levels 0, 1, -1, 2, so a smaller byte is a smaller sample.
+    return np.where(levels % 2, levels + 1, -levels) / 256
+
+
+def _signal(draw: st.DrawFn, shortest: int, longest: int) -> FloatArray:
+    """Draw a few whole numbers, or else a mixture of noise, a trend, a walk and tones."""
+    if not draw(st.integers(0, 1)):
+        few = max(shortest, min(_SHORT_SIGNAL, longest))
+        return np.round(9 * _noise(draw, shortest, few)) + 0.0
+    noise = math.sqrt(3) * _noise(draw, shortest, longest)
+    time = np.arange(noise.size)
+    strength = st.sampled_from([0.0, 5.0, 1.0, 0.1])
+    signal = draw(strength) * noise + draw(strength) * time / 50
+    # Reversed, the noise is a walk's steps that owe nothing to the noise at the same time.
+    signal += draw(strength) * noise[::-1].cumsum() / 4
+    for _ in range(draw(st.integers(0, 3))):
+        period, phase = draw(st.integers(5, 150)), draw(st.integers(0, 359))
+        signal += np.sin(2 * np.pi * (time / period + phase / 360))
+    # Rounding is what a sensor does, and makes plateaus.
+    return np.asarray(np.round(signal, draw(st.sampled_from([0, 1, 6]))) + 0.0)
+
+
+@dataclass(frozen=True)
+class ExamplePlan:
+    """What the provider must know of an example's choices: sizes come first, then scalars."""
+
+    examples: int = 1
+    """How many examples are wanted, besides those at the ends of ranges."""
+    sizes: int = 0
+    scalars: int = 0
+    single_choice: bool = False
+    """The property has one input, which is a scalar."""
+
+    @property
+    def at_edges(self) -> int:
+        """The number of examples that have one scalar at an edge, and all else simplest."""
+        return _EDGES * self.scalars
+
+    @property
+    def sampled(self) -> int:
+        """The number of random examples. The simplest, and those beside it, count as wanted."""
+        return max(self.examples - 1 - self.scalars, 1)
+
+    @property
+    def total(self) -> int:
+        """The wanted examples, both ends of each scalar, and one with the largest sizes."""
+        return self.examples + 2 * self.scalars + min(self.sizes, 1)
+
+
+class SeededProvider(PrimitiveProvider):
+    """Makes Hypothesis's choices from a fixed seed, and aims them where code goes wrong.
+
+    Hypothesis begins with the simplest example. In the next ones, each scalar in turn is at
+    either end of its range and then one tick from its simplest, while all else stays simplest.
+    One example has the largest sizes. The rest are a Latin hypercube sample, which leaves out no
+    stretch of any range, and in which some choices give way to an end, a zero or a tie with an
+    earlier choice.
+    """
+
+    def __init__(self, conjecturedata: None = None, /, plan: ExamplePlan | None = None) -> None:
+        super().__init__(conjecturedata)
+        self._plan = plan or ExamplePlan()
+        self._random = Random(0)
+        self._unused_strata: defaultdict[int, list[int]] = defaultdict(list)
+        self._example = -2  # The simplest example is number -1, so that the edges count from 0.
+        self._choices: list[int] = []
+        self._special_share = 0.0
+
+    def start_example(self) -> None:
+        """Move on to the next example."""
+        self._example += 1
+        self._choices = []
+        # One example in ten is nearly all ends and ties, since some faults need several at once.
+        self._special_share = 0.9 if self._random.random() < 0.1 else 0.12
+
+    def draw_integer(
+        self, min_value: int | None = None, max_value: int | None = None, **hints: object
+    ) -> int:
+        assert min_value is not None
+        assert max_value is not None
+        self._choices.append(self._integer(min_value, max_value))
+        return self._choices[-1]
+
+    def _integer(self, first: int, last: int) -> int:
+        plan, position, count = self._plan, len(self._choices), last - first + 1
+        simplest = _simplest(first, last)
+        if self._example < plan.at_edges:
+            scalar, edge = divmod(self._example, _EDGES)
+            beside_simplest = simplest + 1 if simplest < last else max(simplest - 1, first)
+            is_its_turn = scalar >= 0 and position == plan.sizes + scalar
+            return (first, last, beside_simplest)[edge] if is_its_turn else simplest
+        has_largest_sizes = plan.sizes > 0 and self._example == plan.at_edges
+        if position < plan.sizes:
+            if has_largest_sizes:
+                return last
+            # Of many lengths most draws are short, and about one in ten is past half.
+            share = self._share()
+            return first + int(share * count if count <= 32 else (count + 1) ** share - 1)
+        is_random = not (has_largest_sizes or plan.single_choice)
+        # A choice among a few values meets its ends anyway, and is best left even.
+        if is_random and count > 4 and self._random.random() < self._special_share:
+            ties = [choice for choice in self._choices[plan.sizes :] if first <= choice <= last]
+            tie = [self._random.choice(ties)] if ties else []
+            return self._random.choice([first, last, simplest, *tie])
+        return min(first + int(self._share() * count), last)
+
+    def _share(self) -> float:
+        """Return a number from 0 to 1, in a stratum that this choice of an example has not had."""
+        count = self._plan.sampled
+        strata = self._unused_strata[len(self._choices)]
+        if not strata:
+            strata += self._random.sample(range(count), count)
+        return (strata.pop() + self._random.random()) / count
+
+    def draw_bytes(self, min_size: int = 0, max_size: int = 0) -> bytes:
+        return self._random.randbytes(self._random.randint(min_size, max_size))
+
+    def _unused(self, *constraints: object, **more: object) -> NoReturn:
+        raise NotImplementedError("the strategies of inputs choose only whole numbers and bytes")
+
+    draw_boolean = draw_float = draw_string = _unused
+
+
+AVAILABLE_PROVIDERS["hipot"] = SeededProvider
+
+
+def _strategy(test: Drawn) -> tuple[st.SearchStrategy[Inputs], ExamplePlan]:
+    """Return the strategy for all inputs of a property, and the plan of its examples."""
+    size_ranges = {
+        name: test.sizes.get(name, _DEFAULT_SIZES)
+        for declared in test.inputs.values()
+        for length in declared.shape
+        for name in length.names
+    }
+    scalars: dict[str, st.SearchStrategy[object]] = {}
+    for name, declared in test.inputs.items():
+        if declared.signal:
+            continue
+        if declared.choices:
+            positions = st.integers(0, len(declared.choices) - 1)
+            scalars[name] = positions.map(declared.choices.__getitem__)
+        elif not declared.shape:
+            scale = Scale(declared)
+            scalars[name] = st.integers(scale.first, scale.last).map(scale.values)
+    single_choice = len(scalars) == len(test.inputs) == 1
+    plan = ExamplePlan(test.examples, len(size_ranges), len(scalars), single_choice)
+    provider = SeededProvider(plan=plan)
+
+    @st.composite
+    def all_inputs(draw: st.DrawFn) -> Inputs:
+        # Whatever the backend, Hypothesis goes back to its own provider for any new choice that
+        # shrinking needs. That would make counterexamples differ, and write to `.hypothesis/`.
+        current_build_context().data.provider = provider
+        provider.start_example()
+        sizes = {name: draw(st.integers(*ends)) for name, ends in size_ranges.items()}
+        inputs = {name: draw(scalar) for name, scalar in scalars.items()}
+        for name, declared in test.inputs.items():
+            if declared.signal:
+                inputs[name] = _signal(draw, *test.sizes.get("samples", _SIGNAL_LENGTHS))
+            elif name not in scalars:
+                inputs[name] = _array(draw, name, declared, sizes)
+        return {name: inputs[name] for name in test.inputs}
+
+    return all_inputs(), plan
+
+
+def search_and_shrink(test: Drawn, refutes: Callable[[Inputs], bool | None]) -> bool:
+    """Call `refutes` on drawn inputs until it is true, and then on ever simpler ones.
+
+    Args:
+        test: Declares the inputs, and how many examples are wanted.
+        refutes: Tells whether the inputs are a counterexample, or returns None to have them
+            passed over. The last that it accepts is the smallest.
+
+    Returns:
+        Whether a counterexample was found, and fails again each time that it is tried.
+    """
+    strategy, plan = _strategy(test)
+    # Every setting that matters is given, so that the user's own profile has no say.
+    own_settings = settings(
+        settings.get_profile("default"),
+        backend="hipot",
+        max_examples=plan.total,
+        phases=(Phase.generate, Phase.shrink),
+        database=None,
+        derandomize=False,
+        deadline=None,
+        print_blob=False,
+        verbosity=Verbosity.quiet,
+    )
+
+    def is_counterexample(inputs: Inputs) -> bool:
+        refuted = refutes(inputs)
+        assume(refuted is not None)
+        return bool(refuted)
+
+    with suppress(NoSuchExample, Unsatisfiable, Flaky):
+        find(strategy, is_counterexample, settings=own_settings, random=Random(0))
+        return True
+    return False
