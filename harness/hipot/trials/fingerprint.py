@@ -26,8 +26,8 @@ On `numba`, Keras still runs users' Keras models and the layers that equations a
 # Experiments start together on threads, and would each read the same modules.
 _READING = threading.Lock()
 _OWN_PACKAGES = {"hipot", "oilpaper"}
-# Nearly everything imports these, for messages and containers that cannot change a number.
-_INERT = {"hipot.errors", "hipot.records"}
+# Nearly everything imports these, for names, messages and containers that cannot change a number.
+_INERT = {"hipot", "hipot.errors", "hipot.records"}
 _ONLY_FUNCTIONS_COUNT = {"hipot.trials.trial"}
 _FOR_ANNOTATIONS = {"__future__", "typing", "collections.abc", "numpy.typing"}
 _IGNORED_FIELDS = {"annotation", "returns", "type_comment", "type_ignores", "kind", "ctx"}
@@ -62,13 +62,6 @@ class Code:
     def digest(self) -> str:
         text = json.dumps([self.modules, self.libraries], sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()
-
-
-def fingerprint(module_name: str) -> str:
-    """A digest that changes when the module could compute something else."""
-    if _locate(module_name) is None:
-        raise ModuleNotFoundError(f"No module named {module_name!r}")
-    return code_of(module_name).digest
 
 
 def code_of(module_name: str, backend: str | None = None) -> Code:

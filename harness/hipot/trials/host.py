@@ -70,13 +70,6 @@ class Host:
     def running(self) -> bool:
         return self._process.returncode is None
 
-    def resident_bytes(self) -> int:
-        """Return how much memory the process holds, which is none once it has ended."""
-        try:
-            return int(psutil.Process(self._process.pid).memory_info().rss)
-        except psutil.Error:
-            return 0
-
     def call(self, function: str, *arguments: Any, seconds: float | None = None) -> Any:
         """The result of `module:function`. Raises its `InputError`, or else `Failure`."""
         if not self.running:

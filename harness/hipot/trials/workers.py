@@ -14,10 +14,9 @@ from typing import Protocol
 from joblib import cpu_count
 
 from hipot.errors import InputError, RunError
-from hipot.trials import worker
+from hipot.trials import memory, worker
 from hipot.trials.cache import Job
 from hipot.trials.host import Failure, Host
-from hipot.trials.memory import available_bytes
 from hipot.trials.progress import Meter
 from hipot.trials.trial import Arrays, FailedTrial, Trial
 
@@ -63,7 +62,7 @@ def _environment(backend: str) -> dict[str, str]:
 
 def _default_jobs() -> int:
     """One worker for each core that this process may use, as far as free memory goes."""
-    affordable = available_bytes() // _BYTES_PER_WORKER
+    affordable = memory.available_bytes() // _BYTES_PER_WORKER
     return max(1, int(min(cpu_count(), affordable)))
 
 
@@ -79,26 +78,21 @@ class WorkerPool:
         self._lock = threading.Lock()
         self._hosts: list[Host] = []
         self._idle: list[Host] = []
-        self._bytes_after_first_trial: dict[Host, int] = {}
         self._closed = False
 
     @contextmanager
     def borrow(self, *, fresh: bool = False) -> Iterator[Host]:
-        """Lend an idle worker, or a new one. It is lent again unless it has ended or swollen."""
+        """Lend an idle worker, or a new one. It is lent again unless it has ended."""
         with self._lock:
             if self._closed:
                 raise RunError("The run was stopped.")
             fresh = fresh or not self._idle
             host = self._start() if fresh else self._idle.pop()
+        if fresh:
+            host.call_without_restart(self._prepare)
         try:
-            if fresh:
-                host.call_without_restart(self._prepare)
             yield host
         finally:
-            held = host.resident_bytes()
-            growth = held - self._bytes_after_first_trial.setdefault(host, held)
-            if growth > _GROWTH_BEFORE_RESTART_BYTES:
-                host.close()
             if host.running:
                 self._idle.append(host)
 
@@ -128,6 +122,7 @@ class LocalExecutor:
     def __init__(self, backend: str, jobs: int | None = None, *, renew: bool = False) -> None:
         self.slots = jobs or _default_jobs()
         self._renew = renew
+        self._bytes_after_first_trial: dict[Host, int] = {}
         # Without bytecode, each worker might have to compile all of TensorFlow again.
         self._pool = WorkerPool(backend, f"{worker.__name__}:prepare", write_bytecode=True)
 
@@ -146,9 +141,15 @@ class LocalExecutor:
         with self._pool.borrow(fresh=fresh) as host:
             perform = f"{worker.__name__}:perform"
             outcome: bytes | FailedTrial = host.call_without_restart(perform, job)
-            if self._outdated(outcome):
+            if self._outdated(outcome) or self._has_swollen(host):
                 host.close()
         return outcome
+
+    def _has_swollen(self, host: Host) -> bool:
+        """Tell whether a worker has gained too much memory, as one does that builds many models."""
+        held: int = host.call_without_restart(f"{memory.__name__}:resident_bytes")
+        growth = held - self._bytes_after_first_trial.setdefault(host, held)
+        return growth > _GROWTH_BEFORE_RESTART_BYTES
 
     def _outdated(self, outcome: bytes | FailedTrial) -> bool:
         return self._renew and isinstance(outcome, FailedTrial) and outcome.other_code

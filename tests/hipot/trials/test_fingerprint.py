@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from hipot.trials import fingerprint as module
-from hipot.trials.fingerprint import code_of, fingerprint, read_source
+from hipot.trials.fingerprint import code_of, read_source
 
 
 @pytest.fixture
@@ -11,7 +11,7 @@ def of(toy):
     def of(text):
         toy.write("main", text)
         toy.new_run()
-        return fingerprint(f"{toy.name}.main")
+        return code_of(f"{toy.name}.main").digest
 
     return of
 
@@ -103,8 +103,3 @@ def test_every_python_gives_the_same_digest(toy):
     """The constant is the same under 3.11, 3.12 and 3.13, whose syntax trees for this differ."""
     toy.write("main", 'class A:\n def f(s, w): return f"{s:{w}.{w}f} {s=}" "e" f"{w:>{w}}", u""')
     assert read_source(f"{toy.name}.main").digest[:16] == "00b7d21d4f92f8e1"
-
-
-def test_a_misspelt_module_has_no_fingerprint():
-    with pytest.raises(ModuleNotFoundError, match=r"oilpaper\.metric"):
-        fingerprint("oilpaper.metric")

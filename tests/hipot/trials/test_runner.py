@@ -116,6 +116,16 @@ def test_workers_are_silent_single_threaded_and_kept_as_they_grow(toy, capfd):
 
 
 @slow
+def test_a_worker_that_has_grown_too_much_is_replaced(toy, monkeypatch, wait_until_gone):
+    monkeypatch.setattr("hipot.trials.workers._GROWTH_BEFORE_RESTART_BYTES", 30e6)
+    trials = [toy.trial("introspect", n, megabytes=size) for n, size in enumerate((0, 60, 0))]
+    with open_runner(jobs=1) as runner:
+        first, swollen, last = (int(outputs["pid"]) for outputs in runner.run(trials))
+        wait_until_gone(swollen)
+    assert first == swollen != last
+
+
+@slow
 def test_source_edited_during_a_trial_is_not_stored_under_the_old_key(toy, cache):
     toy.hold(0)
     with ThreadPoolExecutor() as threads, open_runner(jobs=1) as runner:
