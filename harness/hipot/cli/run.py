@@ -32,8 +32,9 @@ def _standings(results: "Results") -> list[str]:
     from hipot.report.digest import ON_WHAT
 
     runs = [run for paper in results.specs for run in paper.experiments]
+    listings = [listing for run in runs if "competitor" in run.settings for listing in run.listings]
     tables = []
-    for listing in (each for run in runs if "competitor" in run.settings for each in run.listings):
+    for listing in listings:
         heading = f"{listing.title} ({ON_WHAT[listing.evidence]})", listing.caption
         rows = [
             [one_line(cell) if isinstance(cell, str) else cell for cell in row]
