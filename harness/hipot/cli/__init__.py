@@ -17,7 +17,11 @@ from typer.core import TyperGroup
 from hipot.cli._streams import safe_streams
 from hipot.errors import InputError, RunError, Status, UndecidedError
 
-_STATUS = {InputError: Status.BAD_INPUT, RunError: Status.FAILED, UndecidedError: Status.UNDECIDED}
+_STATUS: dict[type[Exception], Status] = {
+    InputError: Status.BAD_INPUT,
+    RunError: Status.FAILED,
+    UndecidedError: Status.UNDECIDED,
+}
 GROUPS = {
     "For reviewers, to check a paper": ("run", "explain", "list", "fetch", "diff"),
     "For researchers, to check code and forecasts": ("leaks", "grade", "conformance"),

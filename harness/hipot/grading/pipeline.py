@@ -14,7 +14,7 @@ from concurrent.futures import Future, as_completed
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from hipot.checks import properties
 from hipot.checks.cases import all_cases
@@ -227,9 +227,9 @@ def _in_background(work: Callable[[], T]) -> Future[T]:
 
 def _wait_for(started: Sequence[_Trials]) -> None:
     """Wait for all, but refuse a bad data file at once rather than after hours of training."""
-    property_tests = [trials.properties for trials in started]
-    experiments = [future for trials in started for future in trials.experiments.values()]
-    for future in as_completed([*property_tests, *experiments]):
+    futures: list[Future[Any]] = [trials.properties for trials in started]
+    futures += [future for trials in started for future in trials.experiments.values()]
+    for future in as_completed(futures):
         if isinstance(error := future.exception(), InputError | RunError):
             raise error
 

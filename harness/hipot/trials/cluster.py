@@ -50,9 +50,8 @@ class Cluster:
             key = f"trial-{uuid.uuid4().hex}"
             future = self._client.submit(pickle.loads, pickle.dumps(_Errand(job)), key=key)
             outcome = self._wait(future)
-        except distributed.KilledWorker as error:
-            cause = "every Dask worker that it was sent to died"
-            return FailedTrial(job.trial.label, cause, str(error))
+        except distributed.KilledWorker:
+            return FailedTrial(job.trial.label, "every Dask worker that it was sent to died")
         except RunError:
             raise
         except Exception as error:  # A task's own errors are returned, so this one is Dask's.

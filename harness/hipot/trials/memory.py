@@ -1,4 +1,4 @@
-"""How much memory this process holds, and how much it may still take, inside a container too."""
+"""How much memory this process may still take, inside a container too."""
 
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
@@ -34,8 +34,3 @@ def available_bytes(root: Path = Path("/")) -> int:
                 words = (folder / "memory.stat").read_text().split()
                 room[-1] += int(words[words.index(cached) + 1])
     return min(room)
-
-
-def resident_bytes() -> int:
-    """Return how much memory this process holds."""
-    return int(psutil.Process().memory_info().rss)

@@ -37,8 +37,6 @@ class FailedTrial:
     label: str
     cause: str
     """One line."""
-    details: str = ""
-    """The traceback, where there is one."""
     other_code: bool = False
     """The worker's code is not the code that the trial was keyed on."""
 

@@ -4,9 +4,10 @@ import gc
 import os
 import pkgutil
 import sys
-import traceback
 from importlib.machinery import ModuleSpec, PathFinder
 from typing import Any
+
+import psutil
 
 from hipot.trials.cache import Job, pack
 from hipot.trials.fingerprint import Code, code_of, read_source
@@ -33,6 +34,11 @@ def prepare() -> None:
     gc.set_threshold(100_000)
 
 
+def resident_bytes() -> int:
+    """Return how much memory this process holds."""
+    return int(psutil.Process().memory_info().rss)
+
+
 def perform(job: Job) -> bytes | FailedTrial:
     """The packed outputs of a trial, if the code that ran is the code it was keyed on."""
     trial = job.trial
@@ -51,7 +57,7 @@ def perform(job: Job) -> bytes | FailedTrial:
     except (Exception, SystemExit) as error:
         message = next((line.strip() for line in str(error).splitlines() if line.strip()), "")
         cause = f"{type(error).__name__}: {message}".removesuffix(": ")
-        return FailedTrial(job.trial.label, cause, traceback.format_exc())
+        return FailedTrial(job.trial.label, cause)
 
 
 def _note_imports(code: Code) -> None:

@@ -14,9 +14,10 @@ from typing import Protocol
 from joblib import cpu_count
 
 from hipot.errors import InputError, RunError
-from hipot.trials import memory, worker
+from hipot.trials import worker
 from hipot.trials.cache import Job
 from hipot.trials.host import Failure, Host
+from hipot.trials.memory import available_bytes
 from hipot.trials.progress import Meter
 from hipot.trials.trial import Arrays, FailedTrial, Trial
 
@@ -62,7 +63,7 @@ def _environment(backend: str) -> dict[str, str]:
 
 def _default_jobs() -> int:
     """One worker for each core that this process may use, as far as free memory goes."""
-    affordable = memory.available_bytes() // _BYTES_PER_WORKER
+    affordable = available_bytes() // _BYTES_PER_WORKER
     return max(1, int(min(cpu_count(), affordable)))
 
 
@@ -133,9 +134,9 @@ class LocalExecutor:
                 return outcome
         try:
             return self._attempt(job, fresh=True)
-        except Failure as death:
+        except Failure:
             cause = "its worker died twice: it crashed, or ran out of memory"
-            return FailedTrial(job.trial.label, cause, death.text)
+            return FailedTrial(job.trial.label, cause)
 
     def _attempt(self, job: Job, *, fresh: bool) -> bytes | FailedTrial:
         with self._pool.borrow(fresh=fresh) as host:
@@ -147,7 +148,7 @@ class LocalExecutor:
 
     def _has_swollen(self, host: Host) -> bool:
         """Tell whether a worker has gained too much memory, as one does that builds many models."""
-        held: int = host.call_without_restart(f"{memory.__name__}:resident_bytes")
+        held: int = host.call_without_restart(f"{worker.__name__}:resident_bytes")
         growth = held - self._bytes_after_first_trial.setdefault(host, held)
         return growth > _GROWTH_BEFORE_RESTART_BYTES
 
