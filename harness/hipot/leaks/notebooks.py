@@ -40,6 +40,20 @@ def _line_magic_as_python(magic: str, rest: str) -> str:
     }.get(magic, "None")
 
 
+def _writefile_as_python(options: str, body: str) -> str:
+    """Return the statement for `%%writefile`. It is confined like any other write of the script.
+
+    Nothing is written if the folder is missing, as when a skipped shell command was to make it.
+    """
+    first, _, rest = options.strip().partition(" ")
+    mode, name = ("a", rest) if first in ("-a", "--append") else ("w", options)
+    path = name.strip().strip("\"'")
+    return (
+        f"with __import__('contextlib').suppress(OSError), "
+        f"open({path!r}, {mode!r}, encoding='utf-8') as _hipot_file: _hipot_file.write({body!r})"
+    )
+
+
 def _without_shell(original: str, transformed: str, skipped: list[str]) -> str:
     """Replace the call on the shell in a line that IPython has transformed."""
     same = takewhile(lambda pair: pair[0] == pair[1], zip(original, transformed, strict=False))
@@ -102,12 +116,7 @@ def _cell_as_python(source: str, skipped: list[str]) -> str:
     if _WORDS["magic_that_runs_its_cell"].find(magic):
         return blank_lines + _cell_as_python(f"\n{body}", skipped)
     if magic == "writefile":
-        first, _, rest = options.strip().partition(" ")
-        mode, name = ("a", rest) if first in ("-a", "--append") else ("w", options)
-        path = name.strip().strip("\"'")
-        # The script makes this write itself, so it is confined like any other.
-        opened = f"open({path!r}, {mode!r}, encoding='utf-8')"
-        return f"{blank_lines}with {opened} as _hipot_file: _hipot_file.write({body!r})"
+        return blank_lines + _writefile_as_python(options, body)
     skipped.append(lines[0].strip())
     return ""
 

@@ -74,6 +74,14 @@ def test_a_broken_cell_is_left_for_the_run_to_report(source, tmp_path):
     assert read_script(notebook(tmp_path, source)).cells["#1"].strip() in (source, "")
 
 
+def test_a_file_is_written_and_added_to_and_a_missing_folder_stops_nothing(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    sources = "%%writefile a.txt\none", "%%writefile -a a.txt\ntwo", "%%writefile absent/b.txt\nb"
+    for python in read_script(notebook(tmp_path, *sources)).cells.values():
+        exec(python, {})
+    assert Path("a.txt").read_text() == "one\ntwo\n"
+
+
 def test_only_a_notebook_loads_ipython(tmp_path):
     (script := tmp_path / "script.py").write_text("x = 1")
     program = (
