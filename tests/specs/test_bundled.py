@@ -1,7 +1,6 @@
 """What the harness must compute about the three papers."""
 
 import json
-import re
 import subprocess
 import sys
 
@@ -56,7 +55,7 @@ def test_misprinted_equations(results):
 
 def test_the_p_values_imply_about_120_samples(results):
     failed = [c for c in results.claims if "p-values" in c.id and c.verdict == "fails"]
-    implied = [float(re.search(r"implies n = ([\d.]+\d)", claim.detail)[1]) for claim in failed]
+    implied = [x.value for claim in failed for x in claim.reasons[-1].inputs if x.name == "n"]
     assert implied == pytest.approx([120] * 7, abs=2)
 
 
@@ -64,8 +63,7 @@ def test_the_polarization_current_is_derived(claims):
     for name in ("total_density", "charging_current"):
         claim = claims[f"pdc-residual-lstm/{name}"]
         assert claim.verdict == "holds"
-        assert "It follows from" in claim.detail
-        assert "dimension" in claim.detail
+        assert {"follows", "unit-fits"} <= {reason.kind for reason in claim.reasons}
 
 
 def test_printed_samples_are_in_the_data(data_file):

@@ -7,8 +7,7 @@ from hipot.reasons import Reason
 from hipot.report.blocks import Block, Filtered, Fold, Math, Paragraph, Picture, Table
 from hipot.report.digest import ON_WHAT, counts, figure, joined, plural, span
 from hipot.report.entries import quotation, statement_of
-from hipot.report.reasons import reason_text, reasons_text
-from hipot.report.wording import computed, implied, once, page_reasons, remarks, sentence
+from hipot.report.wording import computed, implied, once, page_reasons, remark, remarks, sentence
 from hipot.results import Graded, Paper, Typeset
 
 _MOST_ROWS = 30
@@ -81,7 +80,7 @@ def _otherwise(claim: Graded) -> str:
 
 def _working(cells: Sequence[Graded], paper: Paper) -> Iterator[Block]:
     first, shared = cells[0], _shared(cells)
-    said = [quotation(first), *map(reason_text, shared)]
+    said = [quotation(first), *map(remark, shared)]
     said += [*(cell.cause or "" for cell in cells), *(sentence(cell.note) for cell in cells)]
     yield Paragraph(" ".join(once(said)))
     if equation := _equation_of(first, paper):
@@ -91,7 +90,9 @@ def _working(cells: Sequence[Graded], paper: Paper) -> Iterator[Block]:
         rows = [
             [c.cell, c.printed, computed(c), c.verdict, span(c.interval), own, _otherwise(c)]
             for c in cells
-            for own in [reasons_text(reason for reason in page_reasons(c) if reason not in shared)]
+            for own in [
+                " ".join(remark(reason) for reason in page_reasons(c) if reason not in shared)
+            ]
         ]
         yield Table(columns, rows, [cell.verdict for cell in cells])
     facts = [f"Evidence: {joined(once(ON_WHAT[cell.evidence] for cell in cells))}."]
@@ -111,7 +112,7 @@ def _overview_row(cells: Sequence[Graded]) -> list[str]:
         f"{n} {verdict}" if len(cells) > 1 else verdict for verdict, n in found.items()
     )
     why = _shared(cells)[-1:] if [*found] == ["untestable"] else []
-    return [first.where, " ".join([sentence(_wording(first)), *map(reason_text, why)]), verdicts]
+    return [first.where, " ".join([sentence(_wording(first)), *map(remark, why)]), verdicts]
 
 
 def every_claim(claims: Sequence[Graded], paper: Paper, *, working: bool) -> Filtered:

@@ -1,6 +1,5 @@
 """The sentence for each kind of reason. Nothing reads these sentences back, so reword freely."""
 
-from collections.abc import Iterable
 from typing import assert_never
 
 from hipot.reasons import (
@@ -254,13 +253,18 @@ def fault_text(fault: PropertyFault) -> str:
     return f"{fault.left} is {left} where {fault.right} is {right}"
 
 
-def _counterexample(reason: CounterexampleReason) -> str:
+def counterexample_inputs(reason: CounterexampleReason) -> str:
+    """Return a sentence on the inputs of a counterexample, without what is wrong at them."""
     inputs = ", ".join(f"{name} = {value}" for name, value in reason.inputs)
     if len(inputs) > _LONGEST_INPUTS:
         inputs = inputs[:_LONGEST_INPUTS] + "..."
     title = "Counterexample" if reason.kind == "counterexample" else "Smallest counterexample"
+    return f"{title}: {inputs}."
+
+
+def _counterexample(reason: CounterexampleReason) -> str:
     where = "On the Numba kernels, though not on Keras, " if reason.on_kernels else ""
-    return f"{where}{fault_text(reason.fault)}. {title}: {inputs}."
+    return f"{where}{fault_text(reason.fault)}. {counterexample_inputs(reason)}"
 
 
 def implied_inputs(reason: ImpliedReason) -> str:
@@ -312,11 +316,6 @@ def reason_text(reason: Reason, relation: Relation | None = None) -> str:  # noq
     assert_never(reason)
 
 
-def reasons_text(reasons: Iterable[Reason], relation: Relation | None = None) -> str:
-    """Put several reasons into words, one sentence after another."""
-    return " ".join(reason_text(reason, relation) for reason in reasons)
-
-
 def with_caveats(finding: Found) -> Found:
     """Return the finding with its caveats written out at the end of its summary."""
     summary = " ".join([finding.summary, *map(reason_text, finding.caveats)])
@@ -325,9 +324,8 @@ def with_caveats(finding: Found) -> Found:
 
 def with_detail(claim: Graded) -> Graded:
     """Return the verdict with its `detail` and `cause` written out from its reasons."""
-    if not (claim.reasons or claim.shared_cause):
+    if not (claim.reasons or claim.shared_cause):  # Most verdicts hold, and need no copy.
         return claim
     cause = claim.shared_cause and reason_text(claim.shared_cause)
-    return claim.model_copy(
-        update={"detail": reasons_text(claim.reasons, claim.relation), "cause": cause}
-    )
+    detail = " ".join(reason_text(reason, claim.relation) for reason in claim.reasons)
+    return claim.model_copy(update={"detail": detail, "cause": cause})

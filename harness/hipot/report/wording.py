@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 from hipot.reasons import CounterexampleReason, FormulaReason, ImpliedReason, MeasuredReason, Reason
 from hipot.report.digest import figure, joined
-from hipot.report.reasons import implied_inputs, reason_text
+from hipot.report.reasons import counterexample_inputs, implied_inputs, reason_text
 from hipot.results import BOUNDS, Graded
 
-_WORKING = (FormulaReason, MeasuredReason, CounterexampleReason)
+_WORKING = (FormulaReason, MeasuredReason)
 """These speak in the spec's formulas and names, so the pages leave them to `hipot explain`."""
 _SAID_BY_THE_VALUES = ("runs", "rerun-worse", "rerun-better", "rerun-differs")
 
@@ -29,15 +29,22 @@ def page_reasons(claim: Graded) -> list[Reason]:
     return [reason for reason in claim.reasons if not isinstance(reason, hidden)]
 
 
+def remark(reason: Reason) -> str:
+    """Return a reason as a page gives it. What is wrong at a counterexample quotes formulas."""
+    if isinstance(reason, CounterexampleReason):
+        return counterexample_inputs(reason)
+    return reason_text(reason)
+
+
 def remarks(claim: Graded) -> list[str]:
     """Return the sentences that a page gives for a verdict."""
-    return once(map(reason_text, page_reasons(claim)))
+    return once(map(remark, page_reasons(claim)))
 
 
 def remarks_after_example(claim: Graded) -> list[str]:
     """Return the remarks that add something to a sentence on the verdict's two values."""
     reasons = page_reasons(claim)
-    return once(reason_text(reason) for reason in reasons if reason.kind not in _SAID_BY_THE_VALUES)
+    return once(remark(reason) for reason in reasons if reason.kind not in _SAID_BY_THE_VALUES)
 
 
 def implied(claim: Graded) -> str:

@@ -4,7 +4,7 @@ import pytest
 
 from hipot.grading.options import Options
 from hipot.grading.pipeline import grade, load_specs
-from hipot.reasons import SharedCause
+from hipot.reasons import CounterexampleReason, SharedCause, UnmetComparison
 from hipot.report.entries import entries_of
 from hipot.report.pages import pages
 from hipot.results import Found, Ordering
@@ -54,6 +54,14 @@ def test_a_bound_is_not_passed_off_as_the_right_value(audit, results, more):
     """).values()
     assert (claim.relation, claim.reasons[0].kind) == ("at most", "bound")
     assert "3.0 is printed, and it should be at most 2." in sections(results([claim]))[0]
+
+
+def test_a_failed_property_shows_its_counterexample_and_no_formula(graded, results):
+    fault = UnmetComparison(left="f(x)", comparison="<", right="1", values=(2, 1))
+    reason = CounterexampleReason(kind="counterexample", fault=fault, inputs=(("x", "0.5"),))
+    (section,) = sections(results([graded("c", evidence="property", reasons=(reason,))]))
+    assert "x = 0.5" in section
+    assert "f(x)" not in section
 
 
 CAUSE = SharedCause(mismatches=2, name="n", row=None, printed="108", values=(120, 120))
