@@ -16,7 +16,6 @@ from hipot.experiments.metrics import METRICS
 from hipot.experiments.study import Task
 from hipot.formula.functions import FUNCTIONS
 from hipot.formula.identities import CALCULUS
-from hipot.grading.meanings import IMPLEMENTATIONS
 from hipot.implementations import CALLABLE
 from hipot.parsing import parse
 from hipot.spec.fields import Part
@@ -47,7 +46,7 @@ def _argument(parameter: inspect.Parameter) -> str:
 def _calls(registry: Mapping[str, Callable[..., Any]]) -> Iterator[Named]:
     for name, function in registry.items():
         arguments = [*map(_argument, inspect.signature(function).parameters.values())]
-        yield Named(name, _first_paragraph(function.__doc__ or IMPLEMENTATIONS[name]), arguments)
+        yield Named(name, _first_paragraph(function.__doc__), arguments)
 
 
 def _field_docstrings(record: type[Part]) -> dict[str, str]:
