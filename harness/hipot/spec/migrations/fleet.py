@@ -3,14 +3,14 @@
 import re
 import tomllib
 from collections.abc import Iterator
-from pathlib import Path
+from importlib.resources import files
 from typing import Any
 
 from hipot.errors import InputError
 from hipot.spec.document import Block, Place, placed, plain
 from hipot.spec.migrations.moves import Move, moved
 
-_NAMES = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+_NAMES = tomllib.loads(files("hipot.spec").joinpath("format_1.toml").read_text(encoding="utf-8"))
 _SOURCE = "data.source.oil-tests"
 _MOVES: dict[str, Move] = {
     "train_units": "split.holdout.train",
