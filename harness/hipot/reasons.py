@@ -47,21 +47,29 @@ class NamedReason(Record):
 
     kind: Literal[
         "blank-columns", "uses-intended-form", "same-configuration", "unit-fits", "unit-differs",
-        "needs-fetch", "needs-file", "simulated-data",
+        "percent-for-share", "needs-fetch", "needs-file", "simulated-data",
     ]  # fmt: skip
     names: tuple[str, ...]
+
+
+class UnitClash(Record):
+    """A step of an equation that its quantities' dimensions do not allow."""
+
+    kind: Literal["units-added", "unit-in-function", "unit-in-exponent", "unit-to-varying-power"]
+    dimensions: tuple[str, ...]
+    """Each is a product of powers, such as `length * time^-1`."""
+    function: str = ""
+    """The function that takes only a pure number, such as exp."""
 
 
 class QuotedReason(Record):
     """A reason that quotes words from elsewhere, which are shown and never interpreted.
 
-    The words come from the spec (`needs`), from the definition of a formula's function or the
-    error that it raised, or from a results file of format 1 or 2 (`stored`).
+    The words come from the spec (`needs`), from the definition of a formula's function, or
+    from a results file of format 1 or 2 (`stored`).
     """
 
-    kind: Literal[
-        "needs", "impossible-input", "unanswerable", "unattainable", "units-clash", "stored"
-    ]
+    kind: Literal["needs", "impossible-input", "stored"]
     text: str
 
 
@@ -96,7 +104,7 @@ class CountReason(Record):
 
     kind: Literal[
         "runs", "unsettled", "found-in-some", "lower-in", "higher-in", "survived",
-        "intended-form-survived",
+        "intended-form-survived", "no-such-mean", "no-such-matrix",
     ]  # fmt: skip
     count: int
     unit: str = ""
@@ -208,6 +216,7 @@ class SharedCause(Record):
 Reason = Annotated[
     PlainReason
     | NamedReason
+    | UnitClash
     | QuotedReason
     | FormulaReason
     | DerivationReason

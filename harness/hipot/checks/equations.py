@@ -19,7 +19,6 @@ from hipot.reasons import (
     NamedReason,
     NumberReason,
     PlainReason,
-    QuotedReason,
     Reason,
 )
 from hipot.results import Graded, Verdict
@@ -63,7 +62,7 @@ def _dimensions(
     try:
         found = evaluate(form, names, algebra).powers
     except DimensionError as error:
-        return _Test("fails", [QuotedReason(kind="units-clash", text=str(error))])
+        return _Test("fails", [error.reason])
     if found in (wanted, None):
         return _Test("holds", [NamedReason(kind="unit-fits", names=(str(equation.unit),))])
     excess = Dimension(product(found, wanted, -1))

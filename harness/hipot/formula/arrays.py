@@ -18,7 +18,7 @@ from hipot.formula.columns import (
     sum_of_selection,
 )
 from hipot.formula.operations import Operation
-from hipot.formula.syntax import FormulaError, NotANumber, Unanswerable
+from hipot.formula.syntax import FormulaError, NotANumber, PercentForShare
 from hipot.formula.terms import Label, Scalar, Term, at_rank, combine, multiply, power, printed_as
 from hipot.formula.trace import current_trace
 
@@ -37,10 +37,7 @@ def share(value: Any) -> Any:
     """A percentage in the place of a share is a slip of the spec, and no fault of the paper."""
     for cell in value.flat if isinstance(value, np.ndarray) and value.size < 1000 else [value]:
         if (printed := printed_as(cell)) and ("%" in printed.text or 10 < printed.value <= 100):
-            raise Unanswerable(
-                f"{printed.text} looks like a percentage, where a share of 1 is needed. "
-                "Divide it by 100"
-            )
+            raise PercentForShare(printed.text)
     return value
 
 

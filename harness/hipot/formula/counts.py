@@ -13,6 +13,7 @@ from hipot.formula.operations import Interval
 from hipot.formula.registry import FunctionRegistry
 from hipot.formula.syntax import FormulaError
 from hipot.formula.terms import Scalar, Term, counted, ends_of
+from hipot.reasons import CountReason
 
 COUNTS = FunctionRegistry()
 MAX_SAMPLES = 1_000_000
@@ -32,7 +33,8 @@ class Attainable:
     figures: Sequence[Scalar]
     find: Callable[[Sequence[Interval], Callable[[float], None]], Sequence[float] | None]
     """From the figures' intervals, values in them that counts give. It reports its work."""
-    what: str
+    refutation: CountReason
+    """The reason to give if no counts are found."""
     spacing: float
     """Between attainable values, where there is only one figure."""
 
@@ -71,7 +73,7 @@ def grim(mean: Any, n: Any, items: Any = 1.0) -> Attainable | float:
     and Heathers.
     """
     figure, count = _scalar(mean), _count(n) * _count(items)
-    if not count > 0 or figure != figure:
+    if not 0 < count < math.inf or figure != figure:
         return math.nan
 
     def find(limits: Sequence[Interval], _: object) -> list[float] | None:
@@ -82,7 +84,8 @@ def grim(mean: Any, n: Any, items: Any = 1.0) -> Attainable | float:
                 return [candidate / count]
         return None
 
-    return Attainable([figure], find, f"mean of {count:g} whole numbers", 1 / count)
+    refutation = CountReason(kind="no-such-mean", count=int(count))
+    return Attainable([figure], find, refutation, 1 / count)
 
 
 def _over(numerator: Any, denominator: Any) -> Any:
@@ -165,8 +168,8 @@ def attainable(n: Any, **given: Any) -> Attainable | float:
         options = np.arange(count + 1) if known != known else np.array([known][: known <= count])
         return _search(list(figures), count, options, np.array(limits), spend)
 
-    what = f"confusion matrix of two classes and {count:g} samples"
+    refutation = CountReason(kind="no-such-matrix", count=int(count))
     spacing = 1 / count
     if known == known and figures.keys() <= {"recall", "specificity"}:
         spacing = 1 / max(known if "recall" in figures else count - known, 1)
-    return Attainable(list(figures.values()), find, what, spacing)
+    return Attainable(list(figures.values()), find, refutation, spacing)

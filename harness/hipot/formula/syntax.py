@@ -62,8 +62,12 @@ class NotANumber(FormulaError):
         self.path = path
 
 
-class Unanswerable(FormulaError):
-    """These cells cannot be put to the check, which is then `untestable` for this reason."""
+class PercentForShare(FormulaError):
+    """A function that takes a share of 1 was given a percentage, so its check is `untestable`."""
+
+    def __init__(self, printed: str) -> None:
+        super().__init__(f"{printed} looks like a percentage, not a share of 1. Divide it by 100")
+        self.printed = printed
 
 
 def _likely_remedy(text: str) -> str:

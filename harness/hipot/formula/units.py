@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from hipot.formula.evaluate import Algebra
 from hipot.formula.syntax import FormulaError
 from hipot.formula.unit_names import NONE, Powers, powers_of, product
+from hipot.reasons import UnitClash
 
 _TEMPERATURE: Powers = frozenset({("temperature", 1)})
 _PURE_NUMBERS = {0.25, 0.5, 1, 2, 3, 4, 10, 100, math.pi}
@@ -15,6 +16,10 @@ _PURE_NUMBERS = {0.25, 0.5, 1, 2, 3, 4, 10, 100, math.pi}
 
 class DimensionError(FormulaError):
     """Quantities are combined that cannot be."""
+
+    def __init__(self, reason: UnitClash) -> None:
+        super().__init__(reason)
+        self.reason = reason
 
 
 @dataclass(frozen=True)
@@ -40,7 +45,9 @@ def _alike(*parts: Dimension) -> Dimension:
         known = [part for part in known if part.value in (None, 1)]
     for other in known[1:]:
         if other.powers != known[0].powers:
-            raise DimensionError(f"it adds or compares {known[0]} and {other}")
+            raise DimensionError(
+                UnitClash(kind="units-added", dimensions=(str(known[0]), str(other)))
+            )
     return Dimension((known or parts)[0].powers)
 
 
@@ -55,7 +62,9 @@ def _sum(sign: int) -> Callable[[Dimension, Dimension], Dimension]:
 def _pure(name: str) -> Callable[[Dimension], Dimension]:
     def apply(x: Dimension) -> Dimension:
         if x.powers:
-            raise DimensionError(f"it takes {name} of {x}")
+            raise DimensionError(
+                UnitClash(kind="unit-in-function", dimensions=(str(x),), function=name)
+            )
         return Dimension(NONE)
 
     return apply
@@ -70,11 +79,12 @@ def _product(x: Dimension, y: Dimension, power: float = 1) -> Dimension:
 
 
 def _power(base: Dimension, exponent: Dimension) -> Dimension:
-    _pure("a power with an exponent")(exponent)
+    if exponent.powers:
+        raise DimensionError(UnitClash(kind="unit-in-exponent", dimensions=(str(exponent),)))
     if not base.powers or exponent.value == 0:
         return Dimension(None if base.powers is None else NONE)
     if exponent.value is None:
-        raise DimensionError(f"it raises {base} to a power that varies")
+        raise DimensionError(UnitClash(kind="unit-to-varying-power", dimensions=(str(base),)))
     return _product(Dimension(NONE), base, exponent.value)
 
 

@@ -22,6 +22,7 @@ from hipot.reasons import (
     Reason,
     SharedCause,
     UnequalShapes,
+    UnitClash,
 )
 from hipot.report.digest import joined
 from hipot.results import Found, Graded, Relation
@@ -90,6 +91,20 @@ _PLAIN: dict[PlainKind, str] = {
 }
 
 
+def _unit_clash(reason: UnitClash) -> str:
+    dimensions = " and ".join(reason.dimensions)
+    match reason.kind:
+        case "units-added":
+            step = f"adds or compares {dimensions}"
+        case "unit-in-function":
+            step = f"takes {reason.function} of {dimensions}"
+        case "unit-in-exponent":
+            step = f"takes a power with an exponent of {dimensions}"
+        case "unit-to-varying-power":
+            step = f"raises {dimensions} to a power that varies"
+    return f"Its units do not fit: it {step}."
+
+
 def _named(reason: NamedReason) -> str:
     names = reason.names
     match reason.kind:
@@ -99,6 +114,11 @@ def _named(reason: NamedReason) -> str:
             return f"Uses {', '.join(names)} as meant."
         case "same-configuration":
             return f"The same configuration as {names[0]}, row {names[1]}."
+        case "percent-for-share":
+            return (
+                f"{names[0]} looks like a percentage, where a share of 1 is needed. "
+                "Divide it by 100."
+            )
         case "unit-fits":
             return f"Its dimension is that of {names[0]}."
         case "unit-differs":
@@ -118,12 +138,6 @@ def _quoted(reason: QuotedReason) -> str:
             return f"Our check needs {reason.text}."
         case "impossible-input":
             return f"An input is impossible: {reason.text}."
-        case "unanswerable":
-            return f"{reason.text}."
-        case "unattainable":
-            return f"No {reason.text} gives this."
-        case "units-clash":
-            return f"Its units do not fit: {reason.text}."
         case "stored":
             return reason.text
     assert_never(reason.kind)
@@ -176,6 +190,10 @@ def _numbers(reason: NumberReason) -> str:
 def _count(reason: CountReason) -> str:
     counted = f"{reason.count} {reason.unit}"
     match reason.kind:
+        case "no-such-mean":
+            return f"No mean of {reason.count} whole numbers gives this."
+        case "no-such-matrix":
+            return f"No confusion matrix of two classes and {reason.count} samples gives this."
         case "runs":
             return f"The {reason.unit} of {reason.count} runs." if reason.count > 1 else "One run."
         case "unsettled":
@@ -291,6 +309,8 @@ def reason_text(reason: Reason, relation: Relation | None = None) -> str:  # noq
             return _PLAIN[reason.kind]
         case NamedReason():
             return _named(reason)
+        case UnitClash():
+            return _unit_clash(reason)
         case QuotedReason():
             return _quoted(reason)
         case FormulaReason():

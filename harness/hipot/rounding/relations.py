@@ -15,10 +15,10 @@ from hipot.formula.counts import Attainable, Undecided
 from hipot.formula.evaluate import BlankKey, Names, evaluate
 from hipot.formula.numeric import NUMERIC
 from hipot.formula.operations import SUBTRACT, Interval
-from hipot.formula.syntax import OF_MARKS, TRUE, Formula, FormulaError, Unanswerable
+from hipot.formula.syntax import OF_MARKS, TRUE, Formula, FormulaError, PercentForShare
 from hipot.formula.terms import OutsideDomain, Term, ends_of, printed_as
 from hipot.formula.trace import Trace, Workspace, tracing
-from hipot.reasons import PlainReason, QuotedReason, Reason
+from hipot.reasons import NamedReason, PlainReason, Reason
 from hipot.rounding.search import FLOAT_ERROR, Constraint
 from hipot.rounding.settle import (
     CUT_OFF,
@@ -195,7 +195,7 @@ class _Case:
                 return part.but("near", CUT_OFF)
         except (Undecided, OutsideDomain, OverflowError):
             return part.but("untestable", UNDECIDED)
-        return part.but("fails", QuotedReason(kind="unattainable", text=counts.what))
+        return part.but("fails", counts.refutation)
 
     def _culprit(self, constraints: Sequence[Constraint]) -> tuple[Judgement, bool]:
         """The comparison to show, and whether it is missed even by itself."""
@@ -268,8 +268,8 @@ def _judge_case(check: Formula, build_names: Callable[[], Names], case: _Case) -
         return _judge_relations(check, build_names(), case)
     except BlankKey:
         return Judgement("untestable", *next(check.relations()), reason=NO_VALUE)
-    except Unanswerable as error:
-        reason = QuotedReason(kind="unanswerable", text=str(error))
+    except PercentForShare as error:
+        reason = NamedReason(kind="percent-for-share", names=(error.printed,))
         return Judgement("untestable", *next(check.relations()), reason=reason)
 
 

@@ -24,7 +24,9 @@ MUST = '\n    must: ["speed(2, 3) == 6"]'
     [
         ("formula: a * t\n    unit: km/h", "holds", ["unit-fits"]),
         ("formula: a / t\n    unit: m/s", "fails", ["unit-differs"]),
-        ("formula: a + t\n    unit: m/s", "fails", ["units-clash"]),
+        ("formula: a + t\n    unit: m/s", "fails", ["units-added"]),
+        ("formula: a * exp(t)\n    unit: m/s", "fails", ["unit-in-function"]),
+        ("formula: a * 2 ** t\n    unit: m/s", "fails", ["unit-in-exponent"]),
         (
             "formula: a / t\n    meant: a * t\n    unit: m/s",
             "misprint",

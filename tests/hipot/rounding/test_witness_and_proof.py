@@ -135,7 +135,7 @@ def test_a_verdict_says_why(grade):
     impossible = grade("p == p_from_r(r, 12)", "r=1.3; p=.01").reasons[0]
     assert (impossible.kind, "from -1 to 1" in impossible.text) == ("impossible-input", True)
     unattainable = grade("grim(m, 25)", "m=3.46").reasons[0]
-    assert (unattainable.kind, "25" in unattainable.text) == ("unattainable", True)
+    assert (unattainable.kind, unattainable.count) == ("no-such-mean", 25)
 
 
 def test_attainable_agrees_with_every_confusion_matrix(audit):
