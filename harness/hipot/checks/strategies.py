@@ -34,6 +34,7 @@ _DEFAULT_SIZES = (1, 4)
 _SIGNAL_LENGTHS = (1, 600)
 _SHORT_SIGNAL = 30
 _TICKS_PER_DECADE = 9000
+_EDGE_SHARE = 0.12
 _EDGES = 3
 """Of a scalar: either end of its range, and the value beside its simplest."""
 # Hypothesis allows one example 8 kB of choices, and spends some microseconds on each.
@@ -127,17 +128,20 @@ def _signal(draw: st.DrawFn, shortest: int, longest: int) -> FloatArray:
     if not draw(st.integers(0, 1)):
         few = max(shortest, min(_SHORT_SIGNAL, longest))
         return np.round(9 * _noise(draw, shortest, few)) + 0.0
+    # The simplest mixture is strong noise alone, which can then be cut down sample by sample.
+    noise_size = draw(st.sampled_from([5.0, 1.0, 0.1, 0.0]))
+    slope, walk_size = (draw(st.sampled_from([0.0, 0.1, 1.0, 5.0])) for _ in range(2))
+    # Rounding is what a sensor does, and makes plateaus.
+    decimals = draw(st.sampled_from([0, 1, 6]))
+    tone = st.tuples(st.integers(0, 1), st.integers(5, 150), st.integers(0, 359))
+    tones = [draw(tone) for _ in range(3)]
     noise = math.sqrt(3) * _noise(draw, shortest, longest)
     time = np.arange(noise.size)
-    strength = st.sampled_from([0.0, 5.0, 1.0, 0.1])
-    signal = draw(strength) * noise + draw(strength) * time / 50
-    # Reversed, the noise is a walk's steps that owe nothing to the noise at the same time.
-    signal += draw(strength) * noise[::-1].cumsum() / 4
-    for _ in range(draw(st.integers(0, 3))):
-        period, phase = draw(st.integers(5, 150)), draw(st.integers(0, 359))
-        signal += np.sin(2 * np.pi * (time / period + phase / 360))
-    # Rounding is what a sensor does, and makes plateaus.
-    return np.asarray(np.round(signal, draw(st.sampled_from([0, 1, 6]))) + 0.0)
+    # The walk takes its steps from the noise in reverse, so that the two are not alike.
+    signal = noise_size * noise + slope * time / 50 + walk_size * noise[::-1].cumsum() / 4
+    for amplitude, period, degrees in tones:
+        signal += amplitude * np.sin(2 * np.pi * (time / period + degrees / 360))
+    return np.asarray(np.round(signal, decimals) + 0.0)
 
 
 @dataclass(frozen=True)
@@ -184,14 +188,16 @@ class SeededProvider(PrimitiveProvider):
         self._unused_strata: defaultdict[int, list[int]] = defaultdict(list)
         self._example = -2  # The simplest example is number -1, so that the edges count from 0.
         self._choices: list[int] = []
-        self._special_share = 0.0
+        self._edge_chance = self._tie_chance = 0.0
 
     def start_example(self) -> None:
         """Move on to the next example."""
         self._example += 1
         self._choices = []
-        # One example in ten is nearly all ends and ties, since some faults need several at once.
-        self._special_share = 0.9 if self._random.random() < 0.1 else 0.12
+        # Some faults need several ends or ties at once, so one example in ten is full of each.
+        kind = self._random.random()
+        self._edge_chance = 0.9 if kind < 0.1 else 0.0
+        self._tie_chance = 0.7 if kind > 0.9 else 0.0
 
     def draw_integer(
         self, min_value: int | None = None, max_value: int | None = None, **hints: object
@@ -210,19 +216,25 @@ class SeededProvider(PrimitiveProvider):
             is_its_turn = scalar >= 0 and position == plan.sizes + scalar
             return (first, last, beside_simplest)[edge] if is_its_turn else simplest
         has_largest_sizes = plan.sizes > 0 and self._example == plan.at_edges
-        if position < plan.sizes:
-            if has_largest_sizes:
-                return last
+        if position < plan.sizes and has_largest_sizes:
+            return last
+        share = self._share()
+        if position < plan.sizes and count > 32:
             # Of many lengths most draws are short, and about one in ten is past half.
-            share = self._share()
-            return first + int(share * count if count <= 32 else (count + 1) ** share - 1)
-        is_random = not (has_largest_sizes or plan.single_choice)
+            return first + int((count + 1) ** share - 1)
         # A choice among a few values meets its ends anyway, and is best left even.
-        if is_random and count > 4 and self._random.random() < self._special_share:
+        if position >= plan.sizes and count > 4 and not (has_largest_sizes or plan.single_choice):
+            edges, chance = [first, last, simplest], self._random.random()
             ties = [choice for choice in self._choices[plan.sizes :] if first <= choice <= last]
-            tie = [self._random.choice(ties)] if ties else []
-            return self._random.choice([first, last, simplest, *tie])
-        return min(first + int(self._share() * count), last)
+            if chance < self._edge_chance:
+                return self._random.choice(edges)
+            if ties and chance < self._tie_chance:
+                return self._random.choice(ties)
+            # The edges have strata of their own, so that each is sure to get its turns.
+            if share < _EDGE_SHARE:
+                return edges[int(len(edges) * share / _EDGE_SHARE)]
+            share = (share - _EDGE_SHARE) / (1 - _EDGE_SHARE)
+        return min(first + int(share * count), last)
 
     def _share(self) -> float:
         """Return a number from 0 to 1, in a stratum that this choice of an example has not had."""

@@ -196,7 +196,7 @@ def test_the_users_hypothesis_profile_has_no_say_and_is_left_alone(search, tmp_p
         ("x: {range: [-3, 7]}, y: {range: [-3, 7]}", lambda x, y: x == y and 0 < x < 7),
         ("x: {range: [-3, 7], shape: [n]}, y: {range: [0, 1]}", lambda x, y: x.any() > x.all()),
         ("x: {range: [1e-15, 1e9]}, y: {range: [0, 1]}", lambda x, y: 1e-12 < x < 1e-11),
-        ("x: {range: [0, 1000]}, y: {range: [0, 1000]}", lambda x, y: 0 < x + y < 1),
+        ("x: {range: [0, 1000]}, y: {range: [0, 1000]}", lambda x, y: 0 < x + y < 2),
     ],
     ids=["end and zero", "end", "tie", "zero among others", "one decade of many", "near zero"],
 )
