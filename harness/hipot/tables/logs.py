@@ -22,7 +22,6 @@ from hipot.tables.columns import (
     headers,
     impossible_oil,
 )
-from hipot.tables.columns import COLDEST_CELSIUS as COLDEST_CELSIUS
 from hipot.tables.fans import FANS_COLUMN, ask_about_planned_states, cooling_stage, total_stage
 from hipot.tables.header import words_of
 from hipot.tables.numbers import bad_quality, distinct, key
