@@ -1,7 +1,6 @@
 """The quantities that a heading can name.
 
-A new one is a line of `MEASURES`, with its
-spellings in `words.toml`.
+A new one is a line of `MEASURES`, with its spellings in `words.toml`.
 """
 
 import re
