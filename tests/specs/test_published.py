@@ -10,6 +10,7 @@ from hipot.grading.pipeline import load_specs
 from hipot.grading.reruns import grade_on_scores, plan
 from hipot.grading.stored import Stored
 from hipot.grading.verdicts import grade_on_paper
+from hipot.reasons import NamedReason
 from hipot.results import read_results
 from hipot.spec.scope import Scope
 
@@ -32,7 +33,8 @@ def test_regrading_changes_no_verdict(published):
     stored, fresh = Stored([FOLDER]), []
     for spec in load_specs():
         scores = [s for name in spec.experiments for s in stored.experiment(spec, name).scores]
-        scope, absent = Scope(spec), dict.fromkeys(spec.datasets, "")
+        scope = Scope(spec)
+        absent = dict.fromkeys(spec.datasets, NamedReason(kind="needs-fetch", names=("any",)))
         fresh += grade_on_paper(scope, Options(), absent)
         fresh += grade_on_scores(scope, Options(), Scores(spec, scores, {}, plan(scope)))[0]
     verdicts = {claim.name: claim.verdict for claim in fresh if claim.verdict != "not-run"}

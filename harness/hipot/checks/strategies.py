@@ -6,19 +6,25 @@ property could get different verdicts in two installs. `SeededProvider` takes it
 """
 
 import math
+import threading
 from collections import defaultdict
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from random import Random
 from typing import Any, NoReturn
+from unittest import mock
 
 import numpy as np
 from hypothesis import Phase, Verbosity, assume, find, settings
 from hypothesis import strategies as st
 from hypothesis.control import current_build_context
 from hypothesis.errors import Flaky, NoSuchExample, Unsatisfiable
-from hypothesis.internal.conjecture.providers import AVAILABLE_PROVIDERS, PrimitiveProvider
+from hypothesis.internal.conjecture.providers import (
+    AVAILABLE_PROVIDERS,
+    HypothesisProvider,
+    PrimitiveProvider,
+)
 
 from hipot.formula.evaluate import evaluate
 from hipot.formula.numeric import NUMERIC
@@ -40,6 +46,7 @@ _EDGES = 3
 # Hypothesis allows one example 8 kB of choices, and spends some microseconds on each.
 _MOST_CHOSEN_VALUES = 16
 _MOST_CHOSEN_SAMPLES = 600
+_ONE_SEARCH_AT_A_TIME = threading.RLock()
 
 
 class Scale:
@@ -253,7 +260,7 @@ class SeededProvider(PrimitiveProvider):
     draw_boolean = draw_float = draw_string = _unused
 
 
-AVAILABLE_PROVIDERS["hipot"] = SeededProvider
+AVAILABLE_PROVIDERS["hipot"] = f"{__name__}.{SeededProvider.__name__}"
 
 
 def _strategy(test: Drawn) -> tuple[st.SearchStrategy[Inputs], ExamplePlan]:
@@ -280,8 +287,7 @@ def _strategy(test: Drawn) -> tuple[st.SearchStrategy[Inputs], ExamplePlan]:
 
     @st.composite
     def all_inputs(draw: st.DrawFn) -> Inputs:
-        # Whatever the backend, Hypothesis goes back to its own provider for any new choice that
-        # shrinking needs. That would make counterexamples differ, and write to `.hypothesis/`.
+        # Hypothesis makes its backend without arguments, and this one has the plan.
         current_build_context().data.provider = provider
         provider.start_example()
         sizes = {name: draw(st.integers(*ends)) for name, ends in size_ranges.items()}
@@ -294,6 +300,20 @@ def _strategy(test: Drawn) -> tuple[st.SearchStrategy[Inputs], ExamplePlan]:
         return {name: inputs[name] for name in test.inputs}
 
     return all_inputs(), plan
+
+
+@contextmanager
+def _without_constants() -> Iterator[None]:
+    """Keep Hypothesis's own provider from reading the constants of loaded modules.
+
+    Whatever the backend, shrinking asks that provider for some new choices, and no setting stops
+    it. The constants would make counterexamples differ, and are cached in `.hypothesis/`.
+    """
+    no_constant = mock.patch.object(
+        HypothesisProvider, "_maybe_draw_constant", return_value=None, create=True
+    )
+    with _ONE_SEARCH_AT_A_TIME, no_constant:
+        yield
 
 
 def search_and_shrink(test: Drawn, refutes: Callable[[Inputs], bool | None]) -> bool:
@@ -326,7 +346,7 @@ def search_and_shrink(test: Drawn, refutes: Callable[[Inputs], bool | None]) -> 
         assume(refuted is not None)
         return bool(refuted)
 
-    with suppress(NoSuchExample, Unsatisfiable, Flaky):
+    with _without_constants(), suppress(NoSuchExample, Unsatisfiable, Flaky):
         find(strategy, is_counterexample, settings=own_settings, random=Random(0))
         return True
     return False

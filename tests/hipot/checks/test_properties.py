@@ -143,8 +143,8 @@ seen = hashlib.sha256()
 def total(*arrays):
     seen.update(b"".join(array.tobytes() for array in arrays))
     return sum(array.sum() for array in arrays)
-(case,) = all_cases(load_spec(Path("toy.spec.yaml")))
-print(falsify(case, {"mae": total}), seen.hexdigest())
+for case in all_cases(load_spec(Path("toy.spec.yaml"))):
+    print(falsify(case, {"mae": total}), seen.hexdigest())
 """
 
 
@@ -152,7 +152,10 @@ print(falsify(case, {"mae": total}), seen.hexdigest())
 def test_examples_and_counterexample_are_the_same_in_every_process(cases, tmp_path):
     inputs = "{x: {range: [0, 9000], shape: [12 - n]}, y: {signal: true}}"
     fields = f"inputs: {inputs}, sizes: {{n: [0, 9]}}, check: 'mae(x, y) < 50000'"
-    cases(f"properties: [{{id: it, where: Eq 1, {fields}}}]")
+    signal = "inputs: {y: {signal: true}}, check: 'mae(y) < %d'"
+    tests = [fields, *(signal % limit for limit in (100, 300, 500, 1000, 2000))]
+    listed = ", ".join(f"{{id: p{n}, where: Eq 1, {test}}}" for n, test in enumerate(tests))
+    cases(f"properties: [{listed}]")
     (tmp_path / "constants_of_mine.py").write_text(f"LIMITS = {[*range(101, 9000, 37)]}")
     command = [sys.executable, "-B", "-c", SEARCH_IN_A_PROCESS]
     plain, with_constants = (
