@@ -1,4 +1,4 @@
-"""Why a verdict was given, as data. `hipot.report.reasons` has the sentence for each kind.
+"""Why a verdict was given, as data. `hipot.report.wording` has the sentence for each kind.
 
 The records are grouped by what they carry. To add a reason, add its kind to the record of the
 right shape; mypy then asks for its sentence. Kinds are stored in `results.json`, so a released

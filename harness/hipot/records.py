@@ -88,7 +88,7 @@ class Panel(Record):
     series: Sequence[Series]
 
 
-class Figure(Record):
+class FigureData(Record):
     """A figure as data, so that it can be drawn again without re-running anything."""
 
     id: str
@@ -118,10 +118,10 @@ class Listing(Record):
     """It is so long that the HTML report shows it only on a click, and Markdown not at all."""
 
 
-class Outcome(Record):
+class ExperimentOutput(Record):
     """All that an experiment returns."""
 
     scores: Sequence[Score] = ()
     sources: Sequence[DataSource] = ()
     listings: Sequence[Listing] = ()
-    figures: Sequence[Figure] = ()
+    figures: Sequence[FigureData] = ()

@@ -1,6 +1,10 @@
-"""`results.json`: all that a run found, and all that reports are made from."""
+"""`results.json`: all that a run found, and all that reports are made from.
+
+What changed between two results.
+"""
 
 import json
+import math
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,7 +14,7 @@ from pydantic import JsonValue, TypeAdapter, ValidationError
 
 from hipot.errors import InputError
 from hipot.reasons import QuotedReason, Reason
-from hipot.records import DataSource, Evidence, Figure, Listing, Record, Score
+from hipot.records import DataSource, Evidence, FigureData, Listing, Record, Score
 
 Verdict = Literal[
     "fails", "misprint", "near", "unmatched", "differs", "tie",
@@ -103,7 +107,7 @@ class Graded(Record):
         return f"{self.spec}/{self.id}"
 
 
-class Found(Record):
+class GradedFinding(Record):
     """A finding."""
 
     spec: str
@@ -120,14 +124,14 @@ class Found(Record):
     """Ids of the claims, cells and findings that have this one cause."""
 
 
-class Assumed(Record):
+class AssumptionUsed(Record):
     name: str
     value: JsonValue
     why: str
     alternatives: list[JsonValue] = []
 
 
-class Typeset(Record):
+class TypesetEquation(Record):
     """An equation in LaTeX."""
 
     name: str
@@ -148,17 +152,17 @@ class ExperimentRun(Record):
     settings: dict[str, JsonValue] = {}
     sources: list[DataSource] = []
     listings: list[Listing] = []
-    figures: list[Figure] = []
+    figures: list[FigureData] = []
 
 
-class Covered(Record):
+class PaperCoverage(Record):
     """How many equations or tables the paper has, and which of them no claim touches."""
 
     total: int
     untouched: list[str]
 
 
-class Baselines(Record):
+class BaselineComparison(Record):
     """A table's MSEs or MAEs for one ETT set and horizon, and those of two naive forecasts."""
 
     dataset: str
@@ -186,10 +190,10 @@ class TableRead(Record):
     """Why it was not graded."""
     cells: list[list[str]] = []
     """As read, from its header down; only where there is a `doubt`."""
-    baselines: list[Baselines] = []
+    baselines: list[BaselineComparison] = []
 
 
-class Reading(Record):
+class PaperReading(Record):
     """What was read of a paper's file, and how much of that was checked."""
 
     file: str
@@ -206,18 +210,18 @@ class Paper(Record):
     title: str
     citation: str = ""
     doi: str = ""
-    assumptions: list[Assumed] = []
-    equations: list[Typeset] = []
+    assumptions: list[AssumptionUsed] = []
+    equations: list[TypesetEquation] = []
     models: dict[str, JsonValue] = {}
-    coverage: dict[str, Covered] = {}
-    reading: Reading | None = None
+    coverage: dict[str, PaperCoverage] = {}
+    reading: PaperReading | None = None
     sources: list[DataSource] = []
     experiments: list[ExperimentRun] = []
-    figures: list[Figure] = []
+    figures: list[FigureData] = []
     """Those of findings, and those that set printed numbers beside measured ones."""
 
     @property
-    def all_figures(self) -> dict[str, Figure]:
+    def all_figures(self) -> dict[str, FigureData]:
         """By the path of their image within the report's folder."""
         named = [("finding" if own.of_finding else "printed", own) for own in self.figures]
         named += [(run.name, figure) for run in self.experiments for figure in run.figures]
@@ -232,7 +236,7 @@ class Change(Record):
     new: Verdict | None
 
 
-class Setting(Record):
+class RunSetting(Record):
     """How the scores were obtained."""
 
     profile: Profile
@@ -250,10 +254,10 @@ class Results(Record):
     format: Literal[3] = 3
     graded_in_format: Literal[1, 2, 3] = 3
     """Format 1 had other rules. Its verdicts are kept as they were given."""
-    run: Setting
+    run: RunSetting
     specs: list[Paper]
     claims: list[Graded]
-    findings: list[Found] = []
+    findings: list[GradedFinding] = []
     scores: list[Score] = []
     errors: list[str] = []
     """Faults of this run, which say nothing about a paper."""
@@ -342,11 +346,11 @@ def _claim_from_format_2(claim: Graded) -> Graded:
     )
 
 
-def _figure_from_format_2(figure: Figure) -> Figure:
+def _figure_from_format_2(figure: FigureData) -> FigureData:
     fields = figure.model_dump()
     for series in (series for panel in fields["panels"] for series in panel["series"]):
         series["role"] = _FORMAT_2_ROLES.get(series["label"])
-    return Figure.model_validate(fields)
+    return FigureData.model_validate(fields)
 
 
 def _run_from_format_2(run: ExperimentRun) -> ExperimentRun:
@@ -396,3 +400,37 @@ def read_results(path: Path) -> Results:
         raise InputError(
             f"{file} is not a results file of hipot: {place} {problem['msg']}.".replace("  ", " ")
         ) from None
+
+
+class MovedValue(Record):
+    name: str
+    old: float | str | None
+    new: float | str | None
+
+
+class Difference(Record):
+    verdicts: list[Change]
+    values: list[MovedValue]
+    """Computed values that moved under an unchanged verdict."""
+    findings: list[MovedValue]
+
+
+def _same(old: float | str | None, new: float | str | None) -> bool:
+    if isinstance(old, float) and isinstance(new, float):
+        return math.isclose(old, new, rel_tol=1e-4)
+    return old == new
+
+
+def difference(old: Results, new: Results) -> Difference:
+    before, after = ({claim.name: claim for claim in run.claims} for run in (old, new))
+    verdicts, values = [], []
+    for name in before | after:
+        a, b = before.get(name), after.get(name)
+        if a is None or b is None or a.verdict != b.verdict:
+            verdicts.append(Change(name=name, old=a and a.verdict, new=b and b.verdict))
+        elif not _same(a.computed, b.computed):
+            values.append(MovedValue(name=name, old=a.computed, new=b.computed))
+    had, has = ({f"{f.spec}/{f.id}" for f in run.findings} for run in (old, new))
+    findings = [MovedValue(name=name, old="found", new="absent") for name in sorted(had - has)]
+    findings += [MovedValue(name=name, old="absent", new="found") for name in sorted(has - had)]
+    return Difference(verdicts=verdicts, values=values, findings=findings)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from oilpaper.arrays import FloatArray, finite, positive, series
-from oilpaper.forecast.filters import relax
+from oilpaper.filters import first_order_lag
 
 Paper = Literal["kraft", "upgraded"]
 PAPERS: tuple[Paper, ...] = get_args(Paper)
@@ -96,7 +96,7 @@ def iec_temperatures(
         raise ValueError(f"ambient_celsius has shape {ambient.shape}, but the load {load.shape}")
     unit = transformer
     rise = unit.top_oil_rise_k * top_oil_rise(load, unit.loss_ratio, unit.oil_exponent)
-    top_oil = relax(ambient + rise, unit.gain(unit.k11 * unit.oil_minutes, step_minutes))
+    top_oil = first_order_lag(ambient + rise, unit.gain(unit.k11 * unit.oil_minutes, step_minutes))
     gradient = iec_hot_spot_gradient(load, step_minutes=step_minutes, transformer=unit)
     return Temperatures(top_oil, top_oil + gradient)
 
@@ -111,8 +111,8 @@ def iec_hot_spot_gradient(
     """
     unit = transformer
     steady = unit.hot_spot_gradient_k * _load_factor(load_factor) ** unit.winding_exponent
-    winding = relax(steady, unit.gain(unit.k22 * unit.winding_minutes, step_minutes))
-    flow = relax(steady, unit.gain(unit.oil_minutes / unit.k22, step_minutes))
+    winding = first_order_lag(steady, unit.gain(unit.k22 * unit.winding_minutes, step_minutes))
+    flow = first_order_lag(steady, unit.gain(unit.oil_minutes / unit.k22, step_minutes))
     # The winding heats before the oil flow catches up, so the gradient overshoots.
     return unit.k21 * winding - (unit.k21 - 1) * flow
 
@@ -214,7 +214,7 @@ def simulate_log(
         gain = -math.expm1(-step_days / memory_days)
         shocks = random.standard_normal(rows)
         shocks[1:] *= math.sqrt((2 - gain) / gain)
-        return relax(shocks, gain)
+        return first_order_lag(shocks, gain)
 
     def feeder(mean_load: float, peak_hour: float) -> FloatArray:
         """Draw the active and reactive power of one feeder, per unit."""

@@ -116,7 +116,7 @@ def test_rollout(benchmark, residual_lstm, steps):
 def test_rollout_by_plain_keras(benchmark, residual_lstm, steps):
     """The quickest plain loop, with all passes in one batch. Pass by pass is far slower still."""
     describe(benchmark, steps, who="Keras loop", **({"target": 10} if steps == 1300 else {}))
-    from oilpaper.networks.keras_backend.loading import keras
+    from oilpaper.networks.keras_loading import keras
 
     network, window = residual_lstm
     inputs = keras.Input((60, 1))

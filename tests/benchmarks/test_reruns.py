@@ -4,7 +4,7 @@ import pytest
 
 from hipot.checks.scores import Scores
 from hipot.grading.options import Options
-from hipot.grading.reruns import grade_on_scores
+from hipot.grading.verdicts import grade_on_scores
 from hipot.records import Score
 from hipot.spec.loader import load_spec
 from hipot.spec.scope import Scope

@@ -8,8 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from hipot.experiments.engine import TASKS
-from hipot.experiments.outline import with_settings
+from hipot.experiments.engine import TASKS, with_settings
 
 DOCS = Path(__file__).parents[2] / "docs"
 

@@ -7,7 +7,7 @@ import pytest
 
 from hipot.checks import properties
 from hipot.experiments.series.task import SeriesTask
-from hipot.records import Outcome, Score
+from hipot.records import ExperimentOutput, Score
 
 SPEC = """\
 format: 1
@@ -66,7 +66,9 @@ def reruns(monkeypatch):
     def experiment(task, runner):
         runs.append(task)
         names = dict.fromkeys(("dataset", "protocol", "model"), "toy")
-        return Outcome(scores=[Score(**names, evidence="paper-data", metric="rmse", value=0.5)])
+        return ExperimentOutput(
+            scores=[Score(**names, evidence="paper-data", metric="rmse", value=0.5)]
+        )
 
     monkeypatch.setattr(SeriesTask, "run", experiment)
     return runs

@@ -38,7 +38,7 @@ def product_that_drops_the_bias(patch):
 
 
 def two_forward_passes(patch):
-    from oilpaper.networks.native.recurrent import Recurrent
+    from oilpaper.networks.native.layers import Recurrent
 
     init = Recurrent.__init__
     patch.setattr(
@@ -51,7 +51,7 @@ def two_forward_passes(patch):
 
 
 def block_without_its_skip(patch):
-    from oilpaper.networks.native.steps import Residual
+    from oilpaper.networks.native.layers import Residual
 
     patch.setattr(Residual, "forward", lambda self, x, masks: self._inner.forward(x, masks))
 

@@ -7,9 +7,8 @@ import pytest
 from hipot.checks.scores import Scores
 from hipot.grading.options import Options
 from hipot.grading.pipeline import load_specs
-from hipot.grading.reruns import grade_on_scores, plan
 from hipot.grading.stored import Stored
-from hipot.grading.verdicts import grade_on_paper
+from hipot.grading.verdicts import grade_on_paper, grade_on_scores, plan
 from hipot.reasons import NamedReason
 from hipot.results import read_results
 from hipot.spec.scope import Scope

@@ -8,9 +8,9 @@ from pydantic import JsonValue
 from hipot.formula.syntax import Formula
 from hipot.implementations import IMPLEMENTATIONS, KERAS_LAYERS
 from hipot.records import Record
-from hipot.spec.equations import Declared, Drawn, Equation, Input, Property
+from hipot.spec.equations import Declared, Equation, Input, Property, WithDrawnInputs
 from hipot.spec.schema import Spec
-from hipot.spec.scope import central, definitions, reachable
+from hipot.spec.scope import definitions, equations_and_names_used, face_value
 
 Definition = tuple[list[str], Formula]
 
@@ -18,7 +18,7 @@ SINGLE_PRECISION_SLACK = 1e-4
 """The least slack for code that computes in float32."""
 
 
-class Case(Record):
+class PropertyCase(Record):
     """A property with all that its formulas need. It can be sent to a worker as JSON."""
 
     id: str
@@ -49,7 +49,7 @@ class Case(Record):
         """Whether it tests a layer of a network."""
         return not self.called.isdisjoint(KERAS_LAYERS)
 
-    def with_slack(self, relative: float, absolute: float = 0) -> "Case":
+    def with_slack(self, relative: float, absolute: float = 0) -> "PropertyCase":
         """Return the case with at least this much slack."""
         slack = {
             "relative": max(self.test.relative, relative),
@@ -57,7 +57,7 @@ class Case(Record):
         }
         return self.model_copy(update={"test": self.test.model_copy(update=slack)})
 
-    def for_kernels(self) -> "Case":
+    def for_kernels(self) -> "PropertyCase":
         """Return the same test for the Numba kernels, which compute in single precision."""
         eased = self.with_slack(SINGLE_PRECISION_SLACK, SINGLE_PRECISION_SLACK)
         return eased.model_copy(update={"on_kernels": True})
@@ -101,11 +101,11 @@ def _declared(equation: Equation, item: Declared) -> tuple[str, str, str, dict[s
     return f"inverse-in-{name}", f"Is undone by {inverse}.", f"({inverse}) == {name}", {}
 
 
-def _case(spec: Spec, name: str, test: Property, aliases: dict[str, Definition]) -> Case:
+def _case(spec: Spec, name: str, test: Property, aliases: dict[str, Definition]) -> PropertyCase:
     """Only what the test reads goes in, so that other edits leave its cached result valid."""
-    bare = Case(id=name, test=test, aliases=aliases)
-    equations, names = reachable(spec, bare.formulas)
-    values = {key: central(item.printed) for key, item in spec.numbers.items()}
+    bare = PropertyCase(id=name, test=test, aliases=aliases)
+    equations, names = equations_and_names_used(spec, bare.formulas)
+    values = {key: face_value(item.printed) for key, item in spec.numbers.items()}
     values |= {key: item.value for key, item in spec.assumptions.items()}
     every = definitions(spec)
     return bare.model_copy(
@@ -116,7 +116,7 @@ def _case(spec: Spec, name: str, test: Property, aliases: dict[str, Definition])
     )
 
 
-def equation_cases(spec: Spec, name: str, *, as_printed: bool = False) -> Iterator[Case]:
+def equation_cases(spec: Spec, name: str, *, as_printed: bool = False) -> Iterator[PropertyCase]:
     """That the implementation equals the equation, and each declared property."""
     equation = spec.equations[name]
     inputs, form = list(equation.inputs), equation.formula if as_printed else equation.intended
@@ -128,7 +128,7 @@ def equation_cases(spec: Spec, name: str, *, as_printed: bool = False) -> Iterat
         says = f"The implementation equals {equation.where}."
         tests.insert(0, ("implementation", says, f"result == {_call('equation', equation)}", {}))
     for suffix, says, check, drawn in tests:
-        shared = {field: getattr(equation, field) for field in Drawn.model_fields}
+        shared = {field: getattr(equation, field) for field in WithDrawnInputs.model_fields}
         own = {"id": "generated", "says": says, "inputs": equation.inputs | drawn, "check": check}
         test = Property.model_validate(
             shared | own | {"let": {"result": _call("tested", equation)}}
@@ -139,6 +139,6 @@ def equation_cases(spec: Spec, name: str, *, as_printed: bool = False) -> Iterat
         yield _case(spec, f"{name}/{suffix}", test, aliases)
 
 
-def all_cases(spec: Spec) -> list[Case]:
+def all_cases(spec: Spec) -> list[PropertyCase]:
     cases = [case for name in spec.equations for case in equation_cases(spec, name)]
     return cases + [_case(spec, test.id, test, {}) for test in spec.properties]

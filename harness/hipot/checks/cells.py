@@ -10,16 +10,15 @@ from hipot.formula.arrays import as_printed
 from hipot.formula.evaluate import Names, chain, is_true, with_let
 from hipot.formula.numeric import NUMERIC
 from hipot.formula.syntax import Formula, FormulaError, names_in
-from hipot.formula.terms import Term, in_order, printed_as
-from hipot.formula.trace import tracing
+from hipot.formula.terms import RoundedTerm, printed_as, topological_order, tracing
 from hipot.printed.numbers import plain_text
 from hipot.reasons import Reason
 from hipot.records import Evidence
 from hipot.results import Alternative, Graded, Ordering, Relation, Verdict
 from hipot.rounding.relations import MAX_CASES, Judgement, is_test, judge
+from hipot.spec.claims import BaseClaim, RelationClaim
 from hipot.spec.fields import slug
-from hipot.spec.scope import Scope, View, reachable, rounded
-from hipot.spec.statement import Rows, Statement
+from hipot.spec.scope import Scope, View, equations_and_names_used, within_rounding
 
 RELATIONS: dict[type[ast.cmpop], Relation] = {
     ast.Eq: "equal",
@@ -30,7 +29,7 @@ RELATIONS: dict[type[ast.cmpop], Relation] = {
 }
 
 
-def number(value: Any) -> float | str | None:
+def json_value(value: Any) -> float | str | None:
     """A computed value in a form that JSON can hold."""
     if value is None or isinstance(value, str):
         return value and str(value)
@@ -58,13 +57,13 @@ NOTHING_SHOWN = Shown()
 
 
 @dataclass(frozen=True)
-class Cell:
+class ClaimRow:
     """`key` names the row, and is empty for a claim that has no table."""
 
     scope: Scope
-    claim: Statement
+    claim: BaseClaim
     key: str = ""
-    open_on: tuple[Term, ...] | None = None
+    open_on: tuple[RoundedTerm, ...] | None = None
     """Where only rounding or a blank lets the row meet the filter: the numbers that this tests."""
 
     @property
@@ -99,12 +98,16 @@ class Cell:
     ) -> Judgement:
         """Unless judged `fully`, any outcome but `holds` says only that it does not."""
         tolerance = self.tolerance if fully else None
-        return judge(check, lambda: self.names(rounded, replaced), tolerance, self.scope.workspace)
+        return judge(
+            check, lambda: self.names(within_rounding, replaced), tolerance, self.scope.workspace
+        )
 
     def free_names(self) -> list[str]:
         """All that its formulas read, through definitions and equations."""
         formulas = (*(getattr(self.claim, k, None) for k in ("check", "meant")), *self.let.values())
-        return self.scope.once(("reads", formulas), lambda: reachable(self.scope.spec, formulas)[1])
+        return self.scope.once(
+            ("reads", formulas), lambda: equations_and_names_used(self.scope.spec, formulas)[1]
+        )
 
     def assumptions(self) -> list[str]:
         used = [name for name in self.free_names() if name in self.scope.spec.assumptions]
@@ -155,7 +158,7 @@ class Cell:
             page=claim.page,
             quote=claim.quote,
             says=claim.says,
-            check=claim.check.text if isinstance(claim, Rows) else "",
+            check=claim.check.text if isinstance(claim, RelationClaim) else "",
             headline=claim.headline,
             note=claim.note if with_note and verdict not in ("holds", "agrees") else "",
             cell=shown.cell or self.label(*parts),
@@ -175,13 +178,13 @@ class Cell:
         )
 
     def computed(self, judgement: Judgement) -> float | str | None:
-        return None if is_test(judgement) else number(judgement.sides[1])
+        return None if is_test(judgement) else json_value(judgement.sides[1])
 
     def shown(self, judgement: Judgement) -> Shown:
         """Set the printed side of a comparison beside the computed one."""
         side, reason = judgement.sides[0], judgement.reason
         if is_test(judgement):
-            cells = (self.row(rounded).get(name) for name in names_in(judgement.left))
+            cells = (self.row(within_rounding).get(name) for name in names_in(judgement.left))
             side = side if printed_as(side) else next(filter(printed_as, cells), None)
             return Shown(printed=_as_shown(side))
         impossible = reason is not None and reason.kind == "impossible-input"
@@ -198,7 +201,7 @@ class Cell:
 class Checked(NamedTuple):
     """A verdict that needed no re-run, with the cell that it is on."""
 
-    cell: Cell
+    cell: ClaimRow
     graded: Graded
     miss: Judgement | None = None
     """The comparison that was missed, kept to find the inputs that the printed value implies."""
@@ -208,32 +211,34 @@ def _as_shown(side: Any) -> str | None:
     """The digits as printed, if it is a printed cell."""
     if printed := printed_as(side):
         return plain_text(printed.text)
-    value = number(side)
+    value = json_value(side)
     return f"{value:.{6 if value % 1 else 12}g}" if isinstance(value, float) else value or None
 
 
-def _filtered(cell: Cell, when: Formula) -> Cell | None:
+def _filtered(cell: ClaimRow, when: Formula) -> ClaimRow | None:
     """A row stays if any values within rounding meet the filter."""
     workspace, reads_let = cell.scope.workspace, not cell.let.keys().isdisjoint(when.names)
     cases: list[tuple[int, ...]] = [()]
     for number, turned in enumerate(cases):  # The list grows as the cases come up.
         workspace.budget.allow_check()
         with tracing(workspace, turned, blanks_are_open=True) as trace:
-            names = chain(cell.row(rounded), cell.scope.names(rounded))
-            met = is_true(when, cell.names(rounded) if reads_let else names, NUMERIC)
+            names = chain(cell.row(within_rounding), cell.scope.names(within_rounding))
+            met = is_true(when, cell.names(within_rounding) if reads_let else names, NUMERIC)
         if met and not turned:
             return cell
         if met or number == MAX_CASES:
-            tested = in_order([side for sides in trace.conditions for side in sides])
+            tested = topological_order([side for sides in trace.conditions for side in sides])
             return replace(cell, open_on=tuple(tested))
         cases += trace.alternatives(MAX_CASES)
     return None
 
 
-def cells_of(scope: Scope, claim: Statement) -> Iterator[Cell]:
+def cells_of(scope: Scope, claim: BaseClaim) -> Iterator[ClaimRow]:
     """The claim on each row that it covers."""
     table, when = getattr(claim, "for_each", None), getattr(claim, "when", None)
-    cells = (Cell(scope, claim, key) for key in (scope.spec.tables[table].keys if table else [""]))
+    cells = (
+        ClaimRow(scope, claim, key) for key in (scope.spec.tables[table].keys if table else [""])
+    )
     found = False
     for cell in cells:
         if kept := _filtered(cell, when) if when else cell:

@@ -6,13 +6,22 @@ from functools import partial
 from itertools import combinations
 from typing import Any, NamedTuple
 
-from hipot.checks.cells import number
+from hipot.checks.cells import json_value
 from hipot.formula.budget import charged_to
 from hipot.formula.evaluate import Algebra, Names, evaluate, with_functions
-from hipot.formula.identities import IDENTITIES, Expression, compare, symbol
+from hipot.formula.identities import IDENTITIES, Expression, compare_identity, input_symbol
 from hipot.formula.syntax import Formula, FormulaError
-from hipot.formula.unit_names import NONE, TWO_READINGS, doubtful_symbols, product
-from hipot.formula.units import DIMENSIONS, EMPIRICAL, Dimension, DimensionError, dimension
+from hipot.formula.units import (
+    DIMENSIONLESS,
+    DIMENSIONS,
+    EMPIRICAL,
+    TWO_READINGS,
+    Dimension,
+    DimensionError,
+    dimension,
+    doubtful_symbols,
+    multiply_powers,
+)
 from hipot.reasons import (
     DerivationReason,
     FormulaReason,
@@ -22,14 +31,13 @@ from hipot.reasons import (
     Reason,
 )
 from hipot.results import Graded, Verdict
-from hipot.rounding.relations import judge
-from hipot.rounding.settle import NO_VALUE, SEVERITY, Outcome
+from hipot.rounding.relations import NO_VALUE, SEVERITY, RoundingOutcome, judge
 from hipot.spec.equations import Equation, Input
-from hipot.spec.scope import Scope, central, definitions, rounded
+from hipot.spec.scope import Scope, definitions, face_value, within_rounding
 
 
 class _Test(NamedTuple):
-    outcome: Outcome
+    outcome: RoundingOutcome
     reasons: list[Reason]
 
 
@@ -37,7 +45,7 @@ def _names(
     scope: Scope, inputs: dict[str, Input], algebra: Algebra, make: Callable[..., Any]
 ) -> Names:
     spec = scope.spec
-    values = {name: central(item.printed) for name, item in spec.numbers.items()}
+    values = {name: face_value(item.printed) for name, item in spec.numbers.items()}
     values |= {name: item.value for name, item in spec.assumptions.items()}
     constants = {
         name: algebra.constant(float(value))
@@ -58,14 +66,14 @@ def _dimensions(
         return dimension(unit, readings if unit in others else None)
 
     names = _names(scope, equation.inputs, algebra, lambda _, given: read(given.unit))
-    wanted = read(equation.unit).powers or NONE
+    wanted = read(equation.unit).powers or DIMENSIONLESS
     try:
         found = evaluate(form, names, algebra).powers
     except DimensionError as error:
         return _Test("fails", [error.reason])
     if found in (wanted, None):
         return _Test("holds", [NamedReason(kind="unit-fits", names=(str(equation.unit),))])
-    excess = Dimension(product(found, wanted, -1))
+    excess = Dimension(multiply_powers(found, wanted, -1))
     return _Test(
         "fails", [NamedReason(kind="unit-differs", names=(str(equation.unit), str(excess)))]
     )
@@ -93,13 +101,15 @@ def _units(scope: Scope, equation: Equation, form: Formula) -> _Test:
 def _derivation(scope: Scope, equation: Equation, form: Formula) -> _Test:
     assert equation.follows_from is not None
     inputs = equation.inputs | equation.follows_from.inputs
-    names = _names(scope, inputs, IDENTITIES, lambda name, given: symbol(name, varies=given.varies))
+    names = _names(
+        scope, inputs, IDENTITIES, lambda name, given: input_symbol(name, varies=given.varies)
+    )
     source = equation.follows_from.formula
     sides = evaluate(form, names, IDENTITIES), evaluate(source, names, IDENTITIES)
     if not all(isinstance(side, Expression) for side in sides):
         raise FormulaError("a derivation compares numbers, not text")
     whole = [name for name, given in inputs.items() if given.whole]
-    found = compare(*sides, {name: given.range for name, given in inputs.items()}, whole)
+    found = compare_identity(*sides, {name: given.range for name, given in inputs.items()}, whole)
     called = dict.fromkeys(name for name, _ in source.calls if name in scope.spec.equations)
     places = tuple(scope.spec.equations[name].where for name in called)
     working = [] if places else [FormulaReason(kind="derivation", formula=source.text)]
@@ -122,9 +132,9 @@ def _constant_factor(ratios: Sequence[float]) -> float | None:
 
 
 def _requirement(scope: Scope, check: Formula, as_printed: list[str]) -> _Test:
-    names = partial(scope.names, rounded, as_printed=as_printed)
+    names = partial(scope.names, within_rounding, as_printed=as_printed)
     judgement = judge(check, names, scope.spec.tolerance, scope.workspace)
-    left, right = (number(side) for side in judgement.sides)
+    left, right = (json_value(side) for side in judgement.sides)
     if judgement.outcome == "holds":
         return _Test("holds", [FormulaReason(kind="meets", formula=check.text)])
     reasons: list[Reason] = [FormulaReason(kind="misses", formula=check.text)]

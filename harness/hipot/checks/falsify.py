@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from pydantic import JsonValue
 
-from hipot.checks.cases import Case
+from hipot.checks.cases import PropertyCase
 from hipot.formula.budget import MAX_STEPS, Budget, BudgetError, charged_to
 from hipot.formula.evaluate import Names, chain, evaluate, with_functions, with_let
 from hipot.formula.numeric import NUMERIC
@@ -40,7 +40,7 @@ _COMPARISONS: dict[type[ast.cmpop], Comparison] = {
 }
 
 
-class Search(Record):
+class PropertySearch(Record):
     """How a search ended. If it has a `fault`, its `inputs` are a counterexample."""
 
     examples: int
@@ -69,7 +69,7 @@ class _OutOfEffort(BaseException):
     """Ends a search from within. Hypothesis would take an `Exception` for a counterexample."""
 
 
-def names_for(case: Case, implementations: Mapping[str, Implementation]) -> Names:
+def names_for(case: PropertyCase, implementations: Mapping[str, Implementation]) -> Names:
     """Return the constants, equations and implementations that a case's formulas can use.
 
     Equations see only each other. Elsewhere an implementation hides an equation of its name.
@@ -222,11 +222,11 @@ class _Searcher:
 
 
 def falsify(
-    case: Case,
+    case: PropertyCase,
     implementations: Mapping[str, Implementation] = CALLABLE,
     *,
     shrink_seconds: float = _MOST_SHRINKING_SECONDS,
-) -> Search:
+) -> PropertySearch:
     """Search for a counterexample to a property. Every process draws the same inputs.
 
     Args:
@@ -244,7 +244,7 @@ def falsify(
         smallest = searcher.sample()
     if not searcher.examples:
         raise FormulaError("no drawn input meets `when`, so nothing was tested")
-    return Search(
+    return PropertySearch(
         examples=searcher.examples,
         inputs={name: np.asarray(value).tolist() for name, value in searcher.inputs.items()},
         fault=searcher.fault,
@@ -254,6 +254,6 @@ def falsify(
 
 def task(settings: Mapping[str, Any], arrays: Arrays) -> Arrays:
     """Run `falsify` as a trial, on the case that the settings hold."""
-    case = Case.model_validate(settings)
+    case = PropertyCase.model_validate(settings)
     search = falsify(case, CALLABLE | KERNEL_LAYERS if case.on_kernels else CALLABLE)
     return {"search": np.array(search.model_dump_json())}

@@ -2,17 +2,17 @@
 
 from collections.abc import Collection, Sequence
 
-from hipot.checks.cases import Case, equation_cases
-from hipot.checks.falsify import Search
+from hipot.checks.cases import PropertyCase, equation_cases
+from hipot.checks.falsify import PropertySearch
 from hipot.reasons import CounterexampleReason, CountReason, PlainReason, Reason
 from hipot.results import Graded, Verdict
 from hipot.spec.schema import Spec
-from hipot.trials.trial import Runner, Trial
+from hipot.trials.trial import Trial, TrialRunner
 
 _RUN_ERROR = PlainReason(kind="run-error")
 
 
-def _graded(spec: Spec, case: Case, verdict: Verdict, *reasons: Reason) -> Graded:
+def _graded(spec: Spec, case: PropertyCase, verdict: Verdict, *reasons: Reason) -> Graded:
     return Graded(
         spec=spec.id,
         id=case.id,
@@ -27,7 +27,7 @@ def _graded(spec: Spec, case: Case, verdict: Verdict, *reasons: Reason) -> Grade
     )
 
 
-def _counterexample(search: Search, *, on_kernels: bool = False) -> CounterexampleReason:
+def _counterexample(search: PropertySearch, *, on_kernels: bool = False) -> CounterexampleReason:
     assert search.fault
     return CounterexampleReason(
         kind="smallest-counterexample" if search.smallest else "counterexample",
@@ -37,7 +37,7 @@ def _counterexample(search: Search, *, on_kernels: bool = False) -> Counterexamp
     )
 
 
-def _trial(spec: Spec, case: Case) -> Trial:
+def _trial(spec: Spec, case: PropertyCase) -> Trial:
     keras = case.calls_layers and not case.on_kernels
     settings = case.model_dump(mode="json", exclude={"test": {"says"}})
     label = f"{spec.id}/{case.id}"
@@ -47,18 +47,19 @@ def _trial(spec: Spec, case: Case) -> Trial:
 
 
 def _search_all(
-    spec: Spec, runner: Runner, *groups: Sequence[Case]
-) -> list[dict[str, Search | None]]:
+    spec: Spec, runner: TrialRunner, *groups: Sequence[PropertyCase]
+) -> list[dict[str, PropertySearch | None]]:
     """Search all cases at once, and return each group's results by id. A failed trial is None."""
     outputs = runner.run([_trial(spec, case) for group in groups for case in group])
     searches = (
-        Search.model_validate_json(str(output["search"])) if output else None for output in outputs
+        PropertySearch.model_validate_json(str(output["search"])) if output else None
+        for output in outputs
     )
     return [{case.id: next(searches) for case in group} for group in groups]
 
 
 def _failure(
-    spec: Spec, case: Case, search: Search | None, *, on_kernels: bool = False
+    spec: Spec, case: PropertyCase, search: PropertySearch | None, *, on_kernels: bool = False
 ) -> Graded | None:
     """Return the verdict of a search that found a fault or did not end, and otherwise None."""
     if search is None:
@@ -71,7 +72,9 @@ def _failure(
     return _graded(spec, case, "fails", counterexample)
 
 
-def _success(spec: Spec, case: Case, examples: int, as_printed: Search | None) -> Graded:
+def _success(
+    spec: Spec, case: PropertyCase, examples: int, as_printed: PropertySearch | None
+) -> Graded:
     """Return the verdict where the intended form passed. The printed form may still have failed."""
     if not (as_printed and as_printed.fault):
         return _graded(spec, case, "holds", CountReason(kind="survived", count=examples))
@@ -89,14 +92,14 @@ def _success(spec: Spec, case: Case, examples: int, as_printed: Search | None) -
     )
 
 
-def not_run(spec: Spec, cases: Sequence[Case]) -> list[Graded]:
+def not_run(spec: Spec, cases: Sequence[PropertyCase]) -> list[Graded]:
     """Return the verdicts of the audit profile, which runs no property tests."""
     skipped = PlainReason(kind="audit-skips-properties")
     return [_graded(spec, case, "not-run", skipped) for case in cases]
 
 
 def grade_properties(
-    spec: Spec, cases: Sequence[Case], runner: Runner, misprinted: Collection[str]
+    spec: Spec, cases: Sequence[PropertyCase], runner: TrialRunner, misprinted: Collection[str]
 ) -> list[Graded]:
     """Run the property tests, and return a verdict for each.
 

@@ -1,27 +1,30 @@
-"""Finds the scores that a claim asks for, under the declared assumptions or an alternative."""
+"""Finds the scores that a claim asks for, under the declared assumptions or an alternative.
+
+The named scores of a measured claim or a finding, as a whole and repeat by repeat.
+"""
 
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from hipot.checks.cells import Cell, Shown
+from hipot.checks.cells import ClaimRow, Shown
 from hipot.checks.weighing import variant_name
 from hipot.errors import suggestion
 from hipot.formula.evaluate import Names, chain
-from hipot.formula.syntax import FormulaError
-from hipot.formula.template import fill, formulas_in
+from hipot.formula.numeric import fill_template, formulas_in
+from hipot.formula.syntax import Formula, FormulaError
 from hipot.reasons import MissingScoreReason, NamedReason, Reason
 from hipot.records import Evidence, Score
 from hipot.results import Graded, Verdict
+from hipot.spec.claims import FIELDS, Selector
 from hipot.spec.schema import Spec
-from hipot.spec.scope import as_text, central, formula_value
-from hipot.spec.score_claims import FIELDS, Selector
+from hipot.spec.scope import as_text, face_value, formula_value
 
 _WEAKEST_FIRST: tuple[Evidence, ...] = (
     "simulated",
@@ -65,10 +68,12 @@ def reduced(scores: Sequence[Score], how: str) -> float:
 
 def wanted_by(names: Names, *selectors: Selector) -> dict[str, str]:
     """The fields of several selectors together, with their templates filled in."""
-    return {key: fill(text, names) for given in selectors for key, text in given.picks.items()}
+    return {
+        key: fill_template(text, names) for given in selectors for key, text in given.picks.items()
+    }
 
 
-def names_in(selectors: Iterable[Selector]) -> list[str]:
+def names_in_selectors(selectors: Iterable[Selector]) -> list[str]:
     """The columns and assumptions that the selectors' templates read."""
     texts = (text for selector in selectors for text in selector.picks.values())
     return [name for text in texts for formula in formulas_in(text) for name in formula.names]
@@ -78,8 +83,8 @@ def replaced_by(variant: Variant | None) -> dict[str, Any]:
     return {variant.name: formula_value(variant.value)} if variant else {}
 
 
-def row_names(cell: Cell, replaced: Names | None = None) -> Names:
-    return chain(cell.row(as_text), cell.scope.names(central, replaced))
+def row_names(cell: ClaimRow, replaced: Names | None = None) -> Names:
+    return chain(cell.row(as_text), cell.scope.names(face_value, replaced))
 
 
 def described(wanted: Wanted) -> str:
@@ -258,7 +263,7 @@ class Scores:
         evidence: Evidence = "paper-data" if self.spec.datasets else "simulated"
         return "not-run", evidence, self._why_missing(wanted)
 
-    def absent(self, cell: Cell, wanted: Sequence[Wanted], *parts: str, shown: Shown) -> Graded:
+    def absent(self, cell: ClaimRow, wanted: Sequence[Wanted], *parts: str, shown: Shown) -> Graded:
         """Return the verdict on a cell that lacks some of the `wanted` scores."""
         verdict, evidence, reason = self._absence(wanted)
         return cell.graded(
@@ -269,3 +274,71 @@ class Scores:
 def _times(score: Score, factor: float) -> Score:
     value = None if score.value is None else score.value * factor
     return score.model_copy(update={"value": value, "blocks": [b * factor for b in score.blocks]})
+
+
+_RESAMPLES = 200
+
+
+@dataclass(frozen=True)
+class NamedScores:
+    selectors: Mapping[str, Selector]
+    found: Mapping[str, Sequence[Score]]
+
+    @cached_property
+    def scores(self) -> list[Score]:
+        return [score for own in self.found.values() for score in own]
+
+    @cached_property
+    def values(self) -> dict[str, float]:
+        return {name: reduced(own, self.selectors[name].reduce) for name, own in self.found.items()}
+
+    def units(self, field: str) -> list[object]:
+        """The seeds or cases that all the scores share, of those scores that have several."""
+        each = [dict.fromkeys(getattr(s, field) for s in own) for own in self.found.values()]
+        several = [units for units in each if len(units) > 1]
+        first = several[0] if several else {}
+        shared = [unit for unit in first if all(unit in units for units in several)]
+        return [unit for unit in shared if unit is not None]
+
+    def field(self, *preferred: str) -> str | None:
+        """The first of these fields that tells two or more repeats apart."""
+        return next((field for field in preferred if len(self.units(field)) > 1), None)
+
+    def on(self, field: str, units: Sequence[object]) -> dict[str, float]:
+        """The values on these seeds or cases alone. A score that has only one keeps its value."""
+        values = {}
+        for name, own in self.found.items():
+            if len(by_unit := _grouped(own, field)) > 1:
+                chosen = [s for unit in (*units, None) for s in by_unit.get(unit, ())]
+                values[name] = reduced(chosen, self.selectors[name].reduce)
+        return self.values | values
+
+    def resampled(self, field: str) -> Iterator[dict[str, float]]:
+        """The values as other draws of as many seeds or cases might have given them."""
+        units = self.units(field)
+        draws = np.random.default_rng(0).integers(len(units), size=(_RESAMPLES, len(units)))
+        return (self.on(field, [units[index] for index in draw]) for draw in draws)
+
+
+def _grouped(scores: Sequence[Score], field: str) -> dict[object, list[Score]]:
+    groups: dict[object, list[Score]] = {}
+    for score in scores:
+        groups.setdefault(getattr(score, field), []).append(score)
+    return groups
+
+
+def derived_from(names: Iterable[str], definitions: Mapping[str, Formula]) -> set[str]:
+    """Return these names, and those of the `let` definitions that are computed from them."""
+    derived = set(names)
+    for name, formula in definitions.items():
+        if derived.intersection(formula.names):
+            derived.add(name)
+    return derived
+
+
+def read_named_scores(
+    selectors: Mapping[str, Selector], names: Names, scores: Scores, variant: Variant | None
+) -> NamedScores | None:
+    """None if one of the names has no score."""
+    found = {key: scores.under(wanted_by(names, one), variant) for key, one in selectors.items()}
+    return NamedScores(selectors, found) if all(found.values()) else None

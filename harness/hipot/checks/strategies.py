@@ -29,7 +29,7 @@ from hypothesis.internal.conjecture.providers import (
 from hipot.formula.evaluate import evaluate
 from hipot.formula.numeric import NUMERIC
 from hipot.formula.syntax import FormulaError
-from hipot.spec.equations import Drawn, Input
+from hipot.spec.equations import Input, WithDrawnInputs
 from oilpaper.arrays import FloatArray
 
 Inputs = dict[str, Any]
@@ -49,7 +49,7 @@ _MOST_CHOSEN_SAMPLES = 600
 _ONE_SEARCH_AT_A_TIME = threading.RLock()
 
 
-class Scale:
+class TickScale:
     """Numbers the values of a range with whole ticks, among which Hypothesis chooses.
 
     The values have four digits, which keeps a counterexample readable. A range of more than two
@@ -109,7 +109,7 @@ def _array(draw: st.DrawFn, name: str, declared: Input, sizes: dict[str, int]) -
     shape = tuple(int(evaluate(length, sizes, NUMERIC)) for length in declared.shape)
     if math.prod(shape) > MAX_DRAWN or min(shape) < 0:
         raise FormulaError(f"a drawn array has up to {MAX_DRAWN:,} values, not shape {shape}")
-    scale = Scale(declared)
+    scale = TickScale(declared)
     if not declared.increasing:
         return scale.values(_ticks(draw, math.prod(shape), scale.first, scale.last).reshape(shape))
     # Sorted ticks may tie. Adding each one's position parts them, so room is left for that.
@@ -263,7 +263,7 @@ class SeededProvider(PrimitiveProvider):
 AVAILABLE_PROVIDERS["hipot"] = f"{__name__}.{SeededProvider.__name__}"
 
 
-def _strategy(test: Drawn) -> tuple[st.SearchStrategy[Inputs], ExamplePlan]:
+def _strategy(test: WithDrawnInputs) -> tuple[st.SearchStrategy[Inputs], ExamplePlan]:
     """Return the strategy for all inputs of a property, and the plan of its examples."""
     size_ranges = {
         name: test.sizes.get(name, _DEFAULT_SIZES)
@@ -279,7 +279,7 @@ def _strategy(test: Drawn) -> tuple[st.SearchStrategy[Inputs], ExamplePlan]:
             positions = st.integers(0, len(declared.choices) - 1)
             scalars[name] = positions.map(declared.choices.__getitem__)
         elif not declared.shape:
-            scale = Scale(declared)
+            scale = TickScale(declared)
             scalars[name] = st.integers(scale.first, scale.last).map(scale.values)
     single_choice = len(scalars) == len(test.inputs) == 1
     plan = ExamplePlan(test.examples, len(size_ranges), len(scalars), single_choice)
@@ -316,7 +316,7 @@ def _without_constants() -> Iterator[None]:
         yield
 
 
-def search_and_shrink(test: Drawn, refutes: Callable[[Inputs], bool | None]) -> bool:
+def search_and_shrink(test: WithDrawnInputs, refutes: Callable[[Inputs], bool | None]) -> bool:
     """Call `refutes` on drawn inputs until it is true, and then on ever simpler ones.
 
     Args:

@@ -14,7 +14,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from hipot.cli._streams import safe_streams
+from hipot.cli._output import safe_streams
 from hipot.errors import InputError, RunError, Status, UndecidedError
 
 _STATUS: dict[type[Exception], Status] = {

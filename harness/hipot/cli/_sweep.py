@@ -9,11 +9,11 @@ from pydantic import JsonValue
 
 from hipot.checks.weighing import value_label, variant_name
 from hipot.cli._output import print_table
-from hipot.grading.search import Search, Stage, TableSearch
+from hipot.grading.search import ProtocolSearch, Stage, TableSearch
 from hipot.grading.sweep import Swap, Sweep
 from hipot.report.blocks import one_line
-from hipot.report.digest import ON_WHAT, figure
-from hipot.report.reasons import reason_text
+from hipot.report.digest import EVIDENCE_LABELS, number_text
+from hipot.report.wording import reason_text
 
 _SETS, _CELLS, _REASONS = 5, 20, 3
 
@@ -33,10 +33,10 @@ def _show_swap(swap: Swap) -> None:
             pair.where,
             pair.printed or "",
             *(
-                f"{verdict or 'not claimed'} {figure(value, pair.printed) or ''}"
+                f"{verdict or 'not claimed'} {number_text(value, pair.printed) or ''}"
                 for verdict, value in ((pair.old, pair.old_computed), (pair.new, pair.new_computed))
             ),
-            ON_WHAT[pair.evidence] + ("; varies with the seed" if pair.noisy else ""),
+            EVIDENCE_LABELS[pair.evidence] + ("; varies with the seed" if pair.noisy else ""),
         ]
         for pair in swap.changed
     ]
@@ -121,12 +121,14 @@ def _show_table(table: TableSearch) -> None:
         _show_stage(stage)
     if missed := [cell for cell in table.cells if not cell.matched]:
         _say(f"Cells that the best set misses{f', the first {_CELLS}' * (len(missed) > _CELLS)}:")
-        rows = [[c.cell, c.printed, figure(c.computed, c.printed) or "undefined"] for c in missed]
+        rows = [
+            [c.cell, c.printed, number_text(c.computed, c.printed) or "undefined"] for c in missed
+        ]
         print_table(["cell", "printed", "re-run"], rows[:_CELLS])
         typer.echo()
 
 
-def show_search(result: Search) -> None:
+def show_search(result: ProtocolSearch) -> None:
     for table in result.tables:
         _show_table(table)
     for line in (*result.skipped, *(f"Error of the run: {error}" for error in result.errors)):

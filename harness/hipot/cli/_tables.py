@@ -12,7 +12,7 @@ from hipot.cli._output import pairs
 from hipot.errors import InputError
 
 if TYPE_CHECKING:
-    from hipot.records import Figure
+    from hipot.records import FigureData
     from hipot.tables import ReadOptions
 
 TableFile = Annotated[
@@ -119,7 +119,7 @@ def deliver(
     plot: Path | None,
     document: Callable[[], Mapping[str, object]],
     table: Callable[[], tuple[Sequence[str], Iterable[Sequence[object]]]],
-    figure: Callable[[], "Figure | Callable[[str], bytes]"],
+    figure: Callable[[], "FigureData | Callable[[str], bytes]"],
     show: Callable[[], None],
     also: Mapping[Path, str] | None = None,
 ) -> None:

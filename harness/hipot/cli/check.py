@@ -10,14 +10,14 @@ from hipot.cli._output import JsonFlag
 
 def command(specs: Specs = None, as_json: JsonFlag = False) -> None:
     """Check specs, their formulas and their experiments, without running any. Writes nothing."""
-    from hipot.experiments.engine import check, studies
+    from hipot.experiments.engine import check_study, studies
     from hipot.grading.options import Options
     from hipot.grading.pipeline import grade, load_specs
 
     loaded = load_specs(specs or ())
     results = grade(loaded, Options(profile="audit")).results
     for study in (study for each in loaded for study in studies(each)):
-        check(study)
+        check_study(study)
     checked = [
         {
             "id": paper.id,

@@ -30,21 +30,21 @@ def _around_tables(page: Path) -> tuple[str, str]:
 
 def command(update: Update = None, as_json: JsonFlag = False) -> None:
     """Grade our EMD and fuzzy code, and the other libraries that are installed, side by side."""
-    from hipot.conformance import presentation, table
+    from hipot.conformance import libraries, presentation
     from hipot.conformance.outcomes import LibraryGrade
     from hipot.files import write_files
 
     if update:
         _around_tables(update)
     entries: list[LibraryGrade] = []
-    for library in table.LIBRARIES:
+    for library in libraries.LIBRARIES:
         typer.echo(f"Grading {library.name}", err=True)
-        entries += table.entries(library)
+        entries += libraries.entries(library)
     tables = presentation.libraries_markdown(entries)
     if update:
         write_files({update: tables.join(_around_tables(update))})
     typer.echo(presentation.libraries_json(entries) if as_json else tables)
     # Another library's failure is a result. Ours is a fault.
-    ours = [entry.grade for entry in entries if entry.library == table.LIBRARIES[0].name]
+    ours = [entry.grade for entry in entries if entry.library == libraries.LIBRARIES[0].name]
     if not all(grade and grade.passed for grade in ours):
         raise typer.Exit(1)

@@ -84,7 +84,7 @@ def command(
         raise InputError("--demo reads no file, so it takes no option about a file's columns.")
 
     from hipot.forecast import demo_log, forecast, presentation, read_logs
-    from hipot.forecast.figure import figure
+    from hipot.forecast.presentation import figure
 
     if file is None:
         logs = [demo_log()]

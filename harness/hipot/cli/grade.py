@@ -15,7 +15,7 @@ from hipot.cli._output import JsonFlag
 from hipot.errors import InputError
 
 if TYPE_CHECKING:
-    from hipot.conformance.pipeline import Problem
+    from hipot.conformance.grading import PipelineProblem
     from hipot.tables import ReadOptions
 
 _WIDTH = 100
@@ -85,10 +85,10 @@ def command(
 
 def _problem(
     data: list[str] | None, horizon: int | None, reading: "ReadOptions | None"
-) -> "Problem | None":
+) -> "PipelineProblem | None":
     if not data and horizon is None:
         return None
-    from hipot.conformance.pipeline import Problem, read_series
+    from hipot.conformance.grading import PipelineProblem, read_series
     from hipot.tables import ReadOptions
 
     if data and len(data) > 1:
@@ -96,7 +96,7 @@ def _problem(
     if horizon is not None and not 1 <= horizon <= _LONGEST_HORIZON:
         raise InputError(f"--horizon is {horizon}, but must be from 1 to {_LONGEST_HORIZON:,}.")
     series = read_series(Path(data[0]).expanduser(), reading or ReadOptions()) if data else None
-    return Problem(series, horizon or 1)
+    return PipelineProblem(series, horizon or 1)
 
 
 def _interfaces(as_json: bool = False) -> str:
@@ -132,12 +132,12 @@ def _grade_code(
     target: str | None,
     timeout: float | None,
     changed: dict[str, Any],
-    problem: "Problem | None",
+    problem: "PipelineProblem | None",
     as_json: bool,
 ) -> None:
     from hipot.conformance.interfaces import PIPELINE, find_interface
-    from hipot.conformance.isolation import Isolated
-    from hipot.trials.target import Target
+    from hipot.conformance.isolation import IsolatedCode
+    from hipot.trials.host import CodeLocation
 
     try:
         interface = find_interface(name)
@@ -149,7 +149,7 @@ def _grade_code(
         raise InputError(_MISPLACED)
     if timeout is not None and not 0 < timeout <= _LONGEST_TIMEOUT:
         raise InputError(f"--timeout is {timeout:g}, but must be above 0 and at most a day.")
-    with closing(Isolated(Target.parse(target), timeout or interface.timeout)) as code:
+    with closing(IsolatedCode(CodeLocation.parse(target), timeout or interface.timeout)) as code:
         from hipot.conformance.grading import outcomes
         from hipot.conformance.outcomes import CodeGrade
         from hipot.conformance.presentation import details, grade_json, status_line

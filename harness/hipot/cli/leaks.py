@@ -56,9 +56,9 @@ def command(
     from pydantic_core import to_json
 
     from hipot.leaks.datafile import read_data
-    from hipot.leaks.inquiry import examine
+    from hipot.leaks.examination import examine
     from hipot.leaks.presentation import as_text, document
-    from hipot.leaks.runs import Options
+    from hipot.leaks.runs import ScriptOptions
     from hipot.leaks.scripts import read_script
     from hipot.tables import ReadOptions
 
@@ -68,7 +68,7 @@ def command(
         raise InputError(f'--python: there is no program "{python}".')
     source = read_script(script)
     table = read_data(data, column or (), ReadOptions(sheet=sheet, encoding=encoding))
-    options = Options(python, arguments or (), watch, timeout, train_fully, unconfined)
+    options = ScriptOptions(python, arguments or (), watch, timeout, train_fully, unconfined)
     examination = examine(source, table, options)
     if as_json:
         typer.echo(to_json(document(examination), indent=1, inf_nan_mode="null").decode())

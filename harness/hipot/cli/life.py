@@ -14,7 +14,7 @@ from hipot.cli._output import JsonFlag, print_table
 from hipot.errors import InputError
 
 if TYPE_CHECKING:
-    from hipot.life import Assessment
+    from hipot.life import FleetAssessment
     from hipot.tables import ReadOptions
 
 
@@ -81,7 +81,7 @@ def command(
 ) -> None:
     """Estimate the DP and remaining life of a fleet's paper from its oil tests."""
     from hipot import life
-    from hipot.life import output
+    from hipot.life import presentation
     from hipot.tables import csv_text
 
     _tables.check_files(file, demo, out, plot, model)
@@ -116,27 +116,29 @@ def command(
         furan_factor=furan_factor,
     )
     if ranking:
-        to_save[ranking] = csv_text(*output.csv_table(result, output.transformer_columns(result)))
+        to_save[ranking] = csv_text(
+            *presentation.csv_table(result, presentation.transformer_columns(result))
+        )
     _tables.deliver(
         as_json=as_json,
         out=out,
         plot=plot,
-        document=lambda: output.document(result),
-        table=lambda: output.csv_table(result, output.sample_columns(result)),
+        document=lambda: presentation.document(result),
+        table=lambda: presentation.csv_table(result, presentation.sample_columns(result)),
         figure=lambda: _drawing(result),
         show=lambda: _show(result, top),
         also=to_save,
     )
 
 
-def _drawing(life: "Assessment") -> Callable[[str], bytes]:
+def _drawing(life: "FleetAssessment") -> Callable[[str], bytes]:
     from hipot.life.figure import draw
 
     return partial(draw, life)
 
 
-def _show(life: "Assessment", top: int) -> None:
-    from hipot.life import words
+def _show(life: "FleetAssessment", top: int) -> None:
+    from hipot.life import presentation
 
     def say(label: str, text: str) -> None:
         start, indent = f"{label:<10}", " " * 10
@@ -144,12 +146,14 @@ def _show(life: "Assessment", top: int) -> None:
 
     count = len(life.transformers.units)
     typer.echo(f"{life.fleet.source}. Transformers: {count:,}. Samples: {len(life.fleet):,}.")
-    typer.echo(" ".join(words.headline(life)) + "\n")
-    print_table(*words.ranked(life, top or None))
+    typer.echo(" ".join(presentation.headline(life)) + "\n")
+    print_table(*presentation.ranking_table(life, top or None))
     if 0 < top < count:
         typer.echo(f"... and {count - top:,} more: give --top 0 or --ranking FILE.csv.")
     typer.echo()
-    understood = ((words.LABELS[name], text) for name, text in words.understood(life).items())
-    notes = (("Note", note) for note in words.notes(life))
-    for label, text in (*words.lists(life), *understood, *notes):
+    understood = (
+        (presentation.LABELS[name], text) for name, text in presentation.understood(life).items()
+    )
+    notes = (("Note", note) for note in presentation.notes(life))
+    for label, text in (*presentation.retest_lines(life), *understood, *notes):
         say(label, text)

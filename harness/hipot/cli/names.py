@@ -11,7 +11,7 @@ from hipot.cli._output import JsonFlag
 from hipot.errors import InputError, suggestion
 
 if TYPE_CHECKING:
-    from hipot.grading.names import Named
+    from hipot.grading.names import RegisteredName
 
 _HELP = (
     "functions, implementations, estimators, sources, splits, steps, metrics or analyses; "
@@ -19,7 +19,7 @@ _HELP = (
 )
 
 
-def _lines(named: "Named") -> Iterator[str]:
+def _lines(named: "RegisteredName") -> Iterator[str]:
     call = "" if named.arguments is None else f"({', '.join(named.arguments)})"
     tasks = f" (for {', '.join(named.tasks)})" if named.tasks else ""
     yield f"  {named.name}{call}{tasks}"

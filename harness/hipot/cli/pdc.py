@@ -77,7 +77,7 @@ def command(
     raises an alarm.
     """
     from hipot.pdc import assess, presentation, read_traces
-    from hipot.pdc.figure import figure
+    from hipot.pdc.presentation import figure
     from hipot.pdc.wording import SHARED_CAPACITANCE
 
     _tables.check_files(file, demo, out, plot)

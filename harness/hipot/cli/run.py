@@ -29,13 +29,13 @@ def _standings(results: "Results") -> list[str]:
     from tabulate import tabulate
 
     from hipot.report.blocks import one_line
-    from hipot.report.digest import ON_WHAT
+    from hipot.report.digest import EVIDENCE_LABELS
 
     runs = [run for paper in results.specs for run in paper.experiments]
     listings = [listing for run in runs if "competitor" in run.settings for listing in run.listings]
     tables = []
     for listing in listings:
-        heading = f"{listing.title} ({ON_WHAT[listing.evidence]})", listing.caption
+        heading = f"{listing.title} ({EVIDENCE_LABELS[listing.evidence]})", listing.caption
         rows = [
             [one_line(cell) if isinstance(cell, str) else cell for cell in row]
             for row in listing.rows
@@ -88,8 +88,7 @@ def command(
     from hipot.grading.options import Options
     from hipot.grading.pipeline import grade, load_specs
     from hipot.papers.formats import papers_at
-    from hipot.report.folder import check_folder
-    from hipot.report.pages import write_report
+    from hipot.report.pages import check_folder, write_report
     from hipot.report.terminal import next_step, summary
 
     if record and (settings or only):

@@ -7,7 +7,7 @@ import typer
 
 def command() -> None:
     """Print the JSON Schema of a spec, for editors."""
-    from hipot.experiments.outline import with_settings
+    from hipot.experiments.engine import with_settings
     from hipot.spec.schema import Spec
 
     schema = Spec.model_json_schema()

@@ -36,7 +36,7 @@ def command(
     them together for the protocol behind a printed table."""
     from hipot.cli._sweep import show_search, show_sweep
     from hipot.grading.options import Options
-    from hipot.grading.search import Search, search
+    from hipot.grading.search import ProtocolSearch, search
     from hipot.grading.sweep import Sweep, sweep
     from hipot.spec.loader import load_spec
 
@@ -50,14 +50,14 @@ def command(
         progress=True,
     )
     loaded, names, announce = load_spec(spec), assumption or (), partial(typer.echo, err=True)
-    result: Search | Sweep
+    result: ProtocolSearch | Sweep
     if together:
         result = search(loaded, options, names, finalists=finalists, announce=announce)
     else:
         result = sweep(loaded, options, names, announce)
     if as_json:
         typer.echo(result.model_dump_json(indent=1))
-    elif isinstance(result, Search):
+    elif isinstance(result, ProtocolSearch):
         show_search(result)
     else:
         show_sweep(result)

@@ -12,22 +12,21 @@ import numpy as np
 from hipot.errors import InputError
 from hipot.guest.seeding import seed_all
 from hipot.guest.serve import describe
-from hipot.trials.host import Failure, Host
-from hipot.trials.target import Target
+from hipot.trials.host import CallFailedError, CodeLocation, Host
 
 _IMPORT_SECONDS = 120.0
 _MOST_GRACE_SECONDS = 50.0
 
 
-class Code(Protocol):
+class CodeUnderTest(Protocol):
     """A function under test."""
 
-    target: Target
+    target: CodeLocation
 
     def signature(self) -> inspect.Signature | None: ...
 
     def call(self, arguments: Sequence[Any]) -> Any:
-        """The result as plain numbers, or a `Failure`."""
+        """The result as plain numbers, or a `CallFailedError`."""
 
 
 def signature_of(function: Callable[..., Any]) -> inspect.Signature | None:
@@ -63,24 +62,24 @@ def _plain(value: Any) -> Any:
 
 
 def invoke(function: Callable[..., Any], arguments: Sequence[Any]) -> Any:
-    """The result as plain numbers, or a `Failure`."""
+    """The result as plain numbers, or a `CallFailedError`."""
     given = [value.copy() if isinstance(value, np.ndarray) else value for value in arguments]
     try:
         result = function(*given)
         try:
             result = _plain(result)
         except TypeError as error:
-            return Failure("wrong-form", f"returned {error} in place of real numbers")
+            return CallFailedError("wrong-form", f"returned {error} in place of real numbers")
     except BaseException as error:
-        return Failure("crash", f"raised {describe(error)}")
+        return CallFailedError("crash", f"raised {describe(error)}")
     for number, (before, after) in enumerate(zip(arguments, given, strict=True), 1):
         if isinstance(before, np.ndarray) and not np.array_equal(before, after, equal_nan=True):
-            return Failure("changed-input", f"changed the array given as argument {number}")
+            return CallFailedError("changed-input", f"changed the array given as argument {number}")
     return result
 
 
 @cache
-def _function(target: Target) -> Any:
+def _function(target: CodeLocation) -> Any:
     found = target.load()
     if inspect.isclass(found):
         raise InputError(f"{target} is a class. Grade a small function that uses it.")
@@ -89,25 +88,25 @@ def _function(target: Target) -> Any:
     return found
 
 
-def hosted_signature(target: Target) -> inspect.Signature | None:
+def hosted_signature(target: CodeLocation) -> inspect.Signature | None:
     return signature_of(_function(target))
 
 
-def hosted_call(target: Target, arguments: Sequence[Any]) -> Any:
+def hosted_call(target: CodeLocation, arguments: Sequence[Any]) -> Any:
     """A call that loads another library of random numbers is made again, with that one seeded."""
     function, seeded = _function(target), seed_all()
     result = invoke(function, arguments)
     return result if seed_all() == seeded else invoke(function, arguments)
 
 
-class Isolated:
-    """The `Code` of a target."""
+class IsolatedCode:
+    """The `CodeUnderTest` of a target."""
 
-    def __init__(self, target: Target, timeout: float) -> None:
+    def __init__(self, target: CodeLocation, timeout: float) -> None:
         self.target, self._timeout, self._host = target, timeout, Host()
         # Some call may have to compile first. All calls share this allowance.
         self._grace = min(5 * timeout, _MOST_GRACE_SECONDS)
-        self._fatal: dict[bytes, Failure] = {}
+        self._fatal: dict[bytes, CallFailedError] = {}
         self.close = self._host.close
 
     def signature(self) -> inspect.Signature | None:
@@ -115,7 +114,7 @@ class Isolated:
         seconds = max(self._timeout, _IMPORT_SECONDS)
         try:
             found = self._host.call(f"{__name__}:hosted_signature", self.target, seconds=seconds)
-        except Failure as failure:
+        except CallFailedError as failure:
             raise InputError(f"Importing {self.target.module} {failure.text}.") from None
         return found  # type: ignore[no-any-return]
 
@@ -130,7 +129,7 @@ class Isolated:
             return self._host.call(
                 f"{__name__}:hosted_call", self.target, arguments, seconds=seconds
             )
-        except Failure as fatal:
+        except CallFailedError as fatal:
             return self._fatal.setdefault(pickle.dumps(arguments), fatal)
         finally:
             overrun = max(time.monotonic() - began - self._timeout, 0)

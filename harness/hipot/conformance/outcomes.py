@@ -6,7 +6,7 @@ from typing import Literal
 
 from hipot.errors import Status
 from hipot.reasons import PropertyFault
-from hipot.trials.host import Cause
+from hipot.trials.host import FailureCause
 from oilpaper.lookahead import LookAhead
 
 
@@ -20,7 +20,7 @@ class PropertyOutcome:
     examples: int
     fault: PropertyFault | LookAhead | None = None
     """What kept it from passing. A look-ahead test has then found a leak, or could not tell."""
-    cause: Cause | None = None
+    cause: FailureCause | None = None
     """The kind of failure, if one was shown."""
     snippet: str = ""
     """A Python program that repeats the failure."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from hipot.checks.cases import SINGLE_PRECISION_SLACK
 from hipot.conformance.outcomes import CodeGrade, LibraryGrade, PropertyOutcome
-from hipot.report.reasons import fault_text
+from hipot.report.wording import fault_text
 from oilpaper.lookahead import LookAhead
 
 _FORMAT = 1

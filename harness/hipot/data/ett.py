@@ -13,9 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hipot.data.files import DataFile, checksum
-from hipot.data.logs import OIL, EvenLog, read_oil_log
-from hipot.data.splits import chronological_spans
+from hipot.data.files import DatasetFile, checksum
+from hipot.data.logs import OIL, EvenLog, chronological_spans, read_oil_log
 from hipot.errors import InputError, suggestion
 from hipot.files import data_folder
 from hipot.records import DataSource
@@ -80,12 +79,12 @@ def load_log(name: str, data: Mapping[str, Path]) -> EvenLog | None:
     if path := published_path(name, data):
         columns = dict(published_columns(path))
         description = f"{file.title}, as published by Zhou et al. (2021)"
-        published = DataFile(name, path, file.sha256, "paper-data", description)
+        published = DatasetFile(name, path, file.sha256, "paper-data", description)
         times = columns.pop("date")
         return EvenLog(published.source(len(times)), columns, times)
     if path := data.get(name):
         description = f"{path.name}, in place of {file.title}"
-        return read_oil_log(DataFile(name, path, checksum(path), "other-data", description))
+        return read_oil_log(DatasetFile(name, path, checksum(path), "other-data", description))
     if file.path.exists():
         raise InputError(
             f"{file.path} is damaged: its checksum is not that of the published file. "

@@ -10,7 +10,7 @@ from hipot.records import DataSource, Evidence
 
 
 @dataclass(frozen=True)
-class DataFile:
+class DatasetFile:
     """A file that stands for a named data set."""
 
     name: str
@@ -47,7 +47,7 @@ def find_file(
     file: str | None = None,
     sha256: str | None = None,
     description: str = "",
-) -> DataFile | None:
+) -> DatasetFile | None:
     """The `given` file, else `file` in the spec's `folder`, else `file` in the data folder.
 
     It is the paper's data only if it has the checksum `sha256`. A declared file that has another
@@ -60,16 +60,16 @@ def find_file(
         return None
     found = checksum(path)
     if found == sha256:
-        return DataFile(name, path, found, "paper-data", description or path.name)
+        return DatasetFile(name, path, found, "paper-data", description or path.name)
     if given:
-        return DataFile(name, path, found, "other-data", f"{path.name}, given as {name}")
+        return DatasetFile(name, path, found, "other-data", f"{path.name}, given as {name}")
     if sha256:
         raise InputError(
             f'{path} is not the file that the spec declares as "{name}": its checksum is {found}. '
             f"To use it as other data, pass --data {name}=PATH."
         )
     why = f"{description or path.name}; not known as the paper's without `sha256: {found}`"
-    return DataFile(name, path, found, "other-data", why)
+    return DatasetFile(name, path, found, "other-data", why)
 
 
 def _holds(folder: Path, file: str) -> bool:

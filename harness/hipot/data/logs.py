@@ -1,12 +1,17 @@
-"""Evenly spaced logs, which the series task reads."""
+"""Evenly spaced logs, which the series task reads.
 
+Splits of a series in time, into spans for training, validation and the test.
+"""
+
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hipot.data.files import DataFile
+from hipot.data.files import DatasetFile
 from hipot.records import DataSource
 from hipot.word_lists import word_lists
 from oilpaper.arrays import FloatArray
@@ -30,7 +35,7 @@ class EvenLog:
         return float(np.timedelta64(1, "D") / (self.times[1] - self.times[0]))
 
 
-def read_oil_log(file: DataFile) -> EvenLog:
+def read_oil_log(file: DatasetFile) -> EvenLog:
     """A user's log of oil temperature, which becomes the column `OT`, with its loads."""
     from hipot.tables.logs import read_even_log
 
@@ -38,7 +43,7 @@ def read_oil_log(file: DataFile) -> EvenLog:
     return EvenLog(file.source(len(oil), *notes), {OIL: oil, **loads}, times)
 
 
-def read_columns(file: DataFile, names: Sequence[str]) -> EvenLog:
+def read_columns(file: DatasetFile, names: Sequence[str]) -> EvenLog:
     """These columns of any table. If it has times, they must rise in even steps."""
     from hipot.tables import Column, read_table
 
@@ -58,3 +63,57 @@ def read_columns(file: DataFile, names: Sequence[str]) -> EvenLog:
 def each_second(time_s: FloatArray, current: FloatArray) -> FloatArray:
     """The readings interpolated to steps of one second that end on the last of them."""
     return np.interp(np.arange(time_s[-1], time_s[0] - 1e-9, -1)[::-1], time_s, current)
+
+
+SpanLength = int | float | str
+"""A number of rows, a share of them, days as in `30 days`, or `rest`."""
+_DAYS = re.compile(r"(\d{1,6}) days?")
+
+
+class Spans(NamedTuple):
+    """The row at which each span ends. Training starts at row 0, and the test after validation."""
+
+    train: int
+    validation: int
+    test: int
+
+
+def check_lengths(parts: Sequence[SpanLength]) -> None:
+    """Raise a `ValueError` unless each part is a length, and at most one is the rest."""
+    for part in parts:
+        if isinstance(part, str):
+            valid = part == "rest" or _DAYS.fullmatch(part) is not None
+        else:
+            valid = part > 0 and (isinstance(part, int) or part < 1)
+        if not valid or parts.count("rest") > 1:
+            raise ValueError(f'"{part}" is not rows, a share, days ("30 days") or the one "rest"')
+
+
+def chronological_spans(
+    parts: Sequence[SpanLength], rows: int, steps_per_day: float | None
+) -> Spans:
+    """Split a series into training, validation if there are three parts, and the test.
+
+    Rows after the last part go unused. A `ValueError` says why the series cannot be split so.
+
+    >>> chronological_spans(["2 days", 0.1, "rest"], rows=100, steps_per_day=24)
+    Spans(train=48, validation=58, test=100)
+    """
+
+    def length(part: SpanLength) -> float:
+        if not isinstance(part, str):
+            return part if isinstance(part, int) else part * rows
+        if part == "rest":
+            return 0
+        if not steps_per_day:
+            raise ValueError("it has no column of times to count days by")
+        return int(part.split()[0]) * steps_per_day
+
+    given = sum(map(length, parts))
+    if given == 100 < rows and all(isinstance(part, int) for part in parts):
+        shares = [length(part) / 100 for part in parts]
+        raise ValueError(f"the split takes 100 of its {rows:,} rows; shares are {shares}")
+    lengths = [rows - given if part == "rest" else length(part) for part in parts]
+    if round(given) + ("rest" in parts) > rows:
+        raise ValueError(f"it has {rows:,} rows, and the split takes {round(given):,}")
+    return Spans(*(round(sum(lengths[:count])) for count in (1, len(lengths) - 1, 3)))

@@ -1,19 +1,230 @@
-"""The guards that all tasks share: simple baselines, and a choice made without the test set."""
+"""What the guards of an experiment can find: each kind's numbers, and the words for them.
 
+The guards only measure. Nothing reads these sentences back, so they can be reworded freely.
+
+The guards that all tasks share: simple baselines, and a choice made without the test set.
+"""
+
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hipot.experiments.findings import (
-    ChosenOnTest,
-    Comparison,
-    ModelScores,
-    NoBetterThanBaseline,
-    TargetGivenAway,
-)
-from hipot.experiments.models import Model, built_in
+from hipot.experiments.models import Model, built_in_model
 from hipot.records import Score, Series
+
+_MOST_NAMED = 4
+
+
+def join_first_few(parts: Sequence[str]) -> str:
+    """Join the first few phrases, and count the others."""
+    more = f"; and {len(parts) - _MOST_NAMED} more" if len(parts) > _MOST_NAMED else ""
+    return "; ".join(parts[:_MOST_NAMED]) + more
+
+
+@dataclass(frozen=True)
+class ModelScores:
+    """One model's values of one metric, over seeds or curves. None of them is undefined."""
+
+    label: str
+    scores: Sequence[Score]
+
+    @property
+    def metric(self) -> str:
+        return self.scores[0].metric
+
+    @property
+    def values(self) -> list[float]:
+        return [score.value or 0.0 for score in self.scores]
+
+    @property
+    def loss(self) -> float:
+        """The median, with the sign that makes lower better."""
+        sign = -1 if self.scores[0].better == "higher" else 1
+        return sign * float(np.median(self.values))
+
+    def __str__(self) -> str:
+        low, median, high = np.quantile(self.values, [0, 0.5, 1])
+        if len(self.scores) == 1:
+            return f"{median:.4g}"
+        repeats = "runs" if self.scores[0].case else "seeds"
+        return f"{median:.4g} ({low:.4g} to {high:.4g} over {len(self.scores)} {repeats})"
+
+
+@dataclass(frozen=True)
+class GuardFinding(ABC):
+    """Something that a guard found, which the paper's reader should know."""
+
+    guard: str
+    """The end of the finding's id. A spec can replace the finding by using that id."""
+    scores: Sequence[Score]
+    """Those on which it rests, all of one data set."""
+
+    @property
+    def headline(self) -> bool:
+        return False
+
+    @abstractmethod
+    def words(self, experiment: str) -> tuple[str, str]:
+        """Return its title and its summary."""
+
+
+@dataclass(frozen=True)
+class SeriesCase:
+    """One of the combinations under which a series experiment scores its models."""
+
+    dataset: str
+    protocol: str
+    lookback: int
+    horizon: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ComparisonFinding(GuardFinding):
+    """A finding from models' scores. Of a series, it shows the first case in which it holds."""
+
+    case: SeriesCase | None = None
+    cases_affected: int = 1
+    cases: int = 1
+
+    def _in_context(self, experiment: str, text: str) -> str:
+        opening = f'In our re-run "{experiment}"'
+        if case := self.case:
+            lengths = f"lookback {case.lookback}, horizon {case.horizon}"
+            opening += f" ({case.dataset}, {case.protocol}, {lengths})"
+        if self.cases > 1:
+            text += f" It is so in {self.cases_affected} of {self.cases} cases."
+        return f"{opening}, {text}"
+
+
+@dataclass(frozen=True)
+class TargetGivenAway(ComparisonFinding):
+    """The linear baseline is almost exact."""
+
+    naive: ModelScores
+    linear: ModelScores
+
+    def words(self, experiment: str) -> tuple[str, str]:
+        naive, linear = self.naive, self.linear
+        advice = "Check that neither the target nor an input was computed from the other."
+        if self.case:  # A column that was shifted in the file escapes the look-ahead test.
+            advice = "Check that no input column holds later values of the target."
+        text = (
+            f"{linear.label} has a test {linear.metric} of {linear}, against {naive} for "
+            f"{naive.label}. {advice}"
+        )
+        return "An input may give the target away", self._in_context(experiment, text)
+
+
+@dataclass(frozen=True)
+class NoBetterThanBaseline(ComparisonFinding):
+    """In the median, a baseline matches or beats some of the trained models."""
+
+    baseline: ModelScores
+    beaten: Sequence[ModelScores]
+    """The best of them first."""
+    rivals: int
+
+    def words(self, experiment: str) -> tuple[str, str]:
+        baseline, beaten = self.baseline, [f"{model.label} {model}" for model in self.beaten]
+        text = (
+            f"{baseline.label} has a test {baseline.metric} of {baseline}. In the median, it "
+            f"matches or beats {len(beaten)} of the models ({self.rivals} in all): "
+            f"{join_first_few(beaten)}."
+        )
+        return f"A model does no better than {baseline.label}", self._in_context(experiment, text)
+
+
+@dataclass(frozen=True)
+class ChosenOnTest(ComparisonFinding):
+    """A choice on the test set scores better than the same choice made by validation."""
+
+    on_test: ModelScores
+    by_validation: ModelScores
+    candidates: int
+
+    def words(self, experiment: str) -> tuple[str, str]:
+        chosen = self.on_test
+        text = (
+            f"choosing among {self.candidates} candidates on the test set gives {chosen.label} a "
+            f"test {chosen.metric} of {chosen}. Choosing by validation gives {self.by_validation}."
+        )
+        return "A choice on the test set flatters the score", self._in_context(experiment, text)
+
+
+@dataclass(frozen=True)
+class LookAheadFinding(GuardFinding):
+    """Some models failed the look-ahead test, or it could not clear them."""
+
+    models: Sequence[tuple[str, str]]
+    """The label of each, with the protocol."""
+    shift: float | None
+    """The most that a forecast moved; None if the test is open."""
+
+    def words(self, experiment: str) -> tuple[str, str]:
+        models = join_first_few([f"{label} ({protocol})" for label, protocol in self.models])
+        if self.shift is None:
+            return "The look-ahead test is open", (
+                f'In our re-run "{experiment}" it cannot clear {models}. Either seeded runs '
+                "differ, or the data was cleaned or reordered with later values before the test "
+                "began."
+            )
+        return "Forecasts depend on later values", (
+            f'In our re-run "{experiment}", changing only the future moves earlier forecasts of '
+            f"{models}, by up to {self.shift:.3g} in the series' units."
+        )
+
+
+@dataclass(frozen=True)
+class OfTestRows(GuardFinding):
+    """A finding about some of a table's test rows. Both counts are means over the seeds."""
+
+    rows: float
+    test_rows: float
+
+    @property
+    def _count(self) -> str:
+        rows, tested = (f"{n:,.1f}".removesuffix(".0") for n in (self.rows, self.test_rows))
+        return f"{rows} of the {tested} test rows"
+
+
+@dataclass(frozen=True)
+class RepeatedRows(OfTestRows):
+    """Test rows have the inputs of a training row."""
+
+    without_and_with: Sequence[tuple[ModelScores, ModelScores]]
+    """Each model's scores without those rows, and with them."""
+
+    @property
+    def headline(self) -> bool:
+        return self.scores[0].evidence == "paper-data"
+
+    def words(self, experiment: str) -> tuple[str, str]:
+        summary = f"{self._count} have the same inputs as a training row."
+        if pairs := self.without_and_with:
+            changes = [f"{new.label} {new}, against {every} with them" for new, every in pairs]
+            summary += f" The {pairs[0][0].metric} without them: {join_first_few(changes)}."
+        return "Test rows repeat training rows", summary
+
+
+class SharedGroups(OfTestRows):
+    """Test rows are in the group of a training row."""
+
+    def words(self, experiment: str) -> tuple[str, str]:
+        summary = f"{self._count} share their group with a training row."
+        return "Groups are on both sides of the split", summary
+
+
+class UntrainedClasses(OfTestRows):
+    """Test rows are of a class that no training row has."""
+
+    def words(self, experiment: str) -> tuple[str, str]:
+        return "A class is never trained on", (
+            f"{self._count} are of a class that no training row has, so every model gets them "
+            "wrong. Check the spelling of the classes, and how the rows are split."
+        )
+
 
 DATA = "data"
 """The `model` of a score that describes the data itself."""
@@ -21,20 +232,20 @@ _TOO_EXACT = 0.05
 """Of the naive error. A measured input seldom tells that much of the target."""
 
 
-def twin(model: Model, listed: Sequence[Model]) -> Model:
+def validation_twin(model: Model, listed: Sequence[Model]) -> Model:
     """The same choice, made without the test set."""
     same = (x for x in listed if x.on == "validation" and x.candidates == model.candidates)
     name, label = f"{model.name}-by-validation", f"{model.label}, chosen by validation"
     return next(same, replace(model, name=name, label=label, on="validation"))
 
 
-def guarded(listed: Sequence[Model], baselines: Iterable[str]) -> list[Model]:
+def with_guard_models(listed: Sequence[Model], baselines: Iterable[str]) -> list[Model]:
     """The listed models, with those that the guards set beside them."""
     if not listed:
         return []
     models = {model.name: model for model in listed}
-    twins = (twin(model, listed) for model in listed if model.on == "test")
-    for model in (*twins, *map(built_in, baselines)):
+    twins = (validation_twin(model, listed) for model in listed if model.on == "test")
+    for model in (*twins, *map(built_in_model, baselines)):
         models.setdefault(model.name, model)
     return list(models.values())
 
@@ -62,7 +273,7 @@ def spread_marks(values: Mapping[str, Sequence[float]], label: str) -> list[Seri
 
 def given_away(
     baselines: Iterable[str], measured: Mapping[str, ModelScores]
-) -> Iterator[Comparison]:
+) -> Iterator[ComparisonFinding]:
     """Yield a finding if the linear baseline, which follows the naive one, is almost exact."""
     naive, linear = map(measured.get, baselines)
     if naive is None or linear is None:
@@ -76,7 +287,7 @@ def given_away(
 
 def comparisons(
     listed: Sequence[Model], baselines: Collection[str], measured: Mapping[str, ModelScores]
-) -> Iterator[Comparison]:
+) -> Iterator[ComparisonFinding]:
     """Yield the baselines that match a model, and the choices that the test set flatters."""
     models = [model for model in listed if model.name not in baselines and model.name in measured]
     rivals = [measured[model.name] for model in models if model.trained]
@@ -86,7 +297,7 @@ def comparisons(
             scores = [score for rival in beaten for score in rival.scores]
             yield NoBetterThanBaseline(name, scores, measured[name], beaten, len(rivals))
     for model in (model for model in models if model.on == "test"):
-        chosen, fair = measured[model.name], measured.get(twin(model, listed).name)
+        chosen, fair = measured[model.name], measured.get(validation_twin(model, listed).name)
         if fair and chosen.loss < fair.loss:
             guard = f"{model.name}-on-test"
             yield ChosenOnTest(guard, chosen.scores, chosen, fair, len(model.candidates))

@@ -9,14 +9,13 @@ from typing import Any, Literal, TypeVar
 from pydantic import JsonValue
 
 from hipot.errors import InputError, suggestion
-from hipot.experiments.families.base import Family
-from hipot.experiments.families.known import FAMILIES
+from hipot.experiments.estimators import FAMILIES, ModelFamily
 from hipot.records import Record
 from hipot.spec.document import Place
-from hipot.spec.models import ModelSpec
-from hipot.spec.problems import Path, validated
+from hipot.spec.experiments import ModelSpec
 from hipot.spec.schema import Spec
-from hipot.spec.scope import central
+from hipot.spec.scope import face_value
+from hipot.spec.validation import KeyPath, validated
 
 R = TypeVar("R", bound=Record)
 Row = Mapping[str, Any]
@@ -30,7 +29,7 @@ class Model:
 
     name: str
     label: str
-    family: Family | None
+    family: ModelFamily | None
     prepare: Sequence[JsonValue] = ()
     """As written, since each task has steps of its own."""
     candidates: Sequence["Model"] = ()
@@ -44,7 +43,7 @@ class Model:
         return self.candidates or [self]
 
     @property
-    def families(self) -> list[Family]:
+    def families(self) -> list[ModelFamily]:
         return [each.family for each in self.tried if each.family]
 
     def own_steps(self, spec: Spec, record: type[R]) -> R:
@@ -57,7 +56,7 @@ class Model:
         return not all(family.baseline for family in self.families)
 
 
-def built_in(name: str) -> Model:
+def built_in_model(name: str) -> Model:
     """A family with its defaults, which an experiment may name with no entry in `models:`."""
     label = name.replace("-", " ").capitalize() if name.islower() else name
     return Model(name, label, FAMILIES[name]())
@@ -68,7 +67,9 @@ def printed_rows(spec: Spec, table: str, place: Place) -> list[Row]:
     if table not in spec.tables:
         raise InputError(f'{place}: there is no table "{table}".{suggestion(table, spec.tables)}')
     columns = spec.tables[table].columns
-    rows = (dict(zip(columns, map(central, row), strict=True)) for row in spec.tables[table].rows)
+    rows = (
+        dict(zip(columns, map(face_value, row), strict=True)) for row in spec.tables[table].rows
+    )
     return [{name: None if cell != cell else cell for name, cell in row.items()} for row in rows]
 
 
@@ -104,7 +105,7 @@ def _one(spec: Spec, key: str, values: Row, training: Row) -> Model:
         own = written.model_dump(include=_OF_NETWORKS, exclude_unset=True)
         parameters = {**training, **written.training, **own}
 
-    def locate(path: Path) -> Place:
+    def locate(path: KeyPath) -> Place:
         if not written.layers:
             return spec.place("models", key, "parameters", *path)
         return spec.place("models", key, *(() if _OF_NETWORKS & {*path} else ["training"]), *path)
@@ -149,13 +150,13 @@ def models_of(spec: Spec, training: Row | None = None) -> dict[str, Model]:
     for key, written in choices.items():
         assert written.select is not None
         place = spec.place("models", key, "select", "over")
-        among = named(list(written.select.over), models, place)
+        among = models_named(list(written.select.over), models, place)
         candidates = [each for model in among for each in model.tried]
         models[key] = Model(key, written.label, None, (), candidates, written.select.on, key)
     return models
 
 
-def named(names: Sequence[str], models: Mapping[str, Model], place: Place) -> list[Model]:
+def models_named(names: Sequence[str], models: Mapping[str, Model], place: Place) -> list[Model]:
     """By their names, the keys of their entries, or the names of families."""
     found: dict[str, Model] = {}
     for name in names:
@@ -164,9 +165,9 @@ def named(names: Sequence[str], models: Mapping[str, Model], place: Place) -> li
         if not matches and name not in plain:
             hint = suggestion(name, [*models, *plain])
             raise InputError(f'{place}: there is no model "{name}".{hint}')
-        found |= {model.name: model for model in matches or [built_in(name)]}
+        found |= {model.name: model for model in matches or [built_in_model(name)]}
     return list(found.values())
 
 
-def _needs_parameters(family: type[Family]) -> bool:
+def _needs_parameters(family: type[ModelFamily]) -> bool:
     return any(field.is_required() for field in family.model_fields.values())

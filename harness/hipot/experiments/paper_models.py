@@ -11,19 +11,19 @@ import numpy as np
 from pydantic import JsonValue
 
 from hipot.errors import InputError, RunError
-from hipot.experiments.families.base import Family
+from hipot.experiments.estimators import ModelFamily
 from hipot.experiments.models import models_of
-from hipot.experiments.series.learning import Learner
+from hipot.experiments.series.fitting import FittedPipeline
 from hipot.experiments.series.pipeline import Pipeline, Query, outputs_of_query
-from hipot.experiments.series.plan import pipeline_of
-from hipot.experiments.series.task import Settings
+from hipot.experiments.series.runs import pipeline_of
+from hipot.experiments.series.task import SeriesSettings
 from hipot.experiments.study import Study
 from hipot.spec.loader import load_spec
 from hipot.trials.runner import open_runner
 from oilpaper.arrays import FloatArray
 
 
-def paper_estimator(spec_id: str, model: str) -> Family:
+def paper_estimator(spec_id: str, model: str) -> ModelFamily:
     """Return one of a spec's models as an estimator with the paper's parameters."""
     (family,) = models_of(load_spec(spec_id))[model].families
     return family
@@ -79,7 +79,10 @@ class PaperForecaster:
         The point of the model's grid that validates best is used.
         """
         best = min(
-            (Learner(pipeline, series[:, None]) for pipeline in self._trained_on(len(series))),
+            (
+                FittedPipeline(pipeline, series[:, None])
+                for pipeline in self._trained_on(len(series))
+            ),
             key=lambda learner: np.nan_to_num(learner.facts["validation_error"], nan=np.inf),
         )
         query = Query(origins=(0, 0, 1), leads=(1, steps + 1, 1), passes=dropout_passes)
@@ -96,7 +99,7 @@ def paper_forecasters(
     """
     spec = load_spec(spec_id)
     study = Study(spec, experiment, replaced=replaced)
-    settings = study.parse(Settings).under(protocol, study)
+    settings = study.parse(SeriesSettings).under(protocol, study)
     forecasters = {}
     for name, model in models_of(spec, settings.training.model_dump()).items():
         pipelines = [

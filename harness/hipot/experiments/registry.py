@@ -17,7 +17,7 @@ def _flattened(written: Any) -> list[Any]:
     return [item for each in written for item in _flattened(each)]
 
 
-Several = Annotated[list[T], BeforeValidator(_flattened)]
+OneOrMore = Annotated[list[T], BeforeValidator(_flattened)]
 """A list, whose brackets may be left off. An assumption within it may give several, or none."""
 
 OrItsNames = BeforeValidator(lambda x: x if isinstance(x, dict | BaseModel) else {"names": x})

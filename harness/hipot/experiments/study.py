@@ -9,21 +9,20 @@ from typing import Any, ClassVar, NoReturn, TypeVar
 
 import numpy as np
 
-from hipot.data.files import DataFile, find_file
+from hipot.data.files import DatasetFile, find_file
 from hipot.errors import InputError
-from hipot.experiments.findings import GuardFinding
-from hipot.experiments.guards import guarded
+from hipot.experiments.guards import GuardFinding, with_guard_models
 from hipot.experiments.metrics import METRICS
-from hipot.experiments.models import Model, Row, models_of, named, printed_rows
+from hipot.experiments.models import Model, Row, models_named, models_of, printed_rows
 from hipot.experiments.registry import Registry
-from hipot.records import Outcome, Record, Score
-from hipot.results import Found
+from hipot.records import ExperimentOutput, Record, Score
+from hipot.results import GradedFinding
 from hipot.spec.document import Place, has
 from hipot.spec.fields import Part
-from hipot.spec.problems import validated
 from hipot.spec.schema import Spec
-from hipot.spec.scope import Scope, central
-from hipot.trials.trial import Runner
+from hipot.spec.scope import Scope, face_value
+from hipot.spec.validation import validated
+from hipot.trials.trial import TrialRunner
 from oilpaper.arrays import FloatArray
 
 R = TypeVar("R", bound=Record)
@@ -32,14 +31,14 @@ Overlay = tuple[tuple[str, ...], Mapping[str, Any]]
 _NAMING_ONE = ("split", "source")
 
 
-def merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+def merged_settings(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
     """Mappings merge key by key, unless they name different things. All else is replaced."""
     result = dict(base)
     for key, new in over.items():
         old = base.get(key)
         both = isinstance(old, dict) and isinstance(new, dict)
         alike = both and (key not in _NAMING_ONE or not new.keys().isdisjoint(base[key]))
-        result[key] = merged(base[key], new) if alike else new
+        result[key] = merged_settings(base[key], new) if alike else new
     return result
 
 
@@ -90,7 +89,7 @@ class Study:
 
     def parse(self, settings: type[R], *overlays: Overlay) -> R:
         """The checked settings. `vary` and `quick` apply on top of the `overlays`."""
-        written = reduce(merged, (layer for _, layer in self._layers(*overlays)))
+        written = reduce(merged_settings, (layer for _, layer in self._layers(*overlays)))
         return validated(settings, written, lambda path: self.place(*path, overlays=overlays))
 
     def refuse(self, cause: str, *path: str | int) -> NoReturn:
@@ -100,7 +99,7 @@ class Study:
         """The models of these names, or else those of `only`."""
         if self.only is not None:
             return list(self.only)
-        return named(names, models_of(self.spec, training), self.place("models"))
+        return models_named(names, models_of(self.spec, training), self.place("models"))
 
     def rows(self, table: str, *path: str | int) -> list[Row]:
         """A printed table, which the setting at `path` names."""
@@ -113,12 +112,14 @@ class Study:
         scope, inputs = Scope(self.spec), self.spec.equations[name].inputs
 
         def call(**given: FloatArray) -> FloatArray:
-            function = scope.names(central)[f"{name}()"]  # Reads every table, so not until needed.
+            function = scope.names(face_value)[
+                f"{name}()"
+            ]  # Reads every table, so not until needed.
             return np.asarray(function(*(given[key] for key in inputs)), dtype=float)
 
         return call
 
-    def file(self, dataset: str) -> DataFile | None:
+    def file(self, dataset: str) -> DatasetFile | None:
         """The user's file, or else the one that the spec declares; None if there is neither."""
         declared = self.spec.datasets.get(dataset)
         folder = self.spec.place("datasets", dataset, "file").file.parent
@@ -174,7 +175,7 @@ class Task(ABC):
 
     def with_guards(self, listed: Sequence[Model], baselines: Iterable[str]) -> list[Model]:
         """Return the listed models and those of the guards, unless the study asks for only some."""
-        return guarded(listed, baselines) if self.study.only is None else list(listed)
+        return with_guard_models(listed, baselines) if self.study.only is None else list(listed)
 
     def versions(self) -> dict[str, int]:
         """Return the version of each metric and analysis in use, such as `{"metric rmse": 1}`."""
@@ -192,18 +193,18 @@ class Task(ABC):
         """Read the data, and refuse whatever `run` would."""
 
     @abstractmethod
-    def run(self, runner: Runner) -> Outcome:
+    def run(self, runner: TrialRunner) -> ExperimentOutput:
         """Plan and collect. Whatever takes time, or needs a heavy library, is a `Trial`."""
 
     @abstractmethod
     def guard_findings(self, scores: Sequence[Score]) -> Iterable[GuardFinding]:
         """What its guards make of its scores, which may be stored ones."""
 
-    def findings(self, scores: Sequence[Score]) -> Iterator[Found]:
+    def findings(self, scores: Sequence[Score]) -> Iterator[GradedFinding]:
         """Yield the guards' findings in words, as the results keep them."""
         for finding in self.guard_findings(scores):
             title, summary = finding.words(self.study.name)
-            yield Found(
+            yield GradedFinding(
                 spec=self.study.spec.id,
                 id=f"{self.study.name}-{finding.guard}",
                 title=title,

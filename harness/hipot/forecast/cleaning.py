@@ -1,22 +1,20 @@
-"""Puts readings on even steps, with an account of all that was done to them."""
+"""What was logged beside the oil temperature, each at its own times, put on the log's steps.
 
+Readings that are not to be believed. A temperature is judged by those before it alone.
+
+Puts readings on even steps, with an account of all that was done to them.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import tzinfo
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from hipot.errors import InputError
-from hipot.forecast import clock, faults
-from hipot.forecast.channels import (
-    AMBIENT,
-    STAGE,
-    Channel,
-    Channels,
-    by_step,
-    named_channels,
-    nearest,
-)
-from hipot.forecast.clock import DAY, MINUTE, SECOND, Grid, duration
+from hipot.forecast import clock
+from hipot.forecast.clock import DAY, MINUTE, SECOND, TimeGrid, duration
 from hipot.forecast.findings import (
     BetweenSteps,
     ClockChange,
@@ -30,25 +28,172 @@ from hipot.forecast.findings import (
     StuckSensor,
     TooManyLoads,
 )
-from hipot.forecast.log import FEWEST_READINGS, Doubted, Log, Note, NoteKind, Plan
+from hipot.forecast.log import FEWEST_READINGS, DisbelievedReadings, Log, Note, NoteKind, Plan
+from hipot.spelling import LOGGER_CODES
 from hipot.tables.columns import COLDEST_CELSIUS, HOTTEST_CELSIUS, impossible_oil
 from hipot.tables.logs import after_last_reading, is_electrical
 from oilpaper.arrays import BoolArray, FloatArray, IntArray
-from oilpaper.forecast.filters import repeats
+from oilpaper.filters import steps_stuck
+
+LONGEST_PLAN_STEPS = 100_000
+_OVERFLOW = 1e12  # Instruments write 9.9e37 and the like for a load that they could not read.
+
+
+class LogColumn(NamedTuple):
+    """What a column holds. A log may have several loads and windings, each with its own name."""
+
+    kind: Literal["load", "winding", "ambient", "stage"]
+    name: str
+
+
+AMBIENT, STAGE = LogColumn("ambient", "ambient"), LogColumn("stage", "stage of cooling")
+
+
+def named_columns(
+    loads: Mapping[str, FloatArray],
+    windings: Mapping[str, FloatArray] = {},
+    ambient: FloatArray | None = None,
+    stage: FloatArray | None = None,
+) -> dict[LogColumn, FloatArray]:
+    """The columns that are given, each under its kind and name."""
+    columns = {
+        **{LogColumn("load", name): values for name, values in loads.items()},
+        **{LogColumn("winding", name): values for name, values in windings.items()},
+        AMBIENT: ambient,
+        STAGE: stage,
+    }
+    return {channel: values for channel, values in columns.items() if values is not None}
+
+
+@dataclass(frozen=True)
+class FileColumns:
+    """The columns of one file, in its order of rows."""
+
+    times: IntArray
+    in_utc: bool
+    columns: dict[LogColumn, FloatArray]
+
+
+def is_nearest_to_step(steps: IntArray, distance: IntArray | FloatArray) -> BoolArray:
+    """Which reading is the nearest to its step; of equals, the first."""
+    chosen = np.ones(steps.size, dtype=bool)
+    if not (steps[1:] > steps[:-1]).all():
+        order = np.lexsort((distance, steps))
+        chosen[order[1:]] = np.diff(steps[order]) != 0
+    return chosen
+
+
+def columns_by_step(
+    files: Sequence[FileColumns], names: Sequence[str], grid: TimeGrid, size: int
+) -> tuple[FloatArray, dict[LogColumn, FloatArray]]:
+    """The named loads by step and load, and the other columns, for `size` steps and any beyond."""
+    placed = [(channels, *_steps(channels, grid, size)) for channels in files if channels.columns]
+    length = max([size, *(int(steps.max()) + 1 for _, steps, _ in placed)])
+    loads = np.full((len(names), length), np.nan)
+    others: dict[LogColumn, FloatArray] = {}
+    for channels, steps, distance in placed:
+        is_orderly = (steps[1:] > steps[:-1]).all()
+        for channel in list(channels.columns):
+            values = channels.columns.pop(channel)  # A long log's columns are not held twice.
+            if channel.kind != "load":
+                column = others.setdefault(channel, np.full(length, np.nan))
+            elif channel.name in names:
+                column = loads[names.index(channel.name)]
+            else:
+                continue
+            usable = (steps >= 0) & (np.abs(values) < _OVERFLOW)
+            if not is_orderly:
+                # Of a plan's rows within one step, that which heats the oil most counts.
+                heat = {"load": np.abs(values), "stage": -values}.get(channel.kind, values)
+                order = np.where(steps >= size, -heat, distance)
+                usable[usable] = is_nearest_to_step(steps[usable], order[usable])
+            column[steps[usable]] = values[usable]
+    return loads.T, others
+
+
+def _steps(channels: FileColumns, grid: TimeGrid, size: int) -> tuple[IntArray, IntArray]:
+    """Each row's nearest step, which is negative if it has none, and how far it is from there."""
+    times = channels.times
+    if grid.zone and channels.in_utc and grid.on_the_clock:
+        times = clock.to_local(times, grid.zone)
+    elif grid.zone and not (channels.in_utc or grid.on_the_clock):
+        order = slice(None, None, -1 if times[0] > times[-1] else 1)
+        times = clock.from_local(times[order], grid.zone)[0][order]
+    steps, rest = np.divmod(times - grid.first + grid.step // 2, grid.step)
+    steps[np.isnat(times.view("datetime64[ms]")) | (steps >= size + LONGEST_PLAN_STEPS)] = -1
+    return steps, np.abs(rest - grid.step // 2).astype(np.int32)
+
+
+STUCK_HOURS = 6.0
+WINDING_BELOW_OIL_K = 10.0
+"""The winding heats the oil, so only a faulty sensor or another quantity reads this far below."""
+_JUMP_K, _DROP_TO_ZERO_K = 15.0, 5.0
+
+
+def is_spike(celsius: FloatArray, steps_per_day: float) -> BoolArray:
+    """The first reading after a jump of over 15 K that is also 15 times the usual change.
+
+    Across a gap, up to twice that is allowed. A drop to exactly 0 need only be 5 K and five times
+    the usual change. Exact repeats of such a reading go with it. The next reading that differs is
+    believed, whether it is back at the old level or confirms the new one.
+    """
+    found = np.zeros(celsius.size, dtype=bool)
+    values = celsius[~np.isnan(celsius)]
+    sizes = np.abs(np.diff(values))
+    if not (jumps := np.flatnonzero(sizes > _DROP_TO_ZERO_K)).size:
+        return found
+    known, total = np.flatnonzero(~np.isnan(celsius)), np.cumsum(sizes)
+    week = np.minimum(jumps, round(max(7 * steps_per_day, 50)))
+    usual = (total[jumps] - sizes[jumps] - np.r_[0, total][jumps - week]) / np.maximum(week, 1)
+    gap = np.sqrt(np.minimum(known[jumps + 1] - known[jumps], 4))
+    allowed = np.where(values[jumps + 1] == 0, _DROP_TO_ZERO_K, _JUMP_K * gap)
+    jumps = jumps[(sizes[jumps] > allowed * np.maximum(usual, 1)) & (week > 0)] + 1
+    if values[0] == 0 and sizes[first := int((sizes > 0).argmax())] > _JUMP_K:
+        # A logger that is switched on before its sensor begins with zeros.
+        found[known[: first + 1]] = True
+    run_ends = np.r_[np.flatnonzero(sizes) + 1, values.size]
+    for jump, end in zip(jumps, run_ends[np.searchsorted(run_ends, jumps) + 1], strict=True):
+        found[known[jump:end]] = values[jump] == 0 or not found[known[jump - 1]]
+    return found
+
+
+def load_faults(load: FloatArray, logged: int) -> tuple[BoolArray, BoolArray]:
+    """A logger's error codes, and loads over 20 times any that are usual in the first `logged`."""
+    sample = load[: logged : logged // 5000 + 1]
+    usual = np.unique(sample[~np.isnan(sample) & ~np.isin(np.abs(sample), LOGGER_CODES)])
+    codes, wild = np.zeros((2, load.size), dtype=bool)
+    if usual.size:
+        low, high = np.quantile(usual, [0.01, 0.99], method="closest_observation")
+        size = max(-low, high)
+        odd = np.flatnonzero((load < low - size / 2) | (load > high + size / 2))
+        codes[odd] = np.isin(np.abs(load[odd]), LOGGER_CODES)
+        wild[odd] = ~codes[odd] & (np.abs(load[odd]) > 20 * size) & (size > 0)
+    return codes, wild
+
+
+def odd_in_plan(load: FloatArray, logged: int) -> BoolArray:
+    """Which of the loads after the first `logged` may be in another unit. Zero is zero in any."""
+    past, plan = np.abs(load[: logged : logged // 5000 + 1]), np.abs(load[logged:])
+    if not ((past > 0).any() and (plan > 0).any()):
+        return np.zeros(plan.size, dtype=bool)
+    lowest, low, usual, high = np.quantile(past[past > 0], [0.005, 0.05, 0.5, 0.99])
+    is_all_low = np.nanmax(plan) < max(low / 3, usual / 20)
+    return np.asarray((plan > 20 * high) | ((plan > 0) & (is_all_low | (plan < lowest / 10))))
+
 
 MOST_STEPS = 5_000_000
 MOST_LOADS = 12
 
 
 @dataclass
-class Readings:
+class LogRows:
     """The rows still in use, as the steps below narrow and reorder them."""
 
     source: str
     rows: IntArray
     times: IntArray
     celsius: FloatArray
-    channels: list[Channels]
+    channels: list[FileColumns]
     zone: tzinfo | None
     notes: list[Note] = field(default_factory=list)
     asset: str | None = None
@@ -81,7 +226,7 @@ class Readings:
 
 
 def clean(
-    readings: Readings,
+    readings: LogRows,
     timezone: str | None,
     step_minutes: float | None,
     stuck_hours: float,
@@ -110,17 +255,17 @@ def clean(
     return replace(log, is_silent=readings.is_silent or bool(closing.any() and not log.plan))
 
 
-def _snap(readings: Readings, step: int) -> None:
+def _snap(readings: LogRows, step: int) -> None:
     if step % DAY == 0 and readings.zone and clock.follows_the_clock(readings.times, readings.zone):
         readings.times, readings.on_the_clock = clock.to_local(readings.times, readings.zone), True
     snapped, distance = clock.on_steps(readings.times, step)
     readings.note("uneven", distance > step / 10, BetweenSteps(step))
     readings.times = snapped
-    spare = ~nearest(snapped, distance)
+    spare = ~is_nearest_to_step(snapped, distance)
     readings.drop("uneven", spare, RowFault.NOT_NEAREST_TO_STEP)
 
 
-def _settle_clock(readings: Readings, timezone: str | None) -> None:
+def _settle_clock(readings: LogRows, timezone: str | None) -> None:
     has_offsets = readings.zone is not None
     if timezone is not None:
         readings.zone = zone = clock.find_zone(timezone)
@@ -144,7 +289,7 @@ def _distinct(times: IntArray) -> IntArray:
     return times if (times[1:] > times[:-1]).all() else np.unique(times)
 
 
-def _sort(readings: Readings) -> None:
+def _sort(readings: LogRows) -> None:
     early = np.diff(readings.times, prepend=readings.times[:1]) < 0
     readings.note("unsorted", early, RowFault.OUT_OF_ORDER)
     if early.any():
@@ -163,7 +308,7 @@ def _sort(readings: Readings) -> None:
     readings.require_enough()
 
 
-def _step(readings: Readings, step_minutes: float | None) -> int:
+def _step(readings: LogRows, step_minutes: float | None) -> int:
     step = clock.usual_step(readings.times) if step_minutes is None else step_minutes * MINUTE
     if not SECOND <= step <= 7 * DAY:
         raise InputError(
@@ -173,7 +318,7 @@ def _step(readings: Readings, step_minutes: float | None) -> int:
     return round(step)
 
 
-def _refuse_stray_times(readings: Readings, step: int) -> None:
+def _refuse_stray_times(readings: LogRows, step: int) -> None:
     """A mistyped year or month would move the whole forecast, or fill the memory."""
     times = readings.times
     widest = int(np.diff(times).argmax())
@@ -195,7 +340,7 @@ def _refuse_stray_times(readings: Readings, step: int) -> None:
         )
 
 
-def _believed(readings: Readings, step: int, stuck_hours: float) -> Log:
+def _believed(readings: LogRows, step: int, stuck_hours: float) -> Log:
     """Spread the readings over the steps, and set aside those of a faulty sensor."""
     wild = impossible_oil(readings.celsius)
     if wild.mean() > 0.5:
@@ -205,7 +350,7 @@ def _believed(readings: Readings, step: int, stuck_hours: float) -> Log:
             f"{readings.celsius[wild][0]:g} in row {readings.rows[wild][0]}. If they are in "
             "another unit, say so with --unit temperature=F or K."
         )
-    grid = Grid(int(readings.times[wild.argmin()]), step, readings.zone, readings.on_the_clock)
+    grid = TimeGrid(int(readings.times[wild.argmin()]), step, readings.zone, readings.on_the_clock)
     places, last = (readings.times - grid.first) // step, float(readings.celsius[-1])
     celsius, doubted = np.full(places[-1] + 1, np.nan), wild.copy()
     celsius[places[~wild]] = readings.celsius[~wild]
@@ -218,9 +363,9 @@ def _believed(readings: Readings, step: int, stuck_hours: float) -> Log:
             readings.note(kind, rows, problem)
             doubted[rows], celsius[steps] = True, np.nan
 
-    set_aside("spike", faults.spikes(celsius, grid.steps_per_day), RowFault.SUDDEN_JUMP)
+    set_aside("spike", is_spike(celsius, grid.steps_per_day), RowFault.SUDDEN_JUMP)
     if stuck_hours:
-        is_stuck = repeats(celsius) > stuck_hours * clock.HOUR / step
+        is_stuck = steps_stuck(celsius) > stuck_hours * clock.HOUR / step
         set_aside("stuck", is_stuck, StuckSensor(stuck_hours))
     if start := int(np.isnan(celsius).argmin()):
         grid, celsius, places = (
@@ -229,10 +374,10 @@ def _believed(readings: Readings, step: int, stuck_hours: float) -> Log:
             places - start,
         )
     log = Log(readings.source, grid, celsius, last, np.empty((0, 0)), (), (), asset=readings.asset)
-    return replace(log, doubted=Doubted(places[doubted], readings.celsius[doubted]))
+    return replace(log, doubted=DisbelievedReadings(places[doubted], readings.celsius[doubted]))
 
 
-def _note_gaps(readings: Readings, places: IntArray, grid: Grid) -> None:
+def _note_gaps(readings: LogRows, places: IntArray, grid: TimeGrid) -> None:
     if places[-1] >= places.size:
         lengths = np.diff(places) - 1
         longest_from = grid.time(places[lengths.argmax()] + 1)
@@ -243,7 +388,7 @@ def _note_gaps(readings: Readings, places: IntArray, grid: Grid) -> None:
 def _check_plan_unit(log: Log, name: str, load: FloatArray) -> None:
     """Ask about planned loads that are far from all that were logged, as in another unit."""
     size = log.celsius.size
-    if (odd := faults.odd_in_plan(load, size)).any():
+    if (odd := odd_in_plan(load, size)).any():
         step = size + int(odd.argmax())
         raise InputError(
             f'{log.name}: "{name}" is planned at {load[step]:g} for '
@@ -253,20 +398,22 @@ def _check_plan_unit(log: Log, name: str, load: FloatArray) -> None:
         )
 
 
-def _blank_faults(log: Log, channel: Channel, values: FloatArray, stuck_hours: float) -> list[Note]:
+def _blank_faults(
+    log: Log, channel: LogColumn, values: FloatArray, stuck_hours: float
+) -> list[Note]:
     """Empty the steps of a load or another temperature that are not to be believed."""
     size, name = log.celsius.size, channel.name
     if channel.kind == "load":
-        bad, wild = faults.load_faults(values, size)
+        bad, wild = load_faults(values, size)
         bad[:size] |= wild[:size]
     else:
         bad = impossible_oil(values)
-        jumps = faults.spikes(np.where(bad, np.nan, values)[:size], log.grid.steps_per_day)
+        jumps = is_spike(np.where(bad, np.nan, values)[:size], log.grid.steps_per_day)
         # A winding really can heat in a step, and that must count against its life.
         bad[:size] |= jumps & ((values[:size] == 0) | (channel == AMBIENT))
         if channel.kind == "winding":
-            bad[:size] |= values[:size] < log.celsius - faults.WINDING_BELOW_OIL_K
-            bad |= repeats(values) > (stuck_hours or np.inf) * clock.HOUR / log.grid.step
+            bad[:size] |= values[:size] < log.celsius - WINDING_BELOW_OIL_K
+            bad |= steps_stuck(values) > (stuck_hours or np.inf) * clock.HOUR / log.grid.step
     if not (count := int(bad.sum())):
         return []
     first = int(bad.argmax())
@@ -276,7 +423,7 @@ def _blank_faults(log: Log, channel: Channel, values: FloatArray, stuck_hours: f
 
 
 def _with_channels(
-    log: Log, readings: Readings, stuck_hours: float, plan_scale: float | None
+    log: Log, readings: LogRows, stuck_hours: float, plan_scale: float | None
 ) -> Log:
     """Add the loads and the other columns, and what follows the last reading as the plan."""
     logged = [
@@ -291,11 +438,9 @@ def _with_channels(
         readings.notes.append(Note(kind="loads", count=len(logged) - MOST_LOADS, finding=finding))
         logged.sort(key=lambda name: not is_electrical(name))
     names, size = tuple(logged[:MOST_LOADS]), log.celsius.size
-    loads, others = by_step(readings.channels, names, log.grid, size)
+    loads, others = columns_by_step(readings.channels, names, log.grid, size)
     stage = others.pop(STAGE, None)
-    for channel, values in (
-        named_channels(dict(zip(names, loads.T, strict=True))) | others
-    ).items():
+    for channel, values in (named_columns(dict(zip(names, loads.T, strict=True))) | others).items():
         readings.notes += _blank_faults(log, channel, values, stuck_hours)
     if plan_scale is not None:
         loads[size:] *= plan_scale

@@ -36,7 +36,7 @@ def spelt(time: datetime) -> str:
 
 
 @dataclass(frozen=True)
-class Grid:
+class TimeGrid:
     """Evenly spaced times."""
 
     first: int

@@ -8,15 +8,19 @@ import numpy as np
 
 from hipot.errors import InputError
 from hipot.forecast import planning
-from hipot.forecast.ageing import Ageing, ageing
-from hipot.forecast.alarms import Alarm, Watch
-from hipot.forecast.backtest import Backtest, BacktestRow, problem_of
+from hipot.forecast.all_clear import Alarm, AlarmWatch, LimitAnswer, Limits, PlannedTemperatures
+from hipot.forecast.backtest import (
+    METHODS,
+    Backtest,
+    BacktestRow,
+    ForecastProblem,
+    Method,
+    problem_of,
+)
 from hipot.forecast.clock import duration, spelt
 from hipot.forecast.findings import BetterMethod, HistoryCut, LogRemark, PlanDoubt, StaleEnd
-from hipot.forecast.hot_spot import HotSpot
-from hipot.forecast.limits import Crossing, Limits, Prospect
+from hipot.forecast.hot_spot import HotSpot, LogAgeing, ageing_of_log
 from hipot.forecast.log import FEWEST_READINGS, Log, Note
-from hipot.forecast.methods import METHODS, Method, Problem
 from oilpaper.arrays import FloatArray, IntArray
 from oilpaper.forecast.forecaster import Forecast
 from oilpaper.thermal import Transformer
@@ -37,11 +41,11 @@ class Outlook:
     high: FloatArray
     backtest: tuple[BacktestRow, ...]
     backtest_from: datetime
-    limit: Crossing | None
+    limit: LimitAnswer | None
     notes: tuple[Note, ...]
     alarms: tuple[Alarm, ...]
     """With any, the forecast is what follows if the rise goes on, and there is no all-clear."""
-    ageing: Ageing | None
+    ageing: LogAgeing | None
     """If the log has a winding temperature, or the rated load is known."""
     past_hot_spot: FloatArray | None
     """In °C at each step of the log, if it is known."""
@@ -100,7 +104,7 @@ def forecast(
         notes.append(Note(kind="model", count=1, finding=BetterMethod(best, chosen)))
     ahead, rows = tests[chosen].ahead(wanted), [row for t in tests.values() for row in t.rows]
 
-    watch = Watch(log, known)
+    watch = AlarmWatch(log, known)
     planner = planning.Planner(
         log, known, wanted, ahead, level, follow=model == "best", is_hot=watch.load_explains_heat
     )
@@ -108,13 +112,15 @@ def forecast(
     times = tuple(log.grid.time(log.celsius.size + step) for step in range(wanted.size))
 
     @cache
-    def prospect(multiple: float) -> Prospect:
+    def prospect(multiple: float) -> PlannedTemperatures:
         scenario = planner.scenario(multiple)
         added = (scenario.oil.value - ahead.value).clip(0) * bool(log.plan)
         oil, doubts = watch.if_it_goes_on(scenario.oil, wanted, added), scenario.doubts
-        if horizon is None and planning.steps(log) > wanted.size:
+        if horizon is None and planning.plan_steps(log) > wanted.size:
             doubts = [*doubts, PlanDoubt.OUTLASTS_FORECAST]
-        return Prospect(oil, hot_spot.ahead(oil, scenario, level) if hot_spot else None, doubts)
+        return PlannedTemperatures(
+            oil, hot_spot.ahead(oil, scenario, level) if hot_spot else None, doubts
+        )
 
     planned = prospect(1.0)
     notes += planner.notes
@@ -131,7 +137,7 @@ def forecast(
         limits.crossing(log, times, watch, hot_spot, prospect) if limits else None,
         tuple(notes),
         watch.alarms,
-        ageing(log, hot_spot, planned.hot_spot) if hot_spot else None,
+        ageing_of_log(log, hot_spot, planned.hot_spot) if hot_spot else None,
         hot_spot.celsius if hot_spot else None,
         planned.hot_spot,
     )
@@ -159,7 +165,7 @@ def _horizon(log: Log, known: IntArray, stale: int, asked: int | None) -> int:
             f"but a forecast that can be tested needs {FEWEST_READINGS}."
         )
     if asked is None:
-        return min(max(round(log.grid.steps_per_day), 7, planning.steps(log)), longest)
+        return min(max(round(log.grid.steps_per_day), 7, planning.plan_steps(log)), longest)
     if not 1 <= asked <= longest:
         raise InputError(
             f"--horizon is {asked:,}, but must be from 1 to {longest:,} steps of "
@@ -168,7 +174,9 @@ def _horizon(log: Log, known: IntArray, stale: int, asked: int | None) -> int:
     return asked
 
 
-def _methods(log: Log, problem: Problem, model: str, epochs: int | None) -> dict[str, Method]:
+def _methods(
+    log: Log, problem: ForecastProblem, model: str, epochs: int | None
+) -> dict[str, Method]:
     methods = {}
     if model not in {"best", *METHODS}:
         from hipot.forecast.paper import paper_method

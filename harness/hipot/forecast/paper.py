@@ -5,17 +5,17 @@ from pydantic import JsonValue
 
 from hipot.errors import InputError, RunError, suggestion
 from hipot.experiments.paper_models import paper_forecasters
+from hipot.forecast.backtest import METHODS, ForecastProblem, Method
 from hipot.forecast.log import Log
-from hipot.forecast.methods import METHODS, Method, Problem
 from oilpaper.arrays import FloatArray
-from oilpaper.forecast.filters import held
+from oilpaper.filters import forward_filled
 
 _MOST_STEPS = 1024
 _MOST_VALUES = 10_000_000
 _FEWEST_WINDOWS = 384
 
 
-def paper_method(name: str, log: Log, problem: Problem, epochs: int | None) -> Method:
+def paper_method(name: str, log: Log, problem: ForecastProblem, epochs: int | None) -> Method:
     """Train once, on what precedes the backtest's first forecast, and feed forecasts back in."""
     training: dict[str, JsonValue] = {"epochs": epochs} if epochs else {}
     models = paper_forecasters("emd-bilstm", "etth1", "causal", {"training": training})
@@ -31,7 +31,7 @@ def paper_method(name: str, log: Log, problem: Problem, epochs: int | None) -> M
     first = problem.start - steps + 1
     if first < (needed := model.history + _FEWEST_WINDOWS):
         raise InputError(f"{log.source} has {first} rows for training, but {name} needs {needed}.")
-    rollouts = model.backtest(held(problem.values), first, steps)
+    rollouts = model.backtest(forward_filled(problem.values), first, steps)
     if not np.isfinite(rollouts).all():
         raise RunError(f"{name} failed: it ran away")
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hipot.forecast import loading
-from hipot.forecast.backtest import Backtest, BacktestRow, problem_of
+from hipot.forecast import log as loading
+from hipot.forecast.backtest import Backtest, BacktestRow, Method, problem_of
 from hipot.forecast.findings import (
     Doubt,
     LoadAhead,
@@ -16,13 +16,11 @@ from hipot.forecast.findings import (
     UnmodelledLoad,
 )
 from hipot.forecast.log import Log, Note
-from hipot.forecast.methods import Method
 from oilpaper.arrays import FloatArray, IntArray
+from oilpaper.filters import forward_filled, usual_days
 from oilpaper.forecast.cooling import CoolingLaws
-from oilpaper.forecast.filters import held, usual_days
 from oilpaper.forecast.forecaster import Forecast
-from oilpaper.forecast.planned import PlannedForecaster, fitted_response
-from oilpaper.forecast.response import Drivers
+from oilpaper.forecast.planned import Drivers, PlannedForecaster, fitted_response
 
 THERMAL = "thermal"
 _UNUSUAL = 1.2
@@ -44,14 +42,14 @@ class Scenario:
     """Reasons to give no all-clear."""
 
 
-def steps(log: Log) -> int:
+def plan_steps(log: Log) -> int:
     """The length of the plan."""
     return len(log.plan.loads) if log.plan else 0
 
 
 def _continued(log: Log, past: FloatArray, plan: FloatArray) -> FloatArray:
     """A blank in a plan holds the value before it. Before the first, the usual day goes on."""
-    first, plan = int(np.isnan(plan).argmin()), held(plan)
+    first, plan = int(np.isnan(plan).argmin()), forward_filled(plan)
     if first:
         plan[:first] = usual_days(past, log.grid.steps_per_day, first)
     return np.concatenate([past, plan])
@@ -60,17 +58,17 @@ def _continued(log: Log, past: FloatArray, plan: FloatArray) -> FloatArray:
 def _as_planned(log: Log) -> tuple[Drivers, list[str]]:
     """The drivers through the plan, and the planned columns that they leave out."""
     assert log.plan is not None
-    planned, electrical = loading.planned_columns(log), loading.columns(log)
+    planned, electrical = loading.planned_columns(log), loading.load_columns(log)
     chosen = [column for column in electrical if column in planned] or electrical
     loads = [_continued(log, log.loads[:, n], log.plan.loads[:, n]) for n in chosen]
     ambient = log.ambient
     if ambient is not None and log.plan.ambient is not None:
         ambient = _continued(log, ambient, log.plan.ambient)
-    load = loading.magnitude(np.column_stack(loads)) if loads else None
+    load = loading.load_magnitude(np.column_stack(loads)) if loads else None
     unused = [log.load_names[column] for column in planned if column not in chosen]
     stage = log.stage
     if stage is not None and log.plan.stage is not None:
-        stage = np.r_[stage, held(log.plan.stage)]
+        stage = np.r_[stage, forward_filled(log.plan.stage)]
     return Drivers(load, ambient, log.grid.step / 60_000, stage), unused
 
 
@@ -104,9 +102,11 @@ class _Future:
 
 def _future(log: Log, horizon: int, is_hot: bool) -> _Future | None:
     """The plan, with an overload that stays until the plan says otherwise. None with neither."""
-    size, count = log.celsius.size, min(steps(log), horizon)
+    size, count = log.celsius.size, min(plan_steps(log), horizon)
     drivers, unused = (
-        _as_planned(log) if log.plan else (loading.drivers(log, loading.columns(log)), [])
+        _as_planned(log)
+        if log.plan
+        else (loading.logged_drivers(log, loading.load_columns(log)), [])
     )
     overload = _overload(log, drivers.over(slice(size)).load, is_hot)
     planned_columns, unplanned = loading.planned_columns(log), horizon
@@ -231,7 +231,9 @@ class Planner:
             log = replace(log, plan=replace(log.plan, loads=multiple * log.plan.loads))
         future = _future(log, self._wanted.size, self._is_hot)
         if future is None or not self.rows:
-            drivers = future.drivers if future else loading.drivers(log, loading.columns(log))
+            drivers = (
+                future.drivers if future else loading.logged_drivers(log, loading.load_columns(log))
+            )
             return Scenario(log, self._unplanned, drivers.load, self._doubts)
         oil, doubts = self._at_logged_loads, [*future.doubts]
         if self._laws is not None:

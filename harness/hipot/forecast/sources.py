@@ -11,15 +11,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hipot.errors import InputError
-from hipot.forecast import faults
-from hipot.forecast.channels import Channels, named_channels
-from hipot.forecast.cleaning import Readings, clean
+from hipot.forecast import cleaning
+from hipot.forecast.cleaning import FileColumns, LogRows, clean, named_columns
 from hipot.forecast.findings import FileRemark
 from hipot.forecast.log import Log, Note
 from hipot.tables import ReadOptions
-from hipot.tables.arrays import floats
-from hipot.tables.body import shown
-from hipot.tables.logs import Logged, only, read_logged
+from hipot.tables.body import printable
+from hipot.tables.logs import LoggedRows, only_transformer, read_logged
+from hipot.tables.values import float_column
 from oilpaper.arrays import FloatArray, IntArray
 from oilpaper.thermal import simulate_log
 
@@ -28,7 +27,7 @@ _DAY = np.timedelta64(1, "D")
 
 def read_log(path: str | Path, **arguments: Any) -> Log:
     """The log of the one transformer in a file. The arguments are those of `read_logs`."""
-    log: Log = only(read_logs(path, **arguments))
+    log: Log = only_transformer(read_logs(path, **arguments))
     return log
 
 
@@ -40,7 +39,7 @@ def read_logs(
     loads_file: str | Path | None = None,
     timezone: str | None = None,
     step_minutes: float | None = None,
-    stuck_hours: float = faults.STUCK_HOURS,
+    stuck_hours: float = cleaning.STUCK_HOURS,
     plan_scale: float | None = None,
 ) -> list[Log]:
     """Each transformer's log in a table of times and temperatures. See `make_log` as well.
@@ -50,7 +49,7 @@ def read_logs(
         loads_file: A second log to take the loads from, or a plan. Its times may differ.
     """
     options = options or ReadOptions()
-    beside: list[Logged] = []
+    beside: list[LoggedRows] = []
     stated = loads
     if loads_file is not None:
         spelling = {name: getattr(options, name) for name in ("date_order", "decimal", "encoding")}
@@ -61,13 +60,13 @@ def read_logs(
         if unknown := [header for header in beside[0].loads if header not in own[0].loads]:
             raise InputError(
                 f"The times of {loads_file} hardly overlap those of {path}. As a plan it needs "
-                f'the same headers, but the log has no "{shown(unknown[0])}".'
+                f'the same headers, but the log has no "{printable(unknown[0])}".'
             )
     logs = []
     for logged in own:
         parts = [logged, *([_loads_of(logged, beside)] if beside else [])]
         remarks = [FileRemark(text) for part in parts for text in part.notes]
-        readings = Readings(
+        readings = LogRows(
             logged.source,
             logged.rows,
             logged.times.view(np.int64),
@@ -97,24 +96,24 @@ def read_logs(
     ]
 
 
-def _channels(logged: Logged) -> Channels:
+def _channels(logged: LoggedRows) -> FileColumns:
     ambient = logged.celsius.get("ambient")
-    columns = named_channels(logged.loads, logged.windings, ambient, logged.stage)
-    return Channels(logged.times.view(np.int64), _zone(logged) is not None, columns)
+    columns = named_columns(logged.loads, logged.windings, ambient, logged.stage)
+    return FileColumns(logged.times.view(np.int64), _zone(logged) is not None, columns)
 
 
-def _is_plan(beside: Logged, logged: Logged) -> bool:
+def _is_plan(beside: LoggedRows, logged: LoggedRows) -> bool:
     """Whether the second file holds only the future, so that the past loads are in the log."""
     own, other = (part.times[~np.isnat(part.times)] for part in (logged, beside))
     return bool(max(own.min(), own.max() - _DAY) < other.min() and own.max() < other.max())
 
 
-def _zone(logged: Logged) -> tzinfo | None:
+def _zone(logged: LoggedRows) -> tzinfo | None:
     offset = logged.utc_offset_minutes
     return None if offset is None else fixed_zone(timedelta(minutes=offset))
 
 
-def _loads_of(logged: Logged, beside: Sequence[Logged]) -> Logged:
+def _loads_of(logged: LoggedRows, beside: Sequence[LoggedRows]) -> LoggedRows:
     name = (logged.asset or "").casefold()
     fitting = [x for x in beside if not name or (x.asset or name).casefold() == name]
     if len(fitting) != 1:
@@ -141,7 +140,7 @@ def make_log(
     stage: ArrayLike | None = None,
     timezone: str | None = None,
     step_minutes: float | None = None,
-    stuck_hours: float = faults.STUCK_HOURS,
+    stuck_hours: float = cleaning.STUCK_HOURS,
     plan_scale: float | None = None,
 ) -> Log:
     """A log from columns in memory, in any order, with what is missing masked, NaN or NaT.
@@ -161,18 +160,18 @@ def make_log(
     instants, zone = _instants(times)
 
     def by_name(columns: Mapping[str, ArrayLike | None]) -> dict[str, FloatArray]:
-        return {n: floats(x, n, instants.size) for n, x in columns.items() if x is not None}
+        return {n: float_column(x, n, instants.size) for n, x in columns.items() if x is not None}
 
     others = by_name({"ambient": ambient, "stage": stage})
-    columns = named_channels(
+    columns = named_columns(
         by_name({} if loads is None else loads),
         by_name(winding if isinstance(winding, Mapping) else {"winding": winding}),
         others.get("ambient"),
         others.get("stage"),
     )
-    channels = Channels(instants, zone is not None, columns)
-    values, rows = floats(celsius, "celsius", instants.size), np.arange(instants.size) + 1
-    readings = Readings("The log", rows, instants, values, [channels], zone)
+    channels = FileColumns(instants, zone is not None, columns)
+    values, rows = float_column(celsius, "celsius", instants.size), np.arange(instants.size) + 1
+    readings = LogRows("The log", rows, instants, values, [channels], zone)
     return clean(readings, timezone, step_minutes, stuck_hours, plan_scale)
 
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from hipot.forecast import findings
 from hipot.forecast.clock import duration, spelt
 from hipot.forecast.findings import Doubt, LogDoubt, LogRemark, PlanDoubt, RowFault, Unmodelled
-from hipot.tables.body import shown
+from hipot.tables.body import printable
 from hipot.tables.columns import COLDEST_CELSIUS, HOTTEST_CELSIUS
 
 _DOUBTS = {
@@ -81,7 +81,8 @@ def alarm_text(cause: findings.AlarmCause, since: datetime) -> str:
             )
         case findings.WindingRise(winding, excess_k):
             return (
-                f'The winding "{shown(winding)}" is {excess_k:.0f} K further above the oil than it '
+                f'The winding "{printable(winding)}" is {excess_k:.0f} K further above the oil '
+                "than it "
                 f"used to be, since {spelt(since)}."
             )
 
@@ -96,8 +97,9 @@ def doubt_text(doubt: Doubt) -> str:
             if is_overdue:
                 fault = "has no last reading that is believed"
             return (
-                f'The winding "{shown(winding)}" {fault}, so the hot spot is not known. To go by '
-                f'the other columns, give --ignore "{shown(winding)}".'
+                f'The winding "{printable(winding)}" {fault}, so the hot spot is not known. '
+                "To go by "
+                f'the other columns, give --ignore "{printable(winding)}".'
             )
         case LogDoubt() | PlanDoubt():
             return _DOUBTS[doubt]

@@ -51,21 +51,21 @@ class Budget:
             raise BudgetError(f"with alternatives, the spec passes its {MAX_CHECKS:,} checks")
 
 
-_current: ContextVar[Budget | None] = ContextVar("budget", default=None)
+_current_budget: ContextVar[Budget | None] = ContextVar("budget", default=None)
 
 
 @contextmanager
 def charged_to(budget: Budget | None = None) -> Iterator[None]:
     """With no budget given, the one in force stays, or else a new one begins."""
-    token = _current.set(budget or _current.get() or Budget())
+    token = _current_budget.set(budget or _current_budget.get() or Budget())
     try:
         yield
     finally:
-        _current.reset(token)
+        _current_budget.reset(token)
 
 
 def spend(steps: float) -> None:
-    if budget := _current.get():
+    if budget := _current_budget.get():
         budget.spend(steps)
 
 

@@ -11,12 +11,10 @@ from typing import Any
 import numpy as np
 
 from hipot.errors import suggestion
-from hipot.formula.arrays import as_printed
+from hipot.formula.arrays import as_printed, select
 from hipot.formula.budget import allocate, charged_to, spend
-from hipot.formula.columns import select
 from hipot.formula.syntax import Formula, FormulaError, names_in
-from hipot.formula.terms import printed_as
-from hipot.formula.trace import Trace, current_trace
+from hipot.formula.terms import BranchTrace, current_trace, printed_as
 
 Names = Mapping[str, Any]
 """Values by name. Functions stand under `name()`, so a column may share an equation's name."""
@@ -181,7 +179,7 @@ def _identity(value: Any) -> Any:
     return id(value)
 
 
-def _remembered(node: ast.expr, names: Names, algebra: Algebra, trace: Trace) -> Any:
+def _remembered(node: ast.expr, names: Names, algebra: Algebra, trace: BranchTrace) -> Any:
     """A part that reads a whole column is computed once for each set of inputs, not of rows."""
     inputs = list(map(names.get, names_in(node)))
     if not any(map(_is_long, inputs)):

@@ -19,8 +19,7 @@ from typing import Any, Literal
 
 from hipot.formula.budget import spend
 from hipot.formula.evaluate import Algebra
-from hipot.formula.registry import FunctionRegistry
-from hipot.formula.syntax import FormulaError
+from hipot.formula.syntax import FormulaError, FunctionRegistry
 
 CALCULUS = FunctionRegistry()
 """The functions that have no numeric value, and stand only in units and derivations."""
@@ -50,7 +49,7 @@ class Expression:
     """Set where it is an input itself."""
 
 
-def symbol(name: str, *, varies: bool) -> Expression:
+def input_symbol(name: str, *, varies: bool) -> Expression:
     """An unknown constant, or an unknown function of the time `t`."""
     if not varies:
         return Expression(lambda point: point[name], name=name)
@@ -192,7 +191,7 @@ IDENTITIES = Algebra(
 
 
 @dataclass(frozen=True)
-class Comparison:
+class IdentityResult:
     """`equal` is None where too few points gave both sides a value."""
 
     equal: bool | None
@@ -266,12 +265,12 @@ def _within_rounding(left: Expression, right: Expression, point: Point) -> bool:
         return room >= 1
 
 
-def compare(
+def compare_identity(
     left: Expression,
     right: Expression,
     ranges: Mapping[str, tuple[float, float] | None],
     whole: Collection[str] = (),
-) -> Comparison:
+) -> IdentityResult:
     steps = left.steps + right.steps + 10 * len(ranges)
     wanted = int(min(max(_USUAL_STEPS / steps, _FEWEST_POINTS), _MOST_POINTS))
     draws, scales = random.Random(0), sorted((left.constants | right.constants) - {0})
@@ -290,5 +289,5 @@ def compare(
         if agreed == wanted or len(ratios) >= (wanted if rounded else 3):
             break
     if ratios:
-        return Comparison(False, agreed, ratios, rounded)
-    return Comparison(agreed >= _FEWEST_POINTS or None, agreed)
+        return IdentityResult(False, agreed, ratios, rounded)
+    return IdentityResult(agreed >= _FEWEST_POINTS or None, agreed)

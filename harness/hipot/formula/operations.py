@@ -12,7 +12,7 @@ from hipot.formula.budget import spend
 
 Interval = tuple[float, float]
 INF = math.inf
-ANY: Interval = (-INF, INF)
+ALL_REALS: Interval = (-INF, INF)
 NOT_NEGATIVE: Interval = (0.0, INF)
 SHARE: Interval = (0.0, 1.0)
 _ONE: Interval = (1.0, 1.0)
@@ -51,16 +51,16 @@ class Operation:
         return result
 
 
-def times(x: Interval, y: Interval) -> Interval:
+def interval_product(x: Interval, y: Interval) -> Interval:
     """Zero times an infinite end is zero, since the end is never reached."""
     products = [a * b if a and b else 0.0 for a in x for b in y]
     return min(products), max(products)
 
 
-def inverse(x: Interval) -> Interval:
+def interval_reciprocal(x: Interval) -> Interval:
     low, high = x
     if low < 0 < high or low == high == 0:
-        return ANY
+        return ALL_REALS
     return 1 / high if high else -INF, 1 / low if low else INF
 
 
@@ -78,8 +78,8 @@ def _add(x: float, y: float) -> float:
 
 
 def _quotient_slopes(result: Interval, _: Interval, y: Interval) -> tuple[Interval, ...]:
-    over = inverse(y)
-    return over, ANY if over == ANY else _negated(times(result, over))
+    over = interval_reciprocal(y)
+    return over, ALL_REALS if over == ALL_REALS else _negated(interval_product(result, over))
 
 
 def _pow(base: float, exponent: float) -> float:
@@ -92,15 +92,17 @@ def _pow(base: float, exponent: float) -> float:
 def _whole_power(x: Interval, exponent: Interval) -> Interval:
     power = exponent[0]
     if power < 0:
-        return inverse(_whole_power(x, (-power, -power)))
+        return interval_reciprocal(_whole_power(x, (-power, -power)))
     low, high = x if power % 2 else _size(x)
     return _pow(low, power), _pow(high, power)
 
 
 def _whole_power_slopes(_: Interval, x: Interval, exponent: Interval) -> tuple[Interval, ...]:
     if exponent[0] < 0 and x[0] < 0 < x[1]:
-        return ANY, ANY
-    return times(exponent, _whole_power(x, (exponent[0] - 1, exponent[0] - 1))), ANY
+        return ALL_REALS, ALL_REALS
+    return interval_product(
+        exponent, _whole_power(x, (exponent[0] - 1, exponent[0] - 1))
+    ), ALL_REALS
 
 
 def _power(x: Interval, y: Interval) -> Interval:
@@ -109,7 +111,9 @@ def _power(x: Interval, y: Interval) -> Interval:
 
 
 def _power_slopes(result: Interval, x: Interval, y: Interval) -> tuple[Interval, ...]:
-    return times(y, _power(x, (y[0] - 1, y[1] - 1))), times(result, (_log(x[0]), _log(x[1])))
+    return interval_product(y, _power(x, (y[0] - 1, y[1] - 1))), interval_product(
+        result, (_log(x[0]), _log(x[1]))
+    )
 
 
 def _log(x: float) -> float:
@@ -233,10 +237,15 @@ SUBTRACT = Operation(
     lambda *_: (_ONE, (-1.0, -1.0)),
 )
 NEGATE = Operation(np.negative, operator.neg, _negated, lambda *_: ((-1.0, -1.0),))
-MULTIPLY = Operation(np.multiply, operator.mul, times, lambda _, x, y: (y, x))
-DIVIDE = Operation(np.divide, operator.truediv, lambda x, y: times(x, inverse(y)), _quotient_slopes)
+MULTIPLY = Operation(np.multiply, operator.mul, interval_product, lambda _, x, y: (y, x))
+DIVIDE = Operation(
+    np.divide,
+    operator.truediv,
+    lambda x, y: interval_product(x, interval_reciprocal(y)),
+    _quotient_slopes,
+)
 WHOLE_POWER = Operation(np.float_power, math.pow, _whole_power, _whole_power_slopes)
-POWER = Operation(np.float_power, math.pow, _power, _power_slopes, (NOT_NEGATIVE, ANY))
+POWER = Operation(np.float_power, math.pow, _power, _power_slopes, (NOT_NEGATIVE, ALL_REALS))
 SUM = Operation(
     _total,
     _total,
@@ -251,15 +260,17 @@ COS = Operation(np.cos, math.cos, _cosine, lambda _, x: (_negated(_sine(x)),))
 SQRT = _rising(
     np.sqrt,
     math.sqrt,
-    lambda root, _: inverse((2 * root[0], 2 * root[1])),
+    lambda root, _: interval_reciprocal((2 * root[0], 2 * root[1])),
     NOT_NEGATIVE,
     "a negative number has no square root",
 )
-LN = _rising(np.log, _log, lambda _, x: inverse(x), NOT_NEGATIVE, "a negative number has no log")
+LN = _rising(
+    np.log, _log, lambda _, x: interval_reciprocal(x), NOT_NEGATIVE, "a negative number has no log"
+)
 EXP = _rising(np.exp, _exp, lambda result, _: result)
 TANH = _rising(np.tanh, math.tanh, lambda y, _: (1 - _size(y)[1] ** 2, 1 - _size(y)[0] ** 2))
 SIGMOID = _rising(
-    _sigmoid, lambda x: 1 / (1 + _exp(-x)), lambda y, _: times(y, (1 - y[1], 1 - y[0]))
+    _sigmoid, lambda x: 1 / (1 + _exp(-x)), lambda y, _: interval_product(y, (1 - y[1], 1 - y[0]))
 )
 FLOOR = _rising(_floor, lambda x: float(_floor(x)) if math.isfinite(x) else x, _stair_slope)
 SIGN = _rising(

@@ -1,13 +1,16 @@
-"""Parses a formula into a tree of permitted nodes. Nothing is ever executed as Python."""
+"""Parses a formula into a tree of permitted nodes. Nothing is ever executed as Python.
+
+The table in which a function of formulas is entered under its name.
+"""
 
 import ast
 import math
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic_core import core_schema
 
@@ -24,7 +27,7 @@ _PERMITTED = (
     *(ast.Compare, ast.Eq, ast.NotEq, ast.Lt, ast.LtE, ast.Gt, ast.GtE),
 )
 _OF_COUNTS = ("grim", "attainable")
-OF_MARKS = ("bold", "underlined", "marked")
+MARK_TESTS = ("bold", "underlined", "marked")
 TRUE = ast.Constant(1)
 """The right side of a part of a check that is a test by itself, such as `bold(x)`."""
 _ARITHMETIC: dict[type, Any] = {
@@ -151,8 +154,8 @@ def names_in(tree: ast.expr) -> list[str]:
 
 def _is_test(part: ast.expr) -> bool:
     if isinstance(part, ast.UnaryOp) and isinstance(part.op, ast.Not):
-        return _function(part.operand) in (*OF_MARKS, "defined")
-    return _function(part) in (*_OF_COUNTS, *OF_MARKS, "defined")
+        return _function(part.operand) in (*MARK_TESTS, "defined")
+    return _function(part) in (*_OF_COUNTS, *MARK_TESTS, "defined")
 
 
 @dataclass(frozen=True)
@@ -215,3 +218,19 @@ class Formula:
             core_schema.str_schema(),
             serialization=core_schema.plain_serializer_function_ser_schema(lambda f: f.text),
         )
+
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class FunctionRegistry(dict[str, Callable[..., Any]]):
+    """Functions by the names that formulas call them by, in the order of their definitions."""
+
+    def add(self, function: Function) -> Function:
+        """Enter a function under its own name; `sum_` is entered as `sum`.
+
+        A spec's calls are checked against its signature, and `hipot names` prints the first
+        paragraph of its docstring.
+        """
+        self[function.__name__.removesuffix("_")] = function
+        return function

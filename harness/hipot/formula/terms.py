@@ -1,21 +1,27 @@
 """What a formula gives when its inputs are rounded: a graph of operations on unknown numbers.
 
 Each printed number is one unknown, however often a formula reads it.
+
+The state of one evaluation on rounded numbers: which way each open test went.
 """
 
 import math
-from collections.abc import Sequence
-from typing import Any, Self
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, Self, TypeVar
 
 from hipot.formula import operations as op
-from hipot.formula.operations import ANY, Interval, Operation
+from hipot.formula.budget import MAX_ELEMENTS, Budget, charged_to
+from hipot.formula.operations import ALL_REALS, Interval, Operation
 from hipot.printed.numbers import UNBOUNDED, Printed
 
 _LARGEST = 1.7e308
 _CANCELLED = {op.SUBTRACT: 0.0, op.DIVIDE: 1.0}
 
 
-class Figure(float):
+class ExactNumber(float):
     """A printed number taken at its face value."""
 
     printed: Printed
@@ -29,7 +35,7 @@ class Figure(float):
         return figure
 
 
-class Label(str):
+class TextCell(str):
     """The text of a cell, with its marks and its place in the spec."""
 
     marks: frozenset[str] = frozenset()
@@ -59,29 +65,29 @@ def enclosure(operation: Operation, arguments: list[Interval]) -> Interval:
     low, high = operation.enclose(*arguments)
     if -_LARGEST < low <= high < _LARGEST:
         return low, high
-    return (min(low, _LARGEST), max(high, -_LARGEST)) if low <= high else ANY
+    return (min(low, _LARGEST), max(high, -_LARGEST)) if low <= high else ALL_REALS
 
 
-class Term:
+class RoundedTerm:
     """`value` is what the printed values give, and `ends` hold all that rounding allows."""
 
     __slots__ = ("arguments", "ends", "operation", "value")
 
-    def __init__(self, operation: Operation, arguments: Sequence["Term | float"]) -> None:
+    def __init__(self, operation: Operation, arguments: Sequence["RoundedTerm | float"]) -> None:
         self.operation, self.arguments = operation, arguments
         self.value: float = operation.at(*map(value_of, arguments))
-        ends = list(map(ends_of, arguments))
+        ends = list(map(interval_of, arguments))
         try:
             ends = within_domain(operation, ends) if operation.domain else ends
             self.ends: Interval = enclosure(operation, ends)
         except OutsideDomain:
-            self.ends = ANY
+            self.ends = ALL_REALS
 
     def __float__(self) -> float:
         return self.value
 
 
-class Unknown(Term):
+class Unknown(RoundedTerm):
     """A number known only to lie in an interval.
 
     `ends` stop just short of its limits, so that two different printed numbers are never equal.
@@ -115,15 +121,15 @@ class Unknown(Term):
         return unknown
 
 
-Scalar = Term | float
+Scalar = RoundedTerm | float
 
 
 def value_of(scalar: Scalar) -> float:
-    return scalar.value if isinstance(scalar, Term) else scalar
+    return scalar.value if isinstance(scalar, RoundedTerm) else scalar
 
 
-def ends_of(scalar: Scalar) -> Interval:
-    return scalar.ends if isinstance(scalar, Term) else (scalar, scalar)
+def interval_of(scalar: Scalar) -> Interval:
+    return scalar.ends if isinstance(scalar, RoundedTerm) else (scalar, scalar)
 
 
 def printed_as(value: Any) -> Printed | None:
@@ -134,7 +140,7 @@ def combine(operation: Operation, *arguments: Scalar) -> Scalar:
     """A blank makes the result blank. A number outside the domain stays a term, to be refuted."""
     unknown = False
     for argument in arguments:
-        if isinstance(argument, Term):
+        if isinstance(argument, RoundedTerm):
             unknown = True
         elif argument - argument != 0:
             return math.nan
@@ -147,13 +153,15 @@ def combine(operation: Operation, *arguments: Scalar) -> Scalar:
     ):
         return _CANCELLED[operation]
     if unknown:
-        return Term(operation, [x if isinstance(x, Term) else float(x) for x in arguments])
+        return RoundedTerm(
+            operation, [x if isinstance(x, RoundedTerm) else float(x) for x in arguments]
+        )
     numbers = list(map(float, arguments))
     value = operation.at(*numbers)
     if value != value and operation.rule:
         limits = zip(numbers, operation.domain, strict=True)
         if not all(low <= number <= high for number, (low, high) in limits):
-            return Term(operation, numbers)
+            return RoundedTerm(operation, numbers)
     if value and operation in (op.ADD, op.SUBTRACT) and value == value and value % 1:
         # Exact decimals must cancel exactly: 1000000.1 - 1000000 is 0.1.
         larger = max(map(abs, numbers))
@@ -162,11 +170,11 @@ def combine(operation: Operation, *arguments: Scalar) -> Scalar:
     return value
 
 
-def in_order(roots: Sequence[Scalar], stop: Any = None) -> list[Term]:
+def topological_order(roots: Sequence[Scalar], stop: Any = None) -> list[RoundedTerm]:
     """Every term under these, each after its arguments. `stop` says which not to look inside."""
-    order: list[Term] = []
-    seen: set[Term] = set()
-    stack = [(root, False) for root in reversed(roots) if isinstance(root, Term)]
+    order: list[RoundedTerm] = []
+    seen: set[RoundedTerm] = set()
+    stack = [(root, False) for root in reversed(roots) if isinstance(root, RoundedTerm)]
     while stack:
         term, expanded = stack.pop()
         if expanded:
@@ -175,23 +183,25 @@ def in_order(roots: Sequence[Scalar], stop: Any = None) -> list[Term]:
             seen.add(term)
             stack.append((term, True))
             if term.arguments and not (stop and stop(term)):
-                stack += [(a, False) for a in reversed(term.arguments) if isinstance(a, Term)]
+                stack += [
+                    (a, False) for a in reversed(term.arguments) if isinstance(a, RoundedTerm)
+                ]
     return order
 
 
-def counted(scalar: Scalar) -> Scalar:
+def as_count(scalar: Scalar) -> Scalar:
     """In the place of a count, a whole printed number is exactly that number."""
-    if not isinstance(scalar, Term) or scalar.value % 1:
+    if not isinstance(scalar, RoundedTerm) or scalar.value % 1:
         return scalar
-    unknowns = [term for term in in_order([scalar]) if isinstance(term, Unknown)]
+    unknowns = [term for term in topological_order([scalar]) if isinstance(term, Unknown)]
     whole = all(term.printed and term.printed.step == 1 for term in unknowns)
     return scalar.value if whole else scalar
 
 
 def power(base: Scalar, exponent: Scalar) -> Scalar:
-    if ends_of(base)[0] < 0:
-        exponent = counted(exponent)
-    if isinstance(exponent, Term):
+    if interval_of(base)[0] < 0:
+        exponent = as_count(exponent)
+    if isinstance(exponent, RoundedTerm):
         return combine(op.POWER, base, exponent)
     if exponent == 0.5:
         return combine(op.SQRT, base)
@@ -210,8 +220,8 @@ def at_rank(rank: int, scalars: Sequence[Scalar]) -> Scalar:
         return math.nan
 
     def reach(scalar: Scalar) -> Interval:
-        if not isinstance(scalar, Term) or isinstance(scalar, Unknown):
-            return getattr(scalar, "cut", ends_of(scalar))
+        if not isinstance(scalar, RoundedTerm) or isinstance(scalar, Unknown):
+            return getattr(scalar, "cut", interval_of(scalar))
         low, high = scalar.ends
         wide = 10 * (high - low) if len(scalars) > 30 else math.inf
         return low - wide, high + wide
@@ -223,3 +233,82 @@ def at_rank(rank: int, scalars: Sequence[Scalar]) -> Scalar:
     ]
     below = sum(high < least for _, high in reaches)
     return kept[0] if len(kept) == 1 else combine(op.ranked(rank - below), *kept)
+
+
+Summary = TypeVar("Summary")
+_MAX_ENTRIES = 50_000
+SEARCH_STEPS = 10_000_000
+
+
+@dataclass
+class Workspace:
+    """What all evaluations of one spec share."""
+
+    budget: Budget = field(default_factory=Budget)
+    search_steps: float = SEARCH_STEPS
+    """What is left for long searches. After that, each check gets a short one."""
+    remembered: dict[Hashable, tuple[Any, Any]] = field(default_factory=dict)
+    """What was computed from whole columns, so that the next row need not compute it again."""
+    _elements: int = 0
+
+    def remember(self, key: Hashable, value: Any, inputs: Any, size: int) -> None:
+        """`inputs` are kept alive, since the key may hold their identities."""
+        self._elements += size
+        if self._elements > MAX_ELEMENTS or len(self.remembered) > _MAX_ENTRIES:
+            self.remembered.clear()
+            self._elements = size
+        self.remembered[key] = value, inputs
+
+    def summary(self, summarise: Callable[[Any], Summary], column: Any, steps: float) -> Summary:
+        """Return what `summarise` gives for a column. Only the first call pays these steps."""
+        if (key := (summarise, id(column))) not in self.remembered:
+            self.budget.spend(steps)
+            self.remember(key, summarise(column), column, 10 * getattr(column, "size", len(column)))
+        summary: Summary = self.remembered[key][0]
+        return summary
+
+
+@dataclass
+class BranchTrace:
+    """A test that rounding leaves open goes as the printed values say, unless it is turned."""
+
+    workspace: Workspace
+    turned: Sequence[int] = ()
+    """Counted in the order in which the open tests come up."""
+    blanks_are_open: bool = False
+    """In a filter, where a blank must not drop its row."""
+    conditions: list[tuple[Scalar, Scalar]] = field(default_factory=list)
+    """For each open test, the smaller side and the larger, as it was decided."""
+    asked: int = 0
+    _decided: dict[tuple[Scalar, Scalar, bool], bool] = field(default_factory=dict)
+
+    def decide(self, smaller: Scalar, larger: Scalar, strict: bool, as_printed: bool) -> bool:
+        self.asked += 1
+        if (opposite := self._decided.get((larger, smaller, not strict))) is not None:
+            return not opposite
+        if (test := (smaller, larger, strict)) not in self._decided:
+            self._decided[test] = answer = as_printed != (len(self.conditions) in self.turned)
+            self.conditions.append((smaller, larger) if answer else (larger, smaller))
+        return self._decided[test]
+
+    def alternatives(self, most: int) -> list[tuple[int, ...]]:
+        """Each way to turn one more test. Followed in turn, these reach every case once."""
+        first = self.turned[-1] + 1 if self.turned else 0
+        return [(*self.turned, test) for test in range(first, len(self.conditions))[:most]]
+
+
+_current_trace: ContextVar[BranchTrace | None] = ContextVar("trace", default=None)
+current_trace = _current_trace.get
+
+
+@contextmanager
+def tracing(
+    workspace: Workspace, turned: Sequence[int] = (), *, blanks_are_open: bool = False
+) -> Iterator[BranchTrace]:
+    trace = BranchTrace(workspace, turned, blanks_are_open)
+    token = _current_trace.set(trace)
+    try:
+        with charged_to(workspace.budget):
+            yield trace
+    finally:
+        _current_trace.reset(token)

@@ -1,14 +1,159 @@
-"""The algebra of physical dimensions."""
+"""Reads a unit as engineers write it, as powers of the base dimensions.
+
+Pint knows what each symbol measures. The notation is read here, because Pint takes `J/mol K` for
+J K/mol, and would take almost any short word for a prefix on some obscure unit.
+
+The algebra of physical dimensions.
+"""
 
 import ast
 import math
+import re
+import unicodedata
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
+from typing import TYPE_CHECKING, cast
 
 from hipot.formula.evaluate import Algebra
 from hipot.formula.syntax import FormulaError
-from hipot.formula.unit_names import NONE, Powers, powers_of, product
 from hipot.reasons import UnitClash
+from hipot.word_lists import word_lists
+
+if TYPE_CHECKING:
+    from pint import UnitRegistry
+
+
+Powers = frozenset[tuple[str, float]]
+DIMENSIONLESS: Powers = frozenset()
+MAX_LENGTH = 40
+
+_PINT_SPELLINGS = {
+    **dict.fromkeys(("var", "VAr", "VAR"), "VA"),
+    **{"Ohm": "ohm", "Celsius": "degC", "Kelvin": "K", "y": "year"},
+}
+TWO_READINGS = {
+    "C": ("degC", "coulomb"),
+    "F": ("degF", "farad"),
+    "mK": ("m K", "K"),
+    "ms": ("m s", "s"),
+}
+"""For a symbol that is read as SI has it: its other reading, and a plain way to write this one."""
+_DEGREES = re.compile(r"(?:[\u00b0\u00ba\u02da] ?|\bdeg(?:rees?|\.)? |\bo)(?=[CFK]\b)")
+_FACTOR = re.compile(
+    r"(?P<word>[^\W\d_]+(?:_[^\W\d_]+)*|[1%\u00b0])"
+    r"(?:(?:\^|\*\*)\((?P<bracketed>[-+]?\d(?:\.\d+|/[1-9])?)\)|(?:\^|\*\*)?(?P<power>[-+]?\d(?:\.\d+)?))?"
+)
+
+
+def multiply_powers(first: Powers, second: Powers, power: float = 1) -> Powers:
+    """`first` times `second` to this power."""
+    total: Counter[str] = Counter()
+    total.update(dict(first))
+    total.update({name: power * own for name, own in second})
+    return frozenset((name, round(own, 9)) for name, own in total.items() if round(own, 9))
+
+
+@cache
+def _pint() -> "UnitRegistry[float]":
+    """Load Pint, which takes about 0.2 s, and so waits until a spec has a unit to check."""
+    from pint import UnitRegistry
+
+    return UnitRegistry()
+
+
+def _measured_by(unit: str) -> Powers:
+    dimensions = _pint().get_dimensionality(_PINT_SPELLINGS.get(unit, unit))
+    return frozenset((name.strip("[]"), cast(float, power)) for name, power in dimensions.items())
+
+
+def _everyday(word: str) -> Powers | None:
+    """Read one of the symbols that engineers use, such as kV or ppm; None for any other word."""
+    words = word_lists("formula")
+    if words["pure_number"].find(word):
+        return DIMENSIONLESS
+    symbol = words["unprefixed_unit"].find(word) or words["prefixed_unit"].find(word)
+    return _measured_by(symbol.groupdict().get("unit", word)) if symbol else None
+
+
+def _spelt_out(word: str) -> Powers | None:
+    """Read any other unit that Pint knows. A short word may have no prefix and no plural."""
+    readings = _pint().parse_unit_name(word) if len(word) > 2 else ()
+    if not readings or (len(word) < 5 and any(readings[0][::2])):
+        return None
+    return _measured_by(readings[0][1])
+
+
+def _factor(word: str, power: float) -> Powers | None:
+    if (found := _everyday(word)) is None:
+        # Run together, as in J/molK. A power then belongs to the last.
+        cuts = ((_everyday(word[:n]), _everyday(word[n:])) for n in range(1, len(word)))
+        pairs = {(first, last) for first, last in cuts if first and last}
+        if len(pairs) == 1 and not word.islower():
+            return multiply_powers(*pairs.pop(), power)
+        found = _spelt_out(word)
+    return None if found is None else multiply_powers(DIMENSIONLESS, found, power)
+
+
+class _Reader:
+    def __init__(self, unit: str, readings: Mapping[str, str]) -> None:
+        self.unit, self.readings = unit, readings
+        text = re.sub(r"[\u00ba\u02da]", "\u00b0", unit.strip())
+        text = unicodedata.normalize("NFKC", text).replace("\u2212", "-").replace("\u2013", "-")
+        text = re.sub(r"(?i)\bp\.u\b\.?|\bper[ -]unit\b|^-$", "pu", _DEGREES.sub(" deg", text))
+        self.rest = re.sub(r" ?(\^|\*\*) ?", r"\1", text).strip()
+
+    def refuse(self, cause: str = "is not a unit") -> FormulaError:
+        return FormulaError(f'"{self.unit}" {cause}. Write it like J/(mol K), A/m^2, or 1 for none')
+
+    def take(self, pattern: str | re.Pattern[str]) -> re.Match[str] | None:
+        if match := re.match(pattern, self.rest):
+            self.rest = self.rest[match.end() :]
+        return match
+
+    def factor(self) -> Powers:
+        if self.take(r"\( ?"):
+            inner = self.quotient()
+            if not (closing := self.take(r" ?\)(?:(?:\^|\*\*)?(-?\d))?")):
+                raise self.refuse()
+            return multiply_powers(DIMENSIONLESS, inner, int(closing[1] or 1))
+        if not (match := self.take(_FACTOR)):
+            raise self.refuse()
+        top, _, bottom = (match["bracketed"] or match["power"] or "1").partition("/")
+        *first, last = self.readings.get(match["word"], match["word"]).split()
+        if (found := _factor(last, float(top) / float(bottom or 1))) is None:
+            raise self.refuse()
+        return multiply_powers(powers_of(first[0]), found) if first else found
+
+    def quotient(self) -> Powers:
+        """After a slash, all that a space or a dot joins is below the line, as in J/mol K."""
+        total, sign = self.factor(), 1
+        while self.rest.strip() and not self.rest.lstrip().startswith(")"):
+            joint = self.take(r" ?(/|\bper |\*|[\u00b7\u22c5\u00d7.]|-(?=\D))? ?")
+            assert joint is not None
+            if joint[1] == "*" and sign < 0:
+                raise self.refuse("can be read in two ways")
+            sign = -1 if joint[1] in ("/", "per ") else sign
+            total = multiply_powers(total, self.factor(), sign)
+        return total
+
+
+def powers_of(unit: str, readings: Mapping[str, str] | None = None) -> Powers:
+    """`readings` gives the symbols that are to be read in their other way."""
+    reader = _Reader(unit, readings or {})
+    if len(unit) > MAX_LENGTH:
+        raise reader.refuse()
+    powers = reader.quotient()
+    if reader.rest:
+        raise reader.refuse()
+    return powers
+
+
+def doubtful_symbols(unit: str) -> list[str]:
+    words = (match["word"] for match in _FACTOR.finditer(_Reader(unit, {}).rest))
+    return [word for word in words if word in TWO_READINGS]
+
 
 _TEMPERATURE: Powers = frozenset({("temperature", 1)})
 _PURE_NUMBERS = {0.25, 0.5, 1, 2, 3, 4, 10, 100, math.pi}
@@ -35,7 +180,7 @@ class Dimension:
 
 
 def dimension(unit: str | None, readings: Mapping[str, str] | None = None) -> Dimension:
-    return Dimension(NONE if unit is None else powers_of(unit, readings))
+    return Dimension(DIMENSIONLESS if unit is None else powers_of(unit, readings))
 
 
 def _alike(*parts: Dimension) -> Dimension:
@@ -65,27 +210,32 @@ def _pure(name: str) -> Callable[[Dimension], Dimension]:
             raise DimensionError(
                 UnitClash(kind="unit-in-function", dimensions=(str(x),), function=name)
             )
-        return Dimension(NONE)
+        return Dimension(DIMENSIONLESS)
 
     return apply
 
 
-def _product(x: Dimension, y: Dimension, power: float = 1) -> Dimension:
+def _multiply(x: Dimension, y: Dimension, power: float = 1) -> Dimension:
     value = (
         x.value * y.value**power if x.value is not None and y.value and abs(power) == 1 else None
     )
     unknown = x.powers is None or y.powers is None
-    return Dimension(None if unknown else product(x.powers or NONE, y.powers or NONE, power), value)
+    return Dimension(
+        None
+        if unknown
+        else multiply_powers(x.powers or DIMENSIONLESS, y.powers or DIMENSIONLESS, power),
+        value,
+    )
 
 
 def _power(base: Dimension, exponent: Dimension) -> Dimension:
     if exponent.powers:
         raise DimensionError(UnitClash(kind="unit-in-exponent", dimensions=(str(exponent),)))
     if not base.powers or exponent.value == 0:
-        return Dimension(None if base.powers is None else NONE)
+        return Dimension(None if base.powers is None else DIMENSIONLESS)
     if exponent.value is None:
         raise DimensionError(UnitClash(kind="unit-to-varying-power", dimensions=(str(base),)))
-    return _product(Dimension(NONE), base, exponent.value)
+    return _multiply(Dimension(DIMENSIONLESS), base, exponent.value)
 
 
 def _fitted_power(base: Dimension, exponent: Dimension) -> Dimension:
@@ -96,13 +246,13 @@ def _fitted_power(base: Dimension, exponent: Dimension) -> Dimension:
 _OF_THE_FIRST = ("sum", "mean", "median", "std", "cumsum", "shift", "round", "floor", "ceil")
 
 DIMENSIONS = Algebra(
-    constant=lambda value: Dimension(NONE, value),
+    constant=lambda value: Dimension(DIMENSIONLESS, value),
     operators={
         ast.Add: _sum(1),
         ast.Sub: _sum(-1),
-        ast.Mult: _product,
-        ast.MatMult: _product,
-        ast.Div: lambda x, y: _product(x, y, -1),
+        ast.Mult: _multiply,
+        ast.MatMult: _multiply,
+        ast.Div: lambda x, y: _multiply(x, y, -1),
         ast.Pow: _power,
         ast.USub: lambda x: Dimension(x.powers, x.value and -x.value),
         ast.UAdd: lambda x: x,
@@ -112,18 +262,21 @@ DIMENSIONS = Algebra(
         **{name: _pure(name) for name in ("exp", "ln", "log10", "tanh", "sigmoid", "sin", "cos")},
         **dict.fromkeys(("abs", "min", "max", "clip", "concat", "transpose"), _alike),
         **dict.fromkeys(_OF_THE_FIRST, lambda x, *_: Dimension(x.powers)),
-        **dict.fromkeys(("count", "sign"), lambda _: Dimension(NONE)),
-        "sqrt": lambda x: _product(Dimension(NONE), x, 0.5),
-        "var": lambda x, *_: _product(Dimension(NONE), x, 2),
-        "diff": lambda x, y: _product(x, y, -1),
-        "integral": lambda integrand, variable, *_: _product(integrand, variable),
+        **dict.fromkeys(("count", "sign"), lambda _: Dimension(DIMENSIONLESS)),
+        "sqrt": lambda x: _multiply(Dimension(DIMENSIONLESS), x, 0.5),
+        "var": lambda x, *_: _multiply(Dimension(DIMENSIONLESS), x, 2),
+        "diff": lambda x, y: _multiply(x, y, -1),
+        "integral": lambda integrand, variable, *_: _multiply(integrand, variable),
     },
 )
 EMPIRICAL = replace(
     DIMENSIONS,
-    constant=lambda value: Dimension(NONE if value in _PURE_NUMBERS else None, value),
+    constant=lambda value: Dimension(DIMENSIONLESS if value in _PURE_NUMBERS else None, value),
     operators={**DIMENSIONS.operators, ast.Pow: _fitted_power},
-    functions={**DIMENSIONS.functions, **dict.fromkeys(("ln", "log10"), lambda _: Dimension(NONE))},
+    functions={
+        **DIMENSIONS.functions,
+        **dict.fromkeys(("ln", "log10"), lambda _: Dimension(DIMENSIONLESS)),
+    },
 )
 """A fitted constant, such as the 6 of `2 ** ((theta - 98) / 6)`, may have a unit of its own.
 

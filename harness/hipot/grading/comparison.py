@@ -8,7 +8,7 @@ from hipot.checks.significance import contrast
 from hipot.records import Record, Score
 
 
-class Comparison(Record):
+class RivalComparison(Record):
     """`outcome` speaks of the entrant's error: a tie is a difference within the noise."""
 
     rival: str
@@ -25,13 +25,13 @@ class Comparison(Record):
         return f"{self.outcome}, p {p_value}"
 
 
-def compare(entrant: Sequence[Score], rival: Sequence[Score]) -> Comparison | None:
+def compare(entrant: Sequence[Score], rival: Sequence[Score]) -> RivalComparison | None:
     """Test two models' scores of one metric on the same samples; None if they do not pair up."""
     if (test := contrast(entrant, rival)) is None:
         return None
     # A baseline's forecasts, saved in single precision, are still that baseline's.
     same = math.isclose(test.first, test.second, rel_tol=1e-6)
-    return Comparison(
+    return RivalComparison(
         rival=rival[0].model,
         metric=rival[0].metric,
         value=test.first,

@@ -11,9 +11,16 @@ from typing import Any, ClassVar
 import numpy as np
 
 from hipot.errors import InputError
-from hipot.experiments.families.base import FAMILIES, Array, Examples, Family, Fitted, flat
+from hipot.experiments.estimators import (
+    FAMILIES,
+    Array,
+    FittedModel,
+    ModelFamily,
+    TrainingExamples,
+    flat,
+)
 from hipot.guest.seeding import seed_all
-from hipot.trials.target import Target
+from hipot.trials.host import CodeLocation
 from hipot.trials.trial import Arrays
 
 Predict = Callable[[Array], Any]
@@ -24,7 +31,7 @@ def _is_keras(model: object) -> bool:
     return "keras" in sys.modules and isinstance(model, sys.modules["keras"].Model)
 
 
-class Competitor(Family):
+class Competitor(ModelFamily):
     """A regressor. Like a baseline, it learns from every example in any profile."""
 
     random: ClassVar[bool] = True
@@ -43,7 +50,7 @@ class Competitor(Family):
             given = pickle.loads(b64decode(self.pickled))
         else:
             module, _, attribute = self.origin.partition(":")
-            given = Target(module, attribute, Path(self.folder)).load()
+            given = CodeLocation(module, attribute, Path(self.folder)).load()
         seed_all(seed)
         if _is_keras(given):
             model = sys.modules["keras"].models.clone_model(given)
@@ -59,12 +66,12 @@ class Competitor(Family):
             )
         return model if made else import_module("sklearn.base").clone(model, safe=False)
 
-    def learn(self, examples: Examples, seed: int) -> Predict:
+    def learn(self, examples: TrainingExamples, seed: int) -> Predict:
         model, y = self.make(seed), flat(examples.y)
         model.fit(examples.flat.copy(), (y[:, 0] if y.shape[1] == 1 else y).copy())
         return lambda X: model.predict(flat(X).copy())
 
-    def fit(self, examples: Examples, seed: int) -> Fitted:
+    def fit(self, examples: TrainingExamples, seed: int) -> FittedModel:
         predict, shape = self.learn(examples, seed), examples.y.shape[1:]
 
         def checked(X: Array) -> Array:
@@ -76,7 +83,7 @@ class Competitor(Family):
             return values.reshape(len(X), *shape)
 
         _refuse_peeking(checked, examples.X[-2 * _PROBED_ROWS :], float(examples.y.std()))
-        return Fitted(checked)
+        return FittedModel(checked)
 
 
 class KerasCompetitor(Competitor):
@@ -90,7 +97,7 @@ class KerasCompetitor(Competitor):
     batch_size: int
     patience: int | None
 
-    def learn(self, examples: Examples, seed: int) -> Predict:
+    def learn(self, examples: TrainingExamples, seed: int) -> Predict:
         keras = import_module("keras")  # So that it is seeded even if their code imports it late.
         model = self.make(seed)
         takes_rows = model.built and len(getattr(model, "input_shape", ())) == 2

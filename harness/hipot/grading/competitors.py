@@ -21,12 +21,12 @@ from hipot.experiments.engine import task_of
 from hipot.experiments.models import Model
 from hipot.experiments.study import Study, Task
 from hipot.grading import competitor_model
-from hipot.grading.comparison import Comparison, compare
+from hipot.grading.comparison import RivalComparison, compare
 from hipot.grading.competitor_model import Competitor, KerasCompetitor
 from hipot.grading.options import Options
-from hipot.records import Listing, Outcome, Score
+from hipot.records import ExperimentOutput, Listing, Score
 from hipot.results import ExperimentRun, Paper, Results
-from hipot.trials.target import Target
+from hipot.trials.host import CodeLocation
 from hipot.trials.trial import Trial
 from hipot.trials.workers import UncachedRunner
 
@@ -67,7 +67,7 @@ def _competitor(name: str, model: object) -> Competitor:
                 "Give a function that makes it."
             ) from error
         return Competitor(origin=origin, folder=str(Path.cwd()), pickled=pickled)
-    place = Target.parse(target)
+    place = CodeLocation.parse(target)
     return Competitor(origin=str(place), folder=str((place.folder or Path()).resolve()))
 
 
@@ -91,7 +91,7 @@ class _Entry:
     task: Task
     name: str
     origin: str
-    outcome: Outcome
+    outcome: ExperimentOutput
 
     @property
     def spec(self) -> str:
@@ -229,7 +229,7 @@ def _standings(entry: _Entry, rivals: Sequence[Score]) -> Iterator[Listing]:
 class _Pairing(NamedTuple):
     """A competitor against one rival, at one horizon and lookback."""
 
-    comparison: Comparison
+    comparison: RivalComparison
     horizon: int | None
     lookback: int | None
     shortened: bool

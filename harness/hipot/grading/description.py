@@ -8,17 +8,24 @@ from contextlib import suppress
 from importlib import metadata
 
 from hipot.formula.latex import name_to_latex, to_latex
-from hipot.records import DataSource, Figure
-from hipot.results import Assumed, Covered, ExperimentRun, Graded, Paper, Typeset
+from hipot.records import DataSource, FigureData
+from hipot.results import (
+    AssumptionUsed,
+    ExperimentRun,
+    Graded,
+    Paper,
+    PaperCoverage,
+    TypesetEquation,
+)
 from hipot.spec.equations import Equation
 from hipot.spec.schema import Spec
-from hipot.spec.scope import reachable
+from hipot.spec.scope import equations_and_names_used
 
 _LIBRARIES = ("hipot", "numpy", "scipy", "numba", "scikit-learn", "keras")
 _NUMBERED = re.compile(r"\b(Eq|Table)s?\.? ?(\d{1,3})(?:-(\d{1,3}))?")
 
 
-def versions(backend: str) -> dict[str, str]:
+def library_versions(backend: str) -> dict[str, str]:
     found = {"python": platform.python_version()}
     for name in (*_LIBRARIES, backend):
         with suppress(metadata.PackageNotFoundError):
@@ -30,10 +37,10 @@ def hardware() -> str:
     return f"{os.cpu_count()} cores, {platform.machine()}, {platform.system()}"
 
 
-def _typeset(name: str, equation: Equation) -> Typeset:
+def _typeset(name: str, equation: Equation) -> TypesetEquation:
     symbols = {key: given.symbol for key, given in equation.inputs.items() if given.symbol}
     left = equation.symbol or name_to_latex(name)
-    return Typeset(
+    return TypesetEquation(
         name=name,
         where=equation.where,
         says=equation.says,
@@ -48,7 +55,7 @@ def _touched(spec: Spec, claims: Iterable[Graded]) -> set[str]:
     graded = {claim.claim for claim in claims}
     for claim in (claim for claim in spec.claims if claim.id in graded):
         formulas = [getattr(claim, "check", None), *getattr(claim, "let", {}).values()]
-        equations, names = reachable(spec, formulas)
+        equations, names = equations_and_names_used(spec, formulas)
         names += [getattr(claim, "for_each", ""), *getattr(claim, "tables", ())]
         places += [spec.equations[name].where for name in equations]
         places += [
@@ -61,19 +68,19 @@ def _touched(spec: Spec, claims: Iterable[Graded]) -> set[str]:
     }
 
 
-def describe(
+def describe_spec(
     spec: Spec,
     claims: Iterable[Graded],
     sources: Iterable[DataSource],
     experiments: list[ExperimentRun],
-    figures: list[Figure],
+    figures: list[FigureData],
 ) -> Paper:
     """Return all that a report shows of a spec, apart from its verdicts, findings and scores."""
     touched = _touched(spec, claims)
 
-    def covered(kind: str, total: int) -> Covered:
+    def covered(kind: str, total: int) -> PaperCoverage:
         every = (f"{kind} {number}" for number in range(1, total + 1))
-        return Covered(total=total, untouched=[name for name in every if name not in touched])
+        return PaperCoverage(total=total, untouched=[name for name in every if name not in touched])
 
     return Paper(
         id=spec.id,
@@ -84,7 +91,8 @@ def describe(
         experiments=experiments,
         figures=figures,
         assumptions=[
-            Assumed(name=name, **item.model_dump()) for name, item in spec.assumptions.items()
+            AssumptionUsed(name=name, **item.model_dump())
+            for name, item in spec.assumptions.items()
         ],
         equations=[_typeset(name, equation) for name, equation in spec.equations.items()],
         models={

@@ -5,20 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from hipot.records import Figure
-from hipot.trials.trial import Arrays, Runner, Trial
+from hipot.records import FigureData
+from hipot.trials.trial import Arrays, Trial, TrialRunner
 
 
 def task(settings: Mapping[str, Any], arrays: Arrays) -> Arrays:
     from hipot.report.figures import draw
 
-    figure = Figure.model_validate(settings)
+    figure = FigureData.model_validate(settings)
     if figure.evidence == "other-data":  # A picture gets passed on without its caption.
         figure = figure.model_copy(update={"title": f"{figure.title} (not the paper's data)"})
     return {"png": np.frombuffer(draw(figure), dtype=np.uint8)}
 
 
-def draw_all(figures: Mapping[str, Figure], runner: Runner) -> dict[str, bytes]:
+def draw_figures(figures: Mapping[str, FigureData], runner: TrialRunner) -> dict[str, bytes]:
     drawable = {name: figure for name, figure in figures.items() if figure.panels}
     trials = [
         Trial(f"{__name__}:task", name, figure.model_dump(mode="json"), cost=0.5)

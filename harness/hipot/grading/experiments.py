@@ -3,19 +3,18 @@
 from dataclasses import dataclass
 
 from hipot.checks.weighing import variant_name
-from hipot.experiments.engine import check, task_of, variants
+from hipot.experiments.engine import check_study, fingerprint_of, task_of, variants, versions_of
 from hipot.experiments.study import Study
-from hipot.grading.fingerprints import fingerprint_of, versions_of
 from hipot.grading.options import Options
 from hipot.reasons import PlainReason, Reason
-from hipot.records import Outcome, Score
-from hipot.results import ExperimentRun, Found, Profile
+from hipot.records import ExperimentOutput, Score
+from hipot.results import ExperimentRun, GradedFinding, Profile
 from hipot.spec.schema import Spec
-from hipot.trials.trial import Runner
+from hipot.trials.trial import TrialRunner
 
 
 @dataclass(frozen=True)
-class Finished:
+class ScoredExperiment:
     run: ExperimentRun
     scores: list[Score]
 
@@ -39,21 +38,23 @@ def data_names(spec: Spec) -> set[str]:
     return {*spec.datasets, *(name for task in tasks for name in task.datasets)}
 
 
-def guard_findings(spec: Spec, finished: Finished, options: Options) -> list[Found]:
+def guard_findings(spec: Spec, finished: ScoredExperiment, options: Options) -> list[GradedFinding]:
     main = [score for score in finished.scores if score.variant is None]
     found = task_of(study_of(spec, finished.run.name, options)).findings(main)
     # A finding of the spec that has a guard's id says it in the spec's own words.
     return [each for each in found if each.id not in {finding.id for finding in spec.findings}]
 
 
-def run_with_variants(spec: Spec, name: str, runner: Runner, options: Options) -> Finished:
-    check(study := study_of(spec, name, options))
+def run_with_variants(
+    spec: Spec, name: str, runner: TrialRunner, options: Options
+) -> ScoredExperiment:
+    check_study(study := study_of(spec, name, options))
     task = task_of(study)
     main = task.run(runner)
-    outcomes: dict[str | None, Outcome] = {None: main}
+    outcomes: dict[str | None, ExperimentOutput] = {None: main}
     for assumption, value, varied in variants(study):
         outcomes[variant_name(assumption, value)] = task_of(varied).run(runner)
-    return Finished(
+    return ScoredExperiment(
         ExperimentRun(
             name=name,
             fingerprint=fingerprint_of(study),

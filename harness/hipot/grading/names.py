@@ -11,7 +11,7 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic.fields import FieldInfo
 
 from hipot.experiments.engine import TASKS, task_type
-from hipot.experiments.families.known import FAMILIES
+from hipot.experiments.estimators import FAMILIES
 from hipot.experiments.metrics import METRICS
 from hipot.experiments.study import Task
 from hipot.formula.functions import FUNCTIONS
@@ -22,7 +22,7 @@ from hipot.spec.fields import Part
 
 
 @dataclass(frozen=True)
-class Named:
+class RegisteredName:
     name: str
     meaning: str
     arguments: list[str] | None = None
@@ -43,10 +43,10 @@ def _argument(parameter: inspect.Parameter) -> str:
     return parameter.name if parameter.default is parameter.empty else f"[{parameter.name}]"
 
 
-def _calls(registry: Mapping[str, Callable[..., Any]]) -> Iterator[Named]:
+def _calls(registry: Mapping[str, Callable[..., Any]]) -> Iterator[RegisteredName]:
     for name, function in registry.items():
         arguments = [*map(_argument, inspect.signature(function).parameters.values())]
-        yield Named(name, _first_paragraph(function.__doc__), arguments)
+        yield RegisteredName(name, _first_paragraph(function.__doc__), arguments)
 
 
 def _field_docstrings(record: type[Part]) -> dict[str, str]:
@@ -82,29 +82,31 @@ def _option(option: FieldInfo, docstring: str | None) -> str:
     return " ".join(filter(None, sentences))
 
 
-def _record(name: str, record: type[Part], tasks: list[str]) -> Named:
+def _record(name: str, record: type[Part], tasks: list[str]) -> RegisteredName:
     said = _field_docstrings(record)
     options = {key: _option(option, said.get(key)) for key, option in record.model_fields.items()}
     meaning = _first_paragraph(record.__doc__)
     if path := getattr(record, "path", None):
         meaning = meaning or f"As {path.replace(':', '.')}, with its defaults."
-    return Named(name, meaning, options=options, tasks=tasks)
+    return RegisteredName(name, meaning, options=options, tasks=tasks)
 
 
-def _of_tasks(kind: str, tasks: Mapping[type[Task], list[str]]) -> Iterator[Named]:
+def _of_tasks(kind: str, tasks: Mapping[type[Task], list[str]]) -> Iterator[RegisteredName]:
     """Yield the sources, splits, steps or analyses of each class of task."""
     for task, task_names in tasks.items():
         for name, record in getattr(task.vocabulary, kind).items():
             yield _record(name, record, task_names)
 
 
-def _metrics() -> Iterator[Named]:
+def _metrics() -> Iterator[RegisteredName]:
     for name in dict.fromkeys(name for registry in METRICS.values() for name in registry):
         tasks = [task for task, registry in METRICS.items() if name in registry]
-        yield Named(name, _first_paragraph(METRICS[tasks[0]][name].measure.__doc__), tasks=tasks)
+        yield RegisteredName(
+            name, _first_paragraph(METRICS[tasks[0]][name].measure.__doc__), tasks=tasks
+        )
 
 
-def names() -> dict[str, list[Named]]:
+def names() -> dict[str, list[RegisteredName]]:
     """Return all that a spec may name, by its kind."""
     tasks: dict[type[Task], list[str]] = {}
     for name in TASKS:

@@ -22,36 +22,34 @@ from hipot.checks.scores import Scores
 from hipot.errors import InputError, RunError, suggestion
 from hipot.experiments.engine import check_spec
 from hipot.grading import recorded
-from hipot.grading.datasets import load_datasets
-from hipot.grading.description import describe, hardware, versions
-from hipot.grading.drawing import draw_all
+from hipot.grading.description import describe_spec, hardware, library_versions
+from hipot.grading.drawing import draw_figures
 from hipot.grading.experiments import (
-    Finished,
+    ScoredExperiment,
     guard_findings,
     run_with_variants,
     study_of,
     why_skipped,
 )
-from hipot.grading.inputs import check_data, overridden
+from hipot.grading.inputs import check_data, load_datasets, with_overrides
 from hipot.grading.options import Options
-from hipot.grading.reruns import grade_on_scores, is_needed, plan
 from hipot.grading.stored import Stored
-from hipot.grading.verdicts import grade_on_paper, labels
+from hipot.grading.verdicts import grade_on_paper, grade_on_scores, is_needed, labels, plan
 from hipot.reasons import CounterexampleReason, PlainReason, Reason
 from hipot.records import DataSource, Score
-from hipot.report.reasons import reason_text, with_detail
-from hipot.results import Change, Found, Graded, Paper, Results, Setting
+from hipot.report.wording import reason_text, with_detail
+from hipot.results import Change, Graded, GradedFinding, Paper, Results, RunSetting
 from hipot.spec.loader import bundled_specs, find_specs, load_spec
 from hipot.spec.schema import Spec
 from hipot.spec.scope import Scope
 from hipot.trials.runner import open_runner
-from hipot.trials.trial import Runner
+from hipot.trials.trial import TrialRunner
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Run:
+class GradedRun:
     """The results, and the image of each figure by its path within a report."""
 
     results: Results
@@ -72,13 +70,13 @@ def load_specs(names: Iterable[str | Path] = ()) -> list[Spec]:
     return list(specs.values())
 
 
-def grade(specs: Sequence[Spec], options: Options | None = None) -> Run:
+def grade(specs: Sequence[Spec], options: Options | None = None) -> GradedRun:
     """Grade every claim of the specs, as `hipot run` does. Nothing is written but the trial cache.
 
     Bad input raises `InputError`. A trial that fails is listed in the `errors` of the results.
     """
     options = options or Options()
-    specs = overridden(specs, options)
+    specs = with_overrides(specs, options)
     check_data(specs, options)
     stored = Stored(options.scores) if options.scores else None
     setting = _setting(options, stored)
@@ -98,23 +96,23 @@ def grade(specs: Sequence[Spec], options: Options | None = None) -> Run:
             _give_verdicts(trials, _collect_scores(trials, options), options) for trials in started
         ]
         figures = {name: plot for spec in graded for name, plot in spec.paper.all_figures.items()}
-        images = draw_all(figures, runner)
+        images = draw_figures(figures, runner)
 
     _check_selection(graded, options)
     results = _results(setting, graded, [str(failure) for failure in runner.failures])
-    return Run(add_competitors(results), (stored.images if stored else {}) | images)
+    return GradedRun(add_competitors(results), (stored.images if stored else {}) | images)
 
 
-def _setting(options: Options, stored: Stored | None) -> Setting:
+def _setting(options: Options, stored: Stored | None) -> RunSetting:
     """Say how the scores are computed. Stored scores keep the profile and seed of their run."""
     if stored:
         setting = stored.setting
     else:
-        setting = Setting(
+        setting = RunSetting(
             profile=options.profile,
             seed=options.seed,
             backend=options.backend,
-            versions=versions(options.backend),
+            versions=library_versions(options.backend),
             hardware=hardware(),
         )
     asked = {"overrides": dict(options.overrides), "only": list(options.only)}
@@ -169,18 +167,18 @@ class _Trials:
     audit: _Audit
     properties: Future[tuple[list[Graded], list[str]]]
     """The verdicts of the property tests, and the errors that the tests met."""
-    experiments: Mapping[str, Future[Finished | None]]
+    experiments: Mapping[str, Future[ScoredExperiment | None]]
     """An experiment gives None if it was to be recalled from stored scores that lack it."""
     skipped: Mapping[str, Reason]
     """The reason why the profile leaves out an experiment, by the experiment's name."""
 
 
 def _start_trials(
-    audit: _Audit, options: Options, runner: Runner, stored: Stored | None
+    audit: _Audit, options: Options, runner: TrialRunner, stored: Stored | None
 ) -> _Trials:
     spec = audit.spec
     property_tests = _in_background(partial(_test_properties, audit, options, runner))
-    experiments: dict[str, Future[Finished | None]] = {}
+    experiments: dict[str, Future[ScoredExperiment | None]] = {}
     skipped = {}
     for name in _selected_experiments(spec, options):
         if reason := why_skipped(spec, name, options.profile):
@@ -194,7 +192,7 @@ def _start_trials(
 
 
 def _test_properties(
-    audit: _Audit, options: Options, runner: Runner
+    audit: _Audit, options: Options, runner: TrialRunner
 ) -> tuple[list[Graded], list[str]]:
     spec = audit.spec
     cases = [case for case in all_cases(spec) if options.selects(spec.id, case.id, case.test.where)]
@@ -238,7 +236,7 @@ def _wait_for(started: Sequence[_Trials]) -> None:
 class _Measurements:
     """What came of the experiments of one spec."""
 
-    experiments: list[Finished]
+    experiments: list[ScoredExperiment]
     skipped: dict[str, Reason]
     """The reason why some or all scores of an experiment are missing, by its name."""
     errors: list[str]
@@ -267,7 +265,7 @@ class _GradedSpec:
     spec: Spec
     paper: Paper
     claims: list[Graded]
-    findings: list[Found]
+    findings: list[GradedFinding]
     scores: list[Score]
     errors: list[str]
 
@@ -286,7 +284,7 @@ def _give_verdicts(trials: _Trials, measured: _Measurements, options: Options) -
 
     runs = [experiment.run for experiment in measured.experiments]
     sources = [*audit.sources, *(source for run in runs for source in run.sources)]
-    paper = describe(spec, claims, sources, runs, figures)
+    paper = describe_spec(spec, claims, sources, runs, figures)
     errors = property_errors + measured.errors
     return _GradedSpec(spec, paper, _selected(spec, claims, options), findings, scores, errors)
 
@@ -315,7 +313,9 @@ def _check_selection(graded: Sequence[_GradedSpec], options: Options) -> None:
         raise InputError(f'--only "{pattern}" matches no claim.{suggestion(pattern, names)}')
 
 
-def _results(setting: Setting, graded: Sequence[_GradedSpec], trial_errors: list[str]) -> Results:
+def _results(
+    setting: RunSetting, graded: Sequence[_GradedSpec], trial_errors: list[str]
+) -> Results:
     changes: list[Change] = []
     if not setting.overrides:  # The recorded verdicts are for the spec's own assumptions.
         for part in graded:

@@ -1,26 +1,194 @@
-"""Searches the alternatives of a spec's assumptions together, for the set behind a table."""
+"""The re-runs that a search for a protocol needs: only some models, and each of them once.
+
+Searches the alternatives of a spec's assumptions together, for the set behind a table.
+"""
 
 import itertools
+import json
 import math
 import statistics
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal, get_args
 
 from pydantic import JsonValue
 
-from hipot.checks.matching import SEARCHED_LEVEL, Fit, Match
+from hipot.checks.protocols import SEARCHED_LEVEL, Match, PrintedResult, TableFit, targets_of
+from hipot.checks.scores import Scores, Wanted
 from hipot.errors import InputError, UndecidedError
+from hipot.experiments.engine import check_spec, task_of
+from hipot.experiments.models import Model, built_in_model
+from hipot.grading.experiments import study_of, why_skipped
 from hipot.grading.inputs import check_data
 from hipot.grading.options import Options
-from hipot.grading.search_runs import COSTS, Choice, Cost, Runs, Sought, UntrainedError, sought_in
 from hipot.grading.sweep import check_names
-from hipot.printed.numbers import plain_text
-from hipot.records import Record
+from hipot.grading.verdicts import as_spec_error, labels, plan
+from hipot.printed.numbers import parse_printed, plain_text
+from hipot.records import Record, Score
 from hipot.results import Profile
+from hipot.spec.claims import RerunClaim
+from hipot.spec.loader import with_assumptions
 from hipot.spec.schema import Spec
+from hipot.spec.scope import Scope, formula_value
+from hipot.trials.cache import keyed
 from hipot.trials.runner import open_runner
+from hipot.trials.trial import Arrays, Trial, TrialRunner
+
+Choice = Mapping[str, JsonValue]
+"""A value for each assumption that is searched."""
+Cost = Literal["nothing to train", "fitted", "networks"]
+COSTS: tuple[Cost, ...] = get_args(Cost)
+
+
+@dataclass(frozen=True, eq=False)
+class CellToRerun:
+    """A printed cell, and what it takes to re-run it."""
+
+    target: PrintedResult
+    label: str
+    planned: Score
+    model: Model
+    reads: Sequence[str]
+    """The assumptions that bear on it."""
+
+    @property
+    def cost(self) -> Cost:
+        if any(family.keras for family in self.model.families):
+            return "networks"
+        return "fitted" if self.planned.trained else "nothing to train"
+
+    @property
+    def source(self) -> tuple[str, str]:
+        return self.planned.experiment, self.planned.dataset
+
+    @property
+    def row(self) -> tuple[str, str]:
+        return self.target.cell.key, self.planned.dataset
+
+
+def sought_in(spec: Spec, options: Options) -> dict[str, tuple[list[CellToRerun], int]]:
+    """By table: the cells that this profile can re-run, and how many `--only` leaves in all."""
+    check_spec(spec)
+    scope = Scope(spec)
+    scores = Scores(spec, (), {}, plan(scope))
+    models = {
+        (name, model.name): model
+        for name in spec.experiments
+        if not why_skipped(spec, name, options.profile)
+        for model in task_of(study_of(spec, name, options)).models
+    }
+    tables: dict[str, tuple[list[CellToRerun], int]] = {}
+    for index, claim in enumerate(spec.claims):
+        with as_spec_error(spec, "claims", index):
+            targets = list(targets_of(scope, claim)) if isinstance(claim, RerunClaim) else []
+        for target in targets:
+            if not options.selects(spec.id, target.cell.id(target.column), *labels(claim)):
+                continue
+            sought, total = tables.get(target.claim.for_each, ([], 0))
+            tables[target.claim.for_each] = sought, total + 1
+            offered = scores.offered(target.wanted())[:1]
+            model = offered and models.get((offered[0].experiment, offered[0].model))
+            if model and parse_printed(target.text):
+                reads = [*target.named, *scores.read_by(offered)]
+                sought.append(
+                    CellToRerun(target, target.cell.label(target.column), offered[0], model, reads)
+                )
+    if not tables:
+        scope_of = " that --only selects" if options.only else ""
+        raise InputError(f'{spec.place()}: a search needs a claim of "kind: rerun"{scope_of}.')
+    return tables
+
+
+class UntrainedError(Exception):
+    """A set needs a network that the search can no longer afford to train."""
+
+
+class RationedRunner:
+    """A runner that notes which networks it has trained, and can be closed to new ones."""
+
+    def __init__(self, runner: TrialRunner, backend: str) -> None:
+        self._runner, self._backend = runner, backend
+        self.trained: set[str] = set()
+        self.open = True
+
+    def run(self, trials: Sequence[Trial]) -> list[Arrays | None]:
+        keys = {job.key for job in keyed([t for t in trials if t.keras], self._backend)}
+        if not (self.open or keys <= self.trained):
+            raise UntrainedError
+        self.trained |= keys
+        return self._runner.run(trials)
+
+
+def _under_one_protocol(spec: Spec, name: str, protocol: str) -> Spec:
+    """The experiment's other protocols would train models that no cell asks for."""
+    experiment = spec.experiments[name]
+    protocols = experiment.settings.get("protocols")
+    if not isinstance(protocols, dict) or protocol not in protocols:
+        return spec
+
+    def narrowed(settings: Any) -> Any:
+        if not isinstance(settings, dict) or "protocols" not in settings:
+            return settings
+        return settings | {"protocols": {protocol: settings["protocols"].get(protocol, {})}}
+
+    parts = {key: narrowed(getattr(experiment, key)) for key in ("settings", "quick")}
+    return spec.model_copy(update={"experiments": {name: experiment.model_copy(update=parts)}})
+
+
+class SearchRuns:
+    """Scores under any set of assumptions. Sets that a model cannot tell apart share its run."""
+
+    def __init__(self, spec: Spec, options: Options, runner: TrialRunner) -> None:
+        self.spec, self._options = spec, options
+        self.runner = RationedRunner(runner, options.backend)
+        self._empty = Scores(spec, (), {})
+        self._done: dict[str, Scores] = {}
+
+    def _run(self, cell: CellToRerun, wanted: Wanted, choice: Choice, stand_in: bool) -> Scores:
+        """With `stand_in`, least squares takes the place of the network in the same pipeline."""
+        name, model = cell.planned.experiment, wanted.get("model", cell.model.name)
+        protocol = wanted.get("protocol", cell.planned.protocol)
+        reads = self._empty.read_by_model(name, cell.model.name)
+        own = {key: value for key, value in choice.items() if key in reads}
+        key = json.dumps([*cell.source, model, protocol, own, stand_in], sort_keys=True)
+        if key not in self._done:
+            version = _under_one_protocol(with_assumptions(self.spec, own), name, protocol)
+            study = study_of(version, name, self._options)
+            # Its parameters may be assumptions too, so the model is taken from this version.
+            whole = task_of(study)
+            models = whole.models
+            only = [
+                m for m in models if model.casefold() in (m.name.casefold(), m.label.casefold())
+            ]
+            if stand_in:
+                linear = built_in_model("least-squares").family
+                only = [replace(each, family=linear, candidates=()) for each in only]
+            less: dict[str, Any] = {"seeds": 1} if cell.cost == "networks" else {}
+            if cell.planned.dataset in whole.datasets:
+                less["data"] = {"from": cell.planned.dataset}
+            task = task_of(replace(study, only=only, replaced=less))
+            task.check()
+            found = task.run(self.runner).scores if only else []
+            named = (score.model_copy(update={"experiment": name}) for score in found)
+            self._done[key] = Scores(self.spec, named, {})
+        return self._done[key]
+
+    def on_papers_data(self, cells: Sequence[CellToRerun]) -> list[CellToRerun]:
+        """Those whose data set is the paper's own here, as its cheapest cell shows."""
+        here: dict[tuple[str, str], bool] = {}
+        for cell in sorted(cells, key=lambda cell: COSTS.index(cell.cost)):
+            if cell.source not in here:
+                run = self._run(cell, cell.target.wanted(), {}, cell.cost == "networks")
+                here[cell.source] = cell.planned.dataset in run.papers_datasets
+        return [cell for cell in cells if here[cell.source]]
+
+    def match(self, cell: CellToRerun, choice: Choice, *, stand_in: bool) -> Match | None:
+        wanted = cell.target.wanted({n: formula_value(v) for n, v in choice.items()})
+        run = self._run(cell, wanted, choice, stand_in)
+        with as_spec_error(self.spec, "claims", self.spec.claims.index(cell.target.claim)):
+            return cell.target.match(run.repeats(wanted, None))
+
 
 MAX_SETS = 10_000
 FINALISTS = 8
@@ -28,7 +196,7 @@ _NO_FIGURE = 20.0
 """The misfit of a printed cell that a set leaves undefined. No miss is that bad."""
 
 
-class Tried(Record):
+class TriedSet(Record):
     """How one set of assumptions fits the cells that it was run for."""
 
     assumptions: dict[str, JsonValue]
@@ -44,10 +212,10 @@ class Stage(Record):
     models: list[str]
     stand_ins: bool
     """Least squares took the place of each network, only to rank the sets."""
-    sets: list[Tried]
+    sets: list[TriedSet]
 
 
-class Compared(Record):
+class SearchedCell(Record):
     cell: str
     printed: str
     computed: float | None
@@ -64,8 +232,8 @@ class TableSearch(Record):
     left_out: int
     """Cells that no experiment re-runs, or whose data is not here."""
     stages: list[Stage]
-    best: Tried
-    cells: list[Compared]
+    best: TriedSet
+    cells: list[SearchedCell]
     luck: float
     """The chance that the best of so many wrong sets would fit as well."""
     shortened: bool
@@ -76,7 +244,7 @@ class TableSearch(Record):
     """If it is confirmed, the assumptions on which all those sets agree."""
 
 
-class Search(Record):
+class ProtocolSearch(Record):
     format: Literal[1] = 1
     spec: str
     profile: Profile
@@ -92,10 +260,10 @@ class _Candidate:
     """A set of assumptions, and its re-run of each cell so far. None: it gave no figure."""
 
     choice: Choice
-    matches: dict[Sought, Match | None] = field(default_factory=dict)
+    matches: dict[CellToRerun, Match | None] = field(default_factory=dict)
 
     @property
-    def matched(self) -> set[Sought]:
+    def matched(self) -> set[CellToRerun]:
         return {cell for cell, match in self.matches.items() if match and match.how}
 
     @property
@@ -106,16 +274,16 @@ class _Candidate:
     def luck(self) -> float:
         """A row with an undefined cell is not reproduced, and a shortened run shows nothing."""
         spoilt = {c.row for c, m in self.matches.items() if not m or m.scores[0].shortened}
-        fit = Fit(m for cell, m in self.matches.items() if m and cell.row not in spoilt)
+        fit = TableFit(m for cell, m in self.matches.items() if m and cell.row not in spoilt)
         return fit.luck(among=len(fit.rows) + len(spoilt))
 
     def covers(self, other: "_Candidate") -> bool:
         return self.matched >= other.matched
 
     @property
-    def tried(self) -> Tried:
+    def tried(self) -> TriedSet:
         misses = [match.miss for match in self.matches.values() if match]
-        return Tried(
+        return TriedSet(
             assumptions=dict(self.choice),
             cells=len(self.matches),
             matched=len(self.matched),
@@ -128,9 +296,9 @@ class _TableSearch:
 
     def __init__(
         self,
-        cells: Sequence[Sought],
+        cells: Sequence[CellToRerun],
         names: Sequence[str],
-        runs: Runs,
+        runs: SearchRuns,
         finalists: int,
         announce: Callable[[str], None],
     ) -> None:
@@ -161,7 +329,11 @@ class _TableSearch:
         return sum(value != self.values[name][0] for name, value in candidate.choice.items())
 
     def _stage(
-        self, candidates: Iterable[_Candidate], cells: Sequence[Sought], *, stand_ins: bool = False
+        self,
+        candidates: Iterable[_Candidate],
+        cells: Sequence[CellToRerun],
+        *,
+        stand_ins: bool = False,
     ) -> list[_Candidate]:
         """The candidates with these cells added, best first.
 
@@ -192,7 +364,7 @@ class _TableSearch:
         return min(1.0, candidate.luck * self.count)
 
     @cached_property
-    def _by_cost(self) -> dict[Cost, list[Sought]]:
+    def _by_cost(self) -> dict[Cost, list[CellToRerun]]:
         groups = {cost: [cell for cell in self.cells if cell.cost == cost] for cost in COSTS}
         return {cost: cells for cost, cells in groups.items() if cells}
 
@@ -240,12 +412,12 @@ class _TableSearch:
         )
 
 
-def _labels(cells: Sequence[Sought]) -> list[str]:
+def _labels(cells: Sequence[CellToRerun]) -> list[str]:
     return list(dict.fromkeys(cell.model.label for cell in cells))
 
 
-def _compared(cell: Sought, match: Match | None) -> Compared:
-    return Compared(
+def _compared(cell: CellToRerun, match: Match | None) -> SearchedCell:
+    return SearchedCell(
         cell=cell.label,
         printed=plain_text(cell.target.text),
         computed=match.centre if match else None,
@@ -260,7 +432,7 @@ def search(
     *,
     finalists: int = FINALISTS,
     announce: Callable[[str], None] = lambda _: None,
-) -> Search:
+) -> ProtocolSearch:
     """For each table that a `rerun` claim covers, try every set of the assumptions `names`.
 
     With no names, it tries all that have alternatives and bear on the table. At most `finalists`
@@ -274,7 +446,7 @@ def search(
     with open_runner(
         jobs=options.jobs, backend=options.backend, scheduler=options.scheduler, progress=False
     ) as runner:
-        runs = Runs(spec, options, runner)
+        runs = SearchRuns(spec, options, runner)
         for name, (sought, total) in tables.items():
             where = ", ".join(spec.tables[name].where)
             if not (cells := runs.on_papers_data(sought)):
@@ -288,6 +460,6 @@ def search(
     if not found:
         raise UndecidedError("\n".join([*skipped, "Use hipot fetch, or --data NAME=PATH."]))
     errors = [f"{failure.label}: {failure.cause}" for failure in runner.failures]
-    return Search(
+    return ProtocolSearch(
         spec=spec.id, profile=options.profile, tables=found, skipped=skipped, errors=errors
     )

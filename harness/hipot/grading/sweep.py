@@ -12,12 +12,12 @@ from hipot.grading.pipeline import grade
 from hipot.reasons import Reason
 from hipot.records import Evidence, Record
 from hipot.results import Graded, Profile, Results, Verdict
+from hipot.spec.claims import selectors
 from hipot.spec.loader import with_assumptions
 from hipot.spec.schema import Spec
-from hipot.spec.score_claims import selectors
 
 
-class Compared(Record):
+class ComparedVerdict(Record):
     """One claim under the declared value and under an alternative. None: it does not apply."""
 
     id: str
@@ -40,8 +40,8 @@ class Swap(Record):
     assumption: str
     declared: JsonValue
     value: JsonValue
-    changed: list[Compared]
-    undecided: list[Compared]
+    changed: list[ComparedVerdict]
+    undecided: list[ComparedVerdict]
     """Claims that may turn on it, and that this profile or this machine's data left out."""
     unchanged: int
     findings_gained: list[str]
@@ -82,10 +82,10 @@ def _rerun_claims(spec: Spec, version: Spec) -> set[str]:
     }
 
 
-def _compared(old: Graded | None, new: Graded | None) -> Compared:
+def _compared(old: Graded | None, new: Graded | None) -> ComparedVerdict:
     present = [claim for claim in (new, old) if claim]
     shown = next((claim for claim in present if claim.verdict == "not-run"), present[0])
-    return Compared(
+    return ComparedVerdict(
         id=shown.id,
         where=shown.where,
         printed=shown.printed,

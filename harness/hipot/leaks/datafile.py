@@ -1,6 +1,8 @@
 """The user's data as numbers in time order, and the same file with its late values changed.
 
 The script reads the file in its own way, so all but the changed cells stay byte for byte.
+
+Finds the rows of the data that an array of the script is a copy of, in any scale.
 """
 
 import io
@@ -19,8 +21,7 @@ from hipot.errors import InputError, suggestion
 from hipot.spelling import SENTINELS
 from hipot.tables import Cells, ReadOptions, read_cells
 from hipot.tables.columns import DecimalMark
-from hipot.tables.numbers import plain_number
-from hipot.tables.times import parse_times
+from hipot.tables.values import parse_times, plain_number
 from hipot.word_lists import word_lists
 from oilpaper.arrays import FloatArray
 from oilpaper.lookahead import changed_future
@@ -33,7 +34,7 @@ _WORDS = word_lists("leaks")
 
 
 @dataclass(frozen=True)
-class DataFile:
+class ScriptData:
     """Row `i` of `values` is row `order[i]` of the grid, and row `numbers[i]` to the user."""
 
     path: Path
@@ -50,7 +51,7 @@ class DataFile:
     def __len__(self) -> int:
         return len(self.values)
 
-    def reversed(self) -> "DataFile":
+    def reversed(self) -> "ScriptData":
         flipped = {name: getattr(self, name)[::-1] for name in ("values", "order", "numbers")}
         return replace(self, **flipped)
 
@@ -225,7 +226,7 @@ def _times(grid: NDArray[np.object_], names: list[str], values: FloatArray) -> F
     return None
 
 
-def read_data(path: Path, wanted: Sequence[str], options: ReadOptions) -> DataFile:
+def read_data(path: Path, wanted: Sequence[str], options: ReadOptions) -> ScriptData:
     """Delimited text, `.xlsx` or `.npy`. `wanted` names the columns to change, or numbers them."""
     cells = None
     if path.suffix.lower() == ".npy":
@@ -262,4 +263,69 @@ def read_data(path: Path, wanted: Sequence[str], options: ReadOptions) -> DataFi
         steps = (times - times[0]) / np.median(apart) if apart.size else None
     numbers = cells.rows[order] if cells else order + 1
     chosen = [names[at] for at in columns]
-    return DataFile(path, chosen, columns, values[order][:, columns], order, numbers, steps, write)
+    return ScriptData(
+        path, chosen, columns, values[order][:, columns], order, numbers, steps, write
+    )
+
+
+SHORTEST_SERIES = 8
+_SOUGHT = 64
+
+
+@dataclass(frozen=True, eq=False)
+class DataStretch:
+    rows: NDArray[np.intp]
+    column: int
+
+    @property
+    def end(self) -> int:
+        return int(self.rows[-1])
+
+
+def _copies(values: FloatArray, source: FloatArray) -> bool:
+    known = np.isfinite(source) & np.isfinite(values)
+    x, y = source[known], values[known]
+    if known.mean() < 0.5 or not (x.std() and y.std()):
+        return False
+    return bool(np.abs((x - x.mean()) / x.std() - (y - y.mean()) / y.std()).max() < 1e-3)
+
+
+class RowFinder:
+    """A script may have filled the gaps of a column, or dropped the rows that have any."""
+
+    def __init__(self, data: FloatArray) -> None:
+        self._data, self._known = data, dict[bytes, DataStretch | None]()
+        everything, present = np.arange(len(data)), np.isfinite(data)
+        self._sources: list[tuple[int, NDArray[np.intp], FloatArray]] = []
+        for column in reversed(range(data.shape[1])):
+            kept = everything, everything[present[:, column]], everything[present.all(axis=1)]
+            for rows in {len(rows): rows for rows in kept if len(rows) >= SHORTEST_SERIES}.values():
+                filled = np.interp(rows, kept[1], data[kept[1], column])
+                self._sources.append((column, rows, filled - filled.mean()))
+
+    def find(self, values: FloatArray) -> DataStretch | None:
+        key = values.tobytes()
+        if key not in self._known:
+            self._known[key] = self._search(values)
+        return self._known[key]
+
+    def _search(self, values: FloatArray) -> DataStretch | None:
+        tail = values[-_SOUGHT:]
+        if values.size < SHORTEST_SERIES or not np.isfinite(tail).any():
+            return None
+        tail, window = np.nan_to_num(tail - np.nanmean(tail)), np.ones(tail.size)
+        for column, rows, source in self._sources:
+            if rows.size < values.size:
+                continue
+            source = source[values.size - tail.size :]
+            squares = (
+                np.correlate(source**2, window) - np.correlate(source, window) ** 2 / tail.size
+            )
+            likeness = np.correlate(source, tail) / np.sqrt(
+                np.maximum(squares, 1e-12 * squares.max()) + 1e-300
+            )
+            for start in np.argsort(likeness, kind="stable")[:-4:-1]:
+                found = rows[start : start + values.size]
+                if _copies(values, self._data[found, column]):
+                    return DataStretch(found, column)
+        return None

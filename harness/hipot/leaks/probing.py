@@ -1,4 +1,6 @@
-"""Chooses the changes to make to the data, and judges the forecasts that they move.
+"""Finds where a script's forecasts end in the data, and which of them lie past that end.
+
+Chooses the changes to make to the data, and judges the forecasts that they move.
 
 If the last `k` rows that reach a forecast are changed, at most `k` forecasts may move. Where the
 values that are forecast can be found in the data, the rule is exact: no forecast of a changed row's
@@ -7,16 +9,101 @@ own time, or of an earlier one, may move.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import combinations
+from itertools import combinations, count
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hipot.leaks.bench import Bench, Probe
-from hipot.leaks.moves import Mask, moved_columns
-from hipot.leaks.responses import Response
-from hipot.leaks.span import gap_ends, is_past_the_end, last_row, may_be_past_the_end, truth_of
-from hipot.leaks.streams import Stream
+from hipot.leaks.datafile import DataStretch
+from hipot.leaks.streams import ForecastStream, Mask, StreamResponse, moved_columns
 from hipot.leaks.verdicts import BlindSpot, Caveat, SameRowInputs
+
+_MOST_GUESSES = 10
+
+
+def _long_copies(bench: Bench, shortest: int) -> Iterator[DataStretch]:
+    """The stretches of the data that the script holds in variables."""
+    tables = (table for _, table in bench.base.first.values() if len(table) >= shortest)
+    return filter(None, (bench.dater.find(table[:, -1]) for table in tables))
+
+
+def _guesses(bench: Bench, streams: Sequence[ForecastStream]) -> list[int]:
+    guesses = []
+    truths = [(copy, stream) for stream in streams for copy in stream.truths]
+    for copy, stream in sorted(truths, key=lambda pair: -pair[0].end):
+        guesses += [copy.end + shift for shift in (0, -1, 1, -len(stream) // 3)]
+        guesses += [int(copy.rows[0]) - back for back in (0, 1)] * stream.recursive
+    for end in sorted({copy.end for copy in _long_copies(bench, len(bench.data) // 100)})[-2:]:
+        guesses += [end, end - 1, end + 1]
+    return [*guesses, len(bench.data) - 1, len(bench.data) - 2]
+
+
+def last_row(bench: Bench, streams: Sequence[ForecastStream]) -> int:
+    """The last that reaches one of the forecasts, or -1. Guesses spare most of a bisection."""
+    low, high, guesses = -1, len(bench.data), _guesses(bench, streams)
+    for tries in count():
+        if high - low <= 1:
+            break
+        likely = (row for row in guesses if low < row < high and tries < _MOST_GUESSES)
+        cut = next(likely, (low + high) // 2)
+        moving = [one for s in streams if (one := bench.response(s, Probe(cut))).count]
+        low, high = (cut, high) if moving else (low, cut)
+        # As many rows follow the cut as forecasts moved, if there is one forecast for each.
+        partly = [one.count for one in moving if one.count < len(one.stream)]
+        guesses = [cut + moved - back for moved in partly[:1] for back in (1, 0)] + guesses
+    return low
+
+
+def gap_ends(bench: Bench, targets: set[int]) -> Iterator[NDArray[np.intp]]:
+    """The rows after each sort of gap: the file's, a target's zeros, and what the script blanks."""
+
+    def after(missing: NDArray[np.bool_]) -> NDArray[np.intp]:
+        return 1 + np.flatnonzero(missing[:-1] & ~missing[1:])
+
+    yield bench.data.gap_ends()
+    yield from (after(bench.data.values[:, column] == 0) for column in targets)
+    for _, table in bench.base.first.values():
+        for values in table.T:
+            ends = after(np.isnan(values))
+            # A lag or a rolling mean leaves blanks only at the start.
+            if ends.size > np.isnan(values[0]) and (copy := bench.dater.find(values)):
+                rows = copy.rows[ends]
+                yield rows[~np.isnan(bench.data.values[rows - 1, copy.column])]
+
+
+def truth_of(stream: ForecastStream, last: int) -> DataStretch | None:
+    """Another span of equal length may be at hand, so the truth must be near the last row."""
+    half, by_end = len(stream) // 2, sorted(stream.truths, key=lambda copy: copy.end)
+    near = [copy for copy in by_end if abs(copy.end - last) <= half]
+    from_one_origin = [copy for copy in by_end if copy.end > last >= copy.rows[0] - 1 - half]
+    certain = by_end if stream.source == "score" else []
+    return next(iter(near[-1:] + from_one_origin + certain), None)
+
+
+def is_past_the_end(bench: Bench, response: StreamResponse, last: int) -> bool:
+    """From the response to a change of the last row. Such forecasts may use all the data."""
+    stream, truth = response.stream, truth_of(response.stream, last)
+    # The window from which a recursion starts may be as long as its forecasts, and is no truth.
+    if stream.source != "model" or (truth and (truth.end > last or not stream.recursive)):
+        return False
+    if response.fits and response.fit_moved == "throughout":
+        # A decomposition hides which rows were fitted, but not how many.
+        fit, steps = response.fits[0], stream.forecasts.shape[1]
+        used = [len(copy.rows) for copy in _long_copies(bench, fit.rows) if copy.end == last]
+        fitted = fit.rows + fit.X.shape[1] + steps + 1
+        return stream.one_by_one and min(used, default=last + 1) <= fitted
+    if stream.one_by_one:
+        return bool(response.own_inputs[0])
+    return response.fit_moved == "in some rows" and bool(response.own_inputs.all())
+
+
+def may_be_past_the_end(response: StreamResponse) -> bool:
+    """The model was fitted to the changed rows, and no input of these forecasts is earlier."""
+    if response.stream.source != "model" or response.fit_moved != "in some rows":
+        return False
+    return not response.training_rows[0].any() or bool(response.own_inputs.all())
+
 
 # A choice among rivals goes one way on high values, another on low ones and a third on noise.
 _CHANGES = ("raised", "mirrored and lowered", "drawn anew")
@@ -27,19 +114,19 @@ class Breach:
     """More forecasts of a stream moved than may, or a choice among them did."""
 
     probe: Probe
-    response: Response
+    response: StreamResponse
     allowed: int
     after_gap: bool = False
 
 
 @dataclass
-class Evidence:
+class ProbeFindings:
     """What the probes have shown so far."""
 
     breaches: list[Breach] = field(default_factory=list)
-    tested: list[Stream] = field(default_factory=list)
-    past_the_end: list[Stream] = field(default_factory=list)
-    doubted: list[Stream] = field(default_factory=list)
+    tested: list[ForecastStream] = field(default_factory=list)
+    past_the_end: list[ForecastStream] = field(default_factory=list)
+    doubted: list[ForecastStream] = field(default_factory=list)
     """They fit neither a leak nor its absence."""
     last_rows: list[int] = field(default_factory=list)
     probes: set[Probe] = field(default_factory=set)
@@ -47,7 +134,7 @@ class Evidence:
     caveats: list[Caveat] = field(default_factory=list)
 
 
-def _are_rivals(one: Stream, other: Stream) -> bool:
+def _are_rivals(one: ForecastStream, other: ForecastStream) -> bool:
     """Epochs of one model, or its settings that one line fitted to the same target.
 
     Not components, nor the different methods of a comparison, whose best a script may well name.
@@ -62,16 +149,18 @@ def _are_rivals(one: Stream, other: Stream) -> bool:
 class _Round:
     """Tests the streams that one last row reaches."""
 
-    def __init__(self, bench: Bench, streams: list[Stream], last: int, evidence: Evidence) -> None:
+    def __init__(
+        self, bench: Bench, streams: list[ForecastStream], last: int, evidence: ProbeFindings
+    ) -> None:
         self.bench, self.streams, self.last, self.evidence = bench, streams, last, evidence
         self.truths = {stream: truth for stream in streams if (truth := truth_of(stream, last))}
-        self.reached: list[Stream] = []
-        self.suspects: list[Stream] = []
+        self.reached: list[ForecastStream] = []
+        self.suspects: list[ForecastStream] = []
         """Past the end, or else of rows that a shuffle held out."""
-        self._per_row: dict[Stream, int] = {}
+        self._per_row: dict[ForecastStream, int] = {}
         self._known_ahead, self._target = 0, 0
 
-    def _responses(self, probe: Probe) -> list[Response]:
+    def _responses(self, probe: Probe) -> list[StreamResponse]:
         return [self.bench.response(stream, probe) for stream in self.streams]
 
     def sort_streams(self) -> None:
@@ -109,7 +198,7 @@ class _Round:
         steady = set(bench.base.printed) & set(bench.repeat.printed)
         return not steady <= set(bench.run(Probe(self.last + 1)).printed)
 
-    def _allowed(self, response: Response, cut: int) -> int:
+    def _allowed(self, response: StreamResponse, cut: int) -> int:
         stream = response.stream
         counted = self.bench.data.reach(cut, self.last) if cut <= self.last else 0
         if truth := self.truths.get(stream):
@@ -123,7 +212,7 @@ class _Round:
             return min(dated, counted) if in_part else dated
         if not stream.is_forecast:
             other = replace(stream, argument=stream.other_argument)
-            counts = sorted([response.count, Response(other, response.run).count])
+            counts = sorted([response.count, StreamResponse(other, response.run).count])
             lopsided = counts[0] < 0.5 * len(stream) and counts[1] > 0.9 * len(stream)
             return counts[0] if lopsided else len(stream)
         per_row = self._per_row.get(stream)
@@ -199,16 +288,16 @@ class _Round:
         if self.evidence.past_the_end or (stream := next(rivals, None)) is None:
             return []  # A choice for forecasts past the end may use any row.
         response = self.bench.response(stream, probe)
-        changed = set(response.choices) - set(Response(stream, self.bench.repeat).choices)
+        changed = set(response.choices) - set(StreamResponse(stream, self.bench.repeat).choices)
         return [Breach(self.bench.as_made(probe), response, response.count)] if changed else []
 
-    def _moved_targets(self, stream: Stream, probe: Probe) -> list[Mask]:
+    def _moved_targets(self, stream: ForecastStream, probe: Probe) -> list[Mask]:
         """For each table of what may be its true values, the columns that moved. No labels."""
         before, after = stream.targets(stream.base), stream.targets(self.bench.run(probe))
         pairs = zip(before, after, strict=True)
         return [moved_columns(a, b) for a, b in pairs if a is not None and np.unique(a).size > 5]
 
-    def _level_with_targets(self, stream: Stream, wide: Probe) -> list[Breach]:
+    def _level_with_targets(self, stream: ForecastStream, wide: Probe) -> list[Breach]:
         """The true values of the last forecast must come from later rows than its inputs do."""
         data, seen = self.bench.data, self._moved_targets(stream, wide)
         if not any(map(np.any, seen)):
@@ -248,9 +337,11 @@ class _Round:
             yield self.breaches(Probe(cut, only=self._target))
 
 
-def search(bench: Bench, streams: Sequence[Stream], last_rows: Sequence[int] = ()) -> Evidence:
+def search_for_breach(
+    bench: Bench, streams: Sequence[ForecastStream], last_rows: Sequence[int] = ()
+) -> ProbeFindings:
     """It ends at the first probe with a breach. `last_rows` are those of an earlier search."""
-    evidence, left, known = Evidence(), list(streams), iter(last_rows)
+    evidence, left, known = ProbeFindings(), list(streams), iter(last_rows)
     changes = _CHANGES[:1] if bench.training == "skipped" else _CHANGES
     # Forecasts past the end use later rows than the scored ones, which then need a round more.
     while not evidence.tested and (forecasts := [one for one in left if one.is_forecast]):

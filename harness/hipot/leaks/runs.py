@@ -18,17 +18,16 @@ from hipot.errors import InputError, RunError
 from hipot.guest.confinement import TEMPORARY
 from hipot.guest.serve import CONFINEMENT
 from hipot.guest.tables import Packed, linear_stand_in
-from hipot.leaks.destinations import may_write
 from hipot.leaks.project import Project
-from hipot.leaks.scripts import Script, prologue
+from hipot.leaks.scripts import Script, may_write, survey_script
 from hipot.leaks.verdicts import Confinement, Died, Raised, ScriptFailure, TimedOut, TrainingEffort
 from hipot.spelling import DECIMAL_POINT, E_POWER, SIGN
 from hipot.tables import read_cells
-from hipot.trials.host import Failure, Host
+from hipot.trials.host import CallFailedError, Host
 from hipot.word_lists import word_lists
 from oilpaper.arrays import FloatArray
 
-Place = tuple[str, int]
+SourceLine = tuple[str, int]
 """A file and a line."""
 
 _STARTING_SECONDS = 120.0
@@ -46,7 +45,7 @@ _ENVIRONMENT = {
 }
 
 
-class Site(NamedTuple):
+class VariableSite(NamedTuple):
     """A line of the script that gives a value to a variable."""
 
     file: str
@@ -54,7 +53,7 @@ class Site(NamedTuple):
     variable: str
 
     @property
-    def place(self) -> Place:
+    def place(self) -> SourceLine:
         return self.file, self.line
 
 
@@ -62,14 +61,14 @@ class CallKey(NamedTuple):
     """What pairs a call in one run with the same call in another."""
 
     kind: Literal["fit", "predict", "score"]
-    stack: tuple[Place, ...]
+    stack: tuple[SourceLine, ...]
     """The script's lines that led to the call, the innermost first."""
     number: int
     """How many calls of this kind those lines had made before."""
 
 
 @dataclass(frozen=True, eq=False)
-class Call:
+class ModelCall:
     """A `fit` of `y`, a `predict` that gave `y`, or a `score` of `y` against `X`."""
 
     key: CallKey
@@ -92,19 +91,19 @@ class Call:
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class ScriptRun:
     failure: ScriptFailure | None = None
     printed: list[str] = field(default_factory=list)
-    calls: dict[CallKey, Call] = field(default_factory=dict)
-    first: dict[Site, tuple[int, FloatArray]] = field(default_factory=dict)
+    calls: dict[CallKey, ModelCall] = field(default_factory=dict)
+    first: dict[VariableSite, tuple[int, FloatArray]] = field(default_factory=dict)
     """Each variable's first value, in order, with the number of calls before it."""
-    latest: dict[Site, FloatArray] = field(default_factory=dict)
-    chosen: dict[str, tuple[Place, str]] = field(default_factory=dict)
+    latest: dict[VariableSite, FloatArray] = field(default_factory=dict)
+    chosen: dict[str, tuple[SourceLine, str]] = field(default_factory=dict)
     """The settings in variables with names such as `best`."""
     watched: FloatArray | None = None
     skipped: bool = False
     shortened: bool = False
-    origins: dict[Site, Place] = field(default_factory=dict)
+    origins: dict[VariableSite, SourceLine] = field(default_factory=dict)
     """For a function's argument, the line that gave its first value."""
     recorded: bool = False
     """Whether its process lived to report, as it does after an exception but not a timeout."""
@@ -143,7 +142,7 @@ def _joined(batches: list[dict[str, Any]]) -> dict[str, Any]:
     return joined
 
 
-def _calls(recorded: list[dict[str, Any]], skipped: bool) -> dict[CallKey, Call]:
+def _calls(recorded: list[dict[str, Any]], skipped: bool) -> dict[CallKey, ModelCall]:
     groups: list[list[dict[str, Any]]] = []
     training: dict[int, list[dict[str, Any]]] = {}
     for position, call in enumerate(recorded):
@@ -153,9 +152,9 @@ def _calls(recorded: list[dict[str, Any]], skipped: bool) -> dict[CallKey, Call]
         batches.append(call | {"position": position})
         if call.get("batch"):
             training[call["model"]] = batches
-    calls: dict[CallKey, Call] = {}
-    counts: Counter[tuple[str, tuple[Place, ...]]] = Counter()
-    fits: dict[int | None, Call] = {}
+    calls: dict[CallKey, ModelCall] = {}
+    counts: Counter[tuple[str, tuple[SourceLine, ...]]] = Counter()
+    fits: dict[int | None, ModelCall] = {}
     untrained = set()
     for call in map(_joined, groups):
         site = call["kind"], call["stack"]
@@ -165,7 +164,7 @@ def _calls(recorded: list[dict[str, Any]], skipped: bool) -> dict[CallKey, Call]
         X, y = _table(call["X"], rows), _table(call["y"], rows)
         X = X if len(X) == len(y) else np.empty((len(y), 0))
         target = _table(call.get("target"), len(y))
-        made = Call(key, call["model"], X, y, target, position=call["position"])
+        made = ModelCall(key, call["model"], X, y, target, position=call["position"])
         if call["kind"] == "fit":
             validation = _table(call["validation"]) if call.get("validation") else None
             rows = len(set(map(bytes, X))) if call.get("batch") else call.get("rows", rows)
@@ -178,7 +177,7 @@ def _calls(recorded: list[dict[str, Any]], skipped: bool) -> dict[CallKey, Call]
     return calls | _stood_in(calls, untrained)
 
 
-def _stood_in(calls: dict[CallKey, Call], untrained: set[CallKey]) -> dict[CallKey, Call]:
+def _stood_in(calls: dict[CallKey, ModelCall], untrained: set[CallKey]) -> dict[CallKey, ModelCall]:
     """What an untrained network returns says nothing of how far forecasts would move."""
     fits = [calls[key] for key in untrained if calls[key].y.size and calls[key].X.size]
     models = {(fit.key, fit.X.shape[1]): linear_stand_in(fit.X, fit.y) for fit in fits}
@@ -207,7 +206,7 @@ def _saved_numbers(path: Path) -> FloatArray | None:
 
 
 @dataclass(frozen=True)
-class Options:
+class ScriptOptions:
     """How the script is run."""
 
     python: str | None = None
@@ -219,10 +218,10 @@ class Options:
     unconfined: bool = False
 
 
-class Runner:
+class ScriptRunner:
     """The script's libraries load once. Each run then starts from a fork of that process."""
 
-    def __init__(self, script: Script, data: Path, options: Options, scratch: Path) -> None:
+    def __init__(self, script: Script, data: Path, options: ScriptOptions, scratch: Path) -> None:
         self.script, self.options, self.count = script, options, 0
         self._path, self._data_names, data = script.path.resolve(), [data.name], data.resolve()
         self._data, self._scratch = data, scratch
@@ -250,7 +249,9 @@ class Runner:
             )
         overlaid = self.confinement == "namespaces"
         self.project = Project(self._path, self._data, self._scratch, overlaid=overlaid)
-        self._prologue = prologue(self.script, [f for f in self.project.files if f.suffix == ".py"])
+        self._prologue = survey_script(
+            self.script, [f for f in self.project.files if f.suffix == ".py"]
+        )
         here = [folder for folder in (Path.cwd(),) if folder.is_relative_to(self.project.root)]
         self.folder, *self.other_folders = dict.fromkeys(
             [self._path.parent, *here, self.project.root]
@@ -289,7 +290,7 @@ class Runner:
         try:
             seconds = max(self.options.timeout, _STARTING_SECONDS)
             return self._host.call(f"hipot_guest.{function}", *arguments, seconds=seconds)
-        except Failure as failure:
+        except CallFailedError as failure:
             raise InputError(
                 f"{self.options.python or 'Python'} {failure.text} before the script began. It "
                 "must be Python 3.6 or later, in which the script's libraries load."
@@ -317,7 +318,9 @@ class Runner:
             and not filecmp.cmp(file, self._data, shallow=False)
         )
 
-    def _with_files(self, run: Run, seen: dict[str, Any], hidden: Collection[Path]) -> Run:
+    def _with_files(
+        self, run: ScriptRun, seen: dict[str, Any], hidden: Collection[Path]
+    ) -> ScriptRun:
         """Add what the script did with the user's files."""
         project = self.project
         named = {text: Path(project.original(path)) for text, path in seen["destinations"].items()}
@@ -346,7 +349,7 @@ class Runner:
         )
         return [re.sub(r"\x1b\[[\d;]*\w", "", line) for line in lines if line]
 
-    def _watched(self, latest: dict[Site, FloatArray]) -> FloatArray | None:
+    def _watched(self, latest: dict[VariableSite, FloatArray]) -> FloatArray | None:
         if not (name := self.options.watch):
             return None
         named = [table for site, table in latest.items() if site.variable == name]
@@ -358,7 +361,7 @@ class Runner:
 
     def run(
         self, data: bytes, training: TrainingEffort, hidden: Collection[Path] | None = None
-    ) -> Run:
+    ) -> ScriptRun:
         """Run the script once. `hidden` takes the place of the files that are usually hidden."""
         self.count += 1
         hidden = self.hidden if hidden is None else hidden
@@ -372,24 +375,24 @@ class Runner:
         try:
             ending = self._host.call("hipot_guest.running:run", plan, seconds=seconds)
             failure = None if record.stat().st_size else Died(ending)
-        except Failure as error:
+        except CallFailedError as error:
             failure = TimedOut(seconds) if error.cause == "hang" else Died(error.text)
         if not self._warm:
             self._host.close()
         if failure:
-            return Run(failure, self._printed(log))
+            return ScriptRun(failure, self._printed(log))
         seen = pickle.loads(record.read_bytes())
-        latest = {Site(*site): _table(table) for site, table in seen["latest"]}
-        run = Run(
+        latest = {VariableSite(*site): _table(table) for site, table in seen["latest"]}
+        run = ScriptRun(
             Raised(*map(self.project.original, seen["failure"])) if seen["failure"] else None,
             self._printed(log),
             _calls(seen["calls"], seen["skipped"]),
-            {Site(*site): (before, _table(table)) for site, before, table in seen["first"]},
+            {VariableSite(*site): (before, _table(table)) for site, before, table in seen["first"]},
             latest,
             seen["chosen"],
             self._watched(latest),
             seen["skipped"],
             seen["shortened"],
-            {Site(*site): place for site, place in seen["origins"].items()},
+            {VariableSite(*site): place for site, place in seen["origins"].items()},
         )
         return self._with_files(run, seen, hidden)

@@ -147,7 +147,7 @@ Obstacle = (
 """The reason for an inconclusive verdict."""
 
 
-class Undecided(Exception):
+class Obstructed(Exception):
     """An obstacle ends the test of a script."""
 
     def __init__(self, obstacle: Obstacle) -> None:

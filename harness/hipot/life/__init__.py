@@ -5,17 +5,17 @@ life = assess(fleet)
 life.transformers.units  # those that most need attention first
 """
 
-from hipot.life.assessment import Assessment, assess
+from hipot.life.assessment import FleetAssessment, assess
 from hipot.life.fleet import Fleet
 from hipot.life.model import DpModel, load_model, train
 from hipot.life.ranges import Range
-from hipot.life.sources import demo_fleet, read_fleet
+from hipot.life.reading import demo_fleet, read_fleet
 from hipot.life.transformers import Transformers
 
 __all__ = [
-    "Assessment",
     "DpModel",
     "Fleet",
+    "FleetAssessment",
     "Range",
     "Transformers",
     "assess",

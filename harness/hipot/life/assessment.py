@@ -8,20 +8,33 @@ import numpy as np
 
 from hipot.errors import InputError
 from hipot.life import ranges
-from hipot.life.flags import Conditions, oil_flags
-from hipot.life.fleet import INPUTS, Fleet, decimal_years
-from hipot.life.model import NEW_PAPER_DP, DpModel, Method, for_fleet, shortage, train
-from hipot.life.ranges import Ageing, Range
-from hipot.life.terms import (
+from hipot.life.fleet import (
     ANFIS,
+    INPUTS,
     MEASURED,
     DetailedFlag,
     Flag,
     Flagged,
+    Fleet,
+    decimal_years,
     worded,
 )
-from hipot.life.timeline import Timeline, timeline
-from hipot.life.transformers import Transformers, clean_new_oil, rank
+from hipot.life.model import (
+    NEW_PAPER_DP,
+    DpModel,
+    Method,
+    calibrated_for_fleet,
+    train,
+    why_untrainable,
+)
+from hipot.life.ranges import AgeingConditions, Conditions, Range, oil_flags
+from hipot.life.transformers import (
+    Timeline,
+    Transformers,
+    build_timeline,
+    clean_new_oil,
+    rank_transformers,
+)
 from oilpaper import ageing
 from oilpaper.arrays import BoolArray, FloatArray, IntArray
 from oilpaper.life.history import overrules
@@ -34,7 +47,7 @@ _LOWEST_DP = 100  # With NEW_PAPER_DP, the span of real paper in Section 2.1 of 
 
 
 @dataclass(frozen=True)
-class Assessment:
+class FleetAssessment:
     """The `transformers`, and what each sample shows by itself, in the fleet's order."""
 
     fleet: Fleet
@@ -49,7 +62,7 @@ class Assessment:
     years: Range
     """From the sample's date until DP 200."""
     flagged: Flagged
-    ageing: Ageing
+    ageing: AgeingConditions
     model: DpModel | None
     furan_factor: float
     notes: tuple[str, ...]
@@ -82,7 +95,7 @@ def assess(
     as_of: date | None = None,
     arrhenius_constant: float | None = None,
     furan_factor: float = FURAN_FACTOR,
-) -> Assessment:
+) -> FleetAssessment:
     """Estimate the DP and the life left of each sample, and of each transformer.
 
     Args:
@@ -102,7 +115,7 @@ def assess(
         raise InputError(f"--furan-factor {furan_factor:g} is not between 1 and 100.")
     day = as_of or date.today()
     end_of_day = float(decimal_years(np.datetime64(day, "D") + np.timedelta64(86_399, "s")))
-    line = timeline(fleet, end_of_day, replay=as_of is not None)
+    line = build_timeline(fleet, end_of_day, replay=as_of is not None)
     counts = np.isin(np.arange(len(fleet)), line.order)
     has_furan, other_fluid = ~np.isnan(fleet.furan_ppm), counts & fleet.service.other_fluid
     measured = np.where(counts, fleet.test("dp"), np.nan)
@@ -127,7 +140,7 @@ def assess(
     if not (known | no_evidence | other_fluid).any():
         raise InputError(" ".join([f"No sample in {fleet.source} can be assessed.", *notes]))
 
-    transformers, history_flags = rank(
+    transformers, history_flags = rank_transformers(
         fleet,
         line,
         modelled,
@@ -160,8 +173,10 @@ def assess(
     is_undecided = by_model & ranges.spans_aged_and_good(dp) | (side > 0) & (dp.value > AGED_DP)
     sources = np.select([~known, by_furan, by_model], ["", fleet.relations, ANFIS], MEASURED)
     water, oxygen = ranges.likely_saturation(fleet), fleet.test("o2")
-    pace = Ageing(fleet.hot_spot_celsius, fleet.upgraded, water, oxygen, arrhenius_constant)
-    return Assessment(
+    pace = AgeingConditions(
+        fleet.hot_spot_celsius, fleet.upgraded, water, oxygen, arrhenius_constant
+    )
+    return FleetAssessment(
         fleet,
         transformers,
         day,
@@ -198,10 +213,10 @@ def _model_for(
         cause = fleet.lacks_inputs or "Each lacks one of CO, CO2, acidity, IFT and colour."
         notes.append(f"No number for {stranded:,} of the samples without furan. {cause}")
     if isinstance(model, DpModel):
-        return for_fleet(model, fleet), notes
+        return calibrated_for_fleet(model, fleet), notes
     if not complete.any():
         return None, notes
-    if short := shortage(fleet):
+    if short := why_untrainable(fleet):
         if not (waiting := int((lacking & complete).sum())):
             return None, notes
         remedy = "A model saved from another fleet can serve: --model."

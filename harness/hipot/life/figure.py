@@ -8,15 +8,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from hipot.life import words
-from hipot.life.assessment import Assessment
-from hipot.life.flags import BAND_EDGES, BANDS
-from hipot.life.fleet import decimal_years
+from hipot.life import presentation
+from hipot.life.assessment import FleetAssessment
+from hipot.life.fleet import ANFIS, MEASURED, decimal_years
 from hipot.life.model import NEW_PAPER_DP
-from hipot.life.terms import (
-    ANFIS,
-    MEASURED,
-)
+from hipot.life.ranges import BAND_EDGES, BANDS
 from hipot.report.figures import canvas, image, literal
 from oilpaper.ageing import END_OF_LIFE_DP
 
@@ -26,7 +22,7 @@ _SHADES = ("#E8A9A1", "#F3C4A5", "#F9E0B0", "#FBF3CF", "#E3F0DC")
 _INK, _RED = "#16324F", "#A31515"
 
 
-def _ranking(axes: Axes, life: Assessment, count: int) -> None:
+def _ranking(axes: Axes, life: FleetAssessment, count: int) -> None:
     each, places = life.transformers, np.arange(count)
     for (start, stop), shade, name in zip(pairwise(_EDGES), _SHADES, BANDS, strict=True):
         axes.axvspan(start, stop, color=shade, linewidth=0)
@@ -41,14 +37,14 @@ def _ranking(axes: Axes, life: Assessment, count: int) -> None:
     right = axes.secondary_yaxis("right")
     right.spines["right"].set_visible(False)
     years = [
-        textwrap.fill(f"years left: {words.years_text(each.years, n)}; {each.advice[n]}", 60)
+        textwrap.fill(f"years left: {presentation.years_text(each.years, n)}; {each.advice[n]}", 60)
         for n in range(count)
     ]
     right.set_yticks(places, years, fontsize=8)
     right.tick_params(length=0)
 
 
-def _history(axes: Axes, life: Assessment, index: int) -> None:
+def _history(axes: Axes, life: FleetAssessment, index: int) -> None:
     each, line = life.transformers, life.timeline
     rows = line.order[line.samples.unit == each.groups[index]]
     for (low, high), shade in zip(pairwise(_EDGES), _SHADES, strict=True):
@@ -73,22 +69,25 @@ def _history(axes: Axes, life: Assessment, index: int) -> None:
     axes.set(ylim=(0, _EDGES[-1]), xlim=(years.min() - 1, max(years.max(), now) + 1))
     axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
     axes.xaxis.set_major_formatter("{x:.0f}")
-    axes.set_title(literal(f"{each.units[index][:24]}: {words.condition_text(life, index)}"))
+    axes.set_title(literal(f"{each.units[index][:24]}: {presentation.condition_text(life, index)}"))
 
 
-def draw(life: Assessment, file_format: str) -> bytes:
+def draw(life: FleetAssessment, file_format: str) -> bytes:
     """The image file."""
     count = min(life.transformers.ranked, _LISTED)
     histories = min(count, _HISTORIES) if life.fleet.dates is not None else 0
     rows = -(-histories // _COLUMNS)
-    remarks = [*(": ".join(line) for line in words.lists(life)), words.scope(life)]
+    remarks = [
+        *(": ".join(line) for line in presentation.retest_lines(life)),
+        presentation.scope(life),
+    ]
     footer = "\n".join(textwrap.fill(remark, 165, max_lines=3) for remark in remarks)
     heights = [
         1.6 + 0.42 * max(count, 2),
         *([2.1 * rows] if rows else []),
         0.3 + 0.13 * footer.count("\n"),
     ]
-    hot_spot = words.hot_spots(life.fleet)
+    hot_spot = presentation.hot_spots(life.fleet)
     source = life.fleet.source if life.fleet.simulated else PurePath(life.fleet.source).name
     with canvas(sum(heights) + 0.9) as page:
         parts = page.subfigures(len(heights), 1, height_ratios=heights, squeeze=False).ravel()
@@ -102,5 +101,5 @@ def draw(life: Assessment, file_format: str) -> bytes:
                 _history(axes, life, index) if index < histories else axes.set_visible(False)
             parts[1].supylabel("DP", fontsize=9)
         parts[-1].text(0.01, 0.5, literal(footer), fontsize=7, va="center")
-        page.suptitle("\n".join(words.headline(life)), fontweight="bold")
+        page.suptitle("\n".join(presentation.headline(life)), fontweight="bold")
         return image(page, file_format)

@@ -14,7 +14,7 @@ from oilpaper import metrics
 from oilpaper.anfis import AnfisModel, fit_anfis
 from oilpaper.arrays import BoolArray, FloatArray, IntArray
 from oilpaper.life.furan import scatter_dp
-from oilpaper.life.screening import AGED_DP, HEALTHY_DP, Screen, calibrate
+from oilpaper.life.screening import AGED_DP, HEALTHY_DP, AgedPaperScreen, calibrate
 
 Method = Literal["default", "paper"]
 
@@ -73,7 +73,7 @@ class DpModel:
     """The number of transformers."""
     validation: Validation
     anfis: AnfisModel
-    screen: Screen = field(default_factory=Screen)
+    screen: AgedPaperScreen = field(default_factory=AgedPaperScreen)
     """A model of format 1 has none, and so never rules out aged paper."""
 
     def to_json(self) -> str:
@@ -91,8 +91,12 @@ def estimate(anfis: AnfisModel, inputs: FloatArray) -> tuple[FloatArray, FloatAr
     return dp, margin
 
 
-def ends(
-    dp: FloatArray, margin: FloatArray, screen: Screen, unseen: BoolArray, furan_factor: float = 2
+def range_ends(
+    dp: FloatArray,
+    margin: FloatArray,
+    screen: AgedPaperScreen,
+    unseen: BoolArray,
+    furan_factor: float = 2,
 ) -> tuple[FloatArray, FloatArray]:
     """The range of each estimate. Inputs that are `unseen` in training rule nothing out."""
     # The model learnt furan's DP, so furan's own scatter comes on top of its error.
@@ -101,7 +105,7 @@ def ends(
     return low, np.minimum(dp + margin, NEW_PAPER_DP)
 
 
-def for_fleet(model: DpModel, fleet: Fleet) -> DpModel:
+def calibrated_for_fleet(model: DpModel, fleet: Fleet) -> DpModel:
     """The model, made as cautious as this fleet's own aged paper shows that it must be."""
     rows = _some(fleet, _trainable(fleet), _MOST_VALIDATED)
     guess = estimate(model.anfis, fleet.inputs[rows])[0]
@@ -109,7 +113,7 @@ def for_fleet(model: DpModel, fleet: Fleet) -> DpModel:
     if saved.highest_estimate is None or own.highest_estimate is None:
         return model
     highest = max(saved.highest_estimate, own.highest_estimate)
-    return replace(model, screen=Screen(highest, min(saved.lowest_dp, own.lowest_dp)))
+    return replace(model, screen=AgedPaperScreen(highest, min(saved.lowest_dp, own.lowest_dp)))
 
 
 def _judged(fleet: Fleet, rows: IntArray) -> FloatArray:
@@ -128,7 +132,7 @@ def _targets(fleet: Fleet, rows: IntArray) -> FloatArray:
     return np.where(fleet.furan_side[rows] < 0, np.minimum(dp, _HIGHEST_BOUND), dp)
 
 
-def shortage(fleet: Fleet) -> str | None:
+def why_untrainable(fleet: Fleet) -> str | None:
     """Why no model can be trained on this fleet, if none can."""
     rows = _trainable(fleet)
     measured = rows[fleet.furan_side[rows] == 0]
@@ -146,7 +150,7 @@ def shortage(fleet: Fleet) -> str | None:
 
 def train(fleet: Fleet, method: Method = "default") -> DpModel:
     """Fit to the samples that have furan and every input. The same fleet gives the same model."""
-    if cause := shortage(fleet):
+    if cause := why_untrainable(fleet):
         raise InputError(f"No model can be trained. {cause}")
     if method not in ("default", "paper"):
         raise InputError(f'The method is default or paper, not "{method}".')
@@ -193,7 +197,7 @@ def folds(groups: IntArray, bounded: BoolArray) -> IntArray:
 
 def _cross_validate(
     fleet: Fleet, rows: IntArray, fit: Callable[[IntArray], AnfisModel]
-) -> tuple[Validation, Screen]:
+) -> tuple[Validation, AgedPaperScreen]:
     dp, bounded, units = _targets(fleet, rows), fleet.furan_side[rows] < 0, fleet.groups[rows]
     guess, margin, mean, low, high = np.empty((5, len(rows)))
     unseen, judged = np.empty(len(rows), dtype=bool), _judged(fleet, rows)
@@ -207,7 +211,7 @@ def _cross_validate(
     # No sample is judged by a screen that it helped to set.
     for held_out in held_outs:
         screen = calibrate(guess[~held_out], judged[~held_out], units[~held_out])
-        low[held_out], high[held_out] = ends(
+        low[held_out], high[held_out] = range_ends(
             guess[held_out], margin[held_out], screen, unseen[held_out]
         )
     covered = (np.minimum(dp, NEW_PAPER_DP) <= high) & ((low <= dp) | bounded)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from hipot.experiments.families.anfis import Anfis
+from hipot.experiments.estimators import Anfis
 from hipot.experiments.paper_models import paper_estimator
 from oilpaper.anfis import AnfisModel, fit_anfis
 

@@ -81,11 +81,11 @@ def _read(path: Path, kind: Format) -> Document:
         case "archive":
             from hipot.papers.latex import read_archive as read
         case "jats":
-            from hipot.papers.jats import read_jats as read
+            from hipot.papers.markup import read_jats as read
         case "html":
-            from hipot.papers.html import read_html as read
+            from hipot.papers.markup import read_html as read
         case "markdown":
-            from hipot.papers.markdown import read_markdown as read
+            from hipot.papers.markup import read_markdown as read
         case "text":
             from hipot.papers.text import read_text as read
     return read(path)

@@ -12,13 +12,14 @@ from pathlib import Path
 
 from hipot.errors import InputError
 from hipot.papers.document import Caption, Document, Passage, PrintedTable, decoded, doi_in
-from hipot.papers.measures import WORDS
-from hipot.printed.tabular import TABULARS, grids_in
-from hipot.printed.tex import (
+from hipot.papers.table import WORDS
+from hipot.printed.latex import (
     MAX_CHARACTERS,
+    TABULARS,
     calls,
     environments,
     expanded,
+    grids_in,
     to_text,
     without_comments,
 )

@@ -8,8 +8,8 @@ from pathlib import Path
 import pypdfium2
 from PIL import Image, ImageDraw
 
-from hipot.papers.pdf.geometry import Rect, around
-from hipot.papers.proposal import Case, Quoted, entries_in, entry_of, subject
+from hipot.papers.pdf.page import Rect, bounding_rect
+from hipot.papers.proposal import Case, QuotedNumber, entries_in, entry_of, subject
 from hipot.printed.cells import Box
 
 _SCALE = 2.5
@@ -32,13 +32,13 @@ def _strips(case: Case, box: Box, page: Rect) -> list[Rect]:
         return [_rect(own) for own in boxes if own and own.page == box.page]
 
     header = on_page([cell.box for row in table.header for cell in row])
-    whole = around(header + on_page([cell.box for row in table.body for cell in row]))
+    whole = bounding_rect(header + on_page([cell.box for row in table.body for cell in row]))
     rows = on_page([own.cell.box for own in entries_in(case)])
     # A label of several rows is printed beside only some of them.
     labels = on_page([cell.box for cell in table.body[entry.row][: table.stub]])
     lines = on_page([row[entry.column].box for row in table.body])
     rows += [line for line in lines if any(line.shares_y(label) > -1 for label in labels)]
-    bands = [around(header)] if header else []
+    bands = [bounding_rect(header)] if header else []
     strips: list[Rect] = []
     for band in sorted([*bands, *rows, *labels], key=lambda band: band.top):
         if strips and band.top - strips[-1].bottom < 5 * _MARGIN:
@@ -97,7 +97,7 @@ class _Page:
 def box_of(case: Case) -> Box | None:
     printed = subject(case) if case else None
     entry = entry_of(printed) if printed else None
-    return entry.cell.box if entry else printed.box if isinstance(printed, Quoted) else None
+    return entry.cell.box if entry else printed.box if isinstance(printed, QuotedNumber) else None
 
 
 def pictures(path: Path, cases: Mapping[str, Case]) -> dict[str, bytes]:

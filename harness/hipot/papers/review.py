@@ -1,22 +1,89 @@
-"""Checks papers: each becomes a spec, is graded as any spec is, and gets back its evidence."""
+"""Naive forecasts beside a table that scores on ETT under the long-horizon protocol.
+
+Checks papers: each becomes a spec, is graded as any spec is, and gets back its evidence.
+"""
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
+from hipot.data.ett import FILES, naive_errors
 from hipot.errors import InputError
 from hipot.grading.options import Options
-from hipot.grading.pipeline import Run, grade
-from hipot.papers.claims import PROSE
-from hipot.papers.draft import Draft, draft
-from hipot.papers.ett import baselines
-from hipot.papers.proposal import entries_in, entry_of, subject
-from hipot.papers.sheets import Sheet
-from hipot.printed.shapes import is_numeric
-from hipot.results import Graded, Reading, TableRead
+from hipot.grading.pipeline import GradedRun, grade
+from hipot.papers.draft import PROSE, Draft, draft
+from hipot.papers.draft_tables import DraftTable
+from hipot.papers.proposal import entries_in, entry_of, rounding_interval, subject
+from hipot.papers.table import DERIVED, WORDS, Entry, StructuredTable, scores_mentioned_in
+from hipot.printed.cells import is_numeric
+from hipot.results import BaselineComparison, Graded, PaperReading, TableRead
 from hipot.spec.schema import Spec
+
+_HORIZONS = {"24", "48", "96", "168", "192", "288", "336", "672", "720", "960"}
+
+
+def _data_sets(text: str) -> set[str]:
+    return {f"ett{match[1]}{match[2]}".lower() for match in WORDS["ett"].regex.finditer(text)}
+
+
+class _Setting(NamedTuple):
+    data_set: str
+    univariate: bool
+    """Of the oil temperature alone."""
+
+
+def _scored(table: StructuredTable) -> Iterator[tuple[tuple[_Setting, str, int], Entry]]:
+    """Each MSE and MAE with its setting, its metric and its horizon."""
+    corner = " ".join(table.corner)
+    if WORDS["other_task"].find(table.caption) or WORDS["input_length"].find(corner):
+        return
+    said = [] if any(table.naming) else [own.name for own in scores_mentioned_in(table.caption)]
+    labelled = any(WORDS["ett"].find(entry.label) for entry in table.numbers())
+    for entry in table.numbers():
+        metrics = [entry.named.measure.name] if entry.named else said
+        names = _data_sets(entry.label if labelled else table.caption)
+        horizons = _HORIZONS.intersection(entry.labels)
+        kinds = re.findall(r"(?i)uni|multi", entry.label) if "variate" in entry.label else []
+        kinds = kinds or re.findall(r"(?i)(uni|multi)-?variate", table.caption)
+        plain = not (DERIVED.find(entry.label) or WORDS["naive"].find(entry.label))
+        settled = len(names) == len(horizons) == len({kind.lower() for kind in kinds}) == 1
+        if metrics in (["mse"], ["mae"]) and plain and settled:
+            setting = _Setting(names.pop(), kinds[0].lower() == "uni")
+            yield (setting, metrics[0], int(horizons.pop())), entry
+
+
+def ett_baselines(table: StructuredTable) -> list[BaselineComparison]:
+    """Nothing where the published data is absent, or the table does not state its setting."""
+    printed: dict[tuple[_Setting, str, int], list[Entry]] = defaultdict(list)
+    for key, entry in _scored(table):
+        printed[key].append(entry)
+    horizons = tuple(sorted({horizon for _, _, horizon in printed}))
+    errors = {
+        setting: naive_errors(setting.data_set, univariate=setting.univariate, horizons=horizons)
+        for setting in {setting for setting, _, _ in printed}
+    }
+    compared = []
+    for (setting, metric, horizon), entries in printed.items():
+        if naive := errors[setting].get((metric, horizon)):
+            best = min(naive.repeat_last_value, naive.same_time_yesterday)
+            compared.append(
+                BaselineComparison(
+                    dataset=FILES[setting.data_set].title,
+                    univariate=setting.univariate,
+                    horizon=horizon,
+                    metric=metric,
+                    printed=[entry.value for entry in entries],
+                    repeat_last_value=naive.repeat_last_value,
+                    same_time_yesterday=naive.same_time_yesterday,
+                    beaten=sum(rounding_interval(entry)[0] > best for entry in entries),
+                )
+            )
+    return compared
+
 
 MAX_PICTURES = 60
 """For one paper."""
@@ -33,7 +100,7 @@ def _id_for(path: Path, taken: Collection[str]) -> str:
     return next(option for option in options if option.lower() not in {"report", *taken})
 
 
-def _table_read(sheet: Sheet, paper: Draft, claims: Sequence[Graded]) -> TableRead:
+def _table_read(sheet: DraftTable, paper: Draft, claims: Sequence[Graded]) -> TableRead:
     table = sheet.table
     cases = (paper.claims.cases.get(claim.id, {}) for claim in claims if claim.verdict in _DECIDED)
     checked = {entry for case in cases for entry in entries_in(case) if entry.table is table}
@@ -48,11 +115,11 @@ def _table_read(sheet: Sheet, paper: Draft, claims: Sequence[Graded]) -> TableRe
         remark=table.remark,
         doubt=table.printed.doubt,
         cells=shown if table.printed.doubt else [],
-        baselines=[] if table.printed.doubt else baselines(table),
+        baselines=[] if table.printed.doubt else ett_baselines(table),
     )
 
 
-def _reading(paper: Draft, claims: Sequence[Graded]) -> Reading:
+def _reading(paper: Draft, claims: Sequence[Graded]) -> PaperReading:
     unread = "No table was found at this caption. It may be a picture."
     tables = [_table_read(sheet, paper, claims) for sheet in paper.sheets]
     tables += [
@@ -60,7 +127,7 @@ def _reading(paper: Draft, claims: Sequence[Graded]) -> Reading:
         for own in paper.unread
     ]
     order = {table.caption.label: n for n, table in enumerate(paper.document.tables)}
-    return Reading(
+    return PaperReading(
         file=paper.path.resolve().name,
         tables=sorted(tables, key=lambda table: order[table.where]),
         statements=sum(claim.where == PROSE and claim.verdict in _DECIDED for claim in claims),
@@ -99,7 +166,7 @@ class Review:
     specs: list[Spec] = field(default_factory=list)
     refusals: list[str] = field(default_factory=list)
 
-    def completed(self, run: Run) -> Run:
+    def completed(self, run: GradedRun) -> GradedRun:
         """The same run, with each flag's picture and with what was read of each paper."""
         images, claims, papers = dict(run.images), [], []
         for paper in run.results.specs:
@@ -131,7 +198,7 @@ def review(paths: Sequence[Path], others: Sequence[Spec] = ()) -> Review:
     return found
 
 
-def check_paper(path: str | Path) -> Run:
+def check_paper(path: str | Path) -> GradedRun:
     """Check the tables and the test statistics in a paper's file, as `hipot run PAPER` does.
 
     The file may be PDF, LaTeX (also its folder or archive), JATS, HTML, Markdown or plain text.

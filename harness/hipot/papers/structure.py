@@ -7,10 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from hipot.papers.document import PrintedTable
-from hipot.papers.measures import WORDS, named_in
-from hipot.papers.table import Table
-from hipot.printed.cells import Cell, Grid
-from hipot.printed.shapes import decimals, is_numeric, is_worded
+from hipot.papers.table import WORDS, StructuredTable, measure_named_in
+from hipot.printed.cells import Grid, PrintedCell, decimals, is_numeric, is_worded
 from hipot.printed.structure import (
     count_header_rows,
     fill_inferred_labels,
@@ -18,10 +16,10 @@ from hipot.printed.structure import (
     is_section,
 )
 
-Rows = list[list[Cell]]
+Rows = list[list[PrintedCell]]
 
 
-def _texts(rows: Sequence[Sequence[Cell]]) -> list[list[str]]:
+def _texts(rows: Sequence[Sequence[PrintedCell]]) -> list[list[str]]:
     return [[cell.text for cell in row] for row in rows]
 
 
@@ -47,7 +45,7 @@ def _tidied(grid: Grid) -> tuple[Rows, int, set[int]]:
 
 
 def _names_score(text: str) -> bool:
-    named = named_in(text) if is_worded(text) else None
+    named = measure_named_in(text) if is_worded(text) else None
     return named is not None and not named.rest
 
 
@@ -94,7 +92,7 @@ def _stub_width(headings: Sequence[tuple[str, ...]], body: Rows) -> int:
         # Where the labels so far name groups of rows, whole numbers tell those rows apart.
         labels = {tuple(cell.text for cell in row[:column]) for row in body}
         repeats = 0 < column < 3 and 1.5 * len(labels) <= len(body) >= 1.5 * len(set(texts))
-        named = heading and (found := named_in(heading[-1])) and found.measure.name != "n"
+        named = heading and (found := measure_named_in(heading[-1])) and found.measure.name != "n"
         if named or not ((whole or column == 0) and (keyed or repeats)):
             return column
     return 1
@@ -109,7 +107,7 @@ def _with_sections(body: Rows, ruled: set[int]) -> tuple[Rows, set[int], bool]:
     if not any(a and not b for a, b in itertools.pairwise(names)) or len(body[0]) < 2:
         return body, ruled, False
     rows: Rows = []
-    starts, section = set(), Cell()
+    starts, section = set(), PrintedCell()
     for number, (row, is_name) in enumerate(zip(body, names, strict=True)):
         if is_name or number in ruled:
             starts.add(len(rows))
@@ -120,7 +118,7 @@ def _with_sections(body: Rows, ruled: set[int]) -> tuple[Rows, set[int], bool]:
     return rows, starts, True
 
 
-def _table(printed: PrintedTable, header: Rows, body: Rows, ruled: set[int]) -> Table:
+def _table(printed: PrintedTable, header: Rows, body: Rows, ruled: set[int]) -> StructuredTable:
     headings = inferred_headings(header, len(body[0]))
     (remark, mended), doubt = _mended(headings), printed.doubt
     body, ruled, sectioned = _with_sections([list(row) for row in body], ruled)
@@ -134,7 +132,7 @@ def _table(printed: PrintedTable, header: Rows, body: Rows, ruled: set[int]) -> 
         doubt = doubt or "Some signs beside its numbers are in a font that cannot be read."
     if _is_out_of_step(headings[stub:]):
         doubt = doubt or "Its upper headings do not line up with the repeats of those under them."
-    return Table(
+    return StructuredTable(
         replace(printed, doubt=doubt),
         header,
         headings,
@@ -146,7 +144,7 @@ def _table(printed: PrintedTable, header: Rows, body: Rows, ruled: set[int]) -> 
     )
 
 
-def _is_header(row: Sequence[Cell], body: Rows) -> bool:
+def _is_header(row: Sequence[PrintedCell], body: Rows) -> bool:
     """Different words across the columns that hold numbers."""
     numeric = [
         c for c in range(1, len(row)) if 2 * sum(is_numeric(r[c].text) for r in body) >= len(body)
@@ -175,13 +173,13 @@ def _panels(header: Rows, body: Rows, ruled: set[int]) -> Iterator[tuple[Rows, R
         yield header, rows, starts
 
 
-def _is_note(row: Sequence[Cell]) -> bool:
+def _is_note(row: Sequence[PrintedCell]) -> bool:
     """One cell of words across the foot of the table."""
     spans = len(row) > 1 and row[0] is row[1]
     return spans and is_worded(row[0].text) and is_section([cell.text for cell in row])
 
 
-def structured(printed: Sequence[PrintedTable]) -> list[Table | PrintedTable]:
+def structure_tables(printed: Sequence[PrintedTable]) -> list[StructuredTable | PrintedTable]:
     """A table that is continued becomes one. What has no rows to read stays as it came."""
     parts: list[tuple[PrintedTable, Rows, Rows, set[int]]] = []
     for table in printed:

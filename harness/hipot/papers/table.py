@@ -1,17 +1,115 @@
-"""A table whose structure is known, and what each of its values measures."""
+"""The quantities that a heading can name.
+
+A new one is a line of `MEASURES`, with its spellings in `words.toml`.
+
+A table whose structure is known, and what each of its values measures.
+"""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from typing import Literal
 
 from hipot.papers.document import PrintedTable
-from hipot.papers.measures import BY_NAME, DERIVED, WORDS, Named, named_anywhere, named_in
-from hipot.printed.cells import Cell
+from hipot.printed.cells import PrintedCell, decimals, is_numeric, is_whole
 from hipot.printed.numbers import Printed, parse_printed
-from hipot.printed.shapes import decimals, is_numeric, is_whole
+from hipot.word_lists import word_lists
+
+WORDS = word_lists("papers")
+Better = Literal["lower", "higher"]
+
+
+@dataclass(frozen=True)
+class Measure:
+    name: str
+    title: str
+    better: Better | None = None
+
+
+MEASURES = (
+    Measure("rmse", "RMSE", "lower"),
+    Measure("mse", "MSE", "lower"),
+    Measure("mae", "MAE", "lower"),
+    Measure("smape", "sMAPE", "lower"),
+    Measure("mape", "MAPE", "lower"),
+    Measure("r2", "R²", "higher"),
+    Measure("accuracy", "accuracy", "higher"),
+    Measure("precision", "precision", "higher"),
+    Measure("recall", "recall", "higher"),
+    Measure("specificity", "specificity", "higher"),
+    Measure("f1", "F1", "higher"),
+    Measure("auc", "AUC", "higher"),
+    Measure("p", "p"),
+    Measure("r", "r"),
+    Measure("t", "t"),
+    Measure("f", "F"),
+    Measure("z", "z"),
+    Measure("chi2", "chi-square"),
+    Measure("df1", "df1"),
+    Measure("df2", "df2"),
+    Measure("df", "df"),
+    Measure("se", "the standard error"),
+    Measure("estimate", "the estimate"),
+    Measure("n", "n"),
+    Measure("percent", "the percentage"),
+    Measure("tp", "TP"),
+    Measure("fp", "FP"),
+    Measure("fn", "FN"),
+    Measure("tn", "TN"),
+)
+BY_NAME = {measure.name: measure for measure in MEASURES}
+_PATTERNS = [
+    (
+        measure,
+        re.compile(rf"(?i)(?<![^\W_])(?:{WORDS[f'measure_{measure.name}'].pattern})(?![^\W_])"),
+    )
+    for measure in MEASURES
+]
+_ASIDE = re.compile(r"\s*(\([^()]*\)|\[[^\[\]]*\]|(?<=\w)/(°?[a-zA-Z]{1,3}|%)$|(?<=\w) ?%$)")
+_DECORATION = re.compile(r"[\u2191\u2193*\u2217\u2020\u2021]|\^[a-z](,[a-z])*$")
+DERIVED = WORDS["derived"]
+
+
+@dataclass(frozen=True)
+class NamedMeasure:
+    """A measure, as one heading names it."""
+
+    measure: Measure
+    rest: str
+    """The other words, such as "Test" of "Test MAE (kW)"."""
+    aside: str
+    """What stands in brackets: a unit, a scale or a qualifier."""
+
+
+@lru_cache(maxsize=8192)
+def measure_named_in(heading: str) -> NamedMeasure | None:
+    """The one measure that a heading names, if it names just one."""
+    text = _DECORATION.sub("", heading[:200]).strip()
+    asides = [match[1].strip("()[]/ ") for match in _ASIDE.finditer(text)]
+    bare = _ASIDE.sub("", text).strip() or " ".join(asides)
+    found = []
+    for measure, pattern in _PATTERNS:
+        if pattern.search(bare):
+            found.append(measure)
+            bare = pattern.sub(" ", bare)
+    if len(found) != 1:
+        # What stands before "(RMSE)" may be its split, or make it another thing, as "CV" does.
+        inner = [own for aside in asides if (own := measure_named_in(aside)) and own.measure.better]
+        if found or not inner:
+            return None
+        initials = "".join(re.findall(r"\b\w", bare)).upper()
+        spelt = initials in asides or WORDS["spelt_out_score"].find(bare)
+        return inner[0] if spelt else replace(inner[0], rest=bare)
+    asides = [a for a in asides if not (own := measure_named_in(a)) or own.measure is not found[0]]
+    return NamedMeasure(found[0], " ".join(bare.split()).strip(" -_,:"), " ".join(asides))
+
+
+def scores_mentioned_in(text: str) -> set[Measure]:
+    """The scores that a caption speaks of."""
+    return {measure for measure, pattern in _PATTERNS if measure.better and pattern.search(text)}
+
 
 _REMARK = re.compile(r"(?<=[\d%*])\s*([(\[].*|[\u2191\u2193\u0394\u2206].*)")
 
@@ -20,12 +118,12 @@ _REMARK = re.compile(r"(?<=[\d%*])\s*([(\[].*|[\u2191\u2193\u0394\u2206].*)")
 class Entry:
     """One cell of a table's body."""
 
-    table: "Table"
+    table: "StructuredTable"
     row: int
     column: int
 
     @property
-    def cell(self) -> Cell:
+    def cell(self) -> PrintedCell:
         return self.table.body[self.row][self.column]
 
     @cached_property
@@ -61,22 +159,22 @@ class Entry:
         return ", ".join(filter(None, self.labels)) or f"row {self.row + 1}"
 
     @property
-    def named(self) -> Named | None:
+    def named(self) -> NamedMeasure | None:
         return self.table.naming[self.row if self.table.axis == "rows" else self.column]
 
 
 Axis = Literal["rows", "columns"]
-Result = Mapping[str, Entry]
+ScoresByMeasure = Mapping[str, Entry]
 """The values that belong together, by their measure: one model's MSE and MAE on one data set."""
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class StructuredTable:
     printed: PrintedTable
-    header: Sequence[Sequence[Cell]]
+    header: Sequence[Sequence[PrintedCell]]
     headings: Sequence[tuple[str, ...]]
     """Of each column, from the top."""
-    body: Sequence[Sequence[Cell]]
+    body: Sequence[Sequence[PrintedCell]]
     stub: int
     """How many columns at the left name the rows."""
     ruled: frozenset[int]
@@ -146,14 +244,14 @@ class Table:
         )
 
     @cached_property
-    def _by_column(self) -> list[tuple[int, Named] | None]:
+    def _by_column(self) -> list[tuple[int, NamedMeasure] | None]:
         """The level of each column's headings that names a measure, and that measure."""
         found = [
             next(
                 (
                     (n, named)
                     for n, text in reversed(list(enumerate(h)))
-                    if (named := named_in(text))
+                    if (named := measure_named_in(text))
                 ),
                 None,
             )
@@ -168,7 +266,7 @@ class Table:
         if any(found and found[1].measure.better for found in self._by_column):
             return None
         for column in reversed(range(self.stub)):
-            named = [found for labels in self.labels if (found := named_in(labels[column]))]
+            named = [found for labels in self.labels if (found := measure_named_in(labels[column]))]
             scores = {found.measure for found in named if found.measure.better}
             title = " ".join([*self.headings[column], self.caption])
             if len(scores) > 1 and not WORDS["training_loss"].find(title):
@@ -180,11 +278,11 @@ class Table:
         return "columns" if self.measure_column is None else "rows"
 
     @cached_property
-    def naming(self) -> list[Named | None]:
+    def naming(self) -> list[NamedMeasure | None]:
         """For each row or each column, as `axis` says."""
         if (column := self.measure_column) is None:
             return [found and found[1] for found in self._by_column]
-        return [named_in(labels[column]) for labels in self.labels]
+        return [measure_named_in(labels[column]) for labels in self.labels]
 
     @cached_property
     def groups(self) -> list[tuple[str, ...]]:
@@ -212,7 +310,7 @@ class Table:
         ]
 
     @cached_property
-    def results(self) -> list[Result]:
+    def results(self) -> list[ScoresByMeasure]:
         """Those of rows and columns that hold what their measure says, and no gain or rank."""
         found: dict[tuple[object, ...], list[Entry]] = defaultdict(list)
         fractional = sum(bool(decimals(e.cell.text)) for e in self.numbers())
@@ -238,7 +336,7 @@ class Table:
         if entry.named is None or entry.named.measure.better is None:
             return False
         # A label that names other scores may be the header of a second panel, misread.
-        other = any(len(named_anywhere(label)) > 1 for label in across)
+        other = any(len(scores_mentioned_in(label)) > 1 for label in across)
         return other or any(map(_is_derived_label, (*across, *self.groups[line])))
 
 
@@ -248,12 +346,17 @@ def _is_derived_label(label: str) -> bool:
     return bool((compares or len(label.split()) < 4) and DERIVED.find(label))
 
 
-def _as_scores(found: list[tuple[int, Named] | None]) -> list[tuple[int, Named] | None]:
+def _as_scores(
+    found: list[tuple[int, NamedMeasure] | None],
+) -> list[tuple[int, NamedMeasure] | None]:
     """P and R beside F1 are precision and recall."""
     names = [own[1].measure.name if own else "" for own in found]
     for column in range(len(found) - 2):
         if names[column : column + 3] in (["p", "r", "f1"], ["p", "r", "f"]):
             for offset, name in enumerate(("precision", "recall", "f1")):
                 if own := found[column + offset]:
-                    found[column + offset] = own[0], Named(BY_NAME[name], own[1].rest, own[1].aside)
+                    found[column + offset] = (
+                        own[0],
+                        NamedMeasure(BY_NAME[name], own[1].rest, own[1].aside),
+                    )
     return found

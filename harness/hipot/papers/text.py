@@ -15,9 +15,8 @@ from hipot.papers.document import (
     doi_in,
 )
 from hipot.papers.pdf.grid import typed_grid
-from hipot.printed.cells import Cell, Grid, padded
-from hipot.printed.lines import cut_at_separator
-from hipot.printed.shapes import decimals, is_blank, is_numeric, is_whole
+from hipot.printed.cells import Grid, PrintedCell, decimals, is_blank, is_numeric, is_whole, padded
+from hipot.printed.pasted import cut_at_separator
 
 _RULE = re.compile(r"[\s|+:]*[-=_\u2500]{3}[-=_\u2500\s|+:]*")
 _WORD = re.compile(r"\S+(?:\s*\u00b1\s*\S+|\s\([^()]*\))?")
@@ -55,7 +54,9 @@ def _grid(lines: Sequence[str]) -> tuple[Grid, str]:
         if 2 * sum("  " in row.strip() for row in rows) > len(rows):
             return typed_grid([line.expandtabs() for line in lines], _RULE)
         texts, doubt = _by_single_spaces(rows)
-    return Grid(padded([Cell(" ".join(text.split())) for text in row] for row in texts)), doubt
+    return Grid(
+        padded([PrintedCell(" ".join(text.split())) for text in row] for row in texts)
+    ), doubt
 
 
 def _blocks(lines: Sequence[str]) -> Iterator[range]:

@@ -1,26 +1,38 @@
-"""From a trace and the test's set-up to a forecast, a conductivity and whether to stop."""
+"""Decides whether a trace raises an alarm, and finds the signs that are too weak for one.
+
+From a trace and the test's set-up to a forecast, a conductivity and whether to stop.
+"""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
+from typing import Literal
 
 import numpy as np
+from pydantic import Field, computed_field
 
 from hipot.errors import InputError
 from hipot.pdc import wording
-from hipot.pdc.alarms import Alarm, alarms_of, weak_signs_of
 from hipot.pdc.findings import (
+    BriefDrop,
+    Collapses,
     ConstantTemperature,
     CurrentDrift,
+    CurrentLeap,
     FitCaution,
     LeapingTemperatures,
     NetworkUsed,
     NoFit,
+    PolarizationFault,
+    RangeFault,
+    RatioJustBelowOne,
+    RiseByWarming,
     SpikesLeftOut,
     TraceRemark,
     WeakSign,
 )
+from hipot.records import Record
 from hipot.tables.traces import LONGEST_S, Trace
 from oilpaper.arrays import FloatArray
 from oilpaper.dielectric import (
@@ -31,14 +43,123 @@ from oilpaper.dielectric import (
     fit_relaxation,
     indices,
 )
-from oilpaper.dielectric.forecaster import HIDDEN_DRIFT, MIN_SAMPLES
-from oilpaper.dielectric.indices import Bounded
+from oilpaper.dielectric.faults import Excursion
+from oilpaper.dielectric.indices import POLARIZATION_INDEX_S, Bounded, resistance_ratio
+from oilpaper.dielectric.relaxation import HIDDEN_DRIFT, MIN_SAMPLES
 from oilpaper.dielectric.temperature import (
     ACTIVATION_EV,
     USUAL_ACTIVATION_EV,
     arrhenius_factor,
-    leaps,
+    impossible_leaps,
 )
+
+_SHORTEST_WARMING_S = 1200.0
+"""In a shorter test, warming that was not logged is no excuse for a rise."""
+_MOST_WANDER = 0.02
+"""Warming explains a rise only if the fit needs no more drift than this beside it."""
+
+
+class InsulationAlarm(Record):
+    """A sign of failing insulation, to which the model of a settling current does not apply."""
+
+    kind: Literal["rise", "collapse"]
+    since: float
+    """In seconds from the voltage step."""
+    cause: PolarizationFault = Field(exclude=True)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def text(self) -> str:
+        return wording.alarm_text(self.cause, self.since)
+
+
+def _leap(trace: Trace, voltage_v: float | None, excursion: Excursion) -> CurrentLeap:
+    readings = trace.readings
+    before, peak = (
+        Bounded(float(readings.current[place]), int(readings.sides[place]))
+        for place in (excursion.start - 1, excursion.peak)
+    )
+    return CurrentLeap(before, peak, float(readings.time_s[excursion.peak]), voltage_v)
+
+
+def _collapse(trace: Trace, voltage_v: float | None) -> InsulationAlarm | None:
+    readings, collapses = trace.readings, trace.readings.collapses
+    times = readings.time_s
+    if not collapses:
+        if readings.sides[-1] <= 0:
+            return None
+        return InsulationAlarm(
+            kind="collapse", since=float(times[0]), cause=RangeFault.SHORT_CIRCUIT
+        )
+    worst, last = max(collapses, key=lambda leap: leap.factor), collapses[-1]
+    unrecovered = times.size - last.start if last.stop == times.size else 0
+    cause = Collapses(len(collapses), _leap(trace, voltage_v, worst), unrecovered)
+    return InsulationAlarm(kind="collapse", since=float(times[collapses[0].start]), cause=cause)
+
+
+def _fall_into_range(trace: Trace) -> InsulationAlarm | None:
+    """Find a resistance that begins over a range of unknown size, and then stays within it."""
+    if trace.bounds is None or not trace.time_s.size or (trace.bounds.sides > 0).any():
+        return None
+    since = float(trace.bounds.time_s[-1])
+    # A limit that no cell stated was taken from the highest resistance, and hides the fall to it.
+    is_unstated = trace.bounds.current[-1] == np.abs(trace.current_a).min()
+    if not (is_unstated and 15 <= since < trace.time_s[0]):
+        return None
+    return InsulationAlarm(kind="rise", since=since, cause=RangeFault.FALLS_INTO_RANGE)
+
+
+def _may_be_warming(
+    trace: Trace, courses: Courses, fit: Callable[[], RelaxationFit | None]
+) -> bool:
+    """Whether the temperature, as logged or as it may have run, accounts for every rise."""
+    readings = trace.readings
+    if courses.is_steady or readings.rise(courses):
+        return False
+    if not courses.is_unknown:
+        return True
+    index = resistance_ratio(readings, *POLARIZATION_INDEX_S)
+    if readings.time_s[-1] < _SHORTEST_WARMING_S or (index and index.number < 1):
+        return False
+    fitted = fit()
+    return fitted is not None and fitted.follows_model and fitted.drift_share <= _MOST_WANDER
+
+
+def alarms_of(
+    trace: Trace,
+    voltage_v: float | None,
+    courses: Courses,
+    fit: Callable[[], RelaxationFit | None],
+) -> tuple[InsulationAlarm, ...]:
+    """Return the trace's gravest alarm, if it has one.
+
+    `fit` gives the relaxation fit, and is called only if a rise may be due to warming.
+    """
+    if alarm := _collapse(trace, voltage_v):
+        return (alarm,)
+    if (rise := trace.readings.rise()) and not _may_be_warming(trace, courses, fit):
+        return (InsulationAlarm(kind="rise", since=round(rise.since_s, 3), cause=rise),)
+    return tuple(filter(None, [_fall_into_range(trace)]))
+
+
+def weak_signs_of(
+    trace: Trace, voltage_v: float | None, courses: Courses, ratios: Mapping[str, Bounded | None]
+) -> tuple[WeakSign, ...]:
+    """Return each sign of a fault that was too weak for an alarm."""
+    readings = trace.readings
+    drops = [
+        BriefDrop(float(readings.time_s[excursion.start]), _leap(trace, voltage_v, excursion))
+        for excursion in readings.excursions
+    ]
+    if rise := readings.rise():
+        return *drops, RiseByWarming(rise, is_temperature_logged=not courses.is_unknown)
+    low_ratios = [
+        RatioJustBelowOne(name)
+        for name, ratio in ratios.items()
+        if ratio and ratio.side <= 0 and round(ratio.number, 2) < 1
+    ]
+    return *drops, *low_ratios
+
 
 PHYSICAL = "physical"
 DEFAULT_HORIZON_S = 1300
@@ -66,7 +187,7 @@ class Assessment:
     precision: float
     """The wanted precision of the conductivity, as a share either way."""
     temperature: Courses
-    alarms: tuple[Alarm, ...] = ()
+    alarms: tuple[InsulationAlarm, ...] = ()
     weak_signs: tuple[WeakSign, ...] = ()
     """Signs of a fault that were too weak for an alarm."""
     fit: RelaxationFit | None = None
@@ -158,7 +279,7 @@ def _believed(trace: Trace) -> tuple[Trace, tuple[TraceRemark, ...]]:
     """Return the trace without the readings of a faulty thermometer, and remarks on the rest."""
     celsius = trace.celsius
     remarks: list[TraceRemark] = []
-    if celsius is not None and (faulty := leaps(trace.time_s, celsius)).any():
+    if celsius is not None and (faulty := impossible_leaps(trace.time_s, celsius)).any():
         remarks.append(LeapingTemperatures(int(faulty.sum())))
         celsius = np.where(faulty, np.nan, celsius)
     if celsius is not None and (read := celsius[~np.isnan(celsius)]).size > 1 and not np.ptp(read):

@@ -8,8 +8,8 @@ import numpy as np
 from hipot.pdc import findings
 from hipot.pdc.findings import CurrentLeap, FitCaution, RangeFault
 from oilpaper.dielectric.faults import Rise
-from oilpaper.dielectric.forecaster import MIN_SAMPLES
 from oilpaper.dielectric.indices import Bounded
+from oilpaper.dielectric.relaxation import MIN_SAMPLES
 
 SHARED_CAPACITANCE = (
     "Every winding was given the same capacitance. If theirs differ, choose one winding with "

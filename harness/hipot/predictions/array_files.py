@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hipot.errors import InputError
-from hipot.experiments.findings import some
+from hipot.experiments.guards import join_first_few
 from hipot.word_lists import word_lists
 
-Saved = NDArray[Any]
+SavedArray = NDArray[Any]
 """In the precision in which it was saved, and perhaps still on the disk."""
 Axis = Literal["windows", "steps", "channels"]
 
@@ -30,8 +30,8 @@ _FORECAST, _TRUTH = _WORDS["forecast-array"], _WORDS["truth-array"]
 @dataclass(frozen=True)
 class ArrayFile:
     source: str
-    forecasts: Saved
-    truth: Saved | None
+    forecasts: SavedArray
+    truth: SavedArray | None
     truth_source: str = ""
 
 
@@ -72,7 +72,7 @@ def _only_file_in(folder: Path) -> Path:
         if len(found := named or saved) == 1:
             return found[0]
         if found:
-            listed = some([str(each.relative_to(folder)) for each in found])
+            listed = join_first_few([str(each.relative_to(folder)) for each in found])
             raise InputError(f"{folder} holds several arrays. Name the forecasts: {listed}.")
     raise InputError(f"{folder} is a folder with no .npy or .npz file.")
 
@@ -88,7 +88,7 @@ def _truth_beside(path: Path) -> Path | None:
         and _TRUTH.regex.sub("*", each.stem.lower()) == rest
     ]
     if len(found) > 1:
-        listed = some([each.name for each in found])
+        listed = join_first_few([each.name for each in found])
         raise InputError(f"Name the true values of {path} with --truth: {listed}.")
     return found[0] if found else None
 
@@ -107,7 +107,7 @@ def _chosen(
     else:
         found = [name for name in names if word.find(name)]
     if len(found) != 1:
-        listed = some(names) or "none"
+        listed = join_first_few(names) or "none"
         raise InputError(f"{path}: choose an array with --column {role}=KEY. It has: {listed}.")
     return found[0]
 
@@ -136,7 +136,7 @@ def _names(path: Path) -> list[str]:
         return [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
 
 
-def _load(path: Path, key: str | None) -> tuple[str, Saved]:
+def _load(path: Path, key: str | None) -> tuple[str, SavedArray]:
     """What to call the array, and the array."""
     source = str(path) if key is None else f'{path}, array "{key}"'
     with _reading(path):
@@ -153,7 +153,7 @@ def _load(path: Path, key: str | None) -> tuple[str, Saved]:
     return source, values
 
 
-def _unpacked(path: Path, key: str) -> Saved:
+def _unpacked(path: Path, key: str) -> SavedArray:
     with zipfile.ZipFile(path) as archive:
         if archive.getinfo(name := f"{key}.npy").file_size > MAX_UNPACKED_BYTES:
             raise InputError(
@@ -165,11 +165,11 @@ def _unpacked(path: Path, key: str) -> Saved:
 
 
 @dataclass(frozen=True)
-class Layout:
+class ArrayLayout:
     """Both arrays as [windows, steps, channels]."""
 
-    forecasts: Saved
-    truth: Saved | None
+    forecasts: SavedArray
+    truth: SavedArray | None
     axes: tuple[Axis, ...]
     """Those that the saved forecasts have, in their order."""
     batch: int | None = None
@@ -196,25 +196,25 @@ class Layout:
         return (slice(first, min(first + size, stop)) for first in range(start, stop, size))
 
 
-def _views(values: Saved) -> Iterator[Layout]:
+def _views(values: SavedArray) -> Iterator[ArrayLayout]:
     """Yield each way to read one array, with no true values yet. The usual order comes first."""
     if values.ndim == 1:
-        yield Layout(values[:, None, None], None, ("windows",))
+        yield ArrayLayout(values[:, None, None], None, ("windows",))
     elif values.ndim == 2:
-        yield Layout(values[:, :, None], None, ("windows", "steps"))
-        yield Layout(values[:, None, :], None, ("windows", "channels"))
+        yield ArrayLayout(values[:, :, None], None, ("windows", "steps"))
+        yield ArrayLayout(values[:, None, :], None, ("windows", "channels"))
     elif values.ndim == 3:
-        yield Layout(values, None, ("windows", "steps", "channels"))
-        yield Layout(values.swapaxes(1, 2), None, ("windows", "channels", "steps"))
+        yield ArrayLayout(values, None, ("windows", "steps", "channels"))
+        yield ArrayLayout(values.swapaxes(1, 2), None, ("windows", "channels", "steps"))
     if values.ndim > 2:
         for joined in _views(values.reshape(-1, *values.shape[2:])):
             if joined.batch is None:
                 yield replace(joined, batch=values.shape[1])
 
 
-def layouts(file: ArrayFile) -> list[Layout]:
+def layouts(file: ArrayFile) -> list[ArrayLayout]:
     """List the ways in which the file's axes can be windows, steps and channels."""
-    by_shape: dict[tuple[int, ...], Layout] = {}
+    by_shape: dict[tuple[int, ...], ArrayLayout] = {}
     for view in _views(file.forecasts):
         if layout := view if file.truth is None else _with_truth(view, file.truth):
             by_shape.setdefault(layout.forecasts.shape, layout)
@@ -227,7 +227,7 @@ def layouts(file: ArrayFile) -> list[Layout]:
     return list(by_shape.values())
 
 
-def _with_truth(layout: Layout, saved_truth: Saved) -> Layout | None:
+def _with_truth(layout: ArrayLayout, saved_truth: SavedArray) -> ArrayLayout | None:
     """Add the true values. Code that forecasts only the last channel may cut just one array."""
     order = layout.axes, bool(layout.batch)
     views = sorted(_views(saved_truth), key=lambda view: (view.axes, bool(view.batch)) != order)

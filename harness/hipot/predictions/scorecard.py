@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 from tabulate import tabulate
 
-from hipot.experiments.findings import some
+from hipot.experiments.guards import join_first_few
 from hipot.experiments.series.held_out import SUBMITTED
-from hipot.grading.comparison import Comparison
+from hipot.grading.comparison import RivalComparison
 from hipot.predictions.array_forecasts import ArraySubmission, batch_sizes
 from hipot.predictions.submission import SCALES, Doubt, steps, windows_against_test
 from hipot.predictions.table_forecasts import TableSubmission
@@ -59,7 +59,7 @@ class Scorecard(ForecastTask):
     """`printed` is empty unless the data is the paper's own."""
 
     scores: list[Score]
-    comparisons: list[Comparison]
+    comparisons: list[RivalComparison]
     printed: list[PrintedRow]
     warnings: list[str]
     notes: list[str]
@@ -100,7 +100,7 @@ def _array_warnings(submission: ArraySubmission) -> Iterator[str]:
     if submission.file.truth is None:
         yield "With no true values, the span and the order of channels rest on the shape alone."
     if unused := sorted({*range(placing.layout.channels)} - {*placing.channels}):
-        listed = some([str(channel) for channel in unused])
+        listed = join_first_few([str(channel) for channel in unused])
         yield f"Channels whose true values match no target are not scored: {listed} (from 0)."
     if absent := [name for name in series.targets if name not in submission.baselines.targets]:
         yield f"It has no forecasts of {', '.join(absent)}, so no printed row is comparable."

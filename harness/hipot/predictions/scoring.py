@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hipot.checks.protocols import targets_of
-from hipot.checks.scores import names_in
+from hipot.checks.scores import names_in_selectors
 from hipot.errors import InputError
-from hipot.experiments.series.held_out import SUBMITTED, Baselines, held_out_series
+from hipot.experiments.series.held_out import SUBMITTED, HeldOutBaselines, held_out_series
 from hipot.grading.comparison import compare
 from hipot.predictions.array_files import holds_arrays, read_arrays
 from hipot.predictions.array_forecasts import ArraySubmission, read_array_forecasts
@@ -19,9 +19,9 @@ from hipot.predictions.table_forecasts import (
     write_rows_to_forecast,
 )
 from hipot.printed.numbers import parse_printed, plain_text
+from hipot.spec.claims import RerunClaim, Selector
 from hipot.spec.schema import Spec
 from hipot.spec.scope import Scope
-from hipot.spec.score_claims import RerunClaim, Selector
 from hipot.tables import ReadOptions
 
 MAX_HORIZON = 1024
@@ -112,7 +112,7 @@ def _read(spec: Spec, path: Path, options: ScoringOptions) -> TableSubmission | 
     )
 
 
-def _task(baselines: Baselines, starts: range) -> ForecastTask:
+def _task(baselines: HeldOutBaselines, starts: range) -> ForecastTask:
     series = baselines.series
     return ForecastTask(
         spec=baselines.spec,
@@ -131,7 +131,7 @@ def _task(baselines: Baselines, starts: range) -> ForecastTask:
 
 def _for_every_model(claim: RerunClaim) -> RerunClaim:
     """Without a filter that only leaves out the models that the spec does not re-run."""
-    of_models = names_in([Selector(model=claim.scores.model)])
+    of_models = names_in_selectors([Selector(model=claim.scores.model)])
     if claim.when and {*claim.when.names} <= {*of_models}:
         return claim.model_copy(update={"when": None})
     return claim

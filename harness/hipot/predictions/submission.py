@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from hipot.experiments.series.held_out import Baselines, HeldOutSeries
+from hipot.experiments.series.held_out import HeldOutBaselines, HeldOutSeries
 from oilpaper.arrays import FloatArray
 
 Doubt = Literal["too-good", "worse-than-a-constant", "a-row-late", "twice-the-last-value"]
@@ -24,7 +24,7 @@ class Submission(ABC):
 
     source: str
     """What to call the file in a message."""
-    baselines: Baselines
+    baselines: HeldOutBaselines
     starts: range
     """For each window that is scored, the row of the series that its first value forecasts."""
     tested_metrics: tuple[str, ...]

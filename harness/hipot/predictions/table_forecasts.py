@@ -12,14 +12,14 @@ import numpy as np
 
 from hipot.data.logs import Times
 from hipot.errors import InputError
-from hipot.experiments.series.held_out import Baselines, HeldOutSeries
+from hipot.experiments.series.held_out import HeldOutBaselines, HeldOutSeries
 from hipot.predictions.submission import Doubt, Submission, steps
 from hipot.spelling import is_missing
-from hipot.tables import CELSIUS, Column, ReadOptions, Table, read_table, write_csv
-from hipot.tables.body import DATE
+from hipot.tables import CELSIUS, Column, ReadOptions, UserTable, read_table, write_csv
+from hipot.tables.body import LOOKS_LIKE_DATE
 from hipot.tables.cells import read_sheets
-from hipot.tables.numbers import is_value
 from hipot.tables.reader import HEAD_ROWS
+from hipot.tables.values import is_value
 from hipot.word_lists import word_lists
 from oilpaper import metrics
 from oilpaper.arrays import FloatArray, IntArray
@@ -39,10 +39,10 @@ _SHIFTS = (1, -1, 2, -2, 3, -3)
 
 
 @dataclass(frozen=True)
-class Split:
+class TimedSplit:
     """A series of one target, with its times, up to the end of its test span."""
 
-    baselines: Baselines
+    baselines: HeldOutBaselines
     name: str
     series: FloatArray
     times: Times
@@ -63,9 +63,11 @@ class Split:
         return f"the test span of {self.name} has {len(self.test):,} rows, from {first} to {last}"
 
 
-def splits_of(spec: str, candidates: Sequence[HeldOutSeries], horizon: int | None) -> list[Split]:
+def splits_of(
+    spec: str, candidates: Sequence[HeldOutSeries], horizon: int | None
+) -> list[TimedSplit]:
     """For each log, take the first experiment that forecasts a single column of it."""
-    splits: dict[str, Split] = {}
+    splits: dict[str, TimedSplit] = {}
     for series in candidates:
         if series.name in splits or len(series.targets) > 1:
             continue
@@ -76,7 +78,7 @@ def splits_of(spec: str, candidates: Sequence[HeldOutSeries], horizon: int | Non
             )
         _, start, stop = baselines.spans
         values, times = series.values[:stop, 0], series.times[:stop]
-        splits[series.name] = Split(
+        splits[series.name] = TimedSplit(
             baselines, series.name, values, times, baselines.horizon, range(start, stop)
         )
     if not splits:
@@ -84,7 +86,7 @@ def splits_of(spec: str, candidates: Sequence[HeldOutSeries], horizon: int | Non
     return list(splits.values())
 
 
-def write_rows_to_forecast(split: Split, path: Path) -> None:
+def write_rows_to_forecast(split: TimedSplit, path: Path) -> None:
     """Write the times to forecast. A simulated series exists nowhere else, so it is written too."""
     simulated = split.baselines.series.source.evidence == "simulated"
     samples = range(len(split.series)) if simulated else split.test
@@ -104,7 +106,7 @@ def write_rows_to_forecast(split: Split, path: Path) -> None:
 class ForecastFile:
     """A table with the column `forecast`, and perhaps `actual`, `time` and `known_until`."""
 
-    table: Table
+    table: UserTable
     guessed_headers: Mapping[str, str]
     """The header that was taken for a column whose name is not among the known ones."""
 
@@ -117,7 +119,7 @@ class TableSubmission(Submission):
     """One forecast for each sample of the test span."""
 
     file: ForecastFile
-    split: Split
+    split: TimedSplit
     values: FloatArray
 
     def forecasts(self) -> Iterator[FloatArray]:
@@ -135,7 +137,7 @@ class TableSubmission(Submission):
 
 
 def read_table_forecasts(
-    path: Path, options: ReadOptions, splits: Sequence[Split]
+    path: Path, options: ReadOptions, splits: Sequence[TimedSplit]
 ) -> TableSubmission:
     """Place the file on the one split that it fits. If none does, the closest says why not."""
     file = _read_file(path, options)
@@ -171,7 +173,7 @@ def _titles_if_headless(path: Path, options: ReadOptions) -> list[str] | None:
     *before, last = np.trim_zeros(cells.grid[first], "b").tolist()
     # pandas calls a column with no name 0.
     if last != "0" and (is_value(last) or (last and is_missing(last))):
-        if not before or (len(before) == 1 and DATE.fullmatch(before[0])):
+        if not before or (len(before) == 1 and LOOKS_LIKE_DATE.fullmatch(before[0])):
             return ["time"] * len(before) + ["forecast"]
         if not first and all(map(is_value, before)):
             raise InputError(
@@ -181,7 +183,7 @@ def _titles_if_headless(path: Path, options: ReadOptions) -> list[str] | None:
     return None
 
 
-def _only_candidate(table: Table) -> str:
+def _only_candidate(table: UserTable) -> str:
     others = [title for title in table.other_numbers() if not _WORDS["counter-column"].find(title)]
     if not others and _WORDS["series-column"].find(table.headers.get("actual", "")):
         return table.headers["actual"]
@@ -190,7 +192,7 @@ def _only_candidate(table: Table) -> str:
     return others[0]
 
 
-def _distance(file: ForecastFile, split: Split) -> tuple[float, float]:
+def _distance(file: ForecastFile, split: TimedSplit) -> tuple[float, float]:
     """Measure how ill a split suits the file: by its time step, and then by its length."""
     gaps = np.diff(np.unique(file.table.times.get("time", np.array([], "datetime64[ms]"))))
     by_step = abs(math.log(np.median(gaps / split.step))) if len(gaps) else 0
@@ -198,7 +200,7 @@ def _distance(file: ForecastFile, split: Split) -> tuple[float, float]:
     return by_step, min(abs(math.log(len(file.table.rows) / size)) for size in sizes)
 
 
-def _align(file: ForecastFile, split: Split) -> TableSubmission:
+def _align(file: ForecastFile, split: TimedSplit) -> TableSubmission:
     samples = _by_time(file, split) if "time" in file.table.times else _by_order(file, split)
     order = np.argsort(samples)[-len(split.test) :]
     _check_actual(file, split, samples)
@@ -222,7 +224,7 @@ def _align(file: ForecastFile, split: Split) -> TableSubmission:
     )
 
 
-def _by_order(file: ForecastFile, split: Split) -> IntArray:
+def _by_order(file: ForecastFile, split: TimedSplit) -> IntArray:
     count, total = len(file.table.rows), len(split.series)
     if count in (len(split.test), total):
         return np.arange(total - count, total)
@@ -241,7 +243,7 @@ def _by_order(file: ForecastFile, split: Split) -> IntArray:
     raise file.error(-1, f"the forecasts end here, {wanted - count:,} short. {rule}")
 
 
-def _by_time(file: ForecastFile, split: Split) -> IntArray:
+def _by_time(file: ForecastFile, split: TimedSplit) -> IntArray:
     total = len(split.series)
     samples, between = np.divmod(file.table.times["time"] - split.times[0], split.step)
     if (off := between != np.timedelta64(0)).any():
@@ -284,7 +286,7 @@ def _moved(series: FloatArray, samples: IntArray, shift: int) -> FloatArray:
     return np.pad(series, abs(shift), constant_values=np.nan)[samples + shift + abs(shift)]
 
 
-def _check_actual(file: ForecastFile, split: Split, samples: IntArray) -> None:
+def _check_actual(file: ForecastFile, split: TimedSplit, samples: IntArray) -> None:
     if (actual := file.table.numbers.get("actual")) is None:
         return
 
@@ -309,7 +311,9 @@ def _check_actual(file: ForecastFile, split: Split, samples: IntArray) -> None:
     )
 
 
-def _check_origins(file: ForecastFile, split: Split, samples: IntArray, tested: IntArray) -> None:
+def _check_origins(
+    file: ForecastFile, split: TimedSplit, samples: IntArray, tested: IntArray
+) -> None:
     if (origins := file.table.times.get("known_until")) is None:
         return
     horizon = split.horizon
@@ -322,7 +326,9 @@ def _check_origins(file: ForecastFile, split: Split, samples: IntArray, tested: 
         )
 
 
-def _refuse_copy(file: ForecastFile, split: Split, values: FloatArray, order: IntArray) -> None:
+def _refuse_copy(
+    file: ForecastFile, split: TimedSplit, values: FloatArray, order: IntArray
+) -> None:
     """A copy of values that were already known is a fair forecast. One of later values is not."""
     series, horizon = split.series, split.horizon
     at = np.asarray(split.test)

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 from lxml import etree, html
 
-from hipot.printed.cells import Cell, Grid, check_size, padded
+from hipot.printed.cells import Grid, PrintedCell, check_size, padded
 
 Element: TypeAlias = Any
 """lxml ships no types."""
@@ -79,11 +79,13 @@ def paragraphs_of(element: Element) -> list[str]:
     return list(filter(None, (_joined(iter([part])) for part in parts)))
 
 
-def _cell(element: Element) -> Cell:
+def _cell(element: Element) -> PrintedCell:
     pieces = [piece for piece in _pieces(element, False, False) if piece[0]]
     printed = [piece for piece in pieces if piece[0].replace("^", "").strip()]
     lead = next((p for p in printed if re.search(r"\d", p[0])), printed[0] if printed else None)
-    return Cell(_joined(text for text, _, _ in pieces), *(lead[1:] if lead else (False, False)))
+    return PrintedCell(
+        _joined(text for text, _, _ in pieces), *(lead[1:] if lead else (False, False))
+    )
 
 
 def _span(element: Element, attribute: str) -> int:
@@ -95,7 +97,7 @@ def grid_of(table: Element) -> Grid:
     groups = [table, *(child for child in table if name_of(child) in ("thead", "tbody", "tfoot"))]
     groups.sort(key=lambda group: {"thead": 0, "tfoot": 2}.get(name_of(group), 1))
     lines = [(group, row) for group in groups for row in group if name_of(row) == "tr"]
-    rows: list[dict[int, Cell]] = [{} for _ in lines]
+    rows: list[dict[int, PrintedCell]] = [{} for _ in lines]
     for number, (_, line) in enumerate(lines):
         column = 0
         for element in (child for child in line if name_of(child) in ("td", "th")):
@@ -105,7 +107,9 @@ def grid_of(table: Element) -> Grid:
             check_size(len(rows), column + across)
             for row in rows[number : number + _span(element, "rowspan")]:
                 row.update(dict.fromkeys(range(column, column + across), cell))
-    cells = padded([row.get(c, Cell()) for c in range(max(row, default=-1) + 1)] for row in rows)
+    cells = padded(
+        [row.get(c, PrintedCell()) for c in range(max(row, default=-1) + 1)] for row in rows
+    )
     headed = sum(name_of(group) == "thead" for group, _ in lines)
     ruled = {n for n in range(1, len(lines)) if lines[n][0] is not lines[n - 1][0]}
     return Grid(cells, headed or None, frozenset(ruled))

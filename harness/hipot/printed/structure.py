@@ -14,9 +14,8 @@ from dataclasses import dataclass
 from keyword import iskeyword
 from typing import Generic, TypeVar
 
-from hipot.printed.cells import Cell, Position
+from hipot.printed.cells import Position, PrintedCell, decimals, is_blank, is_numeric
 from hipot.printed.numbers import plain_text
-from hipot.printed.shapes import decimals, is_blank, is_numeric
 
 Heading = tuple[str, ...]
 """What stands over one column, from the top."""
@@ -127,7 +126,7 @@ def first_repeated(texts: Sequence[str]) -> int | None:
     return next((n for n, text in enumerate(texts) if text and counts[text] > 1), None)
 
 
-def _spread_headings(header: Sequence[list[Cell]]) -> None:
+def _spread_headings(header: Sequence[list[PrintedCell]]) -> None:
     """Copy each heading into the blanks beside it, in a source whose cells cannot span columns."""
     for row, lower in reversed(list(itertools.pairwise(header))):
         if any(a is b or a.box for a, b in itertools.pairwise(row)) or row[-1].box:
@@ -142,7 +141,7 @@ def _spread_headings(header: Sequence[list[Cell]]) -> None:
                 row[column] = row[place]
 
 
-def _heading_over(column: int, header: Sequence[list[Cell]]) -> Heading:
+def _heading_over(column: int, header: Sequence[list[PrintedCell]]) -> Heading:
     """Gather what stands over a column. A line that carries on the one above it is joined to it."""
     levels: list[str] = []
     above = 0
@@ -155,7 +154,7 @@ def _heading_over(column: int, header: Sequence[list[Cell]]) -> Heading:
     return tuple(levels)
 
 
-def inferred_headings(header: Sequence[list[Cell]], width: int) -> list[Heading]:
+def inferred_headings(header: Sequence[list[PrintedCell]], width: int) -> list[Heading]:
     """Return each column's heading, leaving a blank as it is unless the layout shows a span.
 
     The header's cells are spread in place.
@@ -192,7 +191,9 @@ def declared_spans(cells: list[str], lower: Sequence[str]) -> list[str] | None:
     return spread
 
 
-def fill_inferred_labels(body: Sequence[list[Cell]], stub: int, ruled: Collection[int]) -> None:
+def fill_inferred_labels(
+    body: Sequence[list[PrintedCell]], stub: int, ruled: Collection[int]
+) -> None:
     """Copy each label of the first `stub` columns to the rows that the layout shows it to span."""
     for column in reversed(range(stub - 1)):
         places = [n for n, row in enumerate(body) if row[column].text]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 from hipot.errors import InputError
-from hipot.records import Figure, Panel
+from hipot.records import FigureData, Panel
 
 _MOST_PANELS = 12
 _LINE_WIDTH = 95
@@ -36,7 +36,7 @@ class PlottedAnswer:
 
 def answer_figure(
     figure_id: str, answers: Sequence[PlottedAnswer], *, plural: str, simulated: bool
-) -> Figure:
+) -> FigureData:
     """Lay out one answer with all its panels, or several with one panel each.
 
     `plural` names what the answers are about, such as "windings".
@@ -50,4 +50,4 @@ def answer_figure(
         title = f"Alarms on {alarmed} of {len(answers)} {plural}"
         panels = [answer.first_panel(answer.wrapped) for answer in answers]
     evidence = "simulated" if simulated else "other-data"
-    return Figure(id=figure_id, title=title, evidence=evidence, shows_data=True, panels=panels)
+    return FigureData(id=figure_id, title=title, evidence=evidence, shows_data=True, panels=panels)

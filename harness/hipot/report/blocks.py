@@ -8,7 +8,7 @@ from hipot.results import Verdict
 
 
 @dataclass(frozen=True)
-class Heading:
+class HeadingBlock:
     level: int
     text: str
     spec: str = ""
@@ -28,7 +28,7 @@ class Paragraph:
 
 
 @dataclass(frozen=True)
-class Items:
+class ListBlock:
     items: Sequence[Paragraph]
     numbered: bool = False
 
@@ -40,7 +40,7 @@ class Link:
 
 
 @dataclass(frozen=True)
-class Table:
+class TableBlock:
     columns: Sequence[str]
     rows: Sequence[Sequence[object]]
     verdicts: Sequence[Verdict] = ()
@@ -66,7 +66,7 @@ class Picture:
 
 
 @dataclass(frozen=True)
-class Fold:
+class FoldedBlock:
     """Working that opens on a click. Markdown has no room for it, and leaves it out."""
 
     summary: Paragraph
@@ -79,11 +79,21 @@ class Fold:
 class Filtered:
     """Claims that a reader can narrow to one verdict. Markdown shows `overview` instead."""
 
-    claims: Sequence[Fold]
-    overview: Table
+    claims: Sequence[FoldedBlock]
+    overview: TableBlock
 
 
-Block = Heading | Paragraph | Items | Link | Table | Math | Picture | Fold | Filtered
+Block = (
+    HeadingBlock
+    | Paragraph
+    | ListBlock
+    | Link
+    | TableBlock
+    | Math
+    | Picture
+    | FoldedBlock
+    | Filtered
+)
 
 
 def one_line(value: object) -> str:
@@ -97,7 +107,7 @@ def with_distinct_headings(blocks: Iterable[Block]) -> Iterator[Block]:
     """Headings come from users' specs too, so two can be equal whatever we choose for ours."""
     seen: Counter[str] = Counter()
     for block in blocks:
-        if not isinstance(block, Heading):
+        if not isinstance(block, HeadingBlock):
             yield block
             continue
         text = first = one_line(block.text)

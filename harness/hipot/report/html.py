@@ -1,27 +1,60 @@
-"""One HTML file that needs nothing else: no script, no font and no network."""
+"""LaTeX as MathML, which browsers set with no script, font or network.
+
+One HTML file that needs nothing else: no script, no font and no network.
+"""
 
 from base64 import b64encode
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from html import escape
+from functools import lru_cache
+from html import escape, unescape
 from pathlib import Path
+from xml.etree.ElementTree import Element
 
 from hipot.report.blocks import (
     Block,
     Filtered,
-    Fold,
-    Heading,
-    Items,
+    FoldedBlock,
+    HeadingBlock,
     Link,
+    ListBlock,
     Math,
     Paragraph,
     Picture,
-    Table,
+    TableBlock,
     one_line,
     with_distinct_headings,
 )
-from hipot.report.mathml import mathml
 from hipot.results import VERDICTS, Verdict
+
+_TAGS = {
+    *("math", "mrow", "mi", "mn", "mo", "mtext", "mspace", "mfrac", "msqrt", "mroot", "mstyle"),
+    *("msub", "msup", "msubsup", "munder", "mover", "munderover", "mtable", "mtr", "mtd"),
+}
+_ATTRIBUTES = {"display", "mathvariant", "stretchy", "fence", "form", "accent", "linethickness"}
+
+
+def _markup(element: Element) -> str:
+    """A spec's symbols are LaTeX, and the library would pass on their tags, links and styles."""
+    tag = element.tag if element.tag in _TAGS else "mrow"
+    kept = ((name, value) for name, value in element.items() if name in _ATTRIBUTES)
+    attributes = "".join(f' {name}="{escape(value)}"' for name, value in kept)
+    if tag == "mspace":
+        attributes = ' width="0.2em"'
+    inside = escape(unescape(element.text or "")) + "".join(map(_markup, element))
+    return f"<{tag}{attributes}>{inside}</{tag}>"
+
+
+@lru_cache(maxsize=256)  # An equation stands in up to three places.
+def mathml(latex: str) -> str:
+    """What cannot be set is shown as its source."""
+    from latex2mathml.converter import convert_to_element
+
+    try:
+        return _markup(convert_to_element(latex, display="block"))
+    except Exception:  # The library's errors have no common base.
+        return f"<code>{escape(latex)}</code>"
+
 
 # Users' text is escaped. This is a second guard: the browser runs nothing and fetches nothing.
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
@@ -59,7 +92,7 @@ def _cell(column: str, cell: str) -> str:
     return f"{opening}{escape(cell)}</td>"
 
 
-def _table(table: Table) -> str:
+def _table(table: TableBlock) -> str:
     columns, rows = table.shown()
     marks = [f' data-verdicts="{verdict}"' for verdict in table.verdicts] or [""] * len(rows)
     head = "".join(f"<th>{_text(column)}</th>" for column in columns)
@@ -78,7 +111,7 @@ class _Page:
     def blocks(self, blocks: Iterable[Block]) -> str:
         return "\n".join(filter(None, map(self._block, blocks)))
 
-    def _fold(self, fold: Fold) -> str:
+    def _fold(self, fold: FoldedBlock) -> str:
         counted = _counted(fold.verdicts)
         several = len(fold.verdicts) > 1
         badges = " ".join(_badge(verdict, count * several) for verdict, count in counted.items())
@@ -86,7 +119,7 @@ class _Page:
         summary = f"<summary>{_paragraph(fold.summary)} {badges}</summary>"
         return f"<details{mark}>{summary}\n{self.blocks(fold.blocks)}</details>"
 
-    def _filtered(self, claims: Sequence[Fold]) -> str:
+    def _filtered(self, claims: Sequence[FoldedBlock]) -> str:
         self.filters += 1
         counted = _counted(verdict for claim in claims for verdict in claim.verdicts)
         choices = "".join(
@@ -103,24 +136,24 @@ class _Page:
 
     def _block(self, block: Block) -> str:
         match block:
-            case Heading(level=level):
+            case HeadingBlock(level=level):
                 anchor = block.spec and f' class="paper" id="paper-{_text(block.spec)}"'
                 return f"<h{level}{anchor}>{_text(block.text)}</h{level}>"
             case Paragraph():
                 return str(block) and f"<p>{_paragraph(block)}</p>"
-            case Items():
+            case ListBlock():
                 tag = "ol" if block.numbered else "ul"
                 items = "\n".join(f"<li>{_paragraph(item)}</li>" for item in block.items)
                 return items and f"<{tag}>{items}</{tag}>"
             case Link():
                 return f'<p><a href="#paper-{_text(block.spec)}">{_text(block.text)}</a></p>'
-            case Table():
+            case TableBlock():
                 return _table(block)
             case Math():
                 return f'<div class="wide math">{mathml(block.latex)}</div>'
             case Picture():
                 return self._picture(block)
-            case Fold():
+            case FoldedBlock():
                 return self._fold(block)
             case Filtered():
                 return self._filtered(block.claims)

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Sequence
 from hipot.report.blocks import (
     Block,
     Filtered,
-    Fold,
-    Heading,
-    Items,
+    FoldedBlock,
+    HeadingBlock,
     Link,
+    ListBlock,
     Math,
     Paragraph,
     Picture,
-    Table,
+    TableBlock,
     one_line,
     with_distinct_headings,
 )
@@ -29,7 +29,7 @@ def text(value: object) -> str:
     return _LIST_MARK.sub(r"\g<0>\\", escaped)
 
 
-def _table(table: Table) -> str:
+def _table(table: TableBlock) -> str:
     def line(cells: Sequence[str]) -> str:
         return f"| {' | '.join(map(text, cells))} |"
 
@@ -45,16 +45,16 @@ def _paragraph(paragraph: Paragraph) -> str:
 
 def _block(block: Block) -> str:
     match block:
-        case Heading():
+        case HeadingBlock():
             return f"{'#' * block.level} {text(block.text)}"
         case Paragraph():
             return _paragraph(block)
-        case Items():
+        case ListBlock():
             marks = (f"{n}." if block.numbered else "-" for n in range(1, len(block.items) + 1))
             return "\n".join(f"{next(marks)} {_paragraph(item)}" for item in block.items)
         case Link():
             return f"[{text(block.text)}]({block.spec}.md)"
-        case Table():
+        case TableBlock():
             return _table(block)
         case Filtered():
             return _table(block.overview)
@@ -62,7 +62,7 @@ def _block(block: Block) -> str:
             return f"```math\n{one_line(block.latex).replace('`', '')}\n```"
         case Picture():
             return f"![{text(block.description)}]({block.path})"
-        case Fold():
+        case FoldedBlock():
             return ""
 
 

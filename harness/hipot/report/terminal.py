@@ -7,10 +7,19 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hipot.report.blocks import one_line
-from hipot.report.digest import ON_WHAT, caveats, faults, figure, on_paper, own_checks, span, tally
-from hipot.report.entries import Weight, entries_of
-from hipot.report.first_page import clipped, further
-from hipot.report.reading import all_clear, extent
+from hipot.report.digest import (
+    EVIDENCE_LABELS,
+    all_clear,
+    caveats,
+    coverage_text,
+    implementation_tally,
+    interval_text,
+    number_text,
+    run_faults,
+    tally,
+    verdicts_on_paper,
+)
+from hipot.report.first_page import EntryWeight, clipped, entries_of, further_points
 from hipot.results import Graded, Paper, Results
 
 _ENTRIES = 3
@@ -33,25 +42,25 @@ def _wrapped(line: str, lead: str = "") -> str:
 
 def _paper(results: Results, paper: Paper) -> str:
     found = entries_of(results, paper)
-    shown = [entry for entry in found[:_ENTRIES] if entry.weight <= Weight.MINOR]
+    shown = [entry for entry in found[:_ENTRIES] if entry.weight <= EntryWeight.MINOR]
     lines = [_wrapped(f"{paper.title} ({paper.id})")]
     for number, entry in enumerate(shown, 1):
         lines.append(_wrapped(clipped(str(entry.paragraph), _MOST_WORDS), f"  {number}. "))
     closing = [
         "" if any(entry.finds_fault for entry in found) else all_clear(results, paper),
-        further(found[len(shown) :]) if shown else "",
-        tally(on_paper(results, paper.id)),
-        extent(paper),
+        further_points(found[len(shown) :]) if shown else "",
+        tally(verdicts_on_paper(results, paper.id)),
+        coverage_text(paper),
     ]
     return "\n".join([*lines, _wrapped(" ".join(closing), "  ")])
 
 
 def summary(results: Results) -> str:
     """What must be known of the run comes first, so that the output ends on what was found."""
-    problems = faults(results)
+    problems = run_faults(results)
     if len(problems) > _FAULTS:
         problems[_FAULTS:] = [f"...and {len(problems) - _FAULTS} more, listed in the report."]
-    blocks = [_wrapped(" ".join([*caveats(results), own_checks(results.claims)]))]
+    blocks = [_wrapped(" ".join([*caveats(results), implementation_tally(results.claims)]))]
     blocks += [_paper(results, paper) for paper in results.specs]
     return "\n\n".join(filter(None, [*blocks, "\n".join(map(_wrapped, problems))]))
 
@@ -91,7 +100,9 @@ def next_step(results: Results, out: Path, fetchable: Sequence[str] = ()) -> str
 
 def explanation(claim: Graded) -> str:
     """All that is known of one verdict."""
-    others = [f"{n}: {o.verdict} ({figure(o.computed)})" for n, o in claim.alternatives.items()]
+    others = [
+        f"{n}: {o.verdict} ({number_text(o.computed)})" for n, o in claim.alternatives.items()
+    ]
     fields = {
         "page": claim.page and str(claim.page),
         "cell": claim.cell,
@@ -99,10 +110,10 @@ def explanation(claim: Graded) -> str:
         "says": claim.says,
         "check": claim.check,
         "printed": claim.printed,
-        "stands for": span(claim.printed_interval),
-        "computed": figure(claim.computed, claim.printed),
-        "interval": span(claim.interval),
-        "evidence": ON_WHAT[claim.evidence],
+        "stands for": interval_text(claim.printed_interval),
+        "computed": number_text(claim.computed, claim.printed),
+        "interval": interval_text(claim.interval),
+        "evidence": EVIDENCE_LABELS[claim.evidence],
         "detail": claim.detail,
         "cause": claim.cause,
         "note": claim.note,

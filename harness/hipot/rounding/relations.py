@@ -1,36 +1,245 @@
-"""Judges a check on rounded numbers: `holds` needs a witness, and `fails` a proof of none."""
+"""From constraints on rounded numbers to an outcome: a witness, a near miss, or a proof.
+
+Judges a check on rounded numbers: `holds` needs a witness, and `fails` a proof of none.
+"""
 
 import ast
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 import numpy as np
 
 from hipot.formula.arrays import numbers
 from hipot.formula.budget import allocate, spend
-from hipot.formula.comparisons import equal
-from hipot.formula.counts import Attainable, Undecided
 from hipot.formula.evaluate import BlankKey, Names, evaluate
-from hipot.formula.numeric import NUMERIC
-from hipot.formula.operations import SUBTRACT, Interval
-from hipot.formula.syntax import OF_MARKS, TRUE, Formula, FormulaError, PercentForShare
-from hipot.formula.terms import OutsideDomain, Term, ends_of, printed_as
-from hipot.formula.trace import Trace, Workspace, tracing
-from hipot.reasons import NamedReason, PlainReason, Reason
-from hipot.rounding.search import FLOAT_ERROR, Constraint
-from hipot.rounding.settle import (
-    CUT_OFF,
-    NO_VALUE,
-    SEVERITY,
-    UNDECIDED,
-    Outcome,
-    may_be_anything,
-    settle,
-    tight_ends,
+from hipot.formula.numeric import NUMERIC, equal
+from hipot.formula.operations import ALL_REALS, SUBTRACT, Interval
+from hipot.formula.statistics import Attainable, CountSearchExhausted
+from hipot.formula.syntax import MARK_TESTS, TRUE, Formula, FormulaError, PercentForShare
+from hipot.formula.terms import (
+    BranchTrace,
+    OutsideDomain,
+    RoundedTerm,
+    Scalar,
+    Unknown,
+    Workspace,
+    interval_of,
+    printed_as,
+    topological_order,
+    tracing,
 )
-from hipot.rounding.tape import Tape
+from hipot.reasons import NamedReason, PlainReason, QuotedReason, Reason
+from hipot.rounding.long_tables import (
+    has_joint_witness,
+    is_long_sum,
+    shares_many_terms,
+    shorten_sums,
+)
+from hipot.rounding.search import FLOAT_ERROR, Box, Constraint, Tape, WitnessSearch
+
+RoundingOutcome = Literal["holds", "near", "untestable", "fails"]
+SEVERITY: dict[RoundingOutcome, int] = {"holds": 0, "near": 1, "untestable": 2, "fails": 3}
+LONG_SEARCH = 150_000
+SHORT_SEARCH = 2_000
+_STEPS_PER_TANGLED_TERM = 10
+_MOST_TANGLED = 100_000
+"""Constraints times terms, beyond which one step of the full search would take seconds."""
+
+CUT_OFF = PlainReason(kind="cut-off")
+UNDECIDED = PlainReason(kind="search-undecided")
+NO_VALUE = PlainReason(kind="no-value")
+
+
+@dataclass(frozen=True)
+class Settled:
+    outcome: RoundingOutcome
+    reason: Reason | None = None
+    constraints: Sequence[Constraint] = field(default=(), compare=False)
+    """Those that could not be met together."""
+
+
+HOLDS = Settled("holds")
+
+
+def _sides(constraints: Sequence[Constraint]) -> list[Scalar]:
+    return [side for one in constraints for side in (one.left, one.right)]
+
+
+def _independent(constraints: Sequence[Constraint]) -> list[list[Constraint]]:
+    """Groups that share no unknown, and so can be searched one at a time."""
+    if len(constraints) == 1:
+        return [list(constraints)]
+    parent: dict[object, object] = {}
+
+    def root(item: object) -> object:
+        while (above := parent.setdefault(item, item)) is not item:
+            parent[item] = parent[above]
+            item = above
+        return item
+
+    def join(first: object, others: Sequence[Scalar]) -> None:
+        for other in others:
+            if isinstance(other, RoundedTerm):
+                parent[root(other)] = root(first)
+
+    for term in topological_order(_sides(constraints)):
+        join(term, term.arguments)
+    markers = [object() for _ in constraints]
+    for marker, one in zip(markers, constraints, strict=True):
+        join(marker, (one.left, one.right))
+    groups = defaultdict(list)
+    for marker, one in zip(markers, constraints, strict=True):
+        groups[root(marker)].append(one)
+    return list(groups.values())
+
+
+def rounding_box(tape: Tape) -> Box:
+    """An exact half may be rounded either way, but two printed numbers cannot meet there."""
+    alone = len(tape.unknowns) == 1
+    return [unknown.closed if alone else unknown.ends for unknown in tape.unknowns]
+
+
+def _widened(one: Constraint, tolerance: float) -> Constraint:
+    sizes = [abs(value) for value in map(float, (one.left, one.right)) if value == value]
+    slack = tolerance * min(sizes, default=0) * one.tolerant
+    return replace(one, low=one.low - slack, high=one.high + slack)
+
+
+def _miss(one: Constraint) -> float:
+    """As printed, and as a share of the larger side."""
+    left, right = float(one.left), float(one.right)
+    miss = abs(one.excess(left, right)) / (max(abs(left), abs(right)) or 1)
+    return miss if miss == miss else 0.0
+
+
+def _is_float_noise(constraints: Sequence[Constraint]) -> bool:
+    """Whether the worst miss may come from floats alone, as in `1 - (1 - p)` for a tiny p."""
+    one = max(constraints, key=_miss)
+    if any(map(is_long_sum, topological_order([one.left, one.right], stop=is_long_sum))):
+        return False
+    tape = Tape([one.left, one.right])
+    excess = abs(one.excess(float(one.left), float(one.right)))
+    return 0 < excess <= tape.noise(tape.slot(one.left), tape.slot(one.right))
+
+
+class _Solver:
+    """Answers whether constraints have a witness, within the spec's allowance for searches."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self.undefined: OutsideDomain | None = None
+
+    def _search(self, constraints: Sequence[Constraint], cut: bool) -> bool | None:
+        tape, workspace = Tape(_sides(constraints)), self.workspace
+        search = WitnessSearch(constraints, tape)
+        box = [unknown.cut for unknown in tape.unknowns] if cut else rounding_box(tape)
+        if shares_many_terms(search.sides, tape):
+            workspace.budget.spend(_STEPS_PER_TANGLED_TERM * tape.size)
+            worst = sorted(constraints, key=_miss)[-3:]
+            if any(self._search([one], cut) is False for one in reversed(worst)):
+                return False
+            if has_joint_witness(search.sides, tape, box):
+                return True
+            if len(constraints) * tape.size > _MOST_TANGLED:
+                return None
+        allowed = min(LONG_SEARCH + 100 * tape.size, workspace.search_steps)
+        found = search.solve(box, max(allowed, SHORT_SEARCH))
+        # Once the allowance for long searches is gone, they draw on the spec's budget.
+        beyond = max(0, search.work - SHORT_SEARCH)
+        workspace.budget.spend(beyond if workspace.search_steps <= 0 else 0)
+        workspace.search_steps -= beyond
+        self.undefined = search.undefined
+        return found
+
+    def solve(self, constraints: Sequence[Constraint], *, cut: bool = False) -> bool | None:
+        if short := shorten_sums(constraints, self.workspace):
+            found = self._search(short.loose, cut)
+            if found is False or short.same:
+                return found
+            if short.fixed and self._search(short.fixed, cut):
+                return True
+        return self._search(constraints, cut)
+
+    def settle(self, constraints: Sequence[Constraint], tolerance: float | None) -> Settled:
+        if rounded := self.solve(constraints):
+            return HOLDS
+        if tolerance is None:
+            return Settled("fails")
+        undefined = self.undefined
+        if undefined and not undefined.rule:
+            return Settled("untestable", NO_VALUE, constraints)
+        cut = self.solve(constraints, cut=True)
+        if cut and rounded is False:
+            return Settled("near", CUT_OFF, constraints)
+        if cut is not False and rounded is None:
+            return Settled("untestable", UNDECIDED, constraints)
+        close = (
+            self.solve([_widened(one, tolerance) for one in constraints]) if tolerance else rounded
+        )
+        if close and rounded is False:
+            return Settled("near", None, constraints)
+        if cut is False and close is False:
+            if _is_float_noise(constraints):
+                return Settled("untestable", PlainReason(kind="lost-digits"), constraints)
+            reason = (
+                QuotedReason(kind="impossible-input", text=undefined.rule) if undefined else None
+            )
+            return Settled("fails", reason, constraints)
+        return Settled("untestable", UNDECIDED, constraints)
+
+
+def settle(
+    constraints: Sequence[Constraint], tolerance: float | None, workspace: Workspace
+) -> Settled:
+    """With no tolerance given, all that does not hold fails, which is quicker to find."""
+    if not any(one.excess(float(one.left), float(one.right)) for one in constraints):
+        return HOLDS
+    solver, worst = _Solver(workspace), HOLDS
+    few = len(constraints) < 8 and shorten_sums(constraints, workspace)
+    for group in [constraints] if few else _independent(constraints):
+        settled = solver.settle(group, tolerance)
+        worst = max(worst, settled, key=lambda one: SEVERITY[one.outcome])
+        if worst.outcome == "fails":
+            break
+    return worst
+
+
+def may_be_anything(side: Scalar, workspace: Workspace) -> bool:
+    """Whether rounding allows it any value, as where it divides by a printed zero."""
+    low, high = interval_of(side)
+    if isinstance(side, RoundedTerm) and side.arguments and side.operation.is_share:
+        return high - low > 0.999
+    if (low, high) != ALL_REALS:
+        return False
+    far = 1e6 * (1 + abs(float(side))) if math.isfinite(float(side)) else 1e6
+    solver = _Solver(workspace)
+    return solver.solve([Constraint(far, side, -math.inf, 0)]) is not False
+
+
+def tight_ends(side: Scalar) -> Interval:
+    """Plain interval arithmetic is too wide where an input is used twice."""
+    if not isinstance(side, RoundedTerm) or isinstance(side, Unknown):
+        return getattr(side, "closed", interval_of(side))
+    terms = topological_order([side], stop=is_long_sum)
+    if len(terms) > 200 or any(map(is_long_sum, terms)):
+        return side.ends
+    uses = [one for term in terms for one in term.arguments if isinstance(one, RoundedTerm)]
+    if len(set(uses)) == len(uses):
+        return side.ends
+    tape = Tape([side, 0.0])
+    search, box = WitnessSearch([], tape), [unknown.closed for unknown in tape.unknowns]
+    try:
+        low, high = (
+            search.side_ends(box, tape.slot(side), tape.slot(0.0), up)[0][up]
+            for up in (False, True)
+        )
+    except OutsideDomain:
+        return ALL_REALS
+    return low, high
+
 
 MAX_CASES = 64
 _TOO_COARSE = PlainReason(kind="too-coarse")
@@ -44,7 +253,7 @@ _MIRRORED: dict[type, type[ast.cmpop]] = {
 
 
 def _finite_ends(side: Any) -> Interval | None:
-    if not isinstance(side, Term | float):
+    if not isinstance(side, RoundedTerm | float):
         return None
     low, high = tight_ends(side)
     return (float(low), float(high)) if math.isfinite(high - low) else None
@@ -54,7 +263,7 @@ def _finite_ends(side: Any) -> Interval | None:
 class Judgement:
     """The worst comparison within a check. `position` is its place where the sides are arrays."""
 
-    outcome: Outcome
+    outcome: RoundingOutcome
     left: ast.expr
     op: ast.cmpop
     right: ast.expr
@@ -80,7 +289,7 @@ class Judgement:
         values = np.ravel(evaluate(side, names, NUMERIC))
         return values[self.position % len(values)] if len(values) else None
 
-    def but(self, outcome: Outcome, reason: Reason | None = None) -> "Judgement":
+    def but(self, outcome: RoundingOutcome, reason: Reason | None = None) -> "Judgement":
         return replace(self, outcome=outcome, reason=reason)
 
 
@@ -91,8 +300,13 @@ def _has_bound(part: Judgement) -> bool:
 
 
 def _constraint(part: Judgement) -> Constraint:
-    left, right = (side if isinstance(side, Term) else float(side) for side in part.sides)
-    if right == 0 and isinstance(left, Term) and left.arguments and left.operation is SUBTRACT:
+    left, right = (side if isinstance(side, RoundedTerm) else float(side) for side in part.sides)
+    if (
+        right == 0
+        and isinstance(left, RoundedTerm)
+        and left.arguments
+        and left.operation is SUBTRACT
+    ):
         left, right = left.arguments  # So that a - b == 0 is a == b.
     low = -math.inf if isinstance(part.op, ast.Lt | ast.LtE) else 0.0
     high = math.inf if isinstance(part.op, ast.Gt | ast.GtE) else 0.0
@@ -119,7 +333,7 @@ def _telling_positions(a: Any, b: Any) -> list[int]:
 
 def _elements(part: Judgement) -> Iterator[Judgement]:
     """A comparison of arrays, element by element."""
-    if all(isinstance(side, Term | float) for side in part.sides):
+    if all(isinstance(side, RoundedTerm | float) for side in part.sides):
         yield part
         return
     a, b = map(numbers, part.sides)
@@ -156,7 +370,7 @@ def _compares_text(part: Judgement) -> bool:
 class _Case:
     """A check, with each test that rounding leaves open decided in one way."""
 
-    def __init__(self, trace: Trace, tolerance: float | None) -> None:
+    def __init__(self, trace: BranchTrace, tolerance: float | None) -> None:
         self.trace, self.workspace, self.tolerance = trace, trace.workspace, tolerance
         self.settled: list[Judgement] = []
         self.open: list[tuple[Constraint, Judgement]] = []
@@ -170,7 +384,9 @@ class _Case:
             self.settled.append(_as_text(part))
         else:
             for element in _elements(part):
-                if any(side - side != 0 for side in element.sides if not isinstance(side, Term)):
+                if any(
+                    side - side != 0 for side in element.sides if not isinstance(side, RoundedTerm)
+                ):
                     self.settled.append(element.but("untestable", NO_VALUE))
                 else:
                     self.open.append((_constraint(element), element))
@@ -193,7 +409,7 @@ class _Case:
                 return part.but("untestable", _TOO_COARSE) if counts.too_coarse else part
             if find([unknown.cut for unknown in tape.unknowns]):
                 return part.but("near", CUT_OFF)
-        except (Undecided, OutsideDomain, OverflowError):
+        except (CountSearchExhausted, OutsideDomain, OverflowError):
             return part.but("untestable", UNDECIDED)
         return part.but("fails", counts.refutation)
 
@@ -201,7 +417,7 @@ class _Case:
         """The comparison to show, and whether it is missed even by itself."""
 
         def distance(one: Constraint) -> float:
-            (a_low, a_high), (b_low, b_high) = ends_of(one.left), ends_of(one.right)
+            (a_low, a_high), (b_low, b_high) = interval_of(one.left), interval_of(one.right)
             gap = max(a_low - b_high - one.high, one.low - a_high + b_low)
             return gap / (abs(a_high) + abs(b_high) or 1) if math.isfinite(gap) else -math.inf
 
@@ -224,7 +440,7 @@ class _Case:
         if _has_bound(part) and lead < 0:
             return part.but("untestable", PlainReason(kind="bound-hides-order"))
         if isinstance(part.op, ast.Lt | ast.Gt) and lead <= one.error * abs(left):
-            rounded = any(isinstance(side, Term) for side in part.sides)
+            rounded = any(isinstance(side, RoundedTerm) for side in part.sides)
             return part.but("near", PlainReason(kind="order-hidden" if rounded else "sides-equal"))
         return None
 
@@ -256,7 +472,7 @@ def _severity(judgement: Judgement) -> int:
 def _value(side: ast.expr, names: Names, *, is_test: bool) -> Any:
     """A blank has no marks, but that is no evidence that it should have none."""
     call = getattr(side, "operand", side)
-    if is_test and isinstance(call, ast.Call) and ast.unparse(call.func) in OF_MARKS:
+    if is_test and isinstance(call, ast.Call) and ast.unparse(call.func) in MARK_TESTS:
         cell = evaluate(call.args[0], names, NUMERIC)
         if isinstance(cell, float) and cell != cell:
             return cell

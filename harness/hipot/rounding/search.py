@@ -1,19 +1,157 @@
-"""Looks for one value of each unknown that meets all constraints, or proves that there is none.
+"""Terms laid out in order, to be evaluated at points and over boxes, with their slopes.
+
+Looks for one value of each unknown that meets all constraints, or proves that there is none.
 
 A witness is a point, found by Newton steps and checked by plain evaluation. A proof covers the box
 with smaller ones, on each of which interval arithmetic shows that some constraint is missed.
+
+Lays a check out once, so that the search can try it on thousands of sets of rounded numbers.
 """
 
+import ast
 import math
 from collections import Counter, deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import accumulate, product
+from typing import Any
 
-from hipot.formula.operations import INF, Interval, inverse, times
-from hipot.formula.terms import OutsideDomain, Scalar
-from hipot.rounding.tape import Box, Slopes, Tape
+from hipot.formula.evaluate import evaluate
+from hipot.formula.numeric import NUMERIC
+from hipot.formula.operations import (
+    ALL_REALS,
+    FLOOR,
+    INF,
+    SIGN,
+    Interval,
+    Operation,
+    interval_product,
+    interval_reciprocal,
+)
+from hipot.formula.syntax import Formula
+from hipot.formula.terms import (
+    OutsideDomain,
+    RoundedTerm,
+    Scalar,
+    Unknown,
+    Workspace,
+    enclosure,
+    topological_order,
+    tracing,
+    within_domain,
+)
+
+Box = list[Interval]
+"""An interval for each unknown."""
+Slopes = dict[int, Interval]
+"""By the unknown's position."""
+_Step = tuple[int, Operation, list[int]]
+
+
+class Tape:
+    """Each term and constant has a slot. The unknowns have the first ones."""
+
+    def __init__(self, roots: Sequence[Scalar]) -> None:
+        terms = topological_order(roots)
+        self.unknowns = [term for term in terms if isinstance(term, Unknown)]
+        self._slots: dict[Scalar, int] = {term: n for n, term in enumerate(self.unknowns)}
+        self._rest: list[float] = []
+        self._steps: dict[int, _Step] = {}
+        self._cones: dict[tuple[int, int], list[_Step]] = {}
+        self.size = len(terms)
+        for term in terms:
+            if term.arguments:
+                arguments = list(map(self.slot, term.arguments))
+                slot = self.slot(term)
+                self._steps[slot] = slot, term.operation, arguments
+                self.size += len(arguments) // 3
+        self.stairs = [slot for slot, step in self._steps.items() if step[1] in (FLOOR, SIGN)]
+        """The slots that hold only whole numbers."""
+        for root in roots:
+            self.slot(root)
+
+    def slot(self, scalar: Scalar) -> int:
+        if scalar not in self._slots:
+            self._slots[scalar] = len(self._slots)
+            self._rest.append(0.0 if isinstance(scalar, RoundedTerm) else scalar)
+        return self._slots[scalar]
+
+    def at(self, point: Sequence[float]) -> list[float]:
+        """The value in each slot; NaN where there is none."""
+        values = [*point, *self._rest]
+        for slot, operation, arguments in self._steps.values():
+            values[slot] = operation.at(*[values[n] for n in arguments])
+        return values
+
+    def over(
+        self, box: Box, given_as: Mapping[int, float] | None = None
+    ) -> tuple[list[Interval], bool]:
+        """An interval for each slot, and whether every term is defined on the whole box.
+
+        Raises `OutsideDomain` if some term is defined nowhere on it.
+        """
+        ends, defined = [*box, *zip(self._rest, self._rest, strict=True)], True
+        for slot, operation, arguments in self._steps.values():
+            given = [ends[n] for n in arguments]
+            if operation.domain:
+                clipped = within_domain(operation, given)
+                given, defined = clipped, defined and clipped == given
+            ends[slot] = enclosure(operation, given)
+            if given_as and slot in given_as:
+                ends[slot] = given_as[slot], given_as[slot]
+        return ends, defined
+
+    def cone(self, left: int, right: int) -> list[_Step]:
+        """The steps that lead to two slots, last first."""
+        if (left, right) not in self._cones:
+            reached, queue = {left, right}, [left, right]
+            for slot in queue:
+                new = set(self._steps[slot][2]) - reached if slot in self._steps else set()
+                reached |= new
+                queue += new
+            order = sorted(reached, reverse=True)
+            self._cones[left, right] = [self._steps[n] for n in order if n in self._steps]
+        return self._cones[left, right]
+
+    def carried_back(
+        self, values: Sequence[float], seeds: dict[int, Any]
+    ) -> Iterator[tuple[int, Any]]:
+        """At a point: each slot, and the derivative by it of the sum that `seeds` weighs.
+
+        A weight may be an array, for many sums at once.
+        """
+        found = dict(seeds)
+        for slot, operation, arguments in reversed(self._steps.values()):
+            if (outer := found.pop(slot, None)) is None:
+                continue
+            yield slot, outer
+            inner = operation.slopes(*[(values[n], values[n]) for n in (slot, *arguments)])
+            for n, (slope, _) in zip(arguments, inner, strict=True):
+                if math.isfinite(slope) and (n in self._steps or n < len(self.unknowns)):
+                    found[n] = found[n] + outer * slope if n in found else outer * slope
+        yield from found.items()
+
+    def noise(self, left: int, right: int) -> float:
+        """About how far arithmetic in floats may have moved `left - right`, as printed."""
+        values = self.at([unknown.value for unknown in self.unknowns])
+        slopes = self.carried_back(values, {left: 1.0, right: -1.0})
+        return 1e-14 * sum(abs(slope * values[n]) for n, slope in slopes if n in self._steps)
+
+    def slopes(self, left: int, right: int, ends: Sequence[Interval]) -> Slopes:
+        """Intervals for the derivatives of `left - right`, by the chain rule from the top down."""
+        found: Slopes = {left: (1.0, 1.0), right: (-1.0, -1.0)} if left != right else {}
+        for slot, operation, arguments in self.cone(left, right):
+            if (outer := found.pop(slot, None)) is None:
+                continue
+            inner = operation.slopes(ends[slot], *[ends[n] for n in arguments])
+            for argument, slope in zip(arguments, inner, strict=True):
+                low, high = interval_product(outer, slope)
+                if before := found.get(argument):
+                    low, high = low + before[0], high + before[1]
+                found[argument] = (low, high) if low <= high else (-float("inf"), float("inf"))
+        return {slot: slope for slot, slope in found.items() if slot < len(self.unknowns)}
+
 
 FLOAT_ERROR = 1e-12
 _NEWTON_STEPS = 12
@@ -86,7 +224,7 @@ def _plus(x: Interval, y: Interval) -> Interval:
     return x[0] + y[0], x[1] + y[1]
 
 
-class Search:
+class WitnessSearch:
     def __init__(self, constraints: Sequence[Constraint], tape: Tape) -> None:
         self.tape = tape
         self.sides = [(one, tape.slot(one.left), tape.slot(one.right)) for one in constraints]
@@ -220,7 +358,7 @@ class Search:
     def _narrowed(self, box: Box, centre: list[float], gap: Interval, slopes: Slopes) -> Box | None:
         """By the mean value theorem, where the difference can change by an amount within `gap`."""
         offsets = {n: (box[n][0] - centre[n], box[n][1] - centre[n]) for n in slopes}
-        changes = [times(slopes[n], offsets[n]) for n in slopes]
+        changes = [interval_product(slopes[n], offsets[n]) for n in slopes]
         before = list(accumulate(changes, _plus, initial=(0.0, 0.0)))
         after = list(accumulate(reversed(changes), _plus, initial=(0.0, 0.0)))[::-1]
         self.work += 8 * len(slopes)
@@ -229,7 +367,9 @@ class Search:
         for index, (n, slope) in enumerate(slopes.items()):
             if slope[0] > 0 or slope[1] < 0:
                 others = _plus(before[index], after[index + 1])
-                low, high = times((gap[0] - others[1], gap[1] - others[0]), inverse(slope))
+                low, high = interval_product(
+                    (gap[0] - others[1], gap[1] - others[0]), interval_reciprocal(slope)
+                )
                 pad = 1e-15 * abs(centre[n])
                 box[n] = (
                     max(box[n][0], centre[n] + low - pad),
@@ -327,3 +467,54 @@ class Search:
             settled = settled and bool(halves)
             queue += halves
         return False if settled else None
+
+
+_SEARCH_STEPS = 2_000
+
+
+class CheckTemplate:
+    """Comparisons of arithmetic on single numbers, whose intervals are given later."""
+
+    def __init__(self, check: Formula, names: Sequence[str]) -> None:
+        unknowns = [Unknown(math.nan, ALL_REALS, ALL_REALS) for _ in names]
+        values = dict(zip(names, unknowns, strict=True))
+        with tracing(Workspace()) as trace:
+            self._constraints = [
+                Constraint(
+                    evaluate(left, values, NUMERIC),
+                    evaluate(right, values, NUMERIC),
+                    low=-math.inf if isinstance(sign, ast.Lt | ast.LtE) else -FLOAT_ERROR,
+                    high=math.inf if isinstance(sign, ast.Gt | ast.GtE) else FLOAT_ERROR,
+                )
+                for left, sign, right in check.relations()
+            ]
+        if trace.conditions:
+            raise ValueError(f'"{check.text}" holds a test, so its form depends on its numbers.')
+        self._tape = Tape([side for part in self._constraints for side in (part.left, part.right)])
+        self._sides = WitnessSearch(self._constraints, self._tape).sides
+        self._order = list(map(unknowns.index, self._tape.unknowns))
+
+    def is_refuted(self, intervals: Sequence[Interval]) -> bool:
+        """Say whether the search proves a miss for all values in these closed intervals.
+
+        The intervals are in the order of the names. A check that has no value for some of those
+        numbers, as where it divides by a printed zero, is not refuted.
+        """
+        box = [intervals[position] for position in self._order]
+        middle = [(low + high) / 2 for low, high in box]
+        values = self._tape.at(middle)
+        misses = [part.excess(values[left], values[right]) for part, left, right in self._sides]
+        if not any(misses) or not all(map(math.isfinite, misses)):
+            return False
+        try:
+            ends, defined = self._tape.over(box)
+        except OutsideDomain:
+            return False
+        sides = [(part, ends[left], ends[right]) for part, left, right in self._sides]
+        if not defined or any(ALL_REALS in (left, right) for _, left, right in sides):
+            return False
+        if any(part.excludes(left, right) for part, left, right in sides):
+            return True
+        return (
+            WitnessSearch(self._constraints, self._tape).solve(box, _SEARCH_STEPS, middle) is False
+        )

@@ -52,7 +52,7 @@ class Lines(str):
     first: Place
 
 
-class Block(dict[str, Any]):
+class PlacedMapping(dict[str, Any]):
     """A YAML mapping, with the place of each key."""
 
     def __init__(self) -> None:
@@ -66,14 +66,14 @@ class Block(dict[str, Any]):
             raise InputError(f'{place}: "{key}" is given twice, here and at {self.places[key]}.')
         self[key], self.places[key] = value, place
 
-    def inherit(self, other: "Block") -> None:
+    def inherit(self, other: "PlacedMapping") -> None:
         """Take the keys that this mapping lacks."""
         for key, value in other.items():
             if key not in self:
                 self.add(key, value, other.places[key])
 
 
-class Items(list[Any]):
+class PlacedList(list[Any]):
     """A YAML sequence, with the place of each item."""
 
     def __init__(self) -> None:
@@ -105,12 +105,12 @@ def placed(value: Any, place: Place) -> Any:
     A part that is already in the document keeps its own place, and is completed and not copied.
     """
     if isinstance(value, Mapping):
-        block = value if isinstance(value, Block) else Block()
+        block = value if isinstance(value, PlacedMapping) else PlacedMapping()
         for key, item in list(value.items()):
             block[key] = placed(item, block.places.setdefault(key, place))
         return block
-    if isinstance(value, list | tuple) and not isinstance(value, Items):
-        items = Items()
+    if isinstance(value, list | tuple) and not isinstance(value, PlacedList):
+        items = PlacedList()
         for item in value:
             items.add(placed(item, place), place)
         return items
@@ -127,7 +127,7 @@ def has(node: Any, step: str | int) -> bool:
 def locate(node: Any, path: Iterable[str | int], place: Place) -> Place:
     """The place of the deepest part of `path` that the document has."""
     for step in path:
-        if isinstance(node, Block | Items) and has(node, step):
+        if isinstance(node, PlacedMapping | PlacedList) and has(node, step):
             node, place = node[step], node.places[step]  # type: ignore[index]  # `has` vouches
     return place
 
@@ -178,7 +178,7 @@ class _Builder:
         elif isinstance(event, events.MappingStartEvent):
             value = self.mapping(depth + 1)
         else:
-            value = Items()
+            value = PlacedList()
             for item in self.children():
                 value.add(self.node(item, depth + 1), self.place(item))
         if event.anchor:
@@ -209,16 +209,16 @@ class _Builder:
         while not isinstance(event := next(self.stream), events.CollectionEndEvent):
             yield event
 
-    def mapping(self, depth: int) -> Block:
-        block = Block()
+    def mapping(self, depth: int) -> PlacedMapping:
+        block = PlacedMapping()
         for key in self.children():
             if not isinstance(key, events.ScalarEvent):
                 raise self.refuse(key, "a key must be a name. Quote text that starts with { or [.")
             self.count(key, 0, len(key.value), depth)
             block.add(key.value, self.node(next(self.stream), depth), self.place(key))
-        merged = block.pop("<<", Items())
-        for other in merged if isinstance(merged, Items) else [merged]:
-            if not isinstance(other, Block):
+        merged = block.pop("<<", PlacedList())
+        for other in merged if isinstance(merged, PlacedList) else [merged]:
+            if not isinstance(other, PlacedMapping):
                 raise InputError(f"{block.places['<<']}: << takes the alias of a mapping.")
             block.inherit(other)
         return block
@@ -257,7 +257,7 @@ def parse_document(text: bytes | str, file: Path) -> Any:
     return documents[0] if documents else None
 
 
-def read_document(file: Path) -> Block:
+def read_document(file: Path) -> PlacedMapping:
     try:
         with file.open("rb") as stream:
             content = stream.read(MAX_BYTES + 1)
@@ -266,6 +266,6 @@ def read_document(file: Path) -> Block:
     if len(content) > MAX_BYTES:
         raise InputError(f"{file}: larger than the limit of {MAX_BYTES:,} bytes for a spec.")
     document = parse_document(content, file)
-    if not isinstance(document, Block):
+    if not isinstance(document, PlacedMapping):
         raise InputError(f"{file}:1: a spec is a mapping of keys such as `format:` and `id:`.")
     return document

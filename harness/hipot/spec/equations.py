@@ -32,7 +32,7 @@ class Input(Part):
         return self
 
 
-class Drawn(Part):
+class WithDrawnInputs(Part):
     """What equations and properties share: inputs to draw, and how close counts as equal."""
 
     where: Text
@@ -44,7 +44,7 @@ class Drawn(Part):
     examples: int = Field(100, ge=1, le=10_000)
 
 
-class Property(Drawn):
+class Property(WithDrawnInputs):
     """A relation that must hold for all inputs."""
 
     id: Slug
@@ -100,7 +100,7 @@ class Derivation(Part):
     inputs: dict[Name, Input] = Field({}, description="Symbols that cancel on the way.")
 
 
-class Equation(Drawn):
+class Equation(WithDrawnInputs):
     """A numbered equation, as printed."""
 
     symbol: Latex | None = Field(None, description="LaTeX of the left-hand side.")

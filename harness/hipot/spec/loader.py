@@ -9,18 +9,18 @@ from typing import Any
 from hipot.errors import InputError, suggestion
 from hipot.spec.document import (
     MAX_VALUES,
-    Block,
-    Items,
     Place,
+    PlacedList,
+    PlacedMapping,
     locate,
     placed,
     plain,
     read_document,
 )
-from hipot.spec.migrations import upgrade
-from hipot.spec.problems import refuse, validated
+from hipot.spec.format_1 import upgrade
 from hipot.spec.references import problems_in
 from hipot.spec.schema import MAX_ALTERNATIVES, Spec
+from hipot.spec.validation import refuse, validated
 
 FORMAT = 2
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -69,25 +69,25 @@ def beside(place: Place, name: str) -> Path:
     return path
 
 
-def _merge(document: Block, part: Block) -> None:
+def _merge(document: PlacedMapping, part: PlacedMapping) -> None:
     for key, value in part.items():
         existing = document.get(key)
         if key == "include":
             raise InputError(f"{part.places[key]}: only the main file may include others.")
-        if isinstance(existing, Block) and isinstance(value, Block):
+        if isinstance(existing, PlacedMapping) and isinstance(value, PlacedMapping):
             for name, item in value.items():
                 existing.add(name, item, value.places[name])
-        elif isinstance(existing, Items) and isinstance(value, Items):
+        elif isinstance(existing, PlacedList) and isinstance(value, PlacedList):
             for item, place in zip(value, value.places, strict=True):
                 existing.add(item, place)
         else:
             document.add(key, value, part.places[key])
 
 
-def _fill_tables(tables: Block) -> None:
+def _fill_tables(tables: PlacedMapping) -> None:
     cells = 0
     for name, given in tables.items():
-        if not isinstance(given, Block):
+        if not isinstance(given, PlacedMapping):
             continue
         sources = [key for key in ("rows", "text", "csv") if key in given]
         if len(sources) > 1:
@@ -98,20 +98,20 @@ def _fill_tables(tables: Block) -> None:
         if sources in (["text"], ["csv"]) or (sources and given.keys() & _LAID_OUT):
             from hipot.spec.table_sources import fill_table
 
-            tables[name] = table = Block()  # An alias may share the one that was written.
+            tables[name] = table = PlacedMapping()  # An alias may share the one that was written.
             table.inherit(given)
             fill_table(table, _file(table, "csv", table["csv"]) if "csv" in table else None)
             if (cells := cells + sum(map(len, table["rows"]))) > MAX_VALUES:
                 raise InputError(f"{tables.places[name]}: past the limit of {MAX_VALUES:,} cells.")
 
 
-def _file(block: Block, key: str, name: Any) -> Path:
+def _file(block: PlacedMapping, key: str, name: Any) -> Path:
     if not isinstance(name, str):
         raise InputError(f"{block.places[key]}: {key} takes the name of a file beside the spec.")
     return beside(block.places[key], name)
 
 
-def _read(file: Path) -> Block:
+def _read(file: Path) -> PlacedMapping:
     document = read_document(file)
     written = plain(document.get("format"))
     if isinstance(written, int) and written > FORMAT:
@@ -128,7 +128,7 @@ def _read(file: Path) -> Block:
     parts = [_file(document, "include", n) for n in (names if isinstance(names, list) else [names])]
     for part in {part.resolve(): part for part in parts}.values():
         _merge(document, read_document(part))
-    if isinstance(tables := document.get("tables"), Block):
+    if isinstance(tables := document.get("tables"), PlacedMapping):
         _fill_tables(tables)
     if written == 1:
         document.before_upgrade = {key: plain(document.get(key) or {}) for key in _SUBSTITUTED}
@@ -138,9 +138,9 @@ def _read(file: Path) -> Block:
 
 def _substitute(node: Any, values: Mapping[str, Any], place: Place) -> Any:
     """`node` as plain data, with each `$name` replaced by that assumption's value."""
-    if isinstance(node, Block):
+    if isinstance(node, PlacedMapping):
         return {key: _substitute(item, values, node.places[key]) for key, item in node.items()}
-    if isinstance(node, Items):
+    if isinstance(node, PlacedList):
         return [_substitute(item, values, at) for item, at in zip(node, node.places, strict=True)]
     if isinstance(node, str) and (match := _REFERENCE.fullmatch(node)):
         if match[1] not in values:
@@ -149,7 +149,7 @@ def _substitute(node: Any, values: Mapping[str, Any], place: Place) -> Any:
     return plain(node)
 
 
-def _build(document: Block, start: Place, data: dict[str, Any]) -> Spec:
+def _build(document: PlacedMapping, start: Place, data: dict[str, Any]) -> Spec:
     """`data` is the document, or some of its blocks."""
     declared = data.get("assumptions")
     values = {
@@ -217,7 +217,7 @@ def build_spec(contents: Mapping[str, object], source: Path) -> Spec:
     return _checked(placed({"format": FORMAT, **contents}, start), start)
 
 
-def _checked(document: Block, start: Place) -> Spec:
+def _checked(document: PlacedMapping, start: Place) -> Spec:
     spec = _build(document, start, document)
     refuse(problems_in(spec))
     return spec

@@ -8,15 +8,23 @@ from graphlib import CycleError, TopologicalSorter
 from hipot.errors import suggestion
 from hipot.formula.budget import MAX_VERDICTS
 from hipot.formula.functions import FUNCTIONS, RESERVED
+from hipot.formula.numeric import formulas_in
 from hipot.formula.syntax import Formula, FormulaError, NotANumber
-from hipot.formula.template import formulas_in
 from hipot.implementations import CALLABLE
-from hipot.spec.claims import PrintedClaim, UniqueClaim
-from hipot.spec.equations import Drawn, Equation
+from hipot.spec.claims import (
+    BaseClaim,
+    Finding,
+    MeasuredClaim,
+    OrderingClaim,
+    PrintedClaim,
+    RelationClaim,
+    RerunClaim,
+    UniqueClaim,
+    selectors,
+)
+from hipot.spec.equations import Equation, WithDrawnInputs
 from hipot.spec.schema import Spec
-from hipot.spec.scope import central
-from hipot.spec.score_claims import Finding, MeasuredClaim, OrderingClaim, RerunClaim, selectors
-from hipot.spec.statement import Rows, Statement
+from hipot.spec.scope import face_value
 
 MAX_EXPANSION = 10_000
 _CALCULUS = ("diff", "integral")
@@ -29,7 +37,7 @@ _OTHER_NAMES = {
     "avg": "mean",
     "average": "mean",
 }
-Path = tuple[str | int, ...]
+KeyPath = tuple[str | int, ...]
 
 
 def _takes(function: str, count: int) -> bool:
@@ -63,10 +71,10 @@ class _Checker:
         self.globals = {*self.constants, *spec.tables, *spec.datasets}
         self.problems: list[str] = []
 
-    def problem(self, path: Path, message: str) -> None:
+    def problem(self, path: KeyPath, message: str) -> None:
         self.problems.append(f"{self.spec.place(*path)}: {message}")
 
-    def known(self, path: Path, kind: str, names: Iterable[str], known: Collection[str]) -> bool:
+    def known(self, path: KeyPath, kind: str, names: Iterable[str], known: Collection[str]) -> bool:
         unknown = [name for name in names if name not in known]
         for name in unknown:
             self.problem(path, f'there is no {kind} "{name}".{suggestion(name, known)}')
@@ -74,7 +82,7 @@ class _Checker:
 
     def formula(
         self,
-        path: Path,
+        path: KeyPath,
         formula: Formula | None,
         names: Collection[str],
         *,
@@ -97,7 +105,7 @@ class _Checker:
                     self.known(path, "column", [node.attr], table.columns)
 
     def calls(
-        self, path: Path, formula: Formula, names: Collection[str], callables: Collection[str]
+        self, path: KeyPath, formula: Formula, names: Collection[str], callables: Collection[str]
     ) -> None:
         equations = self.spec.equations
         functions = {*FUNCTIONS, *equations, *callables}
@@ -119,7 +127,7 @@ class _Checker:
 
     def let(
         self,
-        path: Path,
+        path: KeyPath,
         let: Mapping[str, Formula],
         names: set[str],
         callables: Collection[str] = (),
@@ -129,13 +137,13 @@ class _Checker:
             names = {*names, name}
         return names
 
-    def drawable(self, path: Path, part: Drawn) -> None:
+    def drawable(self, path: KeyPath, part: WithDrawnInputs) -> None:
         for name, given in part.inputs.items():
             if not (given.range or given.choices or given.signal):
                 self.problem((*path, "inputs", name), f'"{name}" needs a range, to be drawn from.')
 
     def equation(self, name: str, equation: Equation) -> None:
-        path: Path = ("equations", name)
+        path: KeyPath = ("equations", name)
         names = {*equation.inputs, *self.constants}
         calculus = {*_CALCULUS, *(key for key, given in equation.inputs.items() if given.varies)}
         if name in RESERVED or name in _CALCULUS:
@@ -181,15 +189,15 @@ class _Checker:
                 ("equations", cycle[0]), f"equations call in a circle: {', '.join(cycle)}."
             )
 
-    def template(self, path: Path, text: str, names: Collection[str]) -> None:
+    def template(self, path: KeyPath, text: str, names: Collection[str]) -> None:
         try:
             for formula in formulas_in(text):
                 self.formula(path, formula, names)
         except FormulaError as error:
             self.problem(path, f"{error}.")
 
-    def claim(self, path: Path, claim: Statement) -> None:
-        if isinstance(claim, Rows | RerunClaim):
+    def claim(self, path: KeyPath, claim: BaseClaim) -> None:
+        if isinstance(claim, RelationClaim | RerunClaim):
             self.row_formulas(path, claim)
         elif isinstance(claim, OrderingClaim):
             self.scores(path, claim, self.globals)
@@ -199,7 +207,7 @@ class _Checker:
                 self.known(path, "column", claim.same + claim.results, tables[name].columns)
         self.known((*path, "rests_on"), "assumption", claim.rests_on, self.spec.assumptions)
 
-    def row_formulas(self, path: Path, claim: Rows | RerunClaim) -> None:
+    def row_formulas(self, path: KeyPath, claim: RelationClaim | RerunClaim) -> None:
         """Check a claim whose formulas also see a row's columns, if it has `for_each`."""
         names, lacking, owner = set(self.globals), "is not defined", None
         if claim.for_each:
@@ -212,13 +220,13 @@ class _Checker:
                 self.known((*path, "columns"), "column", claim.columns, table.columns)
             elif claim.when is None:
                 self.numeric_cells(claim.for_each, claim)
-        elif isinstance(claim, Rows) and (owner := self.table_meant(claim)):
+        elif isinstance(claim, RelationClaim) and (owner := self.table_meant(claim)):
             lacking = f'is a column of "{owner}": add "for_each: {owner}"'
         self.scores(path, claim, names)
         formulas = {"when": claim.when}
         if isinstance(claim, MeasuredClaim):
             names.update(claim.scores)
-        if isinstance(claim, Rows):
+        if isinstance(claim, RelationClaim):
             names = self.let(path, claim.let, names)
             formulas["check"] = claim.check
         if isinstance(claim, PrintedClaim):
@@ -229,7 +237,7 @@ class _Checker:
             at = (*path, key)
             self.formula(at, formula, names, subject=subject, lacking=lacking, suggest=not owner)
 
-    def finding(self, path: Path, finding: Finding) -> None:
+    def finding(self, path: KeyPath, finding: Finding) -> None:
         self.scores(path, finding, self.globals)
         names = self.let(path, finding.let, {*self.globals, *finding.scores, *finding.range_names})
         self.formula((*path, "when"), finding.when, names, subject=f'claim "{finding.id}"')
@@ -243,7 +251,7 @@ class _Checker:
             numbers = {*finding.scores, *finding.let}
             self.known((*path, "chart"), "score or let", finding.chart.bars, numbers)
 
-    def numeric_cells(self, name: str, claim: Rows) -> None:
+    def numeric_cells(self, name: str, claim: RelationClaim) -> None:
         """A slip of typing in a column of numbers is named at its own line."""
         table = self.spec.tables[name]
         formulas = (claim.check, *claim.let.values())
@@ -251,13 +259,13 @@ class _Checker:
         for position, column in enumerate(table.columns):
             if column not in used or column in claim.let:
                 continue
-            cells = [central(row[position]) if position < len(row) else 0 for row in table.rows]
+            cells = [face_value(row[position]) if position < len(row) else 0 for row in table.rows]
             texts = [(index, cell) for index, cell in enumerate(cells) if isinstance(cell, str)]
             mostly_numbers = sum(isinstance(c, float) and c == c for c in cells) >= len(texts)
             for index, cell in texts if mostly_numbers else ():
                 self.problem(("tables", name, "rows", index), f"{NotANumber(cell, column)}.")
 
-    def table_meant(self, claim: Rows) -> str | None:
+    def table_meant(self, claim: RelationClaim) -> str | None:
         """The table that has all the names which a claim without `for_each` lacks."""
         unknown = set(claim.check.names) - {
             *self.globals,
@@ -267,7 +275,7 @@ class _Checker:
         tables = self.spec.tables.items()
         return next((name for name, t in tables if unknown and unknown <= set(t.columns)), None)
 
-    def scores(self, path: Path, claim: Statement | Finding, names: Collection[str]) -> None:
+    def scores(self, path: KeyPath, claim: BaseClaim | Finding, names: Collection[str]) -> None:
         for selector in selectors(claim):
             if selector.experiment and "{" not in selector.experiment:
                 self.known(
@@ -308,8 +316,8 @@ class _Checker:
                 self.problem(("claims", index), f"past the limit of {MAX_VERDICTS:,} verdicts.")
                 return
 
-    def distinct(self, named: list[tuple[Path, str]]) -> None:
-        first: dict[str, Path] = {}
+    def distinct(self, named: list[tuple[KeyPath, str]]) -> None:
+        first: dict[str, KeyPath] = {}
         for path, name in named:
             if name in first:
                 self.problem(path, f'"{name}" is already used at {self.spec.place(*first[name])}.')
@@ -338,10 +346,10 @@ def problems_in(spec: Spec) -> Iterator[str]:
             ("experiments", name, "vary"), "assumption", experiment.vary, spec.assumptions
         )
 
-    def ids(*keys: str) -> list[tuple[Path, str]]:
+    def ids(*keys: str) -> list[tuple[KeyPath, str]]:
         return [((key, i), item.id) for key in keys for i, item in enumerate(getattr(spec, key))]
 
-    def keys(*blocks: str) -> list[tuple[Path, str]]:
+    def keys(*blocks: str) -> list[tuple[KeyPath, str]]:
         return [((block, name), name) for block in blocks for name in getattr(spec, block)]
 
     checker.distinct(keys("equations") + ids("properties", "claims"))

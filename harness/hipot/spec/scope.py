@@ -1,7 +1,11 @@
-"""The values that a spec's formulas see: its tables, numbers, assumptions and equations."""
+"""What a name or a table's shape says about its numbers: which are counts, and which p-values.
 
+The values that a spec's formulas see: its tables, numbers, assumptions and equations.
+"""
+
+import ast
 import math
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,13 +14,78 @@ from hipot.formula.budget import Budget
 from hipot.formula.evaluate import Definitions, Names, TableValue, chain, key_text, with_functions
 from hipot.formula.numeric import NUMERIC
 from hipot.formula.syntax import Formula
-from hipot.formula.terms import Figure, Label, Unknown
-from hipot.formula.trace import Workspace
+from hipot.formula.terms import ExactNumber, TextCell, Unknown, Workspace
 from hipot.printed.numbers import NOT_SIGNIFICANT, Printed, not_significant, parse_printed, unstyled
-from hipot.spec.meanings import count_columns, count_numbers, p_values
+from hipot.spec.claims import RelationClaim
+from hipot.spec.fields import slug
 from hipot.spec.schema import Spec
 from hipot.spec.table import Table
 from hipot.spelling import NOT_APPLICABLE
+from hipot.word_lists import word_lists
+
+_WORDS = word_lists("spec")
+
+
+def _whole(text: str | None) -> bool:
+    number = parse_printed(text or "")
+    return number is not None and number.step == 1 and not number.text.rstrip("*").endswith("%")
+
+
+def _named_as_counts(whole: Collection[str]) -> list[str]:
+    """An outcome such as `tp` may be a rate, unless a second one or a total stands beside it."""
+    counts = list(filter(_WORDS["count"].find, whole))
+    outcomes = list(filter(_WORDS["outcome"].find, whole))
+    totals = [name for name in whole if outcomes and _WORDS["total"].find(name)]
+    tallied = len(outcomes) > 1 or totals or counts
+    return [*counts, *totals, *(outcomes if tallied else ())]
+
+
+def count_numbers(spec: Spec) -> list[str]:
+    """Numbers in the prose that are plainly not rounded, though they are not marked `exact`."""
+    return _named_as_counts([name for name, one in spec.numbers.items() if _whole(one.printed)])
+
+
+def _classes(table: Table, whole: dict[str, int]) -> list[str]:
+    """The columns of a confusion matrix, which are named like its rows, or by its two axes."""
+    labels = [slug(key).replace("-", "_") for key in table.keys] if len(table.rows) < 200 else []
+    names = [n for n in whole if any(n == x or n.endswith(f"_{x}") for x in labels)]
+    square = len(whole) == len(labels) == len(table.columns) - 1
+    if square and _WORDS["confusion_axis"].find(table.titles[table.columns[0]]):
+        names = list(whole)
+    if len(names) < 2:
+        return []
+    cells = [[parse_printed(row[whole[name]] or "") for name in names] for row in table.rows]
+    totals = [sum(cell.value for cell in row if cell) for row in cells]
+    return [] if all(abs(total - 100) <= len(names) / 2 for total in totals) else names
+
+
+def count_columns(table: Table) -> list[str]:
+    """Columns of whole numbers that are plainly not rounded, though `exact` does not list them."""
+    titles = table.titles
+    whole = {
+        name: n
+        for n, name in enumerate(table.columns)
+        if "%" not in titles[name]
+        and all(_whole(row[n]) or not parse_printed(row[n] or "") for row in table.rows)
+        and any(_whole(row[n]) for row in table.rows)
+    }
+    keys = [name for name in whole if name in (*table.key, *table.groups)]
+    return [*keys, *_named_as_counts(whole), *_classes(table, whole)]
+
+
+def p_values(spec: Spec) -> set[str]:
+    """Names that say so, and those that a check compares with a `p_from_` function."""
+    names = [*spec.numbers, *(name for table in spec.tables.values() for name in table.columns)]
+    p_names = set(filter(_WORDS["p_value"].find, names))
+    checks = [claim.check for claim in spec.claims if isinstance(claim, RelationClaim)]
+    for left, _, right in (relation for check in checks for relation in check.relations()):
+        for sides in ((left, right), (right, left)):
+            match sides:
+                case (ast.Name(name) | ast.Attribute(attr=name), ast.Call(ast.Name(function))):
+                    if function.startswith("p_from_"):
+                        p_names.add(name)
+    return p_names
+
 
 T = TypeVar("T")
 View = Callable[[str | None, bool], Any]
@@ -27,30 +96,30 @@ def _is_plain(number: Printed) -> bool:
     return bool(number.step) and not (number.marks or number.spread or number.lower)
 
 
-def _text(text: str | None) -> Label | float:
+def _text(text: str | None) -> TextCell | float:
     if text is None or NOT_APPLICABLE.find(text) or not_significant(text):
         return math.nan
     plain, marks = unstyled(text)
-    label = Label(plain)
+    label = TextCell(plain)
     label.marks = marks
     return label
 
 
-def central(text: str | None, exact: bool = True) -> Any:
+def face_value(text: str | None, exact: bool = True) -> Any:
     """The printed value itself. A blank is NaN, and other text stays text."""
     if number := parse_printed(text or ""):
-        return number.value if _is_plain(number) else Figure.of(number)
+        return number.value if _is_plain(number) else ExactNumber.of(number)
     label = _text(text)
-    return str(label) if isinstance(label, Label) and not label.marks else label
+    return str(label) if isinstance(label, TextCell) and not label.marks else label
 
 
-def rounded(text: str | None, exact: bool) -> Any:
+def within_rounding(text: str | None, exact: bool) -> Any:
     """An unknown for every value that rounds to what is printed."""
     if (number := parse_printed(text or "")) is None:
         return _text(text)
     if not (exact and number.step):
         return Unknown.of(number)
-    figure = Figure.of(number)
+    figure = ExactNumber.of(number)
     figure.parts = Unknown.of(number) if number.spread or number.lower else None
     return figure
 
@@ -62,12 +131,14 @@ def as_text(text: str | None, exact: bool) -> str:
 def _cell(view: View, text: str | None, exact: bool, is_p: bool) -> Any:
     if is_p and text and view is not as_text and not_significant(text):
         unknown = Unknown.of(NOT_SIGNIFICANT)
-        return unknown if view is rounded else unknown.value
+        return unknown if view is within_rounding else unknown.value
     return view(text, exact)
 
 
 def _column(values: Sequence[Any]) -> Any:
-    plain = all(type(v) is float or (type(v) is Figure and _is_plain(v.printed)) for v in values)
+    plain = all(
+        type(v) is float or (type(v) is ExactNumber and _is_plain(v.printed)) for v in values
+    )
     return np.array(values, dtype=float if plain else object)
 
 
@@ -78,7 +149,7 @@ def _table(name: str, table: Table, view: View, p_names: set[str]) -> TableValue
         exact, is_p = column in counts, column in p_names
         columns[column] = cells = [_cell(view, row[n], exact, is_p) for row in table.rows]
         for index, cell in enumerate(cells):
-            if type(cell) is Label:
+            if type(cell) is TextCell:
                 cell.column, cell.path = column, ("tables", name, "rows", index)
     rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     lines: dict[int, list[dict[str, Any]]] = {}
@@ -90,7 +161,7 @@ def _table(name: str, table: Table, view: View, p_names: set[str]) -> TableValue
             row.setdefault("across", across)
     by_key = dict(zip(table.keys, rows, strict=True))
     for cells, row in zip(table.key_cells, rows, strict=True) if table.named else ():
-        by_key.setdefault(", ".join(key_text(central(cell)) for cell in cells), row)
+        by_key.setdefault(", ".join(key_text(face_value(cell)) for cell in cells), row)
     return TableValue({column: _column(cells) for column, cells in columns.items()}, by_key)
 
 
@@ -111,7 +182,9 @@ def definitions(spec: Spec, *, as_printed: Iterable[str] = ()) -> Definitions:
     }
 
 
-def reachable(spec: Spec, formulas: Iterable[Formula | None]) -> tuple[list[str], list[str]]:
+def equations_and_names_used(
+    spec: Spec, formulas: Iterable[Formula | None]
+) -> tuple[list[str], list[str]]:
     """The equations that these formulas call, directly or not, and the free names of them all."""
     equations: list[str] = []
     names: list[str] = []

@@ -5,18 +5,27 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from hipot.errors import InputError
-from hipot.printed.decimal_marks import with_decimal_points
-from hipot.printed.lines import TextLine, pasted_lines
 from hipot.printed.pasted import (
     Declarations,
     PastedTable,
     TableFault,
+    TextLine,
     flat_table,
     header_and_body,
     long_table,
+    pasted_lines,
     proven_decimal_mark,
+    with_decimal_points,
 )
-from hipot.spec.document import MAX_BYTES, MAX_VALUES, Block, Items, Lines, Place, plain
+from hipot.spec.document import (
+    MAX_BYTES,
+    MAX_VALUES,
+    Lines,
+    Place,
+    PlacedList,
+    PlacedMapping,
+    plain,
+)
 from hipot.spec.table import MAX_HEADER_ROWS
 from hipot.tables import ReadOptions, read_cells
 
@@ -24,7 +33,7 @@ _DRAFTED_HEADER = re.compile(rb"row(,\w+)+\r?$")
 """A paper's cells may hold more semicolons or pipes than its draft's CSV has commas."""
 
 
-def _names(table: Block, key: str) -> list[str]:
+def _names(table: PlacedMapping, key: str) -> list[str]:
     given = table.get(key, [])
     names = given if isinstance(given, list) else [given]
     if not all(isinstance(name, str) for name in names):
@@ -32,7 +41,7 @@ def _names(table: Block, key: str) -> list[str]:
     return names
 
 
-def _declarations(table: Block) -> Declarations:
+def _declarations(table: PlacedMapping) -> Declarations:
     groups, header = _names(table, "groups"), plain(table.get("header"))
     if header is None:
         header = len(groups) + 1 if "groups" in table else None
@@ -51,7 +60,7 @@ def _declarations(table: Block) -> Declarations:
 
 
 def _written_lines(rows: object, place: Place) -> list[TextLine]:
-    if not isinstance(rows, Items) or not all(isinstance(row, list) for row in rows):
+    if not isinstance(rows, PlacedList) or not all(isinstance(row, list) for row in rows):
         raise InputError(f'{place}: "rows" is a list of lists of cells.')
     return [
         TextLine(at.line, ["" if cell is None else str(cell) for cell in row])
@@ -88,7 +97,9 @@ def _csv_lines(file: Path) -> tuple[list[TextLine], bool]:
     ], cells.separator == ";"
 
 
-def _structured(table: Block, file: Path | None, place: Place) -> tuple[PastedTable, int | None]:
+def _structured(
+    table: PlacedMapping, file: Path | None, place: Place
+) -> tuple[PastedTable, int | None]:
     """Return the table, and the line of the header that names its columns, unless the spec does."""
     declared = _declarations(table)
     if "rows" in table:
@@ -114,14 +125,14 @@ def _structured(table: Block, file: Path | None, place: Place) -> tuple[PastedTa
     return long_table(header, body, rows, declared, MAX_VALUES), header[-1].number
 
 
-def _items(values: Iterable[object], file: Path, line_numbers: Iterable[int]) -> Items:
-    items = Items()
+def _items(values: Iterable[object], file: Path, line_numbers: Iterable[int]) -> PlacedList:
+    items = PlacedList()
     for value, number in zip(values, line_numbers, strict=True):
         items.add(value, Place(file, number))
     return items
 
 
-def fill_table(table: Block, file: Path | None) -> None:
+def fill_table(table: PlacedMapping, file: Path | None) -> None:
     """Set `rows`, and `columns` unless they are given, from `file` or else the table itself."""
     place = next(table.places[source] for source in ("csv", "text", "rows") if source in table)
     source = file or place.file

@@ -2,7 +2,7 @@
 
 The lexer is a set of tokens, each a regular expression without groups, and `Notation.for_python`,
 which turns a matched numeral into text that `float` and `Decimal` take. Two grammars are built on
-it: `hipot.tables.numbers` reads measurements, and `hipot.printed.numbers` reads a paper's figures.
+it: `hipot.tables.values` reads measurements, and `hipot.printed.numbers` reads a paper's figures.
 
 Every spelling of "no value" is in `words.toml` beside this file, except for the numeric codes
 below.

@@ -5,10 +5,9 @@ table = read_table("trace.csv", columns)
 table.numbers["current"]    # in amperes, whatever the header said
 """
 
-from hipot.tables.cells import Cells, read_cells
+from hipot.tables.cells import Cells, csv_text, read_cells, write_csv
 from hipot.tables.columns import AMPERES, CELSIUS, PPM, SECONDS, Column, ReadOptions, Unit
-from hipot.tables.reader import Table, read_table
-from hipot.tables.writer import csv_text, write_csv
+from hipot.tables.reader import UserTable, read_table
 
 __all__ = [
     "AMPERES",
@@ -18,8 +17,8 @@ __all__ = [
     "Cells",
     "Column",
     "ReadOptions",
-    "Table",
     "Unit",
+    "UserTable",
     "csv_text",
     "read_cells",
     "read_table",

@@ -1,4 +1,7 @@
-"""A file's cells, whether it is delimited text or a workbook."""
+"""A file's cells, whether it is delimited text or a workbook.
+
+CSV that a spreadsheet opens as it was meant.
+"""
 
 import csv
 import io
@@ -7,7 +10,7 @@ import re
 import warnings
 import zipfile
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, time, timedelta
 from decimal import Decimal
@@ -18,8 +21,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hipot.errors import InputError, Remedy, suggestion
+from hipot.files import write_files
 from hipot.tables.columns import CELSIUS, PPM, ReadOptions
-from hipot.tables.numbers import find_unit, proven_marks
+from hipot.tables.values import find_unit, proven_marks
 
 MAX_BYTES = 300_000_000
 MAX_ROWS = 3_000_000
@@ -283,3 +287,30 @@ def _cell_text(value: Any) -> str:
     text = repr(value).removesuffix(".0")
     # A fourth decimal leaves no doubt that a stored 1.234 is not a thousand and more.
     return f"{text}0" if text[-4:-3] == "." and not proven_marks([text]) else text
+
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, str):
+        return f"'{value}" if value.lstrip().startswith(_FORMULA_STARTS) else value
+    # NaN, NaT, pandas' NA and a masked value are the ones that do not equal themselves.
+    same: object = value == value
+    return value if same is True or same is np.True_ else ""
+
+
+def csv_text(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """A missing value is an empty cell. Text that would run as a formula gets an apostrophe."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(map(_cell, columns))
+    writer.writerows(map(_cell, row) for row in rows)
+    content = text.getvalue()
+    # Without a byte-order mark, Excel takes UTF-8 for the machine's code page.
+    return content if content.isascii() else f"\ufeff{content}"
+
+
+def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Write `csv_text` atomically."""
+    write_files({path: csv_text(columns, rows)})

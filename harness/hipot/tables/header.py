@@ -22,8 +22,7 @@ from hipot.tables.columns import (
     ReadOptions,
     Unit,
 )
-from hipot.tables.numbers import find_unit, is_value, key
-from hipot.tables.times import is_clock_ending
+from hipot.tables.values import find_unit, is_clock_ending, is_value, plain_key
 
 SEARCHED_ROWS = 200
 
@@ -56,18 +55,18 @@ class Heading:
 def _split(title: str, units: tuple[Unit, ...]) -> tuple[list[str], list[str]]:
     """The names that a title may stand for, and what else it says, which should be a unit."""
     text = unicodedata.normalize("NFKC", title)
-    labels = [label for label in _BRACKETS.findall(text) if key(label)]
+    labels = [label for label in _BRACKETS.findall(text) if plain_key(label)]
     name = bare = _BRACKETS.sub(" ", text).strip()
     cuts = (cut for cut in _BEFORE_UNIT.finditer(bare) if find_unit(bare[cut.end() :], units))
     if len(bare) > 1 and find_unit(bare, units):
         labels.append(bare)
     elif cut := next(cuts, None):
         name, labels = bare[: cut.start()], [*labels, bare[cut.end() :]]
-    return [key(text), key(bare), key(name)], labels
+    return [plain_key(text), plain_key(bare), plain_key(name)], labels
 
 
 @lru_cache(maxsize=4096)
-def rank(title: str, column: Column) -> float | None:
+def header_rank(title: str, column: Column) -> float | None:
     """How well a title names a column, 0 being best."""
     if not title or len(title) > 120:
         return None
@@ -76,10 +75,10 @@ def rank(title: str, column: Column) -> float | None:
         column.synonyms if column.name in column.synonyms else (column.name, *column.synonyms)
     )
     for place, name in enumerate(synonyms):
-        if isinstance(name, str) and key(name) in readings:
+        if isinstance(name, str) and plain_key(name) in readings:
             return place
     if column.laboratory:  # Reports give a name and its formula, as in "Hydrogen H2".
-        aliases = (key(name) for name in synonyms if isinstance(name, str))
+        aliases = (plain_key(name) for name in synonyms if isinstance(name, str))
         if any("".join(pair) in readings for pair in itertools.permutations(aliases, 2)):
             return 0.5
     for place, name in enumerate(synonyms):
@@ -87,7 +86,7 @@ def rank(title: str, column: Column) -> float | None:
             if name.search(readings[0] if "(" in title else readings[-1]):
                 return place
         elif (
-            len(stem := key(name)) > 1
+            len(stem := plain_key(name)) > 1
             and stem in readings[-1]
             and re.fullmatch(f"{filler}*{stem}{filler}*", readings[-1])
         ):
@@ -109,22 +108,22 @@ def unexplained_words(title: str, column: Column) -> list[str]:
     spellings = [column.name, *column.qualifiers]
     spellings += [name for name in column.synonyms if isinstance(name, str)]
     spellings += [spelling for unit in column.units for spelling in (unit.name, *unit.spellings)]
-    known = {key(word) for spelling in spellings for word in (spelling, *words_of(spelling))}
-    naming = {word for word in words_of(title) if rank(word, column) is not None}
+    known = {plain_key(word) for spelling in spellings for word in (spelling, *words_of(spelling))}
+    naming = {word for word in words_of(title) if header_rank(word, column) is not None}
     for pair in itertools.pairwise(words_of(title)):
-        if naming.isdisjoint(pair) and rank(" ".join(pair), column) is not None:
-            known.update(map(key, pair))
-    known.update(map(key, naming))
+        if naming.isdisjoint(pair) and header_rank(" ".join(pair), column) is not None:
+            known.update(map(plain_key, pair))
+    known.update(map(plain_key, naming))
 
     def is_understood(word: str) -> bool:
-        if key(word) in known:
+        if plain_key(word) in known:
             return True
         if any(map(str.isdigit, word)):  # A sensor has a code, but "DP (1985)" may be a first DP.
             return len(word) <= 2 or bool(column.units) or column.kind != "number"
         return bool(
             len(word) == 1
-            or any(words.find(key(word)) for words in _UNDERSTOOD)
-            or re.fullmatch(f"{_FILLER[column.kind]}+", key(word))
+            or any(words.find(plain_key(word)) for words in _UNDERSTOOD)
+            or re.fullmatch(f"{_FILLER[column.kind]}+", plain_key(word))
             or (column.kind == "time" and is_clock_ending(word))
         )
 
@@ -136,20 +135,22 @@ def unexplained_words(title: str, column: Column) -> list[str]:
     return [word for word in words_of(said) if not is_understood(word)]
 
 
-def named(headings: Sequence[Heading], wanted: str, units: tuple[Unit, ...] = ()) -> list[int]:
+def columns_named(
+    headings: Sequence[Heading], wanted: str, units: tuple[Unit, ...] = ()
+) -> list[int]:
     """The columns that a user means by a header, a group and header, or a place such as `#3`."""
     exact = [i for i, h in enumerate(headings) if wanted in (h.title, f"#{i + 1}")]
     return exact or [
         index
         for index, h in enumerate(headings)
         for title in {h.title, f"{h.group} {h.title}".strip()}
-        if key(wanted) and key(wanted) in _split(title, units)[0]
+        if plain_key(wanted) and plain_key(wanted) in _split(title, units)[0]
     ]
 
 
-def ignored(headings: Sequence[Heading], options: ReadOptions) -> set[int]:
+def ignored_columns(headings: Sequence[Heading], options: ReadOptions) -> set[int]:
     """The columns that the user told the reader to pass over."""
-    return {index for title in options.ignore for index in named(headings, title)}
+    return {index for title in options.ignore for index in columns_named(headings, title)}
 
 
 def candidates(
@@ -160,16 +161,20 @@ def candidates(
     No heading is the best of two columns, and those that the user mapped choose first.
     """
     found: dict[str, list[tuple[float, int]]] = {}
-    taken = ignored(headings, options)
+    taken = ignored_columns(headings, options)
     for column in sorted(columns, key=lambda column: column.name not in options.columns):
         if mapped := options.columns.get(column.name):
-            fits = [(0.0, index) for index in named(headings, mapped, column.units)]
+            fits = [(0.0, index) for index in columns_named(headings, mapped, column.units)]
         else:
             fits = [
                 (min(ranks), index)
                 for index, h in enumerate(headings)
                 for titles in [(h.title, h.group and h.title and f"{h.group} {h.title}")]
-                if (ranks := [r for title in titles if (r := rank(title, column)) is not None])
+                if (
+                    ranks := [
+                        r for title in titles if (r := header_rank(title, column)) is not None
+                    ]
+                )
             ]
         if free := sorted(fit for fit in fits if fit[1] not in taken):
             found[column.name] = free
@@ -237,7 +242,7 @@ def _describes(row: list[str], used: dict[int, Column], headings: list[Heading])
     if any(_BRACKETS.fullmatch(cell) or find_unit(cell, units) for cell in stated):
         return True
     is_label = any(heading.below for heading in headings) or any(map(str.isalpha, times))
-    return not any(map(key, row)) or (is_label and not any(texts) and "ND" not in numbers)
+    return not any(map(plain_key, row)) or (is_label and not any(texts) and "ND" not in numbers)
 
 
 def stated_units(
@@ -250,11 +255,13 @@ def stated_units(
     by_user = find_unit(told, column.units) if told else None
     if told and not by_user:
         raise InputError(f'"{told}" is not a unit of {column.name}. Use one of: {accepted}.')
-    labels = [*_split(heading.title, column.units)[1], *filter(key, [heading.below])]
+    labels = [*_split(heading.title, column.units)[1], *filter(plain_key, [heading.below])]
     in_file = [unit for label in labels if (unit := find_unit(label, column.units))]
     # "Carbon monoxide (CO)" repeats the name, and "Furan (IEC 61198)" gives the method.
-    labels = [x for x in labels if rank(x, column) is None and not WORDS["test_method"].find(x)]
-    labels = [x for x in labels if not WORDS["number_filler"].find(key(x))]
+    labels = [
+        x for x in labels if header_rank(x, column) is None and not WORDS["test_method"].find(x)
+    ]
+    labels = [x for x in labels if not WORDS["number_filler"].find(plain_key(x))]
     if not (in_file or labels or (heading.inherited and by_user)):
         of_group = _split(heading.group, column.units)[1]
         in_file = [unit for label in of_group if (unit := find_unit(label, column.units))]

@@ -1,8 +1,11 @@
-"""The columns of a log of oil temperature, for `hipot forecast` and for `--data`."""
+"""A log's columns of fans and pumps, read as one stage of cooling.
+
+The columns of a log of oil temperature, for `hipot forecast` and for `--data`.
+"""
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol, TypeVar
@@ -11,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hipot.errors import InputError, Remedy, ask, questions_together
-from hipot.spelling import LEFT_BLANK, SENTINELS
-from hipot.tables.body import Rows, quoted, shown
+from hipot.spelling import FAILED_READING, LEFT_BLANK, SENTINELS
+from hipot.tables.body import Rows, printable, quoted
 from hipot.tables.columns import (
     CELSIUS,
     HOTTEST_CELSIUS,
@@ -22,11 +25,89 @@ from hipot.tables.columns import (
     headers,
     impossible_oil,
 )
-from hipot.tables.fans import FANS_COLUMN, ask_about_planned_states, cooling_stage, total_stage
 from hipot.tables.header import words_of
-from hipot.tables.numbers import bad_quality, distinct, key
-from hipot.tables.reader import Table, read_table
+from hipot.tables.reader import UserTable, read_table
+from hipot.tables.values import bad_quality, cells_where, distinct, plain_key, value_of
 from oilpaper.arrays import BoolArray, FloatArray
+from oilpaper.filters import forward_filled
+
+FANS_COLUMN = Column(
+    "fans",
+    headers("fans"),
+    kind="text",
+    required=False,
+    several=True,
+    qualifiers=tuple(WORDS["fans_qualifier"].words),
+)
+_STAGES = {word: stage for stage in range(4) for word in WORDS[f"cooling_stage_{stage}"].words}
+_MOST_STAGES = 10
+
+
+def _stage_in(cell: str) -> float:
+    """The stage that a cell such as `2`, `Stage 2` or `ONAF` gives, and NaN if it gives none."""
+    word = re.sub("^(stage|step|fans?)", "", plain_key(cell))
+    if word in _STAGES or (word.isdecimal() and cell[:1].isalpha()):
+        return float(_STAGES.get(word, word))
+    return value_of(cell.replace(",", "."), "point")
+
+
+def cooling_stage(table: UserTable, name: str, is_planned: BoolArray) -> FloatArray:
+    """A column of fans as a number that is lowest when they are off, and NaN where it is blank.
+
+    A failed reading counts as blank, except in the rows of a plan.
+    """
+    places, texts = distinct(table.texts[name])
+    values = np.array([_stage_in(text) for text in texts])
+    is_blank = cells_where(texts, LEFT_BLANK.find)
+    has_failed = cells_where(texts, FAILED_READING.find)[places]
+    if (~is_blank).sum() > 1:
+        is_odd = (np.isnan(values) & ~is_blank)[places]
+        is_odd &= ~has_failed | is_planned
+        remedy = Remedy(
+            f"Write 0, 1, 2, on or off, or give --column {name}=none.",
+            "Write 0, 1, 2, on or off, or delete the column.",
+        )
+        table.ask_about(name, is_odd, "is no stage of cooling.", remedy)
+    values[values < 0] = np.nan
+    if np.isfinite(values).sum() > _MOST_STAGES:
+        # A fan's current or speed, in quarters of its highest usual value.
+        highest = np.nanquantile(values[places], 0.995) or np.nanmax(values)
+        values = np.round(4 * values / highest).clip(max=4)
+    if WORDS["fans_inverted"].find(plain_key(table.headers[name])):
+        values = np.fmax.reduce(values) - values
+    return np.asarray(values[places])
+
+
+def total_stage(
+    stages: Sequence[FloatArray], times: NDArray[np.datetime64], is_unmeasured: BoolArray
+) -> FloatArray | None:
+    """The sum of one transformer's columns of fans, with NaN in rows where all are blank.
+
+    A blank beside another column's value holds the value before it. In a plan it counts as off.
+    """
+    if not (columns := [column for column in stages if not np.isnan(column).all()]):
+        return None
+    order, summed = np.argsort(times, kind="stable"), np.zeros(times.size)
+    for column in columns:
+        lowest = np.nanmin(column)
+        planned = np.where(is_unmeasured & np.isnan(column), lowest, column)
+        summed[order] += np.nan_to_num(forward_filled(planned[order]), nan=lowest)
+    return np.where(np.isnan(columns).all(axis=0), np.nan, summed)
+
+
+def ask_about_planned_states(
+    table: UserTable, unread: Mapping[str, int], is_planned: BoolArray, spare_names: Iterator[str]
+) -> None:
+    """Ask about an unread column of a few states that the plan fills in, as it would for fans."""
+    if not is_planned.any():
+        return
+    for header, index in unread.items():
+        planned = set(table.cells(index, is_planned)) - {""}
+        states = planned | set(table.cells(index, slice(None, None, len(table) // 2000 + 1))) - {""}
+        if planned and 1 < len(states) <= 5 and all(_stage_in(x) in range(5) for x in states):
+            problem = "is filled in for the plan, and may be the state of fans or pumps"
+            ask(table.question(header, problem, next(spare_names)))
+
 
 _TIME = Column("time", headers("log_time"), kind="time")
 _ASSET = Column("transformer", headers("log_transformer"), "text", required=False, several=True)
@@ -48,7 +129,7 @@ _UNIT_OR_PHASE = re.compile(r"[(\[]\s*[CFK]\s*[)\]]")
 
 
 @dataclass(frozen=True)
-class Logged:
+class LoggedRows:
     """One transformer's rows, as the file has them."""
 
     source: str
@@ -102,7 +183,7 @@ def _numbered(name: str, count: int, options: ReadOptions) -> list[str]:
 @questions_together()
 def read_logged(
     path: str | Path, options: ReadOptions, loads: Sequence[str] | None, *, with_oil: bool = True
-) -> list[Logged]:
+) -> list[LoggedRows]:
     """Each transformer's part of a log. `loads` are headers; by default, all that could be."""
     chosen = {f"load_{n}": header for n, header in enumerate(dict.fromkeys(loads or ()), 1)}
     winding_names = _numbered("winding", _MOST_WINDINGS, options)
@@ -137,7 +218,7 @@ def read_logged(
     is_planned = after_last_reading(table.times["time"], oil)
     stages = [cooling_stage(table, name, is_planned) for name in fan_names if name in table]
     notes += [
-        f'The cooling is read from column "{shown(table.headers[name])}".'
+        f'The cooling is read from column "{printable(table.headers[name])}".'
         for name in fan_names
         if name in table
     ]
@@ -150,8 +231,8 @@ def read_logged(
         _ask_about_hot_columns(table, unread, options, _spare(winding_names, table))
     unwatched = {header: numbers.pop(header) for header in filter(is_temperature, list(numbers))}
     notes += [
-        f'Column "{shown(header)}" is not watched. To forecast it, give '
-        f'--column "temperature={shown(header)}".'
+        f'Column "{printable(header)}" is not watched. To forecast it, give '
+        f'--column "temperature={printable(header)}".'
         for header in unwatched
     ]
     logs = []
@@ -162,7 +243,7 @@ def read_logged(
         idle = [h for h in signals if loads is None and not _could_be_load(h, signals[h])]
         idle_note = f"Counters and on/off signals, which are no loads: {quoted(idle)}."
         logs.append(
-            Logged(
+            LoggedRows(
                 table.source,
                 asset,
                 table.rows[rows],
@@ -180,7 +261,7 @@ def read_logged(
     return logs
 
 
-def _spare(names: Sequence[str], table: Table) -> Iterator[str]:
+def _spare(names: Sequence[str], table: UserTable) -> Iterator[str]:
     """Those of the names that no column was read as, to offer in questions."""
     return itertools.cycle([name for name in names if name not in table] or names)
 
@@ -198,7 +279,7 @@ def _windings_of(windings: dict[str, FloatArray], rows: Rows) -> dict[str, Float
     }
 
 
-def _loads(table: Table, names: Iterable[str]) -> dict[str, FloatArray]:
+def _loads(table: UserTable, names: Iterable[str]) -> dict[str, FloatArray]:
     """The columns that the user named as loads, by header."""
     loads = {
         _with_percent(table.headers[name], table.units.get(name) == "%"): table.numbers[name]
@@ -206,11 +287,15 @@ def _loads(table: Table, names: Iterable[str]) -> dict[str, FloatArray]:
     }
     for header in filter(is_temperature, loads):
         problem = "is a temperature, and as a load it would explain any overheating away"
-        ask(InputError(f'{table.source}: column "{shown(header)}" {problem}. Drop it from --load.'))
+        ask(
+            InputError(
+                f'{table.source}: column "{printable(header)}" {problem}. Drop it from --load.'
+            )
+        )
     return loads
 
 
-def _other_numbers(table: Table) -> dict[str, FloatArray]:
+def _other_numbers(table: UserTable) -> dict[str, FloatArray]:
     """The columns of numbers that nothing else was read from, by header."""
     numbers = table.other_numbers(
         Remedy(
@@ -227,7 +312,10 @@ def _with_percent(header: str, cells_are_percent: bool) -> str:
 
 
 def _ask_about_hot_columns(
-    table: Table, numbers: dict[str, FloatArray], options: ReadOptions, winding_names: Iterator[str]
+    table: UserTable,
+    numbers: dict[str, FloatArray],
+    options: ReadOptions,
+    winding_names: Iterator[str],
 ) -> None:
     """Ask about a column that follows the top oil and runs hotter, whatever its header says."""
     oil = table.numbers["temperature"]
@@ -251,7 +339,7 @@ def _ask_about_hot_columns(
 
 
 def _ends_in_failure(
-    table: Table, rows: Rows, oil: FloatArray, windings: dict[str, FloatArray]
+    table: UserTable, rows: Rows, oil: FloatArray, windings: dict[str, FloatArray]
 ) -> bool:
     """Nobody plans a winding temperature, or writes `Bad` or `I/O Timeout` in a plan."""
     closing = np.arange(len(table))[rows][after_last_reading(table.times["time"][rows], oil[rows])]
@@ -260,10 +348,10 @@ def _ends_in_failure(
     return not all(map(LEFT_BLANK.find, set(table.written("temperature", closing))))
 
 
-def _described(table: Table, celsius: dict[str, FloatArray]) -> Iterator[str]:
+def _described(table: UserTable, celsius: dict[str, FloatArray]) -> Iterator[str]:
     """How each temperature was read. One that is only ever 0 or 1 is dropped: it is a contact."""
     for name, values in list(celsius.items()):
-        header, unit = shown(table.headers[name]), table.units.get(name)
+        header, unit = printable(table.headers[name]), table.units.get(name)
         what = name if name == "temperature" else f"{name.partition('_')[0]} temperature"
         if name.startswith("winding") and not np.nan_to_num(values).any():
             values[:] = np.nan
@@ -286,10 +374,10 @@ def _could_be_load(header: str, values: FloatArray) -> bool:
     changes = np.diff((head := values[:50_000])[~np.isnan(head)])
     fewer, more = sorted([np.sum(changes > 0), np.sum(changes < 0)])
     is_counter = more >= 5 and fewer <= more / 20  # It runs one way, but for a reset.
-    return not (is_counter or _is_bit(values) or WORDS["bookkeeping"].find(key(header)))
+    return not (is_counter or _is_bit(values) or WORDS["bookkeeping"].find(plain_key(header)))
 
 
-def _assets(table: Table) -> list[tuple[str | None, Rows]]:
+def _assets(table: UserTable) -> list[tuple[str | None, Rows]]:
     """Each transformer's name and rows."""
     cells = table.texts.get("transformer", [])
     spelt = {name.casefold(): name for name in reversed(dict.fromkeys(cells)) if name}
@@ -307,7 +395,7 @@ def _assets(table: Table) -> list[tuple[str | None, Rows]]:
     return [(spelt[name], np.flatnonzero((folded == name)[places])) for name in sorted(spelt)]
 
 
-def _refuse_mixture(table: Table, rows: Rows, celsius: FloatArray) -> None:
+def _refuse_mixture(table: UserTable, rows: Rows, celsius: FloatArray) -> None:
     """Ask about a column whose values part the temperatures into far smoother series."""
     glance = slice(None, None, 1 + 2 * (len(table) // 200))
     few = {h: i for h, i in table.unread().items() if len(set(table.cells(i, glance))) <= 50}
@@ -324,11 +412,12 @@ def _refuse_mixture(table: Table, rows: Rows, celsius: FloatArray) -> None:
         within = np.diff(celsius[order])[np.diff(labels[order]) == 0]
         if np.abs(within).mean() < 0.5 * np.abs(np.diff(celsius)).mean():
             raise InputError(
-                f'{table.source}: column "{shown(header)}" seems to tell several transformers '
+                f'{table.source}: column "{printable(header)}" seems to tell several transformers '
                 "apart.",
                 Remedy(
-                    f'Choose one, as in --where "{shown(header)}={shown(texts[0])}", or give '
-                    f'--ignore "{shown(header)}".',
+                    f'Choose one, as in --where "{printable(header)}={printable(texts[0])}", '
+                    "or give "
+                    f'--ignore "{printable(header)}".',
                     "Keep the rows of one, or delete the column.",
                 ),
             )
@@ -344,10 +433,10 @@ class _OfOneTransformer(Protocol):
 _Log = TypeVar("_Log", bound=_OfOneTransformer)
 
 
-def only(logs: Sequence[_Log]) -> _Log:
+def only_transformer(logs: Sequence[_Log]) -> _Log:
     """The log of the one transformer in a file."""
     if len(logs) > 1:
-        names = [shown(log.asset or "") for log in logs[:20]]
+        names = [printable(log.asset or "") for log in logs[:20]]
         raise InputError(
             f"{logs[0].source} holds {len(logs)} transformers: {', '.join(names)}.",
             Remedy(
@@ -362,7 +451,7 @@ def read_even_log(
     path: str | Path, options: ReadOptions | None = None
 ) -> tuple[NDArray[np.datetime64], FloatArray, dict[str, FloatArray], list[str]]:
     """Times, oil temperatures, loads and notes of a log with even steps and no faulty reading."""
-    log = only(read_logged(path, options or ReadOptions(), None))
+    log = only_transformer(read_logged(path, options or ReadOptions(), None))
     order = np.argsort(log.times, kind="stable")
     times, oil = log.times[order], log.celsius["temperature"][order]
     if len(times) < 2:
@@ -392,6 +481,6 @@ def read_even_log(
         for h, x in others.items()
         if not (np.isnan(x) | np.isin(x, list(SENTINELS)) | (abs(x) > 1e12)).any()
     }
-    if left_out := ", ".join(shown(header) for header in others if header not in whole):
+    if left_out := ", ".join(printable(header) for header in others if header not in whole):
         log.notes.append(f"Left out for their gaps: {left_out}.")
     return times, oil, whole, log.notes

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from hipot.errors import InputError, Remedy, ask, questions_together, suggestion
 from hipot.tables import rows as records
-from hipot.tables.body import Body, Rows, quoted, read_body, shown
+from hipot.tables.body import Body, Rows, choose_sheets, printable, quoted, read_body
 from hipot.tables.cells import Cells, read_sheets
 from hipot.tables.columns import (
     CELSIUS,
@@ -31,23 +31,25 @@ from hipot.tables.header import (
     best_fits,
     candidates,
     find_header,
-    ignored,
+    ignored_columns,
     stated_units,
     unexplained_words,
     words_of,
 )
-from hipot.tables.numbers import (
+from hipot.tables.values import (
+    CLOCK,
     CellError,
     Numbers,
+    cells_where,
     distinct,
     find_unit,
     followed_by,
-    key,
-    matching,
+    is_clock_ending,
+    order_in,
     parse_numbers,
+    parse_times,
+    plain_key,
 )
-from hipot.tables.sheets import choose
-from hipot.tables.times import CLOCK, is_clock_ending, order_in, parse_times
 
 HEAD_ROWS = 1_000
 """How much of a text file is looked at before pandas reads it all."""
@@ -63,7 +65,7 @@ class _Part(Enum):
 
 
 @dataclass(frozen=True)
-class Table:
+class UserTable:
     """The columns that were found, by name. An optional column that is absent has no entry."""
 
     _body: Body = field(repr=False)
@@ -146,7 +148,7 @@ class Table:
         """
         if (index := self.unread().get(header)) is not None:
             self._accounted_for.add(index)
-        header = shown(header)
+        header = printable(header)
         remedy = Remedy(
             f'If so, give --column "{name}={header}"; if not, --ignore "{header}". {also}'.strip(),
             f'If so, head it "{name}" and delete any other column for that; if not, delete it.',
@@ -155,8 +157,10 @@ class Table:
 
     def missing(self, names: Sequence[str]) -> InputError:
         """Return the error that names these absent columns, and says how to point at one."""
-        unread = {key(title): shown(title) for title in self.unread()}
-        close = ((n, difflib.get_close_matches(key(n), unread, n=1, cutoff=0.7)) for n in names)
+        unread = {plain_key(title): printable(title) for title in self.unread()}
+        close = (
+            (n, difflib.get_close_matches(plain_key(n), unread, n=1, cutoff=0.7)) for n in names
+        )
         example = next((f'"{n}={unread[c[0]]}"' for n, c in close if c), f"{names[0]}=HEADER")
         others = f" Its other columns are {quoted(list(unread.values())[:30])}." if unread else ""
         remedy = Remedy(
@@ -173,7 +177,7 @@ class Table:
     def unread(self, kind: Kind | None = None) -> dict[str, int]:
         """The index of each undeclared column by header, or of those that hold one `kind`."""
         body, found = self._body, {}
-        taken = ignored(body.headings, self._options) | self.columns_read
+        taken = ignored_columns(body.headings, self._options) | self.columns_read
         for index, heading in enumerate(body.headings):
             if index not in taken and (kind is None or kind == body.holds(index)):
                 is_clear = heading.title and heading.title not in found
@@ -221,22 +225,22 @@ def read_table(
     options: ReadOptions | None = None,
     *,
     titles: Sequence[str] | None = None,
-) -> Table:
+) -> UserTable:
     """Read CSV, TSV or xlsx. One `InputError` names all that is wrong or in doubt, with its place.
 
     `titles` stand in for the header of a file that has none.
     """
     options = options or ReadOptions()
     body = find_body(path, columns, options, titles)
-    columns = wanted(columns, options)
+    columns = columns_in_use(columns, options)
     fits = best_fits(body.headings, columns, options)
     records.keep_wanted(body, options, fits)
     if len(body.rows) and not any(c.kind == "number" and c.name in fits for c in columns):
-        records.widen(body, fits)
+        records.pivot_tags(body, fits)
     return table_of(body, columns, options)
 
 
-def wanted(columns: Sequence[Column], options: ReadOptions) -> list[Column]:
+def columns_in_use(columns: Sequence[Column], options: ReadOptions) -> list[Column]:
     """The columns, less the optional ones that the user turned off."""
     return [c for c in columns if c.required or options.columns.get(c.name) != "none"]
 
@@ -252,12 +256,14 @@ def find_body(
     for option, given in (("--column", options.columns), ("--unit", options.units)):
         for name in set(given) - set(known):
             raise InputError(f'{option}: "{name}" is not read here.{suggestion(name, known)}')
-    columns = wanted(columns, options)
+    columns = columns_in_use(columns, options)
     sheets = read_sheets(Path(path), options, HEAD_ROWS)
-    return choose([_body(cells, columns, options, titles) for cells in sheets], columns, options)
+    return choose_sheets(
+        [_body(cells, columns, options, titles) for cells in sheets], columns, options
+    )
 
 
-def table_of(body: Body, columns: Sequence[Column], options: ReadOptions) -> Table:
+def table_of(body: Body, columns: Sequence[Column], options: ReadOptions) -> UserTable:
     """Read the columns from a body that holds the rows of one table."""
     table = _located(body, columns, options)
     for column in columns:
@@ -271,18 +277,18 @@ def table_of(body: Body, columns: Sequence[Column], options: ReadOptions) -> Tab
     return table
 
 
-def _lack_of_required(table: Table, columns: Sequence[Column]) -> InputError | None:
+def _lack_of_required(table: UserTable, columns: Sequence[Column]) -> InputError | None:
     absent = [c.name for c in columns if c.required and c.name not in table._indices]
     return table.missing(absent) if absent else None
 
 
-def _follow_clue(table: Table, column: Column) -> None:
+def _follow_clue(table: UserTable, column: Column) -> None:
     clue, read = re.compile(column.clue, re.I), table._indices.get(column.name)
     for header, index in table.unread(column.kind).items():
         words = " ".join(re.findall(r"\d+|[^\d ]+", " ".join(words_of(header))))  # C 2 H 2.
         found, cells = bool(clue.search(words)), table._body.columns[index]
         if column.kind == "text":  # A column "Tap changer" that holds "OLTC" is of the design.
-            found = read is None and not found and any(matching(cells, clue.fullmatch))
+            found = read is None and not found and any(cells_where(cells, clue.fullmatch))
         if found and (read is None or not np.array_equal(cells, table._body.columns[read])):
             ask(table.question(header, f'may hold "{column.name}"', column.name))
 
@@ -301,11 +307,11 @@ def _body(
     return read_body(cells, headings, position, start, wordy, results)
 
 
-def _located(body: Body, columns: Sequence[Column], options: ReadOptions) -> Table:
+def _located(body: Body, columns: Sequence[Column], options: ReadOptions) -> UserTable:
     """A table that knows where its columns lie and which rows are records, and holds no values."""
     fits = candidates(body.headings, columns, options)
     best = {name: found[0][1] for name, found in fits.items()}
-    table = Table(body, options)
+    table = UserTable(body, options)
     _find_parts(table, columns, best)
     at = table._indices
     for column in columns:
@@ -319,14 +325,14 @@ def _located(body: Body, columns: Sequence[Column], options: ReadOptions) -> Tab
             rivals = [i for rank, i in free if rank == free[0][0] or body.filled(i)[lacking].any()]
             at[column.name] = _only(body, column, rivals)
         elif title := options.columns.get(column.name):
-            hint = suggestion(title, [shown(h.title) for h in body.headings if h.title])
+            hint = suggestion(title, [printable(h.title) for h in body.headings if h.title])
             raise InputError(
                 f'{body.source} has no column "{title}" to read {column.name} from.{hint}'
             )
     for name in (c.name for c in columns if c.kind == "time" and c.required and c.name not in at):
         if len(dated := table.unread("time")) == 1:
             ((title, at[name]),) = dated.items()
-            body.notes.append(f'The {name} was read from the column "{shown(title)}".')
+            body.notes.append(f'The {name} was read from the column "{printable(title)}".')
     if lack := _lack_of_required(table, columns):
         ask(lack)
         return table
@@ -338,7 +344,7 @@ def _located(body: Body, columns: Sequence[Column], options: ReadOptions) -> Tab
 
 
 def _plainly_named(
-    table: Table, column: Column, fits: list[tuple[float, int]]
+    table: UserTable, column: Column, fits: list[tuple[float, int]]
 ) -> list[tuple[float, int]]:
     """Ask about each heading that would be read, though it says more than the column's name.
 
@@ -353,13 +359,13 @@ def _plainly_named(
     return fits[:1]
 
 
-def _find_parts(table: Table, columns: Sequence[Column], best: dict[str, int]) -> None:
+def _find_parts(table: UserTable, columns: Sequence[Column], best: dict[str, int]) -> None:
     """Record the columns that complete another: a date's time of day, and a number's units."""
     body, parts = table._body, table._parts
     measured = {best[c.name]: c for c in columns if c.units and c.name in best}
     timed = next((c.name for c in columns if c.kind == "time"), None)
     for index, heading in enumerate(body.headings):
-        title = key(heading.title)
+        title = plain_key(heading.title)
         if timed and WORDS["hour_column"].find(title):
             cells = body.text(index)
             body.columns[index] = np.where(np.strings.isdigit(cells), cells + ":00", cells)
@@ -411,7 +417,7 @@ def _may_be_fahrenheit(body: Body, column: Column, values: NDArray[Any]) -> bool
     return bool(is_hot) or any(map(WORDS["fahrenheit"].find, body.margins))
 
 
-def _read_numbers(table: Table, column: Column, index: int) -> Numbers:
+def _read_numbers(table: UserTable, column: Column, index: int) -> Numbers:
     """Read a column in its stated unit, and ask if the file, the user and the values disagree."""
     body, name = table._body, column.name
     heading = body.headings[index]
@@ -447,7 +453,7 @@ def _read_numbers(table: Table, column: Column, index: int) -> Numbers:
     return numbers
 
 
-def _read_times(table: Table, index: int) -> tuple[NDArray[np.datetime64], int | None]:
+def _read_times(table: UserTable, index: int) -> tuple[NDArray[np.datetime64], int | None]:
     body, heading = table._body, table._body.headings[index]
     order = table._options.date_order or order_in(heading.title + heading.below)
     cells, form = body.columns[index], body.forms.get(index, "")
@@ -460,7 +466,7 @@ def _read_times(table: Table, index: int) -> tuple[NDArray[np.datetime64], int |
     return np.full(len(cells), "NaT", "datetime64[ms]"), None
 
 
-def _read_column(table: Table, column: Column) -> None:
+def _read_column(table: UserTable, column: Column) -> None:
     body, name = table._body, column.name
     index, heading = table._indices[name], body.headings[table._indices[name]]
     if (units := table._parts.get((name, _Part.UNITS))) is not None:
@@ -482,7 +488,7 @@ def _read_column(table: Table, column: Column) -> None:
         table.texts[name], empty = tidy[places].tolist(), ~body.filled(index)
     else:
         times, offset = _read_times(table, index)
-        if offset is not None or re.search(r"(utc|gmt)$", key(heading.title + heading.below)):
+        if offset is not None or re.search(r"(utc|gmt)$", plain_key(heading.title + heading.below)):
             table.utc_offset_minutes[name] = offset or 0
         table.times[name], empty = times, np.isnat(times)
     table.headers[name] = heading.title or f"#{index + 1}"

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hipot.errors import InputError, Remedy, ask, suggestion
-from hipot.tables.body import Body, shown
+from hipot.tables.body import Body, printable
 from hipot.tables.cells import MAX_CELLS
 from hipot.tables.columns import (
     AMPERES,
@@ -20,8 +20,8 @@ from hipot.tables.columns import (
     ReadOptions,
     headers,
 )
-from hipot.tables.header import Heading, best_fits, named
-from hipot.tables.numbers import (
+from hipot.tables.header import Heading, best_fits, columns_named
+from hipot.tables.values import (
     bad_quality,
     distinct,
     find_unit,
@@ -51,16 +51,16 @@ def keep_wanted(body: Body, options: ReadOptions, used: Mapping[str, int]) -> No
     for condition in options.where:
         if not (parts := re.fullmatch(r"(.+?)\s*(!?)=\s*(.*)", condition.strip(), re.S)):
             raise InputError(f'--where takes HEADER=VALUE or HEADER!=VALUE, not "{condition}".')
-        found = named(body.headings, parts[1]) or [used.get(parts[1], -1)]
+        found = columns_named(body.headings, parts[1]) or [used.get(parts[1], -1)]
         if found[0] < 0:
-            hint = suggestion(parts[1], [shown(heading.title) for heading in body.headings])
+            hint = suggestion(parts[1], [printable(heading.title) for heading in body.headings])
             raise InputError(f'--where: {body.source} has no column "{parts[1]}".{hint}')
         wanted[found[0], bool(parts[2])].append(parts[3])
     for (index, negated), values in wanted.items():
         places, texts = distinct(body.text(index))
         folded = [text.casefold() for text in texts]
         if absent := [value for value in values if value.casefold() not in folded and not negated]:
-            hint = suggestion(absent[0], map(shown, texts[:1000]))
+            hint = suggestion(absent[0], map(printable, texts[:1000]))
             raise InputError(f'--where: no row of {body.source} has "{absent[0]}".{hint}')
         kept &= np.isin(folded, [value.casefold() for value in values])[places] != negated
     if not kept.all():
@@ -102,7 +102,7 @@ def drop_summaries(body: Body, kinds: Mapping[int, Kind]) -> None:
                 gone[row] = _sums_up_unannounced(body, index, row, gone, numeric)
         _ask_about_subtotals(body, index, gone, numeric)
     for row in np.flatnonzero(gone)[:20].tolist():
-        first = shown(next(filter(None, body.row(row))))
+        first = printable(next(filter(None, body.row(row))))
         body.notes.append(f'Row {body.rows[row]} ("{first}") is not data, and was left out.')
     if gone.sum() > 20:
         body.notes.append(f"So were {gone.sum() - 20:,} more like them.")
@@ -239,7 +239,7 @@ def _sums_up(
 def _ask_if_summaries(body: Body, index: int, rows: Sequence[int]) -> None:
     """Ask whether these rows are summaries. Until then, the caller takes them for such."""
     title, labels = body.title(index), dict.fromkeys(body.text(index, rows))
-    conditions = " ".join(f'--where "{title}!={shown(label)}"' for label in labels)
+    conditions = " ".join(f'--where "{title}!={printable(label)}"' for label in labels)
     more = f", and so may {len(rows) - 1:,} more" if len(rows) > 1 else ""
     remedy = Remedy(
         f"Leave summaries out with {conditions}, or keep every row with "
@@ -249,7 +249,7 @@ def _ask_if_summaries(body: Body, index: int, rows: Sequence[int]) -> None:
     ask(body.error(index, rows[0], f"may be a record or a summary of the others{more}.", remedy))
 
 
-def widen(body: Body, used: Mapping[str, int]) -> None:
+def pivot_tags(body: Body, used: Mapping[str, int]) -> None:
     """If each row holds a tag and its value, as a historian's do, give each tag a column."""
     import pandas as pd
 

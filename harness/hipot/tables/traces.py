@@ -1,5 +1,9 @@
-"""Reads polarization traces, for `hipot pdc` and for `--data pdc=`."""
+"""What a trace's file says of the test voltage: how high it was, and when it was on.
 
+Reads polarization traces, for `hipot pdc` and for `--data pdc=`.
+"""
+
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,14 +12,143 @@ from typing import Any
 import numpy as np
 
 from hipot.errors import InputError, Remedy
-from hipot.tables.arrays import floats
-from hipot.tables.columns import AMPERES, ReadOptions, impossible_oil, unit_remedy
-from hipot.tables.reader import Table
-from hipot.tables.voltages import voltage_of, while_on
+from hipot.tables.body import printable
+from hipot.tables.columns import AMPERES, WORDS, ReadOptions, impossible_oil, unit_remedy
+from hipot.tables.reader import UserTable
+from hipot.tables.values import float_column
 from hipot.tables.windings import OHMS, read_windings
-from oilpaper.arrays import FloatArray, IntArray
-from oilpaper.dielectric.faults import Readings
-from oilpaper.dielectric.forecaster import MIN_SAMPLES
+from oilpaper.arrays import BoolArray, FloatArray, IntArray
+from oilpaper.dielectric.faults import CurrentReadings
+from oilpaper.dielectric.relaxation import MIN_SAMPLES
+
+_LEEWAY = 0.1
+"""A tester's own voltage is a few percent above its dial."""
+_RESIDUAL_SHARE = 0.02
+"""A voltage below this share of the full one is only what the insulation has kept."""
+_SHORT_CIRCUIT = 10
+"""As a multiple of the largest current at the full voltage."""
+_HIGHEST_TEST_V = 15_000
+_IN_TITLE = re.compile(
+    r"(?P<label>\b([^\W\d]{1,12}[ .-]?){0,2}"
+    r"(voltage|spannung|tensi[oó]n|\b[uv][ _]?test)( d\S+( \w+)?)?"
+    r"|(test(ed)?|measured|current|resistance|\bIR) ?(?P<at>at|@))"
+    r"[^\w\n]*((?P<before>k?V)(olts?| ?DC)?[^\w\n]*)?"
+    r"(?P<number>\d+([., ]\d{3}(?!\d)|[.,]\d+)*)[^\w\n]*(?P<after>k?V)?",
+    re.I,
+)
+
+
+def _in_titles(table: UserTable) -> list[tuple[float, str, bool]]:
+    """Each voltage outside the records, where it stands, and whether it is surely the test's."""
+    found = []
+    for line in (*table.margins, *table.headers.values()):
+        for match in _IN_TITLE.finditer(line[:1000]):
+            unit, number = (match["after"] or match["before"] or "").lower(), match["number"]
+            if match["at"] and not unit:
+                continue  # A time or a temperature.
+            if unit != "kv":
+                number = re.sub(r"[., ](?=\d{3}(?!\d))", "", number)
+            volts = float(re.findall(r"\d+\.?\d*", number.replace(",", "."))[0])
+            volts *= 1000 if unit == "kv" or (not unit and volts < 20) else 1
+            is_test = bool(WORDS["test_voltage"].find(match["label"]))
+            if 0 < volts <= _HIGHEST_TEST_V and (
+                is_test or not WORDS["rated_voltage"].find(match["label"])
+            ):
+                found.append((volts, f'"{printable(match[0].strip())}"', is_test and bool(unit)))
+    return found
+
+
+def _in_column(table: UserTable, stated: float | None) -> float | None:
+    logged = np.abs(table.numbers.get("voltage", np.zeros(0)))
+    if not (logged := logged[logged > 0.5 * np.nanmax(logged, initial=0)]).size:
+        return None
+    usual = float(np.median(logged))
+    if "voltage" not in table.units and usual < 20 and (stated is None or abs(stated) >= 20):
+        raise InputError(
+            f"{table.source}: a voltage of {usual:g} needs its unit.",
+            unit_remedy("Give --unit voltage=kV or V.", "Voltage (kV)"),
+        )
+    return usual
+
+
+def voltage_of(table: UserTable, stated: float | None, *, titles: bool) -> float | None:
+    """The voltage as stated, or else as the file has it. All that give one must agree."""
+    logged, titled = _in_column(table, stated), _in_titles(table) if titles else []
+    if logged is not None:
+        column = f'column "{printable(table.headers["voltage"])}"'
+        if stated is not None and abs(abs(stated) - logged) > _LEEWAY * logged:
+            raise InputError(
+                f"{table.source}: {column} says {logged:g} V, but --voltage {stated:g}. Leave the "
+                "option out, or the column with --column voltage=none."
+            )
+        return logged if stated is None else stated
+    used = next((v for v, _, is_sure in titled if is_sure), None) if stated is None else stated
+    for volts, where, _ in titled:
+        if used is not None and abs(abs(used) - volts) > _LEEWAY * volts:
+            other = f"also {used:g} V" if stated is None else f"--voltage {stated:g}"
+            raise InputError(
+                f"{table.source} says {where}, but {other}.",
+                Remedy(
+                    "Give the test's --voltage, with --column voltage=none if the file's is wrong.",
+                    "Delete the one that is not the test's.",
+                ),
+            )
+    return used
+
+
+def _pulled_down(shares: FloatArray, current: FloatArray) -> BoolArray:
+    """Where the voltage sags because the current has leapt, as in a breakdown.
+
+    `shares` are of the full voltage. A tester that lets its voltage go reverses the current. If it
+    logs only the size of that, a short circuit still shows, by passing far more than any charging.
+    """
+    is_full = np.abs(shares - 1) <= _LEEWAY
+    latest_full = np.maximum.accumulate(np.where(is_full, np.arange(shares.size), -1))
+    before = current[latest_full]
+    has_leapt = (latest_full >= 0) & (current * np.sign(before) > 2 * np.abs(before))
+    is_short = np.abs(current) > _SHORT_CIRCUIT * np.abs(current[is_full]).max(initial=0)
+    return np.asarray(has_leapt & ((shares > _RESIDUAL_SHARE) | is_short) & (shares < 1))
+
+
+def rows_under_voltage(
+    table: UserTable, rows: IntArray, current: FloatArray
+) -> tuple[IntArray, IntArray, float]:
+    """Of `rows` in order of time: those under test, those after it, and when the voltage came on.
+
+    `current` is that of those rows.
+    """
+    if "voltage" not in table or not (volts := np.abs(table.numbers["voltage"][rows])).size:
+        return rows, rows[:0], 0.0
+    if not (high := volts[volts > 0.5 * np.nanmax(volts, initial=0)]).size:
+        return rows, rows[:0], 0.0
+    full = float(np.quantile(high, 0.5, method="higher"))
+    is_odd, is_off = np.abs(volts - full) > _LEEWAY * full, volts < _LEEWAY * full
+    name = "current" if "current" in table else "resistance"
+    # With the voltage off, a resistance of 0 is no reading. A word such as "flashover" is one.
+    is_beyond = (table.above if name == "current" else table.below)[name][rows]
+    is_zero = table.numbers[name][rows] == 0
+    current = np.select([is_zero & is_beyond & is_odd, is_zero & is_off], [np.inf, 0], current)
+    is_odd &= ~_pulled_down(volts / full, current)
+    first, last = np.flatnonzero(~is_odd & ~np.isnan(volts))[[0, -1]]
+    # A tester takes a moment to come up to its voltage, and to let it go.
+    start = int(np.flatnonzero(is_odd[:first]).max(initial=-1)) + 1
+    stop = int(last + is_odd[last:].argmax()) if is_odd[last:].any() else rows.size
+    clock, ramps = table.numbers["time"][rows], is_odd & ~is_off
+    on_s = float(clock[:start][is_off[:start]].max(initial=0))
+    changed = ramps & (clock > on_s + 30) & (clock < clock[stop - 1])
+    changed |= ramps & (clock > clock[stop - 1] + 30)
+    changed[start:stop] = is_odd[start:stop]
+    table.refuse(
+        "voltage",
+        np.isin(np.arange(len(table)), rows[changed]),
+        f"is not the {full:g} V of the other rows.",
+        Remedy(
+            "Give a test at one voltage, or say where it ends with --last-row.",
+            "Keep the rows of a test at one voltage.",
+        ),
+    )
+    return rows[start:stop], rows[stop:][~ramps[stop:]], on_s
+
 
 LONGEST_S = 2e6
 LARGEST_CURRENT_A = 1e-3
@@ -46,7 +179,7 @@ class Trace:
     """At each of `time_s`, if it was logged; NaN where it was not."""
     winding: str | None = None
     """What was tested, if the file names it."""
-    bounds: Readings | None = None
+    bounds: CurrentReadings | None = None
     """The readings beyond the tester's range, as bounds on the size of the current.
 
     They are kept out of `time_s` and `current_a`, so that nothing can take them for values. A bound
@@ -69,24 +202,24 @@ class Trace:
         return ", ".join(filter(None, [self.source, self.winding]))
 
     @cached_property
-    def readings(self) -> Readings:
+    def readings(self) -> CurrentReadings:
         """The values and the bounds together, in order of time and in a positive sense."""
         parts = [(self.time_s, self.polarity * self.current_a, np.zeros(self.time_s.size, int))]
         if self.bounds:
             parts.append((self.bounds.time_s, self.bounds.current, self.bounds.sides))
         time, current, sides = map(np.concatenate, zip(*parts, strict=True))
         order = np.argsort(time, kind="stable")
-        return Readings(time[order], current[order], sides[order], self.resolution)
+        return CurrentReadings(time[order], current[order], sides[order], self.resolution)
 
 
 def _unmasked(time: Any, current: Any, celsius: Any = None) -> tuple[Any, ...]:
-    seconds = floats(time, "time_s")
-    amperes = floats(current, "current_a", seconds.size)
+    seconds = float_column(time, "time_s")
+    amperes = float_column(current, "current_a", seconds.size)
     kept = np.broadcast_to(~(np.ma.getmask(time) | np.ma.getmask(current)), seconds.shape)
     return (
         seconds[kept],
         amperes[kept],
-        None if celsius is None else floats(celsius, "celsius", seconds.size)[kept],
+        None if celsius is None else float_column(celsius, "celsius", seconds.size)[kept],
     )
 
 
@@ -100,7 +233,7 @@ def _reversal(current: FloatArray) -> int | None:
     return start if np.median(sense[max(0, start - 9) : start]) > 0 else None
 
 
-def _currents(table: Table, voltage: float | None) -> tuple[FloatArray, IntArray, float]:
+def _currents(table: UserTable, voltage: float | None) -> tuple[FloatArray, IntArray, float]:
     """Return each row's current, as logged or from the resistance, its side, and the resolution.
 
     The side is -1 or 1 where the true size of the current lies below or above the one given.
@@ -137,7 +270,7 @@ def _currents(table: Table, voltage: float | None) -> tuple[FloatArray, IntArray
     return numbers, sides, min(share, _COARSEST_DIGIT)
 
 
-def _reading(table: Table) -> str:
+def _reading(table: UserTable) -> str:
     """Name the column that the current comes from."""
     if "current" in table:
         return "current"
@@ -159,7 +292,7 @@ def _last_digit(numbers: FloatArray, unit_name: str) -> float:
     return float(digits[fits.argmax() if fits.any() else -1, 0]) / unit.per_base
 
 
-def _implied_voltage(table: Table, voltage: float | None) -> float | None:
+def _implied_voltage(table: UserTable, voltage: float | None) -> float | None:
     """A tester that saves both current and resistance has shown its voltage."""
     if not {"current", "resistance"} <= set(table.units):
         return voltage
@@ -190,7 +323,7 @@ def _out_of_range(current: FloatArray) -> int:
 
 
 def _check(
-    table: Table, rows: IntArray, current: FloatArray, on_s: float, is_unit_told: bool
+    table: UserTable, rows: IntArray, current: FloatArray, on_s: float, is_unit_told: bool
 ) -> None:
     """Refuse readings or times that only a wrong unit or a clock can explain."""
     time, name = table.numbers["time"][rows], _reading(table)
@@ -222,7 +355,7 @@ def _check(
         table.refuse("time", table.numbers["time"] == time[0], reason)
 
 
-def _in_order(table: Table, values: FloatArray) -> IntArray:
+def _in_order(table: UserTable, values: FloatArray) -> IntArray:
     """The rows after time zero that have one of these values, by time."""
     clock = table.numbers["time"]
     table.refuse("time", np.isnan(clock) & ~np.isnan(values), "holds no value.")
@@ -267,7 +400,7 @@ def read_trace(
 
 
 def _trace(
-    table: Table, winding: str | None, options: ReadOptions, voltage_v: float | None
+    table: UserTable, winding: str | None, options: ReadOptions, voltage_v: float | None
 ) -> Trace:
     titles = options.columns.get("voltage") != "none"
     voltage = _implied_voltage(table, voltage_of(table, voltage_v, titles=titles))
@@ -289,7 +422,7 @@ def _trace(
         + (read_back.size - after.size) * bool(after.size),
     }
     recorded = charging.size
-    charging, shorted, on_s = while_on(table, charging, current[charging])
+    charging, shorted, on_s = rows_under_voltage(table, charging, current[charging])
     if shorted.size and not after.size:
         after, back = shorted[sides[shorted] == 0], current
         recorded -= shorted.size
@@ -333,6 +466,8 @@ def _trace(
         voltage_v=voltage,
         celsius=table.numbers["temperature"][charging] if "temperature" in table else None,
         winding=winding,
-        bounds=Readings(clock[beyond] - on_s, abs(limits), sides[beyond]) if beyond.size else None,
+        bounds=CurrentReadings(clock[beyond] - on_s, abs(limits), sides[beyond])
+        if beyond.size
+        else None,
         resolution=resolution,
     )

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hipot.errors import InputError, Remedy, ask, questions_together
-from hipot.tables.body import Body, quoted, shown
+from hipot.tables.body import Body, printable, quoted
 from hipot.tables.columns import (
     AMPERES,
     CELSIUS,
@@ -28,10 +28,10 @@ from hipot.tables.columns import (
     Unit,
     headers,
 )
-from hipot.tables.header import Heading, best_fits, ignored, named, rank
-from hipot.tables.numbers import distinct, find_unit, latest_marked, matching
-from hipot.tables.reader import Table, find_body, table_of, wanted
+from hipot.tables.header import Heading, best_fits, columns_named, header_rank, ignored_columns
+from hipot.tables.reader import UserTable, columns_in_use, find_body, table_of
 from hipot.tables.rows import keep_wanted
+from hipot.tables.values import cells_where, distinct, find_unit, latest_marked
 
 VOLTS = (Unit("V", ("volt", "volts", "V DC")), Unit("kV", ("kV DC",), 1e-3))
 OHMS = tuple(
@@ -76,14 +76,14 @@ _DURATION = re.compile(
 
 
 @questions_together()
-def read_windings(path: str | Path, options: ReadOptions) -> list[tuple[str | None, Table]]:
+def read_windings(path: str | Path, options: ReadOptions) -> list[tuple[str | None, UserTable]]:
     """Read a table for each winding, with its name if the file gives one.
 
     A reading such as `OL`, which is beyond the tester's range and states no limit, comes as a
     limit of zero.
     """
     body = find_body(path, _HEADER_SIGNS, options)
-    keep_wanted(body, options, best_fits(body.headings, wanted(COLUMNS, options), options))
+    keep_wanted(body, options, best_fits(body.headings, columns_in_use(COLUMNS, options), options))
     body, tables = _with_time_column(body, options), []
     for column_name, mapped in _by_columns(body, options):
         for row_name, rows in _by_rows(body, mapped):
@@ -92,7 +92,7 @@ def read_windings(path: str | Path, options: ReadOptions) -> list[tuple[str | No
             )
             part.keep(rows)
             label = ", ".join(filter(None, [row_name, column_name]))
-            tables.append((shown(label) or None, _table(part, mapped)))
+            tables.append((printable(label) or None, _table(part, mapped)))
     _ask_about_unread_faults(body, [table for _, table in tables], options)
     tested = [(name, table) for name, table in tables if _has_readings(table)]
     for winding, table in tables:
@@ -103,11 +103,11 @@ def read_windings(path: str | Path, options: ReadOptions) -> list[tuple[str | No
     return tested or tables
 
 
-def _ask_about_unread_faults(body: Body, tables: Sequence[Table], options: ReadOptions) -> None:
+def _ask_about_unread_faults(body: Body, tables: Sequence[UserTable], options: ReadOptions) -> None:
     """Ask about a column that no winding was read from, and that speaks of a breakdown."""
-    read = ignored(body.headings, options).union(*(table.columns_read for table in tables))
+    read = ignored_columns(body.headings, options).union(*(table.columns_read for table in tables))
     for index in filter(body.is_text, sorted({*range(len(body.columns))} - read)):
-        if (says_so := matching(body.text(index), WORDS["breakdown_remark"].find)).any():
+        if (says_so := cells_where(body.text(index), WORDS["breakdown_remark"].find)).any():
             reason = "may report a fault, but is not among the readings."
             write_it = 'Write "flashover" as the reading at that time'
             remedy = Remedy(
@@ -117,7 +117,7 @@ def _ask_about_unread_faults(body: Body, tables: Sequence[Table], options: ReadO
             ask(body.error(index, int(says_so.argmax()), reason, remedy))
 
 
-def _has_readings(table: Table) -> bool:
+def _has_readings(table: UserTable) -> bool:
     return any(name in table and not np.isnan(table.numbers[name]).all() for name in _READINGS)
 
 
@@ -156,9 +156,9 @@ def _with_time_column(body: Body, options: ReadOptions) -> Body:
     )
 
 
-def _table(body: Body, options: ReadOptions) -> Table:
+def _table(body: Body, options: ReadOptions) -> UserTable:
     """Read one winding's columns, in which a tester may have written limits."""
-    columns = wanted(COLUMNS, options)
+    columns = columns_in_use(COLUMNS, options)
     places = best_fits(body.headings, columns, options)
     for place, column in enumerate(columns):
         is_reading = column.units in (AMPERES, OHMS) and column.name in places
@@ -216,7 +216,8 @@ def _meaning(heading: Heading, cell: str) -> tuple[str | None, str]:
             for count in range(len(words), 0, -1)
             for phrase, rest in ((words[:count], words[count:]), (words[-count:], words[:-count]))
             for column in fitting
-            if rank(" ".join(phrase), column) is not None and " ".join(rest).lower() != "phase"
+            if header_rank(" ".join(phrase), column) is not None
+            and " ".join(rest).lower() != "phase"
         )
         said, rest = next(splits, (None, words))
         quantity = quantity or said
@@ -228,8 +229,8 @@ def _meaning(heading: Heading, cell: str) -> tuple[str | None, str]:
 
 def _meanings(body: Body, options: ReadOptions) -> dict[int, tuple[str, str]]:
     """By index, what each column measures and the winding that it names, which may be none."""
-    mapped = {i for title in options.columns.values() for i in named(body.headings, title)}
-    settled = ignored(body.headings, options) | mapped
+    mapped = {i for title in options.columns.values() for i in columns_named(body.headings, title)}
+    settled = ignored_columns(body.headings, options) | mapped
     meanings, unknown = {}, {}
     for index, heading in enumerate(body.headings):
         if index not in settled and (filled := body.filled(index)).any():
@@ -290,7 +291,7 @@ def _by_columns(body: Body, options: ReadOptions) -> list[tuple[str, ReadOptions
             i: name or _unit_in(body.headings[i].title)[1].strip() for i, name in readings.items()
         }
         meanings |= {index: (meanings[index][0], name) for index, name in readings.items()}
-    plain = best_fits(body.headings, wanted(COLUMNS, options), options)
+    plain = best_fits(body.headings, columns_in_use(COLUMNS, options), options)
     windings = list(dict.fromkeys(readings.values()))
     fitted = {readings.get(plain[name], "") for name in _READINGS if name in plain}
     if not windings or "" in windings or (len(windings) == 1 and fitted):
@@ -306,7 +307,7 @@ def _by_columns(body: Body, options: ReadOptions) -> list[tuple[str, ReadOptions
     }
     if twice := [meaning for meaning, count in Counter(owned.values()).items() if count > 1]:
         raise InputError(
-            f'{body.source} has two columns for the {twice[0][0]} of "{shown(twice[0][1])}".',
+            f'{body.source} has two columns for the {twice[0][0]} of "{printable(twice[0][1])}".',
             Remedy('Leave one out by its place, as in --ignore "#3".', "Delete one of them."),
         )
 
@@ -329,7 +330,7 @@ def _by_rows(body: Body, options: ReadOptions) -> Iterator[tuple[str, NDArray[np
     A column headed "Winding" or the like always names them. Where times repeat, so does any
     other text that tells the repeats apart.
     """
-    places = best_fits(body.headings, wanted(COLUMNS, options), options)
+    places = best_fits(body.headings, columns_in_use(COLUMNS, options), options)
     if "time" not in places:
         yield "", np.ones(len(body.rows), dtype=bool)
         return
@@ -337,7 +338,7 @@ def _by_rows(body: Body, options: ReadOptions) -> Iterator[tuple[str, NDArray[np
     kept, titles = np.ones(len(body.rows), dtype=bool), []
     if body.is_text(places["time"]):
         is_word = clock > ":"  # Digits sort before it, letters after.
-        kept[is_word] = ~matching(
+        kept[is_word] = ~cells_where(
             clock[is_word], WORDS["index_of_readings"].find
         )  # They are worked out anew.
         is_record &= ~is_word
@@ -379,7 +380,7 @@ def _labels(
     # "Winding" may also head a temperature, whose numbers tell no repeated times apart.
     is_named = headed is not None and (bool(told) or body.holds(headed) == "text")
     sure = [_filled_down(body.text(headed))] if headed is not None and (is_named or repeats) else []
-    settled = taken | ignored(body.headings, options)
+    settled = taken | ignored_columns(body.headings, options)
     unread = sorted({*range(len(body.columns))} - settled - {headed}) if repeats else []
     texts = [body.text(index) for index in unread if body.holds(index) in ("text", "time")]
     others = [_filled_down(cells) for cells in (*titles, *texts)]

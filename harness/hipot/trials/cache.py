@@ -1,11 +1,22 @@
-"""Finished trials on disk: one `.npz` file each, named by all that the result depends on."""
+"""What a module's results depend on: its syntax, that of the modules it imports, and libraries.
 
+Nothing is imported to find this out. Comments, docstrings, annotations and layout do not count,
+and the answer is the same on every supported Python.
+
+Finished trials on disk: one `.npz` file each, named by all that the result depends on.
+"""
+
+import ast
 import hashlib
 import io
 import json
+import sys
+import threading
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
+from importlib import metadata, util
 from pathlib import Path
 from typing import Any
 
@@ -15,23 +26,188 @@ from numpy.typing import NDArray
 
 from hipot.errors import RunError
 from hipot.files import write_files
-from hipot.trials.fingerprint import Code, code_of
+from hipot.parsing import parse
 from hipot.trials.trial import Arrays, Trial
+
+BACKENDS = {"numba": ("tensorflow",), "tensorflow": ("tensorflow",), "jax": ("jax", "jaxlib")}
+"""The libraries behind Keras on each backend. They count only for trials on that backend.
+
+On `numba`, Keras still runs users' Keras models and the layers that equations are set beside.
+"""
+
+# Experiments start together on threads, and would each read the same modules.
+_READING = threading.Lock()
+_OWN_PACKAGES = {"hipot", "oilpaper"}
+# Nearly everything imports these, for names, messages and containers that cannot change a number.
+_INERT = {"hipot", "hipot.errors", "hipot.records"}
+_ONLY_FUNCTIONS_COUNT = {"hipot.trials.trial"}
+_FOR_ANNOTATIONS = {"__future__", "typing", "collections.abc", "numpy.typing"}
+_IGNORED_FIELDS = {"annotation", "returns", "type_comment", "type_ignores", "kind", "ctx"}
+_DISTRIBUTIONS = {
+    "PyEMD": ("EMD-signal",),
+    "dateutil": ("python-dateutil",),
+    "pywt": ("PyWavelets",),
+    "ruamel": ("ruamel.yaml",),
+    "skfuzzy": ("scikit-fuzzy",),
+    "sklearn": ("scikit-learn",),
+    "tensorflow": ("tensorflow", "tensorflow-cpu"),
+    "xgboost": ("xgboost", "xgboost-cpu"),
+}
+
+
+@dataclass(frozen=True)
+class ModuleDigest:
+    """One module's digest, and every name it imports that may be a module."""
+
+    digest: str
+    imports: frozenset[str]
+
+
+@dataclass(frozen=True)
+class CodeFingerprint:
+    """The digest of each of our modules that a task can reach, and the version of each library."""
+
+    modules: Mapping[str, str]
+    libraries: Mapping[str, str]
+
+    @property
+    def digest(self) -> str:
+        text = json.dumps([self.modules, self.libraries], sort_keys=True)
+        return hashlib.sha256(text.encode()).hexdigest()
+
+
+def code_of(module_name: str, backend: str | None = None) -> CodeFingerprint:
+    """All that the module depends on, as this process first saw it."""
+    with _READING:
+        return _code_of(module_name, backend)
+
+
+@cache
+def _code_of(module_name: str, backend: str | None) -> CodeFingerprint:
+    own = _OWN_PACKAGES | {module_name.partition(".")[0]}
+    modules: dict[str, str] = {}
+    libraries: set[str] = set()
+    waiting, seen = [module_name], set(_INERT)
+    while waiting:
+        name = waiting.pop()
+        if name in seen:
+            continue
+        seen.add(name)
+        if (top := name.partition(".")[0]) not in own:
+            libraries.add(top)
+        elif source := _first_read(name):
+            modules[name] = source.digest
+            waiting += source.imports
+        if "." in name:
+            waiting.append(name.rpartition(".")[0])
+    libraries -= sys.stdlib_module_names.union(*BACKENDS.values())
+    if backend:
+        libraries.update(("keras", *BACKENDS[backend]))
+    return CodeFingerprint(modules, {name: _version(name) for name in libraries})
+
+
+def read_source(module_name: str) -> ModuleDigest | None:
+    """The module as it is on disk now; None if there is no such file or it holds no code."""
+    path = _locate(module_name)
+    if path is None:
+        return None
+    tree = parse(path.read_bytes(), filename=path)
+    if module_name in _ONLY_FUNCTIONS_COUNT:
+        tree.body = [node for node in tree.body if isinstance(node, ast.FunctionDef)]
+    if not any(_counts(node, tree) for node in tree.body):
+        return None
+    found: list[ast.Import | ast.ImportFrom] = []
+    text = _spell(tree, found)
+    package = module_name if path.stem == "__init__" else module_name.rpartition(".")[0]
+    imports = frozenset(name for node in found for name in _imported(node, package))
+    return ModuleDigest(hashlib.sha256(text.encode()).hexdigest(), imports)
+
+
+_first_read = cache(read_source)
+
+
+def _locate(module_name: str) -> Path | None:
+    top, *rest = module_name.split(".")
+    spec = util.find_spec(top)
+    if spec is None:
+        return None
+    if not spec.submodule_search_locations:
+        return Path(spec.origin) if spec.origin and not rest else None
+    base = Path(next(iter(spec.submodule_search_locations)), *rest)
+    # Names are compared here because some file systems would find `trial.py` for class `Trial`.
+    for path in (base / "__init__.py", base.with_suffix(".py")):
+        if path.is_file() and {base.name, path.name} & {p.name for p in base.parent.iterdir()}:
+            return path
+    return None
+
+
+def _spell(node: object, imports: list[ast.Import | ast.ImportFrom]) -> str:
+    """Like `ast.dump`, which differs between Pythons. Collects import statements on the way."""
+    if not isinstance(node, ast.AST):
+        return ascii(node)
+    if isinstance(node, ast.Import | ast.ImportFrom):
+        imports.append(node)
+    parts = []
+    for name, value in ast.iter_fields(node):
+        if name in _IGNORED_FIELDS or value is None:
+            continue
+        if not isinstance(value, list):
+            parts.append(f"{name}={_spell(value, imports)}")
+        elif items := [_spell(item, imports) for item in value if _counts(item, node)]:
+            parts.append(f"{name}=[{','.join(items)}]")
+    return f"{type(node).__name__}({','.join(parts)})"
+
+
+def _counts(node: object, parent: ast.AST) -> bool:
+    match node:
+        case ast.Expr(value=ast.Constant(value=str())):
+            return False
+        case ast.If(
+            test=ast.Name(id="TYPE_CHECKING") | ast.Attribute(attr="TYPE_CHECKING"), orelse=[]
+        ):
+            return False
+        case ast.ImportFrom(module=module, level=0):
+            return module not in _FOR_ANNOTATIONS
+        case ast.Constant(value=""):  # Python 3.12 alone pads some f-strings with these.
+            return not isinstance(parent, ast.JoinedStr)
+    return True
+
+
+def _imported(node: ast.Import | ast.ImportFrom, package: str) -> Iterator[str]:
+    prefix = ""
+    if isinstance(node, ast.ImportFrom):
+        prefix = util.resolve_name("." * node.level + (node.module or ""), package) + "."
+    return (prefix + alias.name for alias in node.names)
+
+
+@cache
+def _version(library: str) -> str:
+    for name in _DISTRIBUTIONS.get(library, (library,)):
+        try:
+            return metadata.version(name)
+        except metadata.PackageNotFoundError:
+            continue
+    if util.find_spec(library) is None:
+        return "absent"
+    # This reads every installed package's file list, so it comes last.
+    names = metadata.packages_distributions().get(library, ())
+    return " ".join(sorted({metadata.version(name) for name in names}))
+
 
 FORMAT = 1
 
 
 @dataclass(frozen=True)
-class Job:
+class KeyedTrial:
     """A trial with its key, and the code that the key stands for."""
 
     trial: Trial
     key: str
-    code: Code
+    code: CodeFingerprint
     backend: str
 
 
-def keyed(trials: Sequence[Trial], backend: str) -> Iterator[Job]:
+def keyed(trials: Sequence[Trial], backend: str) -> Iterator[KeyedTrial]:
     """Each trial with its key."""
     # Trials share their data, so each array is hashed once. Holding it keeps its id its own.
     known: dict[int, tuple[NDArray[Any], str]] = {}
@@ -48,7 +224,7 @@ def keyed(trials: Sequence[Trial], backend: str) -> Iterator[Job]:
         settings = sorted(trial.settings.items())
         arrays = sorted((name, digest(array)) for name, array in trial.arrays.items())
         text = json.dumps([FORMAT, trial.task, settings, arrays, code.digest, relevant_backend])
-        yield Job(trial, hashlib.sha256(text.encode()).hexdigest(), code, backend)
+        yield KeyedTrial(trial, hashlib.sha256(text.encode()).hexdigest(), code, backend)
 
 
 def _array_digest(array: NDArray[Any]) -> str:

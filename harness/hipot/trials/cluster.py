@@ -11,7 +11,7 @@ from importlib.util import find_spec
 import distributed
 
 from hipot.errors import InputError, RunError
-from hipot.trials.cache import Job
+from hipot.trials.cache import KeyedTrial
 from hipot.trials.trial import FailedTrial
 from hipot.trials.workers import LocalExecutor
 
@@ -44,7 +44,7 @@ class Cluster:
                 f'--scheduler takes an address such as tcp://HOST:8786, not "{address}": {error}.'
             ) from error
 
-    def compute(self, job: Job) -> bytes | FailedTrial:
+    def compute(self, job: KeyedTrial) -> bytes | FailedTrial:
         try:
             # A key of its own: the cache is ours, and Dask would remember a refusal too.
             key = f"trial-{uuid.uuid4().hex}"
@@ -116,9 +116,9 @@ class _Errand:
     an ordinary error, where a task that it cannot unpickle would bring it down.
     """
 
-    job: Job
+    job: KeyedTrial
 
-    def __reduce__(self) -> tuple[object, tuple[Job]]:
+    def __reduce__(self) -> tuple[object, tuple[KeyedTrial]]:
         return _compute_on_worker, (self.job,)
 
 
@@ -126,7 +126,7 @@ _hosted: dict[str, LocalExecutor] = {}
 _hosting = threading.Lock()
 
 
-def _compute_on_worker(job: Job) -> bytes | FailedTrial:
+def _compute_on_worker(job: KeyedTrial) -> bytes | FailedTrial:
     """Each thread of a Dask worker drives a process like the local ones.
 
     Keras has one backend and one random state per process, so trials cannot share Dask's.

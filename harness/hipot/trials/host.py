@@ -1,8 +1,11 @@
-"""Runs code in a process of its own, so that no accident there can stop ours.
+"""Names a function or a model in someone else's code.
+
+Runs code in a process of its own, so that no accident there can stop ours.
 
 The code has the user's rights, unless the environment asks for `guest/confinement.py`.
 """
 
+import importlib
 import os
 import pickle
 import queue
@@ -10,21 +13,72 @@ import subprocess
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 import psutil
 
-from hipot.errors import InputError
+from hipot.errors import InputError, suggestion
 from hipot.guest import serve
+from hipot.guest.serve import describe
 
-Cause = Literal["wrong-value", "wrong-form", "crash", "hang", "changed-input", "look-ahead"]
+
+@dataclass(frozen=True)
+class CodeLocation:
+    """Where to find the graded code."""
+
+    module: str
+    attribute: str
+    folder: Path | None = None
+    """Searched before the installed packages."""
+
+    @classmethod
+    def parse(cls, text: str) -> "CodeLocation":
+        """From `MODULE:ATTRIBUTE` or `FILE.py:ATTRIBUTE`."""
+        module, _, attribute = text.rpartition(":")
+        if not (module and all(part.isidentifier() for part in attribute.split("."))):
+            raise InputError(
+                f'Name the code as MODULE:ATTRIBUTE or FILE.py:ATTRIBUTE, not "{text}".'
+            )
+        if not module.endswith(".py"):
+            return cls(module, attribute, Path())
+        file = Path(module).expanduser()
+        if not file.is_file():
+            raise InputError(f'There is no file "{file}".')
+        return cls(file.stem, attribute, file.parent)
+
+    def __str__(self) -> str:
+        return f"{self.module}:{self.attribute}"
+
+    def load(self) -> Any:
+        """Imports it, which is for a `Host` to do."""
+        if self.folder and str(self.folder.resolve()) not in sys.path:
+            sys.path.insert(0, str(self.folder.resolve()))
+        try:
+            found: Any = importlib.import_module(self.module)
+        except BaseException as error:
+            missing = error.name if isinstance(error, ModuleNotFoundError) else None
+            if missing and f"{self.module}.".startswith(f"{missing}."):
+                raise InputError(f'No module "{missing}" is in this folder or installed.') from None
+            raise InputError(f"Importing {self.module} stopped with {describe(error)}") from None
+        source = getattr(found, "__file__", None) or self.module
+        for name in self.attribute.split("."):
+            if not hasattr(found, name):
+                public = [known for known in dir(found) if not known.startswith("_")]
+                raise InputError(f'{source} has no "{name}".{suggestion(name, public)}')
+            found = getattr(found, name)
+        return found
+
+
+FailureCause = Literal["wrong-value", "wrong-form", "crash", "hang", "changed-input", "look-ahead"]
 _ENDING_SECONDS = 10
 
 
-class Failure(Exception):
+class CallFailedError(Exception):
     """A call gave no usable result. Its `text` goes on from "The code"."""
 
-    def __init__(self, cause: Cause, text: str) -> None:
+    def __init__(self, cause: FailureCause, text: str) -> None:
         super().__init__(cause, text)
         self.cause, self.text = cause, text
 
@@ -71,7 +125,7 @@ class Host:
         return self._process.returncode is None
 
     def call(self, function: str, *arguments: Any, seconds: float | None = None) -> Any:
-        """The result of `module:function`. Raises its `InputError`, or else `Failure`."""
+        """The result of `module:function`. Raises its `InputError`, or else `CallFailedError`."""
         if not self.running:
             self._start()
         return self.call_without_restart(function, *arguments, seconds=seconds)
@@ -89,17 +143,19 @@ class Host:
             reply = self._channel.received.get(timeout=seconds)
         except queue.Empty:
             self.close()
-            raise Failure("hang", f"gave no result in {seconds:.3g} s (see --timeout)") from None
+            raise CallFailedError(
+                "hang", f"gave no result in {seconds:.3g} s (see --timeout)"
+            ) from None
         if not reply:
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(1)
             self.close()
-            raise Failure("crash", serve.ended(self._process.returncode))
+            raise CallFailedError("crash", serve.ended(self._process.returncode))
         outcome, value = pickle.loads(reply)
         if outcome == "refused":
             raise InputError(value)
         if outcome == "raised":
-            raise Failure("crash", f"raised {value}")
+            raise CallFailedError("crash", f"raised {value}")
         return value
 
     def close(self) -> None:

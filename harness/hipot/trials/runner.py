@@ -10,13 +10,11 @@ from typing import TYPE_CHECKING
 
 from hipot.errors import InputError, RunError, suggestion
 from hipot.files import cache_folder
-from hipot.trials.cache import Cache, Job, keyed, pack, unpack
-from hipot.trials.fingerprint import BACKENDS
+from hipot.trials.cache import BACKENDS, Cache, KeyedTrial, keyed, pack, unpack
 from hipot.trials.trial import Arrays, FailedTrial, Trial
 
 if TYPE_CHECKING:
-    from hipot.trials.progress import Meter
-    from hipot.trials.workers import Executor
+    from hipot.trials.workers import Executor, ProgressMeter
 
 
 class CachingRunner:
@@ -40,7 +38,7 @@ class CachingRunner:
         self._closed = False
         self._executor = executor
         self._queue: ThreadPoolExecutor | None = None
-        self._meter: Meter
+        self._meter: ProgressMeter
 
     def run(self, trials: Sequence[Trial]) -> list[Arrays | None]:
         """The outputs in order. A trial that failed gives None, and is listed in `failures`."""
@@ -59,7 +57,7 @@ class CachingRunner:
         if self._executor:
             self._executor.close()
 
-    def _start(self, job: Job) -> Arrays | Future[bytes | None]:
+    def _start(self, job: KeyedTrial) -> Arrays | Future[bytes | None]:
         outputs = self._cache.load(job.key)
         with self._lock:
             if self._closed:
@@ -75,15 +73,14 @@ class CachingRunner:
 
     def _open_queue(self) -> ThreadPoolExecutor:
         """A run that is all cached never comes here, and so imports none of this."""
-        from hipot.trials.progress import Meter
-        from hipot.trials.workers import LocalExecutor
+        from hipot.trials.workers import LocalExecutor, ProgressMeter
 
         self._executor = self._executor or LocalExecutor(self._backend, self._jobs)
-        self._meter = Meter(visible=self._progress)
+        self._meter = ProgressMeter(visible=self._progress)
         self._queue = ThreadPoolExecutor(self._executor.slots, "trial")
         return self._queue
 
-    def _compute(self, job: Job) -> bytes | None:
+    def _compute(self, job: KeyedTrial) -> bytes | None:
         try:
             entry = self._obtain(job)
         except RunError as error:
@@ -98,7 +95,7 @@ class CachingRunner:
         self._meter.advance(job.trial.cost)
         return entry
 
-    def _obtain(self, job: Job) -> bytes | None:
+    def _obtain(self, job: KeyedTrial) -> bytes | None:
         # Another run on the same cache may have got there while this trial was waiting.
         if (outputs := self._cache.load(job.key)) is not None:
             with self._lock:

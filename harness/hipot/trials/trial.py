@@ -44,7 +44,7 @@ class FailedTrial:
         return f"{self.label}: {self.cause}"
 
 
-class Runner(Protocol):
+class TrialRunner(Protocol):
     """Runs trials. Several threads may call one runner at once."""
 
     def run(self, trials: Sequence[Trial]) -> list[Arrays | None]:
@@ -53,7 +53,7 @@ class Runner(Protocol):
 
 
 class InlineRunner:
-    """A `Runner` for work that costs less than starting a worker. Errors are raised, not kept."""
+    """A runner for work that costs less than starting a worker. Errors are raised, not kept."""
 
     def run(self, trials: Sequence[Trial]) -> list[Arrays | None]:
         return [resolve_name(trial.task)(trial.settings, trial.arrays) for trial in trials]

@@ -1,25 +1,127 @@
-"""Worker processes on this machine, each a `Host` that computes one trial at a time.
+"""How much memory this process may still take, inside a container too.
+
+Trials done and time left, on standard error.
+
+Worker processes on this machine, each a `Host` that computes one trial at a time.
 
 `WorkerPool` starts, lends and ends the processes. Our own trials reach it through `LocalExecutor`,
 and are cached. Trials that call someone else's model reach it through `UncachedRunner`.
 """
 
 import os
+import sys
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from pathlib import Path, PurePosixPath
+from time import monotonic
 from typing import Protocol
 
+import psutil
 from joblib import cpu_count
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn
 
 from hipot.errors import InputError, RunError
-from hipot.trials import worker
-from hipot.trials.cache import Job
-from hipot.trials.host import Failure, Host
-from hipot.trials.memory import available_bytes
-from hipot.trials.progress import Meter
+from hipot.trials import worker_process
+from hipot.trials.cache import KeyedTrial
+from hipot.trials.host import CallFailedError, Host
 from hipot.trials.trial import Arrays, FailedTrial, Trial
+
+# For control groups of version 2 and 1: the folder, the limit, the use, and the part of that use
+# which is only a cache of files.
+_LAYOUTS = (
+    ("", "memory.max", "memory.current", "inactive_file"),
+    ("memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
+)
+
+
+def _groups(root: Path) -> set[str]:
+    """This process's control groups and all above them, since any of them may set a limit."""
+    paths = [PurePosixPath("/")]
+    with suppress(OSError):
+        lines = (root / "proc/self/cgroup").read_text().splitlines()
+        paths += [PurePosixPath(line.split(":", 2)[-1]) for line in lines]
+    return {str(group).lstrip("/") for path in paths for group in (path, *path.parents)}
+
+
+def available_bytes(root: Path = Path("/")) -> int:
+    """The machine's free memory, or what its container has left if that is less."""
+    room = [int(psutil.virtual_memory().available)]
+    for group in _groups(root):
+        for controller, limit, used, cached in _LAYOUTS:
+            folder = root / "sys/fs/cgroup" / controller / group
+            with suppress(OSError, ValueError):  # There is no such group, or its limit is "max".
+                room.append(int((folder / limit).read_text()))
+                room[-1] -= int((folder / used).read_text())
+                words = (folder / "memory.stat").read_text().split()
+                room[-1] += int(words[words.index(cached) + 1])
+    return min(room)
+
+
+_SECONDS_BETWEEN_LINES = 30.0
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+class ProgressMeter:
+    """A bar on a terminal, else a line now and then. Silent until a trial needs computing."""
+
+    def __init__(self, *, visible: bool) -> None:
+        # The bar needs the escape codes that the command line strips from `sys.stderr`.
+        stream = sys.__stderr__ if sys.stderr.isatty() else sys.stderr
+        self._console = Console(file=stream, quiet=not visible, highlight=False)
+        self._bar = Progress(
+            BarColumn(),
+            TextColumn("{task.description}"),
+            console=self._console,
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
+            refresh_per_second=2,
+            disable=not self._console.is_interactive,
+        )
+        self._task = self._bar.add_task("")
+        self._lock = threading.Lock()
+        self._trials = self._done = 0
+        self._cost = self._cost_done = 0.0
+        self._began = self._last_line = 0.0
+
+    def expect(self, cost: float) -> None:
+        with self._lock:
+            if not self._trials:
+                self._began = self._last_line = monotonic()
+                self._bar.start()
+            self._trials += 1
+            self._cost += cost
+            self._show()
+
+    def advance(self, cost: float) -> None:
+        with self._lock:
+            self._done += 1
+            self._cost_done += cost
+            self._show()
+
+    def close(self) -> None:
+        if not self._bar.disable:  # Rich would print an empty line.
+            self._bar.stop()
+
+    def _show(self) -> None:
+        now = monotonic()
+        text = f"{self._done} of {self._trials} trials done"
+        if self._cost_done and self._done < self._trials:
+            left = (now - self._began) * (self._cost - self._cost_done) / self._cost_done
+            text += f", about {_duration(left)} left"
+        self._bar.update(self._task, description=text, completed=self._cost_done, total=self._cost)
+        if self._bar.disable and now - self._last_line >= _SECONDS_BETWEEN_LINES:
+            self._last_line = now
+            self._console.print(text)
+
 
 _GROWTH_BEFORE_RESTART_BYTES = 2e9
 _BYTES_PER_WORKER = 2 * 2**30
@@ -40,7 +142,7 @@ class Executor(Protocol):
 
     slots: int
 
-    def compute(self, job: Job) -> bytes | FailedTrial:
+    def compute(self, job: KeyedTrial) -> bytes | FailedTrial:
         """Wait for one trial. A RunError means that no other trial can be computed either."""
         ...
 
@@ -125,22 +227,22 @@ class LocalExecutor:
         self._renew = renew
         self._bytes_after_first_trial: dict[Host, int] = {}
         # Without bytecode, each worker might have to compile all of TensorFlow again.
-        self._pool = WorkerPool(backend, f"{worker.__name__}:prepare", write_bytecode=True)
+        self._pool = WorkerPool(backend, f"{worker_process.__name__}:prepare", write_bytecode=True)
 
-    def compute(self, job: Job) -> bytes | FailedTrial:
+    def compute(self, job: KeyedTrial) -> bytes | FailedTrial:
         # A worker may be killed from outside, even while idle, so one death proves nothing.
-        with suppress(Failure):
+        with suppress(CallFailedError):
             if not self._outdated(outcome := self._attempt(job, fresh=False)):
                 return outcome
         try:
             return self._attempt(job, fresh=True)
-        except Failure:
+        except CallFailedError:
             cause = "its worker died twice: it crashed, or ran out of memory"
             return FailedTrial(job.trial.label, cause)
 
-    def _attempt(self, job: Job, *, fresh: bool) -> bytes | FailedTrial:
+    def _attempt(self, job: KeyedTrial, *, fresh: bool) -> bytes | FailedTrial:
         with self._pool.borrow(fresh=fresh) as host:
-            perform = f"{worker.__name__}:perform"
+            perform = f"{worker_process.__name__}:perform"
             outcome: bytes | FailedTrial = host.call_without_restart(perform, job)
             if self._outdated(outcome) or self._has_swollen(host):
                 host.close()
@@ -148,7 +250,7 @@ class LocalExecutor:
 
     def _has_swollen(self, host: Host) -> bool:
         """Tell whether a worker has gained too much memory, as one does that builds many models."""
-        held: int = host.call_without_restart(f"{worker.__name__}:resident_bytes")
+        held: int = host.call_without_restart(f"{worker_process.__name__}:resident_bytes")
         growth = held - self._bytes_after_first_trial.setdefault(host, held)
         return growth > _GROWTH_BEFORE_RESTART_BYTES
 
@@ -172,7 +274,7 @@ class UncachedRunner:
         """For each cause, the first trial that failed of it."""
         self._pool = WorkerPool(backend, prepare, write_bytecode=False)
         self._threads = ThreadPoolExecutor(jobs or _default_jobs())
-        self._meter = Meter(visible=progress)
+        self._meter = ProgressMeter(visible=progress)
 
     def run(self, trials: Sequence[Trial]) -> list[Arrays | None]:
         for trial in trials:
@@ -188,7 +290,7 @@ class UncachedRunner:
         try:
             with self._pool.borrow() as host:
                 return dict(host.call_without_restart(trial.task, trial.settings, trial.arrays))
-        except Failure as failure:
+        except CallFailedError as failure:
             return FailedTrial(trial.label, f"it {failure.text}")
         except InputError as refusal:
             return FailedTrial(trial.label, str(refusal))

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 
 from oilpaper.anfis.fis import read_fis, write_fis
 from oilpaper.anfis.memberships import KINDS, membership
-from oilpaper.anfis.model import AnfisModel
-from oilpaper.anfis.plots import plot_memberships
+from oilpaper.anfis.model import AnfisModel, plot_memberships
 from oilpaper.anfis.system import (
     Input,
     Layers,

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from oilpaper.anfis.partition import Counts
+from oilpaper.anfis.hybrid import Counts
 from oilpaper.anfis.training import fit_anfis
 from oilpaper.arrays import FloatArray
 

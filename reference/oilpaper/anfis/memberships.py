@@ -130,7 +130,7 @@ def _four_corners(
 
 
 @dataclass(frozen=True)
-class Shape:
+class MembershipShape:
     """One kind of membership function."""
 
     curve: Callable[..., Curve]
@@ -151,19 +151,19 @@ class Shape:
 
 
 _SHAPES = {
-    "trimf": Shape(_triangle, ("corner",) * 3, lambda c, lo, hi: (c - lo, c, c + hi)),
-    "trapmf": Shape(_trapezoid, ("corner",) * 4, _four_corners),
-    "gbellmf": Shape(
+    "trimf": MembershipShape(_triangle, ("corner",) * 3, lambda c, lo, hi: (c - lo, c, c + hi)),
+    "trapmf": MembershipShape(_trapezoid, ("corner",) * 4, _four_corners),
+    "gbellmf": MembershipShape(
         _bell,
         ("width", "exponent", "centre"),
         lambda c, lo, hi: ((lo + hi) / 4, np.full_like(c, 2), c + (hi - lo) / 4),
     ),
-    "gaussmf": Shape(
+    "gaussmf": MembershipShape(
         _gaussian,
         ("width", "centre"),
         lambda c, lo, hi: ((lo + hi) / 4 / _HALF_HEIGHT, c + (hi - lo) / 4),
     ),
-    "gauss2mf": Shape(
+    "gauss2mf": MembershipShape(
         _two_gaussians,
         ("width", "centre") * 2,
         lambda c, lo, hi: (
@@ -173,20 +173,20 @@ _SHAPES = {
             c + 0.3 * hi,
         ),
     ),
-    "dsigmf": Shape(
+    "dsigmf": MembershipShape(
         _sigmoid_difference,
         ("slope", "centre") * 2,
         lambda c, lo, hi: (8 / lo, c - lo / 2, 8 / hi, c + hi / 2),
     ),
-    "psigmf": Shape(
+    "psigmf": MembershipShape(
         _sigmoid_product,
         ("slope", "centre") * 2,
         lambda c, lo, hi: (8 / lo, c - lo / 2, -8 / hi, c + hi / 2),
     ),
-    "pimf": Shape(_pi, ("corner",) * 4, _four_corners, corners_may_cross=True),
-    "sigmf": Shape(_sigmoid, ("slope", "centre")),
-    "smf": Shape(partial(_spline, direction=1), ("corner",) * 2, corners_may_cross=True),
-    "zmf": Shape(partial(_spline, direction=-1), ("corner",) * 2, corners_may_cross=True),
+    "pimf": MembershipShape(_pi, ("corner",) * 4, _four_corners, corners_may_cross=True),
+    "sigmf": MembershipShape(_sigmoid, ("slope", "centre")),
+    "smf": MembershipShape(partial(_spline, direction=1), ("corner",) * 2, corners_may_cross=True),
+    "zmf": MembershipShape(partial(_spline, direction=-1), ("corner",) * 2, corners_may_cross=True),
 }
 MATLAB_KINDS = tuple(_SHAPES)
 KINDS = tuple(kind for kind, shape in _SHAPES.items() if shape.place)
@@ -194,10 +194,10 @@ KINDS = tuple(kind for kind, shape in _SHAPES.items() if shape.place)
 
 CLIPPED_DSIGMF = "clipped-dsigmf"
 """What `dsigmf` meant in saved models of format 1: zero where the sigmoids have crossed."""
-_SHAPES[CLIPPED_DSIGMF] = Shape(_clipped_sigmoid_difference, ("slope", "centre") * 2)
+_SHAPES[CLIPPED_DSIGMF] = MembershipShape(_clipped_sigmoid_difference, ("slope", "centre") * 2)
 
 
-def shape_of(kind: str) -> Shape:
+def shape_of(kind: str) -> MembershipShape:
     """Look up a kind of membership function by its MATLAB name."""
     if not isinstance(kind, str) or kind not in _SHAPES:
         raise ValueError(f"mf is {kind!r}, but must be one of {', '.join(MATLAB_KINDS)}")

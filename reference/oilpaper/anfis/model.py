@@ -1,9 +1,12 @@
-"""A trained system with its prediction intervals, and its form as JSON values."""
+"""A trained system with its prediction intervals, and its form as JSON values.
+
+Pictures of a fuzzy system.
+"""
 
 import json
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +14,10 @@ from numpy.typing import ArrayLike
 from oilpaper.anfis.memberships import CLIPPED_DSIGMF
 from oilpaper.anfis.system import SugenoSystem
 from oilpaper.arrays import BoolArray, FloatArray, finite, positive
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 
 FORMAT = 2
 
@@ -122,3 +129,22 @@ def system_of(model: Fitted) -> SugenoSystem:
     if not isinstance(system, SugenoSystem):
         raise ValueError(f"model is a {type(model).__name__} with no fuzzy system; is it fitted?")
     return system
+
+
+def plot_memberships(model: Fitted) -> "Figure":
+    """Draw a matplotlib figure with a panel for each input, showing its terms over its range."""
+    from matplotlib.figure import Figure
+
+    inputs = system_of(model).inputs
+    columns = min(len(inputs), 2)
+    rows = -(-len(inputs) // columns)
+    figure = Figure(figsize=(4.5 * columns, 2.6 * rows), layout="constrained")
+    for number, x in enumerate(inputs, 1):
+        axes = figure.add_subplot(rows, columns, number)
+        points = np.linspace(*x.range, 500)
+        for term in x.terms:
+            axes.plot(points, term.curve(points)[0], label=term.name.replace("$", r"\$"))
+        axes.set(xlabel=x.name.replace("$", r"\$"), ylabel="membership", ylim=(-0.03, 1.03))
+        if x.terms:
+            axes.legend(fontsize="small")
+    return figure

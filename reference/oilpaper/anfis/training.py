@@ -1,21 +1,95 @@
-"""From a table of numbers to a fitted model."""
+"""How wide a model's intervals must be, from its errors on units that it did not fit.
+
+From a table of numbers to a fitted model.
+"""
 
 import math
 from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from oilpaper.anfis.consequents import Basis, Rows
-from oilpaper.anfis.hybrid import Learner
-from oilpaper.anfis.intervals import held_out_errors, rule_spreads
+from oilpaper.anfis import grid
+from oilpaper.anfis.hybrid import (
+    DRIFT,
+    Basis,
+    Counts,
+    HybridLearner,
+    Partition,
+    RidgeFit,
+    TrainingRows,
+    distinct_values,
+    input_range,
+    normal_tail,
+    term_counts,
+)
 from oilpaper.anfis.memberships import shape_of
 from oilpaper.anfis.model import AnfisModel
-from oilpaper.anfis.partition import Counts, Partition, distinct_values, input_range, term_counts
 from oilpaper.anfis.system import SugenoSystem
 from oilpaper.arrays import BoolArray, FloatArray, IntArray, finite, series
+
+_KEPT_ERRORS = 999
+
+
+def rule_spreads(
+    learner: HybridLearner, params: FloatArray, solution: RidgeFit, regressors: FloatArray
+) -> FloatArray:
+    """Estimate the standard deviation of a new target at the point where each rule is strongest."""
+    shares = learner.partition.fire(params, learner.partition.rule_knots).shares
+    design = learner.basis.design(shares, regressors)
+    return np.sqrt(solution.noise * (1 + solution.leverage(design)))
+
+
+def held_out_errors(
+    learner: HybridLearner,
+    params: FloatArray,
+    solution: RidgeFit,
+    rows: TrainingRows,
+    units: IntArray,
+    spreads: FloatArray,
+) -> FloatArray:
+    """Estimate the error at each row had its unit been left out of training.
+
+    The errors are absolute, sorted, and in multiples of the spread at their row. Least squares
+    gives them in closed form from the leverage. Adding up a unit's leverages is exact for repeats
+    of one sample, and errs on the wide side otherwise.
+    """
+    fired, root = learner.partition.fire(params, rows.columns), np.sqrt(rows.weights)
+    design = learner.basis.design(fired.shares, rows.regressors * root)
+    fitted = solution.coefficients @ design / root
+    blocks = grid.blocks(len(fitted))
+    leverage = np.concatenate([solution.leverage(design[:, block]) for block in blocks])
+    if params is not learner.partition.start:
+        jacobian = learner.jacobian(fired, rows, solution.coefficients, fitted)
+        jacobian *= DRIFT * learner.partition.scales[..., None] * root
+        leverage += _premise_leverage(jacobian.reshape(params.size, -1), design, solution)
+    unit_leverage = np.bincount(units, leverage)[units]
+    held_out = solution.targets - (solution.targets - fitted) / np.maximum(1 - unit_leverage, 1e-9)
+    spread = np.concatenate([spreads @ grid.outer([s[:, r] for s in fired.shares]) for r in blocks])
+    errors = (rows.y - held_out) / spread
+    errors[rows.bounded] = _draws_above(errors[rows.bounded])
+    count = min(int(units.max()) + 1, _KEPT_ERRORS)
+    levels = (np.arange(count) + 0.5) / count
+    return np.quantile(np.abs(errors), levels, weights=rows.weights, method="inverted_cdf")
+
+
+def _premise_leverage(jacobian: FloatArray, design: FloatArray, solution: RidgeFit) -> FloatArray:
+    """Return the leverage that each row gains, to first order, because the premises fit it too."""
+    unexplained = jacobian - solution.refit(design, jacobian)
+    curvature = unexplained @ jacobian.T + solution.noise * np.eye(len(jacobian))
+    solved = np.linalg.pinv(curvature, hermitian=True) @ unexplained
+    return np.asarray(np.einsum("ij,ij->j", unexplained, solved))
+
+
+def _draws_above(bounds: FloatArray) -> FloatArray:
+    """Draw a standard normal value above each bound, since a bound hides the true error."""
+    even = (np.arange(len(bounds)) * 0.6180339887498949 + 0.5) % 1  # well spread, with no seed
+    tails = np.clip(even * normal_tail(bounds), 1e-300, 1 - 1e-12)
+    return np.maximum(bounds, [-NormalDist().inv_cdf(tail) for tail in tails.tolist()])
+
 
 MAX_RULES = 2500
 MAX_TERMS = 200
@@ -81,9 +155,11 @@ def fit_anfis(
     def regressors(points: FloatArray) -> FloatArray:
         return np.vstack([((points - centres) / scales)[: width - 1], np.ones(points.shape[1])])
 
-    rows = Rows(columns, regressors(columns), targets - level, bounded, weights)
+    rows = TrainingRows(columns, regressors(columns), targets - level, bounded, weights)
     partition = Partition.over(columns, counts, shape, by_quantile=not plain)
-    learner = Learner(partition, (Basis.plain if plain else Basis.smooth)(counts, width), plain)
+    learner = HybridLearner(
+        partition, (Basis.plain if plain else Basis.smooth)(counts, width), plain
+    )
     params, history = learner.descend(rows if plain else _sample(rows, partition.rules), epochs)
     solution = learner.settle(params, rows)
     spreads = rule_spreads(learner, params, solution, regressors(partition.rule_knots))
@@ -174,7 +250,7 @@ def _check_size(counts: Sequence[int], width: int, rows: int) -> None:
     raise ValueError(f"n_mfs is too large: {problem}; use fewer terms or inputs, or order=0")
 
 
-def _sample(rows: Rows, rules: int) -> Rows:
+def _sample(rows: TrainingRows, rules: int) -> TrainingRows:
     """Take a fixed random sample of the rows that is large enough to train the premises on."""
     size = max(_PREMISE_ROWS, 10 * rules * len(rows.regressors))
     if len(rows.y) <= size:

@@ -2,14 +2,16 @@
 
 from oilpaper.dielectric.equations import (
     VACUUM_PERMITTIVITY_F_PER_M,
+    Debye,
+    GeneralResponse,
+    PowerLaw,
     conductivity,
     current_density,
     depolarization_current,
     polarization,
     polarization_current,
 )
-from oilpaper.dielectric.forecaster import Estimate, RelaxationFit, fit_relaxation
-from oilpaper.dielectric.responses import Debye, GeneralResponse, PowerLaw
+from oilpaper.dielectric.relaxation import Estimate, RelaxationFit, fit_relaxation
 from oilpaper.dielectric.simulator import FAMILIES, Family, SimulatedTest, Specimen, simulate
 from oilpaper.dielectric.temperature import Courses
 

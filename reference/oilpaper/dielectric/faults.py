@@ -55,7 +55,7 @@ class Rise(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Readings:
+class CurrentReadings:
     """The currents of a test in a positive sense, some of which may be bounds."""
 
     time_s: FloatArray
@@ -150,7 +150,7 @@ class Readings:
         """All the excursions, unless they are so few and so brief that they pass for spikes.
 
         >>> time_s, current = np.array([30.0, 60, 120, 600]), np.array([3.0, 2, 200, 1])
-        >>> Readings(time_s, current, np.zeros(4, int)).collapses
+        >>> CurrentReadings(time_s, current, np.zeros(4, int)).collapses
         [Excursion(start=2, stop=3, peak=2, factor=100.0)]
         """
         leaps = self.excursions
@@ -171,7 +171,7 @@ class Readings:
     def rise(self, temperature: Courses | None = None) -> Rise | None:
         """Return the clearest rise beyond noise, drift and any course of the `temperature`.
 
-        >>> Readings(np.array([60.0, 600]), np.array([4.0, 5]), np.zeros(2, int)).rise()
+        >>> CurrentReadings(np.array([60.0, 600]), np.array([4.0, 5]), np.zeros(2, int)).rise()
         Rise(since_s=60.0, until_s=600.0, factor=1.25)
         """
         from scipy.ndimage import median_filter

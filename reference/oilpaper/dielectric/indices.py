@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oilpaper.arrays import FloatArray
-from oilpaper.dielectric.faults import Readings
+from oilpaper.dielectric.faults import CurrentReadings
 
 POLARIZATION_INDEX_S = (60.0, 600.0)
 ABSORPTION_RATIO_S = (30.0, 60.0)
@@ -26,13 +26,13 @@ class Bounded(NamedTuple):
         return None if self.side else self.number
 
 
-def current_at(readings: Readings, at_s: float) -> Bounded | None:
+def current_at(readings: CurrentReadings, at_s: float) -> Bounded | None:
     """Return the current at one time, on logarithmic scales between the readings around it.
 
     It is a bound if one of those is, and None if there are none within a factor of 2 on each
     side. Spikes are passed over.
 
-    >>> readings = Readings(np.array([40.0, 90.0]), np.array([9.0, 4.0]), np.zeros(2, int))
+    >>> readings = CurrentReadings(np.array([40.0, 90.0]), np.array([9.0, 4.0]), np.zeros(2, int))
     >>> round(current_at(readings, 60).number, 6)
     6.0
     """
@@ -49,12 +49,12 @@ def current_at(readings: Readings, at_s: float) -> Bounded | None:
     return None if is_below and is_above else Bounded(float(np.exp(level)), is_above - is_below)
 
 
-def resistance_ratio(readings: Readings, early_s: float, late_s: float) -> Bounded | None:
+def resistance_ratio(readings: CurrentReadings, early_s: float, late_s: float) -> Bounded | None:
     """Return the resistance at `late_s` over that at `early_s`, or a bound if one is a bound.
 
     It is None if the record lacks either, or if both are bounds.
 
-    >>> readings = Readings(np.array([60.0, 600.0]), np.array([2.0, 1.0]), np.array([0, -1]))
+    >>> readings = CurrentReadings(np.array([60.0, 600.0]), np.array([2.0, 1.0]), np.array([0, -1]))
     >>> resistance_ratio(readings, 60, 600)
     Bounded(number=2.0, side=1)
     """
@@ -84,6 +84,8 @@ def absorption_ratio(time_s: FloatArray, current: FloatArray) -> float | None:
 
 def _fall(time_s: FloatArray, current: FloatArray, early_s: float, late_s: float) -> float | None:
     """Return the current at `early_s` over that at `late_s`, or None if either is not known."""
-    readings = Readings(time_s, current * np.sign(np.median(current)), np.zeros(time_s.size, int))
+    readings = CurrentReadings(
+        time_s, current * np.sign(np.median(current)), np.zeros(time_s.size, int)
+    )
     ratio = resistance_ratio(readings, early_s, late_s)
     return ratio.value if ratio else None

@@ -1,4 +1,7 @@
-"""Non-negative least squares on binned currents, under white noise and slow drift."""
+"""The decays that a current is taken to be a non-negative sum of.
+
+Non-negative least squares on binned currents, under white noise and slow drift.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +12,79 @@ import numpy as np
 
 from oilpaper.arrays import FloatArray
 from oilpaper.dielectric.bins import Bins
-from oilpaper.dielectric.spectrum import Spectrum
+from oilpaper.dielectric.temperature import Courses
+
+# These three bound how much relaxation can hide beyond the end of a record, and so set the lower
+# end of the conductivity interval. Without some such bound that end would always be zero.
+SLOWEST_IN_RECORD_LENGTHS = 5.0
+SLOWEST_AT_LEAST_S = 5000.0
+FLATTEST_EXPONENT = 0.2
+
+
+def _grid(low: float, high: float, per_decade: int) -> FloatArray:
+    """Space values logarithmically from `low` to `high`, about so many to a decade."""
+    return np.geomspace(low, high, 2 + int(per_decade * np.log10(high / low)))
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """The decays that a current is taken to be a non-negative sum of.
+
+    They are Debye branches, power laws, and knees sharper than any sum of those can make.
+    """
+
+    time_constants_s: FloatArray
+    exponents: FloatArray
+    knees_s: FloatArray
+    reference_s: float
+    courses: Courses
+
+    @classmethod
+    def spanning(cls, first_s: float, last_s: float, courses: Courses | None = None) -> Self:
+        """Choose the decays that a record from `first_s` to `last_s` could show or hide."""
+        slowest = max(SLOWEST_IN_RECORD_LENGTHS * last_s, SLOWEST_AT_LEAST_S)
+        return cls(
+            # On a coarser grid a sharp Debye branch is smeared, and conductivity comes out low.
+            time_constants_s=_grid(first_s / 10, slowest, 40),
+            exponents=np.linspace(FLATTEST_EXPONENT, 2, 19),
+            knees_s=_grid(first_s, last_s, 6),
+            reference_s=last_s,
+            courses=courses or Courses.steady(),
+        )
+
+    def charging(self, time_s: FloatArray) -> FloatArray:
+        """Evaluate every term of the polarization current, as [times, terms].
+
+        The first terms are the steady current under each course of temperature.
+        """
+        gains, decays = self.courses.at(time_s), self._decays(time_s)
+        return np.hstack([gains, decays, *([decays * gains[:, :1]] if self._follows else [])])
+
+    @property
+    def _follows(self) -> bool:
+        """Whether the decays also appear scaled by a logged temperature.
+
+        Relaxation may follow the temperature as conduction does, in part, or not at all.
+        """
+        return self.courses.end_celsius is not None and not self.courses.is_steady
+
+    def _decays(self, time_s: FloatArray) -> FloatArray:
+        """Evaluate the Debye branches, power laws and knees, as [times, terms]."""
+        time = time_s[:, None]
+        return np.hstack(
+            [
+                np.exp(-time / self.time_constants_s),
+                (time / self.reference_s) ** -self.exponents,
+                1 / (1 + (time / self.knees_s) ** 2),
+            ]
+        )
+
+    def discharging(self, time_s: FloatArray, charging_s: float) -> FloatArray:
+        """Evaluate every term in the magnitude of the depolarization current, by superposition."""
+        released = self._decays(time_s) - self._decays(time_s + charging_s)
+        conduction = np.zeros((time_s.size, len(self.courses.gains)))
+        return np.hstack([conduction, *[released] * (1 + self._follows)])
+
 
 DRIFT_SHARES = (0.0, *np.geomspace(3e-4, 0.1, 6).tolist())
 ROUGHNESS_SHARES = (0.0, 5e-4, 2e-3, 8e-3, 3e-2)
@@ -39,7 +114,7 @@ class Phase:
 
 
 @dataclass(frozen=True)
-class Noise:
+class NoiseModel:
     """A model of the noise in a record.
 
     The floor is in the current's unit; the white noise and the drift are shares of the current.
@@ -89,7 +164,7 @@ def _solve(matrix: FloatArray, target: FloatArray) -> tuple[FloatArray, float]:
 
 
 @dataclass(frozen=True)
-class Problem:
+class Inversion:
     """Binned currents, in units of the last one, and the terms that are to explain them."""
 
     phases: Sequence[Phase]
@@ -114,7 +189,7 @@ class Problem:
         rows /= np.hypot(1, rows[:, -1:])
         return _solve(rows[:, :-1], rows[:, -1])[0]
 
-    def whiten(self, noise: Noise) -> "Whitened":
+    def whiten(self, noise: NoiseModel) -> "WhitenedInversion":
         """Transform the problem so that, under this noise, its errors are independent and equal."""
         roots = [
             np.linalg.cholesky(noise.covariance(phase, table[:, :-1] @ self._first_fit))
@@ -122,9 +197,9 @@ class Problem:
         ]
         rows = np.vstack(list(map(np.linalg.solve, roots, self._tables)))
         log_volume = 2 * sum(float(np.log(np.diag(root)).sum()) for root in roots)
-        return Whitened(rows[:, :-1], rows[:, -1], log_volume)
+        return WhitenedInversion(rows[:, :-1], rows[:, -1], log_volume)
 
-    def white_noise(self) -> Noise:
+    def white_noise(self) -> NoiseModel:
         """Estimate the white noise from the scatter of the samples about the first fit."""
         first = self._first_fit
         fitted = [
@@ -134,11 +209,11 @@ class Problem:
         level = np.concatenate(fitted)
         residual = np.concatenate([p.current for p in self.phases]) - level
         freedom = max(1 - np.count_nonzero(first) / level.size, 0.2)
-        return Noise.of(residual, level, freedom)
+        return NoiseModel.of(residual, level, freedom)
 
 
 @dataclass(frozen=True)
-class Whitened:
+class WhitenedInversion:
     """A problem whose errors are independent and of unit variance."""
 
     design: FloatArray

@@ -14,11 +14,13 @@ from numpy.typing import ArrayLike
 from oilpaper.arrays import FloatArray, positive
 from oilpaper.dielectric.equations import (
     VACUUM_PERMITTIVITY_F_PER_M,
+    Debye,
+    GeneralResponse,
+    PowerLaw,
     Response,
     depolarization_current,
     polarization_current,
 )
-from oilpaper.dielectric.responses import Debye, GeneralResponse, PowerLaw
 
 Family = Literal["debye", "power-law", "general"]
 FAMILIES: tuple[Family, ...] = get_args(Family)

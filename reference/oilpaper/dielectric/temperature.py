@@ -38,12 +38,12 @@ def arrhenius_factor(
     return np.exp(-floats(energy_ev) / _BOLTZMANN_EV_PER_K * coldness)
 
 
-def leaps(time_s: FloatArray, celsius: FloatArray) -> BoolArray:
+def impossible_leaps(time_s: FloatArray, celsius: FloatArray) -> BoolArray:
     """Flag the temperature readings that no mass of oil could reach from the others.
 
     A probe that came loose gives such readings.
 
-    >>> leaps(np.arange(5.0), np.array([25, 25.1, np.nan, 25, 0])).tolist()
+    >>> impossible_leaps(np.arange(5.0), np.array([25, 25.1, np.nan, 25, 0])).tolist()
     [False, False, False, False, True]
     """
     known, is_leap = np.flatnonzero(~np.isnan(celsius)), np.zeros(celsius.size, dtype=bool)

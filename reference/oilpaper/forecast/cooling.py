@@ -17,8 +17,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from oilpaper.arrays import BoolArray, FloatArray, IntArray
-from oilpaper.forecast.filters import filled, relax, running_mean
-from oilpaper.forecast.response import Drivers, daily_waves, delayed
+from oilpaper.filters import filled, first_order_lag, running_mean
+from oilpaper.forecast.planned import Drivers, daily_waves, delayed
 from oilpaper.thermal import top_oil_rise
 
 _SHAPES = tuple(itertools.product((0.2, 0.5, 0.9, 1.4, 2.2, 3.3, 5.0, 9.0), (0.8, 0.9, 1.0)))
@@ -331,8 +331,8 @@ class _Rows:
         best: dict[int, tuple[float, list[int], FloatArray, float]] = {}
         for lag in _LAG_MINUTES:
             gain = -math.expm1(-self._minutes / lag)
-            rise = self._target - relax(self._air, gain)
-            gram = self._gram(np.column_stack([relax(heating, gain), rise]))
+            rise = self._target - first_order_lag(self._air, gain)
+            gram = self._gram(np.column_stack([first_order_lag(heating, gain), rise]))
             for shape in range(first):
                 error, chosen, weights = _choose(gram, [shape, *logged], free)
                 if shape not in best or error < best[shape][0]:
@@ -351,7 +351,7 @@ class _Rows:
         """Return the least squared error of any law in which the load has no effect."""
         errors = []
         for lag in _LAG_MINUTES:
-            rise = self._target - relax(self._air, -math.expm1(-self._minutes / lag))
+            rise = self._target - first_order_lag(self._air, -math.expm1(-self._minutes / lag))
             gram = self._gram(np.column_stack([np.ones(rise.size), rise]))
             errors.append(gram[1, 1] - gram[0, 1] ** 2 / gram[0, 0])
         return float(min(errors))
@@ -372,7 +372,7 @@ class _Rows:
             lag = np.exp(trials[1]) * (share if law.lag_falls else np.ones_like(share))
             steady = self._air[:, None] + np.exp(trials[0]) * share * (losses + slope * trials[2])
             return np.asarray(
-                self._target[:, None] - relax(steady, -np.expm1(-self._minutes / lag))
+                self._target[:, None] - first_order_lag(steady, -np.expm1(-self._minutes / lag))
             )
 
         usual_cut = float(shares.mean(axis=0) @ law.cuts) if law.lag_falls else 0.0

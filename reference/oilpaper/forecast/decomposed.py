@@ -13,14 +13,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from oilpaper import arrays
 from oilpaper.arrays import FloatArray, IntArray
-from oilpaper.forecast.linear import least_squares
+from oilpaper.regression import least_squares
 from oilpaper.windows import after, before, recursive_forecast, whole_number
 
 FitOn = Literal["all", "train", "past"]
 Predict = Callable[[NDArray[Any]], NDArray[Any]]
 
 
-class Decomposition(Protocol):
+class Decomposer(Protocol):
     """A split of a series into components that add up to it."""
 
     def whole(self, series: FloatArray) -> FloatArray:
@@ -87,7 +87,7 @@ class Components:
     """The components of a series of which `known` samples are for training, cut into windows."""
 
     series: FloatArray
-    decomposition: Decomposition
+    decomposition: Decomposer
     fit_on: FitOn
     known: int
     lookback: int

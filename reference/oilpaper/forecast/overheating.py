@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from oilpaper.arrays import FloatArray
-from oilpaper.forecast.filters import Days, age, daily_departure, lagged, running_mean
+from oilpaper.filters import Days, daily_departure, lagged, running_mean, steps_since_reading
 
 _SPANS_HOURS = (1, 3, 6, 9, 14, 24, 72, 168, 720)
 _HISTORY_HOURS = 90 * 24
@@ -61,7 +61,7 @@ def overheating(
         if 3 * steps > last:
             break
         before = lagged(running_mean(level, steps / 4), steps, fill=np.nan)
-        fresh = lagged(age(level).astype(float), steps, fill=np.inf) <= steps
+        fresh = lagged(steps_since_reading(level).astype(float), steps, fill=np.inf) <= steps
         earlier = np.abs(level - before)[first : last - steps][fresh[first : last - steps]]
         if (earlier := earlier[~np.isnan(earlier)]).size < max(_FEWEST_RISES, steps):
             continue

@@ -21,7 +21,7 @@ _TREND_YEARS = 5.0
 
 
 @dataclass(frozen=True)
-class Samples:
+class SampleOrder:
     """Whose and when each sample is. They are in order of transformer, then of time."""
 
     unit: IntArray
@@ -65,7 +65,7 @@ class Samples:
         return np.asarray(np.cumsum(fresh) - 1)
 
 
-def wild_results(samples: Samples, dp: FloatArray) -> BoolArray:
+def wild_results(samples: SampleOrder, dp: FloatArray) -> BoolArray:
     """Flag results far below the one before, if the next two in the same oil are back at that
     level.
 
@@ -84,7 +84,7 @@ def wild_results(samples: Samples, dp: FloatArray) -> BoolArray:
     return wild
 
 
-def carried_furan(samples: Samples, furan_ppm: FloatArray) -> FloatArray:
+def carried_furan(samples: SampleOrder, furan_ppm: FloatArray) -> FloatArray:
     """Give each sample the furan lost to oil changes: the sum of each earlier filling's highest."""
     most = np.zeros(samples.fill.max(initial=-1) + 1)
     np.fmax.at(most, samples.fill, furan_ppm)
@@ -105,7 +105,7 @@ def overrules(model_dp: FloatArray, tested_dp: FloatArray) -> BoolArray:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class DpEstimates:
     """What each transformer's estimate rests on."""
 
     sample: IntArray
@@ -128,15 +128,15 @@ class Evidence:
         return (self.sample >= 0) & ~self.on_paper & ~self.modelled
 
 
-def weigh(
-    samples: Samples,
+def estimate_dp(
+    samples: SampleOrder,
     *,
     measured_dp: FloatArray,
     furan_dp: FloatArray,
     undetected: BoolArray,
     model_dp: FloatArray,
     renewed: BoolArray | bool = False,
-) -> Evidence:
+) -> DpEstimates:
     """Return each transformer's lowest DP by paper, furan or a model. NaN is no result.
 
     Furan that has risen since the paper was measured takes the measured DP down by as many
@@ -144,10 +144,13 @@ def weigh(
     other test. A model counts where there is no test, or where it `overrules` the tests. A
     sample of `renewed` oil bears no estimate out.
 
-    >>> samples = Samples(np.zeros(3, int), 1, np.array([2010.0, 2015, 2020]), np.zeros(3, int))
-    >>> none, furan = np.full(3, np.nan), np.array([400.0, 450, 900])
-    >>> found = weigh(samples, measured_dp=none, furan_dp=furan, undetected=none > 0, model_dp=none)
-    >>> found.dp.tolist(), found.year.tolist()
+    >>> years, furan_dp = np.array([2010.0, 2015, 2020]), np.array([400.0, 450, 900])
+    >>> samples = SampleOrder(np.zeros(3, int), 1, years, np.zeros(3, int))
+    >>> none = np.full(3, np.nan)
+    >>> estimates = estimate_dp(
+    ...     samples, measured_dp=none, furan_dp=furan_dp, undetected=none > 0, model_dp=none
+    ... )
+    >>> estimates.dp.tolist(), estimates.year.tolist()
     ([400.0], [2015.0])
     """
     unit, place = samples.unit, np.arange(samples.unit.size, dtype=float)
@@ -195,10 +198,10 @@ def weigh(
     year = samples.highest(samples.year, bears_out)
     year = np.where(np.isnan(year), samples.highest(samples.year, chosen), year)
     sample = np.nan_to_num(samples.highest(place, chosen), nan=-1).astype(np.int64)
-    return Evidence(sample, estimate, year, treated, measured, modelled, tested)
+    return DpEstimates(sample, estimate, year, treated, measured, modelled, tested)
 
 
-def furan_trend(samples: Samples, furan_ppm: FloatArray) -> FloatArray:
+def furan_trend(samples: SampleOrder, furan_ppm: FloatArray) -> FloatArray:
     """Fit each transformer's slope of furan, in ppm a year, to its last five years of results.
 
     It is NaN unless they span half a year.

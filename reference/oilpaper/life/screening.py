@@ -19,7 +19,7 @@ FEWEST_AGED = 3
 
 
 @dataclass(frozen=True)
-class Screen:
+class AgedPaperScreen:
     """What a model's estimates were for aged paper that it had not seen."""
 
     highest_estimate: float | None = None
@@ -33,7 +33,7 @@ class Screen:
         return np.where(ruled_out, low, np.minimum(low, self.lowest_dp))
 
 
-def calibrate(estimate: FloatArray, dp: FloatArray, units: IntArray) -> Screen:
+def calibrate(estimate: FloatArray, dp: FloatArray, units: IntArray) -> AgedPaperScreen:
     """A screen from estimates for transformers that the model had not seen, and their true DP.
 
     With few aged transformers, the next may well lie beyond them all. So the bounds are those of
@@ -47,7 +47,7 @@ def calibrate(estimate: FloatArray, dp: FloatArray, units: IntArray) -> Screen:
     aged = (dp <= AGED_DP) & ~np.isnan(estimate)
     _, units, repeats = np.unique(units[aged], return_inverse=True, return_counts=True)
     if repeats.size < FEWEST_AGED:
-        return Screen()
+        return AgedPaperScreen()
 
     def bound(values: FloatArray, level: float) -> float:
         """Return the value that a new aged transformer stays under with this probability."""
@@ -59,4 +59,4 @@ def calibrate(estimate: FloatArray, dp: FloatArray, units: IntArray) -> Screen:
         return float(max(mean + NormalDist().inv_cdf(level) * widening * spread, seen))
 
     # The DP of aged paper has a long tail towards the end of life, so that bound reaches further.
-    return Screen(bound(estimate[aged], 0.95), max(-bound(-dp[aged], 0.99), 0.0))
+    return AgedPaperScreen(bound(estimate[aged], 0.95), max(-bound(-dp[aged], 0.99), 0.0))

@@ -6,9 +6,7 @@ The backend loads on the first call of `fit`.
 
 from oilpaper.networks.backends import BACKENDS, LOSSES, automatic_backend
 from oilpaper.networks.layers import parse_layers
-from oilpaper.networks.network import Network
-from oilpaper.networks.progress import SCHEDULES
-from oilpaper.networks.training import OPTIMIZERS, fit
+from oilpaper.networks.training import OPTIMIZERS, SCHEDULES, Network, fit
 
 __all__ = [
     "BACKENDS",

@@ -19,7 +19,7 @@ Shape = tuple[int, ...]
 _PYTHON_RANDOM = threading.Lock()
 
 
-class Weight(NamedTuple):
+class WeightLayout(NamedTuple):
     """An array of weights in Keras's layout, and how Keras fills it at the start."""
 
     start: str
@@ -27,14 +27,14 @@ class Weight(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Placed:
+class PlacedLayer:
     """A layer in a network. The weights of its `inner` layers come before its own."""
 
     layer: Layer
     output: Shape
     """Of one row: (steps, width), or (width,) once the time axis has ended."""
-    weights: tuple[Weight, ...] = ()
-    inner: tuple["Placed", ...] = ()
+    weights: tuple[WeightLayout, ...] = ()
+    inner: tuple["PlacedLayer", ...] = ()
     keras_input: Shape | None = None
     """For a layer that only Keras defines, the shape of one row of its input."""
 
@@ -45,14 +45,14 @@ class Architecture:
 
     window: Shape
     """(steps, features)."""
-    layers: tuple[Placed, ...]
+    layers: tuple[PlacedLayer, ...]
 
     @property
     def outputs(self) -> int:
         return self.layers[-1].output[0]
 
     @property
-    def weights(self) -> list[Weight]:
+    def weights(self) -> list[WeightLayout]:
         return [weight for placed in _inner_first(self.layers) for weight in placed.weights]
 
     def initial_weights(self, rng: np.random.Generator) -> list[NDArray[np.float32]]:
@@ -83,7 +83,7 @@ def architecture_of(layers: Layers, window: Shape, outputs: int) -> Architecture
 
 def place(
     layers: Layers, shape: Shape, *, outputs: int = 1, keep_steps: bool = False
-) -> tuple[Placed, ...]:
+) -> tuple[PlacedLayer, ...]:
     """Fit layers, one after another, to an input whose rows have this shape.
 
     `outputs` is the width of an `output` layer. With `keep_steps`, the last recurrent layer
@@ -97,46 +97,54 @@ def place(
     return tuple(placed)
 
 
-def _affine(*shape: int) -> tuple[Weight, ...]:
-    return Weight("glorot", shape), Weight("zeros", shape[-1:])
+def _affine(*shape: int) -> tuple[WeightLayout, ...]:
+    return WeightLayout("glorot", shape), WeightLayout("zeros", shape[-1:])
 
 
-def _placed(layer: Layer, shape: Shape, outputs: int, keep_steps: bool) -> Placed:
+def _placed(layer: Layer, shape: Shape, outputs: int, keep_steps: bool) -> PlacedLayer:
     steps, width, size = shape[:-1], shape[-1], layer.size or outputs
     match layer.kind:
         case "lstm" | "gru":
             ways, sums = 1 + layer.bidirectional, size * (4 if layer.kind == "lstm" else 3)
-            bias = Weight("forget", (sums,)) if layer.kind == "lstm" else Weight("zeros", (2, sums))
-            cell = Weight("glorot", (width, sums)), Weight("orthogonal", (size, sums)), bias
-            return Placed(layer, (*(steps if keep_steps else ()), ways * size), cell * ways)
+            bias = (
+                WeightLayout("forget", (sums,))
+                if layer.kind == "lstm"
+                else WeightLayout("zeros", (2, sums))
+            )
+            cell = (
+                WeightLayout("glorot", (width, sums)),
+                WeightLayout("orthogonal", (size, sums)),
+                bias,
+            )
+            return PlacedLayer(layer, (*(steps if keep_steps else ()), ways * size), cell * ways)
         case "dense":
-            return Placed(layer, (*steps, size), _affine(width, size))
+            return PlacedLayer(layer, (*steps, size), _affine(width, size))
         case "conv1d":
-            return Placed(layer, (*steps, size), _affine(layer.kernel_size, width, size))
+            return PlacedLayer(layer, (*steps, size), _affine(layer.kernel_size, width, size))
         case "max_pooling":
             if layer.size and layer.size > steps[0]:
                 raise ValueError(f"layers: max_pooling over {layer.size} steps is given {steps[0]}")
-            return Placed(layer, (steps[0] // layer.size, width) if layer.size else (width,))
+            return PlacedLayer(layer, (steps[0] // layer.size, width) if layer.size else (width,))
         case "flatten":
-            return Placed(layer, (math.prod(shape),))
+            return PlacedLayer(layer, (math.prod(shape),))
         case "attention":
-            return Placed(layer, (width,), _affine(width, 1) + _affine(*steps, *steps))
+            return PlacedLayer(layer, (width,), _affine(width, 1) + _affine(*steps, *steps))
         case "residual":
             inner = place(layer.inner, shape, outputs=outputs, keep_steps=True)
             output = inner[-1].output if inner else shape
-            projection = () if output == shape else (Weight("glorot", (width, output[-1])),)
-            return Placed(layer, output, projection, inner)
+            projection = () if output == shape else (WeightLayout("glorot", (width, output[-1])),)
+            return PlacedLayer(layer, output, projection, inner)
         case "dropout":
-            return Placed(layer, shape)
+            return PlacedLayer(layer, shape)
         case _:
             output, weights = _from_keras(layer, shape, seed=0)
-            shapes = tuple(Weight("keras", weight.shape) for weight in weights)
-            return Placed(layer, output, shapes, keras_input=shape)
+            shapes = tuple(WeightLayout("keras", weight.shape) for weight in weights)
+            return PlacedLayer(layer, output, shapes, keras_input=shape)
 
 
 def _from_keras(layer: Layer, shape: Shape, seed: int) -> tuple[Shape, list[NDArray[Any]]]:
     """Have Keras build a layer, and return the shape of its output and its initial weights."""
-    from oilpaper.networks.keras_backend.loading import keras
+    from oilpaper.networks.keras_loading import keras
 
     # Keras seeds each initializer from Python's own generator.
     with _PYTHON_RANDOM:
@@ -152,13 +160,13 @@ def _from_keras(layer: Layer, shape: Shape, seed: int) -> tuple[Shape, list[NDAr
     return tuple(output.shape[1:]), [weight.numpy() for weight in built.trainable_variables]
 
 
-def _inner_first(layers: tuple[Placed, ...]) -> Iterator[Placed]:
+def _inner_first(layers: tuple[PlacedLayer, ...]) -> Iterator[PlacedLayer]:
     for placed in layers:
         yield from _inner_first(placed.inner)
         yield placed
 
 
-def _drawn(weight: Weight, rng: np.random.Generator) -> NDArray[Any]:
+def _drawn(weight: WeightLayout, rng: np.random.Generator) -> NDArray[Any]:
     start, shape = weight
     if start == "glorot":
         limit = math.sqrt(6 / (math.prod(shape[:-2]) * (shape[-2] + shape[-1])))

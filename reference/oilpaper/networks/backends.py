@@ -68,7 +68,7 @@ def automatic_backend() -> str:
     """
     if not any(driver.exists() for driver in _GPU_DRIVERS):
         return "numba"
-    from oilpaper.networks.keras_backend.loading import tensorflow_has_gpu
+    from oilpaper.networks.keras_loading import tensorflow_has_gpu
 
     return "tensorflow" if tensorflow_has_gpu() else "numba"
 

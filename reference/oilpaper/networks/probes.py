@@ -66,7 +66,7 @@ class LayerProbes:
             from oilpaper.networks.native import programs
 
             return programs
-        from oilpaper.networks.keras_backend import building
+        from oilpaper.networks import keras_backend as building
 
         return building
 

@@ -1,14 +1,20 @@
-"""Training. The mathematics is that of Keras's `fit`."""
+"""What the validation loss decides between epochs: the learning rate, and when to stop.
 
+What a trained network can do.
+
+Training. The mathematics is that of Keras's `fit`.
+"""
+
+import math
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from oilpaper.arrays import finite, positive
+from oilpaper.arrays import FloatArray, finite, positive
 from oilpaper.networks.architecture import Architecture, architecture_of
 from oilpaper.networks.backends import (
     BACKEND,
@@ -19,8 +25,137 @@ from oilpaper.networks.backends import (
     choose_backend,
 )
 from oilpaper.networks.layers import UnknownNameError, flat, parse_layers
-from oilpaper.networks.network import Network, as_windows, at_least_one
-from oilpaper.networks.progress import SCHEDULES, Progress
+
+SCHEDULES = ("constant", "cosine", "halving", "plateau")
+LEAST_GAIN = 0.01
+"""A fall of the validation loss by less than this share does not count as progress."""
+DEFAULT_PLATEAU = 10
+"""The epochs without progress that halve the rate where no patience is given, as in Keras."""
+
+
+@dataclass
+class TrainingProgress:
+    """The course of one training. It is told the validation loss after each epoch."""
+
+    epochs: int
+    schedule: str
+    patience: int | None
+    losses: list[float] = field(default_factory=list)
+    _to_beat: float = math.inf
+    _idle_epochs: int = 0
+    _halvings: int = 0
+
+    def rate_factor(self, epoch: int) -> float:
+        """The share of the initial learning rate to use in an epoch, counted from 0."""
+        if self.schedule == "cosine":
+            return (1 + math.cos(math.pi * epoch / self.epochs)) / 2
+        return 0.5 ** (epoch if self.schedule == "halving" else self._halvings)
+
+    def record(self, loss: float) -> bool:
+        """Notes a validation loss, and tells whether it is the lowest so far."""
+        lowest = math.isfinite(loss) and not any(earlier <= loss for earlier in self.losses)
+        self.losses.append(loss)
+        if loss < self._to_beat:
+            self._to_beat, self._idle_epochs = (1 - LEAST_GAIN) * loss, 0
+        else:
+            self._idle_epochs += 1
+            # A third of the patience, so that two lower rates are tried before training stops.
+            plateau = math.ceil(self.patience / 3) if self.patience else DEFAULT_PLATEAU
+            if self.schedule == "plateau" and self._idle_epochs % plateau == 0:
+                self._halvings += 1
+        return lowest
+
+    @property
+    def settled(self) -> bool:
+        """The validation loss has made no progress for `patience` epochs."""
+        return self.patience is not None and self._idle_epochs >= self.patience
+
+
+def as_windows(values: ArrayLike, name: str) -> Float32:
+    """Finite values as [rows, steps, features]."""
+    windows = finite(values, name=name).astype(np.float32, order="C")
+    if windows.ndim not in (2, 3) or not windows.size:
+        raise ValueError(
+            f"{name} has shape {windows.shape}, but must be [rows, steps] or "
+            "[rows, steps, features], and not empty"
+        )
+    return np.atleast_3d(windows)
+
+
+def at_least_one(**counts: int) -> None:
+    """Refuses a count below one, by its name."""
+    for name, count in counts.items():
+        if count < 1:
+            raise ValueError(f"{name} is {count}, but must be at least 1")
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """A trained network. Windows are [rows, steps] or [rows, steps, features]."""
+
+    programs: Programs = field(repr=False)
+    weights: Sequence[Any] = field(repr=False)
+    has_dropout: bool
+    loss: tuple[float, ...] = ()
+    """The mean training loss during each epoch."""
+    validation_loss: tuple[float, ...] = ()
+    """The loss on the validation data after each epoch, where some was given."""
+    best_epoch: int | None = None
+    """The epoch of the lowest validation loss, counted from 1."""
+    settled: bool = False
+    """Training stopped because the validation loss had settled, and not for want of epochs."""
+    target_shape: tuple[int, ...] = (-1,)
+    """The shape of one row of predictions."""
+
+    def predict(self, windows: ArrayLike) -> FloatArray:
+        """The outputs, as [rows, outputs], or as [rows, steps, targets] if trained on such."""
+        x = self._checked(windows)
+        return self._run(x, None, None).reshape(len(x), *self.target_shape)
+
+    def rollout(self, windows: ArrayLike, steps: int) -> FloatArray:
+        """Forecasts that are each fed back as the newest step of their window.
+
+        They are [rows, steps] for one feature, and [rows, steps, features] for several.
+        """
+        x = self._checked(windows)
+        return self._run(x, steps, None).reshape(len(x), *self._row_shape(x, steps))
+
+    def sample(
+        self, windows: ArrayLike, *, passes: int, seed: int = 0, steps: int | None = None
+    ) -> FloatArray:
+        """Monte Carlo dropout: `predict`, or with `steps` a `rollout`, with dropout left on.
+
+        The first axis is the pass. Every pass, row and step has a mask of its own.
+        """
+        at_least_one(passes=passes)
+        x = self._checked(windows)
+        if self.has_dropout:
+            drawn = self._run(np.tile(x, (passes, 1, 1)), steps, np.random.default_rng(seed))
+        else:
+            drawn = np.repeat(self._run(x, steps, None)[None], passes, axis=0)
+        return drawn.reshape(passes, len(x), *self._row_shape(x, steps))
+
+    def _row_shape(self, x: Float32, steps: int | None) -> tuple[int, ...]:
+        if steps is None:
+            return self.target_shape
+        return (steps,) if x.shape[2] == 1 else (steps, x.shape[2])
+
+    def _checked(self, windows: ArrayLike) -> Float32:
+        x = as_windows(windows, "windows")
+        if x.shape[1:] != (trained := self.programs.architecture.window):
+            raise ValueError(f"windows have (steps, features) {x.shape[1:]}, but need {trained}")
+        return x
+
+    def _run(self, x: Float32, steps: int | None, masks: np.random.Generator | None) -> FloatArray:
+        if steps is not None:
+            at_least_one(steps=steps)
+            if x.shape[2] != (outputs := self.programs.architecture.outputs):
+                raise ValueError(
+                    f"steps needs one output for each feature, but the network has {outputs} "
+                    f"for {x.shape[2]}"
+                )
+        return self.programs.run(self.weights, x, steps, masks).astype(np.float64)
+
 
 OPTIMIZERS = tuple(LEARNING_RATES)
 
@@ -77,7 +212,7 @@ def _programs(architecture: Architecture, backend: str) -> Programs:
         from oilpaper.networks.native.programs import NativePrograms
 
         return NativePrograms(architecture)
-    from oilpaper.networks.keras_backend.programs import KerasPrograms
+    from oilpaper.networks.keras_backend import KerasPrograms
 
     return KerasPrograms(architecture, backend)
 
@@ -151,7 +286,7 @@ def fit(
     has_dropout = any(layer.rate for layer in flat(parsed))
     latest = Network(programs, weights, has_dropout, target_shape=examples.target_shape)
     trainer = programs.trainer(weights, optimizer, loss, rng.spawn(1)[0])
-    progress, losses, best = Progress(epochs, schedule, patience), list[float](), None
+    progress, losses, best = TrainingProgress(epochs, schedule, patience), list[float](), None
     while len(losses) < epochs and not progress.settled:
         rate = (learning_rate or LEARNING_RATES[optimizer]) * progress.rate_factor(len(losses))
         order = rng.permutation(rows)

@@ -2,7 +2,7 @@
 
 from hipot.checks.scores import Scores
 from hipot.grading.options import Options
-from hipot.grading.reruns import grade_on_scores
+from hipot.grading.verdicts import grade_on_scores
 from hipot.records import Score
 from hipot.spec.scope import Scope
 

@@ -11,11 +11,11 @@ from hypothesis import Phase, Verbosity, settings
 from hypothesis.database import DirectoryBasedExampleDatabase
 
 from hipot.checks.cases import all_cases
-from hipot.checks.falsify import Search, falsify
+from hipot.checks.falsify import PropertySearch, falsify
 from hipot.formula.syntax import FormulaError
 from hipot.implementations import CALLABLE
 from hipot.reasons import UnmetComparison
-from hipot.report.reasons import fault_text
+from hipot.report.wording import fault_text
 from hipot.spec.equations import Declared
 from hipot.spec.loader import bundled_specs, load_spec
 
@@ -216,7 +216,7 @@ def test_a_failure_that_does_not_repeat_is_still_reported(search):
 
 def test_a_fault_that_is_not_a_number_survives_json(search):
     found = search("inputs: {x: {range: [0, 1]}}, check: mae(x) == 0", lambda x: np.inf)
-    assert Search.model_validate_json(found.model_dump_json()) == found
+    assert PropertySearch.model_validate_json(found.model_dump_json()) == found
 
 
 def test_a_small_domain_of_whole_numbers_is_tried_in_full(search):

@@ -2,7 +2,7 @@
 
 import json
 
-from hipot.experiments.families.known import FAMILIES
+from hipot.experiments.estimators import FAMILIES
 from hipot.experiments.metrics import METRICS
 from hipot.formula.functions import FUNCTIONS
 from hipot.implementations import CALLABLE

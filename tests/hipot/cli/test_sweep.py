@@ -3,7 +3,7 @@ import json
 import pytest
 
 from hipot.experiments.series.task import SeriesTask
-from hipot.records import Outcome, Score
+from hipot.records import ExperimentOutput, Score
 
 SPEC = """\
 format: 1
@@ -49,7 +49,7 @@ def lookbacks(monkeypatch):
             metric="rmse",
             value=runs[-1],
         )
-        return Outcome(scores=[score])
+        return ExperimentOutput(scores=[score])
 
     monkeypatch.setattr(SeriesTask, "run", run)
     return runs

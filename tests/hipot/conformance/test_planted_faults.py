@@ -21,7 +21,7 @@ from hipot.conformance.isolation import invoke, signature_of
 from hipot.conformance.outcomes import CodeGrade
 from hipot.conformance.presentation import problem_text
 from hipot.errors import InputError
-from hipot.trials.target import Target
+from hipot.trials.host import CodeLocation
 from oilpaper import metrics
 from oilpaper.anfis import membership
 from oilpaper.emd import decompose
@@ -30,7 +30,7 @@ from oilpaper.emd import decompose
 def graded(interface, function, **options):
     """Without a process of its own, which `test_grade_command.py` covers."""
     code = SimpleNamespace(
-        target=Target("mine", "function"),
+        target=CodeLocation("mine", "function"),
         signature=partial(signature_of, function),
         call=partial(invoke, function),
     )

@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from hipot.conformance import peers, presentation, table
+from hipot.conformance import libraries, peers, presentation
 from hipot.implementations import anfis_layers
-from hipot.trials.target import Target
+from hipot.trials.host import CodeLocation
 
 PAGE = Path(__file__).parents[3] / "docs" / "conformance.md"
-LIBRARIES = {library.name: library for library in table.LIBRARIES}
+LIBRARIES = {library.name: library for library in libraries.LIBRARIES}
 
 
 def cells(markdown, column):
@@ -29,7 +29,7 @@ def cells(markdown, column):
 
 def test_a_library_that_is_not_installed_is_said_to_be_so(hipot, monkeypatch, tmp_path):
     absent = replace(LIBRARIES["emd"], distribution="no-such-distribution")
-    monkeypatch.setattr(table, "LIBRARIES", (replace(absent, name="ours", targets={}), absent))
+    monkeypatch.setattr(libraries, "LIBRARIES", (replace(absent, name="ours", targets={}), absent))
     page = tmp_path / "page.md"
     page.write_text("above\n<!-- conformance -->\nold\n<!-- /conformance -->\nbelow\n")
     assert hipot("conformance", "--update", page).status == 0
@@ -48,8 +48,8 @@ def test_a_page_without_markers_is_left_alone(hipot, tmp_path):
 
 @pytest.mark.slow
 def test_a_failure_of_our_own_code_exits_1(hipot, monkeypatch):
-    wrong = {"stebbins": Target("oilpaper.ageing", "chendong_dp")}
-    monkeypatch.setattr(table, "LIBRARIES", (replace(LIBRARIES["oilpaper"], targets=wrong),))
+    wrong = {"stebbins": CodeLocation("oilpaper.ageing", "chendong_dp")}
+    monkeypatch.setattr(libraries, "LIBRARIES", (replace(LIBRARIES["oilpaper"], targets=wrong),))
     finished = hipot("conformance")
     assert finished.status == 1
     assert "**fails**" in finished.out
@@ -58,7 +58,7 @@ def test_a_failure_of_our_own_code_exits_1(hipot, monkeypatch):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["pyemd-rs", "scikit-fuzzy", "anfis-toolbox"])
 def test_the_page_shows_what_a_fresh_run_finds(name):
-    entries = list(table.entries(LIBRARIES[name]))
+    entries = list(libraries.entries(LIBRARIES[name]))
     column = f"{name} {entries[0].version}"
     if not (published := cells(PAGE.read_text(encoding="utf-8"), column)):
         pytest.skip(f"the page is not about {column}")

@@ -7,7 +7,7 @@ import pytest
 from hipot.data.ett import BENCHMARK_SPLIT, FILES, load_log, naive_errors, published_path, stand_in
 from hipot.errors import InputError
 from hipot.experiments.engine import task_of
-from hipot.experiments.models import built_in
+from hipot.experiments.models import built_in_model
 from hipot.experiments.study import Study
 from hipot.spec.loader import load_spec
 from hipot.trials.trial import InlineRunner
@@ -134,7 +134,7 @@ def test_the_naive_errors_are_those_of_a_series_experiment(
             metrics: {{names: [mse, mae], steps: all, scale: standardised}}
         """
     )
-    naive = [built_in("repeat-last-value"), built_in("same-time-yesterday")]
+    naive = [built_in_model("repeat-last-value"), built_in_model("same-time-yesterday")]
     scores = task_of(Study(load_spec(spec), "e", only=naive)).run(InlineRunner()).scores
     errors = naive_errors("etth1", univariate=univariate, horizons=[48])
     assert len(scores) == 4

@@ -7,7 +7,7 @@ import pytest
 
 from hipot.experiments.engine import task_of
 from hipot.experiments.metrics import METRICS, metric
-from hipot.experiments.series.steps import STEPS, Decompose, Scale, Scaler
+from hipot.experiments.series.pipeline import STEPS, Decompose, Scale, Scaler
 from hipot.experiments.study import Study
 from hipot.spec.loader import load_spec
 from hipot.trials.trial import InlineRunner

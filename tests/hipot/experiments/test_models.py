@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 
 from hipot.errors import InputError
-from hipot.experiments.families.base import Examples
-from hipot.experiments.families.known import FAMILIES
-from hipot.experiments.models import built_in, models_of
-from hipot.experiments.study import merged
+from hipot.experiments.estimators import FAMILIES, TrainingExamples
+from hipot.experiments.models import built_in_model, models_of
+from hipot.experiments.study import merged_settings
 from hipot.spec.loader import load_spec
 
 LSTM = "layers: [{lstm: 4}, output]"
@@ -77,7 +76,7 @@ def test_least_squares_is_numpys_at_any_scale():
     X, y = rng.normal(size=(5000, 3)) * [1e-11, 1, 1e6], rng.normal(size=(5000, 2))
     design = np.column_stack([X / X.std(axis=0), np.ones(len(X))])
     with_constant = np.column_stack([X, np.full(len(X), 0.1)])
-    fitted = built_in("least-squares").family.fit(Examples(with_constant, y), seed=0)
+    fitted = built_in_model("least-squares").family.fit(TrainingExamples(with_constant, y), seed=0)
     expected = design @ np.linalg.lstsq(design, y)[0]
     np.testing.assert_allclose(fitted.predict(with_constant), expected, atol=1e-9)
 
@@ -85,4 +84,4 @@ def test_least_squares_is_numpys_at_any_scale():
 def test_overlays_merge_mappings_but_replace_another_split():
     base = {"training": {"epochs": 9, "patience": 2}, "split": {"folds": 5}, "models": ["a"]}
     over = {"training": {"epochs": 1}, "split": {"holdout": 0.2}, "models": []}
-    assert merged(base, over) == over | {"training": {"epochs": 1, "patience": 2}}
+    assert merged_settings(base, over) == over | {"training": {"epochs": 1, "patience": 2}}

@@ -13,7 +13,7 @@ import pytest
 
 from hipot.experiments.engine import task_of, task_type
 from hipot.experiments.metrics import METRICS
-from hipot.experiments.series.metrics import Forecast
+from hipot.experiments.series.metrics import CurveForecast
 from hipot.experiments.series.sources import Curve
 from hipot.experiments.study import Study
 from hipot.experiments.table.metrics import RowPredictions
@@ -80,7 +80,7 @@ def forecasts():
         }
         facts = {"validation_loss": LOSSES, "settled": 0.5, "steady_current": np.array(steady)}
         origins, leads = np.arange(1, 201), np.arange(1, 21)
-        yield Forecast(curve=curve, origins=origins, leads=leads, outputs=outputs, facts=facts)
+        yield CurveForecast(curve=curve, origins=origins, leads=leads, outputs=outputs, facts=facts)
 
 
 def answers(task):

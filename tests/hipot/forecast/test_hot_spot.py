@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from hipot.forecast import forecast, read_log
-from hipot.forecast.figure import figure
+from hipot.forecast.presentation import figure
 from oilpaper.thermal import Transformer, iec_life_used, iec_temperatures
 
 PAST = 600

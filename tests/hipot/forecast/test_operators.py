@@ -8,7 +8,7 @@ import pytest
 
 from hipot.errors import InputError
 from hipot.forecast import forecast, make_log, presentation
-from hipot.forecast.figure import figure
+from hipot.forecast.presentation import figure
 from oilpaper.thermal import iec_life_used, iec_temperatures
 
 PAST = 900

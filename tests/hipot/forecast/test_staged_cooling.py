@@ -13,7 +13,7 @@ import pytest
 from hipot.errors import InputError
 from hipot.forecast import forecast, make_log, read_log
 from oilpaper.forecast.cooling import CoolingLaws
-from oilpaper.forecast.response import Drivers
+from oilpaper.forecast.planned import Drivers
 
 PLAN_HOURS = 24
 

@@ -11,11 +11,9 @@ from scipy import stats
 from hipot.formula.evaluate import evaluate
 from hipot.formula.functions import FUNCTIONS
 from hipot.formula.latex import to_latex
-from hipot.formula.numeric import NUMERIC
+from hipot.formula.numeric import NUMERIC, fill_template
 from hipot.formula.syntax import Formula, FormulaError
-from hipot.formula.template import fill
-from hipot.formula.terms import Unknown
-from hipot.formula.trace import Workspace, tracing
+from hipot.formula.terms import Unknown, Workspace, tracing
 from hipot.formula.units import DIMENSIONS, DimensionError, dimension
 from hipot.rounding.search import FLOAT_ERROR
 from hipot.word_lists import word_lists
@@ -174,7 +172,10 @@ def test_typesetting_keeps_the_grouping(text, latex):
 
 
 def test_templates_compute_and_format():
-    assert fill("{name}: {a / b:.0%} of {b}", {"name": "x", "a": 1.0, "b": 4.0}) == "x: 25% of 4"
+    assert (
+        fill_template("{name}: {a / b:.0%} of {b}", {"name": "x", "a": 1.0, "b": 4.0})
+        == "x: 25% of 4"
+    )
 
 
 @pytest.mark.parametrize("df", [1, 2, 7.5, 28, 500, 100_000])

@@ -7,7 +7,7 @@ from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import LinearRegression
 
-from hipot.experiments.families.base import Examples
+from hipot.experiments.estimators import TrainingExamples
 from hipot.grading.competitor_model import register_families
 from hipot.grading.competitors import find_competitors
 from hipot.guest.serve import describe
@@ -25,7 +25,9 @@ def _keep_import_settings(monkeypatch, tmp_path):
 
 def fitted(model, seed=0, steps=1):
     family = find_competitors({"mine": model}, ())["mine"]
-    predict = family.fit(Examples(WINDOWS[:30, :, None], WINDOWS[:30, -1:] + 1), seed).predict
+    predict = family.fit(
+        TrainingExamples(WINDOWS[:30, :, None], WINDOWS[:30, -1:] + 1), seed
+    ).predict
     return {"predicted": recursive_forecast(predict, WINDOWS[30:, :, None] - 20.5, steps)[:, -1, 0]}
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from hipot.experiments.metrics import METRICS
 from hipot.experiments.series.task import SeriesTask
-from hipot.records import DataSource, Figure, Outcome, Panel, Score, Series
+from hipot.records import DataSource, ExperimentOutput, FigureData, Panel, Score, Series
 
 SPEC = """
 assumptions: {horizon: {value: 1, why: unsaid, alternatives: [2]}}
@@ -32,10 +32,10 @@ def pretend(task, runner):
     score = {"dataset": "etth1", "protocol": "causal", "model": "a", "metric": "rmse", "seed": 0}
     (horizon,) = task.settings.forecast.horizon
     real = {"evidence": "paper-data"}
-    return Outcome(
+    return ExperimentOutput(
         scores=[Score(value=horizon, shortened=task.study.shortened, **score, **real)],
         sources=[DataSource(name="etth1", description="", sha256="abc", rows=2, **real)],
-        figures=[Figure(id="trace", title="Trace", shows_data=True, panels=[trace], **real)],
+        figures=[FigureData(id="trace", title="Trace", shows_data=True, panels=[trace], **real)],
     )
 
 

@@ -2,11 +2,11 @@
 
 import pytest
 
+from hipot.experiments.engine import fingerprint_of
 from hipot.experiments.study import Study
-from hipot.grading.fingerprints import fingerprint_of
 from hipot.grading.options import Options
 from hipot.grading.pipeline import load_specs
-from hipot.grading.reruns import is_needed
+from hipot.grading.verdicts import is_needed
 
 SPEC = """
 assumptions:

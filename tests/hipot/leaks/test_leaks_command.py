@@ -14,9 +14,9 @@ import pytest
 from hipot.guest import serve
 from hipot.leaks import verdicts
 from hipot.leaks.datafile import read_data
-from hipot.leaks.inquiry import examine
+from hipot.leaks.examination import examine
 from hipot.leaks.presentation import as_text
-from hipot.leaks.runs import Options
+from hipot.leaks.runs import ScriptOptions
 from hipot.leaks.scripts import read_script
 from hipot.tables import ReadOptions
 
@@ -135,7 +135,7 @@ def test_clean_is_earned(name, confinement_under):
     source, reason, shown = UNDECIDED[name]
     Path("script.py").write_text(source)
     timeout = 1 if name == "a hang" else 60
-    options = Options(watch="guess", timeout=timeout, unconfined=not confinement_under())
+    options = ScriptOptions(watch="guess", timeout=timeout, unconfined=not confinement_under())
     data = read_data(Path("log.csv"), (), ReadOptions())
     examination = examine(read_script(Path("script.py")), data, options)
     assert (examination.verdict.reason, examination.verdict.status) == (reason, 3)

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from hipot import life
 from hipot.errors import InputError
 from hipot.life import model as modelling
-from hipot.life import output
-from hipot.life.words import ranked
+from hipot.life import presentation
+from hipot.life.presentation import ranking_table
 from hipot.tables import ReadOptions, write_csv
 
 KRAFT = ("--paper", "kraft", "--hot-spot-celsius", "98")
@@ -151,12 +151,12 @@ def test_every_estimate_lies_in_its_range_and_no_date_moves_a_rank(
     fleet = life.read_fleet(path, furan_unit="ppm", relation=relation, options=options)
     now, later = (life.assess(fleet, model=model, as_of=date(y, 1, 1)) for y in (2025, 2050))
     assert now.transformers.units == later.transformers.units
-    document = output.document(now)
+    document = presentation.document(now)
     for record in (*document["transformers"], *document["units"]):
         for name in (name for name in record if record.get(f"{name}_low") is not None):
             high = record[f"{name}_high"]
             assert record[f"{name}_low"] <= record[name] <= (np.inf if high is None else high), name
-    for cell in (cell for row in ranked(now, None)[1] for cell in row):
+    for cell in (cell for row in ranking_table(now, None)[1] for cell in row):
         if shown := re.fullmatch(r"(\d+)\+? \((\d+)(?:-| to )(\d+)\+?\)", cell):
             assert int(shown[2]) <= int(shown[1]) <= int(shown[3])
 

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from hipot.life import assess, read_fleet, train
+from hipot.life.fleet import LeftOut
 from hipot.life.model import folds
-from hipot.life.terms import LeftOut
 
 STATED = {"paper": "kraft", "hot_spot_celsius": 80}
 

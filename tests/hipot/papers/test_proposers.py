@@ -4,7 +4,7 @@ import textwrap
 
 import pytest
 
-from hipot.papers.proposal import TABLE_CHECKS, Rule, table_check, theorem
+from hipot.papers.proposal import TABLE_CHECKS, NumberRule, propose_theorem, table_check
 
 
 @pytest.fixture
@@ -227,8 +227,10 @@ def test_statistics_in_the_prose(verdicts, prose, found):
 def test_a_new_check_is_one_marked_function(verdicts):
     @table_check(precedence=120)
     def propose_positive_counts(table):
-        rule = Rule("count", "A count is not negative.", "n >= 0")
-        yield from theorem(rule, [{"n": result["n"]} for result in table.results if "n" in result])
+        rule = NumberRule("count", "A count is not negative.", "n >= 0")
+        yield from propose_theorem(
+            rule, [{"n": result["n"]} for result in table.results if "n" in result]
+        )
 
     try:
         assert verdicts("Site|n; A|12; B|-3; C|7") == [("fails", "-3")]

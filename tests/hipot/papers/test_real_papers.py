@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 from hipot.papers.draft import draft
-from hipot.printed.shapes import is_numeric
+from hipot.printed.cells import is_numeric
 
 pytestmark = pytest.mark.slow
 

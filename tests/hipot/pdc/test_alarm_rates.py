@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from hipot.pdc import Trace, assess
-from hipot.pdc.alarms import alarms_of
+from hipot.pdc.assessment import alarms_of
 from oilpaper.dielectric import FAMILIES, Courses, fit_relaxation, simulate
 from oilpaper.dielectric.temperature import arrhenius_factor
 

@@ -1,7 +1,7 @@
 import pytest
 
-from hipot.report.reasons import with_detail
-from hipot.results import Graded, Paper, Results, Setting
+from hipot.report.wording import with_detail
+from hipot.results import Graded, Paper, Results, RunSetting
 
 
 @pytest.fixture
@@ -18,7 +18,7 @@ def graded():
 def results():
     def make(claims, profile="paper", paper=None, **fields):
         specs = [Paper(id="demo", **{"title": "A paper", **(paper or {})})]
-        run = Setting(profile=profile, seed=0, backend="numba")
+        run = RunSetting(profile=profile, seed=0, backend="numba")
         return Results(run=run, specs=specs, claims=claims, **fields)
 
     return make

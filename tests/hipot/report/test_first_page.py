@@ -5,9 +5,9 @@ import pytest
 from hipot.grading.options import Options
 from hipot.grading.pipeline import grade, load_specs
 from hipot.reasons import CounterexampleReason, SharedCause, UnmetComparison
-from hipot.report.entries import entries_of
+from hipot.report.first_page import entries_of
 from hipot.report.pages import pages
-from hipot.results import Found, Ordering
+from hipot.results import GradedFinding, Ordering
 
 
 def sections(results):
@@ -22,7 +22,7 @@ def grouped(results):
 
 def found(name, **fields):
     usual = {"title": f"Title {name}", "summary": "It is so.", "evidence": "printed"}
-    return Found(spec="demo", id=name, **usual | fields)
+    return GradedFinding(spec="demo", id=name, **usual | fields)
 
 
 @pytest.mark.parametrize("length", [1, 7, 30, 110, 225, 400])

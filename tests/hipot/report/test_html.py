@@ -3,10 +3,10 @@ import base64
 import lxml.html
 import pytest
 
-from hipot.records import Figure
-from hipot.report.mathml import mathml
+from hipot.records import FigureData
+from hipot.report.html import mathml
 from hipot.report.pages import pages
-from hipot.results import Found
+from hipot.results import GradedFinding
 
 HOSTILE = '"><script>alert(1)</script><img src=//x onerror=y> &amp; </title></summary><!--'
 
@@ -18,7 +18,7 @@ def parsed(results, images=None):
 def test_users_text_adds_no_element_or_attribute(graded, results):
     def page(words):
         fields = dict.fromkeys(["where", "says", "quote", "note", "cell", "printed"], words)
-        finding = Found(spec="demo", id="f", title=words, summary=words, evidence="printed")
+        finding = GradedFinding(spec="demo", id="f", title=words, summary=words, evidence="printed")
         paper = {"title": words, "citation": words}
         paper |= {"assumptions": [{"name": words, "value": [words], "why": words}]}
         return parsed(results([graded("c", **fields)], paper=paper, findings=[finding]))
@@ -49,7 +49,7 @@ def test_a_symbol_gives_math_or_text_and_nothing_else(latex):
 
 def test_the_file_holds_its_math_and_figures_and_refers_to_nothing_else(graded, results):
     equation = {"name": "e", "where": "Eq 1", "says": "", "printed": r"y = \frac{\alpha}{2}"}
-    figure = Figure(id="f", title="A figure", evidence="paper-data", panels=[])
+    figure = FigureData(id="f", title="A figure", evidence="paper-data", panels=[])
     run = results([graded("e")], paper={"equations": [equation], "figures": [figure]})
     page = parsed(run, {"figures/demo/printed-f.png": b"picture"})
     assert page.find(".//mfrac").text_content() == "\N{GREEK SMALL LETTER ALPHA}2"

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from hipot.report.blocks import Table, one_line
-from hipot.report.digest import figure, span
+from hipot.report.blocks import TableBlock, one_line
+from hipot.report.digest import interval_text, number_text
 from hipot.report.markdown import page, text
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -25,7 +25,7 @@ def test_any_text_renders_as_itself(words):
 
 
 def test_a_cell_stays_one_cell():
-    tokens = MARKDOWN.parse(page([Table(["x", "y"], [[HOSTILE, "1.10"]])]))
+    tokens = MARKDOWN.parse(page([TableBlock(["x", "y"], [[HOSTILE, "1.10"]])]))
     cells = [token.children[0].content for token in tokens if token.type == "inline"]
     assert cells == ["x", "y", one_line(HOSTILE), "1.10"]
 
@@ -61,10 +61,10 @@ def test_a_specs_text_cannot_change_the_structure_of_the_report(hipot, tmp_path)
     [(87.95768, "90.79", "87.96"), (0.010934, "0.007", "0.0109"), (3.04e-6, "0.000", "3.04e-06")],
 )
 def test_a_computed_value_is_shown_like_the_printed_one(value, printed, shown):
-    assert figure(value, printed) == shown
+    assert number_text(value, printed) == shown
 
 
 def test_an_interval_shows_enough_digits_to_tell_its_ends_apart():
-    assert span((-0.2445, -0.2435)) == "-0.2445 to -0.2435"
-    assert span((2089.565, 2089.575)) == "2089.565 to 2089.575"
-    assert span((5.0, 5.0)) == ""
+    assert interval_text((-0.2445, -0.2435)) == "-0.2445 to -0.2435"
+    assert interval_text((2089.565, 2089.575)) == "2089.565 to 2089.575"
+    assert interval_text((5.0, 5.0)) == ""

@@ -8,10 +8,10 @@ import pytest
 from hipot.grading.options import Options
 from hipot.grading.pipeline import grade, load_specs
 from hipot.reasons import PlainKind, PlainReason
-from hipot.report.entries import entries_of
+from hipot.report.first_page import entries_of
 from hipot.report.pages import pages
-from hipot.report.reasons import reason_text
 from hipot.report.terminal import next_step
+from hipot.report.wording import reason_text
 
 
 @pytest.mark.parametrize("kind", get_args(PlainKind))

@@ -3,7 +3,7 @@
 import pytest
 
 from hipot.formula.syntax import Formula
-from hipot.rounding.templates import CheckTemplate
+from hipot.rounding.search import CheckTemplate
 
 
 @pytest.mark.parametrize(

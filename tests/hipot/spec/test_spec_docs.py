@@ -11,7 +11,7 @@ from ruamel.yaml import YAML
 
 from hipot.checks.strategies import MAX_DRAWN
 from hipot.formula import budget, syntax
-from hipot.printed import lines
+from hipot.printed import pasted
 from hipot.spec import document, fields, references, schema
 from hipot.spec.claims import KINDS
 
@@ -76,7 +76,7 @@ def test_the_reference_names_every_key():
         f"{document.MAX_BYTES:,} bytes",
         f"{document.MAX_VALUES:,} values",
         f"{document.MAX_DEPTH} levels",
-        f"{lines.MAX_LINE:,} characters",
+        f"{pasted.MAX_LINE:,} characters",
         f"{fields.MAX_ID} characters",
         f"{schema.MAX_ALTERNATIVES} alternatives",
         f"{syntax.MAX_LENGTH:,} characters, {syntax.MAX_DEPTH} levels",

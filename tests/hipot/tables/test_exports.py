@@ -22,7 +22,7 @@ def length(request, monkeypatch):
     """A long file is read by pandas in chunks, and must come out as a short one does."""
     if request.param == "long":
         monkeypatch.setattr(reader, "HEAD_ROWS", 20)
-        monkeypatch.setattr("hipot.tables.long._CELLS_PER_CHUNK", 150)
+        monkeypatch.setattr("hipot.tables.body._CELLS_PER_CHUNK", 150)
 
 
 def lines(header, form, times=TIMES):

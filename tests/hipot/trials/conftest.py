@@ -13,7 +13,7 @@ import numpy as np
 import psutil
 import pytest
 
-from hipot.trials import fingerprint
+from hipot.trials import cache as fingerprint
 from hipot.trials.trial import Trial
 
 

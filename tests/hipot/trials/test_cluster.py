@@ -11,9 +11,9 @@ import psutil
 import pytest
 
 from hipot.errors import InputError, RunError
-from hipot.experiments.families.network import Network
+from hipot.experiments.estimators import NetworkFamily
 from hipot.experiments.series.pipeline import Pipeline, Query
-from hipot.trials import fingerprint
+from hipot.trials import cache as fingerprint
 from hipot.trials.cache import keyed
 from hipot.trials.runner import open_runner
 
@@ -95,7 +95,7 @@ def test_networks_are_the_same_from_one_dask_worker_and_two_local_ones(
     address, tmp_path, monkeypatch, capfd
 ):
     """The one worker reuses its compiled model for every seed; the two go in reverse order."""
-    family = Network(layers=[{"lstm": 3}, {"dropout": 0.2}, {"dense": 1}], epochs=2)
+    family = NetworkFamily(layers=[{"lstm": 3}, {"dropout": 0.2}, {"dense": 1}], epochs=2)
     query, arrays = Query(origins=(60, 63, 1), leads=(1, 2, 1)), {"values": np.sin(np.c_[:70.0])}
     pipelines = (Pipeline(family=family, train_stop=60, lookback=4, seed=seed) for seed in range(3))
     trials = [pipeline.trial([query], arrays, "tiny") for pipeline in pipelines]

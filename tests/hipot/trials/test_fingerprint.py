@@ -2,8 +2,8 @@ import sys
 
 import pytest
 
-from hipot.trials import fingerprint as module
-from hipot.trials.fingerprint import code_of, read_source
+from hipot.trials import cache as module
+from hipot.trials.cache import code_of, read_source
 
 
 @pytest.fixture

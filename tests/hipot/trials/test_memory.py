@@ -1,6 +1,6 @@
 import pytest
 
-from hipot.trials.memory import available_bytes
+from hipot.trials.workers import available_bytes
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from hipot.errors import InputError, RunError
-from hipot.trials import progress
 from hipot.trials import runner as runner_module
+from hipot.trials import workers
 from hipot.trials.runner import open_runner
 
 slow = pytest.mark.slow
@@ -215,8 +215,8 @@ def test_a_log_gets_a_line_now_and_then_with_the_time_left_by_cost(monkeypatch, 
     for name in ("FORCE_COLOR", "TTY_COMPATIBLE", "TTY_INTERACTIVE"):
         monkeypatch.delenv(name, raising=False)
     now = 0
-    monkeypatch.setattr(progress, "monotonic", lambda: now)
-    meter = progress.Meter(visible=True)
+    monkeypatch.setattr(workers, "monotonic", lambda: now)
+    meter = workers.ProgressMeter(visible=True)
     for cost in (1, 1, 8):
         meter.expect(cost)
     now = 20

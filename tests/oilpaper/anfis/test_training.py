@@ -8,11 +8,8 @@ import pytest
 
 from oilpaper import metrics
 from oilpaper.anfis import KINDS, AnfisModel, OutOfCoverageError, fit_anfis
-from oilpaper.anfis.consequents import Basis, Rows
-from oilpaper.anfis.hybrid import Learner
+from oilpaper.anfis.hybrid import Basis, HybridLearner, JangSteps, Partition, TrainingRows
 from oilpaper.anfis.memberships import shape_of
-from oilpaper.anfis.partition import Partition
-from oilpaper.anfis.steps import JangSteps
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -41,9 +38,9 @@ def test_an_epoch_follows_the_gradient_of_its_own_loss(kind, plain):
     columns, y = random.random((2, 90)), random.normal(size=90)
     y += 3 * np.sin(5 * columns[0] * columns[1])
     regressors, weights = np.vstack([columns, np.ones(90)]), random.uniform(0.3, 1, 90)
-    rows = Rows(columns, regressors, y, np.zeros(90, dtype=bool), weights)
+    rows = TrainingRows(columns, regressors, y, np.zeros(90, dtype=bool), weights)
     partition = Partition.over(columns, (2, 2), shape_of(kind), by_quantile=not plain)
-    learner = Learner(partition, (Basis.plain if plain else Basis.smooth)((2, 2), 3), plain)
+    learner = HybridLearner(partition, (Basis.plain if plain else Basis.smooth)((2, 2), 3), plain)
     params = partition.start + 0.02 * partition.scales * random.normal(size=partition.start.shape)
     solution, nudge = learner.settle(params, rows), 1e-6 * random.normal(size=params.shape)
     ahead, behind = (learner.epoch(params + sign * nudge, rows, solution)[0] for sign in (1, -1))

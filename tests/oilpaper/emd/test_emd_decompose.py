@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 from scipy.interpolate import CubicSpline
 
 from oilpaper import emd
-from oilpaper.emd import sifting
-from oilpaper.emd.decomposition import MAX_SAMPLES, TOLERANCE
+from oilpaper.emd import MAX_SAMPLES, TOLERANCE, sifting
 from oilpaper.emd.diagnostics import count_extrema, count_zero_crossings, envelope_mean_error
 
 SIGNALS = {

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from oilpaper.filters import Days
 from oilpaper.forecast.baselines import repeat_last, same_time_yesterday
-from oilpaper.forecast.filters import Days
 from oilpaper.forecast.forecaster import backtest, with_intervals
 from oilpaper.lookahead import look_ahead
 from oilpaper.metrics import coverage, rmse

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from oilpaper.forecast.cooling import CoolingLaws
-from oilpaper.forecast.planned import PlannedForecaster
-from oilpaper.forecast.response import Drivers, fit_response
+from oilpaper.forecast.planned import Drivers, PlannedForecaster, fit_response
 from oilpaper.thermal import Transformer, iec_temperatures
 
 PAST, AHEAD = 1000, 24

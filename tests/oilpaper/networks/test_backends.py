@@ -45,10 +45,10 @@ X, Y = _rng.standard_normal((75, 7, 2)), _rng.standard_normal((75, 2))
 )
 def test_it_is_keras_fit_on_the_same_batches(layers, optimizer, loss, monkeypatch):
     """75 rows leave a short last batch, and take Keras's loop two calls of 64 rows."""
-    from oilpaper.networks.keras_backend import programs
-    from oilpaper.networks.keras_backend.loading import keras
+    from oilpaper.networks import keras_backend
+    from oilpaper.networks.keras_loading import keras
 
-    monkeypatch.setattr(programs, "_VALUES_PER_CALL", 64 * 16)
+    monkeypatch.setattr(keras_backend, "_VALUES_PER_CALL", 64 * 16)
     options = {"optimizer": optimizer, "learning_rate": 0.01, "loss": loss, "keep": "last"}
     trained = [
         fit(layers, X, Y, epochs=2, seed=5, validation=(X[:9], Y[:9]), backend=backend, **options)
@@ -98,7 +98,7 @@ def test_our_derivatives_are_those_of_keras(name):
 
 def test_default_learning_rates_are_those_of_keras():
     from oilpaper.networks.backends import LEARNING_RATES
-    from oilpaper.networks.keras_backend.loading import keras
+    from oilpaper.networks.keras_loading import keras
 
     found = {name: keras.optimizers.get(name).learning_rate.numpy() for name in LEARNING_RATES}
     assert found == pytest.approx(LEARNING_RATES)
@@ -143,10 +143,10 @@ def test_a_gpu_takes_the_network_unless_the_kernels_are_asked_for(
 ):
     if KERAS != "tensorflow":
         pytest.skip("needs Keras on TensorFlow")
-    from oilpaper.networks.keras_backend import loading
+    from oilpaper.networks import keras_loading
 
     monkeypatch.setattr(backends, "_GPU_DRIVERS", [tmp_path if driver else tmp_path / "absent"])
-    monkeypatch.setattr(loading, "tensorflow_has_gpu", lambda: usable)
+    monkeypatch.setattr(keras_loading, "tensorflow_has_gpu", lambda: usable)
     automatic_backend.cache_clear()
     request.addfinalizer(automatic_backend.cache_clear)
     assert automatic_backend() == chosen

@@ -2,12 +2,12 @@ import math
 
 import pytest
 
-from oilpaper.networks.progress import Progress
+from oilpaper.networks.training import TrainingProgress
 
 
 def course(losses, schedule="constant", patience=None):
     """The rate factor of each epoch that runs, and which of them were the best so far."""
-    progress, factors, lowest = Progress(len(losses), schedule, patience), [], []
+    progress, factors, lowest = TrainingProgress(len(losses), schedule, patience), [], []
     for epoch, loss in enumerate(losses):
         factors.append(progress.rate_factor(epoch))
         lowest.append(progress.record(loss))

@@ -8,17 +8,15 @@ from typing import Any, ClassVar
 import numpy as np
 
 from hipot.experiments.guards import DATA, spread_marks
-from hipot.experiments.models import Model, models_of, named
-from hipot.experiments.registry import Registry, Several
-from hipot.experiments.series.metrics import BAND_90, Forecast, relative_rmse
-from hipot.experiments.series.pipeline import TRIALS
-from hipot.experiments.series.plan import Run
-from hipot.experiments.series.settings import ProtocolSettings
-from hipot.experiments.series.sources import Curve, Curves
-from hipot.experiments.series.steps import Emd
+from hipot.experiments.models import Model, models_named, models_of
+from hipot.experiments.registry import OneOrMore, Registry
+from hipot.experiments.series.metrics import BAND_90, CurveForecast, relative_rmse
+from hipot.experiments.series.pipeline import TRIALS, EmdStep
+from hipot.experiments.series.runs import CurveRun, ProtocolSettings
+from hipot.experiments.series.sources import Curve, SeriesDataset
 from hipot.experiments.study import Analysis, Study
-from hipot.records import Figure, Outcome, Panel, Score, Series
-from hipot.trials.trial import Runner, Trial
+from hipot.records import ExperimentOutput, FigureData, Panel, Score, Series
+from hipot.trials.trial import Trial, TrialRunner
 from oilpaper.arrays import FloatArray, IntArray
 
 _STRETCHES = 300
@@ -37,16 +35,16 @@ class DatasetForecasts:
     """The first protocol. It names the scores of the analyses."""
     settings: ProtocolSettings
     """Those of the first protocol."""
-    data: Curves
-    forecasts: Sequence[tuple[Run, Forecast]]
+    data: SeriesDataset
+    forecasts: Sequence[tuple[CurveRun, CurveForecast]]
 
     @property
     def dataset(self) -> str:
         return self.data.source.name
 
-    def figure(self, name: str, title: str, *panels: Panel, **more: bool) -> Figure:
+    def figure(self, name: str, title: str, *panels: Panel, **more: bool) -> FigureData:
         id_, evidence = f"{name}-{self.dataset}", self.data.source.evidence
-        return Figure(id=id_, title=title, evidence=evidence, panels=[*panels], **more)
+        return FigureData(id=id_, title=title, evidence=evidence, panels=[*panels], **more)
 
 
 class SeriesAnalysis(Analysis):
@@ -60,7 +58,7 @@ class SeriesAnalysis(Analysis):
     def check(self, study: Study, settings: ProtocolSettings) -> None:
         """Refuse options that do not suit the experiment."""
 
-    def run(self, finished: DatasetForecasts, runner: Runner) -> Outcome:
+    def run(self, finished: DatasetForecasts, runner: TrialRunner) -> ExperimentOutput:
         raise NotImplementedError
 
     def offers(self, dataset: str, protocol: str) -> list[Score]:
@@ -89,7 +87,7 @@ ANALYSES: Registry[type[SeriesAnalysis]] = Registry("analysis")
 
 
 def _models_named(study: Study, *names: str) -> list[Model]:
-    return named(names, models_of(study.spec), study.place("analyses"))
+    return models_named(names, models_of(study.spec), study.place("analyses"))
 
 
 def _line(curve: Curve, label: str, at: IntArray, values: FloatArray, **more: Any) -> Series:
@@ -105,7 +103,7 @@ class TestSpan(SeriesAnalysis):
 
     metrics: ClassVar[Sequence[str]] = ("test_rows", "test_zeros", "test_negatives")
 
-    def run(self, finished: DatasetForecasts, runner: Runner) -> Outcome:
+    def run(self, finished: DatasetForecasts, runner: TrialRunner) -> ExperimentOutput:
         settings, scores = finished.settings, []
         for curve in finished.data.curves:
             _, start, stop = settings.split.spans(curve)
@@ -113,7 +111,7 @@ class TestSpan(SeriesAnalysis):
             actual = curve.values[stop - rows : stop, 0]
             counts = rows, np.sum(actual == 0), np.sum(actual < 0)
             scores += self.scores(finished, map(float, counts), curve.name)
-        return Outcome(scores=scores)
+        return ExperimentOutput(scores=scores)
 
 
 def _extremes(values: FloatArray) -> IntArray:
@@ -143,23 +141,23 @@ class Modes(SeriesAnalysis):
     def subject(self) -> str | None:
         return self.model or None
 
-    def _step(self, study: Study, settings: ProtocolSettings) -> Emd:
+    def _step(self, study: Study, settings: ProtocolSettings) -> EmdStep:
         model, *_ = _models_named(study, str(self.model))
-        steps = [step for step in settings.steps_of(model, study.spec) if isinstance(step, Emd)]
+        steps = [step for step in settings.steps_of(model, study.spec) if isinstance(step, EmdStep)]
         return steps[0] if steps else study.refuse(f'"{self.model}" has no EMD.', "analyses")
 
     def check(self, study: Study, settings: ProtocolSettings) -> None:
         if self.model:
             self._step(study, settings)
 
-    def run(self, finished: DatasetForecasts, runner: Runner) -> Outcome:
+    def run(self, finished: DatasetForecasts, runner: TrialRunner) -> ExperimentOutput:
         if self.model is None:
-            return Outcome()
+            return ExperimentOutput()
         curve, label = finished.data.curves[0], f"modes of {finished.dataset}"
         engine, series = self._step(finished.study, finished.written).engine, curve.values[:, 0]
         trial = Trial(f"{TRIALS}:decompose_whole", label, {"engine": engine}, {"series": series})
         if (found := runner.run([trial])[0]) is None:
-            return Outcome()
+            return ExperimentOutput()
         scores = self.scores(finished, found["measures"])
         modes = (f"IMF {number}" for number in range(1, len(found["components"])))
         rows = zip(["Series", *modes, "Residue"], [series, *found["components"]], strict=True)
@@ -173,11 +171,11 @@ class Modes(SeriesAnalysis):
         ]
         title = f"The modes of the whole of {finished.dataset}"
         figure = finished.figure("modes", title, *panels, stacked=True, shows_data=True)
-        return Outcome(scores=scores, figures=[figure])
+        return ExperimentOutput(scores=scores, figures=[figure])
 
 
 @ANALYSES.register("draw")
-class Draw(SeriesAnalysis):
+class DrawForecasts(SeriesAnalysis):
     """One model's first forecasts under each protocol, against the actual values."""
 
     model: str
@@ -185,7 +183,7 @@ class Draw(SeriesAnalysis):
     def check(self, study: Study, settings: ProtocolSettings) -> None:
         _models_named(study, self.model)
 
-    def run(self, finished: DatasetForecasts, runner: Runner) -> Outcome:
+    def run(self, finished: DatasetForecasts, runner: TrialRunner) -> ExperimentOutput:
         lines: dict[str, Series] = {}
         for run, forecast in finished.forecasts:
             drawable = forecast.finite and "value" in forecast.outputs
@@ -200,15 +198,17 @@ class Draw(SeriesAnalysis):
                 lines[run.arm.protocol] = _line(run.curve, run.arm.protocol, at, value)
                 label, timed = run.arm.model.label, run.curve.times is not None
         if not lines:
-            return Outcome()
+            return ExperimentOutput()
         title = f"{label} at the start of the test span of {finished.dataset}"
         panel = Panel(
             y_label=finished.settings.data.target[0], time_axis=timed, series=[*lines.values()]
         )
-        return Outcome(figures=[finished.figure(self.model, title, panel, shows_data=True)])
+        return ExperimentOutput(
+            figures=[finished.figure(self.model, title, panel, shows_data=True)]
+        )
 
 
-def _shown(finished: DatasetForecasts) -> list[tuple[Run, Forecast]]:
+def _shown(finished: DatasetForecasts) -> list[tuple[CurveRun, CurveForecast]]:
     """Return the forecasts of the first protocol and seed, at the last lookback and horizon."""
     asked = finished.settings.forecast
     lookback, horizon = asked.lookback[-1], asked.horizon[-1]
@@ -225,16 +225,18 @@ def _shown(finished: DatasetForecasts) -> list[tuple[Run, Forecast]]:
 
 def _drawn(
     finished: DatasetForecasts, name: str, title: str, panel: Panel, **more: bool
-) -> Outcome:
+) -> ExperimentOutput:
     title += f", at a lookback of {finished.settings.forecast.lookback[-1]}"
-    return Outcome(figures=[finished.figure(name, title, panel, **more)] if panel.series else [])
+    return ExperimentOutput(
+        figures=[finished.figure(name, title, panel, **more)] if panel.series else []
+    )
 
 
 @ANALYSES.register("skill")
 class Skill(SeriesAnalysis):
     """Each model's error on each curve, against doing nothing."""
 
-    def run(self, finished: DatasetForecasts, runner: Runner) -> Outcome:
+    def run(self, finished: DatasetForecasts, runner: TrialRunner) -> ExperimentOutput:
         ratios: dict[str, list[float]] = defaultdict(list)
         for run, forecast in _shown(finished):
             if run.arm.trained and (ratio := relative_rmse(forecast)):
@@ -251,7 +253,7 @@ class Skill(SeriesAnalysis):
 class Typical(SeriesAnalysis):
     """Forecasts of the curve on which the first of these models has its median error."""
 
-    models: Several[str]
+    models: OneOrMore[str]
     x_label: str = ""
     y_label: str = ""
     times: float = 1
@@ -260,11 +262,11 @@ class Typical(SeriesAnalysis):
     def check(self, study: Study, settings: ProtocolSettings) -> None:
         _models_named(study, *self.models)
 
-    def run(self, finished: DatasetForecasts, runner: Runner) -> Outcome:
+    def run(self, finished: DatasetForecasts, runner: TrialRunner) -> ExperimentOutput:
         shown = [pair for pair in _shown(finished) if pair[0].arm.model.name in self.models]
         own = [pair for pair in shown if pair[0].arm.model.name == self.models[0]]
         if not own:
-            return Outcome()
+            return ExperimentOutput()
         lead, forecast = sorted(own, key=lambda pair: relative_rmse(pair[1]) or 0)[len(own) // 2]
         curve, label = lead.curve, lead.arm.model.label
         first = float(curve.extras.get("first_second", 0))
@@ -294,7 +296,7 @@ class Typical(SeriesAnalysis):
 class Learning(SeriesAnalysis):
     """The validation loss of each network on the first curve."""
 
-    def run(self, finished: DatasetForecasts, runner: Runner) -> Outcome:
+    def run(self, finished: DatasetForecasts, runner: TrialRunner) -> ExperimentOutput:
         lines = []
         for run, forecast in _shown(finished):
             losses = forecast.facts.get("validation_loss", ())

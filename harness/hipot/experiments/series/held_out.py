@@ -1,7 +1,8 @@
 """A spec's series and its test span, offered to forecasts that were made outside hipot.
 
 This is all that the scoring of such forecasts knows of the engine. `held_out_series` finds the
-series, a `HeldOutSeries` describes one, and its `Baselines` score forecasts beside their own.
+series, a `HeldOutSeries` describes one, and its `HeldOutBaselines` score forecasts beside
+their own.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -13,20 +14,16 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from hipot.data.logs import Times
-from hipot.data.splits import Spans
+from hipot.data.logs import Spans, Times
 from hipot.errors import InputError, suggestion
-from hipot.experiments.models import Model, built_in
-from hipot.experiments.series.baselines import Forecaster
+from hipot.experiments.estimators import RawSeriesFamily
+from hipot.experiments.models import Model, built_in_model
 from hipot.experiments.series.fitting import summarised
-from hipot.experiments.series.guards import BASELINES
-from hipot.experiments.series.pipeline import Query
-from hipot.experiments.series.plan import SCALERS, Run, forecasts
-from hipot.experiments.series.settings import ProtocolSettings
-from hipot.experiments.series.sources import Curve, Log
-from hipot.experiments.series.steps import Scale
-from hipot.experiments.series.task import SeriesTask
-from hipot.experiments.study import Study, merged
+from hipot.experiments.series.pipeline import Query, Scale
+from hipot.experiments.series.runs import SCALERS, CurveRun, ProtocolSettings, forecasts
+from hipot.experiments.series.sources import Curve, LogSource
+from hipot.experiments.series.task import BASELINES, SeriesTask
+from hipot.experiments.study import Study, merged_settings
 from hipot.records import DataSource, Score
 from hipot.spec.schema import Spec
 from hipot.trials.trial import InlineRunner
@@ -37,19 +34,19 @@ SUBMITTED = "predictions"
 _EVERY_WINDOW = {"drop_last": None, "last_share": 1}
 
 
-class Scaling(NamedTuple):
+class ColumnScaling(NamedTuple):
     """A scaled value is `(value - centre) / spread`, with one of each for every column."""
 
     centre: FloatArray
     spread: FloatArray
 
 
-def usual_scalings(training: FloatArray) -> dict[str, Scaling]:
+def usual_scalings(training: FloatArray) -> dict[str, ColumnScaling]:
     """Fit each scale in which a spec can score, by its name, to these rows by columns."""
-    scalings = {"raw": Scaling(np.zeros(training.shape[1]), np.ones(training.shape[1]))}
+    scalings = {"raw": ColumnScaling(np.zeros(training.shape[1]), np.ones(training.shape[1]))}
     for name, scaler in SCALERS.items():
         scale = scaler.measure(training, Scale())
-        scalings[name] = Scaling(np.ravel(scale.centre), np.ravel(scale.spread))
+        scalings[name] = ColumnScaling(np.ravel(scale.centre), np.ravel(scale.spread))
     return scalings
 
 
@@ -59,7 +56,7 @@ def held_out_series(
     """Pair each series experiment with each log: the one named, else those in `data`, else all."""
     names = (name for name, experiment in spec.experiments.items() if experiment.task == "series")
     tasks = [SeriesTask(Study(spec, name, data=data)) for name in names]
-    tasks = [task for task in tasks if isinstance(task.settings.data.source, Log)]
+    tasks = [task for task in tasks if isinstance(task.settings.data.source, LogSource)]
     if not (known := dict.fromkeys(name for task in tasks for name in task.datasets)):
         raise InputError(f"{spec.id} has no experiment that forecasts a single series.")
     spelt = {name.lower(): name for name in known}
@@ -89,7 +86,7 @@ def _with_settings(
 ) -> SeriesTask:
     """Return the experiment with these settings in place of its own, and perhaps these models."""
     study = task.study
-    return SeriesTask(replace(study, only=only, replaced=merged(study.replaced, replaced)))
+    return SeriesTask(replace(study, only=only, replaced=merged_settings(study.replaced, replaced)))
 
 
 class HeldOutSeries:
@@ -136,23 +133,23 @@ class HeldOutSeries:
         moment = self.times[0] + int(row) * (self.times[1] - self.times[0])
         return str(np.datetime_as_string(moment, "s")).replace("T", " ")
 
-    def declared_baselines(self, horizon: int) -> "Baselines":
+    def declared_baselines(self, horizon: int) -> "HeldOutBaselines":
         """Set up the experiment's own baselines, scored at the last step in the data's units."""
         names = ["rmse", "mae", "mape", "mape_nonzero", "rmse_abrupt"]
         replaced = {
             "forecast": {"horizon": horizon, "way": "direct"},
             "metrics": {"names": names, "steps": "last", "scale": "raw", **_EVERY_WINDOW},
         }
-        models = [model for model in self._task.models if isinstance(model.family, Forecaster)]
-        task = _with_settings(self._task, replaced, models or [built_in("repeat-last-value")])
+        models = [model for model in self._task.models if isinstance(model.family, RawSeriesFamily)]
+        task = _with_settings(self._task, replaced, models or [built_in_model("repeat-last-value")])
         task.check()
         arms = {arm.model.name: arm for arm in task.arms}
         runs = [task.runs(arm, arm.model, [self._curve], 1)[0] for arm in arms.values()]
-        return Baselines(self, task.study.spec.id, runs, summarised=False)
+        return HeldOutBaselines(self, task.study.spec.id, runs, summarised=False)
 
     def guard_baselines(
         self, targets: Sequence[str], horizon: int, steps: Literal["last", "all"]
-    ) -> "Baselines":
+    ) -> "HeldOutBaselines":
         """Set up the last value and least squares on these columns, scored in the spec's scale."""
         forecast = {"horizon": horizon, "lookback": self.lookback, "stride": 1}
         scoring = {"names": ["mse", "rmse", "mae"], "steps": steps, "scale": self.scale}
@@ -162,23 +159,23 @@ class HeldOutSeries:
             "forecast": {**forecast, "way": "direct", "channels": "independent"},
             "metrics": {**scoring, **_EVERY_WINDOW},
         }
-        task = _with_settings(self._task, replaced, [built_in(name) for name in BASELINES])
+        task = _with_settings(self._task, replaced, [built_in_model(name) for name in BASELINES])
         arms = {arm.model.name: arm for arm in reversed(task.arms)}
         curves = task.data[self.name].curves
         naive, *fitted = (task.runs(arms[n], arms[n].model, curves, 1)[0] for n in BASELINES)
         for fault in naive.faults():
             raise InputError(f"The forecasts cannot be scored on {self.name}: {fault}.")
         runs = [naive, *(run for run in fitted if not any(run.faults()))]
-        return Baselines(self, task.study.spec.id, runs, summarised=True)
+        return HeldOutBaselines(self, task.study.spec.id, runs, summarised=True)
 
 
 @dataclass(frozen=True)
-class Baselines:
+class HeldOutBaselines:
     """Simple methods on one series at one horizon, beside which forecasts are scored."""
 
     series: HeldOutSeries
     spec: str
-    runs: Sequence[Run]
+    runs: Sequence[CurveRun]
     summarised: bool
     """Only the mean errors of each window are kept, since the forecasts may not fit in memory."""
 

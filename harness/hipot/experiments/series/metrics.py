@@ -22,7 +22,7 @@ _FEWEST_BLOCKS = 4
 
 
 @dataclass(frozen=True, kw_only=True)
-class Forecast(Predictions):
+class CurveForecast(Predictions):
     """What one fit forecast of one curve, in the units in which it is scored.
 
     Its outputs are [origins, leads, targets], and include the `last` value known at each origin.
@@ -56,14 +56,14 @@ class Forecast(Predictions):
 
 
 @metric("r2", "series", better="higher")
-def r2(forecast: Forecast) -> float | None:
+def r2(forecast: CurveForecast) -> float | None:
     """R-squared, as a share of 1."""
     variance = float(forecast.actual.var(axis=(0, 1)).mean())
     return 1 - mse(forecast) / variance if variance else None
 
 
 @metric("rmse_abrupt", "series", blocks=True)
-def rmse_abrupt(forecast: Forecast) -> float:
+def rmse_abrupt(forecast: CurveForecast) -> float:
     """The RMSE on the tenth of the values that moved most."""
     moves = np.abs(forecast.actual - forecast.outputs["last"])
     abrupt = moves >= np.quantile(moves, 1 - _ABRUPT_SHARE)
@@ -71,13 +71,13 @@ def rmse_abrupt(forecast: Forecast) -> float:
 
 
 @metric("coverage", "series", better=None, needs="low")
-def coverage(forecast: Forecast) -> float:
+def coverage(forecast: CurveForecast) -> float:
     """The share of actual values within the 90% intervals of `adaptive`."""
     return metrics.coverage(forecast.actual, forecast.outputs["low"], forecast.outputs["high"])
 
 
 @metric("settled", "series", better=None, needs="settled")
-def settled(forecast: Forecast) -> float:
+def settled(forecast: CurveForecast) -> float:
     """The share of networks that stopped on validation."""
     return float(forecast.facts["settled"])
 
@@ -86,7 +86,7 @@ def settled(forecast: Forecast) -> float:
 
 
 @metric("relative_rmse", "series")
-def relative_rmse(forecast: Forecast) -> float | None:
+def relative_rmse(forecast: CurveForecast) -> float | None:
     """The RMSE over that of holding the last reading."""
     actual = forecast.actual
     held = metrics.rmse(actual, np.broadcast_to(forecast.outputs["last"], actual.shape))
@@ -94,37 +94,37 @@ def relative_rmse(forecast: Forecast) -> float | None:
 
 
 @metric("residual_mean", "series", better=None)
-def residual_mean(forecast: Forecast) -> float:
+def residual_mean(forecast: CurveForecast) -> float:
     """The mean of actual less forecast."""
     return float(forecast.residuals.mean())
 
 
 @metric("residual_deviation", "series")
-def residual_deviation(forecast: Forecast) -> float:
+def residual_deviation(forecast: CurveForecast) -> float:
     """The standard deviation of actual less forecast."""
     return float(forecast.residuals.std())
 
 
 @metric("underestimates", "series", better=None)
-def underestimates(forecast: Forecast) -> float:
+def underestimates(forecast: CurveForecast) -> float:
     """1 if the forecast is too low on average, and otherwise 0."""
     return float(forecast.residuals.mean() > 0)
 
 
 @metric("initial_mae", "series")
-def initial_mae(forecast: Forecast) -> float:
+def initial_mae(forecast: CurveForecast) -> float:
     """The MAE in the first 5% of the horizon."""
     return float(np.abs(forecast.residuals[:, : forecast.leads_in(0.05)]).mean())
 
 
 @metric("starts_high", "series", better=None)
-def starts_high(forecast: Forecast) -> float:
+def starts_high(forecast: CurveForecast) -> float:
     """1 if the forecast is too high in the first 5% of the horizon, and otherwise 0."""
     return float(forecast.residuals[:, : forecast.leads_in(0.05)].mean() < 0)
 
 
 @metric("oscillation", "series")
-def oscillation(forecast: Forecast) -> float | None:
+def oscillation(forecast: CurveForecast) -> float | None:
     """The standard deviation of the forecast's steps in the horizon's last fifth."""
     end = forecast.predicted[:, -forecast.leads_in(0.2) - 1 :]
     return float(np.diff(end, axis=1).std(axis=1).mean()) if end.shape[1] > 2 else None
@@ -134,32 +134,32 @@ def oscillation(forecast: Forecast) -> float | None:
 
 
 @metric("dropout_rmse", "series", needs="spread")
-def dropout_rmse(forecast: Forecast) -> float:
+def dropout_rmse(forecast: CurveForecast) -> float:
     """The RMSE of the mean of the Monte Carlo dropout passes."""
     return float(np.mean((forecast.actual - forecast.outputs["mean"]) ** 2) ** 0.5)
 
 
 @metric("dropout_coverage", "series", better=None, needs="spread")
-def dropout_coverage(forecast: Forecast) -> float:
+def dropout_coverage(forecast: CurveForecast) -> float:
     """The share of actual values within the 90% band of the dropout passes."""
     missed = np.abs(forecast.actual - forecast.outputs["mean"])
     return float(np.mean(missed <= BAND_90 * forecast.outputs["spread"]))
 
 
 @metric("dropout_spread", "series", better=None, needs="spread")
-def dropout_spread(forecast: Forecast) -> float:
+def dropout_spread(forecast: CurveForecast) -> float:
     """The mean of the dropout passes' standard deviation."""
     return float(forecast.outputs["spread"].mean())
 
 
 @metric("dropout_spread_max", "series", better=None, needs="spread")
-def dropout_spread_max(forecast: Forecast) -> float:
+def dropout_spread_max(forecast: CurveForecast) -> float:
     """The maximum of the dropout passes' standard deviation."""
     return float(forecast.outputs["spread"].max())
 
 
 @metric("dropout_spread_deviation", "series", better=None, needs="spread")
-def dropout_spread_deviation(forecast: Forecast) -> float:
+def dropout_spread_deviation(forecast: CurveForecast) -> float:
     """How far the dropout passes' standard deviation varies."""
     return float(forecast.outputs["spread"].std())
 
@@ -176,20 +176,20 @@ def convergence_epoch(losses: FloatArray) -> int | None:
 
 
 @metric("validation_loss", "series", needs="validation_loss")
-def validation_loss(forecast: Forecast) -> float | None:
+def validation_loss(forecast: CurveForecast) -> float | None:
     """The lowest validation loss."""
     losses = forecast.facts["validation_loss"]
     return float(np.nanmin(losses)) if np.isfinite(losses).any() else None
 
 
 @metric("loss_convergence_epoch", "series", needs="validation_loss")
-def loss_convergence_epoch(forecast: Forecast) -> int | None:
+def loss_convergence_epoch(forecast: CurveForecast) -> int | None:
     """The first epoch that has made 95% of the fall in validation loss."""
     return convergence_epoch(forecast.facts["validation_loss"])
 
 
 @metric("rmse_convergence_epoch", "series", needs="validation_loss")
-def rmse_convergence_epoch(forecast: Forecast) -> int | None:
+def rmse_convergence_epoch(forecast: CurveForecast) -> int | None:
     """The first epoch that has made 95% of the fall in the root of the validation loss."""
     return convergence_epoch(np.sqrt(forecast.facts["validation_loss"]))
 
@@ -197,11 +197,11 @@ def rmse_convergence_epoch(forecast: Forecast) -> int | None:
 # The conductivity that a forecast of polarization current implies.
 
 
-def _mean_at_the_end(forecast: Forecast, output: str) -> float:
+def _mean_at_the_end(forecast: CurveForecast, output: str) -> float:
     return float(forecast.outputs[output][:, -forecast.leads_in(0.05) :].mean())
 
 
-def _interval_over_truth(forecast: Forecast) -> tuple[float, float] | None:
+def _interval_over_truth(forecast: CurveForecast) -> tuple[float, float] | None:
     """Return the ends of the conductivity's 90% interval over the true value, if that is known."""
     if "conductivity" not in (known := forecast.curve.facts):
         return None
@@ -210,7 +210,7 @@ def _interval_over_truth(forecast: Forecast) -> tuple[float, float] | None:
 
 
 @metric("conductivity", "series", better=None)
-def conductivity(forecast: Forecast) -> float | None:
+def conductivity(forecast: CurveForecast) -> float | None:
     """In S/m, from the model's steady current or else its forecast's last 5%."""
     steady = forecast.facts.get("steady_current", [_mean_at_the_end(forecast, "value")])[0]
     per_ampere = forecast.curve.facts.get("per_ampere")
@@ -218,35 +218,35 @@ def conductivity(forecast: Forecast) -> float | None:
 
 
 @metric("conductivity_error", "series")
-def conductivity_error(forecast: Forecast) -> float | None:
+def conductivity_error(forecast: CurveForecast) -> float | None:
     """The percent between the last 5% of the forecast and of the actual."""
     actual = _mean_at_the_end(forecast, "actual")
     return 100 * abs(_mean_at_the_end(forecast, "value") / actual - 1) if actual else None
 
 
 @metric("true_conductivity_error", "series")
-def true_conductivity_error(forecast: Forecast) -> float | None:
+def true_conductivity_error(forecast: CurveForecast) -> float | None:
     """The percent error of `conductivity` for simulated insulation."""
     implied, true = conductivity(forecast), forecast.curve.facts.get("conductivity")
     return 100 * abs(implied / true - 1) if implied is not None and true else None
 
 
 @metric("conductivity_low", "series", better=None, needs="steady_current")
-def conductivity_low(forecast: Forecast) -> float | None:
+def conductivity_low(forecast: CurveForecast) -> float | None:
     """The low end of the relaxation fit's 90% interval, over the truth."""
     ends = _interval_over_truth(forecast)
     return ends[0] if ends else None
 
 
 @metric("conductivity_high", "series", better=None, needs="steady_current")
-def conductivity_high(forecast: Forecast) -> float | None:
+def conductivity_high(forecast: CurveForecast) -> float | None:
     """The high end of the relaxation fit's 90% interval, over the truth."""
     ends = _interval_over_truth(forecast)
     return ends[1] if ends else None
 
 
 @metric("conductivity_coverage", "series", better=None, needs="steady_current")
-def conductivity_coverage(forecast: Forecast) -> float | None:
+def conductivity_coverage(forecast: CurveForecast) -> float | None:
     """1 if the relaxation fit's 90% interval holds the truth, and otherwise 0."""
     ends = _interval_over_truth(forecast)
     return float(ends[0] <= 1 <= ends[1]) if ends else None

@@ -42,27 +42,27 @@ class Curve:
 
 
 @dataclass(frozen=True)
-class Curves:
+class SeriesDataset:
     source: DataSource
     curves: Sequence[Curve]
 
 
-class Source(Part):
+class SeriesSource(Part):
     @property
     def reads_ahead(self) -> bool:
         """Whether a row that it gives may depend on what came later."""
         return False
 
-    def load(self, study: Study, name: str, columns: Sequence[str]) -> Curves | None:
+    def load(self, study: Study, name: str, columns: Sequence[str]) -> SeriesDataset | None:
         """The data set of this name; None if it is not here and nothing stands in for it."""
         raise NotImplementedError
 
 
-SOURCES: Registry[type[Source]] = Registry("source")
+SOURCES: Registry[type[SeriesSource]] = Registry("source")
 
 
 @SOURCES.register("log")
-class Log(Source):
+class LogSource(SeriesSource):
     """One of the ETT logs, or the file of a data set that the spec declares."""
 
     cleaning: Literal["none", "interpolate"] = "none"
@@ -76,7 +76,7 @@ class Log(Source):
     def reads_ahead(self) -> bool:
         return self.cleaning != "none" or self.moved_to_end > 0
 
-    def load(self, study: Study, name: str, columns: Sequence[str]) -> Curves | None:
+    def load(self, study: Study, name: str, columns: Sequence[str]) -> SeriesDataset | None:
         if (log := self._read(study, name, columns)) is None:
             return None
         for column in (column for column in columns if column not in log.columns):
@@ -92,7 +92,9 @@ class Log(Source):
             values[:, 0] = np.interp(np.arange(len(first)), kept, first[kept])
         values = np.roll(values, -round(self.moved_to_end * len(values)), axis=0)
         times = None if self.moved_to_end else log.times
-        return Curves(log.source, [Curve(values, times=times, steps_per_day=log.steps_per_day)])
+        return SeriesDataset(
+            log.source, [Curve(values, times=times, steps_per_day=log.steps_per_day)]
+        )
 
     def _read(self, study: Study, name: str, columns: Sequence[str]) -> EvenLog | None:
         declared = study.spec.datasets.get(name)
@@ -109,7 +111,7 @@ class Log(Source):
 
 
 @SOURCES.register("polarization")
-class Polarization(Source):
+class Polarization(SeriesSource):
     """The user's trace, or else simulated ones: a record, and then `horizon_s` to forecast."""
 
     curves: int = Field(1, ge=1, le=10_000)
@@ -120,7 +122,7 @@ class Polarization(Source):
     geometric_capacitance_f: float | None = Field(None, gt=0)
     """These two describe a trace. Without them only errors of conductivity are given."""
 
-    def load(self, study: Study, name: str, columns: Sequence[str]) -> Curves:
+    def load(self, study: Study, name: str, columns: Sequence[str]) -> SeriesDataset:
         if len(columns) > 1:
             study.refuse("a polarization current is a single column.", "data")
         if file := study.file(name):
@@ -138,7 +140,7 @@ class Polarization(Source):
             sha256=hashlib.sha256(digits.encode()).hexdigest(),
             rows=readings.size,
         )
-        return Curves(source, curves)
+        return SeriesDataset(source, curves)
 
     def _simulated(self, master_seed: int, index: int) -> Curve:
         """Half are of Debye form, and every second group of four drifts."""
@@ -158,11 +160,11 @@ class Polarization(Source):
             facts={"per_ampere": per_ampere, "conductivity": specimen.conductivity_s_per_m},
         )
 
-    def _measured(self, name: str, path: Path) -> Curves:
+    def _measured(self, name: str, path: Path) -> SeriesDataset:
         """The trace is cut on a reading, so that interpolation brings nothing later before it."""
         from hipot.tables.traces import read_trace
         from oilpaper.dielectric import conductivity
-        from oilpaper.dielectric.forecaster import MIN_SAMPLES
+        from oilpaper.dielectric.relaxation import MIN_SAMPLES
 
         trace = read_trace(path)
         if trace.bounds:
@@ -196,4 +198,4 @@ class Polarization(Source):
             description += ", interpolated to 1 s, which flatters forecasts fed the measured past"
         digest = hashlib.sha256(path.read_bytes()).hexdigest()
         about = {"description": description, "sha256": digest, "rows": time.size}
-        return Curves(DataSource(name=name, evidence="other-data", **about), [curve])
+        return SeriesDataset(DataSource(name=name, evidence="other-data", **about), [curve])

@@ -1,7 +1,10 @@
-"""The series task: every model under every protocol, beside the guards."""
+"""What every series experiment checks unasked, and what it says when a check matters.
+
+The series task: every model under every protocol, beside the guards.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import product
@@ -10,23 +13,108 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from hipot.experiments.findings import GuardFinding
+from hipot.experiments.estimators import RawSeriesFamily
+from hipot.experiments.guards import (
+    ComparisonFinding,
+    GuardFinding,
+    LookAheadFinding,
+    SeriesCase,
+    by_model,
+    comparisons,
+    given_away,
+)
 from hipot.experiments.metrics import METRICS
 from hipot.experiments.models import Model
-from hipot.experiments.registry import Several
-from hipot.experiments.series import guards
+from hipot.experiments.registry import OneOrMore
 from hipot.experiments.series.analyses import ANALYSES, DatasetForecasts, SeriesAnalysis
-from hipot.experiments.series.baselines import Forecaster
-from hipot.experiments.series.metrics import Forecast
-from hipot.experiments.series.plan import Arm, Run, forecasts
-from hipot.experiments.series.settings import SPLITS, ProtocolSettings
-from hipot.experiments.series.sources import SOURCES, Curve, Curves
-from hipot.experiments.series.steps import STEPS, Decompose, Wavelet
+from hipot.experiments.series.metrics import CurveForecast
+from hipot.experiments.series.pipeline import STEPS, TRIALS, Decompose, Query, WaveletStep, Windows
+from hipot.experiments.series.runs import SPLITS, Arm, CurveRun, ProtocolSettings, forecasts
+from hipot.experiments.series.sources import SOURCES, Curve, SeriesDataset
 from hipot.experiments.study import Study, Task, Vocabulary
-from hipot.records import Figure, Outcome, Score
+from hipot.records import ExperimentOutput, FigureData, Score
 from hipot.spec.experiments import Json
 from hipot.spec.fields import Slug, bad_key
-from hipot.trials.trial import Runner, derive_seed
+from hipot.trials.trial import Trial, TrialRunner, derive_seed
+
+BASELINES = {
+    "repeat-last-value": "repeating the last value",
+    "least-squares": "least squares on the same windows",
+}
+LOOK_AHEAD = ("looks_ahead", "look_ahead_shift")
+# The test trains a pipeline five times, and a leak shows at any size.
+_TRAINING, _TEST = 256, 64
+
+
+def _probe(run: CurveRun) -> Trial:
+    """The look-ahead test of a run's pipeline, after one epoch on a few rows."""
+    pipeline, family, arrays = run.pipeline, run.pipeline.family, dict(run.arrays)
+    step, stop = pipeline.decompose, min(run.spans.test, run.spans.validation + _TEST)
+    width = (step.window if step else pipeline.lookback) + pipeline.leads[1] - 2
+    start = max(0, run.spans.validation - _TRAINING - width)
+    if isinstance(family, RawSeriesFamily):
+        start = 0 if run.curve.extras else max(0, start - 60 * pipeline.steps_per_day)
+    if family.keras:
+        family = family.model_copy(update={"epochs": 1, "patience": None, "schedule": "constant"})
+    brief = {"family": family, "windows": Windows(), "seed": 0}
+    brief |= {"train_stop": run.spans.validation - start, "validation_stop": None}
+    query = Query(origins=(0, 0, 1), leads=pipeline.leads, past_only=run.query.past_only)
+    arrays["values"] = run.curve.values[start:stop]
+    label = f"look-ahead test of {run.model.name}, {run.arm.protocol}"
+    trial = pipeline.model_copy(update=brief).trial([query], arrays, label)
+    return replace(trial, task=f"{TRIALS}:probe")
+
+
+def look_ahead(runs: Sequence[CurveRun], runner: TrialRunner) -> Iterator[Score]:
+    """One test for each model and protocol."""
+    first = list({(run.arm.protocol, run.arm.model.name): run for run in reversed(runs)}.values())
+    for run, found in zip(first, runner.run(list(map(_probe, first))), strict=True):
+        if found is None:
+            continue
+        leaks, shift = (float(found[metric]) for metric in LOOK_AHEAD)
+        # The test starts from what the source gave, so it cannot clear what the source did.
+        untested = not leaks and run.arm.settings.data.source.reads_ahead
+        about = {"horizon": None, "lookback": None, "shortened": False}
+        for metric, value in zip(LOOK_AHEAD, (None if untested else leaks, shift), strict=True):
+            yield run.arm.score(metric, value, **about)
+
+
+def _leaks(labels: Mapping[str, str], scores: Sequence[Score]) -> Iterator[LookAheadFinding]:
+    tests = [score for score in scores if score.metric == "looks_ahead" and score.model in labels]
+    shift = max((s.value or 0 for s in scores if s.metric == "look_ahead_shift"), default=0)
+    for value, guard in (1, "look-ahead"), (None, "look-ahead-open"):
+        if flagged := [score for score in tests if score.value == value]:
+            models = dict.fromkeys((labels[score.model], score.protocol) for score in flagged)
+            yield LookAheadFinding(guard, flagged, list(models), shift if value else None)
+
+
+def series_findings(
+    listed: Sequence[Model], scores: Sequence[Score], settings: ProtocolSettings
+) -> Iterator[GuardFinding]:
+    """Each guard speaks once, of the first case in which it matters."""
+    labels = {model.name: model.label for model in listed}
+    yield from _leaks(labels, scores)
+    metric, several = settings.metrics.names[0], len(settings.data.columns) > 1
+    cases = dict.fromkeys(
+        SeriesCase(score.dataset, score.protocol, score.lookback, score.horizon)
+        for score in scores
+        if score.metric == metric and score.lookback
+    )
+    by_guard: dict[str, list[ComparisonFinding]] = {}
+    for case in cases:
+        in_case = [
+            score
+            for score in scores
+            if (score.dataset, score.horizon) == (case.dataset, case.horizon)
+            and score.lookback in (case.lookback, None)
+        ]
+        measured = by_model(in_case, metric, case.protocol, labels | BASELINES)
+        exact = given_away(BASELINES, measured) if several else ()
+        for finding in (*exact, *comparisons(listed, BASELINES, measured)):
+            by_guard.setdefault(finding.guard, []).append(replace(finding, case=case))
+    for affected in by_guard.values():
+        yield replace(affected[0], cases_affected=len(affected), cases=len(cases))
+
 
 MAX_RUNS = 100_000
 _NAMED_BY_A_SCORE: dict[str, Any] = {
@@ -42,12 +130,12 @@ _ONLY_FOR_TRAINING: dict[str, Any] = _NAMED_BY_A_SCORE | {
 }
 
 
-class Settings(ProtocolSettings):
+class SeriesSettings(ProtocolSettings):
     """Forecasts of a series."""
 
     protocols: dict[Slug, dict[str, Json]] = Field({"test": {}}, min_length=1, max_length=20)
     """Each replaces some of these settings, and names the scores that come of them."""
-    analyses: Several[Annotated[SeriesAnalysis, ANALYSES]] = []
+    analyses: OneOrMore[Annotated[SeriesAnalysis, ANALYSES]] = []
 
     @model_validator(mode="after")
     def _protocols_share_the_data(self) -> Self:
@@ -56,15 +144,15 @@ class Settings(ProtocolSettings):
                 raise bad_key("protocols", f'protocol "{name}" cannot replace {min(fixed)}.')
         return self
 
-    def under(self, protocol: str, study: Study) -> "Settings":
+    def under(self, protocol: str, study: Study) -> "SeriesSettings":
         """Return the study's settings with the replacements that one of these protocols makes."""
-        return study.parse(Settings, (("protocols", protocol), self.protocols[protocol]))
+        return study.parse(SeriesSettings, (("protocols", protocol), self.protocols[protocol]))
 
 
 class SeriesTask(Task):
-    schema = Settings
+    schema = SeriesSettings
     vocabulary = Vocabulary(SOURCES, SPLITS, STEPS, ANALYSES)
-    settings: Settings
+    settings: SeriesSettings
 
     def __init__(self, study: Study) -> None:
         super().__init__(study)
@@ -88,20 +176,20 @@ class SeriesTask(Task):
             full = settings
             if study.shortened:
                 full = self.settings.under(protocol, replace(study, quick=False))
-            for model in self.with_guards(self.listed[protocol], guards.BASELINES):
+            for model in self.with_guards(self.listed[protocol], BASELINES):
                 same = _ONLY_FOR_TRAINING if not model.trained else _NAMED_BY_A_SCORE
                 shortened = settings.model_dump(exclude=same) != full.model_dump(exclude=same)
                 for each in model.tried:
                     self._check_model(settings, each, chosen=bool(model.candidates))
                 if shortened and study.varied:
                     continue  # It could decide nothing about an alternative.
-                windowed = not isinstance(model.family, Forecaster)
+                windowed = not isinstance(model.family, RawSeriesFamily)
                 lookbacks: list[int | None] = [*settings.forecast.lookback] if windowed else [None]
                 cases = product(self.datasets, lookbacks, settings.forecast.horizon)
                 for dataset, lookback, horizon in cases:
                     yield Arm(dataset, protocol, settings, model, lookback, horizon, shortened)
 
-    def _check_model(self, settings: Settings, model: Model, *, chosen: bool) -> None:
+    def _check_model(self, settings: SeriesSettings, model: Model, *, chosen: bool) -> None:
         family, forecast, data = model.family, settings.forecast, settings.data
         assert family is not None
         decompositions = [
@@ -110,12 +198,14 @@ class SeriesTask(Task):
         try:
             if "series" not in family.tasks:
                 raise ValueError(f"it is for {' or '.join(family.tasks)}")
-            if isinstance(family, Forecaster) and (chosen or model.prepare):
+            if isinstance(family, RawSeriesFamily) and (chosen or model.prepare):
                 raise ValueError("it reads the raw series, so it is neither prepared nor selected")
             if len(decompositions) > 1 or (decompositions and len(data.columns) > 1):
                 raise ValueError("a pipeline has at most one decomposition, of a single column")
             for step in decompositions:
-                least = max(*forecast.lookback, step.shortest if isinstance(step, Wavelet) else 0)
+                least = max(
+                    *forecast.lookback, step.shortest if isinstance(step, WaveletStep) else 0
+                )
                 if step.window < least:
                     raise ValueError(f"its window is {step.window}, but must be at least {least}")
             apart = forecast.channels == "independent"
@@ -138,13 +228,13 @@ class SeriesTask(Task):
         return list({arm.model.name: arm.model for arm in self.arms}.values())
 
     @cached_property
-    def data(self) -> dict[str, Curves]:
+    def data(self) -> dict[str, SeriesDataset]:
         """The data sets that are here."""
         wanted = self.settings.data
         found = {n: wanted.source.load(self.study, n, wanted.columns) for n in self.datasets}
         return {name: curves for name, curves in found.items() if curves}
 
-    def runs(self, arm: Arm, model: Model, curves: Sequence[Curve], seeds: int) -> list[Run]:
+    def runs(self, arm: Arm, model: Model, curves: Sequence[Curve], seeds: int) -> list[CurveRun]:
         """Of the arm's model, or of one of its candidates."""
         steps, source = arm.settings.steps_of(model, self.study.spec), self.data[arm.dataset].source
         runs = []
@@ -157,7 +247,7 @@ class SeriesTask(Task):
                 self.study.refuse(f"{source.description}: {error}.", "split")
             # No model's name: rivals then start from the same weights and see the same batches.
             seed = derive_seed(self.study.seed, arm.dataset, curve.name, repeat)
-            runs.append(Run(arm, model, steps, curve, spans, repeat, seed))
+            runs.append(CurveRun(arm, model, steps, curve, spans, repeat, seed))
         return runs
 
     def check(self) -> None:
@@ -179,12 +269,12 @@ class SeriesTask(Task):
         for arm in self.arms:
             for name in arm.settings.metrics.names:
                 yield arm.score(name, better=self.metrics[name].better)
-            yield from (arm.score(name, horizon=None, lookback=None) for name in guards.LOOK_AHEAD)
+            yield from (arm.score(name, horizon=None, lookback=None) for name in LOOK_AHEAD)
             yield from [arm.score("chosen")] if arm.model.candidates else []
         for analysis, name in product(self.analyses, self.datasets):
             yield from analysis.offers(name, next(iter(self.protocols)))
 
-    def _chosen(self, arms: Sequence[Arm], runner: Runner) -> Iterator[tuple[Arm, Model]]:
+    def _chosen(self, arms: Sequence[Arm], runner: TrialRunner) -> Iterator[tuple[Arm, Model]]:
         """Each arm with its model, or with its best candidate if any could be fitted."""
         tried = [
             (index, run)
@@ -203,7 +293,7 @@ class SeriesTask(Task):
             if usable or not arm.model.candidates:
                 yield arm, min(usable, key=lambda m: losses[index, m.name], default=arm.model)
 
-    def run(self, runner: Runner) -> Outcome:
+    def run(self, runner: TrialRunner) -> ExperimentOutput:
         chosen = list(self._chosen(self._arms_here, runner))
         runs = [
             run
@@ -219,10 +309,8 @@ class SeriesTask(Task):
             )
         if self.study.only is None and not self.study.varied:
             for name in self.data:
-                scores += guards.look_ahead(
-                    [run for run in runs if run.arm.dataset == name], runner
-                )
-        figures: list[Figure] = []
+                scores += look_ahead([run for run in runs if run.arm.dataset == name], runner)
+        figures: list[FigureData] = []
         protocol, settings = next(iter(self.protocols.items()))
         for analysis, (name, data) in product(self.analyses, self.data.items()):
             on_data = [pair for pair in found if pair[0].arm.dataset == name]
@@ -232,16 +320,16 @@ class SeriesTask(Task):
             outcome = analysis.run(finished, runner)
             scores += outcome.scores
             figures += outcome.figures
-        return Outcome(
+        return ExperimentOutput(
             scores=scores, sources=[x.source for x in self.data.values()], figures=figures
         )
 
     def guard_findings(self, scores: Sequence[Score]) -> Iterable[GuardFinding]:
         listed = {model.name: model for models in self.listed.values() for model in models}
-        return guards.findings(list(listed.values()), scores, self.settings)
+        return series_findings(list(listed.values()), scores, self.settings)
 
 
-def _loss(run: Run, forecast: Forecast | None) -> float:
+def _loss(run: CurveRun, forecast: CurveForecast | None) -> float:
     """It is summed over curves, which may differ in scale by orders of magnitude."""
     if forecast is None or not forecast.finite:
         return np.inf

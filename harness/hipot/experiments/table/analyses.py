@@ -7,9 +7,9 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
-from hipot.experiments.registry import Registry, Several
+from hipot.experiments.registry import OneOrMore, Registry
 from hipot.experiments.study import Analysis, Study
-from hipot.experiments.table.data import Dataset
+from hipot.experiments.table.data import TableDataset
 from hipot.spec.fields import Name
 from oilpaper.arrays import IntArray
 from oilpaper.regression import compare_subsets, correlation, replication_range
@@ -26,14 +26,14 @@ class TableAnalysis(Analysis):
 
     protocol: ClassVar[str]
 
-    tables: Several[Name] = Field(min_length=1)
+    tables: OneOrMore[Name] = Field(min_length=1)
     sample: int = Field(100, ge=4, description="Rows of the sample that `_low` and `_high` bound.")
 
     def subjects(self, study: Study, inputs: Sequence[str]) -> dict[str, list[str]]:
         """The columns of the data that each one reads, by the `model` of its scores."""
         raise NotImplementedError
 
-    def measure(self, data: Dataset, rows: IntArray, columns: list[str]) -> Sequence[float]:
+    def measure(self, data: TableDataset, rows: IntArray, columns: list[str]) -> Sequence[float]:
         """The `metrics`. A `ValueError` means that these rows do not define them."""
         raise NotImplementedError
 
@@ -54,7 +54,7 @@ class Correlations(TableAnalysis):
         rows = (row for table in self.tables for row in study.rows(table, "analyses"))
         return {name: [name] for name in (str(next(iter(row.values()))) for row in rows)}
 
-    def measure(self, data: Dataset, rows: IntArray, columns: list[str]) -> Sequence[float]:
+    def measure(self, data: TableDataset, rows: IntArray, columns: list[str]) -> Sequence[float]:
         found = correlation(data.columns[columns[0]][rows], data.y[rows])
         reach = replication_range(found.r, len(rows), self.sample)
         return found.r**2, found.r, found.p, *reach
@@ -80,7 +80,7 @@ class Subsets(TableAnalysis):
                 found[f"subset-{key}"] = [name for name in inputs if row[name]]
         return found
 
-    def measure(self, data: Dataset, rows: IntArray, columns: list[str]) -> Sequence[float]:
+    def measure(self, data: TableDataset, rows: IntArray, columns: list[str]) -> Sequence[float]:
         (fit,) = compare_subsets(data.X[rows], data.y[rows], [[*map(data.inputs.index, columns)]])
         reach = replication_range(max(fit.r2 / 100, 0) ** 0.5, len(rows), self.sample)
         low, high = 100 * np.maximum(reach, 0) ** 2

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, PositiveFloat, model_validator
 
-from hipot.data.files import DataFile
+from hipot.data.files import DatasetFile
 from hipot.errors import InputError, suggestion
-from hipot.experiments.registry import Registry, Several
+from hipot.experiments.registry import OneOrMore, Registry
 from hipot.experiments.study import Study
 from hipot.records import DataSource, Evidence
 from hipot.spec.fields import Name, Part, Text, bad_key
@@ -22,7 +22,7 @@ from oilpaper.arrays import BoolArray, FloatArray, IntArray
 from oilpaper.fleet import COMBUSTIBLE, VARIABLES, simulate_fleet
 
 if TYPE_CHECKING:
-    from hipot.tables import Table
+    from hipot.tables import UserTable
 
 FEWEST_ROWS = 4
 Label = Annotated[Text, Field(coerce_numbers_to_str=True)]
@@ -30,7 +30,7 @@ Label = Annotated[Text, Field(coerce_numbers_to_str=True)]
 
 
 @dataclass(frozen=True)
-class Rows:
+class SourceRows:
     """The rows that have a target and every input."""
 
     source: DataSource
@@ -45,7 +45,7 @@ class Rows:
 
 
 @dataclass(frozen=True)
-class Dataset:
+class TableDataset:
     """The rows of one file, or of a training file and then a test file, ready to be fitted."""
 
     sources: Sequence[DataSource]
@@ -59,7 +59,7 @@ class Dataset:
     groups: IntArray | None
 
     @classmethod
-    def of(cls, parts: Sequence[Rows], inputs: Sequence[str]) -> Self:
+    def of(cls, parts: Sequence[SourceRows], inputs: Sequence[str]) -> Self:
         shared = [name for name in parts[0].columns if all(name in p.columns for p in parts)]
         columns = {name: np.concatenate([p.columns[name] for p in parts]) for name in shared}
         target, classes = np.concatenate([part.target for part in parts]), list[str]()
@@ -104,25 +104,25 @@ def _numbered(names: NDArray[np.str_]) -> tuple[list[str], IntArray]:
     return names[first].tolist(), numbers
 
 
-class Source(Part):
+class TableSource(Part):
     """A way to get rows."""
 
-    def check(self, study: Study, data: "Data") -> None:
+    def check(self, study: Study, data: "TableData") -> None:
         """Refuse what is wrong whatever the file."""
 
-    def read(self, study: Study, data: "Data", file: DataFile) -> Rows:
+    def read(self, study: Study, data: "TableData", file: DatasetFile) -> SourceRows:
         raise NotImplementedError
 
-    def stand_in(self, study: Study, data: "Data", name: str) -> Rows:
+    def stand_in(self, study: Study, data: "TableData", name: str) -> SourceRows:
         """The rows to use when there is no file."""
         how = f"declare its `file` under `datasets`, or pass --data {name}=PATH"
         study.refuse(f'the data set "{name}" is not here: {how}.', "data", "from")
 
 
-SOURCES: Registry[type[Source]] = Registry("source")
+SOURCES: Registry[type[TableSource]] = Registry("source")
 
 
-def described(file: DataFile, table: "Table", kept: BoolArray, reason: str) -> DataSource:
+def described(file: DatasetFile, table: "UserTable", kept: BoolArray, reason: str) -> DataSource:
     """The file, with every row that was left out accounted for."""
     if kept.sum() < FEWEST_ROWS:
         raise InputError(f"{table.source}: {kept.sum()} usable rows are too few to split.")
@@ -132,13 +132,13 @@ def described(file: DataFile, table: "Table", kept: BoolArray, reason: str) -> D
 
 
 @SOURCES.register("file")
-class Columns(Source):
+class FileSource(TableSource):
     """Any table, by its headers."""
 
     empty_cells: Literal["refuse", "leave-out"] = "refuse"
     """`leave-out` drops and counts the rows that have one."""
 
-    def read(self, study: Study, data: "Data", file: DataFile) -> Rows:
+    def read(self, study: Study, data: "TableData", file: DatasetFile) -> SourceRows:
         from hipot.tables import Column, read_table
 
         worded = [data.target] * (study.task == "classification") + [data.groups] * bool(
@@ -155,7 +155,7 @@ class Columns(Source):
         empty = [*map(np.isnan, table.numbers.values()), *(x == "" for x in texts.values())]
         kept = ~np.any(empty, axis=0)
         found = {name: values[kept] for name, values in (table.numbers | texts).items()}
-        return Rows(
+        return SourceRows(
             described(file, table, kept, "for an empty cell"),
             {name: found[name] for name in data.inputs},
             found[data.target],
@@ -164,14 +164,14 @@ class Columns(Source):
         )
 
 
-class Data(Part):
+class TableData(Part):
     """The `data:` of a table experiment."""
 
     from_: str = Field(alias="from")
-    inputs: Several[Label] = Field(min_length=1, max_length=1000)
+    inputs: OneOrMore[Label] = Field(min_length=1, max_length=1000)
     target: Label
     groups: Label = Field("", description="A column whose rows stay on one side of every split.")
-    source: Annotated[Source, SOURCES] = Columns()
+    source: Annotated[TableSource, SOURCES] = FileSource()
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:
@@ -180,7 +180,7 @@ class Data(Part):
             raise bad_key("inputs", f'"{twice[0]}" is named twice among inputs, target and groups.')
         return self
 
-    def rows(self, study: Study, name: str) -> Rows:
+    def rows(self, study: Study, name: str) -> SourceRows:
         file = study.file(name)
         return (
             self.source.read(study, self, file) if file else self.source.stand_in(study, self, name)
@@ -196,14 +196,14 @@ _FEWEST_MEASURED = 20
 
 
 @SOURCES.register("oil-tests")
-class OilTests(Source):
+class OilTests(TableSource):
     """The user's table, or else a simulated fleet with the printed correlations.
 
     The target is the DP that an equation of the spec gives for each test's furan.
     """
 
     equation: Name = Field(description="Gives the target from `furan`, in ppm.")
-    correlations: Several[Name] = Field([], description="Tables of each `variable` and its `r`.")
+    correlations: OneOrMore[Name] = Field([], description="Tables of each `variable` and its `r`.")
     units: int = Field(100, ge=10, le=4000, description="Of the simulated fleet.")
     furan_unit: Literal["ppm", "ppb"] = "ppm"
     """Of a file whose header states none."""
@@ -212,7 +212,7 @@ class OilTests(Source):
     undetected: Literal["bound", "leave-out"] = "bound"
     """Every model learns a bound as a value. In scoring, a prediction above it is no error."""
 
-    def check(self, study: Study, data: Data) -> None:
+    def check(self, study: Study, data: TableData) -> None:
         if study.task != "regression" or data.groups:
             study.refuse("oil tests are for regression, and are grouped by unit.", "data", "source")
         study.equation(self.equation, "data", "source")
@@ -222,7 +222,7 @@ class OilTests(Source):
             if name not in VARIABLES:
                 study.refuse(f'"{name}" is not an oil test.{suggestion(name, VARIABLES)}', "data")
 
-    def read(self, study: Study, data: Data, file: DataFile) -> Rows:
+    def read(self, study: Study, data: TableData, file: DatasetFile) -> SourceRows:
         from hipot.tables import ReadOptions
         from hipot.tables.oil import furan_of, read_oil_tests
 
@@ -252,9 +252,9 @@ class OilTests(Source):
         file = replace(file, description=_KNOWN_FILES.get(file.sha256, file.description))
         source = described(file, table, kept, "for lack of furan or of an input")
         dp = self._dp(study, furan.ppm[kept])
-        return Rows(source, tests, dp, furan.is_limit[kept], units[kept])
+        return SourceRows(source, tests, dp, furan.is_limit[kept], units[kept])
 
-    def stand_in(self, study: Study, data: Data, name: str) -> Rows:
+    def stand_in(self, study: Study, data: TableData, name: str) -> SourceRows:
         if not (correlations := self._correlations(study)):
             return super().stand_in(study, data, name)
         seed = derive_seed(study.seed, name)
@@ -269,7 +269,7 @@ class OilTests(Source):
             rows=self.units,
         )
         dp = self._dp(study, fleet.furan_ppm)
-        return Rows(source, fleet.tests, dp, np.zeros(self.units, dtype=bool))
+        return SourceRows(source, fleet.tests, dp, np.zeros(self.units, dtype=bool))
 
     def _correlations(self, study: Study) -> dict[str, float]:
         rows = [row for table in self.correlations for row in study.rows(table, "data", "source")]

@@ -5,25 +5,24 @@ from typing import Any, Literal
 
 import numpy as np
 
-from hipot.experiments.families.base import Examples
-from hipot.experiments.families.known import FAMILIES
+from hipot.experiments.estimators import FAMILIES, TrainingExamples
 from hipot.experiments.registry import Registry
 from hipot.spec.fields import Part
 from hipot.trials.trial import Arrays
 from oilpaper.arrays import FloatArray, IntArray
 
 
-class Step(Part):
+class TableStep(Part):
     def apply(self, X: FloatArray, train: IntArray) -> FloatArray:
         """Every row, prepared. A `ValueError` says why that cannot be done."""
         raise NotImplementedError
 
 
-STEPS: Registry[type[Step]] = Registry("step")
+STEPS: Registry[type[TableStep]] = Registry("step")
 
 
 @STEPS.register("standardise")
-class Standardise(Step):
+class StandardiseColumns(TableStep):
     """To a mean of 0 and a standard deviation of 1."""
 
     fit_on: Literal["train", "all"] = "train"
@@ -38,7 +37,7 @@ class Standardise(Step):
 
 
 @STEPS.register("min-max")
-class MinMax(Standardise):
+class MinMaxColumns(StandardiseColumns):
     """To the range from 0 to 1."""
 
     def scaler(self) -> Any:
@@ -48,7 +47,7 @@ class MinMax(Standardise):
 
 
 @STEPS.register("log10")
-class Logarithm(Step):
+class Logarithm(TableStep):
     """The logarithm of each input, after adding `plus`."""
 
     plus: float = 0
@@ -66,7 +65,7 @@ def fit_and_predict(settings: Mapping[str, Any], arrays: Arrays) -> Arrays:
         X = arrays["X"]
         for step in pipeline["prepare"]:
             X = STEPS.parse(step).apply(X, arrays["train"])
-        examples = Examples(X[arrays["train"]], arrays["y"])
+        examples = TrainingExamples(X[arrays["train"]], arrays["y"])
         fitted = FAMILIES.parse(pipeline["family"]).fit(examples, settings["seed"])
         predicted = fitted.predict(X[arrays["asked"]])
         found = {"value": np.ma.getdata(predicted), "uncovered": np.ma.getmaskarray(predicted)}

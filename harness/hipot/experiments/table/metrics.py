@@ -7,17 +7,17 @@ import numpy as np
 from pydantic import Field
 
 from hipot.experiments.metrics import Predictions, metric
-from hipot.experiments.registry import Several
+from hipot.experiments.registry import OneOrMore
 from hipot.experiments.table.data import Label
 from hipot.spec.fields import Part
 
 Average = Literal["macro", "weighted", "micro"]
 
 
-class Metrics(Part):
+class TableScoring(Part):
     """The `metrics:` of a table experiment. The first decides every choice among models."""
 
-    names: Several[str] = Field(min_length=1)
+    names: OneOrMore[str] = Field(min_length=1)
     average: Average = "macro"
     positive: Label | None = Field(None, description="One class for precision, recall and F1.")
 

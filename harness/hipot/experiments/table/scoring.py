@@ -1,5 +1,11 @@
-"""From the predictions on a draw's folds to a model's scores."""
+"""Turns models and folds into trials, and their outputs back into each model's answers.
 
+What every table experiment checks unasked, and what it says when a check matters.
+
+From the predictions on a draw's folds to a model's scores.
+"""
+
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -7,19 +13,129 @@ from typing import Any, Self
 import numpy as np
 
 from hipot.errors import suggestion
-from hipot.experiments.guards import spread_marks
+from hipot.experiments.estimators import FAMILIES
+from hipot.experiments.guards import (
+    DATA,
+    GuardFinding,
+    RepeatedRows,
+    SharedGroups,
+    UntrainedClasses,
+    by_model,
+    comparisons,
+    given_away,
+    spread_marks,
+)
 from hipot.experiments.metrics import METRICS
 from hipot.experiments.models import Model
 from hipot.experiments.study import Study
-from hipot.experiments.table.data import Dataset
-from hipot.experiments.table.guards import UNREPEATED, repeats
-from hipot.experiments.table.metrics import Metrics, RowPredictions
-from hipot.experiments.table.splits import Fold
-from hipot.experiments.table.trials import Request
-from hipot.records import Figure, Panel, Score
-from hipot.trials.trial import Arrays
+from hipot.experiments.table.data import TableDataset
+from hipot.experiments.table.metrics import RowPredictions, TableScoring
+from hipot.experiments.table.splits import TableFold
+from hipot.records import FigureData, Panel, Score
+from hipot.trials.trial import Arrays, Trial, TrialRunner
 from oilpaper.arrays import BoolArray, IntArray
 from oilpaper.metrics import censored
+
+
+@dataclass(frozen=True)
+class FitRequest:
+    """Fit these models to the `train` rows, and predict the `asked` ones."""
+
+    models: Sequence[Model]
+    """None has candidates, and each one's `prepare` starts with the experiment's steps."""
+    train: IntArray
+    asked: IntArray
+    seed: int
+    label: str
+
+
+def _trial(request: FitRequest, batch: Sequence[Model], data: TableDataset) -> Trial:
+    written = [{"prepare": model.prepare, "family": FAMILIES.dump(model.family)} for model in batch]
+    families = (family for model in batch for family in model.families)
+    return Trial(
+        "hipot.experiments.table.fitting:fit_and_predict",
+        f"{batch[0].key or batch[0].name}, {request.label}",
+        {"pipelines": written, "seed": request.seed},
+        {"X": data.X, "y": data.y[request.train], "train": request.train, "asked": request.asked},
+        cost=sum(family.cost(len(request.train), len(data.inputs)) for family in families),
+    )
+
+
+def run_requests(
+    requests: Sequence[FitRequest], data: TableDataset, runner: TrialRunner
+) -> list[dict[str, Arrays]]:
+    """For each request, the outputs by name of those models whose trial did not fail."""
+    # A fit may take milliseconds, so all the rows or grid points of one entry share a trial.
+    batches: dict[tuple[int, str, type], list[Model]] = defaultdict(list)
+    for number, request in enumerate(requests):
+        for model in request.models:
+            batches[number, model.key or model.name, type(model.family)].append(model)
+    outputs = runner.run([_trial(requests[key[0]], batch, data) for key, batch in batches.items()])
+    answers: list[dict[str, Arrays]] = [{} for _ in requests]
+    for ((number, *_), batch), output in zip(batches.items(), outputs, strict=True):
+        for index, model in enumerate(batch if output else ()):
+            answers[number][model.name] = {key: x[index] for key, x in (output or {}).items()}
+    return answers
+
+
+BASELINES = {
+    "regression": {"training-mean": "the training mean", "least-squares": "linear regression"},
+    "classification": {
+        "commonest-class": "always the commonest class",
+        "logistic-regression": "logistic regression",
+    },
+}
+UNREPEATED = "unrepeated"
+"""The protocol that leaves out the test rows that repeat a training row."""
+COUNTS = ("test_rows", "repeated_rows", "rows_of_trained_groups", "rows_of_untrained_classes")
+
+
+def repeats(data: TableDataset, fold: TableFold) -> BoolArray:
+    """Whether each test row has all the inputs of some training row."""
+    return np.isin(data.twins[fold.test], data.twins[fold.train])
+
+
+def untrained(data: TableDataset, fold: TableFold) -> BoolArray:
+    """Whether each test row is of a class that no training row has."""
+    return ~np.isin(data.y[fold.test], data.y[fold.train]) & bool(data.classes)
+
+
+def count_repeats(data: TableDataset, draws: Sequence[Sequence[TableFold]]) -> dict[str, float]:
+    """`COUNTS`, over the folds of a draw and in the mean over the draws."""
+    totals = np.zeros(len(COUNTS))
+    groups = np.arange(len(data.y)) if data.groups is None else data.groups
+    for fold in (fold for folds in draws for fold in folds):
+        known = np.isin(groups[fold.test], groups[fold.train])
+        unseen = untrained(data, fold)
+        totals += len(fold.test), repeats(data, fold).sum(), known.sum(), unseen.sum()
+    return dict(zip(COUNTS, (totals / len(draws)).tolist(), strict=True))
+
+
+def many_repeats(counts: Mapping[str, float]) -> bool:
+    """Few tables of rounded values have none, and under one in a hundred hardly move a score."""
+    return 100 * counts.get("repeated_rows", 0) >= counts.get("test_rows", 1)
+
+
+def table_findings(
+    task: str, listed: Sequence[Model], scores: Sequence[Score], metric: str
+) -> Iterator[GuardFinding]:
+    """Yield what the counts of test rows and the scores of the first metric show."""
+    counts = {s.metric: s.value or 0 for s in scores if s.model == DATA and s.metric in COUNTS}
+    tested, repeated, grouped, unseen = (counts.get(name, 0) for name in COUNTS)
+    labels, baselines = {model.name: model.label for model in listed}, BASELINES[task]
+    if many_repeats(counts):
+        new, every = (by_model(scores, metric, name, labels) for name in (UNREPEATED, "test"))
+        pairs = [(new[name], every[name]) for name in labels if name in new and name in every]
+        yield RepeatedRows("repeated-rows", scores, repeated, tested, pairs)
+    if grouped:
+        yield SharedGroups("shared-groups", scores, grouped, tested)
+    if unseen:
+        yield UntrainedClasses("untrained-classes", scores, unseen, tested)
+    measured = by_model(scores, metric, "test", labels | baselines)
+    if task == "regression":
+        yield from given_away(baselines, measured)
+    yield from comparisons(listed, baselines, measured)
+
 
 _BY_ROW = ("value", "uncovered")
 
@@ -45,15 +161,15 @@ class Predicted:
 class FittedFold:
     """By protocol and pipeline. A pipeline whose trial failed is absent."""
 
-    fold: Fold
+    fold: TableFold
     predicted: Mapping[str, Mapping[str, Predicted]]
 
     @classmethod
     def of(
         cls,
-        data: Dataset,
-        fold: Fold,
-        requests: Sequence[Request],
+        data: TableDataset,
+        fold: TableFold,
+        requests: Sequence[FitRequest],
         outputs: Sequence[Mapping[str, Arrays]],
     ) -> Self:
         own, *inner = (
@@ -73,7 +189,7 @@ class FittedFold:
 
 
 class Scorer:
-    def __init__(self, study: Study, how: Metrics, data: Dataset) -> None:
+    def __init__(self, study: Study, how: TableScoring, data: TableDataset) -> None:
         self.how, self.data, self.first = how, data, how.names[0]
         self.known = METRICS[study.task]
         if how.positive is not None and how.positive not in data.classes:
@@ -145,7 +261,9 @@ class Scorer:
                     yield protocol, metric, found
 
 
-def spread_figure(models: Sequence[Model], scores: Sequence[Score], metric: str) -> list[Figure]:
+def spread_figure(
+    models: Sequence[Model], scores: Sequence[Score], metric: str
+) -> list[FigureData]:
     """Each model's test score, with one point for each seed."""
     labels = {model.name: model.label for model in models}
     shown = [s for s in scores if (s.protocol, s.metric) == ("test", metric) and s.model in labels]
@@ -160,4 +278,4 @@ def spread_figure(models: Sequence[Model], scores: Sequence[Score], metric: str)
     metric = metric.upper() if len(metric) < 5 else metric
     panel = Panel(y_label=f"Test {metric}", log_y=0 < 20 * min(every) < max(every), series=series)
     title = f"Test {metric} of each model"
-    return [Figure(id="scores", title=title, evidence=shown[0].evidence, panels=[panel])]
+    return [FigureData(id="scores", title=title, evidence=shown[0].evidence, panels=[panel])]

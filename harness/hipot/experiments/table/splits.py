@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field, StrictBool, StrictInt
 
 from hipot.experiments.registry import Registry
-from hipot.experiments.table.data import Dataset
+from hipot.experiments.table.data import TableDataset
 from hipot.spec.fields import Part
 from oilpaper.arrays import IntArray
 
@@ -15,7 +15,7 @@ Size = Annotated[StrictInt, Field(ge=1)] | Annotated[float, Field(gt=0, lt=1)]
 RandomState = Annotated[StrictInt, Field(ge=0, lt=2**32)] | None
 
 
-class Fold(NamedTuple):
+class TableFold(NamedTuple):
     train: IntArray
     test: IntArray
 
@@ -29,7 +29,7 @@ class Fold(NamedTuple):
         return min(len(self.test) / len(self.train), used / max(rows - used, 1))
 
 
-class Split(Part):
+class TableSplit(Part):
     """A score is the mean over the folds of one draw. A `ValueError` says why there are none."""
 
     @property
@@ -42,20 +42,20 @@ class Split(Part):
         """The data sets that it reads besides the experiment's own."""
         return ()
 
-    def draw(self, data: Dataset, rows: IntArray, seed: int) -> list[Fold]:
+    def draw(self, data: TableDataset, rows: IntArray, seed: int) -> list[TableFold]:
         raise NotImplementedError
 
 
-SPLITS: Registry[type[Split]] = Registry("split")
+SPLITS: Registry[type[TableSplit]] = Registry("split")
 
 
-def _folds(splitter: Any, data: Dataset, rows: IntArray) -> list[Fold]:
+def _folds(splitter: Any, data: TableDataset, rows: IntArray) -> list[TableFold]:
     groups = None if data.groups is None else data.groups[rows]
-    return [Fold(rows[a], rows[b]) for a, b in splitter.split(rows, data.y[rows], groups)]
+    return [TableFold(rows[a], rows[b]) for a, b in splitter.split(rows, data.y[rows], groups)]
 
 
 @SPLITS.register("holdout")
-class Holdout(Split):
+class Holdout(TableSplit):
     """As scikit-learn's `train_test_split`. Sizes are shares or counts, of groups if any."""
 
     test: Size = 0.25
@@ -64,7 +64,7 @@ class Holdout(Split):
     shuffle: StrictBool = True
     random_state: RandomState = None
 
-    def draw(self, data: Dataset, rows: IntArray, seed: int) -> list[Fold]:
+    def draw(self, data: TableDataset, rows: IntArray, seed: int) -> list[TableFold]:
         from sklearn.model_selection import GroupShuffleSplit, train_test_split
 
         count = len(rows) if data.groups is None else len(set(data.groups[rows]))
@@ -75,7 +75,9 @@ class Holdout(Split):
         if data.groups is None:
             classes = data.y[rows] if self.stratified else None
             return [
-                Fold(*train_test_split(rows, stratify=classes, shuffle=self.shuffle, **options))
+                TableFold(
+                    *train_test_split(rows, stratify=classes, shuffle=self.shuffle, **options)
+                )
             ]
         if self.stratified or not self.shuffle:
             raise ValueError("a holdout of groups is shuffled, and not stratified; use k-fold")
@@ -83,7 +85,7 @@ class Holdout(Split):
 
 
 @SPLITS.register("k-fold")
-class KFold(Split):
+class KFold(TableSplit):
     """Cross-validation. Unlike scikit-learn's, it shuffles unless told not to."""
 
     folds: Annotated[StrictInt, Field(ge=2, le=1000)] = 5
@@ -91,7 +93,7 @@ class KFold(Split):
     shuffle: StrictBool = True
     random_state: RandomState = None
 
-    def draw(self, data: Dataset, rows: IntArray, seed: int) -> list[Fold]:
+    def draw(self, data: TableDataset, rows: IntArray, seed: int) -> list[TableFold]:
         from sklearn import model_selection
 
         name = f"{'Stratified' * self.stratified}{'Group' * (data.groups is not None)}KFold"
@@ -101,7 +103,7 @@ class KFold(Split):
 
 
 @SPLITS.register("given")
-class Given(Split):
+class Given(TableSplit):
     """The paper's own: the experiment's data set trains, and another tests."""
 
     test: str
@@ -110,5 +112,5 @@ class Given(Split):
     def files(self) -> Sequence[str]:
         return (self.test,)
 
-    def draw(self, data: Dataset, rows: IntArray, seed: int) -> list[Fold]:
-        return [Fold(*np.split(rows, [data.sources[0].rows]))]
+    def draw(self, data: TableDataset, rows: IntArray, seed: int) -> list[TableFold]:
+        return [TableFold(*np.split(rows, [data.sources[0].rows]))]

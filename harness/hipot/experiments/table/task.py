@@ -9,48 +9,52 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field, StrictInt
 
-from hipot.experiments.findings import GuardFinding, some
-from hipot.experiments.guards import DATA
+from hipot.experiments.guards import DATA, GuardFinding, join_first_few
 from hipot.experiments.models import Model
-from hipot.experiments.registry import OrItsNames, Several
+from hipot.experiments.registry import OneOrMore, OrItsNames
 from hipot.experiments.study import Study, Task, Vocabulary
-from hipot.experiments.table import guards
+from hipot.experiments.table import scoring
 from hipot.experiments.table.analyses import ANALYSES, TableAnalysis
-from hipot.experiments.table.data import SOURCES, Data, Dataset
-from hipot.experiments.table.fitting import STEPS, Step
-from hipot.experiments.table.metrics import Metrics
-from hipot.experiments.table.scoring import FittedFold, Scorer, spread_figure
-from hipot.experiments.table.splits import SPLITS, Fold, KFold, Split
-from hipot.experiments.table.trials import Request, answer
-from hipot.records import Outcome, Score
+from hipot.experiments.table.data import SOURCES, TableData, TableDataset
+from hipot.experiments.table.fitting import STEPS, TableStep
+from hipot.experiments.table.metrics import TableScoring
+from hipot.experiments.table.scoring import (
+    FitRequest,
+    FittedFold,
+    Scorer,
+    run_requests,
+    spread_figure,
+)
+from hipot.experiments.table.splits import SPLITS, KFold, TableFold, TableSplit
+from hipot.records import ExperimentOutput, Score
 from hipot.spec.fields import Part
-from hipot.trials.trial import Runner, derive_seed
+from hipot.trials.trial import TrialRunner, derive_seed
 
 MAX_FITS = 1_000_000
 
 
-class Steps(Part):
-    prepare: Several[Annotated[Step, STEPS]] = []
+class TableSteps(Part):
+    prepare: OneOrMore[Annotated[TableStep, STEPS]] = []
 
 
-class Settings(Steps):
+class TableSettings(TableSteps):
     """A regression or a classification."""
 
-    data: Data
-    split: Annotated[Split, SPLITS]
-    models: Several[str] = []
-    metrics: Annotated[Metrics, OrItsNames]
+    data: TableData
+    split: Annotated[TableSplit, SPLITS]
+    models: OneOrMore[str] = []
+    metrics: Annotated[TableScoring, OrItsNames]
     seeds: Annotated[StrictInt, Field(ge=1, le=1000)] = 5
     """Repeats of whatever is random: the split, a model, or both."""
     validation_folds: Annotated[StrictInt, Field(ge=2, le=100)] = 5
     """Of the training rows, for a choice by validation."""
-    analyses: Several[Annotated[TableAnalysis, ANALYSES]] = []
+    analyses: OneOrMore[Annotated[TableAnalysis, ANALYSES]] = []
 
 
 class TableTask(Task):
-    schema = Settings
+    schema = TableSettings
     vocabulary = Vocabulary(SOURCES, SPLITS, STEPS, ANALYSES)
-    settings: Settings
+    settings: TableSettings
 
     def __init__(self, study: Study) -> None:
         super().__init__(study)
@@ -91,7 +95,7 @@ class TableTask(Task):
             family.check(len(self.settings.data.inputs), 1)
         except ValueError as error:
             study.refuse(f'model "{model.name}": {error}.', "models")
-        steps = [*self.settings.prepare, *model.own_steps(study.spec, Steps).prepare]
+        steps = [*self.settings.prepare, *model.own_steps(study.spec, TableSteps).prepare]
         return replace(model, prepare=[STEPS.dump(step) for step in steps])
 
     @property
@@ -100,12 +104,14 @@ class TableTask(Task):
 
     @cached_property
     def models(self) -> Sequence[Model]:
-        return self.with_guards(self.listed, guards.BASELINES[self.study.task])
+        return self.with_guards(self.listed, scoring.BASELINES[self.study.task])
 
     @cached_property
-    def data(self) -> Dataset:
+    def data(self) -> TableDataset:
         wanted = self.settings.data
-        data = Dataset.of([wanted.rows(self.study, name) for name in self.datasets], wanted.inputs)
+        data = TableDataset.of(
+            [wanted.rows(self.study, name) for name in self.datasets], wanted.inputs
+        )
         if not np.ptp(data.y):
             self.study.refuse(f'"{wanted.target}" is the same in every row.', "data", "target")
         if len(data.classes) > max(len(data.y) / 2, 10):
@@ -113,16 +119,16 @@ class TableTask(Task):
             self.study.refuse(cause, "data", "target")
         return data
 
-    def _draw(self, split: Split, rows: Any, seed: int, key: str) -> list[Fold]:
+    def _draw(self, split: TableSplit, rows: Any, seed: int, key: str) -> list[TableFold]:
         try:
             folds = split.draw(self.data, rows, derive_seed(self.study.seed, key, seed))
         except ValueError as error:
             self.study.refuse(f"{len(rows):,} rows cannot be split so: {error}", key)
         if any(not np.ptp(self.data.y[fold.train]) for fold in folds):
             self.study.refuse("a fold's training rows all have one target.", key)
-        if all(guards.untrained(self.data, fold).all() for fold in folds):
+        if all(scoring.untrained(self.data, fold).all() for fold in folds):
             trained, tested = (
-                some([self.data.classes[n] for n in np.unique(self.data.y[rows])])
+                join_first_few([self.data.classes[n] for n in np.unique(self.data.y[rows])])
                 for rows in folds[0]
             )
             cause = f"no class that is tested ({tested}) is among those trained on ({trained})."
@@ -130,7 +136,7 @@ class TableTask(Task):
         return folds
 
     @cached_property
-    def draws(self) -> list[list[Fold]]:
+    def draws(self) -> list[list[TableFold]]:
         """The folds of each seed. With nothing random there is one draw."""
         split, rows = self.settings.split, np.arange(len(self.data.y))
         random = split.random or any(map(self._is_random, self.models))
@@ -142,11 +148,11 @@ class TableTask(Task):
             return True
         return any(f.random and getattr(f, "random_state", None) is None for f in model.families)
 
-    def _requests(self, fold: Fold, seed: int) -> list[Request]:
+    def _requests(self, fold: TableFold, seed: int) -> list[FitRequest]:
         """The fold's own, then those of its validation, which never read a test target."""
         label, start = f"{self.study.name}, seed {seed}", derive_seed(self.study.seed, "fit", seed)
         requests = [
-            Request([*self.pipelines.values()], fold.train, np.concatenate(fold), start, label)
+            FitRequest([*self.pipelines.values()], fold.train, np.concatenate(fold), start, label)
         ]
         choices = [model for model in self.models if model.on == "validation"]
         if names := [each.name for model in choices for each in model.candidates]:
@@ -154,16 +160,16 @@ class TableTask(Task):
             inner = KFold(folds=self.settings.validation_folds, stratified=stratified)
             pipelines = [self.pipelines[name] for name in dict.fromkeys(names)]
             for each in self._draw(inner, fold.train, seed, "validation_folds"):
-                requests.append(Request(pipelines, *each, start, f"{label}, validation"))
+                requests.append(FitRequest(pipelines, *each, start, f"{label}, validation"))
         return requests
 
     @cached_property
-    def _plan(self) -> list[list[list[Request]]]:
+    def _plan(self) -> list[list[list[FitRequest]]]:
         """By seed and fold."""
         return [[self._requests(fold, n) for fold in folds] for n, folds in enumerate(self.draws)]
 
     @property
-    def _every_request(self) -> list[Request]:
+    def _every_request(self) -> list[FitRequest]:
         return [request for draw in self._plan for fold in draw for request in fold]
 
     @cached_property
@@ -186,9 +192,9 @@ class TableTask(Task):
     def offers(self) -> Iterator[Score]:
         for model, name in product(self.models, self.settings.metrics.names):
             better = self.metrics[name].better
-            for protocol in ("train", "test", guards.UNREPEATED) if better else ("test",):
+            for protocol in ("train", "test", scoring.UNREPEATED) if better else ("test",):
                 yield self.score(protocol, model.name, name, better=better)
-        for metric in guards.COUNTS if self.models else ():
+        for metric in scoring.COUNTS if self.models else ():
             yield self.score("test", DATA, metric)
         for analysis, subject, _ in self.subjects:
             yield from (self.score(analysis.protocol, subject, name) for name in analysis.metrics)
@@ -201,14 +207,16 @@ class TableTask(Task):
             dataset=self.datasets[0], protocol=protocol, model=model, metric=metric, **fields
         )
 
-    def run(self, runner: Runner) -> Outcome:
+    def run(self, runner: TrialRunner) -> ExperimentOutput:
         if self.study.shortened and self.study.varied:
-            return Outcome()  # A shortened run decides nothing that an alternative could overturn.
-        outputs = iter(answer(self._every_request, self.data, runner))
+            return (
+                ExperimentOutput()
+            )  # A shortened run decides nothing that an alternative could overturn.
+        outputs = iter(run_requests(self._every_request, self.data, runner))
         counts = {}
         if self.models and self.study.only is None:
-            counts = guards.count_repeats(self.data, self.draws)
-        protocols = ["train", "test", *[guards.UNREPEATED] * guards.many_repeats(counts)]
+            counts = scoring.count_repeats(self.data, self.draws)
+        protocols = ["train", "test", *[scoring.UNREPEATED] * scoring.many_repeats(counts)]
         scores: list[Score] = []
         for seed, (folds, plan) in enumerate(zip(self.draws, self._plan, strict=True)):
             fitted = [
@@ -219,7 +227,7 @@ class TableTask(Task):
         scores += [self.score("test", DATA, name, value=n) for name, n in counts.items()]
         scores += [score for subject in self.subjects for score in self._analysed(*subject)]
         figures = [] if self.study.only else spread_figure(self.models, scores, self.scorer.first)
-        return Outcome(scores=scores, sources=self.data.sources, figures=figures)
+        return ExperimentOutput(scores=scores, sources=self.data.sources, figures=figures)
 
     def _of_models(
         self, fitted: Sequence[FittedFold], seed: int, protocols: Sequence[str]
@@ -258,4 +266,4 @@ class TableTask(Task):
 
     def guard_findings(self, scores: Sequence[Score]) -> Iterable[GuardFinding]:
         metric = self.settings.metrics.names[0]
-        return guards.findings(self.study.task, self.listed, scores, metric)
+        return scoring.table_findings(self.study.task, self.listed, scores, metric)

@@ -11,12 +11,10 @@ import pypdfium2
 
 from hipot.errors import InputError
 from hipot.papers.document import Document, Passage, PrintedTable, doi_in
-from hipot.papers.pdf.geometry import Rect, around
-from hipot.papers.pdf.grid import Recovery
+from hipot.papers.pdf.grid import GridReader
+from hipot.papers.pdf.page import Rect, Word, bounding_rect, read_rules, read_words
 from hipot.papers.pdf.regions import Region, region_from, regions_of
-from hipot.papers.pdf.rules import read_rules
-from hipot.papers.pdf.view import PlacedCaption, View, lines_of, see, without_line_numbers
-from hipot.papers.pdf.words import Word, read_words
+from hipot.papers.pdf.view import PageView, PlacedCaption, lines_of, view_page, without_line_numbers
 from hipot.printed.cells import Box, Grid
 
 MAX_PAGES = 300
@@ -34,7 +32,7 @@ class _Pages:
         self.pdf = pdf
         self.texts = [self._text(index) for index in range(len(pdf))]
         self.drawn: dict[int, tuple[Rect, list[Word], list[Rect]]] = {}
-        self.views: dict[tuple[int, int], View] = {}
+        self.views: dict[tuple[int, int], PageView] = {}
 
     def _text(self, index: int) -> str:
         with closing(self.pdf[index]) as page:
@@ -60,19 +58,21 @@ class _Pages:
                 self.drawn[number] = edges, words, read_rules(page)
         return self.drawn[number][1]
 
-    def view(self, number: int, turn: int) -> View:
+    def view(self, number: int, turn: int) -> PageView:
         if (number, turn) not in self.views:
             self.words(number)
-            self.views[number, turn] = see(number, *self.drawn[number], turn)
+            self.views[number, turn] = view_page(number, *self.drawn[number], turn)
         return self.views[number, turn]
 
-    def captioned(self) -> Iterator[View]:
+    def captioned(self) -> Iterator[PageView]:
         for number in self.matching(_CAPTION):
             starts = (w for w in self.words(number) if w.text[:3].lower() in ("tab", "t"))
             yield from (self.view(number, turn) for turn in sorted({w.turn for w in starts}))
 
 
-def _overleaf(pages: _Pages, view: View, last: Rect, taken: Sequence[Region]) -> Iterator[Region]:
+def _overleaf(
+    pages: _Pages, view: PageView, last: Rect, taken: Sequence[Region]
+) -> Iterator[Region]:
     """Tables with no caption that open the next page, if nothing follows `last` on this one."""
     height = view.edges.bottom - view.edges.top
     below = [p for p in view.phrases if p.y > last.bottom and p.shares_x(last) > 0]
@@ -83,7 +83,7 @@ def _overleaf(pages: _Pages, view: View, last: Rect, taken: Sequence[Region]) ->
     for line in lines_of(following.phrases)[:3]:  # Its running head comes first.
         size = line[0].size
         rest = region_from(
-            following, around([last, *line]), line[0].top - 1.2 * size, "below", size
+            following, bounding_rect([last, *line]), line[0].top - 1.2 * size, "below", size
         )
         if rest and not any(r.view is following and r.edges.meets(rest.edges) for r in taken):
             yield rest
@@ -91,15 +91,15 @@ def _overleaf(pages: _Pages, view: View, last: Rect, taken: Sequence[Region]) ->
 
 def _parts(
     pages: _Pages, region: Region, taken: Sequence[Region]
-) -> Iterator[tuple[Region, Recovery]]:
+) -> Iterator[tuple[Region, GridReader]]:
     """A table, and the rest of it on the following pages."""
-    part: tuple[Region, Recovery] | None = region, Recovery(region)
+    part: tuple[Region, GridReader] | None = region, GridReader(region)
     while part:
         yield part
         region, found = part
         rests = _overleaf(pages, region.view, region.edges, taken) if region.side != "above" else ()
         aligned = (r for r in rests if abs(r.edges.width / region.edges.width - 1) < 0.15)
-        read = ((rest, Recovery(rest)) for rest in aligned)
+        read = ((rest, GridReader(rest)) for rest in aligned)
         part = next((own for own in read if len(own[1].columns) == len(found.columns)), None)
 
 
@@ -129,14 +129,16 @@ def _passage(number: int, words: Sequence[Word], tables: Sequence[Grid]) -> Pass
     boxes = [
         [c.box for row in g.rows for c in row if c.box and c.box.page == number] for g in tables
     ]
-    inside = [around(Rect(b.left, b.top, b.right, b.bottom) for b in own) for own in boxes if own]
+    inside = [
+        bounding_rect(Rect(b.left, b.top, b.right, b.bottom) for b in own) for own in boxes if own
+    ]
     words = [w for w in without_line_numbers(words) if not any(w.meets(t) for t in inside)]
     starts = [0, *itertools.accumulate(len(word.text) + 1 for word in words)]
 
     def locate(start: int, end: int) -> Box:
         own = [w for w, at in zip(words, starts, strict=False) if start - len(w.text) < at < end]
         level = [word for word in own if word.shares_y(own[-1]) > 0]
-        return Box(number, own[-1].turn, *around(level).edges)
+        return Box(number, own[-1].turn, *bounding_rect(level).edges)
 
     return Passage(" ".join(word.text for word in words), number, locate)
 

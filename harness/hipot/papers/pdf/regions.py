@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from hipot.papers.pdf.geometry import Rect, around
-from hipot.papers.pdf.view import Phrase, PlacedCaption, View, lines_of
-from hipot.printed.shapes import is_numeric
+from hipot.papers.pdf.page import Rect, bounding_rect
+from hipot.papers.pdf.view import PageView, Phrase, PlacedCaption, lines_of
+from hipot.printed.cells import is_numeric
 
 Side = Literal["below", "above", "beside"]
 Step = Rect | list[Phrase]
@@ -18,7 +18,7 @@ Step = Rect | list[Phrase]
 
 @dataclass(frozen=True, eq=False)
 class Region:
-    view: View
+    view: PageView
     edges: Rect
     phrases: Sequence[Phrase]
     side: Side
@@ -27,7 +27,7 @@ class Region:
 
 
 def _extent(step: Step) -> Rect:
-    return around(step) if isinstance(step, list) else step
+    return bounding_rect(step) if isinstance(step, list) else step
 
 
 def _figures(line: Sequence[Phrase]) -> int:
@@ -38,7 +38,7 @@ def _is_row(line: Sequence[Phrase]) -> bool:
     return len(line) > 1 or _figures(line) > 1 or (len(line[0].words) > 2 and not line[0].prose)
 
 
-def _steps(view: View, lane: Rect, start: float, way: int) -> list[Step]:
+def _steps(view: PageView, lane: Rect, start: float, way: int) -> list[Step]:
     """All that lies in the lane past `start`, nearest first."""
 
     def ahead(item: Rect) -> bool:
@@ -60,7 +60,7 @@ def _ends_table(line: Sequence[Phrase], lane: Rect, framed: bool, last: Step | N
     return last is None or (isinstance(last, list) and all(phrase.prose for phrase in last))
 
 
-def _walk(view: View, lane: Rect, start: float, way: int, size: float) -> list[Step]:
+def _walk(view: PageView, lane: Rect, start: float, way: int, size: float) -> list[Step]:
     """The steps from `start` to the first that cannot be a part of the same table."""
     taken: list[Step] = []
     edge, framed, closed, caption = start, False, False, size
@@ -93,7 +93,7 @@ def _frame(steps: Sequence[Step]) -> list[int]:
     lines = [step for step in steps if isinstance(step, list) and _is_row(step)]
     if not rules or not lines:
         return []
-    usual = statistics.median(around(line).width for line in lines)
+    usual = statistics.median(bounding_rect(line).width for line in lines)
     first = next((rule for rule in rules if rule.width > 0.9 * usual), None)
     return [
         index
@@ -138,14 +138,14 @@ def _trimmed(steps: list[Step], way: int) -> tuple[list[Step], list[Step]]:
     return steps[first : last + 1], steps[last + 1 :]
 
 
-def _text_column(view: View, own: Rect) -> Rect:
+def _text_column(view: PageView, own: Rect) -> Rect:
     """The column of prose in which it stands."""
     prose = [p for p in view.phrases if p.prose and not p.in_caption and p.shares_x(own) > 0]
     near = sorted(prose, key=lambda phrase: abs(phrase.y - own.y))[:3]
-    return around([own, *near]) if near else view.edges
+    return bounding_rect([own, *near]) if near else view.edges
 
 
-def _could_name(view: View, placed: PlacedCaption, phrase: Phrase) -> bool:
+def _could_name(view: PageView, placed: PlacedCaption, phrase: Phrase) -> bool:
     """Whether a caption stands over or under it, with no paragraph between them."""
     low, high = sorted((placed.y, phrase.y))
     column = _text_column(view, placed)
@@ -153,7 +153,9 @@ def _could_name(view: View, placed: PlacedCaption, phrase: Phrase) -> bool:
     return column.shares_x(phrase) > 0 and not any(p.prose and not p.in_caption for p in between)
 
 
-def _belongs(view: View, phrase: Phrase, table: Rect, levels: Sequence[float], home: Rect) -> bool:
+def _belongs(
+    view: PageView, phrase: Phrase, table: Rect, levels: Sequence[float], home: Rect
+) -> bool:
     """Whether what stands over and under a phrase beside the table is one more column of it."""
     column = [p for p in view.phrases if p.shares_x(phrase) > 0 and p.shares_y(table) > 0]
     level = [p for p in column if any(abs(p.baseline - y) < 1 for y in levels)]
@@ -168,12 +170,12 @@ def _belongs(view: View, phrase: Phrase, table: Rect, levels: Sequence[float], h
     return 2 * len(level) >= len(column) or phrase.shares_x(table) > -6 * phrase.size
 
 
-def _widened(view: View, steps: Sequence[Step], home: Rect) -> Rect:
+def _widened(view: PageView, steps: Sequence[Step], home: Rect) -> Rect:
     """Rules say how wide a table is. Without them, it takes in what lines up with its rows."""
     if frame := _frame(steps):
-        ruled = around(_extent(steps[index]) for index in frame)
+        ruled = bounding_rect(_extent(steps[index]) for index in frame)
         return Rect(ruled.left - 1, 0, ruled.right + 1, 0)
-    extent = around(map(_extent, steps))
+    extent = bounding_rect(map(_extent, steps))
     levels = [step[0].baseline for step in steps if isinstance(step, list)]
     band = [p for p in view.phrases if extent.top < p.y < extent.bottom]
     for way in (1, -1):
@@ -188,7 +190,7 @@ def _widened(view: View, steps: Sequence[Step], home: Rect) -> Rect:
     return Rect(extent.left, 0, extent.right, 0)
 
 
-def region_from(view: View, lane: Rect, start: float, side: Side, size: float) -> Region | None:
+def region_from(view: PageView, lane: Rect, start: float, side: Side, size: float) -> Region | None:
     """The table that begins at `start`, somewhere across `lane`."""
     way = -1 if side == "above" else 1
     home = _text_column(view, Rect(lane.left, start, lane.right, start))
@@ -204,7 +206,7 @@ def region_from(view: View, lane: Rect, start: float, side: Side, size: float) -
     lines = [step for step in table if isinstance(step, list)]
     if sum(_is_row(line) and line[0].upright for line in lines) < 2:
         return None
-    edges = around(map(_extent, table))
+    edges = bounding_rect(map(_extent, table))
     under = [
         p
         for p in view.phrases
@@ -217,7 +219,7 @@ def region_from(view: View, lane: Rect, start: float, side: Side, size: float) -
     return Region(view, edges, [phrase for line in lines for phrase in line], side, notes)
 
 
-def _candidates(view: View, placed: PlacedCaption) -> list[Region]:
+def _candidates(view: PageView, placed: PlacedCaption) -> list[Region]:
     size = placed.size
     starts: dict[Side, float] = {"below": placed.bottom - 0.4 * size}
     starts |= {} if placed.in_paragraph else {"above": placed.top}
@@ -233,7 +235,7 @@ def _candidates(view: View, placed: PlacedCaption) -> list[Region]:
     return list(filter(None, regions))
 
 
-def regions_of(views: Sequence[View]) -> dict[PlacedCaption, Region | None]:
+def regions_of(views: Sequence[PageView]) -> dict[PlacedCaption, Region | None]:
     """Each caption's table. One that lies between two takes what no other caption needs, or else
     the side on which this paper has its tables."""
     open_ = {h: _candidates(view, h) for view in views for h in view.captions}

@@ -7,11 +7,9 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from hipot.papers.document import Caption, caption_in
-from hipot.papers.measures import WORDS
-from hipot.papers.pdf.geometry import Rect, around
-from hipot.papers.pdf.rules import level_rules, upright_rules
-from hipot.papers.pdf.words import Word
-from hipot.printed.shapes import is_numeric
+from hipot.papers.pdf.page import Rect, Word, bounding_rect, level_rules, upright_rules
+from hipot.papers.table import WORDS
+from hipot.printed.cells import is_numeric
 
 
 @dataclass(eq=False, slots=True)
@@ -48,7 +46,7 @@ class PlacedCaption(Rect):
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class PageView:
     page: int
     turn: int
     edges: Rect
@@ -58,12 +56,12 @@ class View:
     captions: Sequence[PlacedCaption]
 
 
-Set = TypeVar("Set", Word, Phrase)
+WordOrPhrase = TypeVar("WordOrPhrase", Word, Phrase)
 
 
-def lines_of(items: Iterable[Set]) -> list[list[Set]]:
+def lines_of(items: Iterable[WordOrPhrase]) -> list[list[WordOrPhrase]]:
     """Those that share a baseline, from the top down and each from the left."""
-    lines: list[list[Set]] = []
+    lines: list[list[WordOrPhrase]] = []
     level = reach = 0.0
     for baseline, item in sorted(((i.baseline, i) for i in items), key=lambda pair: pair[0]):
         if not lines or baseline - level > min(reach, 0.3 * item.size):
@@ -88,7 +86,7 @@ def _phrases(words: Sequence[Word], turn: int) -> list[Phrase]:
             runs.append([])
         runs[-1].append(word)
     return [
-        Phrase(*around(run).turned(turn - run[0].turn).edges, run, run[0].turn == turn)
+        Phrase(*bounding_rect(run).turned(turn - run[0].turn).edges, run, run[0].turn == turn)
         for run in runs
     ]
 
@@ -100,7 +98,7 @@ def without_line_numbers(words: Sequence[Word]) -> list[Word]:
         own = [word for word in words if word.turn == turn]
         if not (others := [word for word in own if not word.text.isdigit()]):
             continue
-        text = around(others)
+        text = bounding_rect(others)
         for margin in (
             [word for word in own if word.right < text.left],
             [word for word in own if word.left > text.right],
@@ -166,10 +164,12 @@ def _caption_lines(first: Phrase, phrases: Sequence[Phrase], rules: Sequence[Rec
         if not (level and 0 < gap < 3 * first.size) or caption_in(phrase.text):
             break
         lines.append(phrase)
-    last = Phrase(*around(lines).edges, [word for line in lines for word in line.words])
+    last = Phrase(*bounding_rect(lines).edges, [word for line in lines for word in line.words])
     bare = len(last.words) <= 2
     while below := _next_line(last, phrases, 2.6 if bare else 1.55):
-        line = Phrase(*around(below).edges, [word for phrase in below for word in phrase.words])
+        line = Phrase(
+            *bounding_rect(below).edges, [word for phrase in below for word in phrase.words]
+        )
         gaps = [b.left - a.right for a, b in itertools.pairwise(below)]
         aligned = min(abs(line.left - p.left) for p in (last, *lines[:2])) < 1.5 * last.size
         centred = abs(line.x - last.x) < last.size
@@ -207,13 +207,17 @@ def _captions(phrases: Sequence[Phrase], rules: Sequence[Rect]) -> list[PlacedCa
         lines = _caption_lines(phrase, phrases, rules)
         if caption := caption_in(" ".join(line.text for line in lines)):
             caption = replace(caption, text=re.sub(r"(?<=[a-z])- (?=[a-z])", "", caption.text))
-            captions.append(PlacedCaption(*around(lines).edges, caption, phrase.size, in_paragraph))
+            captions.append(
+                PlacedCaption(*bounding_rect(lines).edges, caption, phrase.size, in_paragraph)
+            )
         for line in lines:
             line.in_caption = not in_paragraph
     return captions
 
 
-def see(page: int, edges: Rect, words: Sequence[Word], drawn: Sequence[Rect], turn: int) -> View:
+def view_page(
+    page: int, edges: Rect, words: Sequence[Word], drawn: Sequence[Rect], turn: int
+) -> PageView:
     """The page, turned so that text of this `turn` is upright."""
     drawn = [rule.turned(turn) for rule in drawn]
     rules = level_rules(drawn)
@@ -221,4 +225,4 @@ def see(page: int, edges: Rect, words: Sequence[Word], drawn: Sequence[Rect], tu
     upright = [phrase for phrase in phrases if phrase.upright]
     _mark_prose(upright, rules)
     captions = _captions(upright, rules)
-    return View(page, turn, edges.turned(turn), phrases, rules, upright_rules(drawn), captions)
+    return PageView(page, turn, edges.turned(turn), phrases, rules, upright_rules(drawn), captions)

@@ -7,14 +7,24 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from oilpaper.arrays import FloatArray, IntArray
-from oilpaper.networks.architecture import Architecture, Placed, place
+from oilpaper.networks.architecture import Architecture, PlacedLayer, place
 from oilpaper.networks.backends import LOSSES, Float32
 from oilpaper.networks.layers import Layer
-from oilpaper.networks.native import kernels, steps
+from oilpaper.networks.native import kernels
+from oilpaper.networks.native import layers as steps
 from oilpaper.networks.native.formulas import BETA_1, BETA_2
-from oilpaper.networks.native.recurrent import Bidirectional, Gru, Lstm
+from oilpaper.networks.native.layers import (
+    Bidirectional,
+    Dense,
+    Gru,
+    KernelLayer,
+    KernelWeights,
+    LayerChain,
+    Lstm,
+    Masks,
+    aligned,
+)
 from oilpaper.networks.native.simd import LANES
-from oilpaper.networks.native.steps import Chain, Dense, Masks, Step, Weights, aligned
 
 _ROWS_PER_RUN = 32
 """Few enough for a batch's states to stay in the processor's cache."""
@@ -45,21 +55,23 @@ class _Model:
         pairs = zip(self._places, self._shapes, strict=True)
         return [np.concatenate(places).reshape(shape) for places, shape in pairs]
 
-    def _matrix(self, rows: int, columns: int) -> Weights:
+    def _matrix(self, rows: int, columns: int) -> KernelWeights:
         part = slice(self._used, self._used + rows * columns)
         self._used = -(-part.stop // LANES) * LANES
-        return Weights(*(row[0, part].reshape(rows, columns) for row in (self.values, self.slopes)))
+        return KernelWeights(
+            *(row[0, part].reshape(rows, columns) for row in (self.values, self.slopes))
+        )
 
     def _dense(
         self, shape: Sequence[int], activation: str = "linear", *, bias: bool = True
-    ) -> Step:
+    ) -> KernelLayer:
         parts = [self._matrix(math.prod(shape[:-1]), shape[-1])]
         if bias:
             parts.append(self._matrix(1, shape[-1]))
         self._places += [[part.values] for part in parts]
-        return Chain([Dense(*parts), *steps.ACTIVATIONS[activation]()])
+        return LayerChain([Dense(*parts), *steps.ACTIVATIONS[activation]()])
 
-    def _cell(self, placed: Placed, *, reverse: bool) -> Step:
+    def _cell(self, placed: PlacedLayer, *, reverse: bool) -> KernelLayer:
         (width, sums), (units, _) = placed.weights[0].shape, placed.weights[1].shape
         way = {"keep_steps": len(placed.output) == 2, "reverse": reverse}
         if placed.layer.kind == "lstm":
@@ -70,7 +82,7 @@ class _Model:
         self._places += [[kernel.values], [stacked.values[:-1]], [bias.values, stacked.values[-1:]]]
         return Gru(Dense(kernel, bias), stacked, **way)
 
-    def _step(self, placed: Placed) -> Step:
+    def _step(self, placed: PlacedLayer) -> KernelLayer:
         layer, shapes = placed.layer, [weight.shape for weight in placed.weights]
         match layer.kind:
             case "lstm" | "gru":
@@ -82,22 +94,24 @@ class _Model:
                 return self._dense(shapes[0], layer.activation)
             case "conv1d":
                 lags = steps.Lags(layer.kernel_size)
-                return Chain([lags, self._dense(shapes[0], layer.activation)])
+                return LayerChain([lags, self._dense(shapes[0], layer.activation)])
             case "max_pooling":
                 return steps.MaxPooling(layer.size)
             case "flatten":
                 return steps.Flatten()
             case "dropout":
-                return steps.Dropout(layer.rate)
+                return steps.KernelDropout(layer.rate)
             case "attention":
                 return steps.Attention(self._dense(shapes[0], "tanh"), self._dense(shapes[2]))
             case "residual":
                 inner = self._chain(placed.inner)
-                return steps.Residual(inner, Chain([self._dense(s, bias=False) for s in shapes]))
+                return steps.Residual(
+                    inner, LayerChain([self._dense(s, bias=False) for s in shapes])
+                )
         raise ValueError(f"layers: {layer.kind} has no kernel")
 
-    def _chain(self, layers: Sequence[Placed]) -> Chain:
-        return Chain([self._step(placed) for placed in layers])
+    def _chain(self, layers: Sequence[PlacedLayer]) -> LayerChain:
+        return LayerChain([self._step(placed) for placed in layers])
 
 
 class _Trainer:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from hipot.experiments.engine import check, task_of
+from hipot.experiments.engine import check_study, task_of
 from hipot.experiments.study import Study
 from hipot.grading.pipeline import load_specs
 from hipot.trials.trial import InlineRunner
@@ -50,7 +50,7 @@ def task(write_spec, tmp_path, log):
             f"      split: {{chronological: {split}}}, {settings}}}\n"
         )
         made = Study(load_specs([path])[0], "e", **study)
-        check(made)
+        check_study(made)
         return task_of(made)
 
     return make

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from hipot.errors import InputError
-from hipot.experiments.engine import check, task_of
+from hipot.experiments.engine import check_study, task_of
 from hipot.experiments.metrics import METRICS
-from hipot.experiments.series.metrics import Forecast, convergence_epoch
+from hipot.experiments.series.metrics import CurveForecast, convergence_epoch
 from hipot.experiments.series.sources import Curve
 from hipot.experiments.study import Study
 from hipot.grading.options import Options
@@ -32,7 +32,7 @@ def currents(write_spec):
             f"             {source}}}}}}}, {settings}}}\n"
         )
         made = Study(load_specs([path])[0], "e", **study)
-        check(made)
+        check_study(made)
         return task_of(made)
 
     return make
@@ -125,7 +125,7 @@ def test_metrics_of_a_forecast_that_starts_high_and_ends_low(metric, expected):
     value = np.repeat([5.0, 2.0], 10).reshape(1, 20, 1)
     outputs = {"value": value, "mean": value, "actual": 0 * value + 4, "spread": 0 * value + 1}
     curve = Curve(value[0], facts={"per_ampere": 3, "conductivity": 5})
-    forecast = Forecast(
+    forecast = CurveForecast(
         curve=curve, origins=np.array([0]), leads=np.arange(1, 21), outputs=outputs, facts={}
     )
     assert METRICS["series"][metric].measure(forecast) == pytest.approx(expected)

@@ -15,9 +15,7 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
 
 from hipot.errors import InputError
-from hipot.experiments.families.base import Examples
-from hipot.experiments.families.known import FAMILIES
-from hipot.experiments.families.scikit import Estimator
+from hipot.experiments.estimators import FAMILIES, ScikitFamily, TrainingExamples
 from hipot.report.figures import draw
 
 random = np.random.default_rng(0)
@@ -248,7 +246,7 @@ def test_a_parameter_that_is_not_listed_is_refused(rerun):
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize(
-    "name", [n for n, family in FAMILIES.items() if issubclass(family, Estimator)]
+    "name", [n for n, family in FAMILIES.items() if issubclass(family, ScikitFamily)]
 )
 def test_every_listed_estimator_has_its_parameters_and_learns(name):
     family = FAMILIES[name]
@@ -256,10 +254,13 @@ def test_every_listed_estimator_has_its_parameters_and_learns(name):
     inputs = X / [1, 50]
     if "classification" in family.tasks:
         y = ROWS.fault.to_numpy()
-        assert np.mean(family().fit(Examples(inputs, y), 0).predict(inputs) == y) > 0.5
+        assert np.mean(family().fit(TrainingExamples(inputs, y), 0).predict(inputs) == y) > 0.5
     else:
         for y in (9 * SIGNAL, 9 * np.column_stack([SIGNAL, -SIGNAL])):
-            assert metrics.r2_score(y, family().fit(Examples(inputs, y), 0).predict(inputs)) > 0.3
+            assert (
+                metrics.r2_score(y, family().fit(TrainingExamples(inputs, y), 0).predict(inputs))
+                > 0.3
+            )
 
 
 DIAGNOSIS = """

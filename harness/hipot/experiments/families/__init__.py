@@ -1,1 +1,0 @@
-"""Families of models, behind one interface to fit and predict."""

@@ -1,0 +1,272 @@
+"""Rectangles on a page, with y running down.
+
+The words of a page, each with its place, size and weight.
+
+The straight lines of a page.
+"""
+
+import ctypes
+import itertools
+import math
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import pypdfium2
+import pypdfium2.raw as pdfium
+
+
+@dataclass(eq=False, slots=True)
+class Rect:
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    @property
+    def width(self) -> float:
+        return self.right - self.left
+
+    @property
+    def x(self) -> float:
+        return (self.left + self.right) / 2
+
+    @property
+    def y(self) -> float:
+        return (self.top + self.bottom) / 2
+
+    @property
+    def edges(self) -> tuple[float, float, float, float]:
+        return self.left, self.top, self.right, self.bottom
+
+    def shares_x(self, other: "Rect") -> float:
+        """The width that both cover; less than zero, the gap between them."""
+        # Spelt out, since this is the reader's innermost loop and min() takes thrice as long.
+        right = self.right if self.right < other.right else other.right
+        return right - (self.left if self.left > other.left else other.left)
+
+    def shares_y(self, other: "Rect") -> float:
+        return min(self.bottom, other.bottom) - max(self.top, other.top)
+
+    def meets(self, other: "Rect") -> bool:
+        return self.shares_x(other) > 0 and self.shares_y(other) > 0
+
+    def turned(self, quarters: int) -> "Rect":
+        """As seen by a reader of text that is turned so many quarters anticlockwise."""
+        left, top, right, bottom = self.edges
+        for _ in range(quarters % 4):
+            left, top, right, bottom = -bottom, left, -top, right
+        return Rect(left, top, right, bottom)
+
+
+def bounding_rect(rects: Iterable[Rect]) -> Rect:
+    lefts, tops, rights, bottoms = zip(*(rect.edges for rect in rects), strict=True)
+    return Rect(min(lefts), min(tops), max(rights), max(bottoms))
+
+
+UNREADABLE = "\ufffd"
+_BOLD = re.compile(
+    r"(?i:bold|black|heavy|demi|-medi(?!um))|[.-]B[Id]?(\+\w+)?$|BX|CMB\d|CMMIB|SFB|[a-z]T[BZ]I?$"
+)
+_FIXED_PITCH = re.compile(r"(?i)courier|mono|cmtt|consol|MonL|sftt")
+_ASCENT, _DESCENT = 0.72, 0.2
+"""In ems. Fonts' own figures vary too much to tell lines apart by."""
+
+
+@dataclass(eq=False, slots=True)
+class Word(Rect):
+    """Its edges are as seen by a reader of its own `turn`."""
+
+    text: str
+    size: float
+    turn: int
+    bold: bool
+    fixed_pitch: bool
+    hidden: bool
+    """It is not painted, as with the text that OCR lays over a scan."""
+
+    @property
+    def baseline(self) -> float:
+        return self.bottom - _DESCENT * self.size
+
+
+@dataclass(frozen=True, slots=True)
+class _Style:
+    font: str
+    size: float
+    turn: int | None
+    """None for slanting text, such as a watermark."""
+    bold: bool
+    fixed_pitch: bool
+    hidden: bool
+
+
+def _style(
+    text_page: pdfium.FPDF_TEXTPAGE, index: int, text_object: pdfium.FPDF_PAGEOBJECT
+) -> _Style:
+    name, matrix = ctypes.create_string_buffer(256), pdfium.FS_MATRIX()
+    pdfium.FPDFText_GetFontInfo(text_page, index, name, len(name), None)
+    pdfium.FPDFText_GetMatrix(text_page, index, matrix)
+    font = name.value.decode("latin-1")
+    quarters = math.atan2(matrix.b, matrix.a) / (math.pi / 2)
+    mode = pdfium.FPDFTextObj_GetTextRenderMode(text_object)
+    return _Style(
+        font,
+        abs(pdfium.FPDFText_GetFontSize(text_page, index)) * math.hypot(matrix.c, matrix.d),
+        round(quarters) % 4 if abs(quarters - round(quarters)) < 0.05 else None,
+        bool(_BOLD.search(font)) or mode == pdfium.FPDF_TEXTRENDERMODE_FILL_STROKE,
+        bool(_FIXED_PITCH.search(font)),
+        mode == pdfium.FPDF_TEXTRENDERMODE_INVISIBLE,
+    )
+
+
+def plain(text: str) -> str:
+    """Ligatures and mathematical alphabets become letters, and a glyph with no meaning shows."""
+    if text.isascii() and text.isprintable():
+        return text
+    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    text = re.sub(
+        "[\ufb00-\ufb06\U0001d400-\U0001d7ff]", lambda m: unicodedata.normalize("NFKC", m[0]), text
+    )
+    text = re.sub("[\u2010\u2011\u00ad]", "-", text)
+    return "".join(c if c.isprintable() else UNREADABLE for c in text)
+
+
+class _Typesetter:
+    """Gathers glyphs, in the order in which they are drawn, into words."""
+
+    def __init__(self) -> None:
+        self.words: list[Word] = []
+        self.word: Word | None = None
+        self.font = ""
+        self.raised = self.spaced = False
+
+    def add(self, glyph: str, style: _Style, left: float, right: float, baseline: float) -> None:
+        word, size = self.word, style.size
+        if word is not None and word.turn == style.turn:
+            rise, gap = word.baseline - baseline, left - word.right
+            script = size < 0.9 * word.size and 0.1 < abs(rise) / word.size < 0.7
+            level = abs(rise) < 0.2 * word.size and not self.spaced
+            raised = script and rise > 0
+            widest = 0.4 if raised else 0.2 if word.text[-1].isupper() else 0.15
+            if (script or level) and -1.1 < gap / word.size < widest:
+                if word.text.isdigit() and glyph.isdigit() and level and style.font != self.font:
+                    word.text = UNREADABLE  # Some symbol fonts give a minus the code of a digit.
+                word.text += f"^{glyph}" if raised and not self.raised else glyph
+                word.right = max(word.right, right)
+                if glyph.isdigit() and word.text[:-1].strip("+-\u2212(<.") == "":
+                    word.bold = style.bold
+                self.font, self.raised, self.spaced = style.font, raised, False
+                return
+        top, bottom = baseline - _ASCENT * size, baseline + _DESCENT * size
+        looks = style.bold, style.fixed_pitch, style.hidden
+        self.word = Word(left, top, right, bottom, glyph, size, style.turn or 0, *looks)
+        self.words.append(self.word)
+        self.font, self.raised, self.spaced = style.font, False, False
+
+
+def read_words(text_page: pdfium.FPDF_TEXTPAGE) -> list[Word]:
+    """In the order in which they are drawn, which for prose is that of reading."""
+    setter, styles = _Typesetter(), dict[bytes, _Style]()
+    box, x, y = pdfium.FS_RECTF(), ctypes.c_double(), ctypes.c_double()
+    for index in range(pdfium.FPDFText_CountChars(text_page)):
+        glyph = chr(min(pdfium.FPDFText_GetUnicode(text_page, index), 0x10FFFF))
+        if glyph.isspace():
+            # The spaces that PDFium guesses at split numbers that are set wide; the gap decides.
+            overhangs = setter.word is not None and setter.word.text[-1] == "f"
+            setter.spaced |= overhangs or not pdfium.FPDFText_IsGenerated(text_page, index)
+            continue
+        if glyph == "\x02" and pdfium.FPDFText_IsHyphen(text_page, index):
+            glyph = "-"
+        text_object = pdfium.FPDFText_GetTextObject(text_page, index)
+        style = styles.get(key := bytes(text_object))
+        if style is None:
+            style = styles[key] = _style(text_page, index, text_object)
+        if style.turn is None or style.size <= 0:
+            continue
+        pdfium.FPDFText_GetLooseCharBox(text_page, index, box)
+        pdfium.FPDFText_GetCharOrigin(text_page, index, x, y)
+        if style.turn == 0:
+            setter.add(glyph, style, x.value, box.right, -y.value)
+        else:
+            origin = Rect(x.value, -y.value, x.value, -y.value).turned(style.turn)
+            seen = Rect(box.left, -box.top, box.right, -box.bottom).turned(style.turn)
+            setter.add(glyph, style, origin.left, seen.right, origin.top)
+    for word in setter.words:
+        word.text = plain(word.text)
+    return setter.words
+
+
+_THICKEST = 3.2
+_MAX_OBJECTS = 20_000
+_MAX_SEGMENTS = 2_000
+"""Past these, it is a plot."""
+
+
+def _is_thin(rect: Rect) -> bool:
+    return min(rect.width, rect.bottom - rect.top) <= _THICKEST
+
+
+def _box(points: Sequence[tuple[float, float]]) -> Rect:
+    xs, ys = zip(*points, strict=True)
+    return Rect(min(xs), -max(ys), max(xs), -min(ys))
+
+
+def _strokes(path: pdfium.FPDF_PAGEOBJECT, matrix: pypdfium2.PdfMatrix) -> Iterator[Rect]:
+    """The sides of a stroked path, or the thin parts of a filled one."""
+    fill, stroked = ctypes.c_int(), ctypes.c_int()
+    pdfium.FPDFPath_GetDrawMode(path, fill, stroked)
+    x, y = ctypes.c_float(), ctypes.c_float()
+    parts: list[list[tuple[float, float]]] = []
+    count = pdfium.FPDFPath_CountSegments(path)
+    for index in range(count if count <= _MAX_SEGMENTS else 0):
+        segment = pdfium.FPDFPath_GetPathSegment(path, index)
+        kind = pdfium.FPDFPathSegment_GetType(segment)
+        if kind == pdfium.FPDF_SEGMENT_BEZIERTO:
+            return
+        pdfium.FPDFPathSegment_GetPoint(segment, x, y)
+        if kind == pdfium.FPDF_SEGMENT_MOVETO or not parts:
+            parts.append([])
+        parts[-1].append(matrix.on_point(x.value, y.value))
+    for points in parts:
+        yield from map(_box, itertools.pairwise(points)) if stroked.value else [_box(points)]
+
+
+def read_rules(page: pypdfium2.PdfPage) -> list[Rect]:
+    """Thin paths, and the thin images that some programs draw in their place."""
+    found: list[Rect] = []
+    outer = [pypdfium2.PdfMatrix()]
+    for item in itertools.islice(page.get_objects(max_depth=4), _MAX_OBJECTS):
+        del outer[item.level + 1 :]
+        if item.type == pdfium.FPDF_PAGEOBJ_FORM:
+            outer.append(item.get_matrix().multiply(outer[-1]))
+        elif item.type == pdfium.FPDF_PAGEOBJ_PATH:
+            found += _strokes(item.raw, item.get_matrix().multiply(outer[-1]))
+        elif item.type == pdfium.FPDF_PAGEOBJ_IMAGE:
+            left, bottom, right, top = outer[-1].on_rect(*item.get_bounds())
+            found.append(Rect(left, -top, right, -bottom))
+    return list(filter(_is_thin, found))
+
+
+def level_rules(rules: Sequence[Rect]) -> list[Rect]:
+    """Those that run across, with the pieces of each joined and no thickness left."""
+    across = sorted((r for r in rules if r.width > r.bottom - r.top), key=lambda rule: rule.y)
+    levels: list[list[Rect]] = []
+    for rule in across:
+        if not levels or rule.y - levels[-1][0].y > 0.6:
+            levels.append([])
+        levels[-1].append(rule)
+    joined: list[Rect] = []
+    for level in levels:
+        y = level[0].y
+        for rule in sorted(level, key=lambda rule: rule.left):
+            if joined and joined[-1].top == y and rule.left - joined[-1].right < 1.6:
+                joined[-1].right = max(joined[-1].right, rule.right)
+            else:
+                joined.append(Rect(rule.left, y, rule.right, y))
+    return [rule for rule in joined if rule.width > 4]
+
+
+def upright_rules(rules: Sequence[Rect]) -> list[Rect]:
+    return [rule.turned(-1) for rule in level_rules([rule.turned(1) for rule in rules])]

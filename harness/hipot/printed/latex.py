@@ -1,0 +1,273 @@
+"""LaTeX as text to be read. Macros are substituted, within limits, and nothing is executed.
+
+LaTeX's `tabular` and its kin.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
+
+from hipot.errors import InputError
+from hipot.printed.cells import Grid, PrintedCell, check_size, padded
+
+MAX_CHARACTERS = 10_000_000
+_MAX_DEPTH = 6
+
+_TOKEN = re.compile(r"\\.|[{}]", re.DOTALL)
+_DEFINITION = re.compile(
+    r"\\(?:(?:re)?newcommand|providecommand|DeclareRobustCommand)\*?\s*\{?\s*\\(\w+)\s*\}?"
+    r"\s*(?:\[(\d)\])?\s*(?=\{)|\\def\s*\\([A-Za-z]+)((?:#\d)*)\s*(?=\{)"
+)
+_UNPRINTED = {
+    "label": 1, "vspace": 1, "hspace": 1, "rule": 2, "phantom": 1, "hphantom": 1, "vphantom": 1,
+    "cellcolor": 1, "rowcolor": 1, "color": 1, "footnote": 1, "thanks": 1, "fontsize": 2,
+    "ref": 1, "eqref": 1, "includegraphics": 1, "setlength": 2, "sout": 1,
+    "textcolor": 1, "colorbox": 1, "rotatebox": 1, "scalebox": 1, "resizebox": 2, "raisebox": 1,
+    "parbox": 1, "makebox": 0, "makecell": 0, "thead": 0, "shortstack": 0, "href": 1,
+}  # fmt: skip
+"""How many of each macro's arguments print nothing. Any that follow stay as groups."""
+_USUAL = {r"\pm": "\u00b1", r"\%": "%", r"\times": "\u00d7", r"\cdot": "\u00b7", r"\\": " "}
+_SKIPPED = re.compile(rf"\\({'|'.join(_UNPRINTED)})(?![A-Za-z])\*?")
+_WRAPPER = re.compile(
+    r"\\(text(bf|it|rm|sc|tt|sf)?|math(bf|rm|it)|mbox|bm|boldsymbol|u(nder)?line|ul|num)\b"
+)
+
+
+def group_end(text: str, start: int) -> int:
+    """Just past the brace that closes the one at `start`; the end, if none does."""
+    depth = 0
+    for token in _TOKEN.finditer(text, start):
+        depth += {"{": 1, "}": -1}.get(token[0], 0)
+        if depth == 0:
+            return token.end()
+    return len(text)
+
+
+def arguments(text: str, start: int, count: int) -> tuple[list[str], int]:
+    """The next `count` arguments in braces, passing over optional ones, and where they end."""
+    found: list[str] = []
+    while True:
+        optional = re.compile(r"\s*(\[[^\]\n]{0,200}\]|\([lr]{1,2}(\{[^}]*\})?\))").match(
+            text, start
+        )
+        if optional and (len(found) < count or not count):
+            start = optional.end()
+            continue
+        opening = re.compile(r"\s*(\{|\\[A-Za-z]+|\S)").match(text, start)
+        if len(found) == count or not opening:
+            return found + [""] * (count - len(found)), start
+        start = group_end(text, opening.start(1)) if opening[1] == "{" else opening.end()
+        found.append(text[opening.end() : start - 1] if opening[1] == "{" else opening[1])
+
+
+def calls(text: str, name: str, count: int) -> Iterator[tuple[int, list[str], int]]:
+    """Where each use of a macro starts, its arguments, and where it ends."""
+    end = 0
+    for match in re.finditer(rf"\\(?:{name})(?![A-Za-z])\*?", text):
+        if match.start() >= end:
+            found, end = arguments(text, match.end(), count)
+            yield match.start(), found, end
+
+
+def environments(text: str, names: str) -> Iterator[tuple[str, int, int]]:
+    """The name, start and end of the outermost environments that match `names`."""
+    depth = start = 0
+    for match in re.finditer(rf"\\(begin|end)\s*\{{({names})\}}", text):
+        if match[1] == "begin":
+            start, depth = start if depth else match.start(), depth + 1
+        elif depth and not (depth := depth - 1):
+            yield match[2], start, match.end()
+
+
+def without_comments(text: str) -> str:
+    text = re.sub(r"(\\.)|%.*\n?[ \t]*", lambda match: match[1] or "", text)
+    kept, position = [], 0
+    for _, start, end in environments(text, "comment|verbatim|lstlisting"):
+        kept.append(text[position:start])
+        position = end
+    kept, text, depth, position = [], "".join([*kept, text[position:]]), 0, 0
+    for match in re.finditer(r"\\(if(?!f\b|thenelse)[a-z]*|else|fi)\b", text):
+        if not depth and match[1] == "iffalse":
+            kept.append(text[position : match.start()])
+            depth = 1
+        elif depth:
+            depth += -1 if match[1] == "fi" else -(depth == 1) if match[1] == "else" else 1
+            position = match.end()
+    return "".join([*kept, text[position:]])
+
+
+def expanded(text: str) -> str:
+    """The text with its own macros' definitions taken out and put in where they are used."""
+    macros: dict[str, tuple[int, str]] = {}
+    kept, position = [], 0
+    for match in _DEFINITION.finditer(text):
+        if match.start() >= position:
+            kept.append(text[position : match.start()])
+            position = group_end(text, match.end())
+            count = int(match[2] or len(match[4] or "") // 2)
+            macros[match[1] or match[3]] = count, text[match.end() + 1 : position - 1]
+    text = "".join([*kept, text[position:]])
+    for _ in range(_MAX_DEPTH):
+        kept, position, size = [], 0, len(text)
+        for match in re.finditer(r"\\([A-Za-z]+|.)", text):
+            if match[1] in macros and match.start() >= position:
+                count, body = macros[match[1]]
+                given, end = arguments(text, match.end(), count) if count else ([], match.end())
+                for number, argument in enumerate(given, 1):
+                    size += body.count(f"#{number}") * len(argument)
+                    body = body.replace(f"#{number}", argument) if size < MAX_CHARACTERS else ""
+                if (size := size + len(body)) > MAX_CHARACTERS:
+                    raise InputError(f"its macros expand past {MAX_CHARACTERS:,} characters.")
+                kept += [text[position : match.start()], body]
+                position = end
+        if not kept:
+            break
+        text = "".join([*kept, text[position:]])
+    return text
+
+
+@lru_cache(maxsize=4096)
+def _symbol(macro: str) -> str:
+    """A macro that takes arguments prints nothing itself, and they stay."""
+    if macro in _USUAL:
+        return _USUAL[macro]
+    from pylatexenc.latex2text import LatexNodes2Text
+
+    converter = LatexNodes2Text(math_mode="text")
+    known = converter.latex_context.get_macro_spec(macro[1:])
+    printed = getattr(known, "simplify_repl", None)
+    if len(macro) > 2 and not macro[1].isalpha():  # An accent.
+        return str(converter.latex_to_text(macro))
+    return printed if isinstance(printed, str) and "%" not in printed else ""
+
+
+def to_text(source: str) -> str:
+    """What it prints, with a superscript after a caret."""
+    kept, position = [], 0
+    for match in _SKIPPED.finditer(source):
+        if match.start() >= position:
+            kept.append(source[position : match.start()])
+            position = arguments(source, match.end(), _UNPRINTED[match[1]])[1]
+    text = "".join([*kept, source[position:]])
+    text = re.sub(r"\\cite[a-z]*\*?(?:\[[^\]]*\])*\{([^{}]*)\}", r" [\1]", text)
+    text = re.sub(r"(?<=\\footnotemark)\[(\w+)\]", r"{\1}", text)
+    text = re.sub(r"\\(textsuperscript|tnote|footnotemark)\b", "^", text)
+    text = re.sub(r"\\begin\{tabular\}(\[\w\])?\{(@\{\}|[^{}])*\}|\\(begin|end)\{\w+\}", " ", text)
+    text = re.sub(r"(?<!\\)_|\\[,!]", "", _WRAPPER.sub("", text))
+    text = re.sub(r"\\frac\s*\{([^{}]*)\}", r"\1/", text)
+    text = re.sub(
+        r"""\\['`^"~]\{?[A-Za-z]\}?|\\(?:[A-Za-z]+|.)|[{}$]""",
+        lambda match: _symbol(match[0]) if len(match[0]) > 1 else "",
+        text,
+    )
+    text = text.replace("---", "\u2014").replace("--", "\u2013").replace("~", " ")
+    return re.sub(r"\s*\^\s*", "^", " ".join(text.split())).rstrip("^")
+
+
+TABULARS = r"tabular[*xy]?|longtable\*?|tabu|NiceTabular|tblr|supertabular"
+_BREAK = re.compile(r"\\(?:begin|end)\b|\\\\\*?(?:\s*\[[-\d.]+\w\w\])?|\\tabularnewline|\\.|[{}&]")
+_RULES = {
+    "hline|toprule|midrule|bottomrule|hdashline|addlinespace": 0, "Xhline": 1, "specialrule": 3,
+}  # fmt: skip
+_BETWEEN_ROWS = {"cline|cmidrule|cdashline|hhline|noalign|caption|label|arrayrulecolor": 1}
+_LAYOUT = re.compile(r"[A-Za-z@!<>*]")
+_LAYOUT_ARGUMENTS = {**dict.fromkeys("@!<>pmb", 1), "*": 2, "w": 2, "D": 3}
+_BOLD = re.compile(r"\\(textbf|bf|bfseries|mathbf|boldmath|bm|boldsymbol|pmb)(?![A-Za-z])")
+_UNDERLINED = re.compile(r"\\(underline|uline|ul)(?![A-Za-z])")
+
+
+def _split(body: str) -> Iterator[list[str]]:
+    row, start, depth = [], 0, 0
+    for token in _BREAK.finditer(body):
+        depth += {"{": 1, r"\begin": 1, "}": -1, r"\end": -1}.get(token[0], 0)
+        if depth == 0 and token[0].startswith(("&", "\\\\", r"\tabularnewline")):
+            row.append(body[start : token.start()])
+            start = token.end()
+            if token[0] != "&":
+                yield row
+                row = []
+    yield [*row, body[start:]]
+
+
+def _without(source: str, macros: dict[str, int]) -> str:
+    for names, count in macros.items():
+        for start, _, end in reversed(list(calls(source, names, count))):
+            source = source[:start] + source[end:]
+    return source
+
+
+def _unwrapped(source: str, macro: str) -> tuple[str, int]:
+    """The content of a `multicolumn` or `multirow`, and how far it reaches."""
+    for start, (count, _, content), end in calls(source, macro, 3):
+        reach = re.fullmatch(r"\s*(-?\d{1,3})(\.\d*)?\s*", count)
+        return source[:start] + content + source[end:], int(reach[1]) if reach else 1
+    return source, 1
+
+
+def _cell(source: str) -> PrintedCell:
+    # What counts is the style of the first number, not that of a spread after it.
+    digit = re.search(r"\d*\.\d|(?<![\w#])\d+(?![\w,!])", source)
+    lead = source[: digit.start()] if digit else source
+    return PrintedCell(to_text(source), bool(_BOLD.search(lead)), bool(_UNDERLINED.search(lead)))
+
+
+def _layout_and_body(source: str, name: str) -> tuple[str, str]:
+    """The columns, and what lies between them and the end, less a long table's repeated parts."""
+    widths = name in ("tabular*", "tabularx", "tabulary")
+    given, start = arguments(source, source.index("}") + 1, 1 + widths)
+    body = source[start : source.rindex("\\end")]
+    parts = re.split(r"\\end(firsthead|head|foot|lastfoot)\b", body)
+    return given[-1], parts[0] + parts[-1] if len(parts) > 1 else body
+
+
+def _joints(layout: str) -> dict[int, str]:
+    """The columns that only carry on a number, as in `r@{.}l`, and the sign before each."""
+    joints, count, position = {}, 0, 0
+    while token := _LAYOUT.search(layout, position):
+        given, position = arguments(layout, token.end(), _LAYOUT_ARGUMENTS.get(token[0], 0))
+        if token[0] == "*" and given[0].isdecimal() and len(given[0]) < 3 and "*" not in given[1]:
+            layout, position = given[1] * int(given[0]) + layout[position:], 0
+        elif token[0] == "@" and count and to_text(given[0]) in (".", ",", "\u00b1"):
+            joints[count] = to_text(given[0])
+        count += token[0].isalpha()
+        check_size(1, count)
+    return joints
+
+
+def _rejoined(row: list[PrintedCell], joints: dict[int, str]) -> list[PrintedCell]:
+    for column in sorted((c for c in joints if c < len(row)), reverse=True):
+        left, right = row[column - 1], row.pop(column)
+        if right is not left and right.text:
+            row[column - 1] = replace(left, text=f"{left.text}{joints[column]}{right.text}")
+    return row
+
+
+def grids_in(text: str) -> Iterator[Grid]:
+    """Each outermost table of the text."""
+    for name, start, end in environments(text, TABULARS):
+        rows: list[list[PrintedCell]] = []
+        ruled, tall = set(), []
+        layout, body = _layout_and_body(text[start:end], name)
+        for sources in _split(body):
+            first = _without(sources[0], _BETWEEN_ROWS)
+            sources[0] = _without(first, _RULES)
+            if sources[0] != first:
+                ruled.add(len(rows))
+            row: list[PrintedCell] = []
+            for source in sources if len(sources) > 1 or sources[0].strip() else ():
+                content, across = _unwrapped(source, "multicolumn")
+                content, down = _unwrapped(content, "multirow")
+                tall += [(len(rows), len(row), across, down)] if down != 1 else []
+                row += [_cell(content)] * max(across, 1)
+                check_size(len(rows) + 1, len(row))
+            rows += [row] if row else []
+        rows = padded(rows)
+        for top, left, across, down in tall:
+            # Authors stretch the count to centre a label, so it covers only blanks.
+            for number in range(top, top + down, 1 if down > 0 else -1)[1:]:
+                if not 0 <= number < len(rows) or rows[number][left].text:
+                    break
+                rows[number][left : left + across] = rows[top][left : left + across]
+        joints = _joints(layout) if "@" in layout else {}
+        yield Grid([_rejoined(row, joints) for row in rows], None, frozenset(ruled))

@@ -1,1 +1,0 @@
-"""Networks on Keras, each loop compiled by XLA on TensorFlow or JAX."""
