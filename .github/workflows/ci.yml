@@ -25,6 +25,7 @@ jobs:
           - {python: "3.11", environments: "lint,types"}
           - {python: "3.11", environments: "jax"}
           - {python: "3.11", environments: "lowest"}
+          - {python: "3.11", environments: "leaks"}
     steps:
       - uses: actions/checkout@v7
       - uses: actions/setup-python@v7
@@ -32,6 +33,11 @@ jobs:
           python-version: ${{ matrix.python }}
       - run: brew install libomp
         if: runner.os == 'macOS'
+      - name: Install the oldest Python that `hipot leaks --python` supports
+        if: matrix.environments == 'leaks'
+        run: |
+          conda create -q -y -p "$RUNNER_TEMP/oldest" -c conda-forge --override-channels python=3.6
+          sudo ln -s "$RUNNER_TEMP/oldest/bin/python3.6" /usr/local/bin/python3.6
       - run: pip install -c constraints.txt tox tox-uv
       - run: tox --skip-missing-interpreters false -e "$ENVIRONMENTS"
         env:
