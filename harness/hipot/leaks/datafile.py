@@ -9,7 +9,7 @@ import io
 import math
 import re
 import zipfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -18,6 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hipot.errors import InputError, suggestion
+from hipot.leaks.verdicts import NumberUnchanged
 from hipot.spelling import SENTINELS
 from hipot.tables import Cells, ReadOptions, read_cells
 from hipot.tables.columns import DecimalMark
@@ -47,6 +48,8 @@ class ScriptData:
     steps: FloatArray | None
     """Each row's time in usual steps, if the file gives times."""
     write: Callable[[Changes], bytes]
+    unchangeable: Sequence[NumberUnchanged]
+    """The cells that may hold measurements, but that no change of the data reaches."""
 
     def __len__(self) -> int:
         return len(self.values)
@@ -65,6 +68,13 @@ class ScriptData:
                 rows = np.flatnonzero(np.abs(new - self.values[:, at]) > 0)
                 changes |= {(int(self.order[row]), column): float(new[row]) for row in rows}
         return self.write(changes)
+
+    def unchanged_number(self, cut: int) -> NumberUnchanged | None:
+        """Return a number from row `cut` on that changes of the data leave as it is, if any."""
+        earlier_rows = set(self.numbers[:cut].tolist())
+        if self.numbers[0] < self.numbers[-1]:
+            earlier_rows.update(range(self.numbers.min()))
+        return next((cell for cell in self.unchangeable if cell.row not in earlier_rows), None)
 
     def reach(self, cut: int, last: int) -> int:
         """How many steps rows `cut` to `last` stand for, with any gap that follows them."""
@@ -134,25 +144,53 @@ def _text_writer(path: Path, cells: Cells, decimal_comma: bool) -> Callable[[Cha
     return write
 
 
+_SHEET_NUMBER = re.compile(
+    r'(?P<head><(?:\w+:)?c r="(?P<place>\w+)"(?![^>]*t="s")[^>/]*>(?:<f[^>]*/>|<f.*?</f>)?'
+    r"<(?:\w+:)?v>)(?P<value>-?[\d.]+(?:[eE][-+]?\d+)?)(?=<)"
+)
+"""A cell that is stored as a number, in the XML of a worksheet."""
+
+
+def _is_sheet(part_name: str) -> bool:
+    """Return whether a member of a workbook's zip archive is a worksheet."""
+    return part_name.startswith("xl/worksheets/") and part_name.endswith(".xml")
+
+
+def _cell_name(cells: Cells, row: int, column: int) -> str:
+    """Return what a spreadsheet calls the cell at this place in the grid, such as `B7`."""
+    letters = chr(64 + column // 26).strip("@") + chr(65 + column % 26)
+    return f"{letters}{cells.rows[row]}"
+
+
+def _not_stored_as_numbers(path: Path, cells: Cells, values: FloatArray) -> NDArray[np.bool_]:
+    """Mark the numbers that a workbook shows but does not store as such, as in a text cell."""
+    with zipfile.ZipFile(path) as workbook:
+        stored = {
+            (cell["place"], float(cell["value"]))
+            for part_name in filter(_is_sheet, workbook.namelist())
+            for cell in _SHEET_NUMBER.finditer(workbook.read(part_name).decode())
+        }
+    marked = np.zeros(values.shape, bool)
+    for row, column in np.argwhere(np.isfinite(values)).tolist():
+        marked[row, column] = (_cell_name(cells, row, column), values[row, column]) not in stored
+    return marked
+
+
 def _workbook(path: Path, cells: Cells, values: FloatArray, changes: Changes) -> bytes:
     """A cell is changed in each sheet where it has the same place and value."""
-    letters = [chr(64 + (at // 26)).strip("@") + chr(65 + at % 26) for at in range(values.shape[1])]
-    by_place = {f"{letters[c]}{cells.rows[r]}": (values[r, c], v) for (r, c), v in changes.items()}
+    by_place = {_cell_name(cells, *place): (values[place], new) for place, new in changes.items()}
 
     def cell(found: re.Match[str]) -> str:
         old, new = by_place.get(found["place"], (None, 0))
         return f"{found['head']}{new!r}" if old == float(found["value"]) else found[0]
 
-    pattern = (
-        r'(?P<head><(?:\w+:)?c r="(?P<place>\w+)"(?![^>]*t="s")[^>/]*>(?:<f[^>]*/>|<f.*?</f>)?'
-        r"<(?:\w+:)?v>)(?P<value>-?[\d.]+(?:[eE][-+]?\d+)?)(?=<)"
-    )
     written = io.BytesIO()
     with zipfile.ZipFile(path) as source, zipfile.ZipFile(written, "w") as target:
         for name in source.namelist():
             part = source.read(name)
-            is_sheet = name.startswith("xl/worksheets/") and name.endswith(".xml")
-            target.writestr(name, re.sub(pattern, cell, part.decode()) if is_sheet else part)
+            target.writestr(
+                name, _SHEET_NUMBER.sub(cell, part.decode()) if _is_sheet(name) else part
+            )
     return written.getvalue()
 
 
@@ -226,6 +264,50 @@ def _times(grid: NDArray[np.object_], names: list[str], values: FloatArray) -> F
     return None
 
 
+def _digits_of_unread_number(cell: str) -> float:
+    """Return the bare digits of a cell that looks like a number: 123456 for `1,23,456`.
+
+    Other text gives NaN, and so does a code for a gap, such as -999.
+    """
+    number = _WORDS["number_in_any_spelling"].find(cell)
+    if not number or {plain_number(cell, "point"), plain_number(cell, "comma")} & SENTINELS:
+        return math.nan
+    return float(re.sub(r"\D", "", number["digits"]))
+
+
+def _unchangeable_numbers(
+    path: Path,
+    cells: Cells,
+    values: FloatArray,
+    names: list[str],
+    changed_columns: list[int],
+    *,
+    first_row: int,
+    user_chose_columns: bool,
+) -> Iterator[NumberUnchanged]:
+    """Yield the cells from `first_row` of the grid on that look measured but cannot be changed.
+
+    They are sought in the changed columns and, unless the user chose those, in any other column
+    that would have counted as a measurement if its numbers had been read.
+    """
+    is_text = np.zeros(values.shape, bool)
+    if not cells.separator:
+        is_text = _not_stored_as_numbers(path, cells, values)
+    for column in changed_columns if user_chose_columns else range(len(names)):
+        texts, numbers = cells.grid[first_row:, column], values[first_row:, column].copy()
+        is_unread = np.isnan(numbers)
+        numbers[is_unread] = [_digits_of_unread_number(text) for text in texts[is_unread]]
+        is_number = np.isfinite(numbers)
+        if column in changed_columns or (
+            is_unread.any()
+            and is_number.mean() >= 0.2
+            and not _WORDS["date_header"].find(names[column])
+            and not _counts(numbers, names[column], first=column == 0)
+        ):
+            for row in np.flatnonzero(is_number & (is_unread | is_text[first_row:, column])):
+                yield NumberUnchanged(names[column], int(cells.rows[first_row + row]), texts[row])
+
+
 def read_data(path: Path, wanted: Sequence[str], options: ReadOptions) -> ScriptData:
     """Delimited text, `.xlsx` or `.npy`. `wanted` names the columns to change, or numbers them."""
     cells = None
@@ -249,8 +331,10 @@ def read_data(path: Path, wanted: Sequence[str], options: ReadOptions) -> Script
         raise InputError(f"{path} has {filled.size} rows of numbers. The test needs {FEWEST_ROWS}.")
     order = np.arange(filled[0], filled[-1] + 1)
     names = [f"column {at + 1}" for at in range(values.shape[1])]
+    header_rows = 0
     if cells and order[0]:
-        headings = max(cells.grid[: order[0]].tolist(), key=lambda row: sum(map(bool, row)))
+        header_rows = 1 + int((cells.grid[: order[0]] != "").sum(axis=1).argmax())
+        headings = cells.grid[header_rows - 1].tolist()
         names = [heading or name for heading, name in zip(headings, names, strict=True)]
     columns = _chosen(path, names, values[order], wanted)
     steps = None
@@ -263,8 +347,12 @@ def read_data(path: Path, wanted: Sequence[str], options: ReadOptions) -> Script
         steps = (times - times[0]) / np.median(apart) if apart.size else None
     numbers = cells.rows[order] if cells else order + 1
     chosen = [names[at] for at in columns]
+    unchangeable = cells and _unchangeable_numbers(
+        path, cells, values, names, columns, first_row=header_rows, user_chose_columns=bool(wanted)
+    )
+    measurements = values[order][:, columns]
     return ScriptData(
-        path, chosen, columns, values[order][:, columns], order, numbers, steps, write
+        path, chosen, columns, measurements, order, numbers, steps, write, list(unchangeable or ())
     )
 
 

@@ -243,6 +243,8 @@ def _clean(bench: Bench, evidence: ProbeFindings, caches: Caches) -> LeakVerdict
     tables = not all(settings.find(file.suffix) for file in other_files)
     if tables and not evidence.inputs_moved and any(one.source == "model" for one in reached):
         raise Obstructed(InputsFromElsewhere(other_files))
+    if unchanged := bench.data.unchanged_number(min(probe.cut for probe in evidence.probes)):
+        raise Obstructed(unchanged)
     reason: ForecastsStayed | OnlyPastTheEnd = OnlyPastTheEnd()
     if tested:
         first_row = int(bench.data.numbers[min(probe.cut for probe in evidence.probes)])

@@ -24,6 +24,7 @@ from hipot.leaks.verdicts import (
     LeakVerdict,
     NoForecasts,
     NothingWatched,
+    NumberUnchanged,
     Obstacle,
     OnlyPastTheEnd,
     PossibleCache,
@@ -187,6 +188,13 @@ def _obstacle_and_advice(obstacle: Obstacle, examination: Examination) -> tuple[
         case PossibleCache(doubt, files):
             template, advice = _POSSIBLE_CACHE[doubt]
             return template.format(files=_listed(files)), advice
+        case NumberUnchanged(column, row, text):
+            return (
+                f'{data_name}, row {row:,}, column "{column}": hipot cannot change "{text}", so a '
+                "leak through such cells would not show.",
+                "Store them as plain numbers, not as text and without units or grouped digits. If "
+                "the script does not use that column, name those that it does with --column.",
+            )
         case Incomparable():
             return _INCOMPARABLE[obstacle]
 

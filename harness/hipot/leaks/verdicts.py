@@ -125,6 +125,15 @@ class PossibleCache:
     files: frozenset[Path]
 
 
+@dataclass(frozen=True)
+class NumberUnchanged:
+    """A cell that may hold a measurement could not be changed, so a leak from it would not show."""
+
+    column: str
+    row: int
+    text: str
+
+
 class Incomparable(Enum):
     """Why the forecasts of two runs cannot be compared."""
 
@@ -142,6 +151,7 @@ Obstacle = (
     | DataNotReached
     | InputsFromElsewhere
     | PossibleCache
+    | NumberUnchanged
     | Incomparable
 )
 """The reason for an inconclusive verdict."""
