@@ -1,4 +1,8 @@
-"""The ways a command can stop early, each shown as a message with no traceback."""
+"""The ways in which a command can stop early, each shown as a message with no traceback.
+
+A *question* is an `InputError` about something that a user's file leaves open, such as the order of
+day and month. Readers `ask` it and read on, so that the user gets all the questions in one run.
+"""
 
 import difflib
 from collections.abc import Iterable, Iterator, Sequence
@@ -39,7 +43,7 @@ class InputError(ValueError):
         self.problem, self.remedy = problem, remedy
 
     def without_options(self) -> "InputError":
-        """Return the same error with the edit to the file as its advice, in place of the option."""
+        """Return the same error with advice to edit the file, and not to give an option."""
         return InputError(f"{self.problem} {self.remedy.edit}") if self.remedy else self
 
 
@@ -52,9 +56,11 @@ class OpenQuestionsError(InputError):
         self.questions = tuple(questions)
 
     def __reduce__(self) -> tuple[type, tuple[Sequence[InputError]]]:
+        """Tell `pickle` and `copy` to rebuild the error from its questions, not its text."""
         return type(self), (self.questions,)
 
     def without_options(self) -> InputError:
+        """Return the same list of questions, each advising an edit to the file and no option."""
         return OpenQuestionsError([question.without_options() for question in self.questions])
 
 
@@ -82,7 +88,7 @@ _QUESTIONS: ContextVar[list[InputError]] = ContextVar("questions")
 
 
 def ask(question: InputError) -> None:
-    """Raise a question about the input, or inside `questions_together` keep it for later.
+    """Raise an error about the input, or keep it for later if inside `questions_together`.
 
     The caller goes on with its best reading, which serves only to find the other questions.
     """
@@ -93,7 +99,7 @@ def ask(question: InputError) -> None:
 
 @contextmanager
 def questions_together() -> Iterator[None]:
-    """End a block with one `InputError` that holds all that was asked or raised inside it.
+    """Collect the input errors that a block asks or raises, and raise them as one at its end.
 
     A block inside another leaves its questions to the outer one.
     """

@@ -1,4 +1,4 @@
-"""Where hipot keeps things, and how it writes them."""
+"""Where hipot keeps its data and its cache, and how it writes a file whole or not at all."""
 
 import os
 import shutil
@@ -11,19 +11,20 @@ from hipot.errors import InputError, RunError
 
 
 def data_folder() -> Path:
-    """The folder that `hipot fetch` fills."""
+    """Return the folder of downloaded data sets: `HIPOT_DATA`, or one in the user's cache."""
     return Path(os.environ.get("HIPOT_DATA") or user_cache_path("hipot") / "data")
 
 
 def cache_folder() -> Path:
-    """The folder of finished trials."""
+    """Return the folder that keeps finished trials: `HIPOT_CACHE`, or one in the user's cache."""
     return Path(os.environ.get("HIPOT_CACHE") or user_cache_path("hipot") / "trials")
 
 
 def write_files(contents: dict[Path, bytes | str]) -> None:
-    """Write every file in full before any replaces its predecessor.
+    """Write several files, each to a temporary name, and put them in place once all are complete.
 
-    A link is followed, and a replaced file keeps its mode.
+    Missing folders are made, a link is followed, and a replaced file keeps its mode. A failure is
+    raised as a `RunError`.
     """
     staged: dict[Path, Path] = {}
     path = Path()
@@ -46,7 +47,10 @@ def write_files(contents: dict[Path, bytes | str]) -> None:
 
 
 def check_writable(folder: Path) -> None:
-    """Refuse an output folder before the work rather than after it."""
+    """Raise an `InputError` unless this folder can be written into, or can be made.
+
+    Commands call this first, so that a bad output folder is refused before the work is done.
+    """
     existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not (existing.is_dir() and os.access(existing, os.W_OK)):
         raise InputError(f"Cannot write into {folder}: {existing} is not a writable folder.")

@@ -1,4 +1,4 @@
-"""Python's parser, for one thread at a time."""
+"""Python's parser behind a lock, for all of hipot's code that may parse in several threads."""
 
 import ast
 import threading
@@ -10,6 +10,6 @@ _PARSER = threading.RLock()
 
 
 def parse(source: str | bytes, **options: Any) -> Any:
-    """As `ast.parse`."""
+    """Return the syntax tree of Python source, as `ast.parse` does, but safely from any thread."""
     with _PARSER:
         return ast.parse(source, **options)

@@ -1,4 +1,4 @@
-"""Downloads of the published data files."""
+"""Downloads a published data file for `hipot fetch`, and checks that it is that file."""
 
 import hashlib
 import sys
@@ -28,7 +28,11 @@ _RETRY = Retry(
 
 
 def download(file: EttFile, folder_url: str) -> Literal["present", "downloaded", "replaced"]:
-    """Make sure that the data folder holds the file. A failure leaves the folder as it was."""
+    """Download a published file into the data folder unless it is there, and return what was done.
+
+    `folder_url` is the address of the folder that holds it. A file with the wrong checksum is
+    discarded, and any failure leaves the data folder as it was.
+    """
     if not folder_url.lower().startswith(("http://", "https://")):
         raise InputError(f'--mirror takes an http:// or https:// address, not "{folder_url}".')
     path = file.path
@@ -56,6 +60,7 @@ def download(file: EttFile, folder_url: str) -> Literal["present", "downloaded",
 
 
 def _get(url: str) -> bytes:
+    """Return the content at a web address, retrying a busy server and stopping after 100 MB."""
     content = bytearray()
     with requests.Session() as session:
         for scheme in ("http://", "https://"):
@@ -70,6 +75,7 @@ def _get(url: str) -> bytes:
 
 
 def _reason(error: OSError) -> str:
+    """Return in plain words why a download failed, such as "no connection to the server"."""
     proxy = "the proxy that HTTPS_PROXY or HTTP_PROXY names"
     match error:
         case requests.HTTPError(response=response) if response is not None:

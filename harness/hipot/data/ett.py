@@ -35,7 +35,7 @@ _START = np.datetime64("2016-07-01T00:00:00")
 
 @dataclass(frozen=True)
 class EttFile:
-    """One published file."""
+    """One of the four published ETT files: a station's log, hourly or quarter-hourly."""
 
     title: str
     station: int
@@ -44,7 +44,7 @@ class EttFile:
 
     @property
     def path(self) -> Path:
-        """Where `hipot fetch` puts it."""
+        """The place in the data folder where `hipot fetch` puts this file."""
         return data_folder() / "ett" / f"{self.title}.csv"
 
 
@@ -60,21 +60,27 @@ FILES = {
 
 
 def ett_file(name: str) -> EttFile:
-    """The published file of this name."""
+    """Return the published ETT file with a name such as `etth1`, or raise an `InputError`."""
     if name not in FILES:
         raise InputError(f'There is no data set "{name}".{suggestion(name, FILES)}')
     return FILES[name]
 
 
 def published_path(name: str, data: Mapping[str, Path]) -> Path | None:
-    """The user's file, else the fetched one, if it is byte for byte the published file."""
+    """Return the path of an ETT log if it is byte for byte the published file, and else None.
+
+    The file is the one that the user gave for this name in `data`, or else the fetched one.
+    """
     file = ett_file(name)
     path = data.get(name, file.path)
     return path if path.is_file() and checksum(path) == file.sha256 else None
 
 
 def load_log(name: str, data: Mapping[str, Path]) -> EvenLog | None:
-    """The user's file, else the fetched one; None if there is neither."""
+    """Read an ETT log from the user's file in `data`, or else the fetched one. None if neither is.
+
+    Only the published file counts as the paper's data. A damaged download is an `InputError`.
+    """
     file = ett_file(name)
     if path := published_path(name, data):
         columns = dict(published_columns(path))
@@ -95,7 +101,7 @@ def load_log(name: str, data: Mapping[str, Path]) -> EvenLog | None:
 
 @cache
 def published_columns(path: Path) -> dict[str, NDArray[Any]]:
-    """A file that `published_path` gave, by its headers."""
+    """Read a published ETT file, whose checksum has been verified, into its columns by header."""
     # The checksum vouches for the layout, so the general reader and pandas are not needed.
     layout = [("date", "datetime64[s]"), *((name, float) for name in (*_LOADS, OIL))]
     rows = np.loadtxt(path, dtype=layout, delimiter=",", skiprows=1)
@@ -126,14 +132,15 @@ def naive_errors(
 
 @cache
 def _naive_errors(
-    path: Path, day: int, univariate: bool, horizons: tuple[int, ...]
+    path: Path, steps_per_day: int, univariate: bool, horizons: tuple[int, ...]
 ) -> dict[tuple[str, int], NaiveErrors]:
-    values, test_start = _standardised(path, day)
+    """Compute the MSE and MAE of both naive forecasts over an ETT file's test span, by horizon."""
+    values, test_start = _standardised(path, steps_per_day)
     values = values[:, -1:] if univariate else values
     steps = np.arange(max(horizons))
     last, yesterday = (
         errors_of_repeats(values, test_start, lags=lags, horizons=horizons)
-        for lags in (steps + 1, day * (steps // day + 1))
+        for lags in (steps + 1, steps_per_day * (steps // steps_per_day + 1))
     )
     return {
         (metric, horizon): NaiveErrors(float(last[metric][index]), float(yesterday[metric][index]))
@@ -143,16 +150,19 @@ def _naive_errors(
 
 
 @cache
-def _standardised(path: Path, day: int) -> tuple[FloatArray, int]:
-    """Return all columns to the end of the test span, with the oil last, and that span's start."""
+def _standardised(path: Path, steps_per_day: int) -> tuple[FloatArray, int]:
+    """Return an ETT file's columns as z-scores of the training span, and the test's first row.
+
+    The oil temperature is the last column, and the rows stop at the end of the test span.
+    """
     values = np.column_stack([published_columns(path)[name] for name in (*_LOADS, OIL)])
-    spans = chronological_spans(BENCHMARK_SPLIT, len(values), day)
+    spans = chronological_spans(BENCHMARK_SPLIT, len(values), steps_per_day)
     training = values[: spans.train]
     return (values[: spans.test] - training.mean(axis=0)) / training.std(axis=0), spans.validation
 
 
 def stand_in(name: str) -> EvenLog:
-    """A simulated log with the columns and the length of the published one."""
+    """Return a simulated log with the columns and length of the named ETT log."""
     file = FILES[name]
     log = _simulated_station(file.station)
     # As in the real files, the hourly log is every fourth row of the quarter-hourly one.
@@ -172,5 +182,5 @@ def stand_in(name: str) -> EvenLog:
 
 @cache
 def _simulated_station(station: int) -> SimulatedLog:
-    """A data set stays the same whatever the run's seed."""
+    """Simulate one station's quarter-hourly log, seeded by its number so that it never varies."""
     return simulate_log(_QUARTER_HOURS, step_minutes=15, seed=station)

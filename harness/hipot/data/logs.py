@@ -1,7 +1,4 @@
-"""Evenly spaced logs, which the series task reads.
-
-Splits of a series in time, into spans for training, validation and the test.
-"""
+"""Evenly spaced series, as re-runs read them, and their split in time for training and test."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -22,7 +19,10 @@ OIL = "OT"
 
 @dataclass(frozen=True)
 class EvenLog:
-    """Columns with no value missing. A file with no column of times has one row for each step."""
+    """A series in even steps of time, as columns with no value missing.
+
+    `times` is None for a file with no column of times, which has one row for each step.
+    """
 
     source: DataSource
     columns: Mapping[str, FloatArray]
@@ -30,13 +30,14 @@ class EvenLog:
 
     @property
     def steps_per_day(self) -> float | None:
+        """The number of rows in 24 hours, or None if the log has fewer than two times."""
         if self.times is None or len(self.times) < 2:
             return None
         return float(np.timedelta64(1, "D") / (self.times[1] - self.times[0]))
 
 
 def read_oil_log(file: DatasetFile) -> EvenLog:
-    """A user's log of oil temperature, which becomes the column `OT`, with its loads."""
+    """Read a user's log of oil temperature for a re-run, with the oil as `OT` beside its loads."""
     from hipot.tables.logs import read_even_log
 
     times, oil, loads, notes = read_even_log(file.path)
@@ -44,7 +45,7 @@ def read_oil_log(file: DatasetFile) -> EvenLog:
 
 
 def read_columns(file: DatasetFile, names: Sequence[str]) -> EvenLog:
-    """These columns of any table. If it has times, they must rise in even steps."""
+    """Read the named columns of any table as a series, refusing blanks and uneven steps of time."""
     from hipot.tables import Column, read_table
 
     headers = tuple(word_lists("data")["time_headers"].words)
@@ -61,7 +62,7 @@ def read_columns(file: DatasetFile, names: Sequence[str]) -> EvenLog:
 
 
 def each_second(time_s: FloatArray, current: FloatArray) -> FloatArray:
-    """The readings interpolated to steps of one second that end on the last of them."""
+    """Return the current interpolated to steps of one second, which end at the last reading."""
     return np.interp(np.arange(time_s[-1], time_s[0] - 1e-9, -1)[::-1], time_s, current)
 
 
@@ -79,7 +80,7 @@ class Spans(NamedTuple):
 
 
 def check_lengths(parts: Sequence[SpanLength]) -> None:
-    """Raise a `ValueError` unless each part is a length, and at most one is the rest."""
+    """Raise a `ValueError` unless each part of a split is rows, a share, days or one `rest`."""
     for part in parts:
         if isinstance(part, str):
             valid = part == "rest" or _DAYS.fullmatch(part) is not None
@@ -101,6 +102,7 @@ def chronological_spans(
     """
 
     def length(part: SpanLength) -> float:
+        """Return the number of rows in one part of the split, counting `rest` as 0."""
         if not isinstance(part, str):
             return part if isinstance(part, int) else part * rows
         if part == "rest":

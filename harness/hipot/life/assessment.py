@@ -1,4 +1,8 @@
-"""From oil tests to DP, remaining life and an order of attention."""
+"""`assess`, which takes a fleet's oil tests to DP, remaining life and an order of attention.
+
+It judges each sample by itself, taking the worse of its kinds of evidence, and leaves the weighing
+of each transformer's history to `transformers`.
+"""
 
 from dataclasses import dataclass
 from datetime import date
@@ -20,6 +24,7 @@ from hipot.life.fleet import (
     worded,
 )
 from hipot.life.model import (
+    FURAN_FACTOR,
     NEW_PAPER_DP,
     DpModel,
     Method,
@@ -40,7 +45,6 @@ from oilpaper.arrays import BoolArray, FloatArray, IntArray
 from oilpaper.life.history import overrules
 from oilpaper.life.screening import AGED_DP
 
-FURAN_FACTOR = 2.0
 HOT_SPOT_STEP_K = 10
 
 _LOWEST_DP = 100  # With NEW_PAPER_DP, the span of real paper in Section 2.1 of Prasojo et al.
@@ -48,7 +52,10 @@ _LOWEST_DP = 100  # With NEW_PAPER_DP, the span of real paper in Section 2.1 of 
 
 @dataclass(frozen=True)
 class FleetAssessment:
-    """The `transformers`, and what each sample shows by itself, in the fleet's order."""
+    """A fleet's assessment: its ranked `transformers`, and what each sample shows by itself.
+
+    The other arrays and lists have an entry for each sample, in the fleet's order.
+    """
 
     fleet: Fleet
     transformers: Transformers
@@ -76,15 +83,16 @@ class FleetAssessment:
 
     @cached_property
     def flags(self) -> list[tuple[str, ...]]:
+        """Each sample's flags as text, such as `wet oil`."""
         return worded(self.flagged)
 
     @property
     def ranking(self) -> IntArray:
-        """The sample that each transformer's estimate rests on, the worst first."""
+        """The index of the sample behind each ranked transformer's estimate, the worst first."""
         return self.transformers.sample[: self.transformers.ranked]
 
     def years_at(self, shift_kelvin: float) -> FloatArray:
-        """Each sample's years, were its hot spot higher by so much."""
+        """Return each sample's years of life left if its hot spot were higher by so many kelvin."""
         return self.ageing.hotter(shift_kelvin).years_left(self.dp).value
 
 
@@ -115,51 +123,53 @@ def assess(
         raise InputError(f"--furan-factor {furan_factor:g} is not between 1 and 100.")
     day = as_of or date.today()
     end_of_day = float(decimal_years(np.datetime64(day, "D") + np.timedelta64(86_399, "s")))
-    line = build_timeline(fleet, end_of_day, replay=as_of is not None)
-    counts = np.isin(np.arange(len(fleet)), line.order)
-    has_furan, other_fluid = ~np.isnan(fleet.furan_ppm), counts & fleet.service.other_fluid
-    measured = np.where(counts, fleet.test("dp"), np.nan)
-    lacking = counts & np.isnan(measured) & ~has_furan & ~other_fluid
-    guessed = counts & ~has_furan & fleet.has_inputs
-    fitted, notes = _model_for(fleet, model, lacking, guessed)
-    guessed &= fitted is not None
-    modelled, model_flags = ranges.modelled_dp(fleet, fitted, guessed, furan_factor)
+    timeline = build_timeline(fleet, end_of_day, replay=as_of is not None)
+    is_counted = np.isin(np.arange(len(fleet)), timeline.order)
+    has_furan, other_fluid = ~np.isnan(fleet.furan_ppm), is_counted & fleet.service.other_fluid
+    measured = np.where(is_counted, fleet.test("dp"), np.nan)
+    lacking = is_counted & np.isnan(measured) & ~has_furan & ~other_fluid
+    is_modelled = is_counted & ~has_furan & fleet.has_inputs
+    fitted, notes = _model_for(fleet, model, lacking, is_modelled)
+    is_modelled &= fitted is not None
+    modelled, model_flags = ranges.modelled_dp(fleet, fitted, is_modelled, furan_factor)
     # Unlike furan, what ANFIS reads does not come back from the paper, however old the change is.
-    no_evidence = clean_new_oil(fleet, line) | (line.after_oil_change & (modelled.value > AGED_DP))
+    no_evidence = clean_new_oil(fleet, timeline) | (
+        timeline.after_oil_change & (modelled.value > AGED_DP)
+    )
     modelled = modelled.map(lambda end: np.where(no_evidence, np.nan, end))
     furan = ranges.furan_dp(fleet, fleet.furan_ppm, fleet.furan_side, furan_factor)
     # The worse kind of evidence stands. Furan below detection contradicts no measured DP.
     is_worse = (furan.value < measured) & (fleet.furan_side >= 0)
-    by_furan = counts & has_furan & ~no_evidence & (np.isnan(measured) | is_worse)
+    by_furan = is_counted & has_furan & ~no_evidence & (np.isnan(measured) | is_worse)
     by_model = ~np.isnan(modelled.value) & (
         np.isnan(measured) | overrules(modelled.value, measured)
     )
     dp = furan.where(by_furan, modelled.where(by_model, ranges.measured_dp(measured)))
     known, side = ~np.isnan(dp.value), np.where(by_furan, fleet.furan_side, 0)
-    notes += _left_out(line)
+    notes += _left_out(timeline)
     if not (known | no_evidence | other_fluid).any():
         raise InputError(" ".join([f"No sample in {fleet.source} can be assessed.", *notes]))
 
     transformers, history_flags = rank_transformers(
         fleet,
-        line,
+        timeline,
         modelled,
         no_evidence,
         as_of_year=end_of_day,
         arrhenius_constant=arrhenius_constant,
         furan_factor=furan_factor,
     )
-    earlier = np.zeros(len(fleet), dtype=bool)
-    earlier[line.order] = np.diff(line.samples.unit, append=-1) == 0
-    beyond = (fleet.furan_dp < _LOWEST_DP) | (fleet.furan_dp > NEW_PAPER_DP)
+    has_later_sample = np.zeros(len(fleet), dtype=bool)
+    has_later_sample[timeline.order] = np.diff(timeline.samples.unit, append=-1) == 0
+    is_beyond_relation = (fleet.furan_dp < _LOWEST_DP) | (fleet.furan_dp > NEW_PAPER_DP)
     flags: Flagged = {
         Flag.SIMULATED: np.full(len(fleet), fleet.simulated),
-        **{DetailedFlag(Flag.LEFT_OUT, reason): rows for reason, rows in line.left_out.items()},
-        **{flag: counts & shown for flag, (_, shown) in oil_flags(fleet).items()},
+        **{DetailedFlag(Flag.LEFT_OUT, reason): rows for reason, rows in timeline.left_out.items()},
+        **{flag: is_counted & shown for flag, (_, shown) in oil_flags(fleet).items()},
         **model_flags,
         Flag.FURAN_UNDETECTED: side < 0,
         Flag.FURAN_OVER_RANGE: side > 0,
-        Flag.FURAN_BEYOND_RELATION: by_furan & beyond & (side == 0),
+        Flag.FURAN_BEYOND_RELATION: by_furan & is_beyond_relation & (side == 0),
         **history_flags,
         Flag.CLEAN_NEW_OIL: no_evidence,
         Flag.OTHER_FLUID: other_fluid,
@@ -167,44 +177,46 @@ def assess(
             DetailedFlag(Flag.LACKS_INPUT, name): lacking & np.isnan(fleet.test(name))
             for name in INPUTS
         },
-        Flag.NO_ESTIMATE: counts & ~known,
-        Flag.EARLIER_SAMPLE: earlier,
+        Flag.NO_ESTIMATE: is_counted & ~known,
+        Flag.EARLIER_SAMPLE: has_later_sample,
     }
     is_undecided = by_model & ranges.spans_aged_and_good(dp) | (side > 0) & (dp.value > AGED_DP)
     sources = np.select([~known, by_furan, by_model], ["", fleet.relations, ANFIS], MEASURED)
     water, oxygen = ranges.likely_saturation(fleet), fleet.test("o2")
-    pace = AgeingConditions(
+    ageing_conditions = AgeingConditions(
         fleet.hot_spot_celsius, fleet.upgraded, water, oxygen, arrhenius_constant
     )
     return FleetAssessment(
         fleet,
         transformers,
         day,
-        line,
+        timeline,
         dp,
         [source or None for source in sources.tolist()],
         Conditions(dp.value, -side, is_undecided),
         ranges.percent_left(dp),
-        pace.years_left(dp),
+        ageing_conditions.years_left(dp),
         flags,
-        pace,
+        ageing_conditions,
         fitted,
         furan_factor,
         (*fleet.notes, *notes),
     )
 
 
-def _left_out(line: Timeline) -> list[str]:
-    counts = [f"{reason}, {n:,}" for reason, rows in line.left_out.items() if (n := rows.sum())]
+def _left_out(timeline: Timeline) -> list[str]:
+    """Return a note that counts the samples left out for each reason, or no note if none was."""
+    counts = [f"{reason}, {n:,}" for reason, rows in timeline.left_out.items() if (n := rows.sum())]
     return [f"Samples left out: {'; '.join(counts)}."] if counts else []
 
 
 def _model_for(
     fleet: Fleet, model: DpModel | Method, lacking: BoolArray, complete: BoolArray
 ) -> tuple[DpModel | None, list[str]]:
-    """Return the model, if one is needed and can be had, and why any samples get no number.
+    """Return the model for samples without furan, training one if need be, and notes on its gaps.
 
-    Samples that are `lacking` have neither furan nor a DP. `complete` ones have all but furan.
+    The model is None if none is needed or none can be trained. Samples that are `lacking` have
+    neither furan nor a DP, and `complete` ones have every input but no furan.
     """
     if isinstance(model, DpModel) and model.simulated and not fleet.simulated:
         raise InputError("The model was fitted to simulated data: it assesses no real transformer.")
@@ -216,12 +228,12 @@ def _model_for(
         return calibrated_for_fleet(model, fleet), notes
     if not complete.any():
         return None, notes
-    if short := why_untrainable(fleet):
+    if obstacle := why_untrainable(fleet):
         if not (waiting := int((lacking & complete).sum())):
             return None, notes
         remedy = "A model saved from another fleet can serve: --model."
         return None, [
             *notes,
-            f"No number for {waiting:,} of the samples without furan. {short} {remedy}",
+            f"No number for {waiting:,} of the samples without furan. {obstacle} {remedy}",
         ]
     return train(fleet, model), notes

@@ -1,9 +1,11 @@
-"""The terms in which an assessment speaks: conditions, flags, tests and actions.
+"""A fleet's oil samples, `Fleet`, and the terms in which an assessment speaks of them.
 
-The rest of the package decides by these members and never by their text, which is written only
-here. `docs/life.md` explains each of them.
+A `Fleet` has an entry for each sample: its results, and the facts that no test shows, such as the
+type of paper, the hot spot and the work done. A *unit* is a transformer's name, and a *group* is
+its number.
 
-A fleet's oil tests, with the facts that no test shows: paper type, hot spot and service.
+The terms are conditions, flags, tests and actions, each explained in `docs/life.md`. The package
+decides by these members and never by their text, which is written only here.
 """
 
 from collections.abc import Mapping
@@ -37,7 +39,7 @@ class Condition(StrEnum):
     GOOD = "good"
 
     def bounded(self, side: int) -> str:
-        """Word a condition whose true DP lies above its estimate (`side` 1) or below it (-1)."""
+        """Return the condition as text, with "or better" if `side` is 1 and "or worse" if -1."""
         return f"{self} or {'better' if side > 0 else 'worse'}" if side else str(self)
 
 
@@ -92,6 +94,7 @@ class DetailedFlag(NamedTuple):
     detail: str
 
     def __str__(self) -> str:
+        """Return the flag as users read it, such as `fault gas: acetylene`."""
         return self.kind.format(self.detail)
 
 
@@ -138,7 +141,7 @@ _Term = TypeVar("_Term")
 
 
 def by_row(marked: Mapping[_Term, BoolArray]) -> list[tuple[_Term, ...]]:
-    """Given the rows that have each term, return the terms that each row has."""
+    """Turn a mask of rows for each term, such as a flag, into a tuple of terms for each row."""
     codes = (np.column_stack(list(marked.values())) @ (1 << np.arange(len(marked)))).tolist()
     # A large fleet has few different sets of terms, so each set is made once.
     terms = {
@@ -149,12 +152,12 @@ def by_row(marked: Mapping[_Term, BoolArray]) -> list[tuple[_Term, ...]]:
 
 
 def worded(marked: Mapping[_Term, BoolArray]) -> list[tuple[str, ...]]:
-    """Return the terms that each row has, as text."""
+    """Turn a mask of rows for each term, such as a flag, into each row's terms as text."""
     return by_row({str(term): rows for term, rows in marked.items()})
 
 
 def any_of_kind(flagged: Flagged, *kinds: Flag) -> BoolArray:
-    """Return the rows that have a flag of one of these kinds, whatever its detail."""
+    """Return a mask of the rows that have a detailed flag of one of these kinds, as of any gas."""
     masks = (
         rows & (isinstance(flag, DetailedFlag) and flag.kind in kinds)
         for flag, rows in flagged.items()
@@ -167,13 +170,13 @@ INPUTS = ("co_co2", "acidity", "ift", "color")
 
 
 def decimal_years(dates: NDArray[np.datetime64] | np.datetime64) -> FloatArray:
-    """Such as 2024.5; NaN for NaT."""
+    """Convert dates to years with a fraction, such as 2024.5. A missing date gives NaN."""
     return np.asarray(1970 + (dates - np.datetime64(0, "D")) / np.timedelta64(1, "D") / 365.2425)
 
 
 @dataclass(frozen=True)
 class Event:
-    """Work on a transformer, as the file records it."""
+    """An oil change or a rewind, as the file records it."""
 
     sample: int
     """The row that records it."""
@@ -212,12 +215,13 @@ class FuranScale:
 
 @dataclass(frozen=True)
 class Fleet:
-    """One entry per oil sample, in file order."""
+    """The oil samples of a fleet of transformers. Arrays have an entry for each, in file order."""
 
     source: str
     units: list[str]
     """The transformers' names. Samples that share one, in any case, are of one transformer."""
     upgraded: BoolArray
+    """The paper is thermally upgraded, and not plain kraft."""
     hot_spot_celsius: FloatArray
     furan_ppm: FloatArray
     """NaN where it was not measured."""
@@ -239,9 +243,11 @@ class Fleet:
     lacks_furan: InputError | None = None
     """If the file has no furan column, the error that says so."""
     lacks_inputs: InputError | None = None
+    """If the file has no column for one of `INPUTS`, the error that says so."""
     notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
+        """Raise an `InputError` if the relation from furan to DP is not a known one."""
         if self.relation not in (None, *RELATIONS):
             hint = suggestion(str(self.relation), RELATIONS)
             raise InputError(f'--relation: there is no "{self.relation}".{hint}')
@@ -250,46 +256,52 @@ class Fleet:
         return len(self.units)
 
     def test(self, name: str) -> FloatArray:
+        """Return each sample's result of one oil test, such as `water`, or NaN if it has none."""
         return self.tests[name] if name in self.tests else np.full(len(self), np.nan)
 
     @cached_property
     def accepted(self) -> BoolArray:
-        return ~np.asarray(
-            np.any([np.zeros(len(self), bool), *self.service.left_out.values()], axis=0)
-        )
+        """Which samples count: those that are from a main tank and were not rejected."""
+        is_left_out = np.zeros(len(self), dtype=bool)
+        for rows in self.service.left_out.values():
+            is_left_out |= rows
+        return ~is_left_out
 
     @cached_property
     def main_tank(self) -> BoolArray:
+        """Which samples are from a transformer's main tank, and not a tap changer or the like."""
         return ~self.service.left_out.get(LeftOut.NOT_MAIN_TANK, np.zeros(len(self), dtype=bool))
 
     @cached_property
     def years(self) -> FloatArray:
+        """Each sample's date as a year with a fraction, such as 2024.5, or NaN if it has none."""
         return np.full(len(self), np.nan) if self.dates is None else decimal_years(self.dates)
 
     @cached_property
     def saturation_percent(self) -> FloatArray:
-        """As the laboratory gave it, else from the water and the sample's temperature."""
+        """Each sample's relative water saturation: as given, or from its water and temperature."""
         given = self.test("saturation")
-        own = relative_saturation(self.test("water"), self.test("sample_temperature"))
-        return np.where(np.isnan(given), own, given)
+        calculated = relative_saturation(self.test("water"), self.test("sample_temperature"))
+        return np.where(np.isnan(given), calculated, given)
 
     @cached_property
     def groups(self) -> IntArray:
-        """A number for each transformer."""
+        """The number of each sample's transformer, counted from 0 in order of first appearance."""
         return distinct([unit.casefold() for unit in self.units])[0]
 
     @cached_property
     def inputs(self) -> FloatArray:
-        """Samples by `INPUTS`."""
+        """The inputs of ANFIS, with a row for each sample: CO + CO2, acidity, IFT and colour."""
         return np.column_stack([self.test(name) for name in INPUTS])
 
     @cached_property
     def has_inputs(self) -> BoolArray:
+        """Which samples have all four of the results from which ANFIS estimates a DP."""
         return np.asarray(~np.isnan(self.inputs).any(axis=1))
 
     @cached_property
     def relations(self) -> NDArray[np.str_]:
-        """The name of each sample's relation."""
+        """The name of each sample's published relation from furan to DP, such as `chendong`."""
         return np.where(self.upgraded, self.relation_for("upgraded"), self.relation_for("kraft"))
 
     def relation_for(self, paper: Paper) -> str:
@@ -298,7 +310,7 @@ class Fleet:
 
     @cached_property
     def furan_dp(self) -> FloatArray:
-        """NaN without furan."""
+        """Each sample's DP as it follows from its furan, or NaN where furan was not measured."""
         dp = np.full(len(self), np.nan)
         for name, relation in RELATIONS.items():
             rows = (self.relations == name) & ~np.isnan(self.furan_ppm)

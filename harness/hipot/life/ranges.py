@@ -1,6 +1,8 @@
-"""What to know about a sample beyond its DP, and the condition that a DP stands for.
+"""What one sample's results imply: a range of DP, a condition, warning signs and the years left.
 
-From a sample's results to a range of DP, and from that to the life left.
+Every estimate is a `Range`, with a low and a high end. A DP falls in one of five `BANDS` of
+condition. `AgeingConditions` gives the rate at which it falls further, and so the years until DP
+200. Fault gases and water do not show in the DP, so they are flagged apart.
 """
 
 from collections import Counter
@@ -44,7 +46,7 @@ WET_OIL_PPM = 30
 
 @dataclass(frozen=True)
 class Conditions:
-    """The condition of each of some samples or transformers."""
+    """The condition of the paper, from good to end of life, of several samples or transformers."""
 
     dp: FloatArray
     side: IntArray
@@ -54,10 +56,11 @@ class Conditions:
 
     @cached_property
     def is_unknown(self) -> BoolArray:
+        """Which entries have no DP, or evidence that cannot tell aged paper from good."""
         return self.undecided | np.isnan(self.dp)
 
     def _bands(self) -> tuple[IntArray, IntArray]:
-        """Return each DP's place in `BANDS`, and its side if there is a band on that side."""
+        """Return each DP's index in `BANDS`, and 1 or -1 if it may be in a better or worse one."""
         bands = np.searchsorted(BAND_EDGES, self.dp)
         return bands, np.where(np.isin(bands + self.side, range(len(BANDS))), self.side, 0)
 
@@ -77,10 +80,7 @@ class Conditions:
 
 
 def oil_flags(fleet: Fleet) -> dict[Flag | DetailedFlag, tuple[BoolArray, BoolArray]]:
-    """Signs that the DP does not show: an active fault, and water that speeds the ageing.
-
-    For each, the samples that were tested for it, and those that show it.
-    """
+    """Return for each fault gas and for wet oil the samples tested, and the samples flagged."""
     flags: dict[Flag | DetailedFlag, tuple[BoolArray, BoolArray]] = {
         DetailedFlag(Flag.FAULT_GAS, gas): (~np.isnan(fleet.tests[name]), fleet.tests[name] > level)
         for name, (gas, level) in FAULT_GAS_PPM.items()
@@ -94,7 +94,7 @@ def oil_flags(fleet: Fleet) -> dict[Flag | DetailedFlag, tuple[BoolArray, BoolAr
 
 
 def gas_trends(fleet: Fleet, order: IntArray, samples: SampleOrder) -> Flagged:
-    """Return the transformers whose latest gas is under its level, but only just or only lately.
+    """Flag the transformers whose fault gas is under its level, but rising fast or just fallen.
 
     Each is judged by the year before its latest test. `order` gives the `samples` in the fleet.
     """
@@ -118,33 +118,44 @@ _MEASURED_RANGE = (0.8, 1.1)
 
 @dataclass(frozen=True)
 class Range:
-    """An estimate for each sample or transformer. NaN is no estimate, or an open end."""
+    """An estimate with its low and high end, for each sample or transformer.
+
+    NaN stands for no estimate, or for an open end.
+    """
 
     value: FloatArray
     low: FloatArray
     high: FloatArray
 
     def __iter__(self) -> Iterator[FloatArray]:
+        """Iterate over three arrays: the estimates, their low ends and their high ends."""
         return iter((self.value, self.low, self.high))
 
     def of(self, rows: IntArray) -> "Range":
+        """Return the estimates and their ends at these indices."""
         return self.map(lambda end: end[rows])
 
     def map(self, function: Callable[[FloatArray], FloatArray]) -> "Range":
+        """Return the range with a function applied to its estimates and to each of its ends."""
         return Range(function(self.value), function(self.low), function(self.high))
 
     def where(self, chosen: BoolArray, other: "Range") -> "Range":
-        """This one where `chosen`, and the `other` elsewhere."""
+        """Return a range with this one's entries where `chosen`, and the `other`'s elsewhere."""
         pairs = zip(self, other, strict=True)
-        return Range(*(np.where(chosen, own, its) for own, its in pairs))
+        return Range(*(np.where(chosen, this, that) for this, that in pairs))
 
 
 def measured_dp(dp: FloatArray) -> Range:
+    """Return the range around a DP that was measured on paper: from 20% below it to 10% above."""
     return Range(dp, *(share * dp for share in _MEASURED_RANGE))
 
 
 def furan_dp(fleet: Fleet, furan_ppm: FloatArray, side: IntArray, factor: float) -> Range:
-    """Each sample's DP, by its relation, if it had this furan."""
+    """Return each sample's DP from the given furan, with a range over the published relations.
+
+    The range also allows for furan to be off by `factor`. Where `side` says that the true furan is
+    higher, it reaches down to 0, and where lower, its top is open.
+    """
     value, low, high = parts = np.full((3, len(fleet)), np.nan)
     for name in furan.RELATIONS:
         rows = (fleet.relations == name) & ~np.isnan(furan_ppm)
@@ -155,7 +166,7 @@ def furan_dp(fleet: Fleet, furan_ppm: FloatArray, side: IntArray, factor: float)
 def modelled_dp(
     fleet: Fleet, model: DpModel | None, rows: BoolArray, furan_factor: float
 ) -> tuple[Range, Flagged]:
-    """ANFIS's estimate for these samples, and flags for those that it has not seen the like of."""
+    """Return ANFIS's range of DP for the marked samples, and flags for unfamiliar inputs."""
     value, low, high = np.full((3, len(fleet)), np.nan)
     outside = np.zeros(fleet.inputs.shape, dtype=bool)
     if model is not None and rows.any():
@@ -172,14 +183,15 @@ def modelled_dp(
 
 
 def spans_aged_and_good(dp: Range) -> BoolArray:
-    """Where a model's range does so, the condition is unknown."""
+    """Return which ranges of DP reach from aged paper, at 600 or less, to good paper above that."""
     return (dp.low <= AGED_DP) & (dp.high > AGED_DP)
 
 
 def percent_left(dp: Range) -> Range:
-    """By the formula of Prasojo et al., within 0 and 100."""
+    """Convert a range of DP to the percentage of life left, by the formula of Prasojo et al."""
 
     def percent(dp: FloatArray) -> FloatArray:
+        """Return the percentage of life left at each DP, within 0 and 100."""
         left = np.clip(ageing.percent_remaining_life(np.fmax(dp, ageing.END_OF_LIFE_DP)), 0, 100)
         return np.select([np.isnan(dp), dp > ageing.END_OF_LIFE_DP], [np.nan, left], 0.0)
 
@@ -189,15 +201,17 @@ def percent_left(dp: Range) -> Range:
 
 @dataclass(frozen=True)
 class AgeingConditions:
-    """What sets the pace at which each sample's or transformer's paper ages."""
+    """The temperature, paper, water and oxygen that set how fast each entry's paper ages."""
 
     hot_spot_celsius: FloatArray
     upgraded: BoolArray
     saturation_percent: FloatArray
     oxygen_ppm: FloatArray
     arrhenius_constant: float | None
+    """The user's pre-exponential factor, per hour, which replaces all cases of water and oxygen."""
 
     def of(self, rows: IntArray) -> "AgeingConditions":
+        """Return the conditions of the samples or transformers at these indices."""
         return AgeingConditions(
             self.hot_spot_celsius[rows],
             self.upgraded[rows],
@@ -207,6 +221,7 @@ class AgeingConditions:
         )
 
     def hotter(self, kelvin: float) -> "AgeingConditions":
+        """Return the same conditions with every hot spot raised by so many kelvin."""
         return replace(self, hot_spot_celsius=self.hot_spot_celsius + kelvin)
 
     def rates(self) -> Range:
@@ -228,18 +243,18 @@ class AgeingConditions:
         return Range(np.clip(rate, slowest, fastest), fastest, slowest)
 
     def aged(self, dp: Range, years: FloatArray) -> Range:
-        """The DP so many years later."""
+        """Return the range to which a DP falls in so many years under these conditions."""
         pairs = zip(dp, self.rates(), strict=True)
         return Range(*(end / (1 + end * rate * years) for end, rate in pairs))
 
     def years_left(self, dp: Range) -> Range:
-        """Until the end of life; 0 once past it."""
+        """Return the range of years until a DP falls to 200, the end of life, or 0 if it has."""
         last = ageing.END_OF_LIFE_DP
         pairs = zip(dp, self.rates(), strict=True)
         return Range(*((1 / last - 1 / np.maximum(end, last)) / rate for end, rate in pairs))
 
 
 def likely_saturation(fleet: Fleet) -> FloatArray:
-    """Where only the water is known, at the temperature that samples usually have."""
+    """Return each sample's water saturation in percent, at a usual temperature if it has none."""
     usual = moisture.relative_saturation(fleet.test("water"), moisture.USUAL_SAMPLE_CELSIUS)
     return np.where(np.isnan(fleet.saturation_percent), usual, fleet.saturation_percent)

@@ -1,7 +1,8 @@
-"""What a table says of each sample beyond its results: whose oil it is, what kind, what work was
-done, and whether the transformer is in service.
+"""Makes a `Fleet` from a laboratory's table, with `read_fleet`, or from the simulator.
 
-Where a fleet comes from: a laboratory's table, or the simulator.
+`hipot.tables.oil` reads the results and names the transformers. This module adds the paper, the hot
+spot, a measured DP and the *service record*: which compartment and fluid a sample is of, whether it
+was rejected, what work was done, and whether the transformer is in service.
 """
 
 import math
@@ -9,7 +10,6 @@ import re
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from typing import Literal
 from unicodedata import normalize
@@ -35,10 +35,12 @@ YES, NO = WORDS["yes"], WORDS["no"]
 
 
 def _column(name: str, *, several: bool = False, clue: str = "") -> Column:
+    """Declare an optional column of text, with the headers that `words.toml` lists for its name."""
     return Column(name, headers(name, WORDS), "text", required=False, several=several, clue=clue)
 
 
 def _work_column(name: str, work: str) -> Column:
+    """Declare an optional column of work, such as a rewind, that was done and not just planned."""
     return Column(name, headers(work, WORDS, unless="work_to_come"), "text", required=False)
 
 
@@ -66,7 +68,7 @@ def _where(table: UserTable, name: str, test: Callable[[str], object]) -> BoolAr
 
 
 def _reports_oil_work(remark: str) -> bool:
-    """Whether a remark says that the oil has been changed or treated.
+    """Return whether a remark says that the oil has been changed or treated.
 
     In the past tense only the words before it can undo that, as in "no oil changed".
 
@@ -81,7 +83,7 @@ def _reports_oil_work(remark: str) -> bool:
     return False
 
 
-def shared_by_transformer(table: UserTable, units: list[str], values: FloatArray) -> FloatArray:
+def _shared_by_transformer(table: UserTable, units: list[str], values: FloatArray) -> FloatArray:
     """Fill each NaN from another row of its transformer: the last before it, or else the next."""
     if np.isnan(values).all() or not np.isnan(values).any():
         return values
@@ -94,11 +96,12 @@ def shared_by_transformer(table: UserTable, units: list[str], values: FloatArray
 
 
 def _listed(table: UserTable, name: str, rows: BoolArray) -> list[str]:
+    """Return the different texts that a column has in the marked rows, sorted, for a note."""
     return sorted({printable(table.texts[name][row]) for row in np.flatnonzero(rows)})
 
 
 def _years(table: UserTable, name: str, dated: BoolArray, options: ReadOptions) -> FloatArray:
-    """Return the dates in these rows of a column of text, as decimal years."""
+    """Return the dates in the marked rows of a column of text as decimal years, and else NaN."""
     if dated.any():
         cells = np.where(dated, table.texts[name], "").astype("T")
         try:
@@ -109,34 +112,47 @@ def _years(table: UserTable, name: str, dated: BoolArray, options: ReadOptions) 
 
 
 def _status(table: UserTable, options: ReadOptions) -> tuple[FloatArray, BoolArray, list[str]]:
-    """Return from when each row puts its unit out of service, which rows are unclear, and notes."""
+    """Read whether each row puts its transformer out of service, and from which year.
+
+    Return that year (-inf for no date, NaN for in service), the rows whose status is not
+    understood, and notes on those.
+    """
     where = partial(_where, table)
     dated = where("out_of_service", re.compile(r"[\d\W]{4,}|\d+\W\w{3,9}\W\d+").fullmatch)
-    out = where("in_service", NO.find) | where("out_of_service", YES.find)
+    is_out = where("in_service", NO.find) | where("out_of_service", YES.find)
     if WORDS["status_code_header"].find(plain_key(table.headers.get("in_service", ""))):
-        out &= ~where("in_service", str.isdigit)
+        is_out &= ~where("in_service", str.isdigit)
     columns = [name for name in ("in_service", "out_of_service") if name in table]
     if "status" in table and plain_key(table.headers["status"]) == "status":
         columns.append("status")
     unclear, notes = np.zeros(len(table), dtype=bool), []
     for name in columns:
-        out |= where(name, WORDS["out_of_service"].find)
-        odd = ~(out | dated | where(name, is_missing) | where(name, WORDS["in_service"].find))
-        odd &= ~where(name, (NO if name == "out_of_service" else YES).find)
-        odd &= ~(where(name, WORDS["bad_sample"].find) | where(name, WORDS["good_sample"].find))
-        if words := _listed(table, name, odd):
+        is_out |= where(name, WORDS["out_of_service"].find)
+        is_unclear = ~(
+            is_out | dated | where(name, is_missing) | where(name, WORDS["in_service"].find)
+        )
+        is_unclear &= ~where(name, (NO if name == "out_of_service" else YES).find)
+        is_unclear &= ~(
+            where(name, WORDS["bad_sample"].find) | where(name, WORDS["good_sample"].find)
+        )
+        if words := _listed(table, name, is_unclear):
             notes.append(
                 f"A status that is not understood counts as in service: {', '.join(words[:8])}. If "
                 'one means that the transformer is not, write "out of service" in its place.'
             )
-        unclear |= odd
-    return np.where(out, -np.inf, _years(table, "out_of_service", dated, options)), unclear, notes
+        unclear |= is_unclear
+    return (
+        np.where(is_out, -np.inf, _years(table, "out_of_service", dated, options)),
+        unclear,
+        notes,
+    )
 
 
 def _fluids(table: UserTable, mineral_oils: Collection[str]) -> tuple[FloatArray, list[str]]:
-    """Return 0 for mineral oil, 1 for another fluid and NaN for none, and the notes."""
+    """Return by row 0 for mineral oil, 1 for another fluid or NaN for a blank, and any notes."""
 
     def is_mineral(text: str) -> bool:
+        """Return whether a fluid's name is known as a mineral oil, or the user listed it as one."""
         by_name = WORDS["mineral_oil"].find(text) and not WORDS["other_fluid"].find(text)
         return bool(by_name) or plain_key(text) in map(plain_key, mineral_oils)
 
@@ -151,35 +167,39 @@ def _fluids(table: UserTable, mineral_oils: Collection[str]) -> tuple[FloatArray
     return np.where(stated, other, np.nan), notes
 
 
-def read_service(
-    table: UserTable, units: list[str], options: ReadOptions, mineral_oils: Collection[str]
-) -> tuple[ServiceRecord, list[str]]:
-    """Read what the table says of each sample beyond its results, and return that with notes.
+def _answers(table: UserTable, name: str) -> tuple[BoolArray, BoolArray, BoolArray]:
+    """Return the rows in which a column says yes, those with no, and those with other text."""
+    yes, no = _where(table, name, YES.find), _where(table, name, NO.find)
+    return yes, no, ~(yes | no | _where(table, name, is_missing))
 
-    `units` names each row's transformer. A word that is not understood is asked about, or named
-    in a note.
+
+def _events(
+    table: UserTable, name: str, options: ReadOptions, remarked: BoolArray | bool = False
+) -> tuple[Event, ...]:
+    """Return the oil changes or rewinds that a column records, by a yes or by a date.
+
+    The `remarked` rows, whose remarks report such work, count as a yes.
     """
+    yes, _, dated = _answers(table, name)
+    dated &= ~_where(table, name, WORDS["not_done"].find)
+    if name != "rewind":  # Any word for a treatment will do, since none helps a rank.
+        in_words = dated & ~_where(table, name, re.compile(r"\d").search)
+        yes, dated = yes | in_words, dated & ~in_words
+    years = _years(table, name, dated, options)
+    return tuple(Event(int(row), years[row]) for row in np.flatnonzero(yes | dated | remarked))
+
+
+def _names_other_compartment(text: str) -> bool:
+    """Return whether a cell names a tap changer or the like, and not a transformer that has one."""
+    return bool(WORDS["other_compartment"].find(WORDS["fittings"].regex.sub("", text)))
+
+
+def _samples_left_out(table: UserTable) -> tuple[dict[LeftOut, BoolArray], list[str]]:
+    """Return the samples that are not from a main tank or were rejected, and any notes."""
     where = partial(_where, table)
-
-    def answers(name: str) -> tuple[BoolArray, BoolArray, BoolArray]:
-        yes, no = where(name, YES.find), where(name, NO.find)
-        return yes, no, ~(yes | no | where(name, is_missing))
-
-    def events(name: str, remarked: BoolArray | bool = False) -> tuple[Event, ...]:
-        yes, _, dated = answers(name)
-        dated &= ~where(name, WORDS["not_done"].find)
-        if name != "rewind":  # Any word for a treatment will do, since none helps a rank.
-            worded = dated & ~where(name, re.compile(r"\d").search)
-            yes, dated = yes | worded, dated & ~worded
-        years = _years(table, name, dated, options)
-        return tuple(Event(int(row), years[row]) for row in np.flatnonzero(yes | dated | remarked))
-
     notes, other_oil = [], where("unit", WORDS["named_tap_changer"].find)
     for name in ("equipment_type", "tank"):
-        other = where(
-            name,
-            lambda text: WORDS["other_compartment"].find(WORDS["fittings"].regex.sub("", text)),
-        )
+        other = where(name, _names_other_compartment)
         unclear = ~(other | where(name, WORDS["main_tank"].find) | where(name, is_missing))
         other_oil |= other
         if kinds := _listed(table, name, unclear):
@@ -187,11 +207,24 @@ def read_service(
                 f"Taken for main tanks of transformers: {', '.join(kinds[:8])}. To leave one out, "
                 f'give --where "{printable(table.headers[name])}!={kinds[0]}".'
             )
-    (rejected, _, odd), (_, unaccepted, also_odd) = answers("rejected"), answers("accepted")
-    table.ask_about("rejected", odd, "must be yes, no or empty.")
-    table.ask_about("accepted", also_odd, "must be yes, no or empty.")
+    rejected, _, unclear = _answers(table, "rejected")
+    table.ask_about("rejected", unclear, "must be yes, no or empty.")
+    _, unaccepted, unclear = _answers(table, "accepted")
+    table.ask_about("accepted", unclear, "must be yes, no or empty.")
     rejected |= unaccepted | where("status", WORDS["bad_sample"].find)
+    return {LeftOut.NOT_MAIN_TANK: other_oil, LeftOut.REJECTED: rejected & ~other_oil}, notes
 
+
+def _read_service(
+    table: UserTable, units: list[str], options: ReadOptions, mineral_oils: Collection[str]
+) -> tuple[ServiceRecord, list[str]]:
+    """Read each sample's compartment, fluid, status and work done, and return those with notes.
+
+    `units` names each row's transformer. A word that is not understood is asked about, or named
+    in a note.
+    """
+    where = partial(_where, table)
+    left_out, notes = _samples_left_out(table)
     # A rewind wipes a transformer's record, so a passing mention of one does not count.
     mentioned = where(
         "event",
@@ -209,13 +242,15 @@ def read_service(
         oil_work |= cells_where(table.cells(index), _reports_oil_work)
     other_fluid, fluid_notes = _fluids(table, mineral_oils)
     out_from, unclear_status, status_notes = _status(table, options)
-    first_change, *other_changes = _OIL_CHANGES
+    oil_changes = _events(table, _OIL_CHANGES[0], options, oil_work)
+    for name in _OIL_CHANGES[1:]:
+        oil_changes += _events(table, name, options)
     record = ServiceRecord(
         called_wet=where("moisture_finding", WORDS["called_wet"].find),
-        left_out={LeftOut.NOT_MAIN_TANK: other_oil, LeftOut.REJECTED: rejected & ~other_oil},
-        oil_changes=(*events(first_change, oil_work), *chain(*map(events, other_changes))),
-        rewinds=events("rewind", rewound),
-        other_fluid=shared_by_transformer(table, units, other_fluid) == 1,
+        left_out=left_out,
+        oil_changes=oil_changes,
+        rewinds=_events(table, "rewind", options, rewound),
+        other_fluid=_shared_by_transformer(table, units, other_fluid) == 1,
         out_of_service_from=out_from,
         unclear_status=unclear_status,
     )
@@ -273,12 +308,20 @@ def read_fleet(
     mineral_oils: Collection[str] = (),
     options: ReadOptions | None = None,
 ) -> Fleet:
-    """Read a table of oil tests.
+    """Read a laboratory's table of oil tests, with a row for each sample, for `assess` to judge.
 
-    `paper` and `hot_spot_celsius` serve the rows that state none, and `furan_unit` a header that
-    states none. `detection_limit`, in the file's unit of furan, is what `ND` and 0 lie below.
-    `relation` is a key of `oilpaper.life.furan.RELATIONS`. `mineral_oils` are names in the file's
-    column of fluids that stand for mineral oil. One `InputError` holds every question.
+    Args:
+        path: A CSV, TSV or workbook.
+        paper: `kraft` or `upgraded`, for the rows that state none.
+        hot_spot_celsius: The winding's long-run hot spot, for the rows that state none.
+        furan_unit: For a header that states none.
+        detection_limit: What `ND` and 0 lie below, in the file's unit of furan.
+        relation: From furan to DP: a key of `oilpaper.life.furan.RELATIONS`.
+        mineral_oils: Names in the file's column of fluids that stand for mineral oil.
+        options: The user's answers to what the file leaves open.
+
+    Raises:
+        InputError: One error holds every question about the file.
     """
     options = options or ReadOptions()
     if furan_unit:
@@ -290,12 +333,12 @@ def read_fleet(
     if absent and "furan" not in table and "dp" not in table:
         remedy = "A life needs furan, or else CO, CO2, acidity, IFT and colour with a saved model."
         ask(InputError(f"{table.missing(['furan', *absent])} {remedy}"))
-    _check_stated(table, paper, hot_spot_celsius)
+    _ask_for_unstated(table, paper, hot_spot_celsius)
     ppm, side, furan_scale = _furan(table, detection_limit)
     names = table.texts.get("unit", [""] * len(table))
     units = [name or f"sample {number}" for number, name in enumerate(names, 1)]
     upgraded, hot_spots = _papers(table, units, paper), _hot_spots(table, units, hot_spot_celsius)
-    notes = [*table.notes, *_calculated_dp(table, ppm, options)]
+    notes = [*table.notes, *_discard_calculated_dp(table, ppm, options)]
     if "sample_temperature" in table:
         celsius = table.numbers["sample_temperature"]
         celsius[impossible_oil(celsius)] = np.nan
@@ -303,7 +346,7 @@ def read_fleet(
     if 0 < np.nanmax(saturation, initial=0) < 1:  # A spreadsheet stores 35% as 0.35.
         saturation *= 100
         notes.append("Every relative saturation is below 1, so they were read as fractions.")
-    record, service_notes = read_service(table, units, options, mineral_oils)
+    record, service_notes = _read_service(table, units, options, mineral_oils)
     other_fluid = record.other_fluid
     ppm[other_fluid], side[other_fluid] = np.nan, 0
     for name in set(table.numbers) - {"dp", "c2h2"}:  # Acetylene means arcing in any fluid.
@@ -347,10 +390,13 @@ def _not_assessed(table: UserTable, options: ReadOptions) -> tuple[str, ...]:
     return tuple(map(printable, [*read, *unread, *options.ignore]))
 
 
-def _calculated_dp(table: UserTable, furan_ppm: FloatArray, options: ReadOptions) -> list[str]:
-    """Laboratories print a DP that they worked out from furan. That is no measurement of paper.
+def _discard_calculated_dp(
+    table: UserTable, furan_ppm: FloatArray, options: ReadOptions
+) -> list[str]:
+    """Discard a column of DP that the laboratory worked out from furan, and return a note if so.
 
-    Such a column is emptied, and fills the gaps in `furan_ppm`.
+    Such a DP is no measurement of paper, so it only fills the gaps in `furan_ppm`, in place. In a
+    column that was measured, an impossible DP is asked about.
     """
     if "dp" not in table:
         return []
@@ -358,16 +404,13 @@ def _calculated_dp(table: UserTable, furan_ppm: FloatArray, options: ReadOptions
     dp[dp == 0] = np.nan
     both = ~np.isnan(dp + furan_ppm)
     by_furan = np.diff(dp[both][np.lexsort([-dp[both], furan_ppm[both]])])
-    follows_furan = (np.count_nonzero(by_furan) >= 8 and np.mean(by_furan <= 0) > 0.97) or (
-        both.sum() >= 2
-        and any(
-            np.mean(np.abs(relation(furan_ppm[both]) - dp[both]) <= 0.02 * dp[both]) >= 0.8
-            for relation in RELATIONS.values()
-        )
+    always_falls = np.count_nonzero(by_furan) >= 8 and np.mean(by_furan <= 0) > 0.97
+    fits_a_relation = both.sum() >= 2 and any(
+        np.mean(np.abs(relation(furan_ppm[both]) - dp[both]) <= 0.02 * dp[both]) >= 0.8
+        for relation in RELATIONS.values()
     )
-    if "dp" not in options.columns and (
-        follows_furan or WORDS["calculated_dp"].find(plain_key(header))
-    ):
+    header_says_so = WORDS["calculated_dp"].find(plain_key(header))
+    if "dp" not in options.columns and (always_falls or fits_a_relation or header_says_so):
         np.copyto(furan_ppm, chendong_furan_ppm(dp), where=np.isnan(furan_ppm))
         dp[:] = np.nan
         return [
@@ -380,7 +423,8 @@ def _calculated_dp(table: UserTable, furan_ppm: FloatArray, options: ReadOptions
     return []
 
 
-def _check_stated(table: UserTable, paper: Paper | None, hot_spot: float | None) -> None:
+def _ask_for_unstated(table: UserTable, paper: Paper | None, hot_spot: float | None) -> None:
+    """Ask for the paper type, hot spot and unit of furan, if neither file nor user gives them."""
     if paper not in (None, "kraft", "upgraded"):
         raise InputError(f'The paper is kraft or upgraded, not "{paper}".')
     needs = []
@@ -397,6 +441,11 @@ def _check_stated(table: UserTable, paper: Paper | None, hot_spot: float | None)
 def _furan(
     table: UserTable, detection_limit: float | None
 ) -> tuple[FloatArray, IntArray, FuranScale | None]:
+    """Return each sample's furan in ppm, the side of any limit, and the file's unit and limit.
+
+    The side is -1 or 1 where the truth lies below or above. With no furan in a known unit, all is
+    NaN.
+    """
     if "furan" not in table.units or "furan" not in table:
         if "furan" in table and not (table.numbers["furan"] > 0).any():
             furan_of(table, detection_limit)  # It asks for the limit, whatever the unit.
@@ -410,35 +459,42 @@ def _furan(
 
 
 def _papers(table: UserTable, units: list[str], paper: Paper | None) -> BoolArray:
+    """Return which samples are of thermally upgraded paper, and ask about a cell that is unclear.
+
+    A blank takes the type from another row of its transformer, or else from `paper`.
+    """
     if "paper" not in table:
         return np.full(len(table), paper == "upgraded")
     cells = table.texts["paper"]
     is_question = WORDS["asks_if_upgraded"].find(plain_key(table.headers["paper"]))
 
     def says(kind: Paper, answer: WordList) -> BoolArray:
+        """Return the rows that name this kind of paper, or give this answer to "Upgraded?"."""
         named = cells_where(
             cells, lambda cell: WORDS[kind].find(plain_key(cell).removesuffix("paper"))
         )
         return named | cells_where(cells, answer.find) if is_question else named
 
     stated = np.select([says("upgraded", YES), says("kraft", NO)], [1.0, 0], np.nan)
-    upgraded, written = shared_by_transformer(table, units, stated), cells_where(cells, plain_key)
+    upgraded, written = _shared_by_transformer(table, units, stated), cells_where(cells, plain_key)
     unknown = (written & np.isnan(stated)) | (np.isnan(upgraded) & (paper is None))
     table.ask_about("paper", unknown, "must be kraft or upgraded, or be empty and left to --paper.")
     return np.where(np.isnan(upgraded), paper == "upgraded", upgraded == 1)
 
 
 def _check_hot_spot(stated: float | None) -> None:
+    """Raise an `InputError` if the hot spot that the user gave is outside 20 to 180 °C."""
     if stated is not None and not HOT_SPOT_CELSIUS[0] <= stated <= HOT_SPOT_CELSIUS[1]:
         raise InputError(f"--hot-spot-celsius {stated:g} {_BAD_HOT_SPOT}")
 
 
 def _hot_spots(table: UserTable, units: list[str], stated: float | None) -> FloatArray:
+    """Return each sample's hot spot in °C: from its row, its transformer's rows, or the user."""
     _check_hot_spot(stated)
     low, high = HOT_SPOT_CELSIUS
     celsius = table.numbers.get("hot_spot", np.full(len(table), np.nan))
     table.ask_about("hot_spot", (celsius < low) | (celsius > high), _BAD_HOT_SPOT)
-    celsius = shared_by_transformer(table, units, celsius)
+    celsius = _shared_by_transformer(table, units, celsius)
     if stated is None and "hot_spot" in table:
         table.ask_about(
             "hot_spot", np.isnan(celsius), "is empty. Fill it or give --hot-spot-celsius."
@@ -452,7 +508,10 @@ def demo_fleet(
     hot_spot_celsius: float | None = None,
     relation: str | None = None,
 ) -> Fleet:
-    """A simulated fleet, a third of it without furan."""
+    """Return a simulated fleet of 120 transformers, a third of them without furan, for `--demo`.
+
+    The arguments are those of `read_fleet`. By default the paper is kraft and the hot spot 98 °C.
+    """
     from oilpaper.fleet import simulate_fleet
 
     simulated = simulate_fleet(_DEMO_CORRELATIONS, units=_DEMO_UNITS)

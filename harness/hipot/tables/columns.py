@@ -1,9 +1,11 @@
-"""What a caller declares: the columns it wants, their units, and how to settle doubts."""
+"""What a caller tells the reader: the columns it wants, their units, and the user's options."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
+
+from numpy.typing import NDArray
 
 from hipot.errors import Remedy
 from hipot.word_lists import WordList, word_lists
@@ -15,19 +17,27 @@ COLDEST_CELSIUS, HOTTEST_CELSIUS = -60.0, 200.0
 DateOrder = Literal["dmy", "mdy", "ymd"]
 DecimalMark = Literal["point", "comma"]
 Kind = Literal["number", "text", "time"]
+TextArray = NDArray[Any]
+"""Cells as strings of NumPy's `StringDType`, which its own type hints cannot follow."""
+CellArray = NDArray[Any]
+"""A column's cells: strings, or floats or times where a long file's column holds nothing else."""
 _Values = TypeVar("_Values", float, FloatArray)
 
 
 @dataclass(frozen=True)
 class Unit:
-    """A unit, and how its values convert to the first unit of their column."""
+    """A unit of measurement, and how it converts to the base unit, which a column lists first."""
 
     name: str
     spellings: tuple[str, ...] = ()
+    """Other ways to write the name. Case and punctuation do not matter."""
     per_base: float = 1.0
+    """How many of this unit make one base unit: 1000 for ppb, where the base is ppm."""
     zero: float = 0.0
+    """What this unit reads at the base unit's zero: 32 for °F."""
 
     def to_base(self, value: _Values) -> _Values:
+        """Convert values from this unit to the base unit, as from °F to °C."""
         return (value - self.zero) / self.per_base
 
 
@@ -88,9 +98,10 @@ class Column:
 def headers(
     name: str, words: Mapping[str, WordList] = WORDS, *, unless: str = ""
 ) -> tuple[str | re.Pattern[str], ...]:
-    """Return the synonyms of a column, from the entry NAME_headers or the pattern NAME_header.
+    """Return the headers that a column may go by, best first, from the word lists.
 
-    A pattern among them does not fit a header in which the entry `unless` is found.
+    They come from the list NAME_headers, or else the pattern NAME_header. A pattern among them does
+    not fit a header in which the entry `unless` is found.
     """
     veto = rf"^(?!.*(?:{words[unless].pattern})).*?" if unless else ""
     listed = words.get(f"{name}_headers")
@@ -101,18 +112,18 @@ def headers(
 
 
 def result_clue(result: WordList) -> str:
-    """Return a `clue` for the headers that name a result, and nothing worked out from it."""
+    """Return a pattern for headers that name a test result, but not its trend, ratio or score."""
     return rf"^(?!.*{WORDS['derived_result'].pattern}){result.pattern}"
 
 
 def impossible_oil(celsius: FloatArray) -> BoolArray:
-    """Return where a temperature is beyond that of any oil in service."""
+    """Return which temperatures are below -60 °C or above 200 °C, as no oil in service is."""
     return (celsius < COLDEST_CELSIUS) | (celsius > HOTTEST_CELSIUS)
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """The user's word on what a file leaves open."""
+    """The user's answers to what a file leaves open. Each is also an option of the commands."""
 
     columns: Mapping[str, str] = field(default_factory=dict)
     """By column name, a header or a place such as `#3`. `none` leaves an optional column out."""
@@ -134,5 +145,5 @@ class ReadOptions:
 
 
 def unit_remedy(option: str, example: str) -> Remedy:
-    """Return the remedy for a unit in doubt. `example` is a header that states one."""
+    """Return the advice for a unit in doubt: give this option, or write a header like `example`."""
     return Remedy(option, f'Put the right unit in the header, as in "{example}".')

@@ -1,4 +1,9 @@
-"""Finds the header among a file's first rows, and the declared columns in it."""
+"""Finds the header among a file's first rows, the declared columns in it, and their units.
+
+A *title* is the text of one header cell. A `Heading` adds what stands above and below that cell. A
+title *fits* a column if it is one of the column's names, with or without a unit. Its *rank* says
+how well, and 0 is best.
+"""
 
 import itertools
 import re
@@ -6,7 +11,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from hipot.errors import InputError, Remedy, ask
 from hipot.spelling import is_missing
@@ -41,7 +46,7 @@ _UNDERSTOOD = (WORDS["where_measured"], WORDS["unit_word"], WORDS["format_word"]
 
 @dataclass(frozen=True)
 class Heading:
-    """All that stands above a column."""
+    """A column's header cell, with the group's name above it and the unit below it."""
 
     title: str
     group: str = ""
@@ -51,44 +56,66 @@ class Heading:
     """Its cell in a row of units."""
 
 
+class HeaderFit(NamedTuple):
+    """A column of the file whose header names a wanted column."""
+
+    rank: float
+    """How well it does so. The best is 0."""
+    place: int
+    """Its index among the file's columns."""
+
+
 @lru_cache(maxsize=4096)
-def _split(title: str, units: tuple[Unit, ...]) -> tuple[list[str], list[str]]:
-    """The names that a title may stand for, and what else it says, which should be a unit."""
+def _name_and_labels(title: str, units: tuple[Unit, ...]) -> tuple[list[str], list[str]]:
+    """Split a header into the spellings that may be a column's name, and labels that may be units.
+
+    The spellings are of the whole header, of it without brackets, and of that without a unit.
+
+    >>> _name_and_labels("Top oil (F)", CELSIUS)
+    (['topoilf', 'topoil', 'topoil'], ['F'])
+    """
     text = unicodedata.normalize("NFKC", title)
     labels = [label for label in _BRACKETS.findall(text) if plain_key(label)]
-    name = bare = _BRACKETS.sub(" ", text).strip()
-    cuts = (cut for cut in _BEFORE_UNIT.finditer(bare) if find_unit(bare[cut.end() :], units))
-    if len(bare) > 1 and find_unit(bare, units):
-        labels.append(bare)
+    name = unbracketed = _BRACKETS.sub(" ", text).strip()
+    cuts = (
+        cut
+        for cut in _BEFORE_UNIT.finditer(unbracketed)
+        if find_unit(unbracketed[cut.end() :], units)
+    )
+    if len(unbracketed) > 1 and find_unit(unbracketed, units):
+        labels.append(unbracketed)
     elif cut := next(cuts, None):
-        name, labels = bare[: cut.start()], [*labels, bare[cut.end() :]]
-    return [plain_key(text), plain_key(bare), plain_key(name)], labels
+        name, labels = unbracketed[: cut.start()], [*labels, unbracketed[cut.end() :]]
+    return [plain_key(text), plain_key(unbracketed), plain_key(name)], labels
 
 
 @lru_cache(maxsize=4096)
 def header_rank(title: str, column: Column) -> float | None:
-    """How well a title names a column, 0 being best."""
+    """Return how well a header names a column, from 0 for the best, or None if it does not.
+
+    The rank is the place of the synonym that fits, plus a half if filler words stand beside it.
+    """
     if not title or len(title) > 120:
         return None
-    readings, filler = _split(title, column.units)[0], _FILLER[column.kind]
+    spellings, filler = _name_and_labels(title, column.units)[0], _FILLER[column.kind]
     synonyms = (
         column.synonyms if column.name in column.synonyms else (column.name, *column.synonyms)
     )
     for place, name in enumerate(synonyms):
-        if isinstance(name, str) and plain_key(name) in readings:
+        if isinstance(name, str) and plain_key(name) in spellings:
             return place
     if column.laboratory:  # Reports give a name and its formula, as in "Hydrogen H2".
         aliases = (plain_key(name) for name in synonyms if isinstance(name, str))
-        if any("".join(pair) in readings for pair in itertools.permutations(aliases, 2)):
+        if any("".join(pair) in spellings for pair in itertools.permutations(aliases, 2)):
             return 0.5
     for place, name in enumerate(synonyms):
         if not isinstance(name, str):
-            if name.search(readings[0] if "(" in title else readings[-1]):
+            if name.search(spellings[0] if "(" in title else spellings[-1]):
                 return place
         elif (
             len(stem := plain_key(name)) > 1
-            and stem in readings[-1]
-            and re.fullmatch(f"{filler}*{stem}{filler}*", readings[-1])
+            and stem in spellings[-1]
+            and re.fullmatch(f"{filler}*{stem}{filler}*", spellings[-1])
         ):
             return place + 0.5
     return None
@@ -116,6 +143,7 @@ def unexplained_words(title: str, column: Column) -> list[str]:
     known.update(map(plain_key, naming))
 
     def is_understood(word: str) -> bool:
+        """Return whether a word of the header leaves no doubt that the column is this quantity."""
         if plain_key(word) in known:
             return True
         if any(map(str.isdigit, word)):  # A sensor has a code, but "DP (1985)" may be a first DP.
@@ -127,89 +155,97 @@ def unexplained_words(title: str, column: Column) -> list[str]:
             or (column.kind == "time" and is_clock_ending(word))
         )
 
-    said = _CONTEXT.sub(" ", title)
+    checked_text = _CONTEXT.sub(" ", title)
     if column.kind != "number":
         # Names and dates go by patterns that are meant to be wide, so only brackets are checked.
         # Those with a slash list the choices, or give a format or a time zone.
-        said = " ".join(label for label in _BRACKETS.findall(said) if "/" not in label)
-    return [word for word in words_of(said) if not is_understood(word)]
+        checked_text = " ".join(
+            label for label in _BRACKETS.findall(checked_text) if "/" not in label
+        )
+    return [word for word in words_of(checked_text) if not is_understood(word)]
 
 
 def columns_named(
     headings: Sequence[Heading], wanted: str, units: tuple[Unit, ...] = ()
 ) -> list[int]:
-    """The columns that a user means by a header, a group and header, or a place such as `#3`."""
+    """Return the indices of the columns that a user means by a header or a place such as `#3`.
+
+    Failing an exact match, the header may differ in case or punctuation, lack its unit, or have its
+    group's name before it.
+    """
     exact = [i for i, h in enumerate(headings) if wanted in (h.title, f"#{i + 1}")]
     return exact or [
         index
         for index, h in enumerate(headings)
         for title in {h.title, f"{h.group} {h.title}".strip()}
-        if plain_key(wanted) and plain_key(wanted) in _split(title, units)[0]
+        if plain_key(wanted) and plain_key(wanted) in _name_and_labels(title, units)[0]
     ]
 
 
 def ignored_columns(headings: Sequence[Heading], options: ReadOptions) -> set[int]:
-    """The columns that the user told the reader to pass over."""
+    """Return the indices of the columns that the user excluded with `--ignore`."""
     return {index for title in options.ignore for index in columns_named(headings, title)}
 
 
-def candidates(
+def ranked_fits(
     headings: Sequence[Heading], columns: Sequence[Column], options: ReadOptions
-) -> dict[str, list[tuple[float, int]]]:
-    """By column name, the rank and index of each heading that fits, best first.
+) -> dict[str, list[HeaderFit]]:
+    """Return, by the name of each wanted column, the file's columns that may be it, best first.
 
-    No heading is the best of two columns, and those that the user mapped choose first.
+    No column of the file is the best for two names. Those that the user mapped choose first.
     """
-    found: dict[str, list[tuple[float, int]]] = {}
+    fits_by_name: dict[str, list[HeaderFit]] = {}
     taken = ignored_columns(headings, options)
     for column in sorted(columns, key=lambda column: column.name not in options.columns):
         if mapped := options.columns.get(column.name):
-            fits = [(0.0, index) for index in columns_named(headings, mapped, column.units)]
+            fits = [HeaderFit(0, place) for place in columns_named(headings, mapped, column.units)]
         else:
-            fits = [
-                (min(ranks), index)
-                for index, h in enumerate(headings)
-                for titles in [(h.title, h.group and h.title and f"{h.group} {h.title}")]
-                if (
-                    ranks := [
-                        r for title in titles if (r := header_rank(title, column)) is not None
-                    ]
-                )
-            ]
-        if free := sorted(fit for fit in fits if fit[1] not in taken):
-            found[column.name] = free
-            taken.add(free[0][1])
-    return found
+            ranks = (_heading_rank(heading, column) for heading in headings)
+            fits = [HeaderFit(rank, place) for place, rank in enumerate(ranks) if rank is not None]
+        if free := sorted(fit for fit in fits if fit.place not in taken):
+            fits_by_name[column.name] = free
+            taken.add(free[0].place)
+    return fits_by_name
+
+
+def _heading_rank(heading: Heading, column: Column) -> float | None:
+    """Return how well a header names a column, alone or after its group's name. Lower is better."""
+    titles = [heading.title]
+    if heading.group and heading.title:
+        titles.append(f"{heading.group} {heading.title}")
+    ranks = (header_rank(title, column) for title in titles)
+    return min((rank for rank in ranks if rank is not None), default=None)
 
 
 def best_fits(
     headings: Sequence[Heading], columns: Sequence[Column], options: ReadOptions
 ) -> dict[str, int]:
-    """By column name, the index of the heading that fits best."""
-    return {name: fits[0][1] for name, fits in candidates(headings, columns, options).items()}
+    """Return, by the name of each wanted column that the file has, the index of its best match."""
+    return {name: fits[0].place for name, fits in ranked_fits(headings, columns, options).items()}
 
 
 def find_header(
     cells: Cells, columns: Sequence[Column], options: ReadOptions
 ) -> tuple[list[Heading], int, int]:
-    """The headings, the index of their row, and that of the first row below them.
+    """Find the header row, and return its headings, its index and the index of the first record.
 
-    The header is the row that names most of the columns; failing that, the wordiest.
+    The header is the row that names most of the columns, or failing that has the most words. Up to
+    three rows of units or labels below it belong to it.
     """
     rows = cells.grid[:SEARCHED_ROWS].tolist()
     scores = {}
     for position, row in enumerate(rows):
         words = [cell for cell in row if any(map(str.isalpha, cell)) and not is_value(cell)]
         if position == 0 or len(words) > sum(map(is_value, row)):
-            found = best_fits(_headings(rows, position), columns, options)
-            own = any(row[index] for index in found.values())
+            places = best_fits(_headings(rows, position), columns, options)
+            is_in_this_row = any(row[index] for index in places.values())
             # A merged group's name is in each of its cells, and counts once.
-            scores[position] = len(found) if own else 0, len(set(words))
+            scores[position] = len(places) if is_in_this_row else 0, len(set(words))
     position = max(scores, key=scores.__getitem__)
     headings, start = _headings(rows, position), position + 1
-    found = best_fits(headings, columns, options)
-    used = {found[column.name]: column for column in columns if column.name in found}
-    while start < min(len(rows), position + 4) and _describes(rows[start], used, headings):
+    places = best_fits(headings, columns, options)
+    used = {places[column.name]: column for column in columns if column.name in places}
+    while start < min(len(rows), position + 4) and _continues_header(rows[start], used, headings):
         pairs = zip(headings, rows[start], strict=True)
         headings = [
             replace(h, below=h.below or (cell if cell != h.title else "")) for h, cell in pairs
@@ -219,19 +255,23 @@ def find_header(
 
 
 def _headings(rows: list[list[str]], position: int) -> list[Heading]:
+    """Return the headings that this row would give as a header, with groups from the row above."""
     above = rows[position - 1] if position else []
     if not any(above[1:]) or any(cell[:1].isdigit() or is_value(cell) for cell in above):
         above = [""] * len(rows[position])  # A title or an export's details, and no groups.
     headings, group = [], ""
-    for own, upper in zip(rows[position], above, strict=True):
+    for title, upper in zip(rows[position], above, strict=True):
         # A cell merged over two header rows has its text in the upper one.
-        group = (upper or group) if own else ""
-        headings.append(Heading(" ".join((own or upper).split()), group, not upper))
+        group = (upper or group) if title else ""
+        headings.append(Heading(" ".join((title or upper).split()), group, not upper))
     return headings
 
 
-def _describes(row: list[str], used: dict[int, Column], headings: list[Heading]) -> bool:
-    """Whether a row below the header holds units or a logger's labels, and no record."""
+def _continues_header(row: list[str], used: dict[int, Column], headings: list[Heading]) -> bool:
+    """Return whether a row below the header holds units or a logger's labels, and no record.
+
+    `used` gives the wanted columns by their index.
+    """
     units = [*PPM, *AMPERES, *SECONDS, *CELSIUS, *(u for c in used.values() for u in c.units)]
     numbers, texts, times = (
         [row[i] for i in used if used[i].kind == kind] for kind in get_args(Kind)
@@ -246,24 +286,33 @@ def _describes(row: list[str], used: dict[int, Column], headings: list[Heading])
 
 
 def stated_units(
-    source: str, heading: Heading, column: Column, told: str | None
+    source: str, heading: Heading, column: Column, option: str | None
 ) -> tuple[Unit | None, Unit | None]:
-    """Return the unit that the heading states, and the one that the user told."""
+    """Return the unit that a column's heading states, and the unit that the user's `option` names.
+
+    Either may be None. A heading with an unknown unit, or with two units, is asked about.
+    """
     if not column.units:
         return None, None
     place, accepted = f'{source}, column "{heading.title}"', ", ".join(u.name for u in column.units)
-    by_user = find_unit(told, column.units) if told else None
-    if told and not by_user:
-        raise InputError(f'"{told}" is not a unit of {column.name}. Use one of: {accepted}.')
-    labels = [*_split(heading.title, column.units)[1], *filter(plain_key, [heading.below])]
+    by_user = find_unit(option, column.units) if option else None
+    if option and not by_user:
+        raise InputError(f'"{option}" is not a unit of {column.name}. Use one of: {accepted}.')
+    labels = [
+        *_name_and_labels(heading.title, column.units)[1],
+        *filter(plain_key, [heading.below]),
+    ]
     in_file = [unit for label in labels if (unit := find_unit(label, column.units))]
     # "Carbon monoxide (CO)" repeats the name, and "Furan (IEC 61198)" gives the method.
     labels = [
-        x for x in labels if header_rank(x, column) is None and not WORDS["test_method"].find(x)
+        label
+        for label in labels
+        if header_rank(label, column) is None
+        and not WORDS["test_method"].find(label)
+        and not WORDS["number_filler"].find(plain_key(label))
     ]
-    labels = [x for x in labels if not WORDS["number_filler"].find(plain_key(x))]
     if not (in_file or labels or (heading.inherited and by_user)):
-        of_group = _split(heading.group, column.units)[1]
+        of_group = _name_and_labels(heading.group, column.units)[1]
         in_file = [unit for label in of_group if (unit := find_unit(label, column.units))]
     if labels and not in_file and not by_user:
         or_else = "" if column.required else f", or leave it out with --column {column.name}=none"

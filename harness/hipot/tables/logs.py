@@ -1,6 +1,11 @@
-"""A log's columns of fans and pumps, read as one stage of cooling.
+"""Reads a log of oil temperature, with its ambient, winding temperatures, cooling and loads.
 
-The columns of a log of oil temperature, for `hipot forecast` and for `--data`.
+`read_logged` gives each transformer's rows as they stand, gaps and faults included, for `hipot
+forecast`. `read_even_log` demands even steps and no faults, for a re-run on a user's `--data`.
+
+The *plan* is the rows after the last oil temperature, in which a user writes the loads and cooling
+to come. The *stage* of cooling is a number that rises with the fans and pumps that run, summed over
+all their columns.
 """
 
 import itertools
@@ -31,7 +36,7 @@ from hipot.tables.values import bad_quality, cells_where, distinct, plain_key, v
 from oilpaper.arrays import BoolArray, FloatArray
 from oilpaper.filters import forward_filled
 
-FANS_COLUMN = Column(
+_FANS = Column(
     "fans",
     headers("fans"),
     kind="text",
@@ -44,17 +49,18 @@ _MOST_STAGES = 10
 
 
 def _stage_in(cell: str) -> float:
-    """The stage that a cell such as `2`, `Stage 2` or `ONAF` gives, and NaN if it gives none."""
+    """Return the stage of cooling in a cell such as `2`, `Stage 2` or `ONAF`, or else NaN."""
     word = re.sub("^(stage|step|fans?)", "", plain_key(cell))
     if word in _STAGES or (word.isdecimal() and cell[:1].isalpha()):
         return float(_STAGES.get(word, word))
     return value_of(cell.replace(",", "."), "point")
 
 
-def cooling_stage(table: UserTable, name: str, is_planned: BoolArray) -> FloatArray:
-    """A column of fans as a number that is lowest when they are off, and NaN where it is blank.
+def _cooling_stage(table: UserTable, name: str, is_planned: BoolArray) -> FloatArray:
+    """Read one column of fans or pumps as a stage of cooling, which is lowest when they are off.
 
-    A failed reading counts as blank, except in the rows of a plan.
+    A blank gives NaN. So does a failed reading, except in the rows of a plan, where it is asked
+    about.
     """
     places, texts = distinct(table.texts[name])
     values = np.array([_stage_in(text) for text in texts])
@@ -78,12 +84,13 @@ def cooling_stage(table: UserTable, name: str, is_planned: BoolArray) -> FloatAr
     return np.asarray(values[places])
 
 
-def total_stage(
+def _total_stage(
     stages: Sequence[FloatArray], times: NDArray[np.datetime64], is_unmeasured: BoolArray
 ) -> FloatArray | None:
-    """The sum of one transformer's columns of fans, with NaN in rows where all are blank.
+    """Add up one transformer's columns of fans and pumps into one stage of cooling for each row.
 
-    A blank beside another column's value holds the value before it. In a plan it counts as off.
+    A blank beside another column's value holds the value before it, or in a row with no oil
+    temperature counts as off. A row of blanks gives NaN, and nothing but blanks gives None.
     """
     if not (columns := [column for column in stages if not np.isnan(column).all()]):
         return None
@@ -95,10 +102,10 @@ def total_stage(
     return np.where(np.isnan(columns).all(axis=0), np.nan, summed)
 
 
-def ask_about_planned_states(
+def _ask_about_planned_states(
     table: UserTable, unread: Mapping[str, int], is_planned: BoolArray, spare_names: Iterator[str]
 ) -> None:
-    """Ask about an unread column of a few states that the plan fills in, as it would for fans."""
+    """Ask whether an unread column is the fans, if it has a few states and the plan fills it in."""
     if not is_planned.any():
         return
     for header, index in unread.items():
@@ -115,6 +122,7 @@ _OIL, _AMBIENT, _WINDING = (
     headers(name, unless="not_a_temperature_reading")
     for name in ("top_oil", "ambient", "winding_temperature")
 )
+_TOP_OIL = Column("temperature", _OIL, units=CELSIUS, never_thousands=True)
 _OPTIONAL_TEMPERATURE = Column(
     "temperature",
     required=False,
@@ -130,11 +138,13 @@ _UNIT_OR_PHASE = re.compile(r"[(\[]\s*[CFK]\s*[)\]]")
 
 @dataclass(frozen=True)
 class LoggedRows:
-    """One transformer's rows, as the file has them."""
+    """One transformer's rows of a log, in the file's order and with its gaps and faults."""
 
     source: str
     asset: str | None
+    """The transformer's name, if the file gives one."""
     rows: NDArray[np.int64]
+    """Each row's number in the file."""
     times: NDArray[np.datetime64]
     utc_offset_minutes: int | None
     celsius: dict[str, FloatArray]
@@ -152,14 +162,14 @@ class LoggedRows:
 
 
 def is_electrical(header: str) -> bool:
-    """Whether a header names a current or a power, as opposed to a voltage, a level or a tap."""
+    """Return whether a header names a current or a power, and not a voltage, a level or a tap."""
     return bool(WORDS["electrical"].find(header)) and not (
         WORDS["not_electrical"].find(header) or is_temperature(header)
     )
 
 
 def is_temperature(header: str) -> bool:
-    """Whether a header names a temperature. In `Current (C)`, the letter is a phase."""
+    """Return whether a header names a temperature. In `Current (C)`, the letter is a phase."""
     without_phase = re.sub(r"(?i)ph(ase)?\W?[abc]\b", "", header)
     return bool(
         WORDS["temperature"].find(header)
@@ -174,7 +184,7 @@ def after_last_reading(times: NDArray[np.datetime64 | np.int64], celsius: FloatA
 
 
 def _numbered(name: str, count: int, options: ReadOptions) -> list[str]:
-    """`winding`, `winding_2` and so on, for what a log may have several columns of."""
+    """Return `count` names such as `winding` and `winding_2`, or one if the user turned it off."""
     if options.columns.get(name) == "none":
         return [name]
     return [name, *(f"{name}_{number}" for number in range(2, count + 1))]
@@ -184,19 +194,24 @@ def _numbered(name: str, count: int, options: ReadOptions) -> list[str]:
 def read_logged(
     path: str | Path, options: ReadOptions, loads: Sequence[str] | None, *, with_oil: bool = True
 ) -> list[LoggedRows]:
-    """Each transformer's part of a log. `loads` are headers; by default, all that could be."""
+    """Read a log of oil temperature and loads, and return the rows of each transformer in it.
+
+    `loads` are the headers of the loads. If it is None, every other column of numbers is one,
+    except for temperatures, counters and on/off signals. `with_oil=False` reads a file of loads
+    alone.
+    """
     chosen = {f"load_{n}": header for n, header in enumerate(dict.fromkeys(loads or ()), 1)}
     winding_names = _numbered("winding", _MOST_WINDINGS, options)
     fan_names = _numbered("fans", _MOST_FANS, options)
-    others = {"ambient": _AMBIENT} | dict.fromkeys(winding_names, _WINDING)
+    other_temperatures = {"ambient": _AMBIENT} | dict.fromkeys(winding_names, _WINDING)
     columns = [
         _TIME,
-        *([Column("temperature", _OIL, units=CELSIUS, never_thousands=True)] if with_oil else []),
+        *([_TOP_OIL] if with_oil else []),
         *(
             replace(_OPTIONAL_TEMPERATURE, name=name, synonyms=synonyms)
-            for name, synonyms in others.items()
+            for name, synonyms in other_temperatures.items()
         ),
-        *(replace(FANS_COLUMN, name=name) for name in fan_names),
+        *(replace(_FANS, name=name) for name in fan_names),
         _ASSET,
         _QUALITY,
         *map(Column, chosen),
@@ -206,8 +221,10 @@ def read_logged(
         options, columns={**options.columns, **chosen}, units={**units, **options.units}
     )
     table = read_table(path, columns, options)
-    celsius = {name: table.numbers[name] for name in ("temperature", *others) if name in table}
-    notes = [*_described(table, celsius), *table.notes]
+    celsius = {
+        name: table.numbers[name] for name in ("temperature", *other_temperatures) if name in table
+    }
+    notes = [*_screen_temperatures(table, celsius), *table.notes]
     windings: dict[str, FloatArray] = {}
     for name in (name for name in winding_names if name in celsius):
         header = table.headers[name]
@@ -216,19 +233,21 @@ def read_logged(
         celsius["temperature"][bad_quality(table.texts["quality"])] = np.nan
     oil = celsius.get("temperature", np.full(len(table), np.nan))
     is_planned = after_last_reading(table.times["time"], oil)
-    stages = [cooling_stage(table, name, is_planned) for name in fan_names if name in table]
+    stages = [_cooling_stage(table, name, is_planned) for name in fan_names if name in table]
     notes += [
         f'The cooling is read from column "{printable(table.headers[name])}".'
         for name in fan_names
         if name in table
     ]
     if with_oil:
-        states = {h: index for h, index in table.unread().items() if not is_electrical(h)}
-        ask_about_planned_states(table, states, is_planned, _spare(fan_names, table))
+        states = {
+            header: index for header, index in table.unread().items() if not is_electrical(header)
+        }
+        _ask_about_planned_states(table, states, is_planned, _spare_names(fan_names, table))
     numbers = _loads(table, chosen) if loads is not None else _other_numbers(table)
     if with_oil:
         unread = numbers if loads is None else table.other_numbers(only=is_temperature)
-        _ask_about_hot_columns(table, unread, options, _spare(winding_names, table))
+        _ask_about_hot_columns(table, unread, options, _spare_names(winding_names, table))
     unwatched = {header: numbers.pop(header) for header in filter(is_temperature, list(numbers))}
     notes += [
         f'Column "{printable(header)}" is not watched. To forecast it, give '
@@ -236,11 +255,15 @@ def read_logged(
         for header in unwatched
     ]
     logs = []
-    for asset, rows in _assets(table):
+    for asset, rows in _rows_by_transformer(table):
         if with_oil:
             _refuse_mixture(table, rows, oil[rows])
         times, signals = table.times["time"][rows], _of_rows(numbers, rows)
-        idle = [h for h in signals if loads is None and not _could_be_load(h, signals[h])]
+        idle = [
+            header
+            for header in signals
+            if loads is None and not _could_be_load(header, signals[header])
+        ]
         idle_note = f"Counters and on/off signals, which are no loads: {quoted(idle)}."
         logs.append(
             LoggedRows(
@@ -251,7 +274,7 @@ def read_logged(
                 table.utc_offset_minutes.get("time"),
                 _of_rows(celsius, rows),
                 _windings_of(windings, rows),
-                total_stage([x[rows] for x in stages], times, np.isnan(oil[rows])),
+                _total_stage([stage[rows] for stage in stages], times, np.isnan(oil[rows])),
                 {header: values for header, values in signals.items() if header not in idle},
                 _of_rows(unwatched, rows),
                 [*notes, idle_note] if idle else [*notes],
@@ -261,17 +284,18 @@ def read_logged(
     return logs
 
 
-def _spare(names: Sequence[str], table: UserTable) -> Iterator[str]:
-    """Those of the names that no column was read as, to offer in questions."""
+def _spare_names(names: Sequence[str], table: UserTable) -> Iterator[str]:
+    """Cycle through those of the names that no column was read as, for questions to suggest."""
     return itertools.cycle([name for name in names if name not in table] or names)
 
 
 def _of_rows(columns: dict[str, FloatArray], rows: Rows) -> dict[str, FloatArray]:
+    """Return the same columns, each cut down to these rows."""
     return {name: values[rows] for name, values in columns.items()}
 
 
 def _windings_of(windings: dict[str, FloatArray], rows: Rows) -> dict[str, FloatArray]:
-    """One transformer's windings, which leaves out the columns that only others use."""
+    """Return the winding temperatures in one transformer's rows, less columns only others fill."""
     return {
         header: values[rows]
         for header, values in windings.items()
@@ -280,7 +304,7 @@ def _windings_of(windings: dict[str, FloatArray], rows: Rows) -> dict[str, Float
 
 
 def _loads(table: UserTable, names: Iterable[str]) -> dict[str, FloatArray]:
-    """The columns that the user named as loads, by header."""
+    """Return by header the columns that the user named as loads, and object to a temperature."""
     loads = {
         _with_percent(table.headers[name], table.units.get(name) == "%"): table.numbers[name]
         for name in names
@@ -296,18 +320,24 @@ def _loads(table: UserTable, names: Iterable[str]) -> dict[str, FloatArray]:
 
 
 def _other_numbers(table: UserTable) -> dict[str, FloatArray]:
-    """The columns of numbers that nothing else was read from, by header."""
+    """Return by header the columns of numbers not read as anything else: the possible loads."""
     numbers = table.other_numbers(
         Remedy(
             "To leave this column out, give --load or --no-loads.",
             "Correct the cell, or delete its column.",
         )
     )
-    return {_with_percent(h, table.units.get(h) == "%"): values for h, values in numbers.items()}
+    return {
+        _with_percent(header, table.units.get(header) == "%"): values
+        for header, values in numbers.items()
+    }
 
 
 def _with_percent(header: str, cells_are_percent: bool) -> str:
-    """A load is known as a share of the rating by its name, so the cells' sign goes there."""
+    """Return the header, with `(%)` added if only its cells say that they are percentages.
+
+    A load is known as a share of the rating by its header.
+    """
     return f"{header} (%)" if cells_are_percent and "%" not in header else header
 
 
@@ -317,7 +347,7 @@ def _ask_about_hot_columns(
     options: ReadOptions,
     winding_names: Iterator[str],
 ) -> None:
-    """Ask about a column that follows the top oil and runs hotter, whatever its header says."""
+    """Ask whether a column that follows the top oil and runs hotter is a winding or the top oil."""
     oil = table.numbers["temperature"]
     for header, values in numbers.items():
         words = " ".join(words_of(header))
@@ -331,8 +361,8 @@ def _ask_about_hot_columns(
         low, high = np.quantile(values[both] - oil[both], [0.05, 0.99])
         likeness = 0.3 if is_temperature(header) else 0.8
         if low > -3 and high > 5 and np.corrcoef(values[both], oil[both])[0, 1] > likeness:
-            what = "the top oil" if is_oil else "a winding"
-            problem = f"follows the oil and is higher, so it may be the temperature of {what}"
+            part = "the top oil" if is_oil else "a winding"
+            problem = f"follows the oil and is higher, so it may be the temperature of {part}"
             name = "temperature" if is_oil else next(winding_names)
             aside = "" if is_temperature(header) else "If it is a load, name it with --load."
             ask(table.question(header, problem, name, also=aside))
@@ -341,44 +371,59 @@ def _ask_about_hot_columns(
 def _ends_in_failure(
     table: UserTable, rows: Rows, oil: FloatArray, windings: dict[str, FloatArray]
 ) -> bool:
-    """Nobody plans a winding temperature, or writes `Bad` or `I/O Timeout` in a plan."""
+    """Return whether the rows after the last oil temperature show a failed sensor, and not a plan.
+
+    They do if they have a winding temperature, or a word such as `Bad` in place of the oil's.
+    """
     closing = np.arange(len(table))[rows][after_last_reading(table.times["time"][rows], oil[rows])]
     if any(not np.isnan(values[closing]).all() for values in windings.values()):
         return True
     return not all(map(LEFT_BLANK.find, set(table.written("temperature", closing))))
 
 
-def _described(table: UserTable, celsius: dict[str, FloatArray]) -> Iterator[str]:
-    """How each temperature was read. One that is only ever 0 or 1 is dropped: it is a contact."""
+def _screen_temperatures(table: UserTable, celsius: dict[str, FloatArray]) -> Iterator[str]:
+    """Yield a note on the column and unit of each temperature, and remove the false ones.
+
+    A column of only 0 and 1 is a contact, and is deleted from `celsius`. A winding that only ever
+    reads 0 is blanked.
+    """
     for name, values in list(celsius.items()):
         header, unit = printable(table.headers[name]), table.units.get(name)
-        what = name if name == "temperature" else f"{name.partition('_')[0]} temperature"
+        quantity = name if name == "temperature" else f"{name.partition('_')[0]} temperature"
         if name.startswith("winding") and not np.nan_to_num(values).any():
             values[:] = np.nan
             yield f'Column "{header}" names a winding, but has no readings.'
-        elif name != "temperature" and _is_bit(values):
+        elif name != "temperature" and _is_on_off(values):
             del celsius[name]
-            yield f'Column "{header}" holds only 0 and 1, so it is no {what}.'
+            yield f'Column "{header}" holds only 0 and 1, so it is no {quantity}.'
         else:
-            how = {None: "taken as °C", "C": "in °C"}.get(unit, f"converted from {unit} to °C")
-            yield f'{"Another" if "_" in name else "The"} {what} is column "{header}", {how}.'
+            conversion = {None: "taken as °C", "C": "in °C"}.get(
+                unit, f"converted from {unit} to °C"
+            )
+            article = "Another" if "_" in name else "The"
+            yield f'{article} {quantity} is column "{header}", {conversion}.'
 
 
-def _is_bit(values: FloatArray) -> bool:
+def _is_on_off(values: FloatArray) -> bool:
+    """Return whether every value is 0, 1 or missing, as those of an on/off signal are."""
     return bool(((values == 0) | (values == 1) | np.isnan(values)).all())
 
 
 def _could_be_load(header: str, values: FloatArray) -> bool:
-    if is_electrical(header) and not (header.endswith("_A") and _is_bit(values)):
+    """Return whether a column may be a load, and is no counter, row number or on/off signal."""
+    if is_electrical(header) and not (header.endswith("_A") and _is_on_off(values)):
         return True
     changes = np.diff((head := values[:50_000])[~np.isnan(head)])
     fewer, more = sorted([np.sum(changes > 0), np.sum(changes < 0)])
     is_counter = more >= 5 and fewer <= more / 20  # It runs one way, but for a reset.
-    return not (is_counter or _is_bit(values) or WORDS["bookkeeping"].find(plain_key(header)))
+    return not (is_counter or _is_on_off(values) or WORDS["bookkeeping"].find(plain_key(header)))
 
 
-def _assets(table: UserTable) -> list[tuple[str | None, Rows]]:
-    """Each transformer's name and rows."""
+def _rows_by_transformer(table: UserTable) -> list[tuple[str | None, Rows]]:
+    """Split a log by its column of transformers, and return each one's name and rows.
+
+    A log that names none has one entry, with None for the name.
+    """
     cells = table.texts.get("transformer", [])
     spelt = {name.casefold(): name for name in reversed(dict.fromkeys(cells)) if name}
     if len(spelt) < 2:
@@ -396,15 +441,22 @@ def _assets(table: UserTable) -> list[tuple[str | None, Rows]]:
 
 
 def _refuse_mixture(table: UserTable, rows: Rows, celsius: FloatArray) -> None:
-    """Ask about a column whose values part the temperatures into far smoother series."""
-    glance = slice(None, None, 1 + 2 * (len(table) // 200))
-    few = {h: i for h, i in table.unread().items() if len(set(table.cells(i, glance))) <= 50}
-    if not few:
+    """Raise an `InputError` if an unread column shows that several transformers' rows are mixed.
+
+    It does if the oil temperature is far smoother within each of its values than across them.
+    """
+    sampled_rows = slice(None, None, 1 + 2 * (len(table) // 200))
+    label_columns = {
+        header: index
+        for header, index in table.unread().items()
+        if len(set(table.cells(index, sampled_rows))) <= 50
+    }
+    if not label_columns:
         return
     known = np.flatnonzero(~np.isnan(celsius))
     recent = known[np.argsort(table.times["time"][rows][known], kind="stable")[-2_000:]]
     celsius, recent = celsius[recent], np.arange(len(table))[rows][recent]
-    for header, index in few.items():
+    for header, index in label_columns.items():
         labels, texts = distinct(table.cells(index, recent))
         if not 1 < len(texts) <= len(recent) / 20 or np.mean(np.diff(labels) != 0) < 0.25:
             continue
@@ -424,17 +476,22 @@ def _refuse_mixture(table: UserTable, rows: Rows, celsius: FloatArray) -> None:
 
 
 class _OfOneTransformer(Protocol):
+    """Anything that holds one transformer's part of a log."""
+
     @property
-    def source(self) -> str: ...
+    def source(self) -> str:
+        """The file's name, as messages give it."""
+
     @property
-    def asset(self) -> str | None: ...
+    def asset(self) -> str | None:
+        """The transformer's name, if the file gives one."""
 
 
 _Log = TypeVar("_Log", bound=_OfOneTransformer)
 
 
 def only_transformer(logs: Sequence[_Log]) -> _Log:
-    """The log of the one transformer in a file."""
+    """Return the only log in the list, or raise an `InputError` that asks which transformer."""
     if len(logs) > 1:
         names = [printable(log.asset or "") for log in logs[:20]]
         raise InputError(
@@ -450,7 +507,11 @@ def only_transformer(logs: Sequence[_Log]) -> _Log:
 def read_even_log(
     path: str | Path, options: ReadOptions | None = None
 ) -> tuple[NDArray[np.datetime64], FloatArray, dict[str, FloatArray], list[str]]:
-    """Times, oil temperatures, loads and notes of a log with even steps and no faulty reading."""
+    """Read one transformer's log for a re-run, refusing uneven steps and faulty oil temperatures.
+
+    Return, in order of time, the times, the oil temperatures in °C and the other columns by header,
+    and then the reader's notes. Another column that has gaps is left out.
+    """
     log = only_transformer(read_logged(path, options or ReadOptions(), None))
     order = np.argsort(log.times, kind="stable")
     times, oil = log.times[order], log.celsius["temperature"][order]
@@ -476,11 +537,11 @@ def read_even_log(
             )
     ambient = {"ambient": log.celsius["ambient"]} if "ambient" in log.celsius else {}
     others = ambient | log.windings | log.loads | log.unwatched
-    whole = {
-        h: x[order]
-        for h, x in others.items()
-        if not (np.isnan(x) | np.isin(x, list(SENTINELS)) | (abs(x) > 1e12)).any()
+    complete = {
+        header: values[order]
+        for header, values in others.items()
+        if not (np.isnan(values) | np.isin(values, list(SENTINELS)) | (abs(values) > 1e12)).any()
     }
-    if left_out := ", ".join(printable(header) for header in others if header not in whole):
+    if left_out := ", ".join(printable(header) for header in others if header not in complete):
         log.notes.append(f"Left out for their gaps: {left_out}.")
-    return times, oil, whole, log.notes
+    return times, oil, complete, log.notes

@@ -1,6 +1,11 @@
-"""Which samples of a table of oil tests are of one transformer, and when they were drawn.
+"""Reads a laboratory's table of oil tests, and works out which samples are of one transformer.
 
-The columns of a table of oil tests, and what its laboratory cells mean.
+`read_oil_tests` reads the usual tests, `COLUMNS`, and `furan_of` turns furan that was not detected
+into a bound. Here a *unit* is a transformer's name, as utilities use the word.
+
+Two transformers that are taken for one would mix their histories, and two sites may each have a
+"T1". So a name takes in the site, position or serial number where those tell them apart, and any
+unread column that might do so is asked about.
 """
 
 import re
@@ -42,10 +47,13 @@ _CODE = re.compile(r"0*[1-9]\d{0,17}")
 _YEAR = re.compile(r"(19[5-9]|20[0-4])\d([01]\d[0-3]\d)?")
 
 
-def identify(table: UserTable, options: ReadOptions) -> None:
-    """Make `texts["unit"]` a name that no two transformers share, or ask what tells them apart."""
+def _name_transformers(table: UserTable, options: ReadOptions) -> None:
+    """Give each sample a transformer name that no other transformer has, in `texts["unit"]`.
+
+    Ask about any unread column that may hold the names or dates, or may tell transformers apart.
+    """
     if "date" not in table and "date" not in options.columns:
-        _refuse_unread_dates(table)
+        _ask_about_unread_dates(table)
     blank = [""] * len(table)
     parts = {
         name: ["" if is_missing(cell) else cell for cell in table.texts.get(name, blank)]
@@ -54,7 +62,7 @@ def identify(table: UserTable, options: ReadOptions) -> None:
     if parts["serial"][:3] == ["1", "2", "3"] and any(parts["unit"]):
         parts["serial"] = blank  # S/N also stands for the number of a row.
     for name in (name for name in ("site", "unit") if name in table):
-        parts[name] = _filled_down(table, name, parts[name], parts["site"])
+        parts[name] = _with_names_filled_down(table, name, parts[name], parts["site"])
     known_by = next((n for n in ("unit", "serial", "position", "id") if any(parts[n])), None)
     if known_by:
         units = [
@@ -62,7 +70,7 @@ def identify(table: UserTable, options: ReadOptions) -> None:
         ]
         for name in ("site", "position", "serial"):
             units = _told_apart(units, parts[name], "{1} {0}" if name == "site" else "{0} ({1})")
-        table.texts["unit"] = _followed_by_serial(table, units, parts["serial"])
+        table.texts["unit"] = _under_latest_names(table, units, parts["serial"])
         _note_near_names(table)
     elif any(parts["site"]):
         table.texts["unit"] = [
@@ -73,64 +81,86 @@ def identify(table: UserTable, options: ReadOptions) -> None:
             f'each site has one, give --column "unit={printable(table.headers["site"])}".'
         )
     if options.columns.get("unit") != "none":
-        _refuse_unread_names(table, table.texts.get("unit", blank), known_by in (None, "id"))
-        _refuse_unread_details(table, table.texts.get("unit", blank))
-        _refuse_sections(table)
+        _ask_about_unread_names(table, table.texts.get("unit", blank), known_by in (None, "id"))
+        _ask_about_unread_details(table, table.texts.get("unit", blank))
+        _ask_about_sections(table)
 
 
-def _filled_down(table: UserTable, name: str, cells: list[str], sites: list[str]) -> list[str]:
-    """A list may give a name once, above blanks or ditto marks, as merged cells do in CSV."""
-    follows = cells_where(cells, WORDS["ditto"].find)
+def _with_names_filled_down(
+    table: UserTable, name: str, cells: list[str], sites: list[str]
+) -> list[str]:
+    """Return a column of names with ditto marks, and blanks below a name given once, filled in.
+
+    Merged cells leave such blanks in CSV. A few stray blanks among dated samples are asked about.
+    """
+    repeats_above = cells_where(cells, WORDS["ditto"].find)
     stated = [(site, cell) for site, cell in zip(sites, cells, strict=True) if cell]
     tested = _has_results(table)
     gaps = np.array([not cell for cell in cells]) & tested
     if cells[0] and gaps.any() and len(set(stated)) == len(stated):
         if name == "site" or ("date" in table and gaps.sum() >= max(2, len(cells) / 3)):
-            follows |= gaps
+            repeats_above |= gaps
         elif "date" in table:
             leave = f'--where "{printable(table.headers[name])}!="'
             remedy = Remedy(f"Name it, or leave it out: {leave}.", "Name it, or delete the row.")
             table.ask_about(name, gaps, "names no transformer.", remedy)
-    if not follows.any():
+    if not repeats_above.any():
         return cells
-    table.notes.append(f"Rows given the {name} of the row above: {follows.sum():,}.")
-    return [cells[row] for row in latest_marked(~follows)]
+    table.notes.append(f"Rows given the {name} of the row above: {repeats_above.sum():,}.")
+    return [cells[row] for row in latest_marked(~repeats_above)]
 
 
-def _followed_by_serial(table: UserTable, units: list[str], serials: list[str]) -> list[str]:
-    """A transformer that was moved or renamed keeps its history, under its latest name."""
+def _under_latest_names(table: UserTable, units: list[str], serials: list[str]) -> list[str]:
+    """Return the names, with a moved or renamed transformer under its latest name throughout.
+
+    Its serial number shows that it is the same one, and so it keeps its history.
+    """
     if "date" not in table or not any(serials):
         return units
     dates = table.times["date"]
-    held: dict[str, list[tuple[str, np.datetime64]]] = defaultdict(list)
+    samples_by_serial: dict[str, list[tuple[str, np.datetime64]]] = defaultdict(list)
     for row in np.argsort(dates, kind="stable").tolist():
-        held[serials[row]].append((units[row], dates[row]))
-    latest = {serial: stays[-1][0] for serial, stays in held.items() if _was_moved(serial, stays)}
+        samples_by_serial[serials[row]].append((units[row], dates[row]))
+    latest = {
+        serial: samples[-1][0]
+        for serial, samples in samples_by_serial.items()
+        if _was_moved(serial, samples)
+    }
     if latest:
         moved = "; ".join(printable(f"{serial} is now {name}") for serial, name in latest.items())
         table.notes.append(f"By its serial number, {moved}. If not, give --column serial=none.")
     return [latest.get(serial, unit) for unit, serial in zip(units, serials, strict=True)]
 
 
-def _was_moved(serial: str, stays: list[tuple[str, np.datetime64]]) -> bool:
-    """Not if it goes back and forth, or has two names within months: then the number is shared."""
-    gaps = [end - start for (a, start), (b, end) in pairwise(stays) if a.casefold() != b.casefold()]
+def _was_moved(serial: str, samples: list[tuple[str, np.datetime64]]) -> bool:
+    """Return whether one serial number under several names is one transformer that was moved.
+
+    `samples` holds its names and dates, in order. If it returns to an earlier name, or has two
+    within half a year, several transformers share the number.
+    """
+    gaps = [
+        end - start
+        for (before, start), (after, end) in pairwise(samples)
+        if before.casefold() != after.casefold()
+    ]
     is_real = re.search("[1-9]", serial) and "E+" not in serial.upper()
-    once_each = len(gaps) + 1 == len({name.casefold() for name, _ in stays})
+    once_each = len(gaps) + 1 == len({name.casefold() for name, _ in samples})
     return bool(gaps and is_real and once_each and all(gap > _SHORTEST_MOVE for gap in gaps))
 
 
 def _note_near_names(table: UserTable) -> None:
-    spelt: dict[tuple[str, ...], dict[str, str]] = defaultdict(dict)
+    """Add a note on names such as `T1` and `T-01`, which count as different transformers."""
+    spellings: dict[tuple[str, ...], dict[str, str]] = defaultdict(dict)
     for unit in dict.fromkeys(table.texts["unit"]):
-        spelt[tuple(re.findall(r"[^\W\d_]+|[1-9]\d*", unit.casefold()))][unit.casefold()] = unit
-    if near := [
-        " and ".join(map(printable, x.values())) for k, x in spelt.items() if k and len(x) > 1
-    ]:
-        table.notes.append(f"Taken for different transformers: {'; '.join(near[:10])}.")
+        if words := tuple(re.findall(r"[^\W\d_]+|[1-9]\d*", unit.casefold())):
+            spellings[words][unit.casefold()] = unit
+    similar = (names.values() for names in spellings.values() if len(names) > 1)
+    if listed := [" and ".join(map(printable, names)) for names in similar]:
+        table.notes.append(f"Taken for different transformers: {'; '.join(listed[:10])}.")
 
 
-def _refuse_unread_dates(table: UserTable) -> None:
+def _ask_about_unread_dates(table: UserTable) -> None:
+    """Ask whether an unread column of dates or years gives the dates of sampling."""
     numbers = table.unread("number").items() if len(table) > 1 else ()
     years = [header for header, index in numbers if all(map(_YEAR.fullmatch, table.cells(index)))]
     for header in [*table.unread("time"), *years]:
@@ -139,7 +169,10 @@ def _refuse_unread_dates(table: UserTable) -> None:
 
 
 def _told_apart(units: list[str], details: list[str], form: str) -> list[str]:
-    """Add its detail, in one spelling, to each name that comes with several."""
+    """Return the names, adding a detail such as the site to each name that comes with several.
+
+    `form` joins the name and the detail, so that "T1" may become "Dock T1" and "Moor T1".
+    """
     seen: dict[str, dict[str, str]] = defaultdict(dict)
     for unit, detail in dict.fromkeys(zip(units, details, strict=True)):
         if unit and plain_key(detail):
@@ -154,7 +187,11 @@ def _told_apart(units: list[str], details: list[str], form: str) -> list[str]:
     ]
 
 
-def _refuse_unread_names(table: UserTable, units: list[str], nameless: bool) -> None:
+def _ask_about_unread_names(table: UserTable, units: list[str], nameless: bool) -> None:
+    """Ask about each unread column of text that may name transformers, or tell namesakes apart.
+
+    `nameless` says that the table has no sure column of names.
+    """
     for header, index in table.unread("text").items():
         cells = np.strings.lower(table.cells(index)).tolist()
         if WORDS["of_a_sample"].find(plain_key(header)) or cells.count("") > len(cells) / 2:
@@ -163,11 +200,14 @@ def _refuse_unread_names(table: UserTable, units: list[str], nameless: bool) -> 
         if nameless and ("" in split or 1 < len(set(cells)) < len(cells)):
             ask(table.question(header, "may name the transformers", "unit"))
         else:
-            _refuse_split(table, header, split)
+            _ask_about_split(table, header, split)
 
 
-def _refuse_unread_details(table: UserTable, units: list[str]) -> None:
-    """Numbers and dates tell transformers apart too: a plant's code, a rating, a year of make."""
+def _ask_about_unread_details(table: UserTable, units: list[str]) -> None:
+    """Ask about unread numbers or dates that differ between samples of one transformer's name.
+
+    A plant's code, a rating or a year of make may show that they are of different transformers.
+    """
     if not (repeats := len(units) - len({unit.casefold() for unit in units})):
         return
     unread = table.unread("number") | table.unread("time")
@@ -187,11 +227,11 @@ def _refuse_unread_details(table: UserTable, units: list[str]) -> None:
         is_steady = sum(split.values()) - len(split) <= repeats / 3
         leads = unread.get(header, 0) < table.first_result and len(values) < len(cells)
         if is_nameplate or is_steady or ((is_numbered or leads) and not _is_history(table, units)):
-            _refuse_split(table, header, split)
+            _ask_about_split(table, header, split)
 
 
 def _is_history(table: UserTable, units: list[str]) -> bool:
-    """Whether the samples of one name mostly lie months apart, as one transformer's do."""
+    """Return whether samples of one name mostly lie over 60 days apart, as one transformer's do."""
     if "date" not in table:
         return False
     groups = distinct([unit.casefold() for unit in units])[0]
@@ -201,12 +241,13 @@ def _is_history(table: UserTable, units: list[str]) -> bool:
 
 
 def _split_by(units: list[str], cells: list[str]) -> dict[str, int]:
-    """The names that come with several of the cells, and with how many."""
+    """Return the names whose samples differ in another column, each with its count of values."""
     pairs = {(unit.casefold(), cell) for unit, cell in zip(units, cells, strict=True) if cell}
     return {unit: n for unit, n in Counter(unit for unit, _ in pairs).items() if n > 1}
 
 
-def _refuse_split(table: UserTable, header: str, split: dict[str, int]) -> None:
+def _ask_about_split(table: UserTable, header: str, split: dict[str, int]) -> None:
+    """Ask whether a column tells transformers apart, if it differs within any name in `split`."""
     if first := min(filter(None, split), default=None):
         unit = next(unit for unit in table.texts["unit"] if unit.casefold() == first)
         problem = f'differs between samples of "{printable(unit)}", and may tell transformers apart'
@@ -214,11 +255,15 @@ def _refuse_split(table: UserTable, header: str, split: dict[str, int]) -> None:
 
 
 def _has_results(table: UserTable) -> NDArray[np.bool_]:
+    """Return a mask of the rows that have a number in any of the columns that were read."""
     return ~np.asarray(np.logical_and.reduce([np.isnan(x) for x in table.numbers.values()]))
 
 
-def _refuse_sections(table: UserTable) -> None:
-    """A list in sections has each substation's name alone in a row, above its transformers."""
+def _ask_about_sections(table: UserTable) -> None:
+    """Ask about a transformer's name that comes under two section headings, such as substations.
+
+    Such a heading stands alone in a row, above its transformers.
+    """
     alone = ~_has_results(table)
     alone &= np.isnat(table.times["date"]) if "date" in table else True
     # The first heading may stand above the header. Then later ones follow an empty row or precede
@@ -228,11 +273,12 @@ def _refuse_sections(table: UserTable) -> None:
         folded = [unit.casefold() for unit in table.texts["unit"]]
         first: dict[str, int] = {}
         sections = np.cumsum(alone).tolist()
-        again = [
-            bool(u) and first.setdefault(u, s) != s for u, s in zip(folded, sections, strict=True)
+        is_in_later_section = [
+            bool(unit) and first.setdefault(unit, section) != section
+            for unit, section in zip(folded, sections, strict=True)
         ]
         reason = "comes under two headings. Put each heading in a column, such as Substation."
-        table.ask_about("unit", again, reason)
+        table.ask_about("unit", is_in_later_section, reason)
 
 
 _LEAST_FURAN_PPM = 0.0005
@@ -255,7 +301,10 @@ def likely_furan_unit(written: NDArray[np.float64]) -> str | None:
     return "ppm"
 
 
-def _test(name: str, units: tuple[Unit, ...] = PPM, *, never_thousands: bool = False) -> Column:
+def _test_column(
+    name: str, units: tuple[Unit, ...] = PPM, *, never_thousands: bool = False
+) -> Column:
+    """Declare the optional column of one laboratory test, whose cells may be limits like `<5`."""
     return Column(
         name,
         headers(name),
@@ -274,18 +323,18 @@ COLUMNS = (
     Column("equipment_type", headers("equipment_type"), "text", required=False),
     Column("tank", headers("tank"), "text", required=False, clue=WORDS["tank_clue"].pattern),
     replace(
-        _test("furan", never_thousands=True),
+        _test_column("furan", never_thousands=True),
         clue=result_clue(WORDS["furan_clue"]),
         likely_unit=likely_furan_unit,
     ),
-    _test("water"),
-    _test("breakdown", (Unit("kV", ("kV/2.5mm",)),), never_thousands=True),
-    _test("acidity", _ACIDITY, never_thousands=True),
-    _test("ift", _TENSION, never_thousands=True),
-    _test("color", (), never_thousands=True),
-    *map(_test, ("h2", "ch4", "c2h4", "c2h6")),
-    replace(_test("c2h2"), clue=result_clue(WORDS["c2h2_clue"])),
-    *map(_test, ("tdcg", "co", "co2", "co_co2")),
+    _test_column("water"),
+    _test_column("breakdown", (Unit("kV", ("kV/2.5mm",)),), never_thousands=True),
+    _test_column("acidity", _ACIDITY, never_thousands=True),
+    _test_column("ift", _TENSION, never_thousands=True),
+    _test_column("color", (), never_thousands=True),
+    *map(_test_column, ("h2", "ch4", "c2h4", "c2h6")),
+    replace(_test_column("c2h2"), clue=result_clue(WORDS["c2h2_clue"])),
+    *map(_test_column, ("tdcg", "co", "co2", "co_co2")),
     Column("paper", headers("paper"), "text", required=False, clue=WORDS["paper_clue"].pattern),
     Column("hot_spot", headers("hot_spot"), required=False, units=CELSIUS, usual_celsius=160),
 )
@@ -294,7 +343,7 @@ COLUMNS = (
 
 @dataclass(frozen=True)
 class Furan:
-    """2-furaldehyde in ppm; NaN where it was not measured."""
+    """Each sample's 2-furaldehyde in ppm, with NaN where it was not measured."""
 
     ppm: NDArray[np.float64]
     is_limit: NDArray[np.bool_]
@@ -312,11 +361,12 @@ def read_oil_tests(
     more: Sequence[Column] = (),
     note_unread: bool = True,
 ) -> UserTable:
-    """Read `COLUMNS` and `more`. Results must be possible.
+    """Read a table of oil tests, with a row for each sample, and ask about impossible results.
 
-    `co_co2` is filled in from its two gases, and `texts["unit"]` takes in as much of the site,
-    the position and the serial number as tells one transformer from another. A caller that
-    lists the unread columns itself turns off `note_unread`.
+    The columns are `COLUMNS` and `more`, and the lack of one named in `required` is an error.
+    `co_co2` is filled in from its two gases, and `texts["unit"]` takes in as much of the site, the
+    position and the serial number as tells one transformer from another. A caller that lists the
+    unread columns itself turns off `note_unread`.
     """
     table = read_table(path, [*COLUMNS, *more], options)
     for column in COLUMNS:
@@ -330,26 +380,29 @@ def read_oil_tests(
         stated = table.numbers.get("co_co2", total)
         table.numbers["co_co2"] = np.where(np.isnan(total), stated, total)
     options = options or ReadOptions()
-    if table.units.get("furan") == "ppb" and "furan" not in table.confirmed:
-        # Where two laboratories share a column, only some of its rows may be in ppm.
-        is_tiny = (table.numbers["furan"] > 0) & (table.numbers["furan"] < _LEAST_FURAN_PPM)
-        write_units = 'Write the unit in each cell that is in ppm, as in "0.4 ppm"'
-        remedy = Remedy(f"{write_units}, or confirm ppb with --unit furan=ppb.", f"{write_units}.")
-        is_told = "furan" in options.units
-        table.ask_about(
-            "furan", is_tiny & ~table.below["furan"] & (not is_told), "is too low for ppb.", remedy
-        )
+    is_unit_settled = "furan" in table.confirmed or "furan" in options.units
+    if table.units.get("furan") == "ppb" and not is_unit_settled:
+        _ask_about_ppm_among_ppb(table)
     for column in (*COLUMNS, *more):
         if column.laboratory and column.name not in (*table.headers, *options.columns):
             _ask_about_mentions(table, column)
     if table.numbers:
-        identify(table, options)
+        _name_transformers(table, options)
     if absent := absent_columns(table, required):
         raise table.missing(absent)
     unread = [header for header in table.unread() if header[0] != "#"]
     if unread and note_unread:
         table.notes.append(f"Columns that were not read: {quoted(unread[:40])}.")
     return table
+
+
+def _ask_about_ppm_among_ppb(table: UserTable) -> None:
+    """Ask about furan that is too low for ppb, as when two laboratories share a column."""
+    ppm = table.numbers["furan"]
+    is_tiny = (ppm > 0) & (ppm < _LEAST_FURAN_PPM) & ~table.below["furan"]
+    write_units = 'Write the unit in each cell that is in ppm, as in "0.4 ppm"'
+    remedy = Remedy(f"{write_units}, or confirm ppb with --unit furan=ppb.", f"{write_units}.")
+    table.ask_about("furan", is_tiny, "is too low for ppb.", remedy)
 
 
 def _ask_about_mentions(table: UserTable, column: Column) -> None:
@@ -372,19 +425,21 @@ def _ask_about_mentions(table: UserTable, column: Column) -> None:
 
 
 def absent_columns(table: UserTable, names: Collection[str]) -> list[str]:
-    """Those of `names` that the table lacks, with `co_co2` spelt out as the gases it needs."""
+    """Return those of the named tests that the table lacks, with `co_co2` as its missing gases."""
     absent = []
     for name in names:
         if name not in table and name not in table.numbers:
-            absent += [g for g in ("co", "co2") if g not in table] if name == "co_co2" else [name]
+            absent += (
+                [gas for gas in ("co", "co2") if gas not in table] if name == "co_co2" else [name]
+            )
     return absent
 
 
 def furan_of(table: UserTable, detection_limit_ppm: float | None = None) -> Furan:
-    """Furan, with `ND` and 0 as bounds at the detection limit or else the file's lowest value.
+    """Return each sample's furan in ppm, with `ND` and 0 replaced by a limit that it lies below.
 
-    A cell such as `<0.01` states its own limit. The caller sees to it that the unit is known:
-    `"furan" in table.units`.
+    That is the detection limit, or else the file's lowest value. A cell such as `<0.01` states its
+    own. The caller sees to it that the unit is known: `"furan" in table.units`.
     """
     if detection_limit_ppm is not None and not 0 < detection_limit_ppm < np.inf:
         raise InputError("The detection limit of furan must be above zero.")

@@ -1,15 +1,18 @@
-"""What a trace's file says of the test voltage: how high it was, and when it was on.
+"""Reads an insulation test as a `Trace`: the polarization current against time.
 
-Reads polarization traces, for `hipot pdc` and for `--data pdc=`.
+A tester applies a DC voltage and logs the current, or the resistance, as it decays. It may then
+short the winding and log the *depolarization* current. This module takes each winding's table from
+`windings`, finds the test voltage and the rows during which it was on, and keeps readings beyond
+the tester's range apart as bounds. It serves `hipot pdc` and `--data pdc=`.
 """
 
 import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hipot.errors import InputError, Remedy
 from hipot.tables.body import printable
@@ -38,9 +41,12 @@ _IN_TITLE = re.compile(
 )
 
 
-def _in_titles(table: UserTable) -> list[tuple[float, str, bool]]:
-    """Each voltage outside the records, where it stands, and whether it is surely the test's."""
-    found = []
+def _voltages_in_titles(table: UserTable) -> list[tuple[float, str, bool]]:
+    """Find the test voltages that a file states in its titles, closing remarks and headers.
+
+    Return each in volts, with the words that give it and whether it is surely the test's.
+    """
+    voltages = []
     for line in (*table.margins, *table.headers.values()):
         for match in _IN_TITLE.finditer(line[:1000]):
             unit, number = (match["after"] or match["before"] or "").lower(), match["number"]
@@ -54,11 +60,16 @@ def _in_titles(table: UserTable) -> list[tuple[float, str, bool]]:
             if 0 < volts <= _HIGHEST_TEST_V and (
                 is_test or not WORDS["rated_voltage"].find(match["label"])
             ):
-                found.append((volts, f'"{printable(match[0].strip())}"', is_test and bool(unit)))
-    return found
+                voltages.append((volts, f'"{printable(match[0].strip())}"', is_test and bool(unit)))
+    return voltages
 
 
-def _in_column(table: UserTable, stated: float | None) -> float | None:
+def _logged_voltage(table: UserTable, stated: float | None) -> float | None:
+    """Return the usual full voltage in the table's column of voltages, in volts, or None.
+
+    A small number with no unit may be in kV, so it is an error unless the user `stated` as small a
+    one.
+    """
     logged = np.abs(table.numbers.get("voltage", np.zeros(0)))
     if not (logged := logged[logged > 0.5 * np.nanmax(logged, initial=0)]).size:
         return None
@@ -71,9 +82,13 @@ def _in_column(table: UserTable, stated: float | None) -> float | None:
     return usual
 
 
-def voltage_of(table: UserTable, stated: float | None, *, titles: bool) -> float | None:
-    """The voltage as stated, or else as the file has it. All that give one must agree."""
-    logged, titled = _in_column(table, stated), _in_titles(table) if titles else []
+def _test_voltage(table: UserTable, stated: float | None, *, titles: bool) -> float | None:
+    """Return the test voltage in volts: the user's, or the logged one, or one given in a title.
+
+    The user's voltage must agree with the file's within 10%. Titles count only if `titles` is true
+    and no column gives it.
+    """
+    logged, titled = _logged_voltage(table, stated), _voltages_in_titles(table) if titles else []
     if logged is not None:
         column = f'column "{printable(table.headers["voltage"])}"'
         if stated is not None and abs(abs(stated) - logged) > _LEEWAY * logged:
@@ -82,7 +97,9 @@ def voltage_of(table: UserTable, stated: float | None, *, titles: bool) -> float
                 "option out, or the column with --column voltage=none."
             )
         return logged if stated is None else stated
-    used = next((v for v, _, is_sure in titled if is_sure), None) if stated is None else stated
+    used = (
+        next((volts for volts, _, is_sure in titled if is_sure), None) if stated is None else stated
+    )
     for volts, where, _ in titled:
         if used is not None and abs(abs(used) - volts) > _LEEWAY * volts:
             other = f"also {used:g} V" if stated is None else f"--voltage {stated:g}"
@@ -97,7 +114,7 @@ def voltage_of(table: UserTable, stated: float | None, *, titles: bool) -> float
 
 
 def _pulled_down(shares: FloatArray, current: FloatArray) -> BoolArray:
-    """Where the voltage sags because the current has leapt, as in a breakdown.
+    """Return the rows in which the voltage sags because the current has leapt, as in a breakdown.
 
     `shares` are of the full voltage. A tester that lets its voltage go reverses the current. If it
     logs only the size of that, a short circuit still shows, by passing far more than any charging.
@@ -110,12 +127,13 @@ def _pulled_down(shares: FloatArray, current: FloatArray) -> BoolArray:
     return np.asarray(has_leapt & ((shares > _RESIDUAL_SHARE) | is_short) & (shares < 1))
 
 
-def rows_under_voltage(
+def _rows_under_voltage(
     table: UserTable, rows: IntArray, current: FloatArray
 ) -> tuple[IntArray, IntArray, float]:
-    """Of `rows` in order of time: those under test, those after it, and when the voltage came on.
+    """Return the rows at the full test voltage, those after it went off, and when it came on, in s.
 
-    `current` is that of those rows.
+    `rows` are in order of time, and `current` is theirs. A voltage that changes during the test is
+    an `InputError`. With no column of voltages, all rows count as under voltage.
     """
     if "voltage" not in table or not (volts := np.abs(table.numbers["voltage"][rows])).size:
         return rows, rows[:0], 0.0
@@ -161,7 +179,7 @@ _COARSEST_DIGIT = 0.15
 
 @dataclass(frozen=True)
 class Trace:
-    """Seconds from the voltage step, and amperes in the instrument's sign.
+    """One winding's polarization test: seconds from the voltage step, and amperes as logged.
 
     Arrays are taken by position, and a reading that is masked is left out.
     """
@@ -189,21 +207,24 @@ class Trace:
     """The last written digit as a share of a usual reading, if it is known."""
 
     def __post_init__(self) -> None:
+        """Turn the given arrays or Series into plain floats, and leave out masked readings."""
         time, current, celsius = _unmasked(self.time_s, self.current_a, self.celsius)
         back = self.depolarization and _unmasked(*self.depolarization)[:2]
         vars(self).update(time_s=time, current_a=current, celsius=celsius, depolarization=back)
 
     @property
     def polarity(self) -> float:
+        """The sign in which the instrument logged the current: -1 if mostly negative, else 1."""
         return -1.0 if self.current_a.size and np.median(self.current_a) < 0 else 1.0
 
     @property
     def name(self) -> str:
+        """The file's name, followed by the winding's if it has one."""
         return ", ".join(filter(None, [self.source, self.winding]))
 
     @cached_property
     def readings(self) -> CurrentReadings:
-        """The values and the bounds together, in order of time and in a positive sense."""
+        """All currents, measured or only bounded, in order of time and in a positive sense."""
         parts = [(self.time_s, self.polarity * self.current_a, np.zeros(self.time_s.size, int))]
         if self.bounds:
             parts.append((self.bounds.time_s, self.bounds.current, self.bounds.sides))
@@ -212,7 +233,10 @@ class Trace:
         return CurrentReadings(time[order], current[order], sides[order], self.resolution)
 
 
-def _unmasked(time: Any, current: Any, celsius: Any = None) -> tuple[Any, ...]:
+def _unmasked(
+    time: ArrayLike, current: ArrayLike, celsius: ArrayLike | None = None
+) -> tuple[FloatArray, FloatArray, FloatArray | None]:
+    """Return times, currents and temperatures as floats, less rows of masked time or current."""
     seconds = float_column(time, "time_s")
     amperes = float_column(current, "current_a", seconds.size)
     kept = np.broadcast_to(~(np.ma.getmask(time) | np.ma.getmask(current)), seconds.shape)
@@ -224,13 +248,16 @@ def _unmasked(time: Any, current: Any, celsius: Any = None) -> tuple[Any, ...]:
 
 
 def _reversal(current: FloatArray) -> int | None:
-    """Where one column goes on with the depolarization current: a jump to the opposite sign."""
-    sense = current * np.sign(np.median(current[:5]))
-    lowest = int(sense.argmin())
-    if lowest == 0 or np.median(sense[lowest : lowest + 9]) >= 0 or lowest > sense.size - 3:
+    """Return the index at which the current jumps to the opposite sign and stays there, or None.
+
+    From there on the column holds the depolarization current.
+    """
+    signed = current * np.sign(np.median(current[:5]))
+    lowest = int(signed.argmin())
+    if lowest == 0 or np.median(signed[lowest : lowest + 9]) >= 0 or lowest > signed.size - 3:
         return None
-    start = int(np.flatnonzero(sense[:lowest] > 0).max(initial=0)) + 1
-    return start if np.median(sense[max(0, start - 9) : start]) > 0 else None
+    start = int(np.flatnonzero(signed[:lowest] > 0).max(initial=0)) + 1
+    return start if np.median(signed[max(0, start - 9) : start]) > 0 else None
 
 
 def _currents(table: UserTable, voltage: float | None) -> tuple[FloatArray, IntArray, float]:
@@ -238,18 +265,14 @@ def _currents(table: UserTable, voltage: float | None) -> tuple[FloatArray, IntA
 
     The side is -1 or 1 where the true size of the current lies below or above the one given.
     """
-    for name in ("current", "depolarization") if "depolarization" in table else ():
-        if (
-            name in table
-            and name not in table.units
-            and {"current", "depolarization"} & set(table.units)
-        ):
+    for name, other in (("current", "depolarization"), ("depolarization", "current")):
+        if name in table and name not in table.units and other in table.units:
             raise InputError(
                 f'{table.source}, column "{table.headers[name]}" has no unit, though the other '
                 "current has one.",
                 unit_remedy(f"State it with --unit {name}=UNIT.", f"{name} (nA)"),
             )
-    name = _reading(table)
+    name = _reading_column(table)
     numbers, sides = table.numbers[name].copy(), table.above[name] - table.below[name].astype(int)
     is_value = (sides == 0) & (np.abs(numbers) > 0)
     digit = _last_digit(numbers[is_value], table.units.get(name, "A"))
@@ -270,8 +293,8 @@ def _currents(table: UserTable, voltage: float | None) -> tuple[FloatArray, IntA
     return numbers, sides, min(share, _COARSEST_DIGIT)
 
 
-def _reading(table: UserTable) -> str:
-    """Name the column that the current comes from."""
+def _reading_column(table: UserTable) -> str:
+    """Return which column the current comes from: `current`, or else `resistance`."""
     if "current" in table:
         return "current"
     if "resistance" not in table:
@@ -285,7 +308,10 @@ def _reading(table: UserTable) -> str:
 
 
 def _last_digit(numbers: FloatArray, unit_name: str) -> float:
-    """Return the finest decimal place that the numbers use, as they were written in that unit."""
+    """Return the size of the finest decimal place in which readings were written, in A or ohms.
+
+    The readings are in A or ohms too, and `unit_name` is the unit that the file has them in.
+    """
     unit = next(unit for unit in (*AMPERES, *OHMS) if unit.name == unit_name)
     written, digits = numbers[-200:] * unit.per_base, 10.0 ** -np.arange(20)[:, None]
     fits = np.isclose(np.round(written / digits) * digits, written, rtol=1e-9, atol=0).all(axis=1)
@@ -293,7 +319,10 @@ def _last_digit(numbers: FloatArray, unit_name: str) -> float:
 
 
 def _implied_voltage(table: UserTable, voltage: float | None) -> float | None:
-    """A tester that saves both current and resistance has shown its voltage."""
+    """Return the test voltage: the one given, or else the logged current times the resistance.
+
+    If both are known and they disagree, that is an `InputError`.
+    """
     if not {"current", "resistance"} <= set(table.units):
         return voltage
     products = np.abs(table.numbers["current"] * table.numbers["resistance"])
@@ -314,19 +343,19 @@ def _implied_voltage(table: UserTable, voltage: float | None) -> float | None:
     return implied if voltage is None else voltage
 
 
-def _out_of_range(current: FloatArray) -> int:
-    """How many first readings are zeros, or the top of a range that resolves the rest finely."""
-    same = int((current != current[:1]).argmax()) if current.size else 0
-    is_clipped = same > 2 and np.unique(current[same : same + 5]).size == 5
+def _clipped_at_start(current: FloatArray) -> int:
+    """Count the first readings that are zeros, or are stuck at the top of the tester's range."""
+    repeats = int((current != current[:1]).argmax()) if current.size else 0
+    is_clipped = repeats > 2 and np.unique(current[repeats : repeats + 5]).size == 5
     is_clipped = is_clipped and abs(current[0]) >= np.abs(current).max()
-    return same if same and (is_clipped or current[0] == 0) else 0
+    return repeats if repeats and (is_clipped or current[0] == 0) else 0
 
 
-def _check(
-    table: UserTable, rows: IntArray, current: FloatArray, on_s: float, is_unit_told: bool
+def _refuse_implausible(
+    table: UserTable, rows: IntArray, current: FloatArray, on_s: float, has_time_unit_option: bool
 ) -> None:
-    """Refuse readings or times that only a wrong unit or a clock can explain."""
-    time, name = table.numbers["time"][rows], _reading(table)
+    """Raise an `InputError` for currents or times that only a wrong unit or clock explains."""
+    time, name = table.numbers["time"][rows], _reading_column(table)
     # Insulation that has broken down may pass any current, so a stated prefix is believed.
     sizes = np.abs(current[rows][np.isfinite(current[rows])])
     is_stated = table.units.get(name, "A") not in ("A", "Ohm")
@@ -342,7 +371,7 @@ def _check(
     is_timed = "time" in table.units and (
         ":" not in "".join(table.written("time", rows[-1:]))
         or ":" in table.headers["time"]
-        or is_unit_told
+        or has_time_unit_option
     )
     if time[-1] < 60 and not is_timed:
         raise InputError(
@@ -355,8 +384,8 @@ def _check(
         table.refuse("time", table.numbers["time"] == time[0], reason)
 
 
-def _in_order(table: UserTable, values: FloatArray) -> IntArray:
-    """The rows after time zero that have one of these values, by time."""
+def _rows_by_time(table: UserTable, values: FloatArray) -> IntArray:
+    """Return the rows after time zero that have a value, sorted by time, refusing any repeat."""
     clock = table.numbers["time"]
     table.refuse("time", np.isnan(clock) & ~np.isnan(values), "holds no value.")
     rows = np.flatnonzero((clock > 0) & ~np.isnan(values))
@@ -377,10 +406,11 @@ def _in_order(table: UserTable, values: FloatArray) -> IntArray:
 def read_traces(
     path: str | Path, options: ReadOptions | None = None, *, voltage_v: float | None = None
 ) -> list[Trace]:
-    """Read time and current or resistance, and what else the file has, for each of its windings.
+    """Read a file of insulation tests, and return a trace for each winding in it.
 
-    A depolarization current may be a column of its own, or follow the polarization current with
-    the opposite sign or no voltage. `voltage_v` must agree with any voltage in the file.
+    The file needs a time, and a current or a resistance. A depolarization current may be a column
+    of its own, or follow the polarization current with the opposite sign or no voltage.
+    `voltage_v`, in volts, must agree with any voltage in the file.
     """
     options = options or ReadOptions()
     return [_trace(table, name, options, voltage_v) for name, table in read_windings(path, options)]
@@ -399,38 +429,50 @@ def read_trace(
     return trace
 
 
+def _depolarization_currents(table: UserTable) -> FloatArray:
+    """Return each row's depolarization current in A, or NaN if it has none or only a bound."""
+    if "depolarization" not in table:
+        return np.full(len(table), np.nan)
+    is_bound = table.above["depolarization"] | table.below["depolarization"]
+    return np.where(is_bound, np.nan, table.numbers["depolarization"])
+
+
 def _trace(
     table: UserTable, winding: str | None, options: ReadOptions, voltage_v: float | None
 ) -> Trace:
+    """Make one winding's trace from its table, with a note on each kind of row that is left out."""
     titles = options.columns.get("voltage") != "none"
-    voltage = _implied_voltage(table, voltage_of(table, voltage_v, titles=titles))
+    voltage = _implied_voltage(table, _test_voltage(table, voltage_v, titles=titles))
     clock, (current, sides, resolution) = table.numbers["time"], _currents(table, voltage)
     table.refuse("time", clock > LONGEST_S, "is too late for a time since the voltage step.")
-    back = table.numbers.get("depolarization", np.full(len(table), np.nan))
-    if "depolarization" in table:  # A bound on this current is of no use to the fit.
-        back = np.where(table.above["depolarization"] | table.below["depolarization"], np.nan, back)
-    read, read_back = _in_order(table, current), _in_order(table, back)
-    # Instruments write zeros once they are switched off, and in a column that they do not use.
-    charging, after = (
-        r[: np.trim_zeros(x[r], "b").size] for r, x in ((read, current), (read_back, back))
+    back_current = _depolarization_currents(table)
+    with_current, with_back_current = (
+        _rows_by_time(table, current),
+        _rows_by_time(table, back_current),
     )
+    # Instruments write zeros once they are switched off, and in a column that they do not use.
+    charging = with_current[: np.trim_zeros(current[with_current], "b").size]
+    discharging = with_back_current[: np.trim_zeros(back_current[with_back_current], "b").size]
+    closing_zeros = with_current.size - charging.size
+    if discharging.size:
+        closing_zeros += with_back_current.size - discharging.size
     left_out = {
         "Rows at or before time zero": np.sum(clock <= 0),
-        "Rows without a current": np.sum((clock > 0) & np.isnan(current) & np.isnan(back)),
-        "Closing zeros": read.size
-        - charging.size
-        + (read_back.size - after.size) * bool(after.size),
+        "Rows without a current": np.sum((clock > 0) & np.isnan(current) & np.isnan(back_current)),
+        "Closing zeros": closing_zeros,
     }
     recorded = charging.size
-    charging, shorted, on_s = rows_under_voltage(table, charging, current[charging])
-    if shorted.size and not after.size:
-        after, back = shorted[sides[shorted] == 0], current
+    charging, shorted, on_s = _rows_under_voltage(table, charging, current[charging])
+    if shorted.size and not discharging.size:
+        discharging, back_current = shorted[sides[shorted] == 0], current
         recorded -= shorted.size
     left_out["Rows without the full voltage"] = recorded - charging.size
     beyond, charging = charging[sides[charging] != 0], charging[sides[charging] == 0]
-    left_out["First readings beyond the tester's range"] = skip = _out_of_range(current[charging])
+    left_out["First readings beyond the tester's range"] = skip = _clipped_at_start(
+        current[charging]
+    )
     charging = charging[skip:]
-    notes = [*table.notes, *(f"{what} were left out: {n}." for what, n in left_out.items() if n)]
+    notes = [*table.notes, *(f"{kind} were left out: {n}." for kind, n in left_out.items() if n)]
     if on_s:
         notes.append(f"The voltage came on after {on_s:g} s, and times count from then.")
     if voltage is None and "current" not in table:
@@ -441,26 +483,30 @@ def _trace(
     if "temperature" in table:
         celsius = table.numbers["temperature"]
         table.refuse("temperature", impossible_oil(celsius), "is no temperature of oil.")
-    if charging.size and not after.size and (start := _reversal(current[charging])):
-        (charging, after), back = np.split(charging, [start]), current
+    if charging.size and not discharging.size and (start := _reversal(current[charging])):
+        (charging, discharging), back_current = np.split(charging, [start]), current
         notes.append(
             f"The current reverses after {clock[charging[-1]]:g} s; the rest is depolarization."
         )
-        beyond = beyond[clock[beyond] < clock[after[0]]]
+        beyond = beyond[clock[beyond] < clock[discharging[0]]]
     rows = np.r_[charging, beyond]
     rows = rows[np.argsort(clock[rows], kind="stable")]
     if rows.size < (1 if winding else 2):
         name = ", ".join(filter(None, [table.source, winding]))
         raise InputError(f"{name} has {rows.size} readings of current after time zero.")
-    _check(table, rows, current, on_s, "time" in options.units)
-    if 0 < after.size < MIN_SAMPLES:
-        notes.append(f"The {after.size} depolarization readings are too few, and were left out.")
+    _refuse_implausible(table, rows, current, on_s, "time" in options.units)
+    if 0 < discharging.size < MIN_SAMPLES:
+        notes.append(
+            f"The {discharging.size} depolarization readings are too few, and were left out."
+        )
     end, limits = clock[rows[-1]], np.where(np.isinf(current[beyond]), np.nan, current[beyond])
-    since_short = clock[after] - (end if after.size and clock[after[0]] > end else 0)
+    since_short = clock[discharging] - (
+        end if discharging.size and clock[discharging[0]] > end else 0
+    )
     return Trace(
         clock[charging] - on_s,
         current[charging],
-        (since_short, back[after]) if after.size >= MIN_SAMPLES else None,
+        (since_short, back_current[discharging]) if discharging.size >= MIN_SAMPLES else None,
         table.source,
         notes=tuple(notes),
         voltage_v=voltage,

@@ -1,7 +1,7 @@
-"""Splits a sheet of insulation tests into a table for each winding.
+"""Splits a sheet of insulation tests into a table for each winding, for `traces` to read.
 
-A winding has columns of its own, or its name stands beside its rows or above them, or it has one
-row with a column for each time.
+A *reading* is a current or a resistance. A sheet may give each winding columns of its own, name the
+winding beside its rows or above them, or give it one row with a column for each time.
 """
 
 import itertools
@@ -11,7 +11,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +24,7 @@ from hipot.tables.columns import (
     WORDS,
     Column,
     ReadOptions,
+    TextArray,
     Unit,
     headers,
 )
@@ -85,14 +85,14 @@ def read_windings(path: str | Path, options: ReadOptions) -> list[tuple[str | No
     body = find_body(path, _HEADER_SIGNS, options)
     keep_wanted(body, options, best_fits(body.headings, columns_in_use(COLUMNS, options), options))
     body, tables = _with_time_column(body, options), []
-    for column_name, mapped in _by_columns(body, options):
-        for row_name, rows in _by_rows(body, mapped):
+    for column_name, mapped in _windings_by_columns(body, options):
+        for row_name, rows in _windings_by_rows(body, mapped):
             part = replace(
                 body, columns=[*body.columns], notes=[*body.notes], margins=[*body.margins]
             )
             part.keep(rows)
             label = ", ".join(filter(None, [row_name, column_name]))
-            tables.append((printable(label) or None, _table(part, mapped)))
+            tables.append((printable(label) or None, _winding_table(part, mapped)))
     _ask_about_unread_faults(body, [table for _, table in tables], options)
     tested = [(name, table) for name, table in tables if _has_readings(table)]
     for winding, table in tables:
@@ -118,26 +118,37 @@ def _ask_about_unread_faults(body: Body, tables: Sequence[UserTable], options: R
 
 
 def _has_readings(table: UserTable) -> bool:
+    """Return whether a winding's table has at least one current or resistance."""
     return any(name in table and not np.isnan(table.numbers[name]).all() for name in _READINGS)
 
 
 def _with_time_column(body: Body, options: ReadOptions) -> Body:
-    """Turn columns headed "30 s", "1 min" and so on into a row for each time, if there are any."""
-    times = {i: time for i, h in enumerate(body.headings) if (time := _DURATION.search(h.title))}
-    rests = [replace(body.headings[i], title=_DURATION.sub("", t.string)) for i, t in times.items()]
+    """Reshape a table with columns headed "30 s", "1 min" and so on into a row for each time.
+
+    Any other table is returned as it is.
+    """
+    times = {
+        i: time
+        for i, heading in enumerate(body.headings)
+        if (time := _DURATION.search(heading.title))
+    }
+    without_time = [
+        replace(body.headings[i], title=_DURATION.sub("", match.string))
+        for i, match in times.items()
+    ]
     if len(times) < 2 or "time" in best_fits(body.headings, COLUMNS, options):
         return body
-    if len({("".join(rest.title.split()), rest.below) for rest in rests}) > 1:
+    if len({("".join(rest.title.split()), rest.below) for rest in without_time}) > 1:
         raise InputError(
             f"{body.source} has a column for each time, but their headers differ in more than the "
             "time. Give them all one quantity and one unit."
         )
-    quantity = _meaning(rests[0], "")[0] or (
+    quantity = _meaning(without_time[0], "")[0] or (
         "current" if "current" in options.units else "resistance"
     )
-    texts = [rests[0].title, *(line for line in body.margins if _unit_in(line)[0] in OHMS)]
+    texts = [without_time[0].title, *(line for line in body.margins if _unit_in(line)[0] in OHMS)]
     unit = next(filter(None, (_unit_in(text)[0] for text in texts)), None)
-    reading = replace(rests[0], title=f"{quantity} ({unit.name})" if unit else quantity)
+    reading = replace(without_time[0], title=f"{quantity} ({unit.name})" if unit else quantity)
     others = [index for index in range(len(body.columns)) if index not in times]
     return replace(
         body,
@@ -145,7 +156,9 @@ def _with_time_column(body: Body, options: ReadOptions) -> Body:
         columns=[
             *(body.text(index).repeat(len(times)) for index in others),
             np.tile(
-                np.array([f"{t[1] or t[3]} {t[2] or 's'}" for t in times.values()], "T"),
+                np.array(
+                    [f"{match[1] or match[3]} {match[2] or 's'}" for match in times.values()], "T"
+                ),
                 len(body.rows),
             ),
             np.column_stack([body.text(index) for index in times]).ravel(),
@@ -156,8 +169,8 @@ def _with_time_column(body: Body, options: ReadOptions) -> Body:
     )
 
 
-def _table(body: Body, options: ReadOptions) -> UserTable:
-    """Read one winding's columns, in which a tester may have written limits."""
+def _winding_table(body: Body, options: ReadOptions) -> UserTable:
+    """Read one winding's times and readings, allowing for words such as `OL` among the readings."""
     columns = columns_in_use(COLUMNS, options)
     places = best_fits(body.headings, columns, options)
     for place, column in enumerate(columns):
@@ -168,12 +181,13 @@ def _table(body: Body, options: ReadOptions) -> UserTable:
 
 
 def _spell_limits(body: Body, index: int, is_resistance: bool) -> bool:
-    """Rewrite a column's words for "out of range" as limits, and say whether it has any limit."""
+    """Rewrite a column's words for "out of range" as limits, and return whether it has any."""
     if not body.is_text(index) and not (is_resistance and (body.columns[index] > 9e37).any()):
         return False
     places, texts = distinct(body.text(index))
 
     def as_limit(text: str) -> str:
+        """Return `>0` or `<0` for a word such as `OL` or `flashover`, and `>5` for `5+`."""
         if WORDS["breakdown_reading"].find(text):
             return "<0" if is_resistance else ">0"
         if WORDS["over_range"].find(text):
@@ -187,10 +201,8 @@ def _spell_limits(body: Body, index: int, is_resistance: bool) -> bool:
 
 def _unit_in(text: str) -> tuple[Unit | None, str]:
     """Return the unit that a title or a cell states, and the text without it."""
-    units, text = (
-        [unit for units in _UNITS.values() for unit in units],
-        unicodedata.normalize("NFKC", text),
-    )
+    units = [unit for of_quantity in _UNITS.values() for unit in of_quantity]
+    text = unicodedata.normalize("NFKC", text)
     for part in re.finditer(r"[(\[]([^()\[\]]+)[)\]]|(?:\bin )?([^\W\d_]{2,}|\u03a9)\s*$", text):
         if unit := find_unit(part[1] or part[2], units):
             return unit, f"{text[: part.start()]} {text[part.end() :]}"
@@ -219,8 +231,8 @@ def _meaning(heading: Heading, cell: str) -> tuple[str | None, str]:
             if header_rank(" ".join(phrase), column) is not None
             and " ".join(rest).lower() != "phase"
         )
-        said, rest = next(splits, (None, words))
-        quantity = quantity or said
+        named, rest = next(splits, (None, words))
+        quantity = quantity or named
         parts.insert(0, " ".join(rest).strip("-/ "))
     if quantity is None and (unit := unit or in_group):
         quantity = next(column.name for column in COLUMNS if unit in column.units)
@@ -228,7 +240,10 @@ def _meaning(heading: Heading, cell: str) -> tuple[str | None, str]:
 
 
 def _meanings(body: Body, options: ReadOptions) -> dict[int, tuple[str, str]]:
-    """By index, what each column measures and the winding that it names, which may be none."""
+    """Return by index what each column measures, and the name of its winding, which may be empty.
+
+    A column that may be a winding's readings, but has no known unit, is asked about.
+    """
     mapped = {i for title in options.columns.values() for i in columns_named(body.headings, title)}
     settled = ignored_columns(body.headings, options) | mapped
     meanings, unknown = {}, {}
@@ -270,12 +285,16 @@ def _meanings(body: Body, options: ReadOptions) -> dict[int, tuple[str, str]]:
 
 
 def _holds_readings(body: Body, index: int) -> bool:
+    """Return whether any sampled cell of a column is a number, a limit or a word such as `OL`."""
     cells = body.sample(index)
     return any(re.match(r"[<> ]*-?\d", cell) or WORDS["over_range"].find(cell) for cell in cells)
 
 
-def _by_columns(body: Body, options: ReadOptions) -> list[tuple[str, ReadOptions]]:
-    """For each winding that has columns of its own, its name and the options that select them."""
+def _windings_by_columns(body: Body, options: ReadOptions) -> list[tuple[str, ReadOptions]]:
+    """Return each winding that has columns of its own, with the options that read only those.
+
+    A sheet that is not laid out so gives one entry, with an empty name.
+    """
     if any(options.columns.get(name, "none") != "none" for name in _READINGS):
         return [("", options)]
     if not {*_READINGS} & {*options.units, *best_fits(body.headings, COLUMNS, options)}:
@@ -291,44 +310,47 @@ def _by_columns(body: Body, options: ReadOptions) -> list[tuple[str, ReadOptions
             i: name or _unit_in(body.headings[i].title)[1].strip() for i, name in readings.items()
         }
         meanings |= {index: (meanings[index][0], name) for index, name in readings.items()}
-    plain = best_fits(body.headings, columns_in_use(COLUMNS, options), options)
+    places = best_fits(body.headings, columns_in_use(COLUMNS, options), options)
     windings = list(dict.fromkeys(readings.values()))
-    fitted = {readings.get(plain[name], "") for name in _READINGS if name in plain}
+    fitted = {readings.get(places[name], "") for name in _READINGS if name in places}
     if not windings or "" in windings or (len(windings) == 1 and fitted):
         # Beside a plain current or resistance, others are corrected values, limits and the like.
         for index in (index for index, name in readings.items() if name and "" in windings):
             body.notes.append(f'The column "{body.title(index)}" was not read.')
         return [("", options)]
     counts = Counter(quantity for quantity, _ in meanings.values())
-    owned = {
+    of_windings = {
         index: (quantity, name)
         for index, (quantity, name) in meanings.items()
         if name in windings and (counts[quantity] > 1 or quantity in (*_READINGS, "depolarization"))
     }
-    if twice := [meaning for meaning, count in Counter(owned.values()).items() if count > 1]:
+    if twice := [meaning for meaning, count in Counter(of_windings.values()).items() if count > 1]:
         raise InputError(
             f'{body.source} has two columns for the {twice[0][0]} of "{printable(twice[0][1])}".',
             Remedy('Leave one out by its place, as in --ignore "#3".', "Delete one of them."),
         )
 
-    for index in sorted({*range(len(body.columns))} - {*meanings, *plain.values()}):
+    for index in sorted({*range(len(body.columns))} - {*meanings, *places.values()}):
         if body.holds(index) == "number":
             body.notes.append(f'The column "{body.title(index)}" was not read.')
 
     def selecting(winding: str) -> ReadOptions:
-        places = {what: f"#{i + 1}" for i, (what, name) in owned.items() if name == winding}
-        others = [f"#{i + 1}" for i, (_, name) in owned.items() if name != winding]
-        columns = {**places, **options.columns}
+        """Return the options that map this winding's columns, and ignore the other windings'."""
+        own_places = {
+            quantity: f"#{i + 1}" for i, (quantity, name) in of_windings.items() if name == winding
+        }
+        others = [f"#{i + 1}" for i, (_, name) in of_windings.items() if name != winding]
+        columns = {**own_places, **options.columns}
         return replace(options, columns=columns, ignore=[*options.ignore, *others])
 
     return [(winding, selecting(winding)) for winding in windings]
 
 
-def _by_rows(body: Body, options: ReadOptions) -> Iterator[tuple[str, NDArray[np.bool_]]]:
-    """Yield each winding that the rows name, and its rows. A name holds until the next one.
+def _windings_by_rows(body: Body, options: ReadOptions) -> Iterator[tuple[str, NDArray[np.bool_]]]:
+    """Yield the name and the row mask of each winding that the rows name, or one empty name.
 
-    A column headed "Winding" or the like always names them. Where times repeat, so does any
-    other text that tells the repeats apart.
+    A name holds until the next one. A column headed "Winding" or the like always names them. Where
+    times repeat, so does any other text that tells the repeats apart.
     """
     places = best_fits(body.headings, columns_in_use(COLUMNS, options), options)
     if "time" not in places:
@@ -338,9 +360,8 @@ def _by_rows(body: Body, options: ReadOptions) -> Iterator[tuple[str, NDArray[np
     kept, titles = np.ones(len(body.rows), dtype=bool), []
     if body.is_text(places["time"]):
         is_word = clock > ":"  # Digits sort before it, letters after.
-        kept[is_word] = ~cells_where(
-            clock[is_word], WORDS["index_of_readings"].find
-        )  # They are worked out anew.
+        # Rows such as the polarization index are worked out anew.
+        kept[is_word] = ~cells_where(clock[is_word], WORDS["index_of_readings"].find)
         is_record &= ~is_word
         is_title = np.sum([body.filled(i) for i in range(len(body.columns))], axis=0) == 1
         is_title &= is_word
@@ -348,37 +369,41 @@ def _by_rows(body: Body, options: ReadOptions) -> Iterator[tuple[str, NDArray[np
         if above and is_title[: np.flatnonzero(is_record).max(initial=0)].any():
             titles = [np.where(is_title, clock, "").astype("T")]
             titles[0][0], kept = above[-1], kept & ~is_title
-    labels = _labels(body, options, set(places.values()), is_record, places["time"], titles)
+    labels = _winding_names(body, options, set(places.values()), is_record, places["time"], titles)
     if labels is None:
         yield "", kept
         return
     numbers, spellings = _numbered(labels)
     for number, spelling in enumerate(spellings):
-        if ((rows := numbers == number) & is_record).any() and not WORDS[
-            "summary_of_windings"
-        ].find(spelling):
+        rows = numbers == number
+        if (rows & is_record).any() and not WORDS["summary_of_windings"].find(spelling):
             yield str(labels[rows.argmax()]), rows & kept
 
 
-def _labels(
+def _winding_names(
     body: Body,
     options: ReadOptions,
     taken: set[int],
     is_record: NDArray[np.bool_],
     time_index: int,
-    titles: list[NDArray[Any]],
-) -> NDArray[Any] | None:
-    """Return the name of each row's winding, or None if the rows name none."""
-    told = options.columns.get("winding")
-    if told == "none":
+    titles: list[TextArray],
+) -> TextArray | None:
+    """Return the name of each row's winding, or None if the rows name none.
+
+    The names come from a column of windings, and from up to two more columns of text if that is
+    what it takes for no winding to have a time twice. `taken` are the columns of measurements, and
+    `titles` holds any section titles as a further column.
+    """
+    mapped = options.columns.get("winding")
+    if mapped == "none":
         return None
     headed = best_fits(body.headings, [_WINDING], options).get("winding")
-    if told and headed is None:
-        raise InputError(f'{body.source} has no column "{told}" to read winding from.')
+    if mapped and headed is None:
+        raise InputError(f'{body.source} has no column "{mapped}" to read winding from.')
     times = np.unique(body.columns[time_index][is_record], return_inverse=True)[1]
     repeats = times.size > times.max(initial=0) + 1
     # "Winding" may also head a temperature, whose numbers tell no repeated times apart.
-    is_named = headed is not None and (bool(told) or body.holds(headed) == "text")
+    is_named = headed is not None and (bool(mapped) or body.holds(headed) == "text")
     sure = [_filled_down(body.text(headed))] if headed is not None and (is_named or repeats) else []
     settled = taken | ignored_columns(body.headings, options)
     unread = sorted({*range(len(body.columns))} - settled - {headed}) if repeats else []
@@ -398,13 +423,14 @@ def _labels(
     return sure[0] if is_named else None
 
 
-def _numbered(labels: NDArray[Any]) -> tuple[NDArray[np.intp], list[str]]:
-    """Number the names, and list them. Case, spaces and full stops make no other name."""
+def _numbered(labels: TextArray) -> tuple[NDArray[np.intp], list[str]]:
+    """Number the names, ignoring case, spaces and dots, and return each row's number and them."""
     places, written = distinct(labels)
     plain = [re.sub(r"\s|\.(?!\d)", "", unicodedata.normalize("NFKC", name)) for name in written]
     numbers, spellings = distinct([name.casefold() for name in plain])
     return numbers[places], spellings
 
 
-def _filled_down(cells: NDArray[Any]) -> NDArray[Any]:
+def _filled_down(cells: TextArray) -> TextArray:
+    """Return the cells with each blank replaced by the nearest text above it."""
     return cells[latest_marked(cells != "")]
