@@ -1,4 +1,8 @@
-"""The work that formulas may do. It is counted, not timed, so that every machine agrees."""
+"""Limits the work that a spec's formulas may do, so that no spec can exhaust time or memory.
+
+Work is counted in *steps* and not timed, so that every machine refuses the same specs. Code that
+does work calls `spend` or `allocate`, which charge the budget that `charged_to` has put in force.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,7 +28,11 @@ class BudgetError(FormulaError):
 
 @dataclass
 class Budget:
-    """Each check adds to what is left, but never past the limit, which so bounds memory too."""
+    """The steps that one spec's formulas may take, and those that they have taken.
+
+    Each check earns `per_check` steps back, but `spent` never falls below zero. So `limit` bounds
+    any one check, and with it the memory.
+    """
 
     limit: float = MAX_STEPS
     per_check: float = STEPS_PER_CHECK
@@ -33,10 +41,14 @@ class Budget:
 
     @classmethod
     def for_cells(cls, cells: int) -> "Budget":
-        """Larger tables may be read in full, and masked for each of their rows."""
+        """Return the budget for a spec whose tables have so many cells in all.
+
+        It grows with them, so that a large table can be read in full and filtered for each row.
+        """
         return cls(MAX_STEPS + STEPS_PER_CELL * cells, STEPS_PER_CHECK + min(cells / 10, 4000))
 
     def spend(self, steps: float) -> None:
+        """Charge steps to this budget, and raise `BudgetError` once it is used up."""
         self.spent += steps
         if self.spent > self.limit:
             raise BudgetError(
@@ -45,6 +57,7 @@ class Budget:
             )
 
     def allow_check(self) -> None:
+        """Count one more check and grant its steps, raising `BudgetError` after too many checks."""
         self.checks += 1
         self.spent = max(0, self.spent - self.per_check)
         if self.checks > MAX_CHECKS:
@@ -56,7 +69,10 @@ _current_budget: ContextVar[Budget | None] = ContextVar("budget", default=None)
 
 @contextmanager
 def charged_to(budget: Budget | None = None) -> Iterator[None]:
-    """With no budget given, the one in force stays, or else a new one begins."""
+    """Charge all work inside a `with` block to a budget.
+
+    With none given, the budget in force stays, or else a new one begins.
+    """
     token = _current_budget.set(budget or _current_budget.get() or Budget())
     try:
         yield
@@ -65,12 +81,13 @@ def charged_to(budget: Budget | None = None) -> Iterator[None]:
 
 
 def spend(steps: float) -> None:
+    """Charge steps to the budget in force, if any, and raise `BudgetError` if it is used up."""
     if budget := _current_budget.get():
         budget.spend(steps)
 
 
 def allocate(elements: float) -> None:
-    """To be called before an array is made."""
+    """Charge for an array that is about to be made, raising `BudgetError` if it is too large."""
     if elements > MAX_ELEMENTS:
         raise BudgetError(f"an array would pass the limit of {MAX_ELEMENTS:,} elements")
     spend(8 * max(elements, 0) / BYTES_PER_STEP)

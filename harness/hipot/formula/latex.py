@@ -1,4 +1,7 @@
-"""Typesets a formula in the order in which it was written."""
+"""Typesets a formula as LaTeX, in the order in which it was written and with no simplifying.
+
+A spec may give its own LaTeX for a symbol. That goes into reports, so `math_only` checks it first.
+"""
 
 import ast
 import re
@@ -13,6 +16,7 @@ _MATH = {*_GREEK, *word_lists("formula")["math_command"].words}
 _NOT_MATH = re.compile(r"[$`#&%@\x00-\x1f\\]|<[\w/!?]|\]\s*[(\[:]|://|www\.")
 MAX_SYMBOL = 200
 _SUM, _PRODUCT, _POWER, _ATOM = range(4)
+"""The precedences, from the loosest to the tightest."""
 _FORMS = {
     "abs": r"\left|{0}\right|",
     "sqrt": r"\sqrt{{{0}}}",
@@ -36,7 +40,7 @@ _OPERATORS: dict[type, tuple[str, int]] = {
 
 
 def math_only(latex: str) -> str:
-    """A spec's LaTeX goes into reports, so it may hold no link, markup or macro."""
+    """Pass on a symbol's LaTeX, or raise `ValueError` for a link, markup or an unknown macro."""
     commands = re.findall(r"\\([A-Za-z]+)", latex)
     rest = re.sub(r"\\(?:[A-Za-z]+|[,;:! {}|%_])", "x", latex)
     depths = list(accumulate((character == "{") - (character == "}") for character in f"x{rest}"))
@@ -50,6 +54,7 @@ def math_only(latex: str) -> str:
 
 
 def _word(text: str) -> str:
+    """Typeset one word of a name: as a Greek letter, an italic letter or upright text."""
     if text in _GREEK:
         return f"\\{text}"
     letters = re.sub(r"[^\w ]|_", " ", text)
@@ -57,30 +62,35 @@ def _word(text: str) -> str:
 
 
 def name_to_latex(name: str) -> str:
-    """`sigma_0` has a Greek letter and a subscript."""
+    """Typeset a variable from its spelling: `sigma_0` is a Greek letter with a subscript."""
     stem, _, subscript = name.partition("_")
     return f"{_word(stem)}_{{{_word(subscript)}}}" if subscript else _word(stem)
 
 
-class _Printer:
+class _Typesetter:
+    """Turns the nodes of a formula into LaTeX. `symbols` gives the LaTeX of some of its names."""
+
     def __init__(self, symbols: Mapping[str, str]) -> None:
         self.symbols = symbols
 
-    def within(self, node: ast.expr, level: int = _SUM) -> str:
-        text, binding = self.node(node)
-        return text if binding >= level else rf"\left({text}\right)"
+    def bracketed(self, node: ast.expr, level: int = _SUM) -> str:
+        """Typeset a node, in brackets if it binds more loosely than the precedence `level`."""
+        text, precedence = self.node(node)
+        return text if precedence >= level else rf"\left({text}\right)"
 
     def binary(self, left: ast.expr, op: ast.operator, right: ast.expr) -> tuple[str, int]:
+        """Return the LaTeX and the precedence of an arithmetic operator with its two operands."""
         if isinstance(op, ast.Div):
-            return rf"\frac{{{self.within(left)}}}{{{self.within(right)}}}", _POWER
+            return rf"\frac{{{self.bracketed(left)}}}{{{self.bracketed(right)}}}", _POWER
         if isinstance(op, ast.Pow):
-            return f"{{{self.within(left, _ATOM)}}}^{{{self.within(right)}}}", _POWER
+            return f"{{{self.bracketed(left, _ATOM)}}}^{{{self.bracketed(right)}}}", _POWER
         sign, level = _OPERATORS[type(op)]
-        return f"{self.within(left, level)} {sign} {self.within(right, _PRODUCT)}", level
+        return f"{self.bracketed(left, level)} {sign} {self.bracketed(right, _PRODUCT)}", level
 
     def call(self, name: str, arguments: list[ast.expr]) -> tuple[str, int]:
+        """Return the LaTeX and the precedence of a call, in its usual notation if it has one."""
         loose = name in ("mean", "diff", "integral", "transpose")
-        parts = [self.within(argument, _PRODUCT if loose else _SUM) for argument in arguments]
+        parts = [self.bracketed(argument, _PRODUCT if loose else _SUM) for argument in arguments]
         if name == "concat":
             return rf"\left[{', '.join(parts)}\right]", _ATOM
         if name == "shift":
@@ -91,6 +101,7 @@ class _Printer:
         return rf"{symbol}\left({', '.join(parts)}\right)", _ATOM
 
     def node(self, node: ast.expr) -> tuple[str, int]:
+        """Return the LaTeX and the precedence of any node. What has no notation is set as text."""
         match node:
             case ast.Constant(int() | float() as number):
                 digits, _, power = f"{number:.12g}".partition("e")
@@ -102,20 +113,23 @@ class _Printer:
             case ast.Name(name):
                 return self.symbols.get(name, name_to_latex(name)), _ATOM
             case ast.UnaryOp(ast.USub(), operand):
-                return f"-{self.within(operand, _PRODUCT)}", _SUM
+                return f"-{self.bracketed(operand, _PRODUCT)}", _SUM
             case ast.BinOp(left, op, right):
                 return self.binary(left, op, right)
             case ast.Call(ast.Name(name), arguments):
                 return self.call(name, arguments)
             case ast.List(items):
-                return rf"\left[{', '.join(map(self.within, items))}\right]", _ATOM
+                return rf"\left[{', '.join(map(self.bracketed, items))}\right]", _ATOM
             case ast.Subscript(value, ast.Constant(int() as index)):
-                return f"{{{self.within(value, _ATOM)}}}_{{{index + 1}}}", _ATOM
+                return f"{{{self.bracketed(value, _ATOM)}}}_{{{index + 1}}}", _ATOM
         words = re.sub(r"[^\w .,()\[\]<>=+*/-]|_", " ", ast.unparse(node))
         words = re.sub(r"(?<=<)(?=[\w/])|(?<=\])(?=[(\[])|(?<=www)(?=\.)", " ", words)  # No markup.
         return rf"\text{{{words}}}", _SUM
 
 
 def to_latex(formula: Formula, symbols: Mapping[str, str]) -> str:
-    """`symbols` gives the LaTeX of names that should not be typeset from their spelling."""
-    return _Printer(symbols).within(formula.tree)
+    """Typeset a formula as LaTeX math.
+
+    `symbols` gives the LaTeX of the names that should not be typeset from their spelling.
+    """
+    return _Typesetter(symbols).bracketed(formula.tree)

@@ -1,22 +1,22 @@
-"""Tests inside a formula, such as those of a filter, a mask or a choice.
+"""The algebra of numbers, `NUMERIC`: floats, terms in rounded numbers, and arrays of either.
 
-The algebra of numbers: floats, terms in rounded numbers, and arrays of either.
-
-Text with formulas in braces, such as `RMSE {rmse:.4f}`.
+Its arithmetic is in `hipot.formula.arrays` and its functions in `hipot.formula.functions`. This
+module adds the comparisons inside a formula, such as those of a filter, a mask or an `if`. It also
+fills in *templates*, which are texts with formulas in braces, such as `RMSE {rmse:.4f}`.
 """
 
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from hipot.formula import arrays
 from hipot.formula import operations as op
 from hipot.formula.arrays import (
+    Numbers,
     add,
     apply,
     as_printed,
@@ -29,32 +29,49 @@ from hipot.formula.arrays import (
 from hipot.formula.budget import BYTES_PER_STEP, allocate, spend
 from hipot.formula.evaluate import Algebra, Names, evaluate
 from hipot.formula.functions import FUNCTIONS, sqrt
-from hipot.formula.syntax import Formula, FormulaError
-from hipot.formula.terms import RoundedTerm, current_trace, interval_of, printed_as, value_of
+from hipot.formula.operations import Array
+from hipot.formula.syntax import Formula, FormulaError, Value
+from hipot.formula.terms import (
+    RoundedTerm,
+    Scalar,
+    current_trace,
+    interval_of,
+    printed_as,
+    value_of,
+)
 
 
-def _identities(item: Any) -> list[Any]:
-    """A cell equals its value, and also its own text, since a label may look like a number."""
-    printed = printed_as(item)
+def _match_keys(item: Value) -> list[Hashable]:
+    """List what a cell is equal to: its value and, if it is a printed number, its text.
+
+    The text counts because a label may look like a number. A blank is equal to nothing.
+    """
     value = as_printed(item)
-    return [value, printed.text] if printed else [value] if value == value else []
+    if printed := printed_as(item):
+        return [value, printed.text]
+    return [value] if value == value else []
 
 
-def _positions(array: Any) -> dict[Any, list[int]]:
-    found = defaultdict(list)
+def _positions(array: Array) -> dict[Hashable, list[int]]:
+    """Index an array's cells by the values and texts that they are equal to."""
+    positions = defaultdict(list)
     for position, item in enumerate(array.flat):
-        for identity in _identities(item):
-            found[identity].append(position)
-    return found
+        for key in _match_keys(item):
+            positions[key].append(position)
+    return positions
 
 
-def _same(x: Any, y: Any) -> bool:
-    first, second = _identities(x), _identities(y)
-    return any(one == other for one in first for other in second)
+def _same(x: Value, y: Value) -> bool:
+    """Tell whether two single cells have the same printed value or the same text."""
+    first, second = _match_keys(x), _match_keys(y)
+    return any(key == other for key in first for other in second)
 
 
-def equal(x: Any, y: Any) -> Any:
-    """Printed numbers are equal if their values are: two different ones never are."""
+def equal(x: Value, y: Value) -> Value:
+    """Compare two values, element by element, by their printed values or their text.
+
+    Rounding plays no part here: 1.2 and 1.24 are not equal.
+    """
     if not isinstance(x, np.ndarray):
         x, y = y, x
     if not isinstance(x, np.ndarray):
@@ -62,8 +79,8 @@ def equal(x: Any, y: Any) -> Any:
     if x.dtype == object and not isinstance(y, np.ndarray):
         spend(x.size / BYTES_PER_STEP)
         mask, positions = np.zeros(x.size, dtype=bool), once_per_column(_positions, x)
-        for identity in _identities(y):
-            mask[positions.get(identity, [])] = True
+        for key in _match_keys(y):
+            mask[positions.get(key, [])] = True
         return mask.reshape(x.shape)
     y = np.asarray(as_printed(y) if x.dtype != object else y)
     allocate((size := np.broadcast(x, y).size) / 8)
@@ -73,13 +90,14 @@ def equal(x: Any, y: Any) -> Any:
     return np.asarray(np.frompyfunc(_same, 2, 1)(x, y), dtype=bool)
 
 
-def _limits(array: Any) -> Any:
-    """The value, the lowest and the highest, along a new first axis."""
+def _limits(array: Array) -> Array:
+    """Stack each element's printed value, lowest value and highest value along a new first axis."""
     rows = [(value_of(item), *interval_of(item)) for item in numbers(array).flat]
     return np.array(rows, dtype=float).T.reshape(3, *array.shape)
 
 
-def _side(value: Any) -> tuple[Any, Any]:
+def _with_limits(value: Value) -> tuple[Array, Array | tuple[Array, Array, Array]]:
+    """Return one side of a comparison as an array, with its printed, lowest and highest values."""
     array = value if isinstance(value, np.ndarray) else numbers(value)
     if array.dtype == object:
         return array, once_per_column(_limits, array)
@@ -87,9 +105,15 @@ def _side(value: Any) -> tuple[Any, Any]:
     return array, (array, array, array)
 
 
-def ordered(smaller: Any, larger: Any, *, strict: bool) -> Any:
-    """Where rounding leaves the answer open, the trace decides and takes note."""
-    (x, (x_value, x_low, x_high)), (y, (y_value, y_low, y_high)) = _side(smaller), _side(larger)
+def ordered(smaller: Value, larger: Value, *, strict: bool) -> Value:
+    """Tell, element by element, whether `smaller` is below `larger`, or equal unless `strict`.
+
+    Where rounding allows either answer, the `BranchTrace` in force chooses one and records it.
+    """
+    (x, (x_value, x_low, x_high)), (y, (y_value, y_low, y_high)) = (
+        _with_limits(smaller),
+        _with_limits(larger),
+    )
     allocate(np.broadcast(x, y).size / 4)
     compare = np.less if strict else np.less_equal
     answer = np.array(compare(x_value, y_value))
@@ -109,24 +133,28 @@ def ordered(smaller: Any, larger: Any, *, strict: bool) -> Any:
     return answer[()]
 
 
-def _logical(function: Callable[..., Any]) -> Callable[..., Any]:
-    def test(*tests: Any) -> Any:
-        allocate(np.broadcast(*tests).size / 8)
-        return function(*map(as_printed, tests))
+def _logical(function: Callable[..., Value]) -> Callable[..., Value]:
+    """Wrap one of NumPy's logical functions so that it reads terms at their printed values."""
+
+    def test(*conditions: Value) -> Value:
+        """Combine the conditions element by element, and charge the budget for the result."""
+        allocate(np.broadcast(*conditions).size / 8)
+        return function(*map(as_printed, conditions))
 
     return test
 
 
-def _variance_over_n(x: Any, axis: Any = None) -> Any:
+def _variance_over_n(x: Value, axis: Scalar | None = None) -> Numbers:
+    """Return the population variance, which divides by n, of all elements or along an axis."""
     count = np.size(x) if axis is None else np.shape(x)[int(as_printed(axis))]
     return times(arrays.variance(x, axis), (count - 1) / max(count, 1))
 
 
-POPULATION_VARIANCE: dict[str, Callable[..., Any]] = {
+POPULATION_VARIANCE: dict[str, Callable[..., Value]] = {
     "var()": _variance_over_n,
     "std()": lambda x, axis=None: sqrt(_variance_over_n(x, axis)),
 }
-"""The other common reading of these two, which is NumPy's."""
+"""Names that make `var` and `std` divide by n, as NumPy does and as a paper may have done."""
 
 NUMERIC = Algebra(
     constant=np.float64,
@@ -158,11 +186,19 @@ _FIELD = re.compile(r"\{([^{}]+?)(?::([+]?,?(?:\.\d)?[efg%]?))?\}")
 
 
 def formulas_in(template: str) -> list[Formula]:
+    """Parse the formulas that stand in braces in a text, such as `rmse` in "RMSE {rmse:.4f}"."""
     return [Formula.parse(match[1]) for match in _FIELD.finditer(template)]
 
 
 def fill_template(template: str, names: Names) -> str:
+    """Replace each `{formula}` or `{formula:format}` in a text by its value.
+
+    >>> fill_template("{a / b:.0%} of {b}", {"a": 1.0, "b": 4.0})
+    '25% of 4'
+    """
+
     def render(match: re.Match[str]) -> str:
+        """Evaluate one field in braces and format it, by default to six significant digits."""
         value = np.asarray(evaluate(Formula.parse(match[1]), names, NUMERIC))
         if value.size != 1:
             raise FormulaError(f"{match[0]} has {value.size} values, but text takes one")

@@ -1,19 +1,23 @@
-"""Test statistics, regression figures and the scores of a confusion matrix.
+"""The statistical functions that a formula may call.
 
-Whether figures that come from whole counts can take the printed values at all.
+`STATISTICS` holds p-values, regression figures and the scores of a confusion matrix. They are built
+from `hipot.formula.arrays`, so they work on rounded numbers too.
+
+`COUNTS` holds `grim` and `attainable`, which ask whether any whole counts give the printed figures.
+They return no number but an `Attainable`: a search, which `hipot.rounding` runs.
 """
 
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from hipot.errors import suggestion
 from hipot.formula import operations as op
 from hipot.formula.arrays import (
+    Numbers,
     add,
     apply,
     as_printed,
@@ -26,7 +30,7 @@ from hipot.formula.arrays import (
     times,
     total,
 )
-from hipot.formula.operations import INF, NOT_NEGATIVE, SHARE, Interval
+from hipot.formula.operations import INF, NOT_NEGATIVE, SHARE, Array, Interval
 from hipot.formula.syntax import FormulaError, FunctionRegistry
 from hipot.formula.terms import RoundedTerm, Scalar, as_count, interval_of
 from hipot.reasons import CountReason
@@ -57,6 +61,7 @@ def _gamma_tail(a: float, x: float) -> float:
 
 
 def _harmonic_mean(x: float, y: float) -> float:
+    """Return the harmonic mean of two numbers, or zero if both are zero."""
     return 2 * x * y / (x + y) if x + y else 0.0
 
 
@@ -67,137 +72,160 @@ _STATISTIC = op.limited(0, INF, "an F or chi-square statistic cannot be negative
 _CORRELATION = op.limited(-1, 1, "a correlation lies from -1 to 1")
 _R_SQUARED = op.limited(-INF, 1, "R-squared cannot be above 1")
 _COUNT = op.limited(0, INF, "a count cannot be negative")
-whole = partial(elementwise, lambda count: count[()], as_count)
+_as_counts = partial(elementwise, lambda count: count[()], as_count)
+"""Takes each number that is printed as a whole one to be exact, as a count is."""
 
 
 @STATISTICS.add
-def p_from_r(r: Any, n: Any) -> Any:
+def p_from_r(r: Numbers, n: Numbers) -> Numbers:
     """Return the two-sided p-value of a correlation of n pairs."""
     r = apply(_CORRELATION, r)
-    return apply(_BETA_CDF, divide(subtract(whole(n), 2.0), 2.0), 0.5, subtract(1.0, times(r, r)))
+    return apply(
+        _BETA_CDF, divide(subtract(_as_counts(n), 2.0), 2.0), 0.5, subtract(1.0, times(r, r))
+    )
 
 
 @STATISTICS.add
-def p_from_t(t: Any, freedom: Any) -> Any:
+def p_from_t(t: Numbers, freedom: Numbers) -> Numbers:
     """Return the two-sided p-value of t with so many degrees of freedom."""
     return p_from_f(times(t, t), 1.0, freedom)
 
 
 @STATISTICS.add
-def p_from_f(f: Any, df1: Any, df2: Any) -> Any:
+def p_from_f(f: Numbers, df1: Numbers, df2: Numbers) -> Numbers:
     """Return the upper-tail p-value of F."""
-    df1, df2 = whole(df1), whole(df2)
+    df1, df2 = _as_counts(df1), _as_counts(df2)
     unexplained = divide(1.0, add(1.0, times(apply(_STATISTIC, f), divide(df1, df2))))
     return apply(_BETA_CDF, divide(df2, 2.0), divide(df1, 2.0), unexplained)
 
 
 @STATISTICS.add
-def p_from_chi2(x: Any, df: Any) -> Any:
+def p_from_chi2(x: Numbers, df: Numbers) -> Numbers:
     """Return the upper-tail p-value of chi-square."""
-    return apply(_GAMMA_TAIL, divide(whole(df), 2.0), divide(apply(_STATISTIC, x), 2.0))
+    return apply(_GAMMA_TAIL, divide(_as_counts(df), 2.0), divide(apply(_STATISTIC, x), 2.0))
 
 
 @STATISTICS.add
-def p_from_z(z: Any) -> Any:
+def p_from_z(z: Numbers) -> Numbers:
     """Return the two-sided p-value of z."""
     return p_from_chi2(times(z, z), 1.0)
 
 
-def _r_squared(r2: Any) -> Any:
+def _r_squared(r2: Numbers) -> Numbers:
+    """Pass on an R-squared, which may be neither above 1 nor printed as a percentage."""
     return apply(_R_SQUARED, share(r2))
 
 
-def _residual_freedom(n: Any, predictors: Any) -> Any:
-    return subtract(whole(n), add(whole(predictors), 1.0))
+def _residual_freedom(n: Numbers, predictors: Numbers) -> Numbers:
+    """Return the residual degrees of freedom of a regression with an intercept, n - p - 1."""
+    return subtract(_as_counts(n), add(_as_counts(predictors), 1.0))
 
 
 @STATISTICS.add
-def adjusted_r2(r2: Any, n: Any, predictors: Any) -> Any:
+def adjusted_r2(r2: Numbers, n: Numbers, predictors: Numbers) -> Numbers:
     """Return adjusted R-squared, from R-squared as a share of 1."""
-    penalty = divide(subtract(whole(n), 1.0), _residual_freedom(n, predictors))
+    penalty = divide(subtract(_as_counts(n), 1.0), _residual_freedom(n, predictors))
     return subtract(1.0, times(subtract(1.0, _r_squared(r2)), penalty))
 
 
 @STATISTICS.add
-def mallows_cp(r2: Any, predictors: Any, r2_full: Any, predictors_full: Any, n: Any) -> Any:
+def mallows_cp(
+    r2: Numbers, predictors: Numbers, r2_full: Numbers, predictors_full: Numbers, n: Numbers
+) -> Numbers:
     """Return Mallows's Cp of a subset of predictors, from each R-squared as a share of 1."""
     ratio = divide(subtract(1.0, _r_squared(r2)), subtract(1.0, _r_squared(r2_full)))
-    parameters = add(whole(predictors), 1.0)
+    parameters = add(_as_counts(predictors), 1.0)
     scaled = times(ratio, _residual_freedom(n, predictors_full))
-    return add(scaled, subtract(times(2.0, parameters), whole(n)))
+    return add(scaled, subtract(times(2.0, parameters), _as_counts(n)))
 
 
-class _Confusion:
-    """Rows are the actual classes, and columns the predicted ones."""
+class _ConfusionMatrix:
+    """The sums of a confusion matrix that has the actual classes in rows.
 
-    def __init__(self, matrix: Any) -> None:
+    `correct`, `actual` and `predicted` have a count for each class, and `samples` is their total.
+    """
+
+    def __init__(self, matrix: Numbers) -> None:
+        """Add up a matrix of counts, refusing one that is not square."""
         cells = numbers(matrix)
         if cells.ndim != 2 or cells.shape[0] != cells.shape[1] or len(cells) < 2:
             raise FormulaError("a confusion matrix is square, such as [[tp, fn], [fp, tn]]")
-        cells = apply(_COUNT, whole(cells))
-        self.right = np.diagonal(cells)
-        self.actual, self.predicted, self.all = total(cells, 1), total(cells, 0), total(cells)
+        counts = np.asarray(apply(_COUNT, _as_counts(cells)))
+        self.correct = np.diagonal(counts)
+        self.actual, self.predicted = total(counts, 1), total(counts, 0)
+        self.samples = total(counts)
 
-    def beyond_chance(self, agreed: Any, first: Any, second: Any) -> Any:
-        return subtract(times(agreed, self.all), total(times(first, second)))
+    def beyond_chance(self, agreed: Numbers, first: Numbers, second: Numbers) -> Numbers:
+        """Return by how much a count of agreements exceeds chance, times the number of samples.
+
+        `first` and `second` are the counts of each class in the two labellings.
+        """
+        return subtract(times(agreed, self.samples), total(times(first, second)))
 
 
 @STATISTICS.add
-def accuracy(matrix: Any) -> Any:
+def accuracy(matrix: Numbers) -> Numbers:
     """Return the accuracy of a confusion matrix with the actual classes in rows, such as
     [[tp, fn], [fp, tn]].
     """
-    m = _Confusion(matrix)
-    return divide(total(m.right), m.all)
+    sums = _ConfusionMatrix(matrix)
+    return divide(total(sums.correct), sums.samples)
 
 
 @STATISTICS.add
-def kappa(matrix: Any) -> Any:
+def kappa(matrix: Numbers) -> Numbers:
     """Return Cohen's kappa of a confusion matrix."""
-    m = _Confusion(matrix)
-    agreed = (total(m.right), m.all)
-    return divide(*(m.beyond_chance(count, m.actual, m.predicted) for count in agreed))
+    sums = _ConfusionMatrix(matrix)
+    agreed = (total(sums.correct), sums.samples)
+    return divide(*(sums.beyond_chance(count, sums.actual, sums.predicted) for count in agreed))
 
 
 @STATISTICS.add
-def mcc(matrix: Any) -> Any:
+def mcc(matrix: Numbers) -> Numbers:
     """Return the Matthews correlation of a confusion matrix."""
-    m = _Confusion(matrix)
-    spreads = (m.beyond_chance(m.all, margin, margin) for margin in (m.actual, m.predicted))
+    sums = _ConfusionMatrix(matrix)
+    spreads = (
+        sums.beyond_chance(sums.samples, margin, margin) for margin in (sums.actual, sums.predicted)
+    )
     return divide(
-        m.beyond_chance(total(m.right), m.actual, m.predicted), apply(op.SQRT, times(*spreads))
+        sums.beyond_chance(total(sums.correct), sums.actual, sums.predicted),
+        apply(op.SQRT, times(*spreads)),
     )
 
 
-def _of_class(scores: Any, index: Any) -> Any:
+def _of_class(scores: Numbers, index: Scalar | None) -> Numbers:
+    """Pick one class's score by its position from 0, or keep them all if no position is given."""
     if index is None:
         return scores
-    return math.nan if index != index else scores[int(as_printed(index))]
+    if index != index:
+        return math.nan
+    score: Scalar = np.asarray(scores)[int(as_printed(index))]
+    return score
 
 
 @STATISTICS.add
-def precision(matrix: Any, index: Any = None) -> Any:
+def precision(matrix: Numbers, index: Scalar | None = None) -> Numbers:
     """Return the precision of one class of a confusion matrix, counted from 0, or of each class."""
-    m = _Confusion(matrix)
-    return _of_class(divide(m.right, m.predicted), index)
+    sums = _ConfusionMatrix(matrix)
+    return _of_class(divide(sums.correct, sums.predicted), index)
 
 
 @STATISTICS.add
-def recall(matrix: Any, index: Any = None) -> Any:
+def recall(matrix: Numbers, index: Scalar | None = None) -> Numbers:
     """Return the recall of one class of a confusion matrix, counted from 0, or of each class."""
-    m = _Confusion(matrix)
-    return _of_class(divide(m.right, m.actual), index)
+    sums = _ConfusionMatrix(matrix)
+    return _of_class(divide(sums.correct, sums.actual), index)
 
 
 @STATISTICS.add
-def f1(matrix: Any, index: Any = None) -> Any:
+def f1(matrix: Numbers, index: Scalar | None = None) -> Numbers:
     """Return the F1 score of one class of a confusion matrix, counted from 0, or of each class."""
-    m = _Confusion(matrix)
-    return _of_class(divide(times(2.0, m.right), add(m.actual, m.predicted)), index)
+    sums = _ConfusionMatrix(matrix)
+    return _of_class(divide(times(2.0, sums.correct), add(sums.actual, sums.predicted)), index)
 
 
 @STATISTICS.add
-def f1_from(precision: Any, recall: Any) -> Any:
+def f1_from(precision: Numbers, recall: Numbers) -> Numbers:
     """Return the harmonic mean of precision and recall, with all three as shares of 1."""
     return apply(_F1, share(precision), share(recall))
 
@@ -207,6 +235,7 @@ MAX_SAMPLES = 1_000_000
 _MAX_BOXES = 3_000_000
 _CHUNK = 4096
 _SLACK = 1e-12
+"""Allows for floating-point error where a score lies on the very end of its interval."""
 
 
 class CountSearchExhausted(Exception):
@@ -223,18 +252,21 @@ class Attainable:
     refutation: CountReason
     """The reason to give if no counts are found."""
     spacing: float
-    """Between attainable values, where there is only one figure."""
+    """The gap between neighbouring attainable values, where there is only one figure."""
 
     def __bool__(self) -> bool:
+        """Refuse to serve as a condition, since the answer is known only after the search."""
         raise FormulaError("grim() and attainable() stand only as a check, or a part joined by and")
 
     @property
     def too_coarse(self) -> bool:
+        """Whether the only figure has so few digits that some count gives it, whatever it is."""
         low, high = interval_of(self.figures[0])
         return len(self.figures) == 1 and high - low > 0.9999 * self.spacing
 
 
-def _scalar(value: Any) -> Scalar:
+def _scalar(value: object) -> Scalar:
+    """Pass on a single float or term, and refuse an array or text."""
     if isinstance(value, np.ndarray):
         raise FormulaError("grim() and attainable() take single numbers: use for_each on a table")
     if not isinstance(value, RoundedTerm | float):
@@ -242,8 +274,11 @@ def _scalar(value: Any) -> Scalar:
     return value
 
 
-def _count(value: Any) -> float:
-    """NaN for a count that is blank, or itself rounded."""
+def _count(value: object) -> float:
+    """Read a value as an exact count, giving NaN if it is blank or rounded.
+
+    A negative or fractional number raises `FormulaError`.
+    """
     count = as_count(_scalar(value))
     if isinstance(count, RoundedTerm) or count != count:
         return math.nan
@@ -253,7 +288,7 @@ def _count(value: Any) -> float:
 
 
 @COUNTS.add
-def grim(mean: Any, n: Any, items: Any = 1.0) -> Attainable | float:
+def grim(mean: Numbers, n: Numbers, items: Numbers = 1.0) -> Attainable | float:
     """Tell whether n people's whole answers to so many items (1 by default) can have this mean.
 
     The mean of whole numbers is a multiple of one over their count. This is the GRIM test of Brown
@@ -264,6 +299,7 @@ def grim(mean: Any, n: Any, items: Any = 1.0) -> Attainable | float:
         return math.nan
 
     def find(limits: Sequence[Interval], _: object) -> list[float] | None:
+        """Find a multiple of 1 / count within the mean's interval, or return None."""
         low, high = (count * end for end in limits[0])
         total = min(max(round(count * float(figure)), math.ceil(low)), math.floor(high))
         for candidate in (total, total + 1, total - 1):
@@ -275,44 +311,59 @@ def grim(mean: Any, n: Any, items: Any = 1.0) -> Attainable | float:
     return Attainable([figure], find, refutation, 1 / count)
 
 
-def _over(numerator: Any, denominator: Any) -> Any:
-    """Zero where it is undefined, as libraries report it."""
-    return numerator / np.where(denominator > 0, denominator, np.inf)
+def _ratio(numerator: Array, denominator: Array) -> Array:
+    """Divide element by element, giving zero where the denominator is zero, as libraries do."""
+    ratios: Array = numerator / np.where(denominator > 0, denominator, np.inf)
+    return ratios
 
 
 # For given numbers of positives and negatives, each rises with both tp and tn.
-_SCORES: dict[str, Callable[..., Any]] = {
+_SCORES: dict[str, Callable[[Array, Array, Array, Array], Array]] = {
     "accuracy": lambda tp, fn, fp, tn: (tp + tn) / (tp + fn + fp + tn),
-    "precision": lambda tp, fn, fp, tn: _over(tp, tp + fp),
-    "recall": lambda tp, fn, fp, tn: _over(tp, tp + fn),
-    "specificity": lambda tp, fn, fp, tn: _over(tn, tn + fp),
-    "f1": lambda tp, fn, fp, tn: _over(2 * tp, 2 * tp + fp + fn),
-    "kappa": lambda tp, fn, fp, tn: _over(
+    "precision": lambda tp, fn, fp, tn: _ratio(tp, tp + fp),
+    "recall": lambda tp, fn, fp, tn: _ratio(tp, tp + fn),
+    "specificity": lambda tp, fn, fp, tn: _ratio(tn, tn + fp),
+    "f1": lambda tp, fn, fp, tn: _ratio(2 * tp, 2 * tp + fp + fn),
+    "kappa": lambda tp, fn, fp, tn: _ratio(
         2 * (tp * tn - fp * fn), (tp + fp) * (fp + tn) + (tp + fn) * (fn + tn)
     ),
-    "mcc": lambda tp, fn, fp, tn: _over(
+    "mcc": lambda tp, fn, fp, tn: _ratio(
         tp * tn - fp * fn, np.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn))
     ),
 }
 
 
-def _split_boxes(boxes: Any) -> Iterator[Any]:
-    """A box is a column: the positives, the lowest tp and tn, and the highest."""
+def _split_boxes(boxes: Array) -> Iterator[Array]:
+    """Halve each box of candidate confusion matrices along its longer side, and yield batches.
+
+    A box is a column of five counts: the actual positives, the lowest tp and tn, and the highest tp
+    and tn. A box that holds only one matrix is dropped.
+    """
     widths = boxes[3:] - boxes[1:3]
     boxes, widths = boxes[:, widths.any(axis=0)], widths[:, widths.any(axis=0)]
-    side, each = widths.argmax(axis=0), np.arange(boxes.shape[1])
-    middle = (boxes[1 + side, each] + boxes[3 + side, each]) // 2
+    side, columns = widths.argmax(axis=0), np.arange(boxes.shape[1])
+    middle = (boxes[1 + side, columns] + boxes[3 + side, columns]) // 2
     lower, upper = boxes.copy(), boxes.copy()
-    lower[3 + side, each], upper[1 + side, each] = middle, middle + 1
+    lower[3 + side, columns], upper[1 + side, columns] = middle, middle + 1
     halves = np.hstack([lower, upper])
     return (halves[:, start : start + _CHUNK] for start in range(0, halves.shape[1], _CHUNK))
 
 
 def _search_matrices(
-    names: Sequence[str], n: float, positives: Any, limits: Any, spend: Callable[[float], None]
+    names: Sequence[str], n: float, positives: Array, limits: Array, spend: Callable[[float], None]
 ) -> list[float] | None:
-    def scores(p: Any, tp: Any, tn: Any) -> Any:
-        return np.array([_SCORES[name](tp, p - tp, n - p - tn, tn) for name in names])
+    """Find a 2 x 2 confusion matrix of n samples whose named scores all lie within their limits.
+
+    The result is its scores, or None if there is no such matrix. `positives` are the numbers of
+    actual positives to try. The search is a branch and bound over true positives and true
+    negatives, and raises `CountSearchExhausted` if it grows too long.
+    """
+
+    def scores(positive_count: Array, tp: Array, tn: Array) -> Array:
+        """Return a row for each named score, with a column for each candidate matrix."""
+        return np.array(
+            [_SCORES[name](tp, positive_count - tp, n - positive_count - tn, tn) for name in names]
+        )
 
     low, high = limits[:, :1] - _SLACK, limits[:, 1:] + _SLACK
     zeros, parts = np.zeros_like(positives), math.ceil(len(positives) / 256)
@@ -333,7 +384,7 @@ def _search_matrices(
 
 
 @COUNTS.add
-def attainable(n: Any, **given: Any) -> Attainable | float:
+def attainable(n: Numbers, **given: Numbers) -> Attainable | float:
     """Tell whether one confusion matrix of two classes and n samples gives all the named scores,
     as in attainable(n, accuracy=a, f1=f). They are accuracy, precision, recall, specificity, f1,
     kappa and mcc; `positives` fixes the number of actual positives.
@@ -347,16 +398,20 @@ def attainable(n: Any, **given: Any) -> Attainable | float:
             f"attainable() takes up to {MAX_SAMPLES:,} samples, then scores such as accuracy=a"
         )
     figures = {name: figure for name in given if (figure := _scalar(share(given[name]))) == figure}
-    known = math.nan if positives is None else _count(positives)
+    positive_count = math.nan if positives is None else _count(positives)
     if not (count > 0 and figures):
         return math.nan
 
     def find(limits: Sequence[Interval], spend: Callable[[float], None]) -> list[float] | None:
-        options = np.arange(count + 1) if known != known else np.array([known][: known <= count])
+        """Find the scores of a confusion matrix that lie within these intervals, or return None."""
+        if math.isnan(positive_count):
+            options = np.arange(count + 1)
+        else:
+            options = np.array([positive_count] if positive_count <= count else [])
         return _search_matrices(list(figures), count, options, np.array(limits), spend)
 
     refutation = CountReason(kind="no-such-matrix", count=int(count))
     spacing = 1 / count
-    if known == known and figures.keys() <= {"recall", "specificity"}:
-        spacing = 1 / max(known if "recall" in figures else count - known, 1)
+    if not math.isnan(positive_count) and figures.keys() <= {"recall", "specificity"}:
+        spacing = 1 / max(positive_count if "recall" in figures else count - positive_count, 1)
     return Attainable(list(figures.values()), find, refutation, spacing)

@@ -1,6 +1,8 @@
 """Parses a formula into a tree of permitted nodes. Nothing is ever executed as Python.
 
-The table in which a function of formulas is entered under its name.
+A formula is an expression in a small subset of Python's syntax. A *check* is a formula that
+compares, such as `a <= b and c == d`. The errors that any formula can raise are defined here, and
+so is the kind of registry that holds the functions which formulas call.
 """
 
 import ast
@@ -10,11 +12,17 @@ import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from pydantic_core import core_schema
 
 from hipot.parsing import parse
+
+Value: TypeAlias = Any
+"""What a formula or a part of it gives: a number, an array, text, a table, a row or a dimension.
+
+The language has no static types. Each operator and function checks its arguments when it runs.
+"""
 
 MAX_LENGTH = 2000
 MAX_DEPTH = 60
@@ -26,11 +34,11 @@ _PERMITTED = (
     *(ast.UnaryOp, ast.USub, ast.UAdd, ast.Not, ast.BoolOp, ast.And, ast.Or),
     *(ast.Compare, ast.Eq, ast.NotEq, ast.Lt, ast.LtE, ast.Gt, ast.GtE),
 )
-_OF_COUNTS = ("grim", "attainable")
+_COUNT_TESTS = ("grim", "attainable")
 MARK_TESTS = ("bold", "underlined", "marked")
 TRUE = ast.Constant(1)
 """The right side of a part of a check that is a test by itself, such as `bold(x)`."""
-_ARITHMETIC: dict[type, Any] = {
+_ARITHMETIC: dict[type, Callable[..., float]] = {
     ast.Add: float.__add__,
     ast.Sub: float.__sub__,
     ast.Mult: float.__mul__,
@@ -74,6 +82,7 @@ class PercentForShare(FormulaError):
 
 
 def _likely_remedy(text: str) -> str:
+    """Return advice for text that does not parse, from the commonest mistake that it shows."""
     if "=" in text and not re.search(r"[=<>!]=", text):
         return "Write an equality as =="
     if sign := re.search(r"[^\w\x00-\x7f]|[\u00b2\u00b3\\%]", text):
@@ -83,11 +92,13 @@ def _likely_remedy(text: str) -> str:
     return "Write each product with *, and decimals with a point"
 
 
-def _function(node: ast.AST) -> str:
+def _called_name(node: ast.AST) -> str:
+    """Return the name of the function that a node calls, or "" if the node is no such call."""
     return getattr(node.func, "id", "") if isinstance(node, ast.Call) else ""
 
 
 def _check_call(node: ast.Call) -> None:
+    """Refuse a call of anything but a plain name, and any misuse of named arguments or `recur`."""
     if not isinstance(node.func, ast.Name):
         raise FormulaError("only a function of the formula language or an equation can be called")
     named = [given.arg for given in node.keywords]
@@ -100,6 +111,7 @@ def _check_call(node: ast.Call) -> None:
 
 
 def _check_node(node: ast.AST) -> None:
+    """Refuse a node that is not part of the formula language, without looking at its children."""
     if isinstance(node, ast.BitXor):
         raise FormulaError("write a power as **, not ^")
     if not isinstance(node, _PERMITTED):
@@ -113,12 +125,15 @@ def _check_node(node: ast.AST) -> None:
         raise FormulaError(f"{node.value!r} is neither a number nor text")
 
 
-def _check(node: ast.AST, depth: int) -> float | None:
-    """Check a subtree; if it is constant, return its value, which must fit a float."""
+def _check_tree(node: ast.AST, depth: int) -> float | None:
+    """Refuse a tree that is too deep, holds a forbidden node, or has constants that overflow.
+
+    The result is the tree's value if it is plain arithmetic on constants, and otherwise None.
+    """
     if depth > MAX_DEPTH:
         raise FormulaError(f"nested deeper than the limit of {MAX_DEPTH} levels")
     _check_node(node)
-    parts = [_check(child, depth + 1) for child in ast.iter_child_nodes(node)]
+    parts = [_check_tree(child, depth + 1) for child in ast.iter_child_nodes(node)]
     value = None
     try:
         if isinstance(node, ast.Constant) and isinstance(node.value, int | float):
@@ -136,31 +151,35 @@ def _check(node: ast.AST, depth: int) -> float | None:
     return value
 
 
-def _called(nodes: list[ast.AST]) -> list[tuple[ast.expr, int]]:
-    """Each function that is called, directly or by `recur`, and its number of arguments."""
+def _functions_called(nodes: list[ast.AST]) -> list[tuple[ast.expr, int]]:
+    """List each function that these nodes call, directly or by `recur`, with its argument count."""
     calls = [node for node in nodes if isinstance(node, ast.Call)]
-    stepped = [(c.args[0], len(c.args) - 1) for c in calls if _function(c) == "recur"]
+    stepped = [(c.args[0], len(c.args) - 1) for c in calls if _called_name(c) == "recur"]
     return [(call.func, len(call.args)) for call in calls] + stepped
 
 
 @lru_cache(maxsize=65536)
 def names_in(tree: ast.expr) -> list[str]:
-    """All that it looks up, from left to right. Functions stand as `name()`."""
+    """List the names that a tree looks up, once each and from left to right.
+
+    A function stands as `name()`, so `sqrt(x) + x` gives `["sqrt()", "x"]`.
+    """
     nodes = list(ast.walk(tree))
-    called = {function for function, _ in _called(nodes)}
-    found = sorted((n for n in nodes if isinstance(n, ast.Name)), key=lambda n: n.col_offset)
-    return list(dict.fromkeys(f"{n.id}()" if n in called else n.id for n in found))
+    called = {function for function, _ in _functions_called(nodes)}
+    in_order = sorted((n for n in nodes if isinstance(n, ast.Name)), key=lambda n: n.col_offset)
+    return list(dict.fromkeys(f"{n.id}()" if n in called else n.id for n in in_order))
 
 
 def _is_test(part: ast.expr) -> bool:
+    """Tell whether a part of a check is true or false with no comparison, as `bold(x)` is."""
     if isinstance(part, ast.UnaryOp) and isinstance(part.op, ast.Not):
-        return _function(part.operand) in (*MARK_TESTS, "defined")
-    return _function(part) in (*_OF_COUNTS, *MARK_TESTS, "defined")
+        return _called_name(part.operand) in (*MARK_TESTS, "defined")
+    return _called_name(part) in (*_COUNT_TESTS, *MARK_TESTS, "defined")
 
 
 @dataclass(frozen=True)
 class Formula:
-    """An expression in a small subset of Python's syntax."""
+    """An expression in a small subset of Python's syntax, with its text and its parsed tree."""
 
     text: str
     tree: ast.expr = field(compare=False, repr=False)
@@ -168,13 +187,14 @@ class Formula:
     @classmethod
     @lru_cache(maxsize=4096)
     def parse(cls, text: str) -> "Formula":
+        """Parse text as a formula, raising `FormulaError` if it is malformed or not permitted."""
         text = " ".join(text.split())
         if len(text) > MAX_LENGTH:
             raise FormulaError(f"the formula is longer than the limit of {MAX_LENGTH} characters")
         try:
             with warnings.catch_warnings(action="ignore"):
                 tree = parse(text, mode="eval").body
-            _check(tree, 0)
+            _check_tree(tree, 0)
         except FormulaError as error:
             raise FormulaError(f'"{text[:80]}" is refused: {error}') from None
         except (SyntaxError, ValueError, RecursionError, MemoryError):
@@ -183,24 +203,33 @@ class Formula:
 
     @classmethod
     def of(cls, tree: ast.expr) -> "Formula":
-        """A part of a formula that is already checked."""
+        """Wrap a part of an already permitted tree as a formula of its own."""
         return cls(ast.unparse(tree), tree)
 
     @cached_property
     def names(self) -> list[str]:
-        """Every variable that it mentions, from left to right."""
+        """The variables that the formula reads, from left to right, without its functions."""
         return [name for name in names_in(self.tree) if not name.endswith("()")]
 
     @cached_property
     def calls(self) -> list[tuple[str, int]]:
-        """Each call's function and number of arguments."""
-        return [(ast.unparse(name), count) for name, count in _called(list(ast.walk(self.tree)))]
+        """The name and the number of arguments of each function call in the formula."""
+        return [
+            (ast.unparse(name), count)
+            for name, count in _functions_called(list(ast.walk(self.tree)))
+        ]
 
     def relations(self) -> Iterator[tuple[ast.expr, ast.cmpop, ast.expr]]:
-        """The comparisons of a check such as `a <= b <= c and d == e`."""
+        """Yield each comparison of a check as its left side, its operator and its right side.
+
+        `a <= b <= c and d == e` has three. A test such as `bold(x)` is compared with `TRUE`. A
+        formula of any other shape raises `FormulaError`.
+        """
         tree = self.tree
-        joined = isinstance(tree, ast.BoolOp) and isinstance(tree.op, ast.And)
-        for part in tree.values if joined and isinstance(tree, ast.BoolOp) else [tree]:
+        parts = [tree]
+        if isinstance(tree, ast.BoolOp) and isinstance(tree.op, ast.And):
+            parts = tree.values
+        for part in parts:
             if _is_test(part):
                 yield part, ast.Eq(), TRUE
                 continue
@@ -212,7 +241,8 @@ class Formula:
             yield from zip(sides, part.ops, sides[1:], strict=False)
 
     @classmethod
-    def __get_pydantic_core_schema__(cls, *_: Any) -> core_schema.CoreSchema:
+    def __get_pydantic_core_schema__(cls, *_: object) -> core_schema.CoreSchema:
+        """Tell pydantic to parse a formula from text, and to write it back as text."""
         return core_schema.no_info_wrap_validator_function(
             lambda value, as_text: value if isinstance(value, cls) else cls.parse(as_text(value)),
             core_schema.str_schema(),
@@ -220,10 +250,10 @@ class Formula:
         )
 
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Function = TypeVar("Function", bound=Callable[..., Value])
 
 
-class FunctionRegistry(dict[str, Callable[..., Any]]):
+class FunctionRegistry(dict[str, Callable[..., Value]]):
     """Functions by the names that formulas call them by, in the order of their definitions."""
 
     def add(self, function: Function) -> Function:

@@ -1,20 +1,24 @@
 """What a formula gives when its inputs are rounded: a graph of operations on unknown numbers.
 
-Each printed number is one unknown, however often a formula reads it.
+A printed 4.8 is an `Unknown` between 4.75 and 4.85, and it is the same unknown however often a
+formula reads it. An operation on unknowns gives a *term*, which keeps its arguments so that
+`hipot.rounding` can search over them. A *scalar* is a term or a float, and a *blank* is NaN.
 
-The state of one evaluation on rounded numbers: which way each open test went.
+A comparison inside a formula is *open* if rounding allows either answer. A `BranchTrace` records
+how each open comparison went, so that the formula can be evaluated again with other answers.
 """
 
 import math
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence, Sized
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any, Self, TypeVar
+from typing import Self, TypeVar
 
 from hipot.formula import operations as op
 from hipot.formula.budget import MAX_ELEMENTS, Budget, charged_to
 from hipot.formula.operations import ALL_REALS, Interval, Operation
+from hipot.formula.syntax import Value
 from hipot.printed.numbers import UNBOUNDED, Printed
 
 _LARGEST = 1.7e308
@@ -30,9 +34,10 @@ class ExactNumber(float):
 
     @classmethod
     def of(cls, printed: Printed) -> Self:
-        figure = cls(printed.value)
-        figure.printed = printed
-        return figure
+        """Return the value of a printed number as a float that remembers how it was printed."""
+        number = cls(printed.value)
+        number.printed = printed
+        return number
 
 
 class TextCell(str):
@@ -51,6 +56,7 @@ class OutsideDomain(Exception):
 
 
 def within_domain(operation: Operation, arguments: list[Interval]) -> list[Interval]:
+    """Clip each argument's interval to the operation's domain, or raise `OutsideDomain`."""
     clipped = [
         (max(low, least), min(high, most))
         for (low, high), (least, most) in zip(arguments, operation.domain, strict=True)
@@ -61,7 +67,10 @@ def within_domain(operation: Operation, arguments: list[Interval]) -> list[Inter
 
 
 def enclosure(operation: Operation, arguments: list[Interval]) -> Interval:
-    """After an overflow, what is known is only that the value is large."""
+    """Return an interval that holds the operation's result for all arguments in these intervals.
+
+    An end that overflows is kept only as "very large", and a NaN gives all numbers.
+    """
     low, high = operation.enclose(*arguments)
     if -_LARGEST < low <= high < _LARGEST:
         return low, high
@@ -69,11 +78,15 @@ def enclosure(operation: Operation, arguments: list[Interval]) -> Interval:
 
 
 class RoundedTerm:
-    """`value` is what the printed values give, and `ends` hold all that rounding allows."""
+    """The result of an operation on numbers of which some are known only to within their rounding.
+
+    `value` is what the printed values give, and the interval `ends` holds all that rounding allows.
+    """
 
     __slots__ = ("arguments", "ends", "operation", "value")
 
     def __init__(self, operation: Operation, arguments: Sequence["RoundedTerm | float"]) -> None:
+        """Apply the operation to the arguments' printed values, and to their intervals."""
         self.operation, self.arguments = operation, arguments
         self.value: float = operation.at(*map(value_of, arguments))
         ends = list(map(interval_of, arguments))
@@ -88,10 +101,10 @@ class RoundedTerm:
 
 
 class Unknown(RoundedTerm):
-    """A number known only to lie in an interval.
+    """A number known only to lie in an interval, usually because a paper rounded it.
 
     `ends` stop just short of its limits, so that two different printed numbers are never equal.
-    `closed` includes them, and `cut` also allows for digits that were cut off, not rounded.
+    `closed` includes the limits, and `cut` also allows for digits that were cut off, not rounded.
     """
 
     __slots__ = ("closed", "cut", "printed")
@@ -103,6 +116,7 @@ class Unknown(RoundedTerm):
 
     @classmethod
     def of(cls, printed: Printed) -> Self:
+        """Return the unknown for all values that a printed number, range or bound may stand for."""
         value, low, high, step = printed.value, printed.low, printed.high, printed.step
         width = (abs(value) or 1e-290) if high - low > UNBOUNDED / 2 else high - low
         margin = min(max(1e-6 * width, 4e-12 * abs(value)), width / 100)
@@ -125,23 +139,30 @@ Scalar = RoundedTerm | float
 
 
 def value_of(scalar: Scalar) -> float:
+    """Return a float itself, or the value that a term has at the printed numbers."""
     return scalar.value if isinstance(scalar, RoundedTerm) else scalar
 
 
 def interval_of(scalar: Scalar) -> Interval:
+    """Return the lowest and the highest value that rounding allows a term or a float."""
     return scalar.ends if isinstance(scalar, RoundedTerm) else (scalar, scalar)
 
 
-def printed_as(value: Any) -> Printed | None:
+def printed_as(value: object) -> Printed | None:
+    """Return the printed number that a value was read from, or None if it keeps no such origin."""
     return getattr(value, "printed", None)
 
 
 def combine(operation: Operation, *arguments: Scalar) -> Scalar:
-    """A blank makes the result blank. A number outside the domain stays a term, to be refuted."""
-    unknown = False
+    """Apply an operation to floats and terms, giving a term if any argument is one.
+
+    A blank argument or a division by zero gives NaN. A float that breaks the operation's rule, such
+    as a negative count, gives a term, so that the solver can refute it.
+    """
+    has_term = False
     for argument in arguments:
         if isinstance(argument, RoundedTerm):
-            unknown = True
+            has_term = True
         elif argument - argument != 0:
             return math.nan
     if operation is op.DIVIDE and arguments[1] == 0:
@@ -152,7 +173,7 @@ def combine(operation: Operation, *arguments: Scalar) -> Scalar:
         and isinstance(arguments[0], Unknown)
     ):
         return _CANCELLED[operation]
-    if unknown:
+    if has_term:
         return RoundedTerm(
             operation, [x if isinstance(x, RoundedTerm) else float(x) for x in arguments]
         )
@@ -170,8 +191,13 @@ def combine(operation: Operation, *arguments: Scalar) -> Scalar:
     return value
 
 
-def topological_order(roots: Sequence[Scalar], stop: Any = None) -> list[RoundedTerm]:
-    """Every term under these, each after its arguments. `stop` says which not to look inside."""
+def topological_order(
+    roots: Sequence[Scalar], stop: Callable[[RoundedTerm], bool] | None = None
+) -> list[RoundedTerm]:
+    """List these terms and all that they are built from, once each and after their arguments.
+
+    A term for which `stop` is true is listed, but its arguments are not visited.
+    """
     order: list[RoundedTerm] = []
     seen: set[RoundedTerm] = set()
     stack = [(root, False) for root in reversed(roots) if isinstance(root, RoundedTerm)]
@@ -190,7 +216,11 @@ def topological_order(roots: Sequence[Scalar], stop: Any = None) -> list[Rounded
 
 
 def as_count(scalar: Scalar) -> Scalar:
-    """In the place of a count, a whole printed number is exactly that number."""
+    """Take a whole-valued term as exact if all its inputs are printed as whole numbers.
+
+    This is for a place where a count belongs: there, 12 is not anything from 11.5 to 12.5. Any
+    other scalar comes back unchanged.
+    """
     if not isinstance(scalar, RoundedTerm) or scalar.value % 1:
         return scalar
     unknowns = [term for term in topological_order([scalar]) if isinstance(term, Unknown)]
@@ -199,6 +229,7 @@ def as_count(scalar: Scalar) -> Scalar:
 
 
 def power(base: Scalar, exponent: Scalar) -> Scalar:
+    """Raise a float or term to a power. If the base may be negative, a whole exponent is exact."""
     if interval_of(base)[0] < 0:
         exponent = as_count(exponent)
     if isinstance(exponent, RoundedTerm):
@@ -209,17 +240,22 @@ def power(base: Scalar, exponent: Scalar) -> Scalar:
 
 
 def multiply(x: Scalar, y: Scalar) -> Scalar:
+    """Multiply two floats or terms. A value times itself is a square, and so never negative."""
     if x is y:
         return combine(op.WHOLE_POWER, x, 2.0)
     return combine(op.MULTIPLY, x, y)
 
 
 def at_rank(rank: int, scalars: Sequence[Scalar]) -> Scalar:
-    """Those that cannot be at this rank are left out, which keeps a long column's minimum small."""
+    """Return the value at this place, from 0, in ascending order, or NaN if any is blank.
+
+    Values that cannot be at this rank are left out, which keeps a long column's minimum small.
+    """
     if any(scalar != scalar for scalar in scalars):
         return math.nan
 
     def reach(scalar: Scalar) -> Interval:
+        """Return a generous interval for a value, allowing also for digits that were cut off."""
         if not isinstance(scalar, RoundedTerm) or isinstance(scalar, Unknown):
             return getattr(scalar, "cut", interval_of(scalar))
         low, high = scalar.ends
@@ -235,6 +271,7 @@ def at_rank(rank: int, scalars: Sequence[Scalar]) -> Scalar:
     return kept[0] if len(kept) == 1 else combine(op.ranked(rank - below), *kept)
 
 
+Column = TypeVar("Column", bound=Sized)
 Summary = TypeVar("Summary")
 _MAX_ENTRIES = 50_000
 SEARCH_STEPS = 10_000_000
@@ -242,25 +279,32 @@ SEARCH_STEPS = 10_000_000
 
 @dataclass
 class Workspace:
-    """What all evaluations of one spec share."""
+    """What all evaluations of one spec share: a budget, and a cache of work on whole columns."""
 
     budget: Budget = field(default_factory=Budget)
     search_steps: float = SEARCH_STEPS
     """What is left for long searches. After that, each check gets a short one."""
-    remembered: dict[Hashable, tuple[Any, Any]] = field(default_factory=dict)
-    """What was computed from whole columns, so that the next row need not compute it again."""
+    remembered: dict[Hashable, tuple[Value, object]] = field(default_factory=dict)
+    """Each result that was computed from whole columns, with its inputs, for later rows to use."""
     _elements: int = 0
 
-    def remember(self, key: Hashable, value: Any, inputs: Any, size: int) -> None:
-        """`inputs` are kept alive, since the key may hold their identities."""
+    def remember(self, key: Hashable, value: Value, inputs: object, size: int) -> None:
+        """Cache a value of `size` elements, first emptying the cache if it has grown too large.
+
+        `inputs` are kept alive with it, since the key may hold their identities.
+        """
         self._elements += size
         if self._elements > MAX_ELEMENTS or len(self.remembered) > _MAX_ENTRIES:
             self.remembered.clear()
             self._elements = size
         self.remembered[key] = value, inputs
 
-    def summary(self, summarise: Callable[[Any], Summary], column: Any, steps: float) -> Summary:
-        """Return what `summarise` gives for a column. Only the first call pays these steps."""
+    def summary(
+        self, summarise: Callable[[Column], Summary], column: Column, steps: float
+    ) -> Summary:
+        """Return what `summarise` gives for a column. Only the first call computes, and pays
+        `steps`.
+        """
         if (key := (summarise, id(column))) not in self.remembered:
             self.budget.spend(steps)
             self.remember(key, summarise(column), column, 10 * getattr(column, "size", len(column)))
@@ -270,19 +314,27 @@ class Workspace:
 
 @dataclass
 class BranchTrace:
-    """A test that rounding leaves open goes as the printed values say, unless it is turned."""
+    """The answers that one evaluation gave to the comparisons that rounding leaves open.
+
+    Each goes as the printed values say, unless it is listed in `turned`.
+    """
 
     workspace: Workspace
     turned: Sequence[int] = ()
-    """Counted in the order in which the open tests come up."""
+    """The open comparisons to answer the other way, numbered from 0 as they come up."""
     blanks_are_open: bool = False
-    """In a filter, where a blank must not drop its row."""
+    """Whether a comparison with a blank is open, as in a filter that must not drop its row."""
     conditions: list[tuple[Scalar, Scalar]] = field(default_factory=list)
-    """For each open test, the smaller side and the larger, as it was decided."""
+    """For each open comparison, the smaller side and the larger, as it was decided."""
     asked: int = 0
+    """How often an open comparison has come up, counting repeats."""
     _decided: dict[tuple[Scalar, Scalar, bool], bool] = field(default_factory=dict)
 
     def decide(self, smaller: Scalar, larger: Scalar, strict: bool, as_printed: bool) -> bool:
+        """Answer whether `smaller` is below `larger` where rounding allows both, and record it.
+
+        `as_printed` is the printed values' answer. A repeated comparison keeps its first answer.
+        """
         self.asked += 1
         if (opposite := self._decided.get((larger, smaller, not strict))) is not None:
             return not opposite
@@ -292,7 +344,10 @@ class BranchTrace:
         return self._decided[test]
 
     def alternatives(self, most: int) -> list[tuple[int, ...]]:
-        """Each way to turn one more test. Followed in turn, these reach every case once."""
+        """List up to `most` values of `turned`, each reversing one more open comparison.
+
+        Only comparisons after the last reversed one are offered, so every case is reached once.
+        """
         first = self.turned[-1] + 1 if self.turned else 0
         return [(*self.turned, test) for test in range(first, len(self.conditions))[:most]]
 
@@ -305,6 +360,7 @@ current_trace = _current_trace.get
 def tracing(
     workspace: Workspace, turned: Sequence[int] = (), *, blanks_are_open: bool = False
 ) -> Iterator[BranchTrace]:
+    """Record the open comparisons made in a `with` block, and charge its work to the workspace."""
     trace = BranchTrace(workspace, turned, blanks_are_open)
     token = _current_trace.set(trace)
     try:

@@ -1,9 +1,11 @@
-"""Reads a unit as engineers write it, as powers of the base dimensions.
+"""The algebras of physical dimensions, and the reading of units as engineers write them.
 
-Pint knows what each symbol measures. The notation is read here, because Pint takes `J/mol K` for
-J K/mol, and would take almost any short word for a prefix on some obscure unit.
+A unit is read as *powers* of the base dimensions, so that `m/s` is length to the 1 and time to the
+-1. Its scale is ignored: kV and V are alike. In the algebra `DIMENSIONS`, a formula gives the
+dimension of its result or raises `DimensionError`. `EMPIRICAL` is a lenient form, for fitted laws.
 
-The algebra of physical dimensions.
+Pint knows what each symbol measures. The notation is read here, because Pint takes `J/mol K` for J
+K/mol, and would take almost any short word for a prefix on some obscure unit.
 """
 
 import ast
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
 
 
 Powers = frozenset[tuple[str, float]]
+"""Each base dimension, such as "length", with its exponent if that is not zero."""
 DIMENSIONLESS: Powers = frozenset()
 MAX_LENGTH = 40
 
@@ -48,11 +51,13 @@ _FACTOR = re.compile(
 
 
 def multiply_powers(first: Powers, second: Powers, power: float = 1) -> Powers:
-    """`first` times `second` to this power."""
+    """Return the dimensions of a product: `first`, times `second` raised to `power`."""
     total: Counter[str] = Counter()
     total.update(dict(first))
-    total.update({name: power * own for name, own in second})
-    return frozenset((name, round(own, 9)) for name, own in total.items() if round(own, 9))
+    total.update({name: power * exponent for name, exponent in second})
+    return frozenset(
+        (name, round(exponent, 9)) for name, exponent in total.items() if round(exponent, 9)
+    )
 
 
 @cache
@@ -64,6 +69,7 @@ def _pint() -> "UnitRegistry[float]":
 
 
 def _measured_by(unit: str) -> Powers:
+    """Ask Pint for the base dimensions of one unit, such as "ohm"."""
     dimensions = _pint().get_dimensionality(_PINT_SPELLINGS.get(unit, unit))
     return frozenset((name.strip("[]"), cast(float, power)) for name, power in dimensions.items())
 
@@ -85,19 +91,23 @@ def _spelt_out(word: str) -> Powers | None:
     return _measured_by(readings[0][1])
 
 
-def _factor(word: str, power: float) -> Powers | None:
-    if (found := _everyday(word)) is None:
+def _word_powers(word: str, power: float) -> Powers | None:
+    """Return the dimensions of one word of a unit raised to a power, or None if it is unknown."""
+    if (powers := _everyday(word)) is None:
         # Run together, as in J/molK. A power then belongs to the last.
         cuts = ((_everyday(word[:n]), _everyday(word[n:])) for n in range(1, len(word)))
         pairs = {(first, last) for first, last in cuts if first and last}
         if len(pairs) == 1 and not word.islower():
             return multiply_powers(*pairs.pop(), power)
-        found = _spelt_out(word)
-    return None if found is None else multiply_powers(DIMENSIONLESS, found, power)
+        powers = _spelt_out(word)
+    return None if powers is None else multiply_powers(DIMENSIONLESS, powers, power)
 
 
-class _Reader:
+class _UnitParser:
+    """Parses one unit from left to right. `rest` is the text that is still to be read."""
+
     def __init__(self, unit: str, readings: Mapping[str, str]) -> None:
+        """Respell degrees, minus signs and "per unit" in one way each, ready for parsing."""
         self.unit, self.readings = unit, readings
         text = re.sub(r"[\u00ba\u02da]", "\u00b0", unit.strip())
         text = unicodedata.normalize("NFKC", text).replace("\u2212", "-").replace("\u2013", "-")
@@ -105,14 +115,17 @@ class _Reader:
         self.rest = re.sub(r" ?(\^|\*\*) ?", r"\1", text).strip()
 
     def refuse(self, cause: str = "is not a unit") -> FormulaError:
+        """Return the error that says that this unit cannot be read, and how to write one."""
         return FormulaError(f'"{self.unit}" {cause}. Write it like J/(mol K), A/m^2, or 1 for none')
 
     def take(self, pattern: str | re.Pattern[str]) -> re.Match[str] | None:
+        """Consume the start of the remaining text if it matches a pattern, and return the match."""
         if match := re.match(pattern, self.rest):
             self.rest = self.rest[match.end() :]
         return match
 
     def factor(self) -> Powers:
+        """Read one symbol or bracketed group, with its exponent, and return its dimensions."""
         if self.take(r"\( ?"):
             inner = self.quotient()
             if not (closing := self.take(r" ?\)(?:(?:\^|\*\*)?(-?\d))?")):
@@ -122,12 +135,15 @@ class _Reader:
             raise self.refuse()
         top, _, bottom = (match["bracketed"] or match["power"] or "1").partition("/")
         *first, last = self.readings.get(match["word"], match["word"]).split()
-        if (found := _factor(last, float(top) / float(bottom or 1))) is None:
+        if (powers := _word_powers(last, float(top) / float(bottom or 1))) is None:
             raise self.refuse()
-        return multiply_powers(powers_of(first[0]), found) if first else found
+        return multiply_powers(_powers_of(first[0]), powers) if first else powers
 
     def quotient(self) -> Powers:
-        """After a slash, all that a space or a dot joins is below the line, as in J/mol K."""
+        """Read factors up to the end or a closing bracket, and return their joint dimensions.
+
+        After a slash, all that a space or a dot joins is below the line, as in J/mol K.
+        """
         total, sign = self.factor(), 1
         while self.rest.strip() and not self.rest.lstrip().startswith(")"):
             joint = self.take(r" ?(/|\bper |\*|[\u00b7\u22c5\u00d7.]|-(?=\D))? ?")
@@ -139,19 +155,23 @@ class _Reader:
         return total
 
 
-def powers_of(unit: str, readings: Mapping[str, str] | None = None) -> Powers:
-    """`readings` gives the symbols that are to be read in their other way."""
-    reader = _Reader(unit, readings or {})
+def _powers_of(unit: str, readings: Mapping[str, str] | None = None) -> Powers:
+    """Parse a unit such as `J/(mol K)` into powers of the base dimensions, or raise an error.
+
+    `readings` replaces ambiguous symbols, as `{"C": "degC"}` does.
+    """
+    parser = _UnitParser(unit, readings or {})
     if len(unit) > MAX_LENGTH:
-        raise reader.refuse()
-    powers = reader.quotient()
-    if reader.rest:
-        raise reader.refuse()
+        raise parser.refuse()
+    powers = parser.quotient()
+    if parser.rest:
+        raise parser.refuse()
     return powers
 
 
 def doubtful_symbols(unit: str) -> list[str]:
-    words = (match["word"] for match in _FACTOR.finditer(_Reader(unit, {}).rest))
+    """List the symbols of a unit that have two readings, such as C for coulomb or Celsius."""
+    words = (match["word"] for match in _FACTOR.finditer(_UnitParser(unit, {}).rest))
     return [word for word in words if word in TWO_READINGS]
 
 
@@ -160,7 +180,7 @@ _PURE_NUMBERS = {0.25, 0.5, 1, 2, 3, 4, 10, 100, math.pi}
 
 
 class DimensionError(FormulaError):
-    """Quantities are combined that cannot be."""
+    """A formula combines quantities whose units do not allow it, such as volts plus ohms."""
 
     def __init__(self, reason: UnitClash) -> None:
         super().__init__(reason)
@@ -169,22 +189,32 @@ class DimensionError(FormulaError):
 
 @dataclass(frozen=True)
 class Dimension:
+    """The physical dimension of a part of a formula, and its value if it is a constant."""
+
     powers: Powers | None
     """None where a constant of unstated unit lets it be any."""
     value: float | None = None
     """Known for constants, which may serve as exponents."""
 
     def __str__(self) -> str:
+        """Spell the dimension out, as in "length * time^-1"."""
         named = (f"{n}^{power:g}" if power != 1 else n for n, power in sorted(self.powers or ()))
         return " * ".join(named) or "no dimension"
 
 
 def dimension(unit: str | None, readings: Mapping[str, str] | None = None) -> Dimension:
-    return Dimension(DIMENSIONLESS if unit is None else powers_of(unit, readings))
+    """Return the dimension of a unit such as `kV/mm`, or that of a pure number for None.
+
+    `readings` replaces ambiguous symbols, as `{"C": "degC"}` does.
+    """
+    return Dimension(DIMENSIONLESS if unit is None else _powers_of(unit, readings))
 
 
-def _alike(*parts: Dimension) -> Dimension:
-    """Zero has any unit, and a number added to a temperature is one, as in `theta + 273`."""
+def _common_dimension(*parts: Dimension) -> Dimension:
+    """Return the dimension that quantities share, or raise `DimensionError` if they differ.
+
+    Zero has any unit, and a number added to a temperature is one, as in `theta + 273`.
+    """
     known = [part for part in parts if part.powers is not None and part.value != 0]
     if any(part.powers == _TEMPERATURE for part in known):
         known = [part for part in known if part.value in (None, 1)]
@@ -197,15 +227,21 @@ def _alike(*parts: Dimension) -> Dimension:
 
 
 def _sum(sign: int) -> Callable[[Dimension, Dimension], Dimension]:
+    """Return the rule for dimensions under addition (`sign` 1) or subtraction (`sign` -1)."""
+
     def apply(x: Dimension, y: Dimension) -> Dimension:
+        """Require both operands to have one dimension, and work out the value of two constants."""
         value = None if x.value is None or y.value is None else x.value + sign * y.value
-        return replace(_alike(x, y), value=value)
+        return replace(_common_dimension(x, y), value=value)
 
     return apply
 
 
-def _pure(name: str) -> Callable[[Dimension], Dimension]:
+def _of_pure_number(name: str) -> Callable[[Dimension], Dimension]:
+    """Return the rule for a function such as `exp`, which takes and gives a pure number."""
+
     def apply(x: Dimension) -> Dimension:
+        """Refuse an argument that has a dimension, and return that of a pure number."""
         if x.powers:
             raise DimensionError(
                 UnitClash(kind="unit-in-function", dimensions=(str(x),), function=name)
@@ -216,19 +252,17 @@ def _pure(name: str) -> Callable[[Dimension], Dimension]:
 
 
 def _multiply(x: Dimension, y: Dimension, power: float = 1) -> Dimension:
-    value = (
-        x.value * y.value**power if x.value is not None and y.value and abs(power) == 1 else None
-    )
-    unknown = x.powers is None or y.powers is None
-    return Dimension(
-        None
-        if unknown
-        else multiply_powers(x.powers or DIMENSIONLESS, y.powers or DIMENSIONLESS, power),
-        value,
-    )
+    """Return the dimension of x times y to a power, with the value of a constant product."""
+    value = None
+    if x.value is not None and y.value and abs(power) == 1:
+        value = x.value * y.value**power
+    if x.powers is None or y.powers is None:
+        return Dimension(None, value)
+    return Dimension(multiply_powers(x.powers, y.powers, power), value)
 
 
 def _power(base: Dimension, exponent: Dimension) -> Dimension:
+    """Return the dimension of a power. A base with a unit needs a constant, pure exponent."""
     if exponent.powers:
         raise DimensionError(UnitClash(kind="unit-in-exponent", dimensions=(str(exponent),)))
     if not base.powers or exponent.value == 0:
@@ -239,11 +273,12 @@ def _power(base: Dimension, exponent: Dimension) -> Dimension:
 
 
 def _fitted_power(base: Dimension, exponent: Dimension) -> Dimension:
+    """Return the dimension of a power in a fitted law, where a varying exponent leaves it open."""
     varies = base.powers and exponent.value is None and not exponent.powers
     return Dimension(None) if varies else _power(base, exponent)
 
 
-_OF_THE_FIRST = ("sum", "mean", "median", "std", "cumsum", "shift", "round", "floor", "ceil")
+_KEEP_DIMENSION = ("sum", "mean", "median", "std", "cumsum", "shift", "round", "floor", "ceil")
 
 DIMENSIONS = Algebra(
     constant=lambda value: Dimension(DIMENSIONLESS, value),
@@ -256,12 +291,15 @@ DIMENSIONS = Algebra(
         ast.Pow: _power,
         ast.USub: lambda x: Dimension(x.powers, x.value and -x.value),
         ast.UAdd: lambda x: x,
-        ast.List: lambda items: _alike(*items),
+        ast.List: lambda items: _common_dimension(*items),
     },
     functions={
-        **{name: _pure(name) for name in ("exp", "ln", "log10", "tanh", "sigmoid", "sin", "cos")},
-        **dict.fromkeys(("abs", "min", "max", "clip", "concat", "transpose"), _alike),
-        **dict.fromkeys(_OF_THE_FIRST, lambda x, *_: Dimension(x.powers)),
+        **{
+            name: _of_pure_number(name)
+            for name in ("exp", "ln", "log10", "tanh", "sigmoid", "sin", "cos")
+        },
+        **dict.fromkeys(("abs", "min", "max", "clip", "concat", "transpose"), _common_dimension),
+        **dict.fromkeys(_KEEP_DIMENSION, lambda x, *_: Dimension(x.powers)),
         **dict.fromkeys(("count", "sign"), lambda _: Dimension(DIMENSIONLESS)),
         "sqrt": lambda x: _multiply(Dimension(DIMENSIONLESS), x, 0.5),
         "var": lambda x, *_: _multiply(Dimension(DIMENSIONLESS), x, 2),
