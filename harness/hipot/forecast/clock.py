@@ -1,4 +1,8 @@
-"""A logger's times, as they come, turned into even steps. Times are milliseconds since 1970."""
+"""A logger's times, turned into even steps and into the time on the user's clock.
+
+Times are whole milliseconds since 1970, and steps are milliseconds. If the log's zone is known its
+times are in UTC, and otherwise they are as the logger's clock showed them.
+"""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
@@ -17,27 +21,28 @@ _USUAL_STEPS = np.concatenate(
 )
 
 
-def duration(milliseconds: int) -> str:
-    """Such as `15 min`, `1.5 h` or `3 days`."""
+def duration_text(milliseconds: int) -> str:
+    """Write a duration in a unit that suits it, such as `15 min`, `1.5 h` or `3 days`."""
     for name, unit, least in (("days", DAY, 2), ("h", HOUR, 1), ("min", MINUTE, 1)):
         if milliseconds >= least * unit:
             return f"{round(milliseconds / unit, 1):g} {name}"
     return f"{milliseconds / SECOND:g} s"
 
 
-def moment(milliseconds: int, zone: tzinfo | None) -> datetime:
-    """The time on the user's clock; without a zone, as the log wrote it."""
+def to_datetime(milliseconds: int, zone: tzinfo | None) -> datetime:
+    """Convert milliseconds since 1970 to a datetime in the zone, or a naive one with no zone."""
     utc = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(milliseconds=int(milliseconds))
     return utc.astimezone(zone) if zone else utc.replace(tzinfo=None)
 
 
-def spelt(time: datetime) -> str:
+def time_text(time: datetime) -> str:
+    """Write a time for the user, as in `2024-01-05 04:00`, with seconds only if it has any."""
     return time.isoformat(" ", "seconds" if time.second else "minutes")
 
 
 @dataclass(frozen=True)
 class TimeGrid:
-    """Evenly spaced times."""
+    """The evenly spaced times of a log: the first one and the step, both in milliseconds."""
 
     first: int
     step: int
@@ -47,18 +52,21 @@ class TimeGrid:
 
     @property
     def steps_per_day(self) -> float:
+        """Return how many steps make 24 hours, which need not be a whole number."""
         return DAY / self.step
 
     def time(self, index: int) -> datetime:
+        """Return the date and time, on the user's clock, of the step with this index."""
         at = self.first + int(index) * self.step
         return (
-            moment(at, None).replace(tzinfo=self.zone)
+            to_datetime(at, None).replace(tzinfo=self.zone)
             if self.on_the_clock
-            else moment(at, self.zone)
+            else to_datetime(at, self.zone)
         )
 
 
 def find_zone(name: str) -> ZoneInfo:
+    """Return the time zone with an IANA name such as Europe/Berlin, or raise `InputError`."""
     known = available_timezones()
     if name not in known:
         hint = suggestion(name, known) if "/" in name else " Name one such as Europe/Berlin."
@@ -67,7 +75,7 @@ def find_zone(name: str) -> ZoneInfo:
 
 
 def from_local(times: IntArray, zone: tzinfo) -> tuple[IntArray, BoolArray]:
-    """Wall-clock times in UTC, and which of them the clock skipped.
+    """Convert a zone's wall-clock times to UTC, and flag those that the clock skipped.
 
     A time that the clock showed twice is the later one if the log has been there before.
     """
@@ -80,7 +88,7 @@ def from_local(times: IntArray, zone: tzinfo) -> tuple[IntArray, BoolArray]:
 
 
 def to_local(times: IntArray, zone: tzinfo) -> IntArray:
-    """What the zone's clock showed at these times in UTC."""
+    """Convert times in UTC to what the zone's wall clock showed."""
     import pandas as pd
 
     local = pd.DatetimeIndex(times.astype("datetime64[ms]"), tz=UTC).tz_convert(zone)
@@ -88,13 +96,16 @@ def to_local(times: IntArray, zone: tzinfo) -> IntArray:
 
 
 def follows_the_clock(times: IntArray, zone: tzinfo) -> bool:
-    """Whether daily times keep their hour on the zone's clock, rather than in UTC."""
-    in_utc, local = (np.unique(each % DAY // HOUR) for each in (times, to_local(times, zone)))
+    """Tell whether daily readings keep their hour on the zone's clock, rather than in UTC."""
+    in_utc, local = np.unique(times % DAY // HOUR), np.unique(to_local(times, zone) % DAY // HOUR)
     return local.size <= in_utc.size and (in_utc.tolist() != [0] or local.tolist() == [0])
 
 
 def clock_changes(times: IntArray, step: int) -> IntArray:
-    """The times before which the log skips or repeats an hour, on a night when clocks change."""
+    """Return the times that seem to follow a change to or from summer time.
+
+    Before each, the log skips or repeats an hour, early on a Sunday in spring or autumn.
+    """
     jumps = times[1:][np.abs(np.abs(np.diff(times) - step) - HOUR) < min(step, HOUR) / 10]
     month = jumps.astype("datetime64[ms]").astype("datetime64[M]").astype(np.int64) % 12 + 1
     sunday = jumps // DAY % 7 == 3
@@ -102,15 +113,21 @@ def clock_changes(times: IntArray, step: int) -> IntArray:
 
 
 def usual_step(distinct: IntArray) -> int:
-    """The spacing of the latest quarter of sorted times, rounded if the logger's timing wanders."""
+    """Return the median spacing of the latest quarter of these sorted, distinct times.
+
+    If the logger's timing wanders, it is rounded to a common step such as 15 minutes.
+    """
     spacings = np.diff(distinct[-max(distinct.size // 4, 25) :])
     step = int(np.quantile(spacings, 0.5, method="lower"))
     nearest = int(_USUAL_STEPS[np.abs(np.log(_USUAL_STEPS / step)).argmin()])
     return step if np.mean(spacings == step) > 0.5 else nearest
 
 
-def on_steps(times: IntArray, step: int) -> tuple[IntArray, IntArray]:
-    """Each of the sorted times moved to the nearest step, and how far it was from there."""
+def snap_to_steps(times: IntArray, step: int) -> tuple[IntArray, IntArray]:
+    """Move sorted times to the nearest of evenly spaced ones, and return how far each moved too.
+
+    The even times are `step` apart, and in phase with the latest readings.
+    """
     phases, counts = np.unique(times[-200:] % step, return_counts=True)
     centre = np.average(np.exp(2j * np.pi * phases / step), weights=counts)
     latest, usual = int(times[-1] % step), int(phases[counts.argmax()])

@@ -1,9 +1,8 @@
-"""The hot spot of the windings over a log, and its forecast.
+"""The hot spot of the windings over a log and ahead of it, and the ageing that it causes.
 
 The hot spot is the top oil plus a gradient. The gradient is known from the logged temperatures of
 the windings, or from the load and its rating by IEC 60076-7. If both are known, the larger counts.
-
-The life of the paper that a log used, and that its plan will use.
+The same standard turns the hot spot into the hours of normal life that the paper uses.
 """
 
 import itertools
@@ -14,8 +13,8 @@ from pydantic import Field, computed_field
 
 from hipot.forecast import planning, wording
 from hipot.forecast.clock import HOUR, MINUTE
-from hipot.forecast.findings import Doubt, HotSpotBasis, LogDoubt, UnknownWinding
 from hipot.forecast.log import Log, load_factor
+from hipot.forecast.observations import Doubt, HotSpotBasis, LogDoubt, UnknownWinding
 from hipot.forecast.planning import Scenario
 from hipot.records import Record
 from oilpaper.arrays import BoolArray, FloatArray
@@ -65,39 +64,49 @@ class HotSpot:
 
     @classmethod
     def of(cls, log: Log, rated_load: float | None, transformer: Transformer) -> "HotSpot | None":
-        """None if the log has no winding temperature, and its rating is not known.
+        """Work out the hot spot at each step of a log, from its windings or its load and rating.
 
-        A load in % or per unit implies a rating, which is used only where no winding is logged.
+        Return None if neither is known. A load in % or per unit implies a rating, which is used
+        only where no winding is logged.
         """
-        logged = {name: x for name, x in log.windings.items() if not np.isnan(x).all()}
-        paths = list(logged.values())
+        logged = {
+            name: values for name, values in log.windings.items() if not np.isnan(values).all()
+        }
+        estimates = list(logged.values())
         basis = HotSpotBasis(len(logged))
         left_out = np.zeros(log.celsius.size, dtype=bool)
         factor = None if logged and rated_load is None else load_factor(log, rated_load)
         if factor is not None:
             left_out = factor[: log.celsius.size] > _HIGHEST_LOAD_FACTOR
             factor = np.where(left_out, np.nan, factor[: log.celsius.size])
-            gradient = _gradient(filled(factor), log, transformer)
-            paths.append(np.where(np.isnan(factor), np.nan, log.celsius + gradient))
+            gradient = _iec_gradient(filled(factor), log, transformer)
+            estimates.append(np.where(np.isnan(factor), np.nan, log.celsius + gradient))
             highest = float(np.fmax.reduce(factor))
             basis = HotSpotBasis(len(logged), transformer.hot_spot_gradient_k, highest)
-        lone = [_lone_peaks(path, log.celsius) for path in paths]
-        paths = [np.where(odd, np.nan, path) for odd, path in zip(lone, paths, strict=True)]
-        if not paths or np.isnan(celsius := np.fmax.reduce(paths)).all():
+        lone = [_lone_peaks(estimate, log.celsius) for estimate in estimates]
+        estimates = [
+            np.where(is_lone, np.nan, estimate)
+            for is_lone, estimate in zip(lone, estimates, strict=True)
+        ]
+        if not estimates or np.isnan(celsius := np.fmax.reduce(estimates)).all():
             return None
         doubts = _winding_doubts(log) if logged else []
         if factor is not None and _is_overdue(factor):
             doubts.append(LogDoubt.LAST_LOAD_MISSING)
         count = int(np.any([left_out, *lone], axis=0).sum())
-        windings = paths[: len(logged)]
+        windings = estimates[: len(logged)]
         return cls(celsius, basis, count, doubts, windings, factor, rated_load, transformer)
 
     @property
     def last_celsius(self) -> float:
+        """Return the latest hot-spot temperature that is known."""
         return float(self.celsius[~np.isnan(self.celsius)][-1])
 
     def ahead(self, oil: Forecast, scenario: Scenario, level: float) -> Forecast:
-        """The forecast of the oil plus that of the gradient, with their intervals added."""
+        """Forecast the hot spot in °C as the oil's forecast plus the largest winding gradient's.
+
+        The two intervals are added. `level` is the share of outcomes that each aims to hold.
+        """
         log, count = scenario.log, oil.value.size
         first = max(log.celsius.size - round(_RECENT_DAYS * max(log.grid.steps_per_day, 24)), 0)
         past, tail = slice(first, log.celsius.size), (1 - level) / 2
@@ -108,15 +117,19 @@ class HotSpot:
         for values in self.windings:
             gradient = (values - log.celsius)[past]
             by_load = None if load is None else _fitted_gradient(gradient, load, log, tail)
-            gradients.append(_then_usual(by_load, gradient, log, count, tail))
+            gradients.append(_gradient_forecast(by_load, gradient, log, count, tail))
         if self.load_factor is not None:
-            gradient = _gradient(filled(self.load_factor[past]), log, self.transformer)
+            gradient = _iec_gradient(filled(self.load_factor[past]), log, self.transformer)
             by_load = None if load is None else self._rated_gradient(load, log, past)
-            gradients.append(_then_usual(by_load, gradient, log, count, tail))
+            gradients.append(_gradient_forecast(by_load, gradient, log, count, tail))
         return Forecast(*(np.array(oil) + np.max(gradients, axis=0)))
 
     def _rated_gradient(self, load: FloatArray, log: Log, past: slice) -> Forecast | None:
-        """The gradient of the standard, over the steps of `load` that come after the log."""
+        """Forecast the hot spot's rise over the oil, in K, from the rating and the coming load.
+
+        `load` covers the `past` steps of the log and then the steps to forecast. Return None if no
+        past step relates it to the rating.
+        """
         assert self.load_factor is not None
         logged = self.load_factor[past]
         if not (both := (logged > 0) & (load[: logged.size] > 0)).any():
@@ -128,12 +141,17 @@ class HotSpot:
         planned = whole[past.stop :][: factor.size - logged.size]
         future = factor[logged.size :]
         future[: planned.size] = np.fmax(future[: planned.size], planned)
-        gradient = _gradient(np.r_[filled(logged), future], log, self.transformer)[logged.size :]
+        gradient = _iec_gradient(np.r_[filled(logged), future], log, self.transformer)[
+            logged.size :
+        ]
         return Forecast(gradient, gradient, gradient)
 
 
 def _winding_doubts(log: Log) -> list[Doubt]:
-    """Name each winding whose temperature is not known, and which may be the hottest."""
+    """Return a doubt for each winding that has no last reading or never reads above the oil.
+
+    Its temperature is not known, and it may be the hottest.
+    """
     doubts: list[Doubt] = []
     for name, values in log.windings.items():
         is_overdue = _is_overdue(values)
@@ -143,18 +161,19 @@ def _winding_doubts(log: Log) -> list[Doubt]:
 
 
 def _is_overdue(values: FloatArray) -> bool:
-    """Whether a column ends without a reading, though by its usual spacing one was due."""
+    """Tell whether a column ends without a reading, though by its usual spacing one was due."""
     known = np.flatnonzero(~np.isnan(values))[-1000:]
     return known.size < 2 or bool(values.size - known[-1] > np.quantile(np.diff(known), 0.9))
 
 
-def _gradient(factor: FloatArray, log: Log, transformer: Transformer) -> FloatArray:
+def _iec_gradient(factor: FloatArray, log: Log, transformer: Transformer) -> FloatArray:
+    """Return the hot spot's rise over the oil in K, by IEC 60076-7, at these load factors."""
     minutes = log.grid.step / MINUTE
     return iec_hot_spot_gradient(factor, step_minutes=minutes, transformer=transformer)
 
 
 def _lone_peaks(hot_spot: FloatArray, oil: FloatArray) -> BoolArray:
-    """Single steps far above both neighbours, of which the oil shows nothing.
+    """Flag single steps at which the hot spot is over 40 K above both neighbours, unlike the oil.
 
     Ageing is exponential, so one false reading would outweigh years of true ones.
     """
@@ -168,16 +187,18 @@ def _lone_peaks(hot_spot: FloatArray, oil: FloatArray) -> BoolArray:
 def _fitted_gradient(
     gradient: FloatArray, load: FloatArray, log: Log, tail: float
 ) -> Forecast | None:
-    """A logged gradient's forecast over the steps of `load` that come after it.
+    """Forecast a winding's logged rise over the oil, in K, from the load that is to come.
 
-    The standard's equation is scaled to the log. The interval covers each winding exponent and
-    overshoot that fits about as well as the best, and a constant error of the sensors.
+    `load` covers the steps of `gradient` and then those to forecast. The equation of IEC 60076-7 is
+    scaled to the log. The interval covers each winding exponent and overshoot that fits about as
+    well as the best, and a constant error of the sensors; `tail` is the share of past errors left
+    beyond each end. Return None if under 12 steps have both a gradient and a load.
     """
     known = np.flatnonzero(~np.isnan(gradient) & (load[: gradient.size] > 0))
     if known.size < 12:
         return None
     relative, logged = filled(load) / load[known].max(), gradient[known]
-    shapes = np.array([_gradient(relative, log, winding) for winding in _WINDINGS])
+    shapes = np.array([_iec_gradient(relative, log, winding) for winding in _WINDINGS])
     fits = []
     for offset_k, shape in itertools.product((0.0, -3.0, 3.0), shapes):
         scale = max(float(shape[known] @ (logged - offset_k) / (shape[known] @ shape[known])), 0)
@@ -186,30 +207,38 @@ def _fitted_gradient(
     squares = np.mean(errors**2, axis=1)
     ahead, best = np.array(fits)[:, gradient.size :], int(squares.argmin())
     fitting = ahead[squares <= _FITS_AS_WELL * squares[best] + 0.01]
-    return _with_errors(Forecast(ahead[best], fitting.min(0), fitting.max(0)), errors[best], tail)
+    return _widened_by_errors(
+        Forecast(ahead[best], fitting.min(0), fitting.max(0)), errors[best], tail
+    )
 
 
-def _then_usual(
+def _gradient_forecast(
     by_load: Forecast | None, gradient: FloatArray, log: Log, count: int, tail: float
 ) -> Forecast:
-    """A gradient's forecast: `by_load` as far as that goes, and then as on a usual day."""
+    """Forecast a winding's rise over the oil for `count` steps, in K, with its interval.
+
+    It is the forecast `by_load` as far as that goes, and then the past `gradient` of a usual day.
+    """
     day, known = log.grid.steps_per_day, ~np.isnan(gradient)
     if not known.any():
         return Forecast(*np.zeros((3, count)))
     usual = np.full(count, gradient[known].max())
     errors = gradient[known] - usual[0]
     if gradient.size - known.argmax() >= 2 * day:
-        held = filled(gradient)
-        usual = usual_days(held, day, count)
-        errors = (held - Days(day, held.size).usual(held, 7, ahead=0))[round(day) :]
-    parts = np.array(_with_errors(Forecast(usual, usual, usual), errors, tail))
+        unbroken = filled(gradient)
+        usual = usual_days(unbroken, day, count)
+        errors = (unbroken - Days(day, unbroken.size).usual(unbroken, 7, ahead=0))[round(day) :]
+    parts = np.array(_widened_by_errors(Forecast(usual, usual, usual), errors, tail))
     if by_load is not None:
         parts[:, : by_load.value.size] = by_load
     return Forecast(*parts)
 
 
-def _with_errors(forecast: Forecast, errors: FloatArray, tail: float) -> Forecast:
-    """Widen a forecast by its past errors. A last error that is unusually high is taken to stay."""
+def _widened_by_errors(forecast: Forecast, errors: FloatArray, tail: float) -> Forecast:
+    """Widen a forecast's interval by the `tail` and `1 - tail` quantiles of its past errors.
+
+    If the last error is above that range, the excess is taken to stay.
+    """
     below, above = np.quantile(errors, [tail, 1 - tail])
     staying = max(errors[-1] - above, 0)
     value, low, high = forecast
@@ -221,7 +250,7 @@ _HOTTEST_CELSIUS = 500.0
 
 
 class PaperAgeing(Record):
-    """For one kind of paper. A rate is the hours of normal life used in an hour."""
+    """The ageing of one kind of paper. A rate is the hours of normal life used in an hour."""
 
     rate: float
     """At the latest hot spot."""
@@ -236,9 +265,11 @@ class PaperAgeing(Record):
 
 
 class LogAgeing(Record):
+    """The hot spot's extremes over a log and its plan, and how they age each kind of paper."""
+
     basis: HotSpotBasis = Field(exclude=True)
     hours: float
-    """Of the log in which it is. Gaps are left out."""
+    """For how long the hot spot is known, out of the log's `log_hours`."""
     log_hours: float
     left_out: int
     """Steps whose hot spot is not believed."""
@@ -252,36 +283,35 @@ class LogAgeing(Record):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def source(self) -> str:
-        """How the hot spot is known, in words."""
+        """Return words that say how the hot spot is known: from windings, a rating or both."""
         return wording.hot_spot_source(self.basis)
 
 
 def ageing_of_log(log: Log, hot_spot: HotSpot, ahead: Forecast | None) -> LogAgeing:
-    """The ageing at the hot spot of a log, and at its forecast `ahead` as far as the plan goes."""
+    """Return the life of kraft and of upgraded paper that a log used, and that its plan will use.
+
+    `ahead` is the hot spot's forecast, which counts only as far as the plan goes.
+    """
     known, minutes = hot_spot.celsius[~np.isnan(hot_spot.celsius)], log.grid.step / MINUTE
     plan = None
     if ahead is not None and log.plan:
         plan = Forecast(*(part[: planning.plan_steps(log)] for part in ahead))
 
-    def of(paper: Paper) -> PaperAgeing:
+    def planned_hours(celsius: FloatArray, paper: Paper) -> float:
+        """Return the hours of normal life that the paper uses at these forecast hot spots."""
+        capped = celsius.clip(max=_HOTTEST_CELSIUS)
+        return iec_life_used(capped, step_minutes=minutes, paper=paper).hours
+
+    def ageing_of(paper: Paper) -> PaperAgeing:
+        """Return how fast this kind of paper ages, and the life that the log and the plan use."""
         used = iec_life_used(known, step_minutes=minutes, paper=paper)
-        planned = (
-            [
-                iec_life_used(
-                    path.clip(max=_HOTTEST_CELSIUS), step_minutes=minutes, paper=paper
-                ).hours
-                for path in (plan.value, plan.high)
-            ]
-            if plan
-            else [None, None]
-        )
         return PaperAgeing(
             rate=float(iec_ageing_rate(known[-1], paper)),
             mean_rate=used.mean_rate,
             life_used_hours=used.hours,
             equivalent_hot_spot_celsius=used.equivalent_celsius,
-            plan_life_used_hours=planned[0],
-            plan_life_used_hours_high=planned[1],
+            plan_life_used_hours=planned_hours(plan.value, paper) if plan else None,
+            plan_life_used_hours_high=planned_hours(plan.high, paper) if plan else None,
         )
 
     return LogAgeing(
@@ -292,5 +322,5 @@ def ageing_of_log(log: Log, hot_spot: HotSpot, ahead: Forecast | None) -> LogAge
         hot_spot_celsius=known[-1],
         highest_celsius=known.max(),
         highest_planned_celsius=plan.value.max() if plan else None,
-        papers={paper: of(paper) for paper in PAPERS},
+        papers={paper: ageing_of(paper) for paper in PAPERS},
     )

@@ -1,6 +1,7 @@
-"""A temperature log on even steps.
+"""A transformer's log on even steps, with its plan and its notes, and the load that heats it.
 
-The one load that heats the oil, from a log's columns of current and power.
+A log may have many columns of load: phases, active and reactive power, or signals of unknown
+meaning. The functions here choose those that heat the oil, and combine them into one load.
 """
 
 import re
@@ -13,7 +14,7 @@ from pydantic import Field, computed_field
 from hipot.errors import InputError
 from hipot.forecast import wording
 from hipot.forecast.clock import TimeGrid
-from hipot.forecast.findings import Doubt, Remark
+from hipot.forecast.observations import Doubt, Remark
 from hipot.records import Record
 from hipot.tables.logs import is_electrical
 from hipot.word_lists import word_lists
@@ -48,11 +49,14 @@ class Note(Record):
 
     kind: NoteKind
     count: int
+    """How many rows, steps or columns it is about."""
     finding: Remark | Doubt = Field(exclude=True)
+    """What was noticed, with its numbers."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def text(self) -> str:
+        """Return the sentence that tells the user what was noticed, and what was done about it."""
         if isinstance(self.finding, Doubt):
             return wording.doubt_text(self.finding)
         return wording.remark_text(self.finding, self.count)
@@ -60,7 +64,7 @@ class Note(Record):
 
 @dataclass(frozen=True)
 class Plan:
-    """The steps that follow the log's last, with NaN where one has no value."""
+    """The loads, ambient and cooling of the steps after a log's last, with NaN where not given."""
 
     loads: FloatArray
     """By step and load, as in the log."""
@@ -78,7 +82,7 @@ class DisbelievedReadings:
 
 @dataclass(frozen=True)
 class Log:
-    """One row per step, from the first reading that is believed to the last that was written."""
+    """One transformer's readings by step, from the first believed oil temperature to the end."""
 
     source: str
     grid: TimeGrid
@@ -87,6 +91,7 @@ class Log:
     last_celsius: float
     """The last reading, believed or not."""
     loads: FloatArray
+    """By step and load, each in its own unit."""
     load_names: tuple[str, ...]
     notes: tuple[Note, ...]
     simulated: bool = False
@@ -99,7 +104,7 @@ class Log:
     stage: FloatArray | None = None
     """The stage of cooling, which is higher the more fans and pumps are running."""
     plan: Plan | None = None
-    doubted: DisbelievedReadings | None = None
+    disbelieved: DisbelievedReadings | None = None
     is_silent: bool = False
     """The log goes on after the last oil temperature, and not as a plan."""
     loads_are_stated: bool = True
@@ -107,11 +112,12 @@ class Log:
 
     @property
     def name(self) -> str:
+        """Return the log's source, followed by the transformer's name if the file gives one."""
         return f"{self.source}, {self.asset}" if self.asset else self.source
 
     @property
     def electrical(self) -> tuple[bool, ...]:
-        """Which loads are currents or powers by their names, and not voltages, levels or taps."""
+        """Tell for each load whether its header names a current or a power."""
         return tuple(map(is_electrical, self.load_names))
 
 
@@ -121,39 +127,54 @@ _SHARES = {100.0: _WORDS["percent_of_rating"], 1.0: _WORDS["per_unit_of_rating"]
 
 
 def load_columns(log: Log) -> list[int]:
-    """Those named as currents or powers; else the only load, or those that are planned."""
+    """Return the indices of the load columns that are taken to heat the oil.
+
+    They are those named as currents or powers; else the only load; else those that are planned.
+    """
     if any(log.electrical) or len(log.load_names) < 2:
         return np.flatnonzero(log.electrical).tolist() or list(range(len(log.load_names)))
     return planned_columns(log)
 
 
 def planned_columns(log: Log) -> list[int]:
+    """Return the indices of the load columns for which the plan gives any value."""
     return np.flatnonzero(~np.isnan(log.plan.loads).all(axis=0)).tolist() if log.plan else []
 
 
 def load_magnitude(loads: FloatArray) -> FloatArray:
-    """Losses go with the sum of the squares, of phases and of active and reactive power alike."""
+    """Combine the columns of load into one value for each step, as their root sum of squares.
+
+    Losses go with the sum of the squares, of phases and of active and reactive power alike.
+    """
     return np.asarray(np.sqrt(np.square(loads).sum(axis=1)))
 
 
 def logged_drivers(log: Log, chosen: list[int]) -> Drivers:
-    """Over the log, with the load made of the `chosen` columns."""
+    """Return the log's load, ambient and stage of cooling, as the thermal model takes them.
+
+    The load is the root sum of squares of the `chosen` columns, or None if there are none.
+    """
     load = load_magnitude(log.loads[:, chosen]) if chosen else None
     return Drivers(load, log.ambient, log.grid.step / 60_000, log.stage)
 
 
-def _full_share(name: str) -> float | None:
-    """What a load that is named as a share of the rating reads at that rating: 100 or 1."""
+def _reading_at_rating(name: str) -> float | None:
+    """Return 100 for the header of a load in percent, 1 for one in per unit, and else None."""
     return next((full for full, unit in _SHARES.items() if unit.find(name)), None)
 
 
 def load_factor(log: Log, rated_load: float | None) -> FloatArray | None:
-    """Load over rating through the log and its plan; None if the rating is not known."""
+    """Return the load as a share of the rating, at each step of the log and then of its plan.
+
+    Return None if no rating is given or implied by a header in % or per unit. Of several phases the
+    most loaded counts. Raise `InputError` if the columns make no one load, or do not fit the
+    rating.
+    """
     chosen = load_columns(log)
     names = [log.load_names[column] for column in chosen]
     if rated_load is None:
         # A load in per unit or percent needs no rating.
-        shares = {n: full for n in chosen if (full := _full_share(log.load_names[n]))}
+        shares = {n: full for n in chosen if (full := _reading_at_rating(log.load_names[n]))}
         if len(set(shares.values())) != 1:
             return None
         chosen, rated_load = list(shares), max(shares.values())

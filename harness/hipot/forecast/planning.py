@@ -1,26 +1,37 @@
-"""The forecast under a planned load and ambient, or under a load that has become unusual."""
+"""The oil's forecast under a planned load and ambient, or under an overload that may stay.
 
-from collections.abc import Callable
+The methods of `backtest` go by the past, so they cannot answer for a load that is yet to come. Here
+a thermal model is fitted to the log instead. Its inputs, the drivers, are the load, the ambient and
+the stage of cooling. `oilpaper.forecast.planned` has the model for loads like those logged, and
+`oilpaper.forecast.cooling` the cooling laws that reach beyond them.
+"""
+
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hipot.forecast import log as loading
-from hipot.forecast.backtest import Backtest, BacktestRow, Method, problem_of
-from hipot.forecast.findings import (
+from hipot.forecast.backtest import Backtest, BacktestRow, Method, forecast_problem
+from hipot.forecast.log import (
+    Log,
+    Note,
+    load_columns,
+    load_magnitude,
+    logged_drivers,
+    planned_columns,
+)
+from hipot.forecast.observations import (
     Doubt,
     LoadAhead,
     LogRemark,
     PlanDoubt,
-    Unmodelled,
+    UnmodelledBecause,
     UnmodelledLoad,
 )
-from hipot.forecast.log import Log, Note
 from oilpaper.arrays import FloatArray, IntArray
 from oilpaper.filters import forward_filled, usual_days
 from oilpaper.forecast.cooling import CoolingLaws
 from oilpaper.forecast.forecaster import Forecast
-from oilpaper.forecast.planned import Drivers, PlannedForecaster, fitted_response
+from oilpaper.forecast.planned import Drivers, PlannedForecaster, fit_response_or_raise
 
 THERMAL = "thermal"
 _UNUSUAL = 1.2
@@ -43,28 +54,34 @@ class Scenario:
 
 
 def plan_steps(log: Log) -> int:
-    """The length of the plan."""
+    """Return how many steps the log's plan covers, or 0 if it has no plan."""
     return len(log.plan.loads) if log.plan else 0
 
 
-def _continued(log: Log, past: FloatArray, plan: FloatArray) -> FloatArray:
-    """A blank in a plan holds the value before it. Before the first, the usual day goes on."""
+def _past_then_plan(log: Log, past: FloatArray, plan: FloatArray) -> FloatArray:
+    """Join a column's logged values to its planned ones, and fill the blanks in the plan.
+
+    A blank holds the planned value before it. Before the first, the usual day goes on.
+    """
     first, plan = int(np.isnan(plan).argmin()), forward_filled(plan)
     if first:
         plan[:first] = usual_days(past, log.grid.steps_per_day, first)
     return np.concatenate([past, plan])
 
 
-def _as_planned(log: Log) -> tuple[Drivers, list[str]]:
-    """The drivers through the plan, and the planned columns that they leave out."""
+def _planned_drivers(log: Log) -> tuple[Drivers, list[str]]:
+    """Return the load, ambient and stage of cooling through the log and on through its plan.
+
+    Return also the names of the planned columns that the load leaves out.
+    """
     assert log.plan is not None
-    planned, electrical = loading.planned_columns(log), loading.load_columns(log)
+    planned, electrical = planned_columns(log), load_columns(log)
     chosen = [column for column in electrical if column in planned] or electrical
-    loads = [_continued(log, log.loads[:, n], log.plan.loads[:, n]) for n in chosen]
+    loads = [_past_then_plan(log, log.loads[:, n], log.plan.loads[:, n]) for n in chosen]
     ambient = log.ambient
     if ambient is not None and log.plan.ambient is not None:
-        ambient = _continued(log, ambient, log.plan.ambient)
-    load = loading.load_magnitude(np.column_stack(loads)) if loads else None
+        ambient = _past_then_plan(log, ambient, log.plan.ambient)
+    load = load_magnitude(np.column_stack(loads)) if loads else None
     unused = [log.load_names[column] for column in planned if column not in chosen]
     stage = log.stage
     if stage is not None and log.plan.stage is not None:
@@ -72,26 +89,33 @@ def _as_planned(log: Log) -> tuple[Drivers, list[str]]:
     return Drivers(load, ambient, log.grid.step / 60_000, stage), unused
 
 
-def _seldom(load: FloatArray) -> float:
+def _seldom_exceeded(load: FloatArray) -> float:
+    """Return the load's 98th percentile, or infinity if it has no value."""
     known = load[~np.isnan(load)]
     return float(np.quantile(known, 0.98)) if known.size else np.inf
 
 
-def _overload(log: Log, load: FloatArray | None, is_hot: bool) -> float | None:
-    """The latest logged load, if it is unusually high.
+def _overload(log: Log, load: FloatArray | None, load_explains_heat: bool) -> float | None:
+    """Return the load of the log's last hour if it is unusually high, and otherwise None.
 
-    Methods that go by past temperatures expect an overload to end, and nothing says it will.
+    The bar is lower if `load_explains_heat`, which means that the load has already made the oil
+    unusually hot. Methods that go by past temperatures expect an overload to end, and nothing says
+    that it will.
     """
     if load is None:
         return None
     day, hour = (max(round(log.grid.steps_per_day / parts), 1) for parts in (1, 24))
     recent, usual = load[-hour:], load[: -min(3 * day, load.size // 2)]
-    latest = np.fmax.reduce(recent) if is_hot else np.fmin.reduce(recent)
-    return float(latest) if latest > _seldom(usual) * (1 if is_hot else _UNUSUAL) else None
+    latest = np.fmax.reduce(recent) if load_explains_heat else np.fmin.reduce(recent)
+    return (
+        float(latest)
+        if latest > _seldom_exceeded(usual) * (1 if load_explains_heat else _UNUSUAL)
+        else None
+    )
 
 
 @dataclass(frozen=True)
-class _Future:
+class _ComingLoad:
     """Load and ambient through the log and `count` steps more, and what is to be said of them."""
 
     drivers: Drivers
@@ -100,22 +124,24 @@ class _Future:
     doubts: list[Doubt]
 
 
-def _future(log: Log, horizon: int, is_hot: bool) -> _Future | None:
-    """The plan, with an overload that stays until the plan says otherwise. None with neither."""
+def _coming_load(log: Log, horizon: int, load_explains_heat: bool) -> _ComingLoad | None:
+    """Return the load and ambient to expect after the log, for at most `horizon` steps.
+
+    They are those of the plan, except that an overload at the end of the log stays until the plan
+    gives a load. Return None if there is neither a plan nor an overload.
+    """
     size, count = log.celsius.size, min(plan_steps(log), horizon)
     drivers, unused = (
-        _as_planned(log)
-        if log.plan
-        else (loading.logged_drivers(log, loading.load_columns(log)), [])
+        _planned_drivers(log) if log.plan else (logged_drivers(log, load_columns(log)), [])
     )
-    overload = _overload(log, drivers.over(slice(size)).load, is_hot)
-    planned_columns, unplanned = loading.planned_columns(log), horizon
-    if log.plan and planned_columns:
+    overload = _overload(log, drivers.over(slice(size)).load, load_explains_heat)
+    planned, unplanned = planned_columns(log), horizon
+    if log.plan and planned:
         unplanned = min(int(np.isnan(log.plan.loads).all(axis=1).argmin()), horizon)
     remark = LoadAhead(
         plan_until=log.grid.time(size + count - 1) if log.plan else None,
         unused_columns=tuple(unused),
-        takes_usual_load=not planned_columns and overload is None,
+        takes_usual_load=not planned and overload is None,
         overload_stays=overload is not None and unplanned > 0,
     )
     if remark.overload_stays:
@@ -130,19 +156,21 @@ def _future(log: Log, horizon: int, is_hot: bool) -> _Future | None:
     if not count:
         return None
     load = drivers.load
-    ends_high = load is not None and load[size + count - 1] > _UNUSUAL * _seldom(load[:size])
+    ends_high = load is not None and load[size + count - 1] > _UNUSUAL * _seldom_exceeded(
+        load[:size]
+    )
     doubts: list[Doubt] = []
     if remark.overload_stays:
         doubts = [PlanDoubt.OVERLOAD_HAS_NO_PLAN]
     elif ends_high and count < horizon:
         doubts = [PlanDoubt.ENDS_ON_OVERLOAD]
-    elif unused and len(unused) == len(planned_columns):
+    elif unused and len(unused) == len(planned):
         doubts = [PlanDoubt.NO_CURRENT_OR_POWER]
-    return _Future(drivers, count, remark, doubts)
+    return _ComingLoad(drivers, count, remark, doubts)
 
 
 class Planner:
-    """The thermal model's forecast as far as the plan goes, and after that the `unplanned` one.
+    """Forecasts the oil by the thermal model as far as the plan goes, for any multiple of it.
 
     Up to a high load of the log, the model's error is what its backtest shows. Beyond that load,
     the best cooling law gives the forecast, unless it has neither fans nor an ambient to go by. The
@@ -152,8 +180,11 @@ class Planner:
     Args:
         known: The steps of the believed readings.
         wanted: The steps to forecast, counted from the last of those.
-        follow: Whether the plan may replace the method that the user chose.
-        is_hot: Whether the oil is unusually hot, and its load explains that.
+        unplanned: The forecast that ignores the plan, which takes over where the plan ends.
+        level: The share of outcomes that the intervals aim to hold.
+        may_replace_model: False if the user chose a method, which the thermal model must not
+            replace.
+        load_explains_heat: Whether the oil is unusually hot, and its load explains that.
     """
 
     def __init__(
@@ -164,91 +195,107 @@ class Planner:
         unplanned: Forecast,
         level: float,
         *,
-        follow: bool,
-        is_hot: bool,
+        may_replace_model: bool,
+        load_explains_heat: bool,
     ) -> None:
+        """Fit the thermal model if there is a plan or an overload, or record why it cannot be."""
         self._log, self._known, self._wanted = log, known, wanted
-        self._unplanned, self._is_hot = unplanned, is_hot
+        self._unplanned, self._load_explains_heat = unplanned, load_explains_heat
         self._laws: CoolingLaws | None = None
         self._doubts: list[Doubt] = []
         self.rows: list[BacktestRow] = []
         """Of the thermal model; none if it was not used."""
         self.notes: list[Note] = []
-        if (future := _future(log, wanted.size, is_hot)) is None:
+        if (coming := _coming_load(log, wanted.size, load_explains_heat)) is None:
             return
-        if not follow:
-            self._doubts = [UnmodelledLoad(Unmodelled.BY_CHOSEN_MODEL, bool(log.plan))]
+        if not may_replace_model:
+            self._doubts = [UnmodelledLoad(UnmodelledBecause.BY_CHOSEN_MODEL, bool(log.plan))]
             return
         try:
-            self._fit(future, level)
+            self._fit(coming, level)
         except ValueError:
-            self._doubts = [UnmodelledLoad(Unmodelled.TOO_FEW_DRIVERS, bool(log.plan))]
+            self._doubts = [UnmodelledLoad(UnmodelledBecause.TOO_FEW_DRIVERS, bool(log.plan))]
 
-    def _fit(self, future: _Future, level: float) -> None:
+    def _fit(self, coming: _ComingLoad, level: float) -> None:
+        """Fit and backtest the thermal model, and forecast with the load capped as in the log."""
         log, size = self._log, self._log.celsius.size
-        wanted = self._wanted[: future.count]
-        problem = problem_of(log, self._known, wanted)
-        drivers = future.drivers.over(slice(int(self._known[0]), size + future.count))
+        wanted = self._wanted[: coming.count]
+        problem = forecast_problem(log, self._known, wanted)
+        drivers = coming.drivers.over(slice(int(self._known[0]), size + coming.count))
         past = drivers.over(slice(problem.values.size))
-        response = fitted_response(problem.values, past)
-        if drivers.load is not None and not np.isnan(drivers.load[-future.count :]).all():
+        response = fit_response_or_raise(problem.values, past)
+        if drivers.load is not None and not np.isnan(drivers.load[-coming.count :]).all():
             self._laws = CoolingLaws(problem.values, past, response.delay_steps)
             drivers = _capped(drivers, self._laws.reference_load, problem.values.size)
         before_backtest = problem.values[: problem.start - problem.leads[-1]]
-        tested = PlannedForecaster(problem.values, drivers, fitted_response(before_backtest, past))
+        tested = PlannedForecaster(
+            problem.values, drivers, fit_response_or_raise(before_backtest, past)
+        )
         final = PlannedForecaster(problem.values, drivers, response)
 
         def walk(lead: int) -> FloatArray:
-            """The backtest's equation saw none of it, and the future's has seen the whole log."""
+            """Return the thermal model's forecast `lead` steps ahead from each step of the log.
+
+            The backtest uses an equation fitted before it began. The last forecast, which is the
+            real one, uses an equation fitted to the whole log.
+            """
             latest = final.walk(problem.values.size - 1, lead)[-1]
             return np.append(tested.walk(problem.first_origin(lead), lead)[:-1], latest)
 
-        test = Backtest(log, problem, THERMAL, Method(walk, final.shape()), level)
-        value, low, high = test.ahead(wanted)
-        doubt = final.ambient_doubt()[wanted - 1]
+        backtest = Backtest(log, problem, THERMAL, Method(walk, final.expected_course()), level)
+        value, low, high = backtest.ahead(wanted)
+        ambient_error_k = final.ambient_error_k()[wanted - 1]
         self._response = response
         self._fitted_plan = drivers.over(slice(-wanted[-1] - 1, None))
         self._at_logged_loads = Forecast(
-            value, value - np.hypot(value - low, doubt), value + np.hypot(high - value, doubt)
+            value,
+            value - np.hypot(value - low, ambient_error_k),
+            value + np.hypot(high - value, ambient_error_k),
         )
-        self.rows = [row.model_copy(update={"given_future": True}) for row in test.rows]
-        self.notes = [Note(kind="plan", count=future.count, finding=future.remark)]
-        if self._is_beyond_the_log(future):
+        self.rows = [row.model_copy(update={"given_future": True}) for row in backtest.rows]
+        self.notes = [Note(kind="plan", count=coming.count, finding=coming.remark)]
+        if self._is_beyond_the_log(coming):
             beyond = LogRemark.LOAD_BEYOND_LOGGED
-            self.notes.append(Note(kind="plan", count=future.count, finding=beyond))
+            self.notes.append(Note(kind="plan", count=coming.count, finding=beyond))
 
-    def _is_beyond_the_log(self, future: _Future) -> bool:
-        load, size = future.drivers.load, self._log.celsius.size
+    def _is_beyond_the_log(self, coming: _ComingLoad) -> bool:
+        """Tell whether the coming load is over 1.2 times one that the log seldom exceeded."""
+        load, size = coming.drivers.load, self._log.celsius.size
         if load is None:
             return False
-        highest = np.fmax.reduce(load[size : size + future.count])
-        return bool(highest > _UNUSUAL * _seldom(load[: self._known[-1] * 9 // 10]))
+        highest = np.fmax.reduce(load[size : size + coming.count])
+        return bool(highest > _UNUSUAL * _seldom_exceeded(load[: self._known[-1] * 9 // 10]))
 
     def scenario(self, multiple: float = 1.0) -> Scenario:
-        """What follows if every planned load is multiplied by `multiple`."""
+        """Return the oil's forecast, and the doubts about it, with the planned loads multiplied."""
         log = self._log
         if log.plan:
             log = replace(log, plan=replace(log.plan, loads=multiple * log.plan.loads))
-        future = _future(log, self._wanted.size, self._is_hot)
-        if future is None or not self.rows:
-            drivers = (
-                future.drivers if future else loading.logged_drivers(log, loading.load_columns(log))
-            )
+        coming = _coming_load(log, self._wanted.size, self._load_explains_heat)
+        if coming is None or not self.rows:
+            drivers = coming.drivers if coming else logged_drivers(log, load_columns(log))
             return Scenario(log, self._unplanned, drivers.load, self._doubts)
-        oil, doubts = self._at_logged_loads, [*future.doubts]
+        oil, doubts = self._at_logged_loads, [*coming.doubts]
         if self._laws is not None:
-            oil = self._by_the_laws(self._laws, future)
-            if self._is_beyond_the_log(future) and not self._laws.shows_load:
-                doubts.append(UnmodelledLoad(Unmodelled.LOAD_SHOWS_NO_EFFECT, bool(log.plan)))
+            oil = self._oil_by_cooling_laws(self._laws, coming)
+            if self._is_beyond_the_log(coming) and not self._laws.shows_load:
+                doubts.append(
+                    UnmodelledLoad(UnmodelledBecause.LOAD_SHOWS_NO_EFFECT, bool(log.plan))
+                )
         if _plans_unknown_cooling(log, self._laws):
             doubts.append(PlanDoubt.COOLING_NOT_KNOWN)
-        later = np.arange(1, self._wanted.size - future.count + 1) * future.drivers.step_minutes
-        oil = _joined(oil, self._unplanned, np.exp(-later / self._response.lag_minutes))
-        return Scenario(log, oil, future.drivers.load, doubts)
+        later = np.arange(1, self._wanted.size - coming.count + 1) * coming.drivers.step_minutes
+        oil = _faded_after_plan(oil, self._unplanned, np.exp(-later / self._response.lag_minutes))
+        return Scenario(log, oil, coming.drivers.load, doubts)
 
-    def _by_the_laws(self, laws: CoolingLaws, future: _Future) -> Forecast:
-        log, last, wanted = self._log, int(self._known[-1]), self._wanted[: future.count]
-        plan = future.drivers.over(slice(last, log.celsius.size + future.count))
+    def _oil_by_cooling_laws(self, laws: CoolingLaws, coming: _ComingLoad) -> Forecast:
+        """Forecast the oil under the coming load, with the cooling laws for what exceeds the log.
+
+        The laws add the effect of higher loads, of planned cooling and of unusual air. The hottest
+        of them sets the top of the interval.
+        """
+        log, last, wanted = self._log, int(self._known[-1]), self._wanted[: coming.count]
+        plan = coming.drivers.over(slice(last, log.celsius.size + coming.count))
         capped = replace(_capped(plan, laws.reference_load, 1), stage=None)
         at_cap = self._response.celsius(capped)
         shift = at_cap - self._response.celsius(self._fitted_plan)
@@ -274,7 +321,7 @@ class Planner:
 
 
 def _capped(drivers: Drivers, highest: float, first: int) -> Drivers:
-    """The drivers, with the load held down to `highest` from step `first` on."""
+    """Return the drivers with the load held down to `highest` from step `first` on."""
     assert drivers.load is not None
     return replace(
         drivers, load=np.r_[drivers.load[:first], drivers.load[first:].clip(max=highest)]
@@ -282,7 +329,7 @@ def _capped(drivers: Drivers, highest: float, first: int) -> Drivers:
 
 
 def _plans_unknown_cooling(log: Log, laws: CoolingLaws | None) -> bool:
-    """Whether the plan gives a stage of cooling that cannot be allowed for."""
+    """Tell whether the plan gives a stage of cooling whose effect the log does not show."""
     if log.plan is None or log.plan.stage is None or np.isnan(log.plan.stage).all():
         return False
     if not (laws and laws.stages) or np.nanmin(log.plan.stage) < laws.stages[0]:
@@ -291,15 +338,19 @@ def _plans_unknown_cooling(log: Log, laws: CoolingLaws | None) -> bool:
     return len(laws.stages) > 1 and not laws.shows_stages
 
 
-def _joined(planned: Forecast, unplanned: Forecast, fading: FloatArray) -> Forecast:
-    """After the plan, what it added to the oil's temperature dies away."""
+def _faded_after_plan(planned: Forecast, unplanned: Forecast, fading: FloatArray) -> Forecast:
+    """Continue the forecast under a plan with the `unplanned` one, as the plan's heat dies away.
+
+    `fading` is the share of that heat that is left at each step after the plan.
+    """
     last = planned.value.size - 1
-    added = (planned.value[last] - unplanned.value[last]) * fading
-    picks: tuple[Callable[..., FloatArray], ...] = (np.mean, np.min, np.max)
-    widest = zip(planned, unplanned, picks, strict=True)
+    to_value, to_low, to_high = (
+        (with_plan[last] - without_plan[last]) * fading
+        for with_plan, without_plan in zip(planned, unplanned, strict=True)
+    )
+    value, low, high = (part[last + 1 :] for part in unplanned)
     return Forecast(
-        *(
-            np.r_[own, pick([added, (own[last] - rest[last]) * fading], axis=0) + rest[last + 1 :]]
-            for own, rest, pick in widest
-        )
+        np.r_[planned.value, value + to_value],
+        np.r_[planned.low, low + np.minimum(to_value, to_low)],
+        np.r_[planned.high, high + np.maximum(to_value, to_high)],
     )

@@ -1,4 +1,7 @@
-"""Where a log comes from: a file, columns in memory, or the simulator."""
+"""Where a log comes from: a file, columns in memory, or the simulator.
+
+Each source gathers its rows as they are, and hands them to `cleaning.clean`.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -13,8 +16,8 @@ from numpy.typing import ArrayLike
 from hipot.errors import InputError
 from hipot.forecast import cleaning
 from hipot.forecast.cleaning import FileColumns, LogRows, clean, named_columns
-from hipot.forecast.findings import FileRemark
 from hipot.forecast.log import Log, Note
+from hipot.forecast.observations import FileRemark
 from hipot.tables import ReadOptions
 from hipot.tables.body import printable
 from hipot.tables.logs import LoggedRows, only_transformer, read_logged
@@ -26,7 +29,10 @@ _DAY = np.timedelta64(1, "D")
 
 
 def read_log(path: str | Path, **arguments: Any) -> Log:
-    """The log of the one transformer in a file. The arguments are those of `read_logs`."""
+    """Read the log of the one transformer in a file, and raise `InputError` if it has several.
+
+    The arguments are those of `read_logs`.
+    """
     log: Log = only_transformer(read_logs(path, **arguments))
     return log
 
@@ -42,28 +48,32 @@ def read_logs(
     stuck_hours: float = cleaning.STUCK_HOURS,
     plan_scale: float | None = None,
 ) -> list[Log]:
-    """Each transformer's log in a table of times and temperatures. See `make_log` as well.
+    """Read a table of times and oil temperatures, and return a clean log for each transformer.
 
     Args:
+        path: A text table or a workbook.
+        options: Which columns hold what, and their units, where the headers do not say.
         loads: The headers of the loads; by default, all columns of numbers that could be.
         loads_file: A second log to take the loads from, or a plan. Its times may differ.
+
+    The other arguments are those of `make_log`.
     """
     options = options or ReadOptions()
     beside: list[LoggedRows] = []
-    stated = loads
+    named_loads = loads
     if loads_file is not None:
         spelling = {name: getattr(options, name) for name in ("date_order", "decimal", "encoding")}
         beside, loads = read_logged(loads_file, ReadOptions(**spelling), loads, with_oil=False), []
-    own = read_logged(path, options, loads)
-    if beside and all(_is_plan(_loads_of(logged, beside), logged) for logged in own):
-        own = read_logged(path, options, stated)
-        if unknown := [header for header in beside[0].loads if header not in own[0].loads]:
+    transformers = read_logged(path, options, loads)
+    if beside and all(_is_plan(_loads_of(logged, beside), logged) for logged in transformers):
+        transformers = read_logged(path, options, named_loads)
+        if unknown := [header for header in beside[0].loads if header not in transformers[0].loads]:
             raise InputError(
                 f"The times of {loads_file} hardly overlap those of {path}. As a plan it needs "
                 f'the same headers, but the log has no "{printable(unknown[0])}".'
             )
     logs = []
-    for logged in own:
+    for logged in transformers:
         parts = [logged, *([_loads_of(logged, beside)] if beside else [])]
         remarks = [FileRemark(text) for part in parts for text in part.notes]
         readings = LogRows(
@@ -71,7 +81,7 @@ def read_logs(
             logged.rows,
             logged.times.view(np.int64),
             logged.celsius.pop("temperature"),
-            [_channels(part) for part in parts],
+            [_file_columns(part) for part in parts],
             _zone(logged),
             [Note(kind="file", count=1, finding=remark) for remark in remarks],
             logged.asset,
@@ -79,55 +89,68 @@ def read_logs(
         )
         for moved in (logged.celsius, logged.loads, logged.windings):
             moved.clear()  # A long log's columns are not held twice.
-        if not timezone and len({channels.in_utc for channels in readings.channels}) > 1:
+        if not timezone and len({file.in_utc for file in readings.files}) > 1:
             raise InputError(
                 f"Only one of {path} and {loads_file} has UTC offsets. Name the zone of the "
                 "other's clock with --timezone."
             )
         log = clean(readings, timezone, step_minutes, stuck_hours, plan_scale)
-        logs.append(replace(log, loads_are_stated=stated is not None))
-    # A transformer whose readings stop long before the others' has not been seen since.
+        logs.append(replace(log, loads_are_stated=named_loads is not None))
+    return _with_silence_marked(logs)
+
+
+def _with_silence_marked(logs: Sequence[Log]) -> list[Log]:
+    """Set `is_silent` on each log that ends over six hours and two steps before the latest log."""
     ends = [log.grid.time(log.celsius.size - 1) for log in logs]
-    return [
-        replace(log, is_silent=True)
-        if max(ends) - end > max(timedelta(hours=6), timedelta(milliseconds=2 * log.grid.step))
-        else log
-        for log, end in zip(logs, ends, strict=True)
-    ]
+    marked = []
+    for log, end in zip(logs, ends, strict=True):
+        allowed = max(timedelta(hours=6), timedelta(milliseconds=2 * log.grid.step))
+        marked.append(replace(log, is_silent=True) if max(ends) - end > allowed else log)
+    return marked
 
 
-def _channels(logged: LoggedRows) -> FileColumns:
+def _file_columns(logged: LoggedRows) -> FileColumns:
+    """Return the loads, windings, ambient and stage of cooling of a file, with their times."""
     ambient = logged.celsius.get("ambient")
     columns = named_columns(logged.loads, logged.windings, ambient, logged.stage)
     return FileColumns(logged.times.view(np.int64), _zone(logged) is not None, columns)
 
 
 def _is_plan(beside: LoggedRows, logged: LoggedRows) -> bool:
-    """Whether the second file holds only the future, so that the past loads are in the log."""
-    own, other = (part.times[~np.isnat(part.times)] for part in (logged, beside))
-    return bool(max(own.min(), own.max() - _DAY) < other.min() and own.max() < other.max())
+    """Tell whether the second file holds only the future, so that the past loads are in the log."""
+    oil_times, load_times = (part.times[~np.isnat(part.times)] for part in (logged, beside))
+    starts_late = load_times.min() > max(oil_times.min(), oil_times.max() - _DAY)
+    return bool(starts_late and load_times.max() > oil_times.max())
 
 
 def _zone(logged: LoggedRows) -> tzinfo | None:
+    """Return the file's UTC offset as a time zone, or None if its times have no offset."""
     offset = logged.utc_offset_minutes
     return None if offset is None else fixed_zone(timedelta(minutes=offset))
 
 
 def _loads_of(logged: LoggedRows, beside: Sequence[LoggedRows]) -> LoggedRows:
+    """Return the rows of the loads file (`beside`) that are of the same transformer as `logged`.
+
+    Raise `InputError` unless just one transformer matches, at times that overlap or soon follow.
+    """
     name = (logged.asset or "").casefold()
-    fitting = [x for x in beside if not name or (x.asset or name).casefold() == name]
+    fitting = [other for other in beside if not name or (other.asset or name).casefold() == name]
     if len(fitting) != 1:
         raise InputError(
             f"{beside[0].source} and {logged.source} do not name the same transformers, so "
             "whose loads these are is not known. Give both files a column Transformer."
         )
-    (found,) = fitting
-    own, other = (part.times[~np.isnat(part.times)] for part in (logged, found))
+    (loads,) = fitting
+    oil_times, load_times = (part.times[~np.isnat(part.times)] for part in (logged, loads))
     if not (
-        own.size and other.size and other.min() <= own.max() + 7 * _DAY and own.min() <= other.max()
+        oil_times.size
+        and load_times.size
+        and load_times.min() <= oil_times.max() + 7 * _DAY
+        and oil_times.min() <= load_times.max()
     ):
-        raise InputError(f"The times of {found.source} do not overlap those of {logged.source}.")
-    return found
+        raise InputError(f"The times of {loads.source} do not overlap those of {logged.source}.")
+    return loads
 
 
 def make_log(
@@ -143,12 +166,15 @@ def make_log(
     stuck_hours: float = cleaning.STUCK_HOURS,
     plan_scale: float | None = None,
 ) -> Log:
-    """A log from columns in memory, in any order, with what is missing masked, NaN or NaT.
+    """Return a clean log on even steps, made from columns in memory.
 
-    Columns are matched by position, whatever their index.
+    Rows may be in any order, with what is missing masked, NaN or NaT. Columns are matched by
+    position, whatever their index. Rows of load or ambient after the last temperature are a plan.
 
     Args:
         times: What the logger's clock showed, or times with a zone, which is kept.
+        celsius: The top-oil temperature.
+        loads: Currents or powers by name, in any unit.
         ambient: The air's temperature in °C, if it was logged.
         winding: The same for a winding, or for several by name.
         stage: The stage of cooling, such as 0 for no fans, 1 for some and 2 for all.
@@ -160,6 +186,7 @@ def make_log(
     instants, zone = _instants(times)
 
     def by_name(columns: Mapping[str, ArrayLike | None]) -> dict[str, FloatArray]:
+        """Convert each column that is given to floats, checking that it has a value per time."""
         return {n: float_column(x, n, instants.size) for n, x in columns.items() if x is not None}
 
     others = by_name({"ambient": ambient, "stage": stage})
@@ -169,14 +196,17 @@ def make_log(
         others.get("ambient"),
         others.get("stage"),
     )
-    channels = FileColumns(instants, zone is not None, columns)
+    file = FileColumns(instants, zone is not None, columns)
     values, rows = float_column(celsius, "celsius", instants.size), np.arange(instants.size) + 1
-    readings = LogRows("The log", rows, instants, values, [channels], zone)
+    readings = LogRows("The log", rows, instants, values, [file], zone)
     return clean(readings, timezone, step_minutes, stuck_hours, plan_scale)
 
 
 def _instants(times: Any) -> tuple[IntArray, tzinfo | None]:
-    """Milliseconds since 1970, in UTC if the times have a zone; and that zone."""
+    """Convert a column of times to milliseconds since 1970, and return their zone too.
+
+    Times with a zone are converted to UTC.
+    """
     if np.ndim(times) != 1 or np.asarray(times[:1]).dtype.kind in "iufm":
         raise InputError("times must be one column of dates and times, such as a DatetimeIndex.")
     zone, values = None, times
@@ -197,7 +227,7 @@ def _instants(times: Any) -> tuple[IntArray, tzinfo | None]:
 
 
 def demo_log() -> Log:
-    """Ninety days of a simulated transformer, hourly, with an outage and a stuck sensor."""
+    """Return 90 days of a simulated transformer's hourly log, with an outage and a stuck sensor."""
     simulated = simulate_log(90 * 24, step_minutes=60, seed=0)
     oil = simulated.oil_celsius.copy()
     oil[500:530], oil[1200:1220] = np.nan, oil[1200]

@@ -1,10 +1,17 @@
-"""The sentence for each of a forecast's findings: its alarms, its doubts and its remarks."""
+"""The sentence for each of a forecast's `observations`: its alarms, doubts and remarks."""
 
 from datetime import datetime
 
-from hipot.forecast import findings
-from hipot.forecast.clock import duration, spelt
-from hipot.forecast.findings import Doubt, LogDoubt, LogRemark, PlanDoubt, RowFault, Unmodelled
+from hipot.forecast import observations
+from hipot.forecast.clock import duration_text, time_text
+from hipot.forecast.observations import (
+    Doubt,
+    LogDoubt,
+    LogRemark,
+    PlanDoubt,
+    RowFault,
+    UnmodelledBecause,
+)
 from hipot.tables.body import printable
 from hipot.tables.columns import COLDEST_CELSIUS, HOTTEST_CELSIUS
 
@@ -31,9 +38,11 @@ _DOUBTS = {
     PlanDoubt.OUTLASTS_FORECAST: "The plan goes on beyond the forecast.",
 }
 _UNMODELLED = {
-    Unmodelled.BY_CHOSEN_MODEL: "That --model takes no account of the {load}.",
-    Unmodelled.TOO_FEW_DRIVERS: "Too few loads or ambients were logged to allow for the {load}.",
-    Unmodelled.LOAD_SHOWS_NO_EFFECT: (
+    UnmodelledBecause.BY_CHOSEN_MODEL: "That --model takes no account of the {load}.",
+    UnmodelledBecause.TOO_FEW_DRIVERS: (
+        "Too few loads or ambients were logged to allow for the {load}."
+    ),
+    UnmodelledBecause.LOAD_SHOWS_NO_EFFECT: (
         "The log does not show how load heats this oil, so the {load} may heat it far more."
     ),
 }
@@ -65,64 +74,66 @@ _LOG_REMARKS = {
 }
 
 
-def alarm_text(cause: findings.AlarmCause, since: datetime) -> str:
-    """Say what raised an alarm, and since when."""
+def alarm_text(cause: observations.AlarmCause, since: datetime) -> str:
+    """Return the sentence that says what raised an alarm, and since when."""
     match cause:
-        case findings.OilRise(excess_k, rate_k_per_hour, allows_for_load):
+        case observations.OilRise(excess_k, rate_k_per_hour, allows_for_load):
             usual = "its past and its load" if allows_for_load else "its past"
             text = f"The oil is {excess_k:.0f} K hotter than {usual} would explain"
             if rate_k_per_hour >= 0.05:
-                return f"{text}, since {spelt(since)}, and gains {rate_k_per_hour:.1f} K an hour."
-            return f"{text}, since {spelt(since)}."
-        case findings.ReadingJump(from_celsius, to_celsius):
+                return (
+                    f"{text}, since {time_text(since)}, and gains {rate_k_per_hour:.1f} K an hour."
+                )
+            return f"{text}, since {time_text(since)}."
+        case observations.ReadingJump(from_celsius, to_celsius):
             return (
                 f"The reading jumped from {from_celsius:.1f} to {to_celsius:.1f} °C at "
-                f"{spelt(since)}. Either the sensor or the transformer has a fault."
+                f"{time_text(since)}. Either the sensor or the transformer has a fault."
             )
-        case findings.WindingRise(winding, excess_k):
+        case observations.WindingRise(winding, excess_k):
             return (
                 f'The winding "{printable(winding)}" is {excess_k:.0f} K further above the oil '
-                "than it "
-                f"used to be, since {spelt(since)}."
+                f"than it used to be, since {time_text(since)}."
             )
 
 
 def doubt_text(doubt: Doubt) -> str:
-    """Say why there is no all-clear."""
+    """Return the sentence that gives one reason why there is no all-clear."""
     match doubt:
-        case findings.UnmodelledLoad(why, is_planned):
-            return _UNMODELLED[why].format(load="plan" if is_planned else "unusually high load")
-        case findings.UnknownWinding(winding, is_overdue):
+        case observations.UnmodelledLoad(cause, is_planned):
+            return _UNMODELLED[cause].format(load="plan" if is_planned else "unusually high load")
+        case observations.UnknownWinding(winding, is_overdue):
             fault = "never reads higher than the oil"
             if is_overdue:
                 fault = "has no last reading that is believed"
             return (
                 f'The winding "{printable(winding)}" {fault}, so the hot spot is not known. '
-                "To go by "
-                f'the other columns, give --ignore "{printable(winding)}".'
+                f'To go by the other columns, give --ignore "{printable(winding)}".'
             )
         case LogDoubt() | PlanDoubt():
             return _DOUBTS[doubt]
 
 
-def _rows_with(problem: findings.RowProblem) -> str:
+def _rows_with(problem: observations.RowProblem) -> str:
+    """Return words for the rows that have a problem, such as "Sudden jumps, left out"."""
     match problem:
-        case findings.BetweenSteps(step_ms):
-            return f"Readings between steps of {duration(step_ms)}"
-        case findings.ClockChange(timezone, is_skipped):
+        case observations.BetweenSteps(step_ms):
+            return f"Readings between steps of {duration_text(step_ms)}"
+        case observations.ClockChange(timezone, is_skipped):
             if is_skipped:
                 return f"Times that clocks in {timezone} skipped, left out"
             return f"Clock changes in {timezone}, allowed for"
-        case findings.StuckSensor(hours):
+        case observations.StuckSensor(hours):
             return f"Readings of a sensor stuck for over {hours:g} h (see --stuck-hours), left out"
         case RowFault():
             return _ROW_FAULTS[problem]
 
 
-def _load_ahead_text(ahead: findings.LoadAhead) -> str:
+def _load_ahead_text(ahead: observations.LoadAhead) -> str:
+    """Return sentences on what load the forecast assumes: the plan, the usual or the latest."""
     sentences = []
     if ahead.plan_until:
-        sentences.append(f"The forecast follows the plan through {spelt(ahead.plan_until)}.")
+        sentences.append(f"The forecast follows the plan through {time_text(ahead.plan_until)}.")
     if ahead.unused_columns:
         sentences.append(f"It makes no use of the planned {', '.join(ahead.unused_columns)}.")
     if ahead.takes_usual_load:
@@ -132,48 +143,49 @@ def _load_ahead_text(ahead: findings.LoadAhead) -> str:
     return " ".join(sentences)
 
 
-def remark_text(remark: findings.Remark, count: int) -> str:
-    """Say what was found in a log, `count` times over, and what was done about it."""
+def remark_text(remark: observations.Remark, count: int) -> str:
+    """Say what was noticed in a log, `count` times over, and what was done about it."""
     match remark:
-        case findings.FaultyRows(problem, first_row):
+        case observations.FaultyRows(problem, first_row):
             return f"{_rows_with(problem)}: {count:,}, the first in row {first_row}."
-        case findings.FileRemark(text):
+        case observations.FileRemark(text):
             return text
-        case findings.LikelyClockChanges(first):
+        case observations.LikelyClockChanges(first):
             return (
-                f"Likely clock changes: {count}, the first at {spelt(first)}. Times were taken as "
-                "written; --timezone would keep the repeated hour and close the skipped one."
+                f"Likely clock changes: {count}, the first at {time_text(first)}. Times were "
+                "taken as written; --timezone would keep the repeated hour and close the skipped "
+                "one."
             )
-        case findings.Gaps(missing_steps, longest_ms, longest_from):
+        case observations.Gaps(missing_steps, longest_ms, longest_from):
             return (
                 f"Gaps: {count:,}, of {missing_steps:,} steps in all. The longest is "
-                f"{duration(longest_ms)} from {spelt(longest_from)}."
+                f"{duration_text(longest_ms)} from {time_text(longest_from)}."
             )
-        case findings.DisbelievedValues(column, first_value, first_time):
+        case observations.DisbelievedValues(column, first_value, first_time):
             return (
                 f'Values of "{column}" that are not believed, left out: {count:,}, the first '
-                f"{first_value:g} at {spelt(first_time)}."
+                f"{first_value:g} at {time_text(first_time)}."
             )
-        case findings.TooManyLoads(used, logged):
+        case observations.TooManyLoads(used, logged):
             return f"Only {used} of {logged} loads are used; choose with --load."
-        case findings.HistoryCut(steps, since):
-            return f"Only the latest {steps:,} steps are used, from {spelt(since)}."
-        case findings.StaleEnd(last_celsius, earlier_by_ms, starts_from):
+        case observations.HistoryCut(steps, since):
+            return f"Only the latest {steps:,} steps are used, from {time_text(since)}."
+        case observations.StaleEnd(last_celsius, earlier_by_ms, starts_from):
             return (
                 f"The log ends on {last_celsius:g} °C, which is not believed: check the sensor and "
-                f"the transformer. The forecast starts {duration(earlier_by_ms)} earlier, from the "
-                f"reading at {spelt(starts_from)}."
+                f"the transformer. The forecast starts {duration_text(earlier_by_ms)} earlier, "
+                f"from the reading at {time_text(starts_from)}."
             )
-        case findings.BetterMethod(best, chosen):
+        case observations.BetterMethod(best, chosen):
             return f"In the backtest, {best} beats {chosen}."
-        case findings.LoadAhead():
+        case observations.LoadAhead():
             return _load_ahead_text(remark)
         case LogRemark():
             return _LOG_REMARKS[remark].format(count=count)
 
 
-def hot_spot_source(basis: findings.HotSpotBasis) -> str:
-    """Say how the hot spot is known, in words that go on from "from"."""
+def hot_spot_source(basis: observations.HotSpotBasis) -> str:
+    """Return what the hot spot is known from, such as "the logged winding temperature"."""
     logged = "the logged winding temperature"
     if basis.windings > 1:
         logged = f"the hottest of {basis.windings} logged windings"

@@ -1,7 +1,13 @@
-"""Conductivity and the future current from a polarization trace: `hipot pdc` as a Python call.
+"""`hipot pdc` as Python calls: conductivity and the future current from a polarization trace.
 
-result = assess(read_trace("trace.csv"), voltage_v=1000, geometric_capacitance_f=1.2e-9)
-result.alarms, result.conductivity, result.can_stop
+A trace is the current through one winding's insulation after a DC voltage is switched on.
+`assess(read_trace("trace.csv"), voltage_v=1000, geometric_capacitance_f=1.2e-9)` gives its
+`alarms`, its `conductivity` and whether the test `can_stop`.
+
+- `assessment` does the work, with the physics of `oilpaper.dielectric`.
+- `observations` has the records of what it notices, and `wording` their sentences.
+- `presentation` makes the text, tables, JSON and plot.
+- `demo` has the simulated trace of `--demo`.
 """
 
 from hipot.pdc.assessment import Assessment, assess

@@ -10,6 +10,7 @@ DEMO = simulate("general", seed=1, wetness=0.5)
 
 
 def demo_trace() -> Trace:
+    """Return half an hour of a simulated test at 20 °C, with a note of its true conductivity."""
     note = simulated_truth_text(DEMO.specimen.conductivity_s_per_m)
     time, current = DEMO.measure(1800)
     celsius = np.full(time.size, 20.0)

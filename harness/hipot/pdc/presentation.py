@@ -1,7 +1,4 @@
-"""An assessment as text, as a table and as JSON fields.
-
-The plot of assessments, under their answers.
-"""
+"""An assessment in the forms that the command gives: JSON, CSV rows, lines of text and a plot."""
 
 import math
 from collections.abc import Sequence
@@ -19,14 +16,18 @@ from oilpaper.dielectric.temperature import ACTIVATION_EV
 FORMAT = 1
 
 
-def _points(result: Assessment) -> list[list[float]]:
+def _forecast_rows(result: Assessment) -> list[list[float]]:
+    """Return a row of time, current, low and high for each point of the forecast."""
     columns = result.time_s, result.current_a, result.current_low_a, result.current_high_a
     points: list[list[float]] = np.column_stack(columns).tolist()
     return points
 
 
-def _fields(name: str, number: Bounded | None) -> dict[str, float | None]:
-    """Give a value and each kind of bound its own key, so that no program can confuse them."""
+def _bound_fields(name: str, number: Bounded | None) -> dict[str, float | None]:
+    """Return the JSON keys `name`, `name_at_least` and `name_at_most`, with at most one filled.
+
+    A value and each kind of bound have their own key, so that no program can confuse them.
+    """
     return {
         name + ending: number.number if number and number.side == side else None
         for side, ending in ((0, ""), (1, "_at_least"), (-1, "_at_most"))
@@ -34,22 +35,24 @@ def _fields(name: str, number: Bounded | None) -> dict[str, float | None]:
 
 
 def _ratio_fields(result: Assessment) -> dict[str, float | None]:
+    """Return the JSON keys of the polarization index, the absorption ratio and bounds on them."""
     return {
         key: number
         for name, ratio in result.ratios.items()
-        for key, number in _fields(name, ratio).items()
+        for key, number in _bound_fields(name, ratio).items()
     }
 
 
 def _resistance_fields(time_s: float, ohms: Bounded) -> dict[str, float | None]:
-    stated = {key: number for key, number in _fields("ohms", ohms).items() if number}
+    """Return the JSON object of one insulation resistance: its time, and its value or bound."""
+    stated = {key: number for key, number in _bound_fields("ohms", ohms).items() if number}
     return {"time": time_s, "ohms": None, **stated}
 
 
 def document(result: Assessment) -> dict[str, object]:
-    """In seconds, amperes, volts, farads and S/m."""
+    """Return one winding's assessment as `--json` gives it, in s, A, V, F and S/m."""
     (value, low, high), fit = result.conductivity or (None, None, None), result.fit
-    temperature = result.temperature
+    temperature = "steady" if result.temperature.is_steady else "logged"
     return {
         "format": FORMAT,
         "source": result.trace.source,
@@ -65,11 +68,7 @@ def document(result: Assessment) -> dict[str, object]:
         "conductivity_low": low,
         "conductivity_high": high,
         "celsius": result.celsius,
-        "temperature": "unknown"
-        if temperature.is_unknown
-        else "steady"
-        if temperature.is_steady
-        else "logged",
+        "temperature": "unknown" if result.temperature.is_unknown else temperature,
         "activation_energy_ev": ACTIVATION_EV,
         **_ratio_fields(result),
         "insulation_resistance": [
@@ -83,7 +82,7 @@ def document(result: Assessment) -> dict[str, object]:
         "notes": [*result.doubts, *result.notes],
         "forecast": [
             dict(zip(("time", "current", "low", "high"), point, strict=True))
-            for point in _points(result)
+            for point in _forecast_rows(result)
         ],
     }
 
@@ -102,14 +101,18 @@ def documents(results: Sequence[Assessment]) -> dict[str, object]:
 
 
 def table(results: Sequence[Assessment]) -> tuple[list[str], list[list[object]]]:
-    """The forecasts. Each row repeats the conductivity, so that a CSV file holds the result."""
+    """Return the headers and rows of the CSV file: one row for each winding and forecast time.
+
+    Each row repeats the conductivity and the ratios, so that the file holds the whole result. A
+    winding with no forecast still gets one row.
+    """
     columns = ["time (s)", "current (A)", "current_low (A)", "current_high (A)"]
     columns += [f"conductivity{end} (S/m)" for end in ("", "_low", "_high")] + ["can_stop", "data"]
     ratio_keys = sorted(_ratio_fields(results[0]), key=lambda key: key not in results[0].ratios)
     rows: list[list[object]] = []
     for result in results:
         origin = "simulated" if result.trace.simulated else "measured"
-        same = [
+        repeated = [
             *(result.conductivity or [None] * 3),
             "yes" if result.can_stop else "no",
             f"forecast from {origin} data",
@@ -118,13 +121,17 @@ def table(results: Sequence[Assessment]) -> tuple[list[str], list[list[object]]]
             result.trace.winding,
             " ".join(alarm.text for alarm in result.alarms),
         ]
-        rows += [[*point, *same] for point in _points(result)] or [[*[None] * 4, *same]]
+        blank_point = [None] * 4
+        rows += [[*point, *repeated] for point in _forecast_rows(result)] or [
+            [*blank_point, *repeated]
+        ]
     return [*columns, "celsius", *ratio_keys, "winding", "alarm"], rows
 
 
-def _conductivity(result: Assessment) -> str:
+def _conductivity_text(result: Assessment) -> str:
+    """Return the conductivity with its interval in words, or why it is not known."""
     if result.conductivity is None or result.fit is None:
-        return "not known" + " without a capacitance" * (result.fit is not None)
+        return "not known" if result.fit is None else "not known without a capacitance"
     value, low, high = result.conductivity
     if not result.fit.follows_model:
         return "not known, since the current does not settle as insulation's does"
@@ -133,27 +140,27 @@ def _conductivity(result: Assessment) -> str:
     return f"{value:.3g} S/m, {result.fit.level:.0%} interval {low:.3g} to {high:.3g}"
 
 
-def _temperature(result: Assessment) -> str:
+def _temperature_text(result: Assessment) -> str:
+    """Say whether the temperature was unknown, steady or changing, and what the interval allows."""
     if result.temperature.is_unknown:
         return "not logged, so the interval allows for ordinary cooling or warming"
     energies = "activation energies of {} to {} eV".format(*ACTIVATION_EV)
     converted = result.celsius != result.temperature.end_celsius
-    how = "steady" if result.temperature.is_steady else "changing, as logged"
-    return how + f"; the interval spans {energies}" * (
-        converted or not result.temperature.is_steady
-    )
+    if not result.temperature.is_steady:
+        return f"changing, as logged; the interval spans {energies}"
+    return f"steady; the interval spans {energies}" if converted else "steady"
 
 
-def _ratio(ratio: Bounded) -> str:
+def _ratio_text(ratio: Bounded) -> str:
     """Spell a ratio to two decimals. A bound is rounded so that it stays true."""
     shifted = ratio._replace(number=ratio.number - 0.00499 * ratio.side)
     return with_side(shifted, "{:.2f}".format)
 
 
 def answer(result: Assessment) -> list[str]:
-    """What an engineer needs first: any alarm, the conductivity and the tester's ratios."""
+    """Return the lines that an engineer needs first: any alarm, the conductivity and the ratios."""
     ratios = " ".join(
-        f"{ratio_name(name).capitalize()}: {_ratio(ratio)}."
+        f"{ratio_name(name).capitalize()}: {_ratio_text(ratio)}."
         for name, ratio in result.ratios.items()
         if ratio
     )
@@ -163,15 +170,16 @@ def answer(result: Assessment) -> list[str]:
         return list(filter(None, [*alarms, ratios, withheld]))
     at = "" if result.celsius is None or not result.conductivity else f" at {result.celsius:.1f} °C"
     lines = [
-        f"Conductivity{at}: {_conductivity(result)}",
-        f"Can the test stop? {_advice(result).capitalize()}." if result.fit else "",
+        f"Conductivity{at}: {_conductivity_text(result)}",
+        f"Can the test stop? {_stopping_advice(result).capitalize()}." if result.fit else "",
     ]
     # With no capacitance, the tester's ratios are the answer.
     lines = [*lines, ratios] if result.conductivity else [ratios, *lines]
     return list(filter(None, [*lines, *result.doubts]))
 
 
-def _advice(result: Assessment) -> str:
+def _stopping_advice(result: Assessment) -> str:
+    """Say whether the test can stop and, if not, what would give the wanted precision."""
     wanted, more = f"{100 * result.precision:g}%", result.more_time_s
     if not (result.fit and result.fit.follows_model):
         return "no: the record does not follow the model"
@@ -191,7 +199,7 @@ def _advice(result: Assessment) -> str:
 
 
 def summary(result: Assessment) -> list[str]:
-    """The trace's name, the answer and the resistances."""
+    """Return the lines that head a winding's output: its name, the answer and the resistances."""
     resistances = ", ".join(
         f"{with_side(ohms, in_ohms)} at {time:g} s" for time, ohms in result.resistances.items()
     )
@@ -203,7 +211,7 @@ def summary(result: Assessment) -> list[str]:
 
 
 def understood(result: Assessment) -> list[str]:
-    """What was read from the file and the options."""
+    """Return two lines on what the file and the options say: the test, and its temperature."""
     trace, times = result.trace, result.trace.readings.time_s
     record = f"{times.size:,} readings up to {times[-1]:g} s"
     if trace.bounds:
@@ -211,21 +219,19 @@ def understood(result: Assessment) -> list[str]:
     if trace.depolarization is not None:
         record += f", and {trace.depolarization[0].size:,} of depolarization"
     voltage, capacitance = result.voltage_v, result.geometric_capacitance_f
-    test = [
-        record,
-        voltage and f"{voltage:g} V",
-        capacitance and f"geometric capacitance {capacitance * 1e12:,.5g} pF",
-        not trace.readings.sides[-1] and f"last reading {trace.current_a[-1]:.4g} A",
-    ]
-    return [
-        f"Test: {', '.join(part for part in test if isinstance(part, str))}",
-        f"Temperature: {_temperature(result)}",
-    ]
+    test = [record]
+    if voltage:
+        test.append(f"{voltage:g} V")
+    if capacitance:
+        test.append(f"geometric capacitance {capacitance * 1e12:,.5g} pF")
+    if not trace.readings.sides[-1]:
+        test.append(f"last reading {trace.current_a[-1]:.4g} A")
+    return [f"Test: {', '.join(test)}", f"Temperature: {_temperature_text(result)}"]
 
 
 def excerpt(result: Assessment) -> tuple[list[str], list[list[str]]]:
-    """A few rows of the forecast, for the terminal."""
-    points = _points(result)
+    """Return the headers and up to ten evenly spaced rows of the forecast, for the terminal."""
+    points = _forecast_rows(result)
     shown = np.unique(np.linspace(0, len(points), 11)[1:].round().clip(1).astype(int) - 1)
     rows = [[f"{points[i][0]:,.7g}", *(f"{x:.4e}" for x in points[i][1:])] for i in shown]
     return ["Time (s)", "Forecast (A)", "Low (A)", "High (A)"], rows
@@ -235,23 +241,23 @@ _PLOTTED_POINTS = 400
 _TIME_LABEL, _CURRENT_LABEL = "Time (s)", "Size of the current (nA)"
 
 
-def _spread(time_s: FloatArray) -> IntArray:
-    """Indices of times that lie about evenly on a logarithmic axis."""
+def _log_spaced(time_s: FloatArray) -> IntArray:
+    """Return the indices of at most 400 times that lie about evenly on a logarithmic axis."""
     places = np.searchsorted(time_s, np.geomspace(time_s[0], time_s[-1], _PLOTTED_POINTS))
     return np.unique(places.clip(max=time_s.size - 1))
 
 
 def _point_series(label: str, time_s: FloatArray, current_a: FloatArray) -> list[Series]:
-    """Return a series of readings, or none if there are no readings."""
+    """Return the currents as one plotted series of points in nA, or no series if there are none."""
     if not time_s.size:
         return []
-    kept = _spread(time_s) if time_s.size > _PLOTTED_POINTS else slice(None)
+    kept = _log_spaced(time_s) if time_s.size > _PLOTTED_POINTS else slice(None)
     y = (1e9 * np.abs(current_a[kept])).tolist()
     return [Series(kind="points", label=label, x=time_s[kept].tolist(), y=y)]
 
 
-def _record(result: Assessment) -> list[Series]:
-    """Return the readings, with any bounds and the peak of every leap set apart."""
+def _reading_series(result: Assessment) -> list[Series]:
+    """Return the readings to plot, with bounds, peaks of leaps and any rise as series apart."""
     trace, readings = result.trace, result.trace.readings
     peaks = np.isin(np.arange(readings.sides.size), [leap.peak for leap in readings.excursions])
     marked = {
@@ -261,9 +267,8 @@ def _record(result: Assessment) -> list[Series]:
     }
     for alarm in result.alarms:
         if alarm.kind == "rise":
-            marked["Since the rise began"] = (readings.time_s >= alarm.since) & (
-                readings.sides == 0
-            )
+            is_later = readings.time_s >= alarm.since
+            marked["Since the rise began"] = is_later & (readings.sides == 0)
     series = _point_series("Polarization", trace.time_s, trace.current_a)
     if trace.depolarization is not None:
         series += _point_series("Depolarization", *trace.depolarization)
@@ -273,10 +278,11 @@ def _record(result: Assessment) -> list[Series]:
     return series
 
 
-def _forecast(result: Assessment) -> list[Series]:
+def _forecast_series(result: Assessment) -> list[Series]:
+    """Return the forecast current in nA as a line and a band to plot, if there is a forecast."""
     if result.fit is None:
         return []
-    kept, scale = _spread(result.time_s), 1e9 * result.trace.polarity
+    kept, scale = _log_spaced(result.time_s), 1e9 * result.trace.polarity
     time = result.time_s[kept].tolist()
     edges = np.sort(
         scale * np.array([result.current_low_a, result.current_high_a])[:, kept], axis=0
@@ -290,9 +296,9 @@ def _forecast(result: Assessment) -> list[Series]:
     ]
 
 
-def _whole(result: Assessment) -> Panel:
-    """Draw the whole record on logarithmic axes."""
-    series = [*_record(result), *_forecast(result)]
+def _whole_panel(result: Assessment) -> Panel:
+    """Return a panel with the whole record and its forecast on logarithmic axes."""
+    series = [*_reading_series(result), *_forecast_series(result)]
     return Panel(
         x_label=_TIME_LABEL,
         y_label=_CURRENT_LABEL,
@@ -302,8 +308,8 @@ def _whole(result: Assessment) -> Panel:
     )
 
 
-def _end(result: Assessment) -> list[Panel]:
-    """Draw the end of the record and its forecast, if it has one, on linear axes."""
+def _end_panels(result: Assessment) -> list[Panel]:
+    """Return a linear panel of the record's end, its forecast and the steady current, if fitted."""
     if result.fit is None:
         return []
     trace = result.trace
@@ -312,7 +318,7 @@ def _end(result: Assessment) -> list[Panel]:
     span = [float(trace.time_s[late][0]), float(result.time_s[-1])]
     series = [
         *_point_series("Polarization", trace.time_s[late], trace.current_a[late]),
-        *_forecast(result),
+        *_forecast_series(result),
         Series(kind="band", label="Steady current", x=span, y=[low] * 2, y_high=[high] * 2),
     ]
     return [Panel(x_label=_TIME_LABEL, y_label=_CURRENT_LABEL, series=series)]
@@ -326,7 +332,7 @@ def figure(results: Sequence[Assessment]) -> FigureData:
             result.trace.source,
             answer(result),
             has_alarm=bool(result.alarms),
-            panels=[_whole(result), *_end(result)],
+            panels=[_whole_panel(result), *_end_panels(result)],
         )
         for result in results
     ]

@@ -50,8 +50,8 @@ def answer(hipot, tmp_path):
     return run
 
 
-def path(found, key="value"):
-    return np.array([point[key] for point in found["forecast"]])
+def path(document, key="value"):
+    return np.array([point[key] for point in document["forecast"]])
 
 
 @pytest.mark.parametrize(
@@ -72,16 +72,16 @@ def test_a_dead_sensor_is_told_from_a_plan(answer, columns, cell, clear):
 def test_a_transformer_whose_readings_stopped_is_not_cleared(answer):
     rows = station()[["time", "oil"]]
     both = pd.concat([rows.assign(transformer="A"), rows[:-30].assign(transformer="B")])
-    found = answer(both, "--horizon", 2)["transformers"]
-    assert [each["limit"]["all_clear"] for each in found] == [True, False]
+    document = answer(both, "--horizon", 2)["transformers"]
+    assert [part["limit"]["all_clear"] for part in document] == [True, False]
 
 
 @pytest.mark.parametrize("header", ["Channel 7", "Fan current (A)", "Oil sensor A"])
 def test_a_signal_that_follows_the_oil_explains_nothing(answer, header):
     rows = station()[["time", "oil"]][:PAST]
     rows["oil"] += RISE
-    found = answer(rows.assign(**{header: 0.9 * rows.oil + 5}), "--horizon", 2)
-    assert [alarm["kind"] for alarm in found["alarms"]] == ["overheating"]
+    document = answer(rows.assign(**{header: 0.9 * rows.oil + 5}), "--horizon", 2)
+    assert [alarm["kind"] for alarm in document["alarms"]] == ["overheating"]
 
 
 @pytest.mark.parametrize(
@@ -89,8 +89,8 @@ def test_a_signal_that_follows_the_oil_explains_nothing(answer, header):
 )
 def test_a_winding_that_runs_away_from_its_load_is_an_alarm(answer, since, rise, alarms):
     rows = doubled(since)[:PAST]
-    found = answer(rows.assign(winding=rows.winding + rise), "--horizon", 2)
-    assert [alarm["kind"] for alarm in found["alarms"]] == alarms
+    document = answer(rows.assign(winding=rows.winding + rise), "--horizon", 2)
+    assert [alarm["kind"] for alarm in document["alarms"]] == alarms
 
 
 def test_a_plan_that_ends_on_an_overload_clears_only_itself(answer):
@@ -106,9 +106,9 @@ def test_an_overload_stays_until_the_plan_gives_a_load(answer, silent):
     stays = true.MVA.where(HOURS < PAST).ffill() / 40
     truth = iec_temperatures(stays, true.ambient, step_minutes=60).top_oil_celsius
     rows.loc[PAST : PAST + silent - 1, "MVA"] = np.nan
-    found = answer(rows)
-    assert path(found)[5] == pytest.approx(truth[PAST + 5], abs=3)
-    assert not found["limit"]["all_clear"]
+    document = answer(rows)
+    assert path(document)[5] == pytest.approx(truth[PAST + 5], abs=3)
+    assert not document["limit"]["all_clear"]
 
 
 def test_a_plan_comes_on_top_of_a_rise(answer):
@@ -132,9 +132,9 @@ def test_the_last_row_of_a_coarse_plan_lasts_as_long_as_the_others():
 
 def test_a_heat_wave_on_a_log_with_no_load(answer):
     true = station(warmer=15 * (HOURS >= PAST))
-    found, truth = answer(planned(true).drop(columns="MVA")), true.oil[PAST:]
-    assert (path(found, "low") < truth)[:6].all(), "the oil takes hours to follow the air"
-    assert (truth < path(found, "high")).all()
+    document, truth = answer(planned(true).drop(columns="MVA")), true.oil[PAST:]
+    assert (path(document, "low") < truth)[:6].all(), "the oil takes hours to follow the air"
+    assert (truth < path(document, "high")).all()
 
 
 def test_no_interval_reaches_far_below_the_coldest_oil():
@@ -158,6 +158,6 @@ def test_false_readings_use_no_life(column, rows, value, lost):
     log.loc[list(rows), column] = value
     winding = log.winding if column == "winding" else None
     log = make_log(log.time, log.oil, {"MVA": log.MVA}, winding=winding)
-    found = forecast(log, horizon=1, rated_load=40 if column == "MVA" else None).ageing
-    assert found.log_hours - found.hours == lost
-    assert found.highest_celsius == pytest.approx(highest, abs=0.5)
+    document = forecast(log, horizon=1, rated_load=40 if column == "MVA" else None).ageing
+    assert document.log_hours - document.hours == lost
+    assert document.highest_celsius == pytest.approx(highest, abs=0.5)

@@ -36,14 +36,14 @@ def result(hipot):
 
 
 def test_json_has_the_promised_fields(result, file):
-    found = result(file)
-    assert [point["time"] for point in found["forecast"]] == [
+    document = result(file)
+    assert [point["time"] for point in document["forecast"]] == [
         f"2024-01-22T{hour}:00:00" for hour in (12, 13, 14)
     ]
-    assert all(point["low"] < point["value"] < point["high"] for point in found["forecast"])
-    assert {"model", "horizon", "rmse", "mae", "chosen"} <= found["backtest"][0].keys()
-    assert {row["model"] for row in found["backtest"] if row["chosen"]} == {found["model"]}
-    assert (found["loads"], found["simulated"]) == (["Load (MW)"], False)
+    assert all(point["low"] < point["value"] < point["high"] for point in document["forecast"])
+    assert {"model", "horizon", "rmse", "mae", "chosen"} <= document["backtest"][0].keys()
+    assert {row["model"] for row in document["backtest"] if row["chosen"]} == {document["model"]}
+    assert (document["loads"], document["simulated"]) == (["Load (MW)"], False)
 
 
 def test_other_ways_to_save_the_log_give_the_same_forecast(result, file, tmp_path):
@@ -102,6 +102,12 @@ def test_bad_options_get_a_message(hipot, file, arguments, message):
     done = hipot("forecast", file, *arguments)
     assert (done.status, done.out) == (2, "")
     assert message in done.err
+
+
+def test_a_model_whose_settings_are_searched_for_is_refused(hipot):
+    done = hipot("forecast", "--demo", "--model", "bilstm-adam")
+    assert (done.status, done.out) == (2, "")
+    assert "bilstm-adam" in done.err
 
 
 @pytest.mark.slow

@@ -65,12 +65,12 @@ def answer(run):
 def test_a_plan_that_only_the_hot_spot_forbids(answer, known_by, constants):
     true = station(1.45, **constants)
     peak, rows = true.winding[PAST:].max(), planned(true, known_by)
-    found = answer(rows, "--limit", 105)
-    limit = found["limit"]
+    result = answer(rows, "--limit", 105)
+    limit = result["limit"]
     assert (limit["band_time"], limit["all_clear"], limit["doubts"]) == (None, False, [])
     assert limit["hot_spot"]["celsius"] == 120 < peak
-    assert found["ageing"]["highest_planned_celsius"] == pytest.approx(peak, abs=6)
-    assert max(point["high"] for point in found["hot_spot_forecast"]) > peak
+    assert result["ageing"]["highest_planned_celsius"] == pytest.approx(peak, abs=6)
+    assert max(point["high"] for point in result["hot_spot_forecast"]) > peak
     largest = station(1.45 * limit["largest_load"], **constants).winding[PAST:].max()
     assert 100 < largest < 120
     assert answer(rows, "--hot-spot-limit", peak + 25)["limit"]["all_clear"]
@@ -117,11 +117,11 @@ def test_every_winding_is_watched_and_the_hottest_ages_the_paper(answer, headers
     rows = station()[:PAST]
     winding, rise = rows.pop("winding"), 12 * (HOURS[:PAST] - PAST + 7).clip(0)
     rows = rows.assign(**{h: winding + n + rise * (n == faulty) for n, h in enumerate(headers)})
-    found = answer(rows, "--horizon", 2)
-    (alarm,) = found["alarms"]
+    result = answer(rows, "--horizon", 2)
+    (alarm,) = result["alarms"]
     assert (alarm["kind"], headers[faulty] in alarm["text"]) == ("winding", True)
-    assert found["loads"] == ["load"]
-    assert found["ageing"]["hot_spot_celsius"] == pytest.approx(rows[headers[faulty]].iloc[-1])
+    assert result["loads"] == ["load"]
+    assert result["ageing"]["hot_spot_celsius"] == pytest.approx(rows[headers[faulty]].iloc[-1])
 
 
 @pytest.mark.parametrize("header", ["Bottom oil (C)", "Radiator out [°C]", "Tank degC"])
@@ -150,8 +150,8 @@ def test_what_runs_hotter_than_the_oil_is_asked_about(run, answer, header):
 def test_two_windings_under_one_header_are_both_kept(answer):
     rows = station()[:PAST]
     rows.insert(2, "winding", rows.winding + 30, allow_duplicates=True)
-    found = answer(rows, "--horizon", 2)["ageing"]
-    assert found["highest_celsius"] == pytest.approx(rows.winding.max().max())
+    result = answer(rows, "--horizon", 2)["ageing"]
+    assert result["highest_celsius"] == pytest.approx(rows.winding.max().max())
 
 
 def test_a_plan_that_is_not_followed_is_not_cleared(answer):
@@ -193,8 +193,8 @@ def test_under_an_alarm_the_plan_brings_the_limit_forward(answer):
 def test_the_most_loaded_phase_in_percent_gives_the_hot_spot(answer):
     rows = station()[:PAST]
     phases = {f"Load L{n} (%)": share * rows.load for n, share in enumerate((80, 100, 90), 1)}
-    found = answer(rows[["time", "oil"]].assign(**phases), "--horizon", 2)["ageing"]
-    assert found["highest_celsius"] == pytest.approx(rows.winding.max(), abs=1)
+    result = answer(rows[["time", "oil"]].assign(**phases), "--horizon", 2)["ageing"]
+    assert result["highest_celsius"] == pytest.approx(rows.winding.max(), abs=1)
 
 
 @pytest.mark.parametrize("reading", ["Bad", "", 0, "oil"])

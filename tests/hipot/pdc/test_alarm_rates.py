@@ -7,6 +7,7 @@ import pytest
 
 from hipot.pdc import Trace, assess
 from hipot.pdc.assessment import alarms_of
+from hipot.pdc.observations import RiseByWarming
 from oilpaper.dielectric import FAMILIES, Courses, fit_relaxation, simulate
 from oilpaper.dielectric.temperature import arrhenius_factor
 
@@ -47,8 +48,8 @@ def late_rise(time, current, random):
     """From between a half and four fifths of the test, the current grows by 20% to 100%."""
     onset = time[time <= random.uniform(0.5, 0.8) * time[-1]][-1]
     progress = ((time - onset) / (time[-1] - onset)).clip(min=0)
-    held = np.interp(np.minimum(time, onset), time, current)
-    return held * (1 + random.uniform(0.2, 1) * progress ** random.uniform(1, 2))
+    until_onset = np.interp(np.minimum(time, onset), time, current)
+    return until_onset * (1 + random.uniform(0.2, 1) * progress ** random.uniform(1, 2))
 
 
 def collapse_for_good(time, current, random):
@@ -102,7 +103,10 @@ def test_warming_excuses_a_rise_only_if_it_may_have_happened():
     time, current = simulate("debye", seed=4, wetness=1).measure(5400)
     celsius = 30 + 4 * time / time[-1]
     warmed = current * arrhenius_factor(30, celsius, 0.9)
-    for result in (assess(Trace(time, warmed)), assess(Trace(time, warmed, celsius=celsius))):
-        assert (len(result.alarms), len(result.doubts)) == (0, 1)
+    for logged in (None, celsius):
+        result = assess(Trace(time, warmed, celsius=logged))
+        (sign,) = result.weak_signs
+        assert (result.alarms, type(sign)) == ((), RiseByWarming)
+        assert sign.is_temperature_logged == (logged is not None)
     assert assess(Trace(time, warmed), steady_temperature=True).alarms
     assert assess(Trace(time, warmed, celsius=celsius[::-1])).alarms

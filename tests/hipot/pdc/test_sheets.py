@@ -9,6 +9,7 @@ import pytest
 
 from hipot.errors import InputError
 from hipot.pdc import Trace, assess, read_trace, read_traces
+from hipot.pdc.observations import BriefDrop, RatioJustBelowOne
 from hipot.tables import ReadOptions
 
 TIMES = (30, 60, 600)
@@ -88,7 +89,8 @@ def test_a_fall_of_one_last_digit_is_a_doubt_and_a_finer_one_an_alarm(sheet):
         assess(read_trace(sheet("t (s),R (MΩ)", f"60,{early}", f"600,{late}")))
         for early, late in ((11, 10), (1100, 1000))
     )
-    assert (len(coarse.alarms), len(coarse.doubts), len(fine.alarms)) == (0, 1, 1)
+    assert (coarse.alarms, coarse.weak_signs) == ((), (RatioJustBelowOne("polarization_index"),))
+    assert (len(coarse.doubts), [alarm.kind for alarm in fine.alarms]) == (1, ["rise"])
 
 
 @pytest.mark.parametrize(
@@ -108,7 +110,10 @@ def test_a_leap_in_a_log_is_an_alarm_or_else_a_stated_doubt(places, factor, is_a
     result = assess(Trace(LOG_S, current))
     expected = [LOG_S[places[0]]] if is_alarm else []
     assert [alarm.since for alarm in result.alarms] == expected
-    assert len(result.doubts) == (0 if is_alarm else len(places))
+    assert [type(sign) for sign in result.weak_signs] == (
+        [] if is_alarm else [BriefDrop] * len(places)
+    )
+    assert len(result.doubts) == len(result.weak_signs)
 
 
 @pytest.mark.parametrize("since", [400, 897])
@@ -314,5 +319,5 @@ def test_no_column_that_may_show_a_fault_is_passed_over(hipot, tmp_path, text, h
 )
 def test_times_written_as_r60_and_a_column_of_limits(hipot, tmp_path, text):
     (path := tmp_path / "test.csv").write_text(text)
-    found = json.loads(hipot("pdc", path, "--voltage", 1000, "--json").out)
-    assert found["polarization_index"] == pytest.approx(2.5)
+    document = json.loads(hipot("pdc", path, "--voltage", 1000, "--json").out)
+    assert document["polarization_index"] == pytest.approx(2.5)

@@ -79,8 +79,8 @@ def test_current_and_resistance_show_the_voltage(saved):
 
 
 def test_readings_at_the_top_of_the_range_give_no_ratio(saved):
-    found = assess(read_trace(saved(current=np.minimum(CURRENT, CURRENT[13]))))
-    assert (found.absorption_ratio, found.polarization_index) == (None, None)
+    result = assess(read_trace(saved(current=np.minimum(CURRENT, CURRENT[13]))))
+    assert (result.absorption_ratio, result.polarization_index) == (None, None)
 
 
 @pytest.mark.parametrize("times", [np.arange(1, 11), [f"0:{n:02}" for n in range(1, 11)]])
@@ -96,12 +96,12 @@ def test_ten_readings_with_no_unit_of_time_are_asked_about(saved, times):
 def test_a_breakdown_at_the_end_is_no_spike(rows, last):
     current = CURRENT[rows].copy()
     current[-last:] *= 30
-    found = assess(Trace(TIME[rows], current), **SETUP)
-    assert found.polarization_index == pytest.approx(CURRENT[11] / current[-1])
-    assert [(alarm.kind, alarm.since) for alarm in found.alarms] == [
+    result = assess(Trace(TIME[rows], current), **SETUP)
+    assert result.polarization_index == pytest.approx(CURRENT[11] / current[-1])
+    assert [(alarm.kind, alarm.since) for alarm in result.alarms] == [
         ("collapse", TIME[rows][-last])
     ]
-    assert (found.conductivity, found.can_stop) == (None, False)
+    assert (result.conductivity, result.can_stop) == (None, False)
 
 
 @pytest.mark.parametrize("fault", ["whole degrees", "a last zero", "zeros for a while"])
@@ -113,6 +113,6 @@ def test_a_poor_thermometer_still_gives_the_truth(fault):
         "a last zero": np.where(TIME < 3000, celsius.round(1), 0),
         "zeros for a while": np.where(abs(TIME - 2000) > 200, celsius.round(1), 0),
     }[fault]
-    found = assess(Trace(TIME, CURRENT * gain, celsius=read), **SETUP)
-    assert found.conductivity.low < SIGMA * gain[-1] < found.conductivity.high < 1.3 * SIGMA
-    assert found.celsius == pytest.approx(celsius[-1], abs=0.5)
+    result = assess(Trace(TIME, CURRENT * gain, celsius=read), **SETUP)
+    assert result.conductivity.low < SIGMA * gain[-1] < result.conductivity.high < 1.3 * SIGMA
+    assert result.celsius == pytest.approx(celsius[-1], abs=0.5)

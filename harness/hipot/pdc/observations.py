@@ -1,4 +1,4 @@
-"""What the assessment of a trace finds, as data. `wording` puts each into a sentence.
+"""What the assessment of a trace notices, as data. `wording` makes the sentences.
 
 The cause of an alarm shows that the insulation is failing. A weak sign is too weak for an alarm.
 A remark says how the trace was treated, or how far the figures can be trusted.
@@ -69,21 +69,29 @@ WeakSign = BriefDrop | RiseByWarming | RatioJustBelowOne
 
 @dataclass(frozen=True)
 class LeapingTemperatures:
+    """So many temperatures were left out, since no oil could reach them from the others."""
+
     count: int
 
 
 @dataclass(frozen=True)
 class ConstantTemperature:
+    """Every temperature is the same, so it may have been entered once and not measured."""
+
     celsius: float
 
 
 @dataclass(frozen=True)
 class SpikesLeftOut:
+    """So many isolated readings lay far off the curve, and were left out of the fit."""
+
     count: int
 
 
 @dataclass(frozen=True)
 class CurrentDrift:
+    """The current wanders slowly about the fit, by about this share of itself."""
+
     share: float
 
 

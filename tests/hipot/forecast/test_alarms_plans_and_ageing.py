@@ -8,6 +8,7 @@ import pytest
 
 from hipot.errors import InputError
 from hipot.forecast import forecast, make_log, presentation
+from hipot.forecast.observations import LogDoubt, UnmodelledBecause, UnmodelledLoad
 from hipot.forecast.presentation import figure
 from oilpaper.thermal import iec_life_used, iec_temperatures
 
@@ -46,37 +47,38 @@ def heating(rows, hours=6, rate=4):
 @pytest.mark.parametrize("columns", [(), ("MVA", "ambient")])
 def test_a_rise_that_nothing_explains_is_an_alarm_and_is_followed(columns):
     rows = heating(station()[:PAST])
-    found = outlook(rows, columns, limit_celsius=190)
-    ((kind, since),) = [(alarm.kind, alarm.since) for alarm in found.alarms]
+    result = outlook(rows, columns, limit_celsius=190)
+    ((kind, since),) = [(alarm.kind, alarm.since) for alarm in result.alarms]
     assert (kind, since) == ("overheating", rows.time[PAST - 6])
-    assert found.value[5] == pytest.approx(heating(station()).oil[PAST + 5], abs=5)
-    assert (found.limit.all_clear, found.limit.band_time) == (False, None)
-    hours = (found.limit.trend_time - rows.time.iloc[-1]) / pd.Timedelta(hours=1)
+    assert result.value[5] == pytest.approx(heating(station()).oil[PAST + 5], abs=5)
+    assert (result.limit.all_clear, result.limit.band_time) == (False, None)
+    hours = (result.limit.trend_time - rows.time.iloc[-1]) / pd.Timedelta(hours=1)
     assert hours == pytest.approx((190 - rows.oil.iloc[-1]) / 4, rel=0.2)
-    assert "stays below" not in " ".join(presentation.answer(found))
+    assert result.limit.reasons == [LogDoubt.ALARM]
+    assert "All-clear" not in " ".join(presentation.answer(result))
 
 
 def test_a_sound_log_gets_an_all_clear():
-    found = outlook(station()[:PAST], limit_celsius=70)
-    assert (found.alarms, found.limit.all_clear) == ((), True)
+    result = outlook(station()[:PAST], limit_celsius=70)
+    assert (result.alarms, result.limit.all_clear) == ((), True)
 
 
 @pytest.mark.parametrize("hours", [1, 6])
 def test_an_overload_is_no_alarm_and_is_not_expected_to_end(hours):
     rows = station(2.4, since=PAST - hours)
-    found = outlook(rows[:PAST], limit_celsius=rows.oil[PAST - 1] - 1 if hours > 1 else 65)
-    assert (found.alarms, found.model, found.limit.all_clear) == ((), "thermal", False)
-    assert found.value[3] > rows.oil[PAST + 3] - 3
+    result = outlook(rows[:PAST], limit_celsius=rows.oil[PAST - 1] - 1 if hours > 1 else 65)
+    assert (result.alarms, result.model, result.limit.all_clear) == ((), "thermal", False)
+    assert result.value[3] > rows.oil[PAST + 3] - 3
 
 
 @pytest.mark.parametrize(("last", "alarms"), [(0, []), (-999, []), (120, ["jump"])])
 def test_a_last_reading_that_is_not_believed_is_drawn_and_clears_nothing(last, alarms):
     rows = station()[:PAST]
     rows.loc[PAST - 2 :, "oil"] = [np.nan, last]
-    found = outlook(rows, (), limit_celsius=150)
-    assert ([alarm.kind for alarm in found.alarms], found.limit.all_clear) == (alarms, False)
-    assert found.value[0] == pytest.approx(station().oil[PAST], abs=4)
-    drawn = figure([found])
+    result = outlook(rows, (), limit_celsius=150)
+    assert ([alarm.kind for alarm in result.alarms], result.limit.all_clear) == (alarms, False)
+    assert result.value[0] == pytest.approx(station().oil[PAST], abs=4)
+    drawn = figure([result])
     assert drawn.panels[0].series[-1].y == [max(last, -60)]
     assert "not believed" in drawn.title or "ALARM" in drawn.title
 
@@ -88,35 +90,38 @@ def test_a_last_reading_that_is_not_believed_is_drawn_and_clears_nothing(last, a
 def test_a_loggers_error_code_does_not_steer_the_forecast(column, code):
     rows = station()[:PAST]
     rows.loc[PAST - 1, column] = code
-    found = outlook(rows, horizon=3)
-    assert [note.count for note in found.notes if note.kind == "sentinel"] == [1]
-    np.testing.assert_allclose(found.value, outlook(station()[:PAST], horizon=3).value, atol=1)
+    result = outlook(rows, horizon=3)
+    assert [note.count for note in result.notes if note.kind == "sentinel"] == [1]
+    np.testing.assert_allclose(result.value, outlook(station()[:PAST], horizon=3).value, atol=1)
 
 
 @pytest.mark.parametrize("columns", [("MVA",), ("MVA", "ambient")])
 def test_a_day_planned_at_double_load(columns):
     rows = station(2)
-    found, truth = outlook(rows, columns, limit_celsius=60), rows.oil[PAST:]
-    np.testing.assert_allclose(found.value, truth, atol=4)
-    assert ((found.low < truth) & (truth < found.high)).mean() > 0.9
-    assert (found.model, found.limit.all_clear) == ("thermal", False)
-    assert {row.model for row in found.backtest if row.given_future} == {"thermal"}
+    result, truth = outlook(rows, columns, limit_celsius=60), rows.oil[PAST:]
+    np.testing.assert_allclose(result.value, truth, atol=4)
+    assert ((result.low < truth) & (truth < result.high)).mean() > 0.9
+    assert (result.model, result.limit.all_clear) == ("thermal", False)
+    assert {row.model for row in result.backtest if row.given_future} == {"thermal"}
 
 
 def test_after_a_short_plan_the_oil_cools_again():
-    found, usual = outlook(station(2)[: PAST + 4]), outlook(station()[:PAST])
-    assert found.value[3] > usual.value[3] + 10
-    assert found.value[-1] == pytest.approx(usual.value[-1], abs=0.1)
+    result, usual = outlook(station(2)[: PAST + 4]), outlook(station()[:PAST])
+    assert result.value[3] > usual.value[3] + 10
+    assert result.value[-1] == pytest.approx(usual.value[-1], abs=0.1)
 
 
 def test_a_plan_that_cannot_be_allowed_for_gets_no_all_clear():
     rows = station(2)
     unrelated = rows.assign(oil=station().oil.to_numpy()[::-1])
-    for found in (
-        outlook(rows, limit_celsius=150, model="adaptive"),
-        outlook(unrelated, ("MVA",), limit_celsius=150),
-    ):
-        assert (found.limit.all_clear, len(found.limit.doubts)) == (False, 1)
+    limits = {
+        UnmodelledBecause.BY_CHOSEN_MODEL: outlook(rows, limit_celsius=150, model="adaptive").limit,
+        UnmodelledBecause.LOAD_SHOWS_NO_EFFECT: outlook(
+            unrelated, ("MVA",), limit_celsius=150
+        ).limit,
+    }
+    for cause, limit in limits.items():
+        assert (limit.all_clear, limit.reasons) == (False, [UnmodelledLoad(cause, is_planned=True)])
 
 
 def test_a_plan_in_another_unit_is_refused():
@@ -127,12 +132,12 @@ def test_a_plan_in_another_unit_is_refused():
 @pytest.mark.parametrize(("columns", "rated"), [(("winding",), None), (("MVA",), 40)])
 def test_the_life_used_from_the_winding_or_from_the_rating(columns, rated):
     rows = station(2.2, since=PAST - 200)[:PAST]
-    found = outlook(rows, columns, rated_load=rated, horizon=1).ageing
-    assert found.highest_celsius == pytest.approx(rows.winding.max(), abs=0.4)
-    for paper, its in found.papers.items():
+    result = outlook(rows, columns, rated_load=rated, horizon=1).ageing
+    assert result.highest_celsius == pytest.approx(rows.winding.max(), abs=0.4)
+    for paper, ageing in result.papers.items():
         true = iec_life_used(rows.winding, step_minutes=60, paper=paper)
-        assert its.life_used_hours == pytest.approx(true.hours, rel=0.02)
-        assert its.equivalent_hot_spot_celsius == pytest.approx(true.equivalent_celsius, abs=0.2)
+        assert ageing.life_used_hours == pytest.approx(true.hours, rel=0.02)
+        assert ageing.equivalent_hot_spot_celsius == pytest.approx(true.equivalent_celsius, abs=0.2)
 
 
 def test_a_rating_needs_loads_that_it_fits():
@@ -151,10 +156,10 @@ def test_the_worked_example_of_the_standard(data_file):
     rows = example.iloc[[0] * 20 + list(range(len(example)))]
     oil = iec_temperatures(rows.load_factor, rows.ambient_C, step_minutes=3).top_oil_celsius
     times = pd.date_range("2024-01-01", periods=len(rows), freq="3min")
-    found = forecast(make_log(times, oil, {"load (pu)": rows.load_factor})).ageing
+    result = forecast(make_log(times, oil, {"load (pu)": rows.load_factor})).ageing
     steady = iec_life_used([90.5] * 21, step_minutes=3).hours
-    assert 60 * (found.papers["upgraded"].life_used_hours - steady) == pytest.approx(8851, abs=1)
-    assert found.highest_celsius == pytest.approx(176.1, abs=0.06)
+    assert 60 * (result.papers["upgraded"].life_used_hours - steady) == pytest.approx(8851, abs=1)
+    assert result.highest_celsius == pytest.approx(176.1, abs=0.06)
 
 
 def test_several_transformers_are_forecast_apart(hipot, tmp_path):
@@ -162,6 +167,6 @@ def test_several_transformers_are_forecast_apart(hipot, tmp_path):
     both = [rows.assign(transformer="A"), heating(rows).assign(transformer="B")]
     pd.concat(both).sort_values("time").to_csv(tmp_path / "log.csv", index=False)
     done = hipot("forecast", tmp_path / "log.csv", "--json", "--plot", tmp_path / "plot.png")
-    found = json.loads(done.out)
-    assert [alarm["transformer"] for alarm in found["alarms"]] == ["B"]
-    assert [len(each["forecast"]) for each in found["transformers"]] == [24, 24]
+    result = json.loads(done.out)
+    assert [alarm["transformer"] for alarm in result["alarms"]] == ["B"]
+    assert [len(part["forecast"]) for part in result["transformers"]] == [24, 24]

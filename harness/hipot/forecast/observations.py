@@ -1,7 +1,7 @@
-"""What a forecast finds in its log and its plan, as data. `wording` puts each into a sentence.
+"""What a forecast notices in its log and its plan, as data. `wording` makes the sentences.
 
-A finding is one of three things. The cause of an alarm says that the transformer has stopped
-behaving as it did. A doubt stands in the way of an all-clear. A remark only informs.
+An observation is one of three things. An `AlarmCause` says that the transformer has stopped
+behaving as it did. A `Doubt` stands in the way of an all-clear. A `Remark` only informs.
 """
 
 from dataclasses import dataclass
@@ -59,7 +59,7 @@ class PlanDoubt(Enum):
     OUTLASTS_FORECAST = auto()
 
 
-class Unmodelled(Enum):
+class UnmodelledBecause(Enum):
     """Why the forecast cannot allow for the coming load."""
 
     BY_CHOSEN_MODEL = auto()
@@ -71,7 +71,7 @@ class Unmodelled(Enum):
 class UnmodelledLoad:
     """The forecast cannot allow for the plan or, with no plan, for an overload that stays."""
 
-    why: Unmodelled
+    cause: UnmodelledBecause
     is_planned: bool
 
 
@@ -101,6 +101,8 @@ class RowFault(Enum):
 
 @dataclass(frozen=True)
 class BetweenSteps:
+    """A row's time is over a tenth of a step from the nearest step."""
+
     step_ms: int
 
 
@@ -114,6 +116,8 @@ class ClockChange:
 
 @dataclass(frozen=True)
 class StuckSensor:
+    """A row repeats a temperature that has not changed for over so many hours."""
+
     hours: float
 
 
@@ -122,6 +126,8 @@ RowProblem = RowFault | BetweenSteps | ClockChange | StuckSensor
 
 @dataclass(frozen=True)
 class FaultyRows:
+    """Some rows share a problem. Their note says how many."""
+
     problem: RowProblem
     first_row: int
 
@@ -135,11 +141,15 @@ class FileRemark:
 
 @dataclass(frozen=True)
 class LikelyClockChanges:
+    """A log with no time zone skips or repeats an hour on a night when clocks change."""
+
     first: datetime
 
 
 @dataclass(frozen=True)
 class Gaps:
+    """Some steps have no reading of the oil."""
+
     missing_steps: int
     longest_ms: int
     longest_from: datetime
@@ -156,12 +166,16 @@ class DisbelievedValues:
 
 @dataclass(frozen=True)
 class TooManyLoads:
+    """The log has more columns of load than a forecast uses."""
+
     used: int
     logged: int
 
 
 @dataclass(frozen=True)
 class HistoryCut:
+    """The log is so long that only its latest `steps` are used."""
+
     steps: int
     since: datetime
 
@@ -177,6 +191,8 @@ class StaleEnd:
 
 @dataclass(frozen=True)
 class BetterMethod:
+    """The user chose a method that another one beats in the backtest."""
+
     best: str
     chosen: str
 

@@ -6,6 +6,8 @@ import pytest
 
 from hipot.errors import InputError
 from hipot.forecast import make_log, read_log
+from hipot.forecast.clock import HOUR
+from hipot.forecast.observations import Gaps
 from oilpaper.thermal import simulate_log
 
 OIL = simulate_log(400, step_minutes=60, seed=0).oil_celsius
@@ -45,6 +47,7 @@ def test_gaps_stay_empty():
     log = make_log(TIMES[kept], OIL[kept])
     assert missing(log) == [*range(100, 110), 200]
     assert counts(log) == {"gap": 2}
+    assert log.notes[0].finding == Gaps(11, 10 * HOUR, longest_from=datetime(2024, 1, 5, 4))
     assert "10 h from 2024-01-05 04:00" in log.notes[0].text
 
 

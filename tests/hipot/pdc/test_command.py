@@ -8,6 +8,7 @@ import pytest
 
 from hipot.errors import InputError
 from hipot.pdc import Trace, assess, read_trace
+from hipot.pdc.observations import SpikesLeftOut
 from oilpaper.dielectric import Debye, Specimen
 
 SIGMA = 1e-13
@@ -95,9 +96,11 @@ def test_depolarization_is_found_in_each_layout(file, layout):
 
 
 def test_a_negative_spike_is_not_taken_for_depolarization(file, answer):
-    result = answer(file("time,current", TIME, np.where(TIME == 900, -1e-6, CURRENT)))
+    path = file("time,current", TIME, np.where(TIME == 900, -1e-6, CURRENT))
+    result = answer(path)
     assert (result["measured_until"], result["used_depolarization"]) == (2500, False)
-    assert result["notes"] == ["Spikes were left out of the fit: 1."]
+    assert len(result["notes"]) == 1
+    assert assess(read_trace(path), steady_temperature=True).remarks == (SpikesLeftOut(1),)
 
 
 def test_a_current_that_jumps_never_ends_the_test():
@@ -196,11 +199,11 @@ def test_the_testers_ratios_need_no_capacitance_or_voltage(hipot, tmp_path, time
     gigaohms = 2 * (np.array(times) / 60) ** 0.4
     path = saved(tmp_path, "Time (s),Resistance (GOhm)", times, gigaohms)
     done = hipot("pdc", path, "--json", "--plot", tmp_path / "plot.png")
-    found = json.loads(done.out)
-    assert found["polarization_index"] == pytest.approx(10**0.4)
-    assert found["absorption_ratio"] == pytest.approx(2**0.4)
-    assert found["insulation_resistance"][0] == {"time": 60, "ohms": pytest.approx(2e9)}
-    assert (done.status, found["conductivity"]) == (0, None)
+    document = json.loads(done.out)
+    assert document["polarization_index"] == pytest.approx(10**0.4)
+    assert document["absorption_ratio"] == pytest.approx(2**0.4)
+    assert document["insulation_resistance"][0] == {"time": 60, "ohms": pytest.approx(2e9)}
+    assert (done.status, document["conductivity"]) == (0, None)
     assert "Polarization index: 2.51." in hipot("pdc", path).out
 
 
@@ -218,9 +221,12 @@ def test_a_cooling_test_holds_the_truth_with_the_temperature_and_without(hipot, 
     logged, warm = (json.loads(run(*options).out) for options in ((), ("--at-celsius", 45)))
     unlogged = json.loads(run("--column", "temperature=none").out)
     assert (logged["celsius"], warm["celsius"]) == (pytest.approx(42, abs=0.05), 45)
-    for found, truths in ((logged, sigma[-1:]), (warm, sigma[:1]), (unlogged, sigma)):
+    for document, truths in ((logged, sigma[-1:]), (warm, sigma[:1]), (unlogged, sigma)):
         assert (
-            found["conductivity_low"] <= truths.min() <= truths.max() <= found["conductivity_high"]
+            document["conductivity_low"]
+            <= truths.min()
+            <= truths.max()
+            <= document["conductivity_high"]
         )
     assert (unlogged["temperature"], unlogged["can_stop"]) == ("unknown", False)
     assert "Leave out --steady-temperature" in run("--steady-temperature").err
