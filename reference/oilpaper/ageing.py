@@ -24,6 +24,8 @@ _HOURS_PER_YEAR = 24 * 365
 def chendong_dp(furan_ppm: ArrayLike) -> FloatArray:
     """DP of kraft paper from the 2-furaldehyde in its oil, in ppm (Eq 1).
 
+    It is DP = (1.51 - log10(2FAL)) / 0.0035, and is not clipped to a plausible range.
+
     >>> chendong_dp([0.26, 1.65]).round().tolist()
     [599.0, 369.0]
     """
@@ -33,6 +35,8 @@ def chendong_dp(furan_ppm: ArrayLike) -> FloatArray:
 
 def stebbins_dp(furan_ppb: ArrayLike) -> FloatArray:
     """DP of thermally upgraded paper from the 2-furaldehyde in its oil, in ppb (Eq 2).
+
+    It is DP = (4.51 - log10(0.88 * 2FAL)) / 0.0035. Note the unit: 1 ppm is 1,000 ppb.
 
     >>> round(float(stebbins_dp(260)))
     614

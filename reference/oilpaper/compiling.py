@@ -1,14 +1,14 @@
 """Compiles with Numba, and keeps the machine code for the next process where it can."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 import numba
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
 
 
-def compiled(function: _Function, **options: Any) -> _Function:
+def compiled(function: _Function, **options: object) -> _Function:
     """Compile a function so that it releases the GIL, and divides by zero as NumPy does."""
     options = {"nogil": True, "error_model": "numpy", **options}
     try:

@@ -39,7 +39,7 @@ def ratio(top: FloatArray, bottom: FloatArray) -> FloatArray:
 
 
 def _fading_sum(values: FloatArray | BoolArray, kept: float | FloatArray) -> FloatArray:
-    """`total[t] = values[t] + kept[t] * total[t - 1]`, down the first axis.
+    """Return the running sum `total[t] = values[t] + kept[t] * total[t - 1]`, down the rows.
 
     Each pass doubles the span that is summed. SciPy's filters take longer to import than a whole
     forecast takes to run.
@@ -110,6 +110,7 @@ class Days:
     """Sample numbers as a day and a slot in it. A day need not be a whole number of steps."""
 
     def __init__(self, steps_per_day: float, size: int) -> None:
+        """Work out the day, and the slot within the day, of each of `size` samples."""
         self.steps = max(steps_per_day, 1.0)
         first = np.ceil(np.arange(size / self.steps + 1) * self.steps - 1e-6).astype(np.int64)
         self.day = np.searchsorted(first, np.arange(size), side="right") - 1

@@ -47,7 +47,7 @@ class SimulatedFleet:
 def simulate_fleet(
     correlations: Mapping[str, float], *, units: int = 108, seed: int = 0
 ) -> SimulatedFleet:
-    """A fleet with DP from 200 to 1200, and these sample correlations of each test with DP.
+    """Simulate transformers with DP from 200 to 1200, whose oil tests correlate with DP as asked.
 
     A test that is not named is uncorrelated. `co_co2` and `tdcg` are true sums of their gases,
     whose levels are set to give the sums their correlations. One out of reach is approached.
@@ -89,6 +89,7 @@ def simulate_fleet(
         noise = generator.standard_normal(units)
 
         def mixed(loading: float) -> FloatArray:
+            """Return the test's results with this weight on the paper's condition."""
             return _TESTS[name](loading * condition + np.sqrt(1 - loading**2) * noise)
 
         return mixed(tuned(mixed, name, -1, 1))

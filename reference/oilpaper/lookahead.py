@@ -52,7 +52,10 @@ class LookAhead:
 
 @contextmanager
 def _seeded(seed: int) -> Iterator[None]:
-    """Seeds the global generators, from which `random_state=None` draws, and puts them back."""
+    """Seed Python's and NumPy's global generators within the block, and restore them after it.
+
+    A model with `random_state=None` draws from them.
+    """
     python, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
     random.seed(seed)
     np.random.seed(seed)  # noqa: NPY002
@@ -84,7 +87,7 @@ def _spread(values: FloatArray) -> float:
 def changed_future(
     values: FloatArray, cut: int, change: str, rng: np.random.Generator
 ) -> FloatArray:
-    """A copy of `values` that differs from index `cut` on, in the same unit. Gaps stay gaps.
+    """Return a copy of `values` that differs from index `cut` on in the named way. Gaps stay gaps.
 
     `raised`, `mirrored and lowered`, `made noisy` and `set just above its range` leave that range,
     which scalers notice. `drawn anew` keeps to usual values, and leaves outliers as they are.
@@ -111,12 +114,13 @@ def changed_future(
     return np.concatenate([values[:cut], future])
 
 
-class _Trial:
+class _PipelineUnderTest:
     """A pipeline on one series, with its runs on the unchanged values."""
 
     def __init__(
         self, pipeline: Pipeline, values: FloatArray, start: int, horizon: int, runs: int
     ) -> None:
+        """Run the pipeline `runs` times on the unchanged series, as a baseline for the probes."""
         self.pipeline, self.values, self.start, self.calls = pipeline, values, start, 0
         self.horizon = horizon
         # Single-precision rounding is no leak.
@@ -136,7 +140,7 @@ class _Trial:
         runs = [self.run(values)[:earlier]]
         while True:
             before = np.array(self.unchanged)[:, :earlier]
-            noise = max(_range(self.unchanged), _range(runs))
+            noise = max(_largest_difference(self.unchanged), _largest_difference(runs))
             shifts = _distance(before[:, None], np.array(runs)[None]).min(axis=(0, 1)).max(axis=1)
             worst = int(shifts.argmax())
             leaks = bool(shifts[worst] > self.rounding + _MARGIN * noise)
@@ -160,7 +164,7 @@ def _distance(a: FloatArray, b: FloatArray) -> FloatArray:
     return np.where(lost_a == lost_b, gap, np.inf)
 
 
-def _range(runs: list[FloatArray]) -> float:
+def _largest_difference(runs: list[FloatArray]) -> float:
     """Return the largest difference in any forecast between any two runs."""
     stacked = np.array(runs)
     return float(_distance(stacked[:, None], stacked[None]).max())
@@ -173,24 +177,28 @@ def _end_of_gap(values: FloatArray, start: int) -> int | None:
     return start + int(ends[-1]) if ends.size else None
 
 
-def _planted_gap(trial: _Trial, runs: int, rng: np.random.Generator) -> LookAhead | None:
+def _planted_gap(
+    subject: _PipelineUnderTest, runs: int, rng: np.random.Generator
+) -> LookAhead | None:
     """Make a gap in the series and probe after it. Return None if the pipeline takes no gaps."""
-    cut = trial.start + len(trial.unchanged[0]) // 2
-    values = trial.values.copy()
+    cut = subject.start + len(subject.unchanged[0]) // 2
+    values = subject.values.copy()
     values[max(cut - _PLANTED_GAP, 1) : cut] = np.nan
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        gapped = _Trial(trial.pipeline, values, trial.start, trial.horizon, runs=0)
+        gapped = _PipelineUnderTest(
+            subject.pipeline, values, subject.start, subject.horizon, runs=0
+        )
         try:
             gapped.unchanged = [gapped.run(values) for _ in range(runs)]
-            if not np.isfinite(gapped.unchanged[0][: cut - trial.start + 1]).any():
+            if not np.isfinite(gapped.unchanged[0][: cut - subject.start + 1]).any():
                 return None
             probe = gapped.probe(cut, "raised", rng)
             return replace(probe, change="raised after a planted gap", planted_gap=True)
         except Exception:  # However it refuses a gap, it has not filled it from the future.
             return None
         finally:
-            trial.calls += gapped.calls
+            subject.calls += gapped.calls
 
 
 def look_ahead(
@@ -232,25 +240,25 @@ def look_ahead(
     if horizon < 1:
         raise ValueError(f"horizon is {horizon}, but must be at least 1")
     rng = np.random.default_rng(seed)
-    trial = _Trial(_seeded(seed)(pipeline), values, start, horizon, runs=2)
+    subject = _PipelineUnderTest(_seeded(seed)(pipeline), values, start, horizon, runs=2)
     if not np.isnan(values).any():
-        arrays.finite(trial.unchanged[0].ravel(), name="the pipeline's forecasts")
-    elif not np.isfinite(trial.unchanged[0]).any():
+        arrays.finite(subject.unchanged[0].ravel(), name="the pipeline's forecasts")
+    elif not np.isfinite(subject.unchanged[0]).any():
         raise ValueError("pipeline returned no finite forecast")
 
     # The first cut catches a fit that reaches past `start`. The later two are an odd distance
     # apart, so that work done in blocks cannot have a block's edge at both.
-    span = len(trial.unchanged[0])
+    span = len(subject.unchanged[0])
     middle = start + int(0.38 * span)
     late = min(middle + (int(0.47 * span) | 1), values.size - 1)
     probes = [
-        trial.probe(start, "raised", rng),
-        trial.probe(middle, "mirrored and lowered", rng),
-        trial.probe(late, "made noisy", rng),
+        subject.probe(start, "raised", rng),
+        subject.probe(middle, "mirrored and lowered", rng),
+        subject.probe(late, "made noisy", rng),
     ]
     if (cut := _end_of_gap(values, start)) is not None:
-        probes.append(replace(trial.probe(cut, "raised", rng), change="raised after a gap"))
-    elif plant_gap and (probe := _planted_gap(trial, 2 if probes[0].noise else 1, rng)):
+        probes.append(replace(subject.probe(cut, "raised", rng), change="raised after a gap"))
+    elif plant_gap and (probe := _planted_gap(subject, 2 if probes[0].noise else 1, rng)):
         probes.append(probe)
     worst = max(probes, key=lambda probe: (probe.leaks, not probe.conclusive, probe.shift))
-    return replace(worst, calls=trial.calls)
+    return replace(worst, calls=subject.calls)

@@ -1,4 +1,8 @@
-"""Errors of a prediction, as means over all points."""
+"""Errors of a prediction, as means over all points.
+
+Each takes the `actual` values and the `predicted` ones, of one shape and in one unit. Nothing is
+broadcast, and a value that is not finite is refused.
+"""
 
 from typing import NamedTuple
 
@@ -42,6 +46,8 @@ def mse(actual: ArrayLike, predicted: ArrayLike) -> float:
 def rmse(actual: ArrayLike, predicted: ArrayLike) -> float:
     """Root mean squared error.
 
+    It is in the unit of the values, and the arguments are those of `mse`.
+
     >>> rmse([0, 0], [3, -3])
     3.0
     """
@@ -51,6 +57,8 @@ def rmse(actual: ArrayLike, predicted: ArrayLike) -> float:
 def mae(actual: ArrayLike, predicted: ArrayLike) -> float:
     """Mean absolute error.
 
+    It is in the unit of the values, and the arguments are those of `mse`.
+
     >>> mae([1, 2], [1, 4])
     1.0
     """
@@ -59,7 +67,7 @@ def mae(actual: ArrayLike, predicted: ArrayLike) -> float:
 
 
 def mape(actual: ArrayLike, predicted: ArrayLike) -> Mape:
-    """Mean of |error| / |actual| in percent, over the points whose actual value is not zero.
+    """Return the mean of |error| / |actual| in percent, and how many actual zeros it leaves out.
 
     >>> mape([0, 2, 4], [1, 2, 5])
     Mape(percent=12.5, left_out=1)
@@ -86,7 +94,7 @@ def smape(actual: ArrayLike, predicted: ArrayLike) -> float:
 
 
 def coverage(actual: ArrayLike, low: ArrayLike, high: ArrayLike) -> float:
-    """Share of the actual values that lie within their interval, ends included.
+    """Return the share of actual values that lie from their `low` to their `high`, ends included.
 
     >>> coverage([1, 5], low=[0, 0], high=[1, 4])
     0.5
@@ -96,7 +104,7 @@ def coverage(actual: ArrayLike, low: ArrayLike, high: ArrayLike) -> float:
 
 
 def censored(actual: ArrayLike, predicted: ArrayLike, lower_bound: ArrayLike) -> FloatArray:
-    """The predictions to score, where some actual values are only lower bounds.
+    """Return the predictions to score, where some actual values are only lower bounds.
 
     A prediction above a bound may be right, so it becomes the bound and has no error. Every other
     prediction stays as it is.

@@ -1,11 +1,10 @@
-"""Correlations and best-subsets regression, as a statistics package prints them.
+"""Linear statistics: correlation, best-subsets regression, and least squares on large tables.
 
-Least squares on more windows than should be copied at once.
+The first two give the figures that a statistics package prints, to be set against a paper's.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -35,7 +34,9 @@ class Subset:
 
 
 def correlation(x: ArrayLike, y: ArrayLike) -> Correlation:
-    """The linear correlation of two series of at least three values.
+    """Return Pearson's r between `x` and `y`, with the two-sided p-value of its t-test.
+
+    Both are series of the same three or more values, in any units.
 
     >>> round(correlation([1, 2, 3, 4], [1, 3, 2, 4]).r, 2)
     0.8
@@ -52,7 +53,9 @@ def correlation(x: ArrayLike, y: ArrayLike) -> Correlation:
 
 
 def replication_range(r: float, rows: int, other_rows: int) -> tuple[float, float]:
-    """Where 95% of correlations on `other_rows` fall, given `r` on `rows` of the same population.
+    """Return the range that holds 95% of correlations in a new sample of `other_rows`.
+
+    `r` was found on `rows` of the same population.
 
     It uses Fisher's transformation, so it is approximate for skewed data.
     """
@@ -64,7 +67,7 @@ def replication_range(r: float, rows: int, other_rows: int) -> tuple[float, floa
 
 
 def compare_subsets(X: ArrayLike, y: ArrayLike, subsets: Sequence[Sequence[int]]) -> list[Subset]:
-    """The four statistics of a best-subsets table, for each choice of the columns of X.
+    """Return R², adjusted R², predicted R² and Mallows' Cp for each choice of the columns of X.
 
     Args:
         X: Rows by inputs, in any units.
@@ -84,11 +87,11 @@ def compare_subsets(X: ArrayLike, y: ArrayLike, subsets: Sequence[Sequence[int]]
     if not np.ptp(targets):
         raise ValueError("y is constant, so there is nothing to explain")
     total = count * targets.var()
-    errors, _, rank = _fit(table, targets)
+    errors, _, rank = _residuals(table, targets)
     noise = max(errors @ errors / (count - rank), np.finfo(float).eps * total)
     results = []
     for inputs in subsets:
-        errors, leverage, rank = _fit(table[:, list(inputs)], targets)
+        errors, leverage, rank = _residuals(table[:, list(inputs)], targets)
         squares = errors @ errors
         press = np.sum((errors / np.maximum(1 - leverage, 1e-12)) ** 2)
         unexplained = np.array([squares, squares * (count - 1) / (count - rank), press]) / total
@@ -98,7 +101,7 @@ def compare_subsets(X: ArrayLike, y: ArrayLike, subsets: Sequence[Sequence[int]]
     return results
 
 
-def _fit(table: FloatArray, y: FloatArray) -> tuple[FloatArray, FloatArray, int]:
+def _residuals(table: FloatArray, y: FloatArray) -> tuple[FloatArray, FloatArray, int]:
     """Fit `y` to the columns by least squares, with an intercept.
 
     Returns:
@@ -114,8 +117,10 @@ def _fit(table: FloatArray, y: FloatArray) -> tuple[FloatArray, FloatArray, int]
 _ROWS_PER_BLOCK = 4096
 
 
-def least_squares(X: NDArray[Any], y: NDArray[Any]) -> tuple[FloatArray, FloatArray]:
-    """The weights and the constant that make `X @ weights + constant` closest to `y`.
+def least_squares(
+    X: NDArray[np.floating], y: NDArray[np.floating]
+) -> tuple[FloatArray, FloatArray]:
+    """Return the weights and the constant that make `X @ weights + constant` closest to `y`.
 
     The normal equations are summed block by block in double precision, whatever the type of `X`.
     Of several equally good answers, that with the smallest standardised weights is given.

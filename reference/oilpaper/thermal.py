@@ -34,8 +34,10 @@ class Transformer:
     k11: float = 0.5
     k21: float = 2.0
     k22: float = 2.0
+    """With `k11` and `k21`, the standard's constants that scale the lags and set the overshoot."""
 
     def __post_init__(self) -> None:
+        """Refuse any constant that is not finite and above zero."""
         for field in fields(self):
             positive(getattr(self, field.name), name=field.name)
 
@@ -79,7 +81,9 @@ def iec_temperatures(
     step_minutes: float,
     transformer: Transformer = _EXAMPLE,
 ) -> Temperatures:
-    """Top oil and hot spot by the difference equations of IEC 60076-7, from a steady start.
+    """Return the top-oil and hot-spot temperatures in °C under a load, by IEC 60076-7.
+
+    The standard's difference equations are run from a steady start.
 
     Args:
         load_factor: Current over rated current, on even steps.
@@ -94,27 +98,32 @@ def iec_temperatures(
     ambient = finite(ambient_celsius, name="ambient_celsius")
     if ambient.shape not in {(), load.shape}:
         raise ValueError(f"ambient_celsius has shape {ambient.shape}, but the load {load.shape}")
-    unit = transformer
-    rise = unit.top_oil_rise_k * top_oil_rise(load, unit.loss_ratio, unit.oil_exponent)
-    top_oil = first_order_lag(ambient + rise, unit.gain(unit.k11 * unit.oil_minutes, step_minutes))
-    gradient = iec_hot_spot_gradient(load, step_minutes=step_minutes, transformer=unit)
+    share_of_rated_rise = top_oil_rise(load, transformer.loss_ratio, transformer.oil_exponent)
+    steady = ambient + transformer.top_oil_rise_k * share_of_rated_rise
+    oil_lag_minutes = transformer.k11 * transformer.oil_minutes
+    top_oil = first_order_lag(steady, transformer.gain(oil_lag_minutes, step_minutes))
+    gradient = iec_hot_spot_gradient(load, step_minutes=step_minutes, transformer=transformer)
     return Temperatures(top_oil, top_oil + gradient)
 
 
 def iec_hot_spot_gradient(
     load_factor: ArrayLike, *, step_minutes: float, transformer: Transformer = _EXAMPLE
 ) -> FloatArray:
-    """The hot spot's rise over the top oil, in K. Arguments are those of `iec_temperatures`.
+    """Return the hot spot's rise over the top oil in K at each step of a load, by IEC 60076-7.
+
+    The arguments are those of `iec_temperatures`.
 
     >>> iec_hot_spot_gradient([1.0, 1.0], step_minutes=60).round(1).tolist()
     [35.0, 35.0]
     """
-    unit = transformer
-    steady = unit.hot_spot_gradient_k * _load_factor(load_factor) ** unit.winding_exponent
-    winding = first_order_lag(steady, unit.gain(unit.k22 * unit.winding_minutes, step_minutes))
-    flow = first_order_lag(steady, unit.gain(unit.oil_minutes / unit.k22, step_minutes))
+    load = _load_factor(load_factor)
+    steady = transformer.hot_spot_gradient_k * load**transformer.winding_exponent
+    winding_lag_minutes = transformer.k22 * transformer.winding_minutes
+    flow_lag_minutes = transformer.oil_minutes / transformer.k22
+    winding = first_order_lag(steady, transformer.gain(winding_lag_minutes, step_minutes))
+    flow = first_order_lag(steady, transformer.gain(flow_lag_minutes, step_minutes))
     # The winding heats before the oil flow catches up, so the gradient overshoots.
-    return unit.k21 * winding - (unit.k21 - 1) * flow
+    return transformer.k21 * winding - (transformer.k21 - 1) * flow
 
 
 def top_oil_rise(load_factor: FloatArray, loss_ratio: float, exponent: float) -> FloatArray:
@@ -123,6 +132,7 @@ def top_oil_rise(load_factor: FloatArray, loss_ratio: float, exponent: float) ->
 
 
 def _load_factor(values: ArrayLike) -> FloatArray:
+    """Convert load factors to a series, and refuse one that is empty or has a negative value."""
     load = series(values, name="load_factor")
     if load.size == 0 or load.min() < 0:
         raise ValueError("load_factor must hold at least one value, and none below zero")
@@ -130,7 +140,7 @@ def _load_factor(values: ArrayLike) -> FloatArray:
 
 
 def iec_ageing_rate(hot_spot_celsius: ArrayLike, paper: Paper = "upgraded") -> FloatArray:
-    """The relative ageing rate of IEC 60076-7: hours of normal life used in each hour.
+    """Return the relative ageing rate of IEC 60076-7: hours of normal life used in each hour.
 
     Args:
         hot_spot_celsius: The temperature of the winding's hottest spot.
@@ -141,7 +151,9 @@ def iec_ageing_rate(hot_spot_celsius: ArrayLike, paper: Paper = "upgraded") -> F
     """
     celsius = finite(hot_spot_celsius, name="hot_spot_celsius")
     kelvin = positive(celsius + _ZERO_CELSIUS_K, name="the hot spot in kelvin")
-    if _checked(paper) == "kraft":
+    if paper not in PAPERS:
+        raise ValueError(f'paper is "{paper}", but must be {" or ".join(PAPERS)}')
+    if paper == "kraft":
         return np.exp2((celsius - 98) / 6)
     return np.exp(15000 / (110 + _ZERO_CELSIUS_K) - 15000 / kelvin)
 
@@ -159,7 +171,12 @@ class LifeUsed(NamedTuple):
 def iec_life_used(
     hot_spot_celsius: ArrayLike, *, step_minutes: float, paper: Paper = "upgraded"
 ) -> LifeUsed:
-    """The loss of life of IEC 60076-7 over even steps, given the hot spot at the end of each.
+    """Return the paper's loss of life by IEC 60076-7, with its mean rate and equivalent hot spot.
+
+    Args:
+        hot_spot_celsius: The hot spot at the end of each step.
+        step_minutes: The length of every step.
+        paper: Thermally `upgraded` or `kraft`.
 
     >>> iec_life_used([104, 104], step_minutes=30, paper="kraft")
     LifeUsed(hours=2.0, mean_rate=2.0, equivalent_celsius=104.0)
@@ -175,12 +192,6 @@ def iec_life_used(
     return LifeUsed(rate * rates.size * step_hours, rate, equivalent)
 
 
-def _checked(paper: Paper) -> Paper:
-    if paper not in PAPERS:
-        raise ValueError(f'paper is "{paper}", but must be {" or ".join(PAPERS)}')
-    return paper
-
-
 def simulate_log(
     rows: int,
     *,
@@ -189,11 +200,17 @@ def simulate_log(
     resolution_celsius: float = 0.07,
     transformer: Transformer = _EXAMPLE,
 ) -> SimulatedLog:
-    """A simulated log of a lightly loaded transformer, from midnight at midsummer.
+    """Simulate the oil and loads of a lightly loaded transformer, from midnight at midsummer.
 
-    Weather and demand have daily and seasonal cycles and random drifts, and demand a weekly
-    cycle too. The top-oil sensor adds noise, and rounds to `resolution_celsius`. The figures are
-    plausible for a temperate climate, and are fitted to no measured data.
+    Weather and demand have daily and seasonal cycles and random drifts, and demand a weekly cycle
+    too. The figures are plausible for a temperate climate, and are fitted to no measured data.
+
+    Args:
+        rows: How many steps.
+        step_minutes: The length of every step.
+        seed: The same seed gives the same log.
+        resolution_celsius: What the top-oil sensor rounds to, after adding its noise.
+        transformer: The thermal constants.
 
     >>> log = simulate_log(48, step_minutes=60, seed=0)
     >>> log.oil_celsius.shape, log.loads.shape
@@ -207,6 +224,7 @@ def simulate_log(
     days = np.arange(rows) * step_days
 
     def cycle(period_days: float, peak_day: float) -> FloatArray:
+        """Return at each step a cosine of this period that peaks on this day."""
         return np.cos(2 * np.pi * (days - peak_day) / period_days)
 
     def drift(memory_days: float) -> FloatArray:

@@ -1,4 +1,7 @@
-"""Wavelet multiresolution analysis: components that add up to the signal."""
+"""Wavelet multiresolution analysis: components that add up to the signal.
+
+The method is that of Mallat (1989), doi:10.1109/34.192463, as PyWavelets computes it.
+"""
 
 import numpy as np
 import pywt
@@ -12,7 +15,9 @@ _SAMPLES_PER_BATCH = 1 << 18
 
 
 def decompose(x: ArrayLike, *, wavelet: str = "db8", levels: int) -> FloatArray:
-    """Components `[levels + 1, samples]`: details from fast to slow, then the approximation.
+    """Split a signal into wavelet details, from fast to slow, and then the approximation.
+
+    The result is `[levels + 1, samples]`, in the unit of `x`.
 
     Each value depends on later samples too. Forecast from `walk_forward` instead.
 
@@ -38,9 +43,18 @@ def walk_forward(
     wavelet: str = "db8",
     ends: ArrayLike | None = None,
 ) -> FloatArray:
-    """The last `keep` samples of the components of `x[end - window : end]`, for each end.
+    """Decompose each window of a series by itself, so that no value depends on a later sample.
 
-    The result is `[ends, levels + 1, keep]`. `ends` is `window, ..., len(x)` by default.
+    The result is `[ends, levels + 1, keep]`: the last samples of the wavelet components of `x[end -
+    window : end]`.
+
+    Args:
+        x: Evenly spaced samples, in any unit.
+        window: How many samples each decomposition reads.
+        levels: How many details to split off.
+        keep: How many of each window's last samples to return.
+        wavelet: A discrete wavelet, by the name that PyWavelets gives it.
+        ends: By default `window, ..., len(x)`.
 
     >>> walk_forward(np.arange(10), window=8, levels=2, keep=3, wavelet="haar").shape
     (3, 3, 3)

@@ -2,18 +2,18 @@
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from oilpaper.arrays import IntArray
+from oilpaper.arrays import FloatArray, IntArray
+
+_Scalar = TypeVar("_Scalar", bound=np.generic)
 
 
 def whole_number(value: int, *, name: str, least: int = 1, most: int | None = None) -> int:
-    """Return an argument as an int, and refuse it unless it is a whole number from `least` to
-    `most`.
-    """
+    """Return an argument as an int, and refuse it unless it is whole and from `least` to `most`."""
     try:
         number = operator.index(value)
     except TypeError:
@@ -43,7 +43,9 @@ def window_ends(samples: int, *, window: int, keep: int, ends: ArrayLike | None)
     return given.astype(np.int64)
 
 
-def _around(values: NDArray[Any], ends: ArrayLike, offsets: IntArray, axis: int) -> NDArray[Any]:
+def _around(
+    values: NDArray[_Scalar], ends: ArrayLike, offsets: IntArray, axis: int
+) -> NDArray[_Scalar]:
     """Take the samples at these offsets from each end, and refuse any outside the series."""
     at = np.asarray(ends)[:, None] + offsets
     # NumPy would read a negative index from the far end, which is the future.
@@ -54,8 +56,10 @@ def _around(values: NDArray[Any], ends: ArrayLike, offsets: IntArray, axis: int)
     return np.asarray(np.take(values, at, axis=axis))
 
 
-def before(values: NDArray[Any], ends: ArrayLike, lookback: int, *, axis: int = 0) -> NDArray[Any]:
-    """The `lookback` samples before each end. The time `axis` becomes [ends, lookback].
+def before(
+    values: NDArray[_Scalar], ends: ArrayLike, lookback: int, *, axis: int = 0
+) -> NDArray[_Scalar]:
+    """Return the `lookback` samples before each end. The time `axis` becomes [ends, lookback].
 
     >>> before(np.arange(10, 20), [3, 10], 2).tolist()
     [[11, 12], [18, 19]]
@@ -64,9 +68,9 @@ def before(values: NDArray[Any], ends: ArrayLike, lookback: int, *, axis: int = 
 
 
 def after(
-    values: NDArray[Any], ends: ArrayLike, leads: ArrayLike, *, axis: int = 0
-) -> NDArray[Any]:
-    """What followed each window, so many steps ahead. The time `axis` becomes [ends, leads].
+    values: NDArray[_Scalar], ends: ArrayLike, leads: ArrayLike, *, axis: int = 0
+) -> NDArray[_Scalar]:
+    """Return the samples `leads` steps after each window. The time `axis` becomes [ends, leads].
 
     >>> after(np.arange(10, 20), [3], [1, 4]).tolist()
     [[13, 16]]
@@ -75,9 +79,11 @@ def after(
 
 
 def recursive_forecast(
-    predict: Callable[[NDArray[Any]], NDArray[Any]], windows: NDArray[Any], steps: int
-) -> NDArray[Any]:
-    """Forecasts as [rows, steps, columns], each fed back as the newest step of its window.
+    predict: Callable[[FloatArray], NDArray[np.floating]], windows: NDArray[np.floating], steps: int
+) -> FloatArray:
+    """Forecast several steps by feeding each prediction back as the newest step of its window.
+
+    The result is [rows, steps, columns].
 
     Args:
         predict: From windows to the next value of each of their columns.
@@ -88,7 +94,7 @@ def recursive_forecast(
     [2.0, 4.0, 8.0]
     """
     rows, lookback, columns = windows.shape
-    series = np.concatenate([windows, np.zeros((rows, steps, columns))], axis=1)
+    series = np.concatenate([windows, np.zeros((rows, steps, columns))], axis=1, dtype=np.float64)
     for step in range(steps):
         series[:, lookback + step] = predict(series[:, step : lookback + step]).reshape(rows, -1)
     return series[:, lookback:]

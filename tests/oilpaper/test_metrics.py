@@ -41,7 +41,7 @@ def test_nothing_is_broadcast_or_dropped(actual, predicted, message):
 
 
 def test_only_a_prediction_above_a_bound_is_forgiven():
-    found = metrics.censored([900, 900, 400], [950, 850, 950], [True, True, False])
-    assert found.tolist() == [900, 850, 950]
+    result = metrics.censored([900, 900, 400], [950, 850, 950], [True, True, False])
+    assert result.tolist() == [900, 850, 950]
     with pytest.raises(ValueError, match="lower_bound must be True or False"):
         metrics.censored([1, 2], [1, 2], [True])

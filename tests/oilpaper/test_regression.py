@@ -16,8 +16,8 @@ def residuals(table, y, rows=slice(None)):
 
 @pytest.mark.parametrize("column", range(3))
 def test_correlation_agrees_with_scipy(column):
-    found = correlation(X[:, column], Y)
-    assert (found.r, found.p) == pytest.approx(tuple(stats.pearsonr(X[:, column], Y)))
+    result = correlation(X[:, column], Y)
+    assert (result.r, result.p) == pytest.approx(tuple(stats.pearsonr(X[:, column], Y)))
 
 
 def test_the_four_statistics_equal_their_definitions():

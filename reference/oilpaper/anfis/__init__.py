@@ -2,6 +2,16 @@
 
 Everything here needs NumPy alone, except `AnfisRegressor`, which loads scikit-learn when it is
 first named, and `plot_memberships`, which loads matplotlib when it is called.
+
+The modules:
+
+- `system` is a Sugeno fuzzy system with its five layers, and `memberships` its curves.
+- `training` has `fit_anfis`, which runs the learning of `hybrid` on a `grid` of rules.
+- `model` is the trained result, and `estimator` wraps it for scikit-learn.
+- `fis` reads and writes MATLAB's files.
+
+A term is a fuzzy set on one input, such as "low". The premise of a rule is its IF part, one term
+for each input, and the consequent is its THEN part, a constant or a linear function.
 """
 
 from typing import TYPE_CHECKING
@@ -43,6 +53,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
+    """Import `AnfisRegressor`, and so scikit-learn, only when it is first asked for."""
     if name == "AnfisRegressor":
         from oilpaper.anfis.estimator import AnfisRegressor
 

@@ -34,6 +34,7 @@ class AnfisRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         epochs: int = 20,
         plain: bool = False,
     ) -> None:
+        """Store the options of `fit_anfis` unchanged, as scikit-learn requires."""
         self.n_mfs = n_mfs
         self.mf = mf
         self.order = order
@@ -48,9 +49,10 @@ class AnfisRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         lower_bound: ArrayLike | None = None,
         groups: ArrayLike | None = None,
     ) -> Self:
-        """Train the model.
+        """Train the fuzzy system on the rows of X and their targets y, and return the estimator.
 
-        `lower_bound` flags censored targets, and `groups` labels repeat samples.
+        `lower_bound` flags targets that are only known to be at least y, and `groups` labels repeat
+        samples of one transformer.
         """
         name = getattr(y, "name", None)
         X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2)
@@ -68,7 +70,7 @@ class AnfisRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: ArrayLike, *, uncovered: float | None = None) -> FloatArray:
-        """Return the estimate at each row. Only a plain model can leave rows `uncovered`."""
+        """Return the estimate at each row, or `uncovered` where no rule of a plain model fires."""
         rows = self._rows(X)
         return self.model_.predict(rows, uncovered=uncovered)
 

@@ -1,4 +1,8 @@
-"""MATLAB's `.fis` text format, for Sugeno systems."""
+"""Reads and writes Sugeno systems in MATLAB's `.fis` text format.
+
+A file has a `[System]` section, one section for each input and output, and `[Rules]`. Whatever is
+not supported is refused by name, with its line number.
+"""
 
 import os
 import re
@@ -6,7 +10,7 @@ import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 from oilpaper.anfis.memberships import MATLAB_KINDS, shape_of
 from oilpaper.anfis.model import Fitted, system_of
@@ -18,6 +22,7 @@ MAX_OUTPUTS = 100
 _FUNCTION = re.compile(r"'([^']*)'\s*:\s*'([^']*)'\s*,\s*\[([^\]]*)\]")
 _RULE = re.compile(r"([^,]*),([^(]*)\(([^)]*)\)\s*:\s*([12])")
 
+_Choice = TypeVar("_Choice", bound=str)
 _Line = tuple[int, str]
 _Consequent = tuple[str, tuple[float, ...]]
 # In MATLAB, a rule that leaves an output out adds nothing to it, yet counts in the total strength.
@@ -53,6 +58,7 @@ class _Section:
     """The `key=value` lines under one heading."""
 
     def __init__(self, sections: dict[str, list[_Line]], name: str) -> None:
+        """Take the section of this name from a file's, and refuse a file that lacks it."""
         if name not in sections:
             raise ValueError(f"there is no [{name}] section")
         self.name = name
@@ -66,9 +72,10 @@ class _Section:
         return self.entries[key]
 
     def text(self, key: str) -> str:
+        """Return the value of a key without its quotes."""
         return self.line(key)[1].strip("'")
 
-    def choice(self, key: str, *supported: str) -> Any:
+    def choice(self, key: str, *supported: _Choice) -> _Choice:
         """Return a key's value in lower case, and refuse any but the supported ones."""
         value = self.text(key)
         if value.lower() not in supported:
@@ -76,15 +83,17 @@ class _Section:
                 f"line {self.line(key)[0]}: {key} is {value[:60]!r}, "
                 f"but only {' or '.join(supported)} is supported"
             )
-        return value.lower()
+        return next(choice for choice in supported if choice == value.lower())
 
     def count(self, key: str) -> int:
+        """Return the value of a key as a whole number, and refuse any other value."""
         number, text = self.line(key)
         if not (text.isdecimal() and len(text) < 10):
             raise ValueError(f"line {number}: {key} is {text[:60]!r}, but must be a whole number")
         return int(text)
 
     def range(self) -> tuple[float, float]:
+        """Return the low and high ends of an input's or output's `Range`."""
         number, text = self.line("Range")
         with _at(number):
             if len(ends := _numbers(text)) != 2:
@@ -193,7 +202,7 @@ def _system_per_output(text: str) -> Iterator[SugenoSystem]:
 def read_fis(
     path: str | os.PathLike[str], *, encoding: str = "utf-8-sig"
 ) -> SugenoSystem | MultiOutputSystem:
-    """The Sugeno system in a `.fis` file. Whatever is not supported is refused by name.
+    """Read the Sugeno system in a `.fis` file. Whatever is not supported is refused by name.
 
     Args:
         path: A file as MATLAB's `writeFIS` saves it.
@@ -218,16 +227,18 @@ def read_fis(
         systems = tuple(_system_per_output(content.decode(encoding, errors="replace")))
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
-    return MultiOutputSystem(systems) if systems[1:] else systems[0]
+    return MultiOutputSystem(systems) if len(systems) > 1 else systems[0]
 
 
 def _quoted(name: str) -> str:
+    """Put a name in single quotes, and refuse one with a quote or an unprintable character."""
     if "'" in name or not name.isprintable():
         raise ValueError(f"the name {name!r} cannot be written: .fis has no way to quote it")
     return f"'{name}'"
 
 
 def _vector(values: Iterable[float]) -> str:
+    """Write numbers with every digit as a MATLAB vector, such as `[0.0 0.5 1.0]`."""
     return f"[{' '.join(repr(float(value)) for value in values)}]"
 
 
@@ -267,12 +278,12 @@ def _lines(outputs: Sequence[SugenoSystem]) -> Iterator[str]:
         chosen.append([numbers[function] for function in used])
     yield "\n[Rules]"
     for rule, *results in zip(system.rules, *chosen, strict=True):
-        premise, connective = " ".join(map(str, rule.terms)), 1 + (rule.connective == "or")
+        premise, connective = " ".join(map(str, rule.terms)), 2 if rule.connective == "or" else 1
         yield f"{premise}, {' '.join(map(str, results))} ({rule.weight}) : {connective}"
 
 
 def write_fis(model: Fitted | MultiOutputSystem, path: str | os.PathLike[str]) -> None:
-    """Save a system, a fitted model or a fitted estimator, with every digit.
+    """Save a system, a fitted model or a fitted estimator as a `.fis` file, with every digit.
 
     The format holds neither intervals nor `saturate`: the file gives the model's outputs for
     inputs within their ranges. `read_fis` has an example.

@@ -1,15 +1,13 @@
-"""The least-squares half of hybrid learning.
+"""Hybrid learning: each epoch solves for the consequents, then moves the premises downhill.
 
-With the premises fixed, the output is linear in the consequents. They are fitted in a cosine
-basis over the grid, in which a column is a trend, a bend or an interaction across the rules. A
-penalty that grows with a column's roughness then shrinks the model toward an additive trend, and
-a rule that saw no data takes after its neighbours instead of falling to zero.
+The least-squares half is `Basis` and `fit_consequents`. With the premises fixed, the output is
+linear in the consequents. They are fitted in a cosine basis over the grid, in which a column is a
+trend, a bend or an interaction across the rules. A penalty that grows with a column's roughness
+then shrinks the model toward an additive trend, and a rule that saw no data takes after its
+neighbours instead of falling to zero.
 
-The premises under training: where they start, how far they may move, and their gradient.
-
-The gradient-descent half of hybrid learning: two ways to adapt the step.
-
-Hybrid learning: each epoch solves for the consequents, then moves the premises downhill.
+The gradient half is `Partition`, which holds the premises, and two ways to adapt the step.
+`HybridLearner` alternates the halves. "Plain" means Jang's recipe as MATLAB runs it.
 """
 
 import math
@@ -94,6 +92,7 @@ class Basis:
 
     @cached_property
     def _to_rules(self) -> FloatArray:
+        """Return the matrix of rules by basis patterns: the Kronecker product over the inputs."""
         return reduce(lambda left, right: np.asarray(np.kron(left, right)), self.per_input)
 
 
@@ -152,7 +151,9 @@ def _above(bound: FloatArray, mean: FloatArray, sigma: float) -> tuple[FloatArra
 
 
 def fit_consequents(design: FloatArray, rows: TrainingRows, penalty: float | None) -> RidgeFit:
-    """Fit a design whose rows are already multiplied by the roots of their weights.
+    """Fit the rules' consequents by ridge regression, with the premises held fixed.
+
+    The `design` is [basis columns, rows], each row already times the root of its weight.
 
     Without a `penalty`, it takes the one under which the targets are likeliest (MacKay's
     evidence). Bounds are filled in by expectation-maximisation, as in Tobit regression.
@@ -192,9 +193,7 @@ _TAIL = 0.01  # of the values, left beyond each outer term so that an outlier ca
 
 
 def distinct_values(x: FloatArray) -> FloatArray:
-    """Sort the distinct values. Those that differ only by rounding, as 0.1 + 0.2 and
-    0.3, are one.
-    """
+    """Return the sorted distinct values, taking as one those that differ only by rounding."""
     values = np.unique(x)
     return values[np.diff(values, prepend=-np.inf) > 1e-13 * np.abs(values)]
 
@@ -213,9 +212,8 @@ def term_counts(n_mfs: Counts, columns: FloatArray, y: FloatArray) -> tuple[int,
         most = _AUTO_COUNTS.get(len(split), 2)
         return tuple(min(most, n) if index in split else 1 for index, n in enumerate(levels))
     counts = np.array([n_mfs] * len(columns) if np.ndim(n_mfs) == 0 else n_mfs, dtype=object)
-    if len(counts) != len(columns) or not all(
-        isinstance(c, Integral) and int(c) > 0 for c in counts
-    ):
+    are_whole = all(isinstance(count, Integral) and int(count) > 0 for count in counts)
+    if len(counts) != len(columns) or not are_whole:
         raise ValueError(
             f'n_mfs is {n_mfs!r}, but must be "auto", a whole number from 1, '
             f"or one such for each of the {len(columns)} inputs"
@@ -271,7 +269,10 @@ class Partition:
         *,
         by_quantile: bool,
     ) -> "Partition":
-        """Space the terms evenly over each input's span, as MATLAB does, or over its quantiles."""
+        """Place each input's membership functions where training starts.
+
+        They are spaced evenly over the input's span, as MATLAB does, or over its quantiles.
+        """
         if shape.place is None:
             raise ValueError(f"mf makes no grid; it must be one of {', '.join(KINDS)}")
         knots, start, widths = [], [], []
@@ -283,11 +284,11 @@ class Partition:
             below, above = below[:count], above[:count]
             params = np.stack(shape.place(centres, below, above), axis=1)
             if not by_quantile:
-                slopes = shape.playing("slope")
+                slopes = shape.positions_of("slope")
                 params[:, slopes] = np.copysign(
                     _SIGMOID_SLOPE * count / gaps.sum(), params[:, slopes]
                 )
-            if by_quantile and shape.playing("corner"):
+            if by_quantile and shape.positions_of("corner"):
                 # The outer feet reach past the range, so that a .fis file covers all of it.
                 params[0, 0] = min(params[0, 0], low - (high - low))
                 params[-1, -1] = max(params[-1, -1], high + (high - low))
@@ -295,33 +296,33 @@ class Partition:
             start.append(params)
             widths.append(np.minimum(below, above))
         scales = np.abs(np.concatenate(start))
-        scales[:, shape.playing("corner", "centre")] = np.concatenate(widths)[:, None]
+        scales[:, shape.positions_of("corner", "centre")] = np.concatenate(widths)[:, None]
         return cls(shape, counts, np.concatenate(knots), np.concatenate(start), scales)
 
     @property
     def rules(self) -> int:
-        """The number of rules, which is one for each combination of terms."""
+        """Return the number of rules, which is one for each combination of terms."""
         return math.prod(self.counts)
 
     @cached_property
     def slices(self) -> list[slice]:
-        """For each input, the rows of the parameter array that hold its terms."""
+        """Return for each input the rows of the parameter array that hold its terms."""
         ends = np.cumsum(self.counts).tolist()
         return [slice(end - count, end) for end, count in zip(ends, self.counts, strict=True)]
 
     @cached_property
     def terms_of_rules(self) -> FloatArray:
-        """A matrix of terms by rules, with 1 where the rule uses the term."""
+        """Return a matrix of terms by rules, with 1 where the rule uses the term."""
         chosen = grid.combinations(self.counts).T
         pairs = zip(self.counts, chosen, strict=True)
         return np.concatenate([np.eye(count)[:, terms] for count, terms in pairs])
 
     @cached_property
     def rule_knots(self) -> FloatArray:
-        """Inputs by rules: the point at which each rule starts out strongest."""
+        """Return the point at which each rule starts out strongest, as [inputs, rules]."""
         return np.array([self.knots[terms] @ self.terms_of_rules[terms] for terms in self.slices])
 
-    def fire(self, params: FloatArray, columns: FloatArray) -> Memberships:
+    def memberships_at(self, params: FloatArray, columns: FloatArray) -> Memberships:
         """Compute each row's membership in each term, which is the first layer of ANFIS.
 
         A row that is in no term of an input trains the nearest one.
@@ -336,9 +337,9 @@ class Partition:
 
     def repaired(self, params: FloatArray) -> FloatArray:
         """Make the parameters valid again after a step: corners in order, and widths above zero."""
-        if self.shape.playing("corner"):
+        if self.shape.positions_of("corner"):
             return np.sort(params, axis=1)
-        sizes = self.shape.playing("width", "exponent")
+        sizes = self.shape.positions_of("width", "exponent")
         params[:, sizes] = np.maximum(params[:, sizes], 1e-3 * self.scales[:, sizes])
         return params
 
@@ -350,6 +351,7 @@ class JangSteps:
     """
 
     def __init__(self) -> None:
+        """Start with MATLAB's step length of 0.01, and no past losses."""
         self.length = 0.01
         self._losses: list[float] = []
 
@@ -370,6 +372,7 @@ class ResilientSteps:
     """
 
     def __init__(self, scales: FloatArray) -> None:
+        """Start each parameter's step at 2% of its scale."""
         self._scales = scales
         self._lengths = np.full_like(scales, 0.02)
         self._signs = np.zeros_like(scales)
@@ -398,9 +401,9 @@ class HybridLearner:
     basis: Basis
     plain: bool
 
-    def settle(self, params: FloatArray, rows: TrainingRows) -> RidgeFit:
+    def best_consequents(self, params: FloatArray, rows: TrainingRows) -> RidgeFit:
         """Fit the best consequents for the given parameters of the premises."""
-        shares = self.partition.fire(params, rows.columns).shares
+        shares = self.partition.memberships_at(params, rows.columns).shares
         design = self.basis.design(shares, rows.regressors * np.sqrt(rows.weights))
         return fit_consequents(design, rows, PLAIN_PENALTY if self.plain else None)
 
@@ -410,7 +413,7 @@ class HybridLearner:
         params = best = self.partition.start
         history = []
         for first in range(0, epochs, _ROUND_EPOCHS):
-            solution, least = self.settle(params, rows), np.inf
+            solution, least = self.best_consequents(params, rows), np.inf
             for _ in range(min(_ROUND_EPOCHS, epochs - first)):
                 loss, gradient, error = self.epoch(params, rows, solution)
                 history.append(error)
@@ -422,14 +425,19 @@ class HybridLearner:
     def epoch(
         self, params: FloatArray, rows: TrainingRows, solution: RidgeFit
     ) -> tuple[float, FloatArray, float]:
-        """Refit the consequents, and return the loss, its gradient and the RMSE."""
+        """Refit the consequents, and return the loss, its gradient by the premises, and the RMSE.
+
+        The penalty, and the values behind censored targets, are taken from `solution`.
+        """
         partition, root, units = self.partition, np.sqrt(rows.weights), rows.weights.sum()
-        fired = partition.fire(params, rows.columns)
-        design = self.basis.design(fired.shares, rows.regressors * root)
+        first_layer = partition.memberships_at(params, rows.columns)
+        design = self.basis.design(first_layer.shares, rows.regressors * root)
         coefficients = ridge(design, root * solution.targets, solution.penalty)
         fitted = coefficients @ design / root
         errors = fitted - solution.targets
-        gradient = self.jacobian(fired, rows, coefficients, fitted) @ (2 * rows.weights * errors)
+        gradient = self.jacobian(first_layer, rows, coefficients, fitted) @ (
+            2 * rows.weights * errors
+        )
         squares = float(rows.weights @ errors**2)
         rmse = (squares / units) ** 0.5
         size = float(coefficients @ coefficients)
@@ -442,13 +450,17 @@ class HybridLearner:
         return loss, gradient * (units / 2 / misfit) + drift / (DRIFT * partition.scales), rmse
 
     def jacobian(
-        self, fired: Memberships, rows: TrainingRows, coefficients: FloatArray, fitted: FloatArray
+        self,
+        first_layer: Memberships,
+        rows: TrainingRows,
+        coefficients: FloatArray,
+        fitted: FloatArray,
     ) -> FloatArray:
         """Differentiate the output by each premise parameter, as [terms, parameters, rows]."""
         consequents = self.basis.consequents(coefficients)
-        by_log_membership = np.empty_like(fired.memberships)
+        by_log_membership = np.empty_like(first_layer.memberships)
         for block in grid.blocks(len(fitted)):
             excess = consequents @ rows.regressors[:, block] - fitted[block]
-            excess *= grid.outer([share[:, block] for share in fired.shares])
+            excess *= grid.outer([share[:, block] for share in first_layer.shares])
             by_log_membership[:, block] = self.partition.terms_of_rules @ excess
-        return grid.chain_rule(by_log_membership, fired.memberships, fired.derivatives)
+        return grid.chain_rule(by_log_membership, first_layer.memberships, first_layer.derivatives)

@@ -38,16 +38,19 @@ def _product(first: Curve, second: Curve) -> Curve:
 
 
 def _trapezoid(x: FloatArray, a: FloatArray, b: FloatArray, c: FloatArray, d: FloatArray) -> Curve:
+    """Evaluate MATLAB's `trapmf`, which rises from a to b, is 1 until c, and falls to d."""
     (rise, (da, db)), (fall, (dd, dc)) = _ramp(x, a, b, 1), _ramp(x, d, c, -1)
     return np.minimum(rise, fall), (da, db, dc, dd)
 
 
 def _triangle(x: FloatArray, a: FloatArray, b: FloatArray, c: FloatArray) -> Curve:
+    """Evaluate MATLAB's `trimf`, which rises from a to a peak at b, and falls to c."""
     value, (da, db_rising, db_falling, dc) = _trapezoid(x, a, b, b, c)
     return value, (da, db_rising + db_falling, dc)
 
 
 def _bell(x: FloatArray, a: FloatArray, b: FloatArray, c: FloatArray) -> Curve:
+    """Evaluate MATLAB's `gbellmf`, the bell 1 / (1 + |(x - c) / a|^(2b))."""
     offset = x - c
     log_distance = np.log(np.maximum(np.abs(offset / a), 1e-300))
     value = 1 / (1 + np.exp(np.minimum(2 * b * log_distance, 700)))
@@ -60,6 +63,7 @@ def _bell(x: FloatArray, a: FloatArray, b: FloatArray, c: FloatArray) -> Curve:
 
 
 def _gaussian(x: FloatArray, sigma: FloatArray, c: FloatArray) -> Curve:
+    """Evaluate MATLAB's `gaussmf`, a Gaussian of height 1 about c."""
     z = np.clip((x - c) / sigma, -40, 40)
     value = np.exp(-0.5 * z * z)
     by_centre = value * z / sigma
@@ -69,11 +73,13 @@ def _gaussian(x: FloatArray, sigma: FloatArray, c: FloatArray) -> Curve:
 def _two_gaussians(
     x: FloatArray, sigma1: FloatArray, c1: FloatArray, sigma2: FloatArray, c2: FloatArray
 ) -> Curve:
+    """Evaluate MATLAB's `gauss2mf`, which is 1 from c1 to c2, with Gaussian flanks."""
     left, right = _gaussian(np.minimum(x, c1), sigma1, c1), _gaussian(np.maximum(x, c2), sigma2, c2)
     return _product(left, right)
 
 
 def _sigmoid(x: FloatArray, a: FloatArray, c: FloatArray) -> Curve:
+    """Evaluate MATLAB's `sigmf`, the logistic curve of slope a that passes 0.5 at c."""
     value = 1 / (1 + np.exp(np.minimum(a * (c - x), 700)))
     shared = value * (1 - value)
     return value, (shared * (x - c), -shared * a)
@@ -82,6 +88,7 @@ def _sigmoid(x: FloatArray, a: FloatArray, c: FloatArray) -> Curve:
 def _sigmoid_difference(
     x: FloatArray, a1: FloatArray, c1: FloatArray, a2: FloatArray, c2: FloatArray
 ) -> Curve:
+    """Evaluate MATLAB's `dsigmf`, the absolute difference of two logistic curves."""
     (u, du), (v, dv) = _sigmoid(x, a1, c1), _sigmoid(x, a2, c2)
     sign = np.sign(u - v)  # unequal slopes cross, and MATLAB takes the size of the difference
     return np.abs(u - v), (*(d * sign for d in du), *(-d * sign for d in dv))
@@ -90,6 +97,7 @@ def _sigmoid_difference(
 def _clipped_sigmoid_difference(
     x: FloatArray, a1: FloatArray, c1: FloatArray, a2: FloatArray, c2: FloatArray
 ) -> Curve:
+    """Evaluate one logistic curve minus another, or 0 where the second is the higher."""
     value, derivatives = _sigmoid_difference(x, a1, c1, a2, c2)
     inside = _sigmoid(x, a1, c1)[0] > _sigmoid(x, a2, c2)[0]
     return value * inside, tuple(d * inside for d in derivatives)
@@ -98,6 +106,7 @@ def _clipped_sigmoid_difference(
 def _sigmoid_product(
     x: FloatArray, a1: FloatArray, c1: FloatArray, a2: FloatArray, c2: FloatArray
 ) -> Curve:
+    """Evaluate MATLAB's `psigmf`, the product of two logistic curves."""
     return _product(_sigmoid(x, a1, c1), _sigmoid(x, a2, c2))
 
 
@@ -114,6 +123,7 @@ def _spline(x: FloatArray, a: FloatArray, b: FloatArray, direction: int) -> Curv
 
 
 def _pi(x: FloatArray, a: FloatArray, b: FloatArray, c: FloatArray, d: FloatArray) -> Curve:
+    """Evaluate MATLAB's `pimf`, which rises smoothly from a to b, and falls from c to d."""
     return _product(_spline(x, a, b, 1), _spline(x, c, d, -1))
 
 
@@ -140,13 +150,13 @@ class MembershipShape:
     neighbours cross at 0.5. A shape that is open to one side makes no grid, and has none."""
     corners_may_cross: bool = False
 
-    def playing(self, *roles: Role) -> list[int]:
-        """Return the positions of the parameters that have one of these roles."""
+    def positions_of(self, *roles: Role) -> list[int]:
+        """Return the positions of the parameters that have one of these roles, such as "width"."""
         return [index for index, role in enumerate(self.roles) if role in roles]
 
     def centre(self, params: ArrayLike) -> FloatArray:
         """Return the middle of each function, whose parameters lie along the last axis."""
-        places = np.asarray(params, dtype=np.float64)[..., self.playing("corner", "centre")]
+        places = np.asarray(params, dtype=np.float64)[..., self.positions_of("corner", "centre")]
         return np.asarray(np.median(places, axis=-1))
 
 
@@ -210,9 +220,9 @@ def checked_params(kind: str, params: ArrayLike) -> FloatArray:
     problem = None
     if values.shape != (len(shape.roles),):
         problem = f"takes {len(shape.roles)} parameters"
-    elif not shape.corners_may_cross and (np.diff(values[shape.playing("corner")]) < 0).any():
+    elif not shape.corners_may_cross and (np.diff(values[shape.positions_of("corner")]) < 0).any():
         problem = "needs its corners in rising order"
-    elif (values[shape.playing("width")] == 0).any():
+    elif (values[shape.positions_of("width")] == 0).any():
         problem = "needs a width other than zero"
     if problem:
         raise ValueError(f"params is {values.tolist()}, but {kind} {problem}")
@@ -220,7 +230,7 @@ def checked_params(kind: str, params: ArrayLike) -> FloatArray:
 
 
 def membership(kind: str, x: ArrayLike, params: ArrayLike) -> FloatArray:
-    """The degree, from 0 to 1, to which each `x` belongs to a fuzzy set.
+    """Return the degree, from 0 to 1, to which each `x` belongs to a fuzzy set.
 
     The definitions are those of MATLAB's Fuzzy Logic Toolbox.
 

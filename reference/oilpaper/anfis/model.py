@@ -1,6 +1,7 @@
-"""A trained system with its prediction intervals, and its form as JSON values.
+"""A trained ANFIS: a Sugeno system with prediction intervals, its JSON form and its plot.
 
-Pictures of a fuzzy system.
+An interval is a multiple of the spread, which is the typical error near the rules that fire. The
+multiple comes from the errors on data that the fit had left out.
 """
 
 import json
@@ -39,6 +40,7 @@ class AnfisModel:
     """The training RMSE at each epoch."""
 
     def __post_init__(self) -> None:
+        """Refuse ranges or spreads that do not fit the system, and errors that are not sorted."""
         ranges = finite(self.training_ranges, name="training_ranges")
         spreads = positive(self.rule_spreads, name="rule_spreads")
         errors = finite(self.held_out_errors, name="held_out_errors")
@@ -49,11 +51,11 @@ class AnfisModel:
 
     @property
     def parameters(self) -> int:
-        """The number of consequent parameters, to compare with `rank`."""
+        """Return the number of consequent parameters, to compare with `rank`."""
         return sum(len(rule.coefficients) for rule in self.system.rules)
 
     def predict(self, X: ArrayLike, *, uncovered: float | None = None) -> FloatArray:
-        """Return the estimate at each row. Only a plain model can leave rows `uncovered`."""
+        """Return the estimate at each row, or `uncovered` where no rule of a plain model fires."""
         return self.system.predict(X, uncovered=uncovered)
 
     def predict_interval(self, X: ArrayLike, level: float = 0.9) -> tuple[FloatArray, FloatArray]:
@@ -91,7 +93,7 @@ class AnfisModel:
 
     @cached_property
     def _spread(self) -> SugenoSystem:
-        """A system with the same premises, whose output is the typical error at each point."""
+        """Return a system with the same premises, whose output is the typical error at a point."""
         pairs = zip(self.system.rules, self.rule_spreads, strict=True)
         rules = tuple(replace(rule, coefficients=(spread,)) for rule, spread in pairs)
         return replace(self.system, rules=rules)
@@ -116,6 +118,8 @@ def _from_format_1(system: SugenoSystem) -> SugenoSystem:
 
 
 class _Estimator(Protocol):
+    """A fitted `AnfisRegressor`, described without importing scikit-learn."""
+
     model_: AnfisModel
 
 

@@ -17,10 +17,12 @@ class OutOfCoverageError(ValueError):
     """No rule fires at some `rows`, so the system has no output there."""
 
     def __init__(self, rows: IntArray) -> None:
+        """Keep the indices of the rows of X at which no rule fires."""
         super().__init__(rows)
         self.rows = rows
 
     def __str__(self) -> str:
+        """Say how many rows have no output, and how to find or fill them."""
         return (
             f"no rule fires at {len(self.rows)} of the rows of X, first at X[{self.rows[0]}]; "
             "covers(X) tells which, and predict(X, uncovered=VALUE) fills them"
@@ -36,6 +38,7 @@ class Term:
     params: tuple[float, ...]
 
     def __post_init__(self) -> None:
+        """Refuse an unknown kind of membership function, or parameters that make no curve."""
         checked_params(self.kind, self.params)
 
     def curve(self, x: FloatArray) -> Curve:
@@ -52,6 +55,7 @@ class Input:
     terms: tuple[Term, ...]
 
     def __post_init__(self) -> None:
+        """Refuse a range that is not finite or that runs downwards."""
         low, high = finite(self.range, name=f"the range of {self.name}")
         if low > high:
             raise ValueError(f"input {self.name} needs a rising range")
@@ -105,6 +109,7 @@ class SugenoSystem:
     """Hold each input within its range, and give a value that is in no term to the nearest."""
 
     def __post_init__(self) -> None:
+        """Refuse a system with no input or rule, or with a rule that does not fit the inputs."""
         if not self.inputs or not self.rules:
             raise ValueError("a system needs at least one input and one rule")
         width = len(self.inputs)
@@ -128,8 +133,9 @@ class SugenoSystem:
         names: Sequence[str] | None = None,
         ranges: ArrayLike | None = None,
     ) -> "SugenoSystem":
-        """Build a system with one rule for each combination of terms, the last input varying
-        fastest.
+        """Build a system with one rule for each combination of terms of the kind `mf`.
+
+        The last input varies fastest from rule to rule.
 
         `premises` has, for each input, one row of parameters per term. `consequents` has, for each
         rule, a constant or a row of slopes followed by the constant.
@@ -139,7 +145,7 @@ class SugenoSystem:
             rows = np.atleast_2d(finite(given, name=f"premises[{index}]"))
             words = zip(grid.term_names(len(rows)), rows.tolist(), strict=True)
             terms = tuple(Term(word, mf, tuple(row)) for word, row in words)
-            places = rows[:, shape_of(mf).playing("corner", "centre")]
+            places = rows[:, shape_of(mf).positions_of("corner", "centre")]
             span = places if ranges is None else np.asarray(ranges)[index]
             name = f"x{index + 1}" if names is None else names[index]
             inputs.append(Input(name, (float(span.min()), float(span.max())), terms))
@@ -190,7 +196,10 @@ class SugenoSystem:
         return ~np.isnan(self.predict(X, uncovered=np.nan))
 
     def premise_gradient(self, X: ArrayLike, y: ArrayLike) -> list[FloatArray]:
-        """Differentiate the mean squared error: [terms, parameters] for each input."""
+        """Return the gradient of the mean squared error by the membership functions' parameters.
+
+        There is one array of [terms, parameters] for each input.
+        """
         if not self._is_grid or self.defuzzification != "wtaver":
             raise ValueError("only a grid with product AND and weighted average has this gradient")
         layers, errors = self.layers(X), self.predict(X) - series(y, name="y")
@@ -210,21 +219,24 @@ class SugenoSystem:
         return [self._words(rule) for rule in self.rules]
 
     def __str__(self) -> str:
+        """Write the rules as IF ... THEN sentences, one to a line."""
         return "\n".join(self.describe())
 
     @cached_property
     def _consequents(self) -> FloatArray:
+        """Return a row for each rule: its slopes, which may be 0, and then its constant."""
         no_slopes = (0.0,) * len(self.inputs)
         rows = (rule.coefficients for rule in self.rules)
         return np.array([row if len(row) > 1 else (*no_slopes, *row) for row in rows], dtype=float)
 
     @cached_property
     def _terms(self) -> IntArray:
+        """Return which term each rule takes from each input, as [rules, inputs]."""
         return np.array([rule.terms for rule in self.rules])
 
     @cached_property
     def _is_grid(self) -> bool:
-        """Whether the rules are every combination of terms, in order, joined by a product AND."""
+        """Tell whether the rules are every combination of terms, in order, under a product AND."""
         counts = [len(x.terms) for x in self.inputs]
         return (
             self.and_method == "prod"
@@ -295,12 +307,13 @@ class MultiOutputSystem:
     outputs: tuple[SugenoSystem, ...]
 
     def __post_init__(self) -> None:
+        """Refuse systems that differ in anything but their outputs and consequents."""
         if len({_without_output(system) for system in self.outputs}) != 1:
             raise ValueError("outputs must be systems that differ only in their consequents")
 
     @property
     def inputs(self) -> tuple[Input, ...]:
-        """The inputs of every output."""
+        """Return the inputs, which all the outputs share."""
         return self.outputs[0].inputs
 
     def predict(self, X: ArrayLike, *, uncovered: float | None = None) -> FloatArray:
@@ -315,6 +328,7 @@ class MultiOutputSystem:
         return self.outputs[0].covers(X)
 
     def __str__(self) -> str:
+        """Write the rules of every output as IF ... THEN sentences, one to a line."""
         return "\n".join(map(str, self.outputs))
 
 

@@ -1,6 +1,8 @@
-"""How wide a model's intervals must be, from its errors on units that it did not fit.
+"""From a table of numbers to a trained ANFIS with prediction intervals.
 
-From a table of numbers to a fitted model.
+`fit_anfis` checks the data, runs the learning of `hybrid`, and then sizes the intervals by the
+errors that the model would make on units that it had not seen. A unit is a group of rows that count
+as one, such as the samples of one transformer.
 """
 
 import math
@@ -31,66 +33,6 @@ from oilpaper.anfis.model import AnfisModel
 from oilpaper.anfis.system import SugenoSystem
 from oilpaper.arrays import BoolArray, FloatArray, IntArray, finite, series
 
-_KEPT_ERRORS = 999
-
-
-def rule_spreads(
-    learner: HybridLearner, params: FloatArray, solution: RidgeFit, regressors: FloatArray
-) -> FloatArray:
-    """Estimate the standard deviation of a new target at the point where each rule is strongest."""
-    shares = learner.partition.fire(params, learner.partition.rule_knots).shares
-    design = learner.basis.design(shares, regressors)
-    return np.sqrt(solution.noise * (1 + solution.leverage(design)))
-
-
-def held_out_errors(
-    learner: HybridLearner,
-    params: FloatArray,
-    solution: RidgeFit,
-    rows: TrainingRows,
-    units: IntArray,
-    spreads: FloatArray,
-) -> FloatArray:
-    """Estimate the error at each row had its unit been left out of training.
-
-    The errors are absolute, sorted, and in multiples of the spread at their row. Least squares
-    gives them in closed form from the leverage. Adding up a unit's leverages is exact for repeats
-    of one sample, and errs on the wide side otherwise.
-    """
-    fired, root = learner.partition.fire(params, rows.columns), np.sqrt(rows.weights)
-    design = learner.basis.design(fired.shares, rows.regressors * root)
-    fitted = solution.coefficients @ design / root
-    blocks = grid.blocks(len(fitted))
-    leverage = np.concatenate([solution.leverage(design[:, block]) for block in blocks])
-    if params is not learner.partition.start:
-        jacobian = learner.jacobian(fired, rows, solution.coefficients, fitted)
-        jacobian *= DRIFT * learner.partition.scales[..., None] * root
-        leverage += _premise_leverage(jacobian.reshape(params.size, -1), design, solution)
-    unit_leverage = np.bincount(units, leverage)[units]
-    held_out = solution.targets - (solution.targets - fitted) / np.maximum(1 - unit_leverage, 1e-9)
-    spread = np.concatenate([spreads @ grid.outer([s[:, r] for s in fired.shares]) for r in blocks])
-    errors = (rows.y - held_out) / spread
-    errors[rows.bounded] = _draws_above(errors[rows.bounded])
-    count = min(int(units.max()) + 1, _KEPT_ERRORS)
-    levels = (np.arange(count) + 0.5) / count
-    return np.quantile(np.abs(errors), levels, weights=rows.weights, method="inverted_cdf")
-
-
-def _premise_leverage(jacobian: FloatArray, design: FloatArray, solution: RidgeFit) -> FloatArray:
-    """Return the leverage that each row gains, to first order, because the premises fit it too."""
-    unexplained = jacobian - solution.refit(design, jacobian)
-    curvature = unexplained @ jacobian.T + solution.noise * np.eye(len(jacobian))
-    solved = np.linalg.pinv(curvature, hermitian=True) @ unexplained
-    return np.asarray(np.einsum("ij,ij->j", unexplained, solved))
-
-
-def _draws_above(bounds: FloatArray) -> FloatArray:
-    """Draw a standard normal value above each bound, since a bound hides the true error."""
-    even = (np.arange(len(bounds)) * 0.6180339887498949 + 0.5) % 1  # well spread, with no seed
-    tails = np.clip(even * normal_tail(bounds), 1e-300, 1 - 1e-12)
-    return np.maximum(bounds, [-NormalDist().inv_cdf(tail) for tail in tails.tolist()])
-
-
 MAX_RULES = 2500
 MAX_TERMS = 200
 """Of all inputs together."""
@@ -100,6 +42,7 @@ MAX_UNKNOWNS = 4000
 """The smaller of rows and consequent parameters, whose cube is the cost of an epoch."""
 
 _PREMISE_ROWS = 5000  # more rows than this hardly move the few premise parameters
+_KEPT_ERRORS = 999
 
 
 def fit_anfis(
@@ -140,9 +83,12 @@ def fit_anfis(
     >>> fit_anfis(x, 3 * x.ravel()).predict([[1.0]]).round(1).tolist()
     [3.0]
     """
-    columns, targets = _table(X, y, names)
+    columns, targets = _checked_table(X, y, names)
     _check_options(order, epochs)
-    bounded, units = _bounded(lower_bound, len(targets)), _units(groups, len(targets))
+    bounded, units = (
+        _checked_lower_bound(lower_bound, len(targets)),
+        _group_numbers(groups, len(targets)),
+    )
     weights = 1 / np.bincount(units)[units]
     shape, counts = shape_of(mf), term_counts(n_mfs, columns, targets)
     width = order * len(columns) + 1
@@ -153,17 +99,17 @@ def fit_anfis(
     level = 0.0 if plain else float(np.average(targets, weights=weights))
 
     def regressors(points: FloatArray) -> FloatArray:
+        """Return what a consequent is linear in: the standardised inputs for order 1, then ones."""
         return np.vstack([((points - centres) / scales)[: width - 1], np.ones(points.shape[1])])
 
     rows = TrainingRows(columns, regressors(columns), targets - level, bounded, weights)
     partition = Partition.over(columns, counts, shape, by_quantile=not plain)
-    learner = HybridLearner(
-        partition, (Basis.plain if plain else Basis.smooth)(counts, width), plain
-    )
+    basis = Basis.plain(counts, width) if plain else Basis.smooth(counts, width)
+    learner = HybridLearner(partition, basis, plain)
     params, history = learner.descend(rows if plain else _sample(rows, partition.rules), epochs)
-    solution = learner.settle(params, rows)
-    spreads = rule_spreads(learner, params, solution, regressors(partition.rule_knots))
-    errors = held_out_errors(learner, params, solution, rows, units, spreads)
+    solution = learner.best_consequents(params, rows)
+    spreads = _rule_spreads(learner, params, solution, regressors(partition.rule_knots))
+    errors = _held_out_errors(learner, params, solution, rows, units, spreads)
 
     consequents = learner.basis.consequents(solution.coefficients)
     consequents[:, :-1] /= scales[: width - 1, 0]
@@ -188,12 +134,15 @@ def fit_anfis(
 
 
 def check_grid(n_mfs: Counts, inputs: int) -> None:
-    """Raise the `ValueError` that `fit_anfis` would for so many inputs, whatever their values."""
+    """Raise `ValueError` if `n_mfs` is invalid or makes too large a grid for so many inputs.
+
+    It is the error that `fit_anfis` would raise, whatever the inputs' values.
+    """
     if n_mfs != "auto":
         _check_size(term_counts(n_mfs, np.empty((inputs, 0)), np.empty(0)), 1, 0)
 
 
-def _table(
+def _checked_table(
     X: ArrayLike, y: ArrayLike, names: Sequence[str] | None
 ) -> tuple[FloatArray, FloatArray]:
     """Check the training data, and return the inputs as [inputs, rows] and the targets."""
@@ -206,13 +155,14 @@ def _table(
 
 
 def _check_options(order: object, epochs: object) -> None:
+    """Refuse an order other than 0 or 1, and epochs that are not a whole number from 0."""
     if not isinstance(order, Integral) or int(order) not in (0, 1):
         raise ValueError(f"order is {order!r}, but must be 0 (constant) or 1 (linear)")
     if not isinstance(epochs, Integral) or int(epochs) < 0:
         raise ValueError(f"epochs is {epochs!r}, but must be a whole number from 0")
 
 
-def _bounded(lower_bound: ArrayLike | None, count: int) -> BoolArray:
+def _checked_lower_bound(lower_bound: ArrayLike | None, count: int) -> BoolArray:
     """Check the option `lower_bound`, and return it as one flag for each row."""
     flags = np.zeros(count, dtype=bool) if lower_bound is None else np.asarray(lower_bound)
     if flags.shape != (count,) or not np.isin(flags, (0, 1)).all():
@@ -222,7 +172,7 @@ def _bounded(lower_bound: ArrayLike | None, count: int) -> BoolArray:
     return flags.astype(bool)
 
 
-def _units(groups: ArrayLike | None, count: int) -> IntArray:
+def _group_numbers(groups: ArrayLike | None, count: int) -> IntArray:
     """Number each row's group from 0. Without `groups`, every row is a group of its own."""
     labels = np.arange(count) if groups is None else np.asarray(groups)
     if labels.shape != (count,):
@@ -256,3 +206,65 @@ def _sample(rows: TrainingRows, rules: int) -> TrainingRows:
     if len(rows.y) <= size:
         return rows
     return rows.take(np.random.default_rng(0).choice(len(rows.y), size, replace=False))
+
+
+def _rule_spreads(
+    learner: HybridLearner, params: FloatArray, solution: RidgeFit, regressors: FloatArray
+) -> FloatArray:
+    """Estimate the standard deviation of a new target at the point where each rule is strongest."""
+    shares = learner.partition.memberships_at(params, learner.partition.rule_knots).shares
+    design = learner.basis.design(shares, regressors)
+    return np.sqrt(solution.noise * (1 + solution.leverage(design)))
+
+
+def _held_out_errors(
+    learner: HybridLearner,
+    params: FloatArray,
+    solution: RidgeFit,
+    rows: TrainingRows,
+    units: IntArray,
+    spreads: FloatArray,
+) -> FloatArray:
+    """Estimate the error at each row had its unit been left out of training.
+
+    The errors are absolute, sorted, and in multiples of the spread at their row. Least squares
+    gives them in closed form from the leverage. Adding up a unit's leverages is exact for repeats
+    of one sample, and errs on the wide side otherwise.
+    """
+    first_layer, root = (
+        learner.partition.memberships_at(params, rows.columns),
+        np.sqrt(rows.weights),
+    )
+    design = learner.basis.design(first_layer.shares, rows.regressors * root)
+    fitted = solution.coefficients @ design / root
+    blocks = grid.blocks(len(fitted))
+    leverage = np.concatenate([solution.leverage(design[:, block]) for block in blocks])
+    if params is not learner.partition.start:
+        jacobian = learner.jacobian(first_layer, rows, solution.coefficients, fitted)
+        jacobian *= DRIFT * learner.partition.scales[..., None] * root
+        leverage += _premise_leverage(jacobian.reshape(params.size, -1), design, solution)
+    unit_leverage = np.bincount(units, leverage)[units]
+    held_out = solution.targets - (solution.targets - fitted) / np.maximum(1 - unit_leverage, 1e-9)
+    spread = np.concatenate(
+        [spreads @ grid.outer([s[:, r] for s in first_layer.shares]) for r in blocks]
+    )
+    errors = (rows.y - held_out) / spread
+    errors[rows.bounded] = _draws_above(errors[rows.bounded])
+    count = min(int(units.max()) + 1, _KEPT_ERRORS)
+    levels = (np.arange(count) + 0.5) / count
+    return np.quantile(np.abs(errors), levels, weights=rows.weights, method="inverted_cdf")
+
+
+def _premise_leverage(jacobian: FloatArray, design: FloatArray, solution: RidgeFit) -> FloatArray:
+    """Return the leverage that each row gains, to first order, because the premises fit it too."""
+    unexplained = jacobian - solution.refit(design, jacobian)
+    curvature = unexplained @ jacobian.T + solution.noise * np.eye(len(jacobian))
+    solved = np.linalg.pinv(curvature, hermitian=True) @ unexplained
+    return np.asarray(np.einsum("ij,ij->j", unexplained, solved))
+
+
+def _draws_above(bounds: FloatArray) -> FloatArray:
+    """Draw a standard normal value above each bound, since a bound hides the true error."""
+    even = (np.arange(len(bounds)) * 0.6180339887498949 + 0.5) % 1  # well spread, with no seed
+    tails = np.clip(even * normal_tail(bounds), 1e-300, 1 - 1e-12)
+    return np.maximum(bounds, [-NormalDist().inv_cdf(tail) for tail in tails.tolist()])

@@ -1,6 +1,8 @@
-"""Currents in a linear dielectric. Equation numbers are those of doi:10.1038/s41598-023-50641-z.
+"""The currents in a linear dielectric, and the usual forms of its response function.
 
-The usual forms of the dielectric response function f(t) of oil and paper.
+The response function f(t), in 1/s, is the relaxation current after a voltage step, for each coulomb
+on the geometric capacitance, which is that of the electrodes in vacuum. Equation numbers are those
+of doi:10.1038/s41598-023-50641-z.
 """
 
 from collections.abc import Callable
@@ -20,7 +22,7 @@ Response = Callable[[FloatArray], FloatArray]
 def polarization(
     field_v_per_m: ArrayLike, response: Response, susceptibility: float, *, step_s: float
 ) -> FloatArray:
-    """Polarization in C/m² under a field sampled evenly from time zero (Eq 2).
+    """Return the polarization in C/m² under a field sampled evenly from time zero (Eq 2).
 
     The convolution uses the midpoint rule, because a power-law response is infinite at zero.
 
@@ -30,8 +32,8 @@ def polarization(
         susceptibility: The part of the polarization that follows the field at once.
         step_s: The time between samples.
 
-    >>> found = polarization([1, 1, 1], lambda t: 0 * t + 0.5, 2, step_s=1)
-    >>> (found / VACUUM_PERMITTIVITY_F_PER_M).round(9).tolist()
+    >>> charge = polarization([1, 1, 1], lambda t: 0 * t + 0.5, 2, step_s=1)
+    >>> (charge / VACUUM_PERMITTIVITY_F_PER_M).round(9).tolist()
     [2.0, 2.5, 3.0]
     """
     field = series(field_v_per_m, name="field_v_per_m")
@@ -51,7 +53,13 @@ def current_density(
     *,
     step_s: float,
 ) -> FloatArray:
-    """Current density in A/m² (Eq 1). Given the result of `polarization`, this is Eq 3.
+    """Return the current density in A/m²: conduction plus displacement current (Eq 1).
+
+    Args:
+        field_v_per_m: The field at each step.
+        polarization_c_per_m2: The polarization at each step. That of `polarization` gives Eq 3.
+        conductivity_s_per_m: The DC conductivity.
+        step_s: The time between samples.
 
     >>> current_density([2, 2], [0, 0], 0.5, step_s=1).tolist()
     [1.0, 1.0]
@@ -76,7 +84,7 @@ def polarization_current(
     capacitance_f: ArrayLike,
     voltage_v: ArrayLike,
 ) -> FloatArray:
-    """Current in A after a voltage step, from f(t) and the geometric capacitance (Eq 4).
+    """Return the current in A after a voltage step: conduction plus relaxation (Eq 4).
 
     Args:
         response_per_s: The response function's value at each time.
@@ -99,7 +107,16 @@ def depolarization_current(
     capacitance_f: ArrayLike,
     voltage_v: ArrayLike,
 ) -> FloatArray:
-    """Current in A, negative, at `time_s` after the short circuit that ends the charging.
+    """Return the current in A, which is negative, after the short circuit that ends the charging.
+
+    By superposition it is C U (f(t + charging_s) - f(t)).
+
+    Args:
+        time_s: Counted from the short circuit.
+        response: The dielectric response function f.
+        charging_s: How long the voltage was on.
+        capacitance_f: The geometric capacitance C.
+        voltage_v: The test voltage U.
 
     >>> float(depolarization_current(1, lambda t: 1 / t, 1, capacitance_f=1, voltage_v=2))
     -1.0
@@ -112,9 +129,14 @@ def depolarization_current(
 def conductivity(
     dc_current_a: ArrayLike, capacitance_f: ArrayLike, voltage_v: ArrayLike
 ) -> FloatArray:
-    """Conductivity in S/m from the steady current and the geometric capacitance (Eq 15).
+    """Return the conductivity in S/m that a steady current shows (Eq 15).
 
     The printed equation divides by a field. Only the test voltage gives S/m and inverts Eq 4.
+
+    Args:
+        dc_current_a: The current that is left once relaxation has died away.
+        capacitance_f: The geometric capacitance.
+        voltage_v: The test voltage.
 
     >>> f"{conductivity(2.26e-8, capacitance_f=2e-9, voltage_v=1000):.2g}"
     '1e-13'
@@ -131,6 +153,7 @@ class Debye:
     time_constants_s: tuple[float, ...]
 
     def __call__(self, time_s: FloatArray) -> FloatArray:
+        """Return the response in 1/s at each time, as the sum of the branches' decays."""
         decay = np.exp(-np.divide.outer(time_s, self.time_constants_s))
         return np.asarray(decay @ self.amplitudes_per_s)
 
@@ -143,6 +166,7 @@ class PowerLaw:
     exponent: float
 
     def __call__(self, time_s: FloatArray) -> FloatArray:
+        """Return the response in 1/s at each time, as a power of the time."""
         return self.amplitude_per_s * np.power(time_s, -self.exponent)
 
 
@@ -156,5 +180,6 @@ class GeneralResponse:
     late_exponent: float
 
     def __call__(self, time_s: FloatArray) -> FloatArray:
+        """Return the response in 1/s at each time, on two power laws that meet at the knee."""
         x = time_s / self.knee_s
         return self.amplitude_per_s / (x**self.early_exponent + x**self.late_exponent)

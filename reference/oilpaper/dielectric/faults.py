@@ -67,27 +67,30 @@ class CurrentReadings:
 
     @property
     def is_logged(self) -> bool:
-        """Whether the readings are so many that a logger, and no person, took them."""
+        """Tell whether the readings are so many that a logger, and no person, took them."""
         return self.time_s.size >= _FEWEST_LOGGED
 
     @cached_property
     def _judged(self) -> IntArray:
-        """The indices of the readings that may show a fault.
+        """Return the indices of the readings that are searched for a fault.
 
-        Zero or a reversed sign is interference.
+        The first seconds are left out, and so is zero or a reversed sign, which is interference.
         """
         settled = self.time_s >= min(_SETTLING_S, self.time_s[-1] / 10)
         return np.flatnonzero(settled & (self.current > 0) & np.isfinite(self.current))
 
     @cached_property
     def _least_current(self) -> FloatArray:
-        """The judged currents. One that is only known to be under a limit shows no rise."""
+        """Return the currents that are searched for a fault, with upper bounds kept from rising.
+
+        A reading that is only known to be under a limit becomes the lowest current so far.
+        """
         current = self.current[self._judged]
         return np.where(self.sides[self._judged] < 0, np.minimum.accumulate(current), current)
 
     @cached_property
     def _noise(self) -> FloatArray:
-        """The standard deviation of each judged reading, or zero if the readings are too few."""
+        """Estimate the standard deviation of each searched reading, or 0 if they are too few."""
         from scipy.ndimage import median_filter
 
         if self._judged.size < _FEWEST_LOGGED:
@@ -97,7 +100,7 @@ class CurrentReadings:
 
     @cached_property
     def _digit(self) -> float:
-        """The step of the display in a log that dwells on each of its values, and otherwise 0."""
+        """Return the display's step, if the log dwells on each of its values, and otherwise 0."""
         current = self._least_current
         if not self.is_logged or np.sum(np.diff(current) == 0) < current.size / 4:
             return 0.0
@@ -110,7 +113,10 @@ class CurrentReadings:
 
     @cached_property
     def excursions(self) -> list[Excursion]:
-        """Every leap of the current, whether it is a collapse or only a spike."""
+        """Return every run of readings in which the current leaps far above its lowest so far.
+
+        Each may be a collapse of the resistance, or only a spike.
+        """
         from scipy.ndimage import median_filter
 
         judged, current = self._judged, self._least_current
@@ -147,7 +153,7 @@ class CurrentReadings:
 
     @cached_property
     def collapses(self) -> list[Excursion]:
-        """All the excursions, unless they are so few and so brief that they pass for spikes.
+        """Return the leaps of the current, unless they are so few and brief as to be spikes.
 
         >>> time_s, current = np.array([30.0, 60, 120, 600]), np.array([3.0, 2, 200, 1])
         >>> CurrentReadings(time_s, current, np.zeros(4, int)).collapses
@@ -160,7 +166,7 @@ class CurrentReadings:
 
     @cached_property
     def is_sound(self) -> BoolArray:
-        """Which readings are no interference. Those of a collapse are real, however brief."""
+        """Flag the readings that are no interference. Those of even a brief collapse are real."""
         sound = (self.current > 0) & np.isfinite(self.current)
         if self.is_logged and sound.sum() >= _FEWEST_LOGGED:
             sound[sound] = ~spikes(self.current[sound])
@@ -203,9 +209,8 @@ class CurrentReadings:
             return None
         # The rise begins where the current last lay near its lowest, not anywhere on a plateau.
         lowest, highest = current[early : late + 1].min(), current[late]
-        since = np.flatnonzero(current[:late] <= lowest + (highest - lowest) / 10).max(
-            initial=early
-        )
+        is_near_lowest = current[:late] <= lowest + (highest - lowest) / 10
+        since = np.flatnonzero(is_near_lowest).max(initial=early)
         return Rise(float(time[since]), float(time[late]), float(highest / lowest))
 
 
@@ -227,7 +232,9 @@ def _scatter(time_s: FloatArray, current: FloatArray, lag: int) -> float:
 
 
 def _largest_excess(columns: FloatArray, width: int, wander: float) -> tuple[float, int, int]:
-    """Compare the mean of every `width` levels with every earlier one, less what is allowed.
+    """Find the largest rise of the current beyond what noise, drift and warming allow.
+
+    The mean of every `width` successive levels is compared with every earlier such mean.
 
     The columns are the time, the logarithm of the current, its variance, its last digit as a
     share, and the logarithm of each course of temperature. `wander` is the scatter that no mean

@@ -23,6 +23,7 @@ class Bounded(NamedTuple):
 
     @property
     def value(self) -> float | None:
+        """Return the number if it is a value, and None if it is only a bound."""
         return None if self.side else self.number
 
 
@@ -65,24 +66,34 @@ def resistance_ratio(readings: CurrentReadings, early_s: float, late_s: float) -
 
 
 def polarization_index(time_s: FloatArray, current: FloatArray) -> float | None:
-    """The resistance at ten minutes over that at one; None if the record lacks either.
+    """Return the insulation resistance at ten minutes over that at one minute.
+
+    It is None if the record lacks either. Readings are interpolated, and spikes passed over.
+
+    Args:
+        time_s: Rising times, counted from the voltage step.
+        current: The current at each, in any unit and either sign.
 
     >>> polarization_index(np.array([60.0, 600.0]), np.array([2.0, 1.0]))
     2.0
     """
-    return _fall(time_s, current, *POLARIZATION_INDEX_S)
+    return _current_ratio(time_s, current, *POLARIZATION_INDEX_S)
 
 
 def absorption_ratio(time_s: FloatArray, current: FloatArray) -> float | None:
-    """The resistance at 60 s over that at 30 s; None if the record lacks either.
+    """Return the insulation resistance at 60 s over that at 30 s.
+
+    It is None if the record lacks either. The arguments are those of `polarization_index`.
 
     >>> absorption_ratio(np.array([30.0, 60.0]), np.array([2.0, 1.0]))
     2.0
     """
-    return _fall(time_s, current, *ABSORPTION_RATIO_S)
+    return _current_ratio(time_s, current, *ABSORPTION_RATIO_S)
 
 
-def _fall(time_s: FloatArray, current: FloatArray, early_s: float, late_s: float) -> float | None:
+def _current_ratio(
+    time_s: FloatArray, current: FloatArray, early_s: float, late_s: float
+) -> float | None:
     """Return the current at `early_s` over that at `late_s`, or None if either is not known."""
     readings = CurrentReadings(
         time_s, current * np.sign(np.median(current)), np.zeros(time_s.size, int)

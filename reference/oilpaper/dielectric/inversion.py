@@ -1,6 +1,8 @@
-"""The decays that a current is taken to be a non-negative sum of.
+"""Explains a measured current as a steady part plus decays, by non-negative least squares.
 
-Non-negative least squares on binned currents, under white noise and slow drift.
+The `Spectrum` lists the candidate terms, and a `Phase` is one record, of charging or discharging.
+An `Inversion` sets the two against each other, bin by bin. Under one `NoiseModel` it becomes a
+`WhitenedInversion`, which gives the best amplitudes and the extremes of the steady current.
 """
 
 from collections.abc import Sequence
@@ -21,7 +23,7 @@ SLOWEST_AT_LEAST_S = 5000.0
 FLATTEST_EXPONENT = 0.2
 
 
-def _grid(low: float, high: float, per_decade: int) -> FloatArray:
+def _log_grid(low: float, high: float, per_decade: int) -> FloatArray:
     """Space values logarithmically from `low` to `high`, about so many to a decade."""
     return np.geomspace(low, high, 2 + int(per_decade * np.log10(high / low)))
 
@@ -45,9 +47,9 @@ class Spectrum:
         slowest = max(SLOWEST_IN_RECORD_LENGTHS * last_s, SLOWEST_AT_LEAST_S)
         return cls(
             # On a coarser grid a sharp Debye branch is smeared, and conductivity comes out low.
-            time_constants_s=_grid(first_s / 10, slowest, 40),
+            time_constants_s=_log_grid(first_s / 10, slowest, 40),
             exponents=np.linspace(FLATTEST_EXPONENT, 2, 19),
-            knees_s=_grid(first_s, last_s, 6),
+            knees_s=_log_grid(first_s, last_s, 6),
             reference_s=last_s,
             courses=courses or Courses.steady(),
         )
@@ -58,11 +60,13 @@ class Spectrum:
         The first terms are the steady current under each course of temperature.
         """
         gains, decays = self.courses.at(time_s), self._decays(time_s)
-        return np.hstack([gains, decays, *([decays * gains[:, :1]] if self._follows else [])])
+        return np.hstack(
+            [gains, decays, *([decays * gains[:, :1]] if self._decays_follow_temperature else [])]
+        )
 
     @property
-    def _follows(self) -> bool:
-        """Whether the decays also appear scaled by a logged temperature.
+    def _decays_follow_temperature(self) -> bool:
+        """Tell whether each decay has a second term, scaled by a logged, changing temperature.
 
         Relaxation may follow the temperature as conduction does, in part, or not at all.
         """
@@ -83,7 +87,9 @@ class Spectrum:
         """Evaluate every term in the magnitude of the depolarization current, by superposition."""
         released = self._decays(time_s) - self._decays(time_s + charging_s)
         conduction = np.zeros((time_s.size, len(self.courses.gains)))
-        return np.hstack([conduction, *[released] * (1 + self._follows)])
+        return np.hstack(
+            [conduction, released, *([released] if self._decays_follow_temperature else [])]
+        )
 
 
 DRIFT_SHARES = (0.0, *np.geomspace(3e-4, 0.1, 6).tolist())
@@ -103,6 +109,7 @@ class Phase:
 
     @cached_property
     def bins(self) -> Bins:
+        """Return the hundred or so bins of time over which this record is averaged."""
         return Bins.over(self.time_s)
 
     def terms(self, spectrum: Spectrum) -> FloatArray:
@@ -154,7 +161,7 @@ class NoiseModel:
         return np.asarray(slow + np.diag(white + rough))
 
 
-def _solve(matrix: FloatArray, target: FloatArray) -> tuple[FloatArray, float]:
+def _nonnegative_fit(matrix: FloatArray, target: FloatArray) -> tuple[FloatArray, float]:
     """Solve non-negative least squares, and return the solution and its sum of squared errors."""
     from scipy.optimize import nnls
 
@@ -172,7 +179,7 @@ class Inversion:
 
     @cached_property
     def _tables(self) -> list[FloatArray]:
-        """For each phase, a row for each bin: the mean of each term, then that of the current."""
+        """Return for each record a row per bin: the mean of each term, then of the current."""
         return [
             np.column_stack([p.bins.of_nodes(p.terms(self.spectrum)), p.bins.of_samples(p.current)])
             for p in self.phases
@@ -180,14 +187,14 @@ class Inversion:
 
     @cached_property
     def _first_fit(self) -> FloatArray:
-        """The amplitudes that minimise the relative error.
+        """Return the terms' amplitudes that minimise the relative error of the binned current.
 
         The noise is scaled by this smooth curve, because drift scaled by the readings themselves
         could pass for any of their errors.
         """
         rows = np.vstack(self._tables)
         rows /= np.hypot(1, rows[:, -1:])
-        return _solve(rows[:, :-1], rows[:, -1])[0]
+        return _nonnegative_fit(rows[:, :-1], rows[:, -1])[0]
 
     def whiten(self, noise: NoiseModel) -> "WhitenedInversion":
         """Transform the problem so that, under this noise, its errors are independent and equal."""
@@ -222,27 +229,25 @@ class WhitenedInversion:
 
     @cached_property
     def best(self) -> tuple[FloatArray, float]:
-        """The amplitudes that fit best, and their chi-square."""
-        return _solve(self.design, self.target)
+        """Return the non-negative amplitudes that fit best, and their chi-square."""
+        return _nonnegative_fit(self.design, self.target)
 
     @property
     def dispersion(self) -> float:
-        """The factor by which the misfit says that the variances were understated."""
+        """Return the factor, at least 1, by which the misfit exceeds the assumed noise."""
         amplitudes, misfit = self.best
         return max(1.0, misfit / max(self.target.size - int(np.count_nonzero(amplitudes)), 1))
 
     @property
     def deviance(self) -> float:
-        """-2 log likelihood of the best fit, by which noise models are weighed."""
+        """Return -2 log likelihood of the best fit, by which noise models are weighed."""
         inflation = self.target.size * float(np.log(self.dispersion))
         return self.best[1] / self.dispersion + inflation + self.log_volume
 
     def resampled(self, random: np.random.Generator) -> FloatArray:
-        """Add more noise of the same kind to the record, and return the amplitudes that then fit
-        best.
-        """
+        """Add fresh noise to the record, and return the amplitudes that then fit best."""
         noise = np.sqrt(self.dispersion) * random.standard_normal(self.target.size)
-        return _solve(self.design, self.target + noise)[0]
+        return _nonnegative_fit(self.design, self.target + noise)[0]
 
     def extremes(self, slack: float, gains: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Find the fits of least and greatest steady current within `slack` of the best chi-square.
@@ -257,12 +262,18 @@ class WhitenedInversion:
         holding = np.r_[firm * gains, np.zeros(self.design.shape[1] - count)]
 
         def pinned(steady: float) -> tuple[FloatArray, float]:
+            """Return the best amplitudes at a fixed steady current, and their chi-square."""
             if count > 1:
-                return _solve(np.vstack([self.design, holding]), np.r_[self.target, firm * steady])
-            rest, misfit = _solve(self.design[:, 1:], self.target - steady * self.design[:, 0])
+                return _nonnegative_fit(
+                    np.vstack([self.design, holding]), np.r_[self.target, firm * steady]
+                )
+            rest, misfit = _nonnegative_fit(
+                self.design[:, 1:], self.target - steady * self.design[:, 0]
+            )
             return np.append(steady, rest), misfit
 
         def excess(steady: float) -> float:
+            """Return a number above 0 if this steady current fits worse than `slack` allows."""
             rise = max(pinned(steady)[1] - self.best[1], 0)
             return float(np.sqrt(rise) - np.sqrt(slack * self.dispersion))
 

@@ -46,12 +46,12 @@ class Estimate(NamedTuple):
 
     @property
     def precision(self) -> float:
-        """The distance to the farther end, as a share of the value."""
+        """Return the distance to the interval's farther end, as a share of the value."""
         reach = max(self.value - self.low, self.high - self.value)
         return reach / self.value if self.value > 0 else np.inf
 
 
-class _Curve(NamedTuple):
+class _FittedCurrent(NamedTuple):
     """One fit, in units of the last current."""
 
     spectrum: Spectrum
@@ -67,6 +67,7 @@ class RelaxationFit:
     """
 
     level: float
+    """The confidence of the intervals, such as 0.9."""
     spikes: int
     """How many readings were set aside."""
     drift_share: float
@@ -76,16 +77,14 @@ class RelaxationFit:
     _problem: Inversion
     _noise: NoiseModel
     _unit: float
-    _fits: tuple[_Curve, _Curve, _Curve]
+    _fits: tuple[_FittedCurrent, _FittedCurrent, _FittedCurrent]
     """The estimate, and the fits of least and greatest steady current."""
     used_depolarization: bool = False
     _alone: "RelaxationFit | None" = None
     """The fit without the depolarization current."""
 
     def _curves(self, time_s: ArrayLike) -> FloatArray:
-        """Evaluate the estimate and the two extreme fits, as [3, times], in units of the last
-        current.
-        """
+        """Evaluate the estimate and the two extreme fits, as [3, times], over the last current."""
         time = positive(series(time_s, name="time_s"), name="time_s")
         parts = np.array_split(time, 1 + time.size // 5000)
         spectra = {id(fit.spectrum): fit.spectrum for fit in self._fits}
@@ -99,9 +98,7 @@ class RelaxationFit:
         return np.asarray(self._unit * self._curves(time_s)[0])
 
     def current_band(self, time_s: ArrayLike) -> tuple[FloatArray, FloatArray]:
-        """Return the lower and upper currents that go with the ends of the
-        conductivity interval.
-        """
+        """Return the low and high currents that go with the ends of the conductivity interval."""
         curves = self._curves(time_s)
         ends = self._unit * curves.min(0) * (1 - HIDDEN_DRIFT)
         others = self._unit * curves.max(0) * (1 + HIDDEN_DRIFT)
@@ -109,12 +106,13 @@ class RelaxationFit:
 
     @property
     def dc_current(self) -> Estimate:
-        """The magnitude of the steady current."""
+        """Return the size of the steady current that the record tends to, with its interval."""
         return _widened(*(abs(self._unit) * fit.steady for fit in self._fits))
 
     def conductivity(self, capacitance_f: float, voltage_v: float) -> Estimate:
-        """Return the conductivity in S/m, from a record in amperes and the geometric
-        capacitance.
+        """Return the conductivity in S/m with its interval, for a record in amperes.
+
+        `capacitance_f` is the geometric capacitance, and `voltage_v` the test voltage.
         """
         return Estimate(*conductivity(self.dc_current, capacitance_f, voltage_v).tolist())
 
@@ -137,11 +135,11 @@ class RelaxationFit:
             return alone
         end = duration = float(self._problem.phases[0].time_s[-1])
         while (duration := 1.3 * duration) <= LONGEST_TEST_S:
-            if self._expected(duration / end).precision <= precision:
+            if self._expected_estimate(duration / end).precision <= precision:
                 return duration - end
         return None
 
-    def _expected(self, stretch: float) -> Estimate:
+    def _expected_estimate(self, stretch: float) -> Estimate:
         """Predict the steady current's interval from a record `stretch` times as long."""
         recorded = self._problem.phases[0].time_s
         thinning = 1 + recorded.size // 1000
@@ -167,9 +165,12 @@ def _slack(level: float) -> float:
     return float(-2 * np.log1p(-level))
 
 
-def _usable(time_s: ArrayLike, current: ArrayLike, name: str) -> tuple[FloatArray, FloatArray, int]:
-    """Check a record, and return the times and currents to fit and how many spikes
-    were left out.
+def _usable_record(
+    time_s: ArrayLike, current: ArrayLike, name: str
+) -> tuple[FloatArray, FloatArray, int]:
+    """Check a record, and return its times and currents without spikes and the earliest samples.
+
+    The third result counts the spikes. `name` goes before an argument's name in any error.
     """
     time = positive(series(time_s, name=f"{name}time_s"), name=f"{name}time_s")
     values = series(current, name=f"{name}current")
@@ -205,19 +206,22 @@ def fit_relaxation(
     temperature: Courses | None = None,
     level: float = 0.9,
 ) -> RelaxationFit:
-    """Fit a steady current plus a non-negative spectrum of decays, under noise and drift.
+    """Fit a polarization current as a steady current plus a non-negative spectrum of decays.
 
-    Times count from the voltage step, at any spacing; the current has any unit and either sign.
-    `depolarization` is (times from the short circuit, currents in the same unit), the short
-    circuit being at the last of `time_s`. `level` is the confidence of the intervals.
+    The result forecasts the current, bounds the conductivity and says how much longer to measure.
+    The spectrum is regularised by its sign, by bounds on its slowest terms, and by averaging fits
+    to resampled noise. The interval is a profile likelihood over all such spectra, under noise and
+    drift, so it assumes no one form of response.
 
-    `temperature` is steady by default. If it was logged, the steady current is that at the end of
-    charging. If it is unknown, the interval holds that at the start as well, and the estimate is
-    that for a steady temperature unless the record shows a drift.
-
-    The spectrum is regularised by its sign, by bounds on its slowest terms, and by averaging
-    fits to resampled noise. The interval is a profile likelihood over all such spectra, so it
-    assumes no one form of response.
+    Args:
+        time_s: Counted from the voltage step, at any spacing.
+        current: In any unit and either sign, which the result keeps.
+        depolarization: Times from the short circuit, and currents in the same unit. The short
+            circuit is at the last of `time_s`.
+        temperature: Steady by default. If it was logged, the steady current is that at the end of
+            charging. If it is unknown, the interval holds that at the start as well, and the
+            estimate is that for a steady temperature unless the record shows a drift.
+        level: The confidence of the intervals.
 
     >>> time = np.arange(1.0, 3001)
     >>> round(fit_relaxation(time, 5 + 20 * np.exp(-time / 100)).dc_current.value, 2)
@@ -225,7 +229,7 @@ def fit_relaxation(
     """
     if not 0 < level < 1:
         raise ValueError(f"level is {level}, but must be between 0 and 1")
-    time, values, left_out = _usable(time_s, current, "")
+    time, values, left_out = _usable_record(time_s, current, "")
     edge = max(3, values.size // 20)
     unit = float(np.median(values[-edge:]))
     if np.sign(unit) * np.sign(np.median(values[:edge])) <= 0:
@@ -234,7 +238,7 @@ def fit_relaxation(
     alone = _fit([charging], courses, level, unit, left_out)
     if depolarization is None:
         return alone
-    after, back, more = _usable(*depolarization, "depolarization ")
+    after, back, more = _usable_record(*depolarization, "depolarization ")
     polarity, charged_s = 1 if back.sum() > 0 else -1, float(np.asarray(time_s)[-1])
     discharging = Phase(after, _scaled(back, polarity * abs(unit)), charged_s)
     return _narrower(alone, _fit([charging, discharging], courses, level, unit, left_out + more))
@@ -263,7 +267,11 @@ class _Solution(NamedTuple):
 
 
 def _solution(candidates: list[WhitenedInversion], gains: FloatArray, level: float) -> _Solution:
-    """Fit one record under several noise models, each weighted by its likelihood."""
+    """Return the amplitudes of the estimate and of its interval's ends, over several noise models.
+
+    The models are weighted by their likelihood. `gains` turn the first amplitudes into the steady
+    current, and `level` is the interval's confidence.
+    """
     deviances = np.array([candidate.deviance for candidate in candidates])
     weights = np.exp((deviances.min() - deviances) / 2)
     random = np.random.default_rng(0)
@@ -278,7 +286,9 @@ def _solution(candidates: list[WhitenedInversion], gains: FloatArray, level: flo
 def _unlogged_solution(
     candidates: list[WhitenedInversion], gains: FloatArray, level: float
 ) -> _Solution:
-    """Let every course of temperature widen the interval, but keep the estimate at a steady one.
+    """Return the amplitudes of the estimate and its interval's ends, at an unknown temperature.
+
+    Every course of temperature widens the interval, but the estimate is for a steady one.
 
     Once the record rules a steady temperature out, the estimate moves to the best course as fast
     as the likelihood of the steady one falls. The first course must be the steady one.
@@ -306,10 +316,11 @@ def _fit(
     candidates = [problem.whiten(noise) for noise in noises]
     likeliest, noise = min(zip(candidates, noises, strict=True), key=lambda pair: pair[0].deviance)
 
-    def curve(amplitudes: FloatArray, gains: FloatArray) -> _Curve:
+    def curve(amplitudes: FloatArray, gains: FloatArray) -> _FittedCurrent:
+        """Return these amplitudes as a fitted current, with the steady part that they give."""
         # The solver leaves a trace where the sum of several courses is held at zero.
         steady = float(amplitudes[: gains.size] @ gains)
-        return _Curve(spectrum, amplitudes, steady if steady > 1e-6 else 0.0)
+        return _FittedCurrent(spectrum, amplitudes, steady if steady > 1e-6 else 0.0)
 
     at_start, at_end = courses.gains[:, 0], courses.gains[:, -1]
     solve = _unlogged_solution if courses.is_unknown else _solution

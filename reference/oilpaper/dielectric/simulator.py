@@ -131,11 +131,13 @@ class SimulatedTest:
 
 
 def _times(duration_s: float) -> FloatArray:
+    """Return the times of a test that is read once a second, from 1 s to its end."""
     steps = int(positive(duration_s, name="duration_s") / STEP_S)
     return STEP_S * np.arange(1, steps + 1, dtype=np.float64)
 
 
 def _log_uniform(random: np.random.Generator, bounds: tuple[float, float]) -> float:
+    """Draw a number between the bounds whose logarithm is uniformly distributed."""
     return float(np.exp(random.uniform(*np.log(bounds))))
 
 
@@ -160,7 +162,7 @@ def _shape(family: Family, random: np.random.Generator) -> Callable[[float], Res
 def simulate(
     family: Family, *, seed: int, drift: bool = False, wetness: float | None = None
 ) -> SimulatedTest:
-    """Draw a specimen and an instrument. `drift` changes nothing but the drift.
+    """Draw a random specimen of insulation and an instrument, which together make a test.
 
     Args:
         family: The form of the response function.
@@ -191,7 +193,7 @@ def simulate(
         noise_floor_a=_log_uniform(random, NOISE_FLOOR_A),
         noise_share=_log_uniform(random, NOISE_SHARE),
         resolution_a=_log_uniform(random, RESOLUTION_A),
-        drift_share=_log_uniform(random, DRIFT_SHARE) * drift,
+        drift_share=_log_uniform(random, DRIFT_SHARE) * drift,  # Drawn even if unused.
         seed=int(random.integers(2**31)),
     )
     return SimulatedTest(family, wet, specimen, disturbance)

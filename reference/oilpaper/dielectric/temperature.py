@@ -31,6 +31,13 @@ def arrhenius_factor(
 ) -> FloatArray:
     """Return the factor by which a conductivity changes from one temperature to another.
 
+    It is exp(-E / k (1 / T_to - 1 / T_from)), by Arrhenius's law.
+
+    Args:
+        from_celsius: The temperature at which the conductivity is known.
+        to_celsius: The temperature at which it is wanted.
+        energy_ev: The activation energy E, such as `USUAL_ACTIVATION_EV`.
+
     >>> round(float(arrhenius_factor(40, 38, 0.9)), 2)
     0.81
     """
@@ -77,10 +84,12 @@ class Courses:
 
     @property
     def is_steady(self) -> bool:
+        """Tell whether the temperature is taken not to have changed during the test."""
         return bool((self.gains == 1).all())
 
     @property
     def is_unknown(self) -> bool:
+        """Tell whether the temperature was not logged, and so may have changed either way."""
         return self.end_celsius is None and not self.is_steady
 
     def at(self, time_s: FloatArray) -> FloatArray:
@@ -104,6 +113,7 @@ class Courses:
         knots = np.linspace(0, time_s[-1], _KNOTS)
 
         def smoothed(degree: int) -> FloatArray:
+            """Return the temperatures at even times, by a polynomial of at most this degree."""
             degree = int(np.clip(read.size // 5, 1, degree))
             return np.asarray(np.polynomial.Polynomial.fit(time, read, degree)(knots))
 
@@ -115,13 +125,9 @@ class Courses:
         if digit > _COARSE_K:
             # Half a digit at either end, or a bend, is lost in the rounding.
             line, left = smoothed(1), 1 - knots / knots[-1]
+            slope, bend = digit * left / 2, digit * left**2
             for course in (smooth, line):
-                for tilt in (
-                    -digit * left / 2,
-                    digit * left / 2,
-                    -digit * left**2,
-                    digit * left**2,
-                ):
+                for tilt in (-slope, slope, -bend, bend):
                     gains.append(arrhenius_factor(course[-1], course + tilt, energies[1:3]))
         return cls(knots, np.vstack(gains), float(smooth[-1]))
 

@@ -1,6 +1,11 @@
-"""Empirical mode decomposition, of a whole series or of past-only windows.
+"""Empirical mode decomposition (EMD), of a whole series or of past-only windows.
 
-The public calls: argument checks, the choice of engine, and threads.
+EMD splits a signal into oscillating modes, fastest first, and a slow residue. A mode is found by
+sifting: the mean of the envelopes through the maxima and the minima is subtracted again and again.
+The method is that of Huang et al. (1998), doi:10.1098/rspa.1998.0193.
+
+This module checks the arguments and chooses the engine. `sifting` is the compiled loop, and
+`diagnostics` measures the output of any EMD.
 """
 
 from concurrent.futures import ThreadPoolExecutor
@@ -43,21 +48,25 @@ def decompose(
 
     A mode is sifted until its extrema and zero crossings differ by at most one and the RMS of its
     envelope mean is at most `TOLERANCE` of its own. (The second is eased for a mode that hundreds
-    of sifts do not settle.) Modes are taken until the residue has at most one extremum, or there
-    are `max_imfs`. `sifts` replaces the stopping rule by a fixed number of sifts per mode, after
-    which neither condition need hold. The engine `"pyemd"` is PyEMD with its own defaults, and
-    makes none of these promises. Over 80,000 samples, fast modes are first sifted in blocks.
+    of sifts do not settle.) Over 80,000 samples, fast modes are first sifted in blocks.
 
     Each value depends on later samples too. Forecast from `walk_forward` instead.
 
-    The method is that of Huang et al. (1998). Modes are in the unit of `x`.
+    Args:
+        x: The signal, in any unit, which the modes keep.
+        max_imfs: The most modes to take. By default they are taken until the residue has at most
+            one extremum.
+        engine: `"pyemd"` is PyEMD with its own defaults, and makes none of the promises above.
+        sifts: A fixed number of sifts per mode, after which neither condition need hold.
+
+    The method is that of Huang et al. (1998).
 
     >>> time = np.arange(500)
     >>> imfs, residue = decompose(np.sin(time / 2) + time / 100, max_imfs=1)
     >>> bool(np.abs(imfs[0] - np.sin(time / 2))[50:-50].max() < 0.05)
     True
     """
-    signal = _checked(x, engine)
+    signal = _checked_signal(x, engine)
     if len(signal) > MAX_SAMPLES:
         raise ValueError(f"x has {len(signal):,} samples, but the limit is {MAX_SAMPLES:,}")
     most = MAX_IMFS if max_imfs is None else whole_number(max_imfs, name="max_imfs", least=0)
@@ -77,7 +86,7 @@ def decompose(
 
 
 def fold(decomposition: tuple[FloatArray, FloatArray], *, channels: int) -> FloatArray:
-    """`[channels, samples]` with the same sum: the fastest modes, then all the rest as one.
+    """Reduce a decomposition to `[channels, samples]`: the fastest modes, then the rest as one.
 
     Where there are too few modes, the channels before the last are zero.
 
@@ -102,16 +111,26 @@ def walk_forward(
     threads: int | None = None,
     engine: Engine = "numba",
 ) -> FloatArray:
-    """The last `keep` samples of the folded modes of `x[end - window : end]`, for each end.
+    """Decompose each window of a series by itself, so that no value depends on a later sample.
 
-    The result is `[ends, channels, keep]`. An end is exclusive, so its row may be used to forecast
-    `x[end]`; `ends` is `window, ..., len(x)` by default. `threads` defaults to Numba's count
-    (`NUMBA_NUM_THREADS`, else every core) and never changes the result. PyEMD uses one thread.
+    The result is `[ends, channels, keep]`: the last samples of the modes of `x[end - window :
+    end]`.
+
+    Args:
+        x: Evenly spaced samples, in any unit.
+        window: How many samples each decomposition reads.
+        channels: How many components: the fastest modes, and then all the rest as one.
+        keep: How many of each window's last samples to return.
+        ends: By default `window, ..., len(x)`. An end is exclusive, so its row may be used to
+            forecast `x[end]`.
+        threads: By default Numba's count (`NUMBA_NUM_THREADS`, else every core). It never changes
+            the result. PyEMD uses one thread.
+        engine: As for `decompose`.
 
     >>> walk_forward(np.sin(np.arange(100)), window=64, channels=3, keep=8).shape
     (37, 3, 8)
     """
-    signal = _checked(x, engine)
+    signal = _checked_signal(x, engine)
     stops = window_ends(len(signal), window=window, keep=keep, ends=ends)
     window = whole_number(window, name="window", most=MAX_SAMPLES)
     whole_number(channels, name="channels", most=MAX_IMFS)
@@ -131,6 +150,7 @@ def walk_forward(
     step = max(1, _SAMPLES_PER_BATCH // window)
 
     def fill(first: int) -> None:
+        """Decompose one batch of windows, from the `first` on, into its rows of the result."""
         batch = slice(first, first + step)
         sifting.extract_tails(signal, stops[batch], window, TOLERANCE, tails[batch])
 
@@ -140,7 +160,7 @@ def walk_forward(
     return tails
 
 
-def _checked(x: ArrayLike, engine: str) -> FloatArray:
+def _checked_signal(x: ArrayLike, engine: str) -> FloatArray:
     """Check the signal and the engine's name, and return a writable copy of the signal."""
     if engine not in ("numba", "pyemd"):
         raise ValueError(f"engine is {engine!r}, but must be 'numba' or 'pyemd'")

@@ -13,7 +13,7 @@ from oilpaper.arrays import FloatArray, series
 
 
 def count_extrema(x: ArrayLike, *, noise: float | None = None) -> int:
-    """The number of local maxima and minima.
+    """Count the local maxima and minima of `x`, ignoring movements up to `noise`.
 
     >>> count_extrema([0, 1, 1, 0, 2])
     2
@@ -23,7 +23,7 @@ def count_extrema(x: ArrayLike, *, noise: float | None = None) -> int:
 
 
 def count_zero_crossings(x: ArrayLike, *, noise: float | None = None) -> int:
-    """The number of changes of sign. Touching zero and turning back is not one.
+    """Count the changes of sign in `x`. Touching zero and turning back is not one.
 
     >>> count_zero_crossings([1, 0, -1, 2])
     2
@@ -34,7 +34,7 @@ def count_zero_crossings(x: ArrayLike, *, noise: float | None = None) -> int:
 
 
 def is_monotonic(x: ArrayLike, *, noise: float | None = None) -> bool:
-    """Whether `x` never rises or never falls.
+    """Tell whether `x` never rises or never falls, ignoring movements up to `noise`.
 
     >>> is_monotonic([3, 3, 1])
     True
@@ -43,7 +43,7 @@ def is_monotonic(x: ArrayLike, *, noise: float | None = None) -> bool:
 
 
 def envelope_mean_error(imf: ArrayLike) -> float:
-    """The size of the envelope mean, as a share of the size of the mode (root sums of squares).
+    """Return the RMS of the mean of a mode's two envelopes, as a share of the mode's own.
 
     The envelopes are natural cubic splines through the maxima and through the minima. Their mean
     counts only where both interpolate, since each EMD has its own rule for the ends. With fewer

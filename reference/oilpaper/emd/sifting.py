@@ -45,6 +45,7 @@ _Function = TypeVar("_Function", bound=Callable[..., object])
 
 
 def _compiled(function: _Function) -> _Function:
+    """Compile a function with Numba, letting it fuse and reorder floating-point operations."""
     return compiled(function, fastmath={"contract", "reassoc"})
 
 
@@ -62,7 +63,10 @@ class _Work(NamedTuple):
 
 @_compiled
 def _find_knots(h: FloatArray, flat: float, work: _Work) -> int:
-    """Fill in times and heights, and count the extrema. Levels steps up to `flat` in place."""
+    """Store the times and heights of the signal's ends and extrema, and count the extrema.
+
+    Steps of `h` no larger than `flat` are levelled in place.
+    """
     time, height = work.time, work.height
     extrema = 0
     for start in range(0, len(h) - 1, _WORD):
@@ -209,7 +213,10 @@ def _mean_share(h: FloatArray, sampled: FloatArray) -> float:
 
 @_compiled
 def _confine_to_riding_waves(work: _Work, extrema: int, flat: float) -> bool:
-    """Fade out the mean away from extrema on the wrong side of zero. False if there are none."""
+    """Fade out the envelope mean except near maxima below zero and minima above zero.
+
+    The next sift then changes only those spots. Return whether there are any.
+    """
     height, mean, slope, weight = work.height, work.mean, work.slope, work.spare
     weight[: extrema + 2] = 0
     has_riding_waves = False
@@ -246,7 +253,11 @@ def _fill_riding_waves(h: FloatArray, flat: float) -> None:
 def _sift(
     h: FloatArray, flat: float, tolerance: float, sifts: int, work: _Work, first: int
 ) -> None:
-    """Turn `h` into its fastest mode, which has had `first` sifts already."""
+    """Sift the signal `h` in place until it is its own fastest mode.
+
+    It has had `first` sifts already. `sifts` is a fixed number of them, or 0 to stop once the
+    envelope mean is within `tolerance` and every extremum is on its own side of zero.
+    """
     sampled = work.sampled
     # Ten or twenty sifts are usual, but beside a long gap the envelopes may swing for thousands.
     budget = min(max(2**29 // len(h), 500), 20_000)
@@ -309,7 +320,10 @@ def _sift_in_blocks(h: FloatArray, flat: float, tolerance: float, work: _Work) -
 
 @_compiled
 def extract_modes(rest: FloatArray, imfs: FloatArray, tolerance: float, sifts: int) -> int:
-    """Move modes from `rest` into the rows of `imfs`, and count them. `sifts` 0 is adaptive."""
+    """Sift modes out of the signal `rest` into the rows of `imfs`, and return how many.
+
+    `rest` is left as the residue. `sifts` is a fixed number for each mode, or 0 for the usual rule.
+    """
     n = len(rest)
     if n < 4:
         return 0
@@ -345,7 +359,10 @@ def extract_modes(rest: FloatArray, imfs: FloatArray, tolerance: float, sifts: i
 def extract_tails(
     x: FloatArray, ends: IntArray, window: int, tolerance: float, tails: FloatArray
 ) -> None:
-    """Write the end of each window's modes and remainder into `tails`, which starts as zeros."""
+    """Decompose the window before each end, and write its last samples into `tails`.
+
+    `tails` is [ends, channels, keep] and starts as zeros. Its last channel takes the remainder.
+    """
     _, channels, keep = tails.shape
     imfs = np.empty((channels - 1, window))
     for row in range(len(ends)):

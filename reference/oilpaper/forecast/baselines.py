@@ -27,7 +27,7 @@ def _checked(series: ArrayLike, start: int, history: int, **counts: int) -> Floa
 
 
 def repeat_last(series: ArrayLike, start: int, *, horizon: int = 1) -> FloatArray:
-    """The last value known when the forecast was made.
+    """Forecast each value of `series[start:]` as the value `horizon` steps before it.
 
     Args:
         series: Evenly spaced values, in any unit.
@@ -44,7 +44,10 @@ def repeat_last(series: ArrayLike, start: int, *, horizon: int = 1) -> FloatArra
 def same_time_yesterday(
     series: ArrayLike, start: int, *, horizon: int = 1, steps_per_day: int = 24
 ) -> FloatArray:
-    """The latest known value at the same time of day: older than a day if the horizon is.
+    """Forecast each value of `series[start:]` as the latest known one at the same time of day.
+
+    That is over a day old if the horizon is. `steps_per_day` is the sampling rate, and the other
+    arguments are those of `repeat_last`.
 
     >>> same_time_yesterday([1, 2, 3, 4], 2, steps_per_day=2).tolist()
     [1.0, 2.0]
@@ -57,7 +60,9 @@ def same_time_yesterday(
 def autoregression(
     series: ArrayLike, start: int, *, horizon: int = 1, lags: int = 24
 ) -> FloatArray:
-    """Least squares on the last `lags` values and a constant, fitted directly for `horizon`.
+    """Forecast each value of `series[start:]` by least squares on `lags` values and a constant.
+
+    It is fitted directly for `horizon`. The other arguments are those of `repeat_last`.
 
     The fit ends where the first forecast is made, `horizon` steps before `start`.
 

@@ -76,7 +76,9 @@ class CoolingLaw:
     """Each switch multiplies the rise by `exp(-cut)`."""
 
 
-class _Fit(NamedTuple):
+class _FittedLaw(NamedTuple):
+    """A cooling law with its error on the log, and the state in which the log leaves it."""
+
     law: CoolingLaw
     squared_error: float
     weather: FloatArray
@@ -85,7 +87,7 @@ class _Fit(NamedTuple):
     """Which switches are on at the end of the log."""
 
 
-class _Candidates(NamedTuple):
+class _PossibleSwitches(NamedTuple):
     """Switches that may be in use, and the share of each row for which each would have been on."""
 
     switches: list[Switch]
@@ -100,7 +102,7 @@ class CoolingLaws:
     Args:
         oil_celsius: The log, on even steps, with NaN in gaps.
         drivers: The load, and any ambient and stage of cooling, over the log.
-        delay_steps: How far the load of a row lies before its temperature, as `Response` has it.
+        delay_steps: How far the load of a row lies before its temperature, from `TopOilResponse`.
 
     Raises:
         ValueError: If too few steps have both a temperature and a load.
@@ -116,7 +118,8 @@ class CoolingLaws:
     """
 
     def __init__(self, oil_celsius: FloatArray, drivers: Drivers, delay_steps: float = 0) -> None:
-        self._rows = rows = _Rows(oil_celsius, drivers, delay_steps)
+        """Fit many laws roughly, refine the better ones, and keep those close to the best."""
+        self._rows = rows = _HourlyLog(oil_celsius, drivers, delay_steps)
         # Both sets of candidates can give one law. It is the same only if its switches were on at
         # the same times, for each set times the logged stages in its own way.
         rough = {
@@ -155,7 +158,8 @@ class CoolingLaws:
         rows, laws = self._rows, self.laws
         load = filled(plan.load) / self.reference_load
         steps = np.arange(load.size)
-        air = rows.air(plan)[:, None] + rows.waves(rows.size - 1 + steps) @ self._stacked_weather()
+        weather = np.column_stack([fit.weather for fit in self._fits])
+        air = rows.air(plan)[:, None] + rows.waves(rows.size - 1 + steps) @ weather
         shapes = [(law.loss_ratio, law.oil_exponent, law.last_exponent) for law in laws]
         losses, last_losses = (
             delayed(np.column_stack([top_oil_rise(load, s[0], s[n]) for s in shapes]), rows.delay)
@@ -189,9 +193,6 @@ class CoolingLaws:
             oil = paths[step - 1] = oil + gain * (air[step] + rise_k * share * heat - oil)
         return paths
 
-    def _stacked_weather(self) -> FloatArray:
-        return np.column_stack([fit.weather for fit in self._fits])
-
 
 def _padded(rows: Sequence[Sequence[float] | FloatArray | BoolArray], fill: float) -> FloatArray:
     """Stack rows of unequal length into one array, filling the short ones at the end."""
@@ -218,13 +219,14 @@ def _running(signal: FloatArray, switches: Sequence[Switch]) -> FloatArray:
     return np.take_along_axis(started, latest, axis=0).astype(np.float64)
 
 
-class _Rows:
+class _HourlyLog:
     """The latest part of a log as rows of about an hour, and the fitting of laws to them.
 
     Weather that nobody logged lasts for hours, so errors are weighed by how fast they change.
     """
 
     def __init__(self, oil_celsius: FloatArray, drivers: Drivers, delay_steps: float) -> None:
+        """Cut the log's latest steps into rows, or raise `ValueError` if too few have a load."""
         assert drivers.load is not None
         self.delay, self._step_minutes = delay_steps, drivers.step_minutes
         self.last_celsius = float(oil_celsius[-1])
@@ -245,7 +247,7 @@ class _Rows:
         self._oil, self._load = filled(oil), filled(drivers.load) / self.reference_load
         self._stage = None if drivers.stage is None else filled(drivers.stage)
         self._unlogged_air = float(np.nanmean(oil)) - _RISE_WITHOUT_AMBIENT_K
-        self._air = self._means(self.air(drivers))
+        self._air = self._row_means(self.air(drivers))
         self._target = oil[last_usable]
         self._losses = cache(self._losses_of)
         self.stages: list[float] = []
@@ -256,7 +258,7 @@ class _Rows:
         """A squared error that is too small to tell laws apart, even in a log with no noise."""
 
         self._waves = self.waves(np.arange(self._steps - 1, self.size, self._steps))
-        self._quick_waves = waves = self._quick(self._waves)
+        self._fast_waves = waves = self._fast_changes(self._waves)
         has_ambient = drivers.ambient_celsius is not None
         usual_k = np.array(_WEATHER_WITH_AMBIENT_K if has_ambient else _WEATHER_WITHOUT_AMBIENT_K)
         penalty = np.diag(0.01 * len(waves) / usual_k**2)
@@ -272,16 +274,16 @@ class _Rows:
         """Return a constant and the daily waves, at these steps from the start of the rows."""
         return np.column_stack([np.ones(steps.size), daily_waves(steps, self._step_minutes, 2)])
 
-    def _means(self, values: FloatArray) -> FloatArray:
-        """Average the steps of each row."""
+    def _row_means(self, values: FloatArray) -> FloatArray:
+        """Average values that are given by step over each row of about an hour."""
         return np.asarray(values.reshape(-1, self._steps, *values.shape[1:]).mean(axis=1))
 
     def _losses_of(self, loss_ratio: float, exponent: float) -> FloatArray:
         """Return each row's steady oil rise for one shape of law, as a share of the reference."""
-        return self._means(delayed(top_oil_rise(self._load, loss_ratio, exponent), self.delay))
+        return self._row_means(delayed(top_oil_rise(self._load, loss_ratio, exponent), self.delay))
 
-    def _quick(self, columns: FloatArray) -> FloatArray:
-        """Keep the known rows, and take most of their running mean away."""
+    def _fast_changes(self, columns: FloatArray) -> FloatArray:
+        """Return the known rows of each column less most of its running mean, which is weather."""
         columns = columns if self._known.all() else np.where(self._known[:, None], columns, np.nan)
         slow = running_mean(columns, max(_WEATHER_MINUTES / self._minutes, 4))
         # The first rows still depend on what happened before the log.
@@ -289,11 +291,14 @@ class _Rows:
 
     def _gram(self, columns: FloatArray) -> FloatArray:
         """Return the Gram matrix of the columns, less what weather can plausibly explain."""
-        quick = self._quick(columns)
-        return np.asarray((quick - self._quick_waves @ (self._to_weather @ quick)).T @ quick)
+        quick = self._fast_changes(columns)
+        return np.asarray((quick - self._fast_waves @ (self._to_weather @ quick)).T @ quick)
 
-    def candidates(self) -> list[_Candidates]:
-        """List two sets of possible switches: those that follow the load, and the oil."""
+    def candidates(self) -> list[_PossibleSwitches]:
+        """List two sets of rules by which fans may start and stop: by the load, and by the oil.
+
+        Each set begins with the stages of cooling that were logged.
+        """
         loads = np.quantile(self._load, [*np.linspace(0.05, 0.9, 14), 0.93, 0.96, 0.98, 0.99])
         by_load = [Switch("load", x, x * back) for x in loads.tolist() for back in (1, 0.92)]
         cool, hot = np.quantile(self._oil, [0.15, 0.995])
@@ -308,9 +313,9 @@ class _Rows:
         ]
         # A thermostat acts at some time between two readings.
         return [
-            _Candidates(
+            _PossibleSwitches(
                 [*rules, *switches],
-                self._means(delayed(np.hstack([logged, state]), delay)),
+                self._row_means(delayed(np.hstack([logged, state]), delay)),
                 len(rules),
             )
             for switches, state, delay in zip(
@@ -318,8 +323,12 @@ class _Rows:
             )
         ]
 
-    def screen(self, candidates: _Candidates) -> list[tuple[float, CoolingLaw, FloatArray]]:
-        """Fit each shape of law roughly, and return its error, the law and its switches' shares."""
+    def screen(self, candidates: _PossibleSwitches) -> list[tuple[float, CoolingLaw, FloatArray]]:
+        """Fit a cooling law roughly for each loss ratio and oil exponent, choosing its switches.
+
+        Each result has the squared error, the law, and the share of each row that its switches were
+        on.
+        """
         shares, first = candidates.shares, len(_SHAPES)
         usual_losses = self._losses(2.2, 0.9)[:, None]
         losses = (self._losses(*shape) for shape in _SHAPES)
@@ -334,7 +343,7 @@ class _Rows:
             rise = self._target - first_order_lag(self._air, gain)
             gram = self._gram(np.column_stack([first_order_lag(heating, gain), rise]))
             for shape in range(first):
-                error, chosen, weights = _choose(gram, [shape, *logged], free)
+                error, chosen, weights = _choose_switches(gram, [shape, *logged], free)
                 if shape not in best or error < best[shape][0]:
                     best[shape] = error, chosen, weights, lag
         fits = []
@@ -356,11 +365,12 @@ class _Rows:
             errors.append(gram[1, 1] - gram[0, 1] ** 2 / gram[0, 0])
         return float(min(errors))
 
-    def refine(self, law: CoolingLaw, shares: FloatArray) -> _Fit:
+    def refine(self, law: CoolingLaw, shares: FloatArray) -> _FittedLaw:
         """Fit a law's rise, lag, loss ratio and cuts, by Gauss-Newton steps in the logarithms."""
         all_on = shares.min(axis=1, initial=1)
 
         def losses_at(ratio: float) -> FloatArray:
+            """Return each row's steady oil rise at this loss ratio, as a share of the reference."""
             first, last = (self._losses(ratio, x) for x in (law.oil_exponent, law.last_exponent))
             return np.asarray(first + all_on * (last - first))[:, None]
 
@@ -368,6 +378,11 @@ class _Rows:
         slope = (losses_at(law.loss_ratio * math.exp(0.01)) - losses) / 0.01
 
         def errors(trials: FloatArray) -> FloatArray:
+            """Return the logged oil less the simulated oil, in K, for each column of parameters.
+
+            A column has the logs of the rise and the lag, the change in log loss ratio, and the
+            cuts.
+            """
             share = np.exp(-shares @ trials[3:])
             lag = np.exp(trials[1]) * (share if law.lag_falls else np.ones_like(share))
             steady = self._air[:, None] + np.exp(trials[0]) * share * (losses + slope * trials[2])
@@ -388,7 +403,7 @@ class _Rows:
             values[2] = values[2].clip(-_HALF_A_RATIO_STEP, _HALF_A_RATIO_STEP)
             values[3:] = np.maximum(values[3:], least)
         left = errors(values[:, None])
-        weather = (self._to_weather @ self._quick(left))[:, 0]
+        weather = (self._to_weather @ self._fast_changes(left))[:, 0]
         last_day = max(round(1440 / self._minutes), 1)
         weather[0] += (left[:, 0] - self._waves @ weather)[self._known][-last_day:].mean()
         rise_k, lag_minutes = np.exp(values[:2]).tolist()
@@ -396,7 +411,7 @@ class _Rows:
         law = replace(
             law, loss_ratio=ratio, rise_k=rise_k, lag_minutes=lag_minutes, cuts=values[3:]
         )
-        return _Fit(law, max(float(self._gram(left)[0, 0]), 0.0), weather, shares[-1] > 0.5)
+        return _FittedLaw(law, max(float(self._gram(left)[0, 0]), 0.0), weather, shares[-1] > 0.5)
 
 
 def _rule_of(stage: float, logged: FloatArray, rules: list[Switch], states: FloatArray) -> Switch:
@@ -412,20 +427,26 @@ def _rule_of(stage: float, logged: FloatArray, rules: list[Switch], states: Floa
     return Switch("load", math.inf, -math.inf, stage)
 
 
-def _choose(
+def _choose_switches(
     gram: FloatArray, given: list[int], free: IntArray
 ) -> tuple[float, list[int], FloatArray]:
-    """Add switches to the `given` columns one by one, and choose the earlier ones again each time.
+    """Choose by stepwise least squares which switches of cooling explain the oil's rise.
 
+    Columns are added from `free` to those `given`, and the earlier ones are chosen again each time.
     The last column of `gram` is the one to explain. Returns the squared error, the columns and
     their weights.
     """
 
     def solved(columns: list[int], wanted: IntArray) -> FloatArray:
+        """Return the least-squares weights of `columns` that explain each `wanted` column."""
         square = gram[columns][:, columns] + 1e-9 * np.eye(len(columns))
         return np.asarray(np.linalg.solve(square, gram[columns][:, wanted]), dtype=np.float64)
 
     def with_best(columns: list[int]) -> tuple[float, list[int]]:
+        """Add the plausible switch that lowers the error most; return that error and the columns.
+
+        The error is infinite if no switch is plausible.
+        """
         solution = solved(columns, np.r_[free, -1])
         overlap, weights = solution[:, :-1], solution[:, -1]
         products = gram[columns][:, free]

@@ -6,10 +6,10 @@ The method is that of doi:10.1177/17483026231176196. Whether it sees the future 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, Protocol
+from typing import Literal, Protocol
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from oilpaper import arrays
 from oilpaper.arrays import FloatArray, IntArray
@@ -17,7 +17,7 @@ from oilpaper.regression import least_squares
 from oilpaper.windows import after, before, recursive_forecast, whole_number
 
 FitOn = Literal["all", "train", "past"]
-Predict = Callable[[NDArray[Any]], NDArray[Any]]
+Predict = Callable[[FloatArray], FloatArray]
 
 
 class Decomposer(Protocol):
@@ -43,11 +43,16 @@ class Emd:
     channels: int = 4
 
     def whole(self, series: FloatArray) -> FloatArray:
+        """Return the modes and then the residue of the whole series, as [components, samples]."""
         from oilpaper import emd
 
         return np.vstack(emd.decompose(series, engine=self.engine))
 
     def tails(self, series: FloatArray, ends: IntArray, keep: int, count: int | None) -> FloatArray:
+        """Decompose the window before each end by EMD, and keep [ends, components, last `keep`].
+
+        There are `count` components, or `channels` by default.
+        """
         from oilpaper import emd
 
         channels = count or self.channels
@@ -65,11 +70,16 @@ class Wavelet:
     window: int = 512
 
     def whole(self, series: FloatArray) -> FloatArray:
+        """Return the whole series' details and approximation, as [components, samples]."""
         from oilpaper import wavelets
 
         return wavelets.decompose(series, wavelet=self.wavelet, levels=self.levels)
 
     def tails(self, series: FloatArray, ends: IntArray, keep: int, count: int | None) -> FloatArray:
+        """Decompose the window before each end by the wavelet, and keep its last `keep` samples.
+
+        The result is [ends, components, keep]. The levels fix the components, so `count` is unused.
+        """
         from oilpaper import wavelets
 
         return wavelets.walk_forward(
@@ -94,9 +104,11 @@ class Components:
 
     @cached_property
     def _whole(self) -> FloatArray:
+        """Return one decomposition of the training samples, or of all if `fit_on` is "all"."""
         return self.decomposition.whole(self.series[: None if self.fit_on == "all" else self.known])
 
     def _tails(self, ends: IntArray, keep: int) -> FloatArray:
+        """Decompose the past of each end by itself, as [components, ends, last `keep` samples]."""
         count = None if self.fit_on == "past" else len(self._whole)
         return self.decomposition.tails(self.series, ends, keep, count).swapaxes(0, 1)
 
@@ -140,7 +152,7 @@ def decompose_and_forecast(
     lookback: int = 24,
     horizon: int = 1,
 ) -> FloatArray:
-    """Forecasts of `series[start:]`, each made `horizon` steps earlier, in the series' units.
+    """Forecast `series[start:]` as the sum of a forecast of each component, in the series' unit.
 
     Args:
         series: Evenly spaced values with no gaps.
@@ -161,15 +173,15 @@ def decompose_and_forecast(
     >>> error("all") < 0.7, error("past") > 0.9
     (True, True)
     """
-    values, how = arrays.series(series, name="series"), decomposition or Emd()
+    values, decomposer = arrays.series(series, name="series"), decomposition or Emd()
     if fit_on not in ("all", "train", "past"):
         raise ValueError(f"fit_on is {fit_on!r}, but must be 'all', 'train' or 'past'")
-    whole_number(lookback, name="lookback", most=how.window)
-    least = (lookback if fit_on == "all" else how.window) + lookback
+    whole_number(lookback, name="lookback", most=decomposer.window)
+    least = (lookback if fit_on == "all" else decomposer.window) + lookback
     least += whole_number(horizon, name="horizon")
     known = whole_number(start, name="start", least=least, most=values.size - 1) - horizon + 1
-    components = Components(values, how, fit_on, known, lookback)
-    first = how.window if fit_on == "past" else lookback
+    components = Components(values, decomposer, fit_on, known, lookback)
+    first = decomposer.window if fit_on == "past" else lookback
     examples = components.examples(np.arange(first, known), np.array([1]))
     inputs = components.windows(np.arange(known, values.size - horizon + 1))
 

@@ -1,18 +1,13 @@
-"""What the forecaster knows at each sample: recent changes, the daily cycle and the loads.
+"""Our own causal forecaster of oil temperature, for one step or many, with intervals.
 
-Learners that walk forward: each prediction is fitted on outcomes known when it was made.
+It predicts the change over the horizon from recent changes, the daily cycle and past loads, which
+are its `Features`. Ridge regressions on few inputs and on many are refitted weekly and blended by
+their recent errors. They shrink towards a repeat of the daily cycle, so a short log starts from a
+sound forecast. It keeps learning as a backtest proceeds, from outcomes already known, just as it
+would in service. There is nothing to tune.
 
-All return the predicted change for every origin.
-
-Prediction intervals for any forecast, calibrated on its own past errors.
-
-Our own causal forecaster of oil temperature, for one step or many, with intervals.
-
-It predicts the change over the horizon from recent changes, the daily cycle and past loads.
-Ridge regressions on few inputs and on many are refitted weekly and blended by their recent errors.
-They shrink towards a repeat of the daily cycle, so a short log starts from a sound forecast. It
-keeps learning as a backtest proceeds, from outcomes already known, just as it would in service.
-There is nothing to tune.
+An origin is the sample at which a forecast is made. `with_intervals` puts intervals around the
+forecasts of this or any other method, calibrated on the method's own past errors.
 """
 
 from collections.abc import Callable, Iterator
@@ -39,19 +34,20 @@ _Inputs = NDArray[np.float32]
 _WAVES = 128
 
 
-def _table(columns: Iterator[FloatArray]) -> _Inputs:
+def _stacked(columns: Iterator[FloatArray]) -> _Inputs:
     """Stack columns in single precision, one at a time, so that a million samples fit in memory."""
     return np.stack([np.nan_to_num(column).astype(np.float32) for column in columns], axis=1)
 
 
 class Features:
-    """The part of the inputs that every horizon shares.
+    """What the forecaster knows at each sample: recent changes, the daily cycle and the loads.
 
     All are differences, so the unit and the offset of the series and of the loads do not matter,
     and all time scales are in hours or days, so neither does the sampling step.
     """
 
     def __init__(self, values: FloatArray, loads: FloatArray, days: Days) -> None:
+        """Compute the running summaries of the series and the loads that every horizon shares."""
         self.values, self.days = values, days
         self.hour = max(days.steps / 24, 1.0)
         self.level = forward_filled(values)
@@ -75,7 +71,7 @@ class Features:
         self.pull = {h: self.mean(adjusted, h) - adjusted for h in (1, 4, 24, 120)}
         self.spread = days.profile(self.mean(np.abs(self.pull[24]), hours=2), 20)
         self.angle = 2 * np.pi * days.slot[: values.size] / days.steps
-        self.shared = _table(self._columns(loads))
+        self.shared = _stacked(self._columns(loads))
 
     def mean(self, values: FloatArray, hours: float) -> FloatArray:
         """Return a running mean whose weights fall by a factor of e over so many hours."""
@@ -140,7 +136,7 @@ class Features:
             (self.pull[4] * growth, 0),
             (self.pull[24] * growth, -0.3),
         ]
-        return _table(column for column, _ in weighted), np.array([w for _, w in weighted])
+        return _stacked(column for column, _ in weighted), np.array([w for _, w in weighted])
 
     def seasonal(self, horizon: int) -> _Inputs:
         """Return how the series has lately changed over the same part of the day and week."""
@@ -149,22 +145,24 @@ class Features:
         weeks = Days(7 * self.days.steps, change.size + horizon)
 
         def columns() -> Iterator[FloatArray]:
+            """Yield the usual change at this time of day, an hour either side, and time of week."""
             yield from (profile.ahead(horizon) for profile in usual.values())
             for days in (4, 16):
                 yield lagged(usual[days].ahead(horizon), hour)
                 yield usual[days].ahead(horizon + hour)
             yield weeks.usual(change - usual[16].ahead(0), 4, horizon)
 
-        return _table(columns())
+        return _stacked(columns())
 
     def nonlinear(self, expected: FloatArray) -> Callable[[slice | IntArray], FloatArray]:
-        """Random Fourier features (Rahimi and Recht, 2007), which let a regression bend.
+        """Return a function that gives random Fourier features of the recent state at some samples.
 
-        They are made for a block of samples at a time, since all at once would fill the memory.
+        They let a linear regression bend (Rahimi and Recht, 2007). They are made for a block of
+        samples at a time, since all at once would fill the memory.
         """
         unit = np.sqrt(self.mean(self.step**2, hours=720))
         moves = (self.step, lagged(self.step, 1), expected, self.pull[4] / 1.5, self.pull[24] / 3)
-        state = _table(
+        state = _stacked(
             column.clip(-4, 4)
             for column in (
                 *(ratio(move, unit) for move in (*moves, self.volatility - unit)),
@@ -179,10 +177,11 @@ class Features:
         return lambda rows: np.cos(state[rows] @ rates + phases) * unit[rows, None]
 
 
-class Examples:
+class _HorizonExamples:
     """The training examples for one horizon: each origin's inputs, and the change that followed."""
 
     def __init__(self, features: Features, horizon: int) -> None:
+        """Build the inputs for this horizon, and each origin's expected and actual change."""
         self.features, self.horizon = features, horizon
         core, weights = features.core(horizon)
         self.expected: FloatArray = core @ weights
@@ -192,7 +191,8 @@ class Examples:
         self._waves = features.nonlinear(self.expected) if horizon <= features.hour else None
         self.widths = [core.shape[1], sum(table.shape[1] for table in self._tables)]
         """How many of the inputs, from the first, each regression takes: few, many, and all."""
-        self.widths += [self.widths[-1] + _WAVES] if self._waves else []
+        if self._waves:
+            self.widths.append(self.widths[-1] + _WAVES)
 
     def inputs(self, origins: slice | IntArray) -> FloatArray:
         """Return the inputs of the regressions at these origins, as [origins, inputs]."""
@@ -211,7 +211,7 @@ _PENALTIES = ((5.0, 50.0), (5.0, 100.0), (10.0, 60.0, 400.0))
 _MEMORY_HOURS = 180 * 24
 
 
-def ridge(examples: Examples, first: int) -> list[FloatArray]:
+def _ridge_predictions(examples: _HorizonExamples, first: int) -> list[FloatArray]:
     """Predict each origin's change by ridge regressions, from narrow to wide and light to heavy.
 
     Each prediction is fitted on outcomes that were known when it was made, the older counting less.
@@ -240,16 +240,17 @@ def ridge(examples: Examples, first: int) -> list[FloatArray]:
         moment = fade * moment + (surprise[origins] * weight[origins]) @ inputs
         count = fade * count + origins.size
         if count and block.stop > first:
-            weights = [_solve(gram, moment, count, *model) for model in models]
+            weights = [_ridge_weights(gram, moment, count, *model) for model in models]
             predicted[block] = examples.inputs(block) @ np.vstack(weights).T
     return list(predicted.T + examples.expected)
 
 
-def _solve(
+def _ridge_weights(
     gram: FloatArray, moment: FloatArray, count: float, width: int, penalties: FloatArray
 ) -> FloatArray:
-    """Solve a ridge regression on the first `width` inputs for each penalty; other
-    weights are 0.
+    """Return a row of ridge weights for each penalty, using only the first `width` inputs.
+
+    `gram` and `moment` are the normal equations of `count` samples. The other weights are 0.
     """
     scale = ratio(np.ones(width), np.sqrt(np.diag(gram)[:width]))
     # A fit to barely more samples than weights is wild, whatever the series.
@@ -261,7 +262,7 @@ def _solve(
     return weights
 
 
-def blend(examples: Examples, rivals: list[FloatArray]) -> FloatArray:
+def _blend(examples: _HorizonExamples, rivals: list[FloatArray]) -> FloatArray:
     """Average rival predictions, weighing each by its recent errors.
 
     Close rivals share equally, and one with 10% more error counts a seventh as much.
@@ -281,7 +282,7 @@ _FEWEST_ERRORS = 10
 _ADAPTATION = 0.15
 
 
-def margins(
+def _interval_margins(
     errors: FloatArray, first: int, *, horizon: int, steps_per_day: float, level: float
 ) -> tuple[FloatArray, FloatArray]:
     """Return what to add to the forecasts made from sample `first` on, for their low and high ends.
@@ -376,6 +377,7 @@ class Forecaster:
         steps_per_day: float = 24,
         loads: ArrayLike | None = None,
     ) -> None:
+        """Check the series and the loads, mask stuck values, and compute the features."""
         values = _with_gaps(series, "series")
         if values.ndim != 1 or values.size < 2 or np.isnan(values[0]):
             raise ValueError("series must be one-dimensional, and begin with two or more values")
@@ -401,9 +403,9 @@ class Forecaster:
         """Forecast `horizon` steps ahead from every sample, with full accuracy from `first` on."""
         if not 1 <= horizon <= self.values.size:
             raise ValueError(f"horizon is {horizon}, but must be from 1 to {self.values.size}")
-        examples = Examples(self._features, horizon)
+        examples = _HorizonExamples(self._features, horizon)
         warm_up = round(_WARM_UP_HOURS * self._features.hour)
-        change = blend(examples, ridge(examples, first - warm_up))
+        change = _blend(examples, _ridge_predictions(examples, first - warm_up))
         change[self._standing >= horizon] = 0  # What has stood still for so long may go on so.
         # Inputs far from any in the fit, as from a failed meter, must not give a wild forecast.
         largest = np.maximum.accumulate(np.nan_to_num(np.abs(self._features.change(horizon))))
@@ -419,10 +421,19 @@ def with_intervals(
     steps_per_day: float,
     level: float = 0.9,
 ) -> Forecast:
-    """Put intervals around any method's forecasts `ahead[first:]`, from its own past errors."""
+    """Put intervals around any method's forecasts `ahead[first:]`, from its own past errors.
+
+    Args:
+        values: The series, with NaN in gaps.
+        ahead: The forecast made at each sample, of the value `horizon` steps later.
+        first: The first origin to return.
+        level: The share of outcomes that the intervals aim to hold.
+    """
     outcomes = np.concatenate([values, np.full(horizon, np.nan)])[horizon:]
     errors = np.where(np.isnan(values), np.nan, outcomes - ahead)
-    below, above = margins(errors, first, horizon=horizon, steps_per_day=steps_per_day, level=level)
+    below, above = _interval_margins(
+        errors, first, horizon=horizon, steps_per_day=steps_per_day, level=level
+    )
     # A forecast made inside a gap really reaches from the last reading; widen as for a random walk.
     stale = np.sqrt(1 + steps_since_reading(values)[first:] / horizon)
     return Forecast(ahead[first:], ahead[first:] + stale * below, ahead[first:] + stale * above)
@@ -438,9 +449,16 @@ def backtest(
     loads: ArrayLike | None = None,
     level: float = 0.9,
 ) -> Forecast:
-    """Forecasts of `series[start:]`, each made `horizon` steps earlier from what was known then.
+    """Forecast `series[start:]` with intervals, each value from what was known `horizon` earlier.
 
-    `level` is the share of outcomes that the intervals aim to hold. See `Forecaster` for the rest.
+    Args:
+        series: Evenly spaced values in any unit, which the result keeps. NaN marks a gap.
+        start: The index of the first value to forecast.
+        horizon: How many steps earlier each forecast is made.
+        times: When each value was taken, from which the sampling step is read.
+        steps_per_day: The sampling rate, if `times` is not given.
+        loads: Samples by channels, in any units. Only past loads are used.
+        level: The share of outcomes that the intervals aim to hold.
 
     >>> oil = 50 + 5 * np.sin(np.arange(500) * np.pi / 12)
     >>> bool(np.abs(backtest(oil, 400, horizon=6).value - oil[400:]).max() < 0.1)

@@ -11,11 +11,16 @@ from oilpaper.arrays import FloatArray, floats
 def errors_of_repeats(
     series: ArrayLike, start: int, *, lags: ArrayLike, horizons: ArrayLike
 ) -> dict[str, FloatArray]:
-    """`mse` and `mae` for each of the `horizons`, in the series' unit squared and in its unit.
+    """Return the `mse` and `mae`, for each horizon, of forecasts that only repeat past values.
 
-    `series` is rows by columns. Step k of a forecast, from 0, repeats the value `lags[k]` rows
-    before its own. One is made at every row from `start` on that has a whole horizon left, and each
-    step counts, as in the protocol of Zhou et al. (2021), doi:10.1609/aaai.v35i12.17325.
+    A forecast is made at every row from `start` on that has a whole horizon left, and each of its
+    steps counts, as in the protocol of Zhou et al. (2021), doi:10.1609/aaai.v35i12.17325.
+
+    Args:
+        series: Rows by columns. The errors are in its unit squared, and in its unit.
+        start: The first row to forecast.
+        lags: Step k of a forecast, from 0, repeats the value `lags[k]` rows before its own.
+        horizons: The lengths of forecast to score, in rows.
 
     >>> errors_of_repeats([0.0, 1.0, 2.0, 3.0], 1, lags=[1, 2], horizons=[1, 2])
     {'mse': array([1. , 2.5]), 'mae': array([1. , 1.5])}
@@ -33,15 +38,13 @@ def errors_of_repeats(
         lag_steps = steps[behind == lag, None]
         first, shift = start + lag_steps[0, 0], lag_steps - lag_steps[0]
         lag_errors = errors[: len(rows) - first]
-        np.abs(
-            np.subtract(values[first:], values[first - lag : -lag], out=lag_errors), out=lag_errors
-        )
+        np.subtract(values[first:], values[first - lag : -lag], out=lag_errors)
+        np.abs(lag_errors, out=lag_errors)
         stops = shift + origins * (lag_steps < lengths)
         cuts = np.union1d(shift, stops)
         pieces = (lag_errors[low:high].ravel() for low, high in itertools.pairwise(cuts))
         running = np.cumsum([(0, 0), *((p @ p, p.sum()) for p in pieces)], axis=0).T
-        totals += (running[:, cuts.searchsorted(stops)] - running[:, cuts.searchsorted(shift)]).sum(
-            1
-        )
+        by_step = running[:, cuts.searchsorted(stops)] - running[:, cuts.searchsorted(shift)]
+        totals += by_step.sum(axis=1)
     mse, mae = totals / (lengths * origins * values.shape[1])
     return {"mse": mse, "mae": mae}

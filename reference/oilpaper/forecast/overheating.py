@@ -32,7 +32,9 @@ class Overheating:
 def overheating(
     celsius: FloatArray, steps_per_day: float, margin: float = MARGIN
 ) -> Overheating | None:
-    """Compare the rise over each span, from an hour to a month, with earlier rises over that span.
+    """Return the rise at the end of a series if its past has no like of it, and otherwise None.
+
+    The rise over each span, from an hour to a month, is compared with earlier rises over that span.
 
     The daily cycle is taken out first.
 

@@ -1,13 +1,14 @@
-"""How the oil follows load and ambient: the top-oil equation of IEC 60076-7, fitted to a log.
+"""Forecasts oil temperature under a load and an ambient that are known in advance.
 
+The top-oil equation of IEC 60076-7 is fitted to a log, and `oilpaper.forecast.forecaster` forecasts
+what that equation leaves over. The equation's inputs, the load and the ambient, are called drivers.
 It takes the cooling as it was on average, so it holds for loads like those that were logged.
 `oilpaper.forecast.cooling` reaches beyond them.
-
-A forecast of oil temperature under a load and an ambient that are known in advance.
 """
 
 import itertools
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 
@@ -41,11 +42,11 @@ class Drivers:
 
     @property
     def known(self) -> list[FloatArray]:
-        """The load and the ambient, leaving out either that was not logged."""
+        """Return the load and the ambient, leaving out either that was not logged."""
         return [values for values in (self.load, self.ambient_celsius) if values is not None]
 
     def over(self, steps: slice) -> "Drivers":
-        """Return the drivers of these steps alone."""
+        """Return the load, ambient and stage of cooling of these steps alone."""
         load, ambient, stage = (
             None if values is None else values[steps]
             for values in (self.load, self.ambient_celsius, self.stage)
@@ -55,27 +56,33 @@ class Drivers:
 
 @dataclass(frozen=True)
 class TopOilResponse:
-    """One fitted equation. It gives the oil temperature up to a slowly changing offset."""
+    """A fitted top-oil equation, which gives the oil temperature up to a slowly changing offset."""
 
     reference_load: float
+    """A high load of the log, which stands in for the rating."""
     loss_ratio: float
     oil_exponent: float
     lag_minutes: float
     delay_steps: float
+    """How far a row's load lies before its temperature, from 0 to 1."""
     weights: tuple[float, float, float] = (0.0, 0.0, 0.0)
     """Of the rise at the reference load, in K; of the lagged ambient; and of the ambient itself,
     which stands for the sun, since that heats the tank and the air at once."""
     rise_error_k: float = np.inf
     """The standard error of the first weight."""
     misfit: float = np.inf
+    """The mean squared residual of the fit, in K²."""
 
     @property
     def shows_load(self) -> bool:
-        """Whether the log shows beyond noise that load heats the oil."""
+        """Tell whether the fitted effect of the load on the oil is over three standard errors."""
         return self.weights[0] > 3 * self.rise_error_k
 
     def terms(self, drivers: Drivers) -> FloatArray:
-        """Return the three series that the weights multiply, as [steps, 3]."""
+        """Return the load's lagged heating, the lagged ambient and the ambient, as [steps, 3].
+
+        The `weights` turn them into a temperature. A driver that is not known gives zeros.
+        """
         terms = np.zeros((drivers.known[0].size, 3))
         gain = -np.expm1(-drivers.step_minutes / self.lag_minutes)
         if drivers.load is not None:
@@ -88,12 +95,12 @@ class TopOilResponse:
         return terms
 
     def celsius(self, drivers: Drivers) -> FloatArray:
-        """Return the oil temperature that the drivers explain, up to a slowly changing offset."""
+        """Return the oil temperature that load and ambient explain, up to a slow offset."""
         return self.terms(drivers) @ self.weights
 
 
 def delayed(values: FloatArray, steps: float) -> FloatArray:
-    """Delay values by up to one step, interpolating down the first axis."""
+    """Delay a series by a fraction of one step, interpolating down the first axis."""
     return values + steps * (np.concatenate([values[:1], values[:-1]]) - values)
 
 
@@ -104,7 +111,9 @@ def daily_waves(steps: IntArray, step_minutes: float, harmonics: int) -> FloatAr
 
 
 def fit_response(oil_celsius: FloatArray, drivers: Drivers) -> TopOilResponse | None:
-    """Fit the top-oil equation to a log, or return None if too few steps have all the drivers.
+    """Fit the top-oil equation to a log, or return None if too few steps have load and ambient.
+
+    Only the drivers that were logged are needed, but there must be one.
 
     The drivers may go on past the temperatures. Only changes within a few hours are fitted, beside
     a fixed daily cycle, so that weather and sun that nobody logged are not put down to the load.
@@ -121,12 +130,14 @@ def fit_response(oil_celsius: FloatArray, drivers: Drivers) -> TopOilResponse | 
     cycle = np.linalg.solve(waves.T @ waves + 1e-3 * len(waves) * np.eye(waves.shape[1]), waves.T)
 
     def changes(values: FloatArray) -> FloatArray:
+        """Return each column less its mean over the last few hours, at the fully logged steps."""
         values = np.where(known[:, None], values, np.nan)
         return (values - running_mean(values, memory))[known]
 
     target = changes(oil[:, None])[:, 0]
 
     def fit(shape: tuple[float, float], lag: float, delay: float) -> TopOilResponse:
+        """Fit the three weights for one loss ratio and exponent, lag in minutes and delay."""
         terms = changes(TopOilResponse(reference, *shape, lag, delay).terms(drivers))
         beyond_cycle = terms - waves @ (cycle @ terms)
         gram, moment = beyond_cycle.T @ terms + 1e-9 * np.eye(3), beyond_cycle.T @ target
@@ -140,15 +151,14 @@ def fit_response(oil_celsius: FloatArray, drivers: Drivers) -> TopOilResponse | 
         rise, lagged, direct = weights.tolist()
         return TopOilResponse(reference, *shape, lag, delay, (rise, lagged, direct), error, misfit)
 
-    def misfit(response: TopOilResponse) -> float:
-        return response.misfit
-
-    timings = itertools.product(_LAG_MINUTES, _DELAYS[: 1 if load is None else None])
+    # With no load, its delay and the shape of its effect make no difference.
+    delays, other_shapes = (_DELAYS[:1], ()) if load is None else (_DELAYS, _SHAPES[1:])
+    misfit = attrgetter("misfit")
+    timings = itertools.product(_LAG_MINUTES, delays)
     rough = min((fit(_SHAPES[0], *timing) for timing in timings), key=misfit)
     lags = rough.lag_minutes * np.geomspace(0.8, 1.25, 7)
     usual = min((fit(_SHAPES[0], lag, rough.delay_steps) for lag in lags.tolist()), key=misfit)
-    shapes = _SHAPES[1 : 1 if load is None else None]
-    others = (fit(shape, usual.lag_minutes, usual.delay_steps) for shape in shapes)
+    others = (fit(shape, usual.lag_minutes, usual.delay_steps) for shape in other_shapes)
     other = min(others, key=misfit, default=usual)
     return other if other.misfit < _CLEAR_MARGIN * usual.misfit else usual
 
@@ -167,15 +177,15 @@ def _nonnegative(gram: FloatArray, moment: FloatArray) -> FloatArray:
 _STANDARD_AIR = TopOilResponse(1.0, 8.0, 0.8, lag_minutes=150, delay_steps=0, weights=(0, 1, 0))
 
 
-def fitted_response(oil_celsius: FloatArray, drivers: Drivers) -> TopOilResponse:
-    """Fit the thermal equation to a log, or raise `ValueError` if too little of it has drivers."""
+def fit_response_or_raise(oil_celsius: FloatArray, drivers: Drivers) -> TopOilResponse:
+    """Fit the top-oil equation to a log, or raise `ValueError` if too few steps allow it."""
     if (response := fit_response(oil_celsius, drivers)) is None:
         raise ValueError("too few samples have both a temperature and the drivers")
     return response
 
 
 class PlannedForecaster:
-    """The fitted thermal equation, plus our own forecast of what that equation leaves over.
+    """Forecasts the oil as the fitted top-oil equation plus a forecast of what it leaves over.
 
     It is for loads like those of the log. `CoolingLaws` says what a higher load would add.
 
@@ -196,45 +206,51 @@ class PlannedForecaster:
     def __init__(
         self, oil_celsius: FloatArray, drivers: Drivers, response: TopOilResponse | None = None
     ) -> None:
+        """Split the oil into what the planned drivers explain and the rest, which is forecast."""
         self.oil, self.drivers = oil_celsius, drivers
-        self.response = response = response or fitted_response(oil_celsius, drivers)
+        self.response = response = response or fit_response_or_raise(oil_celsius, drivers)
         # A driver with no plan has helped the fit, but its future is not known.
-        planned = [
-            x is not None and not np.isnan(x[oil_celsius.size :]).all()
-            for x in (drivers.load, drivers.ambient_celsius, drivers.ambient_celsius)
-        ]
-        self.explained: FloatArray = response.terms(drivers) @ np.multiply(
-            response.weights, planned
+        has_load, has_ambient = (
+            values is not None and not np.isnan(values[oil_celsius.size :]).all()
+            for values in (drivers.load, drivers.ambient_celsius)
         )
+        weights = np.where([has_load, has_ambient, has_ambient], response.weights, 0.0)
+        self.explained: FloatArray = response.terms(drivers) @ weights
         """What the equation gives, over the log and the plan."""
-        self._rest = oil_celsius - self.explained[: oil_celsius.size]
-        self._forecaster = Forecaster(self._rest, steps_per_day=1440 / drivers.step_minutes)
+        self._unexplained = oil_celsius - self.explained[: oil_celsius.size]
+        self._forecaster = Forecaster(self._unexplained, steps_per_day=1440 / drivers.step_minutes)
 
     def walk(self, first: int, horizon: int) -> FloatArray:
-        """As `Forecaster.walk`, given the true drivers up to each forecast's time."""
+        """Forecast the oil in °C `horizon` steps ahead from every sample, given the true drivers.
+
+        Accuracy is full from the sample `first` on.
+        """
         return self._forecaster.walk(first, horizon) + self.explained[horizon:][: self.oil.size]
 
-    def shape(self) -> FloatArray:
-        """The course to expect through the plan, up to a slowly changing offset."""
+    def expected_course(self) -> FloatArray:
+        """Return the oil's expected course through the plan, in K, up to a slow offset.
+
+        It is the equation's output plus the usual daily cycle of what the equation leaves over.
+        """
         future = self.explained[self.oil.size :]
-        return future + usual_cycle(self._rest, self._forecaster.steps_per_day, future.size)
+        return future + usual_cycle(self._unexplained, self._forecaster.steps_per_day, future.size)
 
-    def ambient_doubt(self) -> FloatArray:
-        """For each step of the plan, how far the effect of an unusual ambient may be off, in K.
+    def ambient_error_k(self) -> FloatArray:
+        """Return for each step of the plan how far the effect of unusual air may be off, in K.
 
-        This is how far the fit and the standard part over a planned change from the last day's air.
-        By the standard the oil follows the air one for one, hours later. The fit's share includes
-        the sun and any load that was not logged, which a heat wave need not bring.
+        This is how far the fit and IEC 60076-7 disagree on a planned change from the last day's
+        air. By the standard the oil follows the air one for one, hours later. The fit's share
+        includes the sun and any load that was not logged, which a heat wave need not bring.
         """
         ambient, size = self.drivers.ambient_celsius, self.oil.size
-        none = np.zeros(self.explained.size - size)
+        no_error = np.zeros(self.explained.size - size)
         if ambient is None or np.isnan(ambient[size:]).all():
-            return none
+            return no_error
         day = min(max(round(1440 / self.drivers.step_minutes), 1), size - 1)
         ambient = forward_filled(ambient)
         daily = np.abs(ambient[day:size] - ambient[: size - day])
         if np.isnan(daily).all():
-            return none
+            return no_error
         change = ambient[size:] - np.resize(ambient[size - day : size], ambient.size - size)
         usual = np.nanmedian(daily)  # The backtest has met that much.
         unusual = np.r_[np.zeros(size), np.nan_to_num(change - change.clip(-usual, usual))]

@@ -14,7 +14,9 @@ from oilpaper.arrays import FloatArray, floats, positive
 
 
 def de_pablo_dp(furan_ppm: ArrayLike) -> FloatArray:
-    """De Pablo's DP from 2-furaldehyde in ppm. It never exceeds 800.
+    """Return the paper's DP by De Pablo's relation, from 2-furaldehyde in the oil in ppm.
+
+    It is 7100 / (8.88 + 2FAL), which never exceeds 800.
 
     >>> round(float(de_pablo_dp(5.32)))
     500
@@ -23,7 +25,7 @@ def de_pablo_dp(furan_ppm: ArrayLike) -> FloatArray:
 
 
 def burton_dp(furan_ppm: ArrayLike) -> FloatArray:
-    """Burton's DP from 2-furaldehyde in ppm.
+    """Return the paper's DP by Burton's relation, from 2-furaldehyde in the oil in ppm.
 
     >>> round(float(burton_dp(1)))
     500
@@ -32,7 +34,7 @@ def burton_dp(furan_ppm: ArrayLike) -> FloatArray:
 
 
 def vuarchex_dp(furan_ppm: ArrayLike) -> FloatArray:
-    """Vuarchex's DP from 2-furaldehyde in ppm.
+    """Return the paper's DP by Vuarchex's relation, from 2-furaldehyde in the oil in ppm.
 
     >>> round(float(vuarchex_dp(1)))
     531
@@ -51,7 +53,7 @@ RELATIONS: dict[str, Callable[[FloatArray], FloatArray]] = {
 
 
 def chendong_furan_ppm(dp: ArrayLike) -> FloatArray:
-    """The 2-furaldehyde from which Chendong's relation gives this DP. NaN stays NaN.
+    """Return the 2-furaldehyde in ppm from which Chendong's relation gives this DP, NaN for NaN.
 
     >>> round(float(chendong_furan_ppm(chendong_dp(2.5))), 6)
     2.5
@@ -60,7 +62,7 @@ def chendong_furan_ppm(dp: ArrayLike) -> FloatArray:
 
 
 def scatter_dp(factor: float) -> float:
-    """How far Chendong's DP moves when furan is off by so many times.
+    """Return how far the DP by Chendong's relation moves when furan is off by this factor.
 
     >>> round(scatter_dp(2))
     86
@@ -71,7 +73,7 @@ def scatter_dp(factor: float) -> float:
 def dp_range(
     furan_ppm: ArrayLike, relation: str = "chendong", *, factor: float = 2.0
 ) -> tuple[FloatArray, FloatArray, FloatArray]:
-    """The DP by one relation, and the low and high ends of what furan leaves open.
+    """Return the DP by one furan relation, and the low and high ends of what furan leaves open.
 
     Args:
         furan_ppm: 2-furaldehyde in the oil.

@@ -33,17 +33,13 @@ class SampleOrder:
     """How many recorded oil changes the transformer had had."""
 
     def lowest(self, values: FloatArray, among: BoolArray) -> FloatArray:
-        """Return each transformer's lowest value among the chosen samples, or NaN if
-        it has none.
-        """
+        """Return each transformer's lowest value among the chosen samples; NaN if it has none."""
         minima = np.full(self.units, np.nan)
         np.fmin.at(minima, self.unit[among], values[among])
         return minima
 
     def highest(self, values: FloatArray, among: BoolArray) -> FloatArray:
-        """Return each transformer's highest value among the chosen samples, or NaN if
-        it has none.
-        """
+        """Return each transformer's highest value among the chosen samples; NaN if it has none."""
         return -self.lowest(-values, among)
 
     def has(self, which: BoolArray) -> BoolArray:
@@ -51,23 +47,20 @@ class SampleOrder:
         return np.bincount(self.unit[which], minlength=self.units) > 0
 
     def lowest_so_far(self, values: FloatArray) -> FloatArray:
-        """Give each sample the lowest of its transformer's values up to it, or a huge
-        one if none.
-        """
+        """Give each sample the lowest of its transformer's values up to it; a huge one if none."""
         # Lowering each transformer below all before it restarts the running minimum at its first.
         drop = 1e6 * self.unit
         return np.asarray(np.minimum.accumulate(np.fmin(values, 5e5) - drop) + drop)
 
     @cached_property
     def fill(self) -> IntArray:
-        """A number for each filling of oil, across all transformers."""
+        """Give each sample the number of its filling of oil, counted across all transformers."""
         fresh = (np.diff(self.unit, prepend=-1) != 0) | (np.diff(self.oil, prepend=-1) != 0)
         return np.asarray(np.cumsum(fresh) - 1)
 
 
 def wild_results(samples: SampleOrder, dp: FloatArray) -> BoolArray:
-    """Flag results far below the one before, if the next two in the same oil are back at that
-    level.
+    """Flag each DP far below the one before, if the next two in the same oil are back up there.
 
     Later results that are much cleaner than the one before do not count: they show treated oil.
     """
@@ -106,7 +99,7 @@ def overrules(model_dp: FloatArray, tested_dp: FloatArray) -> BoolArray:
 
 @dataclass(frozen=True)
 class DpEstimates:
-    """What each transformer's estimate rests on."""
+    """Each transformer's estimated DP, and the evidence that it rests on."""
 
     sample: IntArray
     """The index of the sample behind the estimate; -1 where there is no estimate."""
@@ -124,7 +117,7 @@ class DpEstimates:
 
     @property
     def by_furan(self) -> BoolArray:
-        """The estimate rests on furan."""
+        """Tell for each transformer whether its DP comes from furan, and not paper or a model."""
         return (self.sample >= 0) & ~self.on_paper & ~self.modelled
 
 

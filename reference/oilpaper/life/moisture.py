@@ -28,9 +28,13 @@ _HOURS_PER_YEAR = 24 * 365
 
 
 def relative_saturation(water_ppm: ArrayLike, oil_celsius: ArrayLike) -> FloatArray:
-    """Water in mineral oil, as a percentage of what the oil can hold at that temperature.
+    """Return the water in mineral oil as a percentage of what the oil can hold.
 
     NaN in either argument gives NaN.
+
+    Args:
+        water_ppm: The water content, by weight.
+        oil_celsius: The oil's temperature when it was sampled.
 
     >>> relative_saturation(20, [20, 60]).round().tolist()
     [36.0, 8.0]
@@ -47,7 +51,9 @@ def scission_rates_per_year(
     saturation_percent: ArrayLike = np.nan,
     oxygen_ppm: ArrayLike = np.nan,
 ) -> tuple[FloatArray, FloatArray]:
-    """The slowest and fastest growth of 1/DP among the cases that the oil leaves open.
+    """Return the slowest and the fastest yearly growth of 1/DP that the oil's state allows.
+
+    The cases are paper with 0.5%, 1.5% and 3.5% moisture, and paper with air.
 
     Args:
         hot_spot_celsius: The long-run temperature of the hot spot.
@@ -62,6 +68,7 @@ def scission_rates_per_year(
     saturation, oxygen = floats(saturation_percent), floats(oxygen_ppm)
 
     def rate(constant: float, energy: float) -> FloatArray:
+        """Return the yearly growth of 1/DP for an Arrhenius constant per hour and J/mol."""
         return _HOURS_PER_YEAR * constant * np.exp(-energy / (_GAS_J_PER_MOL_K * kelvin))
 
     dry, damp, wet, air = (

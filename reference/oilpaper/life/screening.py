@@ -34,7 +34,10 @@ class AgedPaperScreen:
 
 
 def calibrate(estimate: FloatArray, dp: FloatArray, units: IntArray) -> AgedPaperScreen:
-    """A screen from estimates for transformers that the model had not seen, and their true DP.
+    """Find the model estimate above which aged paper is ruled out, and how low aged DP goes.
+
+    `estimate` is for transformers that the model had not seen, `dp` is their true DP, and `units`
+    numbers the transformer of each sample.
 
     With few aged transformers, the next may well lie beyond them all. So the bounds are those of
     a new draw from a normal distribution fitted to them, or the observed ones if those are wider.

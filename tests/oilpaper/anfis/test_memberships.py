@@ -40,7 +40,7 @@ def test_values(kind, params, x, expected):
 def test_any_membership_lies_from_zero_to_one(kind, x, raw):
     shape = shape_of(kind)
     params = raw[: len(shape.roles)]
-    assert 0 <= membership(kind, x, sorted(params) if shape.playing("corner") else params) <= 1
+    assert 0 <= membership(kind, x, sorted(params) if shape.positions_of("corner") else params) <= 1
 
 
 def test_a_difference_of_sigmoids_is_its_size_where_they_cross():

@@ -42,7 +42,10 @@ def test_an_epoch_follows_the_gradient_of_its_own_loss(kind, plain):
     partition = Partition.over(columns, (2, 2), shape_of(kind), by_quantile=not plain)
     learner = HybridLearner(partition, (Basis.plain if plain else Basis.smooth)((2, 2), 3), plain)
     params = partition.start + 0.02 * partition.scales * random.normal(size=partition.start.shape)
-    solution, nudge = learner.settle(params, rows), 1e-6 * random.normal(size=params.shape)
+    solution, nudge = (
+        learner.best_consequents(params, rows),
+        1e-6 * random.normal(size=params.shape),
+    )
     ahead, behind = (learner.epoch(params + sign * nudge, rows, solution)[0] for sign in (1, -1))
     along = np.sum(learner.epoch(params, rows, solution)[1] * nudge)
     assert along == pytest.approx((ahead - behind) / 2, rel=1e-3)

@@ -32,14 +32,14 @@ def changing(seed):
 @pytest.mark.slow
 @pytest.mark.parametrize("logged", [True, False])
 def test_the_interval_holds_the_truth(logged):
-    held = []
+    covered = []
     for seed in range(TRIALS):
         time, current, celsius, truths = changing(seed)
         courses = Courses.logged(time, celsius) if logged else Courses.unknown(time[-1])
-        found = fit_relaxation(time, current, temperature=courses).dc_current
-        held.append(all(found.low <= truth <= found.high for truth in truths[logged:]))
-    print(f"Held in {sum(held)} of {TRIALS}")
-    assert np.mean(held) >= 0.85
+        estimate = fit_relaxation(time, current, temperature=courses).dc_current
+        covered.append(all(estimate.low <= truth <= estimate.high for truth in truths[logged:]))
+    print(f"Held in {sum(covered)} of {TRIALS}")
+    assert np.mean(covered) >= 0.85
 
 
 @pytest.mark.slow
@@ -75,8 +75,8 @@ def test_taking_a_cooling_test_as_steady_misses():
     celsius = 40 - 2 * time / time[-1]
     cooled = current * arrhenius_factor(40, celsius, 0.9)
     assert fit_relaxation(time, cooled).dc_current.high < 0.8 * truth
-    found = fit_relaxation(time, cooled, temperature=Courses.logged(time, celsius)).dc_current
-    assert found.low < truth < found.high
+    estimate = fit_relaxation(time, cooled, temperature=Courses.logged(time, celsius)).dc_current
+    assert estimate.low < truth < estimate.high
 
 
 def test_a_temperature_logged_as_steady_changes_nothing():
@@ -97,11 +97,11 @@ def test_a_depolarization_current_never_widens_the_interval(seed):
 
 
 def test_ten_readings_in_ten_minutes_bound_the_conductivity():
-    held = []
+    covered = []
     for seed in range(TRIALS):
         test = simulate(FAMILIES[seed % 3], seed=seed + 6000)
         time, current = (values[59::60] for values in test.measure(600))
-        found = fit_relaxation(time, current).conductivity(test.specimen.capacitance_f, 1000)
-        held.append(found.low <= test.specimen.conductivity_s_per_m <= found.high)
-    print(f"Held in {sum(held)} of {TRIALS}")
-    assert np.mean(held) >= 0.85
+        estimate = fit_relaxation(time, current).conductivity(test.specimen.capacitance_f, 1000)
+        covered.append(estimate.low <= test.specimen.conductivity_s_per_m <= estimate.high)
+    print(f"Held in {sum(covered)} of {TRIALS}")
+    assert np.mean(covered) >= 0.85

@@ -134,7 +134,7 @@ def test_a_week_of_history_is_enough_to_follow_the_daily_cycle():
 
 def test_a_value_held_over_a_gap_does_not_wear_away_the_daily_cycle():
     oil = simulate_log(60 * 24, step_minutes=60, seed=4).oil_celsius
-    held = oil.copy()
-    held[700:1200] = oil[700]
-    errors = [rmse(oil[1230:1330], backtest(x[:1330], 1230, horizon=6).value) for x in (oil, held)]
+    stuck = oil.copy()
+    stuck[700:1200] = oil[700]
+    errors = [rmse(oil[1230:1330], backtest(x[:1330], 1230, horizon=6).value) for x in (oil, stuck)]
     assert errors[1] < 1.15 * errors[0]

@@ -20,18 +20,18 @@ def test_sound_stretches_raise_no_alarm(oil):
 
 @pytest.mark.parametrize(("hours", "rate"), [(6, 4), (3, 5), (24, 1), (96, 0.3)])
 def test_fast_and_slow_rises_are_found_and_measured(oil, hours, rate):
-    found = overheating(with_rise(oil, hours, rate), 24)
-    assert found.excess_k == pytest.approx(hours * rate, rel=0.3)
-    assert found.since == pytest.approx(oil.size - hours, abs=0.3 * hours + 1)
+    rise = overheating(with_rise(oil, hours, rate), 24)
+    assert rise.excess_k == pytest.approx(hours * rate, rel=0.3)
+    assert rise.since == pytest.approx(oil.size - hours, abs=0.3 * hours + 1)
     # The weather has a rate of its own, so the rate is measured on a day that repeats itself.
     calm = overheating(with_rise(50 + 5 * np.sin(np.arange(4000) * np.pi / 12), hours, rate), 24)
     assert calm.rate_k_per_step == pytest.approx(rate, rel=0.1)
 
 
 def test_a_step_that_stays_is_still_found_days_later(oil):
-    found = overheating(oil + 25 * (np.arange(oil.size) >= oil.size - 60), 24)
-    assert found.since == oil.size - 60
-    assert found.rate_k_per_step < 0.1
+    rise = overheating(oil + 25 * (np.arange(oil.size) >= oil.size - 60), 24)
+    assert rise.since == oil.size - 60
+    assert rise.rate_k_per_step < 0.1
 
 
 def test_a_rise_across_an_outage_is_found(oil):

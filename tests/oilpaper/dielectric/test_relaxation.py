@@ -24,7 +24,7 @@ def sigma(fit):
 @pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize("duration", [600, 3000])
 def test_it_halves_the_error_of_holding_and_its_interval_holds_the_truth(family, duration):
-    ratios, held = [], []
+    ratios, covered = [], []
     for seed in range(8):
         test = simulate(family, seed=seed, drift=seed % 2 == 1)
         time, current = test.measure(duration)
@@ -33,9 +33,9 @@ def test_it_halves_the_error_of_holding_and_its_interval_holds_the_truth(family,
         truth = test.specimen.polarization_current(future)
         ratios.append(rmse(truth, fit.current(future)) / rmse(truth, np.full(1300, current[-1])))
         _, low, high = fit.conductivity(test.specimen.capacitance_f, 1000)
-        held.append(low <= test.specimen.conductivity_s_per_m <= high)
+        covered.append(low <= test.specimen.conductivity_s_per_m <= high)
     assert np.median(ratios) < 0.5
-    assert sum(held) >= 7
+    assert sum(covered) >= 7
 
 
 def test_five_time_constants_settle_the_conductivity():

@@ -34,8 +34,10 @@ def test_the_future_changes_nothing():
 
 
 def test_threads_change_nothing():
-    one, three = (emd.walk_forward(X, window=256, channels=6, keep=4, threads=n) for n in (1, 3))
-    np.testing.assert_array_equal(one, three)
+    serial, threaded = (
+        emd.walk_forward(X, window=256, channels=6, keep=4, threads=n) for n in (1, 3)
+    )
+    np.testing.assert_array_equal(serial, threaded)
 
 
 def test_no_ends():

@@ -133,8 +133,8 @@ def test_separate_tones_are_recovered(engine):
 
 def test_agrees_with_pyemd_sift_for_sift_away_from_the_ends():
     x = signal("noise", 2000)
-    ours, theirs = (emd.decompose(x, max_imfs=2, sifts=5, engine=e) for e in ("numba", "pyemd"))
-    np.testing.assert_allclose(ours.imfs[:, 500:-500], theirs.imfs[:, 500:-500], atol=1e-9)
+    ours, pyemds = (emd.decompose(x, max_imfs=2, sifts=5, engine=e) for e in ("numba", "pyemd"))
+    np.testing.assert_allclose(ours.imfs[:, 500:-500], pyemds.imfs[:, 500:-500], atol=1e-9)
 
 
 @pytest.mark.parametrize("name", ["ETTh1", "ETTm1"])
@@ -146,12 +146,12 @@ def test_real_oil_temperature(data_file, name):
 @pytest.mark.parametrize("source", ["ETTh1", "noise", "walk", "quantised walk"])
 def test_envelope_mean_is_no_worse_than_pyemds(data_file, source):
     x = signal(source, 2000) if source in SIGNALS else oil_temperature(data_file, source)
-    ours, theirs = (
+    ours, pyemds = (
         [envelope_mean_error(imf) for imf in emd.decompose(x, engine=engine).imfs]
         for engine in ("numba", "pyemd")
     )
-    assert max(ours) <= max(theirs)
-    assert np.mean(ours) <= np.mean(theirs)
+    assert max(ours) <= max(pyemds)
+    assert np.mean(ours) <= np.mean(pyemds)
 
 
 @pytest.mark.parametrize("engine", ["numba", "pyemd"])
@@ -184,9 +184,9 @@ def test_narrow_types_give_the_result_of_float64(samples):
     x = np.round(50 * np.sin(np.arange(samples) / 9) + 5 * signal("noise", samples))
     expected = emd.decompose(x, max_imfs=2)
     for narrow in (np.int8, np.float32):
-        found = emd.decompose(x.astype(narrow), max_imfs=2)
-        np.testing.assert_array_equal(found.imfs, expected.imfs, strict=True)
-        np.testing.assert_array_equal(found.residue, expected.residue, strict=True)
+        modes = emd.decompose(x.astype(narrow), max_imfs=2)
+        np.testing.assert_array_equal(modes.imfs, expected.imfs, strict=True)
+        np.testing.assert_array_equal(modes.residue, expected.residue, strict=True)
 
 
 @pytest.mark.parametrize(
