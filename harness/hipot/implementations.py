@@ -1,7 +1,12 @@
-"""The code that a spec may name. A spec cannot import: it can only call what stands here."""
+"""The Python code that a spec may name, as `implemented_by` or in a property's formula.
+
+A spec cannot import, so it can call only what `CALLABLE` lists. To add a function of `oilpaper`,
+enter it in `IMPLEMENTATIONS`. `hipot names` shows its arguments and the first paragraph of its
+docstring. The wrappers here adapt a result to formulas, or put off a slow import.
+"""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,97 +15,113 @@ from oilpaper.arrays import FloatArray
 from oilpaper.emd import diagnostics
 from oilpaper.networks.probes import LayerProbes
 
+if TYPE_CHECKING:
+    from oilpaper.anfis import SugenoSystem
+
 Implementation = Callable[..., Any]
+"""A function from numbers, arrays or text to a number, an array or a tuple of arrays."""
 
 
 def _emd(x: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """The modes and the residue, from `oilpaper.emd.decompose`."""
+    """Return the modes and the residue of a signal, from `oilpaper.emd.decompose`."""
     from oilpaper.emd import decompose
 
     return decompose(x)
 
 
 def _membership(kind: str, x: FloatArray, params: FloatArray) -> FloatArray:
-    """A membership function by MATLAB's name, with MATLAB's order of parameters."""
+    """Evaluate a fuzzy membership function, by MATLAB's name and order of parameters."""
     from oilpaper.anfis import membership
 
     return membership(kind, x, params)
 
 
-def skfuzzy_membership(kind: str, x: FloatArray, params: FloatArray) -> Any:
-    """scikit-fuzzy's functions, from MATLAB's order of parameters."""
+def skfuzzy_membership(kind: str, x: FloatArray, params: FloatArray) -> FloatArray:
+    """Evaluate one of scikit-fuzzy's membership functions, from MATLAB's order of parameters."""
     import skfuzzy
 
+    function: Callable[..., FloatArray] = getattr(skfuzzy, kind)
     if kind in ("trimf", "trapmf"):
-        return getattr(skfuzzy, kind)(x, params)
+        return function(x, params)
     swapped = params if kind == "gbellmf" else params.reshape(-1, 2)[:, ::-1].ravel()
-    return getattr(skfuzzy, kind)(x, *swapped)
+    return function(x, *swapped)
 
 
-def _system(premises: FloatArray, consequents: FloatArray) -> Any:
+def _system(premises: FloatArray, consequents: FloatArray) -> "SugenoSystem":
+    """Build a Sugeno fuzzy system with a rule for each combination of its Gaussian terms."""
     from oilpaper.anfis import SugenoSystem
 
     return SugenoSystem.on_grid("gaussmf", list(premises), consequents)
 
 
 def sugeno(x: FloatArray, premises: FloatArray, consequents: FloatArray) -> float:
-    """A grid of Gaussian terms, `premises[input, term] = (sigma, centre)`, at one point."""
+    """Return a Sugeno system's output at one point. Its rules are a grid of Gaussian terms, with
+    `premises[input, term] = (sigma, centre)`.
+    """
     return float(_system(premises, consequents).predict(x[None])[0])
 
 
-def anfis_layers(x: FloatArray, premises: FloatArray, consequents: FloatArray) -> tuple[Any, ...]:
-    """The five layers of that system: memberships, strengths, shares, weighted outputs, sum."""
+def anfis_layers(
+    x: FloatArray, premises: FloatArray, consequents: FloatArray
+) -> tuple[FloatArray, ...]:
+    """Return the five ANFIS layers of the system that `sugeno` computes, at one point: memberships,
+    rule strengths, their shares, weighted outputs and their sum.
+    """
     layers = _system(premises, consequents).layers(x[None])
     rest = (layers.strengths, layers.normalised, layers.weighted, layers.output)
     return np.concatenate(layers.memberships), *(layer[0] for layer in rest)
 
 
-def _anfis_gradient(x: FloatArray, premises: FloatArray, consequents: FloatArray, y: float) -> Any:
-    """The gradient of that system's squared error by its premises."""
+def _anfis_gradient(
+    x: FloatArray, premises: FloatArray, consequents: FloatArray, y: float
+) -> FloatArray:
+    """Return the gradient, by its premises, of the squared error of `sugeno` at one point."""
     return np.array(_system(premises, consequents).premise_gradient(x[None], [y]))
 
 
 def _mape(actual: FloatArray, predicted: FloatArray) -> float:
-    """Mean absolute percentage error, leaving out actual values of zero."""
+    """Return the mean absolute percentage error, leaving out actual values of zero."""
     return metrics.mape(actual, predicted).percent
 
 
 def _polarization_current(*arguments: FloatArray) -> FloatArray:
-    """Amperes, from response_per_s, conductivity_s_per_m, capacitance_f and voltage_v."""
+    """Return the polarization current in amperes, from response_per_s, conductivity_s_per_m,
+    capacitance_f and voltage_v.
+    """
     from oilpaper.dielectric import equations
 
     return equations.polarization_current(*arguments)
 
 
 def _conductivity(*arguments: FloatArray) -> FloatArray:
-    """Siemens per metre, from dc_current_a, capacitance_f and voltage_v."""
+    """Return the conductivity in S/m, from dc_current_a, capacitance_f and voltage_v."""
     from oilpaper.dielectric import equations
 
     return equations.conductivity(*arguments)
 
 
 def _per_mode(yardstick: Callable[[FloatArray], float], modes: FloatArray) -> FloatArray:
-    """Apply a yardstick to one signal, or to each row of an array of modes."""
+    """Apply a measure to one signal, or to each row of an array of modes."""
     return np.array([float(yardstick(mode)) for mode in np.atleast_2d(modes)])
 
 
 def _count_extrema(modes: FloatArray) -> FloatArray:
-    """The number of maxima and minima of each mode."""
+    """Count the maxima and minima of each mode."""
     return _per_mode(diagnostics.count_extrema, modes)
 
 
 def _count_zero_crossings(modes: FloatArray) -> FloatArray:
-    """The number of changes of sign of each mode."""
+    """Count the changes of sign of each mode."""
     return _per_mode(diagnostics.count_zero_crossings, modes)
 
 
 def _envelope_mean_error(modes: FloatArray) -> FloatArray:
-    """The size of each mode's envelope mean, as a share of its own."""
+    """Return the size of the mean of each mode's two envelopes, as a share of its own size."""
     return _per_mode(diagnostics.envelope_mean_error, modes)
 
 
 def _count_turns(x: FloatArray, noise: float) -> int:
-    """The number of extrema, ignoring movements up to `noise`."""
+    """Count the maxima and minima of a signal, ignoring movements up to `noise`."""
     return diagnostics.count_extrema(x, noise=noise)
 
 
@@ -127,6 +148,7 @@ IMPLEMENTATIONS: dict[str, Implementation] = {
 
 
 def _layers(probes: LayerProbes) -> dict[str, Implementation]:
+    """Return the probes of single network layers, by the names that a spec calls them by."""
     return {
         "dense_gate": probes.gate,
         "dense_readout": probes.readout,

@@ -154,6 +154,9 @@ class _SelectedSum(RoundedTerm):
     """The sum of a selection of a long column, taken from the column's figures in one product."""
 
     def __init__(self, members: Members, figures: Array) -> None:
+        """Add up the picked cells' values and interval ends, from the figures that `_addends`
+        gives.
+        """
         assert members.mask is not None
         positive, negative, low, high = (figures @ members.mask).tolist()
         self.operation, self.arguments = op.SUM, members
@@ -174,6 +177,7 @@ class _RunningSum(RoundedTerm):
     """The sum of a long column's first cells, taken from the sum that ends one cell earlier."""
 
     def __init__(self, before: Scalar, members: Members) -> None:
+        """Add the last member's value and interval to those of the sum `before` it."""
         last = members.items[members.length - 1]
         self.operation, self.arguments = op.SUM, members
         self.value = op.ADD.at(float(before), float(last))

@@ -67,7 +67,7 @@ def name_to_latex(name: str) -> str:
     return f"{_word(stem)}_{{{_word(subscript)}}}" if subscript else _word(stem)
 
 
-class _Typesetter:
+class _LatexWriter:
     """Turns the nodes of a formula into LaTeX. `symbols` gives the LaTeX of some of its names."""
 
     def __init__(self, symbols: Mapping[str, str]) -> None:
@@ -132,4 +132,4 @@ def to_latex(formula: Formula, symbols: Mapping[str, str]) -> str:
 
     `symbols` gives the LaTeX of the names that should not be typeset from their spelling.
     """
-    return _Typesetter(symbols).bracketed(formula.tree)
+    return _LatexWriter(symbols).bracketed(formula.tree)

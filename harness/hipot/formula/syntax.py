@@ -58,6 +58,7 @@ class NotAFormula(FormulaError):
     """Text that cannot be parsed, most often because it is written as a paper typesets it."""
 
     def __init__(self, text: str, remedy: str = "") -> None:
+        """Word the error with this remedy, or else with one that is guessed from the text."""
         super().__init__(f'"{text[:80]}" is not a formula. {remedy or _likely_remedy(text)}')
         self.text = text
 

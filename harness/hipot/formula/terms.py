@@ -110,6 +110,7 @@ class Unknown(RoundedTerm):
     __slots__ = ("closed", "cut", "printed")
 
     def __init__(self, value: float, ends: Interval, cut: Interval) -> None:
+        """Set the printed value, the interval of rounding, and the wider one for digits cut off."""
         self.arguments = ()
         self.value, self.ends, self.closed, self.cut = value, ends, ends, cut
         self.printed: Printed | None = None

@@ -62,7 +62,7 @@ def multiply_powers(first: Powers, second: Powers, power: float = 1) -> Powers:
 
 @cache
 def _pint() -> "UnitRegistry[float]":
-    """Load Pint, which takes about 0.2 s, and so waits until a spec has a unit to check."""
+    """Return Pint's registry of units. It takes 0.3 s or more to load, so it waits for first use."""
     from pint import UnitRegistry
 
     return UnitRegistry()

@@ -1,9 +1,8 @@
-"""What a printed cell looks like, from which a table's layout is decided.
+"""A printed table as a `Grid` of cells, whatever it was written in, and what a cell looks like.
 
-This is looser than `hipot.printed.numbers`, which reads the values: `12 ms` and `0.4.1` stand
-where numbers do, though neither can be read as one.
-
-A printed table, whatever it was written in.
+The readers of PDF, LaTeX and HTML all give a grid. Its layout is then decided from whether cells
+look like numbers, words or blanks. Those tests are looser than `hipot.printed.numbers`, which reads
+the values: `12 ms` and `0.4.1` stand where numbers do, though neither can be read as one.
 """
 
 import re
@@ -27,24 +26,27 @@ _NUMERIC = re.compile(
 
 @lru_cache(maxsize=65536)
 def is_numeric(text: str) -> bool:
-    """Whether it starts as a number does: `0.5 (0.1)` and `12 ms`, but not `2-Butanone`."""
+    """Tell whether text starts as a number does: `0.5 (0.1)` and `12 ms`, but not `2-Butanone`."""
     return _NUMERIC.match(text) is not None
 
 
 def is_blank(text: str) -> bool:
+    """Tell whether a cell is empty or holds only a placeholder, such as a dash or "N/A"."""
     return PLACEHOLDER.find(text) is not None
 
 
 def is_worded(text: str) -> bool:
+    """Tell whether a cell holds words, and so is neither a number nor a blank."""
     return not is_numeric(text) and not is_blank(text)
 
 
 def is_whole(text: str) -> bool:
+    """Tell whether text is just an unsigned whole number, such as `96` or `1,250`."""
     return re.fullmatch(r"\d{1,3}(,\d{3})+|\d+", text) is not None
 
 
 def decimals(text: str) -> int:
-    """How many digits follow the point of its first number."""
+    """Count the digits after the decimal point of the first number in a text."""
     match = re.match(r"[^\d.]*\d*(?:[.\u00b7](\d+))?", text)
     return len(match[1] or "") if match else 0
 
@@ -80,11 +82,11 @@ class PrintedCell:
 
 @dataclass(frozen=True)
 class Grid:
-    """Rows of equal length. A cell that spans several places stands in each of them."""
+    """A table's cells in rows of equal length. A cell that spans several places stands in each."""
 
     rows: Sequence[Sequence[PrintedCell]]
     header_rows: int | None = None
-    """None where the source does not say."""
+    """How many rows the header has; None if the source does not say."""
     ruled: frozenset[int] = frozenset()
     """The rows that have a line above them."""
 
@@ -94,21 +96,23 @@ class TableLayout:
     """How the rows and columns of a spec's table stand in the printed one."""
 
     titles: Mapping[str, str] = field(default_factory=dict)
+    """Each column's heading as printed, by the column's name."""
     origins: Sequence[Mapping[str, Position]] = ()
     """Where a table was unfolded: for each row and column, the printed row and column."""
     lines: Sequence[int] = ()
-    """Likewise: the rows that came from one printed row share a number."""
+    """Where a table was unfolded: a number for each row, shared by those of one printed line."""
     boxes: Sequence[Mapping[str, Box]] = ()
     """Where a table was read from a PDF: for each row and column, the cell's page and box."""
 
 
 def check_size(rows: int, columns: int) -> None:
+    """Refuse a table whose rows and columns would make more cells than the limit."""
     if rows * columns > MAX_CELLS:
         raise InputError(f"a table is past the limit of {MAX_CELLS:,} cells.")
 
 
 def padded(rows: Iterable[Sequence[PrintedCell]]) -> list[list[PrintedCell]]:
-    """The rows, with blanks added to the short ones."""
+    """Return the rows at equal length, with empty cells added to the end of the short ones."""
     rows = list(rows)
     width = max(map(len, rows), default=0)
     check_size(len(rows), width)

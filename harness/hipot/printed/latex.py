@@ -1,6 +1,7 @@
-"""LaTeX as text to be read. Macros are substituted, within limits, and nothing is executed.
+"""Reads the text and the tables of LaTeX source. Nothing is executed.
 
-LaTeX's `tabular` and its kin.
+A document's own macros are substituted, within limits. `to_text` gives what a piece of source
+prints, and `grids_in` reads `tabular` and its kin.
 """
 
 import re
@@ -15,6 +16,8 @@ MAX_CHARACTERS = 10_000_000
 _MAX_DEPTH = 6
 
 _TOKEN = re.compile(r"\\.|[{}]", re.DOTALL)
+_OPTIONAL_ARGUMENT = re.compile(r"\s*(\[[^\]\n]{0,200}\]|\([lr]{1,2}(\{[^}]*\})?\))")
+_ARGUMENT_START = re.compile(r"\s*(\{|\\[A-Za-z]+|\S)")
 _DEFINITION = re.compile(
     r"\\(?:(?:re)?newcommand|providecommand|DeclareRobustCommand)\*?\s*\{?\s*\\(\w+)\s*\}?"
     r"\s*(?:\[(\d)\])?\s*(?=\{)|\\def\s*\\([A-Za-z]+)((?:#\d)*)\s*(?=\{)"
@@ -34,8 +37,8 @@ _WRAPPER = re.compile(
 )
 
 
-def group_end(text: str, start: int) -> int:
-    """Just past the brace that closes the one at `start`; the end, if none does."""
+def _group_end(text: str, start: int) -> int:
+    """Return the position just past the brace that closes the one at `start`, or the text's end."""
     depth = 0
     for token in _TOKEN.finditer(text, start):
         depth += {"{": 1, "}": -1}.get(token[0], 0)
@@ -44,34 +47,42 @@ def group_end(text: str, start: int) -> int:
     return len(text)
 
 
-def arguments(text: str, start: int, count: int) -> tuple[list[str], int]:
-    """The next `count` arguments in braces, passing over optional ones, and where they end."""
-    found: list[str] = []
+def _arguments(text: str, start: int, count: int) -> tuple[list[str], int]:
+    """Read a macro's next `count` arguments from `start`, and return them and where they end.
+
+    Optional arguments in square brackets are passed over, and a missing argument is "".
+    """
+    given: list[str] = []
     while True:
-        optional = re.compile(r"\s*(\[[^\]\n]{0,200}\]|\([lr]{1,2}(\{[^}]*\})?\))").match(
-            text, start
-        )
-        if optional and (len(found) < count or not count):
+        optional = _OPTIONAL_ARGUMENT.match(text, start)
+        if optional and (len(given) < count or not count):
             start = optional.end()
             continue
-        opening = re.compile(r"\s*(\{|\\[A-Za-z]+|\S)").match(text, start)
-        if len(found) == count or not opening:
-            return found + [""] * (count - len(found)), start
-        start = group_end(text, opening.start(1)) if opening[1] == "{" else opening.end()
-        found.append(text[opening.end() : start - 1] if opening[1] == "{" else opening[1])
+        opening = _ARGUMENT_START.match(text, start)
+        if len(given) == count or not opening:
+            return given + [""] * (count - len(given)), start
+        if opening[1] == "{":
+            start = _group_end(text, opening.start(1))
+            given.append(text[opening.end() : start - 1])
+        else:
+            start = opening.end()
+            given.append(opening[1])
 
 
 def calls(text: str, name: str, count: int) -> Iterator[tuple[int, list[str], int]]:
-    """Where each use of a macro starts, its arguments, and where it ends."""
+    """Yield the start, the `count` arguments and the end of each use of a macro in LaTeX source.
+
+    `name` is a regular expression, without the backslash.
+    """
     end = 0
     for match in re.finditer(rf"\\(?:{name})(?![A-Za-z])\*?", text):
         if match.start() >= end:
-            found, end = arguments(text, match.end(), count)
-            yield match.start(), found, end
+            arguments, end = _arguments(text, match.end(), count)
+            yield match.start(), arguments, end
 
 
 def environments(text: str, names: str) -> Iterator[tuple[str, int, int]]:
-    """The name, start and end of the outermost environments that match `names`."""
+    """Yield the name, start and end of each outermost environment that the regex `names` fits."""
     depth = start = 0
     for match in re.finditer(rf"\\(begin|end)\s*\{{({names})\}}", text):
         if match[1] == "begin":
@@ -80,31 +91,43 @@ def environments(text: str, names: str) -> Iterator[tuple[str, int, int]]:
             yield match[2], start, match.end()
 
 
-def without_comments(text: str) -> str:
-    text = re.sub(r"(\\.)|%.*\n?[ \t]*", lambda match: match[1] or "", text)
-    kept, position = [], 0
-    for _, start, end in environments(text, "comment|verbatim|lstlisting"):
-        kept.append(text[position:start])
-        position = end
-    kept, text, depth, position = [], "".join([*kept, text[position:]]), 0, 0
+def _without_false_branches(text: str) -> str:
+    r"""Remove from LaTeX source what stands between `\iffalse` and its own `\else` or `\fi`."""
+    kept, depth, position = [], 0, 0
     for match in re.finditer(r"\\(if(?!f\b|thenelse)[a-z]*|else|fi)\b", text):
         if not depth and match[1] == "iffalse":
             kept.append(text[position : match.start()])
             depth = 1
         elif depth:
-            depth += -1 if match[1] == "fi" else -(depth == 1) if match[1] == "else" else 1
+            if match[1] == "fi" or (match[1] == "else" and depth == 1):
+                depth -= 1
+            elif match[1] != "else":
+                depth += 1
             position = match.end()
     return "".join([*kept, text[position:]])
 
 
+def without_comments(text: str) -> str:
+    r"""Remove `%` comments, verbatim and comment environments, and `\iffalse` blocks from LaTeX."""
+    text = re.sub(r"(\\.)|%.*\n?[ \t]*", lambda match: match[1] or "", text)
+    kept, position = [], 0
+    for _, start, end in environments(text, "comment|verbatim|lstlisting"):
+        kept.append(text[position:start])
+        position = end
+    return _without_false_branches("".join([*kept, text[position:]]))
+
+
 def expanded(text: str) -> str:
-    """The text with its own macros' definitions taken out and put in where they are used."""
+    """Remove the macro definitions from LaTeX source, and substitute each macro where it is used.
+
+    Macros are followed six levels deep. Source that grows past the limit is an `InputError`.
+    """
     macros: dict[str, tuple[int, str]] = {}
     kept, position = [], 0
     for match in _DEFINITION.finditer(text):
         if match.start() >= position:
             kept.append(text[position : match.start()])
-            position = group_end(text, match.end())
+            position = _group_end(text, match.end())
             count = int(match[2] or len(match[4] or "") // 2)
             macros[match[1] or match[3]] = count, text[match.end() + 1 : position - 1]
     text = "".join([*kept, text[position:]])
@@ -113,7 +136,7 @@ def expanded(text: str) -> str:
         for match in re.finditer(r"\\([A-Za-z]+|.)", text):
             if match[1] in macros and match.start() >= position:
                 count, body = macros[match[1]]
-                given, end = arguments(text, match.end(), count) if count else ([], match.end())
+                given, end = _arguments(text, match.end(), count) if count else ([], match.end())
                 for number, argument in enumerate(given, 1):
                     size += body.count(f"#{number}") * len(argument)
                     body = body.replace(f"#{number}", argument) if size < MAX_CHARACTERS else ""
@@ -129,7 +152,7 @@ def expanded(text: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _symbol(macro: str) -> str:
-    """A macro that takes arguments prints nothing itself, and they stay."""
+    r"""Return the character that a macro such as `\alpha` prints; "" if it is no plain symbol."""
     if macro in _USUAL:
         return _USUAL[macro]
     from pylatexenc.latex2text import LatexNodes2Text
@@ -143,12 +166,16 @@ def _symbol(macro: str) -> str:
 
 
 def to_text(source: str) -> str:
-    """What it prints, with a superscript after a caret."""
+    r"""Return the plain text that LaTeX source prints, with a superscript after a caret.
+
+    >>> to_text(r"\textbf{0.41}$^{a}$")
+    '0.41^a'
+    """
     kept, position = [], 0
     for match in _SKIPPED.finditer(source):
         if match.start() >= position:
             kept.append(source[position : match.start()])
-            position = arguments(source, match.end(), _UNPRINTED[match[1]])[1]
+            position = _arguments(source, match.end(), _UNPRINTED[match[1]])[1]
     text = "".join([*kept, source[position:]])
     text = re.sub(r"\\cite[a-z]*\*?(?:\[[^\]]*\])*\{([^{}]*)\}", r" [\1]", text)
     text = re.sub(r"(?<=\\footnotemark)\[(\w+)\]", r"{\1}", text)
@@ -177,7 +204,8 @@ _BOLD = re.compile(r"\\(textbf|bf|bfseries|mathbf|boldmath|bm|boldsymbol|pmb)(?!
 _UNDERLINED = re.compile(r"\\(underline|uline|ul)(?![A-Za-z])")
 
 
-def _split(body: str) -> Iterator[list[str]]:
+def _cell_sources(body: str) -> Iterator[list[str]]:
+    """Yield each row of a tabular's body as the source of its cells, not cutting inside braces."""
     row, start, depth = [], 0, 0
     for token in _BREAK.finditer(body):
         depth += {"{": 1, r"\begin": 1, "}": -1, r"\end": -1}.get(token[0], 0)
@@ -190,7 +218,8 @@ def _split(body: str) -> Iterator[list[str]]:
     yield [*row, body[start:]]
 
 
-def _without(source: str, macros: dict[str, int]) -> str:
+def _without_macros(source: str, macros: dict[str, int]) -> str:
+    """Remove each use of some macros from LaTeX source. `macros` gives their argument counts."""
     for names, count in macros.items():
         for start, _, end in reversed(list(calls(source, names, count))):
             source = source[:start] + source[end:]
@@ -198,7 +227,10 @@ def _without(source: str, macros: dict[str, int]) -> str:
 
 
 def _unwrapped(source: str, macro: str) -> tuple[str, int]:
-    """The content of a `multicolumn` or `multirow`, and how far it reaches."""
+    """Strip a `multicolumn` or `multirow` from a cell, and return the content and its span.
+
+    The span is 1 if the cell has no such macro, and negative for a `multirow` that reaches up.
+    """
     for start, (count, _, content), end in calls(source, macro, 3):
         reach = re.fullmatch(r"\s*(-?\d{1,3})(\.\d*)?\s*", count)
         return source[:start] + content + source[end:], int(reach[1]) if reach else 1
@@ -206,6 +238,7 @@ def _unwrapped(source: str, macro: str) -> tuple[str, int]:
 
 
 def _cell(source: str) -> PrintedCell:
+    """Read the LaTeX source of one cell into its text, and whether it is bold or underlined."""
     # What counts is the style of the first number, not that of a spread after it.
     digit = re.search(r"\d*\.\d|(?<![\w#])\d+(?![\w,!])", source)
     lead = source[: digit.start()] if digit else source
@@ -213,19 +246,22 @@ def _cell(source: str) -> PrintedCell:
 
 
 def _layout_and_body(source: str, name: str) -> tuple[str, str]:
-    """The columns, and what lies between them and the end, less a long table's repeated parts."""
-    widths = name in ("tabular*", "tabularx", "tabulary")
-    given, start = arguments(source, source.index("}") + 1, 1 + widths)
+    """Split a tabular environment into its column specification, such as `lrr`, and its body.
+
+    The heads and feet that a long table repeats on each page are left out.
+    """
+    takes_width = name in ("tabular*", "tabularx", "tabulary")
+    given, start = _arguments(source, source.index("}") + 1, 2 if takes_width else 1)
     body = source[start : source.rindex("\\end")]
     parts = re.split(r"\\end(firsthead|head|foot|lastfoot)\b", body)
     return given[-1], parts[0] + parts[-1] if len(parts) > 1 else body
 
 
 def _joints(layout: str) -> dict[int, str]:
-    """The columns that only carry on a number, as in `r@{.}l`, and the sign before each."""
+    """Find the columns that only continue a number, as in `r@{.}l`, and the sign before each."""
     joints, count, position = {}, 0, 0
     while token := _LAYOUT.search(layout, position):
-        given, position = arguments(layout, token.end(), _LAYOUT_ARGUMENTS.get(token[0], 0))
+        given, position = _arguments(layout, token.end(), _LAYOUT_ARGUMENTS.get(token[0], 0))
         if token[0] == "*" and given[0].isdecimal() and len(given[0]) < 3 and "*" not in given[1]:
             layout, position = given[1] * int(given[0]) + layout[position:], 0
         elif token[0] == "@" and count and to_text(given[0]) in (".", ",", "\u00b1"):
@@ -236,6 +272,7 @@ def _joints(layout: str) -> dict[int, str]:
 
 
 def _rejoined(row: list[PrintedCell], joints: dict[int, str]) -> list[PrintedCell]:
+    """Merge each cell that continues a number into the cell on its left, with the sign between."""
     for column in sorted((c for c in joints if c < len(row)), reverse=True):
         left, right = row[column - 1], row.pop(column)
         if right is not left and right.text:
@@ -244,26 +281,27 @@ def _rejoined(row: list[PrintedCell], joints: dict[int, str]) -> list[PrintedCel
 
 
 def grids_in(text: str) -> Iterator[Grid]:
-    """Each outermost table of the text."""
+    """Yield a grid of cells for each outermost `tabular`, or table of its kin, in LaTeX source."""
     for name, start, end in environments(text, TABULARS):
         rows: list[list[PrintedCell]] = []
-        ruled, tall = set(), []
+        ruled, multirows = set(), []
         layout, body = _layout_and_body(text[start:end], name)
-        for sources in _split(body):
-            first = _without(sources[0], _BETWEEN_ROWS)
-            sources[0] = _without(first, _RULES)
+        for sources in _cell_sources(body):
+            first = _without_macros(sources[0], _BETWEEN_ROWS)
+            sources[0] = _without_macros(first, _RULES)
             if sources[0] != first:
                 ruled.add(len(rows))
             row: list[PrintedCell] = []
             for source in sources if len(sources) > 1 or sources[0].strip() else ():
                 content, across = _unwrapped(source, "multicolumn")
                 content, down = _unwrapped(content, "multirow")
-                tall += [(len(rows), len(row), across, down)] if down != 1 else []
+                if down != 1:
+                    multirows.append((len(rows), len(row), across, down))
                 row += [_cell(content)] * max(across, 1)
                 check_size(len(rows) + 1, len(row))
             rows += [row] if row else []
         rows = padded(rows)
-        for top, left, across, down in tall:
+        for top, left, across, down in multirows:
             # Authors stretch the count to centre a label, so it covers only blanks.
             for number in range(top, top + down, 1 if down > 0 else -1)[1:]:
                 if not 0 <= number < len(rows) or rows[number][left].text:

@@ -1,4 +1,13 @@
-"""A printed number: the values that would round to it, its marks and its spread."""
+"""Reads a number as a paper prints it: the values that would round to it, its marks and its spread.
+
+The digits matter as much as the value, since 110.60 allows less than 110.6. A cell may also be a
+bound such as `<0.001` or a range such as `3-5`. A *mark* is a style or a footnote sign, and a
+*spread* is what follows a plus-minus sign or stands in brackets.
+
+>>> number = parse_printed("**0.412** +/- 0.003")
+>>> number.low, number.high, number.spread.value, set(number.marks)
+(0.4115, 0.4125, 0.003, {'bold'})
+"""
 
 import math
 import re
@@ -50,6 +59,7 @@ _BETWEEN = r" ?(?:[-,;~]|to) ?"
 
 
 def _figure(name: str) -> str:
+    """Return the pattern for one number and any percent sign, with the number in a named group."""
     return rf"(?P<{name}>{_NUMBER}) ?%?"
 
 
@@ -84,7 +94,10 @@ _FLAT_POWER = re.compile(r"^10(?=-[1-9]$)|(?<![\d.])10(?=\u2212\d)|(?<=[<>=])( ?
 
 @dataclass(frozen=True)
 class Printed:
-    """`79.06` is 79.055 to 79.065. A percent sign or a mark changes nothing."""
+    """A number as it is printed, with the interval from `low` to `high` of values that it allows.
+
+    `79.06` allows 79.055 to 79.065. A percent sign or a mark changes nothing.
+    """
 
     text: str
     value: float
@@ -97,7 +110,9 @@ class Printed:
     marks: frozenset[str] = frozenset()
     """`bold`, `underline`, `italic`, a run of stars, and each symbol or footnote letter."""
     spread: "Printed | None" = None
+    """The number after a plus-minus sign, or alone in brackets."""
     lower: "Printed | None" = None
+    """With `upper`, the ends of a range or the limits in `0.41 [0.38, 0.44]`."""
     upper: "Printed | None" = None
 
 
@@ -105,36 +120,45 @@ NOT_SIGNIFICANT = Printed("ns", 0.05, 0.05, 1, bound=">")
 
 
 def unstyled(text: str) -> tuple[str, frozenset[str]]:
-    """A cell without its bold, underline and italics, and which of these it had."""
-    found: set[str] = set()
+    """Strip bold, underline and italics from a cell, and return its text and the styles it had.
+
+    They may be written in Markdown, HTML or LaTeX.
+    """
+    styles: set[str] = set()
     while len(text) <= MAX_LENGTH and any(sign in text for sign in "*_<\\"):
         before = text
         for style, pattern in _STYLES.items():
             text, count = pattern.subn(lambda match: match[match.lastindex or 0], text)
-            found |= {style} if count else set()
+            if count:
+                styles.add(style)
         if text == before:
             break
-    return text, frozenset(found)
+    return text, frozenset(styles)
 
 
 def plain_text(text: str) -> str:
+    """Return a cell's text without its markup for bold, underline and italics."""
     return unstyled(text)[0]
 
 
 def not_significant(text: str) -> bool:
-    """Whether a cell is `ns`, which is a p above 0.05 but no other kind of number."""
+    """Tell whether a cell says "ns" or "not significant", which stands for a p-value above 0.05."""
     return bool(word_lists("printed")["not_significant"].find(plain_text(text).strip()))
 
 
 def _with_power_shared(match: re.Match[str]) -> str:
-    """A last power of ten serves both numbers, where their digits are plainly of one scale."""
+    """Rewrite `1-2x10^3` as `1x10^3-2x10^3`, if the two numbers are plainly of one scale.
+
+    They are if a range rises, or if a value and its spread have as many decimals.
+    """
     first, between, second, power = match.groups()
-    one, other = _rounded(first), _rounded(second)
-    shared = one.step == other.step if between == "\u00b1" else one.value < other.value
-    return f"{first}{power * shared}{between}{second}{power}"
+    left, right = _rounded(first), _rounded(second)
+    shared = left.step == right.step if between == "\u00b1" else left.value < right.value
+    return f"{first}{power if shared else ''}{between}{second}{power}"
 
 
 def _in_one_spelling(text: str) -> str:
+    """Respell a cell's superscripts, dashes, signs and powers of ten in one standard way."""
     text = _SUPERSCRIPT.sub(lambda match: "^" + match[0].translate(_LOWERED), text)
     text = unicodedata.normalize("NFKC", text)
     text = " ".join(_SPELLING.sub(lambda match: _SPELLINGS[match[0]], text).split())
@@ -144,20 +168,24 @@ def _in_one_spelling(text: str) -> str:
 
 
 def _rounded(text: str) -> Printed:
+    """Read one bare numeral, such as `1.20x10^-3`, with the interval that its last digit allows."""
     return _with_rounding(text, Decimal(TYPESET.for_python(text)))
 
 
 def _with_rounding(text: str, number: Decimal) -> Printed:
+    """Return a decimal as a printed number that allows half a unit of its last digit either way."""
     step = Decimal(1).scaleb(int(number.as_tuple().exponent))
     low, high = float(number - step / 2), float(number + step / 2)
     return Printed(text, float(number), low, high, float(step))
 
 
 def _marks(text: str) -> frozenset[str]:
+    """Split the signs after a number into marks: each run of stars, symbol or footnote letter."""
     return frozenset(re.findall(r"\*+|[^\s,^]", text.replace("^", "")))
 
 
 def _range(match: re.Match[str]) -> Printed | None:
+    """Read a matched range such as `3-5` as a number between its ends, or None if it falls."""
     lower, upper = _rounded(match["lower"]), _rounded(match["upper"])
     if lower.value > upper.value and match["upper"].startswith("-"):  # LaTeX's dash, in 3--5.
         upper = _rounded(match["upper"][1:])
@@ -168,6 +196,7 @@ def _range(match: re.Match[str]) -> Printed | None:
 
 
 def _bounded(number: Printed, bound: str) -> Printed:
+    """Turn a number after `<` or `>` into a bound. Below a positive number, it stops at 0."""
     if bound.startswith("<"):
         low = 0.0 if number.value > 0 else -UNBOUNDED
         return replace(number, low=low, high=number.value, step=0, bound=bound)
@@ -175,6 +204,7 @@ def _bounded(number: Printed, bound: str) -> Printed:
 
 
 def _spread(match: re.Match[str], number: Printed) -> Printed | None:
+    """Read the spread of a matched value, as in `0.41 +/- 0.03` or `0.412(3)`, if it has one."""
     written = match["spread"] or match["bracketed"]
     if written and written.isdigit() and number.step < 1 and f"{number.text}(" in match[0]:
         # In 0.412(3), the bracket counts units of the last digit.
@@ -185,6 +215,7 @@ def _spread(match: re.Match[str], number: Printed) -> Printed | None:
 
 
 def _value(match: re.Match[str]) -> Printed | None:
+    """Read a matched value with its bound, marks, spread and limits; None if it is only a label."""
     if match["letters"] and "." not in match[0]:  # "3a" is a label, and "2^5" no footnote.
         return None
     number = _rounded(match["value"])
@@ -203,7 +234,7 @@ def _value(match: re.Match[str]) -> Printed | None:
 
 @lru_cache(maxsize=65536)
 def parse_printed(text: str) -> Printed | None:
-    """The number that `text` prints, or None if it is not one."""
+    """Read the number, bound or range that a cell prints, or return None if it prints none."""
     if len(text) > MAX_LENGTH:
         return None
     if _PLAIN.fullmatch(text):

@@ -1,8 +1,13 @@
-"""Rewrites a table's numbers with a decimal point and no grouping, keeping the printed digits.
+"""Reads a table that a spec gives as pasted text, CSV or rows, by what the spec declares of it.
 
-Cuts the text of a table, whether plain, LaTeX or HTML, into lines of cells as printed.
+There are four steps:
 
-Structures a table that a spec gives as text, CSV or rows, by what the spec declares of it.
+- `pasted_lines` cuts plain text, LaTeX or HTML into lines of cells.
+- `header_and_body` parts the header from the rows, and drops titles and notes.
+- `with_decimal_points` respells the numbers with a decimal point, keeping every printed digit.
+- `flat_table` names the columns, or `long_table` unfolds groups of columns into rows.
+
+A *figure* here is a run of digits with its decimal mark and grouping, such as `1.234,5`.
 """
 
 import csv
@@ -36,8 +41,11 @@ _FIGURE = re.compile(r"(?:(?<![\d.,])[.,])?\d+(?:[.,'\u2019]\d+|\s\d{3}(?!\d))*"
 """Digits, with a decimal mark and grouping of either convention."""
 
 
-def figures_in(cell: str) -> list[str]:
-    """The runs of digits in a cell that prints a number, whichever its decimal mark is."""
+def _figures_in(cell: str) -> list[str]:
+    """List the runs of digits in a cell that prints a number, with either decimal mark.
+
+    A cell of words gives none, even if it holds digits.
+    """
     figures = _FIGURE.findall(cell) if len(cell) <= MAX_LENGTH else []
     if not figures or parse_printed(cell):
         return figures
@@ -46,10 +54,13 @@ def figures_in(cell: str) -> list[str]:
 
 
 def _with_point(cell: str, mark: str) -> str:
-    """The same printed digits, with a decimal point and no grouping."""
+    """Respell a cell's numbers from this decimal mark to a point, without grouping of thousands.
+
+    A cell that is no number, or that cannot have been written with this mark, stays as it is.
+    """
     if mark == "point" and cell.replace(".", "").isdigit():
         return cell
-    figures = figures_in(cell)
+    figures = _figures_in(cell)
     if not figures or not all(map(is_value, figures)) or proven_marks(figures) - {mark}:
         return cell
     grouping = re.compile(rf"[{'.' if mark == 'comma' else ','}'\u2019\s]")
@@ -82,20 +93,21 @@ class TextLine:
     number: int
     cells: list[str]
     heads: bool = False
-    """Its markup shows it to be one row of a header of several."""
+    """Whether its markup shows it to be one of several rows of a header."""
 
     @cached_property
     def extent(self) -> int:
-        """How many cells there are, up to the last that holds anything."""
+        """The number of cells up to and including the last one that is not empty."""
         return max((n for n, cell in enumerate(self.cells, 1) if cell), default=0)
 
     @cached_property
     def figures(self) -> list[str]:
-        return [figure for cell in self.cells for figure in figures_in(cell)]
+        """The runs of digits in those of the line's cells that print numbers."""
+        return [figure for cell in self.cells for figure in _figures_in(cell)]
 
 
 def _by_gutters(lines: list[str]) -> list[list[str]]:
-    """Cut where every line has two spaces, which keeps a blank cell in its column."""
+    """Cut aligned lines wherever all have two spaces, which keeps a blank cell in its column."""
     used = {n for line in lines for n, character in enumerate(line) if not character.isspace()}
     starts = [n for n in sorted(used) if n - 1 not in used and n - 2 not in used]
     spans = list(zip(starts, [*starts[1:], None], strict=True))
@@ -103,12 +115,16 @@ def _by_gutters(lines: list[str]) -> list[list[str]]:
 
 
 def _by_spaces(lines: list[str]) -> list[list[str]]:
-    """Wide gaps if they line up or come out even, since labels may hold single spaces."""
+    """Cut lines that have no tabs, pipes or semicolons into cells.
+
+    Gaps of two spaces are preferred, since a label may hold single ones. Where most lines have
+    none, the lines are cut at commas or at every space.
+    """
     wide = [re.split(r"\s{2,}", line.strip()) for line in lines]
     width = max(map(len, wide))
     if 2 * sum(len(cells) > 1 for cells in wide) <= len(wide):
         commas = 2 * sum("," in line for line in lines) > len(lines) and "," in lines[0]
-        if commas and not any(figures_in(word) for word in lines[-1].split()[:-1]):
+        if commas and not any(_figures_in(word) for word in lines[-1].split()[:-1]):
             return [next(csv.reader([line], skipinitialspace=True)) for line in lines]
         return [line.split() for line in lines]
     inside = [n for n, cells in enumerate(wide) if len(cells) > 1]  # Not titles or notes.
@@ -122,18 +138,24 @@ def _by_spaces(lines: list[str]) -> list[list[str]]:
     return words if len({len(words[n]) for n in inside}) == 1 else wide
 
 
+def _without_borders(cells: list[str]) -> list[str]:
+    """Drop the first cell and the last if they are empty, as a pipe at a line's end makes them."""
+    start = 0 if cells[0] else 1
+    return cells[start:] if cells[-1] else cells[start:-1]
+
+
 def _by_pipes(lines: Sequence[str]) -> list[list[str]]:
-    """An outer pipe is a border, unless lines without borders show that it parts off a blank."""
+    """Cut lines into cells at each `|`, as in a Markdown table.
+
+    An outer pipe is a border, unless lines without borders show that it parts off a blank.
+    """
     rows = [[c.replace("\\|", "|") for c in re.split(r"(?<!\\)\|", x.strip())] for x in lines]
     unbordered = max((len(row) for row in rows if row[0] and row[-1]), default=0)
-    return [
-        row if len(row) == unbordered else row[not row[0] : len(row) - (not row[-1])]
-        for row in rows
-    ]
+    return [row if len(row) == unbordered else _without_borders(row) for row in rows]
 
 
 def _by_tabs(lines: Sequence[str]) -> list[list[str]]:
-    """Editors trim trailing tabs, so a short row is taken to end in blanks."""
+    """Cut lines into cells at tabs. Editors trim trailing tabs, so short rows get blanks."""
     rows = [line.split("\t") for line in lines]
     width = max(map(len, rows))
     return [row + [""] * (width - len(row)) for row in rows]
@@ -150,6 +172,7 @@ def cut_at_separator(lines: Sequence[str], separators: str) -> list[list[str]] |
 
 
 def _grids(text: str) -> list[Grid] | None:
+    """Read the tables in pasted HTML or LaTeX, or return None if the text is neither."""
     if re.search(r"(?i)<t[rd]\b", text):
         from hipot.printed.html import grid_of, parse_html
 
@@ -166,12 +189,16 @@ def _grids(text: str) -> list[Grid] | None:
 
 
 def _styled(cell: PrintedCell) -> str:
+    """Return a cell's text, inside HTML tags if it is bold or underlined."""
     text = f"<u>{cell.text}</u>" if cell.underlined and cell.text else cell.text
     return f"<b>{text}</b>" if cell.bold and text else text
 
 
 def _marked_up_lines(grids: Sequence[Grid], number: int) -> list[TextLine]:
-    """A heading stands in the first column that it spans, and a label in each of its rows."""
+    """Convert the one table of pasted HTML or LaTeX to lines, all with this line number.
+
+    A heading stands in the first column that it spans, and a label in each of its rows.
+    """
     if len(grids) != 1:
         raise InputError(f"this text holds {len(grids)} tables. Paste one.")
     rows = [row for row in grids[0].rows if any(cell.text for cell in row)]
@@ -237,15 +264,16 @@ class PastedTable:
 
 
 def _is_note(line: TextLine, width: int) -> bool:
-    """Tell a sentence under the table from a row. A number in a row's place always makes a row."""
+    """Tell whether a line is a note under the table. A number in a cell's place makes it a row."""
     if not word_lists("printed")["note"].find(" ".join(filter(None, line.cells))):
         return False
     if len(line.cells) == width:
-        return width > 1 and not any(map(figures_in, line.cells[1:])) and line.extent < width
-    return not any(map(figures_in, line.cells[1:2]))
+        return width > 1 and not any(map(_figures_in, line.cells[1:])) and line.extent < width
+    return not any(map(_figures_in, line.cells[1:2]))
 
 
 def _without_notes(lines: list[TextLine]) -> list[TextLine]:
+    """Drop the empty lines and Markdown fences of a table, and the notes at its end."""
     lines = [line for line in lines if line.extent and not line.cells[0].startswith("```")]
     widths = Counter(len(line.cells) for line in lines)
     while lines and _is_note(lines[-1], widths.most_common(1)[0][0]):
@@ -298,6 +326,7 @@ def header_and_body(
     filled = {n for line in header + body for n, cell in enumerate(line.cells) if cell}
 
     def narrowed(line: TextLine) -> TextLine:
+        """Drop from a line the columns that are empty throughout the table."""
         return replace(line, cells=[cell for n, cell in enumerate(line.cells) if n in filled])
 
     return list(map(narrowed, header)), list(map(narrowed, body))
@@ -320,10 +349,12 @@ def proven_decimal_mark(body: Sequence[TextLine], semicolons: bool) -> str:
 
 
 def _title(heading: Heading) -> str:
+    """Join the levels of a column's heading into one title, without blanks or repeats."""
     return " ".join(dict.fromkeys(filter(None, heading)))
 
 
 def _column_names(titles: Sequence[str], line: TextLine) -> list[str]:
+    """Turn titles into names that formulas can use, and refuse two that give the same name."""
     names = [column_name(text, f"column{number}") for number, text in enumerate(titles, 1)]
     if (repeated := first_repeated(names)) is not None:
         raise TableFault(
@@ -335,6 +366,7 @@ def _column_names(titles: Sequence[str], line: TextLine) -> list[str]:
 
 
 def _headings(header: Sequence[TextLine], width: int) -> list[Heading]:
+    """Return what stands over each column, from the top, with spanning headings spread out."""
     for line in header:
         if line.extent > width:
             raise TableFault(line, f"{line.extent} headings stand over {width} columns.")
@@ -394,7 +426,11 @@ def long_table(
     declared: Declarations,
     most_cells: int,
 ) -> PastedTable:
-    """Give a table one row for each printed row and group. `rows` are the cells of its `body`."""
+    """Unfold a table whose columns come in groups into one row for each printed row and group.
+
+    So `MSE MAE` under each of two models becomes the columns `model`, `mse` and `mae`. `rows` are
+    the cells of the `body`. A result of more than `most_cells` cells is refused.
+    """
     key, unstack, depth = declared.key, declared.unstack, len(declared.groups)
     width, lowest = Counter(map(len, rows)).most_common(1)[0][0], header[-1]
     for line in body:
@@ -413,11 +449,13 @@ def long_table(
     titles = {name: _title(headings[column]) for name, column in labels.items()}
 
     def title_at(row: int, column: int) -> str:
+        """Return the title of the unfolded column that takes the cell at this printed position."""
         holds = _title(headings[column][depth:]) or "value"
         stacked = unstack and plain_text(rows[row][leading.index(unstack)] or "")
         return f"{stacked} {holds}".removesuffix(" value") if stacked else holds
 
     def name_at(row: int, column: int) -> str:
+        """Name the unfolded column for a printed cell and note its title, refusing a taken name."""
         name = column_name(title := title_at(row, column), f"column{column + 1}")
         if name in labels or name in declared.groups:
             raise RepeatedCell((row, column))

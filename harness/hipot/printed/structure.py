@@ -25,13 +25,17 @@ _MOST_HEADER_ROWS = 8
 
 
 def _holds_values(row: Sequence[str]) -> bool:
+    """Tell whether a row is data: past its first cell, any decimals or at least 1 in 3 numbers."""
     filled = [text for text in row[1:] if text]
     figures = [text for text in filled if is_numeric(text) and text[0] not in "(["]
     return bool(figures) and (3 * len(figures) >= len(filled) or any(map(decimals, figures)))
 
 
-def _numbers_head(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
-    """Say whether a row prints its numbers unlike those under them, as horizons over errors are."""
+def _has_numeric_headings(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    """Tell whether a row's numbers are headings, as horizons over errors are.
+
+    They are if most have fewer decimals than the numbers under them.
+    """
     unlike = like = 0
     for column, text in enumerate(row):
         under = [decimals(other[column]) for other in below if is_numeric(other[column])]
@@ -42,38 +46,51 @@ def _numbers_head(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
 
 
 def is_section(row: Sequence[str]) -> bool:
-    """Say whether a row only names the rows under it."""
+    """Tell whether a row is a heading for the rows under it: one text, with no values beside it."""
     return len({text for text in row if text}) == 1 and not any(map(is_numeric, row[1:]))
 
 
+def _first_data_row(rows: Sequence[Sequence[str]], first: int, rules: Sequence[int]) -> int:
+    """Move down from `first`, the first row with numbers, past rows that are still headings.
+
+    `rules` are the rows near the top that have a line above them, in order.
+    """
+    while first < len(rows) - 1:
+        row = rows[first]
+        if _holds_values(row):
+            under_sparser_row = first > 0 and sum(map(bool, rows[first - 1])) < sum(map(bool, row))
+            set_apart = first == 0 or not row[0] or first + 1 in rules[:2] or under_sparser_row
+            tops_table = first == 0 or (bool(rules) and rules[0] == first + 1)
+            is_heading = (tops_table and not any(map(decimals, row))) or (
+                set_apart and _has_numeric_headings(row, rows[first + 1 :])
+            )
+        else:
+            is_heading = any(first < rule for rule in rules)
+        if not is_heading:
+            break
+        first += 1
+    return first
+
+
 def count_header_rows(rows: Sequence[Sequence[str]], ruled: Collection[int]) -> int:
-    """Infer how many rows the header has. `ruled` are the rows that have a line above them."""
+    """Infer how many rows a table's header has. `ruled` are the rows with a line above them."""
     rules = [row for row in sorted(ruled) if 0 < row < min(len(rows), _MOST_HEADER_ROWS)]
     first = next((n for n, row in enumerate(rows) if _holds_values(row)), None)
     if first is None or first >= _MOST_HEADER_ROWS:
         return rules[0] if rules else 1
-    while first < len(rows) - 1:
-        sparse = first > 0 and sum(map(bool, rows[first - 1])) < sum(map(bool, rows[first]))
-        set_apart = first == 0 or not rows[first][0] or first + 1 in rules[:2] or sparse
-        labelled = not any(map(decimals, rows[first])) and (first == 0 or rules[:1] == [first + 1])
-        if _holds_values(rows[first]) and not (
-            labelled or (set_apart and _numbers_head(rows[first], rows[first + 1 :]))
-        ):
-            break
-        if not _holds_values(rows[first]) and not any(first < row for row in rules):
-            break
-        first += 1
+    first = _first_data_row(rows, first, rules)
     count = max((row for row in rules if row <= first), default=first)
     while count < first and not rows[count][0] and not all(map(is_blank, rows[count])):
         count += 1  # A rule may part the rows of a header too.
     while (
         count > 1 and is_section(rows[count - 1]) and (rows[count - 1][0] or count - 1 in rules[:1])
     ):
-        count -= 1
+        count -= 1  # The heading of the first section belongs to the body.
     return count
 
 
 def _between(starts: Collection[int], count: int) -> list[range]:
+    """Cut the positions from 0 to `count` into consecutive ranges, with a new one at each start."""
     edges = sorted({0, count, *(start for start in starts if 0 < start < count)})
     return list(itertools.starmap(range, itertools.pairwise(edges)))
 
@@ -89,6 +106,10 @@ def _restarts(texts: Sequence[str]) -> Iterator[int]:
 
 
 def _around_centres(places: Sequence[float], count: int) -> list[int] | None:
+    """Return the edges of consecutive spans that are centred on these places, from 0 to `count`.
+
+    The result is None if no such spans fill that length exactly.
+    """
     starts = [0]
     for place in places:
         end = 2 * place - starts[-1] + 1
@@ -194,7 +215,10 @@ def declared_spans(cells: list[str], lower: Sequence[str]) -> list[str] | None:
 def fill_inferred_labels(
     body: Sequence[list[PrintedCell]], stub: int, ruled: Collection[int]
 ) -> None:
-    """Copy each label of the first `stub` columns to the rows that the layout shows it to span."""
+    """Copy each row label, in place, into the blank rows that the layout shows it to span.
+
+    `stub` is the number of leading columns that hold labels. The last of them spans nothing.
+    """
     for column in reversed(range(stub - 1)):
         places = [n for n, row in enumerate(body) if row[column].text]
         if not places or len(places) == len(body):
@@ -223,7 +247,10 @@ def column_name(title: str, fallback: str) -> str:
 
 @dataclass(frozen=True)
 class LongRow(Generic[Group]):
-    """The cells of one group of columns, from the printed rows that make up one `line`."""
+    """One row of an unfolded table: the cells of one group of columns in one printed line.
+
+    `line` numbers that line from 0, and `first_row` is the first of the printed rows that make it.
+    """
 
     line: int
     first_row: int

@@ -1,13 +1,16 @@
-"""What the kinds of claim have in common.
+"""The `claims:` and `findings:` blocks of a spec.
 
-The claims and findings that are graded on the scores of a re-run.
+A *claim* is something that the paper states, and gets a verdict. The kinds `printed`, `unique` and
+`untestable` need only the paper. The kinds `rerun`, `ordering` and `measured` are graded on the
+scores of our re-run, which they pick with a `Selector`. A *finding* is something that we observe
+and the paper does not claim.
 
-The `claims:` block of a spec, and the kinds that need no re-run.
+A new kind of claim is a subclass of `BaseClaim`, listed in `KINDS` and in `Claim`.
 """
 
 import re
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
@@ -17,6 +20,8 @@ from hipot.spec.fields import Check, Name, Part, Share, Slug, Text, Texts, bad_k
 
 
 class BaseClaim(Part):
+    """What every kind of claim has: an id, its place in the paper, and how it is reported."""
+
     id: Slug
     where: Text = Field(description='Such as "Table 13", "Eq 15" or "Section 3.2".')
     page: int | None = Field(None, ge=1, description="Of the paper's PDF, counted from 1.")
@@ -29,6 +34,8 @@ class BaseClaim(Part):
 
 
 class RelationClaim(BaseClaim):
+    """A claim whose `check` formula must be true, either once or for each row of a table."""
+
     for_each: Name | None = Field(None, description="A table: one verdict per row.")
     when: Formula | None = Field(None, description="Only the rows that meet this.")
     let: dict[Name, Formula] = {}
@@ -36,6 +43,7 @@ class RelationClaim(BaseClaim):
 
 
 FIELDS = ("experiment", "dataset", "protocol", "model", "metric", "horizon", "lookback", "case")
+"""The fields that together say which score is meant."""
 RANGE = re.compile(r"\{([^{}]+?):range ?([^{}]*)\}")
 """In a finding's summary: a formula, to be shown with its range over seeds, and a format."""
 OVER_SEEDS = ("low", "high", "runs")
@@ -62,7 +70,7 @@ class Selector(Part):
 
     @cached_property
     def picks(self) -> dict[str, str]:
-        """The fields that it names, as text with any `{column}` still in it."""
+        """The fields that are given, except `reduce`, as text with any `{column}` still in it."""
         given = self.model_dump(exclude_none=True, exclude={"reduce"})
         return {name: str(value) for name, value in given.items()}
 
@@ -95,6 +103,7 @@ class OrderingClaim(BaseClaim):
 
     @model_validator(mode="after")
     def _one_pair(self) -> Self:
+        """Require just one pair of keys: lowest and below, highest and above, or best and than."""
         given = [key for pair in _RIVALS.items() for key in pair if getattr(self, key)]
         if given not in map(list, _RIVALS.items()):
             pairs = "; ".join(f'"{leaders}" and "{rivals}"' for leaders, rivals in _RIVALS.items())
@@ -105,14 +114,17 @@ class OrderingClaim(BaseClaim):
 
     @property
     def way(self) -> str:
+        """How the leaders are said to stand to their rivals: "lowest", "highest" or "best"."""
         return next(key for key in _RIVALS if getattr(self, key))
 
     @property
     def leaders(self) -> list[str]:
+        """The models, or whatever else is compared, that are claimed to come first."""
         return self.lowest or self.highest or self.best
 
     @property
     def rivals(self) -> list[str]:
+        """The models, or whatever else is compared, that the leaders are claimed to beat."""
         return self.below or self.above or self.than
 
 
@@ -149,16 +161,17 @@ class Finding(Part):
 
     @property
     def range_names(self) -> list[str]:
+        """The names `x_low`, `x_high` and `x_runs` that formulas may use for each score `x`."""
         return [f"{name}_{end}" for name in self.scores for end in OVER_SEEDS]
 
     @property
     def plain_summary(self) -> str:
-        """With ordinary fields in place of those that show a range."""
+        """The summary as an ordinary template, with each `{x:range .4f}` turned into `{x:.4f}`."""
         return RANGE.sub(r"{\1:\2}", self.summary)
 
 
 def selectors(claim: BaseClaim | Finding) -> list[Selector]:
-    """All the scores that a claim or finding asks for."""
+    """List the selectors under a claim's or a finding's `scores`; none if it needs no re-run."""
     scores = getattr(claim, "scores", {})
     return [scores] if isinstance(scores, Selector) else list(scores.values())
 
@@ -198,11 +211,14 @@ KINDS: dict[str, type[BaseClaim]] = {
 }
 
 
-def _kind(claim: Any) -> Any:
-    return claim.get("kind", "printed") if isinstance(claim, dict) else getattr(claim, "kind", None)
+def _kind(claim: object) -> str | None:
+    """Return the kind of a claim, whether raw or validated. One that states none is "printed"."""
+    kind: str | None = getattr(claim, "kind", None)
+    return claim.get("kind", "printed") if isinstance(claim, dict) else kind
 
 
-def _of_known_kind(claim: Any) -> Any:
+def _of_known_kind(claim: object) -> object:
+    """Pass on a raw claim, but refuse an unknown kind or a key that belongs to another kind."""
     if not isinstance(claim, dict | BaseClaim):
         raise ValueError("a claim is a mapping, with keys such as id, where and check")
     if (kind := str(_kind(claim))) not in KINDS:

@@ -1,16 +1,26 @@
-"""Reads YAML into containers that remember their lines and numbers that keep their digits."""
+"""Reads YAML into containers that remember their lines, and numbers that keep their digits.
+
+The result is a *document*: a spec as it was written, before anything is validated. Every key and
+item has its `Place`, so that an error can name a file and a line. An unquoted number stays text,
+because 110.60 says more about rounding than 110.6.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.reader import ReaderError
 
 from hipot.errors import InputError, suggestion
+
+Node: TypeAlias = Any
+"""A part of a document: a mapping, a list or a scalar, whose shape nothing has checked yet."""
+_Event: TypeAlias = Any
+"""One event of ruamel.yaml's parser, such as the start of a mapping. Their fields are untyped."""
 
 MAX_BYTES = 5_000_000
 MAX_VALUES = 500_000
@@ -19,6 +29,7 @@ MAX_CHARACTERS = 4 * MAX_BYTES
 
 _NUMBER = re.compile(r"[-+]?(\d{1,30}\.?\d{0,30}|\.\d{1,30})([eE][-+]?\d{1,3})?", re.ASCII)
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
+# The YAML parser tells its errors apart only by their wording. The last remedy fits any error.
 _REMEDIES = {
     "tab character": "Indent with spaces. In a pasted table, fill the first cell.",
     "cannot start any token": "Indent with spaces, and quote text that starts with >, %, @ or `.",
@@ -35,6 +46,8 @@ _REMEDIES = {
 
 @dataclass(frozen=True)
 class Place:
+    """A line of a file, counted from 1. It prints as `file:line`."""
+
     file: Path
     line: int
 
@@ -43,55 +56,57 @@ class Place:
 
 
 class Digits(str):
-    """An unquoted number, as it was typed."""
+    """An unquoted number, kept as the text that was typed."""
 
 
 class Lines(str):
-    """A `|` block, whose lines are those of the file."""
+    """The text of a YAML `|` block, whose lines are those of the file from the place `first` on."""
 
     first: Place
 
 
-class PlacedMapping(dict[str, Any]):
+class PlacedMapping(dict[str, Node]):
     """A YAML mapping, with the place of each key."""
 
     def __init__(self) -> None:
         super().__init__()
         self.places: dict[str, Place] = {}
-        self.before_upgrade: dict[str, Any] = {}
+        self.before_upgrade: dict[str, Node] = {}
         """Of a whole document of format 1: the blocks that its upgrade rewrote."""
 
-    def add(self, key: str, value: Any, place: Place) -> None:
+    def add(self, key: str, value: Node, place: Place) -> None:
+        """Add a key that was written at this place, and refuse one that is already there."""
         if key in self:
             raise InputError(f'{place}: "{key}" is given twice, here and at {self.places[key]}.')
         self[key], self.places[key] = value, place
 
     def inherit(self, other: "PlacedMapping") -> None:
-        """Take the keys that this mapping lacks."""
+        """Copy from another mapping the keys that this one lacks, with their values and places."""
         for key, value in other.items():
             if key not in self:
                 self.add(key, value, other.places[key])
 
 
-class PlacedList(list[Any]):
+class PlacedList(list[Node]):
     """A YAML sequence, with the place of each item."""
 
     def __init__(self) -> None:
         super().__init__()
         self.places: list[Place] = []
 
-    def add(self, value: Any, place: Place) -> None:
+    def add(self, value: Node, place: Place) -> None:
+        """Append an item that was written at this place."""
         self.append(value)
         self.places.append(place)
 
 
-def scalar(text: str) -> Any:
-    """What an unquoted word stands for. Only true, false and null are special: `no` is text."""
+def _unquoted(text: str) -> str | bool | None:
+    """Read an unquoted YAML word. Only numbers, true, false and null are special: `no` is text."""
     return Digits(text) if _NUMBER.fullmatch(text) else _WORDS.get(text.lower(), text)
 
 
-def plain(value: Any) -> Any:
-    """The same value in ordinary JSON types."""
+def plain(value: Node) -> Node:
+    """Convert a part of a document to ordinary dicts, lists and numbers, as JSON has them."""
     if isinstance(value, Digits):
         return int(value) if value.lstrip("+-").isdigit() else float(value)
     if isinstance(value, dict):
@@ -99,7 +114,7 @@ def plain(value: Any) -> Any:
     return [plain(item) for item in value] if isinstance(value, list) else value
 
 
-def placed(value: Any, place: Place) -> Any:
+def placed(value: Node, place: Place) -> Node:
     """Turn ordinary dicts and lists into parts of a document, as if written at this place.
 
     A part that is already in the document keeps its own place, and is completed and not copied.
@@ -117,15 +132,15 @@ def placed(value: Any, place: Place) -> Any:
     return value
 
 
-def has(node: Any, step: str | int) -> bool:
-    """Whether a mapping has this key, or a list this index."""
+def has(node: object, step: str | int) -> bool:
+    """Tell whether a mapping has this key, or a list this position."""
     if isinstance(node, list):
         return isinstance(step, int) and step < len(node)
     return isinstance(node, dict) and step in node
 
 
-def locate(node: Any, path: Iterable[str | int], place: Place) -> Place:
-    """The place of the deepest part of `path` that the document has."""
+def locate(node: Node, path: Iterable[str | int], place: Place) -> Place:
+    """Return where the deepest existing part of a path was written, or else `place`."""
     for step in path:
         if isinstance(node, PlacedMapping | PlacedList) and has(node, step):
             node, place = node[step], node.places[step]  # type: ignore[index]  # `has` vouches
@@ -133,26 +148,32 @@ def locate(node: Any, path: Iterable[str | int], place: Place) -> Place:
 
 
 class _Size(NamedTuple):
+    """How large a node is with its aliases expanded, and how many levels it has below its top."""
+
     values: int
     characters: int
     depth: int
 
 
-class _Builder:
-    """Builds from parser events, so that limits apply before anything large exists."""
+class _DocumentBuilder:
+    """Builds a document from parser events, so that limits apply before anything large exists."""
 
-    def __init__(self, file: Path, stream: Iterator[Any]) -> None:
+    def __init__(self, file: Path, stream: Iterator[_Event]) -> None:
+        """Start an empty count of the document's size, with no anchors known yet."""
         self.file, self.stream = file, stream
         self.values = self.characters = self.deepest = 0
-        self.anchors: dict[str, tuple[Any, _Size]] = {}
+        self.anchors: dict[str, tuple[Node, _Size]] = {}
 
-    def place(self, event: Any) -> Place:
+    def place(self, event: _Event) -> Place:
+        """Return the file and the line at which a parser event starts."""
         return Place(self.file, event.start_mark.line + 1)
 
-    def refuse(self, event: Any, cause: str) -> InputError:
+    def refuse(self, event: _Event, cause: str) -> InputError:
+        """Return an error that gives this cause at the event's line."""
         return InputError(f"{self.place(event)}: {cause}")
 
-    def count(self, event: Any, values: int, characters: int, depth: int) -> None:
+    def count(self, event: _Event, values: int, characters: int, depth: int) -> None:
+        """Add to the document's size, and refuse it once it is too large or too deeply nested."""
         self.values += values
         self.characters += characters
         self.deepest = max(self.deepest, depth)
@@ -165,7 +186,8 @@ class _Builder:
                 "with aliases expanded.",
             )
 
-    def node(self, event: Any, depth: int) -> Any:
+    def node(self, event: _Event, depth: int) -> Node:
+        """Build the scalar, mapping or list that starts at this event, and record its anchor."""
         if isinstance(event, events.AliasEvent):
             return self.alias(event, depth)
         if event.tag not in (None, "!"):
@@ -174,7 +196,7 @@ class _Builder:
         self.deepest = 0
         self.count(event, 1, len(getattr(event, "value", "")), depth)
         if isinstance(event, events.ScalarEvent):
-            value = self.text(event)
+            value = self.scalar(event)
         elif isinstance(event, events.MappingStartEvent):
             value = self.mapping(depth + 1)
         else:
@@ -187,14 +209,16 @@ class _Builder:
         self.deepest = max(self.deepest, deepest)
         return value
 
-    def text(self, event: Any) -> Any:
+    def scalar(self, event: _Event) -> Node:
+        """Return a scalar's value: text if it is quoted or a block, or else what the word means."""
         if event.style != "|":
-            return event.value if event.style else scalar(event.value)
+            return event.value if event.style else _unquoted(event.value)
         lines = Lines(event.value)
         lines.first = Place(self.file, self.place(event).line + 1)
         return lines
 
-    def alias(self, event: Any, depth: int) -> Any:
+    def alias(self, event: _Event, depth: int) -> Node:
+        """Return the node that an alias such as `*name` stands for, and count its size again."""
         if event.anchor not in self.anchors:
             raise self.refuse(
                 event,
@@ -205,11 +229,13 @@ class _Builder:
         self.count(event, size.values, size.characters, depth + size.depth)
         return value
 
-    def children(self) -> Iterator[Any]:
+    def children(self) -> Iterator[_Event]:
+        """Yield the parser's next events, until the current mapping or list ends."""
         while not isinstance(event := next(self.stream), events.CollectionEndEvent):
             yield event
 
     def mapping(self, depth: int) -> PlacedMapping:
+        """Build the mapping that has just started, filling in the keys that `<<` merges into it."""
         block = PlacedMapping()
         for key in self.children():
             if not isinstance(key, events.ScalarEvent):
@@ -225,6 +251,7 @@ class _Builder:
 
 
 def _not_yaml(error: YAMLError, text: bytes | str, file: Path) -> InputError:
+    """Turn the YAML parser's error into one that names the line at fault and a likely remedy."""
     if isinstance(error, ReaderError):
         line = (text.encode() if isinstance(text, str) else text)[: error.position].count(b"\n")
         return InputError(
@@ -241,11 +268,11 @@ def _not_yaml(error: YAMLError, text: bytes | str, file: Path) -> InputError:
     return InputError(f"{place}: not valid YAML: {problem}{later}. {remedy}")
 
 
-def parse_document(text: bytes | str, file: Path) -> Any:
-    """The one YAML document in `text`; `file` names it in errors."""
+def parse_document(text: bytes | str, file: Path) -> Node:
+    """Parse text that holds at most one YAML document. `file` names it in places and errors."""
     stream = YAML(typ="safe").parse(text)
-    builder = _Builder(file, stream)
-    documents: list[Any] = []
+    builder = _DocumentBuilder(file, stream)
+    documents: list[Node] = []
     try:
         for event in stream:
             if isinstance(event, events.DocumentStartEvent):
@@ -258,6 +285,7 @@ def parse_document(text: bytes | str, file: Path) -> Any:
 
 
 def read_document(file: Path) -> PlacedMapping:
+    """Read a file of a spec, refusing one that is unreadable, too large or not a YAML mapping."""
     try:
         with file.open("rb") as stream:
             content = stream.read(MAX_BYTES + 1)

@@ -1,4 +1,9 @@
-"""The `equations:` and `properties:` blocks of a spec."""
+"""The `equations:` and `properties:` blocks of a spec.
+
+An equation is a formula as the paper prints it, with its inputs. A *property* is a relation that
+must hold for all inputs, and is tested on inputs that are drawn at random. It stands either by
+itself (`Property`) or under an equation by its usual name (`Declared`).
+"""
 
 from typing import Annotated, Self
 
@@ -27,6 +32,7 @@ class Input(Part):
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
+        """Refuse a range whose first end is above its second."""
         if self.range and self.range[0] > self.range[1]:
             raise ValueError("a range is [lowest, highest]")
         return self
@@ -54,11 +60,15 @@ class Property(WithDrawnInputs):
 
 
 class Scaling(Part):
+    """Multiplying these inputs by a factor multiplies the result by that factor to this power."""
+
     inputs: list[Name] = Field(min_length=1)
     power: float = 1
 
 
 class Inverse(Part):
+    """One input can be recovered from the equation's result."""
+
     input: Name
     formula: Formula = Field(description="Recovers the input from `result`.")
 
@@ -75,7 +85,8 @@ class Declared(Part):
     inverse_of: Inverse | None = None
 
     @model_validator(mode="after")
-    def _one(self) -> Self:
+    def _exactly_one(self) -> Self:
+        """Require exactly one property in each item, and at least one bound in `bounded`."""
         if sum(getattr(self, name) is not None for name in self.model_fields_set) != 1:
             raise ValueError("give each property as an item of its own")
         if self.bounded == (None, None):
@@ -84,18 +95,21 @@ class Declared(Part):
 
     @property
     def inputs(self) -> list[str]:
-        """The equation's inputs that it names."""
+        """The inputs of the equation that this property names, such as the one it increases in."""
         named = [self.increasing_in, self.decreasing_in, *(self.symmetric_in or ())]
         named += self.scales_with.inputs if self.scales_with else []
         return [name for name in (*named, self.inverse_of and self.inverse_of.input) if name]
 
     @property
     def formulas(self) -> list[Formula]:
+        """The formulas that this property holds: its bounds, its sum or its inverse."""
         given = [*(self.bounded or ()), self.sums_to, self.inverse_of and self.inverse_of.formula]
         return [formula for formula in given if formula]
 
 
 class Derivation(Part):
+    """How an equation is said to follow from earlier ones."""
+
     formula: Formula = Field(description="The same quantity, built from earlier equations.")
     inputs: dict[Name, Input] = Field({}, description="Symbols that cancel on the way.")
 
@@ -118,4 +132,5 @@ class Equation(WithDrawnInputs):
 
     @property
     def intended(self) -> Formula:
+        """The equation as the authors evidently meant it: `meant` if given, or else as printed."""
         return self.meant or self.formula

@@ -1,11 +1,12 @@
-"""The outline of a spec's `datasets:` and `experiments:`. Each task checks its own settings.
+"""The outline of a spec's `datasets:`, `models:` and `experiments:` blocks.
 
-The outline of a spec's `models:` block. Each family checks its own parameters.
+Only what all tasks and all families of models share is validated here. The rest stays plain JSON,
+which each task or family in `hipot.experiments` checks for itself.
 """
 
 import json
 from math import prod
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, JsonValue, WithJsonSchema, model_validator
 
@@ -13,7 +14,8 @@ from hipot.spec.document import plain
 from hipot.spec.fields import Name, Part, Slug, Text, Texts, bad_key
 
 
-def _finite(value: Any) -> Any:
+def _finite(value: object) -> object:
+    """Convert a part of a document to plain JSON values, refusing a number that overflows."""
     try:
         json.dumps(value := plain(value), allow_nan=False)
     except ValueError:
@@ -46,15 +48,16 @@ class Experiment(Part):
 
     @model_validator(mode="before")
     @classmethod
-    def _gathered(cls, data: Any) -> Any:
+    def _gather_settings(cls, data: object) -> object:
+        """Move every key but `task`, `quick` and `vary` under `settings`, and require a task."""
         if not isinstance(data, dict):
             return data
         if "kind" in data:
             raise bad_key("kind", '"kind" is of format 1. In format 2 an experiment has a "task".')
         if not data.get("task"):
             raise bad_key("task", 'an experiment needs a "task", such as series or regression.')
-        own = {key: data[key] for key in ("task", "quick", "vary") if key in data}
-        return own | {"settings": {key: data[key] for key in data if key not in own}}
+        outline = {key: data[key] for key in ("task", "quick", "vary") if key in data}
+        return outline | {"settings": {key: data[key] for key in data if key not in outline}}
 
 
 MAX_CANDIDATES = 1000
@@ -70,6 +73,7 @@ class Select(Part):
 
     @model_validator(mode="after")
     def _countable(self) -> Self:
+        """Refuse a choice that has no candidates, or more than the limit."""
         sizes = map(len, self.over.values()) if isinstance(self.over, dict) else [len(self.over)]
         if not self.over or not 1 <= prod(sizes) <= MAX_CANDIDATES:
             raise bad_key("over", f"select needs 1 to {MAX_CANDIDATES:,} candidates.")
@@ -97,23 +101,28 @@ class ModelSpec(Part):
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        among = self.select is not None and isinstance(self.select.over, list)
-        if bool(self.layers) + bool(self.estimator) + among != 1:
+        """Require layers, an estimator or a choice, and refuse keys that go with another."""
+        selects_among_models = self.select is not None and isinstance(self.select.over, list)
+        if bool(self.layers) + bool(self.estimator) + selects_among_models != 1:
             raise ValueError("a model has either layers or an estimator, or selects among others")
         owners = dict.fromkeys(("optimizer", "learning_rate", "loss", "training"), "layers")
         owners |= {"parameters": "estimator", "name": "for_each"}
         for key in self.model_fields_set & owners.keys():
             if not getattr(self, owners[key]):
                 raise bad_key(key, f'"{key}" belongs to a model with "{owners[key]}".')
-        if among and (self.prepare or self.for_each):
+        if selects_among_models and (self.prepare or self.for_each):
             raise ValueError("a choice among other models has no prepare or for_each of its own")
         return self
 
 
-def _labelled(models: Any) -> Any:
+def _labelled(models: object) -> object:
+    """Give each model that has no label its own key as its label."""
     if not isinstance(models, dict):
         return models
-    return {key: {"label": key} | m if isinstance(m, dict) else m for key, m in models.items()}
+    return {
+        key: {"label": key} | model if isinstance(model, dict) else model
+        for key, model in models.items()
+    }
 
 
 Models = Annotated[dict[Slug, ModelSpec], BeforeValidator(_labelled)]

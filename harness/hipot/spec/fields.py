@@ -1,10 +1,14 @@
-"""Field types and the base class that all parts of a spec share."""
+"""The base class of every block of a spec, and the types of field that the blocks share.
+
+A `Name` is something that a formula can use, such as `dp_anfis`. A `Slug` is an id, such as
+`life-table`. `Text` may be written as a number, and `Texts` as one item in place of a list.
+"""
 
 import re
 import unicodedata
 from contextlib import suppress
 from keyword import iskeyword
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import (
     AfterValidator,
@@ -30,18 +34,21 @@ class Part(Record):
 
     @model_validator(mode="before")
     @classmethod
-    def _known_keys(cls, data: Any) -> Any:
-        for key in data if isinstance(data, dict) else ():
+    def _known_keys(cls, data: object) -> object:
+        """Refuse a key that the block does not have, and say what was probably meant."""
+        for key, value in data.items() if isinstance(data, dict) else ():
             if key not in cls._keys():
-                raise bad_key(key, f'unknown key "{key[:60]}".{cls._remedy(key, data[key])}')
+                raise bad_key(key, f'unknown key "{key[:60]}".{cls._remedy(key, value)}')
         return data
 
     @classmethod
     def _keys(cls) -> list[str]:
+        """List the keys that a spec may write in this block."""
         return [field.alias or name for name, field in cls.model_fields.items()]
 
     @classmethod
-    def _remedy(cls, key: str, value: Any) -> str:
+    def _remedy(cls, key: str, value: object) -> str:
+        """Return advice for an unknown key: its likely spelling, or the slip of YAML behind it."""
         hint = suggestion(key, cls._keys())
         if value is None and ":" in key:
             return " Put a space after the colon."
@@ -53,16 +60,17 @@ class Part(Record):
 
 
 def bad_key(key: str, cause: str) -> PydanticCustomError:
-    """An error of a whole block, to be shown at the line of one of its keys."""
+    """Return an error for a block's validator to raise, which is shown at the line of one key."""
     return PydanticCustomError("bad_key", "{cause}", {"key": key, "cause": cause})
 
 
 def slug(text: str) -> str:
-    """Any text as one part of a claim's id."""
+    """Turn any text into one part of a claim's id: "ETTh1, 96" becomes "etth1-96"."""
     return re.sub(r"[^\w.+]+", "-", text.lower()).strip("-") or "-"
 
 
 def _identifier(name: str) -> str:
+    """Pass on a name that formulas can use, and refuse any other with a corrected spelling."""
     if not name.isidentifier() or name.startswith("_"):
         fixed = re.sub(r"\W+", "_", name).strip("_")
         hint = f', such as "{fixed}"' if fixed.isidentifier() else ", starting with a letter"
@@ -74,7 +82,8 @@ def _identifier(name: str) -> str:
     return name
 
 
-def _slug(name: str) -> str:
+def _plain_id(name: str) -> str:
+    """Pass on an id of ASCII letters, digits, hyphens and underscores, and refuse any other."""
     if not (name[:1].isalnum() and name.isascii() and all(c.isalnum() or c in "-_" for c in name)):
         fixed = re.sub(r"[^A-Za-z0-9]+", "-", name).strip("-") or "my-id"
         raise ValueError(
@@ -84,20 +93,22 @@ def _slug(name: str) -> str:
 
 
 def usable_id(name: str) -> str:
-    """A spec's id, which names its folder and its page of the report."""
-    if len(_slug(name)) > MAX_ID:
+    """Pass on a spec's id if it can name a folder and a report page, or raise `ValueError`."""
+    if len(_plain_id(name)) > MAX_ID:
         raise ValueError(f"an id has at most {MAX_ID} characters")
     if name.lower() == "report":
         raise ValueError('the id "report" is taken by the summary page')
     return name
 
 
-def _relation(formula: Formula) -> Formula:
+def _comparing(formula: Formula) -> Formula:
+    """Pass on a formula that is made of comparisons, as a check must be, and refuse any other."""
     list(formula.relations())
     return formula
 
 
-def _share(value: Any) -> Any:
+def _share(value: object) -> object:
+    """Read text such as "0.5%" or "0.005" as a share below 1. Other values are passed on."""
     if not isinstance(value, str):
         return value
     with suppress(ValueError):
@@ -106,17 +117,19 @@ def _share(value: Any) -> Any:
     raise ValueError(f'"{value[:60]}" is not a share below 1, such as 0.5% or 0.005')
 
 
-def _listed(value: Any) -> Any:
+def _listed(value: object) -> object:
+    """Wrap a single item in a list, so that a spec may leave out the brackets."""
     return value if isinstance(value, list) else [value]
 
 
-def _cell(value: Any) -> Any:
+def _cell(value: object) -> object:
+    """Turn a cell that YAML read as a truth value back into the text "true" or "false"."""
     return str(value).lower() if isinstance(value, bool) else value
 
 
 Name = Annotated[str, AfterValidator(_identifier)]
-Slug = Annotated[str, Field(max_length=MAX_ID), AfterValidator(_slug)]
-Check = Annotated[Formula, AfterValidator(_relation)]
+Slug = Annotated[str, Field(max_length=MAX_ID), AfterValidator(_plain_id)]
+Check = Annotated[Formula, AfterValidator(_comparing)]
 Share = Annotated[
     float,
     Field(ge=0, lt=1),

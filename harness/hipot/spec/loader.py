@@ -1,14 +1,19 @@
-"""Finds a spec, joins its parts, applies assumptions and checks all of it."""
+"""Finds a spec and loads it, so that a mistake in it is refused before anything runs.
+
+Loading reads the main file, merges the files that it includes, fills in pasted and CSV tables,
+upgrades format 1, replaces each `$assumption` by its value, validates the result as a `Spec`, and
+checks that every name refers to something.
+"""
 
 import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from hipot.errors import InputError, suggestion
 from hipot.spec.document import (
     MAX_VALUES,
+    Node,
     Place,
     PlacedList,
     PlacedMapping,
@@ -25,27 +30,33 @@ from hipot.spec.validation import refuse, validated
 FORMAT = 2
 _PACKAGE = Path(__file__).resolve().parents[1]
 _REFERENCE = re.compile(r"\$([A-Za-z]\w*)")
-_LAID_OUT = {"header", "groups", "unstack", "key"}
+_LAYOUT_KEYS = {"header", "groups", "unstack", "key"}
 _SUBSTITUTED = ("models", "experiments")
+"""The blocks in which `$name` stands for an assumption's value."""
 
 
 def bundled_specs(*, controls: bool = False) -> dict[str, Path]:
-    """Each bundled spec's main file, by id. In a checkout they are those in `specs/`.
+    """Return the main file of each spec that ships with hipot, by its id.
 
-    The `controls`, in a folder of that name there, run only when named.
+    With `controls`, the specs in the folder `controls` are included, which run only when named.
     """
     folder = _PACKAGE / "specs" if (_PACKAGE / "specs").is_dir() else _PACKAGE.parents[1] / "specs"
-    patterns = ["*/*.spec.yaml", *["controls/*/*.spec.yaml"] * controls]
-    return {file.parent.name: file for each in patterns for file in sorted(folder.glob(each))}
+    patterns = ["*/*.spec.yaml"]
+    if controls:
+        patterns.append("controls/*/*.spec.yaml")
+    return {file.parent.name: file for pattern in patterns for file in sorted(folder.glob(pattern))}
 
 
 def find_specs(name: str | Path) -> list[Path]:
-    """The main files that a file, a folder or a bundled id stands for, in that order."""
+    """List the main files of the specs that a name stands for.
+
+    The name is tried as a file, as a folder that holds specs, and then as a bundled spec's id.
+    """
     path = Path(name)
     if path.is_file():
         return [path]
-    if found := sorted([*path.glob("*.spec.yaml"), *path.glob("*/*.spec.yaml")]):
-        return found
+    if main_files := sorted([*path.glob("*.spec.yaml"), *path.glob("*/*.spec.yaml")]):
+        return main_files
     bundled = bundled_specs(controls=True)
     if str(name) in bundled:
         return [bundled[str(name)]]
@@ -57,7 +68,10 @@ def find_specs(name: str | Path) -> list[Path]:
 
 
 def beside(place: Place, name: str) -> Path:
-    """A file that a spec names, which must lie in the spec's own folder."""
+    """Return the path of a file that a spec names at this place.
+
+    It is refused unless it exists and lies within the spec's own folder.
+    """
     folder = place.file.parent
     path = folder / name
     # Unlike their pathlib twins, these do not raise on a loop of links or an overlong name.
@@ -70,6 +84,7 @@ def beside(place: Place, name: str) -> Path:
 
 
 def _merge(document: PlacedMapping, part: PlacedMapping) -> None:
+    """Add an included file's blocks to the main document, refusing a key that both define."""
     for key, value in part.items():
         existing = document.get(key)
         if key == "include":
@@ -85,6 +100,7 @@ def _merge(document: PlacedMapping, part: PlacedMapping) -> None:
 
 
 def _fill_tables(tables: PlacedMapping) -> None:
+    """Parse each table that is given as text, CSV or laid-out rows into columns and rows."""
     cells = 0
     for name, given in tables.items():
         if not isinstance(given, PlacedMapping):
@@ -95,7 +111,7 @@ def _fill_tables(tables: PlacedMapping) -> None:
                 f'{given.places[sources[1]]}: table "{name}" has both "{sources[0]}" and '
                 f'"{sources[1]}"; keep one.'
             )
-        if sources in (["text"], ["csv"]) or (sources and given.keys() & _LAID_OUT):
+        if sources in (["text"], ["csv"]) or (sources and given.keys() & _LAYOUT_KEYS):
             from hipot.spec.table_sources import fill_table
 
             tables[name] = table = PlacedMapping()  # An alias may share the one that was written.
@@ -105,13 +121,15 @@ def _fill_tables(tables: PlacedMapping) -> None:
                 raise InputError(f"{tables.places[name]}: past the limit of {MAX_VALUES:,} cells.")
 
 
-def _file(block: PlacedMapping, key: str, name: Any) -> Path:
+def _file(block: PlacedMapping, key: str, name: object) -> Path:
+    """Return the file beside the spec that a key names, refusing a value that is not text."""
     if not isinstance(name, str):
         raise InputError(f"{block.places[key]}: {key} takes the name of a file beside the spec.")
     return beside(block.places[key], name)
 
 
 def _read(file: Path) -> PlacedMapping:
+    """Read a spec's main file and its included files into one document of the current format."""
     document = read_document(file)
     written = plain(document.get("format"))
     if isinstance(written, int) and written > FORMAT:
@@ -136,12 +154,15 @@ def _read(file: Path) -> PlacedMapping:
     return document
 
 
-def _substitute(node: Any, values: Mapping[str, Any], place: Place) -> Any:
-    """`node` as plain data, with each `$name` replaced by that assumption's value."""
+def _substitute(node: Node, values: Mapping[str, object], place: Place) -> Node:
+    """Return a part of a document as plain data, with each `$name` replaced from `values`."""
     if isinstance(node, PlacedMapping):
         return {key: _substitute(item, values, node.places[key]) for key, item in node.items()}
     if isinstance(node, PlacedList):
-        return [_substitute(item, values, at) for item, at in zip(node, node.places, strict=True)]
+        return [
+            _substitute(item, values, item_place)
+            for item, item_place in zip(node, node.places, strict=True)
+        ]
     if isinstance(node, str) and (match := _REFERENCE.fullmatch(node)):
         if match[1] not in values:
             raise InputError(f'{place}: no assumption "{match[1]}".{suggestion(match[1], values)}')
@@ -149,8 +170,11 @@ def _substitute(node: Any, values: Mapping[str, Any], place: Place) -> Any:
     return plain(node)
 
 
-def _build(document: PlacedMapping, start: Place, data: dict[str, Any]) -> Spec:
-    """`data` is the document, or some of its blocks."""
+def _build(document: PlacedMapping, start: Place, data: dict[str, Node]) -> Spec:
+    """Put the assumptions' values into models and experiments, and validate the result as a spec.
+
+    `data` is the whole document or some of its blocks. Errors are placed by `document`.
+    """
     declared = data.get("assumptions")
     values = {
         name: plain(item.get("value")) if isinstance(item, dict) else None
@@ -162,14 +186,16 @@ def _build(document: PlacedMapping, start: Place, data: dict[str, Any]) -> Spec:
     return spec
 
 
-def _kind_of(value: Any) -> type:
+def _kind_of(value: object) -> type:
+    """Return a value's type, counting whole numbers as floats."""
     return float if type(value) is int else type(value)
 
 
-def with_assumptions(spec: Spec, overrides: Mapping[str, Any]) -> Spec:
-    """The same spec with other values for some assumptions.
+def with_assumptions(spec: Spec, overrides: Mapping[str, object]) -> Spec:
+    """Return a copy of a spec in which some assumptions have other values.
 
-    The value that gives way becomes an alternative, so that no claim fails only for lack of it.
+    Where an assumption has alternatives, the value that gives way becomes one of them, so that no
+    claim fails only for lack of it. An unknown name or a value of another type is an `InputError`.
     """
     assumptions = {name: item.model_dump() for name, item in spec.assumptions.items()}
     for name, value in overrides.items():
@@ -196,9 +222,10 @@ def with_assumptions(spec: Spec, overrides: Mapping[str, Any]) -> Spec:
 
 
 def load_spec(name: str | Path) -> Spec:
-    """The spec in a file, or the bundled one of this id. Every problem is an `InputError`.
+    """Load the spec in a file or folder, or the bundled one with this id.
 
-    Of its models and experiments only the outline is checked here; the engine checks the rest.
+    Every problem is raised as an `InputError` that names its file and line. Of the models and
+    experiments only the outline is checked here, and `hipot.experiments` checks the rest.
     """
     file, *others = find_specs(name)
     if others:
@@ -218,6 +245,7 @@ def build_spec(contents: Mapping[str, object], source: Path) -> Spec:
 
 
 def _checked(document: PlacedMapping, start: Place) -> Spec:
+    """Validate a whole document as a spec, and refuse any name in it that refers to nothing."""
     spec = _build(document, start, document)
     refuse(problems_in(spec))
     return spec

@@ -1,4 +1,9 @@
-"""Checks at load that every name in a spec refers to something."""
+"""Checks at load what a schema cannot: that the parts of a spec fit each other.
+
+Every name in a formula must be defined where the formula stands, every call must have the right
+number of arguments, every row as many cells as its table has columns, and no id may be used twice.
+The problems are gathered, so that a user can mend several at one go.
+"""
 
 import ast
 import inspect
@@ -25,6 +30,7 @@ from hipot.spec.claims import (
 from hipot.spec.equations import Equation, WithDrawnInputs
 from hipot.spec.schema import Spec
 from hipot.spec.scope import face_value
+from hipot.spec.validation import KeyPath
 
 MAX_EXPANSION = 10_000
 _CALCULUS = ("diff", "integral")
@@ -37,10 +43,11 @@ _OTHER_NAMES = {
     "avg": "mean",
     "average": "mean",
 }
-KeyPath = tuple[str | int, ...]
+"""For a function's name in other languages, what to write in a formula."""
 
 
 def _takes(function: str, count: int) -> bool:
+    """Tell whether a built-in function of formulas can be called with so many arguments."""
     try:
         inspect.signature(FUNCTIONS[function]).bind(*range(count))
     except TypeError:
@@ -49,7 +56,10 @@ def _takes(function: str, count: int) -> bool:
 
 
 def _in_arithmetic(formula: Formula, equations: Collection[str]) -> Iterator[str]:
-    """The names that must be numbers, whichever way the formula is evaluated."""
+    """Yield the names that a formula computes with or orders, and that so must hold numbers.
+
+    A formula with an `if` yields none, since a branch may never be evaluated.
+    """
     nodes = list(ast.walk(formula.tree))
     for node in () if any(isinstance(node, ast.IfExp) for node in nodes) else nodes:
         operands: Sequence[ast.expr] = ()
@@ -64,23 +74,33 @@ def _in_arithmetic(formula: Formula, equations: Collection[str]) -> Iterator[str
         yield from (operand.id for operand in operands if isinstance(operand, ast.Name))
 
 
-class _Checker:
+class _ReferenceChecker:
+    """Gathers the `problems` of one spec. Each method checks one part, which stands at `path`."""
+
     def __init__(self, spec: Spec) -> None:
+        """Collect the names that every formula of the spec may use."""
         self.spec = spec
         self.constants = {"pi", *spec.numbers, *spec.assumptions}
         self.globals = {*self.constants, *spec.tables, *spec.datasets}
         self.problems: list[str] = []
 
-    def problem(self, path: KeyPath, message: str) -> None:
+    def report(self, path: KeyPath, message: str) -> None:
+        """Record a problem, after the file and line of the part of the spec that has it."""
         self.problems.append(f"{self.spec.place(*path)}: {message}")
 
-    def known(self, path: KeyPath, kind: str, names: Iterable[str], known: Collection[str]) -> bool:
+    def check_known(
+        self, path: KeyPath, kind: str, names: Iterable[str], known: Collection[str]
+    ) -> bool:
+        """Report each name that is not among the known ones, and tell whether all were known.
+
+        `kind` is the word for them in the message, such as "column".
+        """
         unknown = [name for name in names if name not in known]
         for name in unknown:
-            self.problem(path, f'there is no {kind} "{name}".{suggestion(name, known)}')
+            self.report(path, f'there is no {kind} "{name}".{suggestion(name, known)}')
         return not unknown
 
-    def formula(
+    def check_formula(
         self,
         path: KeyPath,
         formula: Formula | None,
@@ -91,168 +111,196 @@ class _Checker:
         lacking: str = "is not defined",
         suggest: bool = True,
     ) -> None:
+        """Report each variable, function or table column in a formula that is not defined there.
+
+        `names` are the variables in scope, and `callables` any functions beyond the usual ones.
+        `subject` and `lacking` word the message, as in `claim "a" uses "x", which is not defined`.
+        """
         if formula is None:
             return
         for name in formula.names:
             if name not in names:
                 hint = suggestion(name, names) if suggest else ""
-                self.problem(path, f'{subject} uses "{name}", which {lacking}.{hint}')
-        self.calls(path, formula, names, callables)
+                self.report(path, f'{subject} uses "{name}", which {lacking}.{hint}')
+        self.check_calls(path, formula, names, callables)
         for node in ast.walk(formula.tree):
             if isinstance(node, ast.Attribute):
                 owner = node.value.value if isinstance(node.value, ast.Subscript) else node.value
                 if table := self.spec.tables.get(getattr(owner, "id", "")):
-                    self.known(path, "column", [node.attr], table.columns)
+                    self.check_known(path, "column", [node.attr], table.columns)
 
-    def calls(
+    def check_calls(
         self, path: KeyPath, formula: Formula, names: Collection[str], callables: Collection[str]
     ) -> None:
+        """Report each call of an unknown function, and each with a wrong number of arguments."""
         equations = self.spec.equations
         functions = {*FUNCTIONS, *equations, *callables}
         for name, count in formula.calls:
             if name not in functions and name in names:
-                self.problem(
-                    path, f'"{name}" is not a function. Write a product as {name} * (...).'
-                )
+                self.report(path, f'"{name}" is not a function. Write a product as {name} * (...).')
             elif name not in functions and name in _OTHER_NAMES:
-                self.problem(path, f'there is no function "{name}". Write {_OTHER_NAMES[name]}.')
+                self.report(path, f'there is no function "{name}". Write {_OTHER_NAMES[name]}.')
             else:
-                self.known(path, "function or equation", [name], functions)
+                self.check_known(path, "function or equation", [name], functions)
             built_in = name in FUNCTIONS and name not in callables and name not in equations
             if built_in and not _takes(name, count):
-                self.problem(path, f"{name}() does not take {count} argument(s).")
+                self.report(path, f"{name}() does not take {count} argument(s).")
             if name in equations and name not in callables and count != len(equations[name].inputs):
                 inputs = ", ".join(equations[name].inputs)
-                self.problem(path, f"{name}({inputs}) is given {count} argument(s).")
+                self.report(path, f"{name}({inputs}) is given {count} argument(s).")
 
-    def let(
+    def check_let(
         self,
         path: KeyPath,
         let: Mapping[str, Formula],
         names: set[str],
         callables: Collection[str] = (),
     ) -> set[str]:
+        """Check each formula of a `let:` block in turn, and return the names in scope after it."""
         for name, formula in let.items():
-            self.formula((*path, "let", name), formula, names, callables=callables)
+            self.check_formula((*path, "let", name), formula, names, callables=callables)
             names = {*names, name}
         return names
 
-    def drawable(self, path: KeyPath, part: WithDrawnInputs) -> None:
+    def check_drawable(self, path: KeyPath, part: WithDrawnInputs) -> None:
+        """Report each input for which a property test could draw no values, as it has no range."""
         for name, given in part.inputs.items():
             if not (given.range or given.choices or given.signal):
-                self.problem((*path, "inputs", name), f'"{name}" needs a range, to be drawn from.')
+                self.report((*path, "inputs", name), f'"{name}" needs a range, to be drawn from.')
 
-    def equation(self, name: str, equation: Equation) -> None:
+    def check_equation(self, name: str, equation: Equation) -> None:
+        """Check the names in an equation's forms, derivation, implementation and properties."""
         path: KeyPath = ("equations", name)
         names = {*equation.inputs, *self.constants}
         calculus = {*_CALCULUS, *(key for key, given in equation.inputs.items() if given.varies)}
         if name in RESERVED or name in _CALCULUS:
-            self.problem(path, f'"{name}" is a function of the formula language; rename it.')
+            self.report(path, f'"{name}" is a function of the formula language; rename it.')
         for key in ("formula", "meant"):
             form, lacking = getattr(equation, key), 'is not among its "inputs"'
-            self.formula((*path, key), form, names, callables=calculus, lacking=lacking)
+            self.check_formula((*path, key), form, names, callables=calculus, lacking=lacking)
         for index, check in enumerate(equation.must):
-            self.formula((*path, "must", index), check, self.globals)
+            self.check_formula((*path, "must", index), check, self.globals)
         if derivation := equation.follows_from:
             symbols = {*names, *derivation.inputs}
-            self.formula((*path, "follows_from"), derivation.formula, symbols, callables=calculus)
+            self.check_formula(
+                (*path, "follows_from"), derivation.formula, symbols, callables=calculus
+            )
         implementation, at = equation.implemented_by, (*path, "implemented_by")
         if implementation and isinstance(implementation.tree, ast.Name):
-            self.known(at, "implementation", implementation.names, CALLABLE)
+            self.check_known(at, "implementation", implementation.names, CALLABLE)
         else:
-            self.formula(at, implementation, names, callables=CALLABLE)
+            self.check_formula(at, implementation, names, callables=CALLABLE)
         if implementation or equation.properties:
-            self.drawable(path, equation)
+            self.check_drawable(path, equation)
         for index, declared in enumerate(equation.properties):
             at = (*path, "properties", index)
-            self.known(at, "input", declared.inputs, equation.inputs)
+            self.check_known(at, "input", declared.inputs, equation.inputs)
             for formula in declared.formulas:
-                self.formula(at, formula, {*names, "result"}, callables=CALLABLE)
+                self.check_formula(at, formula, {*names, "result"}, callables=CALLABLE)
 
-    def expansion(self) -> None:
-        """Equations that call each other must end, and soon."""
+    def check_nesting(self) -> None:
+        """Report equations that call each other in a circle, or that expand to too many calls."""
         equations = self.spec.equations
         calls = {
-            name: [c for f in (e.formula, e.intended) for c, _ in f.calls if c in equations]
-            for name, e in equations.items()
+            name: [
+                callee
+                for form in (equation.formula, equation.intended)
+                for callee, _ in form.calls
+                if callee in equations
+            ]
+            for name, equation in equations.items()
         }
         size: dict[str, int] = {}
         try:
             for name in TopologicalSorter(calls).static_order():
                 size[name] = 1 + sum(size[called] for called in calls[name])
                 if size[name] > MAX_EXPANSION:
-                    self.problem(("equations", name), f'"{name}" nests too many equations.')
+                    self.report(("equations", name), f'"{name}" nests too many equations.')
                     return
         except CycleError as error:
             cycle = error.args[1]
-            self.problem(
-                ("equations", cycle[0]), f"equations call in a circle: {', '.join(cycle)}."
-            )
+            self.report(("equations", cycle[0]), f"equations call in a circle: {', '.join(cycle)}.")
 
-    def template(self, path: KeyPath, text: str, names: Collection[str]) -> None:
+    def check_template(self, path: KeyPath, text: str, names: Collection[str]) -> None:
+        """Check the formulas that stand in braces in a text, such as a finding's summary."""
         try:
             for formula in formulas_in(text):
-                self.formula(path, formula, names)
+                self.check_formula(path, formula, names)
         except FormulaError as error:
-            self.problem(path, f"{error}.")
+            self.report(path, f"{error}.")
 
-    def claim(self, path: KeyPath, claim: BaseClaim) -> None:
+    def check_claim(self, path: KeyPath, claim: BaseClaim) -> None:
+        """Check that the tables, columns, scores and assumptions that a claim names all exist."""
         if isinstance(claim, RelationClaim | RerunClaim):
-            self.row_formulas(path, claim)
+            self.check_row_formulas(path, claim)
         elif isinstance(claim, OrderingClaim):
-            self.scores(path, claim, self.globals)
+            self.check_scores(path, claim, self.globals)
         elif isinstance(claim, UniqueClaim):
             tables = self.spec.tables
-            for name in claim.tables if self.known(path, "table", claim.tables, tables) else ():
-                self.known(path, "column", claim.same + claim.results, tables[name].columns)
-        self.known((*path, "rests_on"), "assumption", claim.rests_on, self.spec.assumptions)
+            for name in (
+                claim.tables if self.check_known(path, "table", claim.tables, tables) else ()
+            ):
+                self.check_known(path, "column", claim.same + claim.results, tables[name].columns)
+        self.check_known((*path, "rests_on"), "assumption", claim.rests_on, self.spec.assumptions)
 
-    def row_formulas(self, path: KeyPath, claim: RelationClaim | RerunClaim) -> None:
+    def check_row_formulas(self, path: KeyPath, claim: RelationClaim | RerunClaim) -> None:
         """Check a claim whose formulas also see a row's columns, if it has `for_each`."""
         names, lacking, owner = set(self.globals), "is not defined", None
         if claim.for_each:
-            if not self.known((*path, "for_each"), "table", [claim.for_each], self.spec.tables):
+            if not self.check_known(
+                (*path, "for_each"), "table", [claim.for_each], self.spec.tables
+            ):
                 return
             table = self.spec.tables[claim.for_each]
             names |= {*table.columns, "across"} if table.groups else {*table.columns}
             lacking = f'table "{claim.for_each}" lacks'
             if isinstance(claim, RerunClaim):
-                self.known((*path, "columns"), "column", claim.columns, table.columns)
+                self.check_known((*path, "columns"), "column", claim.columns, table.columns)
             elif claim.when is None:
-                self.numeric_cells(claim.for_each, claim)
+                self.check_numeric_cells(claim.for_each, claim)
         elif isinstance(claim, RelationClaim) and (owner := self.table_meant(claim)):
             lacking = f'is a column of "{owner}": add "for_each: {owner}"'
-        self.scores(path, claim, names)
+        self.check_scores(path, claim, names)
         formulas = {"when": claim.when}
         if isinstance(claim, MeasuredClaim):
             names.update(claim.scores)
         if isinstance(claim, RelationClaim):
-            names = self.let(path, claim.let, names)
+            names = self.check_let(path, claim.let, names)
             formulas["check"] = claim.check
         if isinstance(claim, PrintedClaim):
             formulas["meant"] = claim.meant
-            self.known((*path, "solve_for"), "input", claim.solve_for or (), names)
+            self.check_known((*path, "solve_for"), "input", claim.solve_for or (), names)
         subject = f'claim "{claim.id}"'
         for key, formula in formulas.items():
             at = (*path, key)
-            self.formula(at, formula, names, subject=subject, lacking=lacking, suggest=not owner)
+            self.check_formula(
+                at, formula, names, subject=subject, lacking=lacking, suggest=not owner
+            )
 
-    def finding(self, path: KeyPath, finding: Finding) -> None:
-        self.scores(path, finding, self.globals)
-        names = self.let(path, finding.let, {*self.globals, *finding.scores, *finding.range_names})
-        self.formula((*path, "when"), finding.when, names, subject=f'claim "{finding.id}"')
-        self.template((*path, "summary"), finding.plain_summary, names)
+    def check_finding(self, path: KeyPath, finding: Finding) -> None:
+        """Check the names in a finding's scores, formulas, summary, `explains` and chart."""
+        self.check_scores(path, finding, self.globals)
+        names = self.check_let(
+            path, finding.let, {*self.globals, *finding.scores, *finding.range_names}
+        )
+        self.check_formula((*path, "when"), finding.when, names, subject=f'claim "{finding.id}"')
+        self.check_template((*path, "summary"), finding.plain_summary, names)
         spec = self.spec
         ids = {*spec.equations, *(item.id for item in (*spec.claims, *spec.findings))}
         guards = tuple(f"{name}-" for name in spec.experiments)
-        named = (own.partition("/")[0] for own in finding.explains if not own.startswith(guards))
-        self.known((*path, "explains"), "claim or finding", named, ids - {finding.id})
+        named = (
+            cause.partition("/")[0] for cause in finding.explains if not cause.startswith(guards)
+        )
+        self.check_known((*path, "explains"), "claim or finding", named, ids - {finding.id})
         if finding.chart:
             numbers = {*finding.scores, *finding.let}
-            self.known((*path, "chart"), "score or let", finding.chart.bars, numbers)
+            self.check_known((*path, "chart"), "score or let", finding.chart.bars, numbers)
 
-    def numeric_cells(self, name: str, claim: RelationClaim) -> None:
-        """A slip of typing in a column of numbers is named at its own line."""
+    def check_numeric_cells(self, name: str, claim: RelationClaim) -> None:
+        """Report each cell of text in a mostly numeric column that a claim computes with.
+
+        Such a slip of typing is so named at its own line, and not at the claim's.
+        """
         table = self.spec.tables[name]
         formulas = (claim.check, *claim.let.values())
         used = {column for f in formulas for column in _in_arithmetic(f, self.spec.equations)}
@@ -263,10 +311,10 @@ class _Checker:
             texts = [(index, cell) for index, cell in enumerate(cells) if isinstance(cell, str)]
             mostly_numbers = sum(isinstance(c, float) and c == c for c in cells) >= len(texts)
             for index, cell in texts if mostly_numbers else ():
-                self.problem(("tables", name, "rows", index), f"{NotANumber(cell, column)}.")
+                self.report(("tables", name, "rows", index), f"{NotANumber(cell, column)}.")
 
     def table_meant(self, claim: RelationClaim) -> str | None:
-        """The table that has all the names which a claim without `for_each` lacks."""
+        """Name a table that has every name which a claim without `for_each` lacks, if any does."""
         unknown = set(claim.check.names) - {
             *self.globals,
             *claim.let,
@@ -275,26 +323,30 @@ class _Checker:
         tables = self.spec.tables.items()
         return next((name for name, t in tables if unknown and unknown <= set(t.columns)), None)
 
-    def scores(self, path: KeyPath, claim: BaseClaim | Finding, names: Collection[str]) -> None:
+    def check_scores(
+        self, path: KeyPath, claim: BaseClaim | Finding, names: Collection[str]
+    ) -> None:
+        """Check that a claim's selectors name known experiments and variables, and a metric."""
         for selector in selectors(claim):
             if selector.experiment and "{" not in selector.experiment:
-                self.known(
+                self.check_known(
                     (*path, "scores"), "experiment", [selector.experiment], self.spec.experiments
                 )
             for text in selector.picks.values():
-                self.template((*path, "scores"), text, names)
+                self.check_template((*path, "scores"), text, names)
         if isinstance(claim, OrderingClaim) and (claim.metrics or claim.by == "metric"):
             return
-        own = selectors(claim)
+        needing_metric = selectors(claim)
         if isinstance(claim, RerunClaim) and not claim.scores.metric:
-            own = list(claim.columns.values())
-        if not all(selector.metric for selector in own):
-            self.problem((*path, "scores"), 'these scores need a metric, such as "metric: rmse".')
+            needing_metric = list(claim.columns.values())
+        if not all(selector.metric for selector in needing_metric):
+            self.report((*path, "scores"), 'these scores need a metric, such as "metric: rmse".')
 
-    def tables(self) -> None:
+    def check_tables(self) -> None:
+        """Report repeated or unknown columns, and each row with too many or too few cells."""
         for name, table in self.spec.tables.items():
-            self.known(("tables", name, "exact"), "column", table.exact, table.columns)
-            self.distinct([(("tables", name, "columns"), column) for column in table.columns])
+            self.check_known(("tables", name, "exact"), "column", table.exact, table.columns)
+            self.check_distinct([(("tables", name, "columns"), column) for column in table.columns])
             remedy = "Write decimals with a point, and a blank as null."
             if table.text:
                 remedy = "Put a tab, a | or two spaces between cells, and - for a blank."
@@ -302,57 +354,62 @@ class _Checker:
                 remedy = "Quote any cell that holds the separator."
             for index, row in enumerate(table.rows):
                 if len(row) != len(table.columns):
-                    self.problem(
+                    self.report(
                         ("tables", name, "rows", index),
                         f"this row has {len(row)} cells for {len(table.columns)} columns "
                         f"({', '.join(table.columns)}). {remedy}",
                     )
 
-    def size(self) -> None:
+    def check_verdict_count(self) -> None:
+        """Report the claim at which the spec passes the limit on its number of verdicts."""
         verdicts = 0
         for index, claim in enumerate(self.spec.claims):
             table = self.spec.tables.get(getattr(claim, "for_each", None) or "")
             if (verdicts := verdicts + (len(table.rows) if table else 1)) > MAX_VERDICTS:
-                self.problem(("claims", index), f"past the limit of {MAX_VERDICTS:,} verdicts.")
+                self.report(("claims", index), f"past the limit of {MAX_VERDICTS:,} verdicts.")
                 return
 
-    def distinct(self, named: list[tuple[KeyPath, str]]) -> None:
+    def check_distinct(self, named: list[tuple[KeyPath, str]]) -> None:
+        """Report each name that was used earlier in the list, with the place of that use."""
         first: dict[str, KeyPath] = {}
         for path, name in named:
             if name in first:
-                self.problem(path, f'"{name}" is already used at {self.spec.place(*first[name])}.')
+                self.report(path, f'"{name}" is already used at {self.spec.place(*first[name])}.')
             first.setdefault(name, path)
 
 
 def problems_in(spec: Spec) -> Iterator[str]:
-    checker = _Checker(spec)
-    checker.tables()
-    checker.size()
+    """Return a sentence, with its file and line, for each way that a spec's parts do not fit."""
+    checker = _ReferenceChecker(spec)
+    checker.check_tables()
+    checker.check_verdict_count()
     for name, equation in spec.equations.items():
-        checker.equation(name, equation)
-    checker.expansion()
+        checker.check_equation(name, equation)
+    checker.check_nesting()
     for index, item in enumerate(spec.properties):
         path = ("properties", index)
-        checker.drawable(path, item)
-        names = checker.let(path, item.let, {*item.inputs, *checker.constants}, CALLABLE)
+        checker.check_drawable(path, item)
+        names = checker.check_let(path, item.let, {*item.inputs, *checker.constants}, CALLABLE)
         for key in ("when", "check"):
-            checker.formula((*path, key), getattr(item, key), names, callables=CALLABLE)
+            checker.check_formula((*path, key), getattr(item, key), names, callables=CALLABLE)
     for index, claim in enumerate(spec.claims):
-        checker.claim(("claims", index), claim)
+        checker.check_claim(("claims", index), claim)
     for index, finding in enumerate(spec.findings):
-        checker.finding(("findings", index), finding)
+        checker.check_finding(("findings", index), finding)
     for name, experiment in spec.experiments.items():
-        checker.known(
+        checker.check_known(
             ("experiments", name, "vary"), "assumption", experiment.vary, spec.assumptions
         )
 
     def ids(*keys: str) -> list[tuple[KeyPath, str]]:
+        """Pair each id in these lists of the spec, such as "claims", with its path."""
         return [((key, i), item.id) for key in keys for i, item in enumerate(getattr(spec, key))]
 
     def keys(*blocks: str) -> list[tuple[KeyPath, str]]:
+        """Pair each key in these mappings of the spec, such as "tables", with its path."""
         return [((block, name), name) for block in blocks for name in getattr(spec, block)]
 
-    checker.distinct(keys("equations") + ids("properties", "claims"))
-    checker.distinct(ids("findings"))
-    checker.distinct(keys("assumptions", "numbers", "tables", "datasets"))
+    checker.check_distinct(keys("equations") + ids("properties", "claims"))
+    checker.check_distinct(ids("findings"))
+    checker.check_distinct(keys("assumptions", "numbers", "tables", "datasets"))
     return iter(checker.problems)

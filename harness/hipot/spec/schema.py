@@ -1,6 +1,7 @@
-"""The JSON Schema of a spec file as an editor sees it: one file, with nothing substituted.
+"""The spec as a whole, `Spec`, and the JSON Schema of its files for editors.
 
-The spec as a whole.
+An editor sees one file as it is written, in which `$name` may still stand for an assumption's value
+and a table may be pasted text. So `EditorSchema` is looser than the model that the loader fills.
 """
 
 from typing import Annotated, Any, Literal, Self
@@ -17,7 +18,7 @@ from pydantic_core import CoreSchema, core_schema
 
 from hipot.printed.numbers import not_significant, parse_printed
 from hipot.spec.claims import Claim, Finding
-from hipot.spec.document import Place, PlacedMapping, locate, plain
+from hipot.spec.document import Node, Place, PlacedMapping, locate, plain
 from hipot.spec.equations import Equation, Property
 from hipot.spec.experiments import Dataset, Experiment, Json, Models
 from hipot.spec.fields import Name, Part, Share, Slug, Text, Texts, bad_key, usable_id
@@ -27,7 +28,8 @@ _REFERENCE = {"type": "string", "pattern": r"^(\$[A-Za-z]\w*|\{\w+\})$"}
 _TAKE_REFERENCES = ("ModelSpec", "Select", "Experiment")
 
 
-def _or_reference(schema: dict[str, Any]) -> dict[str, Any]:
+def _or_reference(schema: JsonSchemaValue) -> JsonSchemaValue:
+    """Widen a field's JSON Schema so that `$assumption` or `{name}` may stand for a value."""
     if isinstance(values := schema.get("additionalProperties"), dict):
         schema = schema | {"additionalProperties": _or_reference(values)}
     if "anyOf" in schema:
@@ -36,14 +38,18 @@ def _or_reference(schema: dict[str, Any]) -> dict[str, Any]:
 
 
 class EditorSchema(GenerateJsonSchema):
-    def field_title_should_be_set(self, schema: Any) -> bool:
+    """Generates the JSON Schema of a spec's file as it is written, before it is loaded."""
+
+    def field_title_should_be_set(self, schema: object) -> bool:
+        """Leave titles out of the schema, since they would only repeat the keys."""
         return False
 
     def str_schema(self, schema: core_schema.StringSchema) -> JsonSchemaValue:
-        """The loader keeps an unquoted number as text, but an editor reads it as a number."""
+        """Allow a number wherever text is wanted, since an editor reads unquoted digits as one."""
         return super().str_schema(schema) | {"type": ["string", "number"]}
 
     def generate(self, schema: CoreSchema, mode: JsonSchemaMode = "validation") -> JsonSchemaValue:
+        """Build the schema, allowing for references, pasted tables and included files."""
         result = super().generate(schema, mode)
         parts = result["$defs"]
         for name in _TAKE_REFERENCES:
@@ -79,6 +85,7 @@ class Number(Part):
 
     @model_validator(mode="after")
     def _numeric(self) -> Self:
+        """Refuse printed text that is neither a number nor "ns", for not significant."""
         if parse_printed(self.printed) is None and not not_significant(self.printed):
             raise bad_key("printed", f'"{self.printed}" is not a number such as 79.06 or 2e8.')
         return self
@@ -117,20 +124,23 @@ class Spec(Part):
     _start: Place = PrivateAttr()
 
     @classmethod
-    def model_json_schema(cls, *arguments: Any, **options: Any) -> dict[str, Any]:
-        """For editors, which see one file at a time."""
+    def model_json_schema(cls, *arguments: Any, **options: Any) -> JsonSchemaValue:
+        """Return the JSON Schema with which an editor can check one file of a spec."""
         options.setdefault("schema_generator", EditorSchema)
         return super().model_json_schema(*arguments, **options)
 
-    def written(self, block: str) -> dict[str, Any]:
-        """A block as it was written, with each `$assumption` still in it."""
+    def written(self, block: str) -> dict[str, Node]:
+        """Return a top-level block as plain data, with each `$assumption` not yet replaced."""
         return dict(plain(self._document.get(block) or {}))
 
     @property
-    def written_in_format_1(self) -> dict[str, Any]:
-        """Its experiments and models before they were upgraded; empty for a later format."""
+    def written_in_format_1(self) -> dict[str, Node]:
+        """The experiments and models as a spec of format 1 wrote them; empty for a later format."""
         return self._document.before_upgrade
 
     def place(self, *path: str | int) -> Place:
-        """Where a part of the spec was written; with no path, the start of its main file."""
+        """Return the file and line of a part of the spec, as in `place("claims", 3)`.
+
+        With no path, it is the start of the main file.
+        """
         return locate(self._document, path, self._start)

@@ -1,19 +1,25 @@
-"""What a name or a table's shape says about its numbers: which are counts, and which p-values.
+"""The values that a spec's formulas see: its tables, numbers, assumptions and equations.
 
-The values that a spec's formulas see: its tables, numbers, assumptions and equations.
+A *view* says how a printed cell becomes a value. `face_value` takes "4.8" as the float 4.8,
+`within_rounding` as an unknown between 4.75 and 4.85, and `as_text` as it is printed. A `Scope`
+builds the names for each view once.
+
+Two things are inferred on the way, from names and from a table's shape: which whole numbers are
+counts, and so were not rounded, and which numbers are p-values, where "ns" means above 0.05.
 """
 
 import ast
 import math
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 
 from hipot.formula.budget import Budget
 from hipot.formula.evaluate import Definitions, Names, TableValue, chain, key_text, with_functions
 from hipot.formula.numeric import NUMERIC
-from hipot.formula.syntax import Formula
+from hipot.formula.operations import Array
+from hipot.formula.syntax import Formula, Value
 from hipot.formula.terms import ExactNumber, TextCell, Unknown, Workspace
 from hipot.printed.numbers import NOT_SIGNIFICANT, Printed, not_significant, parse_printed, unstyled
 from hipot.spec.claims import RelationClaim
@@ -26,13 +32,17 @@ from hipot.word_lists import word_lists
 _WORDS = word_lists("spec")
 
 
-def _whole(text: str | None) -> bool:
+def _prints_whole_number(text: str | None) -> bool:
+    """Tell whether text prints a whole number that is not a percentage."""
     number = parse_printed(text or "")
     return number is not None and number.step == 1 and not number.text.rstrip("*").endswith("%")
 
 
 def _named_as_counts(whole: Collection[str]) -> list[str]:
-    """An outcome such as `tp` may be a rate, unless a second one or a total stands beside it."""
+    """Pick, from the names of whole numbers, those that say that they are counts.
+
+    An outcome such as `tp` may be a rate, unless a second one, a total or a count stands beside it.
+    """
     counts = list(filter(_WORDS["count"].find, whole))
     outcomes = list(filter(_WORDS["outcome"].find, whole))
     totals = [name for name in whole if outcomes and _WORDS["total"].find(name)]
@@ -40,15 +50,21 @@ def _named_as_counts(whole: Collection[str]) -> list[str]:
     return [*counts, *totals, *(outcomes if tallied else ())]
 
 
-def count_numbers(spec: Spec) -> list[str]:
-    """Numbers in the prose that are plainly not rounded, though they are not marked `exact`."""
-    return _named_as_counts([name for name, one in spec.numbers.items() if _whole(one.printed)])
+def _counts_in_prose(spec: Spec) -> list[str]:
+    """Name the numbers of the prose that are plainly counts, even if not marked `exact`."""
+    return _named_as_counts(
+        [name for name, number in spec.numbers.items() if _prints_whole_number(number.printed)]
+    )
 
 
-def _classes(table: Table, whole: dict[str, int]) -> list[str]:
-    """The columns of a confusion matrix, which are named like its rows, or by its two axes."""
+def _confusion_columns(table: Table, whole: dict[str, int]) -> list[str]:
+    """Name the columns that hold the counts of a confusion matrix, if the table is one.
+
+    `whole` gives the position of each column of whole numbers. They are classes if they are named
+    like the rows, or the corner names the two axes. Rows that all add up to 100 are percentages.
+    """
     labels = [slug(key).replace("-", "_") for key in table.keys] if len(table.rows) < 200 else []
-    names = [n for n in whole if any(n == x or n.endswith(f"_{x}") for x in labels)]
+    names = [n for n in whole if any(n == label or n.endswith(f"_{label}") for label in labels)]
     square = len(whole) == len(labels) == len(table.columns) - 1
     if square and _WORDS["confusion_axis"].find(table.titles[table.columns[0]]):
         names = list(whole)
@@ -59,22 +75,30 @@ def _classes(table: Table, whole: dict[str, int]) -> list[str]:
     return [] if all(abs(total - 100) <= len(names) / 2 for total in totals) else names
 
 
-def count_columns(table: Table) -> list[str]:
-    """Columns of whole numbers that are plainly not rounded, though `exact` does not list them."""
+def _count_columns(table: Table) -> list[str]:
+    """Name the columns of whole numbers that were plainly not rounded, even if `exact` omits them.
+
+    They are the keys, those that are named as counts, and those of a confusion matrix.
+    """
     titles = table.titles
     whole = {
         name: n
         for n, name in enumerate(table.columns)
         if "%" not in titles[name]
-        and all(_whole(row[n]) or not parse_printed(row[n] or "") for row in table.rows)
-        and any(_whole(row[n]) for row in table.rows)
+        and all(
+            _prints_whole_number(row[n]) or not parse_printed(row[n] or "") for row in table.rows
+        )
+        and any(_prints_whole_number(row[n]) for row in table.rows)
     }
     keys = [name for name in whole if name in (*table.key, *table.groups)]
-    return [*keys, *_named_as_counts(whole), *_classes(table, whole)]
+    return [*keys, *_named_as_counts(whole), *_confusion_columns(table, whole)]
 
 
-def p_values(spec: Spec) -> set[str]:
-    """Names that say so, and those that a check compares with a `p_from_` function."""
+def _p_value_names(spec: Spec) -> set[str]:
+    """Name the numbers and columns that hold p-values.
+
+    Either the name says so, or a check compares it with a function such as `p_from_t`.
+    """
     names = [*spec.numbers, *(name for table in spec.tables.values() for name in table.columns)]
     p_names = set(filter(_WORDS["p_value"].find, names))
     checks = [claim.check for claim in spec.claims if isinstance(claim, RelationClaim)]
@@ -88,15 +112,17 @@ def p_values(spec: Spec) -> set[str]:
 
 
 T = TypeVar("T")
-View = Callable[[str | None, bool], Any]
+View = Callable[[str | None, bool], Value]
 """From a cell's text, and whether it is exact, to its value in a formula."""
 
 
 def _is_plain(number: Printed) -> bool:
+    """Tell whether a printed number is a bare value: no bound, range, mark, spread or limits."""
     return bool(number.step) and not (number.marks or number.spread or number.lower)
 
 
-def _text(text: str | None) -> TextCell | float:
+def _label_or_blank(text: str | None) -> TextCell | float:
+    """Read a cell that prints no number: NaN for a blank or "ns", and else its text and marks."""
     if text is None or NOT_APPLICABLE.find(text) or not_significant(text):
         return math.nan
     plain, marks = unstyled(text)
@@ -105,18 +131,21 @@ def _text(text: str | None) -> TextCell | float:
     return label
 
 
-def face_value(text: str | None, exact: bool = True) -> Any:
-    """The printed value itself. A blank is NaN, and other text stays text."""
+def face_value(text: str | None, exact: bool = True) -> Value:
+    """Read a cell as exactly the number that it prints. A blank is NaN, and text stays text."""
     if number := parse_printed(text or ""):
         return number.value if _is_plain(number) else ExactNumber.of(number)
-    label = _text(text)
+    label = _label_or_blank(text)
     return str(label) if isinstance(label, TextCell) and not label.marks else label
 
 
-def within_rounding(text: str | None, exact: bool) -> Any:
-    """An unknown for every value that rounds to what is printed."""
+def within_rounding(text: str | None, exact: bool) -> Value:
+    """Read a cell as an unknown that stands for every value which rounds to what is printed.
+
+    An `exact` number is taken as it is. A blank is NaN, and text stays text.
+    """
     if (number := parse_printed(text or "")) is None:
-        return _text(text)
+        return _label_or_blank(text)
     if not (exact and number.step):
         return Unknown.of(number)
     figure = ExactNumber.of(number)
@@ -125,48 +154,57 @@ def within_rounding(text: str | None, exact: bool) -> Any:
 
 
 def as_text(text: str | None, exact: bool) -> str:
+    """Read a cell as text: a number just as it is printed, and a label without its styles."""
     return text if text and parse_printed(text) else unstyled(text or "")[0]
 
 
-def _cell(view: View, text: str | None, exact: bool, is_p: bool) -> Any:
+def _cell_value(view: View, text: str | None, exact: bool, is_p: bool) -> Value:
+    """Read a cell in a view. If `is_p` says that it is a p-value, "ns" stands for above 0.05."""
     if is_p and text and view is not as_text and not_significant(text):
         unknown = Unknown.of(NOT_SIGNIFICANT)
         return unknown if view is within_rounding else unknown.value
     return view(text, exact)
 
 
-def _column(values: Sequence[Any]) -> Any:
+def _column_array(values: Sequence[Value]) -> Array:
+    """Pack a column's values into an array: of floats if all are bare numbers, else of objects."""
     plain = all(
         type(v) is float or (type(v) is ExactNumber and _is_plain(v.printed)) for v in values
     )
     return np.array(values, dtype=float if plain else object)
 
 
-def _table(name: str, table: Table, view: View, p_names: set[str]) -> TableValue:
-    counts = {*table.exact, *count_columns(table)}
+def _table_value(name: str, table: Table, view: View, p_names: set[str]) -> TableValue:
+    """Read a table in a view, so that formulas can use its columns and look up its rows by key.
+
+    Each row of a table with groups also gets `across`: all the rows from the same printed line.
+    """
+    counts = {*table.exact, *_count_columns(table)}
     columns = {}
     for n, column in enumerate(table.columns):
         exact, is_p = column in counts, column in p_names
-        columns[column] = cells = [_cell(view, row[n], exact, is_p) for row in table.rows]
+        columns[column] = cells = [_cell_value(view, row[n], exact, is_p) for row in table.rows]
         for index, cell in enumerate(cells):
             if type(cell) is TextCell:
                 cell.column, cell.path = column, ("tables", name, "rows", index)
     rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-    lines: dict[int, list[dict[str, Any]]] = {}
+    lines: dict[int, list[dict[str, Value]]] = {}
     for line, row in zip(table.layout.lines, rows, strict=False):
         lines.setdefault(line, []).append(row)
-    for same in lines.values():
-        across = TableValue({c: _column([row[c] for row in same]) for c in columns}, {})
-        for row in same:
+    for rows_of_line in lines.values():
+        across = TableValue(
+            {c: _column_array([row[c] for row in rows_of_line]) for c in columns}, {}
+        )
+        for row in rows_of_line:
             row.setdefault("across", across)
     by_key = dict(zip(table.keys, rows, strict=True))
     for cells, row in zip(table.key_cells, rows, strict=True) if table.named else ():
         by_key.setdefault(", ".join(key_text(face_value(cell)) for cell in cells), row)
-    return TableValue({column: _column(cells) for column, cells in columns.items()}, by_key)
+    return TableValue({column: _column_array(cells) for column, cells in columns.items()}, by_key)
 
 
-def formula_value(value: Any) -> Any:
-    """An assumption's value as formulas see it."""
+def formula_value(value: Value) -> Value:
+    """Convert an assumption's value for formulas: a whole number to a float, a list to an array."""
     if type(value) is not list:
         return float(value) if type(value) is int else value
     array = np.array(value, dtype=object)
@@ -174,7 +212,10 @@ def formula_value(value: Any) -> Any:
 
 
 def definitions(spec: Spec, *, as_printed: Iterable[str] = ()) -> Definitions:
-    """Each equation as a function: in its intended form, but for those named."""
+    """Return the inputs and the body of each equation, so that formulas can call it.
+
+    The body is the intended form, except for the equations that `as_printed` names.
+    """
     printed = set(as_printed)
     return {
         name: (list(equation.inputs), equation.formula if name in printed else equation.intended)
@@ -185,7 +226,10 @@ def definitions(spec: Spec, *, as_printed: Iterable[str] = ()) -> Definitions:
 def equations_and_names_used(
     spec: Spec, formulas: Iterable[Formula | None]
 ) -> tuple[list[str], list[str]]:
-    """The equations that these formulas call, directly or not, and the free names of them all."""
+    """List the equations that formulas call, directly or not, and the variables that they read.
+
+    The variables include those inside the equations, but not the equations' own inputs.
+    """
     equations: list[str] = []
     names: list[str] = []
     queue: list[tuple[Formula, Iterable[str]]] = [(f, ()) for f in formulas if f]
@@ -200,33 +244,37 @@ def equations_and_names_used(
 
 
 class Scope:
-    """One spec's names, in any view of its printed numbers, and its budget for formulas."""
+    """The names that one spec's formulas see, in each view, and the workspace that they share."""
 
     def __init__(self, spec: Spec, datasets: Mapping[str, TableValue] | None = None) -> None:
+        """Set up a budget to suit the spec's tables. `datasets` are the data files that are loaded."""
         self.spec = spec
         self.datasets = datasets or {}
         cells = sum(len(table.rows) * len(table.columns) for table in spec.tables.values())
         self.workspace = Workspace(Budget.for_cells(cells))
-        self._built: dict[Hashable, Any] = {}
+        self._built: dict[Hashable, object] = {}
 
     def once(self, key: Hashable, build: Callable[[], T]) -> T:
+        """Return what `build` gives, calling it only the first time that this key is asked for."""
         if key not in self._built:
             self._built[key] = build()
-        built: T = self._built[key]
-        return built
+        return cast(T, self._built[key])
 
     def _p_names(self) -> set[str]:
-        return self.once("p-values", lambda: p_values(self.spec))
+        """Return the names of the spec's numbers and columns that hold p-values."""
+        return self.once("p-values", lambda: _p_value_names(self.spec))
 
     def _table(self, name: str, view: View) -> TableValue:
+        """Return one of the spec's tables as formulas see it in this view, building it once."""
         table = self.spec.tables[name]
-        return self.once((view, name), lambda: _table(name, table, view, self._p_names()))
+        return self.once((view, name), lambda: _table_value(name, table, view, self._p_names()))
 
-    def _values(self, view: View) -> dict[str, Any]:
-        spec, numbers, counts = self.spec, {}, set(count_numbers(self.spec))
+    def _values(self, view: View) -> dict[str, Value]:
+        """Read the spec's assumptions, numbers, tables and data sets in a view, by their names."""
+        spec, numbers, counts = self.spec, {}, set(_counts_in_prose(self.spec))
         for name, item in spec.numbers.items():
             exact = item.exact or name in counts
-            numbers[name] = _cell(view, item.printed, exact, name in self._p_names())
+            numbers[name] = _cell_value(view, item.printed, exact, name in self._p_names())
         return {
             **{name: formula_value(item.value) for name, item in spec.assumptions.items()},
             **numbers,
@@ -237,9 +285,15 @@ class Scope:
     def names(
         self, view: View, replaced: Names | None = None, *, as_printed: Iterable[str] = ()
     ) -> Names:
+        """Return all that a formula may name in this view: the spec's values and its equations.
+
+        `replaced` overrides some values, also inside the equations. Each equation has its intended
+        form, unless `as_printed` names it.
+        """
         printed = tuple(as_printed)
 
         def build() -> Names:
+            """Join the values, any replacements and the equations into one mapping."""
             values = self.once(view, lambda: self._values(view))
             equations = self.once(printed, lambda: definitions(self.spec, as_printed=printed))
             return with_functions(
@@ -249,5 +303,6 @@ class Scope:
         return build() if replaced else self.once((view, printed), build)
 
     def row(self, table: str | None, key: str, view: View) -> Names:
+        """Return the cells of a table's row by their columns, or nothing if no table is given."""
         row: Names = self._table(table, view).rows[key] if table else {}
         return row

@@ -1,4 +1,8 @@
-"""The `tables:` block of a spec."""
+"""The `tables:` block of a spec, and the names by which a table's rows are known.
+
+A row's *key* is what a formula writes in `table[key]`, and what a report shows. It is made of the
+row's cells in the key columns, or is its number if those do not tell the rows apart.
+"""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -39,7 +43,8 @@ class Table(Part):
     layout: SkipJsonSchema[InstanceOf[TableLayout]] = Field(TableLayout(), exclude=True, repr=False)
 
     @model_validator(mode="after")
-    def _key_names_rows(self) -> Self:
+    def _key_columns_exist(self) -> Self:
+        """Refuse a `key` that names a column which the table lacks."""
         for name in self.key:
             if name not in self.columns:
                 raise bad_key(
@@ -54,22 +59,24 @@ class Table(Part):
 
     @cached_property
     def key_columns(self) -> list[str]:
+        """The columns whose cells name a row: `key` or else the first, and then any groups."""
         return [*(self.key or self.columns[:1]), *self.groups]
 
     @cached_property
     def key_cells(self) -> list[list[str]]:
+        """For each row, its cells in the key columns, without bold or other styles."""
         places = [self.columns.index(name) for name in dict.fromkeys(self.key_columns)]
         return [[plain_text(row[n] or "") for n in places if n < len(row)] for row in self.rows]
 
     @cached_property
     def named(self) -> bool:
-        """Whether the key cells tell the rows apart; without `groups`, even as parts of an id."""
+        """Whether the key cells tell all rows apart. Without `groups`, so must their ids."""
         names = {", ".join(filter(None, cells)) for cells in self.key_cells if any(cells)}
         return len(names if self.groups else set(map(slug, names))) == len(self.rows)
 
     @cached_property
     def ids(self) -> dict[str, str]:
-        """Each row's part of a claim's id. Rows that differ only by a mark are numbered from 2."""
+        """For each row's key, its part of a claim's id. A repeated one gets `--2`, `--3` and on."""
         ids: dict[str, str] = {}
         seen: Counter[str] = Counter()
         for key in self.keys:
@@ -79,7 +86,7 @@ class Table(Part):
 
     @cached_property
     def keys(self) -> list[str]:
-        """A name for each row: its key cells, or else its number."""
+        """A name for each row: its key cells, or its number if those do not tell the rows apart."""
         if self.named:
             return [", ".join(filter(None, cells)) for cells in self.key_cells]
         numbers = [str(n) for n in range(1, len(self.rows) + 1)]
@@ -93,10 +100,14 @@ class Table(Part):
 
     @cached_property
     def positions(self) -> dict[str, int]:
+        """For each row's key, the position of that row, from 0."""
         return {key: position for position, key in enumerate(self.keys)}
 
     def origin(self, key: str, column: str) -> Position | None:
-        """A cell's row below the header and its column, from 0; None for a group's label."""
+        """Return where a cell is printed: its row below the header and its column, both from 0.
+
+        The result is None for a cell that was not printed in the body, such as a group's label.
+        """
         if self.layout.origins:
             return self.layout.origins[self.positions[key]].get(column)
         return self.positions[key], self.columns.index(column)

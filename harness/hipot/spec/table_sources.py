@@ -1,4 +1,8 @@
-"""Fills in the `columns` and `rows` of a spec's table from its `text`, `csv` or written rows."""
+"""Fills in the `columns` and `rows` of a spec's table from its `text`, `csv` or written rows.
+
+`hipot.printed.pasted` finds the table's structure. This module hands it what the spec declares, and
+keeps the line that each row came from, so that a later error can point at it.
+"""
 
 import re
 from collections.abc import Iterable
@@ -30,10 +34,11 @@ from hipot.spec.table import MAX_HEADER_ROWS
 from hipot.tables import ReadOptions, read_cells
 
 _DRAFTED_HEADER = re.compile(rb"row(,\w+)+\r?$")
-"""A paper's cells may hold more semicolons or pipes than its draft's CSV has commas."""
+"""The header of a CSV that hipot drafted. Commas part its cells, whatever else they hold."""
 
 
 def _names(table: PlacedMapping, key: str) -> list[str]:
+    """Read a key of a table's block that holds one name or a list of names, as a list."""
     given = table.get(key, [])
     names = given if isinstance(given, list) else [given]
     if not all(isinstance(name, str) for name in names):
@@ -42,6 +47,7 @@ def _names(table: PlacedMapping, key: str) -> list[str]:
 
 
 def _declarations(table: PlacedMapping) -> Declarations:
+    """Gather what a table's block says of its header, columns, key and groups."""
     groups, header = _names(table, "groups"), plain(table.get("header"))
     if header is None:
         header = len(groups) + 1 if "groups" in table else None
@@ -60,15 +66,17 @@ def _declarations(table: PlacedMapping) -> Declarations:
 
 
 def _written_lines(rows: object, place: Place) -> list[TextLine]:
+    """Convert the `rows:` of a table's block to lines of text cells, with "" for a blank."""
     if not isinstance(rows, PlacedList) or not all(isinstance(row, list) for row in rows):
         raise InputError(f'{place}: "rows" is a list of lists of cells.')
     return [
-        TextLine(at.line, ["" if cell is None else str(cell) for cell in row])
-        for row, at in zip(rows, rows.places, strict=True)
+        TextLine(row_place.line, ["" if cell is None else str(cell) for cell in row])
+        for row, row_place in zip(rows, rows.places, strict=True)
     ]
 
 
 def _text_lines(text: object, place: Place) -> list[TextLine]:
+    """Cut the `text: |` of a table's block into lines of cells, refusing any other value."""
     if not isinstance(text, Lines):
         raise InputError(f'{place}: write "text: |", and the table on indented lines below it.')
     try:
@@ -100,7 +108,10 @@ def _csv_lines(file: Path) -> tuple[list[TextLine], bool]:
 def _structured(
     table: PlacedMapping, file: Path | None, place: Place
 ) -> tuple[PastedTable, int | None]:
-    """Return the table, and the line of the header that names its columns, unless the spec does."""
+    """Parse a table's source into named columns and rows, unfolding any groups of columns.
+
+    The second result is the line of the header that names the columns, or None if there is none.
+    """
     declared = _declarations(table)
     if "rows" in table:
         lines, count = _written_lines(table["rows"], place), declared.header_rows or 0
@@ -126,6 +137,7 @@ def _structured(
 
 
 def _items(values: Iterable[object], file: Path, line_numbers: Iterable[int]) -> PlacedList:
+    """Build a document's list in which each value has its own line of the file as its place."""
     items = PlacedList()
     for value, number in zip(values, line_numbers, strict=True):
         items.add(value, Place(file, number))
@@ -133,7 +145,10 @@ def _items(values: Iterable[object], file: Path, line_numbers: Iterable[int]) ->
 
 
 def fill_table(table: PlacedMapping, file: Path | None) -> None:
-    """Set `rows`, and `columns` unless they are given, from `file` or else the table itself."""
+    """Write `rows`, `layout` and any missing `columns` into a table's block, from its source.
+
+    `file` is the table's CSV file, or None if the block itself holds the text or rows.
+    """
     place = next(table.places[source] for source in ("csv", "text", "rows") if source in table)
     source = file or place.file
     try:

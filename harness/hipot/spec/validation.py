@@ -1,19 +1,25 @@
-"""Turns pydantic's errors into lines that name the file, the place and the cause."""
+"""Validates a document with pydantic, and words each error with its file, its line and its cause.
+
+Pydantic's own messages speak of Python's types and of the branches of a union. They are reworded
+here in the terms of the YAML that the user wrote.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
+from pydantic.json_schema import JsonSchemaValue
 from pydantic_core import ErrorDetails
 
 from hipot.errors import InputError, closest, suggestion
 from hipot.formula.syntax import NotAFormula
-from hipot.spec.document import Place, has
+from hipot.spec.document import Node, Place, has
 
 Model = TypeVar("Model", bound=BaseModel)
 KeyPath = Sequence[str | int]
+"""The keys and list positions that lead to a part of a spec, such as `("claims", 3, "check")`."""
 _SHOWN = 10
 _WANTED = {
     "dict": "a mapping, such as {name: ...}",
@@ -27,16 +33,16 @@ _WANTED = {
 
 
 def refuse(problems: Iterable[str]) -> None:
-    """Stop with the first few problems, if there are any."""
+    """Raise an `InputError` that lists the first ten different problems, if there are any."""
     if lines := list(dict.fromkeys(problems)):
         more = [f"...and {len(lines) - _SHOWN} more."] if len(lines) > _SHOWN else []
         raise InputError("\n".join(lines[:_SHOWN] + more))
 
 
-def _written(path: KeyPath, data: Any) -> tuple[KeyPath, list[Any]]:
-    """The steps that are in the data, and the nodes along them.
+def _follow(path: KeyPath, data: Node) -> tuple[KeyPath, list[Node]]:
+    """Follow an error's path through the data, and return the steps that exist and their nodes.
 
-    Pydantic adds other steps, for the branches of a union.
+    The nodes begin with the data itself. Pydantic adds other steps, for the branches of a union.
     """
     steps, nodes = [], [data]
     for step in path:
@@ -47,18 +53,20 @@ def _written(path: KeyPath, data: Any) -> tuple[KeyPath, list[Any]]:
 
 
 @cache
-def _blocks(model: type[BaseModel]) -> dict[str, Any]:
+def _blocks(model: type[BaseModel]) -> dict[str, JsonSchemaValue]:
+    """Return the JSON Schema of a model and of each block inside it, by the name of its class."""
     schema = model.model_json_schema()
     return {model.__name__: schema, **schema.get("$defs", {})}
 
 
 def _keys_beside(present: Iterable[str], model: type[BaseModel]) -> set[str]:
-    """The keys of the block that has most in common with the one at fault."""
+    """Return the allowed keys of whichever block has the most keys in common with those present."""
     blocks = [set(block.get("properties", ())) for block in _blocks(model).values()]
     return max(blocks, key=lambda keys: len(keys.intersection(present)))
 
 
-def _found(value: Any) -> str:
+def _instead(value: object) -> str:
+    """Word what was given in place of a valid value, as in `not a list` or `but is empty`."""
     if value is None:
         return "but is empty"
     if isinstance(value, dict | list):
@@ -67,6 +75,7 @@ def _found(value: Any) -> str:
 
 
 def _cause(error: ErrorDetails, key: str, model: type[BaseModel]) -> str:
+    """Word why a value was refused, as in `should be a whole number, not "2.5"`."""
     kind, value, context = error["type"], error["input"], error.get("ctx", {})
     family = kind.partition("_")[0]
     if kind == "value_error":
@@ -78,23 +87,24 @@ def _cause(error: ErrorDetails, key: str, model: type[BaseModel]) -> str:
     if kind == "model_type":
         block = _blocks(model).get(context["class_name"], {})
         keys = block.get("required") or list(block.get("properties", ["key"]))[:2]
-        return f"should be a mapping, such as {{{': ..., '.join(keys)}: ...}}, {_found(value)}"
+        return f"should be a mapping, such as {{{': ..., '.join(keys)}: ...}}, {_instead(value)}"
     if kind in ("too_short", "too_long"):
         side, count = ("least", "min_length") if kind == "too_short" else ("most", "max_length")
         return f"should have at {side} {context[count]} item(s), not {context['actual_length']}"
     if kind == "literal_error":
         choices = re.findall(r"'([^']*)'", context["expected"])
         hint = suggestion(str(value), choices) if closest(str(value), choices) else ""
-        return f"should be {context['expected']}, {_found(value)}.{hint}"
+        return f"should be {context['expected']}, {_instead(value)}.{hint}"
     if family in _WANTED and kind.endswith(("_type", "_parsing", "_from_float")):
         advice = " Put it in quotes." if family == "string" and value is not None else ""
-        return f"should be {_WANTED[family]}, {_found(value)}.{advice}"
-    return f"{re.sub(r'^(Input|String) should', 'should', error['msg'])}, {_found(value)}"
+        return f"should be {_WANTED[family]}, {_instead(value)}.{advice}"
+    return f"{re.sub(r'^(Input|String) should', 'should', error['msg'])}, {_instead(value)}"
 
 
-def _describe(error: ErrorDetails, data: Any, model: type[BaseModel]) -> tuple[KeyPath, str]:
+def _describe(error: ErrorDetails, data: Node, model: type[BaseModel]) -> tuple[KeyPath, str]:
+    """Turn one of pydantic's errors into the path of the node at fault and a sentence about it."""
     kind, last = error["type"], error["loc"][-1:]
-    path, nodes = _written(error["loc"], data)
+    path, nodes = _follow(error["loc"], data)
     key = next((step for step in reversed(path) if isinstance(step, str)), "")
     if kind == "bad_key":
         return (*path, error["ctx"]["key"]), error["ctx"]["cause"]
@@ -110,7 +120,10 @@ def _describe(error: ErrorDetails, data: Any, model: type[BaseModel]) -> tuple[K
 
 
 def _distinct(described: list[tuple[KeyPath, str]]) -> Iterator[tuple[KeyPath, str]]:
-    """A union fails once for each branch. The first, or the one that got furthest, is kept."""
+    """Yield one error for each node at fault, and none for a node that has an error inside it.
+
+    A union fails once for each branch, so this keeps the first or the one that got furthest.
+    """
     passed = {tuple(path[:n]) for path, _ in described for n in range(len(path))}
     for path, message in described:
         if tuple(path) not in passed:
@@ -118,7 +131,11 @@ def _distinct(described: list[tuple[KeyPath, str]]) -> Iterator[tuple[KeyPath, s
             yield path, message
 
 
-def validated(model: type[Model], data: Any, place: Callable[[KeyPath], Place]) -> Model:
+def validated(model: type[Model], data: Node, place: Callable[[KeyPath], Place]) -> Model:
+    """Validate data as a pydantic model, or raise an `InputError` that lists the problems.
+
+    `place` gives the file and line of a path in the data, with which each problem begins.
+    """
     try:
         return model.model_validate(data)
     except ValidationError as failure:

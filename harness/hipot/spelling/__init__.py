@@ -56,6 +56,7 @@ class Notation:
 
     @cached_property
     def _translation(self) -> dict[int, int | None]:
+        """The `str.translate` table that gives Python's point and minus, and drops the grouping."""
         dropped = "".join(self.group_marks) + " ()"
         return str.maketrans(self.decimal_mark + MINUS, ".-", dropped)
 
@@ -73,6 +74,7 @@ class Notation:
 
 
 def _as_exponent(power_of_ten: re.Match[str]) -> str:
+    """Return Python's spelling of a matched power of ten: "e" after a factor, or "1e" alone."""
     return "e" if power_of_ten["times"] else "1e"
 
 
