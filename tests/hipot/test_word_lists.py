@@ -22,13 +22,13 @@ def test_an_entry_agrees_with_its_examples(package, name):
 
 
 @pytest.mark.parametrize(
-    ("where", "found"),
+    ("where", "matched"),
     [
         ("whole", ["Sum"]),
         ("start", ["Sum", "sum of all"]),
         ("anywhere", ["Sum", "sum of all", "the sum"]),
     ],
 )
-def test_a_word_is_found_only_whole_and_in_its_place(where, found):
+def test_a_word_is_found_only_whole_and_in_its_place(where, matched):
     entry = WordList(meaning="A total.", words=["sum"], where=where, matches=[], rejects=[])
-    assert list(filter(entry.find, ["Sum", "sum of all", "the sum", "summer"])) == found
+    assert list(filter(entry.find, ["Sum", "sum of all", "the sum", "summer"])) == matched

@@ -62,7 +62,7 @@ def multiply_powers(first: Powers, second: Powers, power: float = 1) -> Powers:
 
 @cache
 def _pint() -> "UnitRegistry[float]":
-    """Return Pint's registry of units. It takes 0.3 s or more to load, so it waits for first use."""
+    """Return Pint's registry of units. It takes 0.3 s or more, so it is loaded on first use."""
     from pint import UnitRegistry
 
     return UnitRegistry()

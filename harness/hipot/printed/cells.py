@@ -97,8 +97,6 @@ class TableLayout:
 
     titles: Mapping[str, str] = field(default_factory=dict)
     """Each column's heading as printed, by the column's name."""
-    origins: Sequence[Mapping[str, Position]] = ()
-    """Where a table was unfolded: for each row and column, the printed row and column."""
     lines: Sequence[int] = ()
     """Where a table was unfolded: a number for each row, shared by those of one printed line."""
     boxes: Sequence[Mapping[str, Box]] = ()

@@ -476,14 +476,15 @@ def long_table(
     if len(long_rows) * (len(titles) + depth) > most_cells:
         raise TableFault(lowest, f"past the limit of {most_cells:,} cells.")
     measures = [name for name in titles if name not in labels]
-    unfolded, origins = [], []
+    unfolded, line_numbers = [], []
     for long in long_rows:
-        origins.append({name: (long.first_row, n) for name, n in labels.items()} | long.origins)
-        cells = {name: rows[row][column] for name, (row, column) in origins[-1].items()}
+        origins = {name: (long.first_row, n) for name, n in labels.items()} | long.origins
+        cells = {name: rows[row][column] for name, (row, column) in origins.items()}
+        line_numbers.append(body[max(row for row, _ in origins.values())].number)
         unfolded.append([*map(cells.get, labels), *long.group, *map(cells.get, measures)])
     return PastedTable(
         [*labels, *declared.groups, *measures],
         unfolded,
-        [body[max(positions.values())[0]].number for positions in origins],
-        TableLayout(titles, origins, [long.line for long in long_rows]),
+        line_numbers,
+        TableLayout(titles, [long.line for long in long_rows]),
     )

@@ -247,7 +247,7 @@ class Scope:
     """The names that one spec's formulas see, in each view, and the workspace that they share."""
 
     def __init__(self, spec: Spec, datasets: Mapping[str, TableValue] | None = None) -> None:
-        """Set up a budget to suit the spec's tables. `datasets` are the data files that are loaded."""
+        """Set up a budget to suit the spec's tables. `datasets` are its loaded data files."""
         self.spec = spec
         self.datasets = datasets or {}
         cells = sum(len(table.rows) * len(table.columns) for table in spec.tables.values())

@@ -13,7 +13,7 @@ from pydantic import BeforeValidator, Field, InstanceOf, StrictBool, StrictInt, 
 from pydantic.json_schema import SkipJsonSchema
 
 from hipot.errors import suggestion
-from hipot.printed.cells import Box, Position, TableLayout
+from hipot.printed.cells import Box, TableLayout
 from hipot.printed.numbers import plain_text
 from hipot.spec.document import plain
 from hipot.spec.fields import Cell, Name, Part, Texts, bad_key, slug
@@ -102,15 +102,6 @@ class Table(Part):
     def positions(self) -> dict[str, int]:
         """For each row's key, the position of that row, from 0."""
         return {key: position for position, key in enumerate(self.keys)}
-
-    def origin(self, key: str, column: str) -> Position | None:
-        """Return where a cell is printed: its row below the header and its column, both from 0.
-
-        The result is None for a cell that was not printed in the body, such as a group's label.
-        """
-        if self.layout.origins:
-            return self.layout.origins[self.positions[key]].get(column)
-        return self.positions[key], self.columns.index(column)
 
     def box(self, key: str, column: str) -> Box | None:
         """Return the page and the box of a cell, if the table was read from a PDF."""

@@ -1,3 +1,5 @@
+"""Numbers as papers print them: their intervals, marks, spreads and limits."""
+
 import pytest
 
 from hipot.printed.numbers import parse_printed

@@ -1,3 +1,5 @@
+"""A spec is loaded as it is written, or refused with the line and remedy of its mistake."""
+
 import random
 import re
 from pathlib import Path

@@ -1,3 +1,5 @@
+"""Tables that a spec gives as pasted text, a CSV file or laid-out rows."""
+
 import textwrap
 
 import pytest
@@ -186,7 +188,7 @@ def test_groups_of_columns_become_rows(table, style):
     assert loaded.columns == ["data", "h", "model", "mse", "mae"]
     assert loaded.keys == ["x, 96, A", "x, 96, B", "x, 192, A", "x, 192, B"]
     assert loaded.rows[3] == ["x", "192", "B", "2.3", "2.4"]
-    assert (loaded.titles["mae"], loaded.origin("x, 192, B", "mae")) == ("MAE", (1, 5))
+    assert loaded.titles["mae"] == "MAE"
 
 
 def test_two_header_rows_join_where_there_are_no_groups(table):
