@@ -32,7 +32,14 @@ from hipot.tables.columns import (
 )
 from hipot.tables.header import words_of
 from hipot.tables.reader import UserTable, read_table
-from hipot.tables.values import bad_quality, cells_where, distinct, plain_key, value_of
+from hipot.tables.values import (
+    bad_quality,
+    cells_where,
+    codes_of_nines,
+    distinct,
+    plain_key,
+    value_of,
+)
 from oilpaper.arrays import BoolArray, FloatArray
 from oilpaper.filters import forward_filled
 
@@ -504,6 +511,12 @@ def only_transformer(logs: Sequence[_Log]) -> _Log:
     return logs[0]
 
 
+def _has_gaps(values: FloatArray) -> bool:
+    """Return whether a column has a blank, or an error code such as -999 in place of a reading."""
+    is_code = np.isin(values, list(SENTINELS)) | codes_of_nines(values) | (abs(values) > 1e12)
+    return bool((np.isnan(values) | is_code).any())
+
+
 def read_even_log(
     path: str | Path, options: ReadOptions | None = None
 ) -> tuple[NDArray[np.datetime64], FloatArray, dict[str, FloatArray], list[str]]:
@@ -525,6 +538,7 @@ def read_even_log(
         (np.r_[False, steps == 0], "repeats a time"),
         (np.r_[False, steps != step], f"breaks the even step of {step:g} s"),
         (impossible_oil(oil), "has a temperature that no oil has"),
+        (codes_of_nines(oil), "has a logger's error code for its temperature"),
         (
             (oil == 0) & (jumps > 15 * max(1, np.median(jumps))),
             "drops to 0 °C, as a failed sensor does",
@@ -537,11 +551,7 @@ def read_even_log(
             )
     ambient = {"ambient": log.celsius["ambient"]} if "ambient" in log.celsius else {}
     others = ambient | log.windings | log.loads | log.unwatched
-    complete = {
-        header: values[order]
-        for header, values in others.items()
-        if not (np.isnan(values) | np.isin(values, list(SENTINELS)) | (abs(values) > 1e12)).any()
-    }
+    complete = {header: values[order] for header, values in others.items() if not _has_gaps(values)}
     if left_out := ", ".join(printable(header) for header in others if header not in complete):
         log.notes.append(f"Left out for their gaps: {left_out}.")
     return times, oil, complete, log.notes

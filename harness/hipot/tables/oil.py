@@ -34,7 +34,14 @@ from hipot.tables.columns import (
 )
 from hipot.tables.header import words_of
 from hipot.tables.reader import UserTable, read_table
-from hipot.tables.values import cells_where, distinct, find_unit, latest_marked, plain_key
+from hipot.tables.values import (
+    cells_where,
+    codes_of_nines,
+    distinct,
+    find_unit,
+    latest_marked,
+    plain_key,
+)
 from oilpaper.ageing import chendong_dp
 
 IDENTITY_COLUMNS = tuple(
@@ -369,12 +376,9 @@ def read_oil_tests(
     unread columns itself turns off `note_unread`.
     """
     table = read_table(path, [*COLUMNS, *more], options)
-    for column in COLUMNS:
+    for column in (*COLUMNS, *more):
         if column.laboratory and column.name in table:
-            values = table.numbers[column.name]
-            table.ask_about(column.name, values < 0, "is negative.")
-            table.ask_about(column.name, values > 1e6, "is impossibly large.")
-            table.numbers[column.name] = np.where((values < 0) | (values > 1e6), np.nan, values)
+            _ask_about_false_results(table, column)
     if "co" in table and "co2" in table:
         total = table.numbers["co"] + table.numbers["co2"]
         stated = table.numbers.get("co_co2", total)
@@ -394,6 +398,24 @@ def read_oil_tests(
     if unread and note_unread:
         table.notes.append(f"Columns that were not read: {quoted(unread[:40])}.")
     return table
+
+
+def _ask_about_false_results(table: UserTable, column: Column) -> None:
+    """Ask about a test's results that are impossible or look like error codes, and blank them."""
+    name = column.name
+    values = table.numbers[name]
+    table.ask_about(name, values < 0, "is negative.")
+    table.ask_about(name, values > 1e6, "is impossibly large.")
+    values = np.where((values < 0) | (values > 1e6), np.nan, values)
+    unit = find_unit(table.units.get(name, ""), column.units) or Unit("")
+    is_code = codes_of_nines(values * unit.per_base) & ~(table.above[name] | table.below[name])
+    table.ask_about(
+        name,
+        is_code,
+        'may be a code for "no result". If so, empty the cell; if not, round it up or put > '
+        "before it.",
+    )
+    table.numbers[name] = np.where(is_code, np.nan, values)
 
 
 def _ask_about_ppm_among_ppb(table: UserTable) -> None:

@@ -32,6 +32,7 @@ from hipot.spelling import (
     FAILED_READING,
     MINUS,
     MISSING,
+    SENTINELS,
     SIGN,
     is_missing,
 )
@@ -55,6 +56,7 @@ _MEASUREMENT = {
 }
 _PERCENT = (Unit("%"),)
 """What a cell may say in a column that has no units. Its number is the one before the sign."""
+_ALL_NINES = (99.9, 99.99, *(-sentinel for sentinel in SENTINELS))
 _WITH_UNIT = re.compile(r"(.*\d)\s*(\D+)")
 _DURATION = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)")
 
@@ -176,6 +178,20 @@ def bad_quality(cells: Collection[str]) -> NDArray[np.bool_]:
     return cells_where(
         cells, lambda x: FAILED_READING.find(x) or (is_opc and value_of(x, "point") < 192)
     )
+
+
+def codes_of_nines(written: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Return which numbers of a column look like an error code of all nines, such as 9999.
+
+    A measurement may have such a value too, so it counts only if it is half as large again as
+    every number of the column that is not all nines.
+
+    >>> codes_of_nines(np.array([30, 999, 2500, 9999.9])).tolist()
+    [False, False, False, True]
+    """
+    sizes = np.abs(written)
+    is_nines = np.isin(sizes.round(6), _ALL_NINES)
+    return is_nines & (sizes > 1.5 * np.nanmax(sizes[~is_nines], initial=0))
 
 
 @dataclass(frozen=True)

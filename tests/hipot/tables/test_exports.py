@@ -183,12 +183,27 @@ def test_a_real_pair_of_logs(data_file):
 
 
 @pytest.mark.parametrize(
-    ("cell", "message"), [("-999", "no oil"), ("0", "failed sensor"), ("", "lacks")]
+    ("cell", "message"),
+    [
+        ("-999", "no oil"),
+        ("9999", "no oil"),
+        ("99.9", "error code"),
+        ("0", "failed sensor"),
+        ("", "lacks"),
+    ],
 )
 def test_a_log_for_a_rerun_has_no_faulty_reading(file, cell, message):
     assert read_even_log(file(LOGS["counters"]))[2].keys() == {"MW"}
     with pytest.raises(InputError, match=f"row 62 .*{message}"):
         read_even_log(file(LOGS["plain"].replace(f"{TIMES[60]},{OIL[60]}", f"{TIMES[60]},{cell}")))
+
+
+@pytest.mark.parametrize("code", ["-9999", "99.9", "999", "9999.9"])
+def test_a_load_with_a_code_of_all_nines_is_left_out_of_a_rerun(file, code):
+    text = LOGS["plain"].replace(f"{OIL[60]},{LOAD[60]}", f"{OIL[60]},{code}")
+    _, _, loads, notes = read_even_log(file(text))
+    assert loads == {}
+    assert "MW" in notes[-1]
 
 
 def trace_text(header, form, rest=""):

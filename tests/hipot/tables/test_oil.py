@@ -1,6 +1,9 @@
+import re
+
 import pytest
 
 from hipot.errors import InputError
+from hipot.tables import Column
 from hipot.tables.oil import furan_of, read_oil_tests
 
 
@@ -49,3 +52,31 @@ def test_an_impossible_result_is_refused(read):
 def test_the_sum_of_the_carbon_oxides_is_asked_for_as_its_gases(read):
     with pytest.raises(InputError, match=r"no column for: co2, ift\."):
         read("id,CO\na,1\n", required=["co_co2", "ift"])
+
+
+@pytest.mark.parametrize(
+    ("header", "usual", "code"),
+    [
+        ("Furan (ppb)", 410, 9999),
+        ("Furan (ppm)", 0.41, 99.99),
+        ("C2H2", 0, 999),
+        ("CO2", 4100, 99999),
+        ("Acidity", 0.04, 999.9),
+        ("Water", "", 9999),
+    ],
+)
+def test_a_code_of_all_nines_is_asked_about(read, header, usual, code):
+    with pytest.raises(InputError, match=re.escape(f'row 3, column "{header}": "{code}"')):
+        read(f"Unit,{header}\nT1,{usual}\nT2,{code}\nT3,{code}\n")
+
+
+@pytest.mark.parametrize(("cell", "other"), [("999", 2400), ("9999", 8100), (">9999", 300)])
+def test_nines_are_a_result_among_their_like_or_as_a_limit(read, cell, other):
+    table = read(f"Unit,CO2\nT1,{other}\nT2,{cell}\n")
+    assert table.numbers["co2"].tolist() == [other, float(cell.lstrip(">"))]
+
+
+@pytest.mark.parametrize("code", [-999, 9999])
+def test_a_callers_own_tests_are_checked_for_codes_too(read, code):
+    with pytest.raises(InputError, match=f'row 3, column "O2": "{code}"'):
+        read(f"Unit,O2\nT1,900\nT2,{code}\n", more=[Column("o2", laboratory=True)])
