@@ -171,6 +171,7 @@ def test_only_main_tanks_and_accepted_samples_count(run):
         ("A", 800, "good"),
         ("C", None, "unknown"),
     ]
+    assert (found["left_out"]["not a main tank"], found["left_out"]["rejected sample"]) == (2, 2)
     assert "not a main tank, 2; rejected sample, 2" in " ".join(found["notes"])
     assert len(found["units"]) == 5
 
@@ -219,7 +220,7 @@ def test_wet_oil_is_judged_by_saturation(one, celsius, wet):
     assert ("wet oil" in one(f"@700,18,{celsius}", headers=",water,oil temp")["flags"]) == wet
 
 
-def test_the_trend_of_furan(one):
+def test_furan_over_the_years_gives_a_trend(one):
     found = one("0.1", "0.3", "0.5")
     assert (found["furan_ppb_per_year"], found["flags"]) == (200, ["furan rising"])
 

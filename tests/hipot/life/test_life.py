@@ -242,7 +242,7 @@ def test_the_hot_spot_and_the_constant_are_repeated_and_applied(hipot, result, s
         assert words in text
 
 
-def test_flags(result, save):
+def test_each_sample_gets_the_flags_that_its_results_call_for(result, save):
     rows = [[*row, "<5"] for row in made_up()[0]]
     rows[0][4], rows[3][5], rows[1][7] = 3.0, None, 19
     flags = [unit["flags"] for unit in result(save(rows, [*HEADER, "C2H2"]), *KRAFT)["units"]]
@@ -279,7 +279,7 @@ def test_nothing_is_guessed(hipot, save, header, row, options, words):
     assert all(word in done.err for word in words), done.err
 
 
-def test_outputs(hipot, save, tmp_path):
+def test_outputs_are_written_safely_and_never_over_the_input(hipot, save, tmp_path):
     path, out, plot = save([["=SUM(A1)", 1]], HEADER[:2]), tmp_path / "o.csv", tmp_path / "p.svg"
     assert "=SUM(A1)" in hipot("life", path, *KRAFT, "--out", out, "--plot", plot).out
     (row,) = csv.DictReader(out.read_text().splitlines())

@@ -33,6 +33,12 @@ def test_usual_headers_are_recognised(read):
     }
 
 
+@pytest.mark.parametrize("header", ["C₂H₂", "C₂H₂ (µL/L)", "Acetylene (C₂H₂)"])
+def test_a_formula_with_subscripts_names_its_own_gas(read, header):
+    table = read(f"Unit,C₂H₄,{header},H₂,C₂H₂/C₂H₄\nT1,40,8,75,0.2\n")
+    assert table.numbers == {"c2h4": [40], "c2h2": [8], "h2": [75]}
+
+
 def test_undetected_furan_is_a_bound_at_the_stated_limit_or_the_lowest_value(read):
     table = read("Furan\nND\n0\n<0.05\n0.02\n")
     assert furan_of(table).ppm.tolist() == [0.02, 0.02, 0.05, 0.02]

@@ -1,12 +1,11 @@
 """The reader asks about what a header or a number leaves open, and asks it all at once."""
 
-import copy
 import re
 import shlex
 
 import pytest
 
-from hipot.errors import InputError, OpenQuestionsError, Remedy, ask, questions_together
+from hipot.errors import InputError
 from hipot.life import read_fleet
 from hipot.tables import CELSIUS, Column, ReadOptions, read_table
 
@@ -16,21 +15,6 @@ KRAFT = {"paper": "kraft", "hot_spot_celsius": 80}
 @pytest.fixture
 def read(file):
     return lambda text, **options: read_fleet(file(text), options=ReadOptions(**options), **KRAFT)
-
-
-def test_questions_are_kept_until_the_outermost_block_ends():
-    def read_on():
-        with questions_together():
-            with questions_together():
-                ask(InputError("First?"))
-            ask(InputError("First?"))
-            raise InputError("Fatal.")
-
-    with pytest.raises(InputError) as refusal:
-        read_on()
-    assert str(refusal.value).splitlines()[1:] == ["1. First?", "2. Fatal."]
-    with pytest.raises(InputError, match=r"^Alone\?$"):
-        ask(InputError("Alone?"))
 
 
 def test_one_refusal_holds_every_question_and_its_answers_settle_the_file(hipot, file):
@@ -184,17 +168,3 @@ def test_a_subtotal_is_a_question_however_it_is_named(read, rows, subtotals):
         assert re.findall(r'--where "(.*?)"', str(refusal.value)) == conditions
     assert len(read(text, where=conditions)) == len(rows.split()) - len(subtotals)
     assert len(read(text, last_row=9)) == len(rows.split())
-
-
-def test_each_question_keeps_its_remedy_until_it_is_shown():
-    @questions_together()
-    def read():
-        ask(InputError("Which day?", Remedy("Give an option.", "Edit the file.")))
-        ask(InputError("No remedy."))
-
-    with pytest.raises(OpenQuestionsError) as refusal:
-        read()
-    error = copy.deepcopy(refusal.value)
-    assert [question.problem for question in error.questions] == ["Which day?", "No remedy."]
-    assert str(error).splitlines()[1:] == ["1. Which day? Give an option.", "2. No remedy."]
-    assert str(error.without_options()).splitlines()[1] == "1. Which day? Edit the file."

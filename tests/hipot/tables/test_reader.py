@@ -139,7 +139,9 @@ def test_a_stray_far_cell_is_refused_before_it_fills_the_memory(tmp_path):
         ("n/a", math.nan, False, False),
     ],
 )
-def test_laboratory_cells(read, cell, value, below, above):
+def test_a_laboratorys_cell_gives_its_number_and_the_side_of_its_limit(
+    read, cell, value, below, above
+):
     table = read(f"transformer;x\nNorth 1;{cell}\nNorth 2;1\n", [Column("x", laboratory=True)])
     assert table.numbers["x"][0] == pytest.approx(value, nan_ok=True)
     assert (table.below["x"][0], table.above["x"][0]) == (below, above)
@@ -150,6 +152,26 @@ def test_a_bad_cell_is_named_by_row_and_column(read, cell):
     with pytest.raises(InputError) as error:
         read(f'Title\n\nid,Acidity\na,1\nb,"{cell}"\n', [Column("acidity")])
     assert str(error.value).endswith(f't.csv, row 5, column "Acidity": "{cell}" is not a number.')
+
+
+@pytest.mark.parametrize("rows_above", [1, 1500], ids=["short file", "long file"])
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+@pytest.mark.parametrize(
+    ("cell", "value"), [("1 234", 1234), ("1\u202f234", 1234), ("1'234", 1234), ("1,23,456", None)]
+)
+def test_grouped_digits_are_read_whole_or_refused(read, cell, value, separator, rows_above):
+    text = f"name{separator}x\n" + f"T1{separator}12\n" * rows_above + f'T2{separator}"{cell}"\n'
+    if value is None:
+        with pytest.raises(InputError, match=f'row {rows_above + 2}, column "x": "{cell}"'):
+            read(text, [Column("x")])
+    else:
+        assert read(text, [Column("x")]).numbers["x"][-2:].tolist() == [12, value]
+
+
+@pytest.mark.parametrize(("rows_above", "place"), [(1, "row 3"), (1500, "from row 2.*line 1501")])
+def test_grouping_commas_without_quotes_are_refused(read, rows_above, place):
+    with pytest.raises(InputError, match=place):
+        read("name,x\n" + "T1,12\n" * rows_above + "T2,1,23,456\n", [Column("x")])
 
 
 @pytest.mark.parametrize(
@@ -287,7 +309,7 @@ def test_refusals_name_their_cause(read, content, options, message):
 
 
 @pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_ROWS", "MAX_COLUMNS", "MAX_CELLS"])
-def test_limits(read, monkeypatch, limit):
+def test_a_file_beyond_a_limit_of_size_is_refused(read, monkeypatch, limit):
     monkeypatch.setattr(cells, limit, 2)
     with pytest.raises(InputError, match=f"more than 2 {limit[4:].lower()}"):
         read(PLAIN)

@@ -161,7 +161,7 @@ def test_rows_are_kept_by_their_cells(read):
         read(text, where=["Kind of=XFRM"])
 
 
-def test_sheets(workbook):
+def test_sheets_are_joined_only_if_alike_and_with_no_transformer_in_common(workbook):
     head = ["Unit", "Furan (ppm)"]
     path = workbook(
         ["A9:A9"],

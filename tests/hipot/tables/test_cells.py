@@ -38,7 +38,7 @@ def workbook(path, rows, number_format):
         (timedelta(seconds=90), "[mm]:ss", "0:01:30"),
     ],
 )
-def test_a_formatted_number(tmp_path, value, number_format, text):
+def test_a_formatted_number_is_read_as_it_shows(tmp_path, value, number_format, text):
     path = workbook(tmp_path / "a.xlsx", [["name", "x"], ["a", value]], number_format)
     assert read_cells(path).grid[1, 1] == text
 
