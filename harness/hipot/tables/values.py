@@ -191,7 +191,8 @@ def codes_of_nines(written: NDArray[np.float64]) -> NDArray[np.bool_]:
     """
     sizes = np.abs(written)
     is_nines = np.isin(sizes.round(6), _ALL_NINES)
-    return is_nines & (sizes > 1.5 * np.nanmax(sizes[~is_nines], initial=0))
+    largest_other = np.nanmax(sizes[~is_nines], initial=0)
+    return np.asarray(is_nines & (sizes > 1.5 * largest_other))
 
 
 @dataclass(frozen=True)
