@@ -1,4 +1,8 @@
-"""What every reader makes of a paper."""
+"""The `Document` that every reader makes of a paper, whatever the format of its file.
+
+It holds the tables as printed, with no meaning given to their rows and columns yet, and the prose.
+The readers also share the functions here that recognise a caption, a DOI and an encoding.
+"""
 
 import re
 from collections.abc import Callable, Sequence
@@ -20,6 +24,8 @@ _LABEL = re.compile(
 
 @dataclass(frozen=True)
 class Caption:
+    """A table's caption, split into its label and the words that follow."""
+
     label: str
     """Such as "Table 2" or "Table IV"."""
     text: str = ""
@@ -28,38 +34,43 @@ class Caption:
 
     @property
     def continued(self) -> bool:
+        """Say whether this caption heads a later part of a table, as "Table 2 (cont.)" does."""
         return self.overleaf or bool(word_lists("papers")["continued"].find(self.text))
 
     @property
     def number(self) -> int:
-        """The table's number in the main series of Arabic numerals, and 0 for any other table."""
+        """Return 3 for "Table 3", and 0 for any other kind of label, such as "Table S1"."""
         match = re.fullmatch(r"Table (\d{1,3})", self.label)
         return int(match[1]) if match else 0
 
 
 @dataclass(frozen=True)
 class PrintedTable:
+    """One table as a reader found it: its caption, its grid of cells and the notes under it."""
+
     caption: Caption
     grid: Grid | None
     """None where a caption has no table that can be read, as when the table is a picture."""
     notes: str = ""
     page: int | None = None
     doubt: str = ""
-    """Why the reader is unsure of it."""
+    """Why the grid may be wrong, as a sentence. A table with a doubt is shown and not graded."""
 
 
 @dataclass(frozen=True)
 class Passage:
-    """A stretch of prose."""
+    """A stretch of a paper's prose: a paragraph, or one page of a PDF."""
 
     text: str
     page: int | None = None
     locate: Callable[[int, int], Box] | None = None
-    """Where the characters between two offsets are printed."""
+    """Gives the place on the page of the characters between two offsets into `text`."""
 
 
 @dataclass(frozen=True)
 class Document:
+    """All that was read from one paper's file."""
+
     title: str = ""
     authors: Sequence[str] = ()
     doi: str = ""
@@ -70,7 +81,7 @@ class Document:
 
 
 def caption_in(text: str) -> Caption | None:
-    """The caption that `text` starts, as "Table 2. Errors" does and "Table 2 shows" does not."""
+    """Parse text that starts as a caption ("Table 2. Errors"), or return None ("Table 2 shows")."""
     match = _LABEL.match(text.strip())
     if match is None:
         return None
@@ -80,15 +91,20 @@ def caption_in(text: str) -> Caption | None:
 
 
 def doi_in(text: str) -> str:
+    """Return the first DOI in the text, or an empty string if there is none."""
     match = _DOI.search(text)
     return match[0].rstrip(".,;)]") if match else ""
 
 
 def decoded(content: bytes) -> str:
+    """Decode a file in UTF-8, UTF-16 or Windows-1252, with Unix line ends and no byte-order mark.
+
+    Anything else raises `InputError`.
+    """
     from charset_normalizer import from_bytes
 
-    known = ["utf_8", "utf_16", "cp1252"]
-    best = from_bytes(content, steps=1, chunk_size=1, cp_isolation=known).best()
+    encodings = ["utf_8", "utf_16", "cp1252"]
+    best = from_bytes(content, steps=1, chunk_size=1, cp_isolation=encodings).best()
     if best is None:
         raise InputError("it is not text in UTF-8, UTF-16 or Windows-1252.")
     return str(best).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

@@ -1,4 +1,7 @@
-"""The kinds of file that a paper comes in, and the reader of each."""
+"""Tells which format a paper's file is in, and hands it to that format's reader.
+
+A new format is a member of `Format`, its suffixes in `_SUFFIXES` and a case in `_read`.
+"""
 
 import os
 import re
@@ -23,13 +26,13 @@ _SUFFIXES: dict[Format, tuple[str, ...]] = {
 }
 _SIGNATURES: dict[bytes, Format] = {b"%PDF-": "pdf", b"\x1f\x8b": "archive"}
 """arXiv's downloads have no suffix."""
-_UNREAD = (".doc", ".docx", ".odt", ".rtf", ".epub", ".ps")
+_UNSUPPORTED_SUFFIXES = (".doc", ".docx", ".odt", ".rtf", ".epub", ".ps")
 _ABOUT_THE_FOLDER = re.compile(r"(?i)\.|\d*(readme|licen[cs]e)\b")
-_USES = rb"\\(?:includegraphics|input|include)\*?(?:\[[^]]*\])?\{([^{}]*)\}"
+_LATEX_INCLUSION = rb"\\(?:includegraphics|input|include)\*?(?:\[[^]]*\])?\{([^{}]*)\}"
 
 
-def _start(path: Path, size: int = MAX_TEXT_BYTES) -> bytes:
-    """Nothing of what cannot be read. Its reader says why."""
+def _first_bytes(path: Path, size: int = MAX_TEXT_BYTES) -> bytes:
+    """Return up to `size` bytes from the start of a file, or none if it is no readable file."""
     if not (path.is_file() and os.access(path, os.R_OK)):
         return b""
     with path.open("rb") as stream:
@@ -37,42 +40,55 @@ def _start(path: Path, size: int = MAX_TEXT_BYTES) -> bytes:
 
 
 def _format_of(path: Path) -> Format | None:
+    """Return a paper's format, by its first bytes or else its suffix, or None if it is unknown.
+
+    A folder with .tex files is LaTeX.
+    """
     if path.is_dir():
         return "latex" if any(path.glob("*.tex")) else None
-    start = _start(path, 8)
-    signed = (name for signature, name in _SIGNATURES.items() if start.startswith(signature))
-    named = (name for name, suffixes in _SUFFIXES.items() if path.suffix.lower() in suffixes)
-    return next(signed, None) or next(named, None)
+    start = _first_bytes(path, 8)
+    by_signature = (name for signature, name in _SIGNATURES.items() if start.startswith(signature))
+    by_suffix = (name for name, suffixes in _SUFFIXES.items() if path.suffix.lower() in suffixes)
+    return next(by_signature, None) or next(by_suffix, None)
 
 
 def _is_paper(path: Path) -> bool:
-    return _format_of(path) is not None or path.suffix.lower() in _UNREAD
+    """Say whether a path looks like a paper, even one in a format that we refuse, such as Word."""
+    return _format_of(path) is not None or path.suffix.lower() in _UNSUPPORTED_SUFFIXES
 
 
 def papers_at(name: str) -> list[Path]:
-    """The papers that a file or folder stands for. A spec, or a folder with one, is none."""
+    """List the papers that a command-line argument names: one file, or those in a folder.
+
+    A folder with the sources of one LaTeX paper is itself that paper. The list is empty for a spec,
+    and for a folder that holds one.
+    """
     path = Path(name)
     if not os.path.isdir(path):  # noqa: PTH112  Unlike its twin, it takes an overlong name.
         return [path] if len(name) < 255 and _is_paper(path) else []
     if any(path.glob("*.spec.yaml")) or any(path.glob("*/*.spec.yaml")):
         return []
-    sources = {file: _start(file) for file in path.glob("*.tex") if file.is_file()}
+    sources = {file: _first_bytes(file) for file in path.glob("*.tex") if file.is_file()}
     mains = [file for file, text in sources.items() if rb"\begin{document}" in text]
     # What a paper's sources name is one of its parts or figures, and no paper.
-    named = b" ".join(re.findall(_USES, b" ".join(sources.values()) if mains else b""))
-    used = set(re.split(r"[\s/]", re.sub(r"\.\w+\b", "", named.decode(errors="replace"))))
+    inclusions = b" ".join(
+        re.findall(_LATEX_INCLUSION, b" ".join(sources.values()) if mains else b"")
+    )
+    included_stems = set(
+        re.split(r"[\s/]", re.sub(r"\.\w+\b", "", inclusions.decode(errors="replace")))
+    )
     papers = [
         item
         for item in sorted(path.iterdir())
         if _is_paper(item)
         and not _ABOUT_THE_FOLDER.match(item.name)
-        and (item in mains or not (item.stem in used or (mains and item in sources)))
+        and (item in mains or not (item.stem in included_stems or (mains and item in sources)))
     ]
     return [path] if papers == mains and len(mains) == 1 else papers
 
 
 def _read(path: Path, kind: Format) -> Document:
-    """Call the format's reader, which is imported here so that only its own library is loaded."""
+    """Read a file with its format's reader, imported here so that no other library is loaded."""
     match kind:
         case "pdf":
             from hipot.papers.pdf.reader import read_pdf as read

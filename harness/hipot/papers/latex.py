@@ -1,6 +1,11 @@
-"""LaTeX as a document: one file, a folder of them, or an archive such as arXiv's."""
+"""Reads a paper's LaTeX source: one file, a folder of them, or an archive such as arXiv's.
+
+This module gathers the files and pairs captions with tables. `hipot.printed.latex` expands the
+macros and reads each `tabular`. TeX is never run.
+"""
 
 import gzip
+import itertools
 import posixpath
 import re
 import tarfile
@@ -29,15 +34,19 @@ _MAX_INPUTS = 1000
 _FLOATS = r"(?:sideways|wrap|long)?table\*?"
 _INPUT = re.compile(r"\\(?:input|include|subfile)\b\s*(?:\{([^{}]*)\}|([\w./-]+))")
 
-Source = Callable[[str], str | None]
-"""The text of a file by its name within the paper's folder, if it is there."""
+SourceReader = Callable[[str], str | None]
+"""Gives the text of a file by its name within the paper's folder, or None if it is not there."""
 
 
-def _joined(name: str, source: Source, remarks: list[str]) -> str:
-    """The main file with what it inputs. Nothing outside the paper's folder is read."""
+def _with_inputs(name: str, source: SourceReader, remarks: list[str]) -> str:
+    """Return the text of the main file, with the files that it inputs put in and comments removed.
+
+    An input that is not in the paper's folder is left out, and a sentence is added to `remarks`.
+    """
     count = size = 0
 
     def text_of(file: str, chain: tuple[str, ...]) -> str:
+        """Return one file's text with its inputs put in. `chain` lists the files that led to it."""
         nonlocal count, size
         text = without_comments(source(file) or "")
         count, size = count + 1, size + len(text)
@@ -49,6 +58,7 @@ def _joined(name: str, source: Source, remarks: list[str]) -> str:
         return _INPUT.sub(partial(included, chain=(*chain, file)), text)
 
     def included(match: re.Match[str], chain: tuple[str, ...]) -> str:
+        r"""Return the text that one `\input` stands for, or nothing if it is absent or circular."""
         wanted = (match[1] or match[2] or "").strip()
         path = posixpath.normpath(posixpath.join(posixpath.dirname(name), wanted))
         for file in (f"{path}.tex", path):
@@ -60,52 +70,58 @@ def _joined(name: str, source: Source, remarks: list[str]) -> str:
     return text_of(name, ())
 
 
+def _captioned_parts(body: str) -> list[tuple[str, str]]:
+    """Cut the source of one float into parts, and return each caption with the part that it heads.
+
+    A float may hold several captions. They all stand above their tables if the first one does.
+    """
+    for _, start, end in reversed(list(environments(body, r"subtable|subfigure"))):
+        body = body[:start] + body[start:end].replace(r"\caption", r"\label") + body[end:]
+    numbered = [c for c in calls(body, "caption", 1) if not body.startswith(r"\caption*", c[0])]
+    offsets, captions = [call[0] for call in numbered], [call[1][0] for call in numbered]
+    if len(captions) < 2 or body.startswith(r"\begin{longtable"):
+        return [(caption, body) for caption in captions[:1]]
+    first_table = next((start for _, start, _ in environments(body, TABULARS)), 0)
+    cuts = [*offsets, len(body)] if offsets[0] < first_table else [0, *offsets]
+    parts = [body[start:end] for start, end in itertools.pairwise(cuts)]
+    return list(zip(captions, parts, strict=True))
+
+
 def _tables(text: str) -> Iterator[PrintedTable]:
-    """A float may hold several captions, each with the tables on its side of it."""
+    """Yield the captioned tables in a LaTeX document's body, numbered in order from "Table 1"."""
     number = 0
     for _, start, end in environments(text, rf"{_FLOATS}|figure\*?|minipage"):
-        body = text[start:end]
-        body = re.sub(r"\\captionof\s*\{table\}", r"\\caption", body)
+        body = re.sub(r"\\captionof\s*\{table\}", r"\\caption", text[start:end])
         if "figure" in body[:16] and body == text[start:end] and "{table}" not in body:
             continue
-        for _, low, high in reversed(list(environments(body, r"subtable|subfigure"))):
-            body = body[:low] + body[low:high].replace(r"\caption", r"\label") + body[high:]
-        captions = [c for c in calls(body, "caption", 1) if not body.startswith(r"\caption*", c[0])]
-        if body.startswith(r"\begin{longtable"):
-            parts = [(captions[0][1][0], body)] if captions else []
-        else:
-            first = next((low for _, low, _ in environments(body, TABULARS)), 0)
-            marks = [c[0] for c in captions]
-            cuts = [*marks, len(body)] if marks and marks[0] < first else [0, *marks]
-            cuts = [0, len(body)] if len(marks) == 1 else cuts
-            parts = [
-                (c[1][0], body[a:b]) for c, a, b in zip(captions, cuts, cuts[1:], strict=False)
-            ]
-        for said, part in parts:
-            number += r"\ContinuedFloat" not in body
-            caption = Caption(f"Table {number}", to_text(said))
+        for caption_source, part in _captioned_parts(body):
+            if r"\ContinuedFloat" not in body:
+                number += 1
+            caption = Caption(f"Table {number}", to_text(caption_source))
             notes = to_text(part.rpartition(r"\end{tabular")[2].partition("}")[2][:2000])
             for grid in [*grids_in(part)] or (None,):
                 yield PrintedTable(caption, grid, notes)
 
 
-def _is_needed(paragraph: str) -> bool:
-    """Converting prose is slow, so only what reports a test or qualifies a result is kept."""
+def _may_bear_on_results(paragraph: str) -> bool:
+    """Say whether a LaTeX paragraph may report a test or qualify a result.
+
+    Converting prose is slow, so the other paragraphs are dropped.
+    """
     return bool(WORDS["latex_result"].find(paragraph) or WORDS["corrected"].find(paragraph))
 
 
-def _document(name: str, source: Source) -> Document:
+def _document(name: str, source: SourceReader) -> Document:
+    """Read the tables, prose, title, authors and DOI of the LaTeX paper with this main file."""
     remarks: list[str] = []
-    text = expanded(_joined(name, source, remarks)).partition(r"\end{document}")[0]
-    front = {
-        key: [c[1][0] for c in calls(text, key, 1)]
-        for key in (r"\w*title(?<=[l\\]title)", "author", "doi")
-    }
-    titles, authors, dois = front.values()
+    text = expanded(_with_inputs(name, source, remarks)).partition(r"\end{document}")[0]
+    titles, authors, dois = (
+        [call[1][0] for call in calls(text, command, 1)]
+        for command in (r"\w*title(?<=[l\\]title)", "author", "doi")
+    )
     body = text.rpartition(r"\begin{document}")[2]
     tables = list(_tables(body))
-    bare = len(list(environments(body, TABULARS))) and not tables
-    if bare:
+    if not tables:
         grids = enumerate(grids_in(body), 1)
         tables = [PrintedTable(Caption(f"Unnumbered table {n}"), grid) for n, grid in grids]
     for _, start, end in reversed(list(environments(body, rf"{_FLOATS}|{TABULARS}"))):
@@ -117,26 +133,39 @@ def _document(name: str, source: Source) -> Document:
         [n.strip() for line in names for n in re.split(r",| and ", line) if len(n.strip()) > 2],
         doi_in(" ".join(dois)),
         tables,
-        [Passage(to_text(part)) for part in body.split("\n\n") if _is_needed(part)],
+        [Passage(to_text(part)) for part in body.split("\n\n") if _may_bear_on_results(part)],
         remarks,
     )
 
 
-def _main(texts: Mapping[str, str]) -> str:
-    starts = [
-        n for n, text in texts.items() if re.search(r"(?m)^[^%\n]*\\begin\s*\{document\}", text)
+def _main_file(texts: Mapping[str, str]) -> str:
+    """Return the name of a paper's main .tex file, given the text of each file by its name.
+
+    A whole document with a title is preferred. If not just one is left, `InputError` is raised.
+    """
+    documents = [
+        name
+        for name, text in texts.items()
+        if re.search(r"(?m)^[^%\n]*\\begin\s*\{document\}", text)
     ]
-    whole = [
-        name for name in starts if not re.search(r"class.*\{(standalone|subfiles)\}", texts[name])
+    full_documents = [
+        name
+        for name in documents
+        if not re.search(r"class.*\{(standalone|subfiles)\}", texts[name])
     ]
-    titled = [name for name in whole if r"\title" in texts[name]] or whole or list(texts)
-    if len(titled) != 1:
-        which = f"several documents ({', '.join(titled[:4])})" if titled else "no .tex file"
+    candidates = (
+        [name for name in full_documents if r"\title" in texts[name]]
+        or full_documents
+        or list(texts)
+    )
+    if len(candidates) != 1:
+        which = f"several documents ({', '.join(candidates[:4])})" if candidates else "no .tex file"
         raise InputError(f"it holds {which}. Name the paper's main .tex file.")
-    return titled[0]
+    return candidates[0]
 
 
 def _from_folder(folder: Path, name: str) -> str | None:
+    """Return the text of a file in a folder, or None if it is absent or lies outside the folder."""
     file = (folder / name.replace("\0", "")[:250]).resolve()
     if not (file.is_relative_to(folder.resolve()) and file.is_file()):
         return None
@@ -145,15 +174,16 @@ def _from_folder(folder: Path, name: str) -> str | None:
 
 
 def read_latex(path: Path) -> Document:
-    """A .tex file, or a folder of them."""
+    """Read a paper from its main .tex file, or from the folder that holds its .tex files."""
     if path.is_file():
         return _document(path.name, partial(_from_folder, path.parent))
     source = partial(_from_folder, path)
     texts = {file.name: source(file.name) or "" for file in sorted(path.glob("*.tex"))}
-    return _document(_main(texts), source)
+    return _document(_main_file(texts), source)
 
 
 def _members(path: Path) -> Iterator[tuple[str, int, Callable[[], bytes]]]:
+    """Yield the name, unpacked size and reading function of each file in a zip, tar or gzip."""
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as packed:
             for entry in packed.infolist():
@@ -169,7 +199,7 @@ def _members(path: Path) -> Iterator[tuple[str, int, Callable[[], bytes]]]:
 
 
 def read_archive(path: Path) -> Document:
-    """It is read in memory, and nothing is unpacked to the disk."""
+    """Read a paper from an archive of its LaTeX sources, without unpacking it to the disk."""
     texts, unpacked = {}, 0
     try:
         for name, size, read in _members(path):
@@ -179,4 +209,4 @@ def read_archive(path: Path) -> Document:
                 texts[posixpath.normpath(name)] = decoded(read())
     except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError):
         raise InputError("the archive is damaged, cut short or encrypted.") from None
-    return _document(_main(texts), texts.get)
+    return _document(_main_file(texts), texts.get)

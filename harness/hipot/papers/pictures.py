@@ -1,4 +1,7 @@
-"""The evidence for a flag, cut from the page: its row under the header, with the cell marked."""
+"""Cuts the evidence for a flag out of a PDF page: its rows under the header, or its sentence.
+
+The accused value is outlined in red, and the cells that it was compared with in blue.
+"""
 
 import io
 from collections.abc import Mapping, Sequence
@@ -8,8 +11,8 @@ from pathlib import Path
 import pypdfium2
 from PIL import Image, ImageDraw
 
-from hipot.papers.pdf.page import Rect, bounding_rect
-from hipot.papers.proposal import Case, QuotedNumber, entries_in, entry_of, subject
+from hipot.papers.pdf.page import Rect, bounding_rect, rect_of
+from hipot.papers.proposal import Case, QuotedNumber, entries_in, tested_entry, tested_operand
 from hipot.printed.cells import Box
 
 _SCALE = 2.5
@@ -18,26 +21,27 @@ _MARGIN = 4
 _ACCUSED, _COMPARED = (204, 0, 0), (0, 92, 184)
 
 
-def _rect(box: Box) -> Rect:
-    return Rect(box.left, box.top, box.right, box.bottom)
-
-
 def _strips(case: Case, box: Box, page: Rect) -> list[Rect]:
-    """The header and the rows of the case; or else some lines of prose."""
-    if (entry := entry_of(subject(case))) is None:
+    """Return the horizontal strips of a page that show a case, from the top down.
+
+    For a table they are its header and the rows that the case reads. For prose it is the lines
+    around `box`, the place of the tested value.
+    """
+    if (entry := tested_entry(case)) is None:
         return [Rect(page.left, box.top - 26, page.right, box.bottom + 26)]
     table = entry.table
 
     def on_page(boxes: Sequence[Box | None]) -> list[Rect]:
-        return [_rect(own) for own in boxes if own and own.page == box.page]
+        """Return the rectangles of those boxes that lie on the tested value's page."""
+        return [rect_of(other) for other in boxes if other and other.page == box.page]
 
     header = on_page([cell.box for row in table.header for cell in row])
     whole = bounding_rect(header + on_page([cell.box for row in table.body for cell in row]))
-    rows = on_page([own.cell.box for own in entries_in(case)])
+    rows = on_page([operand.cell.box for operand in entries_in(case)])
     # A label of several rows is printed beside only some of them.
-    labels = on_page([cell.box for cell in table.body[entry.row][: table.stub]])
+    labels = on_page([cell.box for cell in table.body[entry.row][: table.stub_width]])
     lines = on_page([row[entry.column].box for row in table.body])
-    rows += [line for line in lines if any(line.shares_y(label) > -1 for label in labels)]
+    rows += [line for line in lines if any(line.overlap_y(label) > -1 for label in labels)]
     bands = [bounding_rect(header)] if header else []
     strips: list[Rect] = []
     for band in sorted([*bands, *rows, *labels], key=lambda band: band.top):
@@ -50,10 +54,11 @@ def _strips(case: Case, box: Box, page: Rect) -> list[Rect]:
     return strips
 
 
-class _Page:
-    """A page drawn once, with one direction of text upright."""
+class _RenderedPage:
+    """An image of a PDF page, rotated so that text of direction `turn` is upright."""
 
     def __init__(self, page: pypdfium2.PdfPage, turn: int) -> None:
+        """Render the page in grey, at a scale that keeps the image within the limit of pixels."""
         left, bottom, right, top = page.get_bbox()
         self.edges = Rect(left, -top, right, -bottom).turned(turn)
         self.scale = min(_SCALE, _MOST_PIXELS / max(right - left, top - bottom, 1))
@@ -61,6 +66,7 @@ class _Page:
         self.image = page.render(self.scale, rotation, grayscale=True).to_pil()
 
     def pixels(self, rect: Rect, margin: float = 0) -> tuple[int, int, int, int]:
+        """Convert a rectangle in points, grown by `margin`, to its edges in the image's pixels."""
         x, y = self.edges.left, self.edges.top
         edges = (
             rect.left - x - margin,
@@ -72,15 +78,18 @@ class _Page:
         return left, top, right, bottom
 
     def picture(self, case: Case, box: Box) -> bytes:
+        """Return a PNG of the strips of the page that show a case, with its cells outlined."""
         parts = []
         others = [
-            e.cell.box for e in entries_in(case) if e.cell.box and e.cell.box.page == box.page
+            entry.cell.box
+            for entry in entries_in(case)
+            if entry.cell.box and entry.cell.box.page == box.page
         ]
         for strip in _strips(case, box, self.edges):
             x, y, *_ = edges = self.pixels(strip)
             parts.append(self.image.crop(edges).convert("RGB"))
-            for own, colour in (*((other, _COMPARED) for other in others), (box, _ACCUSED)):
-                left, top, right, bottom = self.pixels(_rect(own), 1.2)
+            for outlined, colour in (*((other, _COMPARED) for other in others), (box, _ACCUSED)):
+                left, top, right, bottom = self.pixels(rect_of(outlined), 1.2)
                 ImageDraw.Draw(parts[-1]).rectangle(
                     (left - x, top - y, right - x, bottom - y), None, colour, 2
                 )
@@ -94,19 +103,23 @@ class _Page:
         return stream.getvalue()
 
 
-def box_of(case: Case) -> Box | None:
-    printed = subject(case) if case else None
-    entry = entry_of(printed) if printed else None
-    return entry.cell.box if entry else printed.box if isinstance(printed, QuotedNumber) else None
+def _tested_box(case: Case) -> Box | None:
+    """Return where on a page a case's tested value is printed, or None if that is not known."""
+    if entry := tested_entry(case):
+        return entry.cell.box
+    quoted = tested_operand(case)
+    return quoted.box if isinstance(quoted, QuotedNumber) else None
 
 
 def pictures(path: Path, cases: Mapping[str, Case]) -> dict[str, bytes]:
-    """A PNG for each of the cases that has a place on a page."""
-    boxes = {name: box for name, case in cases.items() if (box := box_of(case))}
+    """Return a PNG, by the same key, for each case whose tested value has a place in this PDF."""
+    boxes = {name: box for name, case in cases.items() if (box := _tested_box(case))}
     drawn: dict[str, bytes] = {}
     with closing(pypdfium2.PdfDocument(path)) as pdf:
         for number, turn in {(box.page, box.turn) for box in boxes.values()}:
-            page = _Page(pdf[number - 1], turn)
-            own = (name for name, box in boxes.items() if (box.page, box.turn) == (number, turn))
-            drawn |= {name: page.picture(cases[name], boxes[name]) for name in own}
+            page = _RenderedPage(pdf[number - 1], turn)
+            on_page = (
+                name for name, box in boxes.items() if (box.page, box.turn) == (number, turn)
+            )
+            drawn |= {name: page.picture(cases[name], boxes[name]) for name in on_page}
     return drawn

@@ -115,8 +115,8 @@ def shares(random, slips):
     names = ["Overheating", "Arcing", "Partial discharge", "Wet paper", "Sludge", "Leaks"]
     counts = [[random.randint(size // 8, size // 2) for size in sizes] for _ in names]
     body = [
-        [name, *(f"{n} ({100 * n / size:.1f}%)" for n, size in zip(own, sizes, strict=True))]
-        for name, own in zip(names, counts, strict=True)
+        [name, *(f"{n} ({100 * n / size:.1f}%)" for n, size in zip(numbers, sizes, strict=True))]
+        for name, numbers in zip(names, counts, strict=True)
     ]
     header = [["Finding", f"Rural (n = {sizes[0]})", f"Urban (n = {sizes[1]})"]]
     table = MadeUp("Findings at inspection.", header, body)
@@ -129,8 +129,8 @@ def shares(random, slips):
 
 def totals(random, slips):
     counts = [[random.randint(20, 900) for _ in range(4)] for _ in SITES]
-    body = [[site, *map(str, own)] for site, own in zip(SITES, counts, strict=True)]
-    body.append(["Total", *(str(sum(own)) for own in zip(*counts, strict=True))])
+    body = [[site, *map(str, numbers)] for site, numbers in zip(SITES, counts, strict=True)]
+    body.append(["Total", *(str(sum(numbers)) for numbers in zip(*counts, strict=True))])
     table = MadeUp("Number of samples.", [["Site", "Spring", "Summer", "Autumn", "Winter"]], body)
     if slips:
         column = random.randrange(1, 5)
@@ -141,8 +141,8 @@ def totals(random, slips):
 def averages(random, slips):
     values = [[random.uniform(1, 9) for _ in SITES] for _ in MODELS]
     body = [
-        [model, *(f"{value:.2f}" for value in (*own, sum(own) / 4))]
-        for model, own in zip(MODELS, values, strict=True)
+        [model, *(f"{value:.2f}" for value in (*numbers, sum(numbers) / 4))]
+        for model, numbers in zip(MODELS, values, strict=True)
     ]
     table = MadeUp("Percentage error at each site.", [["Model", *SITES, "Average"]], body)
     for row in random.sample(range(9), min(slips, 2)):
@@ -176,7 +176,7 @@ def t_tests(random, slips):
 
 def repeats(random, slips):
     grid = [[str(a), str(b), kind] for a in (1, 2, 3) for b in (32, 64) for kind in ("Adam", "SGD")]
-    body = [[str(n), *own, f"{random.uniform(1, 4):.3f}"] for n, own in enumerate(grid, 1)]
+    body = [[str(n), *numbers, f"{random.uniform(1, 4):.3f}"] for n, numbers in enumerate(grid, 1)]
     table = MadeUp("Search of settings.", [["No.", "Layers", "Units", "Optimiser", "RMSE"]], body)
     if slips:
         body[9][1:4] = body[4][1:4]

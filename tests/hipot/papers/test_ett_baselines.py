@@ -23,13 +23,13 @@ Table 1. {} forecasts.
 def test_the_errors_are_those_of_the_forecasts_written_out(period):
     series = np.random.default_rng(0).normal(size=(40, 3))
     lags = [period * (step // period + 1) for step in range(6)]
-    found = errors_of_repeats(series, 10, lags=lags, horizons=[3, 6])
+    computed = errors_of_repeats(series, 10, lags=lags, horizons=[3, 6])
     for index, steps in enumerate([3, 6]):
         origins = range(10, 41 - steps)
         forecasts = [np.tile(series[t - period : t], (6, 1))[:steps] for t in origins]
         errors = np.subtract(forecasts, [series[t : t + steps] for t in origins])
-        assert found["mse"][index] == pytest.approx(np.mean(errors**2))
-        assert found["mae"][index] == pytest.approx(np.mean(abs(errors)))
+        assert computed["mse"][index] == pytest.approx(np.mean(errors**2))
+        assert computed["mae"][index] == pytest.approx(np.mean(abs(errors)))
 
 
 def test_a_step_cannot_repeat_what_is_not_yet_known():
@@ -53,8 +53,8 @@ def test_no_baseline_is_made_up_without_the_data(beside):
 def test_baselines_follow_the_setting_that_the_caption_states(beside, data_file, monkeypatch):
     monkeypatch.setenv("HIPOT_DATA", str(data_file("ett/ETTh1.csv").parents[1]))
     # The last value's errors on every window, as the series experiment gives them too.
-    found = [(b.horizon, round(b.repeat_last_value, 3), b.beaten) for b in beside("Univariate")]
-    assert found == [(96, 0.069, 1), (96, 0.203, 1), (720, 0.129, 0), (720, 0.283, 0)]
+    computed = [(b.horizon, round(b.repeat_last_value, 3), b.beaten) for b in beside("Univariate")]
+    assert computed == [(96, 0.069, 1), (96, 0.203, 1), (720, 0.129, 0), (720, 0.283, 0)]
     multivariate = beside("Multivariate")
     assert [b.metric for b in multivariate] == ["mse", "mae"] * 2
     assert [round(b.repeat_last_value, 3) for b in multivariate] == [1.294, 0.713, 1.335, 0.755]

@@ -36,7 +36,7 @@ class Page:
 
 
 def tables(path):
-    return [sheet.table for sheet in draft(path, "paper").sheets]
+    return [draft_table.structured for draft_table in draft(path, "paper").tables]
 
 
 def cells(table):

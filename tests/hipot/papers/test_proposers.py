@@ -1,10 +1,13 @@
 """What is accused, and above all what is not."""
 
+import re
 import textwrap
 
 import pytest
 
-from hipot.papers.proposal import TABLE_CHECKS, NumberRule, propose_theorem, table_check
+from hipot.papers import proposers
+from hipot.papers.proposal import TABLE_CHECKS
+from hipot.papers.proposers import arithmetic
 
 
 @pytest.fixture
@@ -189,7 +192,7 @@ BOLD = (
 
 
 @pytest.mark.parametrize(
-    ("caption", "rival", "found"),
+    ("caption", "rival", "expected"),
     [
         ("RMSE. The best is in bold.", "C", [("fails", "1.4")]),
         ("RMSE. Ours is in bold.", "C", []),
@@ -197,12 +200,12 @@ BOLD = (
         ("RMSE. Bold is not significantly worse than the best.", "C", []),
     ],
 )
-def test_bold_is_best_only_where_the_caption_says_so(verdicts, caption, rival, found):
-    assert verdicts(BOLD.format(rival), caption) == found
+def test_bold_is_best_only_where_the_caption_says_so(verdicts, caption, rival, expected):
+    assert verdicts(BOLD.format(rival), caption) == expected
 
 
 @pytest.mark.parametrize(
-    ("prose", "found"),
+    ("prose", "expected"),
     [
         ("t(28) = 2.20, p = .036; F(2, 57) = 3.16, p = 0.05; z = 1.96, P < 0.051", []),
         ("χ²(1, N = 90) = 3.84, p = .05 and r(38) = −.43, p < .01", []),  # noqa: RUF001
@@ -220,19 +223,25 @@ def test_bold_is_best_only_where_the_caption_says_so(verdicts, caption, rival, f
         ("It failed in 5 of 20 units (40%).", [("untestable", None)]),
     ],
 )
-def test_statistics_in_the_prose(verdicts, prose, found):
-    assert verdicts(prose=prose) == found
+def test_statistics_in_the_prose(verdicts, prose, expected):
+    assert verdicts(prose=prose) == expected
 
 
-def test_a_new_check_is_one_marked_function(verdicts):
-    @table_check(precedence=120)
-    def propose_positive_counts(table):
-        rule = NumberRule("count", "A count is not negative.", "n >= 0")
-        yield from propose_theorem(
-            rule, [{"n": result["n"]} for result in table.results if "n" in result]
-        )
+def test_the_check_in_the_packages_docstring_gives_verdicts(graded, tmp_path):
+    """The example is run as if at the end of `arithmetic.py`, with only that module's names."""
+    paper = tmp_path / "paper.md"
+    paper.write_text("Table 1. Sites.\n\n|Site|n|\n|-|-|\n|A|12|\n|B|-3|\n|C|7|\n")
+    assert graded(paper).claims == []
 
+    example = re.search(r"(?m)^ *@table_check.*\n(?: +.+\n)+", proposers.__doc__)[0]
+    module = dict(vars(arithmetic))
+    exec(textwrap.dedent(example), module)
     try:
-        assert verdicts("Site|n; A|12; B|-3; C|7") == [("fails", "-3")]
+        claims = graded(paper).claims
     finally:
-        del TABLE_CHECKS[propose_positive_counts]
+        del TABLE_CHECKS[module["propose_positive_counts"]]
+    assert [(claim.cell, claim.printed, claim.verdict) for claim in claims] == [
+        ("A, n", "12", "holds"),
+        ("B, n", "-3", "fails"),
+        ("C, n", "7", "holds"),
+    ]

@@ -55,9 +55,9 @@ def numeric_cells(path):
 
     return Counter(
         (table.where, bare(texts), bare(table.headings[column]), re.sub(r"\s", "", cell.text))
-        for table in (sheet.table for sheet in draft(path, "paper").sheets)
+        for table in (draft_table.structured for draft_table in draft(path, "paper").tables)
         for row in table.body
-        if (texts := [own.text for own in row if not is_numeric(own.text)])
+        if (texts := [other.text for other in row if not is_numeric(other.text)])
         for column, cell in enumerate(row)
         if is_numeric(cell.text)
     )

@@ -56,8 +56,10 @@ def _table(header, body, rules, align, font, size, repeat=True):
     style += [(f"{side}PADDING", (0, 0), (-1, -1), 4) for side in ("LEFT", "RIGHT")]
     for r, c in ((r, c) for r, row in enumerate(rows) for c, cell in enumerate(row) if bare(cell)):
         across, down = reach(rows, r, c)
-        style += [("SPAN", (c, r), (c + across - 1, r + down - 1))] * (across * down > 1)
-        style += [("FONT", (c, r), (c, r), bold, size)] * rows[r][c].startswith("**")
+        if across * down > 1:
+            style.append(("SPAN", (c, r), (c + across - 1, r + down - 1)))
+        if rows[r][c].startswith("**"):
+            style.append(("FONT", (c, r), (c, r), bold, size))
         if across > 1 and align == "RIGHT":
             style.append(("ALIGN", (c, r), (c, r), "CENTER"))
     if rules == "grid":
@@ -69,26 +71,28 @@ def _table(header, body, rules, align, font, size, repeat=True):
     return platypus.Table(cells, style=style, repeatRows=top * repeat)
 
 
-def pdf(path, tables, columns=1, rules="three", align="CENTER", font="Times-Roman", size=8, **how):
+def pdf(
+    path, tables, columns=1, rules="three", align="CENTER", font="Times-Roman", size=8, **layout
+):
     text = ParagraphStyle("text", fontName=font, fontSize=10, leading=12, alignment=4)
     caption = ParagraphStyle("caption", text, fontSize=9, leading=11, spaceBefore=5, spaceAfter=5)
     story = [platypus.Paragraph(TITLE, ParagraphStyle("title", text, fontSize=13, leading=20))]
     make = partial(_table, rules=rules, align=align, font=font, size=size)
     for number, table in enumerate(tables, 1):
-        said = platypus.Paragraph(f"Table {number}. {table.caption}", caption)
-        if how.get("roman"):
+        heading = platypus.Paragraph(f"Table {number}. {table.caption}", caption)
+        if layout.get("roman"):
             centred = ParagraphStyle("centred", caption, alignment=1)
-            said = platypus.Paragraph(f"TABLE {ROMAN[number - 1]}<br/>{table.caption}", centred)
-        parts = [said, make(table.header, table.body)][:: -1 if how.get("below") else 1]
+            heading = platypus.Paragraph(f"TABLE {ROMAN[number - 1]}<br/>{table.caption}", centred)
+        parts = [heading, make(table.header, table.body)][:: -1 if layout.get("below") else 1]
         story += [platypus.Paragraph(PROSE * (1 + number % 3), text), platypus.Spacer(1, 8)]
-        if how.get("turned"):
+        if layout.get("turned"):
             story += [platypus.PageBreak(), Turned(parts), platypus.PageBreak()]
-        elif how.get("continued"):
+        elif layout.get("continued"):
             cut = max(n for n, row in enumerate(table.body[:-1]) if row[0] != "^" and n < 7)
             again = [platypus.Paragraph(f"Table {number}. Cont.", caption)]
-            story += [platypus.KeepTogether([said, make(table.header, table.body[:cut])])]
+            story += [platypus.KeepTogether([heading, make(table.header, table.body[:cut])])]
             story += [platypus.PageBreak(), *again, make(table.header, table.body[cut:])]
-        elif how.get("overleaf"):
+        elif layout.get("overleaf"):
             story += [platypus.PageBreak(), platypus.Spacer(1, 640), *parts]
         else:
             story.append(platypus.KeepTogether(parts))
@@ -100,7 +104,7 @@ def pdf(path, tables, columns=1, rules="three", align="CENTER", font="Times-Roma
         canvas.setFont(font, 8)
         canvas.drawString(46, A4[1] - 40, "Journal of Made-up Results")
         canvas.drawRightString(A4[0] - 46, A4[1] - 40, str(document.page))
-        for line in range(60 if how.get("numbered") else 0):
+        for line in range(60 if layout.get("numbered") else 0):
             canvas.drawRightString(30, A4[1] - 76 - 12 * line, str(line + 60 * document.page))
 
     pages = [platypus.PageTemplate(frames=frames, onPage=furnish)]
@@ -118,7 +122,8 @@ def tabular(table):
             across, down = reach(rows, r, c) if text else (1, 1)
             text = rf"\multirow{{{down}}}{{*}}{{{text}}}" if down > 1 else text
             cells.append(rf"\multicolumn{{{across}}}{{c}}{{{text}}}" if across > 1 else text)
-        lines.append(" & ".join(cells) + r" \\" + r" \midrule" * (r + 1 == len(table.header)))
+        ending = r" \\ \midrule" if r + 1 == len(table.header) else r" \\"
+        lines.append(" & ".join(cells) + ending)
     start = rf"\begin{{tabular}}{{l{'c' * (len(rows[0]) - 1)}}} \toprule"
     return "\n".join([start, *lines, r"\bottomrule \end{tabular}"])
 

@@ -1,10 +1,10 @@
-"""A table's rows or its columns, for checks that work the same way along both.
+"""Checks of a table's own arithmetic: totals and averages, improvements, and percentages.
 
-Rows and columns of totals and averages.
+A table seldom says which rows a total covers, which two results an improvement compares, or what a
+percentage is of. So each check tries the likely readings, and keeps the one that most cells fit.
 
-Rows and columns that print an improvement of one result over another.
-
-Counts against their percentages.
+A *line* is a row or a column, for the checks that work the same way along both. The *base* of a
+percentage is the size of the whole of which it is a share.
 """
 
 import itertools
@@ -31,34 +31,36 @@ from hipot.papers.proposal import (
     table_check,
     without_explained_misses,
 )
-from hipot.papers.table import DERIVED, WORDS, Entry, StructuredTable
+from hipot.papers.table import DERIVED, WORDS, StructuredTable, TableEntry
 from hipot.printed.cells import WHOLE_NUMBER, is_whole
 from hipot.word_lists import WordList
 
 
 @dataclass(frozen=True, eq=False)
-class RowOrColumn:
+class _RowOrColumn:
+    """One row or one column of a table's values."""
+
     path: tuple[str, ...]
     """Its labels or its headings."""
-    entries: Sequence[Entry]
+    entries: Sequence[TableEntry]
     measure: str
-    """What it measures, if its own labels say so."""
+    """The name of its measure, such as "mae", if its own labels or headings give one."""
 
 
-def rows_then_columns(table: StructuredTable) -> Iterator[list[RowOrColumn]]:
-    """The rows, and then the columns."""
+def _rows_then_columns(table: StructuredTable) -> Iterator[list[_RowOrColumn]]:
+    """Yield the list of a table's rows, and then the list of its columns."""
     for axis, paths, lines in (
         ("rows", table.labels, table.rows),
-        ("columns", table.headings[table.stub :], table.columns),
+        ("columns", table.headings[table.stub_width :], table.columns),
     ):
         yield [
-            RowOrColumn(
+            _RowOrColumn(
                 tuple(filter(None, path)),
-                own,
-                own[0].named.measure.name if table.axis == axis and own[0].named else "",
+                entries,
+                entries[0].measure_name if table.axis == axis else "",
             )
-            for path, own in zip(paths, lines, strict=True)
-            if own
+            for path, entries in zip(paths, lines, strict=True)
+            if entries
         ]
 
 
@@ -70,172 +72,203 @@ _MEAN = NumberRule(
 )
 
 
-def _level(line: RowOrColumn, pattern: WordList) -> int | None:
-    return next((n for n, text in enumerate(line.path) if pattern.find(text)), None)
+def _matching_level(line: _RowOrColumn, words: WordList) -> int | None:
+    """Return the index of a row's or column's first label that has one of the words, if any."""
+    return next((n for n, text in enumerate(line.path) if words.find(text)), None)
 
 
-def _is_summary(line: RowOrColumn) -> bool:
+def _is_summary(line: _RowOrColumn) -> bool:
+    """Say whether a row or column is labelled as a total or an average."""
     return any(_TOTAL.find(text) or _AVERAGE.find(text) for text in line.path)
 
 
 def _part_sets(
-    lines: Sequence[RowOrColumn], index: int, level: int
-) -> list[tuple[RowOrColumn, ...]]:
-    """What it may sum up: its group, the run on either side of it, or all the others."""
-    own = lines[index]
-    alike = [n for n, line in enumerate(lines) if line.measure == own.measure or not own.measure]
+    lines: Sequence[_RowOrColumn], index: int, level: int
+) -> list[tuple[_RowOrColumn, ...]]:
+    """List the sets of rows or columns that the total or average at `index` may cover.
+
+    They are its own group, the run on either side of it, and all the others. `level` is the index
+    of the label that calls it a total or an average.
+    """
+    summary = lines[index]
+    same_measure = [
+        n for n, line in enumerate(lines) if line.measure == summary.measure or not summary.measure
+    ]
     plain = [
         n
-        for n in alike
+        for n in same_measure
         if not _is_summary(lines[n])
         and not DERIVED.find(" ".join(lines[n].path))
         and any(entry.number for entry in lines[n].entries)
     ]
-    last = max((n for n in alike if n < index and _is_summary(lines[n])), default=-1)
-    following = min((n for n in alike if n > index and _is_summary(lines[n])), default=len(lines))
-    group = [n for n in plain if lines[n].path[:level] == own.path[:level]]
-    leaf = [n for n in group if lines[n].path[level + 1 :] == own.path[level + 1 :]]
-    before = [n for n in plain if last < n < index]
-    options = [leaf, group, before, before[1:], [n for n in plain if index < n < following], plain]
-    return list(dict.fromkeys(tuple(lines[n] for n in o) for o in options if len(o) > 1))
+    summaries = [n for n in same_measure if _is_summary(lines[n])]
+    previous_summary = max((n for n in summaries if n < index), default=-1)
+    next_summary = min((n for n in summaries if n > index), default=len(lines))
+    group = [n for n in plain if lines[n].path[:level] == summary.path[:level]]
+    same_sublabels = [n for n in group if lines[n].path[level + 1 :] == summary.path[level + 1 :]]
+    before = [n for n in plain if previous_summary < n < index]
+    after = [n for n in plain if index < n < next_summary]
+    options = [same_sublabels, group, before, before[1:], after, plain]
+    part_sets = (tuple(lines[n] for n in option) for option in options if len(option) > 1)
+    return list(dict.fromkeys(part_sets))
 
 
-def _could_be(entry: Entry, parts: Sequence[Entry], function: Literal["sum", "mean"]) -> bool:
-    """A total row also holds means and maxima, and an average row sums and gains of averages."""
+def _could_summarise(
+    entry: TableEntry, parts: Sequence[TableEntry], function: Literal["sum", "mean"]
+) -> bool:
+    """Say whether a cell in a row of totals or averages is plausibly that of these parts.
+
+    A row of totals may also hold means and maxima. A row of averages may hold sums, gains, and an
+    F1 or RMSE that was computed from other averages.
+    """
     values, (low, high) = [part.value for part in parts], rounding_interval(entry)
     if function == "sum":
         summed = (max(values) + sum(values)) / 2 <= high and low < 3 * sum(values)
         return summed and not WORDS["overlapping"].find(entry.label)
     inside = min(values) <= high and low <= max(values)
-    scores = {named.measure.name for named in entry.table.naming if named}
-    own = entry.named.measure.name if entry.named else ""
-    from_averages = (own == "f1" and "recall" in scores) or (own == "rmse" and "mse" in scores)
+    scores = {named.measure.name for named in entry.table.named_measures if named}
+    name = entry.measure_name
+    from_averages = (name == "f1" and "recall" in scores) or (name == "rmse" and "mse" in scores)
     summed = low <= sum(values) <= high and not inside
     return not (summed or from_averages or DERIVED.find(entry.label))
 
 
-def _is_weighted(entry: Entry, parts: Sequence[RowOrColumn], place: int) -> bool:
-    """Whether it is the mean by some counts that the table gives, such as each class's size."""
+def _is_weighted_mean(entry: TableEntry, parts: Sequence[_RowOrColumn], place: int) -> bool:
+    """Say whether a cell is the mean of its parts weighted by counts in the table, such as sizes.
+
+    `place` is the cell's position along its row or column.
+    """
     low, high = rounding_interval(entry)
-    spans = np.array([rounding_interval(part.entries[place]) for part in parts])
+    intervals = np.array([rounding_interval(part.entries[place]) for part in parts])
     for counts in zip(*(part.entries for part in parts), strict=True):
         if all(is_whole(count.cell.text) and count.value for count in counts):
-            least, most = np.average(spans, axis=0, weights=[count.value for count in counts])
+            least, most = np.average(intervals, axis=0, weights=[count.value for count in counts])
             if least <= high and low <= most and counts[0] is not parts[0].entries[place]:
                 return True
     return False
 
 
 def _summary_cases(
-    line: RowOrColumn,
-    parts: Sequence[RowOrColumn],
+    line: _RowOrColumn,
+    parts: Sequence[_RowOrColumn],
     rule: NumberRule,
     function: Literal["sum", "mean"],
 ) -> list[Case]:
+    """Pair each cell of a row or column of totals or averages with the sum or mean of its parts.
+
+    A miss is left out if a part is blank, or if a weighted mean explains it.
+    """
     cases: list[Case] = []
     for place, entry in enumerate(line.entries):
         numbers = [part.entries[place] for part in parts if part.entries[place].number]
-        if entry.number and len(numbers) > 1 and _could_be(entry, numbers, function):
+        if entry.number and len(numbers) > 1 and _could_summarise(entry, numbers, function):
             case: Case = {rule.id: entry, "parts": PooledEntries(function, numbers)}
             # A blank may hide a part, so with one a miss shows nothing.
+            complete = len(numbers) == len(parts)
             if rule.fits(case) or (
-                len(numbers) == len(parts)
-                and not (function == "mean" and _is_weighted(entry, parts, place))
+                complete and not (function == "mean" and _is_weighted_mean(entry, parts, place))
             ):
                 cases.append(case)
     return cases
 
 
-def _followed(table: StructuredTable) -> Iterator[Proposal]:
-    total = replace(_SUM, strict=bool(table.counts))
-    for lines, (pattern, rule) in itertools.product(
-        rows_then_columns(table), ((_TOTAL, total), (_AVERAGE, _MEAN))
+def _followed_summaries(table: StructuredTable) -> Iterator[Proposal]:
+    """Yield, for each row or column of totals or averages, the choice of parts that it follows."""
+    total = replace(_SUM, strict=bool(table.count_columns))
+    for lines, (words, rule) in itertools.product(
+        _rows_then_columns(table), ((_TOTAL, total), (_AVERAGE, _MEAN))
     ):
         function: Literal["sum", "mean"] = "sum" if rule is total else "mean"
-        marked = [(index, _level(line, pattern)) for index, line in enumerate(lines)]
-        for index, level in [(i, n) for i, n in marked if n is not None][:_MOST_SUMMARY_LINES]:
+        levels = [(index, _matching_level(line, words)) for index, line in enumerate(lines)]
+        for index, level in [(i, n) for i, n in levels if n is not None][:_MOST_SUMMARY_LINES]:
             sets = _part_sets(lines, index, level)
             readings = (_summary_cases(lines[index], parts, rule, function) for parts in sets)
             options = [Proposal(rule, cases) for cases in readings if sum(rule.fitting(cases)) > 1]
-            if found := best_convention(options, least=2):
-                yield found
+            if best := best_convention(options, fits_per_miss=2):
+                yield best
 
 
 @table_check(precedence=80)
 def propose_totals_and_averages(table: StructuredTable) -> Iterator[Proposed]:
-    """A grand total that its row bears out is not to blame for a slip in its column."""
-    followed = list(_followed(table))
+    """Propose that each total is the sum of its parts, and each average their mean.
+
+    A grand total that its row bears out is not blamed for a slip in its column.
+    """
+    followed = list(_followed_summaries(table))
     return (without_explained_misses(proposal, followed) for proposal in followed)
 
 
-_SAYS = "The improvement follows from the two results, as the others do."
-_RULES = (
-    NumberRule("gain", _SAYS, "gain == 100 * (a - b) / a"),
-    NumberRule("gain", _SAYS, "gain == 100 * (a - b) / b"),
-    NumberRule("gain", _SAYS, "gain == a - b"),
+_GAIN_SAYS = "The improvement follows from the two results, as the others do."
+_GAIN_RULES = (
+    NumberRule("gain", _GAIN_SAYS, "gain == 100 * (a - b) / a"),
+    NumberRule("gain", _GAIN_SAYS, "gain == 100 * (a - b) / b"),
+    NumberRule("gain", _GAIN_SAYS, "gain == a - b"),
 )
 _MOST_GAIN_LINES = 16
 
 
-def _gain_cases(gain: RowOrColumn, a: RowOrColumn, b: RowOrColumn) -> list[Case]:
+def _gain_cases(gain: _RowOrColumn, a: _RowOrColumn, b: _RowOrColumn) -> list[Case]:
+    """Pair each printed improvement with the two positive results beside it in `a` and `b`."""
     triples = zip(gain.entries, a.entries, b.entries, strict=True)
     return [
-        {"gain": own, "a": x, "b": y}
-        for own, x, y in triples
-        if own.number and x.value > 0 < y.value
+        {"gain": improvement, "a": first, "b": second}
+        for improvement, first, second in triples
+        if improvement.number and first.value > 0 and second.value > 0
     ]
 
 
-def _rivals(lines: Sequence[RowOrColumn], gain: RowOrColumn) -> list[RowOrColumn]:
-    """The nearest lines of the same measure."""
-    others = [
-        line
-        for line in lines
-        if not WORDS["gain"].find(" ".join(line.path)) and gain.measure in ("", line.measure)
-    ]
-    return sorted(others, key=lambda line: abs(lines.index(line) - lines.index(gain)))[
-        :_MOST_GAIN_LINES
-    ]
+def _is_gain(line: _RowOrColumn) -> bool:
+    """Say whether a row or column is labelled as an improvement or a difference."""
+    return bool(WORDS["gain"].find(" ".join(line.path)))
+
+
+def _comparable_lines(lines: Sequence[_RowOrColumn], gain: _RowOrColumn) -> list[_RowOrColumn]:
+    """Return the nearest rows or columns of results that a line of improvements may compare."""
+    others = [line for line in lines if not _is_gain(line) and gain.measure in ("", line.measure)]
+    others.sort(key=lambda line: abs(lines.index(line) - lines.index(gain)))
+    return others[:_MOST_GAIN_LINES]
 
 
 @table_check(precedence=90)
 def propose_improvements(table: StructuredTable) -> Iterator[Proposed]:
-    """Propose that each improvement follows from the two results that its line compares."""
-    for lines in rows_then_columns(table):
-        for gain in [line for line in lines if WORDS["gain"].find(" ".join(line.path))][
-            :_MOST_GAIN_LINES
-        ]:
-            pairs = [
-                _gain_cases(gain, a, b) for a, b in itertools.permutations(_rivals(lines, gain), 2)
-            ]
-            options = [Proposal(rule, cases) for cases in pairs for rule in _RULES]
-            if found := best_convention(options):
-                yield found
+    """Propose that each printed improvement follows from the two results that it compares."""
+    for lines in _rows_then_columns(table):
+        for gain in itertools.islice(filter(_is_gain, lines), _MOST_GAIN_LINES):
+            pairs = itertools.permutations(_comparable_lines(lines, gain), 2)
+            readings = [_gain_cases(gain, a, b) for a, b in pairs]
+            options = [Proposal(rule, cases) for cases in readings for rule in _GAIN_RULES]
+            if best := best_convention(options):
+                yield best
 
 
 SHARE = NumberRule(
     "percent", "The percentage follows from its count.", "percent == 100 * part / whole"
 )
-_COUNT = f"({WHOLE_NUMBER})"
-_PAIRED = re.compile(rf"{_COUNT}(?:\s*/\s*{_COUNT})?\s*\(\s*(\d+(?:\.\d+)?)\s*(%?)\s*\)(.*)")
-_SIZE = re.compile(rf"(?i)\bn\s*=\s*{_COUNT}(?![\d.]\d)")
+_PAIRED = re.compile(
+    rf"(?P<part>{WHOLE_NUMBER})(?:\s*/\s*(?P<whole>{WHOLE_NUMBER}))?"
+    r"\s*\(\s*(?P<percent>\d+(?:\.\d+)?)\s*(?P<sign>%?)\s*\)(?P<trailing>.*)"
+)
+_SIZE = re.compile(rf"(?i)\bn\s*=\s*({WHOLE_NUMBER})(?![\d.]\d)")
 
 
 @dataclass(frozen=True)
-class _Share:
-    entry: Entry
+class _CountWithPercent:
+    """A count, `part`, and the percentage printed with it, as in `12 (40%)` or in two columns."""
+
+    entry: TableEntry
     part: int
-    percent: Entry | QuotedNumber
-    marked: bool = False
+    percent: TableEntry | QuotedNumber
+    has_footnote: bool = False
     """It has a footnote, which may give it a base of its own."""
-    certain: bool = True
+    surely_a_count: bool = True
     """It cannot be a mean with its deviation."""
 
     def case(self, whole: int) -> Case:
+        """Return the operands that test the percentage as the count's share of `whole`."""
         return {"percent": self.percent, "part": self.part, "whole": whole}
 
     def bases(self, most: int) -> range:
-        """The sizes up to `most` of which its count is this percentage."""
+        """Return the group sizes, up to `most`, of which the count is the printed percentage."""
         low, high = rounding_interval(self.percent)
         if high <= 0:
             return range(0)
@@ -244,51 +277,68 @@ class _Share:
 
 
 def whole_number(text: str) -> int:
+    """Read a count that may have commas between its thousands, such as "1,250"."""
     return int(text.replace(",", ""))
 
 
-def share_readings(percent: Entry | QuotedNumber, part: int, whole: int) -> list[Case]:
-    """`30/70 (30%)` is a share of 70, or else one of two counts, as of men and women."""
+def share_readings(percent: TableEntry | QuotedNumber, part: int, whole: int) -> list[Case]:
+    """List the ways to read a percentage printed with two counts, the plain `part / whole` first.
+
+    In `30/70 (30%)` the two may also be separate groups, such as men and women. The percentage may
+    then be either's share of their sum, or else it may be that of the remainder.
+    """
     pairs = [(part, whole), (part, part + whole), (whole, part + whole), (whole - part, whole)]
     return [{"percent": percent, "part": a, "whole": b} for a, b in pairs]
 
 
-def _is_certain(entry: Entry) -> bool:
-    """Whether the labels say that what stands in its brackets is a percentage."""
+def _brackets_hold_percentage(entry: TableEntry) -> bool:
+    """Say whether a table's words show that a cell like `61 (12)` is a count and its percentage."""
     table = entry.table
     row = " ".join(table.labels[entry.row])
     around = " ".join([*table.headings[entry.column], table.caption, table.printed.notes])
-    said = re.search(r"%(?! ?C)", around) and not WORDS["spread"].find(around)
-    return bool(WORDS["count_and_percent"].find(row) or (said and not WORDS["measured"].find(row)))
+    mentions_percent = re.search(r"%(?! ?C)", around) and not WORDS["spread"].find(around)
+    return bool(
+        WORDS["count_and_percent"].find(row)
+        or (mentions_percent and not WORDS["measured"].find(row))
+    )
 
 
-def _shares(table: StructuredTable) -> tuple[dict[int, list[_Share]], list[Case]]:
-    """By column, those that need a base; and those that print theirs, as `12/30 (40%)` does."""
-    columns: dict[int, list[_Share]] = defaultdict(list)
+def _counts_with_percents(
+    table: StructuredTable,
+) -> tuple[dict[int, list[_CountWithPercent]], list[Case]]:
+    """Find the counts that a table prints with percentages.
+
+    The first result has, by column, those whose base is not printed. The second has the cases of
+    those that print it, as `12/30 (40%)` does.
+    """
+    columns: dict[int, list[_CountWithPercent]] = defaultdict(list)
     complete: list[Case] = []
     for entry in (entry for row in table.rows for entry in row):
         match = _PAIRED.fullmatch(entry.cell.text)
         row = " ".join(table.labels[entry.row])
-        if not match or (not match[4] and WORDS["spread"].find(row)):
+        if not match or (not match["sign"] and WORDS["spread"].find(row)):
             continue
-        share = _Share(
+        share = _CountWithPercent(
             entry,
-            whole_number(match[1]),
-            QuotedNumber(match[3], within=entry),
-            bool(match[5] or re.search(r"[\^*\u2020]", row)),
-            bool(match[4]) or _is_certain(entry),
+            whole_number(match["part"]),
+            QuotedNumber(match["percent"], within=entry),
+            has_footnote=bool(match["trailing"] or re.search(r"[\^*\u2020]", row)),
+            surely_a_count=bool(match["sign"]) or _brackets_hold_percentage(entry),
         )
-        if not match[2]:
+        if not match["whole"]:
             columns[entry.column].append(share)
-        elif 0 < share.part <= (whole := whole_number(match[2])):
+        elif 0 < share.part <= (whole := whole_number(match["whole"])):
             cases = share_readings(share.percent, share.part, whole)
             fits = SHARE.fitting(cases)
-            complete += cases[:1] if fits[0] or (share.certain and not any(fits)) else []
+            if fits[0] or (share.surely_a_count and not any(fits)):
+                complete.append(cases[0])
     for counts, percents in itertools.pairwise(table.columns):
-        heading, own = (" ".join(table.headings[c[0].column]) for c in (percents, counts))
-        if WORDS["percent_column"].find(heading) and "%" not in own:
+        percent_heading, count_heading = (
+            " ".join(table.headings[column[0].column]) for column in (percents, counts)
+        )
+        if WORDS["percent_column"].find(percent_heading) and "%" not in count_heading:
             columns[percents[0].column] = [
-                _Share(percent, whole_number(count.cell.text), percent)
+                _CountWithPercent(percent, whole_number(count.cell.text), percent)
                 for count, percent in zip(counts, percents, strict=True)
                 if is_whole(count.cell.text) and percent.number
             ]
@@ -296,13 +346,19 @@ def _shares(table: StructuredTable) -> tuple[dict[int, list[_Share]], list[Case]
 
 
 def _shows_its_base(cases: Sequence[Case], least: int) -> bool:
-    """None of none and all of all fit too many bases to show anything."""
+    """Say whether at least `least` percentages fit their base, and that many for each miss.
+
+    Shares of 0% and 100% are not counted, since they fit too many bases to show anything.
+    """
     telling = [case for case in cases if case["part"] not in (0, case["whole"])]
     return len(telling) >= least and is_followed(SHARE.fitting(telling), least)
 
 
-def _base(table: StructuredTable, shares: Sequence[_Share]) -> int | None:
-    """The stated or summed size that most of the column's percentages are of."""
+def _base(table: StructuredTable, shares: Sequence[_CountWithPercent]) -> int | None:
+    """Return the group size that most of a column's percentages are of, or None if none fits.
+
+    It tries each "n = ..." in the heading or caption, the largest count, and sums of the counts.
+    """
     above = " ".join([*table.headings[shares[0].entry.column], table.caption])
     parts = [share.part for share in shares]
     options = [*map(whole_number, _SIZE.findall(above)), max(parts), sum(parts)]
@@ -312,46 +368,62 @@ def _base(table: StructuredTable, shares: Sequence[_Share]) -> int | None:
     return max(followed, key=lambda whole: sum(SHARE.fitting(tried[whole])), default=None)
 
 
-def _along_rows(columns: Iterable[Sequence[_Share]]) -> list[Case]:
-    """Each count as a part of the counts in its row."""
-    rows: dict[int, list[_Share]] = defaultdict(list)
-    for share in (own for column in columns for own in column if own.certain):
-        rows[share.entry.row].append(share)
-    sums = {row: sum(share.part for share in own) for row, own in rows.items() if len(own) > 1}
+def _shares_of_row_totals(columns: Iterable[Sequence[_CountWithPercent]]) -> list[Case]:
+    """Return cases that test each percentage as its count's share of all the counts in its row."""
+    rows: dict[int, list[_CountWithPercent]] = defaultdict(list)
+    for share in itertools.chain(*columns):
+        if share.surely_a_count:
+            rows[share.entry.row].append(share)
+    sums = {
+        row: sum(share.part for share in row_shares)
+        for row, row_shares in rows.items()
+        if len(row_shares) > 1
+    }
     return [share.case(whole) for row, whole in sums.items() if whole for share in rows[row]]
 
 
-def _blocks(table: StructuredTable, shares: Sequence[_Share]) -> list[list[_Share]]:
-    """Adjacent rows under one label."""
+def _blocks(
+    table: StructuredTable, shares: Sequence[_CountWithPercent]
+) -> list[list[_CountWithPercent]]:
+    """Split a column's counts into runs of adjacent rows that share their outer labels."""
 
-    def run(pair: tuple[int, _Share]) -> tuple[object, ...]:
+    def block_key(pair: tuple[int, _CountWithPercent]) -> tuple[object, ...]:
+        """Return a key that is equal for adjacent rows with the same outer labels."""
         place, share = pair
         return share.entry.row - place, table.labels[share.entry.row][:-1]
 
-    return [[s for _, s in block] for _, block in itertools.groupby(enumerate(shares), run)]
+    return [[s for _, s in block] for _, block in itertools.groupby(enumerate(shares), block_key)]
 
 
-def _column(
-    table: StructuredTable, shares: Sequence[_Share], whole: int
+def _cases_or_questions(
+    table: StructuredTable, shares: Sequence[_CountWithPercent], whole: int
 ) -> Iterator[Case | Question]:
-    """A row may have missing values or be of a subgroup, and so have a smaller base."""
+    """Yield, for each percentage of a column, a case against the base `whole`, or else a question.
+
+    A miss gives a question, and no case, if its row may have a smaller base, through missing values
+    or a subgroup, or if the cell may be a mean with its deviation.
+    """
     fits = dict(zip(shares, SHARE.fitting([share.case(whole) for share in shares]), strict=True))
     misses = [share for share in shares if not fits[share]]
     sums = {s: sum(t.part for t in block) for block in _blocks(table, shares) for s in block}
     for share in shares:
         bases = range(0) if fits[share] else share.bases(whole)
         others = [other.bases(whole) for other in misses if other is not share]
-        shared = any(max(bases.start, o.start) < min(bases.stop, o.stop) for o in others)
-        likely = bases and (
+        shares_a_base = any(max(bases.start, o.start) < min(bases.stop, o.stop) for o in others)
+        smaller_base_likely = bases and (
             2 * bases[-1] > whole
-            or shared
+            or shares_a_base
             or bases[0] in sums.values()
             or any(bases[0] <= s.part <= bases[-1] for s in shares)
         )
-        settled = sums[share] in (whole, 2 * whole) and not shared
-        if fits[share] or settled or (share.certain and not (likely or share.marked)):
+        block_adds_up = sums[share] in (whole, 2 * whole) and not shares_a_base
+        if (
+            fits[share]
+            or block_adds_up
+            or (share.surely_a_count and not (smaller_base_likely or share.has_footnote))
+        ):
             yield share.case(whole)
-        elif not share.certain:
+        elif not share.surely_a_count:
             if WORDS["measured"].find(" ".join(table.labels[share.entry.row])):
                 continue
             needs = f"to know whether {share.entry.cell.text} at {share.entry.label} is a count"
@@ -369,13 +441,13 @@ def _column(
 @table_check(precedence=70)
 def propose_percentages(table: StructuredTable) -> Iterator[Proposed]:
     """Propose that each percentage follows from its count and the size of its group."""
-    columns, complete = _shares(table)
+    columns, complete = _counts_with_percents(table)
     yield from propose_theorem(SHARE, complete)
-    if _shows_its_base(along := _along_rows(columns.values()), least=4):
-        yield Proposal(SHARE, along)
+    if _shows_its_base(by_row := _shares_of_row_totals(columns.values()), least=4):
+        yield Proposal(SHARE, by_row)
         return
     for shares in filter(None, columns.values()):
         if whole := _base(table, shares):
-            found = list(_column(table, shares, whole))
-            yield Proposal(SHARE, [case for case in found if not isinstance(case, Question)])
-            yield from (case for case in found if isinstance(case, Question))
+            outcomes = list(_cases_or_questions(table, shares, whole))
+            yield Proposal(SHARE, [case for case in outcomes if not isinstance(case, Question)])
+            yield from (case for case in outcomes if isinstance(case, Question))
