@@ -1,6 +1,8 @@
-"""Finds saved true values in a series: their rows, their columns and how they were scaled.
+"""Works out what a saved array forecasts: the data set, the columns, the windows and the units.
 
-Works out what a saved array forecasts: the data set, the columns, the windows and the units.
+An array has no times or names. If its true values were saved too, they are sought in each series by
+correlation, which finds their rows and columns whatever their scaling. Without them, the array's
+shape must match the test span, and its units are those in which it fits clearly best.
 """
 
 from collections.abc import Iterator, Sequence
@@ -17,12 +19,12 @@ from hipot.predictions.array_files import ArrayFile, ArrayLayout, SavedArray, la
 from hipot.predictions.submission import SCALES, Doubt, Submission, steps, windows_against_test
 from oilpaper.arrays import FloatArray, IntArray
 
-FEWEST_VALUES = 16
-"""Fewer could match somewhere by chance, given the freedom of a scale."""
+_FEWEST_VALUES = 16
+"""Fewer true values could match somewhere by chance, given the freedom of a scale."""
 _SLACK = 0.02
-"""Of a column's deviation. It allows for half precision, and for values that were rounded."""
+"""How far a true value may be off, in standard deviations: half precision and rounding pass."""
 _SAME_SCALING = 2e-3
-"""Of a column's deviation. It covers dividing by n - 1, and single precision."""
+"""How far two scalings may differ, in standard deviations: n - 1 and single precision pass."""
 _SAMPLED_WINDOWS = 200
 
 
@@ -35,7 +37,7 @@ class ArrayPlacement:
     """The row of each window's first value."""
     channels: IntArray
     columns: IntArray
-    """Those that the `channels` hold."""
+    """The column of the series that each of the array's `channels` holds."""
     scaling: ColumnScaling
 
     def unscaled(self, saved: SavedArray, windows: slice) -> FloatArray:
@@ -54,24 +56,28 @@ class ArrayPlacement:
 
 
 def _strides(truth: SavedArray) -> Iterator[int]:
-    """Those at which windows repeat each other's values; then windows that lie end to end."""
-    steps, sample = truth.shape[1], np.arange(0, len(truth) - 1, 1 + len(truth) // 64)
+    """Yield the likely numbers of rows from one window of true values to the next.
+
+    The first is the least shift at which neighbouring windows repeat each other's values, if there
+    is one. The last is the window's length, for windows that lie end to end.
+    """
+    length, sample = truth.shape[1], np.arange(0, len(truth) - 1, 1 + len(truth) // 64)
     earlier, later = truth[sample, :, -1], truth[sample + 1, :, -1]
-    for stride in range(1, steps if len(sample) else 0):
+    for stride in range(1, length if len(sample) else 0):
         if np.allclose(earlier[:, stride:], later[:, :-stride], rtol=1e-4):
             yield stride
             break
-    yield steps
+    yield length
 
 
-def _joined(truth: SavedArray, stride: int) -> FloatArray:
-    """The stretch of the series that the windows cover, as rows by channels."""
+def _covered_stretch(truth: SavedArray, stride: int) -> FloatArray:
+    """Join windows that start `stride` rows apart into one stretch of rows by channels."""
     heads = truth[:, :stride].reshape(-1, truth.shape[2])
     return np.concatenate([heads, truth[-1, stride:]], dtype=np.float64)
 
 
 def _correlations(stretch: FloatArray, series: FloatArray) -> FloatArray:
-    """Of the stretch with the series, at each row where it could start."""
+    """Return Pearson's r of a stretch with the series, at each row where it could start."""
     count, size = len(stretch), 1 << len(series).bit_length()
     stretch, series = stretch - stretch.mean(), series - series.mean()
     spectrum = np.fft.rfft(series, size) * np.fft.rfft(stretch, size).conj()
@@ -79,29 +85,36 @@ def _correlations(stretch: FloatArray, series: FloatArray) -> FloatArray:
     sums, squares = (np.concatenate([[0], np.cumsum(x)]) for x in (series, series**2))
     variation = squares[count:] - squares[:-count] - (sums[count:] - sums[:-count]) ** 2 / count
     floor = 1e-9 * squares[-1] + 1e-300  # A flat part of the series has rounding for a variation.
-    found: FloatArray = products / np.sqrt(np.maximum(variation, floor))
-    return found / (np.linalg.norm(stretch) or 1)
+    scaled_products: FloatArray = products / np.sqrt(np.maximum(variation, floor))
+    return scaled_products / (np.linalg.norm(stretch) or 1)
 
 
 def _first_rows(stretch: FloatArray, values: FloatArray, expected: int) -> Iterator[int]:
-    """Where it might start. The file's last channel, or else the last column, is in both."""
+    """Yield the rows of a series at which a stretch of true values correlates almost perfectly.
+
+    The last channel is tried against every column, and the others against the last column. Of equal
+    matches, the one nearest the row `expected` is taken.
+    """
     pairs = [(-1, column) for column in range(values.shape[1])][::-1]
     pairs += [(channel, -1) for channel in range(stretch.shape[1] - 1)]
     for channel, column in pairs:
-        found = _correlations(stretch[:, channel], values[:, column])
-        if found.max() > 1 - _SLACK**2:
+        correlations = _correlations(stretch[:, channel], values[:, column])
+        if correlations.max() > 1 - _SLACK**2:
             # A series may repeat itself.
-            best = np.flatnonzero(found >= found.max() - 1e-10)
+            best = np.flatnonzero(correlations >= correlations.max() - 1e-10)
             yield int(best[np.abs(best - expected).argmin()])
 
 
-def _matched(
+def _placement_at(
     layout: ArrayLayout, stretch: FloatArray, values: FloatArray, starts: range
 ) -> ArrayPlacement | None:
-    """With each column that some channel gives, after a shift and a positive factor."""
+    """Match channels to the series' columns at these rows, or return None if the values differ.
+
+    A channel matches a column if it gives it after a shift and a positive factor, in every window.
+    """
     assert layout.truth is not None
-    there = values[starts[0] : starts[0] + len(stretch)]
-    saved, real = stretch - stretch.mean(axis=0), there - there.mean(axis=0)
+    series_rows = values[starts[0] : starts[0] + len(stretch)]
+    saved, real = stretch - stretch.mean(axis=0), series_rows - series_rows.mean(axis=0)
     norms = np.linalg.norm(saved, axis=0)
     projections = (saved / np.where(norms, norms, 1)).T @ real
     columns = np.flatnonzero(
@@ -109,26 +122,29 @@ def _matched(
     )
     channels = projections.argmax(axis=0)[columns]
     spread = projections[channels, columns] / norms[channels]
-    centre = there.mean(axis=0)[columns] - spread * stretch.mean(axis=0)[channels]
+    centre = series_rows.mean(axis=0)[columns] - spread * stretch.mean(axis=0)[channels]
     if not len(columns):
         return None
-    placing = ArrayPlacement(layout, starts, channels, columns, ColumnScaling(centre, spread))
+    placement = ArrayPlacement(layout, starts, channels, columns, ColumnScaling(centre, spread))
     allowed = _SLACK * values[:, columns].std(axis=0)
-    misses = (np.abs(placing.errors(layout.truth, values, part)) for part in layout.parts())
-    return placing if all((miss <= allowed).all() for miss in misses) else None
+    misses = (np.abs(placement.errors(layout.truth, values, part)) for part in layout.parts())
+    return placement if all((miss <= allowed).all() for miss in misses) else None
 
 
-def locate(layout: ArrayLayout, values: FloatArray, expected: int) -> ArrayPlacement | None:
-    """Where all the true values lie among these columns. A tie goes to the row `expected`."""
+def _locate(layout: ArrayLayout, values: FloatArray, expected: int) -> ArrayPlacement | None:
+    """Find the rows, columns and scaling at which a series holds the saved true values, if any.
+
+    If they occur more than once, the place nearest the row `expected` is taken.
+    """
     assert layout.truth is not None
     for stride in _strides(layout.truth):
-        if not FEWEST_VALUES <= (layout.windows - 1) * stride + layout.steps <= len(values):
+        if not _FEWEST_VALUES <= (layout.windows - 1) * stride + layout.steps <= len(values):
             continue
-        stretch = _joined(layout.truth, stride)
+        stretch = _covered_stretch(layout.truth, stride)
         for first in _first_rows(stretch, values, expected):
             starts = range(first, first + layout.windows * stride, stride)
-            if placing := _matched(layout, stretch, values, starts):
-                return placing
+            if placement := _placement_at(layout, stretch, values, starts):
+                return placement
     return None
 
 
@@ -140,16 +156,16 @@ class FittedScaler(NamedTuple):
     """How many of the first rows it read, unless they are just the training span."""
 
 
-def scaler_of(
-    placing: ArrayPlacement, values: FloatArray, training_rows: int
+def _scaler_of(
+    placement: ArrayPlacement, values: FloatArray, training_rows: int
 ) -> FittedScaler | None:
     """Work out which usual scaler gave the saved values; None if none of them did."""
-    forecast_columns = values[:, placing.columns]
+    forecast_columns = values[:, placement.columns]
 
     def gap(centre: FloatArray, spread: FloatArray) -> FloatArray:
         """Return the greatest distance from the file's scaling, along the last axis."""
-        shifts = np.abs(centre - placing.scaling.centre) / forecast_columns.std(axis=0)
-        gaps: FloatArray = (shifts + np.abs(spread / placing.scaling.spread - 1)).max(axis=-1)
+        shifts = np.abs(centre - placement.scaling.centre) / forecast_columns.std(axis=0)
+        gaps: FloatArray = (shifts + np.abs(spread / placement.scaling.spread - 1)).max(axis=-1)
         return gaps
 
     for name, scaling in usual_scalings(forecast_columns[:training_rows]).items():
@@ -166,11 +182,11 @@ def scaler_of(
     return None
 
 
-def misfit(placing: ArrayPlacement, values: FloatArray, scaling: ColumnScaling) -> float:
+def _misfit(placement: ArrayPlacement, values: FloatArray, scaling: ColumnScaling) -> float:
     """Return the standardised MSE of a sample of the forecasts, if they had this scaling."""
-    sample = slice(None, None, 1 + placing.layout.windows // _SAMPLED_WINDOWS)
-    deviations = values[:, placing.columns].std(axis=0)
-    errors = replace(placing, scaling=scaling).errors(placing.layout.forecasts, values, sample)
+    sample = slice(None, None, 1 + placement.layout.windows // _SAMPLED_WINDOWS)
+    deviations = values[:, placement.columns].std(axis=0)
+    errors = replace(placement, scaling=scaling).errors(placement.layout.forecasts, values, sample)
     return float(np.mean((errors / np.where(deviations, deviations, 1)) ** 2))
 
 
@@ -181,7 +197,7 @@ _BATCHES = sorted({*(2**n for n in range(1, 11)), 10, 12, 20, 24, 48, 50, 96, 10
 _CLEARLY = 3
 """How many times the MSE must grow, if forecasts are read in the wrong units."""
 _EXACT = 2e-3
-"""Of the RMSE of the last value. Below it, forecasts are the true values but for rounding."""
+"""The share of the last value's RMSE below which forecasts are the true values, rounded."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -189,7 +205,7 @@ class ArraySubmission(Submission):
     """Windows of forecasts that NumPy saved, and what was worked out about them."""
 
     file: ArrayFile
-    placing: ArrayPlacement
+    placement: ArrayPlacement
     coverage: Coverage
     scaler: FittedScaler | None
     same_steps: bool
@@ -198,11 +214,16 @@ class ArraySubmission(Submission):
     """The user named both the data set and the units."""
 
     def forecasts(self) -> Iterator[FloatArray]:
-        layout, skipped = self.placing.layout, self.placing.starts.index(self.starts[0])
+        """Yield the scored windows a few at a time, converted to the series' own units."""
+        layout, skipped = self.placement.layout, self.placement.starts.index(self.starts[0])
         for windows in layout.parts(skipped, skipped + len(self.starts)):
-            yield self.placing.unscaled(layout.forecasts, windows)
+            yield self.placement.unscaled(layout.forecasts, windows)
 
     def doubt(self, rmse: float, baseline_rmses: Sequence[float]) -> Doubt | None:
+        """Warn of an RMSE over twice the last value's, and refuse a file that is plainly wrong.
+
+        That is a copy of the true values, or a poor fit that was placed by its shape alone.
+        """
         last_value_rmse = baseline_rmses[0]
         if rmse <= _EXACT * last_value_rmse:
             raise InputError(f"{self.source} holds the true values, and not forecasts of them.")
@@ -223,23 +244,27 @@ def read_array_forecasts(
     scale: str | None,
     dataset_named: bool,
 ) -> ArraySubmission:
-    """Place the file on a series. Its true values say only what is where, and are never scored."""
-    series, placing = _place(file, candidates)
-    length = placing.layout.steps
+    """Place saved forecasts on one of the candidate series, and set up baselines to match.
+
+    The file's true values say only what is where: errors are taken against the series itself.
+    `horizon` and `scale` are the user's options, and `dataset_named` says that they chose the data.
+    """
+    series, placement = _place(file, candidates)
+    length = placement.layout.steps
     if horizon and length not in (1, horizon):
         raise InputError(
             f"{file.source} has windows of {steps(length)}, but --horizon is {horizon}."
         )
-    placing = _in_its_units(file, series, placing, scale)
+    placement = _with_forecast_scaling(file, series, placement, scale)
     if length > 1:
         horizon = length
     elif not horizon:
         horizon = series.horizons[0] if series.scored_steps == "last" else 1
 
-    starts, coverage = _windows_to_score(file, series, placing)
+    starts, coverage = _windows_to_score(file, series, placement)
     if starts[0] + length - horizon < series.lookback:
         raise InputError(f"{series.name} begins too late for a horizon of {steps(horizon)}.")
-    targets = [series.targets[column] for column in placing.columns]
+    targets = [series.targets[column] for column in placement.columns]
     baselines = series.guard_baselines(targets, horizon, "all" if length > 1 else "last")
     same_steps = horizon in series.horizons and [*series.leads(horizon)] == [*baselines.leads]
     return ArraySubmission(
@@ -249,9 +274,9 @@ def read_array_forecasts(
         tested_metrics=("mse" if "mse" in series.metrics else "rmse", "mae"),
         like_printed=same_steps and coverage != "other-windows" and targets == series.targets,
         file=file,
-        placing=placing,
+        placement=placement,
         coverage=coverage,
-        scaler=scaler_of(placing, series.values, series.spans.train),
+        scaler=_scaler_of(placement, series.values, series.spans.train),
         same_steps=same_steps,
         confirmed=bool(scale) and dataset_named,
     )
@@ -263,7 +288,11 @@ def batch_sizes(whole: int, kept: int, layout: ArrayLayout) -> list[int]:
     return [size for size in sizes if kept < whole and kept == whole - whole % size]
 
 
-def _by_shape(series: HeldOutSeries, layout: ArrayLayout) -> ArrayPlacement | None:
+def _placement_by_shape(series: HeldOutSeries, layout: ArrayLayout) -> ArrayPlacement | None:
+    """Place forecasts that have no true values on the test span, if their shape is the span's.
+
+    A dropped last batch is allowed for. The values are taken as unscaled.
+    """
     windows, columns = series.test_windows(layout.steps), np.arange(len(series.targets))
     counted = len(windows) == layout.windows or batch_sizes(len(windows), layout.windows, layout)
     if not counted or layout.channels != len(columns):
@@ -272,13 +301,17 @@ def _by_shape(series: HeldOutSeries, layout: ArrayLayout) -> ArrayPlacement | No
     return ArrayPlacement(layout, windows[: layout.windows], columns, columns, unscaled)
 
 
-def _merits(series: HeldOutSeries, placing: ArrayPlacement) -> tuple[float, ...]:
-    """Each is 1 at best, and the most telling comes first."""
-    layout = placing.layout
+def _merits(series: HeldOutSeries, placement: ArrayPlacement) -> tuple[float, ...]:
+    """Rate how well a placement explains a file, as a tuple to sort by. Each part is 1 at best.
+
+    In order: the share of channels used, all targets covered, a start at the test span, a horizon
+    that the spec has, and steps that it scores.
+    """
+    layout = placement.layout
     return (
-        len({*placing.channels}) / layout.channels,
-        len(placing.columns) == len(series.targets),
-        placing.starts[0] == series.spans.validation,
+        len({*placement.channels}) / layout.channels,
+        len(placement.columns) == len(series.targets),
+        placement.starts[0] == series.spans.validation,
         layout.steps in (1, *series.horizons),
         layout.steps == 1 or series.scored_steps == "all",
     )
@@ -288,38 +321,45 @@ def _place(
     file: ArrayFile, candidates: Sequence[HeldOutSeries]
 ) -> tuple[HeldOutSeries, ArrayPlacement]:
     """Choose the series and the layout that account for most of the file."""
-    found, possible = [], layouts(file)
+    placements, possible = [], layouts(file)
     for layout, series in product(possible, candidates):
         if file.truth is None:
-            placing = _by_shape(series, layout)
+            placement = _placement_by_shape(series, layout)
         else:
-            placing = locate(layout, series.values, series.spans.validation)
-        if placing:
-            found.append((series, placing))
-            if file.truth is not None and all(x == 1 for x in _merits(series, placing)):
+            placement = _locate(layout, series.values, series.spans.validation)
+        if placement:
+            placements.append((series, placement))
+            if file.truth is not None and all(merit == 1 for merit in _merits(series, placement)):
                 break
-    if not found:
+    if not placements:
         raise InputError(_why_unplaced(file, candidates, possible[0]))
-    series, placing = max(found, key=lambda pair: _merits(*pair))
-    if file.truth is None and len(names := dict.fromkeys(each.name for each, _ in found)) > 1:
+    series, placement = max(placements, key=lambda pair: _merits(*pair))
+    if (
+        file.truth is None
+        and len(names := dict.fromkeys(candidate.name for candidate, _ in placements)) > 1
+    ):
         raise InputError(f"{file.source} fits {' and '.join(names)}. Choose with --dataset.")
-    return series, placing
+    return series, placement
 
 
 def _why_unplaced(file: ArrayFile, candidates: Sequence[HeldOutSeries], layout: ArrayLayout) -> str:
+    """Return the error message for an array that matches none of the candidate series."""
     if file.truth is None:
         shapes = dict.fromkeys(
-            f"({len(x.test_windows(layout.steps))}, {layout.steps}, {len(x.targets)}) for {x.name}"
-            for x in candidates
+            f"({len(series.test_windows(layout.steps))}, {layout.steps}, {len(series.targets)}) "
+            f"for {series.name}"
+            for series in candidates
         )
         return (
             f"{file.source} has the shape {file.forecasts.shape}, but the test span gives "
             f"{' or '.join(shapes)}. With its true values, in --truth FILE, hipot finds the span."
         )
-    if file.truth.size < FEWEST_VALUES:
+    if file.truth.size < _FEWEST_VALUES:
         return f"{file.truth_source} has too few values to be found in a series."
-    sources = {x.name: x.source for x in candidates}
-    names = [n + " (simulated)" * (s.evidence == "simulated") for n, s in sources.items()]
+    evidence = {series.name: series.source.evidence for series in candidates}
+    names = [
+        f"{name} (simulated)" if kind == "simulated" else name for name, kind in evidence.items()
+    ]
     return (
         f"{file.truth_source} does not hold windows of {' or '.join(names)}, in any scale. They "
         "may be of other or cleaned data (name it with --data NAME=PATH, or run `hipot fetch`), "
@@ -327,49 +367,55 @@ def _why_unplaced(file: ArrayFile, candidates: Sequence[HeldOutSeries], layout: 
     )
 
 
-def _in_its_units(
-    file: ArrayFile, series: HeldOutSeries, placing: ArrayPlacement, scale: str | None
+def _with_forecast_scaling(
+    file: ArrayFile, series: HeldOutSeries, placement: ArrayPlacement, scale: str | None
 ) -> ArrayPlacement:
-    """Settle the scaling of the forecasts, which need not be that of the true values."""
-    values = series.values[:, placing.columns]
+    """Return the placement with the scaling that the forecasts are in, or raise if unclear.
+
+    It is the `scale` that the user names, or else that of the true values, or else the usual one
+    that fits clearly best.
+    """
+    values = series.values[:, placement.columns]
     scalings = usual_scalings(values[: series.spans.train])
     if scale:
-        return replace(placing, scaling=scalings[scale])
-    misfits = {name: misfit(placing, series.values, scaling) for name, scaling in scalings.items()}
+        return replace(placement, scaling=scalings[scale])
+    misfits = {
+        name: _misfit(placement, series.values, scaling) for name, scaling in scalings.items()
+    }
     best, *others = sorted(misfits, key=misfits.__getitem__)
     ask = f"which units they are in with --scale: {', '.join(scalings)}."
     if file.truth is not None:
-        if misfit(placing, series.values, placing.scaling) > _CLEARLY * misfits[best]:
+        if _misfit(placement, series.values, placement.scaling) > _CLEARLY * misfits[best]:
             raise InputError(
                 f"{file.source} is not in the units of its true values: it fits far better if "
                 f"{SCALES[best]}. Say {ask}"
             )
-        return placing
+        return placement
     rivals = [misfits[name] / _CLEARLY for name in others]
     # A scaler fitted on every row differs little, so it need only fit no better.
     on_every_row = usual_scalings(values).values()
-    rivals += [1.1 * misfit(placing, series.values, scaling) for scaling in on_every_row]
+    rivals += [1.1 * _misfit(placement, series.values, scaling) for scaling in on_every_row]
     if misfits[best] > min(rivals):
         raise InputError(
             f"{file.source} has no true values beside it, and its units cannot be told. "
             f"Give them with --truth FILE. Or say {ask}"
         )
-    return replace(placing, scaling=scalings[best])
+    return replace(placement, scaling=scalings[best])
 
 
 def _windows_to_score(
-    file: ArrayFile, series: HeldOutSeries, placing: ArrayPlacement
+    file: ArrayFile, series: HeldOutSeries, placement: ArrayPlacement
 ) -> tuple[range, Coverage]:
     """Return the first row of each window to score: the spec's own if the file has them all."""
-    layout, held = placing.layout, placing.starts
+    layout, saved = placement.layout, placement.starts
     test, scored = series.test_windows(layout.steps), series.scored_windows(layout.steps)
-    if scored and held.step == 1 and scored[0] in held and scored[-1] in held:
+    if scored and saved.step == 1 and scored[0] in saved and scored[-1] in saved:
         return scored, "scored-windows"
-    if held == test[: len(held)] and batch_sizes(len(test), len(held), layout):
-        return held, "last-batch-dropped"
-    if held[0] < series.spans.train:
+    if saved == test[: len(saved)] and batch_sizes(len(test), len(saved), layout):
+        return saved, "last-batch-dropped"
+    if saved[0] < series.spans.train:
         raise InputError(
             f"{file.source} begins in the training span. "
-            f"Its {windows_against_test(series, held, layout.steps)}."
+            f"Its {windows_against_test(series, saved, layout.steps)}."
         )
-    return held, "other-windows"
+    return saved, "other-windows"

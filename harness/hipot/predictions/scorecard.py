@@ -29,7 +29,7 @@ _TEST = (
 
 
 class ForecastTask(Record):
-    """What is to be forecast."""
+    """What is to be forecast: the data, the target columns, the horizon and the span of time."""
 
     format: Literal[1] = 1
     spec: str
@@ -49,6 +49,8 @@ class ForecastTask(Record):
 
 
 class PrintedRow(Record):
+    """One model's errors as the paper prints them, in the table `where`."""
+
     where: str
     model: str
     errors: dict[str, str]
@@ -56,7 +58,10 @@ class PrintedRow(Record):
 
 
 class Scorecard(ForecastTask):
-    """`printed` is empty unless the data is the paper's own."""
+    """A task with the scores of the forecasts and the baselines, and the tests between them.
+
+    `printed` is empty unless the data is the paper's own.
+    """
 
     scores: list[Score]
     comparisons: list[RivalComparison]
@@ -95,31 +100,33 @@ def warnings_on(
 
 
 def _array_warnings(submission: ArraySubmission) -> Iterator[str]:
-    series, placing, scaler = submission.series, submission.placing, submission.scaler
-    length = placing.layout.steps
+    """Yield each reason to distrust an array's scores, such as a scaler that read test rows."""
+    series, placement, scaler = submission.series, submission.placement, submission.scaler
+    length = placement.layout.steps
     if submission.file.truth is None:
         yield "With no true values, the span and the order of channels rest on the shape alone."
-    if unused := sorted({*range(placing.layout.channels)} - {*placing.channels}):
+    if unused := sorted({*range(placement.layout.channels)} - {*placement.channels}):
         listed = join_first_few([str(channel) for channel in unused])
         yield f"Channels whose true values match no target are not scored: {listed} (from 0)."
     if absent := [name for name in series.targets if name not in submission.baselines.targets]:
         yield f"It has no forecasts of {', '.join(absent)}, so no printed row is comparable."
     if scaler and scaler.rows and scaler.rows > submission.starts[0] + length:
-        yield f"The values are {_scaling(submission)}, so the scaler has read the test span."
+        yield f"The values are {_scaling_text(submission)}, so the scaler has read the test span."
     if submission.coverage == "other-windows":
-        windows = windows_against_test(series, placing.starts, length)
+        windows = windows_against_test(series, placement.starts, length)
         yield f"The file's {windows}. No printed row is comparable."
 
 
-def _scaling(submission: ArraySubmission) -> str:
+def _scaling_text(submission: ArraySubmission) -> str:
+    """Describe how an array's values were scaled, such as "standardised on all 1,200 rows"."""
     if submission.scaler is None:
         return "shifted and scaled in a way of their own"
     name, rows = submission.scaler
     if rows is None:
         return SCALES[name]
     scaled = "min-max scaled" if name == "min-max" else name
-    which = "all" if rows == len(submission.series.values) else "the first"
-    return f"{scaled} on {which} {rows:,} rows"
+    extent = "all" if rows == len(submission.series.values) else "the first"
+    return f"{scaled} on {extent} {rows:,} rows"
 
 
 def notes_on(submission: TableSubmission | ArraySubmission, *, printed: bool) -> Iterator[str]:
@@ -130,6 +137,7 @@ def notes_on(submission: TableSubmission | ArraySubmission, *, printed: bool) ->
 
 
 def _table_notes(submission: TableSubmission, *, printed: bool) -> Iterator[str]:
+    """Yield a sentence on each thing that was assumed or left out in scoring a table's rows."""
     table, split = submission.file.table, submission.split
     yield from table.notes
     for name, header in submission.file.guessed_headers.items():
@@ -148,7 +156,8 @@ def _table_notes(submission: TableSubmission, *, printed: bool) -> Iterator[str]
 
 
 def _array_notes(submission: ArraySubmission) -> Iterator[str]:
-    layout = submission.placing.layout
+    """Yield a sentence on each thing that was inferred about an array: axes, scale and windows."""
+    layout = submission.placement.layout
     if submission.file.truth is not None:
         yield f"The true values are in {submission.file.truth_source}."
     axes = ("batches of " if layout.batch else "") + " by ".join(layout.axes)
@@ -157,7 +166,7 @@ def _array_notes(submission: ArraySubmission) -> Iterator[str]:
     yield f"The array was read as {axes}: {shape}."
     if layout.last_channel_only:
         yield "One of the two arrays has a single channel, taken as the other's last."
-    yield f"Its values are {_scaling(submission)}."
+    yield f"Its values are {_scaling_text(submission)}."
     if outside := layout.windows - len(submission.starts):
         yield f"{outside:,} of its windows lie outside those that the spec scores."
     if submission.coverage == "last-batch-dropped":
@@ -174,28 +183,32 @@ def _array_notes(submission: ArraySubmission) -> Iterator[str]:
         yield "The spec scores other steps, so no printed row is comparable."
 
 
-def _lines(*lines: str) -> str:
+def _wrapped(*lines: str) -> str:
+    """Wrap each text that is not empty to 100 columns, starting each on a new line."""
     return "\n".join(textwrap.fill(one_line(line), 100) for line in lines if line)
 
 
 def task_text(task: ForecastTask) -> str:
-    what = f"{task.rows:,} forecasts, {steps(task.horizon)} ahead"
+    """Describe what is to be forecast, for the terminal: the data, span, horizon and units."""
+    forecasts = f"{task.rows:,} forecasts, {steps(task.horizon)} ahead"
     if task.steps == "all":
-        what = f"{task.rows:,} windows of {steps(task.horizon)}"
+        forecasts = f"{task.rows:,} windows of {steps(task.horizon)}"
     columns = task.targets[0] if len(task.targets) == 1 else f"{len(task.targets)} columns"
-    return _lines(
+    return _wrapped(
         f"{task.spec}, {task.dataset}: {task.source.description}",
-        f"{what}, from {task.first} to {task.last}",
+        f"{forecasts}, from {task.first} to {task.last}",
         f"Errors are of {columns}, {SCALES[task.scale]}.",
         _CAVEATS.get(task.evidence, ""),
     )
 
 
-def _shown(value: float | None) -> str:
+def _error_text(value: float | None) -> str:
+    """Format an error to four decimals, or to three digits if it is very small or very large."""
     return "" if value is None else f"{value:.4f}" if 0.01 <= value < 1e6 else f"{value:.3g}"
 
 
 def scorecard_text(card: Scorecard) -> str:
+    """Lay out a scorecard for the terminal: the task, a table of errors, warnings and notes."""
     values = {(score.model, score.metric): score.value for score in card.scores}
     tests = {(test.rival, test.metric): str(test) for test in card.comparisons}
     metrics = [metric for metric in _TITLES if (SUBMITTED, metric) in values]
@@ -203,7 +216,7 @@ def scorecard_text(card: Scorecard) -> str:
     rows = [
         [
             "Your forecasts" if model == SUBMITTED else model.replace("-", " ").capitalize(),
-            *(_shown(values[model, metric]) for metric in metrics),
+            *(_error_text(values[model, metric]) for metric in metrics),
             *(tests.get((model, metric), "") for metric in tested),
         ]
         for model in dict.fromkeys(score.model for score in card.scores)
@@ -223,7 +236,7 @@ def scorecard_text(card: Scorecard) -> str:
     blocks = [
         task_text(card),
         tabulate(rows, columns, disable_numparse=True),
-        _lines(*(f"Warning: {warning}" for warning in card.warnings)),
-        _lines(_TEST if tested else "", *card.notes),
+        _wrapped(*(f"Warning: {warning}" for warning in card.warnings)),
+        _wrapped(_TEST if tested else "", *card.notes),
     ]
     return "\n\n".join(filter(None, blocks))

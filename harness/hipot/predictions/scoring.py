@@ -26,7 +26,7 @@ from hipot.tables import ReadOptions
 
 MAX_HORIZON = 1024
 _TOO_GOOD = 0.75
-"""Of the best baseline's RMSE. On ETT, causal methods lie within a tenth of each other."""
+"""A suspicious share of the best baseline's RMSE. On ETT, causal methods lie within a tenth."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +44,7 @@ class ScoringOptions:
     """The units of an array's forecasts."""
 
     def __post_init__(self) -> None:
+        """Refuse a horizon outside the range that can be scored."""
         if self.horizon is not None and not 1 <= self.horizon <= MAX_HORIZON:
             raise InputError(f"--horizon is {self.horizon}, but must be from 1 to {MAX_HORIZON}.")
 
@@ -58,12 +59,12 @@ def write_template(spec: Spec, path: Path, options: ScoringOptions) -> ForecastT
         names = ", ".join(split.name for split in splits)
         raise InputError(f"{spec.id} has several series. Choose with --dataset: {names}.")
     write_rows_to_forecast(splits[0], path)
-    return _task(splits[0].baselines, splits[0].test)
+    return _forecast_task(splits[0].baselines, splits[0].test)
 
 
 def score_predictions(spec: Spec, path: Path, options: ScoringOptions) -> Scorecard:
     """Score a table or an array of forecasts, and test it against baselines on the same samples."""
-    submission = _read(spec, path, options)
+    submission = _read_submission(spec, path, options)
     baselines, series = submission.baselines, submission.series
     scores = baselines.score(submission.starts, submission.forecasts())
 
@@ -87,7 +88,7 @@ def score_predictions(spec: Spec, path: Path, options: ScoringOptions) -> Scorec
         scored = {"experiment": series.experiment, "dataset": series.name}
         printed = list(_printed_rows(spec, {**scored, "horizon": baselines.horizon}))
     return Scorecard(
-        **dict(_task(baselines, submission.starts)),
+        **dict(_forecast_task(baselines, submission.starts)),
         scores=scores,
         comparisons=list(filter(None, comparisons)),
         printed=printed,
@@ -96,7 +97,10 @@ def score_predictions(spec: Spec, path: Path, options: ScoringOptions) -> Scorec
     )
 
 
-def _read(spec: Spec, path: Path, options: ScoringOptions) -> TableSubmission | ArraySubmission:
+def _read_submission(
+    spec: Spec, path: Path, options: ScoringOptions
+) -> TableSubmission | ArraySubmission:
+    """Read a user's file of forecasts, as a table or as arrays, and place it on a spec's series."""
     reading = options.reading
     if not holds_arrays(path):
         candidates = held_out_series(spec, options.dataset, options.data)
@@ -112,7 +116,8 @@ def _read(spec: Spec, path: Path, options: ScoringOptions) -> TableSubmission | 
     )
 
 
-def _task(baselines: HeldOutBaselines, starts: range) -> ForecastTask:
+def _forecast_task(baselines: HeldOutBaselines, starts: range) -> ForecastTask:
+    """Describe the task of forecasting the windows that begin at the rows `starts`."""
     series = baselines.series
     return ForecastTask(
         spec=baselines.spec,
@@ -130,7 +135,10 @@ def _task(baselines: HeldOutBaselines, starts: range) -> ForecastTask:
 
 
 def _for_every_model(claim: RerunClaim) -> RerunClaim:
-    """Without a filter that only leaves out the models that the spec does not re-run."""
+    """Return the claim without its `when` filter, if that only selects among the models.
+
+    Such a filter leaves out the models that the spec does not re-run, whose rows are wanted here.
+    """
     of_models = names_in_selectors([Selector(model=claim.scores.model)])
     if claim.when and {*claim.when.names} <= {*of_models}:
         return claim.model_copy(update={"when": None})
@@ -138,15 +146,22 @@ def _for_every_model(claim: RerunClaim) -> RerunClaim:
 
 
 def _printed_rows(spec: Spec, scored: Mapping[str, object]) -> Iterator[PrintedRow]:
-    """Those that the spec holds to scores with these fields, such as a data set and a horizon."""
+    """Yield the paper's printed errors, model by model, for the task that was scored.
+
+    `scored` gives that task's experiment, data set and horizon, as a re-run claim selects them.
+    """
     scope, fields = Scope(spec), {name: str(value).casefold() for name, value in scored.items()}
     for claim in (claim for claim in spec.claims if isinstance(claim, RerunClaim)):
         rows: dict[tuple[str, str], dict[str, str]] = {}
-        by_model = "{" in (claim.scores.model or "") or all(x.model for x in claim.columns.values())
+        by_model = "{" in (claim.scores.model or "") or all(
+            column.model for column in claim.columns.values()
+        )
         for target in targets_of(scope, _for_every_model(claim)):
             wanted = target.wanted()
-            alike = all(wanted.get(name, own).casefold() == own for name, own in fields.items())
-            if alike and "variant" not in wanted and parse_printed(target.text):
+            matches = all(
+                wanted.get(name, value).casefold() == value for name, value in fields.items()
+            )
+            if matches and "variant" not in wanted and parse_printed(target.text):
                 model = wanted["model"] if by_model else target.cell.key
                 times = f" (times {float(wanted['times']):g})" if "times" in wanted else ""
                 cells = rows.setdefault((target.cell.key, model), {})

@@ -34,6 +34,7 @@ class Submission(ABC):
 
     @property
     def series(self) -> HeldOutSeries:
+        """Return the series that is forecast, with its split into training and test spans."""
         return self.baselines.series
 
     @abstractmethod
@@ -42,7 +43,10 @@ class Submission(ABC):
 
     @abstractmethod
     def doubt(self, rmse: float, baseline_rmses: Sequence[float]) -> Doubt | None:
-        """Look for the faults that befall this kind of file. A certain one raises `InputError`."""
+        """Return any sign that the forecasts are faulty, given their RMSE and the baselines'.
+
+        Each kind of file has its own faults. One that is certain raises `InputError`.
+        """
 
 
 def steps(count: int) -> str:

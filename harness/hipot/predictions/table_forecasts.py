@@ -52,13 +52,16 @@ class TimedSplit:
 
     @property
     def step(self) -> np.timedelta64:
+        """Return the time from one sample of the series to the next."""
         step: np.timedelta64 = self.times[1] - self.times[0]
         return step
 
     def time(self, sample: int | np.integer) -> str:
+        """Return the time of the sample with this index, as text for a message or a file."""
         return self.baselines.series.time(sample)
 
     def __str__(self) -> str:
+        """Describe the test span by its length and its times, as a clause for an error message."""
         first, last = self.time(self.test[0]), self.time(self.test[-1])
         return f"the test span of {self.name} has {len(self.test):,} rows, from {first} to {last}"
 
@@ -66,7 +69,11 @@ class TimedSplit:
 def splits_of(
     spec: str, candidates: Sequence[HeldOutSeries], horizon: int | None
 ) -> list[TimedSplit]:
-    """For each log, take the first experiment that forecasts a single column of it."""
+    """Return a test split for each data set that a table of forecasts could be for.
+
+    Each comes from the first experiment that forecasts a single column of that data set. `spec` is
+    the spec's id, for the error if there is none.
+    """
     splits: dict[str, TimedSplit] = {}
     for series in candidates:
         if series.name in splits or len(series.targets) > 1:
@@ -111,6 +118,7 @@ class ForecastFile:
     """The header that was taken for a column whose name is not among the known ones."""
 
     def error(self, index: int | np.integer, reason: str) -> InputError:
+        """Return an `InputError` that names the file and the row of the forecast at `index`."""
         return InputError(f"{self.table.source}, row {self.table.rows[index]}: {reason}")
 
 
@@ -123,9 +131,11 @@ class TableSubmission(Submission):
     values: FloatArray
 
     def forecasts(self) -> Iterator[FloatArray]:
+        """Yield all the forecasts at once, as windows of one step and one target."""
         yield self.values[:, None, None]
 
     def doubt(self, rmse: float, baseline_rmses: Sequence[float]) -> Doubt | None:
+        """Say if the forecasts are worse than a constant or seem a row late, or return None."""
         series, test, horizon = self.split.series, self.split.test, self.split.horizon
         if rmse > max(2 * max(baseline_rmses), float(series[test.start :].std())):
             return "worse-than-a-constant"
@@ -156,9 +166,10 @@ def read_table_forecasts(
 
 
 def _read_file(path: Path, options: ReadOptions) -> ForecastFile:
+    """Read a table of forecasts, guessing its forecast and time columns if it must."""
     titles = _titles_if_headless(path, options)
     table = read_table(path, _COLUMNS, options, titles=titles)
-    guessed = {} if "forecast" in table else {"forecast": _only_candidate(table)}
+    guessed = {} if "forecast" in table else {"forecast": _guess_forecast_column(table)}
     if not (table.times or "time" in options.columns) and (dated := table.unread("time")):
         # An index written with no name, or with an unusual one, must not go unchecked.
         guessed["time"] = next(iter(dated))
@@ -168,6 +179,11 @@ def _read_file(path: Path, options: ReadOptions) -> ForecastFile:
 
 
 def _titles_if_headless(path: Path, options: ReadOptions) -> list[str] | None:
+    """Return column names for a file that has no header row, or None if it has one.
+
+    Such a file may hold only forecasts, or times and forecasts. Rows of several numbers are
+    refused.
+    """
     cells = read_sheets(path, options, HEAD_ROWS)[0]
     first = int(np.strings.startswith(cells.grid[:, 0], "#").argmin())
     *before, last = np.trim_zeros(cells.grid[first], "b").tolist()
@@ -183,7 +199,8 @@ def _titles_if_headless(path: Path, options: ReadOptions) -> list[str] | None:
     return None
 
 
-def _only_candidate(table: UserTable) -> str:
+def _guess_forecast_column(table: UserTable) -> str:
+    """Return the header of the one column that can hold the forecasts, or raise `InputError`."""
     others = [title for title in table.other_numbers() if not _WORDS["counter-column"].find(title)]
     if not others and _WORDS["series-column"].find(table.headers.get("actual", "")):
         return table.headers["actual"]
@@ -193,7 +210,7 @@ def _only_candidate(table: UserTable) -> str:
 
 
 def _distance(file: ForecastFile, split: TimedSplit) -> tuple[float, float]:
-    """Measure how ill a split suits the file: by its time step, and then by its length."""
+    """Rate how badly a split suits a file, to sort by: in its time step, and then its length."""
     gaps = np.diff(np.unique(file.table.times.get("time", np.array([], "datetime64[ms]"))))
     by_step = abs(math.log(np.median(gaps / split.step))) if len(gaps) else 0
     sizes = len(split.test), len(split.series)
@@ -201,15 +218,24 @@ def _distance(file: ForecastFile, split: TimedSplit) -> tuple[float, float]:
 
 
 def _align(file: ForecastFile, split: TimedSplit) -> TableSubmission:
-    samples = _by_time(file, split) if "time" in file.table.times else _by_order(file, split)
+    """Match a file's rows to a test span's samples, raising at the first that does not fit."""
+    samples = (
+        _samples_by_time(file, split)
+        if "time" in file.table.times
+        else _samples_by_order(file, split)
+    )
     order = np.argsort(samples)[-len(split.test) :]
     _check_actual(file, split, samples)
     _check_origins(file, split, samples, order)
     values = file.table.numbers["forecast"][order]
-    if (bad := ~(np.abs(values) < 1e6)).any():
-        first = order[bad.argmax()]
-        what = "empty" if np.isnan(values[bad][0]) else f"{values[bad][0]:g}, which no oil reaches"
-        raise file.error(first, f"the forecast for {split.time(samples[first])} is {what}.")
+    if (invalid := ~(np.abs(values) < 1e6)).any():
+        first = order[invalid.argmax()]
+        fault = (
+            "empty"
+            if np.isnan(values[invalid][0])
+            else f"{values[invalid][0]:g}, which no oil reaches"
+        )
+        raise file.error(first, f"the forecast for {split.time(samples[first])} is {fault}.")
     _refuse_copy(file, split, values, order)
     series = split.baselines.series
     return TableSubmission(
@@ -224,26 +250,34 @@ def _align(file: ForecastFile, split: TimedSplit) -> TableSubmission:
     )
 
 
-def _by_order(file: ForecastFile, split: TimedSplit) -> IntArray:
+def _samples_by_order(file: ForecastFile, split: TimedSplit) -> IntArray:
+    """Return the sample that each row forecasts, for a file with no times.
+
+    The file must have a row for each sample of the test span, or of the whole series.
+    """
     count, total = len(file.table.rows), len(split.series)
     if count in (len(split.test), total):
         return np.arange(total - count, total)
-    rule = (
+    advice = (
         f"The file has no times, and {count:,} values from row {file.table.rows[0]} on, but "
         f"{split}, and the whole series has {total:,}. Give one value for each, or add a time "
         "column."
     )
     wanted = min(len(split.test), total, key=lambda size: abs(size - count))
     if count > wanted:
-        raise file.error(wanted, f"this is past the last sample. {rule}")
+        raise file.error(wanted, f"this is past the last sample. {advice}")
     if (blank := np.diff(file.table.rows) > 1).any():
-        raise file.error(blank.argmax(), f"the next row is empty. {rule}")
+        raise file.error(blank.argmax(), f"the next row is empty. {advice}")
     if wanted - count == split.baselines.series.lookback:
-        rule += " The first test windows may reach back into the training span."
-    raise file.error(-1, f"the forecasts end here, {wanted - count:,} short. {rule}")
+        advice += " The first test windows may reach back into the training span."
+    raise file.error(-1, f"the forecasts end here, {wanted - count:,} short. {advice}")
 
 
-def _by_time(file: ForecastFile, split: TimedSplit) -> IntArray:
+def _samples_by_time(file: ForecastFile, split: TimedSplit) -> IntArray:
+    """Return the sample that each row forecasts, going by the file's times.
+
+    A time that is between samples, repeated, shifted, outside the series or missing is an error.
+    """
     total = len(split.series)
     samples, between = np.divmod(file.table.times["time"] - split.times[0], split.step)
     if (off := between != np.timedelta64(0)).any():
@@ -251,12 +285,13 @@ def _by_time(file: ForecastFile, split: TimedSplit) -> IntArray:
         raise file.error(
             off.argmax(), f"its time lies between two samples, after that of {before}; {split}."
         )
-    _, firsts, kind = np.unique(samples, return_index=True, return_inverse=True)
-    if (repeated := firsts[kind] != np.arange(len(samples))).any():
+    _, firsts, unique_index = np.unique(samples, return_index=True, return_inverse=True)
+    if (repeated := firsts[unique_index] != np.arange(len(samples))).any():
         again = repeated.argmax()
+        earlier_row = file.table.rows[firsts[unique_index[again]]]
         raise file.error(
             again,
-            f"{split.time(samples[again])} is also in row {file.table.rows[firsts[kind[again]]]}. "
+            f"{split.time(samples[again])} is also in row {earlier_row}. "
             "Give one forecast for each time, all at one horizon.",
         )
     shift = int(samples.max()) - total + 1
@@ -281,17 +316,22 @@ def _by_time(file: ForecastFile, split: TimedSplit) -> IntArray:
     return np.asarray(samples, dtype=np.int64)
 
 
-def _moved(series: FloatArray, samples: IntArray, shift: int) -> FloatArray:
-    """The series `shift` steps after each sample; NaN beyond its ends."""
+def _shifted_values(series: FloatArray, samples: IntArray, shift: int) -> FloatArray:
+    """Return the series' value `shift` steps after each sample, or NaN beyond its ends."""
     return np.pad(series, abs(shift), constant_values=np.nan)[samples + shift + abs(shift)]
 
 
 def _check_actual(file: ForecastFile, split: TimedSplit, samples: IntArray) -> None:
+    """Raise `InputError` if a file's column of actual values differs from the series.
+
+    The message says if the rows are only shifted by a few steps.
+    """
     if (actual := file.table.numbers.get("actual")) is None:
         return
 
     def differs(shift: int) -> IntArray:
-        gaps = np.abs(actual - _moved(split.series, samples, shift))
+        """Return the rows whose actual value is not the series' value `shift` steps later."""
+        gaps = np.abs(actual - _shifted_values(split.series, samples, shift))
         return np.flatnonzero(gaps > _ACTUAL_ROUNDING_CELSIUS)
 
     if not (wrong := differs(0)).size:
@@ -314,6 +354,7 @@ def _check_actual(file: ForecastFile, split: TimedSplit, samples: IntArray) -> N
 def _check_origins(
     file: ForecastFile, split: TimedSplit, samples: IntArray, tested: IntArray
 ) -> None:
+    """Raise `InputError` if a tested row's `known_until` is not one horizon before its time."""
     if (origins := file.table.times.get("known_until")) is None:
         return
     horizon = split.horizon
@@ -329,19 +370,25 @@ def _check_origins(
 def _refuse_copy(
     file: ForecastFile, split: TimedSplit, values: FloatArray, order: IntArray
 ) -> None:
-    """A copy of values that were already known is a fair forecast. One of later values is not."""
+    """Raise `InputError` if the forecasts copy actual values that could not yet be known.
+
+    A copy of the last known value is a fair forecast, and passes.
+    """
     series, horizon = split.series, split.horizon
-    at = np.asarray(split.test)
+    samples = np.asarray(split.test)
 
     def copies(shift: int) -> bool:
-        return not (np.abs(values - _moved(series, at, shift)) > _ROUNDING_CELSIUS).any()
+        """Say whether every forecast equals the series' value `shift` steps after its time."""
+        return not (
+            np.abs(values - _shifted_values(series, samples, shift)) > _ROUNDING_CELSIUS
+        ).any()
 
     if copies(-horizon):
         return
     for shift in filter(copies, sorted(range(1 - horizon, max(_SHIFTS) + 1), key=abs)):
-        which = f" of {steps(shift)} {'later' if shift > 0 else 'earlier'}" if shift else ""
+        offset = f" of {steps(shift)} {'later' if shift > 0 else 'earlier'}" if shift else ""
         raise file.error(
             order[0],
-            f"from here on the forecasts equal the actual values{which}, which are not known "
+            f"from here on the forecasts equal the actual values{offset}, which are not known "
             f"{steps(horizon)} ahead. Check the column, and that the rows are not shifted.",
         )

@@ -46,9 +46,9 @@ def rmse(results):
 def test_competitors_get_the_split_and_windows_of_the_baselines(run, tmp_path):
     status, out, _ = run("last=mine:Last", "ols=mine.py:linear", options=())
     assert status == 0
-    found = rmse(json.loads((tmp_path / "hipot-report/results.json").read_text()))
-    assert found["last"] == pytest.approx(found["repeat-last-value"], rel=1e-5)
-    assert found["ols"] == pytest.approx(found["autoregression"], rel=1e-5)
+    errors = rmse(json.loads((tmp_path / "hipot-report/results.json").read_text()))
+    assert errors["last"] == pytest.approx(errors["repeat-last-value"], rel=1e-5)
+    assert errors["ols"] == pytest.approx(errors["autoregression"], rel=1e-5)
     for text in (out, (tmp_path / "hipot-report/demo.md").read_text()):
         assert "Competitor ols on etth1 (other data)" in text
         assert "lower, p" in text
@@ -78,8 +78,8 @@ def test_a_crash_is_an_error_of_the_run(run):
     status, out, _ = run("bad=mine:Broken")
     results = json.loads(out)
     assert status == 1
-    said = "it raised KeyError at mine.py:15: 'units'"
-    assert results["errors"] == [f"competitor bad on etth1, as-published, seed 0: {said}"]
+    cause = "it raised KeyError at mine.py:15: 'units'"
+    assert results["errors"] == [f"competitor bad on etth1, as-published, seed 0: {cause}"]
     assert results["claims"][0]["verdict"] == "agrees"
     assert set(rmse(results)) == {"repeat-last-value", "autoregression", "least-squares"}
 
@@ -143,9 +143,9 @@ def test_an_object_joins_from_python_at_any_horizon(spec, log):
     options = Options(
         data={"etth1": log.path}, overrides={"horizon": 5}, competitors={"last": Last()}, jobs=1
     )
-    found = rmse(grade(load_specs([spec]), options).results.model_dump())
+    errors = rmse(grade(load_specs([spec]), options).results.model_dump())
     expected = np.sqrt(np.mean((log.oil[800:] - log.oil[795:-5]) ** 2))
-    assert found["last"] == pytest.approx(expected, rel=1e-5)
+    assert errors["last"] == pytest.approx(expected, rel=1e-5)
 
 
 @pytest.mark.slow
@@ -158,11 +158,11 @@ def test_a_keras_model_is_trained_afresh_from_the_seed(run, spec, tmp_path):
         "model.set_weights([w + float('nan') for w in model.get_weights()])\n"
     )
     status, out, _ = run("net=net:model")
-    own = [s for s in json.loads(out)["scores"] if (s["model"], s["metric"]) == ("net", "rmse")]
+    scores = [s for s in json.loads(out)["scores"] if (s["model"], s["metric"]) == ("net", "rmse")]
     assert status == 0
-    assert [score["seed"] for score in own] == [0, 1]
-    assert own[0]["value"] != own[1]["value"]
-    assert all(score["value"] < 2 for score in own)
+    assert [score["seed"] for score in scores] == [0, 1]
+    assert scores[0]["value"] != scores[1]["value"]
+    assert all(score["value"] < 2 for score in scores)
 
 
 @pytest.mark.slow
@@ -174,9 +174,9 @@ def test_a_competitor_gets_the_fleets_own_splits():
     )
     scores = grade(load_specs(["anfis-paper-life"]), options).results.scores
     scores = [score for score in scores if score.variant is None]
-    own, theirs = (
+    first, second = (
         [s.value for s in scores if (s.model, s.protocol, s.metric) == (name, "test", "rmse")]
         for name in ("ols", "least-squares")
     )
-    assert len(own) == 3
-    assert own == pytest.approx(theirs)
+    assert len(first) == 3
+    assert first == pytest.approx(second)

@@ -80,8 +80,8 @@ def read(result):
     card = json.loads(out)
     errors = {s["model"]: s["value"] for s in card["scores"] if s["metric"] == "mse"}
     printed = [row["errors"]["mse"] for row in card["printed"]]
-    said = {name: " ".join(card[name]) for name in ("notes", "warnings")}
-    return SimpleNamespace(**card | said | {"mse": errors.pop("predictions"), "printed": printed})
+    texts = {name: " ".join(card[name]) for name in ("notes", "warnings")}
+    return SimpleNamespace(**card | texts | {"mse": errors.pop("predictions"), "printed": printed})
 
 
 def refusal(result):

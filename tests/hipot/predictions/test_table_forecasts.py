@@ -76,12 +76,12 @@ def outcomes(card):
     ],
 )
 def test_each_layout_gives_the_same_scores(card, log, header, form, samples):
-    found = card(rows(log, samples, form, header))
+    scorecard = card(rows(log, samples, form, header))
     moves = np.diff(log.oil)[-200:]
-    assert value(found, "predictions") == pytest.approx(np.sqrt(np.mean(moves**2)))
-    assert value(found, "predictions", "mae") == pytest.approx(np.mean(np.abs(moves)))
-    assert outcomes(found)["repeat-last-value"] == "tie"
-    assert (found["rows"], found["warnings"]) == (200, [])
+    assert value(scorecard, "predictions") == pytest.approx(np.sqrt(np.mean(moves**2)))
+    assert value(scorecard, "predictions", "mae") == pytest.approx(np.mean(np.abs(moves)))
+    assert outcomes(scorecard)["repeat-last-value"] == "tie"
+    assert (scorecard["rows"], scorecard["warnings"]) == (200, [])
 
 
 def test_training_rows_may_be_empty(card, log):
@@ -147,8 +147,8 @@ def test_doubtful_forecasts_are_scored_with_a_warning(card, log):
         ((last - 40) / 5, "not scaled"),
         (log.oil[798:-2] + 0.01, "a row too late"),
     ):
-        (found,) = card(values)["warnings"]
-        assert warning in found
+        (shown,) = card(values)["warnings"]
+        assert warning in shown
 
 
 def test_a_gain_in_one_stretch_is_a_tie(card, log):
@@ -174,8 +174,8 @@ def test_a_filled_template_keeps_its_horizon(hipot, spec, log, grade, card, tmp_
     known = dict(zip(log.times, log.oil, strict=True))
     filled = [header, *(f"{line}{known[line.split(',')[1]]}" for line in lines)]
     assert "6 steps ahead of what was known, but the horizon is 1" in grade(filled).err
-    found = card(filled, "--horizon", 6)
-    assert value(found, "predictions") == value(found, "repeat-last-value")
+    scorecard = card(filled, "--horizon", 6)
+    assert value(scorecard, "predictions") == value(scorecard, "repeat-last-value")
     assert "does not exist yet" in hipot(*arguments).err
 
 
@@ -260,11 +260,11 @@ def test_the_last_value_scores_as_known_on_etth1(two_series, data_file, tmp_path
     data = data_file("ett/ETTh1.csv")
     path = tmp_path / "f.txt"
     np.savetxt(path, np.loadtxt(data, delimiter=",", skiprows=1, usecols=7)[-3485:-1])
-    found = score_predictions(
+    scorecard = score_predictions(
         load_spec(two_series), path, ScoringOptions(data={"etth1": data})
     ).model_dump()
-    assert value(found, "predictions") == pytest.approx(0.6542, abs=5e-5)
-    assert value(found, "predictions", "mae") == pytest.approx(0.4481, abs=5e-5)
+    assert value(scorecard, "predictions") == pytest.approx(0.6542, abs=5e-5)
+    assert value(scorecard, "predictions", "mae") == pytest.approx(0.4481, abs=5e-5)
 
 
 @pytest.mark.slow
