@@ -25,6 +25,7 @@ else:
     }
 
     def __getattr__(name: str) -> object:
+        """Import one of the public names from its module, on first use."""
         if name not in _MODULE_OF:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         from importlib import import_module

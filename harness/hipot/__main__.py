@@ -1,3 +1,5 @@
+"""Runs the `hipot` command as `python -m hipot`."""
+
 from hipot.cli import main
 
 main()

@@ -1,4 +1,8 @@
-"""The pytest nodes of a spec. An audit lists its claims, and one run grades those selected."""
+"""The pytest nodes of a spec: a collector for its file, and a test for each of its verdicts.
+
+At collection a quick audit lists the claims and their cells. When the first test starts, one run
+grades all the claims that pytest has selected, and each test then only looks up its verdict.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,12 +12,12 @@ from typing import Any, get_args
 
 import pytest
 
-from hipot.cli._grading import data_files
+from hipot.cli.shared import data_files
 from hipot.errors import InputError, RunError, suggestion
-from hipot.grading.experiments import data_names
+from hipot.grading.changes import recorded_verdicts
+from hipot.grading.inputs import data_names
 from hipot.grading.options import Options
 from hipot.grading.pipeline import grade, load_specs
-from hipot.grading.recorded import recorded_verdicts
 from hipot.report.terminal import explanation
 from hipot.results import Graded, Paper, Profile, Results, Verdict
 from hipot.spec.document import Place
@@ -22,9 +26,11 @@ from hipot.spec.schema import Spec
 
 _AGAINST_THE_PAPER = ("fails", "misprint", "differs")
 _DATA_NAMES = pytest.StashKey[set[str]]()
+"""Where a session keeps the names of the data sets that any of its specs reads."""
 
 
 def _places(spec: Spec) -> dict[str, Place]:
+    """Return the file and line at which each equation, property and claim is written, by its id."""
     places = {name: spec.place("equations", name) for name in spec.equations}
     for block in ("properties", "claims"):
         places |= {item.id: spec.place(block, n) for n, item in enumerate(getattr(spec, block))}
@@ -32,11 +38,14 @@ def _places(spec: Spec) -> dict[str, Place]:
 
 
 class SpecFile(pytest.File):
+    """The collector of one spec file, which also holds the run that its tests share."""
+
     def __init__(self, *, profile: Profile, **options: Any) -> None:
         super().__init__(**options)
         self.profile = profile
 
     def collect(self) -> Iterator["ClaimItem"]:
+        """Yield a test for each verdict that the spec gets in an audit, or has on record."""
         try:
             (self.spec,) = load_specs([self.path])
             given = data_files(self.config.getoption("hipot_data"))
@@ -66,18 +75,23 @@ class SpecFile(pytest.File):
 
     @cached_property
     def results(self) -> Results | Exception:
-        """An error is kept too, so that each test does not run into it anew."""
-        read = self.config.stash[_DATA_NAMES]
-        for name in data_files(self.config.getoption("hipot_data")).keys() - read:
-            return InputError(f'--hipot-data: no spec reads "{name}".{suggestion(name, read)}')
+        """Grade the claims that pytest has selected, once, and return the results.
+
+        An error is returned and not raised, so that each test does not run into it anew.
+        """
+        known_data = self.config.stash[_DATA_NAMES]
+        for name in data_files(self.config.getoption("hipot_data")).keys() - known_data:
+            hint = suggestion(name, known_data)
+            return InputError(f'--hipot-data: no spec reads "{name}".{hint}')
         chosen = {
             item.claim_id.partition("/")[0]
             for item in self.session.items
             if isinstance(item, ClaimItem) and item.parent is self
         }
-        whole = chosen == {claim_id.partition("/")[0] for claim_id in self.ids}
-        known = chosen <= _places(self.spec).keys()
-        only = [f"{self.spec.id}/{name}" for name in sorted(chosen)] if known and not whole else []
+        every_claim = {claim_id.partition("/")[0] for claim_id in self.ids}
+        only = []
+        if chosen != every_claim and chosen <= _places(self.spec).keys():
+            only = [f"{self.spec.id}/{name}" for name in sorted(chosen)]
         try:
             return grade([self.spec], replace(self.options, only=only)).results
         except Exception as error:
@@ -85,17 +99,20 @@ class SpecFile(pytest.File):
 
     @cached_property
     def graded(self) -> dict[str, tuple[Graded, Verdict | None]]:
-        """Each claim by its id, with its recorded verdict."""
+        """Return each fresh verdict by its id, paired with the recorded one if there is any."""
         assert isinstance(self.results, Results)
         paper = self.results.specs[0]
-        own = recorded_verdicts(self.spec, paper, self.profile)
+        for_this_run = recorded_verdicts(self.spec, paper, self.profile)
         anywhere = self._recorded_anywhere(paper)
         # These verdicts turn on neither the profile nor the data, so any record of them serves.
-        steady = {c.id for c in self.results.claims if c.evidence in ("printed", "property")}
-        recorded = {name: anywhere[name] for name in steady & anywhere.keys()} | own
+        steady = {
+            claim.id for claim in self.results.claims if claim.evidence in ("printed", "property")
+        }
+        recorded = {name: anywhere[name] for name in steady & anywhere.keys()} | for_this_run
         return {claim.id: (claim, recorded.get(claim.id)) for claim in self.results.claims}
 
     def _recorded_anywhere(self, paper: Paper) -> dict[str, Verdict]:
+        """Return the verdicts recorded under any profile, with this run's data files or none."""
         return {
             name: verdict
             for version in (paper.model_copy(update={"sources": []}), paper)
@@ -104,12 +121,14 @@ class SpecFile(pytest.File):
         }
 
     def teardown(self) -> None:
-        """A trial that crashed fails the session, even where other trials decide every claim."""
+        """Fail the session if a trial crashed, even where other trials decided every claim."""
         if isinstance(results := self.__dict__.get("results"), Results) and results.errors:
             pytest.fail("\n".join(["Errors of the run:", *results.errors]), pytrace=False)
 
 
 class ClaimItem(pytest.Item):
+    """The test of one verdict: a whole claim, or one cell of it."""
+
     parent: SpecFile
 
     def __init__(self, *, claim_id: str, place: Place, **options: Any) -> None:
@@ -117,19 +136,28 @@ class ClaimItem(pytest.Item):
         self.claim_id, self.place = claim_id, place
 
     def reportinfo(self) -> tuple[Path, int, str]:
+        """Return the spec's file, the claim's line from 0 and the test's name, for pytest."""
         return self.place.file, self.place.line - 1, self.name
 
     def setup(self) -> None:
+        """Grade the spec if no test has yet, and fail this test if that could not be done."""
         if isinstance(error := self.parent.results, InputError | RunError):
             raise pytest.fail.Exception(str(error), pytrace=False) from None
         if isinstance(error, Exception):
             raise error
 
-    def _fail(self, reason: str, claim: Graded | None = None) -> None:
+    def _fail(self, message: str, claim: Graded | None = None) -> None:
+        """Fail this test with a message, the claim's place in the spec, and its working."""
         details = [explanation(claim)] if claim else []
-        pytest.fail("\n".join([reason, str(self.place), *details]), pytrace=False)
+        pytest.fail("\n".join([message, str(self.place), *details]), pytrace=False)
 
     def runtest(self) -> None:
+        """Turn the claim's verdict into the outcome of a test.
+
+        A verdict that differs from the recorded one fails, as does a failed check of an
+        implementation. One that decides nothing is skipped. One against the paper is an expected
+        failure if it is recorded or turns on chance, and otherwise fails. The others pass.
+        """
         spec = self.parent
         again = f"`hipot run {spec.path} --profile {spec.profile} --record`"
         if self.claim_id not in spec.graded:

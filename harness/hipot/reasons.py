@@ -30,6 +30,7 @@ PlainKind = Literal[
     "audit-skips-properties", "audit-skips-experiments", "paper-profile-only",
     "quick-leaves-out", "not-stored", "run-error",
 ]  # fmt: skip
+"""The reasons that need no further data."""
 AlternativesKind = Literal[
     "graded-with", "met-with", "missed-with", "tied-with", "ruled-out", "not-tried",
     "not-clearly-worse", "undone-by",
@@ -110,7 +111,7 @@ class CountReason(Record):
     unit: str = ""
     """What is counted, in the plural; for `runs`, how they were reduced to one figure."""
     among: int = 0
-    """How many of them bear the reason out."""
+    """How many of the `count` bear the reason out."""
     p_value: float | None = None
 
 
@@ -150,6 +151,7 @@ class UnmetComparison(Record):
     """A comparison of a property that does not hold, at the element that misses it by most."""
 
     left: str
+    """The formula on the left of the sign, as `right` is that on its right."""
     comparison: Comparison
     right: str
     values: tuple[_AnyFloat, _AnyFloat]
@@ -158,7 +160,7 @@ class UnmetComparison(Record):
 
 
 class UnequalShapes(Record):
-    """The two sides of a property's comparison are arrays that cannot be compared."""
+    """A comparison of a property whose two sides are arrays of shapes that do not fit."""
 
     left: str
     right: str
@@ -166,7 +168,7 @@ class UnequalShapes(Record):
 
 
 class NotComputed(Record):
-    """A property's formulas, or the code that they call, raised this error."""
+    """The error that a property's formulas, or the code that they call, raised."""
 
     error: str
 
@@ -191,6 +193,7 @@ class ImpliedInput(Record):
     name: str
     value: float
     printed: str
+    """The input as the paper prints it."""
 
 
 class ImpliedReason(Record):
@@ -206,6 +209,7 @@ class SharedCause(Record):
     kind: Literal["shared-cause"] = "shared-cause"
     mismatches: int
     name: str
+    """The column or number that would have to change."""
     row: str | None
     """The row that holds the number, if it is a cell of a table."""
     printed: str

@@ -1,4 +1,9 @@
-"""What an experiment measures, as plain records that survive a trip through JSON."""
+"""The records in which an experiment reports: scores, data sources, tables and figures.
+
+An experiment returns an `ExperimentOutput` and gives no verdict. All its parts are plain data that
+survive a trip through JSON, so `results.json` can keep them, and claims can be regraded and figures
+redrawn without training again. `Record` is the base of these and of all other stored records.
+"""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -6,14 +11,21 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 Evidence = Literal["printed", "property", "paper-data", "other-data", "simulated"]
+"""What a verdict or a number rests on.
+
+That is the paper's printed numbers, a property test on generated inputs, or a re-run: on the
+paper's own data, on other real data, or on simulated data.
+"""
 INDIRECT: tuple[Evidence, ...] = ("other-data", "simulated")
 """Evidence that can neither confirm nor refute a paper."""
 Direction = Literal["lower", "higher"]
+"""The way in which a metric improves: lower for an error, higher for an accuracy."""
 SeriesRole = Literal["printed", "rerun", "median"]
+"""Values that the paper printed, those of our re-run, or the medians of other points."""
 
 
 class Record(BaseModel):
-    """Immutable, and strict about unknown fields."""
+    """A record that cannot be changed once it is made, and that refuses unknown fields."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
@@ -22,23 +34,30 @@ class Score(Record):
     """One measured number. Claims and findings about a re-run are graded from scores alone."""
 
     spec: str = ""
+    """The id of the spec. The grading run fills in this field and the next two."""
     experiment: str = ""
     variant: str | None = None
-    """`name=value` where an assumption was swapped for an alternative. The harness fills in
-    this field and the two above."""
+    """`name=value` if an assumption was swapped for an alternative, and otherwise None."""
     dataset: str
     protocol: str
+    """The way of evaluating that gave it, such as `test`, `train` or one that the spec names."""
     model: str
     horizon: int | None = None
+    """How many steps ahead a forecast reaches."""
     lookback: int | None = None
+    """How many past steps a forecast reads."""
     seed: int | None = None
-    """The repeat's number, from 0: another start or another split of the same data. None where
-    nothing is random."""
+    """The number of the repeat, from 0, or None where nothing is random.
+
+    A repeat is another random start, or another split of the same data.
+    """
     case: str | None = None
     """One of several independent curves or data sets: the unit of a significance test."""
     test_over_train: float = 0
     """Test rows over training rows, where the seeds are different splits of the same rows.
-    Such repeats share rows, and a significance test has to allow for that."""
+
+    Such repeats share rows, and a significance test has to allow for that.
+    """
     trained: bool = True
     """False for a method with nothing to fit, which must match a printed value to its rounding."""
     evidence: Evidence
@@ -46,16 +65,18 @@ class Score(Record):
     """The profile reduced what produced this number, so it cannot decide a claim."""
     metric: str
     better: Direction | None = None
-    """None for a count or a description. No value of that is worse than another."""
+    """None for a count or a description, of which no value is worse than another."""
     value: float | None
     """None where the metric is undefined on the data."""
     blocks: tuple[float, ...] = ()
-    """The metric on consecutive, equal stretches of a time series' test span. Long stretches
-    are nearly independent, so a test on them respects autocorrelation."""
+    """The metric on consecutive, equal stretches of a time series' test span.
+
+    Long stretches are nearly independent, so a test on them respects autocorrelation.
+    """
 
 
 class DataSource(Record):
-    """Where the data of an experiment came from."""
+    """A data set that was read or simulated, with the checksum that identifies its content."""
 
     name: str
     description: str
@@ -65,7 +86,10 @@ class DataSource(Record):
 
 
 class Series(Record):
-    """One mark on a panel. A band spans `y` to `y_high`; a histogram has bin edges in `x`."""
+    """One line, set of points or bars, band or histogram on a panel.
+
+    A band spans from `y` to `y_high`. A histogram has the edges of its bins in `x`.
+    """
 
     kind: Literal["line", "points", "bar", "band", "histogram"] = "line"
     label: str = ""
@@ -96,18 +120,22 @@ class FigureData(Record):
     caption: str = ""
     evidence: Evidence
     columns: int = 1
+    """How many panels stand side by side."""
     of_finding: bool = False
-    """It shows the finding that has its `id`."""
+    """Whether it illustrates the finding that has the same `id`."""
     stacked: bool = False
-    """Low panels on one shared x axis."""
+    """Whether its panels are drawn low, one above the other on a shared x axis."""
     shows_data: bool = False
-    """It plots samples of a data file. `results.json` then leaves its points out, since that
-    file gets shared and the data may be private or licensed."""
+    """Whether it plots samples of a data file.
+
+    `results.json` then leaves its points out, since that file gets shared and the data may be
+    private or licensed.
+    """
     panels: Sequence[Panel]
 
 
 class Listing(Record):
-    """A table of an experiment's results."""
+    """A titled table for the report, such as a competitor's errors beside those of other models."""
 
     title: str
     caption: str = ""
@@ -119,7 +147,7 @@ class Listing(Record):
 
 
 class ExperimentOutput(Record):
-    """All that an experiment returns."""
+    """All that one run of an experiment returns."""
 
     scores: Sequence[Score] = ()
     sources: Sequence[DataSource] = ()

@@ -1,10 +1,19 @@
-"""`results.json`: all that a run found, and all that reports are made from.
+"""The record of a run, which is saved as `results.json` and from which every report is made.
 
-What changed between two results.
+`Results` is the whole record:
+
+- `run` says how the run was set up: its profile, seed and library versions.
+- `specs` has a `Paper` for each spec, with its assumptions, equations, data and experiments.
+- `claims` has a `Graded` for each verdict. A claim about a table gets one for each of its cells.
+- `findings` has what the run showed although the paper does not claim it.
+- `scores` has each number that an experiment measured, so that claims can be regraded later.
+- `errors`, `unread` and `changes` have what went wrong with the run itself.
+
+The file carries a `format`, which is 3. Each format only adds fields to the one before it, and
+`read_results` fills those in when it opens an older file.
 """
 
 import json
-import math
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -21,8 +30,13 @@ Verdict = Literal[
     "untestable", "holds", "agrees", "not-run",
 ]  # fmt: skip
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
-"""In the order in which a reader should see them."""
+"""Every verdict, the gravest first. `docs/verdicts.md` defines them."""
 Profile = Literal["audit", "quick", "paper"]
+"""How much a run does.
+
+`audit` checks only what is printed, `quick` adds property tests and shortened re-runs, and `paper`
+runs the experiments in full.
+"""
 Relation = Literal[
     "equal", "below", "at most", "above", "at least", "between", "repeat", "limit", "ordering",
     "unknown",
@@ -38,7 +52,7 @@ BOUNDS: tuple[Relation, ...] = ("below", "at most", "above", "at least")
 
 
 class Alternative(Record):
-    """The outcome with one assumption changed."""
+    """The outcome of a check when one assumption takes one of its alternative values."""
 
     verdict: Verdict
     computed: float | str | None = None
@@ -50,65 +64,89 @@ class Ordering(Record):
     first: str
     second: str
     metrics: tuple[str, ...] = ()
+    """The metrics in which the two are compared."""
     values: tuple[float, float] | None = None
     """The score of each side, if both were measured."""
 
 
 class Graded(Record):
-    """The verdict on one printed cell, statement or property."""
+    """The verdict on one printed cell, statement or property, with its values and reasons."""
 
     spec: str
+    """The id of the spec."""
     id: str
     """The id of the claim in the spec, then `/row` and `/column` where it has several cells."""
     where: str
+    """The place in the paper, such as "Table 3" or "Eq 15"."""
     page: int | None = None
-    """Of the paper's PDF, counted from 1."""
+    """The page of the paper's PDF, counted from 1."""
     verdict: Verdict
     evidence: Evidence
     printed: str | None = None
+    """The value under test, with its digits as the paper prints them."""
     computed: float | str | None = None
+    """What we compute or measure for it. `relation` says how the two should compare."""
     interval: tuple[float, float] | None = None
-    """Of `computed`: from the rounding of its inputs, or the spread over seeds."""
+    """The range of `computed`, from the rounding of its inputs or from the spread over seeds."""
     printed_interval: tuple[float, float] | None = None
+    """The range of the values that round to `printed`."""
     says: str = ""
+    """The claim in the spec's words."""
     quote: str = ""
     """The paper's own words, where the spec gives them."""
     cell: str = ""
+    """The cell's row and column as a reader would name them, such as "LSTM, mape"."""
     check: str = ""
+    """The spec's formula that was tested, if there is one."""
     relation: Relation | None = None
-    """None where no two values are compared."""
+    """How `printed` should stand to `computed`, or None where no two values are compared."""
     ordering: Ordering | None = None
+    """The two sides, where the relation is `ordering`."""
     reasons: tuple[Reason, ...] = ()
+    """Why the verdict was given."""
     detail: str = ""
     """The reasons in words, for people. Code reads `reasons`."""
     picture: str | None = None
-    """Of the flagged cell on its page, as a path within the report's folder."""
+    """The path, within the report's folder, of a picture of the cell on the paper's page."""
     note: str = ""
-    """What the spec remarks on it."""
+    """The spec's own remark on the claim."""
     assumptions: list[str] = []
+    """The names of the assumptions that the verdict rests on."""
     alternatives: dict[str, Alternative] = {}
+    """The outcome under other values of those assumptions, each by its label `name=value`."""
     shared_cause: Reason | None = None
-    """Mismatches that have the same one are explained by it together."""
+    """A cause that explains this mismatch together with all others that have the same one."""
     cause: str | None = None
     """The shared cause in words."""
     headline: bool = False
+    """Whether the spec marks the claim as one that should lead the report."""
     tie: bool = False
-    """An ordering whose two sides cannot be told apart. Format 1 had no verdict for it."""
+    """Whether the sides of an ordering cannot be told apart. Format 1 had no verdict for that."""
     noisy: bool = False
-    """It turns on random training or draws, so it is not compared with the recorded verdict."""
+    """Whether it turns on random training or on other data than the paper's.
+
+    Such a verdict is not compared with the recorded one.
+    """
     subject: Literal["paper", "implementation"] = "paper"
+    """What was tested: the paper, or code that implements one of its equations or methods."""
 
     @property
     def claim(self) -> str:
+        """Return the id of the spec's claim without any row and column: `life` for `life/7`."""
         return self.id.partition("/")[0]
 
     @property
     def name(self) -> str:
+        """Return `spec/id`, which tells this verdict from all others in a run."""
         return f"{self.spec}/{self.id}"
 
 
 class GradedFinding(Record):
-    """A finding."""
+    """Something that a run showed and the paper does not claim, such as a baseline that wins.
+
+    It is either written in the spec, or raised by a guard: a test that is made of an experiment's
+    scores without being asked for. A guard's finding has the id `experiment-guard`.
+    """
 
     spec: str
     id: str
@@ -118,38 +156,52 @@ class GradedFinding(Record):
     """The conditions on which it stands. The summary of a finished run ends with them."""
     evidence: Evidence
     shortened: bool = False
+    """Whether it comes from a run that the quick profile shortened."""
     headline: bool = True
+    """Whether it should lead the report."""
     where: str = ""
+    """The place in the paper that it bears on, if there is one."""
     explains: list[str] = []
-    """Ids of the claims, cells and findings that have this one cause."""
+    """The ids of the claims, cells and findings of which it is the cause."""
 
 
 class AssumptionUsed(Record):
+    """A choice that the paper leaves unstated, with the value that this run took for it."""
+
     name: str
     value: JsonValue
     why: str
+    """The spec's grounds for its choice."""
     alternatives: list[JsonValue] = []
+    """Other values that the authors may have used."""
 
 
 class TypesetEquation(Record):
-    """An equation in LaTeX."""
+    """One of the paper's equations, ready to be shown."""
 
     name: str
+    """Its name in the spec, which is also the id of the claim about it."""
     where: str
     says: str
     printed: str
+    """The equation as the paper prints it, in LaTeX."""
     meant: str | None = None
+    """The evidently intended form in LaTeX, if the printed one is a misprint."""
 
 
 class ExperimentRun(Record):
+    """What one experiment ran with and drew. Its scores are in `Results.scores`."""
+
     name: str
     fingerprint: str
-    """Of its settings and models, to tell whether stored scores still belong to the spec."""
+    """A hash of its settings and models, to tell whether stored scores still belong to the spec."""
     versions: dict[str, int] = {}
-    """Of each metric and analysis that it used, as `{"metric rmse": 1}`. One not listed is 1."""
+    """The version of each metric and analysis used, as `{"metric rmse": 1}`. One not listed is 1.
+    """
     scores_format: Literal[1, 2] = 2
-    """The fingerprint of format 1 did not cover the printed tables that an experiment read."""
+    """1 if its scores come from format 1, whose fingerprint did not cover printed tables."""
     settings: dict[str, JsonValue] = {}
+    """Those of its settings that differ from the defaults."""
     sources: list[DataSource] = []
     listings: list[Listing] = []
     figures: list[FigureData] = []
@@ -160,6 +212,7 @@ class PaperCoverage(Record):
 
     total: int
     untouched: list[str]
+    """Their names, such as "Eq 4" or "Table 2"."""
 
 
 class BaselineComparison(Record):
@@ -167,11 +220,15 @@ class BaselineComparison(Record):
 
     dataset: str
     univariate: bool
+    """Whether only the oil temperature is forecast, and not all columns."""
     horizon: int
     metric: str = "mse"
     printed: list[float]
+    """The errors that the table prints for this setting."""
     repeat_last_value: float
+    """The error of repeating the last value that was seen."""
     same_time_yesterday: float
+    """The error of repeating the last day that was seen."""
     beaten: int
     """How many of the printed errors exceed the lower of these two, beyond their rounding."""
 
@@ -183,28 +240,33 @@ class TableRead(Record):
     page: int | None = None
     caption: str = ""
     numbers: int = 0
+    """How many numbers it holds."""
     checked: int = 0
     """How many of its `numbers` took part in a check that was decided."""
     remark: str = ""
+    """What a reader should know about how it was understood."""
     doubt: str = ""
-    """Why it was not graded."""
+    """Why it was not graded, if its reading is unsure."""
     cells: list[list[str]] = []
-    """As read, from its header down; only where there is a `doubt`."""
+    """Its rows of text from the header down. They are kept only where there is a `doubt`."""
     baselines: list[BaselineComparison] = []
+    """Its errors on the ETT benchmark, if it has any, beside those of naive forecasts."""
 
 
 class PaperReading(Record):
     """What was read of a paper's file, and how much of that was checked."""
 
     file: str
+    """The name of the file, without its folder."""
     tables: list[TableRead] = []
     statements: int = 0
-    """Tests and percentages in the prose that were checked."""
+    """How many checks of tests and percentages in the prose were decided."""
     remarks: list[str] = []
+    """What a reader should know about how the file as a whole was read."""
 
 
 class Paper(Record):
-    """What a report needs of one spec."""
+    """All that a report shows of one spec, apart from its verdicts, findings and scores."""
 
     id: str
     title: str
@@ -213,17 +275,21 @@ class Paper(Record):
     assumptions: list[AssumptionUsed] = []
     equations: list[TypesetEquation] = []
     models: dict[str, JsonValue] = {}
+    """The definition of each of the spec's models, by its name."""
     coverage: dict[str, PaperCoverage] = {}
+    """What the claims leave untouched, under the keys `equations` and `tables`."""
     reading: PaperReading | None = None
+    """What was read of the paper's own file. It is None for a spec that someone wrote."""
     sources: list[DataSource] = []
+    """The data sets that its formulas and experiments read."""
     experiments: list[ExperimentRun] = []
     figures: list[FigureData] = []
-    """Those of findings, and those that set printed numbers beside measured ones."""
+    """The figures of findings, and those that set printed numbers beside measured ones."""
 
     @property
     def all_figures(self) -> dict[str, FigureData]:
-        """By the path of their image within the report's folder."""
-        named = [("finding" if own.of_finding else "printed", own) for own in self.figures]
+        """Return its own figures and its experiments', by their paths in the report's folder."""
+        named = [("finding" if figure.of_finding else "printed", figure) for figure in self.figures]
         named += [(run.name, figure) for run in self.experiments for figure in run.figures]
         return {f"figures/{self.id}/{owner}-{figure.id}.png": figure for owner, figure in named}
 
@@ -232,28 +298,36 @@ class Change(Record):
     """A verdict that is not what it was. None stands for a claim that does not exist."""
 
     name: str
+    """The claim or cell, as `spec/id`."""
     old: Verdict | None
     new: Verdict | None
 
 
 class RunSetting(Record):
-    """How the scores were obtained."""
+    """How a run was set up, and on what machine its scores were computed."""
 
     profile: Profile
     seed: int
+    """The master seed, from which that of each trial is derived."""
     backend: str
+    """What trained the networks: `numba`, `tensorflow` or `jax`."""
     overrides: dict[str, JsonValue] = {}
+    """The assumptions that `--set` changed, with their values."""
     only: list[str] = []
+    """The patterns of `--only`."""
     versions: dict[str, str] = {}
+    """The versions of Python and of the libraries that compute the scores."""
     hardware: str = ""
     metrics: str = ""
     """In formats 1 and 2, a hash of the metrics' code. Later runs have `ExperimentRun.versions`."""
 
 
 class Results(Record):
+    """All that one run found, for any number of specs."""
+
     format: Literal[3] = 3
     graded_in_format: Literal[1, 2, 3] = 3
-    """Format 1 had other rules. Its verdicts are kept as they were given."""
+    """The format in which the verdicts were given. They are kept, though format 1 was looser."""
     run: RunSetting
     specs: list[Paper]
     claims: list[Graded]
@@ -262,21 +336,29 @@ class Results(Record):
     errors: list[str] = []
     """Faults of this run, which say nothing about a paper."""
     unread: list[str] = []
-    """For each paper's file that was refused, why."""
+    """The reason for each paper's file that could not be read."""
     changes: list[Change] = []
-    """Against the recorded verdicts."""
+    """The verdicts that differ from those recorded beside the specs."""
 
     @property
     def broken(self) -> list[Graded]:
-        """Failed checks of an implementation."""
-        return [c for c in self.claims if c.subject == "implementation" and c.verdict == "fails"]
+        """Return the failed checks of an implementation: faults of code, and not of a paper."""
+        failed = (claim for claim in self.claims if claim.verdict == "fails")
+        return [claim for claim in failed if claim.subject == "implementation"]
 
     @property
     def ok(self) -> bool:
+        """Return whether the run had no error, changed verdict or failed check of our code.
+
+        A verdict against a paper is a result, and leaves this true.
+        """
         return not (self.errors or self.changes or self.broken)
 
     def to_json(self) -> str:
-        """One line per record, so that a diff of two files is readable."""
+        """Return the text of `results.json`, with one record on each line so that it diffs well.
+
+        The points of figures that plot samples of a data file are left out.
+        """
         data = self.model_dump(mode="json")
         for paper in data["specs"]:
             for figure in (f for run in paper["experiments"] for f in run["figures"]):
@@ -284,6 +366,7 @@ class Results(Record):
                     figure["panels"] = []
 
         def lines(value: JsonValue) -> str:
+            """Return a value as JSON, with each item of a list on a line of its own."""
             if not isinstance(value, list) or not value:
                 return json.dumps(value)
             return "[\n" + ",\n".join(map(json.dumps, value)) + "\n]"
@@ -293,13 +376,19 @@ class Results(Record):
         )
 
 
-_JSON = TypeAdapter[Any](Any)
+# Opening stored results, of any format
+
+_JSON = TypeAdapter[Any](Any)  # It only parses. `JsonValue` would also walk the whole file.
 _FORMAT_1_ERRORS = ("mse", "rmse", "mae", "mape", "mape_nonzero", "rmse_abrupt", "relative_rmse")
 _FORMAT_1_UNTRAINED = ("data", "repeat-last-value", "same-time-yesterday", "hold-last")
 
 
 def _score_from_format_1(score: Score, settings: Mapping[str, Any]) -> Score:
-    fields: dict[str, Any] = {
+    """Return a score with the fields that format 1 left to the names of its metric and model.
+
+    `settings` are those of the experiment that gave it.
+    """
+    fields: dict[str, object] = {
         "better": "lower" if score.metric in _FORMAT_1_ERRORS else None,
         "trained": score.model not in _FORMAT_1_UNTRAINED,
     }
@@ -309,7 +398,7 @@ def _score_from_format_1(score: Score, settings: Mapping[str, Any]) -> Score:
 
 
 def _from_format_1(results: Results) -> Results:
-    """Fill in what format 2 added. The scores of format 1 left their direction to their names."""
+    """Return results of format 1 with the fields filled in that format 2 added."""
     papers = []
     settings: dict[tuple[str, str], dict[str, JsonValue]] = {}
     for paper in results.specs:
@@ -330,7 +419,7 @@ _FORMAT_2_COMPETITOR = "Competitor"
 
 
 def _claim_from_format_2(claim: Graded) -> Graded:
-    """Keep a verdict's text as its only reason, and recover its relation where that is sure."""
+    """Return an old verdict with its text as its only reason, and its relation if that is sure."""
     relation = None
     if bound := _FORMAT_2_BOUND.match(claim.detail):
         relation = bound[1]
@@ -347,6 +436,7 @@ def _claim_from_format_2(claim: Graded) -> Graded:
 
 
 def _figure_from_format_2(figure: FigureData) -> FigureData:
+    """Return an old figure with the role of each series filled in from its label."""
     fields = figure.model_dump()
     for series in (series for panel in fields["panels"] for series in panel["series"]):
         series["role"] = _FORMAT_2_ROLES.get(series["label"])
@@ -354,7 +444,10 @@ def _figure_from_format_2(figure: FigureData) -> FigureData:
 
 
 def _run_from_format_2(run: ExperimentRun) -> ExperimentRun:
-    """Fold the long tables of scores that format 1 kept among an experiment's listings."""
+    """Return an old experiment's record with its figures upgraded, and its long tables folded.
+
+    Format 1 kept long tables of scores among the listings.
+    """
     listings = [
         listing.model_copy(update={"folded": True})
         if run.scores_format == 1 and not listing.title.startswith(_FORMAT_2_COMPETITOR)
@@ -366,7 +459,7 @@ def _run_from_format_2(run: ExperimentRun) -> ExperimentRun:
 
 
 def _from_format_2(results: Results) -> Results:
-    """Fill in what format 3 added: as data, what format 2 left to its sentences and labels."""
+    """Return results of format 2 with fields for what that left to its sentences and labels."""
     papers = []
     for paper in results.specs:
         runs = list(map(_run_from_format_2, paper.experiments))
@@ -377,7 +470,7 @@ def _from_format_2(results: Results) -> Results:
 
 
 def _migrated(data: JsonValue) -> Results:
-    """Read results of any format. Each format only adds fields to the one before it."""
+    """Validate the parsed JSON of a results file, and bring it up to the current format."""
     if not isinstance(data, dict) or (written := data.get("format", 1)) not in (1, 2):
         return Results.model_validate(data)
     results = Results.model_validate({"graded_in_format": 2, **data, "format": 3})
@@ -385,14 +478,17 @@ def _migrated(data: JsonValue) -> Results:
 
 
 def read_results(path: Path) -> Results:
-    """A `results.json`, or the one in a report's folder."""
+    """Open a `results.json` of any format, given its path or that of the report's folder.
+
+    A file that is missing, is no results file, or needs a newer hipot raises `InputError`.
+    """
     file = path / "results.json" if path.is_dir() else path
     try:
         return _migrated(_JSON.validate_json(file.read_bytes()))
     except OSError as error:
         raise InputError(f"{file}: {error.strerror}.") from None
     except ValidationError as error:
-        problems = {".".join(map(str, e["loc"])): e for e in error.errors()}
+        problems = {".".join(map(str, problem["loc"])): problem for problem in error.errors()}
         if "format" in problems:
             written = problems["format"]["input"]
             raise InputError(f"{file}: format {written} needs a newer hipot.") from None
@@ -400,37 +496,3 @@ def read_results(path: Path) -> Results:
         raise InputError(
             f"{file} is not a results file of hipot: {place} {problem['msg']}.".replace("  ", " ")
         ) from None
-
-
-class MovedValue(Record):
-    name: str
-    old: float | str | None
-    new: float | str | None
-
-
-class Difference(Record):
-    verdicts: list[Change]
-    values: list[MovedValue]
-    """Computed values that moved under an unchanged verdict."""
-    findings: list[MovedValue]
-
-
-def _same(old: float | str | None, new: float | str | None) -> bool:
-    if isinstance(old, float) and isinstance(new, float):
-        return math.isclose(old, new, rel_tol=1e-4)
-    return old == new
-
-
-def difference(old: Results, new: Results) -> Difference:
-    before, after = ({claim.name: claim for claim in run.claims} for run in (old, new))
-    verdicts, values = [], []
-    for name in before | after:
-        a, b = before.get(name), after.get(name)
-        if a is None or b is None or a.verdict != b.verdict:
-            verdicts.append(Change(name=name, old=a and a.verdict, new=b and b.verdict))
-        elif not _same(a.computed, b.computed):
-            values.append(MovedValue(name=name, old=a.computed, new=b.computed))
-    had, has = ({f"{f.spec}/{f.id}" for f in run.findings} for run in (old, new))
-    findings = [MovedValue(name=name, old="found", new="absent") for name in sorted(had - has)]
-    findings += [MovedValue(name=name, old="absent", new="found") for name in sorted(has - had)]
-    return Difference(verdicts=verdicts, values=values, findings=findings)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from hipot.grading import recorded
+from hipot.grading.changes import recorded_verdicts
 from hipot.grading.options import Options
 from hipot.grading.pipeline import grade, load_specs
 from hipot.life import assess, demo_fleet, load_model
@@ -37,7 +37,7 @@ def test_a_spec_and_its_verdict_file(folder):
     results = grade([spec], Options(profile="audit")).results
     assert {c.id: c.verdict for c in results.claims if c.verdict != "not-run"} == PRINTED
     paper = read_results(folder).specs[0]
-    assert recorded.recorded_verdicts(spec, paper, "quick") == STORED[folder.name]
+    assert recorded_verdicts(spec, paper, "quick") == STORED[folder.name]
 
 
 def test_results(folder):

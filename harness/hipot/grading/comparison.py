@@ -9,16 +9,19 @@ from hipot.records import Record, Score
 
 
 class RivalComparison(Record):
-    """`outcome` speaks of the entrant's error: a tie is a difference within the noise."""
+    """How the error of a user's model or forecasts, `value`, compares with that of one rival."""
 
     rival: str
     metric: str
     value: float
     rival_value: float
     outcome: Literal["lower", "higher", "tie"]
+    """Whether the user's error is lower or higher, or is a tie: a difference within the noise."""
     p: float | None
+    """The p-value of the paired test, or None if there was too little to test."""
 
     def __str__(self) -> str:
+        """Return the outcome with its p-value, such as "lower, p = 0.03"."""
         if self.p is None:
             return f"{self.outcome}, untested"
         p_value = "< 0.001" if self.p < 0.001 else f"= {self.p:.2g}"
@@ -26,7 +29,7 @@ class RivalComparison(Record):
 
 
 def compare(entrant: Sequence[Score], rival: Sequence[Score]) -> RivalComparison | None:
-    """Test two models' scores of one metric on the same samples; None if they do not pair up."""
+    """Return a paired test of two models' scores of one metric, or None if they do not pair up."""
     if (test := contrast(entrant, rival)) is None:
         return None
     # A baseline's forecasts, saved in single precision, are still that baseline's.

@@ -1,7 +1,9 @@
-"""Lets the user's own models join a run. Only the person who starts the run can name one.
+"""Lets the user's own models, the competitors, join a run's experiments beside the paper's.
 
-They are fitted before the paper's models, so that a mistake shows at once. Their scores are added
-after the last verdict is made, as experiments of their own, which no claim can select.
+Only the person who starts the run can name one, with `--competitor`; a spec cannot. Competitors are
+fitted before the paper's models, so that a mistake shows at once. Their scores are added after the
+last verdict is made, as experiments of their own, which no claim can select. Each gets a table that
+tests it against its rivals: all other models that were scored on the same rows.
 """
 
 import re
@@ -39,7 +41,11 @@ _OPEN_TO = (
 )
 
 
-def _registered(name: str) -> str:
+def _registered_target(name: str) -> str:
+    """Return the `module:attribute` that an installed package registers for a competitor's name.
+
+    It is refused if no package registers that name, or if several do.
+    """
     points = entry_points(group=ENTRY_POINTS)
     targets = sorted({f"{point.module}:{point.attr}" for point in points.select(name=name)})
     if len(targets) > 1:
@@ -56,7 +62,11 @@ def _registered(name: str) -> str:
 
 
 def _competitor(name: str, model: object) -> Competitor:
-    target = _registered(name) if model is None else model
+    """Return a user's model in a form that a worker can load: its code's location, or a pickle.
+
+    `model` is an object, `module:attribute`, or None for the one that is registered as `name`.
+    """
+    target = _registered_target(name) if model is None else model
     if not isinstance(target, str):
         origin = getattr(model, "__name__", type(model).__name__)
         try:
@@ -72,7 +82,10 @@ def _competitor(name: str, model: object) -> Competitor:
 
 
 def find_competitors(models: Mapping[str, object], taken: Collection[str]) -> dict[str, Competitor]:
-    """Locate the code of the `competitors` in a run's options, without importing any of it."""
+    """Check the names of the user's models and locate their code, without importing any of it.
+
+    `taken` holds the names, in lower case, of the models that the run already has.
+    """
     for name in models:
         if not _NAME.fullmatch(name):
             raise InputError(
@@ -85,8 +98,8 @@ def find_competitors(models: Mapping[str, object], taken: Collection[str]) -> di
 
 
 @dataclass(frozen=True)
-class _Entry:
-    """What one competitor scored in one experiment."""
+class _Entrant:
+    """One competitor in one experiment, with what it scored there."""
 
     task: Task
     name: str
@@ -95,11 +108,12 @@ class _Entry:
 
     @property
     def spec(self) -> str:
+        """Return the id of the spec whose experiment the competitor joined."""
         return self.task.study.spec.id
 
     @property
     def experiment(self) -> str:
-        """The name under which its scores are kept. No spec can give an experiment such a name."""
+        """Return `experiment+competitor`, under which its scores are kept. No spec can use it."""
         return f"{self.task.study.name}+{self.name}"
 
 
@@ -107,86 +121,111 @@ class _Entry:
 class Contest:
     """The scores of a run's competitors, and the errors of the fits that failed."""
 
-    entries: Sequence[_Entry]
+    entrants: Sequence[_Entrant]
     errors: Sequence[str]
 
     def added_to(self, results: Results) -> Results:
         """Return the results with each competitor's scores and its table against the others."""
         scores = list(results.scores)
-        for entry in self.entries:
-            place = {"spec": entry.spec, "experiment": entry.experiment}
+        for entrant in self.entrants:
+            place = {"spec": entrant.spec, "experiment": entrant.experiment}
             # A score that no protocol changes is given once.
-            distinct = {s.model_copy(update={"protocol": ""}): s for s in entry.outcome.scores}
+            distinct = {
+                score.model_copy(update={"protocol": ""}): score for score in entrant.outcome.scores
+            }
             scores += [score.model_copy(update=place) for score in distinct.values()]
         papers = []
         for paper in results.specs:
-            entries = (entry for entry in self.entries if entry.spec == paper.id)
-            runs = [*paper.experiments, *(self._run(entry, paper, results) for entry in entries)]
+            entrants = (entrant for entrant in self.entrants if entrant.spec == paper.id)
+            runs = [
+                *paper.experiments,
+                *(self._experiment_run(entrant, paper, results) for entrant in entrants),
+            ]
             papers.append(paper.model_copy(update={"experiments": runs}))
         errors = [*results.errors, *self.errors]
         return results.model_copy(update={"specs": papers, "scores": scores, "errors": errors})
 
-    def _run(self, entry: _Entry, paper: Paper, results: Results) -> ExperimentRun:
-        joined = entry.task.study.name
-        sources = [s for run in paper.experiments if run.name == joined for s in run.sources]
-        for stored, fitted_on in zip(sources, entry.outcome.sources, strict=False):
+    def _experiment_run(self, entrant: _Entrant, paper: Paper, results: Results) -> ExperimentRun:
+        """Return the record of a competitor's run, with its tables against the other models.
+
+        If the paper's models were scored on other data, as stored scores may be, it is refused.
+        """
+        joined = entrant.task.study.name
+        sources = [
+            source for run in paper.experiments if run.name == joined for source in run.sources
+        ]
+        for stored, fitted_on in zip(sources, entrant.outcome.sources, strict=False):
             if stored.sha256 != fitted_on.sha256:
                 raise InputError(
                     f"The stored scores are on other data ({stored.description}) than competitor "
-                    f'"{entry.name}" ({fitted_on.description}). Repeat that run\'s --data.'
+                    f'"{entrant.name}" ({fitted_on.description}). Repeat that run\'s --data.'
                 )
         place = paper.id, joined, None
-        rivals = [s for s in results.scores if (s.spec, s.experiment, s.variant) == place]
-        for other in self.entries:
-            if other.task is entry.task and other is not entry:
+        rivals = [
+            score
+            for score in results.scores
+            if (score.spec, score.experiment, score.variant) == place
+        ]
+        for other in self.entrants:
+            if other.task is entrant.task and other is not entrant:
                 rivals += other.outcome.scores
         return ExperimentRun(
-            name=entry.experiment,
+            name=entrant.experiment,
             fingerprint="",
-            settings={"competitor": entry.origin},
-            sources=list(entry.outcome.sources),
-            listings=list(_standings(entry, rivals)),
+            settings={"competitor": entrant.origin},
+            sources=list(entrant.outcome.sources),
+            listings=list(_standings(entrant, rivals)),
         )
 
 
 def fit_competitors(studies: Sequence[Study], options: Options) -> Contest:
     """Fit each competitor that the options name, in those of the experiments that it can join."""
-    tasks = _open_tasks(studies)
+    tasks = _joinable_tasks(studies)
     taken = {model.name.lower() for task in tasks for model in task.models}
     competitors = find_competitors(options.competitors, taken)
     if not tasks:
         raise InputError(f"This run has nothing that a competitor can join. {_OPEN_TO}")
     competitor_model.register_families()  # Here to write the trials, and in workers to read them.
     register = f"{competitor_model.__name__}:register_families"
-    entries, errors = [], []
+    entrants, errors = [], []
     for name, competitor in competitors.items():
         runner = UncachedRunner(options.backend, register, options.jobs, progress=options.progress)
         with closing(runner):
-            fitted = list(_fit(name, competitor, runner, tasks))
+            fitted = list(_fit_in_tasks(name, competitor, runner, tasks))
         if not (fitted or runner.failures):
             raise InputError(f'Competitor "{name}" can join nothing. {_OPEN_TO}')
-        entries += fitted
+        entrants += fitted
         errors += [f"competitor {failure}" for failure in runner.failures]
-    return Contest(entries, errors)
+    return Contest(entrants, errors)
 
 
-def _open_tasks(studies: Sequence[Study]) -> list[Task]:
-    """Of experiments that predict the same from the same data, keep the one with most rivals."""
+def _joinable_tasks(studies: Sequence[Study]) -> list[Task]:
+    """Return the experiments that competitors join: those of a kind that they can be fitted in.
+
+    Of several that predict the same from the same data, only the one with most models is kept.
+    """
     tasks = [task_of(study) for study in studies if study.task in Competitor.tasks]
     largest: dict[tuple[str, str], Task] = {}
-    for task in sorted(tasks, key=lambda task: -len({m.key or m.name for m in task.models})):
+    for task in sorted(
+        tasks, key=lambda task: -len({model.key or model.name for model in task.models})
+    ):
         if task.models:
             largest.setdefault((task.study.spec.id, task.settings.data.model_dump_json()), task)
     return [task for task in tasks if task in largest.values()]
 
 
 def _has_networks(task: Task) -> bool:
+    """Return whether any model of an experiment is, or contains, a Keras network."""
     return any(family.keras for model in task.models for family in model.families)
 
 
-def _fit(
+def _fit_in_tasks(
     name: str, competitor: Competitor, runner: UncachedRunner, tasks: Sequence[Task]
-) -> Iterator[_Entry]:
+) -> Iterator[_Entrant]:
+    """Fit and score one competitor in each of these experiments that it can join, and yield each.
+
+    A Keras model joins only series experiments, and not one whose networks the profile leaves out.
+    """
     trial = Trial(f"{competitor_model.__name__}:examine", name, competitor.model_dump())
     if (examined := runner.run([trial])[0]) is None:
         cause = runner.failures[0].cause.rstrip(".")
@@ -194,32 +233,36 @@ def _fit(
     for task in tasks:
         study, family = task.study, competitor
         if examined["keras"]:
-            left_out = _has_networks(task_of(replace(study, quick=False))) > _has_networks(task)
-            if left_out or study.task not in KerasCompetitor.tasks:
+            in_full = task_of(replace(study, quick=False))
+            networks_left_out = _has_networks(in_full) and not _has_networks(task)
+            if networks_left_out or study.task not in KerasCompetitor.tasks:
                 continue
             training = task.settings.training.model_dump(include={*KerasCompetitor.model_fields})
             family = KerasCompetitor(**competitor.model_dump(), **training)
         alone = task_of(replace(study, only=[Model(name, name, family)]))
         alone.check()
         if (outcome := alone.run(runner)).scores:
-            yield _Entry(task, name, competitor.origin, outcome)
+            yield _Entrant(task, name, competitor.origin, outcome)
 
 
-def _standings(entry: _Entry, rivals: Sequence[Score]) -> Iterator[Listing]:
-    """For each data set, set a competitor against every other model, by the first metric."""
-    name, metric = entry.name, entry.outcome.scores[0].metric
+def _standings(entrant: _Entrant, rivals: Sequence[Score]) -> Iterator[Listing]:
+    """Yield a table for each data set that sets a competitor against every other model.
+
+    They are compared in the first metric that the experiment scores.
+    """
+    name, metric = entrant.name, entrant.outcome.scores[0].metric
     tested = [
         score
-        for score in entry.outcome.scores
+        for score in entrant.outcome.scores
         if score.metric == metric and score.protocol not in _NOT_THE_TEST
     ]
     for dataset in dict.fromkeys(score.dataset for score in tested):
         scores = [score for score in tested if score.dataset == dataset]
-        rows = list(_rows(scores, rivals, entry.task))
+        rows = list(_standing_rows(scores, rivals, entrant.task))
         yield Listing(
             title=f"Competitor {name} on {dataset}",
-            caption=f"{entry.origin} is no part of the paper, and changes no verdict. Each pair is "
-            "scored on the same test rows.",
+            caption=f"{entrant.origin} is no part of the paper, and changes no verdict. "
+            "Each pair is scored on the same test rows.",
             evidence=scores[0].evidence,
             columns=["Against", f"Its {metric}", f"That of {name}", f"{name} is", "Remark"],
             rows=rows or [["nothing in this run", "", scores[0].value, "", ""]],
@@ -238,28 +281,39 @@ class _Pairing(NamedTuple):
 
 
 def _pairings(scores: Sequence[Score], rivals: Sequence[Score]) -> list[_Pairing]:
+    """Return a test of a competitor against each rival, at each horizon and lookback of both.
+
+    Protocols under which the two have the same errors as under another are listed once, together.
+    """
     by_rival: dict[tuple[str, str, int | None, int | None], list[Score]] = defaultdict(list)
     for score in rivals:
         if (score.dataset, score.metric) == (scores[0].dataset, scores[0].metric):
             by_rival[score.model, score.protocol, score.horizon, score.lookback].append(score)
     pairings: dict[tuple[object, ...], _Pairing] = {}
-    for (model, protocol, horizon, lookback), theirs in by_rival.items():
+    for (model, protocol, horizon, lookback), rival_scores in by_rival.items():
         lookback = lookback or scores[0].lookback
         setting = protocol, horizon, lookback
-        ours = [s for s in scores if (s.protocol, s.horizon, s.lookback) == setting]
-        if comparison := compare(ours, theirs):
-            shortened = any(score.shortened for score in (*ours, *theirs))
+        competitor_scores = [
+            score for score in scores if (score.protocol, score.horizon, score.lookback) == setting
+        ]
+        if comparison := compare(competitor_scores, rival_scores):
+            shortened = any(score.shortened for score in (*competitor_scores, *rival_scores))
             key = model, horizon, lookback, comparison.value, comparison.rival_value
             pairing = _Pairing(comparison, horizon, lookback, shortened, [])
             pairings.setdefault(key, pairing).protocols.append(protocol)
     return list(pairings.values())
 
 
-def _rows(
+def _standing_rows(
     scores: Sequence[Score], rivals: Sequence[Score], task: Task
 ) -> Iterator[list[str | float]]:
+    """Yield a table's row for each rival: its name, both errors, the test's outcome and remarks."""
     labels = {model.name: model.label for model in task.models}
-    leaking = {(s.model, s.protocol) for s in rivals if s.metric == "looks_ahead" and s.value}
+    leaking = {
+        (score.model, score.protocol)
+        for score in rivals
+        if score.metric == "looks_ahead" and score.value
+    }
     for comparison, horizon, lookback, shortened, protocols in _pairings(scores, rivals):
         against = [labels.get(comparison.rival, comparison.rival)]
         if len(protocols) == 1 and len({score.protocol for score in scores}) > 1:

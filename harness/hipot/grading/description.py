@@ -1,4 +1,4 @@
-"""What the results say of the spec and of the machine, so that reports need nothing else."""
+"""Describes a spec and the machine for the results, so that a report needs nothing else."""
 
 import os
 import platform
@@ -26,18 +26,21 @@ _NUMBERED = re.compile(r"\b(Eq|Table)s?\.? ?(\d{1,3})(?:-(\d{1,3}))?")
 
 
 def library_versions(backend: str) -> dict[str, str]:
-    found = {"python": platform.python_version()}
+    """Return the versions of Python, hipot and the installed libraries that compute the scores."""
+    versions = {"python": platform.python_version()}
     for name in (*_LIBRARIES, backend):
         with suppress(metadata.PackageNotFoundError):
-            found[name] = metadata.version(name)
-    return found
+            versions[name] = metadata.version(name)
+    return versions
 
 
 def hardware() -> str:
+    """Return this machine in a few words, such as "8 cores, x86_64, Linux"."""
     return f"{os.cpu_count()} cores, {platform.machine()}, {platform.system()}"
 
 
 def _typeset(name: str, equation: Equation) -> TypesetEquation:
+    """Return an equation of the spec in LaTeX, as printed and, if misprinted, as meant."""
     symbols = {key: given.symbol for key, given in equation.inputs.items() if given.symbol}
     left = equation.symbol or name_to_latex(name)
     return TypesetEquation(
@@ -50,7 +53,7 @@ def _typeset(name: str, equation: Equation) -> TypesetEquation:
 
 
 def _touched(spec: Spec, claims: Iterable[Graded]) -> set[str]:
-    """Each equation and table that a claim is about or reads."""
+    """Return the paper's equations and tables that graded claims are about or read, as "Eq 3"."""
     places = [claim.where for claim in claims]
     graded = {claim.claim for claim in claims}
     for claim in (claim for claim in spec.claims if claim.id in graded):
@@ -79,6 +82,7 @@ def describe_spec(
     touched = _touched(spec, claims)
 
     def covered(kind: str, total: int) -> PaperCoverage:
+        """Return which of the paper's `total` items of a kind, "Eq" or "Table", go untouched."""
         every = (f"{kind} {number}" for number in range(1, total + 1))
         return PaperCoverage(total=total, untouched=[name for name in every if name not in touched])
 
@@ -91,13 +95,13 @@ def describe_spec(
         experiments=experiments,
         figures=figures,
         assumptions=[
-            AssumptionUsed(name=name, **item.model_dump())
-            for name, item in spec.assumptions.items()
+            AssumptionUsed(name=name, **assumption.model_dump())
+            for name, assumption in spec.assumptions.items()
         ],
         equations=[_typeset(name, equation) for name, equation in spec.equations.items()],
         models={
-            name: m.model_dump(mode="json", exclude_defaults=True)
-            for name, m in spec.models.items()
+            name: model.model_dump(mode="json", exclude_defaults=True)
+            for name, model in spec.models.items()
         },
         coverage={
             "equations": covered("Eq", spec.coverage.equations),

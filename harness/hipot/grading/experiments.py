@@ -1,4 +1,9 @@
-"""Runs a spec's experiments under a profile, with the alternatives of their assumptions."""
+"""Gets the scores of a spec's experiments.
+
+An experiment runs once under the spec's declared assumptions, and once more for each variant: an
+alternative value of an assumption that the experiment lists under `vary`. The profile decides
+whether it runs in full, shortened or not at all.
+"""
 
 from dataclasses import dataclass
 
@@ -15,11 +20,14 @@ from hipot.trials.trial import TrialRunner
 
 @dataclass(frozen=True)
 class ScoredExperiment:
+    """The record of an experiment that has run, with the scores of all its variants."""
+
     run: ExperimentRun
     scores: list[Score]
 
 
 def why_skipped(spec: Spec, name: str, profile: Profile) -> Reason | None:
+    """Return the reason why a profile leaves out the named experiment, or None if it runs it."""
     if profile == "audit":
         return PlainReason(kind="audit-skips-experiments")
     if profile == "quick" and spec.experiments[name].quick == "skip":
@@ -28,44 +36,47 @@ def why_skipped(spec: Spec, name: str, profile: Profile) -> Reason | None:
 
 
 def study_of(spec: Spec, name: str, options: Options) -> Study:
+    """Return the named experiment as this run sets it up: with its profile, seed and data."""
     quick = options.profile == "quick"
     return Study(spec, name, quick=quick, seed=options.seed, data=options.data)
 
 
-def data_names(spec: Spec) -> set[str]:
-    """Every NAME that `--data NAME=PATH` may give for this spec."""
-    tasks = (task_of(Study(spec, name)) for name in spec.experiments)
-    return {*spec.datasets, *(name for task in tasks for name in task.datasets)}
-
-
 def guard_findings(spec: Spec, finished: ScoredExperiment, options: Options) -> list[GradedFinding]:
-    main = [score for score in finished.scores if score.variant is None]
-    found = task_of(study_of(spec, finished.run.name, options)).findings(main)
-    # A finding of the spec that has a guard's id says it in the spec's own words.
-    return [each for each in found if each.id not in {finding.id for finding in spec.findings}]
+    """Return what an experiment's built-in tests find in its scores, such as a baseline that wins.
+
+    One is left out if the spec has a finding of the same id, which says it in the spec's words.
+    """
+    declared = [score for score in finished.scores if score.variant is None]
+    findings = task_of(study_of(spec, finished.run.name, options)).findings(declared)
+    in_the_spec = {finding.id for finding in spec.findings}
+    return [finding for finding in findings if finding.id not in in_the_spec]
 
 
 def run_with_variants(
     spec: Spec, name: str, runner: TrialRunner, options: Options
 ) -> ScoredExperiment:
+    """Run an experiment under the declared assumptions, and under each alternative that it varies.
+
+    Scores are kept from all these runs, but figures and data sources only from the first.
+    """
     check_study(study := study_of(spec, name, options))
     task = task_of(study)
-    main = task.run(runner)
-    outcomes: dict[str | None, ExperimentOutput] = {None: main}
+    declared = task.run(runner)
+    outputs: dict[str | None, ExperimentOutput] = {None: declared}
     for assumption, value, varied in variants(study):
-        outcomes[variant_name(assumption, value)] = task_of(varied).run(runner)
+        outputs[variant_name(assumption, value)] = task_of(varied).run(runner)
     return ScoredExperiment(
         ExperimentRun(
             name=name,
             fingerprint=fingerprint_of(study),
             versions=versions_of(study),
             settings=task.settings.model_dump(mode="json", by_alias=True, exclude_defaults=True),
-            sources=list(main.sources),
-            figures=list(main.figures),
+            sources=list(declared.sources),
+            figures=list(declared.figures),
         ),
         [
             score.model_copy(update={"spec": spec.id, "experiment": name, "variant": variant})
-            for variant, outcome in outcomes.items()
-            for score in outcome.scores
+            for variant, output in outputs.items()
+            for score in output.scores
         ],
     )

@@ -21,9 +21,8 @@ from hipot.checks.cases import all_cases
 from hipot.checks.scores import Scores
 from hipot.errors import InputError, RunError, suggestion
 from hipot.experiments.engine import check_spec
-from hipot.grading import recorded
+from hipot.grading.changes import changes_from_recorded, recorded_verdicts
 from hipot.grading.description import describe_spec, hardware, library_versions
-from hipot.grading.drawing import draw_figures
 from hipot.grading.experiments import (
     ScoredExperiment,
     guard_findings,
@@ -34,16 +33,22 @@ from hipot.grading.experiments import (
 from hipot.grading.inputs import check_data, load_datasets, with_overrides
 from hipot.grading.options import Options
 from hipot.grading.stored import Stored
-from hipot.grading.verdicts import grade_on_paper, grade_on_scores, is_needed, labels, plan
+from hipot.grading.verdicts import (
+    grade_on_paper,
+    grade_on_scores,
+    is_needed,
+    plan,
+    selection_labels,
+)
 from hipot.reasons import CounterexampleReason, PlainReason, Reason
-from hipot.records import DataSource, Score
+from hipot.records import DataSource, FigureData, Score
 from hipot.report.wording import reason_text, with_detail
 from hipot.results import Change, Graded, GradedFinding, Paper, Results, RunSetting
 from hipot.spec.loader import bundled_specs, find_specs, load_spec
 from hipot.spec.schema import Spec
 from hipot.spec.scope import Scope
 from hipot.trials.runner import open_runner
-from hipot.trials.trial import TrialRunner
+from hipot.trials.trial import Trial, TrialRunner
 
 T = TypeVar("T")
 
@@ -57,7 +62,10 @@ class GradedRun:
 
 
 def load_specs(names: Iterable[str | Path] = ()) -> list[Spec]:
-    """Load and check the specs with these ids, files or folders, or else all the bundled ones."""
+    """Load and check the specs with these ids, files or folders, or else all the bundled ones.
+
+    A faulty spec, or two with one id, raises `InputError` with the file and line.
+    """
     files = [file for name in names for file in find_specs(name)] or bundled_specs().values()
     specs: dict[str, Spec] = {}
     for file in {file.resolve(): file for file in files}.values():
@@ -71,7 +79,10 @@ def load_specs(names: Iterable[str | Path] = ()) -> list[Spec]:
 
 
 def grade(specs: Sequence[Spec], options: Options | None = None) -> GradedRun:
-    """Grade every claim of the specs, as `hipot run` does. Nothing is written but the trial cache.
+    """Grade every claim of the specs, as `hipot run` does, and return the results and figures.
+
+    `specs` come from `load_specs`. Without `options`, the profile is `quick`. Nothing is written
+    but the trial cache: `write_report` saves the outcome.
 
     Bad input raises `InputError`. A trial that fails is listed in the `errors` of the results.
     """
@@ -79,7 +90,7 @@ def grade(specs: Sequence[Spec], options: Options | None = None) -> GradedRun:
     specs = with_overrides(specs, options)
     check_data(specs, options)
     stored = Stored(options.scores) if options.scores else None
-    setting = _setting(options, stored)
+    setting = _run_setting(options, stored)
     options = replace(options, profile=setting.profile, seed=setting.seed)
 
     audits = [_audit(spec, options) for spec in specs]
@@ -96,15 +107,15 @@ def grade(specs: Sequence[Spec], options: Options | None = None) -> GradedRun:
             _give_verdicts(trials, _collect_scores(trials, options), options) for trials in started
         ]
         figures = {name: plot for spec in graded for name, plot in spec.paper.all_figures.items()}
-        images = draw_figures(figures, runner)
+        images = _draw_figures(figures, runner)
 
     _check_selection(graded, options)
     results = _results(setting, graded, [str(failure) for failure in runner.failures])
     return GradedRun(add_competitors(results), (stored.images if stored else {}) | images)
 
 
-def _setting(options: Options, stored: Stored | None) -> RunSetting:
-    """Say how the scores are computed. Stored scores keep the profile and seed of their run."""
+def _run_setting(options: Options, stored: Stored | None) -> RunSetting:
+    """Return the record of how a run is set up. Stored scores keep their own profile and seed."""
     if stored:
         setting = stored.setting
     else:
@@ -134,6 +145,7 @@ class _Audit:
 
 
 def _audit(spec: Spec, options: Options) -> _Audit:
+    """Read a spec's data files, grade its printed numbers and equations, and plan its scores."""
     datasets = load_datasets(spec, options.data)
     scope = Scope(spec, datasets.tables)
     claims = grade_on_paper(scope, options, datasets.absent)
@@ -176,6 +188,10 @@ class _Trials:
 def _start_trials(
     audit: _Audit, options: Options, runner: TrialRunner, stored: Stored | None
 ) -> _Trials:
+    """Start a spec's property tests and experiments in the background, and return at once.
+
+    With `stored` scores, the experiments are recalled from those and not run.
+    """
     spec = audit.spec
     property_tests = _in_background(partial(_test_properties, audit, options, runner))
     experiments: dict[str, Future[ScoredExperiment | None]] = {}
@@ -194,6 +210,10 @@ def _start_trials(
 def _test_properties(
     audit: _Audit, options: Options, runner: TrialRunner
 ) -> tuple[list[Graded], list[str]]:
+    """Run a spec's property tests, and return their verdicts and a message for each that crashed.
+
+    In the audit profile they are all listed as not run.
+    """
     spec = audit.spec
     cases = [case for case in all_cases(spec) if options.selects(spec.id, case.id, case.test.where)]
     if options.profile == "audit":
@@ -214,6 +234,7 @@ def _in_background(work: Callable[[], T]) -> Future[T]:
     future: Future[T] = Future()
 
     def call() -> None:
+        """Do the work, and put its result or its exception into the future."""
         try:
             future.set_result(work())
         except Exception as error:
@@ -224,7 +245,10 @@ def _in_background(work: Callable[[], T]) -> Future[T]:
 
 
 def _wait_for(started: Sequence[_Trials]) -> None:
-    """Wait for all, but refuse a bad data file at once rather than after hours of training."""
+    """Wait until the property tests and experiments of all specs have finished.
+
+    Bad input is raised as soon as any of them meets it, rather than after hours of training.
+    """
     futures: list[Future[Any]] = [trials.properties for trials in started]
     futures += [future for trials in started for future in trials.experiments.values()]
     for future in as_completed(futures):
@@ -243,6 +267,7 @@ class _Measurements:
 
 
 def _collect_scores(trials: _Trials, options: Options) -> _Measurements:
+    """Gather a spec's finished experiments, and the reason for each whose scores are lacking."""
     spec = trials.audit.spec
     experiments, skipped, errors = [], dict(trials.skipped), []
     for name, future in trials.experiments.items():
@@ -271,6 +296,7 @@ class _GradedSpec:
 
 
 def _give_verdicts(trials: _Trials, measured: _Measurements, options: Options) -> _GradedSpec:
+    """Grade a spec's remaining claims and its findings on the scores, and join all its verdicts."""
     audit, spec = trials.audit, trials.audit.spec
     scores = [score for experiment in measured.experiments for score in experiment.scores]
     rerun_claims, findings, figures = grade_on_scores(
@@ -286,23 +312,40 @@ def _give_verdicts(trials: _Trials, measured: _Measurements, options: Options) -
     sources = [*audit.sources, *(source for run in runs for source in run.sources)]
     paper = describe_spec(spec, claims, sources, runs, figures)
     errors = property_errors + measured.errors
-    return _GradedSpec(spec, paper, _selected(spec, claims, options), findings, scores, errors)
+    return _GradedSpec(
+        spec, paper, _selected_verdicts(spec, claims, options), findings, scores, errors
+    )
 
 
 def _in_spec_order(spec: Spec, claims: Iterable[Graded]) -> list[Graded]:
+    """Sort verdicts as the spec lists their equations, then its properties, then its claims."""
     ids = [*spec.equations, *(statement.id for statement in (*spec.properties, *spec.claims))]
     position = {name: index for index, name in enumerate(ids)}
     return sorted(claims, key=lambda claim: position[claim.claim])
 
 
-def _selected(spec: Spec, claims: Iterable[Graded], options: Options) -> list[Graded]:
+def _selected_verdicts(spec: Spec, claims: Iterable[Graded], options: Options) -> list[Graded]:
     """Keep the verdicts that `--only` names. A pattern for one cell has graded its whole claim."""
-    labels_by_claim = {claim.id: labels(claim) for claim in spec.claims}
+    labels_by_claim = {claim.id: selection_labels(claim) for claim in spec.claims}
     return [
         claim
         for claim in claims
         if options.selects(spec.id, claim.id, claim.where, *labels_by_claim.get(claim.claim, ()))
     ]
+
+
+def _draw_figures(figures: Mapping[str, FigureData], runner: TrialRunner) -> dict[str, bytes]:
+    """Return a PNG image of each figure that has its points, under the same key.
+
+    Each is a trial, so that figures are drawn in parallel, and again only when they change.
+    """
+    drawable = {path: figure for path, figure in figures.items() if figure.panels}
+    trials = [
+        Trial("hipot.report.figures:drawing_trial", path, figure.model_dump(mode="json"), cost=0.5)
+        for path, figure in drawable.items()
+    ]
+    outputs = zip(drawable, runner.run(trials), strict=True)
+    return {path: output["png"].tobytes() for path, output in outputs if output}
 
 
 def _check_selection(graded: Sequence[_GradedSpec], options: Options) -> None:
@@ -316,11 +359,14 @@ def _check_selection(graded: Sequence[_GradedSpec], options: Options) -> None:
 def _results(
     setting: RunSetting, graded: Sequence[_GradedSpec], trial_errors: list[str]
 ) -> Results:
+    """Join the parts of all specs in one record, with the verdicts that are not as recorded."""
     changes: list[Change] = []
     if not setting.overrides:  # The recorded verdicts are for the spec's own assumptions.
         for part in graded:
-            before = recorded.recorded_verdicts(part.spec, part.paper, setting.profile)
-            changes += recorded.changes(part.spec, before, part.claims, whole=not setting.only)
+            before = recorded_verdicts(part.spec, part.paper, setting.profile)
+            changes += changes_from_recorded(
+                part.spec.id, before, part.claims, whole=not setting.only
+            )
     return Results(
         run=setting,
         specs=[part.paper for part in graded],

@@ -1,6 +1,14 @@
-"""The re-runs that a search for a protocol needs: only some models, and each of them once.
+"""Searches for the protocol behind a printed table. This is `hipot sweep --search`.
 
-Searches the alternatives of a spec's assumptions together, for the set behind a table.
+A set gives one value, the declared one or an alternative, to each assumption that bears on the
+table. The search re-runs the table's cells under every set, and ranks the sets by how closely they
+match print. The best set is confirmed if its match is too close to be chance, after a Bonferroni
+correction for the number of sets.
+
+Training is dear, so the search goes in stages: first the models with nothing to train, then the
+fitted ones, then the networks. Once a set is confirmed, only those that match the same cells go on.
+Networks are trained for only a few sets, the finalists, which are picked by running least squares
+as a stand-in for each network.
 """
 
 import itertools
@@ -22,8 +30,8 @@ from hipot.experiments.models import Model, built_in_model
 from hipot.grading.experiments import study_of, why_skipped
 from hipot.grading.inputs import check_data
 from hipot.grading.options import Options
-from hipot.grading.sweep import check_names
-from hipot.grading.verdicts import as_spec_error, labels, plan
+from hipot.grading.sweep import check_assumption_names
+from hipot.grading.verdicts import as_spec_error, plan, selection_labels
 from hipot.printed.numbers import parse_printed, plain_text
 from hipot.records import Record, Score
 from hipot.results import Profile
@@ -35,10 +43,11 @@ from hipot.trials.cache import keyed
 from hipot.trials.runner import open_runner
 from hipot.trials.trial import Arrays, Trial, TrialRunner
 
-Choice = Mapping[str, JsonValue]
+AssumptionSet = Mapping[str, JsonValue]
 """A value for each assumption that is searched."""
 Cost = Literal["nothing to train", "fitted", "networks"]
 COSTS: tuple[Cost, ...] = get_args(Cost)
+"""The kinds of model by what a run of them costs, the cheapest first."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,27 +57,43 @@ class CellToRerun:
     target: PrintedResult
     label: str
     planned: Score
+    """The score that would answer it, without a value."""
     model: Model
     reads: Sequence[str]
-    """The assumptions that bear on it."""
+    """The names of the assumptions that bear on it."""
 
     @property
     def cost(self) -> Cost:
+        """Return what its model takes to run: no training, a quick fit, or training networks."""
         if any(family.keras for family in self.model.families):
             return "networks"
         return "fitted" if self.planned.trained else "nothing to train"
 
     @property
     def source(self) -> tuple[str, str]:
+        """Return the names of the experiment and the data set that its score comes from."""
         return self.planned.experiment, self.planned.dataset
 
     @property
     def row(self) -> tuple[str, str]:
+        """Return the key of its printed row with its data set, which all metrics of a run share."""
         return self.target.cell.key, self.planned.dataset
 
 
-def sought_in(spec: Spec, options: Options) -> dict[str, tuple[list[CellToRerun], int]]:
-    """By table: the cells that this profile can re-run, and how many `--only` leaves in all."""
+@dataclass
+class _TableCells:
+    """The cells of one printed table that `--only` selects."""
+
+    runnable: list[CellToRerun] = field(default_factory=list)
+    """Those that hold a number, and whose model this profile can run."""
+    total: int = 0
+
+
+def _cells_by_table(spec: Spec, options: Options) -> dict[str, _TableCells]:
+    """Return the selected cells of the spec's `rerun` claims, by the name of their table.
+
+    If there are none, there is nothing to search, which raises `InputError`.
+    """
     check_spec(spec)
     scope = Scope(spec)
     scores = Scores(spec, (), {}, plan(scope))
@@ -78,29 +103,29 @@ def sought_in(spec: Spec, options: Options) -> dict[str, tuple[list[CellToRerun]
         if not why_skipped(spec, name, options.profile)
         for model in task_of(study_of(spec, name, options)).models
     }
-    tables: dict[str, tuple[list[CellToRerun], int]] = {}
+    tables: dict[str, _TableCells] = {}
     for index, claim in enumerate(spec.claims):
         with as_spec_error(spec, "claims", index):
             targets = list(targets_of(scope, claim)) if isinstance(claim, RerunClaim) else []
         for target in targets:
-            if not options.selects(spec.id, target.cell.id(target.column), *labels(claim)):
+            cell_id = target.cell.id(target.column)
+            if not options.selects(spec.id, cell_id, *selection_labels(claim)):
                 continue
-            sought, total = tables.get(target.claim.for_each, ([], 0))
-            tables[target.claim.for_each] = sought, total + 1
+            table = tables.setdefault(target.claim.for_each, _TableCells())
+            table.total += 1
             offered = scores.offered(target.wanted())[:1]
             model = offered and models.get((offered[0].experiment, offered[0].model))
             if model and parse_printed(target.text):
+                label = target.cell.label(target.column)
                 reads = [*target.named, *scores.read_by(offered)]
-                sought.append(
-                    CellToRerun(target, target.cell.label(target.column), offered[0], model, reads)
-                )
+                table.runnable.append(CellToRerun(target, label, offered[0], model, reads))
     if not tables:
-        scope_of = " that --only selects" if options.only else ""
-        raise InputError(f'{spec.place()}: a search needs a claim of "kind: rerun"{scope_of}.')
+        selection = " that --only selects" if options.only else ""
+        raise InputError(f'{spec.place()}: a search needs a claim of "kind: rerun"{selection}.')
     return tables
 
 
-class UntrainedError(Exception):
+class TrainingBudgetError(Exception):
     """A set needs a network that the search can no longer afford to train."""
 
 
@@ -110,24 +135,33 @@ class RationedRunner:
     def __init__(self, runner: TrialRunner, backend: str) -> None:
         self._runner, self._backend = runner, backend
         self.trained: set[str] = set()
-        self.open = True
+        """The cache keys of the network trials that it has run."""
+        self.may_train = True
 
     def run(self, trials: Sequence[Trial]) -> list[Arrays | None]:
-        keys = {job.key for job in keyed([t for t in trials if t.keras], self._backend)}
-        if not (self.open or keys <= self.trained):
-            raise UntrainedError
+        """Run the trials, unless one would train a new network while that is not allowed.
+
+        It then raises `TrainingBudgetError`, and runs none of them.
+        """
+        keys = {job.key for job in keyed([trial for trial in trials if trial.keras], self._backend)}
+        if not (self.may_train or keys <= self.trained):
+            raise TrainingBudgetError
         self.trained |= keys
         return self._runner.run(trials)
 
 
 def _under_one_protocol(spec: Spec, name: str, protocol: str) -> Spec:
-    """The experiment's other protocols would train models that no cell asks for."""
+    """Return the spec with the named experiment cut down to one of its protocols.
+
+    The other protocols would train models that no cell asks for.
+    """
     experiment = spec.experiments[name]
     protocols = experiment.settings.get("protocols")
     if not isinstance(protocols, dict) or protocol not in protocols:
         return spec
 
-    def narrowed(settings: Any) -> Any:
+    def narrowed(settings: object) -> object:
+        """Return a block of settings with only the wanted entry under its `protocols`."""
         if not isinstance(settings, dict) or "protocols" not in settings:
             return settings
         return settings | {"protocols": {protocol: settings["protocols"].get(protocol, {})}}
@@ -137,61 +171,80 @@ def _under_one_protocol(spec: Spec, name: str, protocol: str) -> Spec:
 
 
 class SearchRuns:
-    """Scores under any set of assumptions. Sets that a model cannot tell apart share its run."""
+    """Re-runs single cells under any set of assumptions, and keeps the scores.
+
+    Sets that differ only in assumptions which a model does not read share one run of that model.
+    """
 
     def __init__(self, spec: Spec, options: Options, runner: TrialRunner) -> None:
         self.spec, self._options = spec, options
         self.runner = RationedRunner(runner, options.backend)
-        self._empty = Scores(spec, (), {})
-        self._done: dict[str, Scores] = {}
+        self._no_scores = Scores(spec, (), {})
+        self._scores_by_run: dict[str, Scores] = {}
 
-    def _run(self, cell: CellToRerun, wanted: Wanted, choice: Choice, stand_in: bool) -> Scores:
-        """With `stand_in`, least squares takes the place of the network in the same pipeline."""
-        name, model = cell.planned.experiment, wanted.get("model", cell.model.name)
+    def _scores(
+        self, cell: CellToRerun, wanted: Wanted, choice: AssumptionSet, stand_in: bool
+    ) -> Scores:
+        """Return the scores of a cell's model alone, under a set of assumptions.
+
+        It is run only if it has not been already. `wanted` holds the fields that pick the cell's
+        score. With `stand_in`, least squares takes the place of the network in the same pipeline.
+        """
+        experiment, model_name = cell.planned.experiment, wanted.get("model", cell.model.name)
         protocol = wanted.get("protocol", cell.planned.protocol)
-        reads = self._empty.read_by_model(name, cell.model.name)
-        own = {key: value for key, value in choice.items() if key in reads}
-        key = json.dumps([*cell.source, model, protocol, own, stand_in], sort_keys=True)
-        if key not in self._done:
-            version = _under_one_protocol(with_assumptions(self.spec, own), name, protocol)
-            study = study_of(version, name, self._options)
-            # Its parameters may be assumptions too, so the model is taken from this version.
-            whole = task_of(study)
-            models = whole.models
-            only = [
-                m for m in models if model.casefold() in (m.name.casefold(), m.label.casefold())
-            ]
-            if stand_in:
-                linear = built_in_model("least-squares").family
-                only = [replace(each, family=linear, candidates=()) for each in only]
-            less: dict[str, Any] = {"seeds": 1} if cell.cost == "networks" else {}
-            if cell.planned.dataset in whole.datasets:
-                less["data"] = {"from": cell.planned.dataset}
-            task = task_of(replace(study, only=only, replaced=less))
-            task.check()
-            found = task.run(self.runner).scores if only else []
-            named = (score.model_copy(update={"experiment": name}) for score in found)
-            self._done[key] = Scores(self.spec, named, {})
-        return self._done[key]
+        reads = self._no_scores.read_by_model(experiment, cell.model.name)
+        values = {name: value for name, value in choice.items() if name in reads}
+        key = json.dumps([*cell.source, model_name, protocol, values, stand_in], sort_keys=True)
+        if key in self._scores_by_run:
+            return self._scores_by_run[key]
+        spec = _under_one_protocol(with_assumptions(self.spec, values), experiment, protocol)
+        study = study_of(spec, experiment, self._options)
+        # The model's parameters may be assumptions too, so it is taken from the changed spec.
+        full_task = task_of(study)
+        models = [
+            model
+            for model in full_task.models
+            if model_name.casefold() in (model.name.casefold(), model.label.casefold())
+        ]
+        if stand_in:
+            linear = built_in_model("least-squares").family
+            models = [replace(model, family=linear, candidates=()) for model in models]
+        reduced_settings: dict[str, Any] = {"seeds": 1} if cell.cost == "networks" else {}
+        if cell.planned.dataset in full_task.datasets:
+            reduced_settings["data"] = {"from": cell.planned.dataset}
+        task = task_of(replace(study, only=models, replaced=reduced_settings))
+        task.check()
+        scores = task.run(self.runner).scores if models else []
+        named = (score.model_copy(update={"experiment": experiment}) for score in scores)
+        self._scores_by_run[key] = Scores(self.spec, named, {})
+        return self._scores_by_run[key]
 
     def on_papers_data(self, cells: Sequence[CellToRerun]) -> list[CellToRerun]:
-        """Those whose data set is the paper's own here, as its cheapest cell shows."""
-        here: dict[tuple[str, str], bool] = {}
-        for cell in sorted(cells, key=lambda cell: COSTS.index(cell.cost)):
-            if cell.source not in here:
-                run = self._run(cell, cell.target.wanted(), {}, cell.cost == "networks")
-                here[cell.source] = cell.planned.dataset in run.papers_datasets
-        return [cell for cell in cells if here[cell.source]]
+        """Return those cells for which this machine has the paper's own data, and no substitute.
 
-    def match(self, cell: CellToRerun, choice: Choice, *, stand_in: bool) -> Match | None:
-        wanted = cell.target.wanted({n: formula_value(v) for n, v in choice.items()})
-        run = self._run(cell, wanted, choice, stand_in)
+        The cheapest cell on each data set is run to find that out.
+        """
+        is_papers: dict[tuple[str, str], bool] = {}
+        for cell in sorted(cells, key=lambda cell: COSTS.index(cell.cost)):
+            if cell.source not in is_papers:
+                scores = self._scores(cell, cell.target.wanted(), {}, cell.cost == "networks")
+                is_papers[cell.source] = cell.planned.dataset in scores.papers_datasets
+        return [cell for cell in cells if is_papers[cell.source]]
+
+    def match(self, cell: CellToRerun, choice: AssumptionSet, *, stand_in: bool) -> Match | None:
+        """Re-run a cell under a set of assumptions, and return how that compares with print.
+
+        The result is None if the re-run gives no number.
+        """
+        wanted = cell.target.wanted({name: formula_value(value) for name, value in choice.items()})
+        scores = self._scores(cell, wanted, choice, stand_in)
         with as_spec_error(self.spec, "claims", self.spec.claims.index(cell.target.claim)):
-            return cell.target.match(run.repeats(wanted, None))
+            return cell.target.match(scores.repeats(wanted, None))
 
 
 MAX_SETS = 10_000
 FINALISTS = 8
+"""The most sets that get networks trained for them, unless the user says otherwise."""
 _NO_FIGURE = 20.0
 """The misfit of a printed cell that a set leaves undefined. No miss is that bad."""
 
@@ -203,7 +256,7 @@ class TriedSet(Record):
     cells: int
     matched: int
     median_miss: float | None
-    """Relative, and beyond rounding. None if no cell has a figure."""
+    """The median relative gap beyond the printed rounding, or None if no cell has a figure."""
 
 
 class Stage(Record):
@@ -216,6 +269,8 @@ class Stage(Record):
 
 
 class SearchedCell(Record):
+    """A printed cell beside its re-run under the best set."""
+
     cell: str
     printed: str
     computed: float | None
@@ -223,28 +278,35 @@ class SearchedCell(Record):
 
 
 class TableSearch(Record):
+    """The outcome of the search for one printed table."""
+
     table: str
     where: str
     tried: int
+    """The number of sets that could be run."""
     refused: int
-    """Sets that the experiment cannot run, for a cause such as `refusal`."""
+    """The number of sets that the experiment cannot run. `refusal` is the first one's error."""
     refusal: str = ""
     left_out: int
-    """Cells that no experiment re-runs, or whose data is not here."""
+    """The number of cells that no experiment re-runs, or whose data is not here."""
     stages: list[Stage]
     best: TriedSet
     cells: list[SearchedCell]
     luck: float
-    """The chance that the best of so many wrong sets would fit as well."""
+    """The p-value: the chance that the best of so many wrong sets would fit as well."""
     shortened: bool
+    """Whether the profile shortened any run of the best set."""
     confirmed: bool
+    """Whether the best set fits too closely for chance."""
     alike: int
-    """Other sets that match every cell which the best one matches."""
+    """The number of other sets that match every cell which the best one matches."""
     settled: dict[str, JsonValue]
     """If it is confirmed, the assumptions on which all those sets agree."""
 
 
 class ProtocolSearch(Record):
+    """The outcome for all tables of a spec, as `hipot sweep --search --json` prints it."""
+
     format: Literal[1] = 1
     spec: str
     profile: Profile
@@ -257,31 +319,44 @@ class ProtocolSearch(Record):
 
 @dataclass
 class _Candidate:
-    """A set of assumptions, and its re-run of each cell so far. None: it gave no figure."""
+    """A set of assumptions, with its re-run of each cell so far: None if that gave no number."""
 
-    choice: Choice
+    choice: AssumptionSet
     matches: dict[CellToRerun, Match | None] = field(default_factory=dict)
 
     @property
     def matched(self) -> set[CellToRerun]:
+        """Return the cells whose printed value this set reproduces."""
         return {cell for cell, match in self.matches.items() if match and match.how}
 
     @property
     def misfit(self) -> float:
+        """Return the sum of the cells' misfits, by which sets are ranked. Lower is better."""
         return sum(match.misfit if match else _NO_FIGURE for match in self.matches.values())
 
     @property
-    def luck(self) -> float:
-        """A row with an undefined cell is not reproduced, and a shortened run shows nothing."""
-        spoilt = {c.row for c, m in self.matches.items() if not m or m.scores[0].shortened}
-        fit = TableFit(m for cell, m in self.matches.items() if m and cell.row not in spoilt)
-        return fit.luck(among=len(fit.rows) + len(spoilt))
+    def p_value(self) -> float:
+        """Return the chance that one wrong set would reproduce as many rows, as closely.
+
+        A row with an undefined cell, or from a shortened run, counts as not reproduced.
+        """
+        unusable_rows = {
+            cell.row
+            for cell, match in self.matches.items()
+            if not match or match.scores[0].shortened
+        }
+        fit = TableFit(
+            match for cell, match in self.matches.items() if match and cell.row not in unusable_rows
+        )
+        return fit.luck(among=len(fit.rows) + len(unusable_rows))
 
     def covers(self, other: "_Candidate") -> bool:
+        """Return whether this set reproduces every cell that the other one does."""
         return self.matched >= other.matched
 
     @property
-    def tried(self) -> TriedSet:
+    def summary(self) -> TriedSet:
+        """Return the record of this set for the output: its values, and how well it fits."""
         misses = [match.miss for match in self.matches.values() if match]
         return TriedSet(
             assumptions=dict(self.choice),
@@ -291,8 +366,8 @@ class _Candidate:
         )
 
 
-class _TableSearch:
-    """Cheap models are run on every set, and dearer ones only on those that are still in play."""
+class _StagedSearch:
+    """The search for one table: cheap models run on every set, dearer ones on those in play."""
 
     def __init__(
         self,
@@ -302,6 +377,10 @@ class _TableSearch:
         finalists: int,
         announce: Callable[[str], None],
     ) -> None:
+        """List the values to try for each assumption, and refuse them if they make too many sets.
+
+        Only the assumptions `names` are searched, or all that bear on the cells if that is empty.
+        """
         self.cells, self.runs, self.finalists = cells, runs, finalists
         self.where = ", ".join(runs.spec.tables[cells[0].target.claim.for_each].where)
         self._announce = announce
@@ -320,76 +399,99 @@ class _TableSearch:
             )
         self.stages: list[Stage] = []
         self.refusals: list[str] = []
-        self.untrained: list[Choice] = []
+        self.untrained: list[AssumptionSet] = []
 
     def announce(self, text: str) -> None:
+        """Give the user a line of progress, led by the table's place in the paper."""
         self._announce(f"{self.where}: {text}")
 
-    def _changes(self, candidate: _Candidate) -> int:
+    def _departures(self, candidate: _Candidate) -> int:
+        """Return the number of assumptions for which a set does not take the declared value."""
         return sum(value != self.values[name][0] for name, value in candidate.choice.items())
 
-    def _stage(
+    def _run_stage(
         self,
         candidates: Iterable[_Candidate],
         cells: Sequence[CellToRerun],
         *,
         stand_ins: bool = False,
     ) -> list[_Candidate]:
-        """The candidates with these cells added, best first.
+        """Re-run these cells under each set, note the stage, and return the sets best first.
 
-        Only the first few may train networks. A later one is kept if those networks serve it
-        too, as they do where it differs only in how forecasts are scored.
+        Only the first few sets may train networks. A later one is kept if those networks serve it
+        too, as they do where it differs only in how forecasts are scored. A set that the experiment
+        refuses is dropped. Of two that fit equally well, the one nearer to the declared values
+        leads.
         """
-        ranked, runner, left = [], self.runs.runner, self.finalists
+        ranked, runner, trainings_left = [], self.runs.runner, self.finalists
         for candidate in candidates:
-            runner.open, before = left > 0, len(runner.trained)
+            runner.may_train, trained_before = trainings_left > 0, len(runner.trained)
             try:
-                found = {c: self.runs.match(c, candidate.choice, stand_in=stand_ins) for c in cells}
-                ranked.append(_Candidate(candidate.choice, candidate.matches | found))
-            except UntrainedError:
+                matches = {
+                    cell: self.runs.match(cell, candidate.choice, stand_in=stand_ins)
+                    for cell in cells
+                }
+                ranked.append(_Candidate(candidate.choice, candidate.matches | matches))
+            except TrainingBudgetError:
                 self.untrained.append(candidate.choice)
             except InputError as error:
                 self.refusals.append(str(error))
-            if len(runner.trained) > before:
-                left -= 1
-                self.announce(f"trained {self.finalists - left} of at most {self.finalists}.")
+            if len(runner.trained) > trained_before:
+                trainings_left -= 1
+                self.announce(
+                    f"trained {self.finalists - trainings_left} of at most {self.finalists}."
+                )
         if not ranked:
             raise InputError(self.refusals[-1])
-        ranked.sort(key=lambda each: (round(each.misfit, 9), self._changes(each)))
-        sets = [each.tried for each in ranked]
-        self.stages.append(Stage(models=_labels(cells), stand_ins=stand_ins, sets=sets))
+        ranked.sort(key=lambda candidate: (round(candidate.misfit, 9), self._departures(candidate)))
+        sets = [candidate.summary for candidate in ranked]
+        self.stages.append(Stage(models=_model_labels(cells), stand_ins=stand_ins, sets=sets))
         return ranked
 
-    def _luck(self, candidate: _Candidate) -> float:
-        return min(1.0, candidate.luck * self.count)
+    def _corrected_p_value(self, candidate: _Candidate) -> float:
+        """Return a set's p-value times the number of sets, at most 1: Bonferroni's correction."""
+        return min(1.0, candidate.p_value * self.count)
 
     @cached_property
-    def _by_cost(self) -> dict[Cost, list[CellToRerun]]:
+    def _cells_by_cost(self) -> dict[Cost, list[CellToRerun]]:
+        """Return the table's cells grouped by what their models cost to run, the cheapest first."""
         groups = {cost: [cell for cell in self.cells if cell.cost == cost] for cost in COSTS}
         return {cost: cells for cost, cells in groups.items() if cells}
 
     def ranked(self) -> list[_Candidate]:
-        every = itertools.product(*self.values.values())
-        alive = [_Candidate(dict(zip(self.values, values, strict=True))) for values in every]
-        for cost, cells in self._by_cost.items():
-            if self._luck(alive[0]) <= SEARCHED_LEVEL:
-                alive = [each for each in alive if each.covers(alive[0])]
-            if cost == "networks" and len(alive) > self.finalists:
-                self.announce(f"ranking {len(alive):,} sets by least squares.")
-                as_they_were = {id(each.choice): each for each in alive}
-                ahead = self._stage(alive, cells, stand_ins=True)
-                alive = [as_they_were[id(each.choice)] for each in ahead]
-            models = ", ".join(_labels(cells))
-            self.announce(f"running {models} on {len(alive):,} sets.")
-            alive = self._stage(alive, cells)
-        return alive
+        """Run all stages, and return the sets that are still in play at the end, the best first."""
+        combinations = itertools.product(*self.values.values())
+        in_play = [
+            _Candidate(dict(zip(self.values, values, strict=True))) for values in combinations
+        ]
+        for cost, cells in self._cells_by_cost.items():
+            if self._corrected_p_value(in_play[0]) <= SEARCHED_LEVEL:
+                in_play = [candidate for candidate in in_play if candidate.covers(in_play[0])]
+            if cost == "networks" and len(in_play) > self.finalists:
+                self.announce(f"ranking {len(in_play):,} sets by least squares.")
+                before_stand_ins = {id(candidate.choice): candidate for candidate in in_play}
+                by_stand_ins = self._run_stage(in_play, cells, stand_ins=True)
+                in_play = [before_stand_ins[id(candidate.choice)] for candidate in by_stand_ins]
+            models = ", ".join(_model_labels(cells))
+            self.announce(f"running {models} on {len(in_play):,} sets.")
+            in_play = self._run_stage(in_play, cells)
+        return in_play
 
     def result(self, ranked: Sequence[_Candidate], left_out: int) -> TableSearch:
+        """Return the outcome for the table: its best set, and how far that is confirmed.
+
+        `ranked` holds the sets best first, and `left_out` counts the cells that could not be
+        re-run.
+        """
         best, claim = ranked[0], self.cells[0].target.claim
-        confirmed = self._luck(best) <= SEARCHED_LEVEL
-        alike = [each for each in ranked[1:] if each.covers(best)] if best.matched else []
+        confirmed = self._corrected_p_value(best) <= SEARCHED_LEVEL
+        alike = (
+            [candidate for candidate in ranked[1:] if candidate.covers(best)]
+            if best.matched
+            else []
+        )
         # A set whose networks were never trained was never ruled out.
-        open_sets = [*(each.choice for each in alike), *self.untrained]
+        open_sets = [*(candidate.choice for candidate in alike), *self.untrained]
         return TableSearch(
             table=claim.for_each,
             where=self.where,
@@ -398,10 +500,10 @@ class _TableSearch:
             refusal=next(iter(self.refusals), ""),
             left_out=left_out,
             stages=self.stages,
-            best=best.tried,
-            cells=[_compared(cell, best.matches[cell]) for cell in self.cells],
-            luck=self._luck(best),
-            shortened=any(m.scores[0].shortened for m in best.matches.values() if m),
+            best=best.summary,
+            cells=[_searched_cell(cell, best.matches[cell]) for cell in self.cells],
+            luck=self._corrected_p_value(best),
+            shortened=any(match.scores[0].shortened for match in best.matches.values() if match),
             confirmed=confirmed,
             alike=len(alike),
             settled={
@@ -412,11 +514,13 @@ class _TableSearch:
         )
 
 
-def _labels(cells: Sequence[CellToRerun]) -> list[str]:
+def _model_labels(cells: Sequence[CellToRerun]) -> list[str]:
+    """Return the labels of the models behind these cells, each once."""
     return list(dict.fromkeys(cell.model.label for cell in cells))
 
 
-def _compared(cell: CellToRerun, match: Match | None) -> SearchedCell:
+def _searched_cell(cell: CellToRerun, match: Match | None) -> SearchedCell:
+    """Return the record of a printed cell beside its re-run, for the output."""
     return SearchedCell(
         cell=cell.label,
         printed=plain_text(cell.target.text),
@@ -433,33 +537,33 @@ def search(
     finalists: int = FINALISTS,
     announce: Callable[[str], None] = lambda _: None,
 ) -> ProtocolSearch:
-    """For each table that a `rerun` claim covers, try every set of the assumptions `names`.
+    """Search for the set of assumptions that reproduces each table of a spec's `rerun` claims.
 
-    With no names, it tries all that have alternatives and bear on the table. At most `finalists`
-    sets get networks trained for them.
+    It tries all combinations of the assumptions `names`, or of all that bear on the table if that
+    is empty. At most `finalists` sets get networks trained for them. `announce` is given lines of
+    progress. If no table can be re-run on the paper's own data, it raises `UndecidedError`.
     """
-    check_names(spec, names)
+    check_assumption_names(spec, names)
     check_data([spec], options)
     if options.profile == "audit":
         raise InputError("A search runs experiments, so it needs the quick or the paper profile.")
-    tables, found, skipped = sought_in(spec, options), [], []
+    tables, searched, skipped = _cells_by_table(spec, options), [], []
     with open_runner(
         jobs=options.jobs, backend=options.backend, scheduler=options.scheduler, progress=False
     ) as runner:
         runs = SearchRuns(spec, options, runner)
-        for name, (sought, total) in tables.items():
+        for name, selected in tables.items():
             where = ", ".join(spec.tables[name].where)
-            if not (cells := runs.on_papers_data(sought)):
+            if not (cells := runs.on_papers_data(selected.runnable)):
                 skipped.append(
                     f"{where}: no cell of it can be re-run here on the paper's own data."
                 )
                 continue
-            table = _TableSearch(cells, names, runs, finalists, announce)
-            ranked = table.ranked()
-            found.append(table.result(ranked, total - len(cells)))
-    if not found:
+            staged = _StagedSearch(cells, names, runs, finalists, announce)
+            searched.append(staged.result(staged.ranked(), selected.total - len(cells)))
+    if not searched:
         raise UndecidedError("\n".join([*skipped, "Use hipot fetch, or --data NAME=PATH."]))
     errors = [f"{failure.label}: {failure.cause}" for failure in runner.failures]
     return ProtocolSearch(
-        spec=spec.id, profile=options.profile, tables=found, skipped=skipped, errors=errors
+        spec=spec.id, profile=options.profile, tables=searched, skipped=skipped, errors=errors
     )

@@ -1,14 +1,13 @@
-"""Tells whether scores stored in format 1 still belong to a spec, which is then of format 1 too.
+"""Recalls the scores of earlier results, so that `--scores` can regrade them without training.
 
-Their fingerprint came from code that is gone, but the results hold the settings and the models.
-
-Scores from earlier results, to regrade and redraw without running anything.
+Stored scores are stale, and are refused, if anything that they were computed from has changed: the
+experiment's settings and models, the version of a metric, or the data. The fingerprints of format 1
+cannot be computed again, so there the stored settings and models are compared with the spec's.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from hipot.data.files import checksum
 from hipot.errors import InputError
@@ -18,7 +17,7 @@ from hipot.grading.experiments import ScoredExperiment
 from hipot.results import ExperimentRun, Paper, Profile, RunSetting, read_results
 from hipot.spec.schema import Spec
 
-_DEFAULTS: dict[str, dict[str, Any]] = {
+_FORMAT_1_DEFAULTS: dict[str, dict[str, object]] = {
     "oil-temperature": {
         "protocols": ["as-published", "past-only", "causal"],
         "look_ahead": True, "cleaning": "none", "train_share": 0.8, "seeds": 1, "epochs": 100,
@@ -40,21 +39,33 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
 _WORDING = ("label", "where")
 
 
-def _essence(node: Any, kind: str, values: Mapping[str, Any]) -> Any:
-    """With each `$assumption` filled in, and without wording, defaults and empty settings."""
+def _normalised(node: object, kind: str, values: Mapping[str, object]) -> object:
+    """Return settings of format 1 in a form in which those that mean the same are equal.
+
+    Each `$assumption` is filled in from `values`. Wording, empty settings, and those that have the
+    default for their `kind` of experiment or block are left out.
+    """
     if isinstance(node, list):
-        return [_essence(item, "", values) for item in node]
+        return [_normalised(item, "", values) for item in node]
     if isinstance(node, str) and node.startswith("$"):
         return values.get(node[1:], node)
     if not isinstance(node, dict):
         return node
-    filled = {key: _essence(item, key, values) for key, item in node.items() if key not in _WORDING}
-    defaults = _DEFAULTS.get(kind, {})
-    return {key: v for key, v in filled.items() if v not in (None, [], {}, defaults.get(key))}
+    defaults = _FORMAT_1_DEFAULTS.get(kind, {})
+    filled = {
+        key: _normalised(item, key, values) for key, item in node.items() if key not in _WORDING
+    }
+    return {
+        key: value
+        for key, value in filled.items()
+        if value not in (None, [], {}, defaults.get(key))
+    }
 
 
-def still_belong(spec: Spec, paper: Paper, run: ExperimentRun, profile: Profile) -> bool:
-    """Whether the spec has the settings and models that gave this run."""
+def _has_settings_of_format_1_run(
+    spec: Spec, paper: Paper, run: ExperimentRun, profile: Profile
+) -> bool:
+    """Return whether a spec of format 1 still has the settings and models of a stored run."""
     written = spec.written_in_format_1
     if not (experiment := written.get("experiments", {}).get(run.name)):
         return False
@@ -62,11 +73,13 @@ def still_belong(spec: Spec, paper: Paper, run: ExperimentRun, profile: Profile)
     settings = experiment.get("settings", {}) | (quick if isinstance(quick, dict) else {})
     values = {name: assumption.value for name, assumption in spec.assumptions.items()}
 
-    def essence(settings: Any, models: Mapping[str, Any]) -> tuple[Any, Any]:
-        each = {key: _essence(model, "model", values) for key, model in models.items()}
-        return _essence(settings, experiment.get("kind", ""), values), each
+    def comparable(settings: object, models: Mapping[str, object]) -> tuple[object, object]:
+        """Return an experiment's settings and the models, without defaults and wording."""
+        plain_models = {name: _normalised(model, "model", values) for name, model in models.items()}
+        return _normalised(settings, experiment.get("kind", ""), values), plain_models
 
-    return essence(settings, written.get("models") or {}) == essence(run.settings, paper.models)
+    in_the_spec = comparable(settings, written.get("models") or {})
+    return in_the_spec == comparable(run.settings, paper.models)
 
 
 _HASHES_OF_VERSION_1 = (
@@ -77,12 +90,13 @@ _HASHES_OF_VERSION_1 = (
 
 
 class Stored:
-    """Where several files hold the same experiment, the last one counts."""
+    """The experiments in the results files of `--scores`. Of two with one name, the last counts."""
 
     def __init__(self, paths: Sequence[Path]) -> None:
-        self._found: dict[tuple[str, str], tuple[Path, Paper, ScoredExperiment]] = {}
+        """Read the files or report folders, and refuse them if they differ in profile or seed."""
+        self._experiments: dict[tuple[str, str], tuple[Path, Paper, ScoredExperiment]] = {}
         self.images: dict[str, bytes] = {}
-        """Of the figures whose points are not stored."""
+        """The images of those figures whose points are not stored, by their paths in a report."""
         settings = [self._add(path) for path in paths]
         self.setting: RunSetting = settings[0]
         for path, other in zip(paths, settings, strict=True):
@@ -90,6 +104,7 @@ class Stored:
                 raise InputError(f"{path} and {paths[0]} differ in profile or seed.")
 
     def _add(self, path: Path) -> RunSetting:
+        """Take in the experiments and images of one results file, and return its run's setting."""
         results = read_results(path)
         if results.run.metrics and results.run.metrics not in _HASHES_OF_VERSION_1:
             raise InputError(
@@ -100,8 +115,10 @@ class Stored:
         for paper in results.specs:
             for run in paper.experiments:
                 key = (paper.id, run.name)
-                scores = [s for s in results.scores if (s.spec, s.experiment) == key]
-                self._found[key] = path, paper, ScoredExperiment(run, scores)
+                scores = [
+                    score for score in results.scores if (score.spec, score.experiment) == key
+                ]
+                self._experiments[key] = path, paper, ScoredExperiment(run, scores)
             for name, figure in paper.all_figures.items():
                 if not figure.panels and (folder / name).is_file():
                     self.images[name] = (folder / name).read_bytes()
@@ -110,14 +127,17 @@ class Stored:
     def experiment(
         self, spec: Spec, name: str, data: Mapping[str, Path] = {}
     ) -> ScoredExperiment | None:
-        """`data` holds the files of `--data`."""
-        if (spec.id, name) not in self._found:
+        """Return the stored run and scores of the named experiment, or None if no file has it.
+
+        Scores that are stale raise `InputError`. `data` holds the files of `--data`.
+        """
+        if (spec.id, name) not in self._experiments:
             return None
-        path, paper, finished = self._found[spec.id, name]
+        path, paper, finished = self._experiments[spec.id, name]
         run, profile = finished.run, self.setting.profile
         study = Study(spec, name, quick=profile == "quick")
         current = fingerprint_of(study)
-        if run.scores_format == 1 and still_belong(spec, paper, run, profile):
+        if run.scores_format == 1 and _has_settings_of_format_1_run(spec, paper, run, profile):
             finished = replace(finished, run=run.model_copy(update={"fingerprint": current}))
         if finished.run.fingerprint != current:
             raise InputError(

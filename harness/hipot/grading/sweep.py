@@ -1,7 +1,11 @@
-"""Grades a spec once for each alternative of its assumptions, and compares the verdicts."""
+"""Grades a spec once for each alternative of its assumptions, and tells which verdicts change.
+
+This is `hipot sweep`. A swap puts one alternative in place of one assumption's declared value, and
+leaves all other assumptions as declared. `hipot.grading.search` tries them together.
+"""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import JsonValue
 
@@ -18,7 +22,10 @@ from hipot.spec.schema import Spec
 
 
 class ComparedVerdict(Record):
-    """One claim under the declared value and under an alternative. None: it does not apply."""
+    """One claim's outcome under the declared value, `old`, and under an alternative, `new`.
+
+    A verdict is None where the claim does not apply.
+    """
 
     id: str
     where: str
@@ -39,50 +46,69 @@ class Swap(Record):
 
     assumption: str
     declared: JsonValue
+    """The value that the spec declares, which `value` takes the place of."""
     value: JsonValue
     changed: list[ComparedVerdict]
     undecided: list[ComparedVerdict]
     """Claims that may turn on it, and that this profile or this machine's data left out."""
     unchanged: int
+    """The number of claims that were decided both ways, with the same verdict."""
     findings_gained: list[str]
     findings_lost: list[str]
 
     @property
     def label(self) -> str:
+        """Return the alternative as `name=value`, such as `horizon=2`."""
         return variant_name(self.assumption, self.value)
 
 
 class Sweep(Record):
+    """The outcome of trying each alternative by itself, as `hipot sweep --json` prints it."""
+
     format: Literal[1] = 1
     spec: str
     profile: Profile
     swaps: list[Swap]
     without_alternatives: list[str]
+    """The names of the assumptions that have no alternative to try."""
     errors: list[str]
     """Faults of this run, which say nothing about the paper."""
 
 
-def _settled(spec: Spec) -> Spec:
-    """With no alternative to fall back on, a verdict shows what the values themselves give."""
-    fixed = {n: a.model_copy(update={"alternatives": []}) for n, a in spec.assumptions.items()}
+def _without_alternatives(spec: Spec) -> Spec:
+    """Return the spec with the alternatives of all its assumptions removed.
+
+    With none to fall back on, a verdict shows what the values themselves give.
+    """
+    fixed = {
+        name: assumption.model_copy(update={"alternatives": []})
+        for name, assumption in spec.assumptions.items()
+    }
     return spec.model_copy(update={"assumptions": fixed})
 
 
-def _rerun_claims(spec: Spec, version: Spec) -> set[str]:
-    """Those whose experiment differs between the two, whether or not they say they rest on it."""
+def _claims_on_changed_experiments(spec: Spec, swapped: Spec) -> set[str]:
+    """Return the ids of the claims that read an experiment which differs between two specs.
+
+    They count whether or not they say that they rest on the assumption that was swapped.
+    """
     altered = {
         name
         for name, experiment in spec.experiments.items()
-        if spec.models != version.models or experiment != version.experiments[name]
+        if spec.models != swapped.models or experiment != swapped.experiments[name]
     }
     return {
         claim.id
         for claim in spec.claims
-        if altered and any(s.experiment in (None, *altered) for s in selectors(claim))
+        if altered and any(selector.experiment in (None, *altered) for selector in selectors(claim))
     }
 
 
 def _compared(old: Graded | None, new: Graded | None) -> ComparedVerdict:
+    """Set a claim's verdicts from two runs side by side. Either may be None, but not both.
+
+    The reasons are those of a side that was not run, if there is one, and otherwise the new ones.
+    """
     present = [claim for claim in (new, old) if claim]
     shown = next((claim for claim in present if claim.verdict == "not-run"), present[0])
     return ComparedVerdict(
@@ -100,9 +126,13 @@ def _compared(old: Graded | None, new: Graded | None) -> ComparedVerdict:
     )
 
 
-def _swap(spec: Spec, version: Spec, name: str, before: Results, after: Results) -> Swap:
+def _swap(spec: Spec, swapped: Spec, name: str, before: Results, after: Results) -> Swap:
+    """Return the verdicts and findings that change when the named assumption is swapped.
+
+    `before` are the results of `spec`, and `after` those of `swapped`, which has the alternative.
+    """
     old, new = ({claim.id: claim for claim in results.claims} for results in (before, after))
-    reruns = _rerun_claims(spec, version)
+    reruns = _claims_on_changed_experiments(spec, swapped)
     changed, undecided, unchanged = [], [], 0
     for key, claim in (old | new).items():
         pair = _compared(old.get(key), new.get(key))
@@ -113,21 +143,23 @@ def _swap(spec: Spec, version: Spec, name: str, before: Results, after: Results)
             changed.append(pair)
         else:
             unchanged += 1
-    had, has = ({finding.id for finding in results.findings} for results in (before, after))
+    old_findings, new_findings = (
+        {finding.id for finding in results.findings} for results in (before, after)
+    )
     return Swap(
         assumption=name,
         declared=spec.assumptions[name].value,
-        value=version.assumptions[name].value,
+        value=swapped.assumptions[name].value,
         changed=changed,
         undecided=undecided,
         unchanged=unchanged,
-        findings_gained=sorted(has - had),
-        findings_lost=sorted(had - has),
+        findings_gained=sorted(new_findings - old_findings),
+        findings_lost=sorted(old_findings - new_findings),
     )
 
 
-def check_names(spec: Spec, names: Sequence[str]) -> None:
-    """Refuse an `--assumption` that has nothing to try."""
+def check_assumption_names(spec: Spec, names: Sequence[str]) -> None:
+    """Refuse an `--assumption` that the spec lacks, or that has no alternative to try."""
     for name in names:
         if name not in spec.assumptions:
             hint = suggestion(name, spec.assumptions)
@@ -139,9 +171,12 @@ def check_names(spec: Spec, names: Sequence[str]) -> None:
             )
 
 
-def _versions(spec: Spec, names: Sequence[str]) -> list[tuple[str, Any, Spec]]:
-    """All are built first, so that a bad alternative is refused before any training."""
-    check_names(spec, names)
+def _swapped_specs(spec: Spec, names: Sequence[str]) -> list[tuple[str, JsonValue, Spec]]:
+    """Return each alternative to try: its assumption's name, its value, and the spec that has it.
+
+    All are built first, so that a bad alternative is refused before any training.
+    """
+    check_assumption_names(spec, names)
     return [
         (name, value, with_assumptions(spec, {name: value}))
         for name in dict.fromkeys(names or spec.assumptions)
@@ -155,25 +190,31 @@ def sweep(
     names: Sequence[str] = (),
     announce: Callable[[str], None] = lambda _: None,
 ) -> Sweep:
-    """Change one assumption at a time: those named, or else all that have alternatives."""
+    """Grade a spec as declared and then under each alternative in turn, and return what changes.
+
+    Only the assumptions `names` are swapped, or all if that is empty. `announce` is given a line of
+    progress before each run.
+    """
     swaps, errors = [], []
-    if versions := _versions(spec, names):
+    if swapped_specs := _swapped_specs(spec, names):
         announce("Grading with the declared values.")
-        before = grade([_settled(spec)], options).results
+        before = grade([_without_alternatives(spec)], options).results
         errors += before.errors
-    for number, (name, value, version) in enumerate(versions, 1):
+    for number, (name, value, swapped) in enumerate(swapped_specs, 1):
         label = variant_name(name, value)
-        announce(f"Grading with {label} ({number} of {len(versions)}).")
+        announce(f"Grading with {label} ({number} of {len(swapped_specs)}).")
         try:
-            after = grade([_settled(version)], options).results
+            after = grade([_without_alternatives(swapped)], options).results
         except InputError as error:
             raise InputError(f"With {label}: {error}") from None
         errors += [f"With {label}: {error}" for error in after.errors]
-        swaps.append(_swap(spec, version, name, before, after))
+        swaps.append(_swap(spec, swapped, name, before, after))
     return Sweep(
         spec=spec.id,
         profile=options.profile,
         swaps=swaps,
-        without_alternatives=[n for n, a in spec.assumptions.items() if not a.alternatives],
+        without_alternatives=[
+            name for name, assumption in spec.assumptions.items() if not assumption.alternatives
+        ],
         errors=errors,
     )

@@ -26,10 +26,11 @@ class PlottedAnswer:
 
     @property
     def wrapped(self) -> str:
+        """Return the answer's sentences as a figure's title, each wrapped on lines of its own."""
         return "\n".join(textwrap.fill(sentence, _LINE_WIDTH) for sentence in self.sentences)
 
     def first_panel(self, *subtitle: str) -> Panel:
-        """Return the first panel, under the name, the file's name and any further lines."""
+        """Return the first plot, titled with the unit's name, the file's and any further lines."""
         name = ", ".join(filter(None, [self.name, PurePath(self.source).name]))
         return self.panels[0].model_copy(update={"title": "\n".join([name, *subtitle])})
 

@@ -1,6 +1,9 @@
-"""A report's folder, in which a new report takes the place of our earlier one and nothing else.
+"""Writes a report's folder: `results.json`, the pages in Markdown, `report.html` and the figures.
 
-The report: a first page and a page for each paper, in Markdown and as one HTML file.
+A new report takes the place of our earlier one, and of nothing else. A file that the user has
+edited is never replaced, and neither are stored scores that the new run lacks, since they may have
+taken hours. `hipot.outputs` tells which files are as we wrote them. `results.json` has no room for
+a digest of itself, so `report.md` carries one for it, the seal.
 """
 
 from collections import Counter
@@ -17,39 +20,52 @@ from hipot.report.first_page import TITLE, first_page
 from hipot.report.paper_page import PaperPage
 from hipot.results import Results, read_results
 
-RESULTS = "results.json"
+_RESULTS = "results.json"
 _SUMMARIES = ("report.md", "report.html")
 _SEAL = b"Digest of results.json: "
 
 
-def _stored(folder: Path) -> Results | None:
-    path = folder / RESULTS
+def _earlier_results(folder: Path) -> Results | None:
+    """Return the results that a folder already holds, or None if it has none.
+
+    A `results.json` that cannot be read, or that is not as we wrote it, is refused.
+    """
+    path = folder / _RESULTS
     if not path.exists() or not path.stat().st_size:
         return None
     try:
         stored = read_results(path)
     except InputError as error:
         raise InputError(f"{error} Move it away, or give another --out.") from None
-    if not (is_ours(path) or _is_on_the_first_page(path)):
+    if not (is_ours(path) or _is_sealed(path)):
         raise not_ours(path)
     return stored
 
 
 def _seal(results: bytes) -> bytes:
-    """The line by which `report.md` vouches for `results.json`, on any machine."""
+    """Return the comment with the digest of `results.json` that is appended to `report.md`.
+
+    By it the results are known to be unedited, on any machine.
+    """
     return b"\n<!-- %s%s -->\n" % (_SEAL, content_digest(results))
 
 
-def _is_on_the_first_page(results: Path) -> bool:
-    """Whether the page beside the results has their seal, or is of a release that sealed none."""
+def _is_sealed(results: Path) -> bool:
+    """Return whether the `report.md` beside a results file holds that file's digest.
+
+    A page with no such digest at all is of a release that wrote none, and passes too.
+    """
     if not (page := results.with_name("report.md")).is_file():
         return False
     text = page.read_bytes()
     return _SEAL not in text or _seal(results.read_bytes()).strip() in text
 
 
-def _files(folder: Path, stored: Results | None) -> set[Path]:
-    """Those of the report that is there, as far as they are still as we wrote them."""
+def _earlier_files(folder: Path, stored: Results | None) -> set[Path]:
+    """Return the files of the earlier report in a folder that are still as we wrote them.
+
+    These may be replaced or removed. `stored` holds that report's results.
+    """
     if stored is None:
         return set()
     named = {folder / name for paper in stored.specs for name in paper.all_figures}
@@ -57,84 +73,101 @@ def _files(folder: Path, stored: Results | None) -> set[Path]:
     others = (path for paper in stored.specs for path in folder.glob(f"figures/{paper.id}/*"))
     inside = {path for path in (*named, *others) if ".." not in path.relative_to(folder).parts}
     # Reports of format 1 carry no digests, so the names that their results imply must do.
-    unsigned = named if b'"format": 1,' in (folder / RESULTS).read_bytes()[:20] else set()
-    return {path for path in inside if path in unsigned or is_ours(path)} | {folder / RESULTS}
+    unsigned = named if b'"format": 1,' in (folder / _RESULTS).read_bytes()[:20] else set()
+    return {path for path in inside if path in unsigned or is_ours(path)} | {folder / _RESULTS}
 
 
 def check_folder(folder: Path, ids: Iterable[str]) -> None:
-    """Refuse a folder before the work rather than after it."""
+    """Refuse, before any work, a folder where a report would replace a file that is not ours.
+
+    `ids` are those of the specs, each of which gets a page. An unwritable folder is refused too.
+    """
     check_writable(folder)
-    ours = _files(folder, _stored(folder))
+    ours = _earlier_files(folder, _earlier_results(folder))
     for path in (folder / name for name in (*_SUMMARIES, *(f"{spec}.md" for spec in ids))):
         if path not in ours and not is_ours(path):
             raise not_ours(path)
 
 
-def _lost(stored: Results, fresh: Results) -> list[str]:
-    """The experiments of which the fresh results have fewer scores, or only shortened ones."""
+def _experiments_losing_scores(stored: Results, fresh: Results) -> list[str]:
+    """Return each `spec/experiment` of which the fresh results have fewer scores than the stored.
 
-    def counts(results: Results) -> Counter[tuple[str, str]]:
-        full = stored.run.profile == "paper"
-        return Counter((s.spec, s.experiment) for s in results.scores if not (full and s.shortened))
+    Against a stored run in the paper profile, shortened scores do not count.
+    """
 
-    def settings(results: Results) -> dict[tuple[str, str], str]:
-        return {(p.id, run.name): run.fingerprint for p in results.specs for run in p.experiments}
+    def score_counts(results: Results) -> Counter[tuple[str, str]]:
+        """Count the scores of each spec and experiment."""
+        only_full = stored.run.profile == "paper"
+        counted = (score for score in results.scores if not (only_full and score.shortened))
+        return Counter((score.spec, score.experiment) for score in counted)
 
-    before, after, old, new = counts(stored), counts(fresh), settings(stored), settings(fresh)
+    def fingerprints(results: Results) -> dict[tuple[str, str], str]:
+        """Return the hash of each experiment's settings, by its spec and name."""
+        runs = ((paper.id, run) for paper in results.specs for run in paper.experiments)
+        return {(spec_id, run.name): run.fingerprint for spec_id, run in runs}
+
+    before, after = score_counts(stored), score_counts(fresh)
+    old, new = fingerprints(stored), fingerprints(fresh)
     # An experiment that its author has changed, and run again, may well have fewer scores.
     redone = {key for key in after if old.get(key) != new.get(key) and not fresh.run.overrides}
     return ["/".join(key) for key in before if after[key] < before[key] and key not in redone]
 
 
-def save_report(
-    folder: Path, results: Results, pages: Mapping[str, bytes | str], *, set_aside: bool = False
-) -> Path | None:
-    """Write `results.json` and the pages, and remove the pages of ours that no longer belong.
+def _protect_scores(folder: Path, stored: Results, fresh: Results, set_aside: bool) -> Path | None:
+    """Refuse to replace stored scores that the fresh results lack.
 
-    Stored scores that these results lack are an error. With `set_aside` they are kept in a file
-    of another name instead, which is returned.
+    With `set_aside`, copy the stored results to a free `results-N.json` instead, and return it.
     """
-    stored, kept = _stored(folder), None
-    if stored and (lost := _lost(stored, results)):
-        if not set_aside:
-            raise InputError(
-                f"{folder / RESULTS} holds scores that this run lacks, such as those of {lost[0]}. "
-                "Give another --out, or remove that file if it is no longer wanted."
-            )
-        names = (folder / f"results-{number}.json" for number in count(1))
-        kept = next(path for path in names if not path.exists())
-        write_files({kept: (folder / RESULTS).read_bytes()})
-    ours = _files(folder, stored)
-    files = {
-        folder / name: content.encode() if isinstance(content, str) else content
-        for name, content in {**pages, RESULTS: results.to_json()}.items()
-    }
-    files[folder / "report.md"] += _seal(files[folder / RESULTS])
-    write_outputs(files, vouched=frozenset(ours))
-    for stale in ours - {*files}:
-        with suppress(OSError):
-            stale.unlink()
-            if stale.parent != folder:
-                stale.parent.rmdir()
-    return kept
+    if not (lost := _experiments_losing_scores(stored, fresh)):
+        return None
+    if not set_aside:
+        raise InputError(
+            f"{folder / _RESULTS} holds scores that this run lacks, such as those of {lost[0]}. "
+            "Give another --out, or remove that file if it is no longer wanted."
+        )
+    names = (folder / f"results-{number}.json" for number in count(1))
+    copy = next(path for path in names if not path.exists())
+    write_files({copy: (folder / _RESULTS).read_bytes()})
+    return copy
 
 
 def pages(results: Results, images: Mapping[str, bytes]) -> dict[str, str]:
-    """By the name of their file."""
+    """Return the text of `report.md`, each paper's Markdown page and `report.html`, by name."""
     first = [*first_page(results)]
-    found, whole = {"report.md": markdown.page(first)}, first.copy()
+    texts, all_blocks = {"report.md": markdown.page(first)}, first.copy()
     for paper in results.specs:
-        found[f"{paper.id}.md"] = markdown.page(PaperPage(results, paper, images).blocks())
-        whole += PaperPage(results, paper, images, working=True).blocks()
+        texts[f"{paper.id}.md"] = markdown.page(PaperPage(results, paper, images).blocks())
+        all_blocks += PaperPage(results, paper, images, for_html=True).blocks()
     title = results.specs[0].title if len(results.specs) == 1 else TITLE
-    return found | {"report.html": html.page(f"hipot: {title}", whole, images)}
+    return texts | {"report.html": html.page(f"hipot: {title}", all_blocks, images)}
 
 
 def write_report(
     results: Results, images: Mapping[str, bytes], folder: Path, *, set_aside: bool = False
 ) -> Path | None:
-    """All files are complete before any replaces its predecessor. See `save_report`."""
-    wanted = {name for paper in results.specs for name in paper.all_figures}
-    wanted |= {claim.picture for claim in results.claims if claim.picture}
-    files: dict[str, bytes | str] = {name: images[name] for name in images.keys() & wanted}
-    return save_report(folder, results, files | pages(results, images), set_aside=set_aside)
+    """Write `results.json`, the pages and the figures into a folder, as `hipot run` does.
+
+    `results` and `images` are what `grade` returned. The files of an earlier report are replaced
+    or removed, but only once all new ones are complete. A file that hipot did not write, or that
+    has been edited, raises `InputError`.
+
+    So do stored scores that these results lack. With `set_aside`, the earlier results are instead
+    kept under another name, whose path is returned. Otherwise the result is None.
+    """
+    shown = {name for paper in results.specs for name in paper.all_figures}
+    shown |= {claim.picture for claim in results.claims if claim.picture}
+    texts = pages(results, images) | {_RESULTS: results.to_json()}
+    files = {folder / name: images[name] for name in images.keys() & shown}
+    files |= {folder / name: text.encode() for name, text in texts.items()}
+    files[folder / "report.md"] += _seal(files[folder / _RESULTS])
+
+    stored = _earlier_results(folder)
+    kept = _protect_scores(folder, stored, results, set_aside) if stored else None
+    earlier = _earlier_files(folder, stored)
+    write_outputs(files, vouched=frozenset(earlier))
+    for stale in earlier - files.keys():
+        with suppress(OSError):
+            stale.unlink()
+            if stale.parent != folder:
+                stale.parent.rmdir()
+    return kept

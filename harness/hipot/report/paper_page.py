@@ -1,23 +1,23 @@
-"""The scores of a re-run as tables: one for each data set, with a row for each model.
+"""The page of one paper: its entries with their evidence, then every claim and what it rests on.
 
-The claims of a paper as tables, and the working of each.
-
-The page of one paper: its entries with their evidence, then every claim and what it rests on.
+`PaperPage.blocks` lists the sections in their order. The same page is made for Markdown and for
+HTML. Only HTML can fold text away, so only there does it also hold every cell, score and equation.
+`hipot.report.first_page` says what an entry and a statement are.
 """
 
 import json
 from collections import defaultdict
-from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import median
 
 from hipot.reasons import Reason
 from hipot.records import Listing, Score
-from hipot.report import digest
 from hipot.report.blocks import (
+    VERDICT_COLUMN,
     Block,
-    Filtered,
+    FilteredClaims,
     FoldedBlock,
     HeadingBlock,
     Math,
@@ -25,379 +25,503 @@ from hipot.report.blocks import (
     Picture,
     TableBlock,
 )
-from hipot.report.digest import (
+from hipot.report.first_page import (
+    EntryWeight,
+    ReportEntry,
+    basis,
+    by_statement,
+    entries_of,
+    quotation,
+)
+from hipot.report.phrases import (
     EVIDENCE_LABELS,
     caveats,
-    implementation_tally,
+    coverage_text,
+    distinct_texts,
     interval_text,
     joined,
     number_text,
     outcomes,
     plural,
+    share_text,
     tally,
     verdict_counts,
     verdicts_on_paper,
-)
-from hipot.report.first_page import (
-    EntryWeight,
-    ReportEntry,
-    basis,
-    entries_of,
-    quotation,
-    statement_of,
+    with_full_stop,
 )
 from hipot.report.wording import (
     computed_text,
-    distinct_texts,
-    example,
     implied_text,
     page_reasons,
     remark,
     remarks,
-    with_full_stop,
+    values_text,
 )
-from hipot.results import Graded, Paper, Results, TypesetEquation
+from hipot.results import Graded, Paper, Results, TableRead, TypesetEquation
 
-_NAMES = ("model", "protocol", "horizon", "lookback")
 _MOST_METRICS = 6
-
-
-def _summary(values: list[float]) -> str:
-    low, high = f"{min(values):.4g}", f"{max(values):.4g}"
-    return f"{median(values):.4g}" + (f" ({low} to {high})" if low != high else "")
-
-
-def listings(scores: Iterable[Score]) -> Iterator[Listing]:
-    """The metrics that rank models, under the declared assumptions."""
-    tables: dict[tuple[str, str], list[Score]] = defaultdict(list)
-    for score in scores:
-        if score.variant is None and score.better and score.value is not None:
-            tables[score.experiment, score.dataset].append(score)
-    for (experiment, dataset), own in tables.items():
-        metrics = list(dict.fromkeys(score.metric for score in own))[:_MOST_METRICS]
-        names = [
-            n for n in _NAMES if n == "model" or len({getattr(s, n) for s in own} - {None}) > 1
-        ]
-        rows: dict[tuple[str, ...], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-        for score in own:
-            key = tuple(str(getattr(score, name) or "") for name in names)
-            rows[key][score.metric].append(score.value or 0.0)
-        shortened = " Some runs were shortened." * any(score.shortened for score in own)
-        yield Listing(
-            title=f"Scores of {experiment} on {dataset}",
-            caption=f"The median, and the range over seeds and cases.{shortened}",
-            evidence=own[0].evidence,
-            columns=[*names, *metrics],
-            rows=[
-                [*key, *(_summary(found[m]) if found[m] else "" for m in metrics)]
-                for key, found in rows.items()
-            ],
-        )
-
-
 _MOST_ROWS = 30
-"""Of a table that is always in view."""
+"""The limit for a table that is always in view."""
 
 
-def statements(claims: Iterable[Graded], paper: Paper) -> list[list[Graded]]:
-    groups: dict[Hashable, list[Graded]] = defaultdict(list)
-    for claim in claims:
-        groups[statement_of(claim, paper)].append(claim)
-    return list(groups.values())
+@dataclass(frozen=True)
+class PaperPage:
+    """The page of one paper in a run's results."""
+
+    results: Results
+    paper: Paper
+    images: Container[str]
+    """The paths of the images that the report has. Other pictures are left out."""
+    for_html: bool = False
+    """Whether to include the long parts, which only HTML can fold away."""
+
+    def blocks(self) -> Iterator[Block]:
+        """Yield the whole page: the paper's title and tally, and each section that is not empty."""
+        paper, claims = self.paper, self._claims
+        this_paper = self.results.model_copy(update={"specs": [paper], "claims": claims})
+        title = f"{paper.title}: every verdict" if self.for_html else paper.title
+        yield HeadingBlock(1, title, paper.id)
+        yield Paragraph(" ".join(filter(None, [paper.citation, paper.doi and f"doi:{paper.doi}"])))
+        yield Paragraph(" ".join([tally(claims), coverage_text(paper), *caveats(this_paper)]))
+        tables = paper.reading.tables if paper.reading else []
+        yield from self._section("What matters", self._main_points())
+        yield from self._section("Lesser points", self._lesser_points())
+        yield from self._section("Near misses and questions", self._near_misses())
+        yield from self._section("What was checked", _tables_read(tables))
+        yield from self._section("Baselines", _naive_baselines(tables))
+        yield from self._section("Re-runs", self._reruns())
+        yield from self._section("Every claim", self._every_claim())
+        yield from self._section("Assumptions, data and coverage", _grounds(paper))
+        yield from self._section("Equations", self._equations())
+        yield from self._section("Checks of the implementation", self._implementation_checks())
+
+    @cached_property
+    def _claims(self) -> list[Graded]:
+        """Return the verdicts on this paper, without the checks of an implementation."""
+        return verdicts_on_paper(self.results, self.paper.id)
+
+    @cached_property
+    def _entries(self) -> list[ReportEntry]:
+        """Return the points to make about this paper, the weightiest first."""
+        return entries_of(self.results, self.paper)
+
+    @cached_property
+    def _of_shortened_runs(self) -> tuple[str, ...]:
+        """Return how the paths of the figures of shortened experiments start."""
+        runs = {(score.spec, score.experiment) for score in self.results.scores if score.shortened}
+        return tuple(f"figures/{spec}/{experiment}-" for spec, experiment in runs)
+
+    def _section(self, title: str, blocks: Iterable[Block]) -> list[Block]:
+        """Return the blocks under a heading, or nothing at all if there are none.
+
+        In HTML the pages of all papers are one, so there each heading names its paper.
+        """
+        if self.for_html and len(self.results.specs) > 1:
+            title += f" ({self.paper.id})"
+        content = list(blocks)
+        return [HeadingBlock(2, title), *content] if content else []
+
+    def _figures(self, finding_id: str | None) -> Iterator[Block]:
+        """Yield the figures of one finding with their captions, or for None those of no finding."""
+        for path, figure in self.paper.all_figures.items():
+            if path in self.images and finding_id == (figure.id if figure.of_finding else None):
+                caption = figure.caption
+                if path.startswith(self._of_shortened_runs):
+                    caption += " From a shortened run."
+                yield Picture(path, f"{figure.title} ({EVIDENCE_LABELS[figure.evidence]})")
+                yield Paragraph(tail=caption)
+
+    def _explained_findings(self, entry: ReportEntry) -> Iterator[Block]:
+        """Yield a paragraph for each further finding that an entry's own finding explains.
+
+        That of an experiment's guard only repeats the entry in general words, so it is folded away.
+        """
+        guard_prefixes = tuple(f"{run.name}-" for run in self.paper.experiments)
+        for finding in entry.findings[1:]:
+            title = with_full_stop(finding.title)
+            rests_on = basis([finding.evidence], shortened=finding.shortened)
+            if finding.id.startswith(guard_prefixes) and not finding.where:
+                yield FoldedBlock(Paragraph(title), [Paragraph(finding.summary, tail=rests_on)])
+            else:
+                yield Paragraph(finding.summary, title, rests_on)
+
+    def _main_points(self) -> Iterator[Block]:
+        """Yield each headline, failure and misprint under a heading, with figures and evidence."""
+        for entry in self._entries:
+            if entry.weight >= EntryWeight.MINOR:
+                continue
+            yield HeadingBlock(3, entry.heading)
+            yield Paragraph(entry.text, tail=entry.basis)
+            yield from self._explained_findings(entry)
+            if entry.findings:
+                notes = distinct_texts(with_full_stop(claim.note) for claim in entry.claims)
+                yield Paragraph(" ".join(notes))
+            for finding in entry.findings:
+                yield from self._figures(finding.id)
+            # The figures of a tie mislead without its reason, which is in the list of claims.
+            missed = [claim for claim in entry.claims if claim.verdict not in ("holds", "tie")]
+            yield from self._evidence(missed)
+
+    def _lesser_points(self) -> Iterator[Block]:
+        """Yield a paragraph and figures for each minor entry, and each from a shortened run."""
+        for entry in self._entries:
+            if entry.weight >= EntryWeight.MINOR:
+                yield entry.paragraph
+                yield from self._explained_findings(entry)
+                for finding in entry.findings:
+                    yield from self._figures(finding.id)
+
+    def _near_misses(self) -> Iterator[Block]:
+        """Yield the cells that are in no entry, but are `near` or were flagged with a picture."""
+        in_entries = {claim.id for entry in self._entries for claim in entry.claims}
+        doubtful = (
+            claim
+            for claim in self._claims
+            if claim.id not in in_entries and (claim.verdict == "near" or claim.picture)
+        )
+        for cells in by_statement(doubtful, self.paper).values():
+            first = cells[0]
+            sentences = [with_full_stop(first.says)]
+            if len(cells) == 1:
+                if first.computed is not None:
+                    sentences.append(values_text(first))
+                sentences += remarks(first)
+            sentences += [*(cell.cause or "" for cell in cells), with_full_stop(first.note)]
+            yield Paragraph(" ".join(distinct_texts(sentences)), f"{first.where}.")
+            yield from self._evidence(cells)
+
+    def _evidence(self, claims: Sequence[Graded]) -> Iterator[Block]:
+        """Yield what shows these verdicts: equations, a table of values, and pictures of cells."""
+        cells = []
+        for claim in claims:
+            if equation := _equation_of(claim, self.paper):
+                if claim.evidence == "printed":
+                    yield from _typeset(equation)
+            elif claim.printed or claim.computed is not None:
+                cells.append(claim)
+        if len(cells) > 1:  # The values of a single cell are in the text.
+            yield from _side_by_side(cells)
+        for claim in claims:
+            if claim.picture and claim.picture in self.images:
+                place = ", ".join(filter(None, [f"Page {claim.page}", claim.cell]))
+                reasons = remarks(claim) if claim.verdict != "fails" and len(claims) > 1 else []
+                yield Paragraph(" ".join([f"{place}: {claim.verdict}.", *reasons]))
+                yield Picture(claim.picture, place)
+
+    def _reruns(self) -> Iterator[Block]:
+        """Yield the figures and tables of the experiments, and in HTML tables of their scores."""
+        yield from self._figures(None)
+        for run in self.paper.experiments:
+            for listing in run.listings:
+                yield from _listing_blocks(listing)
+        if self.for_html:
+            scores = (score for score in self.results.scores if score.spec == self.paper.id)
+            for listing in _score_listings(scores):
+                yield from _listing_blocks(listing)
+
+    def _every_claim(self) -> Iterator[Block]:
+        """Yield the list of all statements with their verdicts. In HTML each opens to its cells."""
+        statements = by_statement(self._claims, self.paper).values()
+        if not statements:
+            return
+        folds = []
+        if self.for_html:
+            for cells in statements:
+                summary = Paragraph(_wording(cells[0]), lead=f"{cells[0].where}.")
+                verdicts = [cell.verdict for cell in cells]
+                folds.append(FoldedBlock(summary, [*_working(cells, self.paper)], verdicts))
+        overview = TableBlock(["Where", "Claim", "Verdicts"], [*map(_overview_row, statements)])
+        yield FilteredClaims(folds, overview)
+
+    def _equations(self) -> Iterator[Block]:
+        """Yield each of the paper's equations, typeset and folded away. Markdown gets none."""
+        if self.for_html:
+            for equation in self.paper.equations:
+                summary = Paragraph(equation.says, f"{equation.where}.")
+                yield FoldedBlock(summary, [*_typeset(equation)])
+
+    def _implementation_checks(self) -> Iterator[Block]:
+        """Yield the checks of code, if any ran: a tally, those that fail, and all, folded."""
+        checks = [
+            claim
+            for claim in self.results.claims
+            if claim.spec == self.paper.id and claim.subject == "implementation"
+        ]
+        if all(check.verdict == "not-run" for check in checks):
+            return
+
+        def table(claims: Iterable[Graded]) -> TableBlock:
+            """Return a table with the place, wording, verdict and detail of each check."""
+            rows = [
+                [claim.where, claim.says or claim.id, claim.verdict, claim.detail]
+                for claim in claims
+            ]
+            return TableBlock(["Where", "Property", VERDICT_COLUMN, "Detail"], rows)
+
+        yield Paragraph(f"These test code, and say nothing about the paper: {outcomes(checks)}.")
+        yield table(check for check in checks if check.verdict == "fails")
+        yield FoldedBlock(Paragraph("Each check"), [table(checks)])
 
 
-def typeset(equation: TypesetEquation) -> Iterator[Block]:
-    yield Paragraph("As printed:" if equation.meant else "")
-    yield Math(equation.printed)
-    yield from (Paragraph("As meant:"), Math(equation.meant)) if equation.meant else ()
+# Claims and their cells
+
+
+def _typeset(equation: TypesetEquation) -> Iterator[Block]:
+    """Yield an equation as math. A misprinted one is shown as printed and then as meant."""
+    if equation.meant:
+        yield from (Paragraph("As printed:"), Math(equation.printed))
+        yield from (Paragraph("As meant:"), Math(equation.meant))
+    else:
+        yield Math(equation.printed)
 
 
 def _equation_of(claim: Graded, paper: Paper) -> TypesetEquation | None:
+    """Return the equation that a verdict is about, or None if it is about something else."""
     return next((equation for equation in paper.equations if equation.name == claim.claim), None)
 
 
-def _shared(cells: Sequence[Graded]) -> list[Reason]:
+def _wording(claim: Graded) -> str:
+    """Return what a claim says: the spec's sentence, or else its formula, or else its id."""
+    return claim.says or claim.check or claim.claim
+
+
+def _shared_reasons(cells: Sequence[Graded]) -> list[Reason]:
     """Return the reasons that all these cells have, so that a page gives them once."""
     reasons = page_reasons(cells[0])
     return [reason for reason in reasons if all(reason in cell.reasons for cell in cells)]
 
 
 def _side_by_side(cells: Sequence[Graded]) -> Iterator[Block]:
-    places = len({cell.where for cell in cells}) > 1
-    alike = len({(cell.where, cell.cell) for cell in cells}) < len(cells)
+    """Yield a table of the cells' printed and computed values, and a count of any that it omits.
+
+    Their places and statements are shown only where those are needed to tell the rows apart.
+    """
+    several_places = len({cell.where for cell in cells}) > 1
+    names_repeat = len({(cell.where, cell.cell) for cell in cells}) < len(cells)
     rows = [
         [
-            c.where * places,
-            c.cell,
-            c.says * alike,
-            c.printed,
-            computed_text(c),
-            c.verdict,
-            implied_text(c),
+            cell.where if several_places else "",
+            cell.cell,
+            cell.says if names_repeat else "",
+            cell.printed,
+            computed_text(cell),
+            cell.verdict,
+            implied_text(cell),
         ]
-        for c in cells[:_MOST_ROWS]
+        for cell in cells[:_MOST_ROWS]
     ]
-    yield TableBlock(
-        ["Where", "Cell", "Claim", "Printed", "Computed", "Verdict", "Print implies"], rows
-    )
+    columns = ["Where", "Cell", "Claim", "Printed", "Computed", VERDICT_COLUMN, "Print implies"]
+    yield TableBlock(columns, rows)
     if len(cells) > _MOST_ROWS:
-        left = plural(len(cells) - _MOST_ROWS, "more cell")
-        yield Paragraph(f"The list of every claim in report.html has {left}.")
+        omitted = plural(len(cells) - _MOST_ROWS, "more cell")
+        yield Paragraph(f"The list of every claim in report.html has {omitted}.")
 
 
-def evidence(claims: Sequence[Graded], paper: Paper, images: Container[str]) -> Iterator[Block]:
-    """Printed beside computed: as math, as a table, and as it stands on the paper's page."""
-    cells = []
-    for claim in claims:
-        if equation := _equation_of(claim, paper):
-            yield from typeset(equation) if claim.evidence == "printed" else ()
-        elif claim.printed or claim.computed is not None:
-            cells.append(claim)
-    yield from _side_by_side(cells) if len(cells) > 1 else ()
-    for claim in claims:
-        if claim.picture and claim.picture in images:
-            place = ", ".join(filter(None, [f"Page {claim.page}", claim.cell]))
-            why = remarks(claim) if claim.verdict != "fails" and len(claims) > 1 else []
-            yield Paragraph(" ".join([f"{place}: {claim.verdict}.", *why]))
-            yield Picture(claim.picture, place)
-
-
-def _otherwise(claim: Graded) -> str:
-    """Only the alternatives that give another verdict."""
-    others = (
-        (n, other) for n, other in claim.alternatives.items() if other.verdict != claim.verdict
-    )
+def _other_outcomes(claim: Graded) -> str:
+    """Return the alternatives that give a cell another verdict, as "horizon=2: unmatched 12.3"."""
     return "; ".join(
-        f"{name}: {other.verdict} {number_text(other.computed, claim.printed)}".strip()
-        for name, other in others
+        f"{label}: {outcome.verdict} {number_text(outcome.computed, claim.printed)}".strip()
+        for label, outcome in claim.alternatives.items()
+        if outcome.verdict != claim.verdict
     )
+
+
+def _cells_table(cells: Sequence[Graded], shared: Sequence[Reason]) -> TableBlock:
+    """Return a table of all that is known of each cell, apart from the reasons that all share."""
+    rows = [
+        [
+            cell.cell,
+            cell.printed,
+            computed_text(cell),
+            cell.verdict,
+            interval_text(cell.interval),
+            " ".join(remark(reason) for reason in page_reasons(cell) if reason not in shared),
+            _other_outcomes(cell),
+        ]
+        for cell in cells
+    ]
+    columns = ["Cell", "Printed", "Computed", VERDICT_COLUMN, "Range", "Remark"]
+    return TableBlock([*columns, "Other assumptions"], rows, [cell.verdict for cell in cells])
 
 
 def _working(cells: Sequence[Graded], paper: Paper) -> Iterator[Block]:
-    first, shared = cells[0], _shared(cells)
-    said = [quotation(first), *map(remark, shared)]
-    said += [*(cell.cause or "" for cell in cells), *(with_full_stop(cell.note) for cell in cells)]
-    yield Paragraph(" ".join(distinct_texts(said)))
+    """Yield the details of one statement: remarks, its equation or cells, and what it rests on."""
+    first, shared = cells[0], _shared_reasons(cells)
+    sentences = [quotation(first), *map(remark, shared)]
+    sentences += [cell.cause or "" for cell in cells]
+    sentences += [with_full_stop(cell.note) for cell in cells]
+    yield Paragraph(" ".join(distinct_texts(sentences)))
     if equation := _equation_of(first, paper):
-        yield from typeset(equation)
+        yield from _typeset(equation)
     else:
-        columns = ["Cell", "Printed", "Computed", "Verdict", "Range", "Remark", "Other assumptions"]
-        rows = [
-            [
-                c.cell,
-                c.printed,
-                computed_text(c),
-                c.verdict,
-                interval_text(c.interval),
-                own,
-                _otherwise(c),
-            ]
-            for c in cells
-            for own in [
-                " ".join(remark(reason) for reason in page_reasons(c) if reason not in shared)
-            ]
-        ]
-        yield TableBlock(columns, rows, [cell.verdict for cell in cells])
-    facts = [
-        f"Evidence: {joined(distinct_texts(EVIDENCE_LABELS[cell.evidence] for cell in cells))}."
-    ]
-    facts += [f"Assumptions: {joined(first.assumptions)}."] if first.assumptions else []
-    yield Paragraph(
-        tail=" ".join([*facts, f"The working: hipot explain {first.spec}/{first.claim}"])
-    )
-
-
-def _wording(claim: Graded) -> str:
-    return claim.says or claim.check or claim.claim
+        yield _cells_table(cells, shared)
+    evidence = joined(distinct_texts(EVIDENCE_LABELS[cell.evidence] for cell in cells))
+    closing = [f"Evidence: {evidence}."]
+    if first.assumptions:
+        closing.append(f"Assumptions: {joined(first.assumptions)}.")
+    closing.append(f"The working: hipot explain {first.spec}/{first.claim}")
+    yield Paragraph(tail=" ".join(closing))
 
 
 def _overview_row(cells: Sequence[Graded]) -> list[str]:
-    first, found = cells[0], verdict_counts(cells)
-    verdicts = ", ".join(
-        f"{n} {verdict}" if len(cells) > 1 else verdict for verdict, n in found.items()
-    )
-    why = _shared(cells)[-1:] if [*found] == ["untestable"] else []
-    return [first.where, " ".join([with_full_stop(_wording(first)), *map(remark, why)]), verdicts]
+    """Return a statement's row in the list of claims: its place, its wording and its verdicts.
+
+    If none of its cells can be tested, the reason follows its wording.
+    """
+    first, counts = cells[0], verdict_counts(cell.verdict for cell in cells)
+    verdicts = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
+    reasons = _shared_reasons(cells)[-1:] if [*counts] == ["untestable"] else []
+    wording = " ".join([with_full_stop(_wording(first)), *map(remark, reasons)])
+    return [first.where, wording, verdicts if len(cells) > 1 else first.verdict]
 
 
-def every_claim(claims: Sequence[Graded], paper: Paper, *, working: bool) -> Filtered:
-    groups = statements(claims, paper)
-    folds = [
-        FoldedBlock(
-            Paragraph(_wording(cells[0]), lead=f"{cells[0].where}."),
-            [*_working(cells, paper)],
-            [cell.verdict for cell in cells],
-        )
-        for cells in (groups if working else ())
+# What was read of a paper's file
+
+
+def _tables_read(tables: Sequence[TableRead]) -> Iterator[Block]:
+    """Yield a list of a paper's tables with the share checked, then each unsure one as read."""
+    if not tables:
+        return
+    rows = [
+        [
+            table.where,
+            table.page,
+            table.caption[:80],
+            table.numbers,
+            table.checked,
+            share_text(table.checked, table.numbers),
+            f"Not graded. {table.doubt} {table.remark}" if table.doubt else table.remark,
+        ]
+        for table in tables
     ]
-    return Filtered(
-        folds, TableBlock(["Where", "Claim", "Verdicts"], [*map(_overview_row, groups)])
-    )
+    yield TableBlock(["Table", "Page", "Caption", "Numbers", "Checked", "Share", "Remark"], rows)
+    for table in tables:
+        if table.cells:
+            yield HeadingBlock(3, f"{table.where}, as it was read")
+            yield TableBlock(table.cells[0], table.cells[1:])
+
+
+def _naive_baselines(tables: Sequence[TableRead]) -> Iterator[Block]:
+    """Yield, for each table with errors on ETT, its best ones beside those of naive forecasts."""
+    columns = ["Data", "Forecasts", "Horizon", "Error", "Best printed", "Last value"]
+    columns += ["Same time yesterday", "Printed errors above the better"]
+    for table in tables:
+        if not table.baselines:
+            continue
+        yield HeadingBlock(3, f"{table.where} beside naive forecasts")
+        yield Paragraph(
+            "These are errors under the standard protocol: 12, 4 and 4 months, in units of the "
+            "training span's deviation. They compare only if the paper followed it, and are no "
+            "verdict."
+        )
+        rows = [
+            [
+                comparison.dataset,
+                "Oil temperature" if comparison.univariate else "All columns",
+                comparison.horizon,
+                comparison.metric.upper(),
+                min(comparison.printed),
+                f"{comparison.repeat_last_value:.3f}",
+                f"{comparison.same_time_yesterday:.3f}",
+                f"{comparison.beaten} of {len(comparison.printed)}",
+            ]
+            for comparison in table.baselines
+        ]
+        yield TableBlock(columns, rows)
+
+
+# Scores, assumptions and data
+
+
+def _median_and_range(values: Sequence[float]) -> str:
+    """Return values as "1.2 (1.1 to 1.4)": their median, and their range if they differ."""
+    if not values:
+        return ""
+    low, middle, high = (f"{summary(values):.4g}" for summary in (min, median, max))
+    return middle if low == high else f"{middle} ({low} to {high})"
+
+
+def _score_listings(scores: Iterable[Score]) -> Iterator[Listing]:
+    """Yield a table of scores for each experiment and data set, with a row for each model.
+
+    It has only the metrics that rank models, and only under the declared assumptions.
+    """
+    tables: dict[tuple[str, str], list[Score]] = defaultdict(list)
+    for score in scores:
+        if score.variant is None and score.better and score.value is not None:
+            tables[score.experiment, score.dataset].append(score)
+    for (experiment, dataset), table in tables.items():
+        metrics = list(dict.fromkeys(score.metric for score in table))[:_MOST_METRICS]
+        fields = ["model"]
+        for field in ("protocol", "horizon", "lookback"):
+            if len({getattr(score, field) for score in table} - {None}) > 1:
+                fields.append(field)
+        rows: dict[tuple[str, ...], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+        for score in table:
+            key = tuple(str(getattr(score, field) or "") for field in fields)
+            rows[key][score.metric].append(score.value or 0.0)
+        caption = "The median, and the range over seeds and cases."
+        if any(score.shortened for score in table):
+            caption += " Some runs were shortened."
+        yield Listing(
+            title=f"Scores of {experiment} on {dataset}",
+            caption=caption,
+            evidence=table[0].evidence,
+            columns=[*fields, *metrics],
+            rows=[
+                [*key, *(_median_and_range(values[metric]) for metric in metrics)]
+                for key, values in rows.items()
+            ],
+            folded=True,
+        )
 
 
 def _rounded(cell: object) -> object:
+    """Return a float as short text, to four or five digits, and any other cell as it is."""
     if not isinstance(cell, float):
         return cell
     return f"{cell:.4g}" if abs(cell) < 1000 else number_text(round(cell, 1))
 
 
-def _listing(listing: Listing) -> tuple[str, list[Block]]:
-    rows = [[_rounded(cell) for cell in row] for row in listing.rows]
+def _listing_blocks(listing: Listing) -> list[Block]:
+    """Return an experiment's table with its caption, under a heading or folded under its title."""
     title = f"{listing.title} ({EVIDENCE_LABELS[listing.evidence]})"
-    return title, [Paragraph(listing.caption), TableBlock(listing.columns, rows)]
+    rows = [[_rounded(cell) for cell in row] for row in listing.rows]
+    blocks: list[Block] = [Paragraph(listing.caption), TableBlock(listing.columns, rows)]
+    if listing.folded:
+        return [FoldedBlock(Paragraph(title), blocks)]
+    return [HeadingBlock(3, title), *blocks]
 
 
-def _as_written(value: object) -> str:
-    """A value of an assumption, without the brackets and quotes of its YAML."""
+def _assumed_value_text(value: object) -> str:
+    """Return the value of an assumption as text, without the brackets and quotes of its YAML."""
     if isinstance(value, dict):
-        return " ".join(f"{key} {_as_written(own)}" for key, own in value.items())
+        return " ".join(f"{key} {_assumed_value_text(item)}" for key, item in value.items())
     if isinstance(value, list):
-        return ", ".join(map(_as_written, value)) or "none"
-    return value if isinstance(value, str) else "none" if value is None else json.dumps(value)
+        return ", ".join(map(_assumed_value_text, value)) or "none"
+    if value is None:
+        return "none"
+    return value if isinstance(value, str) else json.dumps(value)
 
 
-@dataclass(frozen=True)
-class PaperPage:
-    """With `working`, it also has the blocks that only HTML can fold away."""
-
-    results: Results
-    paper: Paper
-    images: Container[str]
-    working: bool = False
-
-    @cached_property
-    def claims(self) -> list[Graded]:
-        return verdicts_on_paper(self.results, self.paper.id)
-
-    @cached_property
-    def entries(self) -> list[ReportEntry]:
-        return entries_of(self.results, self.paper)
-
-    @cached_property
-    def _of_shortened_runs(self) -> tuple[str, ...]:
-        """How the paths of their figures start."""
-        runs = {(s.spec, s.experiment) for s in self.results.scores if s.shortened}
-        return tuple(f"figures/{spec}/{experiment}-" for spec, experiment in runs)
-
-    def _part(self, title: str, blocks: Sequence[Block]) -> list[Block]:
-        """In HTML the pages of all papers are one, so each heading names its paper."""
-        several = self.working and len(self.results.specs) > 1
-        return [HeadingBlock(2, title + f" ({self.paper.id})" * several), *blocks] if blocks else []
-
-    def _figures(self, finding: str | None) -> Iterator[Block]:
-        """Those of this finding, or those of none."""
-        for path, shown in self.paper.all_figures.items():
-            if path in self.images and finding == (shown.id if shown.of_finding else None):
-                yield Picture(path, f"{shown.title} ({EVIDENCE_LABELS[shown.evidence]})")
-                shortened = path.startswith(self._of_shortened_runs) * " From a shortened run."
-                yield Paragraph(tail=shown.caption + shortened)
-
-    def _same_cause(self, entry: ReportEntry) -> Iterator[Block]:
-        """A guard's finding only repeats the entry in general words, so it is folded away."""
-        guards = tuple(f"{run.name}-" for run in self.paper.experiments)
-        for finding in entry.findings[1:]:
-            title = with_full_stop(finding.title)
-            rests = basis([finding.evidence], shortened=finding.shortened)
-            if finding.id.startswith(guards) and not finding.where:
-                yield FoldedBlock(Paragraph(title), [Paragraph(finding.summary, tail=rests)])
-            else:
-                yield Paragraph(finding.summary, title, rests)
-
-    def _entry(self, entry: ReportEntry) -> Iterator[Block]:
-        yield HeadingBlock(3, entry.heading)
-        yield Paragraph(entry.text, tail=entry.basis)
-        yield from self._same_cause(entry)
-        if entry.findings:
-            yield Paragraph(
-                " ".join(distinct_texts(with_full_stop(claim.note) for claim in entry.claims))
-            )
-        for finding in entry.findings:
-            yield from self._figures(finding.id)
-        # The figures of a tie mislead without its reason, which the list of claims has room for.
-        missed = [claim for claim in entry.claims if claim.verdict not in ("holds", "tie")]
-        yield from evidence(missed, self.paper, self.images)
-
-    def _main(self) -> Iterator[Block]:
-        for entry in self.entries:
-            yield from self._entry(entry) if entry.weight < EntryWeight.MINOR else ()
-
-    def _minor(self) -> Iterator[Block]:
-        for entry in (entry for entry in self.entries if entry.weight >= EntryWeight.MINOR):
-            yield entry.paragraph
-            yield from self._same_cause(entry)
-            for finding in entry.findings:
-                yield from self._figures(finding.id)
-
-    def _close(self) -> Iterator[Block]:
-        """Near misses, and the questions that a paper's own tables raise."""
-        told = {claim.id for entry in self.entries for claim in entry.claims}
-        close = (c for c in self.claims if c.id not in told and (c.verdict == "near" or c.picture))
-        for cells in statements(close, self.paper):
-            first = cells[0]
-            said = [with_full_stop(first.says)]
-            if len(cells) == 1 and first.computed is not None:
-                said.append(example(first))
-            said += remarks(first) if len(cells) == 1 else []
-            said += [*(cell.cause or "" for cell in cells), with_full_stop(first.note)]
-            yield Paragraph(" ".join(distinct_texts(said)), f"{first.where}.")
-            yield from evidence(cells, self.paper, self.images)
-
-    def _reruns(self) -> Iterator[Block]:
-        yield from self._figures(None)
-        for run in self.paper.experiments:
-            for listing in run.listings:
-                title, blocks = _listing(listing)
-                if listing.folded:
-                    yield FoldedBlock(Paragraph(title), blocks)
-                else:
-                    yield from [HeadingBlock(3, title), *blocks]
-        scores = (score for score in self.results.scores if score.spec == self.paper.id)
-        for title, blocks in map(_listing, listings(scores) if self.working else ()):
-            yield FoldedBlock(Paragraph(title), blocks)
-
-    def _grounds(self) -> Iterator[Block]:
-        paper = self.paper
-        if rows := [
-            [a.name, _as_written(a.value), "; ".join(map(_as_written, a.alternatives)), a.why]
-            for a in paper.assumptions
-        ]:
-            yield TableBlock(["Assumption", "Value", "Alternatives", "Why"], rows)
-        if sources := [[s.name, s.description, s.rows, s.sha256] for s in paper.sources]:
-            yield TableBlock(["Data", "Source", "Rows", "SHA-256"], sources)
-        for kind, covered in paper.coverage.items():
-            touched = covered.total - len(covered.untouched)
-            left = f", and none touches {joined(covered.untouched)}" if covered.untouched else ""
-            if covered.total:
-                yield Paragraph(f"Claims touch {touched} of its {covered.total} {kind}{left}.")
-
-    def _implementation(self) -> Iterator[Block]:
-        own = [c for c in self.results.claims if c.spec == self.paper.id and c.subject != "paper"]
-        if implementation_tally(own):
-            rows = [[c.where, c.says or c.id, c.verdict, c.detail] for c in own]
-            columns = ["Where", "Property", "Verdict", "Detail"]
-            yield Paragraph(f"These test code, and say nothing about the paper: {outcomes(own)}.")
-            yield TableBlock(columns, [row for row in rows if row[2] == "fails"])
-            yield FoldedBlock(Paragraph("Each check"), [TableBlock(columns, rows)])
-
-    def _equations(self) -> Iterator[Block]:
-        for equation in self.paper.equations if self.working else ():
-            yield FoldedBlock(Paragraph(equation.says, f"{equation.where}."), [*typeset(equation)])
-
-    def blocks(self) -> Iterator[Block]:
-        paper, claims = self.paper, self.claims
-        own = self.results.model_copy(update={"specs": [paper], "claims": claims})
-        title = f"{paper.title}: every verdict" if self.working else paper.title
-        yield HeadingBlock(1, title, paper.id)
-        yield Paragraph(" ".join(filter(None, [paper.citation, paper.doi and f"doi:{paper.doi}"])))
-        yield Paragraph(" ".join([tally(claims), digest.coverage_text(paper), *caveats(own)]))
-        listed = [every_claim(claims, paper, working=self.working)] if claims else []
-        yield from self._part("What matters", [*self._main()])
-        yield from self._part("Lesser points", [*self._minor()])
-        yield from self._part("Near misses and questions", [*self._close()])
-        yield from self._part("What was checked", [*digest.tables_read(paper)])
-        yield from self._part("Baselines", [*digest.beside_baselines(paper)])
-        yield from self._part("Re-runs", [*self._reruns()])
-        yield from self._part("Every claim", listed)
-        yield from self._part("Assumptions, data and coverage", [*self._grounds()])
-        yield from self._part("Equations", [*self._equations()])
-        yield from self._part("Checks of the implementation", [*self._implementation()])
+def _grounds(paper: Paper) -> Iterator[Block]:
+    """Yield tables of a spec's assumptions and data, and what of the paper no claim touches."""
+    if paper.assumptions:
+        assumptions = [
+            [
+                assumption.name,
+                _assumed_value_text(assumption.value),
+                "; ".join(map(_assumed_value_text, assumption.alternatives)),
+                assumption.why,
+            ]
+            for assumption in paper.assumptions
+        ]
+        yield TableBlock(["Assumption", "Value", "Alternatives", "Why"], assumptions)
+    if paper.sources:
+        sources = [[data.name, data.description, data.rows, data.sha256] for data in paper.sources]
+        yield TableBlock(["Data", "Source", "Rows", "SHA-256"], sources)
+    for kind, coverage in paper.coverage.items():
+        if coverage.total:
+            touched = coverage.total - len(coverage.untouched)
+            rest = f", and none touches {joined(coverage.untouched)}" if coverage.untouched else ""
+            yield Paragraph(f"Claims touch {touched} of its {coverage.total} {kind}{rest}.")

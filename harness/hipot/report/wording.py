@@ -1,9 +1,11 @@
-"""The sentence for each kind of reason. Nothing reads these sentences back, so reword freely.
+"""Puts one verdict into words: its reasons, and its printed and computed values.
 
-One verdict in sentences that need no knowledge of the spec. `hipot explain` has the formulas.
+`reason_text` has the sentence for each kind of reason in `hipot.reasons`. A verdict's `detail`,
+which `hipot explain` shows, holds them all. The pages give only the remarks: those reasons that a
+reader can follow without the spec's formulas. Nothing reads these sentences back, so they can be
+reworded freely.
 """
 
-from collections.abc import Iterable
 from typing import assert_never
 
 from hipot.reasons import (
@@ -28,7 +30,7 @@ from hipot.reasons import (
     UnequalShapes,
     UnitClash,
 )
-from hipot.report.digest import joined, number_text
+from hipot.report.phrases import distinct_texts, joined, number_text
 from hipot.results import BOUNDS, Graded, GradedFinding, Relation
 
 _LONGEST_INPUTS = 400
@@ -95,7 +97,8 @@ _PLAIN: dict[PlainKind, str] = {
 }
 
 
-def _unit_clash(reason: UnitClash) -> str:
+def _unit_clash_text(reason: UnitClash) -> str:
+    """Return a sentence on the step of an equation at which its units do not fit."""
     dimensions = " and ".join(reason.dimensions)
     match reason.kind:
         case "units-added":
@@ -109,7 +112,8 @@ def _unit_clash(reason: UnitClash) -> str:
     return f"Its units do not fit: it {step}."
 
 
-def _named(reason: NamedReason) -> str:
+def _named_text(reason: NamedReason) -> str:
+    """Return the sentence for a reason that names columns, data sets, units or places."""
     names = reason.names
     match reason.kind:
         case "blank-columns":
@@ -136,7 +140,8 @@ def _named(reason: NamedReason) -> str:
     assert_never(reason.kind)
 
 
-def _quoted(reason: QuotedReason) -> str:
+def _quoted_text(reason: QuotedReason) -> str:
+    """Return the sentence for a reason that quotes words from elsewhere, such as from the spec."""
     match reason.kind:
         case "needs":
             return f"Our check needs {reason.text}."
@@ -147,7 +152,8 @@ def _quoted(reason: QuotedReason) -> str:
     assert_never(reason.kind)
 
 
-def _formula(reason: FormulaReason, relation: Relation | None) -> str:
+def _formula_text(reason: FormulaReason, relation: Relation | None) -> str:
+    """Return the sentence for a reason that quotes a formula, such as "Should be at most 2 * x"."""
     match reason.kind:
         case "bound":
             return f"Should be {relation} {reason.formula}."
@@ -164,7 +170,8 @@ def _formula(reason: FormulaReason, relation: Relation | None) -> str:
     assert_never(reason.kind)
 
 
-def _derivation(reason: DerivationReason) -> str:
+def _derivation_text(reason: DerivationReason) -> str:
+    """Return a sentence on whether an equation follows from those that it is derived from."""
     origin = " and ".join(reason.sources) or "its derivation"
     match reason.kind:
         case "follows":
@@ -179,7 +186,8 @@ def _derivation(reason: DerivationReason) -> str:
     assert_never(reason.kind)
 
 
-def _numbers(reason: NumberReason) -> str:
+def _numbers_text(reason: NumberReason) -> str:
+    """Return the sentence for a reason that carries numbers, such as "It matches within 5%"."""
     numbers = reason.numbers
     match reason.kind:
         case "test-gives":
@@ -191,7 +199,8 @@ def _numbers(reason: NumberReason) -> str:
     assert_never(reason.kind)
 
 
-def _count(reason: CountReason) -> str:
+def _count_text(reason: CountReason) -> str:
+    """Return the sentence for a reason that counts, such as "It is so in 4 of 5 seeds"."""
     counted = f"{reason.count} {reason.unit}"
     match reason.kind:
         case "no-such-mean":
@@ -215,7 +224,8 @@ def _count(reason: CountReason) -> str:
     assert_never(reason.kind)
 
 
-def _alternatives(reason: AlternativesReason) -> str:
+def _alternatives_text(reason: AlternativesReason) -> str:
+    """Return a sentence on what other values of the assumptions would do to a verdict."""
     names = [label or "the declared assumptions" for label in reason.labels]
     if len(names) > _MOST_LABELS + 1:
         names[_MOST_LABELS:] = [f"{len(names) - _MOST_LABELS} more"]
@@ -242,7 +252,8 @@ def _alternatives(reason: AlternativesReason) -> str:
     assert_never(reason.kind)
 
 
-def _missing_score(reason: MissingScoreReason) -> str:
+def _missing_score_text(reason: MissingScoreReason) -> str:
+    """Return a sentence that names a score which a claim needs and the spec or run lacks."""
     fields = ", ".join(f"{name} {value}" for name, value in reason.fields)
     match reason.kind:
         case "no-rerun-declared":
@@ -252,7 +263,8 @@ def _missing_score(reason: MissingScoreReason) -> str:
     assert_never(reason.kind)
 
 
-def _measured(reason: MeasuredReason) -> str:
+def _measured_text(reason: MeasuredReason) -> str:
+    """Return a sentence that lists measured scores, such as "Measured rmse = 1.25, mae = 0.9"."""
     values = (
         f"{name} = {'undefined' if value is None else format(value, '.5g')}"
         for name, value in reason.values
@@ -261,7 +273,7 @@ def _measured(reason: MeasuredReason) -> str:
 
 
 def fault_text(fault: PropertyFault) -> str:
-    """Say what is wrong at a counterexample, as in "max(x) is 37, not below 37"."""
+    """Return a clause on what is wrong at a counterexample: "max(x) is 37, not below 37"."""
     if isinstance(fault, NotComputed):
         return fault.error
     if isinstance(fault, UnequalShapes):
@@ -275,7 +287,7 @@ def fault_text(fault: PropertyFault) -> str:
     return f"{fault.left} is {left} where {fault.right} is {right}"
 
 
-def counterexample_inputs(reason: CounterexampleReason) -> str:
+def _counterexample_inputs(reason: CounterexampleReason) -> str:
     """Return a sentence on the inputs of a counterexample, without what is wrong at them."""
     inputs = ", ".join(f"{name} = {value}" for name, value in reason.inputs)
     if len(inputs) > _LONGEST_INPUTS:
@@ -284,12 +296,13 @@ def counterexample_inputs(reason: CounterexampleReason) -> str:
     return f"{title}: {inputs}."
 
 
-def _counterexample(reason: CounterexampleReason) -> str:
+def _counterexample_text(reason: CounterexampleReason) -> str:
+    """Return sentences on a failed property test: what is wrong, and at which inputs."""
     where = "On the Numba kernels, though not on Keras, " if reason.on_kernels else ""
-    return f"{where}{fault_text(reason.fault)}. {counterexample_inputs(reason)}"
+    return f"{where}{fault_text(reason.fault)}. {_counterexample_inputs(reason)}"
 
 
-def implied_inputs(reason: ImpliedReason) -> str:
+def _implied_inputs(reason: ImpliedReason) -> str:
     """Return a phrase such as "dp = 412 (printed 450), or k = 2.1 (printed 2.0)"."""
     return ", or ".join(
         f"{implied.name} = {implied.value:.5g} (printed {implied.printed})"
@@ -297,7 +310,8 @@ def implied_inputs(reason: ImpliedReason) -> str:
     )
 
 
-def _shared_cause(cause: SharedCause) -> str:
+def _shared_cause_text(cause: SharedCause) -> str:
+    """Return a sentence on the one change to a printed number that mends several mismatches."""
     values = " to ".join(f"{value:.10g}" for value in dict.fromkeys(cause.values))
     row = "" if cause.row is None else f" of row {cause.row}"
     return (
@@ -307,36 +321,39 @@ def _shared_cause(cause: SharedCause) -> str:
 
 
 def reason_text(reason: Reason, relation: Relation | None = None) -> str:  # noqa: C901
-    """Put one reason into words. `relation` is that of its verdict, and gives a bound its sense."""
+    """Return the sentence for any reason.
+
+    `relation` is that of the reason's verdict. It says on which side of a bound a value should be.
+    """
     match reason:
         case PlainReason():
             return _PLAIN[reason.kind]
         case NamedReason():
-            return _named(reason)
+            return _named_text(reason)
         case UnitClash():
-            return _unit_clash(reason)
+            return _unit_clash_text(reason)
         case QuotedReason():
-            return _quoted(reason)
+            return _quoted_text(reason)
         case FormulaReason():
-            return _formula(reason, relation)
+            return _formula_text(reason, relation)
         case DerivationReason():
-            return _derivation(reason)
+            return _derivation_text(reason)
         case NumberReason():
-            return _numbers(reason)
+            return _numbers_text(reason)
         case CountReason():
-            return _count(reason)
+            return _count_text(reason)
         case AlternativesReason():
-            return _alternatives(reason)
+            return _alternatives_text(reason)
         case MissingScoreReason():
-            return _missing_score(reason)
+            return _missing_score_text(reason)
         case MeasuredReason():
-            return _measured(reason)
+            return _measured_text(reason)
         case CounterexampleReason():
-            return _counterexample(reason)
+            return _counterexample_text(reason)
         case ImpliedReason():
-            return f"The printed value implies {implied_inputs(reason)}."
+            return f"The printed value implies {_implied_inputs(reason)}."
         case SharedCause():
-            return _shared_cause(reason)
+            return _shared_cause_text(reason)
     assert_never(reason)
 
 
@@ -360,16 +377,6 @@ _WORKING = (FormulaReason, MeasuredReason)
 _SAID_BY_THE_VALUES = ("runs", "rerun-worse", "rerun-better", "rerun-differs")
 
 
-def with_full_stop(text: str) -> str:
-    """With a full stop, if it has no ending."""
-    text = text.strip()
-    return text if not text or text.rstrip('"”)')[-1:] in ".?!" else f"{text}."
-
-
-def distinct_texts(parts: Iterable[str | None]) -> list[str]:
-    return list(dict.fromkeys(filter(None, parts)))
-
-
 def page_reasons(claim: Graded) -> list[Reason]:
     """Return those reasons of a verdict that a reader can follow without the spec."""
     # Against a bound, any input beyond the implied one would do as well.
@@ -378,19 +385,22 @@ def page_reasons(claim: Graded) -> list[Reason]:
 
 
 def remark(reason: Reason) -> str:
-    """Return a reason as a page gives it. What is wrong at a counterexample quotes formulas."""
+    """Return a reason's sentence for a page. Of a counterexample, that gives only the inputs.
+
+    What is wrong at a counterexample quotes the spec's formulas, which the pages leave out.
+    """
     if isinstance(reason, CounterexampleReason):
-        return counterexample_inputs(reason)
+        return _counterexample_inputs(reason)
     return reason_text(reason)
 
 
 def remarks(claim: Graded) -> list[str]:
-    """Return the sentences that a page gives for a verdict."""
+    """Return the sentences of those reasons of a verdict that need no knowledge of the spec."""
     return distinct_texts(map(remark, page_reasons(claim)))
 
 
-def remarks_after_example(claim: Graded) -> list[str]:
-    """Return the remarks that add something to a sentence on the verdict's two values."""
+def remarks_beyond_values(claim: Graded) -> list[str]:
+    """Return a verdict's remarks, less those that its printed and computed values already show."""
     reasons = page_reasons(claim)
     return distinct_texts(
         remark(reason) for reason in reasons if reason.kind not in _SAID_BY_THE_VALUES
@@ -401,20 +411,20 @@ def implied_text(claim: Graded) -> str:
     """Return a phrase on the inputs that would give the printed value, if any are known."""
     reasons = page_reasons(claim)
     return "".join(
-        implied_inputs(reason) for reason in reasons if isinstance(reason, ImpliedReason)
+        _implied_inputs(reason) for reason in reasons if isinstance(reason, ImpliedReason)
     )
 
 
 def computed_text(claim: Graded) -> str:
-    """Return the computed value, worded so that a bound cannot be taken for the right value."""
+    """Return the computed value as text, with words such as "at most" if it is only a bound."""
     value = number_text(claim.computed, claim.printed)
     if value and claim.relation in BOUNDS:
         return f"{claim.relation} {value}"
     return f"compared with {value}" if value and claim.relation == "unknown" else value
 
 
-def _values(claim: Graded) -> str:
-    """Set the printed beside the computed value, in a clause to follow the name of their place."""
+def _values_clause(claim: Graded) -> str:
+    """Return a clause on a verdict's two values, such as "7.0 is printed, and we compute 6"."""
     printed, value = claim.printed, computed_text(claim)
     if not value:
         return "" if printed is None else f"{printed} is printed"
@@ -431,11 +441,14 @@ def _values(claim: Graded) -> str:
     return f"{printed} is printed, and we compute {value}"
 
 
-def example(claim: Graded) -> str:
-    """Return a sentence on the values of one cell, or nothing if it has none."""
+def values_text(claim: Graded) -> str:
+    """Return a sentence on a verdict's values: "For unit 2, 7.0 is printed, and we compute 6."
+
+    For an ordering it gives the score of each side. It is empty if the verdict has no values.
+    """
     if (ordering := claim.ordering) and ordering.values:
         first, second = ordering.values
         sides = f"{ordering.first} has {first:.4g} and {ordering.second} {second:.4g}."
         return f"In {joined(ordering.metrics)}, {sides}" if ordering.metrics else sides
-    values = _values(claim)
+    values = _values_clause(claim)
     return values and (f"For {claim.cell}, {values}." if claim.cell else f"Here {values}.")

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from importlib import import_module
 from importlib.metadata import version
 
 import pytest
@@ -9,13 +10,19 @@ from hipot.cli import GROUPS, build_app
 
 def test_help_has_every_command_under_its_users_with_whole_sentences(hipot):
     status, out, _ = hipot("--help")
-    commands = {own.name: own.callback.__doc__ for own in build_app().registered_commands}
+    helps = {command.name: command.callback.__doc__ for command in build_app().registered_commands}
     assert status == 0
-    assert sorted(commands) == sorted(name for names in GROUPS.values() for name in names)
-    for title, names in GROUPS.items():
-        group = " ".join(out.partition(title)[2].partition("\n\n")[0].split())
-        for name in names:
-            assert " ".join([name, *commands[name].split("\n\n")[0].split()]) in group
+    for group in GROUPS:
+        section = " ".join(out.partition(group.title)[2].partition("\n\n")[0].split())
+        for name in group.commands:
+            assert " ".join([name, *helps[name].split("\n\n")[0].split()]) in section
+
+
+@pytest.mark.parametrize("group", GROUPS, ids=lambda group: group.module)
+def test_every_command_of_a_module_is_listed_in_its_group(group):
+    defined = vars(import_module(f"hipot.cli.{group.module}"))
+    names = {name.removesuffix("_command") for name in defined if name.endswith("_command")}
+    assert names == {*group.commands}
 
 
 def test_version(hipot):

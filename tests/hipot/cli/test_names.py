@@ -10,12 +10,14 @@ from hipot.implementations import CALLABLE
 
 def test_all_that_is_registered_is_listed_with_a_meaning(hipot):
     listed = json.loads(hipot("names", "--json").out)
-    named = {kind: {each["name"] for each in own} for kind, own in listed.items()}
+    named = {kind: {entry["name"] for entry in entries} for kind, entries in listed.items()}
     assert named["functions"] == {*FUNCTIONS, "diff", "integral"}
     assert named["implementations"] == {*CALLABLE}
     assert named["estimators"] == {*FAMILIES} - {"network"}
     assert named["metrics"] == {name for registry in METRICS.values() for name in registry}
-    assert [each["name"] for own in listed.values() for each in own if not each["meaning"]] == []
+    assert [
+        entry["name"] for entries in listed.values() for entry in entries if not entry["meaning"]
+    ] == []
 
 
 def test_a_function_shows_its_arguments(hipot):

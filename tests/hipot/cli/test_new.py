@@ -25,8 +25,10 @@ def test_a_new_spec_passes_as_it_is(hipot, name):
 def test_one_wrong_derived_cell_fails_alone(hipot, tmp_path):
     file = tmp_path / "work" / json.loads(hipot("new", "a", "--out", "specs", "--json").out)["file"]
     file.write_text(file.read_text().replace("194.2", "149.2"))
-    found = verdicts(hipot, "specs")
-    assert {name: v for name, v in found.items() if v != "holds"} == {"margin/t2": "fails"}
+    by_id = verdicts(hipot, "specs")
+    assert {name: verdict for name, verdict in by_id.items() if verdict != "holds"} == {
+        "margin/t2": "fails"
+    }
 
 
 def test_it_never_overwrites(hipot, tmp_path):

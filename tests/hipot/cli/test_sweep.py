@@ -3,7 +3,9 @@ import json
 import pytest
 
 from hipot.experiments.series.task import SeriesTask
+from hipot.reasons import PlainReason
 from hipot.records import ExperimentOutput, Score
+from hipot.report.wording import reason_text
 
 SPEC = """\
 format: 1
@@ -66,15 +68,18 @@ def moves(swap, key="changed"):
 
 
 def test_each_alternative_shows_the_verdicts_that_change(hipot, spec):
-    found = swaps(hipot, spec, "--profile", "audit")
-    assert list(found) == [("factor", 3), ("factor", 2.0001), ("lookback", 48)]
-    assert moves(found["factor", 3]) == {
+    by_alternative = swaps(hipot, spec, "--profile", "audit")
+    assert list(by_alternative) == [("factor", 3), ("factor", 2.0001), ("lookback", 48)]
+    assert moves(by_alternative["factor", 3]) == {
         "scaled/a": ("holds", "fails"),
         "scaled/b": ("fails", "holds"),
     }
-    assert found["factor", 3]["findings_gained"] == ["steep"]
-    assert found["factor", 3]["undecided"] == []
-    assert (moves(found["factor", 2.0001]), found["factor", 2.0001]["unchanged"]) == ({}, 3)
+    assert by_alternative["factor", 3]["findings_gained"] == ["steep"]
+    assert by_alternative["factor", 3]["undecided"] == []
+    assert (
+        moves(by_alternative["factor", 2.0001]),
+        by_alternative["factor", 2.0001]["unchanged"],
+    ) == ({}, 3)
 
 
 @pytest.mark.parametrize("profile", ["audit", "quick"])
@@ -82,9 +87,12 @@ def test_a_profile_that_cannot_decide_says_so(hipot, spec, lookbacks, profile):
     arguments = (spec, "--profile", profile, "--assumption", "lookback")
     (swap,) = swaps(hipot, *arguments).values()
     assert (moves(swap), moves(swap, "undecided")) == ({}, {"low": ("not-run", "not-run")})
-    text = hipot("sweep", *arguments).out
+    (undecided,) = swap["undecided"]
+    kind = undecided["reasons"][-1]["kind"]
+    assert kind == {"audit": "audit-skips-experiments", "quick": "shortened"}[profile]
+    text = " ".join(hipot("sweep", *arguments).out.split())
     assert "1 undecided" in text
-    assert "paper profile" in text
+    assert reason_text(PlainReason(kind=kind)) in text
 
 
 def test_the_full_profile_reruns_each_value_once(hipot, spec, lookbacks):
@@ -94,8 +102,8 @@ def test_the_full_profile_reruns_each_value_once(hipot, spec, lookbacks):
 
 
 def test_only_narrows_the_claims(hipot, spec, lookbacks):
-    found = swaps(hipot, spec, "--only", "scaled/a")
-    assert moves(found["factor", 3]) == {"scaled/a": ("holds", "fails")}
+    by_alternative = swaps(hipot, spec, "--only", "scaled/a")
+    assert moves(by_alternative["factor", 3]) == {"scaled/a": ("holds", "fails")}
     assert lookbacks == []
 
 

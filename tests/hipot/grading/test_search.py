@@ -56,8 +56,12 @@ def spec_of(write_spec, paper_log):
         }
         rows = [[[m, *(f"{x:#.4g}" for x in row)] for m, row in t.items()] for t in tables]
         printed = {
-            f"t{n}": {"where": f"Table {n}", "columns": ["model", "rmse", "mae"], "rows": own}
-            for n, own in enumerate(rows)
+            f"t{n}": {
+                "where": f"Table {n}",
+                "columns": ["model", "rmse", "mae"],
+                "rows": table_rows,
+            }
+            for n, table_rows in enumerate(rows)
         }
         columns = {"rmse": {"metric": "rmse"}, "mae": {"metric": "mae"}}
         claim = {"kind": "rerun", "where": "T", "scores": {"model": "{model}"}, "columns": columns}
@@ -118,7 +122,7 @@ def test_on_other_data_it_cannot_decide(hipot, spec_of, tmp_path):
     path, other = spec_of([{MODELS[0]: [7, 6]}]), tmp_path / "other.csv"
     other.write_text((tmp_path / "log.csv").read_text() + "\n")
     status, _, err = hipot("sweep", path, "--search", "--jobs", 1, "--data", f"log={other}")
-    assert (status, "paper's own data" in err) == (3, True)
+    assert (status, "paper's table_rows data" in err) == (3, True)
 
 
 @pytest.mark.slow

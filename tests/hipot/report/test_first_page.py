@@ -11,16 +11,17 @@ from hipot.results import GradedFinding, Ordering
 
 
 def sections(results):
-    """Of the first page, one for each paper."""
+    """Return each paper's section of the first page, in Markdown."""
     parts = re.split(r"(?m)^(?=## )", pages(results, {})["report.md"])
     return parts[1 : 1 + len(results.specs)]
 
 
 def grouped(results):
-    return [[claim.id for claim in e.claims] for e in entries_of(results, results.specs[0])]
+    """Return the ids of the cells in each entry of the first paper."""
+    return [[claim.id for claim in entry.claims] for entry in entries_of(results, results.specs[0])]
 
 
-def found(name, **fields):
+def finding(name, **fields):
     usual = {"title": f"Title {name}", "summary": "It is so.", "evidence": "printed"}
     return GradedFinding(spec="demo", id=name, **usual | fields)
 
@@ -75,19 +76,19 @@ def test_one_cause_is_one_entry(graded, results, shared):
 
 def test_a_finding_takes_in_only_the_cells_that_it_names(graded, results):
     claims = [graded("a/1"), graded("a/10"), graded("b/1"), graded("b/2")]
-    findings = [found("g"), found("f", explains=["a/1", "b", "g"])]
+    findings = [finding("g"), finding("f", explains=["a/1", "b", "g"])]
     assert grouped(results(claims, findings=findings)) == [["a/1", "b/1", "b/2"], ["a/10"]]
 
 
 def test_findings_that_name_each_other_are_not_lost(results):
-    findings = [found("f", explains=["g"]), found("g", explains=["f"])]
+    findings = [finding("f", explains=["g"]), finding("g", explains=["f"])]
     page = pages(results([], findings=findings), {})["demo.md"]
     assert "Title f" in page
     assert "Title g" in page
 
 
 def test_a_shortened_run_stays_off_the_first_page_and_hides_no_fault(graded, results):
-    short = found("f", shortened=True, evidence="paper-data", explains=["a"])
+    short = finding("f", shortened=True, evidence="paper-data", explains=["a"])
     written = pages(results([graded("a")], findings=[short]), {})
     assert "Title f" not in written["report.md"]
     assert "A check fails" in written["report.md"]

@@ -94,7 +94,10 @@ def test_only_a_change_from_the_recorded_verdict_fails_the_run(run):
     assert run("--set", "k=5", cell="7.0").status == 0
     changed = run(cell="6.0")
     assert changed.status == 1
-    assert "demo/doubled/2 was recorded as fails and is now holds" in " ".join(changed.out.split())
+    assert "demo/doubled/2" in changed.out
+    assert json.loads(run("--json").out)["changes"] == [
+        {"name": "demo/doubled/2", "old": "fails", "new": "holds"}
+    ]
     assert run("--record").status == run().status == 0
 
 

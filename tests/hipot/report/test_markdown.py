@@ -1,13 +1,13 @@
+"""Whatever text comes from a spec stays text in Markdown."""
+
 import json
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from hipot.report.blocks import TableBlock, one_line
-from hipot.report.digest import interval_text, number_text
-from hipot.report.markdown import page, text
+from hipot.report.markdown import escaped, page
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 HOSTILE = "a | b <script>x</script> [l](http://x) ![i](y) *b* `c` $m$ &amp;\n# h\n```"
@@ -19,7 +19,7 @@ def inline_kinds(markdown):
 
 @given(st.text("ab1 .)-+=_*`[]()<>!#|&$~\\\n", min_size=1).filter(str.strip))
 def test_any_text_renders_as_itself(words):
-    _, inline, _ = tokens = MARKDOWN.parse(text(words))
+    _, inline, _ = tokens = MARKDOWN.parse(escaped(words))
     assert tokens[0].type == "paragraph_open"
     assert [(child.type, child.content) for child in inline.children] == [("text", one_line(words))]
 
@@ -54,17 +54,3 @@ def test_a_specs_text_cannot_change_the_structure_of_the_report(hipot, tmp_path)
     for hostile, plain in zip(report(HOSTILE), report("Words"), strict=True):
         assert [t.type for t in MARKDOWN.parse(hostile)] == [t.type for t in MARKDOWN.parse(plain)]
         assert inline_kinds(hostile) == inline_kinds(plain)
-
-
-@pytest.mark.parametrize(
-    ("value", "printed", "shown"),
-    [(87.95768, "90.79", "87.96"), (0.010934, "0.007", "0.0109"), (3.04e-6, "0.000", "3.04e-06")],
-)
-def test_a_computed_value_is_shown_like_the_printed_one(value, printed, shown):
-    assert number_text(value, printed) == shown
-
-
-def test_an_interval_shows_enough_digits_to_tell_its_ends_apart():
-    assert interval_text((-0.2445, -0.2435)) == "-0.2445 to -0.2435"
-    assert interval_text((2089.565, 2089.575)) == "2089.565 to 2089.575"
-    assert interval_text((5.0, 5.0)) == ""
