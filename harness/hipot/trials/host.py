@@ -9,13 +9,15 @@ import importlib
 import os
 import pickle
 import queue
+import signal
 import subprocess
 import sys
+import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import IO, Any, Literal
 
 import psutil
 
@@ -73,6 +75,8 @@ class CodeLocation:
 
 FailureCause = Literal["wrong-value", "wrong-form", "crash", "hang", "changed-input", "look-ahead"]
 _ENDING_SECONDS = 10
+_OUTPUT_BYTES_KEPT = 2000
+_LINES_QUOTED = 3
 
 
 class CallFailedError(Exception):
@@ -81,6 +85,34 @@ class CallFailedError(Exception):
     def __init__(self, cause: FailureCause, text: str) -> None:
         super().__init__(cause, text)
         self.cause, self.text = cause, text
+
+
+class ProcessEndedError(CallFailedError):
+    """The process ended during a call. `last_output` is the last that it printed, if anything."""
+
+    last_output = ""
+
+
+class _OutputTail:
+    """Drains a process's output on a thread and keeps only the end, which may explain a crash."""
+
+    def __init__(self, pipe: IO[bytes]) -> None:
+        self._tail = b""
+        self._reader = threading.Thread(target=self._drain, args=(pipe,), daemon=True)
+        self._reader.start()
+
+    def _drain(self, pipe: IO[bytes]) -> None:
+        """Read the pipe until it closes, keeping the last bytes."""
+        with pipe:
+            while chunk := os.read(pipe.fileno(), 65_536):
+                self._tail = (self._tail + chunk)[-_OUTPUT_BYTES_KEPT:]
+
+    def last_lines(self) -> str:
+        """Return the last few lines that the ended process printed, joined into one line."""
+        self._reader.join(1)
+        lines = self._tail.decode(errors="replace").splitlines()
+        words = " ".join([line for line in lines if line.strip()][-_LINES_QUOTED:]).split()
+        return "".join(filter(str.isprintable, " ".join(words)))
 
 
 class Host:
@@ -105,20 +137,25 @@ class Host:
         self._start()
 
     def _start(self) -> None:
+        """Start the process in a process group of its own, so that Ctrl-C reaches only ours."""
         try:
             self._process = subprocess.Popen(
                 self._command,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
+                stderr=subprocess.PIPE,
                 env=self._environment,
-                start_new_session=True,  # Ctrl-C is ours to handle.
+                start_new_session=True,  # Windows ignores this, and has the flag instead.
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
             )
         except OSError as error:
             raise InputError(f"Cannot run {self._command[0]}: {error.strerror}.") from None
         assert self._process.stdin
         assert self._process.stdout
+        assert self._process.stderr
         self._channel = serve.Channel(self._process.stdout, self._process.stdin)
+        self._output = _OutputTail(self._process.stderr)
+        self._group_ended = False
 
     @property
     def running(self) -> bool:
@@ -150,7 +187,9 @@ class Host:
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(1)
             self.close()
-            raise CallFailedError("crash", serve.ended(self._process.returncode))
+            ended = ProcessEndedError("crash", serve.ended(self._process.returncode))
+            ended.last_output = self._output.last_lines()
+            raise ended
         outcome, value = pickle.loads(reply)
         if outcome == "refused":
             raise InputError(value)
@@ -159,11 +198,11 @@ class Host:
         return value
 
     def close(self) -> None:
-        """Ends the process and any that it started, which get a moment to tidy up."""
-        workers = []
+        """End the process and all that it started. Those get a moment to tidy up."""
+        descendants = []
         with suppress(psutil.Error):
             if self.running:
-                workers = psutil.Process(self._process.pid).children(recursive=True)
+                descendants = psutil.Process(self._process.pid).children(recursive=True)
         if serve.CONFINEMENT in self._environment:
             # On this sign the process ends all its descendants, which it could not do once killed.
             with suppress(OSError):
@@ -173,9 +212,21 @@ class Host:
         self._process.kill()
         self._process.wait()
         for stop in (psutil.Process.terminate, psutil.Process.kill):
-            for worker in workers:
+            for descendant in descendants:
                 with suppress(psutil.Error):
-                    stop(worker)
-            workers = psutil.wait_procs(workers, timeout=0.5)[1]
+                    stop(descendant)
+            _, descendants = psutil.wait_procs(descendants, timeout=0.5)
+        self._end_orphans()
         with suppress(OSError):
             self._channel.outgoing.close()
+
+    def _end_orphans(self) -> None:
+        """End what is left in the process's group, such as the children of a process that crashed.
+
+        This is done only once, since the group's number may later be given to another. SIGTERM
+        spares the resource tracker of `multiprocessing`, which frees shared memory and then ends.
+        """
+        if not self._group_ended and hasattr(os, "killpg"):
+            self._group_ended = True
+            with suppress(OSError):
+                os.killpg(self._process.pid, signal.SIGTERM)

@@ -39,8 +39,12 @@ class FailedTrial:
     """One line."""
     other_code: bool = False
     """The worker's code is not the code that the trial was keyed on."""
+    last_output: str = ""
+    """If its worker died, the last lines that the worker printed."""
 
     def __str__(self) -> str:
+        if self.last_output:
+            return f"{self.label}: {self.cause}. Its last output was: {self.last_output}"
         return f"{self.label}: {self.cause}"
 
 

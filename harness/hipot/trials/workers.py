@@ -26,7 +26,7 @@ from rich.progress import BarColumn, Progress, TextColumn
 from hipot.errors import InputError, RunError
 from hipot.trials import worker_process
 from hipot.trials.cache import KeyedTrial
-from hipot.trials.host import CallFailedError, Host
+from hipot.trials.host import CallFailedError, Host, ProcessEndedError
 from hipot.trials.trial import Arrays, FailedTrial, Trial
 
 # For control groups of version 2 and 1: the folder, the limit, the use, and the part of that use
@@ -236,9 +236,11 @@ class LocalExecutor:
                 return outcome
         try:
             return self._attempt(job, fresh=True)
-        except CallFailedError:
+        except ProcessEndedError as death:
             cause = "its worker died twice: it crashed, or ran out of memory"
-            return FailedTrial(job.trial.label, cause)
+            return FailedTrial(job.trial.label, cause, last_output=death.last_output)
+        except CallFailedError as failure:
+            return FailedTrial(job.trial.label, f"its worker {failure.text}")
 
     def _attempt(self, job: KeyedTrial, *, fresh: bool) -> bytes | FailedTrial:
         with self._pool.borrow(fresh=fresh) as host:
@@ -290,6 +292,8 @@ class UncachedRunner:
         try:
             with self._pool.borrow() as host:
                 return dict(host.call_without_restart(trial.task, trial.settings, trial.arrays))
+        except ProcessEndedError as death:
+            return FailedTrial(trial.label, f"it {death.text}", last_output=death.last_output)
         except CallFailedError as failure:
             return FailedTrial(trial.label, f"it {failure.text}")
         except InputError as refusal:

@@ -105,6 +105,32 @@ def test_failures_are_each_named_and_lose_nothing_else(toy, cache):
 
 
 @slow
+def test_the_last_output_of_a_worker_that_died_is_reported(toy, capfd):
+    with open_runner(jobs=1) as runner:
+        assert runner.run([toy.trial("crash_aloud")]) == [None]
+    (failure,) = runner.failures
+    assert failure.last_output == "noise out of memory"
+    assert failure.last_output in str(failure)
+    assert capfd.readouterr() == ("", "")
+
+
+@slow
+@posix
+@pytest.mark.parametrize("crash", [False, True], ids=["stopped", "crashed"])
+def test_what_a_worker_started_ends_with_it(toy, crash, wait_until_gone):
+    toy.hold(0)
+    try:
+        with ThreadPoolExecutor() as threads, open_runner(jobs=1) as runner:
+            outputs = threads.submit(runner.run, [toy.trial("start_a_child", crash=crash)])
+            toy.wait_for("child")
+            if crash:
+                assert outputs.result() == [None]
+        wait_until_gone(*toy.calls("child"))
+    finally:
+        toy.release(0)
+
+
+@slow
 def test_workers_are_silent_single_threaded_and_kept_as_they_grow(toy, capfd):
     trials = [toy.trial("introspect", n, megabytes=320 * n, seconds=1.1 * n) for n in (0, 1)]
     with open_runner(jobs=1) as runner:

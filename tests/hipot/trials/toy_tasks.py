@@ -1,6 +1,7 @@
 """Tasks for the tests of the runner. The `toy` fixture copies this file into a package."""
 
 import os
+import subprocess
 import sys
 import time
 import warnings
@@ -31,6 +32,20 @@ def fail(settings, arrays):
 
 def crash(settings, arrays):
     os._exit(3)
+
+
+def crash_aloud(settings, arrays):
+    os.write(2, b"noise\n" * 50_000 + b"out of\n\nmemory\n")
+    os._exit(3)
+
+
+def start_a_child(settings, arrays):
+    """Start a process that waits while the `hold` file exists. Then crash, or wait as well."""
+    folder = Path(__file__).parent
+    waiting = "import os, sys, time\nwhile os.path.exists(sys.argv[1]): time.sleep(0.02)"
+    child = subprocess.Popen([sys.executable, "-c", waiting, folder / "hold-0"])
+    (folder / f"began-child-{child.pid}-0").touch()
+    return crash(settings, arrays) if settings["crash"] else draw(settings, arrays)
 
 
 def objects(settings, arrays):
