@@ -1,9 +1,9 @@
-"""What a module's results depend on: its syntax, that of the modules it imports, and libraries.
+"""The cache of finished trials: one `.npz` file for each, named by the trial's key.
 
-Nothing is imported to find this out. Comments, docstrings, annotations and layout do not count,
-and the answer is the same on every supported Python.
-
-Finished trials on disk: one `.npz` file each, named by all that the result depends on.
+The key is a hash of all that the outputs depend on: the settings, the arrays and the code. The code
+is the syntax of the trial's module and of each of our modules that it imports, directly or not,
+with the version of each library. Nothing is imported to find this out. Comments, docstrings,
+annotations and layout do not count, and the key is the same on every supported Python.
 """
 
 import ast
@@ -57,7 +57,7 @@ _DISTRIBUTIONS = {
 
 @dataclass(frozen=True)
 class ModuleDigest:
-    """One module's digest, and every name it imports that may be a module."""
+    """The hash of one module's syntax, and every name it imports that may be a module."""
 
     digest: str
     imports: frozenset[str]
@@ -65,26 +65,31 @@ class ModuleDigest:
 
 @dataclass(frozen=True)
 class CodeFingerprint:
-    """The digest of each of our modules that a task can reach, and the version of each library."""
+    """The hash of each of our modules that a trial can reach, and the version of each library."""
 
     modules: Mapping[str, str]
     libraries: Mapping[str, str]
 
     @property
     def digest(self) -> str:
+        """One SHA-256 over all the modules' hashes and the libraries' versions."""
         text = json.dumps([self.modules, self.libraries], sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()
 
 
 def code_of(module_name: str, backend: str | None = None) -> CodeFingerprint:
-    """All that the module depends on, as this process first saw it."""
+    """Return the fingerprint of a module and all that it imports, as this process first read them.
+
+    With a `backend`, the versions of Keras and of that backend's libraries are included.
+    """
     with _READING:
         return _code_of(module_name, backend)
 
 
 @cache
 def _code_of(module_name: str, backend: str | None) -> CodeFingerprint:
-    own = _OWN_PACKAGES | {module_name.partition(".")[0]}
+    """Follow a module's imports, hashing each of our modules and noting each library's version."""
+    our_packages = _OWN_PACKAGES | {module_name.partition(".")[0]}
     modules: dict[str, str] = {}
     libraries: set[str] = set()
     waiting, seen = [module_name], set(_INERT)
@@ -93,8 +98,8 @@ def _code_of(module_name: str, backend: str | None) -> CodeFingerprint:
         if name in seen:
             continue
         seen.add(name)
-        if (top := name.partition(".")[0]) not in own:
-            libraries.add(top)
+        if (package := name.partition(".")[0]) not in our_packages:
+            libraries.add(package)
         elif source := _first_read(name):
             modules[name] = source.digest
             waiting += source.imports
@@ -107,19 +112,22 @@ def _code_of(module_name: str, backend: str | None) -> CodeFingerprint:
 
 
 def read_source(module_name: str) -> ModuleDigest | None:
-    """The module as it is on disk now; None if there is no such file or it holds no code."""
+    """Hash a module's syntax as it is on disk now, and list its imports.
+
+    The result is None if there is no such file, or if the file holds no code.
+    """
     path = _locate(module_name)
     if path is None:
         return None
     tree = parse(path.read_bytes(), filename=path)
     if module_name in _ONLY_FUNCTIONS_COUNT:
         tree.body = [node for node in tree.body if isinstance(node, ast.FunctionDef)]
-    if not any(_counts(node, tree) for node in tree.body):
+    if not any(_affects_results(node, tree) for node in tree.body):
         return None
-    found: list[ast.Import | ast.ImportFrom] = []
-    text = _spell(tree, found)
+    statements: list[ast.Import | ast.ImportFrom] = []
+    text = _canonical_text(tree, statements)
     package = module_name if path.stem == "__init__" else module_name.rpartition(".")[0]
-    imports = frozenset(name for node in found for name in _imported(node, package))
+    imports = frozenset(name for node in statements for name in _imported_names(node, package))
     return ModuleDigest(hashlib.sha256(text.encode()).hexdigest(), imports)
 
 
@@ -127,6 +135,7 @@ _first_read = cache(read_source)
 
 
 def _locate(module_name: str) -> Path | None:
+    """Return the source file of a module without importing it, or None if there is none."""
     top, *rest = module_name.split(".")
     spec = util.find_spec(top)
     if spec is None:
@@ -141,8 +150,12 @@ def _locate(module_name: str) -> Path | None:
     return None
 
 
-def _spell(node: object, imports: list[ast.Import | ast.ImportFrom]) -> str:
-    """Like `ast.dump`, which differs between Pythons. Collects import statements on the way."""
+def _canonical_text(node: object, imports: list[ast.Import | ast.ImportFrom]) -> str:
+    """Return a syntax tree as text, without docstrings or annotations, alike on every Python.
+
+    `ast.dump` differs between versions. The import statements met on the way are added to
+    `imports`.
+    """
     if not isinstance(node, ast.AST):
         return ascii(node)
     if isinstance(node, ast.Import | ast.ImportFrom):
@@ -152,13 +165,16 @@ def _spell(node: object, imports: list[ast.Import | ast.ImportFrom]) -> str:
         if name in _IGNORED_FIELDS or value is None:
             continue
         if not isinstance(value, list):
-            parts.append(f"{name}={_spell(value, imports)}")
-        elif items := [_spell(item, imports) for item in value if _counts(item, node)]:
+            parts.append(f"{name}={_canonical_text(value, imports)}")
+        elif items := [
+            _canonical_text(item, imports) for item in value if _affects_results(item, node)
+        ]:
             parts.append(f"{name}=[{','.join(items)}]")
     return f"{type(node).__name__}({','.join(parts)})"
 
 
-def _counts(node: object, parent: ast.AST) -> bool:
+def _affects_results(node: object, parent: ast.AST) -> bool:
+    """Tell whether a syntax node can change a result, as docstrings and typing imports cannot."""
     match node:
         case ast.Expr(value=ast.Constant(value=str())):
             return False
@@ -173,7 +189,8 @@ def _counts(node: object, parent: ast.AST) -> bool:
     return True
 
 
-def _imported(node: ast.Import | ast.ImportFrom, package: str) -> Iterator[str]:
+def _imported_names(node: ast.Import | ast.ImportFrom, package: str) -> Iterator[str]:
+    """Yield the full dotted name of each thing that an import statement in `package` imports."""
     prefix = ""
     if isinstance(node, ast.ImportFrom):
         prefix = util.resolve_name("." * node.level + (node.module or ""), package) + "."
@@ -182,6 +199,7 @@ def _imported(node: ast.Import | ast.ImportFrom, package: str) -> Iterator[str]:
 
 @cache
 def _version(library: str) -> str:
+    """Return the installed version of the library with this import name, or "absent"."""
     for name in _DISTRIBUTIONS.get(library, (library,)):
         try:
             return metadata.version(name)
@@ -199,7 +217,7 @@ FORMAT = 1
 
 @dataclass(frozen=True)
 class KeyedTrial:
-    """A trial with its key, and the code that the key stands for."""
+    """A trial with its cache key, the code that went into the key, and the backend to run on."""
 
     trial: Trial
     key: str
@@ -208,11 +226,15 @@ class KeyedTrial:
 
 
 def keyed(trials: Sequence[Trial], backend: str) -> Iterator[KeyedTrial]:
-    """Each trial with its key."""
+    """Yield each trial with its cache key: a hash of its function, settings, arrays and code.
+
+    The backend enters only the keys of trials that train networks.
+    """
     # Trials share their data, so each array is hashed once. Holding it keeps its id its own.
     known: dict[int, tuple[NDArray[Any], str]] = {}
 
     def digest(array: NDArray[Any]) -> str:
+        """Return an array's hash, computed only the first time that the array is seen."""
         if id(array) not in known:
             known[id(array)] = array, _array_digest(np.asarray(array))
         return known[id(array)][1]
@@ -228,13 +250,17 @@ def keyed(trials: Sequence[Trial], backend: str) -> Iterator[KeyedTrial]:
 
 
 def _array_digest(array: NDArray[Any]) -> str:
+    """Return a text that identifies an array by its type, its shape and the hash of its bytes."""
     if array.dtype.hasobject:
         raise ValueError("a trial's arrays must hold numbers or strings, not objects")
     return f"{array.dtype.str}{array.shape}{hashlib.sha256(array.tobytes()).hexdigest()}"
 
 
 def pack(arrays: Arrays) -> bytes:
-    """The arrays as an `.npz` archive without pickle, whose comment lists what it must hold."""
+    """Return the arrays as the bytes of an `.npz` archive without pickle.
+
+    The archive's comment lists the arrays, so that a missing one is noticed.
+    """
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         archive.comment = json.dumps({"format": FORMAT, "arrays": list(arrays)}).encode()
@@ -245,7 +271,7 @@ def pack(arrays: Arrays) -> bytes:
 
 
 def unpack(entry: bytes) -> Arrays:
-    """The inverse of `pack`. Each array's checksum is verified before it is parsed."""
+    """Return the named arrays in the bytes of a cache entry, after verifying each checksum."""
     with zipfile.ZipFile(io.BytesIO(entry)) as archive:
         return {
             name: read_array(io.BytesIO(archive.read(f"{name}.npy")), allow_pickle=False)
@@ -255,18 +281,19 @@ def unpack(entry: bytes) -> Arrays:
 
 @dataclass(frozen=True)
 class Cache:
-    """Entries appear whole or not at all, so any number of runs can share the folder."""
+    """The folder of stored outputs. Entries appear whole or not at all, so runs can share it."""
 
     folder: Path
 
     def load(self, key: str) -> Arrays | None:
-        """The stored outputs; None if the entry is missing or damaged."""
+        """Return the outputs stored under a key, or None if the entry is missing or damaged."""
         try:
             return unpack(self._path(key).read_bytes())
         except Exception:  # Damage surfaces as a dozen types, and each has the same remedy.
             return None
 
     def store(self, key: str, entry: bytes) -> None:
+        """Write a trial's packed outputs under its key, or raise a `RunError` if that fails."""
         try:
             write_files({self._path(key): entry})
         except RunError as error:
@@ -276,4 +303,5 @@ class Cache:
             ) from error
 
     def _path(self, key: str) -> Path:
+        """Return the file of a key's entry, in a subfolder named by the key's first two digits."""
         return self.folder / key[:2] / f"{key}.npz"

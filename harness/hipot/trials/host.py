@@ -1,8 +1,8 @@
-"""Names a function or a model in someone else's code.
+"""Calls functions in a child process, so that no crash or hang there can stop ours.
 
-Runs code in a process of its own, so that no accident there can stop ours.
-
-The code has the user's rights, unless the environment asks for `guest/confinement.py`.
+A `Host` is one such process, which runs `guest/serve.py`. It serves as a worker for trials, and
+runs other people's code, which a `CodeLocation` names. That code has the user's rights, unless the
+environment asks for `guest/confinement.py`.
 """
 
 import importlib
@@ -28,7 +28,7 @@ from hipot.guest.serve import describe
 
 @dataclass(frozen=True)
 class CodeLocation:
-    """Where to find the graded code."""
+    """Where to find a function or a model in someone else's code."""
 
     module: str
     attribute: str
@@ -37,7 +37,7 @@ class CodeLocation:
 
     @classmethod
     def parse(cls, text: str) -> "CodeLocation":
-        """From `MODULE:ATTRIBUTE` or `FILE.py:ATTRIBUTE`."""
+        """Read a location that the user wrote as `MODULE:ATTRIBUTE` or `FILE.py:ATTRIBUTE`."""
         module, _, attribute = text.rpartition(":")
         if not (module and all(part.isidentifier() for part in attribute.split("."))):
             raise InputError(
@@ -54,23 +54,27 @@ class CodeLocation:
         return f"{self.module}:{self.attribute}"
 
     def load(self) -> Any:
-        """Imports it, which is for a `Host` to do."""
+        """Import the module and return the named object, or raise an `InputError` that says why
+        not.
+
+        This runs the user's code, so call it only inside a `Host`.
+        """
         if self.folder and str(self.folder.resolve()) not in sys.path:
             sys.path.insert(0, str(self.folder.resolve()))
         try:
-            found: Any = importlib.import_module(self.module)
+            target: Any = importlib.import_module(self.module)
         except BaseException as error:
             missing = error.name if isinstance(error, ModuleNotFoundError) else None
             if missing and f"{self.module}.".startswith(f"{missing}."):
                 raise InputError(f'No module "{missing}" is in this folder or installed.') from None
             raise InputError(f"Importing {self.module} stopped with {describe(error)}") from None
-        source = getattr(found, "__file__", None) or self.module
+        source = getattr(target, "__file__", None) or self.module
         for name in self.attribute.split("."):
-            if not hasattr(found, name):
-                public = [known for known in dir(found) if not known.startswith("_")]
+            if not hasattr(target, name):
+                public = [known for known in dir(target) if not known.startswith("_")]
                 raise InputError(f'{source} has no "{name}".{suggestion(name, public)}')
-            found = getattr(found, name)
-        return found
+            target = getattr(target, name)
+        return target
 
 
 FailureCause = Literal["wrong-value", "wrong-form", "crash", "hang", "changed-input", "look-ahead"]
@@ -80,7 +84,7 @@ _LINES_QUOTED = 3
 
 
 class CallFailedError(Exception):
-    """A call gave no usable result. Its `text` goes on from "The code"."""
+    """A call gave no usable result. Its `text` completes a sentence that starts "The code"."""
 
     def __init__(self, cause: FailureCause, text: str) -> None:
         super().__init__(cause, text)
@@ -116,9 +120,11 @@ class _OutputTail:
 
 
 class Host:
-    """One process, which starts at once, and again for the call after a death or a hang.
+    """A child process that calls functions on request. It starts at once.
 
-    Under another `python`, it can call the modules of `guest/`, as the package `hipot_guest`.
+    Under another `python`, it can call the modules of `guest/`, as the package `hipot_guest`. What
+    it prints is not shown, but the last lines are kept in case it dies.
+
     Python's bytecode is keyed on a file's size and whole seconds, and would outlive a quick fix of
     one digit in the user's code. So none is written, unless `write_bytecode` is set.
     """
@@ -130,6 +136,7 @@ class Host:
         *,
         write_bytecode: bool = False,
     ) -> None:
+        """Start the process, with the variables of `environment` added to ours."""
         paths = [] if python else [os.path.abspath(path) for path in sys.path]  # noqa: PTH100
         flags = ["-u"] if write_bytecode else ["-B", "-u"]
         self._command = [python or sys.executable, *flags, serve.__file__, *paths]
@@ -159,10 +166,15 @@ class Host:
 
     @property
     def running(self) -> bool:
+        """Whether the process is alive as far as we know: it was neither closed nor seen to end."""
         return self._process.returncode is None
 
     def call(self, function: str, *arguments: Any, seconds: float | None = None) -> Any:
-        """The result of `module:function`. Raises its `InputError`, or else `CallFailedError`."""
+        """Call `module:function` in the child process, restarted if it has ended, for its result.
+
+        An `InputError` there is raised again here. Any other error, a death, or taking longer than
+        `seconds` raises `CallFailedError`.
+        """
         if not self.running:
             self._start()
         return self.call_without_restart(function, *arguments, seconds=seconds)
@@ -170,7 +182,10 @@ class Host:
     def call_without_restart(
         self, function: str, *arguments: Any, seconds: float | None = None
     ) -> Any:
-        """Call `module:function` in the process as it is, which another thread may `close`."""
+        """Call `module:function` in the child process, and fail if that has ended.
+
+        Unlike `call`, this never revives a process that another thread has closed.
+        """
         try:
             self._channel.send((function, arguments))
         except ValueError:

@@ -1,4 +1,8 @@
-"""Runs trials for any number of threads: from the cache if it can, else once, on a worker."""
+"""The runner of `hipot run`: it answers a trial from the cache, or else has it computed once.
+
+Any number of threads may hand it trials. An `Executor` computes them, on this machine or on a
+cluster, and none is started while every trial is in the cache.
+"""
 
 import sys
 import threading
@@ -18,11 +22,12 @@ if TYPE_CHECKING:
 
 
 class CachingRunner:
-    """The `Runner` that `open_runner` gives. Trials start in the order in which they came."""
+    """The `TrialRunner` that `open_runner` gives. Trials start in the order in which they came."""
 
     def __init__(
         self, *, jobs: int | None, backend: str, executor: "Executor | None", progress: bool
     ) -> None:
+        """Make a runner. Without an `executor`, up to `jobs` local workers start when needed."""
         self.failures: list[FailedTrial] = []
         self.computed = 0
         """Trials that a worker finished."""
@@ -33,7 +38,7 @@ class CachingRunner:
         self._jobs, self._backend, self._progress = jobs, backend, progress
         self._cache = Cache(cache_folder())
         self._lock = threading.RLock()
-        self._unstored: dict[str, Future[bytes | None]] = {}
+        self._pending: dict[str, Future[bytes | None]] = {}
         """The trials that are waiting, running or failed."""
         self._closed = False
         self._executor = executor
@@ -41,8 +46,11 @@ class CachingRunner:
         self._meter: ProgressMeter
 
     def run(self, trials: Sequence[Trial]) -> list[Arrays | None]:
-        """The outputs in order. A trial that failed gives None, and is listed in `failures`."""
-        started = [self._start(job) for job in keyed(trials, self._backend)]
+        """Return each trial's outputs in order, from the cache or else from a worker.
+
+        A trial that failed gives None, and is listed in `failures`.
+        """
+        started = [self._start(keyed_trial) for keyed_trial in keyed(trials, self._backend)]
         return [self._wait(item) if isinstance(item, Future) else item for item in started]
 
     def close(self) -> None:
@@ -57,22 +65,26 @@ class CachingRunner:
         if self._executor:
             self._executor.close()
 
-    def _start(self, job: KeyedTrial) -> Arrays | Future[bytes | None]:
-        outputs = self._cache.load(job.key)
+    def _start(self, keyed_trial: KeyedTrial) -> Arrays | Future[bytes | None]:
+        """Return a trial's cached outputs, or else a future for them, queuing it at most once."""
+        outputs = self._cache.load(keyed_trial.key)
         with self._lock:
             if self._closed:
                 raise self._stopped()
             if outputs is not None:
                 self.cached += 1
                 return outputs
-            if job.key not in self._unstored:
+            if keyed_trial.key not in self._pending:
                 queue = self._queue or self._open_queue()
-                self._meter.expect(job.trial.cost)
-                self._unstored[job.key] = queue.submit(self._compute, job)
-            return self._unstored[job.key]
+                self._meter.expect(keyed_trial.trial.cost)
+                self._pending[keyed_trial.key] = queue.submit(self._compute, keyed_trial)
+            return self._pending[keyed_trial.key]
 
     def _open_queue(self) -> ThreadPoolExecutor:
-        """A run that is all cached never comes here, and so imports none of this."""
+        """Set up the executor, the progress meter and the threads that feed trials to workers.
+
+        A run that is all cached never comes here, and so imports none of this.
+        """
         from hipot.trials.workers import LocalExecutor, ProgressMeter
 
         self._executor = self._executor or LocalExecutor(self._backend, self._jobs)
@@ -80,9 +92,13 @@ class CachingRunner:
         self._queue = ThreadPoolExecutor(self._executor.slots, "trial")
         return self._queue
 
-    def _compute(self, job: KeyedTrial) -> bytes | None:
+    def _compute(self, keyed_trial: KeyedTrial) -> bytes | None:
+        """See one queued trial through, and return its packed outputs, or None if it failed.
+
+        It advances the progress meter. A `RunError`, such as a full disk, stops the whole run.
+        """
         try:
-            entry = self._obtain(job)
+            entry = self._obtain(keyed_trial)
         except RunError as error:
             with self._lock:
                 if not self._closed:
@@ -91,27 +107,32 @@ class CachingRunner:
             raise
         if entry is not None:
             with self._lock:
-                del self._unstored[job.key]
-        self._meter.advance(job.trial.cost)
+                del self._pending[keyed_trial.key]
+        self._meter.advance(keyed_trial.trial.cost)
         return entry
 
-    def _obtain(self, job: KeyedTrial) -> bytes | None:
+    def _obtain(self, keyed_trial: KeyedTrial) -> bytes | None:
+        """Return a trial's packed outputs from the cache, or else compute and store them.
+
+        If the trial fails, the failure is recorded and the result is None.
+        """
         # Another run on the same cache may have got there while this trial was waiting.
-        if (outputs := self._cache.load(job.key)) is not None:
+        if (outputs := self._cache.load(keyed_trial.key)) is not None:
             with self._lock:
                 self.cached += 1
             return pack(outputs)
         assert self._executor is not None
-        outcome = self._executor.compute(job)
+        outcome = self._executor.compute(keyed_trial)
         if isinstance(outcome, FailedTrial):
             self.failures.append(outcome)
             return None
-        self._cache.store(job.key, outcome)
+        self._cache.store(keyed_trial.key, outcome)
         with self._lock:
             self.computed += 1
         return outcome
 
     def _wait(self, future: Future[bytes | None]) -> Arrays | None:
+        """Wait for a queued trial, and return its unpacked outputs, or None if it failed."""
         try:
             entry = future.result()
         except (CancelledError, RuntimeError):
@@ -121,6 +142,7 @@ class CachingRunner:
         return None if entry is None else unpack(entry)
 
     def _stopped(self) -> RunError:
+        """Return the error to raise once the runner is closed, with the fatal cause if any."""
         return RunError(str(self.fatal or "The run was stopped."))
 
 
@@ -132,9 +154,10 @@ def open_runner(
     scheduler: str | None = None,
     progress: bool = True,
 ) -> Iterator[CachingRunner]:
-    """A runner on `jobs` local processes (one per core by default), or on a Dask cluster.
+    """Give a caching runner on `jobs` local processes, or on the Dask cluster at `scheduler`.
 
-    Leaving the block, by Ctrl-C or otherwise, stops the workers.
+    By default there is one process per core. Networks train on `backend`, and `progress` shows the
+    trials done on standard error. Leaving the block, by Ctrl-C or otherwise, stops the workers.
     """
     if jobs is not None and jobs < 1:
         raise InputError(f"--jobs is {jobs}, but must be at least 1.")
@@ -163,5 +186,6 @@ def open_runner(
 
 
 def _require(module: str, need: str, *, extra: str) -> None:
+    """Raise an `InputError` that names the pip `extra` to install, if a module is missing."""
     if find_spec(module) is None:
         raise InputError(f'{need}. Install it, from hipot\'s folder: pip install ".[{extra}]"')

@@ -15,24 +15,24 @@ Arrays = Mapping[str, NDArray[Any]]
 
 @dataclass(frozen=True)
 class Trial:
-    """The call `task(settings, arrays) -> Arrays`, which depends on nothing else."""
+    """One call of a pure function, `function(settings, arrays)`, which returns named arrays."""
 
     task: str
-    """`module:function` within hipot, named so that planning need not import it."""
+    """The function, as `module:function`, so that planning a trial need not import it."""
     label: str
     """For progress and error messages. It is not part of the cache key."""
     settings: Mapping[str, Any]
     """JSON values, the seed among them."""
     arrays: Arrays = field(default_factory=dict)
     keras: bool = False
-    """The result depends on the Keras backend."""
+    """Whether it trains a network, so that its result depends on the backend."""
     cost: float = 1.0
     """Rough seconds on one core, for the order of work and the time left."""
 
 
 @dataclass(frozen=True)
 class FailedTrial:
-    """Why a trial gave no outputs."""
+    """The label of a trial that gave no outputs, with the reason."""
 
     label: str
     cause: str
@@ -49,21 +49,26 @@ class FailedTrial:
 
 
 class TrialRunner(Protocol):
-    """Runs trials. Several threads may call one runner at once."""
+    """Anything that computes trials. Several threads may call one runner at once."""
 
     def run(self, trials: Sequence[Trial]) -> list[Arrays | None]:
-        """The outputs in order. A trial that failed gives None; the runner keeps its error."""
+        """Return each trial's outputs in order, or None for one that failed."""
         ...
 
 
 class InlineRunner:
-    """A runner for work that costs less than starting a worker. Errors are raised, not kept."""
+    """A runner that uses no worker and no cache, for work that costs less than starting one."""
 
     def run(self, trials: Sequence[Trial]) -> list[Arrays | None]:
+        """Compute the trials in this process and return their outputs. Any error is raised."""
         return [resolve_name(trial.task)(trial.settings, trial.arrays) for trial in trials]
 
 
 def derive_seed(master: int, *identity: str | int | float | None) -> int:
-    """A 31-bit seed that depends on who the trial is, never on when or where it runs."""
+    """Return a 31-bit seed hashed from the master seed and the names of what is being seeded.
+
+    For example, `derive_seed(0, "etth1", 3)` seeds the fourth repeat on that data set, whenever and
+    wherever it runs.
+    """
     digest = hashlib.sha256(json.dumps([master, *identity]).encode()).digest()
     return int.from_bytes(digest[:4], "big") >> 1

@@ -17,10 +17,14 @@ _imported: dict[str, str | None] = {}
 
 
 class _OneBackend(PathFinder):
-    """Keras imports every backend it finds, at a cost of seconds and 400 MB. It finds one."""
+    """An import finder that hides TensorFlow or JAX, whichever Keras is not to use.
+
+    Keras imports every backend that it finds, at a cost of seconds and 400 MB.
+    """
 
     @classmethod
     def find_spec(cls, fullname: str, *place: Any, **target: Any) -> ModuleSpec | None:
+        """Find a module as Python does, but report the unused Keras backend as not installed."""
         if fullname in ("tensorflow", "jax") and fullname != os.environ["KERAS_BACKEND"]:
             return None
         return super().find_spec(fullname, *place, **target)
@@ -38,29 +42,35 @@ def resident_bytes() -> int:
     return int(psutil.Process().memory_info().rss)
 
 
-def perform(job: KeyedTrial) -> bytes | FailedTrial:
-    """The packed outputs of a trial, if the code that ran is the code it was keyed on."""
-    trial = job.trial
+def perform(keyed_trial: KeyedTrial) -> bytes | FailedTrial:
+    """Compute a trial in this process, and return its packed outputs or why it failed.
+
+    It also fails if the code here is not the code that went into its cache key.
+    """
+    trial = keyed_trial.trial
     module = trial.task.partition(":")[0]
     try:
-        here = code_of(module, job.backend if trial.keras else None)
-        if mismatch := _mismatch(job, here):
+        local_code = code_of(module, keyed_trial.backend if trial.keras else None)
+        if mismatch := _mismatch(keyed_trial, local_code):
             return mismatch
         try:
-            task = pkgutil.resolve_name(trial.task)
-            _note_imports(here)
-            entry = pack(task(trial.settings, trial.arrays))
+            function = pkgutil.resolve_name(trial.task)
+            _note_imports(local_code)
+            entry = pack(function(trial.settings, trial.arrays))
         finally:
-            _note_imports(here)
-        return _mismatch(job, here) or entry
+            _note_imports(local_code)
+        return _mismatch(keyed_trial, local_code) or entry
     except (Exception, SystemExit) as error:
         message = next((line.strip() for line in str(error).splitlines() if line.strip()), "")
         cause = f"{type(error).__name__}: {message}".removesuffix(": ")
-        return FailedTrial(job.trial.label, cause)
+        return FailedTrial(keyed_trial.trial.label, cause)
 
 
 def _note_imports(code: CodeFingerprint) -> None:
-    """A lazy import may come hours after the fingerprint, so its file is read again."""
+    """Record the hash on disk of each of the trial's modules that has newly been imported.
+
+    A lazy import may come hours after the fingerprint was taken, so its file is read again.
+    """
     for name in code.modules:
         if name in sys.modules and name not in _imported:
             _imported[name] = None
@@ -68,17 +78,18 @@ def _note_imports(code: CodeFingerprint) -> None:
                 _imported[name] = source.digest
 
 
-def _mismatch(job: KeyedTrial, here: CodeFingerprint) -> FailedTrial | None:
+def _mismatch(keyed_trial: KeyedTrial, local_code: CodeFingerprint) -> FailedTrial | None:
+    """Return a failure that lists how this worker's code differs from the trial's, or None."""
     differences = [
         f"{name} differs"
-        for name, digest in job.code.modules.items()
-        if _imported.get(name, here.modules.get(name)) != digest
+        for name, digest in keyed_trial.code.modules.items()
+        if _imported.get(name, local_code.modules.get(name)) != digest
     ] or [
-        f"{name} is {here.libraries.get(name, 'absent')}, not {version}"
-        for name, version in job.code.libraries.items()
-        if here.libraries.get(name) != version
+        f"{name} is {local_code.libraries.get(name, 'absent')}, not {version}"
+        for name, version in keyed_trial.code.libraries.items()
+        if local_code.libraries.get(name) != version
     ]
     if not differences:
         return None
     cause = f"the worker's code is not the code this run began with ({'; '.join(differences)})"
-    return FailedTrial(job.trial.label, cause, other_code=True)
+    return FailedTrial(keyed_trial.trial.label, cause, other_code=True)

@@ -1,11 +1,8 @@
-"""How much memory this process may still take, inside a container too.
-
-Trials done and time left, on standard error.
-
-Worker processes on this machine, each a `Host` that computes one trial at a time.
+"""Worker processes on this machine, each a `Host` that computes one trial at a time.
 
 `WorkerPool` starts, lends and ends the processes. Our own trials reach it through `LocalExecutor`,
-and are cached. Trials that call someone else's model reach it through `UncachedRunner`.
+and are cached. Trials that call someone else's model reach it through `UncachedRunner`. Cores and
+free memory decide how many workers there are, and a `ProgressMeter` shows how far they have got.
 """
 
 import os
@@ -37,8 +34,11 @@ _LAYOUTS = (
 )
 
 
-def _groups(root: Path) -> set[str]:
-    """This process's control groups and all above them, since any of them may set a limit."""
+def _control_groups(root: Path) -> set[str]:
+    """Return this process's Linux control groups and all above them, as any may limit memory.
+
+    On other systems there is only the root group, whose files do not exist.
+    """
     paths = [PurePosixPath("/")]
     with suppress(OSError):
         lines = (root / "proc/self/cgroup").read_text().splitlines()
@@ -47,9 +47,9 @@ def _groups(root: Path) -> set[str]:
 
 
 def available_bytes(root: Path = Path("/")) -> int:
-    """The machine's free memory, or what its container has left if that is less."""
+    """Return the machine's free memory, or what its container has left if that is less."""
     room = [int(psutil.virtual_memory().available)]
-    for group in _groups(root):
+    for group in _control_groups(root):
         for controller, limit, used, cached in _LAYOUTS:
             folder = root / "sys/fs/cgroup" / controller / group
             with suppress(OSError, ValueError):  # There is no such group, or its limit is "max".
@@ -64,13 +64,18 @@ _SECONDS_BETWEEN_LINES = 30.0
 
 
 def _duration(seconds: float) -> str:
+    """Write a length of time roughly, as in `45 s`, `12 min` or `2.5 h`."""
     if seconds < 90:
         return f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
 class ProgressMeter:
-    """A bar on a terminal, else a line now and then. Silent until a trial needs computing."""
+    """Shows the trials done and the time left, on standard error.
+
+    It is a bar on a terminal, and otherwise a line now and then. It is silent until a trial needs
+    computing.
+    """
 
     def __init__(self, *, visible: bool) -> None:
         # The bar needs the escape codes that the command line strips from `sys.stderr`.
@@ -93,6 +98,7 @@ class ProgressMeter:
         self._began = self._last_line = 0.0
 
     def expect(self, cost: float) -> None:
+        """Add one trial of this estimated cost to the work to be done."""
         with self._lock:
             if not self._trials:
                 self._began = self._last_line = monotonic()
@@ -102,16 +108,19 @@ class ProgressMeter:
             self._show()
 
     def advance(self, cost: float) -> None:
+        """Count one trial of this estimated cost as finished."""
         with self._lock:
             self._done += 1
             self._cost_done += cost
             self._show()
 
     def close(self) -> None:
+        """Remove the progress bar from the terminal."""
         if not self._bar.disable:  # Rich would print an empty line.
             self._bar.stop()
 
     def _show(self) -> None:
+        """Update the bar with the count and the time left, or print them if a line is due."""
         now = monotonic()
         text = f"{self._done} of {self._trials} trials done"
         if self._cost_done and self._done < self._trials:
@@ -142,8 +151,11 @@ class Executor(Protocol):
 
     slots: int
 
-    def compute(self, job: KeyedTrial) -> bytes | FailedTrial:
-        """Wait for one trial. A RunError means that no other trial can be computed either."""
+    def compute(self, keyed_trial: KeyedTrial) -> bytes | FailedTrial:
+        """Compute one trial, and return its packed outputs or why it failed.
+
+        A `RunError` means that no other trial can be computed either.
+        """
         ...
 
     def close(self) -> None:
@@ -164,13 +176,13 @@ def _environment(backend: str) -> dict[str, str]:
 
 
 def _default_jobs() -> int:
-    """One worker for each core that this process may use, as far as free memory goes."""
+    """Return how many workers to start: one for each usable core, as far as free memory goes."""
     affordable = available_bytes() // _BYTES_PER_WORKER
     return max(1, int(min(cpu_count(), affordable)))
 
 
 class WorkerPool:
-    """Workers start when first needed and then stay, so that compiled models are reused.
+    """Worker processes that start when first needed and then stay, to reuse compiled models.
 
     Each new worker first calls `prepare`, which is named as `module:function`.
     """
@@ -185,7 +197,10 @@ class WorkerPool:
 
     @contextmanager
     def borrow(self, *, fresh: bool = False) -> Iterator[Host]:
-        """Lend an idle worker, or a new one. It is lent again unless it has ended."""
+        """Lend an idle worker, or a new one if none is idle or `fresh` is set.
+
+        After the block it returns to the pool, unless it has ended.
+        """
         with self._lock:
             if self._closed:
                 raise RunError("The run was stopped.")
@@ -200,6 +215,7 @@ class WorkerPool:
                 self._idle.append(host)
 
     def _start(self) -> Host:
+        """Start one more worker process, and remember it so that closing the pool ends it."""
         try:
             host = Host(self._environment, write_bytecode=self._write_bytecode)
         except InputError as error:  # The user did not choose this Python.
@@ -219,7 +235,7 @@ class LocalExecutor:
     """An `Executor` on this machine's workers.
 
     With `renew`, a worker found to hold other code is replaced by one that reads the disk again.
-    That suits a host that outlives runs. Within one run, the old code is the right code.
+    That suits a Dask worker, which outlives runs. Within one run, the old code is the right code.
     """
 
     def __init__(self, backend: str, jobs: int | None = None, *, renew: bool = False) -> None:
@@ -229,42 +245,46 @@ class LocalExecutor:
         # Without bytecode, each worker might have to compile all of TensorFlow again.
         self._pool = WorkerPool(backend, f"{worker_process.__name__}:prepare", write_bytecode=True)
 
-    def compute(self, job: KeyedTrial) -> bytes | FailedTrial:
+    def compute(self, keyed_trial: KeyedTrial) -> bytes | FailedTrial:
+        """Return a trial's packed outputs or its failure, trying a new worker if the first dies."""
         # A worker may be killed from outside, even while idle, so one death proves nothing.
         with suppress(CallFailedError):
-            if not self._outdated(outcome := self._attempt(job, fresh=False)):
+            if not self._needs_renewal(outcome := self._attempt(keyed_trial, fresh=False)):
                 return outcome
         try:
-            return self._attempt(job, fresh=True)
+            return self._attempt(keyed_trial, fresh=True)
         except ProcessEndedError as death:
             cause = "its worker died twice: it crashed, or ran out of memory"
-            return FailedTrial(job.trial.label, cause, last_output=death.last_output)
+            return FailedTrial(keyed_trial.trial.label, cause, last_output=death.last_output)
         except CallFailedError as failure:
-            return FailedTrial(job.trial.label, f"its worker {failure.text}")
+            return FailedTrial(keyed_trial.trial.label, f"its worker {failure.text}")
 
-    def _attempt(self, job: KeyedTrial, *, fresh: bool) -> bytes | FailedTrial:
+    def _attempt(self, keyed_trial: KeyedTrial, *, fresh: bool) -> bytes | FailedTrial:
+        """Compute a trial once on a worker, and then retire that worker if it is stale or bloated."""
         with self._pool.borrow(fresh=fresh) as host:
             perform = f"{worker_process.__name__}:perform"
-            outcome: bytes | FailedTrial = host.call_without_restart(perform, job)
-            if self._outdated(outcome) or self._has_swollen(host):
+            outcome: bytes | FailedTrial = host.call_without_restart(perform, keyed_trial)
+            if self._needs_renewal(outcome) or self._has_grown_too_much(host):
                 host.close()
         return outcome
 
-    def _has_swollen(self, host: Host) -> bool:
+    def _has_grown_too_much(self, host: Host) -> bool:
         """Tell whether a worker has gained too much memory, as one does that builds many models."""
-        held: int = host.call_without_restart(f"{worker_process.__name__}:resident_bytes")
-        growth = held - self._bytes_after_first_trial.setdefault(host, held)
+        resident: int = host.call_without_restart(f"{worker_process.__name__}:resident_bytes")
+        growth = resident - self._bytes_after_first_trial.setdefault(host, resident)
         return growth > _GROWTH_BEFORE_RESTART_BYTES
 
-    def _outdated(self, outcome: bytes | FailedTrial) -> bool:
+    def _needs_renewal(self, outcome: bytes | FailedTrial) -> bool:
+        """Tell whether a trial failed on a worker with other code, and such workers are replaced."""
         return self._renew and isinstance(outcome, FailedTrial) and outcome.other_code
 
     def close(self) -> None:
+        """End every worker process at once."""
         self._pool.close()
 
 
 class UncachedRunner:
-    """A `Runner` for trials that call someone else's model, on workers that nothing else uses.
+    """A `TrialRunner` for trials that call someone else's model, on workers of their own.
 
     No cache key could cover all that such code may read. And on a shared worker, it could change a
     library's settings under the paper's own networks. The `backend` is only Keras's default
@@ -279,6 +299,7 @@ class UncachedRunner:
         self._meter = ProgressMeter(visible=progress)
 
     def run(self, trials: Sequence[Trial]) -> list[Arrays | None]:
+        """Compute the trials in parallel, and return their outputs, or None for one that failed."""
         for trial in trials:
             self._meter.expect(trial.cost)
         outcomes = list(self._threads.map(self._compute, trials))
@@ -289,6 +310,7 @@ class UncachedRunner:
         return [None if isinstance(outcome, FailedTrial) else outcome for outcome in outcomes]
 
     def _compute(self, trial: Trial) -> Arrays | FailedTrial:
+        """Call one trial's function on a worker, and return its outputs or why it failed."""
         try:
             with self._pool.borrow() as host:
                 return dict(host.call_without_restart(trial.task, trial.settings, trial.arrays))
@@ -302,6 +324,7 @@ class UncachedRunner:
             self._meter.advance(trial.cost)
 
     def close(self) -> None:
+        """Drop the trials that wait, remove the progress bar and end every worker."""
         self._threads.shutdown(wait=False, cancel_futures=True)
         self._meter.close()
         self._pool.close()

@@ -1,4 +1,7 @@
-"""Layers fitted to the shape of the data, with the weights that each then has."""
+"""The shapes and initial weights that a list of layers has on windows of a given shape.
+
+Every backend builds its network from the same `Architecture`, and starts from the same weights.
+"""
 
 import math
 import random
@@ -20,15 +23,15 @@ _PYTHON_RANDOM = threading.Lock()
 
 
 class WeightLayout(NamedTuple):
-    """An array of weights in Keras's layout, and how Keras fills it at the start."""
+    """The shape of one array of weights in Keras's layout, and the name of its initializer."""
 
-    start: str
+    initializer: str
     shape: Shape
 
 
 @dataclass(frozen=True)
 class PlacedLayer:
-    """A layer in a network. The weights of its `inner` layers come before its own."""
+    """A layer with the shapes of its output and weights. Those of `inner` layers come first."""
 
     layer: Layer
     output: Shape
@@ -49,14 +52,16 @@ class Architecture:
 
     @property
     def outputs(self) -> int:
+        """The number of values that the network gives for each window."""
         return self.layers[-1].output[0]
 
     @property
     def weights(self) -> list[WeightLayout]:
+        """The layout of every array of weights, in the order in which backends take them."""
         return [weight for placed in _inner_first(self.layers) for weight in placed.weights]
 
     def initial_weights(self, rng: np.random.Generator) -> list[NDArray[np.float32]]:
-        """Keras's default initial weights. NumPy draws them, so all backends start alike."""
+        """Draw initial weights as Keras does by default, from a generator that all backends share."""
         weights = []
         for placed in _inner_first(self.layers):
             if placed.keras_input is None:
@@ -68,7 +73,10 @@ class Architecture:
 
 
 def architecture_of(layers: Layers, window: Shape, outputs: int) -> Architecture:
-    """The layers on windows of (steps, features), ending as wide as the targets."""
+    """Lay out a network for windows of (steps, features) and targets `outputs` wide.
+
+    A `ValueError` says that the last layer has another width, or that a layer has too many weights.
+    """
     if layers[-1].size not in (None, outputs):
         raise ValueError(
             f"layers end {layers[-1].size} wide, but targets are {outputs} wide. "
@@ -84,10 +92,10 @@ def architecture_of(layers: Layers, window: Shape, outputs: int) -> Architecture
 def place(
     layers: Layers, shape: Shape, *, outputs: int = 1, keep_steps: bool = False
 ) -> tuple[PlacedLayer, ...]:
-    """Fit layers, one after another, to an input whose rows have this shape.
+    """Work out each layer's output and weight shapes, for an input whose rows have this shape.
 
-    `outputs` is the width of an `output` layer. With `keep_steps`, the last recurrent layer
-    hands on every step.
+    `outputs` is the width of an `output` layer. With `keep_steps`, the last recurrent layer hands
+    on every step.
     """
     placed = []
     for index, layer in enumerate(layers):
@@ -98,25 +106,32 @@ def place(
 
 
 def _affine(*shape: int) -> tuple[WeightLayout, ...]:
+    """Return the layouts of a Glorot-initialized kernel of this shape and of its zero bias."""
     return WeightLayout("glorot", shape), WeightLayout("zeros", shape[-1:])
 
 
 def _placed(layer: Layer, shape: Shape, outputs: int, keep_steps: bool) -> PlacedLayer:
+    """Work out one layer's output and weight shapes, for an input whose rows have this shape."""
     steps, width, size = shape[:-1], shape[-1], layer.size or outputs
     match layer.kind:
         case "lstm" | "gru":
-            ways, sums = 1 + layer.bidirectional, size * (4 if layer.kind == "lstm" else 3)
+            directions, gate_width = (
+                1 + layer.bidirectional,
+                size * (4 if layer.kind == "lstm" else 3),
+            )
             bias = (
-                WeightLayout("forget", (sums,))
+                WeightLayout("forget", (gate_width,))
                 if layer.kind == "lstm"
-                else WeightLayout("zeros", (2, sums))
+                else WeightLayout("zeros", (2, gate_width))
             )
             cell = (
-                WeightLayout("glorot", (width, sums)),
-                WeightLayout("orthogonal", (size, sums)),
+                WeightLayout("glorot", (width, gate_width)),
+                WeightLayout("orthogonal", (size, gate_width)),
                 bias,
             )
-            return PlacedLayer(layer, (*(steps if keep_steps else ()), ways * size), cell * ways)
+            return PlacedLayer(
+                layer, (*(steps if keep_steps else ()), directions * size), cell * directions
+            )
         case "dense":
             return PlacedLayer(layer, (*steps, size), _affine(width, size))
         case "conv1d":
@@ -161,20 +176,22 @@ def _from_keras(layer: Layer, shape: Shape, seed: int) -> tuple[Shape, list[NDAr
 
 
 def _inner_first(layers: tuple[PlacedLayer, ...]) -> Iterator[PlacedLayer]:
+    """Yield every layer in the order of its weights: a residual block after those inside it."""
     for placed in layers:
         yield from _inner_first(placed.inner)
         yield placed
 
 
 def _drawn(weight: WeightLayout, rng: np.random.Generator) -> NDArray[Any]:
-    start, shape = weight
-    if start == "glorot":
+    """Draw one array of initial weights: Glorot uniform, orthogonal, or a bias."""
+    initializer, shape = weight
+    if initializer == "glorot":
         limit = math.sqrt(6 / (math.prod(shape[:-2]) * (shape[-2] + shape[-1])))
         return rng.uniform(-limit, limit, shape)
-    if start == "orthogonal":
+    if initializer == "orthogonal":
         q, r = np.linalg.qr(rng.standard_normal(shape[::-1]))
         return np.asarray(q * np.sign(np.diag(r))).T
     bias = np.zeros(shape)
-    if start == "forget":
+    if initializer == "forget":
         bias.reshape(4, -1)[1] = 1  # The forget gate starts open.
     return bias

@@ -1,4 +1,8 @@
-"""What a backend does for `fit` and for a trained network, and which backend does it."""
+"""What a backend must offer to train and run networks, and which backend a network gets.
+
+`tensorflow` and `jax` run the network's Keras model. `numba` is the fast path on a processor, open
+only to networks whose layers all have kernels.
+"""
 
 import os
 from collections.abc import Callable, Sequence
@@ -29,25 +33,33 @@ Float32 = NDArray[np.float32]
 
 
 class Trainer(Protocol):
-    """One training in progress."""
+    """One training in progress, which holds the weights and the optimizer's state."""
 
     def epoch(self, x: Float32, y: Float32, order: IntArray, batch_size: int, rate: float) -> float:
-        """Updates the weights on the rows in that order, and gives the mean loss on the way."""
+        """Train for one epoch on the rows in this `order`, and return the mean loss on the way.
+
+        `rate` is the learning rate.
+        """
         ...
 
     def weights(self) -> Sequence[Any]:
-        """The weights as they are now, which later epochs leave alone."""
+        """Return the weights as they are now, which later epochs leave alone."""
         ...
 
 
 class Programs(Protocol):
-    """What trains and runs all networks of one architecture. Windows are 3-D."""
+    """One backend's code to train and run every network of one architecture.
+
+    Windows are [rows, steps, features], and weights are in Keras's layout.
+    """
 
     architecture: Architecture
 
     def trainer(
         self, weights: Sequence[Float32], optimizer: str, loss: str, masks: np.random.Generator
-    ) -> Trainer: ...
+    ) -> Trainer:
+        """Start a training from these weights, with dropout masks drawn from `masks`."""
+        ...
 
     def run(
         self,
@@ -56,7 +68,10 @@ class Programs(Protocol):
         steps: int | None,
         masks: np.random.Generator | None,
     ) -> Float32:
-        """The outputs, or with `steps` a rollout. Dropout is on if there are `masks` to draw."""
+        """Return the outputs for the windows `x`, or with `steps` a forecast fed back that often.
+
+        Dropout is on if there is a generator of `masks`.
+        """
         ...
 
 

@@ -1,8 +1,8 @@
-"""Networks on Keras, each loop compiled by XLA on TensorFlow or JAX.
+"""Networks on Keras, which defines them: each layer, and the loops that train and run it.
 
-Defines each layer in Keras. A model is only a template until it is given weights.
-
-The compiled loops of one architecture, shared by every network of that shape.
+The Keras model of an architecture is only a template. Its loops are compiled by XLA, on TensorFlow
+or JAX, and take the weights as arguments, so that all networks of one shape share them. `forward`
+and `lstm_step` run the same layers in float64, for `probes`.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -27,19 +27,20 @@ from oilpaper.networks.keras_loading import (
 from oilpaper.networks.layers import KERAS_DEFINITIONS
 
 
-class _Builder:
+class _GraphBuilder:
     """Applies layers to symbolic tensors, and lists their variables in the architecture's order."""
 
     def __init__(self) -> None:
         self.variables: list[Any] = []
 
     def stack(self, layers: Sequence[PlacedLayer], x: Tensor) -> Tensor:
-        """The layers applied in turn to a tensor of [batch, steps, features]."""
+        """Apply the layers in turn to a symbolic tensor of [batch, steps, features]."""
         for placed in layers:
             x = self._apply(placed, x)
         return x
 
     def _weighted(self, layer: Any, x: Tensor) -> Tensor:
+        """Apply a Keras layer to a tensor, and add the layer's trainable variables to the list."""
         y = layer(x)
         self.variables += layer.trainable_variables
         return y
@@ -47,10 +48,12 @@ class _Builder:
     def _dense(
         self, x: Tensor, units: int, activation: str = "linear", bias: bool = True
     ) -> Tensor:
+        """Apply a new dense layer to a tensor."""
         dense = keras.layers.Dense(units, activation, use_bias=bias, kernel_initializer="zeros")
         return self._weighted(dense, x)
 
     def _recurrent(self, placed: PlacedLayer, x: Tensor) -> Tensor:
+        """Apply a new LSTM or GRU to a tensor, in one direction or in both."""
         layer = placed.layer
         cell = {"lstm": keras.layers.LSTM, "gru": keras.layers.GRU}[layer.kind](
             layer.size,
@@ -62,12 +65,13 @@ class _Builder:
         return self._weighted(keras.layers.Bidirectional(cell) if layer.bidirectional else cell, x)
 
     def _attention(self, x: Tensor) -> Tensor:
-        """A tanh score for each step, a softmax layer across the steps, and their weighted sum."""
+        """Score each step by tanh, weigh the steps by a softmax layer, and return their sum."""
         scores = keras.layers.Permute((2, 1))(self._dense(x, 1, "tanh"))
         weights = keras.layers.Permute((2, 1))(self._dense(scores, x.shape[1], "softmax"))
         return keras.ops.sum(weights * x, axis=1)
 
     def _apply(self, placed: PlacedLayer, x: Tensor) -> Tensor:
+        """Build the Keras layers that define one of our layers, and apply them to a tensor."""
         layer, width = placed.layer, placed.output[-1]
         match layer.kind:
             case "lstm" | "gru":
@@ -88,18 +92,20 @@ class _Builder:
 
 def build_model(architecture: Architecture) -> tuple[Any, list[Any]]:
     """Return the Keras model, and its trainable variables in the architecture's order."""
-    builder, window = _Builder(), keras.Input(architecture.window)
+    builder, window = _GraphBuilder(), keras.Input(architecture.window)
     return keras.Model(window, builder.stack(architecture.layers, window)), builder.variables
 
 
 @lru_cache(maxsize=256)
 def _double_model(architecture: Architecture) -> tuple[Any, list[Any]]:
+    """Return a cached float64 Keras model of the architecture, with its trainable variables."""
     with double_precision():
         return build_model(architecture)
 
 
 @lru_cache(maxsize=256)
 def _double_lstm_cell(inputs: int, units: int) -> Any:
+    """Return a cached float64 Keras LSTM cell of this size, whose weights are given later."""
     with double_precision():
         cell = keras.layers.LSTMCell(
             units, kernel_initializer="zeros", recurrent_initializer="zeros"
@@ -132,13 +138,14 @@ _ROWS_PER_RUN = 128
 _VALUES_PER_CALL = 2**17
 
 
-def _groups(
+def _batch_groups(
     order: IntArray, batch_size: int, width: int
 ) -> Iterator[tuple[int, IntArray, Float32]]:
-    """An epoch in groups of batches: how many to run, their rows, and which rows are real.
+    """Split an epoch into groups of batches, each of which is one call of the compiled loop.
 
-    Every group is filled up to one shape with rows that count for nothing, so that one compiled
-    program serves any amount of data.
+    For each it yields the number of batches, their row numbers, and a mask of the real rows. Every
+    group is padded to one shape, so that one compiled program serves any amount of data. `width` is
+    the number of values in one example.
     """
     shape = (max(1, _VALUES_PER_CALL // (batch_size * width)), batch_size)
     places = np.arange(shape[0] * batch_size).reshape(shape)
@@ -148,27 +155,30 @@ def _groups(
         yield -(-len(rows) // batch_size), np.resize(rows, shape), real
 
 
-class _Trainer:
-    """`state` is the weights, then the dropout seeds, then the optimizer's variables."""
+class _KerasTrainer:
+    """A `Trainer` on Keras. Its `state` is the weights, dropout seeds and optimizer variables."""
 
     def __init__(self, loop: Loop, state: list[Tensor], weight_count: int) -> None:
         self._loop, self._state, self._weight_count = loop, state, weight_count
 
     def epoch(self, x: Float32, y: Float32, order: IntArray, batch_size: int, rate: float) -> float:
+        """Train for one epoch on the rows in this `order`, and return the mean loss on the way."""
         total = np.zeros((), np.float32)
-        for count, rows, real in _groups(order, batch_size, x[0].size + y[0].size):
+        for count, rows, real in _batch_groups(order, batch_size, x[0].size + y[0].size):
             batches = np.array(rate, np.float32), x[rows], y[rows], real
             self._state, total = self._loop(self._state, count, total, *batches)
         return float(total) / len(x)
 
     def weights(self) -> list[Tensor]:
+        """Return the network's current weights, without the optimizer's state."""
         return self._state[: self._weight_count]
 
 
 class KerasPrograms:
-    """A Keras model used as a template: its loops take all state as arguments and keep none."""
+    """The compiled loops of one Keras model. They take all state as arguments and keep none."""
 
     def __init__(self, architecture: Architecture, backend: str) -> None:
+        """Build the model, unless Keras already runs on another backend in this process."""
         if (loaded := keras.backend.backend()) != backend:
             raise ValueError(f"backend is {backend}, but Keras runs on {loaded} in this process")
         self.architecture = architecture
@@ -182,7 +192,8 @@ class KerasPrograms:
 
     def trainer(
         self, weights: Sequence[Float32], optimizer: str, loss: str, masks: np.random.Generator
-    ) -> _Trainer:
+    ) -> _KerasTrainer:
+        """Start a training from these weights, compiling a loop once per optimizer and loss."""
         if (optimizer, loss) not in self._trainers:
             fresh = keras.optimizers.get(optimizer)
             fresh.build(self._model.trainable_variables)
@@ -192,7 +203,7 @@ class KerasPrograms:
                 [np.array(variable.numpy()) for variable in fresh.variables],
             )
         loop, slots = self._trainers[optimizer, loss]
-        return _Trainer(loop, [*weights, *self._dropout_seeds(masks), *slots], len(weights))
+        return _KerasTrainer(loop, [*weights, *self._dropout_seeds(masks), *slots], len(weights))
 
     def run(
         self,
@@ -201,7 +212,11 @@ class KerasPrograms:
         steps: int | None,
         masks: np.random.Generator | None,
     ) -> Float32:
-        """Calls of equal size, so that one compiled program serves them all."""
+        """Return the outputs for the windows `x`, or with `steps` a forecast fed back that often.
+
+        Dropout is on if there is a generator of `masks`. Rows go in calls of equal size, so that
+        one compiled program serves them all.
+        """
         state = [*weights, *self._dropout_seeds(masks or np.random.default_rng(0))]
         size, dropout, parts = min(len(x), _ROWS_PER_RUN), masks is not None, []
         for first in range(0, len(x), size):
@@ -217,7 +232,7 @@ class KerasPrograms:
         return np.concatenate(parts)[: len(x)]
 
     def _dropout_seeds(self, rng: np.random.Generator) -> list[NDArray[Any]]:
-        """The seed generators are all the non-trainable variables."""
+        """Draw a state for each dropout layer's seed generator, the only untrained variables."""
         return [
             np.array([rng.integers(2**31), 0], dtype=variable.dtype)
             for variable in self._model.non_trainable_variables
@@ -232,6 +247,10 @@ class KerasPrograms:
         rate: Tensor,
         *batches: Tensor,
     ) -> Tensor:
+        """Take one optimizer step on the batch at `index`, and add its summed loss to `total`.
+
+        `batches` holds the inputs, the targets and the mask of real rows, each by batch.
+        """
         inputs, targets, real = (batch[index] for batch in batches)
         size = ops.sum(real)
         loss, gradients = loss_and_gradients(
@@ -244,10 +263,11 @@ class KerasPrograms:
         return total + loss * size
 
     def _forward(self, dropout: bool, index: Tensor, outputs: Tensor, windows: Tensor) -> Tensor:
+        """Return the model's outputs for the windows, in the form of a step of a compiled loop."""
         return self._model(windows, training=dropout)
 
     def _feed_back(self, dropout: bool, index: Tensor, series: Tensor) -> Tensor:
-        """Writes the forecast from the window at `index` into the place after that window."""
+        """Forecast from the window at `index`, and write the result just after that window."""
         steps, features = self.architecture.window
         window = ops.slice(series, (0, index, 0), (series.shape[0], steps, features))
         forecast = self._model(window, training=dropout)

@@ -65,6 +65,7 @@ class Dropout(keras.layers.Dropout):  # type: ignore[misc]
     """
 
     def call(self, inputs: Tensor, training: bool = False) -> Tensor:
+        """Zero a random share of the inputs in training, and otherwise pass them on."""
         if _JAX or not training:
             return super().call(inputs, training=training)
         seed = tf.cast(self.seed_generator.next(), tf.int32)
@@ -72,7 +73,7 @@ class Dropout(keras.layers.Dropout):  # type: ignore[misc]
 
 
 def compile_loop(step: Step, variables: Sequence[Any]) -> Loop:
-    """Compiles `carry = step(index, carry, *data)`, repeated, into one XLA program.
+    """Compile `carry = step(index, carry, *data)`, repeated, into one XLA program.
 
     The result is a pure function `(values, count, carry, *data) -> (values, carry)`, where
     `values` are those of the Keras `variables` that the step reads or assigns.
@@ -81,8 +82,15 @@ def compile_loop(step: Step, variables: Sequence[Any]) -> Loop:
 
 
 def _jax_loop(step: Step, variables: Sequence[Any]) -> Loop:
+    """Compile a repeated step with JAX, into a pure function of the Keras variables' values."""
+
     def run(values: list[Tensor], count: Tensor, carry: Tensor, *data: Tensor) -> Any:
+        """Repeat the step `count` times, and return the variables' last values and the carry."""
+
         def body(index: Tensor, state: tuple[list[Tensor], Tensor]) -> Any:
+            """Take one step with the variables bound to the values in `state`, and return both
+            anew.
+            """
             with keras.StatelessScope(list(zip(variables, state[0], strict=True))) as scope:
                 result = step(index, state[1], *data)
             return [scope.get_current_value(variable) for variable in variables], result
@@ -94,7 +102,10 @@ def _jax_loop(step: Step, variables: Sequence[Any]) -> Loop:
 
 
 def _tensorflow_loop(step: Step, variables: Sequence[Any]) -> Loop:
+    """Compile a repeated step with TensorFlow, into a function of the Keras variables' values."""
+
     def run(values: list[Tensor], count: Tensor, carry: Tensor, *data: Tensor) -> Any:
+        """Load the values into the variables, repeat the step, and return them with the carry."""
         for variable, value in zip(variables, values, strict=True):
             variable.assign(value)
         carry = keras.ops.fori_loop(0, count, lambda index, c: step(index, c, *data), carry)
@@ -103,6 +114,7 @@ def _tensorflow_loop(step: Step, variables: Sequence[Any]) -> Loop:
     compiled = tf.function(run, jit_compile=True, autograph=False)
 
     def call(values: list[Tensor], count: int, carry: Tensor, *data: Tensor) -> Any:
+        """Run the compiled loop under a lock, since networks of one shape share its variables."""
         with _SHARED_VARIABLES:
             return compiled(values, tf.constant(count), carry, *data)
 
@@ -112,13 +124,14 @@ def _tensorflow_loop(step: Step, variables: Sequence[Any]) -> Loop:
 def loss_and_gradients(
     model: Any, inputs: Tensor, loss_of: Callable[[Tensor], Tensor]
 ) -> tuple[Tensor, list[Tensor]]:
-    """One training pass inside a step: the loss of the model's outputs, and its gradients."""
+    """Run the model in training mode, and return the loss and its gradient by each weight."""
     if not _JAX:
         with tf.GradientTape() as tape:
             loss = loss_of(model(inputs, training=True))
         return loss, tape.gradient(loss, model.trainable_variables)
 
     def forward(weights: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
+        """Return the loss under these weights, and the dropout seeds after the pass."""
         seeds = [variable.value for variable in model.non_trainable_variables]
         outputs, seeds = model.stateless_call(weights, seeds, inputs, training=True)
         return loss_of(outputs), seeds
@@ -132,7 +145,7 @@ def loss_and_gradients(
 
 @contextmanager
 def double_precision() -> Iterator[None]:
-    """Layers made and called inside work in float64."""
+    """Make the Keras layers that are built or called inside the block work in float64."""
     config = keras.config
     mode, floatx, policy = config.x64_mode(), config.floatx(), config.dtype_policy()
     config.set_x64_mode("explicit_x64")

@@ -46,7 +46,7 @@ class Layer:
 
     @property
     def needs_steps(self) -> bool:
-        """It works along the time axis, so the layers before it must keep that axis."""
+        """Whether it works along the time axis, so that the layers before it must keep that axis."""
         return self.kind not in ("dense", "dropout")
 
 
@@ -75,24 +75,29 @@ KINDS_WITH_KERNELS = frozenset(
 
 
 def flat(layers: Layers) -> list[Layer]:
-    """All layers, those inside residual blocks included."""
-    return [each for layer in layers for each in (layer, *flat(layer.inner))]
+    """List all the layers, including those inside residual blocks."""
+    return [member for layer in layers for member in (layer, *flat(layer.inner))]
 
 
 def _word(value: object, place: str, known: Collection[str]) -> str:
+    """Return the value if it is one of the `known` words, and otherwise refuse it at `place`."""
     if not isinstance(value, str) or value not in known:
         raise UnknownNameError(place, str(value), known)
     return value
 
 
 def _count(value: object, place: str, least: int = 1, most: int = MAX_UNITS) -> int:
+    """Return the value if it is a whole number in the range, and otherwise refuse it at `place`."""
     if isinstance(value, bool) or not isinstance(value, int) or not least <= value <= most:
         raise ValueError(f"{place} is {value!r}, but must be a whole number, {least} to {most}")
     return value
 
 
 def _options(value: object, place: str, main: str, **defaults: object) -> dict[str, Any]:
-    """A layer's options, where a bare value is short for the `main` one."""
+    """Return a layer's options with their defaults, refusing unknown ones.
+
+    A bare value is short for the `main` option, as `{dense: 8}` is for `{dense: {units: 8}}`.
+    """
     given = value if isinstance(value, Mapping) else {main: value}
     for key in given:
         _word(key, place, (main, *defaults))
@@ -100,6 +105,7 @@ def _options(value: object, place: str, main: str, **defaults: object) -> dict[s
 
 
 def _named(data: object, place: str, known: Collection[str]) -> tuple[str, object]:
+    """Split a layer written as `flatten` or `{lstm: 64}` into its kind and its options."""
     if isinstance(data, str):
         return _word(data, place, known), None
     if not isinstance(data, Mapping) or len(data) != 1:
@@ -109,20 +115,23 @@ def _named(data: object, place: str, known: Collection[str]) -> tuple[str, objec
 
 
 def _recurrent(kind: str, value: object, place: str) -> Layers:
-    both = kind == "bidirectional"
-    if both:
+    """Read an `lstm`, `gru` or `bidirectional` entry into its layer."""
+    bidirectional = kind == "bidirectional"
+    if bidirectional:
         kind, value = _named(value, place, ("lstm", "gru"))
     units = _count(_options(value, place, "units")["units"], f"{place}.units")
-    return (Layer(kind, units, bidirectional=both),)
+    return (Layer(kind, units, bidirectional=bidirectional),)
 
 
 def _dense(kind: str, value: object, place: str) -> Layers:
+    """Read the units and activation of a `dense` entry into its layer."""
     options = _options(value, place, "units", activation="linear")
     activation = _word(options["activation"], f"{place}.activation", ACTIVATIONS)
     return (Layer(kind, _count(options["units"], f"{place}.units"), activation),)
 
 
 def _convolution(kind: str, value: object, place: str) -> Layers:
+    """Read the filters, kernel size and activation of a `conv1d` entry into its layer."""
     options = _options(value, place, "filters", kernel_size=3, activation="linear")
     filters = _count(options["filters"], f"{place}.filters")
     activation = _word(options["activation"], f"{place}.activation", ACTIVATIONS)
@@ -132,28 +141,33 @@ def _convolution(kind: str, value: object, place: str) -> Layers:
 
 
 def _pooling(kind: str, value: object, place: str) -> Layers:
+    """Read a `max_pooling` entry: a number of steps, `true` for all, or `false` for no layer."""
     if value is False:
         return ()
     return (Layer(kind, None if value is None or value is True else _count(value, place)),)
 
 
 def _dropout(kind: str, value: object, place: str) -> Layers:
+    """Read the rate of a `dropout` entry into its layer. A rate of 0 gives no layer."""
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < 1:
         raise ValueError(f"{place} is {value!r}, but must be a rate from 0 to below 1")
     return (Layer(kind, rate=float(value)),) if value else ()
 
 
 def _bare(kind: str, value: object, place: str) -> Layers:
+    """Read an entry that takes no options: `attention`, `flatten` or `output`."""
     if value is not None and value != {}:
         raise ValueError(f"{place} takes no options")
     return (Layer("dense" if kind == "output" else kind),)
 
 
 def _sized(kind: str, value: object, place: str) -> Layers:
+    """Read an entry of a kind that only Keras defines, written as `kind` or `{kind: size}`."""
     return (Layer(kind, None if value is None else _count(value, place)),)
 
 
 def _residual(kind: str, value: object, place: str) -> Layers:
+    """Read a `residual` block and the layers inside it, which must keep every time step."""
     options = _options(value, place, "layers", projection=False)
     if not isinstance(options["projection"], bool):
         raise ValueError(f"{place}.projection must be true or false")
@@ -164,6 +178,7 @@ def _residual(kind: str, value: object, place: str) -> Layers:
 
 
 def _repeat(kind: str, value: object, place: str) -> Layers:
+    """Read a `repeat` entry into its layers, repeated so many times."""
     options = _options(value, place, "layers", times=None)
     times = _count(options["times"], f"{place}.times", 0, MAX_LAYERS)
     return _read(options["layers"], f"{place}.layers") * times
@@ -186,6 +201,7 @@ _READERS: dict[str, Callable[[str, object, str], Layers]] = {
 
 
 def _read(data: object, place: str) -> Layers:
+    """Read a list of layers written as plain data. `place` names the list in error messages."""
     if not isinstance(data, list | tuple) or not data:
         raise ValueError(f"{place} must be a list of at least one layer")
     layers: Layers = ()
@@ -199,7 +215,7 @@ def _read(data: object, place: str) -> Layers:
 
 
 def _width_after(layers: Layers, width: int | None) -> int | None:
-    """The width of each step after these layers. A skip between unequal widths is refused."""
+    """Return the width of each step after these layers, and refuse a skip between unequal widths."""
     for layer in layers:
         if layer.kind == "residual":
             skipped, width = width, _width_after(layer.inner, width)
@@ -216,7 +232,7 @@ def _width_after(layers: Layers, width: int | None) -> int | None:
 
 
 def _check_steps(layers: Layers) -> None:
-    """The time axis must last as long as it is needed, and be gone at the end."""
+    """Refuse layers in which the time axis ends while still needed, or never ends."""
     ended_by = None
     for index, layer in enumerate(layers):
         if ended_by and layer.needs_steps and layer.kind != "flatten":
@@ -233,7 +249,11 @@ def _check_steps(layers: Layers) -> None:
 
 
 def parse_layers(data: object, *, features: int = 1) -> Layers:
-    """The layers that `data` describes, for windows with `features` values per step."""
+    """Read and check layers written as plain data, such as `[{"lstm": 64}, "output"]`.
+
+    `features` is the number of values in each step of a window. A `ValueError` names the layer at
+    fault.
+    """
     layers = _read(data, "layers")
     if not layers or layers[-1].kind != "dense":
         raise ValueError("layers must end with output or dense")

@@ -21,15 +21,19 @@ _SATURATING_BIAS = 40.0
 
 
 class _Backend(Protocol):
-    """What `keras_backend.building` and `native.programs` both offer."""
+    """What the modules `keras_backend` and `native.programs` both offer."""
 
     def forward(
         self, architecture: Architecture, weights: Sequence[FloatArray], x: FloatArray
-    ) -> FloatArray: ...
+    ) -> FloatArray:
+        """Return the layers' output for one input, with weights in Keras's layout."""
+        ...
 
     def lstm_step(
         self, weights: Sequence[FloatArray], x: FloatArray, h: FloatArray, c: FloatArray
-    ) -> tuple[FloatArray, FloatArray]: ...
+    ) -> tuple[FloatArray, FloatArray]:
+        """Return an LSTM's next hidden state and cell state, from an input and the last ones."""
+        ...
 
 
 def _lstm_weights(matrices: Sequence[ArrayLike], biases: Sequence[ArrayLike]) -> list[FloatArray]:
@@ -62,13 +66,14 @@ class LayerProbes:
     on_kernels: bool = False
 
     def _backend(self) -> _Backend:
+        """Import and return the module that runs the layers: the kernels' or Keras's."""
         if self.on_kernels:
             from oilpaper.networks.native import programs
 
             return programs
-        from oilpaper.networks import keras_backend as building
+        from oilpaper.networks import keras_backend
 
-        return building
+        return keras_backend
 
     def _forward(
         self, layer: Layer, weights: Sequence[FloatArray], x: ArrayLike, *, keep_steps: bool = True
@@ -82,20 +87,32 @@ class LayerProbes:
         return self._backend().forward(architecture, weights, x)
 
     def _dense(self, x: ArrayLike, w: ArrayLike, b: ArrayLike, activation: str) -> FloatArray:
+        """Return `activation(w x + b)`, as a dense layer computes it."""
         weights = [finite(part, name="weights").T for part in (w, b)]
         return self._forward(Layer("dense", np.size(b), activation), weights, x)
 
     def _two_way(self, xs: ArrayLike, *parts: ArrayLike, keep_steps: bool) -> FloatArray:
+        """Run a bidirectional tanh RNN over `xs`, and return its states at each step or at the end.
+
+        `parts` is the input weights, state weights and bias of the forward and then the backward
+        pass.
+        """
         weights = _tanh_rnn_weights(*parts[:3]) + _tanh_rnn_weights(*parts[3:])
         layer = Layer("gru", np.size(parts[2]), bidirectional=True)
         return self._forward(layer, weights, xs, keep_steps=keep_steps)
 
     def gate(self, x: ArrayLike, w: ArrayLike, b: ArrayLike) -> FloatArray:
-        """A dense layer with a sigmoid."""
+        """A dense layer with a sigmoid.
+
+        Return `sigmoid(w x + b)`.
+        """
         return self._dense(x, w, b, "sigmoid")
 
     def readout(self, h: ArrayLike, w: ArrayLike) -> FloatArray:
-        """A linear dense layer with no bias."""
+        """A linear dense layer with no bias.
+
+        Return `w h`.
+        """
         return self._dense(h, w, np.zeros(np.shape(w)[0]), "linear")
 
     def lstm_step(

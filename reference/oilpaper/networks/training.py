@@ -1,8 +1,7 @@
-"""What the validation loss decides between epochs: the learning rate, and when to stop.
+"""Trains a network as Keras's `fit` does, and gives the `Network` that predicts with it.
 
-What a trained network can do.
-
-Training. The mathematics is that of Keras's `fit`.
+The loop over epochs is here, and is the same on every backend: shuffling, validation, the learning
+rate's schedule and early stopping. A backend supplies only the pass through one epoch's batches.
 """
 
 import math
@@ -35,7 +34,7 @@ DEFAULT_PLATEAU = 10
 
 @dataclass
 class TrainingProgress:
-    """The course of one training. It is told the validation loss after each epoch."""
+    """Decides the learning rate and when to stop, from the validation loss of each epoch."""
 
     epochs: int
     schedule: str
@@ -46,13 +45,13 @@ class TrainingProgress:
     _halvings: int = 0
 
     def rate_factor(self, epoch: int) -> float:
-        """The share of the initial learning rate to use in an epoch, counted from 0."""
+        """Return the share of the initial learning rate to use in an epoch, counted from 0."""
         if self.schedule == "cosine":
             return (1 + math.cos(math.pi * epoch / self.epochs)) / 2
         return 0.5 ** (epoch if self.schedule == "halving" else self._halvings)
 
     def record(self, loss: float) -> bool:
-        """Notes a validation loss, and tells whether it is the lowest so far."""
+        """Note an epoch's validation loss, and tell whether it is the lowest so far."""
         lowest = math.isfinite(loss) and not any(earlier <= loss for earlier in self.losses)
         self.losses.append(loss)
         if loss < self._to_beat:
@@ -67,12 +66,12 @@ class TrainingProgress:
 
     @property
     def settled(self) -> bool:
-        """The validation loss has made no progress for `patience` epochs."""
+        """Whether the validation loss has made no progress for `patience` epochs."""
         return self.patience is not None and self._idle_epochs >= self.patience
 
 
 def as_windows(values: ArrayLike, name: str) -> Float32:
-    """Finite values as [rows, steps, features]."""
+    """Return the values as float32 [rows, steps, features], refusing any that are not finite."""
     windows = finite(values, name=name).astype(np.float32, order="C")
     if windows.ndim not in (2, 3) or not windows.size:
         raise ValueError(
@@ -83,7 +82,7 @@ def as_windows(values: ArrayLike, name: str) -> Float32:
 
 
 def at_least_one(**counts: int) -> None:
-    """Refuses a count below one, by its name."""
+    """Raise a `ValueError` that names the first of these arguments that is below 1."""
     for name, count in counts.items():
         if count < 1:
             raise ValueError(f"{name} is {count}, but must be at least 1")
@@ -108,14 +107,14 @@ class Network:
     """The shape of one row of predictions."""
 
     def predict(self, windows: ArrayLike) -> FloatArray:
-        """The outputs, as [rows, outputs], or as [rows, steps, targets] if trained on such."""
+        """Return the outputs: [rows, outputs], or [rows, steps, targets] if trained on such."""
         x = self._checked(windows)
         return self._run(x, None, None).reshape(len(x), *self.target_shape)
 
     def rollout(self, windows: ArrayLike, steps: int) -> FloatArray:
-        """Forecasts that are each fed back as the newest step of their window.
+        """Forecast `steps` ahead, feeding each forecast back as the newest step of its window.
 
-        They are [rows, steps] for one feature, and [rows, steps, features] for several.
+        The result is [rows, steps] for one feature, and [rows, steps, features] for several.
         """
         x = self._checked(windows)
         return self._run(x, steps, None).reshape(len(x), *self._row_shape(x, steps))
@@ -123,9 +122,10 @@ class Network:
     def sample(
         self, windows: ArrayLike, *, passes: int, seed: int = 0, steps: int | None = None
     ) -> FloatArray:
-        """Monte Carlo dropout: `predict`, or with `steps` a `rollout`, with dropout left on.
+        """Return `passes` predictions with dropout left on, which is Monte Carlo dropout.
 
-        The first axis is the pass. Every pass, row and step has a mask of its own.
+        With `steps`, each is a `rollout`. The first axis is the pass. Every pass, row and step has
+        a mask of its own.
         """
         at_least_one(passes=passes)
         x = self._checked(windows)
@@ -136,17 +136,20 @@ class Network:
         return drawn.reshape(passes, len(x), *self._row_shape(x, steps))
 
     def _row_shape(self, x: Float32, steps: int | None) -> tuple[int, ...]:
+        """Return the shape of one window's result: a prediction, or a rollout of `steps`."""
         if steps is None:
             return self.target_shape
         return (steps,) if x.shape[2] == 1 else (steps, x.shape[2])
 
     def _checked(self, windows: ArrayLike) -> Float32:
+        """Return the windows as float32, refusing a shape that the network was not trained on."""
         x = as_windows(windows, "windows")
         if x.shape[1:] != (trained := self.programs.architecture.window):
             raise ValueError(f"windows have (steps, features) {x.shape[1:]}, but need {trained}")
         return x
 
     def _run(self, x: Float32, steps: int | None, masks: np.random.Generator | None) -> FloatArray:
+        """Have the backend predict, or roll out `steps`, with dropout on if there are `masks`."""
         if steps is not None:
             at_least_one(steps=steps)
             if x.shape[2] != (outputs := self.programs.architecture.outputs):
@@ -161,7 +164,9 @@ OPTIMIZERS = tuple(LEARNING_RATES)
 
 
 @dataclass(frozen=True)
-class _Examples:
+class _CheckedExamples:
+    """Windows `x` and their targets `y`, finite, in float32 and with matching rows."""
+
     x: Float32
     y: Float32
     """As [rows, outputs]."""
@@ -169,19 +174,24 @@ class _Examples:
 
     @classmethod
     def checked(cls, windows: ArrayLike, targets: ArrayLike, prefix: str = "") -> Self:
+        """Check and convert windows and their targets. `prefix` goes before their names in errors."""
         x, y = as_windows(windows, f"{prefix}windows"), finite(targets, name=f"{prefix}targets")
         if y.ndim not in (1, 2, 3) or len(y) != len(x) or not y.size:
             raise ValueError(f"{prefix}targets has shape {y.shape}, but must have {len(x)} rows")
         return cls(x, y.reshape(len(x), -1).astype(np.float32, order="C"), y.shape[1:] or (1,))
 
     def part(self, rows: slice) -> Self:
+        """Return the examples in this slice of the rows."""
         return replace(self, x=self.x[rows], y=self.y[rows])
 
 
-def _held_out(
-    examples: _Examples, validation: float | tuple[ArrayLike, ArrayLike] | None
-) -> tuple[_Examples, _Examples | None]:
-    """The examples to train on, and those to validate on."""
+def _split_off_validation(
+    examples: _CheckedExamples, validation: float | tuple[ArrayLike, ArrayLike] | None
+) -> tuple[_CheckedExamples, _CheckedExamples | None]:
+    """Return the examples to train on, and those to validate on, if any.
+
+    `validation` is the share of the last rows to set aside, or else separate windows and targets.
+    """
     if validation is None:
         return examples, None
     if isinstance(validation, int | float):
@@ -193,13 +203,14 @@ def _held_out(
                 f"{rows} rows for training and some for validation"
             )
         return examples.part(slice(kept)), examples.part(slice(kept, None))
-    given = _Examples.checked(*validation, "validation ")
+    given = _CheckedExamples.checked(*validation, "validation ")
     if (given.x[0].shape, given.y[0].shape) != (examples.x[0].shape, examples.y[0].shape):
         raise ValueError("validation must have windows and targets as wide as those of training")
     return examples, given
 
 
-def _known(**choices: tuple[str, Collection[str]]) -> None:
+def _refuse_unknown(**choices: tuple[str, Collection[str]]) -> None:
+    """Raise an error for the first argument whose word is not among its allowed words."""
     for name, (word, known) in choices.items():
         if word not in known:
             raise UnknownNameError(name, word, known)
@@ -234,7 +245,7 @@ def fit(
     schedule: str = "constant",
     backend: str | None = BACKEND,
 ) -> Network:
-    """Trains a network. Rows are shuffled each epoch, and the last batch may be short.
+    """Train a network, and return it. Rows are shuffled each epoch, and the last batch may be short.
 
     Args:
         layers: In the vocabulary of `oilpaper.networks.layers`.
@@ -254,9 +265,9 @@ def fit(
         schedule: The learning rate is `constant`, falls to zero along a `cosine`, is `halving`
             after every epoch, or halves on a `plateau`: after a third of `patience` (or 10)
             epochs without such a fall.
-        backend: One of `BACKENDS`. The default is that in the environment variable
-            `OILPAPER_BACKEND` or `KERAS_BACKEND`, and otherwise `tensorflow` if it finds a GPU and
-            `numba` if not. A network with a layer that has no kernel always trains on Keras.
+        backend: One of `BACKENDS`, which `OILPAPER_BACKEND` or `KERAS_BACKEND` may also name.
+            If none is named, the network trains with Keras on `tensorflow`, or takes the `numba`
+            fast path if there is no GPU. One with a layer that has no kernel never takes it.
 
     >>> rows = np.lib.stride_tricks.sliding_window_view(np.sin(np.arange(200) / 4), 9)
     >>> network = fit(["flatten", "output"], rows[:, :8], rows[:, 8], epochs=500, validation=0.2,
@@ -264,11 +275,13 @@ def fit(
     >>> network.settled, min(network.validation_loss) < 1e-6
     (True, True)
     """
-    examples, held_out = _held_out(_Examples.checked(windows, targets), validation)
+    examples, held_out = _split_off_validation(
+        _CheckedExamples.checked(windows, targets), validation
+    )
     rows, steps, features = examples.x.shape
     parsed = parse_layers(layers, features=features)
     at_least_one(epochs=epochs, batch_size=batch_size, patience=1 if patience is None else patience)
-    _known(
+    _refuse_unknown(
         optimizer=(optimizer, OPTIMIZERS),
         loss=(loss, LOSSES),
         keep=(keep, ("best", "last")),
