@@ -1,22 +1,11 @@
-"""The one interface of every model that learns from examples.
+"""The families of models that a spec may name as an `estimator`, behind one interface.
 
-Grids of fuzzy rules.
+A `ModelFamily` is a kind of model, such as a network or XGBoost, and its fields are its parameters.
+Most learn from `TrainingExamples` and give a `FittedModel`. A `RawSeriesFamily` reads a whole
+series instead, and forecasts it directly. A new family is one class here, registered in `FAMILIES`.
 
-Gradient-boosted trees.
-
-The linear baseline.
-
-Keras networks, from a spec's layers.
-
-Estimators with scikit-learn's interface, under their own names and with their own defaults.
-
-The lists are closed, since a spec is data: other parameters take code, files or processors.
-
-Methods that read a series itself, and not windows of it.
-
-Importing a family's file registers it.
-
-Families of models, behind one interface to fit and predict.
+Each family lists the parameters that it takes. A spec is data, and the libraries' other parameters
+take code, files or processors.
 """
 
 from collections.abc import Callable
@@ -53,7 +42,7 @@ Array = NDArray[Any]
 
 
 def flat(X: Array) -> Array:
-    """Windows as the rows of a table, which most estimators need."""
+    """Reshape windows to the rows of a table, [rows, values], which most estimators need."""
     return X.reshape(len(X), -1)
 
 
@@ -72,12 +61,13 @@ class TrainingExamples:
 
     @property
     def flat(self) -> Array:
+        """The inputs with each window flattened into one row, as [rows, values]."""
         return flat(self.X)
 
 
 @dataclass(frozen=True)
 class FittedModel:
-    """A model that has learnt."""
+    """A trained model: its function from inputs to predictions, and what else it can give."""
 
     predict: Callable[[Array], Array]
     facts: Arrays = field(default_factory=dict)
@@ -101,13 +91,14 @@ class ModelFamily(Part):
     """False if it has nothing to fit, and so must match a printed value to its rounding."""
 
     def fit(self, examples: TrainingExamples, seed: int) -> FittedModel:
+        """Train a model with these parameters on the examples, and return it."""
         raise NotImplementedError
 
     def check(self, inputs: int, outputs: int) -> None:
-        """Raise a `ValueError` if the model cannot have these widths."""
+        """Raise a `ValueError` if the model cannot have this many inputs and outputs."""
 
     def cost(self, rows: int, width: int) -> float:
-        """Rough seconds to fit so many rows of so many values."""
+        """Estimate the seconds of training on `rows` examples of `width` values each."""
         return 0.1 + 1e-6 * rows * width
 
 
@@ -131,25 +122,31 @@ class Anfis(ModelFamily):
 
     @field_validator("mf")
     @classmethod
-    def _known(cls, mf: str) -> str:
+    def _known_membership_function(cls, mf: str) -> str:
+        """Return the membership function's name in lower case, refusing an unknown one."""
         if mf.lower() not in KINDS:
             raise ValueError(f'there is no membership function "{mf}".{suggestion(mf, KINDS)}')
         return mf.lower()
 
     @property
     def options(self) -> dict[str, Any]:
-        """As `fit_anfis` takes them."""
+        """The parameters as keyword arguments of `fit_anfis`, with `consequents` as its `order`."""
         order = int(self.consequents == "linear")
         return self.model_dump(exclude={"consequents"}) | {"order": order}
 
     def check(self, inputs: int, outputs: int) -> None:
+        """Raise a `ValueError` if the grid of membership functions does not suit so many inputs."""
         check_grid(self.n_mfs, inputs)
 
     def fit(self, examples: TrainingExamples, seed: int) -> FittedModel:
+        """Train a fuzzy system on the examples, noting its parameter count and rank as facts."""
         model = fit_anfis(examples.X, examples.y, **self.options)
 
         def predict(X: Array) -> Array:
-            """Masked where no rule fires. MATLAB answers there with the middle of the range."""
+            """Return predictions, masked where no rule fires.
+
+            Under the mask is the middle of the output's range, which is what MATLAB answers there.
+            """
             output = model.predict(X, uncovered=np.nan)
             middle = float(np.mean(model.system.output_range))
             return np.ma.masked_array(np.nan_to_num(output, nan=middle), np.isnan(output))
@@ -158,6 +155,7 @@ class Anfis(ModelFamily):
         return FittedModel(predict, facts)
 
     def cost(self, rows: int, width: int) -> float:
+        """Estimate the seconds of training, from the rows and the epochs."""
         return rows * (self.epochs + 10) * 5e-6
 
 
@@ -182,13 +180,15 @@ class XGBoost(ModelFamily):
 
     @property
     def random(self) -> bool:  # type: ignore[override]
-        """Only sampling rows or columns draws anything."""
+        """Whether the seed changes the fit, as it does only if rows or columns are sampled."""
         return any(share not in (None, 1) for share in (self.subsample, self.colsample_bytree))
 
     def cost(self, rows: int, width: int) -> float:
+        """Estimate the seconds of training, from the number of trees and the size of the data."""
         return 0.5 + 1e-7 * (self.n_estimators or 100) * rows * width
 
     def fit(self, examples: TrainingExamples, seed: int) -> FittedModel:
+        """Train gradient-boosted trees on the flattened examples, on one thread."""
         from xgboost import XGBRegressor
 
         model = XGBRegressor(n_jobs=1, random_state=seed, **self.model_dump(exclude_none=True))
@@ -203,10 +203,12 @@ class LeastSquares(ModelFamily):
     baseline: ClassVar[bool] = True
 
     def fit(self, examples: TrainingExamples, seed: int) -> FittedModel:
+        """Solve a linear regression with an intercept on the flattened examples."""
         weights, constant = least_squares(examples.flat, examples.y)
         return FittedModel(lambda X: flat(X) @ weights + constant)
 
     def cost(self, rows: int, width: int) -> float:
+        """Estimate the seconds needed to solve a regression of this size."""
         return 0.05 + 1e-10 * rows * width**2
 
 
@@ -221,12 +223,13 @@ class Training(Part):
 
     @property
     def needs_validation(self) -> bool:
+        """Whether early stopping or the rate's schedule watches a validation loss."""
         return self.patience is not None or self.schedule == "plateau"
 
 
 @FAMILIES.register("network")
 class NetworkFamily(ModelFamily, Training):
-    """What a model with `layers` stands for."""
+    """A neural network, which is what a spec's model with `layers` stands for."""
 
     random: ClassVar[bool] = True
     keras: ClassVar[bool] = True
@@ -239,6 +242,7 @@ class NetworkFamily(ModelFamily, Training):
     @field_validator("layers")
     @classmethod
     def _in_the_vocabulary(cls, layers: list[JsonValue]) -> list[JsonValue]:
+        """Return the layers unchanged if they parse, and otherwise refuse them with a hint."""
         try:
             networks.parse_layers(layers)
         except UnknownNameError as error:
@@ -248,20 +252,27 @@ class NetworkFamily(ModelFamily, Training):
     @field_validator("optimizer", "loss")
     @classmethod
     def _known(cls, name: str, info: ValidationInfo) -> str:
+        """Return the name of an optimizer or a loss, refusing an unknown one."""
         known = networks.OPTIMIZERS if info.field_name == "optimizer" else tuple(networks.LOSSES)
         if name not in known:
             raise ValueError(f'"{name}" is unknown.{suggestion(name, known)}')
         return name
 
     def check(self, inputs: int, outputs: int) -> None:
+        """Raise a `ValueError` if the layers do not suit this many inputs and outputs."""
         size = networks.parse_layers(self.layers, features=inputs)[-1].size
         if size not in (None, outputs):
             raise ValueError(f'its last layer has {size} outputs, not {outputs}; write "output"')
 
     def fit(self, examples: TrainingExamples, seed: int) -> FittedModel:
-        how = self.model_dump()
+        """Train the network, noting each epoch's losses and whether it stopped early as facts."""
+        options = self.model_dump()
         network = networks.fit(
-            windows=examples.X, targets=examples.y, validation=examples.validation, seed=seed, **how
+            windows=examples.X,
+            targets=examples.y,
+            validation=examples.validation,
+            seed=seed,
+            **options,
         )
         facts = {
             "loss": np.array(network.loss),
@@ -271,6 +282,7 @@ class NetworkFamily(ModelFamily, Training):
         return FittedModel(network.predict, facts, network.rollout, network.sample)
 
     def cost(self, rows: int, width: int) -> float:
+        """Estimate the seconds of training, from the epochs, the data and the recurrent layers."""
         layers = flat_layers(networks.parse_layers(self.layers))
         sweeps = sum(1 + layer.bidirectional for layer in layers if layer.kind in ("lstm", "gru"))
         return 0.5 + self.epochs * rows * (1e-6 + 2.5e-7 * width * sweeps)
@@ -289,7 +301,7 @@ _TREE = _SEEDED | {
     "min_samples_leaf": Count,
     "max_features": Literal["sqrt", "log2"] | Count | Share,
 }
-_OF_CLASSES = _WEIGHTED | {"criterion": Literal["gini", "entropy", "log_loss"]}
+_TREE_CLASSIFIER = _WEIGHTED | {"criterion": Literal["gini", "entropy", "log_loss"]}
 _FOREST = _TREE | {"n_estimators": Count, "bootstrap": StrictBool}
 _BOOSTED = {"n_estimators": Count, "learning_rate": Positive}
 _KERNEL = {
@@ -334,9 +346,9 @@ _CLASSIFIERS: dict[str, dict[str, Any]] = {
     "sklearn.naive_bayes:GaussianNB": {"var_smoothing": Penalty},
     "sklearn.neighbors:KNeighborsClassifier": _NEIGHBOURS,
     "sklearn.svm:SVC": _KERNEL | _WEIGHTED,
-    "sklearn.tree:DecisionTreeClassifier": _TREE | _OF_CLASSES,
-    "sklearn.ensemble:RandomForestClassifier": _FOREST | _OF_CLASSES,
-    "sklearn.ensemble:ExtraTreesClassifier": _FOREST | _OF_CLASSES,
+    "sklearn.tree:DecisionTreeClassifier": _TREE | _TREE_CLASSIFIER,
+    "sklearn.ensemble:RandomForestClassifier": _FOREST | _TREE_CLASSIFIER,
+    "sklearn.ensemble:ExtraTreesClassifier": _FOREST | _TREE_CLASSIFIER,
     "sklearn.ensemble:AdaBoostClassifier": _SEEDED | _BOOSTED,
     "sklearn.ensemble:GradientBoostingClassifier": _TREE | _BOOSTED | {"subsample": Share},
     "sklearn.neural_network:MLPClassifier": _PERCEPTRON,
@@ -350,12 +362,16 @@ class ScikitFamily(ModelFamily):
     path: ClassVar[str]
 
     def fit(self, examples: TrainingExamples, seed: int) -> FittedModel:
+        """Build the scikit-learn estimator with these parameters, and train it on flat examples.
+
+        A regressor that has only one output is trained once for each target.
+        """
         from sklearn.multioutput import MultiOutputRegressor
         from sklearn.utils import get_tags
 
         model = resolve_name(self.path)()
-        ours = {"random_state": seed, "n_jobs": 1} if self.random else {}
-        model.set_params(**{key: value for key, value in ours.items() if hasattr(model, key)})
+        seeding = {"random_state": seed, "n_jobs": 1} if self.random else {}
+        model.set_params(**{key: value for key, value in seeding.items() if hasattr(model, key)})
         model.set_params(**self.model_dump(exclude_none=True))
         if "classification" in self.tasks:
             # XGBoost needs the classes numbered without gaps, and a fold may lack one.
@@ -370,6 +386,10 @@ class ScikitFamily(ModelFamily):
 
 
 def _register(listed: dict[str, dict[str, Any]], *tasks: str) -> None:
+    """Define and register a family for each listed scikit-learn estimator, for these tasks.
+
+    `listed` maps each `module:Class` to the types of the parameters that a spec may give it.
+    """
     for path, parameters in listed.items():
         name = path.partition(":")[2]
         fields: dict[str, Any] = {key: (kind | None, None) for key, kind in parameters.items()}
@@ -390,6 +410,7 @@ class TrainingMean(ModelFamily):
     baseline: ClassVar[bool] = True
 
     def fit(self, examples: TrainingExamples, seed: int) -> FittedModel:
+        """Return a model that predicts the mean of the training targets for every row."""
         return FittedModel(lambda X: np.full(len(X), examples.y.mean()))
 
 
@@ -401,6 +422,7 @@ class CommonestClass(ModelFamily):
     baseline: ClassVar[bool] = True
 
     def fit(self, examples: TrainingExamples, seed: int) -> FittedModel:
+        """Return a model that predicts the most frequent training class for every row."""
         return FittedModel(lambda X: np.full(len(X), np.bincount(examples.y).argmax()))
 
 
@@ -409,6 +431,7 @@ class Logistic(CommonestClass):
     """The linear classifier, on standardised inputs so that their units do not matter."""
 
     def fit(self, examples: TrainingExamples, seed: int) -> FittedModel:
+        """Standardise the inputs, and train a logistic regression on them."""
         from sklearn.linear_model import LogisticRegression
         from sklearn.pipeline import make_pipeline
         from sklearn.preprocessing import StandardScaler
@@ -422,7 +445,7 @@ _MOST_LAGS = 96
 
 @dataclass(frozen=True)
 class RawSeries:
-    """A whole series. The look-ahead test holds a method to what precedes each origin."""
+    """A whole series, future included. The look-ahead test catches a method that reads ahead."""
 
     values: FloatArray
     """Rows by columns: the targets, then all others."""
@@ -435,20 +458,21 @@ class RawSeries:
 
 
 class RawSeriesFamily(ModelFamily):
-    """It is given raw readings, whatever the experiment's `prepare`."""
+    """A method that forecasts from the raw series, with no windows and no `prepare` steps."""
 
     tasks: ClassVar[tuple[str, ...]] = ("series",)
     baseline: ClassVar[bool] = True
 
     def history(self, steps_per_day: int, horizon: int) -> int:
-        """The rows that it needs before its first origin."""
+        """Return how many rows the method needs before its first forecast."""
         return 1
 
     def forecast(self, readings: RawSeries, origins: IntArray, leads: IntArray) -> Arrays:
-        """`value` as [origins, leads, targets]. An origin is the first row that is not known.
+        """Forecast from each origin at each lead, and return `value` as [origins, leads, targets].
 
-        Other arrays of that shape, such as `low` and `high`, reach metrics as `outputs`, and
-        arrays of other shapes as `facts`.
+        An origin is the first row that is not known, and lead 1 is that row. Other arrays of that
+        shape, such as `low` and `high`, reach metrics as `outputs`, and arrays of other shapes as
+        `facts`.
         """
         raise NotImplementedError
 
@@ -460,6 +484,7 @@ class RepeatLast(RawSeriesFamily):
     fitted: ClassVar[bool] = False
 
     def forecast(self, readings: RawSeries, origins: IntArray, leads: IntArray) -> Arrays:
+        """Forecast every lead as the last reading before the origin."""
         last = readings.values[origins - 1, None, : readings.targets]
         return {"value": np.broadcast_to(last, (len(origins), len(leads), readings.targets))}
 
@@ -471,45 +496,57 @@ class SameTimeYesterday(RawSeriesFamily):
     fitted: ClassVar[bool] = False
 
     def history(self, steps_per_day: int, horizon: int) -> int:
+        """Return the rows in one day, which must precede the first forecast."""
         return steps_per_day
 
     def forecast(self, readings: RawSeries, origins: IntArray, leads: IntArray) -> Arrays:
+        """Forecast each row as the latest known reading at the same time of day."""
         back = readings.steps_per_day - (leads - 1) % readings.steps_per_day
         return {"value": readings.values[origins[:, None] - back, : readings.targets]}
 
 
-class _LeadByLead(RawSeriesFamily):
+class _LeadByLeadFamily(RawSeriesFamily):
+    """A method that is fitted apart for each target column and each number of steps ahead."""
+
     def history(self, steps_per_day: int, horizon: int) -> int:
+        """Return the rows needed before the first forecast: twice the lags and the horizon."""
         return 2 * (min(steps_per_day, _MOST_LAGS) + horizon)
 
     def at_lead(self, readings: RawSeries, target: int, start: int, lead: int) -> Arrays:
-        """Forecasts of the target's rows from `start` on."""
+        """Forecast one column's rows from `start` on, each from `lead` steps before it."""
         raise NotImplementedError
 
     def forecast(self, readings: RawSeries, origins: IntArray, leads: IntArray) -> Arrays:
-        found: dict[str, FloatArray] = {}
+        """Forecast each target at each lead apart, and gather them as [origins, leads, targets]."""
+        outputs: dict[str, FloatArray] = {}
         shape = (len(origins), len(leads), readings.targets)
         for index, target in np.ndindex(shape[1:]):
             lead, first = int(leads[index]), int(origins[0])
             for name, values in self.at_lead(readings, target, first + lead - 1, lead).items():
-                found.setdefault(name, np.empty(shape))[:, index, target] = values[origins - first]
-        return found
+                output = outputs.setdefault(name, np.empty(shape))
+                output[:, index, target] = values[origins - first]
+        return outputs
 
 
 @FAMILIES.register("autoregression")
-class Autoregression(_LeadByLead):
+class Autoregression(_LeadByLeadFamily):
     """Least squares on a day of lags, at most 96, fitted directly for each lead."""
 
     def at_lead(self, readings: RawSeries, target: int, start: int, lead: int) -> Arrays:
+        """Forecast one column from `start` on, `lead` steps ahead, by regression on its lags."""
         lags = min(readings.steps_per_day, _MOST_LAGS)
         return {"value": autoregression(readings.values[:, target], start, horizon=lead, lags=lags)}
 
 
 @FAMILIES.register("adaptive")
-class Adaptive(_LeadByLead):
+class Adaptive(_LeadByLeadFamily):
     """The default of `hipot forecast`. It also reads the other columns, and keeps learning."""
 
     def at_lead(self, readings: RawSeries, target: int, start: int, lead: int) -> Arrays:
+        """Forecast one column from `start` on, `lead` steps ahead, with 90% intervals.
+
+        It uses the adaptive forecaster, which takes the other columns as loads.
+        """
         from oilpaper.forecast.forecaster import backtest
 
         series, loads = readings.values[:, target], np.delete(readings.values, target, axis=1)
@@ -522,11 +559,16 @@ class Relaxation(RawSeriesFamily):
     """The default of `hipot pdc`, fitted once to the training span. A row is one second."""
 
     def history(self, steps_per_day: int, horizon: int) -> int:
+        """Return the fewest readings to which a relaxation curve can be fitted."""
         from oilpaper.dielectric.relaxation import MIN_SAMPLES
 
         return MIN_SAMPLES
 
     def forecast(self, readings: RawSeries, origins: IntArray, leads: IntArray) -> Arrays:
+        """Fit a dielectric relaxation curve to the known current, and extrapolate it.
+
+        The fact `steady_current` is the fit's conduction current with the ends of its interval.
+        """
         from oilpaper.dielectric import fit_relaxation
 
         extras = readings.extras

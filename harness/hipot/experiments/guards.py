@@ -1,8 +1,8 @@
-"""What the guards of an experiment can find: each kind's numbers, and the words for them.
+"""The guards: checks that every experiment makes unasked, and the findings that come of them.
 
-The guards only measure. Nothing reads these sentences back, so they can be reworded freely.
-
-The guards that all tasks share: simple baselines, and a choice made without the test set.
+A guard sets simple baselines beside the paper's models, repeats a choice without the test set, or
+looks for a leak. Each kind of `GuardFinding` holds its numbers, and puts them into `words`. Nothing
+reads those sentences back, so they can be reworded freely.
 """
 
 from abc import ABC, abstractmethod
@@ -32,19 +32,22 @@ class ModelScores:
 
     @property
     def metric(self) -> str:
+        """The name of the metric that all these scores measure."""
         return self.scores[0].metric
 
     @property
     def values(self) -> list[float]:
+        """The scores as plain numbers, one for each seed or curve."""
         return [score.value or 0.0 for score in self.scores]
 
     @property
     def loss(self) -> float:
-        """The median, with the sign that makes lower better."""
+        """The median score, negated if higher is better, so that lower is always better."""
         sign = -1 if self.scores[0].better == "higher" else 1
         return sign * float(np.median(self.values))
 
     def __str__(self) -> str:
+        """Write the median and its range, as in `0.52 (0.49 to 0.6 over 5 seeds)`."""
         low, median, high = np.quantile(self.values, [0, 0.5, 1])
         if len(self.scores) == 1:
             return f"{median:.4g}"
@@ -63,11 +66,12 @@ class GuardFinding(ABC):
 
     @property
     def headline(self) -> bool:
+        """Whether the finding is serious enough to lead the report. By default it is not."""
         return False
 
     @abstractmethod
     def words(self, experiment: str) -> tuple[str, str]:
-        """Return its title and its summary."""
+        """Return the finding's title and summary, for the experiment of this name."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +93,7 @@ class ComparisonFinding(GuardFinding):
     cases: int = 1
 
     def _in_context(self, experiment: str, text: str) -> str:
+        """Make a full sentence of `text`, naming the re-run, the case and how often it is so."""
         opening = f'In our re-run "{experiment}"'
         if case := self.case:
             lengths = f"lookback {case.lookback}, horizon {case.horizon}"
@@ -106,6 +111,7 @@ class TargetGivenAway(ComparisonFinding):
     linear: ModelScores
 
     def words(self, experiment: str) -> tuple[str, str]:
+        """Return a title and a summary which warn that an input may give the target away."""
         naive, linear = self.naive, self.linear
         advice = "Check that neither the target nor an input was computed from the other."
         if self.case:  # A column that was shifted in the file escapes the look-ahead test.
@@ -127,6 +133,7 @@ class NoBetterThanBaseline(ComparisonFinding):
     rivals: int
 
     def words(self, experiment: str) -> tuple[str, str]:
+        """Return a title and a summary that list the models which the baseline matches or beats."""
         baseline, beaten = self.baseline, [f"{model.label} {model}" for model in self.beaten]
         text = (
             f"{baseline.label} has a test {baseline.metric} of {baseline}. In the median, it "
@@ -145,6 +152,7 @@ class ChosenOnTest(ComparisonFinding):
     candidates: int
 
     def words(self, experiment: str) -> tuple[str, str]:
+        """Return a title and a summary that compare choosing on the test set and by validation."""
         chosen = self.on_test
         text = (
             f"choosing among {self.candidates} candidates on the test set gives {chosen.label} a "
@@ -163,6 +171,7 @@ class LookAheadFinding(GuardFinding):
     """The most that a forecast moved; None if the test is open."""
 
     def words(self, experiment: str) -> tuple[str, str]:
+        """Return a title and a summary that name the models which see the future, or may do."""
         models = join_first_few([f"{label} ({protocol})" for label, protocol in self.models])
         if self.shift is None:
             return "The look-ahead test is open", (
@@ -177,7 +186,7 @@ class LookAheadFinding(GuardFinding):
 
 
 @dataclass(frozen=True)
-class OfTestRows(GuardFinding):
+class RowCountFinding(GuardFinding):
     """A finding about some of a table's test rows. Both counts are means over the seeds."""
 
     rows: float
@@ -185,12 +194,13 @@ class OfTestRows(GuardFinding):
 
     @property
     def _count(self) -> str:
+        """The affected rows as a phrase, such as `10 of the 50 test rows`."""
         rows, tested = (f"{n:,.1f}".removesuffix(".0") for n in (self.rows, self.test_rows))
         return f"{rows} of the {tested} test rows"
 
 
 @dataclass(frozen=True)
-class RepeatedRows(OfTestRows):
+class RepeatedRows(RowCountFinding):
     """Test rows have the inputs of a training row."""
 
     without_and_with: Sequence[tuple[ModelScores, ModelScores]]
@@ -198,9 +208,11 @@ class RepeatedRows(OfTestRows):
 
     @property
     def headline(self) -> bool:
+        """Whether the finding leads the report, as it does if the data is the paper's own."""
         return self.scores[0].evidence == "paper-data"
 
     def words(self, experiment: str) -> tuple[str, str]:
+        """Return a title and a summary that count the repeated rows, with scores without them."""
         summary = f"{self._count} have the same inputs as a training row."
         if pairs := self.without_and_with:
             changes = [f"{new.label} {new}, against {every} with them" for new, every in pairs]
@@ -208,18 +220,20 @@ class RepeatedRows(OfTestRows):
         return "Test rows repeat training rows", summary
 
 
-class SharedGroups(OfTestRows):
+class SharedGroups(RowCountFinding):
     """Test rows are in the group of a training row."""
 
     def words(self, experiment: str) -> tuple[str, str]:
+        """Return a title and a summary that count the test rows whose group is trained on."""
         summary = f"{self._count} share their group with a training row."
         return "Groups are on both sides of the split", summary
 
 
-class UntrainedClasses(OfTestRows):
+class UntrainedClasses(RowCountFinding):
     """Test rows are of a class that no training row has."""
 
     def words(self, experiment: str) -> tuple[str, str]:
+        """Return a title and a summary that count the test rows of classes never trained on."""
         return "A class is never trained on", (
             f"{self._count} are of a class that no training row has, so every model gets them "
             "wrong. Check the spelling of the classes, and how the rows are split."
@@ -233,14 +247,24 @@ _TOO_EXACT = 0.05
 
 
 def validation_twin(model: Model, listed: Sequence[Model]) -> Model:
-    """The same choice, made without the test set."""
-    same = (x for x in listed if x.on == "validation" and x.candidates == model.candidates)
+    """Return a model that chooses among the same candidates, but by validation and not by test.
+
+    It is one of those `listed` if there is such a model, and otherwise a new one.
+    """
+    same = (
+        other
+        for other in listed
+        if other.on == "validation" and other.candidates == model.candidates
+    )
     name, label = f"{model.name}-by-validation", f"{model.label}, chosen by validation"
     return next(same, replace(model, name=name, label=label, on="validation"))
 
 
 def with_guard_models(listed: Sequence[Model], baselines: Iterable[str]) -> list[Model]:
-    """The listed models, with those that the guards set beside them."""
+    """Return the listed models, the baselines, and a validation twin of each choice on test.
+
+    With no listed models there is nothing to guard, and the result is empty.
+    """
     if not listed:
         return []
     models = {model.name: model for model in listed}
@@ -262,11 +286,12 @@ def by_model(
 
 
 def spread_marks(values: Mapping[str, Sequence[float]], label: str) -> list[Series]:
-    """For a chart: a point for each value of each model, and one for its median."""
-    names = [name for name, own in values.items() for _ in own]
-    medians = [float(np.median(own)) for own in values.values()]
+    """Return a chart's points: one for each value of each model, and one for its median."""
+    names = [name for name, repeats in values.items() for _ in repeats]
+    heights = [value for repeats in values.values() for value in repeats]
+    medians = [float(np.median(repeats)) for repeats in values.values()]
     return [
-        Series(kind="points", label=label, x=names, y=[x for own in values.values() for x in own]),
+        Series(kind="points", label=label, x=names, y=heights),
         Series(kind="points", label="Median", role="median", x=list(values), y=medians),
     ]
 
@@ -274,7 +299,10 @@ def spread_marks(values: Mapping[str, Sequence[float]], label: str) -> list[Seri
 def given_away(
     baselines: Iterable[str], measured: Mapping[str, ModelScores]
 ) -> Iterator[ComparisonFinding]:
-    """Yield a finding if the linear baseline, which follows the naive one, is almost exact."""
+    """Yield a finding if the linear baseline is almost exact, which suggests a leaking input.
+
+    `baselines` names the naive baseline and then the linear one.
+    """
     naive, linear = map(measured.get, baselines)
     if naive is None or linear is None:
         return
@@ -288,7 +316,10 @@ def given_away(
 def comparisons(
     listed: Sequence[Model], baselines: Collection[str], measured: Mapping[str, ModelScores]
 ) -> Iterator[ComparisonFinding]:
-    """Yield the baselines that match a model, and the choices that the test set flatters."""
+    """Yield a finding for each baseline that matches a trained model, and each flattered choice.
+
+    A choice is flattered if making it on the test set scores better than making it by validation.
+    """
     models = [model for model in listed if model.name not in baselines and model.name in measured]
     rivals = [measured[model.name] for model in models if model.trained]
     rivals.sort(key=lambda rival: rival.loss)

@@ -1,9 +1,18 @@
-"""How a metric is registered, and the errors that series and regressions share.
+'''How a metric is registered, and the errors that series and regressions share.
 
-A metric is a function from one model's predictions to a number, or to None where it is undefined
-on them. Its docstring is what `hipot names` says of it. Those of one task alone are in that task's
-own `metrics` module.
-"""
+A metric is a function from one model's predictions to a number, or to None where it is undefined on
+them. Those of one task alone are in that task's own `metrics` module. To add one, put a function
+like this at the end of this file:
+
+    @metric("worst_error", "series", "regression")
+    def worst_error(predictions: Predictions) -> float:
+        """The largest absolute error."""
+        return float(abs(predictions.actual - predictions.predicted).max())
+
+A spec can then say `metrics: [worst_error]`, and `hipot names` explains it by its docstring. No
+other source file changes. The tests will ask for its line in `versions.json`, and for a new
+`docs/spec.schema.json`, which `hipot schema` prints.
+'''
 
 import math
 from collections.abc import Callable
@@ -33,10 +42,12 @@ class Predictions:
 
     @property
     def actual(self) -> FloatArray:
+        """The true values, in the same shape as the predicted ones."""
         return self.outputs["actual"]
 
     @property
     def predicted(self) -> FloatArray:
+        """The values that the model predicted."""
         return self.outputs["value"]
 
     def has(self, name: str | None) -> bool:
@@ -80,6 +91,7 @@ def metric(
     """
 
     def register(measure: M) -> M:
+        """Add the function to the metrics of each task, and return it unchanged."""
         for task in tasks:
             METRICS[task].add(name, Metric(measure, better, needs, blocks, version))
         return measure

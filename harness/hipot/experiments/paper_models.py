@@ -14,8 +14,8 @@ from hipot.errors import InputError, RunError
 from hipot.experiments.estimators import ModelFamily
 from hipot.experiments.models import models_of
 from hipot.experiments.series.fitting import FittedPipeline
-from hipot.experiments.series.pipeline import Pipeline, Query, outputs_of_query
-from hipot.experiments.series.runs import pipeline_of
+from hipot.experiments.series.pipeline import ForecastRequest, Pipeline, outputs_of_request
+from hipot.experiments.series.plan import pipeline_of
 from hipot.experiments.series.task import SeriesSettings
 from hipot.experiments.study import Study
 from hipot.spec.loader import load_spec
@@ -53,6 +53,7 @@ class PaperForecaster:
         return self._candidates[0].windows.skip
 
     def _trained_on(self, rows: int) -> list[Pipeline]:
+        """Return the candidate pipelines, each set to train on the first so many rows."""
         return [pipeline.model_copy(update={"train_stop": rows}) for pipeline in self._candidates]
 
     def backtest(self, series: FloatArray, training_rows: int, steps: int) -> FloatArray:
@@ -63,13 +64,15 @@ class PaperForecaster:
         pipeline, *others = self._trained_on(training_rows)
         if others:
             raise InputError(f"{self.name} is chosen from a grid, which a backtest cannot do.")
-        query = Query(origins=(training_rows, len(series) + 1, 1), leads=(1, steps + 1, 1))
-        trial = pipeline.trial([query], {"values": series[:, None]}, self.name)
+        request = ForecastRequest(
+            origins=(training_rows, len(series) + 1, 1), leads=(1, steps + 1, 1)
+        )
+        trial = pipeline.trial([request], {"values": series[:, None]}, self.name)
         with open_runner() as runner:
             (outputs,) = runner.run([trial])
         if outputs is None:
             raise RunError(f"{self.name} failed: {runner.failures[0].cause}")
-        return outputs_of_query(outputs, 0)["value"][..., 0]
+        return outputs_of_request(outputs, 0)["value"][..., 0]
 
     def extrapolate(
         self, series: FloatArray, steps: int, dropout_passes: int
@@ -85,8 +88,8 @@ class PaperForecaster:
             ),
             key=lambda learner: np.nan_to_num(learner.facts["validation_error"], nan=np.inf),
         )
-        query = Query(origins=(0, 0, 1), leads=(1, steps + 1, 1), passes=dropout_passes)
-        outputs = best.forecast(query, np.array([len(series)]))
+        request = ForecastRequest(origins=(0, 0, 1), leads=(1, steps + 1, 1), passes=dropout_passes)
+        outputs = best.forecast(request, np.array([len(series)]))
         return outputs["value"].ravel(), outputs.get("spread", np.zeros(steps)).ravel()
 
 

@@ -1,4 +1,9 @@
-"""One experiment of a spec as a task sees it, and what a task must provide."""
+"""`Study`, which is one experiment as it is to be run, and `Task`, which carries one out.
+
+An experiment's settings come in layers, each replacing part of those before it: the spec's own, a
+protocol's, those of a varied assumption, the quick profile's, and the caller's. A study merges
+them, and knows where each was written. A task is the code for one kind of experiment.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -28,27 +33,34 @@ from oilpaper.arrays import FloatArray
 R = TypeVar("R", bound=Record)
 Overlay = tuple[tuple[str, ...], Mapping[str, Any]]
 """Where in the experiment some settings are written, and those settings."""
-_NAMING_ONE = ("split", "source")
+_KEYS_THAT_NAME_ONE_THING = ("split", "source")
 
 
 def merged_settings(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
-    """Mappings merge key by key, unless they name different things. All else is replaced."""
-    result = dict(base)
+    """Return the `base` settings with those of `over` laid on top.
+
+    Nested mappings merge key by key, but a `split` or `source` of another name replaces the old
+    one whole, as does any other value.
+    """
+    merged = dict(base)
     for key, new in over.items():
         old = base.get(key)
-        both = isinstance(old, dict) and isinstance(new, dict)
-        alike = both and (key not in _NAMING_ONE or not new.keys().isdisjoint(base[key]))
-        result[key] = merged_settings(base[key], new) if alike else new
-    return result
+        merged[key] = new
+        if isinstance(old, dict) and isinstance(new, dict):
+            names_another = key in _KEYS_THAT_NAME_ONE_THING and new.keys().isdisjoint(old)
+            if not names_another:
+                merged[key] = merged_settings(old, new)
+    return merged
 
 
 def _depth(node: Any, path: Sequence[str | int]) -> int:
+    """Count how many keys of a path, from its start, exist in some nested settings."""
     return 1 + _depth(node[path[0]], path[1:]) if path and has(node, path[0]) else 0
 
 
 @dataclass(frozen=True)
 class Study:
-    """An experiment under one profile, and one value of each assumption."""
+    """One experiment of a spec, under one profile and one value of each assumption."""
 
     spec: Spec
     name: str
@@ -66,14 +78,16 @@ class Study:
 
     @property
     def task(self) -> str:
+        """The kind of experiment: `series`, `regression` or `classification`."""
         return self.spec.experiments[self.name].task
 
     @property
     def shortened(self) -> bool:
-        """The profile replaced settings to save time."""
+        """Whether the quick profile replaces some of the experiment's settings to save time."""
         return self.quick and self.spec.experiments[self.name].quick not in ({}, "skip")
 
     def _layers(self, *overlays: Overlay) -> list[Overlay]:
+        """List the layers of settings in force, each with where it is written. Later ones win."""
         experiment = self.spec.experiments[self.name]
         layers: list[Overlay] = [((), experiment.settings), *overlays]
         if self.varied in experiment.vary:
@@ -83,48 +97,57 @@ class Study:
         return [*layers, ((), self.replaced)]
 
     def place(self, *path: str | int, overlays: Sequence[Overlay] = ()) -> Place:
-        """Where the setting in force was written."""
+        """Return the file and line where the setting at `path` that is in force was written."""
         inside, _ = max(reversed(self._layers(*overlays)), key=lambda x: _depth(x[1], path))
         return self.spec.place("experiments", self.name, *inside, *path)
 
     def parse(self, settings: type[R], *overlays: Overlay) -> R:
-        """The checked settings. `vary` and `quick` apply on top of the `overlays`."""
+        """Merge the experiment's layers of settings, and check them as a `settings` record.
+
+        The `overlays` apply on top of the spec's own, and `vary` and `quick` on top of those.
+        """
         written = reduce(merged_settings, (layer for _, layer in self._layers(*overlays)))
         return validated(settings, written, lambda path: self.place(*path, overlays=overlays))
 
     def refuse(self, cause: str, *path: str | int) -> NoReturn:
+        """Raise an `InputError` about this experiment, which points to the setting at `path`."""
         raise InputError(f'{self.place(*path)}: experiment "{self.name}": {cause}')
 
     def models(self, names: Sequence[str], training: Row | None = None) -> list[Model]:
-        """The models of these names, or else those of `only`."""
+        """Return the spec's models of these names, unless the study is limited to `only` some.
+
+        `training` holds the defaults of networks.
+        """
         if self.only is not None:
             return list(self.only)
         return models_named(names, models_of(self.spec, training), self.place("models"))
 
     def rows(self, table: str, *path: str | int) -> list[Row]:
-        """A printed table, which the setting at `path` names."""
+        """Return the rows of one of the spec's printed tables, named by the setting at `path`."""
         return printed_rows(self.spec, table, self.place(*path))
 
     def equation(self, name: str, *path: str | int) -> Callable[..., FloatArray]:
-        """An equation in its intended form, to be called with its inputs by keyword."""
+        """Return a spec's equation, as the paper intended it, as a function of keyword arrays.
+
+        `path` leads to the setting that names the equation, for an error.
+        """
         if name not in self.spec.equations:
             self.refuse(f'there is no equation "{name}".', *path)
         scope, inputs = Scope(self.spec), self.spec.equations[name].inputs
 
         def call(**given: FloatArray) -> FloatArray:
-            function = scope.names(face_value)[
-                f"{name}()"
-            ]  # Reads every table, so not until needed.
-            return np.asarray(function(*(given[key] for key in inputs)), dtype=float)
+            """Evaluate the equation on its inputs, which are given by name."""
+            names = scope.names(face_value)  # It reads every table, so not until needed.
+            return np.asarray(names[f"{name}()"](*(given[key] for key in inputs)), dtype=float)
 
         return call
 
     def file(self, dataset: str) -> DatasetFile | None:
-        """The user's file, or else the one that the spec declares; None if there is neither."""
+        """Find a data set's file: the user's `--data`, or else the declared one, or else None."""
         declared = self.spec.datasets.get(dataset)
         folder = self.spec.place("datasets", dataset, "file").file.parent
-        how = declared.model_dump() if declared else {}
-        return find_file(dataset, self.data.get(dataset), folder, **how)
+        declaration = declared.model_dump() if declared else {}
+        return find_file(dataset, self.data.get(dataset), folder, **declaration)
 
 
 class Analysis(Part):
@@ -147,31 +170,35 @@ class Vocabulary:
 
 
 class Task(ABC):
-    """A kind of experiment. Making one checks its settings, and reads no data."""
+    """The code that carries out one kind of experiment, for one study.
+
+    `schema` is the record of its settings, and `vocabulary` what those may name.
+    """
 
     schema: ClassVar[type[Part]]
     vocabulary: ClassVar[Vocabulary]
     settings: Any
 
     def __init__(self, study: Study) -> None:
+        """Check the study's settings. No data is read."""
         self.study = study
         self.settings = study.parse(self.schema)
         self.metrics = METRICS[study.task]
 
     @property
     def metric_names(self) -> Sequence[str]:
-        """All the metrics that it measures."""
+        """The names of all the metrics that the experiment measures."""
         return list(self.settings.metrics.names)
 
     @property
     @abstractmethod
     def datasets(self) -> Sequence[str]:
-        """The names by which `--data NAME=PATH` reaches it."""
+        """The names of the data sets that the experiment reads, as in `--data NAME=PATH`."""
 
     @property
     @abstractmethod
     def models(self) -> Sequence[Model]:
-        """All that it fits, guards included."""
+        """Every model that the experiment fits, with the baselines that the guards add."""
 
     def with_guards(self, listed: Sequence[Model], baselines: Iterable[str]) -> list[Model]:
         """Return the listed models and those of the guards, unless the study asks for only some."""
@@ -185,20 +212,23 @@ class Task(ABC):
         return versions
 
     @abstractmethod
-    def offers(self) -> Iterable[Score]:
-        """Every score that `run` can give, with no value, seed or case."""
+    def planned_scores(self) -> Iterable[Score]:
+        """Yield every score that a run can give, with no value, seed or case. No data is read."""
 
     @abstractmethod
     def check(self) -> None:
-        """Read the data, and refuse whatever `run` would."""
+        """Read the data, and raise any `InputError` that a run would, without training anything."""
 
     @abstractmethod
     def run(self, runner: TrialRunner) -> ExperimentOutput:
-        """Plan and collect. Whatever takes time, or needs a heavy library, is a `Trial`."""
+        """Carry out the experiment, and return its scores, data sources and figures.
+
+        Whatever takes time, or needs a heavy library, goes to the runner as a `Trial`.
+        """
 
     @abstractmethod
     def guard_findings(self, scores: Sequence[Score]) -> Iterable[GuardFinding]:
-        """What its guards make of its scores, which may be stored ones."""
+        """Yield what the baselines and leak checks show in these scores, which may be stored."""
 
     def findings(self, scores: Sequence[Score]) -> Iterator[GradedFinding]:
         """Yield the guards' findings in words, as the results keep them."""

@@ -122,7 +122,7 @@ class Cluster:
 
 
 def _checked(address: str) -> str:
-    """Return a scheduler's address unchanged, or raise a `ValueError` if it lacks a host or port."""
+    """Return a scheduler's address unchanged, or raise a `ValueError` if it is malformed."""
     distributed.comm.get_address_host_port(address)
     return address
 
@@ -138,6 +138,7 @@ class _ComputedOnUnpickling:
     keyed_trial: KeyedTrial
 
     def __reduce__(self) -> tuple[object, tuple[KeyedTrial]]:
+        """Tell pickle to rebuild this object by computing its trial on the worker."""
         return _compute_on_worker, (self.keyed_trial,)
 
 
@@ -152,8 +153,8 @@ def _compute_on_worker(keyed_trial: KeyedTrial) -> bytes | FailedTrial:
     """
     if keyed_trial.trial.keras and find_spec(keyed_trial.backend) is None:
         raise RunError(
-            f"The Dask worker at {distributed.get_worker().address} lacks the {keyed_trial.backend} "
-            "backend. Install it there, or choose another with --backend."
+            f"The Dask worker at {distributed.get_worker().address} lacks the "
+            f"{keyed_trial.backend} backend. Install it there, or choose another with --backend."
         )
     with _executors_lock:
         if keyed_trial.backend not in _executors_by_backend:

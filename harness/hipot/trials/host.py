@@ -101,6 +101,7 @@ class _OutputTail:
     """Drains a process's output on a thread and keeps only the end, which may explain a crash."""
 
     def __init__(self, pipe: IO[bytes]) -> None:
+        """Start the thread that reads the pipe."""
         self._tail = b""
         self._reader = threading.Thread(target=self._drain, args=(pipe,), daemon=True)
         self._reader.start()

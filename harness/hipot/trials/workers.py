@@ -78,6 +78,7 @@ class ProgressMeter:
     """
 
     def __init__(self, *, visible: bool) -> None:
+        """Set up a meter with no trials yet. Unless `visible`, it never prints."""
         # The bar needs the escape codes that the command line strips from `sys.stderr`.
         stream = sys.__stderr__ if sys.stderr.isatty() else sys.stderr
         self._console = Console(file=stream, quiet=not visible, highlight=False)
@@ -188,6 +189,7 @@ class WorkerPool:
     """
 
     def __init__(self, backend: str, prepare: str, *, write_bytecode: bool) -> None:
+        """Set up an empty pool, whose workers will each use one thread and this backend."""
         self._environment = _environment(backend)
         self._prepare, self._write_bytecode = prepare, write_bytecode
         self._lock = threading.Lock()
@@ -239,6 +241,7 @@ class LocalExecutor:
     """
 
     def __init__(self, backend: str, jobs: int | None = None, *, renew: bool = False) -> None:
+        """Set up for `jobs` workers, by default one for each core. None is started yet."""
         self.slots = jobs or _default_jobs()
         self._renew = renew
         self._bytes_after_first_trial: dict[Host, int] = {}
@@ -260,7 +263,7 @@ class LocalExecutor:
             return FailedTrial(keyed_trial.trial.label, f"its worker {failure.text}")
 
     def _attempt(self, keyed_trial: KeyedTrial, *, fresh: bool) -> bytes | FailedTrial:
-        """Compute a trial once on a worker, and then retire that worker if it is stale or bloated."""
+        """Compute a trial once on a worker, and retire that worker if it is stale or bloated."""
         with self._pool.borrow(fresh=fresh) as host:
             perform = f"{worker_process.__name__}:perform"
             outcome: bytes | FailedTrial = host.call_without_restart(perform, keyed_trial)
@@ -275,7 +278,7 @@ class LocalExecutor:
         return growth > _GROWTH_BEFORE_RESTART_BYTES
 
     def _needs_renewal(self, outcome: bytes | FailedTrial) -> bool:
-        """Tell whether a trial failed on a worker with other code, and such workers are replaced."""
+        """Tell whether a trial failed on outdated code, and such workers are to be replaced."""
         return self._renew and isinstance(outcome, FailedTrial) and outcome.other_code
 
     def close(self) -> None:
@@ -292,6 +295,7 @@ class UncachedRunner:
     """
 
     def __init__(self, backend: str, prepare: str, jobs: int | None, *, progress: bool) -> None:
+        """Set up for `jobs` workers, each of which will first call the function `prepare`."""
         self.failures: list[FailedTrial] = []
         """For each cause, the first trial that failed of it."""
         self._pool = WorkerPool(backend, prepare, write_bytecode=False)

@@ -61,7 +61,7 @@ class Architecture:
         return [weight for placed in _inner_first(self.layers) for weight in placed.weights]
 
     def initial_weights(self, rng: np.random.Generator) -> list[NDArray[np.float32]]:
-        """Draw initial weights as Keras does by default, from a generator that all backends share."""
+        """Draw initial weights as Keras does by default, so that all backends start alike."""
         weights = []
         for placed in _inner_first(self.layers):
             if placed.keras_input is None:

@@ -27,6 +27,7 @@ class UnknownNameError(ValueError):
     """A word outside the vocabulary, with the words that were possible there."""
 
     def __init__(self, place: str, word: str, known: Collection[str]) -> None:
+        """Make the message: this `word` at this `place` is not among those `known`."""
         self.problem, self.word, self.known = f'{place}: "{word}" is unknown.', word, known
         super().__init__(f"{self.problem} Known: {', '.join(known)}.")
 
@@ -46,7 +47,7 @@ class Layer:
 
     @property
     def needs_steps(self) -> bool:
-        """Whether it works along the time axis, so that the layers before it must keep that axis."""
+        """Whether it works along the time axis, so that earlier layers must keep that axis."""
         return self.kind not in ("dense", "dropout")
 
 
@@ -215,7 +216,7 @@ def _read(data: object, place: str) -> Layers:
 
 
 def _width_after(layers: Layers, width: int | None) -> int | None:
-    """Return the width of each step after these layers, and refuse a skip between unequal widths."""
+    """Return the width of each step after these layers, refusing a skip between unequal widths."""
     for layer in layers:
         if layer.kind == "residual":
             skipped, width = width, _width_after(layer.inner, width)

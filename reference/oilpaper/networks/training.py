@@ -174,7 +174,7 @@ class _CheckedExamples:
 
     @classmethod
     def checked(cls, windows: ArrayLike, targets: ArrayLike, prefix: str = "") -> Self:
-        """Check and convert windows and their targets. `prefix` goes before their names in errors."""
+        """Check and convert windows and their targets. Errors put `prefix` before their names."""
         x, y = as_windows(windows, f"{prefix}windows"), finite(targets, name=f"{prefix}targets")
         if y.ndim not in (1, 2, 3) or len(y) != len(x) or not y.size:
             raise ValueError(f"{prefix}targets has shape {y.shape}, but must have {len(x)} rows")
@@ -245,7 +245,7 @@ def fit(
     schedule: str = "constant",
     backend: str | None = BACKEND,
 ) -> Network:
-    """Train a network, and return it. Rows are shuffled each epoch, and the last batch may be short.
+    """Train and return a network. Rows are shuffled each epoch, and the last batch may be short.
 
     Args:
         layers: In the vocabulary of `oilpaper.networks.layers`.

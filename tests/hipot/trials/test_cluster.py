@@ -12,7 +12,7 @@ import pytest
 
 from hipot.errors import InputError, RunError
 from hipot.experiments.estimators import NetworkFamily
-from hipot.experiments.series.pipeline import Pipeline, Query
+from hipot.experiments.series.pipeline import ForecastRequest, Pipeline
 from hipot.trials import cache as fingerprint
 from hipot.trials.cache import keyed
 from hipot.trials.runner import open_runner
@@ -96,9 +96,12 @@ def test_networks_are_the_same_from_one_dask_worker_and_two_local_ones(
 ):
     """The one worker reuses its compiled model for every seed; the two go in reverse order."""
     family = NetworkFamily(layers=[{"lstm": 3}, {"dropout": 0.2}, {"dense": 1}], epochs=2)
-    query, arrays = Query(origins=(60, 63, 1), leads=(1, 2, 1)), {"values": np.sin(np.c_[:70.0])}
+    request, arrays = (
+        ForecastRequest(origins=(60, 63, 1), leads=(1, 2, 1)),
+        {"values": np.sin(np.c_[:70.0])},
+    )
     pipelines = (Pipeline(family=family, train_stop=60, lookback=4, seed=seed) for seed in range(3))
-    trials = [pipeline.trial([query], arrays, "tiny") for pipeline in pipelines]
+    trials = [pipeline.trial([request], arrays, "tiny") for pipeline in pipelines]
     with open_runner(scheduler=address, progress=False) as remote:
         one = [output["0.value"] for output in remote.run(trials)]
     monkeypatch.setenv("HIPOT_CACHE", str(tmp_path / "second"))

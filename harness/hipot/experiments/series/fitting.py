@@ -1,6 +1,8 @@
-"""A model that learns from windows: cuts them, scales them, fits, and undoes all that.
+"""What a worker does for a series: it trains a `Pipeline`, and forecasts with it.
 
-The trials of the series task.
+`FittedPipeline` cuts the series into windows, scales them, fits the estimator, and turns its
+predictions back into the series' units. `forecast`, `probe` and `decompose_whole` are the functions
+that trials call.
 """
 
 from collections.abc import Callable, Iterable, Mapping
@@ -16,7 +18,7 @@ from hipot.experiments.estimators import (
     RawSeriesFamily,
     TrainingExamples,
 )
-from hipot.experiments.series.pipeline import Pipeline, Query, Scale, Scaler
+from hipot.experiments.series.pipeline import ForecastRequest, Pipeline, Scale, Scaler
 from hipot.trials.trial import Arrays, derive_seed
 from oilpaper.arrays import FloatArray, IntArray
 from oilpaper.forecast.decomposed import Components
@@ -29,25 +31,33 @@ _MOST_LEVELS = 2000
 
 @dataclass(frozen=True)
 class _Columns:
-    """Columns, cut as `Components` cuts the components of one."""
+    """Cuts windows from plain columns, as `Components` does from a decomposition's components.
+
+    `values` is [columns, rows].
+    """
 
     values: Array
     lookback: int
 
     def examples(self, ends: IntArray, leads: IntArray) -> tuple[Array, Array]:
+        """Return each column's windows before the rows `ends`, and its values at `leads`."""
         return self.windows(ends), after(self.values, ends, leads, axis=1)
 
     def windows(self, ends: IntArray, *, past_only: bool = False) -> Array:
+        """Return each column's `lookback` rows before each of `ends`, as [columns, ends, steps]."""
         return before(self.values, ends, self.lookback, axis=1)
 
 
 class FittedPipeline:
-    """A fitted pipeline. Its arrays are [parts, rows, steps, columns].
+    """A pipeline that has been trained on a series, and can forecast it.
 
-    Columns or components that one model reads together form one part. Otherwise each is a part.
+    A *channel* is a column, or a component of the decomposed series. Channels that one model reads
+    together form one *part*, and otherwise each is a part. Arrays are [parts, rows, steps,
+    columns].
     """
 
     def __init__(self, pipeline: Pipeline, values: FloatArray) -> None:
+        """Train the pipeline on `values`, rows by columns, and measure its validation error."""
         self.pipeline, step = pipeline, pipeline.decompose
         ends, held_out = pipeline.ends()
         self.leads = np.arange(*pipeline.leads)
@@ -70,11 +80,17 @@ class FittedPipeline:
         if "settled" in self.facts:
             self.facts["settled"] = np.mean([model.facts["settled"] for model in self.models])
         if validation:
-            forecasts = self._combined(self._ask(validation[0], self.leads), validation[2])
+            forecasts = self._combined(
+                self._predict_scaled(validation[0], self.leads), validation[2]
+            )
             errors = forecasts - after(values[:, : pipeline.targets], held_out, self.leads)
             self.facts["validation_error"] = np.mean(errors**2)
 
     def _channels(self, rows: int) -> Components | _Columns:
+        """Return what cuts the series into windows: by component if decomposed, else by column.
+
+        `rows` is the number of training windows. Very many are kept in single precision.
+        """
         pipeline, step = self.pipeline, self.pipeline.decompose
         if step:
             known = pipeline.validation_stop or pipeline.train_stop
@@ -85,10 +101,15 @@ class FittedPipeline:
         return _Columns(self.values.T.astype(dtype, order="C"), pipeline.lookback)
 
     def _parts(self, by_channel: Array) -> Array:
+        """Rearrange [channels, rows, steps] as [parts, rows, steps, columns], a part to a model."""
         return np.moveaxis(by_channel, 0, -1)[None] if self.joint else by_channel[..., None]
 
     def _levels(self, fit_on: str) -> Array | None:
-        """What a scaler measures, as one long window."""
+        """Return the values that a scaler is fitted on, as one long window.
+
+        They are from the `train` span or from `all` the series. For `past` the result is None,
+        since each window is then scaled by its own values.
+        """
         pipeline, known = self.pipeline, self.pipeline.train_stop
         if fit_on == "past":
             return None
@@ -106,7 +127,10 @@ class FittedPipeline:
         return self._parts(windows[:, None, :, -1])
 
     def _scaled(self, windows: Array) -> tuple[Array, Scale]:
-        """The inputs, scaled in place since they may be large, and the scale of the targets."""
+        """Apply the scaling steps to windows, and return the inputs with the targets' scale.
+
+        The windows are scaled in place, since they may be large.
+        """
         X, scale = self._parts(windows), Scale()
         for step in self.scalers:
             levels = self.levels[step.fit_on]
@@ -116,6 +140,9 @@ class FittedPipeline:
         return X[..., self.inputs], scale.of_first(self.targets or X.shape[-1])
 
     def _examples(self, ends: IntArray) -> tuple[Array, Array, Scale]:
+        """Return the scaled inputs and targets of the windows that end at these rows, and the
+        scale.
+        """
         windows, following = self.channels.examples(ends, self.leads)
         (X, scale), y = self._scaled(windows), self._parts(following)[..., : self.targets]
         y -= scale.centre
@@ -125,7 +152,10 @@ class FittedPipeline:
     def _fit(
         self, parts: slice, X: Array, y: Array, validation: tuple[Array, Array, Scale] | None
     ) -> FittedModel:
+        """Train one estimator on the examples of these parts, pooled."""
+
         def stacked(X: Array, y: Array) -> tuple[Array, Array]:
+            """Return the parts' inputs and targets, with their rows one after another."""
             return X[parts].reshape(-1, *X.shape[2:]), y[parts].reshape(-1, y[0, 0].size)
 
         examples = TrainingExamples(
@@ -133,59 +163,84 @@ class FittedPipeline:
         )
         return self.pipeline.family.fit(examples, derive_seed(self.pipeline.seed, parts.start))
 
-    def _ask(self, X: Array, leads: IntArray, passes: int = 0) -> Array:
-        """Scaled forecasts at these leads; with `passes`, along a first axis of random draws."""
+    def _predict_scaled(self, X: Array, leads: IntArray, passes: int = 0) -> Array:
+        """Return each part's forecasts at these leads, still scaled.
+
+        Leads that the models did not learn are reached by feeding forecasts back in. With
+        `passes` of dropout, the result has a first axis for them.
+        """
         steps = None if np.array_equal(leads, self.leads) else int(leads[-1])
+        passes_axis = (passes,) if passes else ()
 
-        def one(model: FittedModel, windows: Array) -> Array:
+        def predict_part(model: FittedModel, windows: Array) -> Array:
+            """Return one model's forecasts from its windows, as [rows, leads, columns]."""
             if passes and model.sample:
-                found = model.sample(windows, passes=passes, seed=self.pipeline.seed, steps=steps)
+                values = model.sample(windows, passes=passes, seed=self.pipeline.seed, steps=steps)
             elif steps is None:
-                found = model.predict(windows)
+                values = model.predict(windows)
             elif model.rollout:
-                found = model.rollout(windows, steps)
+                values = model.rollout(windows, steps)
             else:
-                found = recursive_forecast(model.predict, windows, steps)
-            found = found.reshape(*[passes] * bool(passes), len(windows), steps or len(leads), -1)
-            return found[..., leads - 1, :] if steps else found
+                values = recursive_forecast(model.predict, windows, steps)
+            values = values.reshape(*passes_axis, len(windows), steps or len(leads), -1)
+            return values[..., leads - 1, :] if steps else values
 
-        return np.stack(list(map(one, self.models, X)), axis=-4, dtype=np.float64)
+        return np.stack(list(map(predict_part, self.models, X)), axis=-4, dtype=np.float64)
 
     def _combined(self, scaled: Array, scale: Scale) -> Array:
-        """[rows, leads, targets] in the series' units, from the parts' forecasts."""
+        """Undo the scaling of the parts' forecasts, and join them as [rows, leads, targets].
+
+        The components of a decomposition are added up.
+        """
         parts = scale.centre + scale.spread * scaled
         columns = np.concatenate(np.moveaxis(parts, -4, 0), axis=-1)
         return columns.sum(axis=-1, keepdims=True) if self.pipeline.decompose else columns
 
-    def forecast(self, query: Query, origins: IntArray) -> Arrays:
-        X, scale = self._scaled(self.channels.windows(origins, past_only=query.past_only))
-        leads = np.arange(*query.leads)
-        found = {"value": self._combined(self._ask(X, leads), scale)}
-        if query.passes and self.models[0].sample:
-            drawn = self._combined(self._ask(X, leads, query.passes), scale)
+    def forecast(self, request: ForecastRequest, origins: IntArray) -> Arrays:
+        """Forecast from these origins at the requested leads, in the series' units.
+
+        `value` is [origins, leads, targets]. Passes of dropout add their `mean` and `spread`.
+        """
+        X, scale = self._scaled(self.channels.windows(origins, past_only=request.past_only))
+        leads = np.arange(*request.leads)
+        outputs = {"value": self._combined(self._predict_scaled(X, leads), scale)}
+        if request.passes and self.models[0].sample:
+            drawn = self._combined(self._predict_scaled(X, leads, request.passes), scale)
             # Taken about one pass, so that equal passes give exactly zero.
-            found |= {"mean": drawn.mean(axis=0), "spread": (drawn - drawn[0]).std(axis=0, ddof=1)}
-        return found
+            outputs |= {
+                "mean": drawn.mean(axis=0),
+                "spread": (drawn - drawn[0]).std(axis=0, ddof=1),
+            }
+        return outputs
 
 
-Answer = Callable[[Query, IntArray], Arrays]
+ForecastFunction = Callable[[ForecastRequest, IntArray], Arrays]
 _VALUES_AT_ONCE = 2_000_000
 
 
-def _fitted(pipeline: Pipeline, arrays: Arrays) -> tuple[Answer, Arrays]:
+def _fit_pipeline(pipeline: Pipeline, arrays: Arrays) -> tuple[ForecastFunction, Arrays]:
+    """Train a pipeline on `arrays["values"]`, and return its forecast function and facts.
+
+    A method that reads the raw series needs no training here, and has no facts.
+    """
     family, extras = pipeline.family, dict(arrays)
     values = extras.pop("values")
     if not isinstance(family, RawSeriesFamily):
-        learner = FittedPipeline(pipeline, values)
-        return learner.forecast, learner.facts
+        fitted = FittedPipeline(pipeline, values)
+        return fitted.forecast, fitted.facts
     readings = RawSeries(
         values, pipeline.targets, pipeline.train_stop, pipeline.steps_per_day, extras
     )
-    return lambda query, origins: family.forecast(readings, origins, np.arange(*query.leads)), {}
+    return lambda request, origins: family.forecast(
+        readings, origins, np.arange(*request.leads)
+    ), {}
 
 
 def summarised(parts: Iterable[FloatArray]) -> Arrays:
-    """Each origin's mean errors by target, from parts of [origins, leads, targets]."""
+    """Return each origin's mean `squared` and `absolute` error, as [origins, targets].
+
+    The errors come in consecutive parts, each of [origins, leads, targets].
+    """
     squared, absolute = [], []
     for errors in parts:
         squared.append(np.einsum("olt,olt->ot", errors, errors) / errors.shape[1])
@@ -193,38 +248,54 @@ def summarised(parts: Iterable[FloatArray]) -> Arrays:
     return {"squared": np.concatenate(squared), "absolute": np.concatenate(absolute)}
 
 
-def _summary(answer: Answer, query: Query, targets: FloatArray) -> Arrays:
-    origins, leads = np.arange(*query.origins), np.arange(*query.leads)
+def _summary(
+    forecast_from: ForecastFunction, request: ForecastRequest, targets: FloatArray
+) -> Arrays:
+    """Return each requested origin's mean errors, forecasting a few at a time to save memory."""
+    origins, leads = np.arange(*request.origins), np.arange(*request.leads)
     size = len(origins) * len(leads) * targets.shape[1]
     parts = np.array_split(origins, min(len(origins), -(-size // _VALUES_AT_ONCE)))
-    return summarised(answer(query, some)["value"] - after(targets, some, leads) for some in parts)
+    return summarised(
+        forecast_from(request, part)["value"] - after(targets, part, leads) for part in parts
+    )
 
 
 def forecast(settings: Mapping[str, Any], arrays: Arrays) -> Arrays:
-    """The facts of the fit, and the outputs of query `n` under names that start with `n.`."""
+    """Train a pipeline and answer its forecast requests. This is the trial of a series' fit.
+
+    The result has the facts of the fit under their own names, and the outputs of request `n`
+    under names such as `n.value`.
+    """
     pipeline = Pipeline.model_validate(settings["pipeline"])
-    answer, facts = _fitted(pipeline, arrays)
+    forecast_from, facts = _fit_pipeline(pipeline, arrays)
     outputs = dict(facts)
-    for number, query in enumerate(map(Query.model_validate, settings["queries"])):
-        if query.summarised:
-            found = _summary(answer, query, arrays["values"][:, : pipeline.targets])
+    for number, request in enumerate(map(ForecastRequest.model_validate, settings["requests"])):
+        if request.summarised:
+            answer = _summary(forecast_from, request, arrays["values"][:, : pipeline.targets])
         else:
-            found = answer(query, np.arange(*query.origins))
-        outputs |= {f"{number}.{k}" if np.ndim(x) > 1 else k: x for k, x in found.items()}
+            answer = forecast_from(request, np.arange(*request.origins))
+        for name, array in answer.items():
+            is_by_origin = np.ndim(array) > 1
+            outputs[f"{number}.{name}" if is_by_origin else name] = array
     return outputs
 
 
 def probe(settings: Mapping[str, Any], arrays: Arrays) -> Arrays:
-    """The look-ahead test of a pipeline, from the raw series through training."""
+    """Test whether changing a series' future moves a pipeline's earlier forecasts, as a trial.
+
+    The test covers all from the raw series through training. `looks_ahead` is 1, 0, or NaN if it
+    cannot tell, and `look_ahead_shift` is the most that a forecast moved.
+    """
     pipeline, values = Pipeline.model_validate(settings["pipeline"]), arrays["values"]
-    query = Query.model_validate(settings["queries"][0])
+    request = ForecastRequest.model_validate(settings["requests"][0])
     sizes = values.std(axis=0) / (values[:, 0].std() or 1)
 
     def one_step(series: FloatArray, start: int) -> FloatArray:
+        """Train afresh on an altered series, and forecast once from each row from `start` on."""
         # Every column changes where the first does, so that a leak through any of them shows.
         changed = values + np.outer(series - values[:, 0], [1, *sizes[1:]])
-        answer, _ = _fitted(pipeline, {**arrays, "values": changed})
-        return answer(query, np.arange(start, len(series)))["value"][:, 0, 0]
+        forecast_from, _ = _fit_pipeline(pipeline, {**arrays, "values": changed})
+        return forecast_from(request, np.arange(start, len(series)))["value"][:, 0, 0]
 
     # The series of a re-run have no gaps.
     result = look_ahead(one_step, values[:, 0], pipeline.train_stop, plant_gap=False)
@@ -233,7 +304,10 @@ def probe(settings: Mapping[str, Any], arrays: Arrays) -> Arrays:
 
 
 def decompose_whole(settings: Mapping[str, Any], arrays: Arrays) -> Arrays:
-    """Return the `components` of a series' EMD, residue last, and the `measures` of `modes`."""
+    """Decompose a whole series by EMD, as a trial, and measure how proper its modes are.
+
+    `components` has the residue last, and `measures` follows the metrics of the analysis `modes`.
+    """
     from oilpaper.emd import decompose
     from oilpaper.emd.diagnostics import count_extrema, count_zero_crossings, envelope_mean_error
 

@@ -19,8 +19,8 @@ from hipot.errors import InputError, suggestion
 from hipot.experiments.estimators import RawSeriesFamily
 from hipot.experiments.models import Model, built_in_model
 from hipot.experiments.series.fitting import summarised
-from hipot.experiments.series.pipeline import Query, Scale
-from hipot.experiments.series.runs import SCALERS, CurveRun, ProtocolSettings, forecasts
+from hipot.experiments.series.pipeline import ForecastRequest, Scale
+from hipot.experiments.series.plan import SCALERS, PlannedFit, ProtocolSettings, run_fits
 from hipot.experiments.series.sources import Curve, LogSource
 from hipot.experiments.series.task import BASELINES, SeriesTask
 from hipot.experiments.study import Study, merged_settings
@@ -42,7 +42,7 @@ class ColumnScaling(NamedTuple):
 
 
 def usual_scalings(training: FloatArray) -> dict[str, ColumnScaling]:
-    """Fit each scale in which a spec can score, by its name, to these rows by columns."""
+    """Return the raw, standardised and min-max scalings, fitted to these training rows."""
     scalings = {"raw": ColumnScaling(np.zeros(training.shape[1]), np.ones(training.shape[1]))}
     for name, scaler in SCALERS.items():
         scale = scaler.measure(training, Scale())
@@ -53,7 +53,11 @@ def usual_scalings(training: FloatArray) -> dict[str, ColumnScaling]:
 def held_out_series(
     spec: Spec, dataset: str | None, data: Mapping[str, Path]
 ) -> list["HeldOutSeries"]:
-    """Pair each series experiment with each log: the one named, else those in `data`, else all."""
+    """Return each log of a spec, as each of its series experiments splits it.
+
+    That is the `dataset` if one is named, or else those in the user's `data`, or else all that are
+    here.
+    """
     names = (name for name, experiment in spec.experiments.items() if experiment.task == "series")
     tasks = [SeriesTask(Study(spec, name, data=data)) for name in names]
     tasks = [task for task in tasks if isinstance(task.settings.data.source, LogSource)]
@@ -93,6 +97,7 @@ class HeldOutSeries:
     """One log, as one experiment splits and scores it."""
 
     def __init__(self, task: SeriesTask, name: str) -> None:
+        """Describe the task's data set of this name, with the settings that score it."""
         settings = task.settings
         self._task, self._curve = task, task.data[name].curves[0]
         self.name, self.experiment = name, task.study.name
@@ -109,6 +114,7 @@ class HeldOutSeries:
 
     @cached_property
     def spans(self) -> Spans:
+        """The rows at which the training, validation and test spans end."""
         try:
             return self._task.settings.split.spans(self._curve)
         except ValueError as error:
@@ -143,9 +149,11 @@ class HeldOutSeries:
         models = [model for model in self._task.models if isinstance(model.family, RawSeriesFamily)]
         task = _with_settings(self._task, replaced, models or [built_in_model("repeat-last-value")])
         task.check()
-        arms = {arm.model.name: arm for arm in task.arms}
-        runs = [task.runs(arm, arm.model, [self._curve], 1)[0] for arm in arms.values()]
-        return HeldOutBaselines(self, task.study.spec.id, runs, summarised=False)
+        setups = {setup.model.name: setup for setup in task.setups}
+        fits = [
+            task.plan_fits(setup, setup.model, [self._curve], 1)[0] for setup in setups.values()
+        ]
+        return HeldOutBaselines(self, task.study.spec.id, fits, summarised=False)
 
     def guard_baselines(
         self, targets: Sequence[str], horizon: int, steps: Literal["last", "all"]
@@ -160,13 +168,15 @@ class HeldOutSeries:
             "metrics": {**scoring, **_EVERY_WINDOW},
         }
         task = _with_settings(self._task, replaced, [built_in_model(name) for name in BASELINES])
-        arms = {arm.model.name: arm for arm in reversed(task.arms)}
+        setups = {setup.model.name: setup for setup in reversed(task.setups)}
         curves = task.data[self.name].curves
-        naive, *fitted = (task.runs(arms[n], arms[n].model, curves, 1)[0] for n in BASELINES)
+        naive, *fitted = (
+            task.plan_fits(setups[n], setups[n].model, curves, 1)[0] for n in BASELINES
+        )
         for fault in naive.faults():
             raise InputError(f"The forecasts cannot be scored on {self.name}: {fault}.")
-        runs = [naive, *(run for run in fitted if not any(run.faults()))]
-        return HeldOutBaselines(self, task.study.spec.id, runs, summarised=True)
+        fits = [naive, *(fit for fit in fitted if not any(fit.faults()))]
+        return HeldOutBaselines(self, task.study.spec.id, fits, summarised=True)
 
 
 @dataclass(frozen=True)
@@ -175,32 +185,38 @@ class HeldOutBaselines:
 
     series: HeldOutSeries
     spec: str
-    runs: Sequence[CurveRun]
+    fits: Sequence[PlannedFit]
     summarised: bool
     """Only the mean errors of each window are kept, since the forecasts may not fit in memory."""
 
     @property
     def _settings(self) -> ProtocolSettings:
-        return self.runs[0].arm.settings
+        """The settings that all the baselines are forecast and scored under."""
+        return self.fits[0].setup.settings
 
     @property
     def horizon(self) -> int:
-        return self.runs[0].arm.horizon
+        """The furthest step ahead that is forecast."""
+        return self.fits[0].setup.horizon
 
     @property
     def spans(self) -> Spans:
-        return self.runs[0].spans
+        """The rows at which the training, validation and test spans end."""
+        return self.fits[0].spans
 
     @property
     def targets(self) -> list[str]:
+        """The names of the columns that are forecast."""
         return self._settings.data.target
 
     @property
     def scale(self) -> str:
+        """The scale in which errors are measured: `raw`, `standardised` or `min-max`."""
         return self._settings.metrics.scale
 
     @property
     def scored_steps(self) -> Literal["last", "all"]:
+        """Whether only the `last` step of the horizon is scored, or `all` of them."""
         return self._settings.metrics.steps
 
     @property
@@ -215,27 +231,30 @@ class HeldOutBaselines:
         of [windows, steps, targets], in the data's own units.
         """
         first_lead = self.leads[0]
-        query = Query(
+        request = ForecastRequest(
             origins=(starts.start + 1 - first_lead, starts.stop + 1 - first_lead, starts.step),
             leads=(first_lead, self.horizon + 1, 1),
             summarised=self.summarised,
         )
-        runs = [replace(run, asked=query) for run in self.runs]
+        fits = [replace(fit, given_request=request) for fit in self.fits]
         if self.summarised:
-            outputs = summarised(self._errors(runs[0].curve, starts, submitted))
+            outputs = summarised(self._errors(fits[0].curve, starts, submitted))
         else:
             outputs = {"value": np.concatenate(list(submitted))}
         # A file cannot show how it was made, so it has a protocol of its own.
-        arm = replace(runs[0].arm, model=Model(SUBMITTED, SUBMITTED, None), protocol="submitted")
-        scores = list(replace(runs[0], arm=arm).scores(runs[0].forecast(outputs, {})))
-        for run, forecast in zip(runs, forecasts(runs, InlineRunner()), strict=True):
-            scores += run.scores(forecast) if forecast else ()
+        setup = replace(
+            fits[0].setup, model=Model(SUBMITTED, SUBMITTED, None), protocol="submitted"
+        )
+        scores = list(replace(fits[0], setup=setup).scores(fits[0].scored_part(outputs, {})))
+        for fit, forecast in zip(fits, run_fits(fits, InlineRunner()), strict=True):
+            scores += fit.scores(forecast) if forecast else ()
         place = {"spec": self.spec, "experiment": self.series.experiment}
         return [score.model_copy(update=place) for score in scores]
 
     def _errors(
         self, curve: Curve, starts: range, submitted: Iterable[FloatArray]
     ) -> Iterator[FloatArray]:
+        """Yield the submitted forecasts less the true readings, some windows at a time."""
         readings = curve.values[:, : len(self.targets)]
         windows = sliding_window_view(readings, len(self.leads), axis=0).swapaxes(1, 2)
         actual = windows[starts.start : starts.stop : starts.step]

@@ -35,11 +35,12 @@ class CurveForecast(Predictions):
 
     @property
     def residuals(self) -> FloatArray:
+        """The actual values less the forecast ones, as [origins, leads, targets]."""
         return self.actual - self.predicted
 
     @property
     def finite(self) -> bool:
-        """False if it ran away to infinity, which leaves its errors undefined."""
+        """Whether the forecast is all finite. One that ran away to infinity has no errors."""
         return bool(np.isfinite(self.outputs.get("value", self.outputs.get("squared", 0))).all())
 
     def leads_in(self, share: float) -> int:
@@ -47,7 +48,11 @@ class CurveForecast(Predictions):
         return max(2, round(share * len(self.leads)))
 
     def blocks(self) -> Iterator[Self]:
-        """Consecutive stretches, each long enough to be nearly independent of the next."""
+        """Split the forecast into up to 20 consecutive stretches, for a test of significance.
+
+        Each is at least two horizons long, so as to be nearly independent of the next. If that
+        makes fewer than four, there are none.
+        """
         count = min(_BLOCKS, len(self.origins) // (2 * int(self.leads[-1])))
         edges = np.linspace(0, len(self.origins), count + 1).astype(int)
         for part in map(slice, edges[:-1], edges[1:]) if count >= _FEWEST_BLOCKS else ():
@@ -89,8 +94,8 @@ def settled(forecast: CurveForecast) -> float:
 def relative_rmse(forecast: CurveForecast) -> float | None:
     """The RMSE over that of holding the last reading."""
     actual = forecast.actual
-    held = metrics.rmse(actual, np.broadcast_to(forecast.outputs["last"], actual.shape))
-    return metrics.rmse(actual, forecast.predicted) / held if held else None
+    naive_rmse = metrics.rmse(actual, np.broadcast_to(forecast.outputs["last"], actual.shape))
+    return metrics.rmse(actual, forecast.predicted) / naive_rmse if naive_rmse else None
 
 
 @metric("residual_mean", "series", better=None)
@@ -198,6 +203,7 @@ def rmse_convergence_epoch(forecast: CurveForecast) -> int | None:
 
 
 def _mean_at_the_end(forecast: CurveForecast, output: str) -> float:
+    """Return the mean of an output, such as `value`, over the last 5% of the horizon."""
     return float(forecast.outputs[output][:, -forecast.leads_in(0.05) :].mean())
 
 
@@ -211,7 +217,11 @@ def _interval_over_truth(forecast: CurveForecast) -> tuple[float, float] | None:
 
 @metric("conductivity", "series", better=None)
 def conductivity(forecast: CurveForecast) -> float | None:
-    """In S/m, from the model's steady current or else its forecast's last 5%."""
+    """In S/m, from the model's steady current or else its forecast's last 5%.
+
+    It is the conductivity that a forecast of polarization current implies, and is None if the
+    specimen's geometry is not known.
+    """
     steady = forecast.facts.get("steady_current", [_mean_at_the_end(forecast, "value")])[0]
     per_ampere = forecast.curve.facts.get("per_ampere")
     return float(steady * per_ampere) if per_ampere else None
@@ -233,14 +243,20 @@ def true_conductivity_error(forecast: CurveForecast) -> float | None:
 
 @metric("conductivity_low", "series", better=None, needs="steady_current")
 def conductivity_low(forecast: CurveForecast) -> float | None:
-    """The low end of the relaxation fit's 90% interval, over the truth."""
+    """The low end of the relaxation fit's 90% interval, over the truth.
+
+    Both are conductivities, so 1 means that this end is exactly the true value.
+    """
     ends = _interval_over_truth(forecast)
     return ends[0] if ends else None
 
 
 @metric("conductivity_high", "series", better=None, needs="steady_current")
 def conductivity_high(forecast: CurveForecast) -> float | None:
-    """The high end of the relaxation fit's 90% interval, over the truth."""
+    """The high end of the relaxation fit's 90% interval, over the truth.
+
+    Both are conductivities, so 1 means that this end is exactly the true value.
+    """
     ends = _interval_over_truth(forecast)
     return ends[1] if ends else None
 

@@ -1,7 +1,23 @@
-"""The steps that prepare a series for a model.
+'''What a worker is told to train on a series, and the steps that prepare the series for it.
 
-One model on one series, described in full: what a trial is told and is keyed on.
-"""
+A `Pipeline` describes one fit in full: its steps, its windows and its estimator. A
+`ForecastRequest` says which forecasts are wanted of it. Together they are a trial's settings.
+
+A step is a `Scaler`, which shifts and stretches the values, or a `Decompose`, which splits the
+series into components. `fitting` applies and undoes those two kinds, and no other. To add a step,
+put a class like this at the end of this file:
+
+    @STEPS.register("subtract-median")
+    class SubtractMedian(Scaler):
+        """To a median of 0."""
+
+        def measure(self, values: Array, so_far: Scale) -> Scale:
+            return Scale(np.median(values, _TIME, keepdims=True), so_far.spread)
+
+A spec can then say `prepare: [subtract-median]`, and `hipot names` explains it by its docstring.
+Its fields, if it has any, are its options. No other source file changes. The tests will ask for a
+new `docs/spec.schema.json`, which `hipot schema` prints.
+'''
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,9 +40,9 @@ _TIME = -2
 
 
 class SeriesStep(Part):
-    """A step is `fit_on` either `all` the series, the `train` span, or a window's `past`.
+    """One step of `prepare`: a `Scaler` or a `Decompose`, registered in `STEPS`.
 
-    A new step is a `Scaler` or a `Decompose`, registered in `STEPS`.
+    It is `fit_on` either `all` the series, the `train` span, or each window's `past`.
     """
 
 
@@ -35,25 +51,32 @@ STEPS: Registry[type[SeriesStep]] = Registry("step")
 
 @dataclass(frozen=True)
 class Scale:
-    """What is taken from each value, and what it is then divided by."""
+    """An affine scaling: a scaled value is `(value - centre) / spread`."""
 
     centre: Array | float = 0.0
     spread: Array | float = 1.0
 
     def of_first(self, columns: int) -> "Scale":
+        """Return the scaling of just the first so many columns, which are the targets."""
         return Scale(*(np.atleast_1d(x)[..., :columns] for x in (self.centre, self.spread)))
 
 
 class Scaler(SeriesStep):
-    """It scales each column, and after a decomposition each component."""
+    """A step that shifts and stretches each column, and after a decomposition each component."""
 
     fit_on: FitOn = "train"
 
     def measure(self, values: Array, so_far: Scale) -> Scale:
+        """Fit the scaling to unscaled `values`, which are [..., time, columns].
+
+        The result keeps the axis of time, at length 1. It replaces `so_far`, the scaling of the
+        earlier steps, so pass on whichever part of that should stay.
+        """
         raise NotImplementedError
 
 
 def _scale(centre: Array, spread: Array) -> Scale:
+    """Return a scaling by this centre and spread, which leaves a constant column unstretched."""
     # A constant column's deviation is rounding, not zero.
     return Scale(centre, np.where(spread > 1e-12 * np.abs(centre), spread, 1))
 
@@ -63,6 +86,7 @@ class Standardise(Scaler):
     """To a mean of 0 and a standard deviation of 1."""
 
     def measure(self, values: Array, so_far: Scale) -> Scale:
+        """Return the scaling by each column's mean and standard deviation over time."""
         mean = values.mean(_TIME, np.float64, keepdims=True)
         return _scale(mean, values.std(_TIME, np.float64, keepdims=True))
 
@@ -72,6 +96,7 @@ class MinMax(Scaler):
     """To the range from 0 to 1."""
 
     def measure(self, values: Array, so_far: Scale) -> Scale:
+        """Return the scaling by each column's minimum and range over time."""
         return _scale(values.min(_TIME, keepdims=True), np.ptp(values, _TIME, keepdims=True))
 
 
@@ -82,11 +107,12 @@ class SubtractLast(Scaler):
     fit_on: Literal["past"] = "past"
 
     def measure(self, values: Array, so_far: Scale) -> Scale:
+        """Return the scaling that subtracts each window's last value, and keeps the spread."""
         return Scale(values[..., -1:, :].copy(), so_far.spread)
 
 
 class Decompose(SeriesStep):
-    """Each component is forecast, and the forecasts are added up."""
+    """A step that splits a series into components, whose forecasts are then added up."""
 
     fit_on: FitOn = "train"
     window: int = Field(512, ge=16, le=65_536)
@@ -95,6 +121,7 @@ class Decompose(SeriesStep):
     """One model reads and forecasts all components, in place of one model for each."""
 
     def method(self) -> decomposed.Decomposer:
+        """Return the decomposition from `oilpaper` that this step applies, with its options."""
         raise NotImplementedError
 
 
@@ -107,6 +134,7 @@ class EmdStep(Decompose):
     """With `fit_on: past`, the number of components: the fastest modes, then all the rest."""
 
     def method(self) -> decomposed.Decomposer:
+        """Return the empirical mode decomposition with this step's engine, window and channels."""
         return decomposed.Emd(self.engine, self.window, self.channels)
 
 
@@ -119,17 +147,18 @@ class WaveletStep(Decompose):
 
     @property
     def shortest(self) -> int:
-        """The fewest samples that this many levels take."""
+        """The fewest samples that this wavelet can decompose into this many levels."""
         taps = 2 * int(self.wavelet.lstrip("dbsymhar") or 1)
         return (taps - 1) << self.levels
 
     def method(self) -> decomposed.Decomposer:
+        """Return the wavelet decomposition with this step's wavelet, levels and window."""
         return decomposed.Wavelet(self.wavelet, self.levels, self.window)
 
 
 Range = tuple[int, int, int]
 """The arguments of `range`."""
-TRIALS = "hipot.experiments.series.fitting"
+TRIAL_MODULE = "hipot.experiments.series.fitting"
 
 
 class Windows(Part):
@@ -146,8 +175,8 @@ class Windows(Part):
     """Those lie among the others and not after them, so that training reaches the span's end."""
 
 
-class Query(Record):
-    """Forecasts that are wanted of a fitted pipeline."""
+class ForecastRequest(Record):
+    """The origins and leads at which a trained pipeline is to forecast."""
 
     origins: Range
     """An origin is the first row that a forecast may not read."""
@@ -161,7 +190,11 @@ class Query(Record):
 
 
 class Pipeline(Record):
-    """The steps, the windows and the model."""
+    """All that decides one fit to a series: the steps, the windows, the estimator and the seed.
+
+    Training uses the rows before `train_stop`, and validation those from there to
+    `validation_stop`.
+    """
 
     family: Annotated[ModelFamily, FAMILIES]
     steps: Sequence[Annotated[SeriesStep, STEPS]] = ()
@@ -181,6 +214,7 @@ class Pipeline(Record):
 
     @property
     def decompose(self) -> Decompose | None:
+        """The step that decomposes the series, or None if there is none."""
         return next((step for step in self.steps if isinstance(step, Decompose)), None)
 
     @property
@@ -191,34 +225,40 @@ class Pipeline(Record):
 
     @property
     def train_start(self) -> int:
+        """The first row that is trained on, after the share at the start that is skipped."""
         return int(self.windows.skip * self.train_stop)
 
     def ends(self) -> tuple[IntArray, IntArray]:
-        """Of the training windows, and of those that validate."""
-        how, reach = self.windows, range(*self.leads)[-1]
+        """Return the row that follows each training window, and each validation window."""
+        windows, reach = self.windows, range(*self.leads)[-1]
         first = max(self.train_start + self.lookback, self.history)
-        ends = np.arange(self.train_stop - reach, first - 1, -how.stride)[::-1]
-        if how.most and len(ends) > how.most:
-            ends = ends[np.linspace(0, len(ends) - 1, how.most).round().astype(int)]
+        ends = np.arange(self.train_stop - reach, first - 1, -windows.stride)[::-1]
+        if windows.most and len(ends) > windows.most:
+            ends = ends[np.linspace(0, len(ends) - 1, windows.most).round().astype(int)]
         if self.validation_stop:
-            return ends, np.arange(self.train_stop, self.validation_stop - reach + 1, how.stride)
+            return ends, np.arange(
+                self.train_stop, self.validation_stop - reach + 1, windows.stride
+            )
         order = np.arange(len(ends))
-        if how.interleaved and how.validation:
-            every = round(1 / how.validation)
+        if windows.interleaved and windows.validation:
+            every = round(1 / windows.validation)
             held_out = order[::-1] % every == every // 2
         else:
-            held_out = order >= len(ends) - round(how.validation * len(ends))
+            held_out = order >= len(ends) - round(windows.validation * len(ends))
         return ends[~held_out], ends[held_out]
 
-    def trial(self, queries: Sequence[Query], arrays: Arrays, label: str) -> Trial:
-        """`arrays` holds the `values`, as rows by columns. Output `0.value` answers query 0."""
-        asked = [query.model_dump(mode="json") for query in queries]
-        settings = {"pipeline": self.model_dump(mode="json"), "queries": asked}
+    def trial(self, requests: Sequence[ForecastRequest], arrays: Arrays, label: str) -> Trial:
+        """Return the trial that trains this pipeline and answers the requests.
+
+        `arrays` holds the series' `values`, as rows by columns. Output `0.value` answers request 0.
+        """
+        asked = [request.model_dump(mode="json") for request in requests]
+        settings = {"pipeline": self.model_dump(mode="json"), "requests": asked}
         cost = self.family.cost(len(self.ends()[0]), self.lookback) * (6 if self.decompose else 1)
-        return Trial(f"{TRIALS}:forecast", label, settings, arrays, self.family.keras, cost)
+        return Trial(f"{TRIAL_MODULE}:forecast", label, settings, arrays, self.family.keras, cost)
 
 
-def outputs_of_query(outputs: Arrays, number: int) -> Arrays:
-    """Return those outputs of a pipeline's trial that answer the query at this position."""
+def outputs_of_request(outputs: Arrays, number: int) -> Arrays:
+    """Return those outputs of a pipeline's trial that answer the request at this position."""
     prefix = f"{number}."
     return {name.removeprefix(prefix): x for name, x in outputs.items() if name.startswith(prefix)}

@@ -1,4 +1,7 @@
-"""Where the series of an experiment come from."""
+"""Where the curves of a series experiment come from: a log, or polarization currents.
+
+A spec names one as its `data.source`. A new one is a `SeriesSource`, registered in `SOURCES`.
+"""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -36,25 +39,29 @@ class Curve:
     times: Times | None = None
     steps_per_day: float | None = None
     extras: Arrays = field(default_factory=dict)
-    """More for a `Forecaster` to read."""
+    """More arrays for a `RawSeriesFamily` to read, such as a trace's own samples."""
     facts: Mapping[str, float] = field(default_factory=dict)
     """More for metrics to read."""
 
 
 @dataclass(frozen=True)
 class SeriesDataset:
+    """The curves of one data set, with the record of where they came from."""
+
     source: DataSource
     curves: Sequence[Curve]
 
 
 class SeriesSource(Part):
+    """A way to get the curves of a data set."""
+
     @property
     def reads_ahead(self) -> bool:
-        """Whether a row that it gives may depend on what came later."""
+        """Whether a row that it gives may depend on later readings, as after interpolation."""
         return False
 
     def load(self, study: Study, name: str, columns: Sequence[str]) -> SeriesDataset | None:
-        """The data set of this name; None if it is not here and nothing stands in for it."""
+        """Load a data set with these columns first; None if it is absent and has no stand-in."""
         raise NotImplementedError
 
 
@@ -74,9 +81,14 @@ class LogSource(SeriesSource):
 
     @property
     def reads_ahead(self) -> bool:
+        """Whether cleaning or reordering lets a row depend on later readings."""
         return self.cleaning != "none" or self.moved_to_end > 0
 
     def load(self, study: Study, name: str, columns: Sequence[str]) -> SeriesDataset | None:
+        """Load a log as one curve with these columns first, cleaned and reordered as asked.
+
+        The result is None if its file is not here and nothing stands in for it.
+        """
         if (log := self._read(study, name, columns)) is None:
             return None
         for column in (column for column in columns if column not in log.columns):
@@ -97,6 +109,7 @@ class LogSource(SeriesSource):
         )
 
     def _read(self, study: Study, name: str, columns: Sequence[str]) -> EvenLog | None:
+        """Read an ETT log or its stand-in, or a declared file; None if the data is not here."""
         declared = study.spec.datasets.get(name)
         if name in ett.FILES and not (declared and (declared.file or declared.sha256)):
             return ett.load_log(name, study.data) or (ett.stand_in(name) if self.stand_in else None)
@@ -123,6 +136,7 @@ class Polarization(SeriesSource):
     """These two describe a trace. Without them only errors of conductivity are given."""
 
     def load(self, study: Study, name: str, columns: Sequence[str]) -> SeriesDataset:
+        """Load the user's trace of polarization current, or else simulate the curves."""
         if len(columns) > 1:
             study.refuse("a polarization current is a single column.", "data")
         if file := study.file(name):
@@ -133,9 +147,10 @@ class Polarization(SeriesSource):
         readings = np.concatenate([curve.values[:, 0] for curve in curves])
         # Six digits, because the last bits of exp and pow differ between processors.
         digits = " ".join(f"{value:.5e}" for value in readings[::50])
+        currents = "currents" if self.curves > 1 else "current"
         source = DataSource(
             name=name,
-            description=f"{self.curves} simulated polarization current{'s' * (self.curves > 1)}",
+            description=f"{self.curves} simulated polarization {currents}",
             evidence="simulated",
             sha256=hashlib.sha256(digits.encode()).hexdigest(),
             rows=readings.size,
@@ -143,7 +158,10 @@ class Polarization(SeriesSource):
         return SeriesDataset(source, curves)
 
     def _simulated(self, master_seed: int, index: int) -> Curve:
-        """Half are of Debye form, and every second group of four drifts."""
+        """Simulate the polarization current of this index, with its noiseless truth.
+
+        Half of the curves are of Debye form, and every second group of four drifts.
+        """
         from oilpaper.dielectric import conductivity, simulate
 
         family, drift = _CURVE_FORMS[index % 4], index % 8 >= 4
@@ -154,14 +172,18 @@ class Polarization(SeriesSource):
         per_ampere = float(conductivity(1, specimen.capacitance_f, specimen.voltage_v))
         return Curve(
             values=current[:, None],
-            name=f"{index + 1}-{family}{'-drift' * drift}",
+            name=f"{index + 1}-{family}{'-drift' if drift else ''}",
             truth=specimen.polarization_current(time)[:, None],
             extras={"first_second": np.array(time[0])},
             facts={"per_ampere": per_ampere, "conductivity": specimen.conductivity_s_per_m},
         )
 
     def _measured(self, name: str, path: Path) -> SeriesDataset:
-        """The trace is cut on a reading, so that interpolation brings nothing later before it."""
+        """Read a measured trace, and resample it to one curve with a row for each second.
+
+        The test span starts right after a reading, so that interpolation brings nothing later
+        before it.
+        """
         from hipot.tables.traces import read_trace
         from oilpaper.dielectric import conductivity
         from oilpaper.dielectric.relaxation import MIN_SAMPLES

@@ -1,6 +1,8 @@
-"""What every series experiment checks unasked, and what it says when a check matters.
+"""Carries out a series experiment: every model under every protocol, beside the guards.
 
-The series task: every model under every protocol, beside the guards.
+`SeriesTask` lists the setups, makes each choice among candidates, runs the fits and collects the
+scores. The guards of a series are two baselines and the look-ahead test, which changes the future
+of a series and sees whether an earlier forecast moves.
 """
 
 from collections import defaultdict
@@ -28,8 +30,15 @@ from hipot.experiments.models import Model
 from hipot.experiments.registry import OneOrMore
 from hipot.experiments.series.analyses import ANALYSES, DatasetForecasts, SeriesAnalysis
 from hipot.experiments.series.metrics import CurveForecast
-from hipot.experiments.series.pipeline import STEPS, TRIALS, Decompose, Query, WaveletStep, Windows
-from hipot.experiments.series.runs import SPLITS, Arm, CurveRun, ProtocolSettings, forecasts
+from hipot.experiments.series.pipeline import (
+    STEPS,
+    TRIAL_MODULE,
+    Decompose,
+    ForecastRequest,
+    WaveletStep,
+    Windows,
+)
+from hipot.experiments.series.plan import SPLITS, ModelSetup, PlannedFit, ProtocolSettings, run_fits
 from hipot.experiments.series.sources import SOURCES, Curve, SeriesDataset
 from hipot.experiments.study import Study, Task, Vocabulary
 from hipot.records import ExperimentOutput, FigureData, Score
@@ -43,43 +52,53 @@ BASELINES = {
 }
 LOOK_AHEAD = ("looks_ahead", "look_ahead_shift")
 # The test trains a pipeline five times, and a leak shows at any size.
-_TRAINING, _TEST = 256, 64
+_LOOK_AHEAD_TRAINING_ROWS, _LOOK_AHEAD_TEST_ROWS = 256, 64
 
 
-def _probe(run: CurveRun) -> Trial:
-    """The look-ahead test of a run's pipeline, after one epoch on a few rows."""
-    pipeline, family, arrays = run.pipeline, run.pipeline.family, dict(run.arrays)
-    step, stop = pipeline.decompose, min(run.spans.test, run.spans.validation + _TEST)
+def _look_ahead_trial(fit: PlannedFit) -> Trial:
+    """Return the trial that tests a fit's pipeline for look-ahead, on a few rows and one epoch."""
+    pipeline, family, arrays = fit.pipeline, fit.pipeline.family, dict(fit.arrays)
+    step, stop = (
+        pipeline.decompose,
+        min(fit.spans.test, fit.spans.validation + _LOOK_AHEAD_TEST_ROWS),
+    )
     width = (step.window if step else pipeline.lookback) + pipeline.leads[1] - 2
-    start = max(0, run.spans.validation - _TRAINING - width)
+    start = max(0, fit.spans.validation - _LOOK_AHEAD_TRAINING_ROWS - width)
     if isinstance(family, RawSeriesFamily):
-        start = 0 if run.curve.extras else max(0, start - 60 * pipeline.steps_per_day)
+        start = 0 if fit.curve.extras else max(0, start - 60 * pipeline.steps_per_day)
     if family.keras:
         family = family.model_copy(update={"epochs": 1, "patience": None, "schedule": "constant"})
     brief = {"family": family, "windows": Windows(), "seed": 0}
-    brief |= {"train_stop": run.spans.validation - start, "validation_stop": None}
-    query = Query(origins=(0, 0, 1), leads=pipeline.leads, past_only=run.query.past_only)
-    arrays["values"] = run.curve.values[start:stop]
-    label = f"look-ahead test of {run.model.name}, {run.arm.protocol}"
-    trial = pipeline.model_copy(update=brief).trial([query], arrays, label)
-    return replace(trial, task=f"{TRIALS}:probe")
+    brief |= {"train_stop": fit.spans.validation - start, "validation_stop": None}
+    request = ForecastRequest(
+        origins=(0, 0, 1), leads=pipeline.leads, past_only=fit.request.past_only
+    )
+    arrays["values"] = fit.curve.values[start:stop]
+    label = f"look-ahead test of {fit.model.name}, {fit.setup.protocol}"
+    trial = pipeline.model_copy(update=brief).trial([request], arrays, label)
+    return replace(trial, task=f"{TRIAL_MODULE}:probe")
 
 
-def look_ahead(runs: Sequence[CurveRun], runner: TrialRunner) -> Iterator[Score]:
-    """One test for each model and protocol."""
-    first = list({(run.arm.protocol, run.arm.model.name): run for run in reversed(runs)}.values())
-    for run, found in zip(first, runner.run(list(map(_probe, first))), strict=True):
-        if found is None:
+def look_ahead(fits: Sequence[PlannedFit], runner: TrialRunner) -> Iterator[Score]:
+    """Test each model under each protocol for look-ahead, and yield the resulting scores."""
+    first = list(
+        {(fit.setup.protocol, fit.setup.model.name): fit for fit in reversed(fits)}.values()
+    )
+    for fit, outputs in zip(first, runner.run(list(map(_look_ahead_trial, first))), strict=True):
+        if outputs is None:
             continue
-        leaks, shift = (float(found[metric]) for metric in LOOK_AHEAD)
+        leaks, shift = (float(outputs[metric]) for metric in LOOK_AHEAD)
         # The test starts from what the source gave, so it cannot clear what the source did.
-        untested = not leaks and run.arm.settings.data.source.reads_ahead
+        untested = not leaks and fit.setup.settings.data.source.reads_ahead
         about = {"horizon": None, "lookback": None, "shortened": False}
         for metric, value in zip(LOOK_AHEAD, (None if untested else leaks, shift), strict=True):
-            yield run.arm.score(metric, value, **about)
+            yield fit.setup.score(metric, value, **about)
 
 
-def _leaks(labels: Mapping[str, str], scores: Sequence[Score]) -> Iterator[LookAheadFinding]:
+def _look_ahead_findings(
+    labels: Mapping[str, str], scores: Sequence[Score]
+) -> Iterator[LookAheadFinding]:
+    """Yield one finding for the models that see the future, and one for those not cleared."""
     tests = [score for score in scores if score.metric == "looks_ahead" and score.model in labels]
     shift = max((s.value or 0 for s in scores if s.metric == "look_ahead_shift"), default=0)
     for value, guard in (1, "look-ahead"), (None, "look-ahead-open"):
@@ -91,9 +110,12 @@ def _leaks(labels: Mapping[str, str], scores: Sequence[Score]) -> Iterator[LookA
 def series_findings(
     listed: Sequence[Model], scores: Sequence[Score], settings: ProtocolSettings
 ) -> Iterator[GuardFinding]:
-    """Each guard speaks once, of the first case in which it matters."""
+    """Yield the findings of the look-ahead test and of the comparisons with baselines.
+
+    Each guard gives at most one, which shows the first case in which it matters.
+    """
     labels = {model.name: model.label for model in listed}
-    yield from _leaks(labels, scores)
+    yield from _look_ahead_findings(labels, scores)
     metric, several = settings.metrics.names[0], len(settings.data.columns) > 1
     cases = dict.fromkeys(
         SeriesCase(score.dataset, score.protocol, score.lookback, score.horizon)
@@ -116,22 +138,24 @@ def series_findings(
         yield replace(affected[0], cases_affected=len(affected), cases=len(cases))
 
 
-MAX_RUNS = 100_000
+MAX_FITS = 100_000
 _NAMED_BY_A_SCORE: dict[str, Any] = {
     **dict.fromkeys(("models", "analyses", "protocols"), True),
     "data": {"from_"},
     "forecast": {"lookback", "horizon", "reach"},
     "metrics": {"names"},
 }
+"""The settings that only choose which scores there are. Changing them shortens no score."""
 _ONLY_FOR_TRAINING: dict[str, Any] = _NAMED_BY_A_SCORE | {
     **dict.fromkeys(("training", "seeds", "tuning_curves"), True),
     "windows": {"stride", "most", "validation"},
     "forecast": {"lookback", "horizon", "reach", "dropout_passes", "dropout_seeds"},
 }
+"""Those, and the settings whose change does not affect a baseline."""
 
 
 class SeriesSettings(ProtocolSettings):
-    """Forecasts of a series."""
+    """All the settings of a series experiment, with its protocols and analyses."""
 
     protocols: dict[Slug, dict[str, Json]] = Field({"test": {}}, min_length=1, max_length=20)
     """Each replaces some of these settings, and names the scores that come of them."""
@@ -139,6 +163,7 @@ class SeriesSettings(ProtocolSettings):
 
     @model_validator(mode="after")
     def _protocols_share_the_data(self) -> Self:
+        """Refuse a protocol that replaces the data, the protocols or the analyses."""
         for name, replaced in self.protocols.items():
             if fixed := replaced.keys() & {"data", "protocols", "analyses"}:
                 raise bad_key("protocols", f'protocol "{name}" cannot replace {min(fixed)}.')
@@ -150,11 +175,14 @@ class SeriesSettings(ProtocolSettings):
 
 
 class SeriesTask(Task):
+    """Carries out an experiment that forecasts a series."""
+
     schema = SeriesSettings
     vocabulary = Vocabulary(SOURCES, SPLITS, STEPS, ANALYSES)
     settings: SeriesSettings
 
     def __init__(self, study: Study) -> None:
+        """Check the settings under each protocol, and list the setups to run. No data is read."""
         super().__init__(study)
         self.protocols = {
             name: self.settings.under(name, study) for name in self.settings.protocols
@@ -163,33 +191,37 @@ class SeriesTask(Task):
             name: study.models(settings.models, settings.training.model_dump())
             for name, settings in self.protocols.items()
         }
-        self.arms = list(self._arms())
-        if len(self.arms) * self.settings.seeds > MAX_RUNS:
-            study.refuse(f"models, protocols and seeds make over {MAX_RUNS:,} runs.", "seeds")
+        self.setups = list(self._setups())
+        if len(self.setups) * self.settings.seeds > MAX_FITS:
+            study.refuse(f"models, protocols and seeds make over {MAX_FITS:,} runs.", "seeds")
         self.analyses = self.settings.analyses if study.only is None else []
         for analysis in self.analyses:
             analysis.check(study, self.settings)
 
-    def _arms(self) -> Iterator[Arm]:
+    def _setups(self) -> Iterator[ModelSetup]:
+        """Check each model, and yield it under each protocol, data set, lookback and horizon."""
         study = self.study
         for protocol, settings in self.protocols.items():
             full = settings
             if study.shortened:
                 full = self.settings.under(protocol, replace(study, quick=False))
             for model in self.with_guards(self.listed[protocol], BASELINES):
-                same = _ONLY_FOR_TRAINING if not model.trained else _NAMED_BY_A_SCORE
-                shortened = settings.model_dump(exclude=same) != full.model_dump(exclude=same)
-                for each in model.tried:
-                    self._check_model(settings, each, chosen=bool(model.candidates))
+                ignored = _ONLY_FOR_TRAINING if not model.trained else _NAMED_BY_A_SCORE
+                shortened = settings.model_dump(exclude=ignored) != full.model_dump(exclude=ignored)
+                for candidate in model.tried:
+                    self._check_model(settings, candidate, chosen=bool(model.candidates))
                 if shortened and study.varied:
                     continue  # It could decide nothing about an alternative.
                 windowed = not isinstance(model.family, RawSeriesFamily)
                 lookbacks: list[int | None] = [*settings.forecast.lookback] if windowed else [None]
                 cases = product(self.datasets, lookbacks, settings.forecast.horizon)
                 for dataset, lookback, horizon in cases:
-                    yield Arm(dataset, protocol, settings, model, lookback, horizon, shortened)
+                    yield ModelSetup(
+                        dataset, protocol, settings, model, lookback, horizon, shortened
+                    )
 
     def _check_model(self, settings: SeriesSettings, model: Model, *, chosen: bool) -> None:
+        """Refuse a model that does not suit these settings. `chosen` marks a choice's candidate."""
         family, forecast, data = model.family, settings.forecast, settings.data
         assert family is not None
         decompositions = [
@@ -221,103 +253,123 @@ class SeriesTask(Task):
 
     @property
     def datasets(self) -> Sequence[str]:
+        """The names of the data sets that the experiment forecasts."""
         return list(dict.fromkeys(self.settings.data.from_))
 
     @property
     def models(self) -> Sequence[Model]:
-        return list({arm.model.name: arm.model for arm in self.arms}.values())
+        """Every model that the experiment fits under any protocol, with the guards' baselines."""
+        return list({setup.model.name: setup.model for setup in self.setups}.values())
 
     @cached_property
     def data(self) -> dict[str, SeriesDataset]:
-        """The data sets that are here."""
-        wanted = self.settings.data
-        found = {n: wanted.source.load(self.study, n, wanted.columns) for n in self.datasets}
-        return {name: curves for name, curves in found.items() if curves}
+        """The loaded data sets by name, without those whose files are not here."""
+        source, columns = self.settings.data.source, self.settings.data.columns
+        loaded = {name: source.load(self.study, name, columns) for name in self.datasets}
+        return {name: dataset for name, dataset in loaded.items() if dataset}
 
-    def runs(self, arm: Arm, model: Model, curves: Sequence[Curve], seeds: int) -> list[CurveRun]:
-        """Of the arm's model, or of one of its candidates."""
-        steps, source = arm.settings.steps_of(model, self.study.spec), self.data[arm.dataset].source
-        runs = []
-        arm = replace(arm, evidence=source.evidence)
+    def plan_fits(
+        self, setup: ModelSetup, model: Model, curves: Sequence[Curve], seeds: int
+    ) -> list[PlannedFit]:
+        """Plan a fit of the model on each curve, once for each seed if the model is random.
+
+        The model is the setup's own, or one of its candidates.
+        """
+        steps, source = (
+            setup.settings.steps_of(model, self.study.spec),
+            self.data[setup.dataset].source,
+        )
+        fits = []
+        setup = replace(setup, evidence=source.evidence)
         repeats = range(seeds) if any(family.random for family in model.families) else [None]
         for curve, repeat in product(curves, repeats):
             try:
-                spans = arm.settings.split.spans(curve)
+                spans = setup.settings.split.spans(curve)
             except ValueError as error:
                 self.study.refuse(f"{source.description}: {error}.", "split")
             # No model's name: rivals then start from the same weights and see the same batches.
-            seed = derive_seed(self.study.seed, arm.dataset, curve.name, repeat)
-            runs.append(CurveRun(arm, model, steps, curve, spans, repeat, seed))
-        return runs
+            seed = derive_seed(self.study.seed, setup.dataset, curve.name, repeat)
+            fits.append(PlannedFit(setup, model, steps, curve, spans, repeat, seed))
+        return fits
 
     def check(self) -> None:
-        for arm in self._arms_here:
-            data = self.data[arm.dataset]
-            for run in (run for x in arm.model.tried for run in self.runs(arm, x, data.curves, 1)):
-                for fault in run.faults():
-                    self.study.refuse(f'"{run.model.name}" on {data.source.description}: {fault}.')
+        """Read the data, and refuse any model that cannot be fitted or scored on it."""
+        for setup in self._setups_with_data:
+            data = self.data[setup.dataset]
+            for model in setup.model.tried:
+                for fit in self.plan_fits(setup, model, data.curves, 1):
+                    for fault in fit.faults():
+                        self.study.refuse(f'"{model.name}" on {data.source.description}: {fault}.')
 
     @property
-    def _arms_here(self) -> list[Arm]:
-        return [arm for arm in self.arms if arm.dataset in self.data]
+    def _setups_with_data(self) -> list[ModelSetup]:
+        """The setups whose data set could be loaded on this machine."""
+        return [setup for setup in self.setups if setup.dataset in self.data]
 
     @property
     def metric_names(self) -> Sequence[str]:
+        """The names of the metrics of every protocol."""
         return [name for settings in self.protocols.values() for name in settings.metrics.names]
 
-    def offers(self) -> Iterable[Score]:
-        for arm in self.arms:
-            for name in arm.settings.metrics.names:
-                yield arm.score(name, better=self.metrics[name].better)
-            yield from (arm.score(name, horizon=None, lookback=None) for name in LOOK_AHEAD)
-            yield from [arm.score("chosen")] if arm.model.candidates else []
+    def planned_scores(self) -> Iterable[Score]:
+        """Yield every score that a run can give, with no value: errors, leak tests and analyses."""
+        for setup in self.setups:
+            for name in setup.settings.metrics.names:
+                yield setup.score(name, better=self.metrics[name].better)
+            yield from (setup.score(name, horizon=None, lookback=None) for name in LOOK_AHEAD)
+            if setup.model.candidates:
+                yield setup.score("chosen")
         for analysis, name in product(self.analyses, self.datasets):
-            yield from analysis.offers(name, next(iter(self.protocols)))
+            yield from analysis.planned_scores(name, next(iter(self.protocols)))
 
-    def _chosen(self, arms: Sequence[Arm], runner: TrialRunner) -> Iterator[tuple[Arm, Model]]:
-        """Each arm with its model, or with its best candidate if any could be fitted."""
-        tried = [
-            (index, run)
-            for index, arm in enumerate(arms)
-            for model in arm.model.candidates
-            for run in self.runs(
-                arm, model, self.data[arm.dataset].curves[: arm.settings.tuning_curves], 1
-            )
-        ]
+    def _choose_models(self, runner: TrialRunner) -> Iterator[tuple[ModelSetup, Model]]:
+        """Yield each setup with the model to score: its own, or the best of its candidates.
+
+        Candidates are trained to find that out. A setup is left out if none of them could be.
+        """
+        setups, tried = self._setups_with_data, list[tuple[int, PlannedFit]]()
+        for index, setup in enumerate(setups):
+            curves = self.data[setup.dataset].curves[: setup.settings.tuning_curves]
+            for model in setup.model.candidates:
+                tried += [(index, fit) for fit in self.plan_fits(setup, model, curves, 1)]
         losses: dict[tuple[int, str], float] = defaultdict(float)
-        found = forecasts([run for _, run in tried], runner)
-        for (index, run), forecast in zip(tried, found, strict=True):
-            losses[index, run.model.name] += _loss(run, forecast)
-        for index, arm in enumerate(arms):
-            usable = [m for m in arm.model.candidates if losses[index, m.name] < np.inf]
-            if usable or not arm.model.candidates:
-                yield arm, min(usable, key=lambda m: losses[index, m.name], default=arm.model)
+        forecasts = run_fits([fit for _, fit in tried], runner)
+        for (index, fit), forecast in zip(tried, forecasts, strict=True):
+            losses[index, fit.model.name] += _selection_loss(fit, forecast)
+        for index, setup in enumerate(setups):
+            candidates = setup.model.candidates
+            if not candidates:
+                yield setup, setup.model
+            elif usable := [model for model in candidates if losses[index, model.name] < np.inf]:
+                yield setup, min(usable, key=lambda model: losses[index, model.name])
 
     def run(self, runner: TrialRunner) -> ExperimentOutput:
-        chosen = list(self._chosen(self._arms_here, runner))
-        runs = [
-            run
-            for arm, model in chosen
-            for run in self.runs(arm, model, self.data[arm.dataset].curves, arm.settings.seeds)
+        """Choose, train and score every model, test it for look-ahead, and run the analyses."""
+        chosen = list(self._choose_models(runner))
+        fits = [
+            fit
+            for setup, model in chosen
+            for fit in self.plan_fits(
+                setup, model, self.data[setup.dataset].curves, setup.settings.seeds
+            )
         ]
-        found = [(r, f) for r, f in zip(runs, forecasts(runs, runner), strict=True) if f]
-        scores = [score for run, forecast in found for score in run.scores(forecast)]
-        for arm, model in (pair for pair in chosen if pair[0].model.candidates):
-            evidence = self.data[arm.dataset].source.evidence
+        outcomes = zip(fits, run_fits(fits, runner), strict=True)
+        forecasts = [(fit, forecast) for fit, forecast in outcomes if forecast]
+        scores = [score for fit, forecast in forecasts for score in fit.scores(forecast)]
+        for setup, model in (pair for pair in chosen if pair[0].model.candidates):
+            evidence = self.data[setup.dataset].source.evidence
             scores.append(
-                arm.score("chosen", 1 + arm.model.candidates.index(model), evidence=evidence)
+                setup.score("chosen", 1 + setup.model.candidates.index(model), evidence=evidence)
             )
         if self.study.only is None and not self.study.varied:
             for name in self.data:
-                scores += look_ahead([run for run in runs if run.arm.dataset == name], runner)
+                scores += look_ahead([fit for fit in fits if fit.setup.dataset == name], runner)
         figures: list[FigureData] = []
         protocol, settings = next(iter(self.protocols.items()))
         for analysis, (name, data) in product(self.analyses, self.data.items()):
-            on_data = [pair for pair in found if pair[0].arm.dataset == name]
-            finished = DatasetForecasts(
-                self.study, self.settings, protocol, settings, data, on_data
-            )
-            outcome = analysis.run(finished, runner)
+            on_data = [pair for pair in forecasts if pair[0].setup.dataset == name]
+            results = DatasetForecasts(self.study, self.settings, protocol, settings, data, on_data)
+            outcome = analysis.run(results, runner)
             scores += outcome.scores
             figures += outcome.figures
         return ExperimentOutput(
@@ -325,17 +377,22 @@ class SeriesTask(Task):
         )
 
     def guard_findings(self, scores: Sequence[Score]) -> Iterable[GuardFinding]:
+        """Yield what the baselines and the look-ahead test show in these scores."""
         listed = {model.name: model for models in self.listed.values() for model in models}
         return series_findings(list(listed.values()), scores, self.settings)
 
 
-def _loss(run: CurveRun, forecast: CurveForecast | None) -> float:
-    """It is summed over curves, which may differ in scale by orders of magnitude."""
+def _selection_loss(fit: PlannedFit, forecast: CurveForecast | None) -> float:
+    """Return how badly a candidate did on one curve, or infinity if it failed. Lower wins.
+
+    An error enters as its logarithm, since it is summed over curves that may differ in scale by
+    orders of magnitude.
+    """
     if forecast is None or not forecast.finite:
         return np.inf
-    if run.arm.model.on == "validation":
+    if fit.setup.model.on == "validation":
         return float(np.log(max(float(forecast.facts["validation_error"]), 1e-300)))
-    metric = METRICS["series"][run.arm.settings.metrics.names[0]]
+    metric = METRICS["series"][fit.setup.settings.metrics.names[0]]
     if (value := metric.measure(forecast)) is None:
         return np.inf
     return -value if metric.better == "higher" else float(np.log(max(value, 1e-300)))

@@ -60,6 +60,7 @@ class TableDataset:
 
     @classmethod
     def of(cls, parts: Sequence[SourceRows], inputs: Sequence[str]) -> Self:
+        """Join the rows of one or more files into a data set, numbering its classes and groups."""
         shared = [name for name in parts[0].columns if all(name in p.columns for p in parts)]
         columns = {name: np.concatenate([p.columns[name] for p in parts]) for name in shared}
         target, classes = np.concatenate([part.target for part in parts]), list[str]()
@@ -73,26 +74,32 @@ class TableDataset:
         return cls(sources, columns, [*inputs], X, target, classes, bounds, groups)
 
     def blocks(self, rows: IntArray) -> list[BoolArray]:
-        """Ten parts of these rows that split no group. A score's spread over them is its noise."""
-        units = np.unique(rows if self.groups is None else self.groups[rows], return_inverse=True)[
-            1
-        ]
+        """Divide these rows into ten parts that split no group, and return a mask of each.
+
+        A score's spread over the parts measures the noise of the test rows.
+        """
+        labels = rows if self.groups is None else self.groups[rows]
+        _, units = np.unique(labels, return_inverse=True)
         return [units % 10 == part for part in range(10)]
 
     @cached_property
-    def twins(self) -> IntArray:
+    def input_ids(self) -> IntArray:
         """A number for each row, which it shares with the rows that have the same inputs."""
         return np.unique(self.X, axis=0, return_inverse=True)[1]
 
     @property
     def evidence(self) -> Evidence:
-        """The paper's data only if every file is."""
+        """The kind of data that it is, which is `paper-data` only if every file is the paper's."""
         others = (source.evidence for source in self.sources if source.evidence != "paper-data")
         return next(others, "paper-data")
 
 
 def _numbered(names: NDArray[np.str_]) -> tuple[list[str], IntArray]:
-    """In scikit-learn's order, on which its ties and draws depend. `2.0` is 2, and `Pd.` is PD."""
+    """Return the distinct names of classes or groups, and each row's index among them.
+
+    Spellings are merged: `2.0` is 2, and `Pd.` is PD. The order is scikit-learn's, on which its
+    ties and draws depend.
+    """
     try:
         keys: NDArray[Any] = names.astype(float)
     except ValueError:
@@ -105,25 +112,31 @@ def _numbered(names: NDArray[np.str_]) -> tuple[list[str], IntArray]:
 
 
 class TableSource(Part):
-    """A way to get rows."""
+    """A way to get the rows of a table experiment."""
 
     def check(self, study: Study, data: "TableData") -> None:
-        """Refuse what is wrong whatever the file."""
+        """Refuse settings that are wrong for this source, without reading any file."""
 
     def read(self, study: Study, data: "TableData", file: DatasetFile) -> SourceRows:
+        """Read from a file the rows that have the target and every input."""
         raise NotImplementedError
 
     def stand_in(self, study: Study, data: "TableData", name: str) -> SourceRows:
-        """The rows to use when there is no file."""
-        how = f"declare its `file` under `datasets`, or pass --data {name}=PATH"
-        study.refuse(f'the data set "{name}" is not here: {how}.', "data", "from")
+        """Return simulated rows for a data set that has no file, or by default refuse it."""
+        remedy = f"declare its `file` under `datasets`, or pass --data {name}=PATH"
+        study.refuse(f'the data set "{name}" is not here: {remedy}.', "data", "from")
 
 
 SOURCES: Registry[type[TableSource]] = Registry("source")
 
 
-def described(file: DatasetFile, table: "UserTable", kept: BoolArray, reason: str) -> DataSource:
-    """The file, with every row that was left out accounted for."""
+def _describe_source(
+    file: DatasetFile, table: "UserTable", kept: BoolArray, reason: str
+) -> DataSource:
+    """Return the record of a data file, whose description counts the rows not `kept` and why.
+
+    It refuses a file that has too few rows left.
+    """
     if kept.sum() < FEWEST_ROWS:
         raise InputError(f"{table.source}: {kept.sum()} usable rows are too few to split.")
     left_out = [] if kept.all() else [f"rows left out {reason}: {(~kept).sum():,}"]
@@ -139,28 +152,29 @@ class FileSource(TableSource):
     """`leave-out` drops and counts the rows that have one."""
 
     def read(self, study: Study, data: "TableData", file: DatasetFile) -> SourceRows:
+        """Read the inputs, target and groups by their headers, refusing or dropping empty cells."""
         from hipot.tables import Column, read_table
 
-        worded = [data.target] * (study.task == "classification") + [data.groups] * bool(
-            data.groups
-        )
+        text_columns = [data.groups]
+        if study.task == "classification":
+            text_columns.append(data.target)
         names = [*data.inputs, data.target, *filter(None, [data.groups])]
         complete = self.empty_cells == "refuse"
         wanted = [
-            Column(name, kind="text" if name in worded else "number", complete=complete)
+            Column(name, kind="text" if name in text_columns else "number", complete=complete)
             for name in names
         ]
         table = read_table(file.path, wanted)
         texts = {name: np.array(cells, dtype=str) for name, cells in table.texts.items()}
         empty = [*map(np.isnan, table.numbers.values()), *(x == "" for x in texts.values())]
         kept = ~np.any(empty, axis=0)
-        found = {name: values[kept] for name, values in (table.numbers | texts).items()}
+        columns = {name: values[kept] for name, values in (table.numbers | texts).items()}
         return SourceRows(
-            described(file, table, kept, "for an empty cell"),
-            {name: found[name] for name in data.inputs},
-            found[data.target],
+            _describe_source(file, table, kept, "for an empty cell"),
+            {name: columns[name] for name in data.inputs},
+            columns[data.target],
             np.zeros(kept.sum(), dtype=bool),
-            found.get(data.groups),
+            columns.get(data.groups),
         )
 
 
@@ -175,12 +189,14 @@ class TableData(Part):
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:
+        """Refuse a column that is named twice among the inputs, the target and the groups."""
         names = [name.casefold() for name in (*self.inputs, self.target, self.groups)]
         if twice := [name for name in names if names.count(name) > 1]:
             raise bad_key("inputs", f'"{twice[0]}" is named twice among inputs, target and groups.')
         return self
 
     def rows(self, study: Study, name: str) -> SourceRows:
+        """Return the rows of a data set from its file, or the source's stand-in if it has none."""
         file = study.file(name)
         return (
             self.source.read(study, self, file) if file else self.source.stand_in(study, self, name)
@@ -213,6 +229,7 @@ class OilTests(TableSource):
     """Every model learns a bound as a value. In scoring, a prediction above it is no error."""
 
     def check(self, study: Study, data: TableData) -> None:
+        """Refuse a task other than regression, an equation not of furan, or an unknown oil test."""
         if study.task != "regression" or data.groups:
             study.refuse("oil tests are for regression, and are grouped by unit.", "data", "source")
         study.equation(self.equation, "data", "source")
@@ -223,6 +240,10 @@ class OilTests(TableSource):
                 study.refuse(f'"{name}" is not an oil test.{suggestion(name, VARIABLES)}', "data")
 
     def read(self, study: Study, data: TableData, file: DatasetFile) -> SourceRows:
+        """Read a fleet's oil tests, with the DP that each test's furan implies as the target.
+
+        Furan below detection makes the DP a lower bound. Tests are grouped by their transformer.
+        """
         from hipot.tables import ReadOptions
         from hipot.tables.oil import furan_of, read_oil_tests
 
@@ -250,11 +271,12 @@ class OilTests(TableSource):
         if all(gas in tests for gas in COMBUSTIBLE):
             tests.setdefault("tdcg", np.sum([tests[gas] for gas in COMBUSTIBLE], axis=0))
         file = replace(file, description=_KNOWN_FILES.get(file.sha256, file.description))
-        source = described(file, table, kept, "for lack of furan or of an input")
+        source = _describe_source(file, table, kept, "for lack of furan or of an input")
         dp = self._dp(study, furan.ppm[kept])
         return SourceRows(source, tests, dp, furan.is_limit[kept], units[kept])
 
     def stand_in(self, study: Study, data: TableData, name: str) -> SourceRows:
+        """Simulate a fleet whose oil tests have the printed correlations, if the spec gives any."""
         if not (correlations := self._correlations(study)):
             return super().stand_in(study, data, name)
         seed = derive_seed(study.seed, name)
@@ -272,12 +294,14 @@ class OilTests(TableSource):
         return SourceRows(source, fleet.tests, dp, np.zeros(self.units, dtype=bool))
 
     def _correlations(self, study: Study) -> dict[str, float]:
+        """Return the printed correlation `r` of each variable, from the spec's tables."""
         rows = [row for table in self.correlations for row in study.rows(table, "data", "source")]
         if not all(isinstance(row.get("r"), float) and abs(row["r"]) <= 1 for row in rows):
             study.refuse("each row of `correlations` needs an `r` from -1 to 1.", "data", "source")
         return {str(row.get("variable")): row["r"] for row in rows}
 
     def _dp(self, study: Study, furan_ppm: FloatArray) -> FloatArray:
+        """Return the degree of polymerization that the spec's equation gives for each furan."""
         dp = study.equation(self.equation)(furan=furan_ppm)
         if dp.shape != furan_ppm.shape or not np.isfinite(dp).all():
             study.refuse(

@@ -13,8 +13,13 @@ from oilpaper.arrays import FloatArray, IntArray
 
 
 class TableStep(Part):
+    """One step of `prepare`, which transforms a table's inputs. It is registered in `STEPS`."""
+
     def apply(self, X: FloatArray, train: IntArray) -> FloatArray:
-        """Every row, prepared. A `ValueError` says why that cannot be done."""
+        """Return every row of `X` transformed, learning what is needed from the `train` rows.
+
+        A `ValueError` says why that cannot be done.
+        """
         raise NotImplementedError
 
 
@@ -28,11 +33,13 @@ class StandardiseColumns(TableStep):
     fit_on: Literal["train", "all"] = "train"
 
     def scaler(self) -> Any:
+        """Return a new scikit-learn scaler to a mean of 0 and a standard deviation of 1."""
         from sklearn.preprocessing import StandardScaler
 
         return StandardScaler()
 
     def apply(self, X: FloatArray, train: IntArray) -> FloatArray:
+        """Scale every row by a scaler fitted on the training rows, or on all with `fit_on: all`."""
         return np.asarray(self.scaler().fit(X if self.fit_on == "all" else X[train]).transform(X))
 
 
@@ -41,6 +48,7 @@ class MinMaxColumns(StandardiseColumns):
     """To the range from 0 to 1."""
 
     def scaler(self) -> Any:
+        """Return a new scikit-learn scaler to the range from 0 to 1."""
         from sklearn.preprocessing import MinMaxScaler
 
         return MinMaxScaler()
@@ -53,13 +61,18 @@ class Logarithm(TableStep):
     plus: float = 0
 
     def apply(self, X: FloatArray, train: IntArray) -> FloatArray:
+        """Return `log10(X + plus)`, refusing inputs for which that is not defined."""
         if X.min() + self.plus <= 0:
             raise ValueError(f"an input of {X.min():g} has no logarithm; give log10 a `plus`")
         return np.log10(X + self.plus)
 
 
 def fit_and_predict(settings: Mapping[str, Any], arrays: Arrays) -> Arrays:
-    """By pipeline, what it predicts for the `asked` rows of `X`. `y` is that of `train` alone."""
+    """Prepare the inputs, train and predict for each pipeline. This is the trial of a table.
+
+    `arrays` has all rows of `X`, the row numbers to `train` on with their targets `y`, and the row
+    numbers `asked` about. Each output has one entry for each pipeline.
+    """
     outputs: dict[str, list[Any]] = {}
     for pipeline in settings["pipelines"]:
         X = arrays["X"]
@@ -68,7 +81,7 @@ def fit_and_predict(settings: Mapping[str, Any], arrays: Arrays) -> Arrays:
         examples = TrainingExamples(X[arrays["train"]], arrays["y"])
         fitted = FAMILIES.parse(pipeline["family"]).fit(examples, settings["seed"])
         predicted = fitted.predict(X[arrays["asked"]])
-        found = {"value": np.ma.getdata(predicted), "uncovered": np.ma.getmaskarray(predicted)}
-        for name, value in {**found, **fitted.facts}.items():
+        by_row = {"value": np.ma.getdata(predicted), "uncovered": np.ma.getmaskarray(predicted)}
+        for name, value in {**by_row, **fitted.facts}.items():
             outputs.setdefault(name, []).append(value)
     return {name: np.array(values) for name, values in outputs.items()}

@@ -16,12 +16,15 @@ RandomState = Annotated[StrictInt, Field(ge=0, lt=2**32)] | None
 
 
 class TableFold(NamedTuple):
+    """The numbers of the rows that train, and of those that test."""
+
     train: IntArray
     test: IntArray
 
     def overlap(self, rows: int) -> float:
-        """The odds of the correlation between the scores of two such draws from so many rows.
+        """Return the correction to a t-test for how much random splits of `rows` rows overlap.
 
+        It is rho / (1 - rho), where rho is the correlation between the scores of two such splits.
         Nadeau and Bengio take test over training rows. Small draws from a large table can be no
         more correlated than the share of rows that they have in common.
         """
@@ -30,19 +33,20 @@ class TableFold(NamedTuple):
 
 
 class TableSplit(Part):
-    """A score is the mean over the folds of one draw. A `ValueError` says why there are none."""
+    """A way to divide a table's rows into folds. A score is the mean over one seed's folds."""
 
     @property
     def random(self) -> bool:
-        """Each seed draws other folds."""
+        """Whether each seed draws other folds, as when it shuffles with no fixed `random_state`."""
         return getattr(self, "shuffle", False) and getattr(self, "random_state", None) is None
 
     @property
     def files(self) -> Sequence[str]:
-        """The data sets that it reads besides the experiment's own."""
+        """The names of the data sets that it reads besides the experiment's own."""
         return ()
 
     def draw(self, data: TableDataset, rows: IntArray, seed: int) -> list[TableFold]:
+        """Divide these rows into folds with this seed, or raise a `ValueError` saying why."""
         raise NotImplementedError
 
 
@@ -50,6 +54,7 @@ SPLITS: Registry[type[TableSplit]] = Registry("split")
 
 
 def _folds(splitter: Any, data: TableDataset, rows: IntArray) -> list[TableFold]:
+    """Return the folds into which a scikit-learn splitter divides these rows."""
     groups = None if data.groups is None else data.groups[rows]
     return [TableFold(rows[a], rows[b]) for a, b in splitter.split(rows, data.y[rows], groups)]
 
@@ -65,6 +70,7 @@ class Holdout(TableSplit):
     random_state: RandomState = None
 
     def draw(self, data: TableDataset, rows: IntArray, seed: int) -> list[TableFold]:
+        """Return a single fold of training and test rows, which keeps each group on one side."""
         from sklearn.model_selection import GroupShuffleSplit, train_test_split
 
         count = len(rows) if data.groups is None else len(set(data.groups[rows]))
@@ -74,11 +80,8 @@ class Holdout(TableSplit):
         options = sizes | {"random_state": seed if self.random else self.random_state}
         if data.groups is None:
             classes = data.y[rows] if self.stratified else None
-            return [
-                TableFold(
-                    *train_test_split(rows, stratify=classes, shuffle=self.shuffle, **options)
-                )
-            ]
+            train, test = train_test_split(rows, stratify=classes, shuffle=self.shuffle, **options)
+            return [TableFold(train, test)]
         if self.stratified or not self.shuffle:
             raise ValueError("a holdout of groups is shuffled, and not stratified; use k-fold")
         return _folds(GroupShuffleSplit(1, **options), data, rows)
@@ -94,9 +97,12 @@ class KFold(TableSplit):
     random_state: RandomState = None
 
     def draw(self, data: TableDataset, rows: IntArray, seed: int) -> list[TableFold]:
+        """Return the folds of a cross-validation, stratified if asked, keeping groups together."""
         from sklearn import model_selection
 
-        name = f"{'Stratified' * self.stratified}{'Group' * (data.groups is not None)}KFold"
+        name = "KFold" if data.groups is None else "GroupKFold"
+        if self.stratified:
+            name = f"Stratified{name}"
         state = seed if self.random else self.random_state
         splitter = getattr(model_selection, name)
         return _folds(splitter(self.folds, shuffle=self.shuffle, random_state=state), data, rows)
@@ -110,7 +116,9 @@ class Given(TableSplit):
 
     @property
     def files(self) -> Sequence[str]:
+        """The name of the data set that tests, as a sequence of one."""
         return (self.test,)
 
     def draw(self, data: TableDataset, rows: IntArray, seed: int) -> list[TableFold]:
+        """Return a single fold, in which the first file's rows train and the second's test."""
         return [TableFold(*np.split(rows, [data.sources[0].rows]))]

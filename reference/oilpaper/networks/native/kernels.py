@@ -149,7 +149,7 @@ def gru_backward(
 
 @_compiled(_MATRIX, _MATRIX)
 def transpose(transposed: Float32, matrix: Float32) -> None:
-    """Write the transpose of a tall matrix into `transposed`, a cache line of each row at a time."""
+    """Write the transpose of a tall matrix into `transposed`, a cache line at a time."""
     rows, columns = transposed.shape
     for left in range(0, columns, _ROWS):
         for i in range(rows):

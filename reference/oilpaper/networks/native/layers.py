@@ -171,11 +171,12 @@ class Lags(KernelLayer):
     """Sets each step beside those before it, so that a dense layer makes a causal convolution."""
 
     def __init__(self, count: int) -> None:
+        """Set how many steps are joined, which is the convolution's kernel size."""
         super().__init__()
         self._count = count
 
     def forward(self, x: Float32, masks: Masks) -> Float32:
-        """Return each step joined to its earlier steps, oldest first, with zeros before the start."""
+        """Return each step joined to its earlier steps, oldest first, and padded with zeros."""
         rows, steps, width = x.shape
         y = self.array("y", rows, steps, self._count, width)
         for lag in range(min(self._count, steps)):
@@ -236,6 +237,7 @@ class KernelDropout(KernelLayer):
     """Dropout. Each value takes 16 random bits, since floats would cost more than the layers."""
 
     def __init__(self, rate: float) -> None:
+        """Turn the share of values to drop into a threshold on 16 random bits."""
         super().__init__()
         self._dropped = min(round(rate * 2**16), 2**16 - 1)
 
@@ -303,6 +305,7 @@ class Recurrent(KernelLayer):
     """A recurrent layer, which hands on every step's state or only the last that it reaches."""
 
     def __init__(self, units: int, *, keep_steps: bool, reverse: bool) -> None:
+        """Set the state's width, whether every step is handed on, and the direction of reading."""
         super().__init__()
         self._units, self._keep_steps = units, keep_steps
         self._order = slice(None, None, -1 if reverse else 1)
@@ -388,7 +391,7 @@ class Lstm(Recurrent):
 
 
 class Gru(Recurrent):
-    """A GRU. `of_input` gives the input's part of the sums, and `weights` the state's, bias last."""
+    """A GRU. `of_input` gives the input's part of the sums, and `weights` the state's."""
 
     def __init__(
         self, of_input: Dense, weights: KernelWeights, *, keep_steps: bool, reverse: bool

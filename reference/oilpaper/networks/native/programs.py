@@ -127,6 +127,7 @@ class _KernelTrainer:
     """A `Trainer` on the kernels, which holds the optimizer's moving averages."""
 
     def __init__(self, model: _KernelModel, optimizer: str, loss: str, masks: Masks) -> None:
+        """Start the optimizer's moving averages as Keras does, with no update made yet."""
         self._model, self._optimizer, self._loss, self._masks = model, optimizer, loss, masks
         self._mean, self._square = aligned(*model.values.shape), aligned(*model.values.shape)
         self._square.fill(_ADAGRAD_START if optimizer == "adagrad" else 0)

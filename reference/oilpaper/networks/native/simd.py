@@ -75,7 +75,7 @@ class Lanes:
     def if_above(
         self, limit: "Lanes | float", then: "Lanes | float", otherwise: "Lanes | float"
     ) -> "Lanes":
-        """Choose `then` in each lane that is above the limit, and `otherwise` elsewhere or if NaN."""
+        """Choose `then` in each lane above the limit, and `otherwise` elsewhere or if NaN."""
         above = self.builder.fcmp_ordered(">", self.value, self.like(limit).value)
         chosen = self.builder.select(above, self.like(then).value, self.like(otherwise).value)
         return Lanes(self.builder, chosen)
@@ -98,6 +98,7 @@ class _Matrix:
     def __init__(
         self, context: BaseContext, builder: ir.IRBuilder, kind: types.Array, value: ir.Value
     ) -> None:
+        """Emit code that unpacks a Numba array into its data pointer, strides and shape."""
         array = context.make_array(kind)(context, builder, value)
         self._builder, self._data = builder, array.data
         self._strides = cgutils.unpack_tuple(builder, array.strides)
@@ -137,7 +138,7 @@ class _Matrix:
         return Lanes(builder, _call(builder, name, _FLOATS, address, _INT(4), mask, _FLOATS(None)))
 
     def store(self, row: ir.Value, column: ir.Value, mask: ir.Value | None, lanes: Lanes) -> None:
-        """Emit code that stores a register from this row and column on, but for masked-out lanes."""
+        """Emit code that stores a register from this row and column on, skipping masked lanes."""
         builder, address = self._builder, self._vector(row, column)
         if mask is None:
             builder.store(lanes.value, address, align=4)
@@ -231,7 +232,7 @@ def lanewise(formula: Callable[..., Sequence[Lanes]]) -> Any:
         matrices = [output for output in outputs if isinstance(output, _Matrix)]
 
         def apply(row: ir.Value, column: ir.Value, mask: ir.Value | None) -> None:
-            """Emit code that loads the inputs at one place, applies the formula and stores results."""
+            """Emit code that loads the inputs at one place, and stores the formula's results."""
             place = row, column, mask
             results = formula(*(x.load(*place) if isinstance(x, _Matrix) else x for x in inputs))
             for output, result in zip(matrices, results, strict=True):

@@ -139,7 +139,7 @@ def test_the_paper_s_rivals_are_tuned_alike_and_forecast_directly():
     task = task_of(Study(load_specs(["pdc-residual-lstm"])[0], "forecast"))
     rivals = [model for model in task.models if model.trained]
     assert (len(rivals), {len(model.candidates) for model in rivals}) == (6, {3})
-    assert {arm.settings.forecast.way for arm in task.arms} == {"direct"}
+    assert {setup.settings.forecast.way for setup in task.setups} == {"direct"}
 
 
 @pytest.mark.slow

@@ -97,8 +97,10 @@ def test_every_score_was_offered(task, runner):
     def names(scores):
         return {(s.dataset, s.protocol, s.model, s.metric, s.horizon, s.lookback) for s in scores}
 
-    assert names(outcome.scores) <= names(made.offers())
-    assert {name[3] for name in names(made.offers()) - names(outcome.scores)} == {"coverage"}
+    assert names(outcome.scores) <= names(made.planned_scores())
+    assert {name[3] for name in names(made.planned_scores()) - names(outcome.scores)} == {
+        "coverage"
+    }
     assert [figure.id for figure in outcome.figures] == ["modes-log", "m-log"]
 
 

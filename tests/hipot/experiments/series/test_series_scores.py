@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
-from hipot.experiments.series import runs
+from hipot.experiments.series import plan
 from oilpaper.forecast.baselines import autoregression, same_time_yesterday
 from oilpaper.forecast.decomposed import Wavelet, decompose_and_forecast
 
@@ -41,7 +41,7 @@ def test_baselines_are_scored_on_every_test_row(values, log):
 @pytest.mark.parametrize("summarised_from", [0, 10**9])
 def test_the_long_horizon_protocol(values, log, monkeypatch, summarised_from):
     """One linear map for all columns, standardised errors over all steps, and no part batch."""
-    monkeypatch.setattr(runs, "_SUMMARISED_FROM", summarised_from)
+    monkeypatch.setattr(plan, "_SUMMARISED_FROM", summarised_from)
     found = values(
         "models: [nlinear], prepare: standardise,"
         "forecast: {lookback: 30, horizon: 12, way: direct, channels: independent},"
