@@ -326,7 +326,9 @@ _XGBOOST = _SEEDED | _BOOSTED | {"max_depth": Annotated[Count, Field(le=32)]}
 _XGBOOST |= dict.fromkeys(("subsample", "colsample_bytree"), Share)
 _XGBOOST |= dict.fromkeys(("min_child_weight", "gamma", "reg_alpha", "reg_lambda"), Penalty)
 
-_REGRESSORS: dict[str, dict[str, Any]] = {
+_ParameterTypes = dict[str, dict[str, Any]]
+"""For each estimator's `module:Class`, the type of each parameter that a spec may give it."""
+_REGRESSORS: _ParameterTypes = {
     "sklearn.linear_model:LinearRegression": {"fit_intercept": StrictBool},
     "sklearn.linear_model:Ridge": {"alpha": Penalty},
     "sklearn.linear_model:Lasso": {"alpha": Positive, "max_iter": Count},
@@ -340,7 +342,7 @@ _REGRESSORS: dict[str, dict[str, Any]] = {
     "sklearn.neural_network:MLPRegressor": _PERCEPTRON,
     "xgboost:XGBRegressor": _XGBOOST,
 }
-_CLASSIFIERS: dict[str, dict[str, Any]] = {
+_CLASSIFIERS: _ParameterTypes = {
     "sklearn.linear_model:LogisticRegression": _WEIGHTED | {"C": Positive, "max_iter": Count},
     "sklearn.discriminant_analysis:LinearDiscriminantAnalysis": {},
     "sklearn.naive_bayes:GaussianNB": {"var_smoothing": Penalty},
@@ -385,11 +387,8 @@ class ScikitFamily(ModelFamily):
         return FittedModel(lambda X: model.predict(flat(X)).reshape(len(X), *examples.y.shape[1:]))
 
 
-def _register(listed: dict[str, dict[str, Any]], *tasks: str) -> None:
-    """Define and register a family for each listed scikit-learn estimator, for these tasks.
-
-    `listed` maps each `module:Class` to the types of the parameters that a spec may give it.
-    """
+def _register(listed: _ParameterTypes, *tasks: str) -> None:
+    """Define and register a family for each listed scikit-learn estimator, for these tasks."""
     for path, parameters in listed.items():
         name = path.partition(":")[2]
         fields: dict[str, Any] = {key: (kind | None, None) for key, kind in parameters.items()}

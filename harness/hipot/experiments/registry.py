@@ -99,7 +99,7 @@ class Registry(Mapping[str, T]):
             options = {next(iter(record.model_fields)): options}
         return record.model_validate(options)
 
-    def dump(self, record: Any) -> dict[str, JsonValue]:
+    def dump(self, record: BaseModel) -> dict[str, JsonValue]:
         """Write a registered record as `{name: {options}}`, which `parse` reads back."""
         return {self.name_of(record): record.model_dump(mode="json")}
 

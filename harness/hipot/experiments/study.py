@@ -31,12 +31,12 @@ from hipot.trials.trial import TrialRunner
 from oilpaper.arrays import FloatArray
 
 R = TypeVar("R", bound=Record)
-Overlay = tuple[tuple[str, ...], Mapping[str, Any]]
+Overlay = tuple[tuple[str, ...], Mapping[str, object]]
 """Where in the experiment some settings are written, and those settings."""
 _KEYS_THAT_NAME_ONE_THING = ("split", "source")
 
 
-def merged_settings(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+def merged_settings(base: Mapping[str, object], over: Mapping[str, object]) -> dict[str, object]:
     """Return the `base` settings with those of `over` laid on top.
 
     Nested mappings merge key by key, but a `split` or `source` of another name replaces the old
@@ -73,7 +73,7 @@ class Study:
     """The user's `--data NAME=PATH` files."""
     only: Sequence[Model] | None = None
     """Run just these models, with no guards, analyses or figures."""
-    replaced: Mapping[str, Any] = field(default_factory=dict)
+    replaced: Mapping[str, object] = field(default_factory=dict)
     """Settings that replace the spec's."""
 
     @property
@@ -163,9 +163,9 @@ class Analysis(Part):
 class Vocabulary:
     """What a task's settings may name, besides estimators and metrics."""
 
-    sources: Registry[Any]
-    splits: Registry[Any]
-    steps: Registry[Any]
+    sources: Mapping[str, type[Part]]
+    splits: Mapping[str, type[Part]]
+    steps: Mapping[str, type[Part]]
     analyses: Registry[Any]
 
 

@@ -1,65 +1,93 @@
-"""A new metric or step is one definition, which specs and `hipot names` then both know."""
+"""The step and the metric that the docstrings show each work when added to one source file."""
 
+import ast
 import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
 
-import numpy as np
 import pytest
 
-from hipot.experiments.engine import task_of
-from hipot.experiments.metrics import METRICS, metric
-from hipot.experiments.series.pipeline import STEPS, Decompose, Scale, Scaler
-from hipot.experiments.study import Study
-from hipot.spec.loader import load_spec
-from hipot.trials.trial import InlineRunner
+from hipot.experiments import metrics
+from hipot.experiments.series import pipeline
 
+PACKAGE = Path(metrics.__file__).parents[1]
 SPEC = """
+format: 2
+id: ramp
+title: A ramp
 datasets: {ramp: {file: ramp.csv}}
+models:
+  plain: {estimator: KNeighborsRegressor}
+  centred: {estimator: KNeighborsRegressor, prepare: [{subtract-median: past}]}
 experiments:
   e:
     task: series
     data: {from: ramp, target: y}
     split: {chronological: [0.8, rest]}
-    prepare: [halve]
-    models: [least-squares]
+    models: [plain, centred]
     metrics: [worst_error]
 """
 
 
-class Halve(Scaler):
-    """Divides by two."""
+@pytest.fixture(scope="module")
+def extended_hipot(tmp_path_factory):
+    """Return the command of a copy of hipot, with each docstring's example at its file's end."""
+    folder = tmp_path_factory.mktemp("extended")
+    shutil.copytree(PACKAGE, folder / "hipot")
+    for module in metrics, pipeline:
+        file = folder / Path(module.__file__).relative_to(PACKAGE.parent)
+        source = file.read_text(encoding="utf-8")
+        docstring = ast.get_docstring(ast.parse(source))
+        (example,) = re.findall(r"(?m)^    @.*\n(?:(?:    .*)?\n)+", docstring)
+        file.write_text(f"{source}\n\n{textwrap.dedent(example)}", encoding="utf-8")
 
-    def measure(self, values, so_far):
-        return Scale(spread=2.0)
+    def run(*arguments):
+        finished = subprocess.run(
+            [sys.executable, "-m", "hipot", *map(str, arguments)],
+            cwd=folder,
+            env={**os.environ, "PYTHONPATH": str(folder), "HIPOT_CACHE": str(folder / "cache")},
+            capture_output=True,
+            text=True,
+        )
+        assert finished.returncode == 0, finished.stderr
+        return finished.stdout
+
+    return run
 
 
-@pytest.fixture
-def _toys(monkeypatch):
-    for registry in STEPS, METRICS["series"]:
-        monkeypatch.setattr(registry, "_things", dict(registry))
-
-    @metric("worst_error", "series")
-    def worst_error(forecast):
-        """The largest absolute error."""
-        return float(np.abs(forecast.residuals).max())
-
-    STEPS.add("halve", Halve)
-
-
-@pytest.mark.usefixtures("_toys")
-def test_a_spec_can_use_a_new_metric_and_step(write_spec, tmp_path):
+@pytest.mark.slow
+def test_a_spec_can_use_the_new_metric_and_step(extended_hipot, tmp_path):
     (tmp_path / "ramp.csv").write_text("\n".join(["y", *(str(3 * row) for row in range(500))]))
-    task = task_of(Study(load_spec(write_spec(SPEC)), "e"))
-    scores = task.run(InlineRunner()).scores
-    errors = {score.model: score.value for score in scores if score.metric == "worst_error"}
-    assert errors == pytest.approx({"repeat-last-value": 3, "least-squares": 0}, abs=1e-6)
-    assert task.versions() == {"metric worst_error": 1}
+    (tmp_path / "ramp.spec.yaml").write_text(SPEC)
+    extended_hipot("run", tmp_path / "ramp.spec.yaml", "--out", tmp_path / "out", "--jobs", 1)
+    results = json.loads((tmp_path / "out/results.json").read_text(encoding="utf-8"))
+    scores = (score for score in results["scores"] if score["metric"] == "worst_error")
+    errors = {score["model"]: score["value"] for score in scores}
+    # Nearest neighbours cannot follow a ramp beyond the training span, unless windows are centred.
+    # They answer with the mean of rows 395 to 399, which is 102 rows short of the last.
+    expected = {"plain": 3 * 102, "centred": 0, "repeat-last-value": 3, "least-squares": 0}
+    assert errors == pytest.approx(expected, abs=1e-6)
+    assert results["specs"][0]["experiments"][0]["versions"] == {"metric worst_error": 1}
 
 
-@pytest.mark.usefixtures("_toys")
-def test_a_new_metric_is_explained_by_its_docstring(hipot):
-    (listed,) = json.loads(hipot("names", "worst_error", "--json").out)["metrics"]
-    assert (listed["meaning"], listed["tasks"]) == ("The largest absolute error.", ["series"])
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("kind", "name", "meaning"),
+    [
+        ("metrics", "worst_error", "The largest absolute error."),
+        ("steps", "subtract-median", "To a median of 0."),
+    ],
+)
+def test_a_new_name_is_explained_by_its_docstring(extended_hipot, kind, name, meaning):
+    (listed,) = json.loads(extended_hipot("names", name, "--json"))[kind]
+    assert listed["meaning"] == meaning
 
 
 def test_no_step_of_a_series_is_of_a_kind_that_training_would_pass_over():
-    assert all(issubclass(step, Scaler | Decompose) for step in STEPS.values())
+    kinds = pipeline.Scaler | pipeline.Decompose
+    assert all(issubclass(step, kinds) for step in pipeline.STEPS.values())

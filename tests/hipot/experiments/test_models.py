@@ -29,13 +29,13 @@ def test_a_models_own_training_replaces_the_experiments(models):
 
 
 def test_a_model_for_each_printed_row_and_a_choice_among_them(models):
-    found = models(
+    by_name = models(
         'trees: {for_each: t, name: "trees-{no}", estimator: xgboost,'
         ' parameters: {max_depth: "{depth}"}}',
         "picked: {select: {over: [trees, least-squares], on: test}}",
     )
-    assert [found[name].family.max_depth for name in ("trees-1", "trees-2")] == [3, 5]
-    assert [m.name for m in found["picked"].candidates] == ["trees-1", "trees-2", "least-squares"]
+    assert [by_name[name].family.max_depth for name in ("trees-1", "trees-2")] == [3, 5]
+    assert [m.name for m in by_name["picked"].candidates] == ["trees-1", "trees-2", "least-squares"]
 
 
 def test_a_grid_gives_a_candidate_for_each_point(models):

@@ -103,13 +103,13 @@ def test_networks_are_the_same_from_one_dask_worker_and_two_local_ones(
     pipelines = (Pipeline(family=family, train_stop=60, lookback=4, seed=seed) for seed in range(3))
     trials = [pipeline.trial([request], arrays, "tiny") for pipeline in pipelines]
     with open_runner(scheduler=address, progress=False) as remote:
-        one = [output["0.value"] for output in remote.run(trials)]
+        on_cluster = [output["0.value"] for output in remote.run(trials)]
     monkeypatch.setenv("HIPOT_CACHE", str(tmp_path / "second"))
     with open_runner(jobs=2, progress=False) as local:
         two = [output["0.value"] for output in local.run(trials[::-1])]
     assert (remote.computed, local.computed) == (3, 3)
-    np.testing.assert_array_equal(one, two[::-1])
-    assert not np.array_equal(one[0], one[1])
+    np.testing.assert_array_equal(on_cluster, two[::-1])
+    assert not np.array_equal(on_cluster[0], on_cluster[1])
     assert capfd.readouterr() == ("", "")
 
 
@@ -178,7 +178,7 @@ def test_a_scheduler_without_workers_and_one_that_dies(toy, start_scheduler, mon
     assert capfd.readouterr().err == ""
 
 
-def test_an_unreachable_scheduler(monkeypatch, capfd):
+def test_an_unreachable_scheduler_is_named(monkeypatch, capfd):
     monkeypatch.setattr(cluster_module, "CONNECT_SECONDS", 0.3)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
@@ -190,6 +190,6 @@ def test_an_unreachable_scheduler(monkeypatch, capfd):
 
 
 @pytest.mark.parametrize("address", ["127.0.0.1", "tcp://127.0.0.1:port", "ftp://127.0.0.1:1"])
-def test_a_malformed_address(address):
+def test_a_malformed_address_is_refused(address):
     with pytest.raises(InputError, match="tcp://HOST:8786"), open_runner(scheduler=address):
         pass

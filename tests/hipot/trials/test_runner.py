@@ -80,13 +80,17 @@ def test_reordered_trials_hit_and_a_damaged_entry_is_recomputed(toy, cache):
 @slow
 def test_two_runs_share_a_cache(toy):
     toy.hold(0)
-    with ThreadPoolExecutor() as threads, open_runner(jobs=1) as one, open_runner(jobs=1) as two:
-        both = threads.submit(one.run, [toy.trial(), toy.trial(seed=1)])
+    with (
+        ThreadPoolExecutor() as threads,
+        open_runner(jobs=1) as first,
+        open_runner(jobs=1) as second,
+    ):
+        both = threads.submit(first.run, [toy.trial(), toy.trial(seed=1)])
         toy.wait_for(0)
-        two.run([toy.trial(seed=1)])
+        second.run([toy.trial(seed=1)])
         toy.release(0)
         toy.assert_drawn(both.result(), [0, 1])
-    assert (one.computed, one.cached, two.computed) == (1, 1, 1)
+    assert (first.computed, first.cached, second.computed) == (1, 1, 1)
 
 
 @slow

@@ -62,7 +62,7 @@ def command(first_run, cache):
     assert contents(report) == before
 
 
-def test_an_unreachable_scheduler(hipot, command, monkeypatch):
+def test_an_unreachable_scheduler_is_named(hipot, command, monkeypatch):
     pytest.importorskip("distributed")
     monkeypatch.setattr("hipot.trials.cluster.CONNECT_SECONDS", 0.3)
     with socket.socket() as closed:
@@ -74,7 +74,7 @@ def test_an_unreachable_scheduler(hipot, command, monkeypatch):
 
 
 @pytest.mark.parametrize("victim", [".npz", "report.md"])
-def test_a_full_disk(hipot, command, monkeypatch, victim):
+def test_a_full_disk_is_named_with_the_file(hipot, command, monkeypatch, victim):
     """The disk fills on a cache entry, or on the last of the report's files."""
     beside, opened, doomed = Path.with_name, Path.open, set()
 
@@ -98,7 +98,7 @@ def test_a_full_disk(hipot, command, monkeypatch, victim):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends a signal to a process group")
-def test_ctrl_c(command, python, until, wait_until_gone):
+def test_ctrl_c_ends_every_worker_and_says_how_to_resume(command, python, until, wait_until_gone):
     process = python("-m", "hipot", *command, "--set", "models=[slow]")
 
     def children():

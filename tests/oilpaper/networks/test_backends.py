@@ -63,9 +63,9 @@ def test_it_is_keras_fit_on_the_same_batches(layers, optimizer, loss, monkeypatc
     plain = keras.Sequential([keras.Input((7, 2)), *hidden, keras.layers.Dense(2)])
     rng = np.random.default_rng(5)
     start = trained[0].programs.architecture.initial_weights(rng)
-    for mine, default in zip(start, plain.get_weights(), strict=True):
-        if mine.ndim == 1:
-            np.testing.assert_array_equal(mine, default)
+    for our_weight, default in zip(start, plain.get_weights(), strict=True):
+        if our_weight.ndim == 1:
+            np.testing.assert_array_equal(our_weight, default)
     plain.set_weights(start)
     config = {"class_name": optimizer, "config": {"learning_rate": 0.01}}
     plain.compile(keras.optimizers.get(config), loss)
@@ -84,34 +84,38 @@ def test_it_is_keras_fit_on_the_same_batches(layers, optimizer, loss, monkeypatc
 @pytest.mark.parametrize("name", MIXED)
 def test_our_derivatives_are_those_of_keras(name):
     """Plain gradient descent moves each weight by its derivative, so no error can hide."""
-    ours, theirs = (
+    ours, on_keras = (
         fit(MIXED[name], X, Y, epochs=1, optimizer="sgd", learning_rate=0.1, backend=backend)
         for backend in ("numba", KERAS)
     )
     start = ours.programs.architecture.initial_weights(np.random.default_rng(0))
-    for first, mine, expected in zip(start, ours.weights, theirs.weights, strict=True):
+    for first, our_weight, expected in zip(start, ours.weights, on_keras.weights, strict=True):
         moved = np.asarray(expected) - first
         assert np.abs(moved).max() > 1e-5
-        np.testing.assert_allclose(mine - first, moved, atol=2e-7 + 1e-3 * np.abs(moved).max())
-    np.testing.assert_allclose(ours.rollout(X[:3], 4), theirs.rollout(X[:3], 4), atol=1e-5)
+        np.testing.assert_allclose(
+            our_weight - first, moved, atol=2e-7 + 1e-3 * np.abs(moved).max()
+        )
+    np.testing.assert_allclose(ours.rollout(X[:3], 4), on_keras.rollout(X[:3], 4), atol=1e-5)
 
 
 def test_default_learning_rates_are_those_of_keras():
     from oilpaper.networks.backends import LEARNING_RATES
     from oilpaper.networks.keras_loading import keras
 
-    found = {name: keras.optimizers.get(name).learning_rate.numpy() for name in LEARNING_RATES}
-    assert found == pytest.approx(LEARNING_RATES)
+    keras_rates = {
+        name: keras.optimizers.get(name).learning_rate.numpy() for name in LEARNING_RATES
+    }
+    assert keras_rates == pytest.approx(LEARNING_RATES)
 
 
 def test_dropout_has_the_same_spread_on_both():
     layers = ["flatten", {"dropout": 0.3}, "output"]
-    ours, theirs = (
+    ours, on_keras = (
         fit(layers, X, Y, epochs=1, learning_rate=1e-9, backend=backend).sample(X[:2], passes=4000)
         for backend in ("numba", KERAS)
     )
-    np.testing.assert_allclose(ours.mean(axis=0), theirs.mean(axis=0), atol=0.1)
-    np.testing.assert_allclose(ours.std(axis=0), theirs.std(axis=0), rtol=0.08)
+    np.testing.assert_allclose(ours.mean(axis=0), on_keras.mean(axis=0), atol=0.1)
+    np.testing.assert_allclose(ours.std(axis=0), on_keras.std(axis=0), rtol=0.08)
 
 
 def is_on_keras(network):

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -94,10 +94,16 @@ def _models_named(study: Study, *names: str) -> list[Model]:
     return models_named(names, models_of(study.spec), study.place("analyses"))
 
 
-def _line(curve: Curve, label: str, at: IntArray, values: FloatArray, **options: Any) -> Series:
+def _line(
+    curve: Curve,
+    label: str,
+    at: IntArray,
+    values: FloatArray,
+    kind: Literal["line", "points"] = "line",
+) -> Series:
     """Return a chart's line through the values at rows `at`, against time if the curve has it."""
     x = at.tolist() if curve.times is None else np.datetime_as_string(curve.times[at], "s").tolist()
-    return Series(label=label, x=x, y=values.tolist(), **options)
+    return Series(label=label, x=x, y=values.tolist(), kind=kind)
 
 
 @ANALYSES.register("test-span")

@@ -8,7 +8,7 @@ one model under those, and a `PlannedFit` is one training of it, on one curve wi
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, StrictInt, field_validator, model_validator
@@ -246,7 +246,7 @@ def pipeline_of(
     steps: Sequence[SeriesStep],
     *,
     validates: bool = False,
-    **fields: Any,
+    **fields: int | Range | None,
 ) -> Pipeline:
     """Return the pipeline that trains a model under these settings.
 

@@ -1,15 +1,18 @@
 """The steps that prepare a table's inputs, and the trial that prepares, fits and predicts."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from hipot.experiments.estimators import FAMILIES, TrainingExamples
+from hipot.experiments.estimators import FAMILIES, Array, TrainingExamples
 from hipot.experiments.registry import Registry
 from hipot.spec.fields import Part
 from hipot.trials.trial import Arrays
 from oilpaper.arrays import FloatArray, IntArray
+
+if TYPE_CHECKING:
+    from sklearn.base import TransformerMixin
 
 
 class TableStep(Part):
@@ -32,7 +35,7 @@ class StandardiseColumns(TableStep):
 
     fit_on: Literal["train", "all"] = "train"
 
-    def scaler(self) -> Any:
+    def scaler(self) -> "TransformerMixin":
         """Return a new scikit-learn scaler to a mean of 0 and a standard deviation of 1."""
         from sklearn.preprocessing import StandardScaler
 
@@ -47,7 +50,7 @@ class StandardiseColumns(TableStep):
 class MinMaxColumns(StandardiseColumns):
     """To the range from 0 to 1."""
 
-    def scaler(self) -> Any:
+    def scaler(self) -> "TransformerMixin":
         """Return a new scikit-learn scaler to the range from 0 to 1."""
         from sklearn.preprocessing import MinMaxScaler
 
@@ -73,7 +76,7 @@ def fit_and_predict(settings: Mapping[str, Any], arrays: Arrays) -> Arrays:
     `arrays` has all rows of `X`, the row numbers to `train` on with their targets `y`, and the row
     numbers `asked` about. Each output has one entry for each pipeline.
     """
-    outputs: dict[str, list[Any]] = {}
+    outputs: dict[str, list[Array]] = {}
     for pipeline in settings["pipelines"]:
         X = arrays["X"]
         for step in pipeline["prepare"]:

@@ -9,7 +9,7 @@ group or have a class that is never trained on.
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -52,8 +52,11 @@ class FitRequest:
 
 def _trial(request: FitRequest, batch: Sequence[Model], data: TableDataset) -> Trial:
     """Return the trial that fits a batch of a request's models, and predicts the rows asked."""
-    written = [{"prepare": model.prepare, "family": FAMILIES.dump(model.family)} for model in batch]
-    families = (family for model in batch for family in model.families)
+    families = [family for model in batch for family in model.families]
+    written = [
+        {"prepare": model.prepare, "family": FAMILIES.dump(family)}
+        for model, family in zip(batch, families, strict=True)
+    ]
     return Trial(
         "hipot.experiments.table.fitting:fit_and_predict",
         f"{batch[0].key or batch[0].name}, {request.label}",
@@ -284,7 +287,7 @@ class Scorer:
 
     def measure(
         self, model: Model, fitted: Sequence[FittedFold], protocols: Sequence[str], *, blocks: bool
-    ) -> Iterator[tuple[str, str, dict[str, Any]]]:
+    ) -> Iterator[tuple[str, str, dict[str, object]]]:
         """Yield each protocol and metric with the fields of the model's score, over these folds.
 
         With `blocks`, a test score also has its values on tenths of the rows. Nothing is yielded if
@@ -297,7 +300,7 @@ class Scorer:
             parts = [fold.predicted[protocol][name or ""] for name, fold in pairs]
             for metric in self.scoring.names:
                 better = self.metrics[metric].better
-                fields: dict[str, Any] = {"value": self._mean(metric, parts), "better": better}
+                fields: dict[str, object] = {"value": self._mean(metric, parts), "better": better}
                 if blocks and better and protocol == "test":
                     fields["blocks"] = self._blocks(metric, parts)
                 if better or (protocol == "test" and fields["value"] is not None):

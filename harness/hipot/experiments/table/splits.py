@@ -1,7 +1,7 @@
 """Which rows train and which test. scikit-learn draws them, so a `random_state` carries over."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field, StrictBool, StrictInt
@@ -10,6 +10,9 @@ from hipot.experiments.registry import Registry
 from hipot.experiments.table.data import TableDataset
 from hipot.spec.fields import Part
 from oilpaper.arrays import IntArray
+
+if TYPE_CHECKING:
+    from sklearn.model_selection import BaseCrossValidator
 
 Size = Annotated[StrictInt, Field(ge=1)] | Annotated[float, Field(gt=0, lt=1)]
 RandomState = Annotated[StrictInt, Field(ge=0, lt=2**32)] | None
@@ -53,7 +56,7 @@ class TableSplit(Part):
 SPLITS: Registry[type[TableSplit]] = Registry("split")
 
 
-def _folds(splitter: Any, data: TableDataset, rows: IntArray) -> list[TableFold]:
+def _folds(splitter: "BaseCrossValidator", data: TableDataset, rows: IntArray) -> list[TableFold]:
     """Return the folds into which a scikit-learn splitter divides these rows."""
     groups = None if data.groups is None else data.groups[rows]
     return [TableFold(rows[a], rows[b]) for a, b in splitter.split(rows, data.y[rows], groups)]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice, product
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field, StrictInt
@@ -230,16 +230,15 @@ class TableTask(Task):
         for analysis, subject, _ in self.subjects:
             yield from (self.score(analysis.protocol, subject, name) for name in analysis.metrics)
 
-    def score(self, protocol: str, model: str, metric: str, **given: Any) -> Score:
+    def score(self, protocol: str, model: str, metric: str, **given: object) -> Score:
         """Return a score of this experiment with these further fields.
 
         Without a `value` it is only a planned score, for which no data is read.
         """
         evidence = self.data.evidence if "value" in given else "paper-data"
         fields = {"value": None, "evidence": evidence, "shortened": self.study.shortened} | given
-        return Score(
-            dataset=self.datasets[0], protocol=protocol, model=model, metric=metric, **fields
-        )
+        about = {"dataset": self.datasets[0], "protocol": protocol, "model": model}
+        return Score.model_validate({**about, "metric": metric, **fields})
 
     def run(self, runner: TrialRunner) -> ExperimentOutput:
         """Fit every model on every fold, and return the scores, the row counts and the analyses."""
@@ -309,7 +308,7 @@ class TableTask(Task):
             return
         # Blocks with the jackknife's spread, since on a tenth of the rows it is another statistic.
         blocks = values[0] + (len(left_out) - 1) * (np.mean(left_out) - np.array(left_out))
-        ranking_fields: dict[str, Any] = {"better": "higher", "blocks": blocks.tolist()}
+        ranking_fields: dict[str, object] = {"better": "higher", "blocks": blocks.tolist()}
         for metric, value in zip(analysis.metrics, values, strict=True):
             yield self.score(analysis.protocol, subject, metric, value=value, **ranking_fields)
             ranking_fields = {}

@@ -49,9 +49,9 @@ def task(write_spec, tmp_path, log):
             f"experiments:\n  e: {{task: series, data: {{from: log, {data}}},\n"
             f"      split: {{chronological: {split}}}, {settings}}}\n"
         )
-        made = Study(load_specs([path])[0], "e", **study)
-        check_study(made)
-        return task_of(made)
+        checked = Study(load_specs([path])[0], "e", **study)
+        check_study(checked)
+        return task_of(checked)
 
     return make
 

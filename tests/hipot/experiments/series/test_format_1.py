@@ -30,7 +30,7 @@ def test_a_mistake_is_shown_where_it_was_written(tmp_path):
 @pytest.mark.slow
 def test_its_selectors_find_their_scores():
     results = grade(load_specs([SAMPLE]), Options(jobs=1)).results
-    found = {finding.id: finding.summary for finding in results.findings}
+    summaries = {finding.id: finding.summary for finding in results.findings}
     assert results.errors == []
-    assert found["leak"].startswith("Only the causal")
-    assert found["names"].startswith("There are 1742 test rows.")
+    assert summaries["leak"].startswith("Only the causal")
+    assert summaries["names"].startswith("There are 1742 test rows.")

@@ -31,9 +31,9 @@ def currents(write_spec):
             f"      data: {{from: pdc, source: {{polarization: {{horizon_s: 100, measured_s: 400,\n"
             f"             {source}}}}}}}, {settings}}}\n"
         )
-        made = Study(load_specs([path])[0], "e", **study)
-        check_study(made)
-        return task_of(made)
+        checked = Study(load_specs([path])[0], "e", **study)
+        check_study(checked)
+        return task_of(checked)
 
     return make
 
@@ -57,8 +57,8 @@ def test_errors_are_against_the_current_without_noise(currents, runner):
     task = currents(f"models: [physical], {measured(*names)}")
     outcome, curves = task.run(runner), task.data["pdc"].curves
     assert not np.array_equal(curves[0].truth, curves[0].values)
-    held = [np.abs(curve.truth[404::5] - curve.values[399]).mean() for curve in curves]
-    np.testing.assert_allclose(found(outcome, "repeat-last-value", "mae"), held)
+    naive_errors = [np.abs(curve.truth[404::5] - curve.values[399]).mean() for curve in curves]
+    np.testing.assert_allclose(found(outcome, "repeat-last-value", "mae"), naive_errors)
     assert found(outcome, "repeat-last-value", "relative_rmse") == [1, 1]
     assert max(found(outcome, "physical", "relative_rmse")) < 0.5
     assert found(outcome, "physical", "conductivity_coverage") == [1, 1]
@@ -171,7 +171,7 @@ def test_format_1_keeps_its_ways_and_its_grid():
         "all-at-once": ("direct", 40),
     }
     net, plain = task.models[:2]
-    grid = [(one.layers[0]["repeat"]["times"], one.learning_rate) for one in net.families]
+    grid = [(family.layers[0]["repeat"]["times"], family.learning_rate) for family in net.families]
     assert grid == [(1, 0.01), (1, 0.001), (2, 0.01), (2, 0.001)]
     assert (plain.candidates, plain.family.keep) == ((), "last")
 

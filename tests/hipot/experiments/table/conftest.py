@@ -29,10 +29,10 @@ class Ran:
         self.task.check()
         self.outcome = self.task.run(self.runner)
         self.scores = self.outcome.scores
-        offered = {(s.protocol, s.model, s.metric) for s in self.task.planned_scores()}
-        assert {(s.protocol, s.model, s.metric) for s in self.scores} <= offered
-        self.findings = {found.id: found for found in self.task.findings(self.scores)}
-        self.guards = {found.guard: found for found in self.task.guard_findings(self.scores)}
+        planned = {(s.protocol, s.model, s.metric) for s in self.task.planned_scores()}
+        assert {(s.protocol, s.model, s.metric) for s in self.scores} <= planned
+        self.findings = {finding.id: finding for finding in self.task.findings(self.scores)}
+        self.guards = {finding.guard: finding for finding in self.task.guard_findings(self.scores)}
 
     def picked(self, protocol="test", **fields):
         wanted = {"protocol": protocol, **fields}.items()

@@ -34,8 +34,13 @@ def fleet(ran, tmp_path):
 @pytest.fixture
 def file(tmp_path):
     """Two samples of each of 60 units, with furan under 0.05 ppm not detected."""
-    made = simulate_fleet({"ift": 0.7, "co2": -0.5, "co": -0.5}, units=120, seed=5)
-    columns = (made.furan_ppm, made.tests["co"], made.tests["co2"], made.tests["ift"])
+    simulated = simulate_fleet({"ift": 0.7, "co2": -0.5, "co": -0.5}, units=120, seed=5)
+    columns = (
+        simulated.furan_ppm,
+        simulated.tests["co"],
+        simulated.tests["co2"],
+        simulated.tests["ift"],
+    )
     lines = [
         f"T{row // 2},{'<0.05' if furan < 0.05 else furan},{co},{co2},{ift}"
         for row, (furan, co, co2, ift) in enumerate(zip(*columns, strict=True))
@@ -46,22 +51,22 @@ def file(tmp_path):
 
 
 def test_simulated_data_is_labelled_and_never_tests_its_own_calibration(fleet):
-    found = fleet()
-    records = (*found.scores, *found.outcome.sources, *found.outcome.figures)
+    result = fleet()
+    records = (*result.scores, *result.outcome.sources, *result.outcome.figures)
     assert {record.evidence for record in records} == {"simulated"}
-    assert not found.values("correlation") + found.values("subsets", model="subset-1")
-    assert found.values("subsets", model="subset-2", metric="cp") == [pytest.approx(3)]
+    assert not result.values("correlation") + result.values("subsets", model="subset-1")
+    assert result.values("subsets", model="subset-2", metric="cp") == [pytest.approx(3)]
 
 
 def test_every_printed_grid_is_fitted_on_every_split(fleet):
-    found = fleet()
+    result = fleet()
     small, large, chosen = (
-        found.values("train", model=f"combination-{number}", metric="rmse") for number in (1, 2, 3)
+        result.values("train", model=f"combination-{number}", metric="rmse") for number in (1, 2, 3)
     )
     assert len(set(small)) == 3
     assert np.less(large, small).all()
-    assert found.values("train", model="final", metric="rmse") == chosen
-    assert found.values(model="combination-2", metric="parameters") == [25] * 3
+    assert result.values("train", model="final", metric="rmse") == chosen
+    assert result.values(model="combination-2", metric="parameters") == [25] * 3
     linear = fleet(consequents="linear")
     assert linear.values(model="combination-2", metric="parameters") == [75] * 3
 
@@ -73,8 +78,12 @@ def test_the_target_comes_from_the_specs_equation(fleet):
 
 
 def test_a_users_fleet_is_split_by_unit_in_the_papers_ratio(fleet, file):
-    found = fleet(file=file)
-    (source,), data, ((train, test),) = found.outcome.sources, found.task.data, found.task.draws[0]
+    result = fleet(file=file)
+    (source,), data, ((train, test),) = (
+        result.outcome.sources,
+        result.task.data,
+        result.task.draws[0],
+    )
     assert (source.evidence, source.rows) == ("other-data", 120)
     assert "left out for lack of furan or of an input: 1" in source.description
     assert (len(train), len(test)) == (2 * 42, 2 * 18)
@@ -82,23 +91,23 @@ def test_a_users_fleet_is_split_by_unit_in_the_papers_ratio(fleet, file):
 
 
 def test_a_bound_is_learnt_as_a_value_and_forgiven_only_from_above(fleet, file):
-    found = fleet(file=file)
-    data, ((train, test),) = found.task.data, found.task.draws[0]
+    result = fleet(file=file)
+    data, ((train, test),) = result.task.data, result.task.draws[0]
     assert data.y[data.lower_bound] == pytest.approx(chendong_dp(0.05))
     design = np.column_stack([data.X, np.ones(120)])
     errors = design[test] @ np.linalg.lstsq(design[train], data.y[train])[0] - data.y[test]
     forgiven = data.lower_bound[test] & (errors > 0)
     assert forgiven.any()
     expected = np.abs(errors[~forgiven]).sum() / len(test)
-    assert found.values(model="least-squares", metric="mae")[0] == pytest.approx(expected)
+    assert result.values(model="least-squares", metric="mae")[0] == pytest.approx(expected)
 
 
 def test_correlations_use_the_measured_rows(fleet, file):
-    found = fleet(file=file)
-    data, measured = found.task.data, ~found.task.data.lower_bound
+    result = fleet(file=file)
+    data, measured = result.task.data, ~result.task.data.lower_bound
     r = np.corrcoef(data.columns["ift"][measured], data.y[measured])[0, 1]
-    squared, own, _, low, high = found.picked("correlation", model="ift")
-    assert (squared.value, own.value) == pytest.approx((r**2, r))
+    squared, pearson, _, low, high = result.picked("correlation", model="ift")
+    assert (squared.value, pearson.value) == pytest.approx((r**2, r))
     assert low.value < r < high.value
     assert len(squared.blocks) == 10
 
@@ -150,7 +159,7 @@ def test_format_1_runs_from_the_command_line(hipot, tmp_path):
     tested = [
         s.value for s in results.scores if (s.model, s.protocol) == ("picked-on-test", "test")
     ]
-    summaries = {found.id: found.summary for found in results.findings}
+    summaries = {finding.id: finding.summary for finding in results.findings}
     assert summaries["on-test"].startswith(f"{np.median(tested):.0f} against")
 
 

@@ -13,7 +13,7 @@ WAVELET = "prepare: [{wavelet: {wavelet: db4, window: 64}}]"
 
 
 def findings(task, runner):
-    return {found.id: found.summary for found in task.findings(task.run(runner).scores)}
+    return {finding.guard: finding for finding in task.guard_findings(task.run(runner).scores)}
 
 
 @pytest.mark.parametrize(
@@ -43,62 +43,65 @@ def findings(task, runner):
 def test_the_look_ahead_test_finds_just_the_pipelines_that_leak(
     task, runner, settings, model, leaks
 ):
-    made = task(f"models: [m], training: {{epochs: 1}}, {settings}", f"m: {{{model}}}")
-    scores = made.run(runner).scores
+    experiment = task(f"models: [m], training: {{epochs: 1}}, {settings}", f"m: {{{model}}}")
+    scores = experiment.run(runner).scores
     tested = {score.model: score.value for score in scores if score.metric == "looks_ahead"}
     assert tested == {"m": leaks, "repeat-last-value": 0, "least-squares": 0}
-    assert ("e-look-ahead" in [found.id for found in made.findings(scores)]) == leaks
+    assert ("e-look-ahead" in [finding.id for finding in experiment.findings(scores)]) == leaks
 
 
 @pytest.mark.parametrize("option", ["cleaning: interpolate", "moved_to_end: 0.2"])
 def test_a_source_that_reads_ahead_is_never_cleared(task, runner, option):
-    made = task("models: [least-squares]", data=f"target: oil, source: {{log: {{{option}}}}}")
-    assert findings(made, runner).keys() == {"e-look-ahead-open"}
+    experiment = task("models: [least-squares]", data=f"target: oil, source: {{log: {{{option}}}}}")
+    assert findings(experiment, runner).keys() == {"look-ahead-open"}
 
 
 def test_cleaning_bridges_zeros_and_stuck_readings(task, tmp_path):
     oil = [20 + hour / 10 for hour in range(100)]
     faulty = [*oil[:10], 0, *oil[11:30], *[7] * 20, *oil[50:]]
     (tmp_path / "log.csv").write_text("\n".join(["oil", *map(str, faulty)]))
-    made = task("seeds: 1", data="target: oil, source: {log: {cleaning: interpolate}}")
-    assert made.data["log"].curves[0].values[:, 0] == pytest.approx(oil)
+    experiment = task("seeds: 1", data="target: oil, source: {log: {cleaning: interpolate}}")
+    assert experiment.data["log"].curves[0].values[:, 0] == pytest.approx(oil)
 
 
 @pytest.mark.parametrize(("inputs", "given_away"), [("[oil, load]", True), ("load", False)])
 def test_an_input_that_holds_the_future_is_a_finding(task, runner, inputs, given_away):
     """The load is the oil's next change."""
-    made = task(
+    experiment = task(
         "models: [least-squares], forecast: {lookback: 1}", data=f"target: oil, inputs: {inputs}"
     )
-    assert ("e-given-away" in findings(made, runner)) == given_away
+    assert ("given-away" in findings(experiment, runner)) == given_away
 
 
 def test_a_model_that_a_baseline_beats_is_a_finding(task, runner):
-    found = findings(task("models: [trees]", f"trees: {{{TREES}}}"), runner)
-    assert found.keys() == {"e-repeat-last-value", "e-least-squares"}
-    assert "1 of the models (1 in all): trees" in found["e-least-squares"]
+    by_guard = findings(task("models: [trees]", f"trees: {{{TREES}}}"), runner)
+    assert by_guard.keys() == {"repeat-last-value", "least-squares"}
+    finding = by_guard["least-squares"]
+    assert ([model.label for model in finding.beaten], finding.rivals) == (["trees"], 1)
+    _, summary = finding.words("e")
+    assert finding.baseline.label in summary
 
 
 def test_a_choice_by_validation_never_reads_the_test_span(values):
     grid = 'parameters: {n_estimators: "{n}"}, select: {over: {n: [1, 30, 2]}, on: test}'
-    found = values("models: [m], windows: {validation: 0.2}", f"m: {{estimator: xgboost, {grid}}}")
-    assert found("m", "chosen") == found("m-by-validation", "chosen") == [2]
-    assert found("m") == found("m-by-validation")
+    scored = values("models: [m], windows: {validation: 0.2}", f"m: {{estimator: xgboost, {grid}}}")
+    assert scored("m", "chosen") == scored("m-by-validation", "chosen") == [2]
+    assert scored("m") == scored("m-by-validation")
 
 
-def test_every_score_was_offered(task, runner):
-    made = task(
+def test_every_score_of_a_run_was_planned(task, runner):
+    experiment = task(
         "models: [m, adaptive], metrics: [rmse, coverage], forecast: {horizon: [1, 2]},"
         "analyses: [test-span, {modes: m}, {draw: m}], protocols: {a: {}, b: {seeds: 2}}",
         "m: {estimator: least-squares, prepare: [{emd: {window: 64}}]}",
     )
-    outcome = made.run(runner)
+    outcome = experiment.run(runner)
 
     def names(scores):
         return {(s.dataset, s.protocol, s.model, s.metric, s.horizon, s.lookback) for s in scores}
 
-    assert names(outcome.scores) <= names(made.planned_scores())
-    assert {name[3] for name in names(made.planned_scores()) - names(outcome.scores)} == {
+    assert names(outcome.scores) <= names(experiment.planned_scores())
+    assert {name[3] for name in names(experiment.planned_scores()) - names(outcome.scores)} == {
         "coverage"
     }
     assert [figure.id for figure in outcome.figures] == ["modes-log", "m-log"]
@@ -106,9 +109,9 @@ def test_every_score_was_offered(task, runner):
 
 def test_only_what_the_quick_profile_changes_is_shortened(task, runner):
     settings = "models: [trees], quick: {windows: {stride: 5}}"
-    made = task(settings, f"trees: {{{TREES}}}", quick=True)
-    assert {score.model for score in made.run(runner).scores if score.shortened} == {"trees"}
-    alone = task_of(replace(made.study, only=made.models[:1]))
+    experiment = task(settings, f"trees: {{{TREES}}}", quick=True)
+    assert {score.model for score in experiment.run(runner).scores if score.shortened} == {"trees"}
+    alone = task_of(replace(experiment.study, only=experiment.models[:1]))
     assert {(s.model, s.metric) for s in alone.run(runner).scores} == {
         ("trees", "rmse"),
         ("trees", "mae"),

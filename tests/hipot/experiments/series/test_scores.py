@@ -28,21 +28,21 @@ def fitted(X, y):
 
 def test_baselines_are_scored_on_every_test_row(values, log):
     names = "[repeat-last-value, same-time-yesterday, autoregression]"
-    found, oil = values(f"models: {names}, forecast: {{horizon: [1, 30]}}"), log[:, 0]
+    scored, oil = values(f"models: {names}, forecast: {{horizon: [1, 30]}}"), log[:, 0]
     for ahead in (1, 30):
         for model, forecasts in {
             "repeat-last-value": oil[800 - ahead : -ahead],
             "same-time-yesterday": same_time_yesterday(oil, 800, horizon=ahead),
             "autoregression": autoregression(oil, 800, horizon=ahead),
         }.items():
-            assert found(model, horizon=ahead) == rmse(oil[800:] - forecasts)
+            assert scored(model, horizon=ahead) == rmse(oil[800:] - forecasts)
 
 
 @pytest.mark.parametrize("summarised_from", [0, 10**9])
 def test_the_long_horizon_protocol(values, log, monkeypatch, summarised_from):
     """One linear map for all columns, standardised errors over all steps, and no part batch."""
     monkeypatch.setattr(plan, "_SUMMARISED_FROM", summarised_from)
-    found = values(
+    scored = values(
         "models: [nlinear], prepare: standardise,"
         "forecast: {lookback: 30, horizon: 12, way: direct, channels: independent},"
         "metrics: {names: [rmse, mae], steps: all, scale: standardised, drop_last: 32}",
@@ -54,16 +54,16 @@ def test_the_long_horizon_protocol(values, log, monkeypatch, summarised_from):
     X, y = X - X[..., -1:], y - X[..., -1:]
     train, test = np.s_[:, : 600 - 41], np.s_[:, 670 : 670 + 160]
     errors = fitted(X[train].reshape(-1, 30), y[train].reshape(-1, 12))(X[test]) - y[test]
-    assert found("nlinear") == rmse(errors)
-    assert found("nlinear", "mae") == pytest.approx([np.abs(errors).mean()])
-    assert found("repeat-last-value") == rmse(y[test])
+    assert scored("nlinear") == rmse(errors)
+    assert scored("nlinear", "mae") == pytest.approx([np.abs(errors).mean()])
+    assert scored("repeat-last-value") == rmse(y[test])
 
 
 def test_the_three_ways_from_one_origin(values, log, runner):
     ways = ", ".join(
         f"{way}: {{forecast: {{way: {way}}}}}" for way in ("one-step", "recursive", "direct")
     )
-    found = values(
+    scored = values(
         "models: least-squares, prepare: min-max, forecast: {lookback: 5, horizon: 40, stride: 3},"
         f"metrics: {{steps: all}}, protocols: {{{ways}}}",
         split="[rest, 40]",
@@ -78,7 +78,7 @@ def test_the_three_ways_from_one_origin(values, log, runner):
         "recursive": np.array(fed[5:]),
         "direct": fitted(X40[0], y40[0])(oil[955:960]),
     }.items():
-        assert found("least-squares", protocol=way) == rmse((forecasts - oil[960:])[::3])
+        assert scored("least-squares", protocol=way) == rmse((forecasts - oil[960:])[::3])
     assert sum("least-squares" in trial.label for trial in runner.fits()) == 2
 
 
@@ -93,41 +93,41 @@ def test_other_columns_as_inputs(values, log):
 
 
 def test_several_targets_are_fed_back_together(values, log):
-    found = values("models: [least-squares], forecast: {lookback: 1, horizon: 2}", data=BOTH)
+    scored = values("models: [least-squares], forecast: {lookback: 1, horizon: 2}", data=BOTH)
     step = fitted(log[:799], log[1:800])
-    assert found("least-squares") == rmse(step(step(log[798:-2])) - log[800:])
+    assert scored("least-squares") == rmse(step(step(log[798:-2])) - log[800:])
 
 
 @pytest.mark.parametrize("fit_on", ["all", "train", "past"])
 def test_a_decomposition_is_the_public_function(values, log, fit_on):
-    found = values(
+    scored = values(
         f"models: [wt], prepare: standardise, decomposition: {{fit_on: {fit_on}}},"
         "forecast: {lookback: 4}",
         "wt: {estimator: least-squares, prepare: [{wavelet: {wavelet: db4, window: 64}}]}",
     )
-    how = {"decomposition": Wavelet("db4", window=64), "fit_on": fit_on, "lookback": 4}
-    assert found("wt") == rmse(decompose_and_forecast(log[:, 0], 800, **how) - log[800:, 0])
+    options = {"decomposition": Wavelet("db4", window=64), "fit_on": fit_on, "lookback": 4}
+    assert scored("wt") == rmse(decompose_and_forecast(log[:, 0], 800, **options) - log[800:, 0])
 
 
 def test_scoring_choices_train_nothing_anew(values, runner, log):
     values("models: [least-squares], forecast: {reach: 6}")
     first, runner.trials = [trial.settings for trial in runner.fits()], []
-    found = values(
+    scored = values(
         "models: [least-squares], forecast: {reach: 6, horizon: 3},"
         "metrics: {last_share: 0.5, scale: min-max}"
     )
     assert first[0] == runner.fits()[0].settings
     oil = log[:, 0] / np.ptp(log[:800, 0])
-    assert found("repeat-last-value") == rmse(oil[900:] - oil[897:-3])
+    assert scored("repeat-last-value") == rmse(oil[900:] - oil[897:-3])
 
 
 def test_networks_repeat_by_seed_and_stop_on_validation(values):
-    found = values(
+    scored = values(
         "models: [net], seeds: 2, prepare: standardise, windows: {validation: 0.2, most: 300},"
         "forecast: {lookback: 4, horizon: 2, dropout_passes: 3},"
         "training: {epochs: 500, patience: 3}, metrics: [rmse, settled]",
         "net: {layers: [flatten, {dropout: 0.01}, output], learning_rate: 0.05}",
     )
-    assert len(set(found("net"))) == 2
-    assert max(found("net")) < 2 * found("least-squares")[0]
-    assert (found("net", "settled"), found("least-squares", "settled")) == ([1, 1], [])
+    assert len(set(scored("net"))) == 2
+    assert max(scored("net")) < 2 * scored("least-squares")[0]
+    assert (scored("net", "settled"), scored("least-squares", "settled")) == ([1, 1], [])

@@ -39,7 +39,7 @@ NEIGHBOURS = """pick: {estimator: KNeighborsRegressor, parameters: {n_neighbors:
 
 
 def test_a_holdout_with_the_papers_random_state_gives_its_scores(rerun):
-    found = rerun(
+    result = rerun(
         CLASSES + "split: {holdout: {test: 0.3, stratified: true, random_state: 42}}, "
         "models: [forest], metrics: {names: [accuracy, f1, recall, precision, kappa, mcc, "
         "balanced_accuracy], average: weighted}",
@@ -63,15 +63,15 @@ def test_a_holdout_with_the_papers_random_state_gives_its_scores(rerun):
         precision,
         *(f(actual, guess) for f in others),
     ]
-    assert found.values(model="forest") == pytest.approx(expected)
-    assert {(s.seed, s.evidence, s.better) for s in found.picked(model="forest")} == {
+    assert result.values(model="forest") == pytest.approx(expected)
+    assert {(s.seed, s.evidence, s.better) for s in result.picked(model="forest")} == {
         (None, "paper-data", "higher")
     }
-    assert len(found.picked(model="forest")[0].blocks) == 10
+    assert len(result.picked(model="forest")[0].blocks) == 10
 
 
 def test_stratified_folds_scale_within_each_fold(rerun):
-    found = rerun(
+    result = rerun(
         CLASSES + "split: {k-fold: {folds: 4, stratified: true, shuffle: false}}, "
         "prepare: [standardise], models: [SVC], metrics: {names: [accuracy, recall], positive: 10}",
         rows=ROWS,
@@ -82,12 +82,12 @@ def test_stratified_folds_scale_within_each_fold(rerun):
     }
     svm = make_pipeline(StandardScaler(), SVC())
     expected = model_selection.cross_validate(svm, X, ROWS.fault, cv=4, scoring=scoring)
-    assert found.values(model="SVC") == pytest.approx([expected[f"test_{x}"].mean() for x in "ar"])
+    assert result.values(model="SVC") == pytest.approx([expected[f"test_{x}"].mean() for x in "ar"])
 
 
 @pytest.mark.parametrize("fit_on", ["train", "all"])
 def test_a_given_split_and_what_the_scaler_sees(rerun, fit_on):
-    found = rerun(
+    result = rerun(
         REGRESSION + f"split: {{given: later}}, prepare: [{{min-max: {fit_on}}}], "
         "models: [Ridge], metrics: [r2, mae]",
         rows=ROWS[:30],
@@ -96,29 +96,29 @@ def test_a_given_split_and_what_the_scaler_sees(rerun, fit_on):
     scaled = MinMaxScaler().fit(X[:30] if fit_on == "train" else X).transform(X)
     guess = Ridge().fit(scaled[:30], ROWS.y[:30]).predict(scaled[30:])
     expected = [f(ROWS.y[30:], guess) for f in (metrics.r2_score, metrics.mean_absolute_error)]
-    assert found.values(model="Ridge") == pytest.approx(expected)
-    assert [source.rows for source in found.outcome.sources] == [30, 90]
+    assert result.values(model="Ridge") == pytest.approx(expected)
+    assert [source.rows for source in result.outcome.sources] == [30, 90]
 
 
 @pytest.mark.parametrize("split", ["{holdout: {train: 20, test: 10}}", "{k-fold: 3}"])
 def test_a_group_stays_on_one_side(rerun, split):
     data = "task: regression, data: {from: rows, inputs: [a, b], target: y, groups: site}, "
-    found = rerun(data + f"split: {split}, models: [Ridge], metrics: rmse, seeds: 2", rows=ROWS)
-    folds = [fold for folds in found.task.draws for fold in folds]
+    result = rerun(data + f"split: {split}, models: [Ridge], metrics: rmse, seeds: 2", rows=ROWS)
+    folds = [fold for folds in result.task.draws for fold in folds]
     assert all(set(ROWS.site[fold.train]).isdisjoint(ROWS.site[fold.test]) for fold in folds)
     assert {len(fold.test) for fold in folds} == {40}
-    assert len(set(found.values(model="Ridge"))) == 2
+    assert len(set(result.values(model="Ridge"))) == 2
 
 
 def test_repeated_holdouts_say_how_much_they_overlap(rerun):
-    found = rerun(REGRESSION + "split: {holdout: 0.25}, models: [Ridge], metrics: rmse", rows=ROWS)
-    scores = found.picked(model="Ridge")
+    result = rerun(REGRESSION + "split: {holdout: 0.25}, models: [Ridge], metrics: rmse", rows=ROWS)
+    scores = result.picked(model="Ridge")
     assert [(s.seed, s.test_over_train, s.blocks) for s in scores] == [
         (n, 1 / 3, ()) for n in range(5)
     ]
     small = "split: {holdout: {train: 10, test: 10}}, models: [Ridge], metrics: rmse"
     assert rerun(REGRESSION + small, rows=ROWS).picked()[0].test_over_train == 20 / 100
-    assert draw(found.outcome.figures[0]).startswith(b"\x89PNG")
+    assert draw(result.outcome.figures[0]).startswith(b"\x89PNG")
 
 
 def test_a_choice_by_validation_never_reads_a_test_target(rerun):
@@ -135,17 +135,17 @@ def test_a_choice_by_validation_never_reads_a_test_target(rerun):
 
 def test_a_choice_on_the_test_rows_is_set_against_one_by_validation(rerun):
     experiment = REGRESSION + "split: {holdout: 10}, models: [pick], metrics: mse, seeds: 9"
-    found = rerun(experiment, NEIGHBOURS % "test", rows=ROWS)
-    ((train, test),) = found.task.draws[0]
+    result = rerun(experiment, NEIGHBOURS % "test", rows=ROWS)
+    ((train, test),) = result.task.draws[0]
     guesses = [
         KNeighborsRegressor(k).fit(X[train], ROWS.y[train]).predict(X[test])
         for k in (1, 2, 3, 5, 8)
     ]
     best = min(metrics.mean_squared_error(ROWS.y[test], guess) for guess in guesses)
-    picked, fair = (found.values(model=name) for name in ("pick", "pick-by-validation"))
+    picked, fair = (result.values(model=name) for name in ("pick", "pick-by-validation"))
     assert picked[0] == pytest.approx(best)
     assert np.less_equal(picked, fair).all()
-    choice = found.guards["pick-on-test"]
+    choice = result.guards["pick-on-test"]
     assert (choice.candidates, len(choice.on_test.scores)) == (5, 9)
 
 
@@ -161,13 +161,13 @@ def test_a_choice_follows_the_direction_of_the_metric(rerun):
 def test_test_rows_that_repeat_training_rows_are_counted_and_scored_apart(rerun):
     experiment = CLASSES + "split: {given: later}, models: [nearest], metrics: accuracy"
     nearest = "nearest: {estimator: KNeighborsClassifier, parameters: {n_neighbors: 1}}"
-    clean, found = (rerun(experiment, nearest, rows=ROWS[:80], later=ROWS[n:]) for n in (80, 70))
+    clean, result = (rerun(experiment, nearest, rows=ROWS[:80], later=ROWS[n:]) for n in (80, 70))
     assert "e-repeated-rows" not in clean.findings
-    repeated = found.guards["repeated-rows"]
+    repeated = result.guards["repeated-rows"]
     assert (repeated.rows, repeated.test_rows) == (10, 50)
     (honest,) = clean.values(model="nearest")
-    assert found.values("unrepeated", model="nearest") == [honest]
-    assert found.values(model="nearest") == pytest.approx([(10 + 40 * honest) / 50])
+    assert result.values("unrepeated", model="nearest") == [honest]
+    assert result.values(model="nearest") == pytest.approx([(10 + 40 * honest) / 50])
 
 
 def test_a_baseline_is_a_finding_only_if_a_model_does_no_better(rerun):
@@ -178,20 +178,20 @@ def test_a_baseline_is_a_finding_only_if_a_model_does_no_better(rerun):
 
 
 def test_a_failed_trial_costs_only_its_own_model_and_seed(rerun):
-    found = rerun(
+    result = rerun(
         REGRESSION + "split: {k-fold: 2}, models: [Ridge], metrics: rmse, seeds: 2",
         fails=lambda trial: trial.label == "Ridge, e, seed 0",
         rows=ROWS,
     )
-    assert [score.seed for score in found.picked(model="Ridge")] == [1]
-    assert len(found.picked(model="least-squares")) == 2
+    assert [score.seed for score in result.picked(model="Ridge")] == [1]
+    assert len(result.picked(model="least-squares")) == 2
 
 
 def test_classes_are_the_same_however_they_are_spelt(rerun):
     words = ROWS.fault.map({2: "arc", 9: "PD", 10: "thermal"})
     experiment = CLASSES + "split: {k-fold: {random_state: 0}}, models: [SVC], metrics: f1"
     spellings = (words, words.where(ROWS.site % 2 == 0, words.str.title() + "."))
-    clean, mixed = (rerun(experiment, rows=ROWS.assign(fault=each)) for each in spellings)
+    clean, mixed = (rerun(experiment, rows=ROWS.assign(fault=spelling)) for spelling in spellings)
     assert len(mixed.task.data.classes) == 3
     assert mixed.values(model="SVC") == pytest.approx(clean.values(model="SVC"))
 
@@ -201,8 +201,8 @@ def test_an_empty_cell_is_refused_unless_its_row_is_openly_left_out(rerun):
     rest = "split: holdout, models: [Ridge], metrics: rmse"
     with pytest.raises(InputError, match=r'rows\.csv, row 7, column "a"'):
         rerun(REGRESSION + rest, rows=gappy)
-    found = rerun(REGRESSION.replace("y}", "y, source: {file: leave-out}}") + rest, rows=gappy)
-    (source,) = found.outcome.sources
+    result = rerun(REGRESSION.replace("y}", "y, source: {file: leave-out}}") + rest, rows=gappy)
+    (source,) = result.outcome.sources
     assert source.rows == 119
     assert "an empty cell: 1" in source.description
 
@@ -296,18 +296,18 @@ def test_a_real_gas_diagnosis_is_rerun_from_yaml_alone(data_file, table_spec, hi
     assert len(path.read_text().splitlines()) < 40
     assert hipot("run", path, "--jobs", 1, "--out", tmp_path / "out").status == 0
     results = json.loads((tmp_path / "out" / "results.json").read_text())
-    found = [
+    result = [
         s["value"]
         for s in results["scores"]
         if (s["protocol"], s["metric"]) == ("test", "accuracy")
     ]
-    assert 100 * np.array(found[:2]) == pytest.approx(expected)
+    assert 100 * np.array(result[:2]) == pytest.approx(expected)
     assert [claim["verdict"] for claim in results["claims"]] == ["holds", "holds"]
-    assert any("36 of the 160 test rows" in found["summary"] for found in results["findings"])
+    assert any("36 of the 160 test rows" in finding["summary"] for finding in results["findings"])
 
 
 def test_leave_one_out_is_scored_over_all_its_rows(rerun):
-    found = rerun(
+    result = rerun(
         REGRESSION + "split: {k-fold: {folds: 12, shuffle: false}}, models: [Ridge], "
         "metrics: [rmse, r2]",
         rows=ROWS[:12],
@@ -315,17 +315,18 @@ def test_leave_one_out_is_scored_over_all_its_rows(rerun):
     actual = ROWS.y[:12]
     guess = model_selection.cross_val_predict(Ridge(), X[:12], actual, cv=12)
     expected = [metrics.root_mean_squared_error(actual, guess), metrics.r2_score(actual, guess)]
-    assert found.values(model="Ridge") == pytest.approx(expected)
+    assert result.values(model="Ridge") == pytest.approx(expected)
 
 
 def test_classes_that_were_never_trained_on_are_not_scored_in_silence(rerun):
     experiment = CLASSES + "split: {given: held}, models: [GaussianNB], metrics: [accuracy]"
     train, held = ROWS[:80], ROWS[80:]
     assert "e-untrained-classes" not in rerun(experiment, rows=train, held=held).findings
-    found = rerun(experiment, rows=train, held=held.replace({"fault": {10: 11}}))
+    result = rerun(experiment, rows=train, held=held.replace({"fault": {10: 11}}))
     count = (held.fault == 10).sum()
-    assert found.findings["e-untrained-classes"].summary.startswith(f"{count} of the 40 test rows")
-    assert found.task.models[0].label == "GaussianNB"
+    finding = result.guards["untrained-classes"]
+    assert (finding.rows, finding.test_rows) == (count, 40)
+    assert result.task.models[0].label == "GaussianNB"
     with pytest.raises(InputError, match=r"tested \(22; 29; 30\) is among .* \(2; 9; 10\)"):
         rerun(experiment, rows=train, held=held.assign(fault=held.fault + 20))
 
