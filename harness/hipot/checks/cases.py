@@ -1,7 +1,13 @@
-"""Compiles a spec's equations and properties into self-contained property tests."""
+"""Compiles a spec's equations and properties into self-contained property tests.
+
+A *property* is a relation that must hold for all inputs in some ranges. A spec writes some out in
+full. Others are generated here from an equation: that its implementation equals it, and each
+property that it declares by name, such as `increasing_in`.
+"""
 
 import ast
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from pydantic import JsonValue
 
@@ -13,13 +19,14 @@ from hipot.spec.schema import Spec
 from hipot.spec.scope import definitions, equations_and_names_used, face_value
 
 Definition = tuple[list[str], Formula]
+"""A function that is written as a formula: the names of its inputs, and its body."""
 
 SINGLE_PRECISION_SLACK = 1e-4
 """The least slack for code that computes in float32."""
 
 
 class PropertyCase(Record):
-    """A property with all that its formulas need. It can be sent to a worker as JSON."""
+    """A property test with all that its formulas need, so that it can go to a worker as JSON."""
 
     id: str
     test: Property
@@ -32,25 +39,28 @@ class PropertyCase(Record):
 
     @property
     def formulas(self) -> list[Formula]:
-        own = [self.test.check, self.test.when, *self.test.let.values()]
-        return [f for f in (*own, *(body for _, body in self.aliases.values())) if f]
+        """The test's check, its filter and its definitions, and the formulas behind the aliases."""
+        of_test = [self.test.check, self.test.when, *self.test.let.values()]
+        of_aliases = [body for _, body in self.aliases.values()]
+        return [formula for formula in (*of_test, *of_aliases) if formula]
 
     @property
     def called(self) -> set[str]:
+        """The names of all functions that the test's own formulas call."""
         return {name for formula in self.formulas for name, _ in formula.calls}
 
     @property
     def implementations(self) -> set[str]:
-        """The registered code that it puts to the test."""
+        """The names of the registered implementations and network layers that the test calls."""
         return self.called & (IMPLEMENTATIONS | KERAS_LAYERS).keys()
 
     @property
     def calls_layers(self) -> bool:
-        """Whether it tests a layer of a network."""
+        """Whether the test calls a layer of a neural network."""
         return not self.called.isdisjoint(KERAS_LAYERS)
 
     def with_slack(self, relative: float, absolute: float = 0) -> "PropertyCase":
-        """Return the case with at least this much slack."""
+        """Return a copy whose comparisons allow at least this relative and absolute error."""
         slack = {
             "relative": max(self.test.relative, relative),
             "absolute": max(self.test.absolute, absolute),
@@ -63,75 +73,102 @@ class PropertyCase(Record):
         return eased.model_copy(update={"on_kernels": True})
 
 
-def _call(function: str, equation: Equation, **changed: str) -> str:
+def _call_text(function: str, equation: Equation, **changed: str) -> str:
+    """Write a call of `function` on an equation's inputs, of which some may be `changed`.
+
+    For inputs x and y, and `y="2 * y"`, the text is `function(x, 2 * y)`.
+    """
     return f"{function}({', '.join(changed.get(name, name) for name in equation.inputs)})"
 
 
-def _declared(equation: Equation, item: Declared) -> tuple[str, str, str, dict[str, Input]]:
-    """The id, wording and check of a named property, and any further inputs that it draws."""
+class _GeneratedTest(NamedTuple):
+    """A property test that follows from an equation. In its check, `result` is the equation's."""
+
+    id: str
+    says: str
+    check: str
+    extra_inputs: dict[str, Input]
+
+
+def _test_of(equation: Equation, item: Declared) -> _GeneratedTest:
+    """Write out a property that an equation declares by name, such as `increasing_in`."""
     if name := item.increasing_in or item.decreasing_in:
         trend, sign = ("increasing", ">=") if item.increasing_in else ("decreasing", "<=")
         other = f"other_{name}"
-        way, moved = f"sign({other} - {name})", _call("tested", equation, **{name: other})
-        check = f"{way} * {moved} {sign} {way} * result"
-        return f"{trend}-in-{name}", f"Is {trend} in {name}.", check, {other: equation.inputs[name]}
+        direction, moved = (
+            f"sign({other} - {name})",
+            _call_text("tested", equation, **{name: other}),
+        )
+        check = f"{direction} * {moved} {sign} {direction} * result"
+        drawn = {other: equation.inputs[name]}
+        return _GeneratedTest(f"{trend}-in-{name}", f"Is {trend} in {name}.", check, drawn)
     if item.bounded:
         low, high = (bound and f"({bound.text})" for bound in item.bounded)
         check = " <= ".join(side for side in (low, "result", high) if side)
-        return "bounded", f"Keeps {check}.", check, {}
+        return _GeneratedTest("bounded", f"Keeps {check}.", check, {})
     if item.symmetric_in:
         a, b = item.symmetric_in
-        check = f"result == {_call('tested', equation, **{a: b, b: a})}"
-        return f"symmetric-in-{a}-{b}", f"Is symmetric in {a} and {b}.", check, {}
+        check = f"result == {_call_text('tested', equation, **{a: b, b: a})}"
+        return _GeneratedTest(f"symmetric-in-{a}-{b}", f"Is symmetric in {a} and {b}.", check, {})
     if item.sums_to:
-        return (
-            "sums-to",
-            f"Sums to {item.sums_to.text}.",
-            f"sum(result) == ({item.sums_to.text})",
-            {},
-        )
+        total = item.sums_to.text
+        return _GeneratedTest("sums-to", f"Sums to {total}.", f"sum(result) == ({total})", {})
     if item.scales_with:
         names, power = item.scales_with.inputs, item.scales_with.power
-        scaled = _call("tested", equation, **{name: f"factor * {name}" for name in names})
+        scaled = _call_text("tested", equation, **{name: f"factor * {name}" for name in names})
         says = f"Scales with {' and '.join(names)} to the power {power:g}."
         check = f"{scaled} / factor ** {power} == result"
-        return f"scales-with-{'-'.join(names)}", says, check, {"factor": Input(range=(1e-9, 1e6))}
+        drawn = {"factor": Input(range=(1e-9, 1e6))}
+        return _GeneratedTest(f"scales-with-{'-'.join(names)}", says, check, drawn)
     assert item.inverse_of is not None
     name, inverse = item.inverse_of.input, item.inverse_of.formula.text
-    return f"inverse-in-{name}", f"Is undone by {inverse}.", f"({inverse}) == {name}", {}
+    check = f"({inverse}) == {name}"
+    return _GeneratedTest(f"inverse-in-{name}", f"Is undone by {inverse}.", check, {})
 
 
 def _case(spec: Spec, name: str, test: Property, aliases: dict[str, Definition]) -> PropertyCase:
-    """Only what the test reads goes in, so that other edits leave its cached result valid."""
+    """Bundle a property with the equations and constants of the spec that it reads.
+
+    Nothing else goes in, so that other edits of the spec leave its cached result valid.
+    """
     bare = PropertyCase(id=name, test=test, aliases=aliases)
     equations, names = equations_and_names_used(spec, bare.formulas)
     values = {key: face_value(item.printed) for key, item in spec.numbers.items()}
     values |= {key: item.value for key, item in spec.assumptions.items()}
-    every = definitions(spec)
+    all_equations = definitions(spec)
     return bare.model_copy(
         update={
-            "equations": {key: every[key] for key in equations},
+            "equations": {key: all_equations[key] for key in equations},
             "constants": {key: values[key] for key in names if key in values},
         }
     )
 
 
 def equation_cases(spec: Spec, name: str, *, as_printed: bool = False) -> Iterator[PropertyCase]:
-    """That the implementation equals the equation, and each declared property."""
+    """Yield the tests of one equation: that its implementation equals it, and its properties.
+
+    They test the form that was meant, unless `as_printed` asks for the misprinted one.
+    """
     equation = spec.equations[name]
     inputs, form = list(equation.inputs), equation.formula if as_printed else equation.intended
     tested = equation.implemented_by or form
     if equation.implemented_by and isinstance(tested.tree, ast.Name):
-        tested = Formula.parse(_call(tested.text, equation))
-    tests = [_declared(equation, item) for item in equation.properties]
+        tested = Formula.parse(_call_text(tested.text, equation))
+    tests = [_test_of(equation, item) for item in equation.properties]
     if equation.implemented_by:
         says = f"The implementation equals {equation.where}."
-        tests.insert(0, ("implementation", says, f"result == {_call('equation', equation)}", {}))
+        check = f"result == {_call_text('equation', equation)}"
+        tests.insert(0, _GeneratedTest("implementation", says, check, {}))
     for suffix, says, check, drawn in tests:
         shared = {field: getattr(equation, field) for field in WithDrawnInputs.model_fields}
-        own = {"id": "generated", "says": says, "inputs": equation.inputs | drawn, "check": check}
+        fields = {
+            "id": "generated",
+            "says": says,
+            "inputs": equation.inputs | drawn,
+            "check": check,
+        }
         test = Property.model_validate(
-            shared | own | {"let": {"result": _call("tested", equation)}}
+            shared | fields | {"let": {"result": _call_text("tested", equation)}}
         )
         aliases = {"tested": (inputs, tested)}
         if suffix == "implementation":
@@ -140,5 +177,6 @@ def equation_cases(spec: Spec, name: str, *, as_printed: bool = False) -> Iterat
 
 
 def all_cases(spec: Spec) -> list[PropertyCase]:
+    """List every property test of a spec: those of its equations, then those written in full."""
     cases = [case for name in spec.equations for case in equation_cases(spec, name)]
     return cases + [_case(spec, test.id, test, {}) for test in spec.properties]

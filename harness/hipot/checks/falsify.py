@@ -1,4 +1,13 @@
-"""Searches for the smallest input on which a property does not hold."""
+"""Searches for the smallest input on which a property does not hold.
+
+A small domain of whole numbers or choices is tried in full. Any other is sampled by Hypothesis,
+through `strategies`, which then *shrinks* a counterexample: it tries ever simpler inputs, and keeps
+those that still fail.
+
+The search is limited by counts of draws and of steps, so whether a property holds never depends on
+the clock. Shrinking is limited by a count too. Its time limit only stops very slow code, and a
+counterexample that it cuts short is not reported as the smallest.
+"""
 
 import ast
 import itertools
@@ -6,7 +15,7 @@ import math
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import JsonValue
@@ -26,7 +35,7 @@ from hipot.trials.trial import Arrays
 MAX_PROPERTY_STEPS = 10 * MAX_STEPS
 _MOST_ENUMERATED = 10_000
 _DRAWS_PER_EXAMPLE = 10
-_MOST_SHRINKING_CALLS = 5000
+
 # Hypothesis gives up after 500 smaller counterexamples or 300 s, and does not tell its caller.
 # Stopping just before it would keeps a half-shrunk counterexample from passing as the smallest.
 _MOST_SHRINKS = 499
@@ -40,15 +49,27 @@ _COMPARISONS: dict[type[ast.cmpop], Comparison] = {
 }
 
 
+class ShrinkLimit(NamedTuple):
+    """How much effort may go into making a counterexample simpler."""
+
+    tries: int = 5000
+    seconds: float = _MOST_SHRINKING_SECONDS
+    """A backstop for code that is too slow for so many tries."""
+
+
+FULL_SHRINKING = ShrinkLimit()
+NO_SHRINKING = ShrinkLimit(tries=0)
+
+
 class PropertySearch(Record):
-    """How a search ended. If it has a `fault`, its `inputs` are a counterexample."""
+    """The result of a search. If it has a `fault`, its `inputs` are a counterexample."""
 
     examples: int
     """How many inputs were tested, up to the first counterexample."""
     inputs: dict[str, JsonValue] = {}
     fault: PropertyFault | None = None
     smallest: bool = False
-    """Shrinking ran to its end."""
+    """Whether shrinking ran to its end, so that no simpler counterexample was within reach."""
 
     @property
     def crashed(self) -> bool:
@@ -57,12 +78,12 @@ class PropertySearch(Record):
 
     @property
     def values(self) -> Names:
-        """The inputs as formulas take them."""
+        """The counterexample's inputs as NumPy numbers and arrays, as formulas take them."""
         return {name: np.asarray(value)[()] for name, value in self.inputs.items()}
 
 
 class PassedOver(Exception):
-    """Raised by an implementation, to have the search leave out this input."""
+    """Leaves an input out of a search, as neither an example nor a counterexample."""
 
 
 class _OutOfEffort(BaseException):
@@ -130,7 +151,10 @@ def fault_at(test: Property, names: Names) -> PropertyFault | None:
 
 
 def _all_inputs(test: Property, most: int) -> list[Names]:
-    """List every input, the simplest first, if all are whole numbers or choices and few enough."""
+    """List every combination of inputs, the simplest first, if there are at most `most`.
+
+    The list is empty if there are more, or if some input is neither a whole number nor a choice.
+    """
     values: list[list[str] | range] = []
     count = 1
     for declared in test.inputs.values():
@@ -152,10 +176,11 @@ def _all_inputs(test: Property, most: int) -> list[Names]:
 
 
 class _Searcher:
-    """Tries inputs on one property, and keeps the latest counterexample."""
+    """Tries inputs on one property, within limits of effort, and keeps the last counterexample."""
 
-    def __init__(self, test: Property, names: Names, shrink_seconds: float) -> None:
-        self.test, self.names, self.shrink_seconds = test, names, shrink_seconds
+    def __init__(self, test: Property, names: Names, shrinking: ShrinkLimit) -> None:
+        """Start a search with a fresh budget. `names` has the property's constants and code."""
+        self.test, self.names, self.shrinking = test, names, shrinking
         self.budget = Budget(MAX_PROPERTY_STEPS)
         self.examples = 0
         self.inputs: Names = {}
@@ -164,7 +189,10 @@ class _Searcher:
         self._deadline = math.inf
 
     def refuted_by(self, inputs: Names) -> bool | None:
-        """Tell whether the inputs are a counterexample; None if they are passed over."""
+        """Test the property on these inputs, and keep them if they are a counterexample.
+
+        Returns whether they are one, or None if they are passed over.
+        """
         try:
             with charged_to(self.budget):
                 fault = fault_at(self.test, chain(inputs, self.names))
@@ -184,8 +212,8 @@ class _Searcher:
             self.inputs, self.fault = inputs, fault
         return fault is not None
 
-    def settle(self, all_inputs: list[Names]) -> bool:
-        """Try the inputs in turn. Return False if that grows too costly to reach a verdict."""
+    def try_all(self, all_inputs: list[Names]) -> bool:
+        """Try the inputs in turn until one fails. Return False if it is too costly to finish."""
         for inputs in all_inputs:
             if self.budget.spent > MAX_STEPS:
                 self.examples = 0
@@ -195,7 +223,7 @@ class _Searcher:
         return True
 
     def sample(self) -> bool:
-        """Have Hypothesis search. Return whether it shrank a counterexample to the end."""
+        """Search drawn inputs, and tell whether a counterexample was found and fully shrunk."""
         from hipot.checks.strategies import search_and_shrink
 
         with suppress(_OutOfEffort):
@@ -204,20 +232,21 @@ class _Searcher:
         return self.fault is not None and self._draws == 1
 
     def _refuted_within_effort(self, inputs: Names) -> bool | None:
+        """Test one drawn input, or end the search if its draws or its shrinking are used up."""
         if self.fault:
             self._shrinking_calls += 1
         else:
             self._draws += 1
         if (
             self._draws > max(_DRAWS_PER_EXAMPLE * self.test.examples, 1000)
-            or self._shrinking_calls > _MOST_SHRINKING_CALLS
+            or self._shrinking_calls > self.shrinking.tries
             or self._shrinks > _MOST_SHRINKS
             or time.monotonic() >= self._deadline
         ):
             raise _OutOfEffort
         if refuted := self.refuted_by(inputs):
             self._shrinks += 1
-            self._deadline = min(self._deadline, time.monotonic() + self.shrink_seconds)
+            self._deadline = min(self._deadline, time.monotonic() + self.shrinking.seconds)
         return refuted
 
 
@@ -225,20 +254,20 @@ def falsify(
     case: PropertyCase,
     implementations: Mapping[str, Implementation] = CALLABLE,
     *,
-    shrink_seconds: float = _MOST_SHRINKING_SECONDS,
+    shrinking: ShrinkLimit = FULL_SHRINKING,
 ) -> PropertySearch:
     """Search for a counterexample to a property. Every process draws the same inputs.
 
     Args:
         case: The property.
         implementations: The code that its formulas call, by name.
-        shrink_seconds: Limits how small a counterexample gets, and never whether one is found.
+        shrinking: Limits how small a counterexample gets, and never whether one is found.
     """
-    searcher = _Searcher(case.test, names_for(case, implementations), shrink_seconds)
+    searcher = _Searcher(case.test, names_for(case, implementations), shrinking)
     # Formulas alone are mostly so quick that a small domain can be settled.
     most = case.test.examples if case.implementations else _MOST_ENUMERATED
     all_inputs = _all_inputs(case.test, most)
-    if all_inputs and searcher.settle(all_inputs):
+    if all_inputs and searcher.try_all(all_inputs):
         smallest = searcher.fault is not None
     else:
         smallest = searcher.sample()
@@ -252,7 +281,7 @@ def falsify(
     )
 
 
-def task(settings: Mapping[str, Any], arrays: Arrays) -> Arrays:
+def task(settings: Mapping[str, object], arrays: Arrays) -> Arrays:
     """Run `falsify` as a trial, on the case that the settings hold."""
     case = PropertyCase.model_validate(settings)
     search = falsify(case, CALLABLE | KERNEL_LAYERS if case.on_kernels else CALLABLE)

@@ -1,9 +1,7 @@
-"""The check for each kind of claim.
+"""The function that grades each kind of claim.
 
-To add a kind, define its record in `hipot.spec.claims`, write the function that grades it, and
-give it a line in one of the two tables here.
-
-Refuses a selector that no experiment can answer. It would silence its claim or finding.
+To add a kind, define its record in `hipot.spec.claims`, write the function that grades it, and give
+it a line in `ON_PAPER` or, if it reads the scores of a re-run, in `ON_SCORES`.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -12,7 +10,7 @@ from typing import Any, Generic, TypeVar
 
 from hipot.checks.cells import Checked, ClaimRow, Shown
 from hipot.checks.comparisons import (
-    UNITS,
+    CASE_FIELDS,
     RerunEvidence,
     grade_measured,
     grade_ordering,
@@ -46,14 +44,14 @@ ClaimT = TypeVar("ClaimT", bound=BaseClaim)
 
 def grade_untestable(scope: Scope, claim: UntestableClaim) -> Iterator[Checked]:
     """Record a claim that needs something which the paper does not publish."""
-    cell, reason = ClaimRow(scope, claim), QuotedReason(kind="needs", text=claim.needs)
+    row, reason = ClaimRow(scope, claim), QuotedReason(kind="needs", text=claim.needs)
     shown = Shown(printed=claim.printed)
-    yield Checked(cell, cell.graded("untestable", "printed", reasons=[reason], shown=shown))
+    yield Checked(row, row.graded("untestable", "printed", reasons=[reason], shown=shown))
 
 
 @dataclass(frozen=True)
 class ScoreCheck(Generic[ClaimT]):
-    """How one kind of claim is graded on the scores of a re-run."""
+    """The functions that grade one kind of claim on the scores of a re-run."""
 
     grade: Callable[[Scope, ClaimT, RerunEvidence], Iterable[Graded]]
     wanted: Callable[[Scope, ClaimT], Iterable[Sequence[Wanted]]]
@@ -61,6 +59,7 @@ class ScoreCheck(Generic[ClaimT]):
     repeats_over: Sequence[str] | None = None
     """The fields, besides the seed, in which one selector's scores may differ. None allows any."""
     figure: Callable[[Scope, ClaimT, Scores], FigureData | None] | None = None
+    """Draws the claim for the report, if this kind has a figure."""
 
 
 ON_PAPER: dict[type[BaseClaim], Callable[[Scope, Any], Iterable[Checked]]] = {
@@ -71,13 +70,18 @@ ON_PAPER: dict[type[BaseClaim], Callable[[Scope, Any], Iterable[Checked]]] = {
 """The kinds that need no re-run."""
 ON_SCORES: dict[type[BaseClaim], ScoreCheck[Any]] = {
     RerunClaim: ScoreCheck(grade_rerun, wanted_by_rerun, ("case",), rerun_figure),
-    OrderingClaim: ScoreCheck(grade_ordering, wanted_by_ordering, UNITS),
+    OrderingClaim: ScoreCheck(grade_ordering, wanted_by_ordering, CASE_FIELDS),
     MeasuredClaim: ScoreCheck(grade_measured, wanted_by_measured),
 }
+"""The kinds that are graded on scores."""
 
 
 def check_selectors(scope: Scope, claim: BaseClaim | Finding, scores: Scores) -> None:
-    """A table may have rows that nothing re-runs, but each selector must serve one row."""
+    """Raise `FormulaError` if a claim or finding asks for scores that no experiment can give.
+
+    Such a selector would silence it. A table may have rows that nothing re-runs, but each selector
+    must serve at least one row, and must not mix scores of different quantities.
+    """
     spec, written = scope.spec, scope.spec.written("assumptions")
     variants = [
         variant_name(name, value)

@@ -1,4 +1,9 @@
-"""Verdicts from property tests, which run as cached trials."""
+"""Grades a spec's property tests.
+
+Each `PropertyCase` becomes a cached trial that searches for a counterexample. It holds if none is
+found, and fails if one is. An equation that fails only as printed, and passes as it was meant, is a
+misprint.
+"""
 
 from collections.abc import Collection, Sequence
 
@@ -13,6 +18,7 @@ _RUN_ERROR = PlainReason(kind="run-error")
 
 
 def _graded(spec: Spec, case: PropertyCase, verdict: Verdict, *reasons: Reason) -> Graded:
+    """Make the record of a verdict on a property test."""
     return Graded(
         spec=spec.id,
         id=case.id,
@@ -28,6 +34,7 @@ def _graded(spec: Spec, case: PropertyCase, verdict: Verdict, *reasons: Reason) 
 
 
 def _counterexample(search: PropertySearch, *, on_kernels: bool = False) -> CounterexampleReason:
+    """Return the reason that reports the failing inputs of a search, and what went wrong there."""
     assert search.fault
     return CounterexampleReason(
         kind="smallest-counterexample" if search.smallest else "counterexample",
@@ -38,6 +45,7 @@ def _counterexample(search: PropertySearch, *, on_kernels: bool = False) -> Coun
 
 
 def _trial(spec: Spec, case: PropertyCase) -> Trial:
+    """Return the cacheable job that searches for a counterexample to one property."""
     keras = case.calls_layers and not case.on_kernels
     settings = case.model_dump(mode="json", exclude={"test": {"says"}})
     label = f"{spec.id}/{case.id}"
@@ -49,7 +57,10 @@ def _trial(spec: Spec, case: PropertyCase) -> Trial:
 def _search_all(
     spec: Spec, runner: TrialRunner, *groups: Sequence[PropertyCase]
 ) -> list[dict[str, PropertySearch | None]]:
-    """Search all cases at once, and return each group's results by id. A failed trial is None."""
+    """Search all cases for counterexamples in one batch, and return each group's results by id.
+
+    The result is None where the trial itself failed.
+    """
     outputs = runner.run([_trial(spec, case) for group in groups for case in group])
     searches = (
         PropertySearch.model_validate_json(str(output["search"])) if output else None
@@ -93,7 +104,7 @@ def _success(
 
 
 def not_run(spec: Spec, cases: Sequence[PropertyCase]) -> list[Graded]:
-    """Return the verdicts of the audit profile, which runs no property tests."""
+    """Return a `not-run` verdict for each property, as the audit profile skips them all."""
     skipped = PlainReason(kind="audit-skips-properties")
     return [_graded(spec, case, "not-run", skipped) for case in cases]
 

@@ -1,6 +1,8 @@
-"""Claims that a re-run gives the figures of a printed table.
+"""Grades claims that a re-run gives the figures of a printed table, and draws the two together.
 
-A printed column beside its re-run, as a figure.
+`protocols` has already compared each cell with its re-run, and chosen one set of assumptions for
+the table. Here that becomes a verdict. A miss is `unmatched`, and fails only if the table's other
+rows confirm the protocol, the re-run is worse beyond noise, and no alternative mends it.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,7 +20,7 @@ from hipot.spec.claims import RerunClaim
 from hipot.spec.scope import Scope, as_text
 
 
-def _alone(rerun: Rerun, label: Label) -> tuple[Verdict, Reason]:
+def _first_verdict(rerun: Rerun, label: Label) -> tuple[Verdict, Reason]:
     """Grade a cell under one set of assumptions, with no regard to the rest of its table."""
     scores, match = rerun.scores[label], rerun.matches[label]
     if any(score.shortened for score in scores):
@@ -40,36 +42,38 @@ def _alone(rerun: Rerun, label: Label) -> tuple[Verdict, Reason]:
     return "unmatched", PlainReason(kind="rerun-worse" if match.worse else "rerun-better")
 
 
-def _doubt(match: Match, table: TableProtocol) -> Reason | None:
+def _excuse(match: Match, table: TableProtocol) -> Reason | None:
     """Return why a miss cannot count against the paper, whatever the alternatives give."""
     rows = table.other_rows(match)
     if not table.confirmed_by(rows):
         return PlainReason(kind="protocol-unconfirmed")
     if not match.worse:
         return PlainReason(kind="rerun-not-worse")
-    if not match.surely_worse(table.fit.doubt(rows)):
+    if not match.surely_worse(table.fit.margin(rows)):
         return PlainReason(kind="within-noise")
     return None
 
 
 def _computed(rerun: Rerun, label: Label) -> float | str | None:
+    """Return the number that the re-run gives for a cell under one set of assumptions."""
     return json_value(reduced(rerun.scores[label], rerun.target.reduce))
 
 
 def _challenge(
     rerun: Rerun, label: Label, table: TableProtocol, verdict: Verdict, margin: float | None
 ) -> Challenge:
-    """Say what one alternative does to a cell's `verdict`.
+    """Work out whether one alternative reverses a cell's verdict, weakens it, or leaves it.
 
-    `margin` is the usual miss of the table's right cells, given only for a miss that may fail.
+    `margin` is how far the table's correct cells may miss. It is given only for a miss that may
+    fail.
     """
     if not rerun.scores[label]:
         return Challenge(label, "unknown")
-    outcome = Alternative(verdict=_alone(rerun, label)[0], computed=_computed(rerun, label))
+    outcome = Alternative(verdict=_first_verdict(rerun, label)[0], computed=_computed(rerun, label))
     effect: Effect = "none"
     if outcome.verdict in (("unmatched",) if verdict in MET else MET):
         effect = "reverses"
-    elif (match := rerun.decided(label)) is None:
+    elif (match := rerun.decisive_match(label)) is None:
         effect = "unknown"
     elif margin is not None and not match.surely_worse(margin):
         effect = "weakens"
@@ -77,23 +81,26 @@ def _challenge(
 
 
 def _grade_cell(rerun: Rerun, table: TableProtocol, scores: Scores) -> Graded:
-    target, label = rerun.target, rerun.own(table.label) if rerun.decided(None) else None
-    cell, printed = target.cell, plain_text(target.text) or None
+    """Grade one printed cell against its re-run, under its table's protocol and alternatives."""
+    target = rerun.target
+    label = rerun.effective_label(table.label) if rerun.decisive_match(None) else None
+    row, printed = target.cell, plain_text(target.text) or None
     if not (runs := rerun.scores[label]):
-        return scores.absent(cell, [rerun.wanted], target.column, shown=Shown(printed=printed))
-    match, (verdict, reason) = rerun.matches[label], _alone(rerun, label)
-    doubt = margin = None
-    if match and verdict == "unmatched" and not (doubt := _doubt(match, table)):
-        margin = table.fit.doubt(table.other_rows(match))
+        return scores.absent(row, [rerun.wanted], target.column, shown=Shown(printed=printed))
+    match, (verdict, reason) = rerun.matches[label], _first_verdict(rerun, label)
+    excuse = margin = None
+    if match and verdict == "unmatched" and not (excuse := _excuse(match, table)):
+        margin = table.fit.margin(table.other_rows(match))
     others = (other for other in rerun.scores if other != label)
     challenges = [_challenge(rerun, other, table, verdict, margin) for other in others]
     if_open: Verdict = "untestable" if verdict in MET else "unmatched"
-    verdict, weighed = weigh(verdict, challenges, if_open=if_open, doubt=doubt)
+    verdict, weighed = weigh(verdict, challenges, if_open=if_open, excuse=excuse)
     graded_with = [AlternativesReason(kind="graded-with", labels=(label,))] if label else []
     seeds = CountReason(kind="runs", count=len({run.seed for run in runs}), unit=target.reduce)
     # Any verdict but a plain match also turns on the other rows, and so on their seeds.
-    beside = [s for m in table.fit.matches for s in m.scores] if verdict != "holds" else []
-    return cell.graded(
+    table_scores = (score for other in table.fit.matches for score in other.scores)
+    noisy = is_noisy(runs) or (verdict != "holds" and is_noisy(table_scores))
+    return row.graded(
         verdict,
         evidence_of(runs),
         target.column,
@@ -106,19 +113,19 @@ def _grade_cell(rerun: Rerun, table: TableProtocol, scores: Scores) -> Graded:
             printed_interval=(match.printed.low, match.printed.high) if match else None,
         ),
         alternatives=outcomes_by_label(challenges),
-        assumptions=[*cell.assumptions(), *rerun.reads],
-        noisy=is_noisy(runs) or is_noisy(beside),
+        assumptions=[*row.assumptions(), *rerun.reads],
+        noisy=noisy,
     )
 
 
-def grade_rerun(scope: Scope, claim: RerunClaim, judge: RerunEvidence) -> Iterator[Graded]:
-    """Grade each cell of the claim under the one protocol of its table."""
-    table = judge.protocols.tables[claim.for_each]
-    return (_grade_cell(rerun, table, judge.scores) for rerun in judge.reruns[claim.id])
+def grade_rerun(scope: Scope, claim: RerunClaim, evidence: RerunEvidence) -> Iterator[Graded]:
+    """Yield a verdict on each printed cell of the claim, under the one protocol of its table."""
+    table = evidence.protocols.tables[claim.for_each]
+    return (_grade_cell(rerun, table, evidence.scores) for rerun in evidence.reruns[claim.id])
 
 
 def wanted_by_rerun(scope: Scope, claim: RerunClaim) -> Iterator[list[Wanted]]:
-    """For each column of the claim, list the scores that its rows ask for."""
+    """For each column of a re-run claim, yield the fields of the scores that its rows need."""
     targets = list(targets_of(scope, claim))
     for column in claim.columns:
         yield [target.wanted() for target in targets if target.column == column]
@@ -128,29 +135,37 @@ _MOST_BARS = 10
 Column = Sequence[float | None]
 
 
-def _is_wide(columns: Sequence[Column]) -> bool:
+def _needs_log_scale(columns: Sequence[Column]) -> bool:
+    """Tell whether the values are all positive and span more than a factor of 100."""
     drawn = [y for column in columns for y in column if y is not None]
     return min(drawn) > 0 and max(drawn) > 100 * min(drawn)
 
 
-def _bars(
-    rows: list[str], printed: Column, reruns: Mapping[str, Column], metric: str, line: list[Series]
+def _bar_panel(
+    rows: list[str],
+    printed: Column,
+    reruns: Mapping[str, Column],
+    metric: str,
+    baseline: list[Series],
 ) -> Panel:
+    """Draw each row's printed value and its re-runs as bars side by side, with any baseline."""
     bars = [Series(kind="bar", label="Printed in the paper", role="printed", x=rows, y=printed)]
     role: SeriesRole | None = "rerun" if len(reruns) == 1 else None
     bars += [Series(kind="bar", label=label, role=role, x=rows, y=y) for label, y in reruns.items()]
-    return Panel(y_label=metric, log_y=_is_wide([printed, *reruns.values()]), series=bars + line)
+    return Panel(
+        y_label=metric, log_y=_needs_log_scale([printed, *reruns.values()]), series=bars + baseline
+    )
 
 
-def _against(printed: Column, reruns: Mapping[str, Column], metric: str) -> Panel:
-    """For a table with too many rows to name."""
+def _scatter_panel(printed: Column, reruns: Mapping[str, Column], metric: str) -> Panel:
+    """Plot the re-runs against the printed values, for a table with too many rows to name."""
     known = {row: value for row, value in enumerate(printed) if value is not None}
     x, ends = [*known.values()], [min(known.values()), max(known.values())]
     series = [
         Series(kind="points", label=f"{label}: one cell", x=x, y=[column[row] for row in known])
         for label, column in reruns.items()
     ]
-    wide = _is_wide([printed, *reruns.values()])
+    wide = _needs_log_scale([printed, *reruns.values()])
     return Panel(
         x_label=f"{metric} as printed",
         y_label=f"{metric} in our re-run",
@@ -160,7 +175,8 @@ def _against(printed: Column, reruns: Mapping[str, Column], metric: str) -> Pane
     )
 
 
-def _message(metric: str, printed: Column, rerun: Column) -> str:
+def _summary_of_ratios(metric: str, printed: Column, rerun: Column) -> str:
+    """Word a figure's title, such as "our re-run gives 0.98 to 1.10 times the printed MAE"."""
     ratios = [b / a for a, b in zip(printed, rerun, strict=True) if a and b is not None]
     if not ratios or min(ratios) < 0:
         return f"the printed {metric} beside our re-run"
@@ -169,43 +185,47 @@ def _message(metric: str, printed: Column, rerun: Column) -> str:
 
 
 def rerun_figure(scope: Scope, claim: RerunClaim, scores: Scores) -> FigureData | None:
-    """The first column as printed, beside its re-run under each protocol."""
+    """Draw the claim's first column as printed, beside its re-run under each protocol.
+
+    Returns None unless it was re-run on the paper's own data.
+    """
     column, selector = next(iter(claim.columns.items()))
-    cells = list(cells_of(scope, claim))
-    wanted = [wanted_by(row_names(cell), claim.scores, selector) for cell in cells]
-    parsed = (parse_printed(cell.row(as_text)[column]) for cell in cells)
-    printed = [own.value if own else None for own in parsed]
+    rows = list(cells_of(scope, claim))
+    wanted = [wanted_by(row_names(row), claim.scores, selector) for row in rows]
+    numbers = (parse_printed(row.cells(as_text)[column]) for row in rows)
+    printed = [number.value if number else None for number in numbers]
     used: list[Score] = []
     reruns: dict[str, Column] = {}
     for changed in ({}, *({"protocol": protocol} for protocol in claim.beside)):
-        found = [scores.select(fields | changed) for fields in wanted]
-        if any(found):
-            used += [score for row in found for score in row]
+        by_row = [scores.select(fields | changed) for fields in wanted]
+        if any(by_row):
+            used += [score for runs in by_row for score in runs]
             protocol = claim.beside and (wanted[0] | changed).get("protocol")
             reduce = claim.scores.reduce
-            heights = [json_value(reduced(row, reduce)) if row else None for row in found]
+            heights = [json_value(reduced(runs, reduce)) if runs else None for runs in by_row]
             label = f"Our re-run, protocol {protocol}" if protocol else "Our re-run"
             reruns[label] = [height if isinstance(height, float) else None for height in heights]
     # Errors on other data do not belong on one axis with the printed ones.
     if evidence_of(used) != "paper-data" or not any(printed):
         return None
-    rows, line, metric = [cell.key for cell in cells], [], wanted[0]["metric"].upper()
+    keys, metric = [row.key for row in rows], wanted[0]["metric"].upper()
+    baseline = []
     if claim.baseline:
-        fields = wanted[0] | wanted_by(row_names(cells[0]), claim.baseline)
+        fields = wanted[0] | wanted_by(row_names(rows[0]), claim.baseline)
         if reference := scores.select(fields):
             level, label = reduced(reference, claim.scores.reduce), scores.label(reference[0].model)
-            line = [Series(label=f"Baseline: {label}", x=rows[:1], y=[level])]
+            baseline = [Series(label=f"Baseline: {label}", x=keys[:1], y=[level])]
+    if len(rows) > _MOST_BARS:
+        panel = _scatter_panel(printed, reruns, metric)
+    else:
+        panel = _bar_panel(keys, printed, reruns, metric, baseline)
     better = f"{used[0].better.capitalize()} is better." if used[0].better else ""
-    many = len(rows) > _MOST_BARS
     shortened = " (shortened run)" if any(score.shortened for score in used) else ""
+    summary = _summary_of_ratios(metric, printed, next(iter(reruns.values())))
     return FigureData(
         id=claim.id,
-        title=f"{claim.where}: {_message(metric, printed, next(iter(reruns.values())))}{shortened}",
+        title=f"{claim.where}: {summary}{shortened}",
         caption=f"{better} {claim.note}".strip(),
         evidence="paper-data",
-        panels=[
-            _against(printed, reruns, metric)
-            if many
-            else _bars(rows, printed, reruns, metric, line)
-        ],
+        panels=[panel],
     )

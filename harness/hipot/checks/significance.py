@@ -1,4 +1,8 @@
-"""Do two models score differently by more than noise?"""
+"""Tests whether two models score differently by more than noise.
+
+The test is a two-sided paired t-test. What it pairs depends on the scores: curves or data sets if
+there are several, and otherwise the stretches of one test span, the splits of one table, or seeds.
+"""
 
 import math
 from collections import defaultdict
@@ -11,18 +15,22 @@ from hipot.records import Score
 from oilpaper.arrays import FloatArray
 
 LEVEL = 0.05
+"""The p-value below which a difference is significant."""
 SAME_TEST = {"mse": "rmse"}
-"""The one is a transform of the other, so the two are a single piece of evidence."""
+"""Metrics that are transforms of each other, and so are a single piece of evidence."""
 
 
 @dataclass(frozen=True)
 class Contrast:
+    """The result of a paired test of one model's scores against another's."""
+
     first: float
+    """The first model's mean score. It is geometric where scores are compared as ratios."""
     second: float
     lower: bool
-    """The first is the lower one."""
+    """Whether the first model scores lower, by the mean of the paired differences."""
     p: float | None
-    """Two-sided. None for a single pair of numbers, whose noise cannot be measured."""
+    """The two-sided p-value. None for a single pair of numbers, whose noise cannot be measured."""
     unit: str
     """What the test takes as independent: `cases`, `splits`, `stretches` or `seeds`."""
     count: int
@@ -32,16 +40,23 @@ class Contrast:
 
     @property
     def tie(self) -> bool:
+        """Whether the order is unsettled: not significant, or at odds with the two mean scores.
+
+        Without a p-value, only equal scores tie.
+        """
         if self.p is None:
             return self.first == self.second
         return self.p >= LEVEL or self.lower != (self.first < self.second)
 
 
-def paired_p(differences: FloatArray, overlap: float = 0) -> float | None:
-    """From differences by repeat and block, whose two sources of noise add (Welch's t-test).
+def _paired_p_value(differences: FloatArray, overlap: float = 0) -> float | None:
+    """Return the two-sided p-value for a mean difference of zero; None for a single difference.
 
-    Splits of one table share rows, so more of them do not make the noise vanish. `overlap` is
-    test rows over training rows, as in the corrected test of Nadeau and Bengio (2003).
+    `differences` has a row for each repeat and a column for each block of the test span. The
+    variances of the two add, as in Welch's t-test.
+
+    Splits of one table share rows, so more of them do not make the noise vanish. `overlap` is test
+    rows over training rows, as in the corrected test of Nadeau and Bengio (2003).
     """
     from scipy.special import stdtr
 
@@ -61,7 +76,10 @@ def paired_p(differences: FloatArray, overlap: float = 0) -> float | None:
 
 
 def _pairs(first: Sequence[Score], second: Sequence[Score]) -> list[list[tuple[Score, Score]]]:
-    """For each curve or data set, by seed. A score without a seed pairs with every seed."""
+    """Pair two models' scores by seed, and list the pairs of each curve or data set together.
+
+    A score without a seed pairs with every seed.
+    """
     others, cases = defaultdict(list), defaultdict(list)
     for b in second:
         others[b.dataset, b.case].append(b)
@@ -73,28 +91,28 @@ def _pairs(first: Sequence[Score], second: Sequence[Score]) -> list[list[tuple[S
 
 
 def contrast(first: Sequence[Score], second: Sequence[Score]) -> Contrast | None:
-    """None if the scores are undefined or do not pair up.
+    """Test whether two models' scores differ; None if any is undefined or they do not pair up.
 
     Where there are several curves or data sets, each counts once, whatever its number of seeds.
-    Their positive values are compared as ratios, since they can differ by orders of magnitude.
-    On a single one, the stretches of its test span and the seeds both count as noise.
+    Their positive values are compared as ratios, since they can differ by orders of magnitude. On a
+    single one, the stretches of its test span and the seeds both count as noise.
     """
     cases = _pairs(first, second)
     values = [np.array([(a.value, b.value) for a, b in pairs], dtype=float) for pairs in cases]
-    if not cases or not all(np.isfinite(own).all() for own in values):
+    if not cases or not all(np.isfinite(case).all() for case in values):
         return None
     scores = [score for pair in cases[0] for score in pair]
     overlap = max(score.test_over_train for score in scores) if len(cases) == 1 else 0
-    if len(cases) == 1 and scores[0].blocks and len({len(s.blocks) for s in scores}) == 1:
+    if len(cases) == 1 and scores[0].blocks and len({len(score.blocks) for score in scores}) == 1:
         losses = np.array([(a.blocks, b.blocks) for a, b in cases[0]])
         losses = losses**2 if scores[0].metric == "rmse" else losses
         differences = losses[:, 0] - losses[:, 1]
         differences = differences[:, np.isfinite(differences).all(axis=0)]
         centre, unit, by_unit = values[0].mean(axis=0), "stretches", differences.mean(axis=0)
     else:
-        as_ratios = all((own > 0).all() for own in values)
-        values = [np.log(own) for own in values] if as_ratios else values
-        units = np.array([own.mean(axis=0) for own in values]) if len(cases) > 1 else values[0]
+        as_ratios = all((case > 0).all() for case in values)
+        values = [np.log(case) for case in values] if as_ratios else values
+        units = np.array([case.mean(axis=0) for case in values]) if len(cases) > 1 else values[0]
         centre = np.exp(units.mean(axis=0)) if as_ratios else units.mean(axis=0)
         unit = "cases" if len(cases) > 1 else "splits" if overlap else "seeds"
         by_unit = units[:, 0] - units[:, 1]
@@ -105,7 +123,7 @@ def contrast(first: Sequence[Score], second: Sequence[Score]) -> Contrast | None
         first=float(centre[0]),
         second=float(centre[1]),
         lower=bool(differences.mean() < 0),
-        p=paired_p(differences, overlap),
+        p=_paired_p_value(differences, overlap),
         unit=unit,
         count=len(by_unit),
         wins=int((by_unit < 0).sum()),

@@ -1,8 +1,9 @@
 """Runs Hypothesis on the inputs that a property declares.
 
 Each declared input becomes a strategy, and Hypothesis searches them and shrinks what it finds.
-Its own provider of random choices mixes in constants from whichever modules are loaded, so one
-property could get different verdicts in two installs. `SeededProvider` takes its place.
+Every value is built from *choices*, which here are whole numbers and bytes, and which Hypothesis
+gets from a *provider*. Its own provider mixes in constants from whichever modules are loaded, so
+one property could get different verdicts in two installs. `SeededProvider` takes its place.
 """
 
 import math
@@ -12,7 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from random import Random
-from typing import Any, NoReturn
+from typing import NoReturn
 from unittest import mock
 
 import numpy as np
@@ -20,11 +21,7 @@ from hypothesis import Phase, Verbosity, assume, find, settings
 from hypothesis import strategies as st
 from hypothesis.control import current_build_context
 from hypothesis.errors import Flaky, NoSuchExample, Unsatisfiable
-from hypothesis.internal.conjecture.providers import (
-    AVAILABLE_PROVIDERS,
-    HypothesisProvider,
-    PrimitiveProvider,
-)
+from hypothesis.internal.conjecture import providers
 
 from hipot.formula.evaluate import evaluate
 from hipot.formula.numeric import NUMERIC
@@ -32,7 +29,7 @@ from hipot.formula.syntax import FormulaError
 from hipot.spec.equations import Input, WithDrawnInputs
 from oilpaper.arrays import FloatArray
 
-Inputs = dict[str, Any]
+Inputs = dict[str, object]
 """The value of each input, as formulas take it: a number, an array or a text."""
 
 MAX_DRAWN = 10_000
@@ -58,6 +55,7 @@ class TickScale:
     """
 
     def __init__(self, declared: Input) -> None:
+        """Choose the spacing of ticks for an input's range, and find its first and last tick."""
         assert declared.range
         self.low, self.high = low, high = declared.range
         self.by_decade = not declared.whole and low > 0 and high / low > 100
@@ -71,13 +69,14 @@ class TickScale:
             raise FormulaError(f"no whole number lies from {low:g} to {high:g}")
 
     def _tick(self, value: float) -> float:
+        """Return the position of a value on the scale, which may lie between two ticks."""
         if not self.by_decade:
             return value / 10.0**self.power
         decade = math.floor(math.log10(value))
         return _TICKS_PER_DECADE * decade + 1000 * (value / 10.0**decade - 1)
 
     def values(self, ticks: FloatArray | int) -> FloatArray:
-        """Return the value of each tick."""
+        """Convert ticks to the numbers that they stand for, kept within the declared range."""
         digits, power = np.asarray(ticks, float), np.asarray(self.power, float)
         if self.by_decade:
             digits, power = 1000 + digits % _TICKS_PER_DECADE, digits // _TICKS_PER_DECADE - 3
@@ -93,7 +92,7 @@ def _simplest(first: int, last: int) -> int:
 
 
 def _ticks(draw: st.DrawFn, count: int, first: int, last: int) -> FloatArray:
-    """Draw so many ticks. Those past the first few follow from one drawn seed."""
+    """Draw `count` whole numbers from `first` to `last`. Those past 16 come from one seed."""
     tick = st.integers(first, last)
     ticks = np.full(count, float(_simplest(first, last)))
     chosen = min(count, _MOST_CHOSEN_VALUES)
@@ -105,7 +104,7 @@ def _ticks(draw: st.DrawFn, count: int, first: int, last: int) -> FloatArray:
 
 
 def _array(draw: st.DrawFn, name: str, declared: Input, sizes: dict[str, int]) -> FloatArray:
-    """Draw an input whose shape is written in terms of the `sizes`."""
+    """Draw an array for a declared input, whose shape is written in terms of the drawn `sizes`."""
     shape = tuple(int(evaluate(length, sizes, NUMERIC)) for length in declared.shape)
     if math.prod(shape) > MAX_DRAWN or min(shape) < 0:
         raise FormulaError(f"a drawn array has up to {MAX_DRAWN:,} values, not shape {shape}")
@@ -131,7 +130,7 @@ def _noise(draw: st.DrawFn, shortest: int, longest: int) -> FloatArray:
 
 
 def _signal(draw: st.DrawFn, shortest: int, longest: int) -> FloatArray:
-    """Draw a few whole numbers, or else a mixture of noise, a trend, a walk and tones."""
+    """Draw a time series: a few whole numbers, or a mixture of noise, trend, walk and tones."""
     if not draw(st.integers(0, 1)):
         few = max(shortest, min(_SHORT_SIGNAL, longest))
         return np.round(9 * _noise(draw, shortest, few)) + 0.0
@@ -153,14 +152,16 @@ def _signal(draw: st.DrawFn, shortest: int, longest: int) -> FloatArray:
 
 @dataclass(frozen=True)
 class ExamplePlan:
-    """What the provider must know of an example's choices: sizes come first, then scalars."""
+    """How many examples of each sort to make, and the layout of their choices: sizes, scalars."""
 
     examples: int = 1
     """How many examples are wanted, besides those at the ends of ranges."""
     sizes: int = 0
+    """How many lengths of arrays each example draws."""
     scalars: int = 0
+    """How many inputs are single numbers or choices."""
     single_choice: bool = False
-    """The property has one input, which is a scalar."""
+    """Whether the property has just one input, which is a scalar."""
 
     @property
     def at_edges(self) -> int:
@@ -169,16 +170,16 @@ class ExamplePlan:
 
     @property
     def sampled(self) -> int:
-        """The number of random examples. The simplest, and those beside it, count as wanted."""
+        """The number of random examples: those wanted, less the simplest and its neighbours."""
         return max(self.examples - 1 - self.scalars, 1)
 
     @property
     def total(self) -> int:
-        """The wanted examples, both ends of each scalar, and one with the largest sizes."""
+        """The number of all examples: those wanted, each scalar's ends, and the largest sizes."""
         return self.examples + 2 * self.scalars + min(self.sizes, 1)
 
 
-class SeededProvider(PrimitiveProvider):
+class SeededProvider(providers.PrimitiveProvider):
     """Makes Hypothesis's choices from a fixed seed, and aims them where code goes wrong.
 
     Hypothesis begins with the simplest example. In the next ones, each scalar in turn is at
@@ -189,6 +190,7 @@ class SeededProvider(PrimitiveProvider):
     """
 
     def __init__(self, conjecturedata: None = None, /, plan: ExamplePlan | None = None) -> None:
+        """Start before the first example of the plan, with a fixed seed."""
         super().__init__(conjecturedata)
         self._plan = plan or ExamplePlan()
         self._random = Random(0)
@@ -198,7 +200,7 @@ class SeededProvider(PrimitiveProvider):
         self._edge_chance = self._tie_chance = 0.0
 
     def start_example(self) -> None:
-        """Move on to the next example."""
+        """Begin the next example, and decide whether it will be rich in edge values or in ties."""
         self._example += 1
         self._choices = []
         # Some faults need several ends or ties at once, so one example in ten is full of each.
@@ -209,12 +211,14 @@ class SeededProvider(PrimitiveProvider):
     def draw_integer(
         self, min_value: int | None = None, max_value: int | None = None, **hints: object
     ) -> int:
+        """Give Hypothesis the next whole number within these limits, and remember it for ties."""
         assert min_value is not None
         assert max_value is not None
         self._choices.append(self._integer(min_value, max_value))
         return self._choices[-1]
 
     def _integer(self, first: int, last: int) -> int:
+        """Choose the next whole number from `first` to `last`, as planned for this example."""
         plan, position, count = self._plan, len(self._choices), last - first + 1
         simplest = _simplest(first, last)
         if self._example < plan.at_edges:
@@ -225,7 +229,7 @@ class SeededProvider(PrimitiveProvider):
         has_largest_sizes = plan.sizes > 0 and self._example == plan.at_edges
         if position < plan.sizes and has_largest_sizes:
             return last
-        share = self._share()
+        share = self._stratified_share()
         if position < plan.sizes and count > 32:
             # Of many lengths most draws are short, and about one in ten is past half.
             return first + int((count + 1) ** share - 1)
@@ -243,8 +247,8 @@ class SeededProvider(PrimitiveProvider):
             share = (share - _EDGE_SHARE) / (1 - _EDGE_SHARE)
         return min(first + int(share * count), last)
 
-    def _share(self) -> float:
-        """Return a number from 0 to 1, in a stratum that this choice of an example has not had."""
+    def _stratified_share(self) -> float:
+        """Return a random number from 0 to 1, in a stratum not yet used for this choice."""
         count = self._plan.sampled
         strata = self._unused_strata[len(self._choices)]
         if not strata:
@@ -252,15 +256,17 @@ class SeededProvider(PrimitiveProvider):
         return (strata.pop() + self._random.random()) / count
 
     def draw_bytes(self, min_size: int = 0, max_size: int = 0) -> bytes:
+        """Give Hypothesis random bytes, of a random length within these limits."""
         return self._random.randbytes(self._random.randint(min_size, max_size))
 
     def _unused(self, *constraints: object, **more: object) -> NoReturn:
+        """Refuse to draw a boolean, a float or a string, which no strategy here asks for."""
         raise NotImplementedError("the strategies of inputs choose only whole numbers and bytes")
 
     draw_boolean = draw_float = draw_string = _unused
 
 
-AVAILABLE_PROVIDERS["hipot"] = f"{__name__}.{SeededProvider.__name__}"
+providers.AVAILABLE_PROVIDERS["hipot"] = f"{__name__}.{SeededProvider.__name__}"
 
 
 def _strategy(test: WithDrawnInputs) -> tuple[st.SearchStrategy[Inputs], ExamplePlan]:
@@ -287,6 +293,7 @@ def _strategy(test: WithDrawnInputs) -> tuple[st.SearchStrategy[Inputs], Example
 
     @st.composite
     def all_inputs(draw: st.DrawFn) -> Inputs:
+        """Draw one example: the sizes first, then the scalars, then arrays and signals."""
         # Hypothesis makes its backend without arguments, and this one has the plan.
         current_build_context().data.provider = provider
         provider.start_example()
@@ -303,37 +310,29 @@ def _strategy(test: WithDrawnInputs) -> tuple[st.SearchStrategy[Inputs], Example
 
 
 @contextmanager
-def _without_constants() -> Iterator[None]:
-    """Keep Hypothesis's own provider from reading the constants of loaded modules.
+def _without_constants() -> Iterator[bool]:
+    """Keep Hypothesis from drawing the constants of loaded modules, and yield whether that worked.
 
-    Whatever the backend, shrinking asks that provider for some new choices, and no setting stops
-    it. The constants would make counterexamples differ, and are cached in `.hypothesis/`.
+    Whatever the backend, shrinking asks Hypothesis's own provider for some new choices. The
+    constants would make counterexamples differ between installs, and are cached in `.hypothesis/`.
+    No setting or public hook stops this, so a private method is replaced, if it is there.
     """
-    no_constant = mock.patch.object(
-        HypothesisProvider, "_maybe_draw_constant", return_value=None, create=True
-    )
-    with _ONE_SEARCH_AT_A_TIME, no_constant:
-        yield
+    default_provider = getattr(providers, "HypothesisProvider", None)
+    with _ONE_SEARCH_AT_A_TIME:
+        if not hasattr(default_provider, "_maybe_draw_constant"):
+            yield False
+            return
+        with mock.patch.object(default_provider, "_maybe_draw_constant", return_value=None):
+            yield True
 
 
-def search_and_shrink(test: WithDrawnInputs, refutes: Callable[[Inputs], bool | None]) -> bool:
-    """Call `refutes` on drawn inputs until it is true, and then on ever simpler ones.
-
-    Args:
-        test: Declares the inputs, and how many examples are wanted.
-        refutes: Tells whether the inputs are a counterexample, or returns None to have them
-            passed over. The last that it accepts is the smallest.
-
-    Returns:
-        Whether a counterexample was found, and fails again each time that it is tried.
-    """
-    strategy, plan = _strategy(test)
-    # Every setting that matters is given, so that the user's own profile has no say.
-    own_settings = settings(
+def _settings(examples: int, *, shrink: bool) -> settings:
+    """Return every setting of Hypothesis that matters, so that the user's profile has no say."""
+    return settings(
         settings.get_profile("default"),
         backend="hipot",
-        max_examples=plan.total,
-        phases=(Phase.generate, Phase.shrink),
+        max_examples=examples,
+        phases=(Phase.generate, Phase.shrink) if shrink else (Phase.generate,),
         database=None,
         derandomize=False,
         deadline=None,
@@ -341,12 +340,30 @@ def search_and_shrink(test: WithDrawnInputs, refutes: Callable[[Inputs], bool | 
         verbosity=Verbosity.quiet,
     )
 
+
+def search_and_shrink(test: WithDrawnInputs, refutes: Callable[[Inputs], bool | None]) -> bool:
+    """Call `refutes` on drawn inputs until it is true, and then on ever simpler ones.
+
+    With a Hypothesis whose shrinking cannot be made repeatable, the first counterexample stands.
+
+    Args:
+        test: Declares the inputs, and how many examples are wanted.
+        refutes: Tells whether the inputs are a counterexample, or returns None to have them
+            passed over. The last that it accepts is the smallest.
+
+    Returns:
+        Whether a counterexample was found and shrunk, and fails each time that it is tried.
+    """
+    strategy, plan = _strategy(test)
+
     def is_counterexample(inputs: Inputs) -> bool:
+        """Tell Hypothesis whether the inputs fail, or have it discard them."""
         refuted = refutes(inputs)
         assume(refuted is not None)
         return bool(refuted)
 
-    with _without_constants(), suppress(NoSuchExample, Unsatisfiable, Flaky):
-        find(strategy, is_counterexample, settings=own_settings, random=Random(0))
-        return True
+    with _without_constants() as repeatable, suppress(NoSuchExample, Unsatisfiable, Flaky):
+        search_settings = _settings(plan.total, shrink=repeatable)
+        find(strategy, is_counterexample, settings=search_settings, random=Random(0))
+        return repeatable
     return False

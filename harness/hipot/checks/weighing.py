@@ -1,7 +1,8 @@
 """The rules by which the alternatives of a spec's assumptions bear on a verdict.
 
-A claim is first graded under one set of assumptions, and then under each alternative. The first
-row of this table that applies gives the verdict.
+An *assumption* fills a gap in the paper, such as a batch size, and its *alternatives* are the other
+values that the authors may have used. A claim is first graded under one set of assumptions, and
+then under each alternative. The first row of this table that applies gives the verdict.
 
     First verdict              Condition                                     Verdict
     -------------------------  --------------------------------------------  ---------
@@ -10,14 +11,14 @@ row of this table that applies gives the verdict.
                                and the printed figures do not rule it out
     any other but unmatched    always                                        stays
     unmatched                  a ruled-out alternative reverses it or ties   unmatched
-    unmatched                  the miss itself is in `doubt`                 unmatched
+    unmatched                  the miss has an `excuse`                      unmatched
     unmatched                  an alternative did not run                    unmatched
     unmatched                  under an alternative it is not clearly worse  unmatched
     unmatched                  always                                        fails
 
 Each kind of claim supplies the facts: what an alternative does to it, what rules one out, and:
 
-    Kind of claim    `if_open`                            `doubt`
+    Kind of claim    `if_open`                            `excuse`
     ---------------  -----------------------------------  ---------------------------------------
     printed numbers  untestable                           never unmatched, as its miss is a proof
     re-run cell      untestable, or unmatched for a miss  unconfirmed, better than print, or noise
@@ -37,6 +38,7 @@ Label = str | None
 Effect = Literal["none", "reverses", "ties", "weakens", "unknown"]
 """What an alternative does to a verdict. It is `unknown` if no full run decides it."""
 MET: tuple[Verdict, ...] = ("holds", "near", "agrees")
+"""The verdicts under which a claim counts as borne out."""
 
 
 def value_label(value: object) -> str:
@@ -51,12 +53,12 @@ def variant_name(name: str, value: object) -> str:
 
 @dataclass(frozen=True)
 class Challenge:
-    """How a claim comes out under one alternative."""
+    """What one alternative to the assumptions does to a claim's verdict."""
 
     label: Label
     effect: Effect
     ruled_out: bool = False
-    """The printed figures show that the paper did not use this alternative."""
+    """Whether the printed figures show that the paper did not use this alternative."""
     outcome: Alternative | None = None
     """What the results record of it, if it was run."""
 
@@ -74,7 +76,11 @@ def _naming(
     kind: AlternativesKind, challenges: Iterable[Challenge], *effects: Effect
 ) -> list[Reason]:
     """Return a reason that names the alternatives with these effects, if there are any."""
-    named = {c.label: c.outcome for c in challenges if c.effect in effects}
+    named = {
+        challenge.label: challenge.outcome
+        for challenge in challenges
+        if challenge.effect in effects
+    }
     if not named:
         return []
     first, *others = named.values()
@@ -88,9 +94,16 @@ def weigh(
     challenges: Sequence[Challenge],
     *,
     if_open: Verdict,
-    doubt: Reason | None = None,
+    excuse: Reason | None = None,
 ) -> tuple[Verdict, list[Reason]]:
-    """Apply the table above to a first verdict, and return the final one with its reasons."""
+    """Return a claim's final verdict and its reasons, given what each alternative does to it.
+
+    Args:
+        verdict: The verdict under the main set of assumptions.
+        challenges: The effect of each alternative.
+        if_open: The verdict to give if an alternative that the paper may have used overturns it.
+        excuse: Why a miss cannot count against the paper, whatever the alternatives give.
+    """
     if verdict in ("not-run", "untestable", "tie"):
         return verdict, []
     standing = [challenge for challenge in challenges if not challenge.ruled_out]
@@ -100,11 +113,11 @@ def weigh(
     ruled_out = _naming("ruled-out", challenges, "reverses", "ties")
     if verdict != "unmatched":
         return verdict, ruled_out
-    if excuses := (
+    if reasons := (
         ruled_out
-        or ([doubt] if doubt else [])
+        or ([excuse] if excuse else [])
         or _naming("not-tried", challenges, "unknown")
         or _naming("not-clearly-worse", challenges, "weakens")
     ):
-        return "unmatched", excuses
+        return "unmatched", reasons
     return "fails", [PlainReason(kind="confirmed-miss")]

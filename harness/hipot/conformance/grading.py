@@ -1,10 +1,11 @@
-"""Fits the graded code to an interface, so that formulas can call it.
+"""Runs the properties of an interface with the graded code in place of ours.
 
-Writes a failing input as Python that calls the graded code, and needs nothing of hipot.
+`outcomes` is the way in. It wraps the code in a `GradedFunction`, which formulas can call, and
+searches each property of the bundled specs that tests our own implementation. A forecasting
+pipeline has just one property, the look-ahead test of `oilpaper.lookahead`.
 
-The look-ahead test, as the one property of a forecasting pipeline.
-
-Runs the properties of an interface, with the graded code in place of ours.
+Each failure comes with a *snippet*: a short Python program that repeats it, and needs nothing of
+hipot. Snippets are written from the calls that the `GradedFunction` recorded.
 """
 
 import ast
@@ -19,10 +20,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hipot.checks.cases import SINGLE_PRECISION_SLACK, PropertyCase, all_cases
-from hipot.checks.falsify import PassedOver, PropertySearch, falsify, fault_at, names_for
-from hipot.conformance.interfaces import PIPELINE, Arguments, Interface
+from hipot.checks.falsify import (
+    NO_SHRINKING,
+    PassedOver,
+    PropertySearch,
+    ShrinkLimit,
+    falsify,
+    fault_at,
+    names_for,
+)
+from hipot.conformance.interfaces import PIPELINE, Arguments, Interface, Reading
 from hipot.conformance.isolation import CodeUnderTest
 from hipot.conformance.outcomes import PropertyOutcome
 from hipot.errors import InputError, suggestion
@@ -44,7 +54,7 @@ Call = dict[str, Any]
 
 
 class Misbehaved(FormulaError):
-    """A call gave no usable result."""
+    """The graded code crashed, hung, changed its input or returned something of the wrong form."""
 
     def __init__(self, failure: CallFailedError) -> None:
         super().__init__(f"It {failure.text}")
@@ -52,6 +62,7 @@ class Misbehaved(FormulaError):
 
 
 def _takes(signature: inspect.Signature | None, count: int) -> bool:
+    """Tell whether a function accepts this many positional arguments; True if that is unknown."""
     try:
         return not signature or bool(signature.bind(*range(count)))
     except TypeError:
@@ -59,11 +70,15 @@ def _takes(signature: inspect.Signature | None, count: int) -> bool:
 
 
 def _separate_order(interface: Interface, signature: inspect.Signature) -> list[int] | None:
-    """Which of `params` each separate argument is, if the code takes them so."""
-    params, given = interface.params, list(signature.parameters.values())[1:]
-    if not (params and len(given) >= len(params) and _takes(signature, 1 + len(params))):
+    """Match a membership function's separate arguments to the positions in `params`, by name.
+
+    For `f(x, mean, sigma)` and the params (sigma, c), the result is [1, 0]. It is None if the
+    function takes them as one array, or if its names do not tell.
+    """
+    params, parameters = interface.params, list(signature.parameters.values())[1:]
+    if not (params and len(parameters) >= len(params) and _takes(signature, 1 + len(params))):
         return None
-    if _takes(signature, 2) and given[0].default is given[0].empty:
+    if _takes(signature, 2) and parameters[0].default is parameters[0].empty:
         return None  # The second argument is all of `params`, and the rest are options.
     if interface.kind in ("trimf", "trapmf"):
         return list(range(len(params)))
@@ -72,16 +87,17 @@ def _separate_order(interface: Interface, signature: inspect.Signature) -> list[
     others = [index for index in range(len(params)) if index not in centres]
     initials = {"s", "w", *(params[index][0] for index in others)}
     order = []
-    for parameter in given[: len(params)]:
+    for parameter in parameters[: len(params)]:
         initial = parameter.name[0].lower()
-        left = centres if initial in "cm" else others if initial in initials else []
-        if not left:
+        candidates = centres if initial in "cm" else others if initial in initials else []
+        if not candidates:
             return None
-        order.append(left.pop(0))
+        order.append(candidates.pop(0))
     return order
 
 
-def _in_single_precision(value: Any) -> bool:
+def _in_single_precision(value: Reading) -> bool:
+    """Tell whether every number in a result is exactly a float32."""
     if isinstance(value, tuple):
         return all(map(_in_single_precision, value))
     with np.errstate(over="ignore"):
@@ -90,16 +106,19 @@ def _in_single_precision(value: Any) -> bool:
 
 @dataclass
 class GradedFunction:
-    """Stands in for a registered implementation, and keeps the calls that it passed on."""
+    """The graded code, wrapped so that formulas can call it in place of our implementation."""
 
     interface: Interface
     code: CodeUnderTest
     calls: list[Call] = field(default_factory=list)
-    single: bool = True
-    """Every number returned so far fits a float32 exactly."""
+    """The calls that it passed on, from which a snippet is written."""
+    single_precision: bool = True
+    """Whether every number returned so far fits a float32 exactly."""
     factor: float = 1
+    """100 if the code returns a fraction where formulas expect a percentage."""
 
     def __post_init__(self) -> None:
+        """Check that the code takes the interface's arguments, and learn any unit of its result."""
         interface, signature = self.interface, self.code.signature()
         self._names = interface.parameters.split(", ")
         self._order = _separate_order(interface, signature) if signature else None
@@ -113,7 +132,8 @@ class GradedFunction:
             half = self.code.call([np.array([2.0]), np.array([3.0])])
             self.factor = 100 if isinstance(half, np.ndarray) and np.allclose(half, 0.5) else 1
 
-    def __call__(self, *given: Any) -> Any:
+    def __call__(self, *given: object) -> Any:
+        """Call the code with a formula's arguments and record the call, or raise `Misbehaved`."""
         arguments: Arguments = self.interface.prepare(given)
         call = dict(zip(self._names, arguments, strict=True))
         if self._order:
@@ -127,8 +147,8 @@ class GradedFunction:
             result = self.interface.read(answer, arguments)
         except ValueError as error:
             raise Misbehaved(CallFailedError("wrong-form", f"returned {error}")) from None
-        self.single = self.single and _in_single_precision(result)
-        return result if self.factor == 1 else self.factor * result
+        self.single_precision = self.single_precision and _in_single_precision(result)
+        return result if self.factor == 1 else self.factor * np.asarray(result)
 
 
 _WIDTH = 92
@@ -136,8 +156,8 @@ _LONG = 100
 _NUMPY = {"steps": "np.arange", "sin": "np.sin", "cos": "np.cos", "pi": "np.pi"}
 
 
-def assignment(name: str, value: Any) -> str:
-    """Every digit is kept, so the snippet passes exactly what was tested."""
+def _assignment(name: str, value: ArrayLike) -> str:
+    """Write the Python statement that assigns a number or an array, with every digit kept."""
     text = repr(np.asarray(value).tolist())
     if not np.ndim(value):
         return f"{name} = {text}"
@@ -146,8 +166,8 @@ def assignment(name: str, value: Any) -> str:
     return textwrap.fill(line, _WIDTH, subsequent_indent="    ", break_on_hyphens=False)
 
 
-def program(target: CodeLocation, lines: Iterable[str]) -> str:
-    """`lines` after the imports that they need. They call the code as `F`."""
+def _program(target: CodeLocation, lines: Iterable[str]) -> str:
+    """Write a snippet: the imports of NumPy and of the graded code as `F`, and then these lines."""
     head = ["import numpy as np"]
     if target.folder not in (None, Path()):
         head.append(f"import sys; sys.path.insert(0, {str(target.folder)!r})")
@@ -159,20 +179,23 @@ def program(target: CodeLocation, lines: Iterable[str]) -> str:
     return "\n".join([*head, *lines]) + "\n"
 
 
-def literal_calls(calls: Sequence[Call], *, changed_input: bool = False) -> list[str]:
-    """Each distinct call, after assigning those arguments that differ from the last call's."""
+def _literal_calls(calls: Sequence[Call], *, changed_input: bool = False) -> list[str]:
+    """Write the lines of a snippet that repeat these calls, assigning arguments as they change.
+
+    With `changed_input` it repeats only the last call, and prints the arguments afterwards.
+    """
     lines: list[str] = []
     assigned: dict[str, str] = {}
     for call in calls[-1:] if changed_input else calls:
-        written = {name: assignment(name, value) for name, value in call.items()}
+        written = {name: _assignment(name, value) for name, value in call.items()}
         if fresh := [line for name, line in written.items() if assigned.get(name) != line]:
             lines += [*fresh, f"print(F({', '.join(call)}))"]
         assigned = written
     return lines + ([f'print("afterwards:", {", ".join(assigned)})'] if changed_input else [])
 
 
-def leak_calls(calls: Sequence[Call], leak: LookAhead, start: int) -> list[str]:
-    """Return two calls of a pipeline that share their past, and yet give different forecasts."""
+def _leak_calls(calls: Sequence[Call], leak: LookAhead, start: int) -> list[str]:
+    """Write snippet lines for two pipeline calls that share a past but forecast differently."""
     tried, cut = [call["series"] for call in calls], leak.cut
     series = max(tried, key=lambda values: np.isnan(values).sum()) if leak.planted_gap else tried[0]
     changed = next(
@@ -181,8 +204,8 @@ def leak_calls(calls: Sequence[Call], leak: LookAhead, start: int) -> list[str]:
         if np.array_equal(values[:cut], series[:cut], equal_nan=True) and values[cut] != series[cut]
     )
     return [
-        assignment("series", series),
-        assignment("future", changed[cut:]),
+        _assignment("series", series),
+        _assignment("future", changed[cut:]),
         f"changed = np.concatenate([series[:{cut}], future])",
         f"# Both are forecasts of sample {leak.position}, from the same past:",
         *(
@@ -192,10 +215,13 @@ def leak_calls(calls: Sequence[Call], leak: LookAhead, start: int) -> list[str]:
     ]
 
 
-def formula_calls(
+def _formula_calls(
     case: PropertyCase, function: str, inputs: Mapping[str, Any], calls: Sequence[Call]
 ) -> list[str] | None:
-    """The same calls, where a formula builds a long argument from a few drawn numbers."""
+    """Write snippet lines that build long arguments by the property's formulas, not as literals.
+
+    Returns None if all arguments are short, or if the formulas need more than a little NumPy.
+    """
     if case.aliases or all(np.size(value) < _LONG for call in calls for value in call.values()):
         return None
     arguments = [
@@ -215,7 +241,7 @@ def formula_calls(
     lines = [f"{name} = {formula.text}" for name, formula in reversed(lets.items())]
     lines += [f"print(F({formula.text[1:-1]}))" for formula in arguments]
     spelled = [re.sub(r"\w+", lambda word: _NUMPY.get(word[0], word[0]), line) for line in lines]
-    return [*(assignment(name, inputs[name]) for name in inputs if name in needed), *spelled]
+    return [*(_assignment(name, inputs[name]) for name in inputs if name in needed), *spelled]
 
 
 # Enough history for a window of 512 and a fit, and few forecasts, each of which may be slow.
@@ -223,8 +249,8 @@ _SAMPLES, _FORECASTS = 1100, 100
 _SHORTER, _FEWER_FORECASTS = (16, 32, 64, 128, 256, 640), 8
 
 
-def _series(samples: int) -> FloatArray:
-    """Like hourly oil temperature: a daily cycle on a drifting level."""
+def _simulated_series(samples: int) -> FloatArray:
+    """Simulate an hourly oil temperature: a daily cycle on a drifting level, with noise."""
     random = np.random.default_rng(0)
     drift = 0.2 * random.standard_normal(samples).cumsum()
     day = 4 * np.sin(2 * np.pi * np.arange(samples) / 24)
@@ -233,17 +259,19 @@ def _series(samples: int) -> FloatArray:
 
 @dataclass(frozen=True)
 class PipelineProblem:
-    """What a pipeline is asked to forecast."""
+    """The series that a pipeline is asked to forecast, and how many steps ahead."""
 
     series: FloatArray | None = None
-    """The user's own. Without it, one is simulated."""
+    """The user's own series. Without it, one is simulated."""
     horizon: int = 1
 
     def last(self, samples: int) -> FloatArray:
-        return _series(samples) if self.series is None else self.series[-samples:]
+        """Return this many samples: the end of the user's series, or else a simulated one."""
+        return _simulated_series(samples) if self.series is None else self.series[-samples:]
 
 
 def read_series(path: Path, options: "ReadOptions") -> FloatArray:
+    """Read the series to forecast from a user's table, without the blanks at its two ends."""
     from hipot.tables import Column, read_table
 
     names = ("oil temperature", "top oil temperature", "OT", "value", "target", "y")
@@ -260,24 +288,27 @@ def _pipeline_outcome(
     cause: FailureCause | None = None,
     snippet_lines: list[str] | None = None,
 ) -> PropertyOutcome:
+    """Record the result of the look-ahead test, with a snippet if there are lines for one."""
     return PropertyOutcome(
         id="no-look-ahead",
         says="A forecast stays the same when the value that it forecasts, or any later, changes.",
         examples=len(subject.calls),
         fault=fault,
         cause=cause,
-        snippet=program(subject.code.target, snippet_lines) if snippet_lines else "",
+        snippet=_program(subject.code.target, snippet_lines) if snippet_lines else "",
     )
 
 
-def _tested(
+def _test_look_ahead(
     subject: GradedFunction, problem: PipelineProblem, samples: int, forecasts: int
 ) -> PropertyOutcome:
+    """Run the look-ahead test on a series of so many samples, of which the last are forecast."""
     subject.calls.clear()
     start = samples - forecasts - problem.horizon + 1
     changes: list[Misbehaved] = []
 
     def pipeline(series: FloatArray, start: int) -> Any:
+        """Call the graded pipeline, and note it if the call changes the series in place."""
         try:
             # Two decimals keep the snippet short.
             return subject(np.round(series, 2) if problem.series is None else series, start)
@@ -288,33 +319,36 @@ def _tested(
             raise
 
     try:
-        found = look_ahead(pipeline, problem.last(samples), start, horizon=problem.horizon)
+        result = look_ahead(pipeline, problem.last(samples), start, horizon=problem.horizon)
         if changes:
             raise changes[0]
     except ValueError as error:
         cause = error.cause if isinstance(error, Misbehaved) else "wrong-form"
-        lines = literal_calls(subject.calls[-1:], changed_input=cause == "changed-input")
+        lines = _literal_calls(subject.calls[-1:], changed_input=cause == "changed-input")
         return _pipeline_outcome(subject, NotComputed(error=str(error)), cause, lines)
-    if found.leaks:
+    if result.leaks:
         return _pipeline_outcome(
-            subject, found, "look-ahead", leak_calls(subject.calls, found, start)
+            subject, result, "look-ahead", _leak_calls(subject.calls, result, start)
         )
-    return _pipeline_outcome(subject, None if found.conclusive else found)
+    return _pipeline_outcome(subject, None if result.conclusive else result)
 
 
-def grade_pipeline(
+def _grade_pipeline(
     subject: GradedFunction, problem: PipelineProblem, *, shrink: bool
 ) -> PropertyOutcome:
-    """The verdict is that of the full series. Shorter ones only serve to show a failure."""
+    """Test whether a forecasting pipeline reads the future, on the full series.
+
+    With `shrink`, a failure is then shown on the shortest series that repeats it.
+    """
     steps = problem.horizon - 1
     full = _SAMPLES + 3 * steps if problem.series is None else problem.series.size
     if full <= 2 * steps + _FEWER_FORECASTS:
         raise InputError(f"{full} values are too few for --horizon {problem.horizon}.")
-    outcome = _tested(subject, problem, full, min(_FORECASTS, full // 4))
+    outcome = _test_look_ahead(subject, problem, full, min(_FORECASTS, full // 4))
     if outcome.cause in (None, "hang") or not shrink:
         return outcome
     for samples in (size + steps for size in _SHORTER if size + steps < full):
-        shorter = _tested(subject, problem, samples, _FEWER_FORECASTS)
+        shorter = _test_look_ahead(subject, problem, samples, _FEWER_FORECASTS)
         if shorter.cause == "hang":
             return outcome
         # A series may be too short for the pipeline, which is then another crash.
@@ -324,17 +358,21 @@ def grade_pipeline(
     return replace(outcome, smallest=True)
 
 
-SHRINK_SECONDS = 5.0
+_SHRINKING = ShrinkLimit(tries=1000, seconds=30)
 
 
 @cache
 def _bundled_cases() -> dict[str, PropertyCase]:
+    """Load every property test of the bundled specs, under the key `spec id/property id`."""
     specs = map(load_spec, bundled_specs().values())
     return {f"{spec.id}/{case.id}": case for spec in specs for case in all_cases(spec)}
 
 
 def _applies(interface: Interface, case: PropertyCase) -> bool:
-    """Agreement with another library is left out: it would be circular for that library."""
+    """Tell whether a property tests this interface's implementation, and no other code.
+
+    Agreement with another library is left out: it would be circular for that library.
+    """
     nodes = [node for formula in case.formulas for node in ast.walk(formula.tree)]
     texts = {node.value for node in nodes if isinstance(node, ast.Constant)}
     return (
@@ -351,17 +389,21 @@ def _fitted(case: PropertyCase, interface: Interface) -> PropertyCase:
 
 
 def cases_for(interface: Interface) -> dict[str, PropertyCase]:
-    """The properties that grade an interface, by their id with that of their spec."""
+    """Return the bundled properties that grade an interface, by `spec id/property id`."""
     cases = _bundled_cases().items()
     return {name: _fitted(case, interface) for name, case in cases if _applies(interface, case)}
 
 
 def _functions(subject: GradedFunction) -> dict[str, Implementation]:
+    """Return the functions that properties may call: our yardsticks, and the graded code."""
     return YARDSTICKS | {subject.interface.implementation: subject}
 
 
 def _replay(case: PropertyCase, subject: GradedFunction, search: PropertySearch) -> FailureCause:
-    """Try the counterexample once more, which leaves just its calls in `subject.calls`."""
+    """Run a counterexample again, and return the kind of failure, such as "wrong-value".
+
+    Afterwards `subject.calls` holds just the calls for that input.
+    """
     subject.calls.clear()
     with suppress(FormulaError, PassedOver):
         try:
@@ -371,55 +413,67 @@ def _replay(case: PropertyCase, subject: GradedFunction, search: PropertySearch)
     return "crash" if search.crashed else "wrong-value"
 
 
-def _search(
-    case: PropertyCase, subject: GradedFunction, shrink_seconds: float
-) -> tuple[PropertySearch, bool]:
-    """Search for a counterexample, and tell whether the code passed only as single precision.
+def _search(case: PropertyCase, subject: GradedFunction) -> tuple[PropertyCase, PropertySearch]:
+    """Search for a counterexample without shrinking it, and so decide whether the code passes.
 
-    A first, unshrunk failure tells whether it is worth shrinking, and at which slack.
+    Code that fails, and returns only float32, gets a second search with more slack. The case that
+    is returned has the slack under which the search was made.
     """
     functions = _functions(subject)
-    first = falsify(case, functions, shrink_seconds=0)
-    if not first.fault or (first.crashed and _replay(case, subject, first) == "hang"):
-        return first, False
-    if subject.single and not first.crashed:
+    strict = falsify(case, functions, shrinking=NO_SHRINKING)
+    if strict.fault and not strict.crashed and subject.single_precision:
         # A property has an absolute slack only where its values are of order one and may cancel.
         absolute = SINGLE_PRECISION_SLACK if case.test.absolute else 0
         eased = case.with_slack(SINGLE_PRECISION_SLACK, absolute)
-        search = falsify(eased, functions, shrink_seconds=shrink_seconds)
-        if search.fault or subject.single:
-            return search, not search.fault
-    shrunk = falsify(case, functions, shrink_seconds=shrink_seconds) if shrink_seconds else first
-    return shrunk if shrunk.fault else first, False
+        search = falsify(eased, functions, shrinking=NO_SHRINKING)
+        if search.fault or subject.single_precision:
+            return eased, search
+    return case, strict
+
+
+def _shrunk(case: PropertyCase, subject: GradedFunction, search: PropertySearch) -> PropertySearch:
+    """Repeat a failed search to make its counterexample simpler, unless the code hangs on it."""
+    if search.crashed and _replay(case, subject, search) == "hang":
+        return search
+    shrunk = falsify(case, _functions(subject), shrinking=_SHRINKING)
+    return shrunk if shrunk.fault else search
 
 
 def _outcome(
-    name: str, case: PropertyCase, subject: GradedFunction, shrink_seconds: float
+    name: str, case: PropertyCase, subject: GradedFunction, *, shrink: bool
 ) -> PropertyOutcome:
-    search, as_single = _search(case, subject, shrink_seconds)
+    """Grade the code on one property. A failure gets its cause, and a snippet that repeats it."""
+    searched, search = _search(case, subject)
     outcome = PropertyOutcome(
         id=name,
         where=case.test.where,
         says=case.test.says,
         examples=search.examples,
-        fault=search.fault,
-        smallest=search.smallest,
-        allowance="single-precision" if as_single else "fraction" if subject.factor != 1 else None,
+        allowance="fraction" if subject.factor != 1 else None,
     )
-    if outcome.passed:
-        return outcome
+    if not search.fault:
+        return outcome if searched is case else replace(outcome, allowance="single-precision")
+    if shrink:
+        search = _shrunk(searched, subject, search)
     cause = _replay(case, subject, search)
     function, calls = subject.interface.implementation, subject.calls
     if cause == "changed-input":
-        lines = literal_calls(calls, changed_input=True)
+        lines = _literal_calls(calls, changed_input=True)
     else:
-        lines = formula_calls(case, function, search.inputs, calls) or literal_calls(calls)
-    return replace(outcome, cause=cause, snippet=program(subject.code.target, lines))
+        lines = _formula_calls(case, function, search.inputs, calls) or _literal_calls(calls)
+    return replace(
+        outcome,
+        fault=search.fault,
+        smallest=search.smallest,
+        cause=cause,
+        snippet=_program(subject.code.target, lines),
+    )
 
 
 def _overridden(
-    cases: dict[str, PropertyCase], overrides: Mapping[str, Any]
+    cases: dict[str, PropertyCase], overrides: Mapping[str, object]
 ) -> dict[str, PropertyCase]:
+    """Return the cases with some constants replaced. Raises `InputError` for a bad `--set`."""
     known = {key for case in cases.values() for key in case.constants}
     for key, value in overrides.items():
         if key not in known:
@@ -436,25 +490,37 @@ def outcomes(
     interface: Interface,
     code: CodeUnderTest,
     *,
-    overrides: Mapping[str, Any] | None = None,
+    overrides: Mapping[str, object] | None = None,
     problem: PipelineProblem | None = None,
-    shrink_seconds: float = SHRINK_SECONDS,
+    shrink: bool = True,
 ) -> Iterator[PropertyOutcome]:
-    """One for each property, as soon as it is known. `overrides` replace assumptions."""
+    """Grade the code on each property of an interface, and yield each outcome once it is known.
+
+    Args:
+        interface: The contract that the code should meet.
+        code: The function to be graded.
+        overrides: New values for the assumptions that the properties read.
+        problem: The series and horizon, for a forecasting pipeline.
+        shrink: Whether to simplify failing inputs. It never changes which properties hold.
+    """
     # The specs come first, so that they load while the code does.
     cases = _overridden({} if interface.name == PIPELINE else cases_for(interface), overrides or {})
     subject = GradedFunction(interface, code)
     if interface.name == PIPELINE:
-        yield grade_pipeline(subject, problem or PipelineProblem(), shrink=shrink_seconds > 0)
+        yield _grade_pipeline(subject, problem or PipelineProblem(), shrink=shrink)
     for name, case in cases.items():
-        yield _outcome(name, case, subject, shrink_seconds)
+        yield _outcome(name, case, subject, shrink=shrink)
 
 
 def holds_where_it_answers(interface: Interface, code: CodeUnderTest, name: str) -> bool | None:
-    """Search again, passing over the inputs that crash the code: one bug can hide all others."""
+    """Tell whether a property holds on those inputs that do not crash the code; None if all do.
+
+    One crash would otherwise hide every other fault.
+    """
     subject = GradedFunction(interface, code)
 
-    def answered(*arguments: Any) -> Any:
+    def answered(*arguments: object) -> object:
+        """Call the graded code, and have the search pass over any input on which it misbehaves."""
         try:
             return subject(*arguments)
         except Misbehaved:
@@ -462,6 +528,6 @@ def holds_where_it_answers(interface: Interface, code: CodeUnderTest, name: str)
 
     functions = YARDSTICKS | {interface.implementation: answered}
     try:
-        return not falsify(cases_for(interface)[name], functions, shrink_seconds=0).fault
+        return not falsify(cases_for(interface)[name], functions, shrinking=NO_SHRINKING).fault
     except FormulaError:  # It never answers.
         return None

@@ -1,57 +1,67 @@
-"""The contracts that code can be graded against: what it is given, and what it must return."""
+"""The contracts that code can be graded against: what it is given, and what it must return.
+
+Each `Interface` has a *reader*, which checks the shape of what the code returned, and converts it
+to what the specs' formulas expect. The result reaches it as float64 arrays, or as lists of those.
+"""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from hipot.errors import InputError, suggestion
+from hipot.errors import InputError, closest, suggestion
 from oilpaper.arrays import FloatArray
 
 Arguments = Sequence[Any]
-Reader = Callable[[Any, Arguments], Any]
-"""From a result and its arguments to what formulas expect. A `ValueError` says what came back."""
+Reading = FloatArray | tuple[FloatArray, ...]
+"""A result as formulas expect it."""
+Reader = Callable[[Any, Arguments], Reading]
+"""Converts a result, given the call's arguments. It raises `ValueError` to say what was wrong."""
 
 PIPELINE = "forecast-pipeline"
 
 
-def _array(value: Any, shape: tuple[int, ...], what: str) -> FloatArray:
-    """Axes of length 1, such as that of a batch, do not matter."""
+def _array(value: object, shape: tuple[int, ...], description: str) -> FloatArray:
+    """Convert a result to an array of this shape, or raise `ValueError` with its `description`.
+
+    Axes of length 1, such as that of a batch, do not matter.
+    """
     try:
         array = np.array(value, dtype=np.float64)
     except ValueError:
-        raise ValueError(f"parts of unequal length as {what}") from None
+        raise ValueError(f"parts of unequal length as {description}") from None
     if array.squeeze().shape != tuple(length for length in shape if length != 1):
         wanted = f"shape {shape}" if shape else "one number"
-        raise ValueError(f"shape {array.shape} as {what}, not {wanted}")
+        raise ValueError(f"shape {array.shape} as {description}, not {wanted}")
     return array.reshape(shape)[()]
 
 
-def _length(value: Any) -> int:
-    return len(value) if isinstance(value, list) or value.ndim else 1
-
-
 def _parts(result: Any, *names: str) -> list[Any]:
-    if _length(result) != len(names):
-        raise ValueError(f"{_length(result)} item(s), not ({', '.join(names)})")
+    """Split a result into one part for each of these names, or raise `ValueError`."""
+    count = len(result) if isinstance(result, list) or result.ndim else 1
+    if count != len(names):
+        raise ValueError(f"{count} item(s), not ({', '.join(names)})")
     return list(result)
 
 
-def _number(result: Any, _: Arguments) -> Any:
+def _number(result: object, _: Arguments) -> FloatArray:
+    """Read a result that must be a single number."""
     return _array(result, (), "its result")
 
 
-def _leading_number(result: Any, arguments: Arguments) -> Any:
-    """A MAPE may come with the number of points that it left out."""
+def _leading_number(result: object, arguments: Arguments) -> FloatArray:
+    """Read one number, or the first of a pair: a MAPE may come with a count of points left out."""
     return _number(result[0] if isinstance(result, list) and len(result) == 2 else result, ())
 
 
-def _degrees(result: Any, arguments: Arguments) -> Any:
+def _degrees(result: object, arguments: Arguments) -> FloatArray:
+    """Read the result of a membership function, which must have one degree for each x."""
     return _array(result, arguments[-2].shape, "the degrees")
 
 
-def _decomposition(result: Any, arguments: Arguments) -> Any:
+def _decomposition(result: Any, arguments: Arguments) -> Reading:
+    """Read the result of an EMD as its modes, one to a row, and its residue."""
     imfs, residue = _parts(result, "imfs", "residue")
     samples = arguments[0].size
     residue = _array(residue, (samples,), "the residue")
@@ -60,31 +70,36 @@ def _decomposition(result: Any, arguments: Arguments) -> Any:
     return _array(imfs, modes, "the modes") if size else np.empty(modes), residue
 
 
-def _states(result: Any, arguments: Arguments) -> Any:
+def _states(result: Any, arguments: Arguments) -> Reading:
+    """Read the result of an LSTM step as its hidden state h and its cell state c."""
     h, c = _parts(result, "h", "c")
     return _array(h, arguments[1].shape, "h"), _array(c, arguments[1].shape, "c")
 
 
-def _layers(result: Any, arguments: Arguments) -> Any:
+def _layers(result: Any, arguments: Arguments) -> Reading:
+    """Read the outputs of the five layers of an ANFIS, in the shapes that the system implies."""
     names = ("memberships", "strengths", "shares", "weighted", "output")
     shapes = (arguments[1].shape[:2], *[arguments[2].shape[:1]] * 3, ())
     return tuple(map(_array, _parts(result, *names), shapes, names))
 
 
-def _forecasts(result: Any, arguments: Arguments) -> Any:
-    """One for each value, or origins by steps, whose shape the look-ahead test checks."""
-    what = "the forecasts of series[start:]"
+def _forecasts(result: Any, arguments: Arguments) -> FloatArray:
+    """Read a pipeline's forecasts: one for each value, or a matrix of origins by steps.
+
+    The look-ahead test checks the shape of a matrix.
+    """
+    description = "the forecasts of series[start:]"
     steps = np.size(result[0]) if isinstance(result, list) and result else 1
     if isinstance(result, np.ndarray) and result.squeeze().ndim == 2:
         result = result.squeeze()
         steps = result.shape[1]
     if steps > 1 and len(result) > 1:
-        return _array(result, (len(result), steps), what)
-    return _array(result, (arguments[0].size - arguments[1],), what)
+        return _array(result, (len(result), steps), description)
+    return _array(result, (arguments[0].size - arguments[1],), description)
 
 
 def _linear_rules(arguments: Arguments) -> Arguments:
-    """Constant rules get slopes of zero, so that the code has to take only one form."""
+    """Give constant Sugeno rules slopes of zero, so that the code need take only linear ones."""
     x, premises, consequents = arguments
     if consequents.ndim == 1:
         consequents = np.column_stack([np.zeros((consequents.size, x.size)), consequents])
@@ -93,7 +108,10 @@ def _linear_rules(arguments: Arguments) -> Arguments:
 
 @dataclass(frozen=True)
 class Interface:
-    """A contract. It is graded by the properties that call `implementation` and no other code."""
+    """The arguments and result that a function must have, to be graded in place of one of ours.
+
+    It is graded by the properties that call our `implementation` and no other code.
+    """
 
     name: str
     implementation: str
@@ -109,25 +127,30 @@ class Interface:
     relative: float = 0
     """The least slack, where the contract leaves the digits of a constant open."""
     sizes: dict[str, tuple[int, int]] = field(default_factory=dict)
-    """Where the contract promises the code more than the spec promises ours."""
+    """Narrower ranges for the lengths of drawn arrays than those of the spec."""
     percent_or_fraction: bool = False
+    """Whether the code may return a fraction where ours returns a percentage."""
     timeout: float = 10
+    """The seconds that one call may take, by default."""
     aliases: tuple[str, ...] = ()
 
     @property
     def signature(self) -> str:
+        """The call as it is shown to users, such as `F(actual, predicted)`."""
         return f"F({self.parameters})"
 
 
-def _shape(kind: str, *params: str) -> Interface:
+def _membership_interface(kind: str, *params: str) -> Interface:
+    """Return the contract of one kind of membership function, with these parameters in order."""
     returns = f"the degree of each x; params is [{', '.join(params)}]"
     return Interface(
         kind, "membership", "x, params", returns, _degrees, lambda given: given[1:], kind, params
     )
 
 
-def _metric(name: str, returns: str, **options: Any) -> Interface:
-    return Interface(name, name, "actual, predicted", returns, **options)
+def _metric_interface(name: str, returns: str) -> Interface:
+    """Return the contract of an error metric, which takes actual and predicted values."""
+    return Interface(name, name, "actual, predicted", returns)
 
 
 _SYSTEM = "x, premises, consequents"
@@ -186,13 +209,13 @@ INTERFACES = (
         'the degree of each x; kind is one of the seven below, such as "trimf"',
         _degrees,
     ),
-    _shape("trimf", "a", "b", "c"),
-    _shape("trapmf", "a", "b", "c", "d"),
-    _shape("gbellmf", "a", "b", "c"),
-    _shape("gaussmf", "sigma", "c"),
-    _shape("gauss2mf", "sigma1", "c1", "sigma2", "c2"),
-    _shape("dsigmf", "a1", "c1", "a2", "c2"),
-    _shape("psigmf", "a1", "c1", "a2", "c2"),
+    _membership_interface("trimf", "a", "b", "c"),
+    _membership_interface("trapmf", "a", "b", "c", "d"),
+    _membership_interface("gbellmf", "a", "b", "c"),
+    _membership_interface("gaussmf", "sigma", "c"),
+    _membership_interface("gauss2mf", "sigma1", "c1", "sigma2", "c2"),
+    _membership_interface("dsigmf", "a1", "c1", "a2", "c2"),
+    _membership_interface("psigmf", "a1", "c1", "a2", "c2"),
     Interface("chendong", "chendong_dp", "furan_ppm", "DP of kraft paper"),
     Interface("stebbins", "stebbins_dp", "furan_ppb", "DP of thermally upgraded paper"),
     Interface(
@@ -216,16 +239,15 @@ INTERFACES = (
         "years of 365 days until DP 200 at that rate; negative once past it",
         aliases=("arrhenius", "life"),
     ),
-    _metric("mse", "mean squared error"),
-    _metric("rmse", "root mean squared error"),
-    _metric("mae", "mean absolute error"),
-    _metric(
-        "mape",
-        "mean absolute percentage error, in percent or as a fraction",
+    _metric_interface("mse", "mean squared error"),
+    _metric_interface("rmse", "root mean squared error"),
+    _metric_interface("mae", "mean absolute error"),
+    replace(
+        _metric_interface("mape", "mean absolute percentage error, in percent or as a fraction"),
         read=_leading_number,
         percent_or_fraction=True,
     ),
-    _metric("smape", "symmetric MAPE in percent, from 0 to 200"),
+    _metric_interface("smape", "symmetric MAPE in percent, from 0 to 200"),
     Interface(
         "polarization-current",
         "polarization_current",
@@ -244,11 +266,16 @@ INTERFACES = (
 
 
 def find_interface(name: str) -> Interface:
-    """By its name, an alias or the name that specs call it by; `_` and `-` are alike."""
+    """Look up an interface by its name, an alias or its name in specs, or raise `InputError`.
+
+    Case does not matter, and `_` and `-` are alike.
+    """
     wanted = name.lower().replace("_", "-")
     for interface in INTERFACES:
         called = interface.implementation.replace("_", "-")
         if wanted and wanted in (interface.name, called, *interface.aliases):
             return interface
-    hint = suggestion(name, (interface.name for interface in INTERFACES))
-    raise InputError(f'There is no interface "{name}".{hint if "Did you" in hint else ""}')
+    names = [interface.name for interface in INTERFACES]
+    # The caller lists all interfaces, so only a close one is worth naming.
+    hint = suggestion(name, names) if closest(name, names) else ""
+    raise InputError(f'There is no interface "{name}".{hint}')

@@ -1,4 +1,9 @@
-"""Calls the graded function on a `Host`. Both sides of the call are here."""
+"""Calls the graded function in a process of its own, so that a crash or a hang is only a result.
+
+Both sides of the call are here. `IsolatedCode` runs in hipot's process, and has a `Host` run
+`hosted_signature` and `hosted_call` in the other. A call that goes wrong returns its
+`CallFailedError` and does not raise it.
+"""
 
 import inspect
 import pickle
@@ -19,32 +24,40 @@ _MOST_GRACE_SECONDS = 50.0
 
 
 class CodeUnderTest(Protocol):
-    """A function under test."""
+    """A function to be graded, wherever it runs."""
 
     target: CodeLocation
 
-    def signature(self) -> inspect.Signature | None: ...
+    def signature(self) -> inspect.Signature | None:
+        """Return the function's parameters, or None if they cannot be inspected."""
 
-    def call(self, arguments: Sequence[Any]) -> Any:
-        """The result as plain numbers, or a `CallFailedError`."""
+    def call(self, arguments: Sequence[object]) -> object:
+        """Call the function, and return its result as plain numbers or else a `CallFailedError`."""
 
 
-def signature_of(function: Callable[..., Any]) -> inspect.Signature | None:
-    """Without annotations or default values, which the other process could not import."""
+def signature_of(function: Callable[..., object]) -> inspect.Signature | None:
+    """Return a function's signature in a form for another process; None if it has none.
+
+    Annotations are dropped and default values become None, since that process may not be able to
+    import them.
+    """
     try:
         parameters = inspect.signature(function, follow_wrapped=False).parameters.values()
     except (TypeError, ValueError):
         return None
-    return inspect.Signature(
-        [
-            p.replace(annotation=p.empty, default=p.empty if p.default is p.empty else None)
-            for p in parameters
-        ]
-    )
+    empty = inspect.Parameter.empty
+    bare = [
+        parameter.replace(annotation=empty, default=empty if parameter.default is empty else None)
+        for parameter in parameters
+    ]
+    return inspect.Signature(bare)
 
 
-def _plain(value: Any) -> Any:
-    """Lists and float64 arrays, from the containers, tensors and numbers of any library."""
+def _plain(value: Any) -> object:
+    """Convert any library's containers, tensors and numbers to lists and float64 arrays.
+
+    Raises `TypeError`, which names what was found, for anything that is not real numbers.
+    """
     if hasattr(value, "imfs") and hasattr(value, "residue"):
         value = value.imfs, value.residue
     if hasattr(value, "detach"):
@@ -61,48 +74,58 @@ def _plain(value: Any) -> Any:
         raise TypeError(f"a {type(value).__name__}") from None
 
 
-def invoke(function: Callable[..., Any], arguments: Sequence[Any]) -> Any:
-    """The result as plain numbers, or a `CallFailedError`."""
-    given = [value.copy() if isinstance(value, np.ndarray) else value for value in arguments]
+def invoke(function: Callable[..., object], arguments: Sequence[Any]) -> object:
+    """Call a function on copies of its arguments, and return its result as plain numbers.
+
+    If it raises, returns something else or changes an array that it was given, the result is a
+    `CallFailedError`.
+    """
+    copies = [value.copy() if isinstance(value, np.ndarray) else value for value in arguments]
     try:
-        result = function(*given)
+        result = function(*copies)
         try:
             result = _plain(result)
         except TypeError as error:
             return CallFailedError("wrong-form", f"returned {error} in place of real numbers")
     except BaseException as error:
         return CallFailedError("crash", f"raised {describe(error)}")
-    for number, (before, after) in enumerate(zip(arguments, given, strict=True), 1):
+    for number, (before, after) in enumerate(zip(arguments, copies, strict=True), 1):
         if isinstance(before, np.ndarray) and not np.array_equal(before, after, equal_nan=True):
             return CallFailedError("changed-input", f"changed the array given as argument {number}")
     return result
 
 
 @cache
-def _function(target: CodeLocation) -> Any:
-    found = target.load()
-    if inspect.isclass(found):
+def _load_function(target: CodeLocation) -> Callable[..., object]:
+    """Import the function to be graded, once. Raises `InputError` for a class or a non-callable."""
+    loaded: object = target.load()
+    if inspect.isclass(loaded):
         raise InputError(f"{target} is a class. Grade a small function that uses it.")
-    if not callable(found):
-        raise InputError(f"{target} is a {type(found).__name__}, which cannot be called.")
-    return found
+    if not callable(loaded):
+        raise InputError(f"{target} is a {type(loaded).__name__}, which cannot be called.")
+    return loaded
 
 
 def hosted_signature(target: CodeLocation) -> inspect.Signature | None:
-    return signature_of(_function(target))
+    """Import the graded function in this process, and return its signature."""
+    return signature_of(_load_function(target))
 
 
-def hosted_call(target: CodeLocation, arguments: Sequence[Any]) -> Any:
-    """A call that loads another library of random numbers is made again, with that one seeded."""
-    function, seeded = _function(target), seed_all()
+def hosted_call(target: CodeLocation, arguments: Sequence[object]) -> object:
+    """Call the graded function in this process, with all generators of random numbers seeded.
+
+    If the call loads another library that has a generator, it is made again with that one seeded.
+    """
+    function, seeded = _load_function(target), seed_all()
     result = invoke(function, arguments)
     return result if seed_all() == seeded else invoke(function, arguments)
 
 
 class IsolatedCode:
-    """The `CodeUnderTest` of a target."""
+    """A function that runs in another process, with a time limit on each call."""
 
     def __init__(self, target: CodeLocation, timeout: float) -> None:
+        """Set up a process for the target, in which one call may take `timeout` seconds."""
         self.target, self._timeout, self._host = target, timeout, Host()
         # Some call may have to compile first. All calls share this allowance.
         self._grace = min(5 * timeout, _MOST_GRACE_SECONDS)
@@ -110,15 +133,21 @@ class IsolatedCode:
         self.close = self._host.close
 
     def signature(self) -> inspect.Signature | None:
-        """Waits for the import, and raises `InputError` if that fails."""
+        """Wait for the import and return the signature, or raise `InputError` if it fails."""
         seconds = max(self._timeout, _IMPORT_SECONDS)
         try:
-            found = self._host.call(f"{__name__}:hosted_signature", self.target, seconds=seconds)
+            signature: inspect.Signature | None = self._host.call(
+                f"{__name__}:hosted_signature", self.target, seconds=seconds
+            )
         except CallFailedError as failure:
             raise InputError(f"Importing {self.target.module} {failure.text}.") from None
-        return found  # type: ignore[no-any-return]
+        return signature
 
-    def call(self, arguments: Sequence[Any]) -> Any:
+    def call(self, arguments: Sequence[object]) -> object:
+        """Call the function, and return its result as plain numbers or else a `CallFailedError`.
+
+        After a hang or an exit the process starts again, and the same arguments are not retried.
+        """
         # Several properties start from the same simplest input.
         if self._fatal and (failure := self._fatal.get(pickle.dumps(arguments))):
             return failure

@@ -1,4 +1,4 @@
-"""The conformance of our own code and of other libraries, side by side."""
+"""Grades our own code and other installed libraries side by side, for `hipot conformance`."""
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -23,10 +23,12 @@ def _adapter(function: Callable[..., object]) -> CodeLocation:
 
 @dataclass(frozen=True)
 class Library:
+    """A library to be graded, with the name under which it is installed."""
+
     name: str
     distribution: str
     targets: dict[str, CodeLocation]
-    """By interface."""
+    """Its function, or our adapter for it, by the name of each interface that it offers."""
 
 
 LIBRARIES = (
@@ -59,10 +61,13 @@ LIBRARIES = (
 
 
 def _graded(entry: LibraryGrade, target: CodeLocation) -> LibraryGrade:
-    """Failing inputs are not shrunk, as the table does not show them."""
+    """Return a library's entry with its grade on one interface filled in.
+
+    Failing inputs are not shrunk, as the table does not show them.
+    """
     interface = find_interface(entry.interface)
     with closing(IsolatedCode(target, _TIMEOUT)) as code:
-        properties = list(outcomes(interface, code, shrink_seconds=0))
+        properties = list(outcomes(interface, code, shrink=False))
         crashed = [outcome.id for outcome in properties if outcome.cause == "crash"]
         past_crashes = {name: holds_where_it_answers(interface, code, name) for name in crashed}
     grade = CodeGrade(interface=interface.name, target=str(target), properties=properties)

@@ -1,4 +1,4 @@
-"""How graded code did on each property, as data. `presentation.py` puts it into words."""
+"""How graded code did on each property, as data that `presentation` puts into words."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ from oilpaper.lookahead import LookAhead
 
 @dataclass(frozen=True, kw_only=True)
 class PropertyOutcome:
-    """How the code did on one property."""
+    """How the graded code did on one property."""
 
     id: str
     where: str = ""
@@ -25,12 +25,13 @@ class PropertyOutcome:
     snippet: str = ""
     """A Python program that repeats the failure."""
     smallest: bool = False
-    """The snippet's input could not be made smaller, as opposed to time running out."""
+    """Whether the snippet's input was shrunk as far as it would go."""
     allowance: Literal["single-precision", "fraction"] | None = None
     """What was not held against the code."""
 
     @property
     def passed(self) -> bool:
+        """Whether the property held on every input that was tried."""
         return self.fault is None
 
     @property
@@ -41,7 +42,7 @@ class PropertyOutcome:
 
 @dataclass(frozen=True, kw_only=True)
 class CodeGrade:
-    """The result of `hipot grade INTERFACE`."""
+    """How one function did on all the properties of an interface: the result of `hipot grade`."""
 
     interface: str
     target: str
@@ -50,10 +51,12 @@ class CodeGrade:
 
     @property
     def passed(self) -> bool:
+        """Whether every property held."""
         return all(outcome.passed for outcome in self.properties)
 
     @property
     def status(self) -> Status:
+        """The exit status: failed if any failure was shown, or else undecided unless all held."""
         if any(outcome.cause for outcome in self.properties):
             return Status.FAILED
         return Status.DONE if self.passed else Status.UNDECIDED
@@ -61,7 +64,7 @@ class CodeGrade:
 
 @dataclass(frozen=True, kw_only=True)
 class LibraryGrade:
-    """One library on one interface. Without a version it is not installed, and has no grade."""
+    """How one library did on one interface. If it is not installed, it has no version or grade."""
 
     library: str
     version: str | None

@@ -7,7 +7,8 @@ import numpy as np
 from oilpaper.arrays import FloatArray
 
 
-def pyemd(x: FloatArray) -> Any:
+def pyemd(x: FloatArray) -> object:
+    """Decompose a signal with PyEMD, and return its modes and its residue."""
     from PyEMD import EMD
 
     decomposer = EMD()
@@ -15,8 +16,11 @@ def pyemd(x: FloatArray) -> Any:
     return decomposer.get_imfs_and_residue()
 
 
-def emd_sift(x: FloatArray) -> Any:
-    """`sift` returns columns. The last is the residue, unless that is zero and left out."""
+def emd_sift(x: FloatArray) -> object:
+    """Decompose a signal with the `emd` package, and return its modes and its residue.
+
+    Its `sift` returns columns. The last is the residue, unless that is zero and left out.
+    """
     from emd.sift import sift
 
     rows = sift(x).T
@@ -27,6 +31,7 @@ def emd_sift(x: FloatArray) -> Any:
 
 
 def _toolbox_term(kind: str, params: FloatArray) -> Any:
+    """Build anfis-toolbox's membership function for a MATLAB kind and its parameters."""
     from anfis_toolbox import membership
 
     shapes = {
@@ -42,6 +47,7 @@ def _toolbox_term(kind: str, params: FloatArray) -> Any:
 
 
 def _toolbox_system(premises: FloatArray, consequents: FloatArray) -> Any:
+    """Build anfis-toolbox's Sugeno system from Gaussian premises and linear consequents."""
     from anfis_toolbox.model import TSKANFIS
 
     terms = ([_toolbox_term("gaussmf", row) for row in rows] for rows in premises)
@@ -50,16 +56,21 @@ def _toolbox_system(premises: FloatArray, consequents: FloatArray) -> Any:
     return system
 
 
-def toolbox_membership(kind: str, x: FloatArray, params: FloatArray) -> Any:
+def toolbox_membership(kind: str, x: FloatArray, params: FloatArray) -> object:
+    """Return the degree of membership of each x, as anfis-toolbox computes it."""
     return _toolbox_term(kind, params).forward(x)
 
 
-def toolbox_sugeno(x: FloatArray, premises: FloatArray, consequents: FloatArray) -> Any:
+def toolbox_sugeno(x: FloatArray, premises: FloatArray, consequents: FloatArray) -> object:
+    """Return the output of a Sugeno system at the point x, as anfis-toolbox computes it."""
     return _toolbox_system(premises, consequents).forward(x[None])
 
 
-def toolbox_layers(x: FloatArray, premises: FloatArray, consequents: FloatArray) -> Any:
-    """It joins layers 4 and 5, and keeps the two factors of layer 4."""
+def toolbox_layers(x: FloatArray, premises: FloatArray, consequents: FloatArray) -> object:
+    """Return the outputs of the five ANFIS layers at the point x, as anfis-toolbox computes them.
+
+    That library joins layers 4 and 5, so layer 4 is rebuilt from the two factors that it keeps.
+    """
     system = _toolbox_system(premises, consequents)
     memberships = system.membership_layer.forward(x[None])
     strengths = system.rule_layer.forward(memberships)

@@ -1,4 +1,4 @@
-"""Puts grades into words: plain text, Markdown tables and JSON."""
+"""Puts the grades of code into words: plain text, Markdown tables and JSON."""
 
 import json
 import textwrap
@@ -19,15 +19,16 @@ _ALLOWANCES = {
 
 
 def _indented(text: str) -> str:
+    """Wrap text as an indented paragraph, with unprintable characters turned into spaces."""
     indent = "  "
-    printable = "".join(c if c.isprintable() else " " for c in text)
+    printable = "".join(character if character.isprintable() else " " for character in text)
     return textwrap.fill(
         printable, _WIDTH, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False
     )
 
 
 def problem_text(outcome: PropertyOutcome) -> str:
-    """Say what kept the code from passing; nothing, if it passed."""
+    """Describe what kept the code from passing a property; an empty text if it passed."""
     fault = outcome.fault
     if not isinstance(fault, LookAhead):
         return fault_text(fault) if fault else ""
@@ -43,6 +44,7 @@ def problem_text(outcome: PropertyOutcome) -> str:
 
 
 def status_line(outcome: PropertyOutcome) -> str:
+    """Return the one line that reports a property, such as "FAILS  some-id (crash)"."""
     if outcome.undecided:
         return f"UNDECIDED  {outcome.id}"
     if outcome.passed:
@@ -51,7 +53,10 @@ def status_line(outcome: PropertyOutcome) -> str:
 
 
 def details(outcomes: Sequence[PropertyOutcome]) -> str:
-    """Each failure with its snippet, which starts in the first column so that it can be pasted."""
+    """Return the report that ends a grading: each failure, any allowances, and a count of passes.
+
+    A failure's snippet starts in the first column, so that it can be pasted.
+    """
     failures = [outcome for outcome in outcomes if not outcome.passed]
     blocks: list[str] = []
     shown: dict[str, str] = {}
@@ -73,6 +78,7 @@ def details(outcomes: Sequence[PropertyOutcome]) -> str:
 
 
 def _json_fields(grade: CodeGrade) -> dict[str, object]:
+    """Lay out a function's grade with the documented keys of `hipot grade --json`."""
     properties = [
         {
             "id": outcome.id,
@@ -113,6 +119,7 @@ def libraries_json(entries: Sequence[LibraryGrade]) -> str:
 
 
 def _cell(entry: LibraryGrade, outcome: PropertyOutcome) -> str:
+    """Word a library's outcome on one property for a Markdown table: "**crash**, else holds"."""
     if outcome.passed:
         return "holds"
     if outcome.cause == "wrong-value":
@@ -122,6 +129,7 @@ def _cell(entry: LibraryGrade, outcome: PropertyOutcome) -> str:
 
 
 def _section(interface: str, entries: Sequence[LibraryGrade]) -> str:
+    """Write the Markdown for one interface: a table of the properties that any library fails."""
     from tabulate import tabulate
 
     graded = [(entry, entry.grade.properties) for entry in entries if entry.grade]
@@ -147,7 +155,7 @@ def _section(interface: str, entries: Sequence[LibraryGrade]) -> str:
 
 
 def libraries_markdown(entries: Sequence[LibraryGrade]) -> str:
-    """A table for each interface, with a column for each library and a row for each failure."""
+    """Write a table for each interface, with a column per library and a row per failed property."""
     interfaces = dict.fromkeys(entry.interface for entry in entries)
     return "\n\n".join(
         _section(name, [entry for entry in entries if entry.interface == name])

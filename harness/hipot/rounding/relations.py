@@ -1,14 +1,25 @@
-"""From constraints on rounded numbers to an outcome: a witness, a near miss, or a proof.
+"""Judges a check on rounded numbers: `holds` needs a witness, and `fails` a proof of none.
 
-Judges a check on rounded numbers: `holds` needs a witness, and `fails` a proof of none.
+`judge` evaluates the formula with an unknown for each printed number. Each comparison in it becomes
+a `Constraint`, one for each element if it compares arrays. Text, blanks and whole counts are
+decided without one. The constraints then get their outcome from up to three searches:
+
+    holds       there is a witness within rounding
+    near        there is none, but there is one with digits cut off, or within the tolerance
+    fails       it is proved that there is none in any of these three ways
+    untestable  a value is missing, the digits are too coarse, or a search did not end
+
+A condition inside a formula, as in `a if x > 2 else b`, may go either way within rounding. Each way
+to decide such conditions is a *branch*, and the check gets the outcome of its best branch.
 """
 
 import ast
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from itertools import starmap
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
@@ -38,177 +49,223 @@ from hipot.rounding.long_tables import (
     shares_many_terms,
     shorten_sums,
 )
-from hipot.rounding.search import FLOAT_ERROR, Box, Constraint, Tape, WitnessSearch
+from hipot.rounding.search import FLOAT_ERROR, Constraint, Tape, WitnessSearch, sides_of
+from oilpaper.arrays import FloatArray
 
+Item = TypeVar("Item")
 RoundingOutcome = Literal["holds", "near", "untestable", "fails"]
 SEVERITY: dict[RoundingOutcome, int] = {"holds": 0, "near": 1, "untestable": 2, "fails": 3}
-LONG_SEARCH = 150_000
-SHORT_SEARCH = 2_000
+"""The rank of each outcome. A check gets the most severe outcome of its comparisons."""
+_LONG_SEARCH_STEPS = 150_000
+_SHORT_SEARCH_STEPS = 2_000
 _STEPS_PER_TANGLED_TERM = 10
 _MOST_TANGLED = 100_000
 """Constraints times terms, beyond which one step of the full search would take seconds."""
 
-CUT_OFF = PlainReason(kind="cut-off")
-UNDECIDED = PlainReason(kind="search-undecided")
+_CUT_OFF = PlainReason(kind="cut-off")
+_UNDECIDED = PlainReason(kind="search-undecided")
 NO_VALUE = PlainReason(kind="no-value")
 
 
 @dataclass(frozen=True)
-class Settled:
+class _Settlement:
+    """The outcome of a group of constraints, with the reason for it if there is one to give."""
+
     outcome: RoundingOutcome
     reason: Reason | None = None
     constraints: Sequence[Constraint] = field(default=(), compare=False)
     """Those that could not be met together."""
 
 
-HOLDS = Settled("holds")
+_HOLDS = _Settlement("holds")
 
 
-def _sides(constraints: Sequence[Constraint]) -> list[Scalar]:
-    return [side for one in constraints for side in (one.left, one.right)]
-
-
-def _independent(constraints: Sequence[Constraint]) -> list[list[Constraint]]:
-    """Groups that share no unknown, and so can be searched one at a time."""
+def _independent_groups(constraints: Sequence[Constraint]) -> list[list[Constraint]]:
+    """Split constraints into groups that share no unknown, and so can be searched separately."""
     if len(constraints) == 1:
         return [list(constraints)]
-    parent: dict[object, object] = {}
+    # Constraints that share a term share its unknowns, so each term is walked only once.
+    terms_seen: set[RoundedTerm] = set()
 
-    def root(item: object) -> object:
-        while (above := parent.setdefault(item, item)) is not item:
-            parent[item] = parent[above]
-            item = above
-        return item
+    def terms_of(constraint: Constraint) -> list[RoundedTerm]:
+        """List a constraint's terms, without going below any that an earlier one has."""
+        terms = topological_order(constraint.terms, terms_seen.__contains__)
+        terms_seen.update(terms)
+        return terms
 
-    def join(first: object, others: Sequence[Scalar]) -> None:
-        for other in others:
-            if isinstance(other, RoundedTerm):
-                parent[root(other)] = root(first)
+    return connected_groups(constraints, terms_of)
 
-    for term in topological_order(_sides(constraints)):
-        join(term, term.arguments)
-    markers = [object() for _ in constraints]
-    for marker, one in zip(markers, constraints, strict=True):
-        join(marker, (one.left, one.right))
+
+def connected_groups(
+    items: Sequence[Item], keys: Callable[[Item], Iterable[Hashable]]
+) -> list[list[Item]]:
+    """Group the items that share a key, directly or through other items, keeping their order."""
+    parent = list(range(len(items)))
+
+    def root(index: int) -> int:
+        """Return the position of the item that stands for this one's group (union-find)."""
+        while parent[index] != index:
+            parent[index] = parent[parent[index]]
+            index = parent[index]
+        return index
+
+    first_with: dict[Hashable, int] = {}
+    for index, item in enumerate(items):
+        for key in keys(item):
+            parent[root(index)] = root(first_with.setdefault(key, index))
     groups = defaultdict(list)
-    for marker, one in zip(markers, constraints, strict=True):
-        groups[root(marker)].append(one)
+    for index, item in enumerate(items):
+        groups[root(index)].append(item)
     return list(groups.values())
 
 
-def rounding_box(tape: Tape) -> Box:
-    """An exact half may be rounded either way, but two printed numbers cannot meet there."""
-    alone = len(tape.unknowns) == 1
-    return [unknown.closed if alone else unknown.ends for unknown in tape.unknowns]
+def _widened(constraint: Constraint, tolerance: float) -> Constraint:
+    """Return the constraint with its limits moved out by this share of its smaller side."""
+    if not constraint.tolerant:
+        return constraint
+    sides = float(constraint.left), float(constraint.right)
+    slack = tolerance * min((abs(side) for side in sides if not math.isnan(side)), default=0)
+    return replace(constraint, low=constraint.low - slack, high=constraint.high + slack)
 
 
-def _widened(one: Constraint, tolerance: float) -> Constraint:
-    sizes = [abs(value) for value in map(float, (one.left, one.right)) if value == value]
-    slack = tolerance * min(sizes, default=0) * one.tolerant
-    return replace(one, low=one.low - slack, high=one.high + slack)
-
-
-def _miss(one: Constraint) -> float:
-    """As printed, and as a share of the larger side."""
-    left, right = float(one.left), float(one.right)
-    miss = abs(one.excess(left, right)) / (max(abs(left), abs(right)) or 1)
-    return miss if miss == miss else 0.0
+def _relative_miss(constraint: Constraint) -> float:
+    """Return by how much the printed values miss a constraint, as a share of its larger side."""
+    left, right = float(constraint.left), float(constraint.right)
+    miss = abs(constraint.excess(left, right)) / (max(abs(left), abs(right)) or 1)
+    return 0.0 if math.isnan(miss) else miss
 
 
 def _is_float_noise(constraints: Sequence[Constraint]) -> bool:
-    """Whether the worst miss may come from floats alone, as in `1 - (1 - p)` for a tiny p."""
-    one = max(constraints, key=_miss)
-    if any(map(is_long_sum, topological_order([one.left, one.right], stop=is_long_sum))):
+    """Tell whether floating-point error can explain the worst miss among these constraints.
+
+    An example is `1 - (1 - p)` for a tiny p.
+    """
+    worst = max(constraints, key=_relative_miss)
+    if any(map(is_long_sum, topological_order(worst.terms, stop=is_long_sum))):
         return False
-    tape = Tape([one.left, one.right])
-    excess = abs(one.excess(float(one.left), float(one.right)))
-    return 0 < excess <= tape.noise(tape.slot(one.left), tape.slot(one.right))
+    tape = Tape(worst.terms)
+    excess = abs(worst.excess(float(worst.left), float(worst.right)))
+    return 0 < excess <= tape.float_noise(tape.slot(worst.left), tape.slot(worst.right))
 
 
 class _Solver:
-    """Answers whether constraints have a witness, within the spec's allowance for searches."""
+    """Runs the searches for a witness, and charges their work to the spec's allowance."""
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self.undefined: OutsideDomain | None = None
 
     def _search(self, constraints: Sequence[Constraint], cut: bool) -> bool | None:
-        tape, workspace = Tape(_sides(constraints)), self.workspace
+        """Tell whether values within rounding meet the constraints; None if the work runs out.
+
+        With `cut`, a printed number may also have had its digits cut off, not rounded.
+        """
+        tape, workspace = Tape(sides_of(constraints)), self.workspace
         search = WitnessSearch(constraints, tape)
-        box = [unknown.cut for unknown in tape.unknowns] if cut else rounding_box(tape)
+        if cut:
+            box = [unknown.cut for unknown in tape.unknowns]
+        elif len(tape.unknowns) == 1:
+            # An exact half may be rounded either way, but two printed numbers cannot meet there.
+            box = [tape.unknowns[0].closed]
+        else:
+            box = [unknown.ends for unknown in tape.unknowns]
         if shares_many_terms(search.sides, tape):
             workspace.budget.spend(_STEPS_PER_TANGLED_TERM * tape.size)
-            worst = sorted(constraints, key=_miss)[-3:]
-            if any(self._search([one], cut) is False for one in reversed(worst)):
+            worst = sorted(constraints, key=_relative_miss)[-3:]
+            if any(self._search([constraint], cut) is False for constraint in reversed(worst)):
                 return False
             if has_joint_witness(search.sides, tape, box):
                 return True
             if len(constraints) * tape.size > _MOST_TANGLED:
                 return None
-        allowed = min(LONG_SEARCH + 100 * tape.size, workspace.search_steps)
-        found = search.solve(box, max(allowed, SHORT_SEARCH))
+        allowed = min(_LONG_SEARCH_STEPS + 100 * tape.size, workspace.search_steps)
+        has_witness = search.solve(box, max(allowed, _SHORT_SEARCH_STEPS))
         # Once the allowance for long searches is gone, they draw on the spec's budget.
-        beyond = max(0, search.work - SHORT_SEARCH)
+        beyond = max(0, search.work - _SHORT_SEARCH_STEPS)
         workspace.budget.spend(beyond if workspace.search_steps <= 0 else 0)
         workspace.search_steps -= beyond
         self.undefined = search.undefined
-        return found
+        return has_witness
 
     def solve(self, constraints: Sequence[Constraint], *, cut: bool = False) -> bool | None:
-        if short := shorten_sums(constraints, self.workspace):
-            found = self._search(short.loose, cut)
-            if found is False or short.same:
-                return found
-            if short.fixed and self._search(short.fixed, cut):
+        """Tell whether values within rounding meet the constraints, or None if that is undecided.
+
+        Forms with shortened sums are tried first, as they are quicker. With `cut`, a printed number
+        may also have had its digits cut off.
+        """
+        if shortened := shorten_sums(constraints, self.workspace):
+            has_witness = self._search(shortened.loose, cut)
+            if has_witness is False or shortened.equivalent:
+                return has_witness
+            if shortened.fixed and self._search(shortened.fixed, cut):
                 return True
         return self._search(constraints, cut)
 
-    def settle(self, constraints: Sequence[Constraint], tolerance: float | None) -> Settled:
-        if rounded := self.solve(constraints):
-            return HOLDS
+    def settle_group(
+        self, constraints: Sequence[Constraint], tolerance: float | None
+    ) -> _Settlement:
+        """Decide whether constraints hold within rounding, are near, fail or cannot be tested.
+
+        They are near if cut-off digits or the `tolerance` let them be met. If the tolerance is
+        None, they fail whenever no witness is found.
+        """
+        if within_rounding := self.solve(constraints):
+            return _HOLDS
         if tolerance is None:
-            return Settled("fails")
+            return _Settlement("fails")
         undefined = self.undefined
         if undefined and not undefined.rule:
-            return Settled("untestable", NO_VALUE, constraints)
-        cut = self.solve(constraints, cut=True)
-        if cut and rounded is False:
-            return Settled("near", CUT_OFF, constraints)
-        if cut is not False and rounded is None:
-            return Settled("untestable", UNDECIDED, constraints)
-        close = (
-            self.solve([_widened(one, tolerance) for one in constraints]) if tolerance else rounded
+            return _Settlement("untestable", NO_VALUE, constraints)
+        if_cut_off = self.solve(constraints, cut=True)
+        if if_cut_off and within_rounding is False:
+            return _Settlement("near", _CUT_OFF, constraints)
+        if if_cut_off is not False and within_rounding is None:
+            return _Settlement("untestable", _UNDECIDED, constraints)
+        within_tolerance = (
+            self.solve([_widened(constraint, tolerance) for constraint in constraints])
+            if tolerance
+            else within_rounding
         )
-        if close and rounded is False:
-            return Settled("near", None, constraints)
-        if cut is False and close is False:
+        if within_tolerance and within_rounding is False:
+            return _Settlement("near", None, constraints)
+        if if_cut_off is False and within_tolerance is False:
             if _is_float_noise(constraints):
-                return Settled("untestable", PlainReason(kind="lost-digits"), constraints)
+                return _Settlement("untestable", PlainReason(kind="lost-digits"), constraints)
             reason = (
                 QuotedReason(kind="impossible-input", text=undefined.rule) if undefined else None
             )
-            return Settled("fails", reason, constraints)
-        return Settled("untestable", UNDECIDED, constraints)
+            return _Settlement("fails", reason, constraints)
+        return _Settlement("untestable", _UNDECIDED, constraints)
 
 
-def settle(
+def _settle(
     constraints: Sequence[Constraint], tolerance: float | None, workspace: Workspace
-) -> Settled:
-    """With no tolerance given, all that does not hold fails, which is quicker to find."""
-    if not any(one.excess(float(one.left), float(one.right)) for one in constraints):
-        return HOLDS
-    solver, worst = _Solver(workspace), HOLDS
-    few = len(constraints) < 8 and shorten_sums(constraints, workspace)
-    for group in [constraints] if few else _independent(constraints):
-        settled = solver.settle(group, tolerance)
-        worst = max(worst, settled, key=lambda one: SEVERITY[one.outcome])
+) -> _Settlement:
+    """Return the most severe outcome among the independent groups of these constraints.
+
+    If the tolerance is None, all that is not shown to hold fails, which is quicker to find.
+    """
+    if not any(
+        constraint.excess(float(constraint.left), float(constraint.right))
+        for constraint in constraints
+    ):
+        return _HOLDS
+    solver, worst = _Solver(workspace), _HOLDS
+    # Splitting them into groups would walk through every member of a long sum.
+    keep_together = len(constraints) < 8 and shorten_sums(constraints, workspace)
+    for group in [constraints] if keep_together else _independent_groups(constraints):
+        settled = solver.settle_group(group, tolerance)
+        worst = max(worst, settled, key=_severity)
         if worst.outcome == "fails":
             break
     return worst
 
 
-def may_be_anything(side: Scalar, workspace: Workspace) -> bool:
-    """Whether rounding allows it any value, as where it divides by a printed zero."""
+def _may_be_anything(side: Scalar, workspace: Workspace) -> bool:
+    """Tell whether rounding leaves a term free to take any value, so that no check on it can fail.
+
+    That is so where it divides by a printed zero, or is a share that may be anything from 0 to 1.
+    """
     low, high = interval_of(side)
     if isinstance(side, RoundedTerm) and side.arguments and side.operation.is_share:
         return high - low > 0.999
@@ -219,29 +276,36 @@ def may_be_anything(side: Scalar, workspace: Workspace) -> bool:
     return solver.solve([Constraint(far, side, -math.inf, 0)]) is not False
 
 
-def tight_ends(side: Scalar) -> Interval:
-    """Plain interval arithmetic is too wide where an input is used twice."""
+def _tight_ends(side: Scalar) -> Interval:
+    """Return the lowest and highest value that rounding allows a term, as tightly as is cheap.
+
+    Plain interval arithmetic is too wide where an input is used twice, as in `x * (1 - x)`.
+    """
     if not isinstance(side, RoundedTerm) or isinstance(side, Unknown):
         return getattr(side, "closed", interval_of(side))
     terms = topological_order([side], stop=is_long_sum)
     if len(terms) > 200 or any(map(is_long_sum, terms)):
         return side.ends
-    uses = [one for term in terms for one in term.arguments if isinstance(one, RoundedTerm)]
+    uses = [
+        argument
+        for term in terms
+        for argument in term.arguments
+        if isinstance(argument, RoundedTerm)
+    ]
     if len(set(uses)) == len(uses):
         return side.ends
     tape = Tape([side, 0.0])
     search, box = WitnessSearch([], tape), [unknown.closed for unknown in tape.unknowns]
     try:
-        low, high = (
-            search.side_ends(box, tape.slot(side), tape.slot(0.0), up)[0][up]
-            for up in (False, True)
-        )
+        (low, _), _ = search.extreme_intervals(box, tape.slot(side), tape.slot(0.0), upper=False)
+        (_, high), _ = search.extreme_intervals(box, tape.slot(side), tape.slot(0.0), upper=True)
     except OutsideDomain:
         return ALL_REALS
     return low, high
 
 
-MAX_CASES = 64
+MAX_BRANCHES = 64
+"""The most ways in which the open conditions of one formula are decided."""
 _TOO_COARSE = PlainReason(kind="too-coarse")
 _MIRRORED: dict[type, type[ast.cmpop]] = {
     ast.Lt: ast.Gt,
@@ -252,55 +316,69 @@ _MIRRORED: dict[type, type[ast.cmpop]] = {
 }
 
 
-def _finite_ends(side: Any) -> Interval | None:
+def _finite_ends(side: object) -> Interval | None:
+    """Return the range that rounding allows a value, or None if it is no number or unbounded."""
     if not isinstance(side, RoundedTerm | float):
         return None
-    low, high = tight_ends(side)
+    low, high = _tight_ends(side)
     return (float(low), float(high)) if math.isfinite(high - low) else None
 
 
 @dataclass(frozen=True)
 class Judgement:
-    """The worst comparison within a check. `position` is its place where the sides are arrays."""
+    """The outcome of a check, with the one comparison `left op right` in it that decided this."""
 
     outcome: RoundingOutcome
     left: ast.expr
     op: ast.cmpop
     right: ast.expr
     position: int = 0
+    """Which element was compared, where the sides are arrays."""
     sides: tuple[Any, Any] = (None, None)
-    """Each a term, a number or a text."""
+    """The values of `left` and `right`, each a term, a number or a text."""
     reason: Reason | None = None
 
     @property
     def left_ends(self) -> Interval | None:
+        """The range that rounding allows the left side, or None if it is no bounded number."""
         return _finite_ends(self.sides[0])
 
     @property
     def right_ends(self) -> Interval | None:
+        """The range that rounding allows the right side, or None if it is no bounded number."""
         return _finite_ends(self.sides[1])
 
+    @property
+    def is_bare_test(self) -> bool:
+        """Whether this is a test by itself, such as `bold(x)`, with no second side to show."""
+        return self.right is TRUE
+
     def mirrored(self) -> "Judgement":
-        """The same comparison, read from right to left."""
+        """Return the same comparison with its sides swapped, so that `a < b` becomes `b > a`."""
         op, sides = _MIRRORED[type(self.op)](), (self.sides[1], self.sides[0])
         return replace(self, left=self.right, op=op, right=self.left, sides=sides)
 
     def value_of(self, side: ast.expr, names: Names) -> Any:
+        """Evaluate an expression with these names. Of an array, return the compared element."""
         values = np.ravel(evaluate(side, names, NUMERIC))
         return values[self.position % len(values)] if len(values) else None
 
-    def but(self, outcome: RoundingOutcome, reason: Reason | None = None) -> "Judgement":
+    def with_outcome(self, outcome: RoundingOutcome, reason: Reason | None = None) -> "Judgement":
+        """Return the same comparison with another outcome and reason."""
         return replace(self, outcome=outcome, reason=reason)
 
 
-def _has_bound(part: Judgement) -> bool:
-    """Whether it sets an order against a cell such as `<.05`."""
-    printed = filter(None, map(printed_as, part.sides))
-    return not isinstance(part.op, ast.Eq) and any(number.bound for number in printed)
+def _has_bound(comparison: Judgement) -> bool:
+    """Tell whether a comparison is an inequality in which a side is printed as a bound: `<.05`."""
+    printed = filter(None, map(printed_as, comparison.sides))
+    return not isinstance(comparison.op, ast.Eq) and any(number.bound for number in printed)
 
 
-def _constraint(part: Judgement) -> Constraint:
-    left, right = (side if isinstance(side, RoundedTerm) else float(side) for side in part.sides)
+def _constraint(comparison: Judgement) -> Constraint:
+    """Turn a comparison of two single numbers into limits on their difference."""
+    left, right = (
+        side if isinstance(side, RoundedTerm) else float(side) for side in comparison.sides
+    )
     if (
         right == 0
         and isinstance(left, RoundedTerm)
@@ -308,13 +386,14 @@ def _constraint(part: Judgement) -> Constraint:
         and left.operation is SUBTRACT
     ):
         left, right = left.arguments  # So that a - b == 0 is a == b.
-    low = -math.inf if isinstance(part.op, ast.Lt | ast.LtE) else 0.0
-    high = math.inf if isinstance(part.op, ast.Gt | ast.GtE) else 0.0
-    error = 0.0 if all(map(printed_as, part.sides)) else FLOAT_ERROR
-    return Constraint(left, right, low, high, not _has_bound(part), error)
+    low = -math.inf if isinstance(comparison.op, ast.Lt | ast.LtE) else 0.0
+    high = math.inf if isinstance(comparison.op, ast.Gt | ast.GtE) else 0.0
+    error = 0.0 if all(map(printed_as, comparison.sides)) else FLOAT_ERROR
+    return Constraint(left, right, low, high, not _has_bound(comparison), error)
 
 
-def _is_text(value: Any) -> bool:
+def _is_text(value: object) -> bool:
+    """Tell whether a value is a string, or a non-empty array that holds only strings."""
     if not isinstance(value, np.ndarray):
         return isinstance(value, str)
     return (
@@ -322,8 +401,11 @@ def _is_text(value: Any) -> bool:
     )
 
 
-def _telling_positions(a: Any, b: Any) -> list[int]:
-    """Of exact numbers: the largest relative difference either way, and any blank."""
+def _decisive_positions(a: FloatArray, b: FloatArray) -> list[int]:
+    """Return the few positions that decide any comparison between two arrays of exact numbers.
+
+    These are the largest relative difference in each direction, and the first blank.
+    """
     with np.errstate(all="ignore"):
         gap = np.where(a == b, 0, np.tanh((a - b) / (np.minimum(abs(a), abs(b)) + 1e-300) / 1e6))
     blank = ~np.isfinite(a + b)
@@ -331,146 +413,185 @@ def _telling_positions(a: Any, b: Any) -> list[int]:
     return sorted({int(gap.argmax()), int(gap.argmin()), int(blank.argmax())})
 
 
-def _elements(part: Judgement) -> Iterator[Judgement]:
-    """A comparison of arrays, element by element."""
-    if all(isinstance(side, RoundedTerm | float) for side in part.sides):
-        yield part
+def _elements(comparison: Judgement) -> Iterator[Judgement]:
+    """Yield the comparisons of single numbers that make up a comparison of arrays or numbers.
+
+    Of exact arrays, only the elements that could decide the outcome are yielded.
+    """
+    if all(isinstance(side, RoundedTerm | float) for side in comparison.sides):
+        yield comparison
         return
-    a, b = map(numbers, part.sides)
+    a, b = map(numbers, comparison.sides)
     allocate(size := np.broadcast(a, b).size)
     a, b = (side.ravel() for side in np.broadcast_arrays(a, b))
     if not size:
-        yield replace(part, sides=(math.nan, math.nan))
+        yield replace(comparison, sides=(math.nan, math.nan))
         return
-    positions = range(size) if object in (a.dtype, b.dtype) else _telling_positions(a, b)
+    positions = range(size) if object in (a.dtype, b.dtype) else _decisive_positions(a, b)
     spend(15 * len(positions))
     for n in positions:
-        yield Judgement("holds", part.left, part.op, part.right, n, (a[n], b[n]))
+        yield Judgement("holds", comparison.left, comparison.op, comparison.right, n, (a[n], b[n]))
 
 
-def _as_text(part: Judgement) -> Judgement:
-    a, b = (np.asarray(side, dtype=object) for side in part.sides)
+def _judge_text(comparison: Judgement) -> Judgement:
+    """Judge an equality of texts, or of arrays of them, and point to the first that differs."""
+    a, b = (np.asarray(side, dtype=object) for side in comparison.sides)
     same = np.ravel(equal(a, b))
     worst = int(same.argmin()) if same.size else 0
     sides = (a.flat[worst % a.size], b.flat[worst % b.size])
     if any(side != side for side in sides):
-        return replace(part, outcome="untestable", sides=sides, reason=NO_VALUE)
-    return replace(part, outcome="holds" if same.all() else "fails", position=worst, sides=sides)
+        return replace(comparison, outcome="untestable", sides=sides, reason=NO_VALUE)
+    return replace(
+        comparison, outcome="holds" if same.all() else "fails", position=worst, sides=sides
+    )
 
 
-def _compares_text(part: Judgement) -> bool:
-    """Text against a number is a slip of typing, unless the formula itself gives the text."""
-    if not isinstance(part.op, ast.Eq) or not any(texts := list(map(_is_text, part.sides))):
+def _compares_text(comparison: Judgement) -> bool:
+    """Tell whether a comparison is an equality that must be judged on text, not on numbers.
+
+    A cell of text against a number is not: it is a typing slip, which should raise an error. Text
+    that the formula itself quotes, or text against a blank, is.
+    """
+    if not isinstance(comparison.op, ast.Eq):
         return False
-    written = any(isinstance(getattr(side, "value", 0), str) for side in (part.left, part.right))
-    blank = any(isinstance(side, float) and side != side for side in part.sides)
-    return all(texts) or written or blank
+    texts = list(map(_is_text, comparison.sides))
+    if not any(texts):
+        return False
+    expressions = comparison.left, comparison.right
+    quoted = any(isinstance(getattr(side, "value", None), str) for side in expressions)
+    blank = any(isinstance(side, float) and side != side for side in comparison.sides)
+    return all(texts) or quoted or blank
 
 
-class _Case:
-    """A check, with each test that rounding leaves open decided in one way."""
+class _Branch:
+    """A check's comparisons, under one way to decide the conditions that rounding leaves open."""
 
     def __init__(self, trace: BranchTrace, tolerance: float | None) -> None:
+        """Start with no comparisons. `trace` records how the open conditions are decided."""
         self.trace, self.workspace, self.tolerance = trace, trace.workspace, tolerance
-        self.settled: list[Judgement] = []
-        self.open: list[tuple[Constraint, Judgement]] = []
-        self.chosen: list[Constraint] = []
-        """Ties each figure of a count to the one value that was found for it."""
+        self.decided: list[Judgement] = []
+        """The comparisons of text, blanks and counts, which need no search for a witness."""
+        self.numeric: list[tuple[Constraint, Judgement]] = []
+        """The other comparisons, each with its constraint."""
+        self.count_values: list[Constraint] = []
+        """Ties each figure that comes from whole counts to the value that was found for it."""
 
-    def add(self, part: Judgement) -> None:
-        if isinstance(part.sides[0], Attainable):
-            self.settled.append(self._of_counts(part, part.sides[0]))
-        elif _compares_text(part):
-            self.settled.append(_as_text(part))
+    def add(self, comparison: Judgement) -> None:
+        """Decide one comparison at once, or else keep its constraints for the joint search."""
+        if isinstance(comparison.sides[0], Attainable):
+            self.decided.append(self._judge_counts(comparison, comparison.sides[0]))
+        elif _compares_text(comparison):
+            self.decided.append(_judge_text(comparison))
         else:
-            for element in _elements(part):
-                if any(
-                    side - side != 0 for side in element.sides if not isinstance(side, RoundedTerm)
-                ):
-                    self.settled.append(element.but("untestable", NO_VALUE))
+            for element in _elements(comparison):
+                exact = (side for side in element.sides if not isinstance(side, RoundedTerm))
+                if any(side - side != 0 for side in exact):  # NaN or infinite.
+                    self.decided.append(element.with_outcome("untestable", NO_VALUE))
                 else:
-                    self.open.append((_constraint(element), element))
+                    self.numeric.append((_constraint(element), element))
 
-    def _of_counts(self, part: Judgement, counts: Attainable) -> Judgement:
-        part, tape = replace(part, sides=(counts.figures[0], None)), Tape(counts.figures)
+    def _judge_counts(self, comparison: Judgement, counts: Attainable) -> Judgement:
+        """Judge whether whole counts can give the printed figures (`grim`, `attainable`)."""
+        comparison = replace(comparison, sides=(counts.figures[0], None))
+        tape = Tape(counts.figures)
 
         def spend_on_search(steps: float) -> None:
+            """Charge the allowance for long searches, or the spec's budget once that is used up."""
             self.workspace.search_steps -= steps
             spend(steps if self.workspace.search_steps < 0 else 0)
 
         def find(box: list[Interval]) -> Sequence[float] | None:
-            ends = tape.over(box)[0]
+            """Return values of the figures that counts give while the unknowns stay in the box."""
+            ends = tape.intervals_over(box)[0]
             return counts.find([ends[tape.slot(x)] for x in counts.figures], spend_on_search)
 
         try:
-            if found := find([unknown.closed for unknown in tape.unknowns]):
-                pairs = zip(counts.figures, found, strict=True)
-                self.chosen += [Constraint(x, value, 0, 0) for x, value in pairs]
-                return part.but("untestable", _TOO_COARSE) if counts.too_coarse else part
+            if values := find([unknown.closed for unknown in tape.unknowns]):
+                pairs = zip(counts.figures, values, strict=True)
+                self.count_values += [Constraint(x, value, 0, 0) for x, value in pairs]
+                if counts.too_coarse:
+                    return comparison.with_outcome("untestable", _TOO_COARSE)
+                return comparison
             if find([unknown.cut for unknown in tape.unknowns]):
-                return part.but("near", CUT_OFF)
+                return comparison.with_outcome("near", _CUT_OFF)
         except (CountSearchExhausted, OutsideDomain, OverflowError):
-            return part.but("untestable", UNDECIDED)
-        return part.but("fails", counts.refutation)
+            return comparison.with_outcome("untestable", _UNDECIDED)
+        return comparison.with_outcome("fails", counts.refutation)
 
     def _culprit(self, constraints: Sequence[Constraint]) -> tuple[Judgement, bool]:
-        """The comparison to show, and whether it is missed even by itself."""
+        """Pick the comparison to blame for unmet constraints, and tell whether it misses alone."""
 
-        def distance(one: Constraint) -> float:
-            (a_low, a_high), (b_low, b_high) = interval_of(one.left), interval_of(one.right)
-            gap = max(a_low - b_high - one.high, one.low - a_high + b_low)
+        def distance(constraint: Constraint) -> float:
+            """Return how far the sides' intervals are from meeting the limits, relative to size."""
+            (a_low, a_high), (b_low, b_high) = map(interval_of, constraint.terms)
+            gap = max(a_low - b_high - constraint.high, constraint.low - a_high + b_low)
             return gap / (abs(a_high) + abs(b_high) or 1) if math.isfinite(gap) else -math.inf
 
-        parts = {id(one): part for one, part in self.open}
-        own = sorted((c for c in constraints if id(c) in parts), key=distance, reverse=True)
-        for one in own[:5] if len(constraints) > 1 and self.tolerance is not None else ():
-            if settle([one], None, self.workspace).outcome != "holds":
-                return parts[id(one)], True
-        return parts[id(own[0])] if own else self._first(), len(constraints) == 1
+        comparisons = {id(constraint): comparison for constraint, comparison in self.numeric}
+        suspects = [constraint for constraint in constraints if id(constraint) in comparisons]
+        suspects.sort(key=distance, reverse=True)
+        if len(constraints) > 1 and self.tolerance is not None:
+            for constraint in suspects[:5]:
+                if _settle([constraint], None, self.workspace).outcome != "holds":
+                    return comparisons[id(constraint)], True
+        culprit = comparisons[id(suspects[0])] if suspects else self._first()
+        return culprit, len(constraints) == 1
 
     def _first(self) -> Judgement:
-        return self.open[0][1] if self.open else self.settled[0]
+        """Return the comparison to show where none is to blame: the first, numeric if possible."""
+        return self.numeric[0][1] if self.numeric else self.decided[0]
 
-    def _doubted(self, one: Constraint, part: Judgement) -> Judgement | None:
-        """Why a witness is not enough for this comparison."""
-        if any(may_be_anything(side, self.workspace) for side in (one.left, one.right)):
-            return part.but("untestable", _TOO_COARSE)
-        left, right = float(one.left), float(one.right)
-        lead = right - left if isinstance(part.op, ast.Lt | ast.LtE) else left - right
-        if _has_bound(part) and lead < 0:
-            return part.but("untestable", PlainReason(kind="bound-hides-order"))
-        if isinstance(part.op, ast.Lt | ast.Gt) and lead <= one.error * abs(left):
-            rounded = any(isinstance(side, RoundedTerm) for side in part.sides)
-            return part.but("near", PlainReason(kind="order-hidden" if rounded else "sides-equal"))
+    def _downgraded(self, constraint: Constraint, comparison: Judgement) -> Judgement | None:
+        """Return a weaker outcome for a comparison that has a witness but shows little, or None.
+
+        That is so if its digits are too coarse to fail, or if the printed values do not themselves
+        show the order that it claims.
+        """
+        if any(_may_be_anything(side, self.workspace) for side in constraint.terms):
+            return comparison.with_outcome("untestable", _TOO_COARSE)
+        left, right = float(constraint.left), float(constraint.right)
+        lead = right - left if isinstance(comparison.op, ast.Lt | ast.LtE) else left - right
+        if _has_bound(comparison) and lead < 0:
+            return comparison.with_outcome("untestable", PlainReason(kind="bound-hides-order"))
+        if isinstance(comparison.op, ast.Lt | ast.Gt) and lead <= constraint.error * abs(left):
+            rounded = any(isinstance(side, RoundedTerm) for side in comparison.sides)
+            reason = PlainReason(kind="order-hidden" if rounded else "sides-equal")
+            return comparison.with_outcome("near", reason)
         return None
 
-    def _numeric(self) -> Judgement:
-        constraints = [one for one, _ in self.open]
+    def _judge_numeric(self) -> Judgement:
+        """Judge all numeric comparisons together, along with the conditions of this branch."""
+        constraints = [constraint for constraint, _ in self.numeric]
         constraints += [Constraint(*sides, -math.inf, 0, False) for sides in self.trace.conditions]
-        settled = settle(constraints, self.tolerance, self.workspace)
+        settled = _settle(constraints, self.tolerance, self.workspace)
         if settled.outcome != "holds":
-            part, alone = self._culprit(settled.constraints)
+            comparison, alone = self._culprit(settled.constraints)
             joint = settled.outcome == "fails" and not alone and not self.trace.conditions
             reason = PlainReason(kind="not-jointly") if joint else None
-            return part.but(settled.outcome, settled.reason or reason)
+            return comparison.with_outcome(settled.outcome, settled.reason or reason)
         if (
-            self.chosen
-            and settle(constraints + self.chosen, None, self.workspace).outcome != "holds"
+            self.count_values
+            and _settle(constraints + self.count_values, None, self.workspace).outcome != "holds"
         ):
-            return self._first().but("untestable", UNDECIDED)
-        doubts = filter(None, (self._doubted(one, part) for one, part in self.open))
-        return max(doubts, key=_severity, default=self._first())
+            return self._first().with_outcome("untestable", _UNDECIDED)
+        downgrades = filter(None, starmap(self._downgraded, self.numeric))
+        return max(downgrades, key=_severity, default=self._first())
 
     def judgement(self) -> Judgement:
-        return max([self._numeric(), *self.settled], key=_severity)
+        """Return the comparison with the most severe outcome, which is that of the whole branch."""
+        return max([self._judge_numeric(), *self.decided], key=_severity)
 
 
-def _severity(judgement: Judgement) -> int:
+def _severity(judgement: Judgement | _Settlement) -> int:
+    """Return the rank of an outcome, from 0 for `holds` to 3 for `fails`."""
     return SEVERITY[judgement.outcome]
 
 
-def _value(side: ast.expr, names: Names, *, is_test: bool) -> Any:
-    """A blank has no marks, but that is no evidence that it should have none."""
+def _left_value(side: ast.expr, names: Names, *, is_test: bool) -> object:
+    """Evaluate the left side of a comparison. A test such as `bold(x)` gives NaN on a blank cell.
+
+    A blank has no marks, but that is no evidence that it should have none.
+    """
     call = getattr(side, "operand", side)
     if is_test and isinstance(call, ast.Call) and ast.unparse(call.func) in MARK_TESTS:
         cell = evaluate(call.args[0], names, NUMERIC)
@@ -479,9 +600,10 @@ def _value(side: ast.expr, names: Names, *, is_test: bool) -> Any:
     return evaluate(side, names, NUMERIC)
 
 
-def _judge_case(check: Formula, build_names: Callable[[], Names], case: _Case) -> Judgement:
+def _judge_branch(check: Formula, build_names: Callable[[], Names], branch: _Branch) -> Judgement:
+    """Judge one branch of a check; untestable if a key is blank or a share is in percent."""
     try:
-        return _judge_relations(check, build_names(), case)
+        return _judge_relations(check, build_names(), branch)
     except BlankKey:
         return Judgement("untestable", *next(check.relations()), reason=NO_VALUE)
     except PercentForShare as error:
@@ -489,46 +611,50 @@ def _judge_case(check: Formula, build_names: Callable[[], Names], case: _Case) -
         return Judgement("untestable", *next(check.relations()), reason=reason)
 
 
-def _judge_relations(check: Formula, names: Names, case: _Case) -> Judgement:
+def _judge_relations(check: Formula, names: Names, branch: _Branch) -> Judgement:
+    """Evaluate both sides of each comparison in a check, and return the most severe judgement."""
     for left, op, right in check.relations():
-        sides = _value(left, names, is_test=right is TRUE), evaluate(right, names, NUMERIC)
+        sides = _left_value(left, names, is_test=right is TRUE), evaluate(right, names, NUMERIC)
         try:
-            case.add(Judgement("holds", left, op, right, 0, sides))
+            branch.add(Judgement("holds", left, op, right, 0, sides))
         except FormulaError:
             raise
         except (TypeError, ValueError) as error:
             raise FormulaError(f"{ast.unparse(left)} cannot be compared so: {error}") from None
-    return case.judgement()
+    return branch.judgement()
 
 
 def judge(
-    check: Formula, names: Callable[[], Names], tolerance: float | None, workspace: Workspace
+    check: Formula, build_names: Callable[[], Names], tolerance: float | None, workspace: Workspace
 ) -> Judgement:
-    """`names` gives the rounded values. With no tolerance, only `holds` can be relied on.
+    """Decide whether the printed numbers in a check can all be right, given their rounding.
 
-    Where rounding leaves a test inside the formula open, the best of its cases counts.
+    Where rounding leaves a condition inside the formula open, the best of its branches counts.
+
+    Args:
+        check: One comparison, or several joined by `and`.
+        build_names: Returns the values that the check reads, with an unknown for each rounded
+            number. It is called once for each branch.
+        tolerance: The relative miss that is still `near`. With None the answer comes sooner, but
+            any outcome other than `holds` says only that no witness was found.
+        workspace: The spec's budget, and what its checks remember of long columns.
     """
     workspace.budget.allow_check()
     with tracing(workspace) as trace:
-        best = _judge_case(check, names, _Case(trace, tolerance))
-    cases = [] if best.outcome == "holds" else trace.alternatives(MAX_CASES)[::-1]
-    for _ in range(MAX_CASES):
-        if not cases:
+        best = _judge_branch(check, build_names, _Branch(trace, tolerance))
+    branches = [] if best.outcome == "holds" else trace.alternatives(MAX_BRANCHES)[::-1]
+    for _ in range(MAX_BRANCHES):
+        if not branches:
             return best
-        turned = cases.pop()
+        turned = branches.pop()
         workspace.budget.allow_check()
         with tracing(workspace, turned) as trace:
             try:
-                other = _judge_case(check, names, _Case(trace, tolerance))
-            except FormulaError:  # Such as a minimum over rows of which this case leaves none.
-                other = best.but("untestable", UNDECIDED)
+                other = _judge_branch(check, build_names, _Branch(trace, tolerance))
+            except FormulaError:  # Such as a minimum over rows of which this branch has none.
+                other = best.with_outcome("untestable", _UNDECIDED)
         if other.outcome == "holds":
             return other
         best = min(best, other, key=_severity)
-        cases += trace.alternatives(MAX_CASES)[::-1]
-    return best.but("untestable", UNDECIDED)
-
-
-def is_test(judgement: Judgement) -> bool:
-    """Whether it is a test by itself, such as `bold(x)`, with no second side to show."""
-    return judgement.right is TRUE
+        branches += trace.alternatives(MAX_BRANCHES)[::-1]
+    return best.with_outcome("untestable", _UNDECIDED)

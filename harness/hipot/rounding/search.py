@@ -1,11 +1,16 @@
-"""Terms laid out in order, to be evaluated at points and over boxes, with their slopes.
+"""Searches for values within rounding that meet some constraints, or proves that there are none.
 
-Looks for one value of each unknown that meets all constraints, or proves that there is none.
+Each printed number is an *unknown*, and a *box* gives each unknown an interval. A *term* is an
+unknown or an operation on other terms, and a `Constraint` limits the difference of two of them. A
+`Tape` lays the terms out in order, so that they can be computed many times: at a point, or over a
+whole box by interval arithmetic.
 
-A witness is a point, found by Newton steps and checked by plain evaluation. A proof covers the box
-with smaller ones, on each of which interval arithmetic shows that some constraint is missed.
+`WitnessSearch` looks for a *witness*, which is a point of the box that meets every constraint. It
+finds one by Newton steps, and checks it by plain evaluation. Failing that, it cuts the box into
+smaller ones until interval arithmetic shows that some constraint is missed on each (branch and
+prune). That is the *proof* that no witness exists.
 
-Lays a check out once, so that the search can try it on thousands of sets of rounded numbers.
+`CheckTemplate` runs the same search on thousands of sets of numbers for one formula.
 """
 
 import ast
@@ -15,7 +20,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import accumulate, product
-from typing import Any
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 from hipot.formula.evaluate import evaluate
 from hipot.formula.numeric import NUMERIC
@@ -44,21 +52,28 @@ from hipot.formula.terms import (
 
 Box = list[Interval]
 """An interval for each unknown."""
-Slopes = dict[int, Interval]
-"""By the unknown's position."""
+Gradient = dict[int, Interval]
+"""For the slot of each unknown, an interval that holds the partial derivative by it."""
 _Step = tuple[int, Operation, list[int]]
+"""One operation on a tape: the slot of its result, what it does, and its arguments' slots."""
+Weight = TypeVar("Weight", float, NDArray[np.float32])
 
 
 class Tape:
-    """Each term and constant has a slot. The unknowns have the first ones."""
+    """Some terms with all that they are computed from, in an order in which they can be evaluated.
+
+    Each term and constant has a numbered slot, and the unknowns have the first ones. `size`
+    measures the work of one evaluation.
+    """
 
     def __init__(self, roots: Sequence[Scalar]) -> None:
+        """Lay out these terms and all that they depend on, each after its arguments."""
         terms = topological_order(roots)
         self.unknowns = [term for term in terms if isinstance(term, Unknown)]
         self._slots: dict[Scalar, int] = {term: n for n, term in enumerate(self.unknowns)}
-        self._rest: list[float] = []
+        self._constants: list[float] = []
         self._steps: dict[int, _Step] = {}
-        self._cones: dict[tuple[int, int], list[_Step]] = {}
+        self._steps_to: dict[tuple[int, int], list[_Step]] = {}
         self.size = len(terms)
         for term in terms:
             if term.arguments:
@@ -66,116 +81,137 @@ class Tape:
                 slot = self.slot(term)
                 self._steps[slot] = slot, term.operation, arguments
                 self.size += len(arguments) // 3
-        self.stairs = [slot for slot, step in self._steps.items() if step[1] in (FLOOR, SIGN)]
-        """The slots that hold only whole numbers."""
+        self.whole_number_slots = [
+            slot for slot, operation, _ in self._steps.values() if operation in (FLOOR, SIGN)
+        ]
         for root in roots:
             self.slot(root)
 
     def slot(self, scalar: Scalar) -> int:
+        """Return the position at which evaluations hold this term or constant, adding it if new."""
         if scalar not in self._slots:
             self._slots[scalar] = len(self._slots)
-            self._rest.append(0.0 if isinstance(scalar, RoundedTerm) else scalar)
+            self._constants.append(0.0 if isinstance(scalar, RoundedTerm) else scalar)
         return self._slots[scalar]
 
-    def at(self, point: Sequence[float]) -> list[float]:
-        """The value in each slot; NaN where there is none."""
-        values = [*point, *self._rest]
+    def values_at(self, point: Sequence[float]) -> list[float]:
+        """Return the value in every slot when the unknowns take these values; NaN if undefined."""
+        values = [*point, *self._constants]
         for slot, operation, arguments in self._steps.values():
             values[slot] = operation.at(*[values[n] for n in arguments])
         return values
 
-    def over(
-        self, box: Box, given_as: Mapping[int, float] | None = None
+    def intervals_over(
+        self, box: Box, pinned: Mapping[int, float] | None = None
     ) -> tuple[list[Interval], bool]:
-        """An interval for each slot, and whether every term is defined on the whole box.
+        """Return an interval for every slot, and whether all terms are defined on the whole box.
 
-        Raises `OutsideDomain` if some term is defined nowhere on it.
+        `pinned` gives some slots a fixed value in place of their computed interval. Raises
+        `OutsideDomain` if some term is defined nowhere on the box.
         """
-        ends, defined = [*box, *zip(self._rest, self._rest, strict=True)], True
+        intervals, defined = [*box, *zip(self._constants, self._constants, strict=True)], True
         for slot, operation, arguments in self._steps.values():
-            given = [ends[n] for n in arguments]
+            operands = [intervals[n] for n in arguments]
             if operation.domain:
-                clipped = within_domain(operation, given)
-                given, defined = clipped, defined and clipped == given
-            ends[slot] = enclosure(operation, given)
-            if given_as and slot in given_as:
-                ends[slot] = given_as[slot], given_as[slot]
-        return ends, defined
+                clipped = within_domain(operation, operands)
+                operands, defined = clipped, defined and clipped == operands
+            intervals[slot] = enclosure(operation, operands)
+            if pinned and slot in pinned:
+                intervals[slot] = pinned[slot], pinned[slot]
+        return intervals, defined
 
-    def cone(self, left: int, right: int) -> list[_Step]:
-        """The steps that lead to two slots, last first."""
-        if (left, right) not in self._cones:
+    def steps_to(self, left: int, right: int) -> list[_Step]:
+        """Return the operations on which the values in these two slots depend, the last first."""
+        if (left, right) not in self._steps_to:
             reached, queue = {left, right}, [left, right]
             for slot in queue:
                 new = set(self._steps[slot][2]) - reached if slot in self._steps else set()
                 reached |= new
                 queue += new
             order = sorted(reached, reverse=True)
-            self._cones[left, right] = [self._steps[n] for n in order if n in self._steps]
-        return self._cones[left, right]
+            self._steps_to[left, right] = [self._steps[n] for n in order if n in self._steps]
+        return self._steps_to[left, right]
 
-    def carried_back(
-        self, values: Sequence[float], seeds: dict[int, Any]
-    ) -> Iterator[tuple[int, Any]]:
-        """At a point: each slot, and the derivative by it of the sum that `seeds` weighs.
+    def backpropagate(
+        self, values: Sequence[float], weights: dict[int, Weight]
+    ) -> Iterator[tuple[int, Weight]]:
+        """Yield each slot with the derivative by it of a weighted sum of slots, at one point.
 
-        A weight may be an array, for many sums at once.
+        This is reverse-mode differentiation. `values` holds every slot's value at the point. The
+        `weights` of the sum may be arrays, to differentiate many sums in one pass.
         """
-        found = dict(seeds)
+        pending = dict(weights)
+        arguments: list[int]
         for slot, operation, arguments in reversed(self._steps.values()):
-            if (outer := found.pop(slot, None)) is None:
+            if (outer := pending.pop(slot, None)) is None:
                 continue
             yield slot, outer
             inner = operation.slopes(*[(values[n], values[n]) for n in (slot, *arguments)])
             for n, (slope, _) in zip(arguments, inner, strict=True):
                 if math.isfinite(slope) and (n in self._steps or n < len(self.unknowns)):
-                    found[n] = found[n] + outer * slope if n in found else outer * slope
-        yield from found.items()
+                    pending[n] = pending[n] + outer * slope if n in pending else outer * slope
+        yield from pending.items()
 
-    def noise(self, left: int, right: int) -> float:
-        """About how far arithmetic in floats may have moved `left - right`, as printed."""
-        values = self.at([unknown.value for unknown in self.unknowns])
-        slopes = self.carried_back(values, {left: 1.0, right: -1.0})
-        return 1e-14 * sum(abs(slope * values[n]) for n, slope in slopes if n in self._steps)
+    def float_noise(self, left: int, right: int) -> float:
+        """Estimate the floating-point error in two slots' difference, at the printed values."""
+        values = self.values_at([unknown.value for unknown in self.unknowns])
+        derivatives = self.backpropagate(values, {left: 1.0, right: -1.0})
+        return 1e-14 * sum(abs(slope * values[n]) for n, slope in derivatives if n in self._steps)
 
-    def slopes(self, left: int, right: int, ends: Sequence[Interval]) -> Slopes:
-        """Intervals for the derivatives of `left - right`, by the chain rule from the top down."""
-        found: Slopes = {left: (1.0, 1.0), right: (-1.0, -1.0)} if left != right else {}
-        for slot, operation, arguments in self.cone(left, right):
-            if (outer := found.pop(slot, None)) is None:
+    def gradient(self, left: int, right: int, intervals: Sequence[Interval]) -> Gradient:
+        """Bound the partial derivatives of slot `left` minus slot `right`, by the chain rule.
+
+        `intervals` holds the interval of every slot over the box for which the bounds are wanted.
+        """
+        derivatives: Gradient = {left: (1.0, 1.0), right: (-1.0, -1.0)} if left != right else {}
+        for slot, operation, arguments in self.steps_to(left, right):
+            if (outer := derivatives.pop(slot, None)) is None:
                 continue
-            inner = operation.slopes(ends[slot], *[ends[n] for n in arguments])
+            inner = operation.slopes(intervals[slot], *[intervals[n] for n in arguments])
             for argument, slope in zip(arguments, inner, strict=True):
                 low, high = interval_product(outer, slope)
-                if before := found.get(argument):
+                if before := derivatives.get(argument):
                     low, high = low + before[0], high + before[1]
-                found[argument] = (low, high) if low <= high else (-float("inf"), float("inf"))
-        return {slot: slope for slot, slope in found.items() if slot < len(self.unknowns)}
+                derivatives[argument] = (low, high) if low <= high else ALL_REALS
+        return {slot: slope for slot, slope in derivatives.items() if slot < len(self.unknowns)}
 
 
 FLOAT_ERROR = 1e-12
+"""The relative difference that floating-point arithmetic may make between equal numbers."""
 _NEWTON_STEPS = 12
 _STEPS_PER_TERM = 3
-_FEW = 20
+_FEW_CONSTRAINTS = 20
 _SWEEPS = 30
 _OVERSHOOT = 1.5
 
 
 @dataclass(frozen=True)
 class Constraint:
-    """`left - right` lies from `low` to `high`."""
+    """The requirement that `left - right` lies from `low` to `high`.
+
+    An equation has both limits at zero, and an inequality has one of them infinite.
+    """
 
     left: Scalar
     right: Scalar
     low: float
     high: float
     tolerant: bool = True
-    """Whether a miss within the tolerance is near."""
+    """Whether a miss within the claim's tolerance may count as `near`."""
     error: float = FLOAT_ERROR
     """The relative difference that arithmetic in floats may have made."""
 
+    @property
+    def terms(self) -> tuple[Scalar, Scalar]:
+        """The left and the right side."""
+        return self.left, self.right
+
     def excess(self, left: float, right: float) -> float:
-        """How far the difference lies above or, if negative, below; NaN if it has no value."""
+        """Return how far the difference of these two values lies outside the allowed limits.
+
+        It is positive above them, negative below, zero if they are met, and NaN for an undefined
+        value.
+        """
         gap = left - right
         if math.isinf(gap):  # Only the end of an interval is.
             return 0.0 if self.low <= gap <= self.high else gap
@@ -183,123 +219,180 @@ class Constraint:
         return 0.0 if abs(excess) <= self.error * max(abs(left), abs(right)) else excess
 
     def excludes(self, left: Interval, right: Interval) -> bool:
+        """Tell whether the limits are missed by all values of the two sides in these intervals."""
         return self.excess(left[0], right[1]) > 0 or self.excess(left[1], right[0]) < 0
 
 
+Sides = Sequence[tuple[Constraint, int, int]]
+"""Constraints, each with the slots that its left and right side have on a tape."""
+
+
+def sides_of(constraints: Sequence[Constraint]) -> list[Scalar]:
+    """Return the left and the right term of every constraint, in one flat list."""
+    return [side for constraint in constraints for side in constraint.terms]
+
+
 @dataclass(frozen=True)
-class _Line:
-    """A constraint's tangent at a point."""
+class _Tangent:
+    """The linear approximation of a constraint at a point, where its sides have these values."""
 
     constraint: Constraint
     slots: tuple[int, int]
     left: float
     right: float
-    slopes: Slopes
+    gradient: Gradient
 
     def is_met(self, point: Sequence[float]) -> bool:
-        """A difference of large numbers cannot come closer than their last bits allow."""
-        noise = 1e-15 * sum(abs(slope * point[n]) for n, (slope, _) in self.slopes.items())
+        """Tell whether the constraint is met at the point, up to floating-point error.
+
+        A difference of large numbers cannot come closer to its limits than their last bits allow.
+        """
+        noise = 1e-15 * sum(abs(slope * point[n]) for n, (slope, _) in self.gradient.items())
         size = max(abs(self.left), abs(self.right))
         excess = self.constraint.excess(self.left, self.right)
         return not excess or abs(excess) <= min(noise, 1e-8 * size)
 
-    def wanted(self, start: Sequence[float], point: Sequence[float]) -> float:
-        """By how much the difference must fall at `point`, to lie a little inside its limits."""
-        one, slopes = self.constraint, self.slopes.items()
-        moved = sum(s * (point[n] - start[n]) for n, (s, _) in slopes if abs(s) < INF)
-        excess = one.excess(self.left + moved, self.right)
-        return excess + math.copysign(min(abs(excess) / 20, (one.high - one.low) / 2), excess)
+    def correction(self, start: Sequence[float], point: Sequence[float]) -> float:
+        """Return by how much `left - right` must fall at `point` to lie just inside its limits.
+
+        The difference is extrapolated from `start`, where the tangent was taken.
+        """
+        constraint, gradient = self.constraint, self.gradient.items()
+        change = sum(
+            slope * (point[n] - start[n]) for n, (slope, _) in gradient if abs(slope) < INF
+        )
+        excess = constraint.excess(self.left + change, self.right)
+        margin = min(abs(excess) / 20, (constraint.high - constraint.low) / 2)
+        return excess + math.copysign(margin, excess)
 
 
-def _centre(ends: Interval) -> float:
-    """Of a bound such as `>100`, a point near its one end."""
-    low, high = ends
+def _centre(interval: Interval) -> float:
+    """Return the midpoint of an interval, or a point near the finite end of one such as `>100`."""
+    low, high = interval
     if high - low < 1e200:
         return (low + high) / 2
     near = min(low, high, key=abs)
     return min(max(near + math.copysign(3 * abs(near) + 1, low + high), low), high)
 
 
-def _plus(x: Interval, y: Interval) -> Interval:
+def _interval_sum(x: Interval, y: Interval) -> Interval:
+    """Add two intervals."""
     return x[0] + y[0], x[1] + y[1]
 
 
 class WitnessSearch:
+    """A search of a box for a point that meets all constraints, or for a proof that none does.
+
+    `work` counts the steps of arithmetic so far, so that limits do not depend on the clock.
+    """
+
     def __init__(self, constraints: Sequence[Constraint], tape: Tape) -> None:
+        """Prepare a search for these constraints, whose terms must all be on the tape."""
         self.tape = tape
-        self.sides = [(one, tape.slot(one.left), tape.slot(one.right)) for one in constraints]
+        self.sides = [
+            (constraint, tape.slot(constraint.left), tape.slot(constraint.right))
+            for constraint in constraints
+        ]
         self.work = 0.0
         self.undefined: OutsideDomain | None = None
-        """Set where no values within rounding are in an operation's domain."""
+        """The error, if no values within rounding lie in the domain of some operation."""
         self._readers: Counter[int] = Counter()
 
-    def _at(self, point: Sequence[float]) -> list[float]:
+    def _values_at(self, point: Sequence[float]) -> list[float]:
+        """Evaluate every term at one point, and count the work."""
         self.work += self.tape.size
-        return self.tape.at(point)
+        return self.tape.values_at(point)
 
-    def _over(
-        self, box: Box, given_as: dict[int, float] | None = None
+    def _intervals_over(
+        self, box: Box, pinned: dict[int, float] | None = None
     ) -> tuple[list[Interval], bool]:
+        """Bound every term over a box and tell whether all are defined on it, counting the work."""
         self.work += _STEPS_PER_TERM * self.tape.size
-        return self.tape.over(box, given_as)
+        return self.tape.intervals_over(box, pinned)
 
-    def _excluded(self, ends: Sequence[Interval]) -> bool:
-        return any(one.excludes(ends[left], ends[right]) for one, left, right in self.sides)
+    def _misses_a_constraint(self, intervals: Sequence[Interval]) -> bool:
+        """Tell whether these intervals of the terms prove that some constraint cannot be met."""
+        return any(
+            constraint.excludes(intervals[left], intervals[right])
+            for constraint, left, right in self.sides
+        )
 
-    def _excluded_on_each_stair(self, box: Box, ends: Sequence[Interval]) -> bool:
-        """An interval across a jump holds all between two whole numbers, however small the box."""
-        jumping = [n for n in self.tape.stairs if 0 < ends[n][1] - ends[n][0] <= 2][:3]
-        for levels in product(*(range(int(ends[n][0]), int(ends[n][1]) + 1) for n in jumping)):
+    def _misses_at_each_whole_number(self, box: Box, intervals: Sequence[Interval]) -> bool:
+        """Tell whether a constraint is missed for each whole value of the floor and sign terms.
+
+        However small the box, the interval of a term that jumps within it holds every number
+        between two whole ones. So up to three such terms are fixed at each of their values in turn.
+        Without any, the answer is False.
+        """
+        jumping = [
+            n for n in self.tape.whole_number_slots if 0 < intervals[n][1] - intervals[n][0] <= 2
+        ][:3]
+        for levels in product(
+            *(range(int(intervals[n][0]), int(intervals[n][1]) + 1) for n in jumping)
+        ):
             with suppress(OutsideDomain):
-                given_as = dict(zip(jumping, map(float, levels), strict=True))
-                if not (jumping and self._excluded(self._over(box, given_as)[0])):
+                pinned = dict(zip(jumping, map(float, levels), strict=True))
+                if not (
+                    jumping and self._misses_a_constraint(self._intervals_over(box, pinned)[0])
+                ):
                     return False
         return True
 
-    def _slopes(self, left: int, right: int, ends: Sequence[Interval]) -> Slopes:
-        self.work += 5 + 2 * _STEPS_PER_TERM * len(self.tape.cone(left, right))
-        slopes = self.tape.slopes(left, right, ends)
-        self.work += len(slopes)
-        return slopes
+    def _gradient(self, left: int, right: int, intervals: Sequence[Interval]) -> Gradient:
+        """Bound the partial derivatives of the difference of two slots, and count the work."""
+        self.work += 5 + 2 * _STEPS_PER_TERM * len(self.tape.steps_to(left, right))
+        gradient = self.tape.gradient(left, right, intervals)
+        self.work += len(gradient)
+        return gradient
 
-    def _shared(self, unknown: int) -> bool:
-        """Whether more than one constraint reads it."""
+    def _is_shared(self, unknown: int) -> bool:
+        """Tell whether more than one constraint depends on the unknown in this slot."""
         if len(self.sides) > 1 and not self._readers:
             for _, left, right in self.sides:
-                cone = self.tape.cone(left, right)
-                self._readers.update({left, right, *(n for step in cone for n in step[2])})
-                self.work += len(cone)
+                steps = self.tape.steps_to(left, right)
+                self._readers.update({left, right, *(n for step in steps for n in step[2])})
+                self.work += len(steps)
         return self._readers[unknown] > 1
 
-    def _step(self, point: list[float], box: Box, slopes: Slopes, want: float, *sides: int) -> None:
-        """Lower the difference by `want`, with the unknowns whose move disturbs least."""
-        moves = {}
-        for n, (slope, _) in slopes.items():
+    def _move(self, point: list[float], box: Box, tangent: _Tangent, correction: float) -> None:
+        """Move `point` in place, within the box, to lower a constraint's difference by so much.
+
+        The unknowns that disturb other constraints least move first: one that is a side by itself,
+        then those that only this constraint reads, and last the shared ones.
+        """
+        distances, effects = {}, {}
+        for n, (slope, _) in tangent.gradient.items():
             if slope and math.isfinite(slope):
-                way = box[n][slope * want < 0] - point[n]
-                moves[n] = way, abs(way * slope)
-        own = [n for n in moves if not self._shared(n)]
-        shared = [n for n in moves if self._shared(n)]
+                distances[n] = box[n][slope * correction < 0] - point[n]
+                effects[n] = abs(distances[n] * slope)
+        unshared = [n for n in effects if not self._is_shared(n)]
+        shared = [n for n in effects if self._is_shared(n)]
 
         def room(movers: list[int]) -> float:
-            return sum(moves[n][1] for n in movers)
+            """Return how far the difference falls if these unknowns go to the edge of the box."""
+            return sum(effects[n] for n in movers)
 
-        printed = [n for n in own if n in sides]
-        first = printed if room(printed) >= abs(want) else own
-        taken = min(room(first), abs(want))
+        printed = [n for n in unshared if n in tangent.slots]
+        first = printed if room(printed) >= abs(correction) else unshared
+        taken = min(room(first), abs(correction))
         # Shared ones go too far on purpose, so that the others can then leave their limits.
-        for movers, amount in ((first, taken), (shared, _OVERSHOOT * (abs(want) - taken))):
-            for n in movers if amount and (whole := room(movers)) else ():
+        for movers, amount in ((first, taken), (shared, _OVERSHOOT * (abs(correction) - taken))):
+            if not (amount and (available := room(movers))):
+                continue
+            for n in movers:
                 # In this order, the room of a bound such as ">100" cannot swamp a small step.
-                moved = point[n] + moves[n][0] / whole * min(amount, whole)
+                moved = point[n] + distances[n] / available * min(amount, available)
                 point[n] = min(max(moved, box[n][0]), box[n][1])
 
-    def witness(self, box: Box, start: Sequence[float]) -> bool:
-        """Newton steps from `start`, one constraint after another, kept inside the box."""
+    def _finds_witness(self, box: Box, start: Sequence[float]) -> bool:
+        """Tell whether Newton steps from `start` reach a point of the box that meets everything."""
         point, last, best, stalled = list(start), None, INF, 0
         for _ in range(_NEWTON_STEPS):
-            values = self._at(point)
-            excesses = [one.excess(values[left], values[right]) for one, left, right in self.sides]
+            values = self._values_at(point)
+            excesses = [
+                constraint.excess(values[left], values[right])
+                for constraint, left, right in self.sides
+            ]
             if not any(excesses):
                 return True
             if any(map(math.isnan, excesses)):  # The step left the domain.
@@ -309,66 +402,86 @@ class WitnessSearch:
                 continue
             worst = max(map(abs, excesses))
             best, stalled = min(best, worst), 0 if worst < 0.9 * best else stalled + 1
-            last, ends = point, list(zip(values, values, strict=True))
-            lines = [
-                _Line(
-                    one, (left, right), values[left], values[right], self._slopes(left, right, ends)
+            last, intervals = point, list(zip(values, values, strict=True))
+            tangents = [
+                _Tangent(
+                    constraint,
+                    (left, right),
+                    values[left],
+                    values[right],
+                    self._gradient(left, right, intervals),
                 )
-                for one, left, right in self.sides
+                for constraint, left, right in self.sides
             ]
-            if all(line.is_met(last) for line in lines):
+            if all(tangent.is_met(last) for tangent in tangents):
                 return True
-            point = self._on_all(lines, last, box)
+            point = self._newton_step(tangents, last, box)
             if point == last or stalled > 1:
                 return False
         return False
 
-    def _on_all(self, lines: Sequence[_Line], start: list[float], box: Box) -> list[float]:
-        """Step onto the tangent of each constraint in turn, until one point is on all."""
+    def _newton_step(
+        self, tangents: Sequence[_Tangent], start: list[float], box: Box
+    ) -> list[float]:
+        """Return a point that meets the linearised constraints, or the closest that was reached.
+
+        It corrects the point for each constraint in turn, and sweeps over them repeatedly.
+        """
         point = list(start)
-        for _ in range(_SWEEPS if len(lines) > 1 else 1):
+        for _ in range(_SWEEPS if len(tangents) > 1 else 1):
             before = list(point)
-            for line in lines:
-                self.work += len(line.slopes)
-                if want := line.wanted(start, point):
-                    self.work += 2 * len(line.slopes)
-                    self._step(point, box, line.slopes, want, *line.slots)
+            for tangent in tangents:
+                self.work += len(tangent.gradient)
+                if correction := tangent.correction(start, point):
+                    self.work += 2 * len(tangent.gradient)
+                    self._move(point, box, tangent, correction)
             if point == before:
                 break
         return point
 
-    def _extreme(self, box: Box, slopes: Slopes, upper: bool) -> Box:
-        """The face of the box on which a difference is at its highest, or else its lowest."""
+    def _extreme_face(self, box: Box, gradient: Gradient, upper: bool) -> Box:
+        """Return the face of the box on which a difference is highest (`upper`), or else lowest.
+
+        Each unknown in which the difference is monotonic is fixed at one end of its interval.
+        """
         face = list(box)
-        for n, (low, high) in slopes.items():
+        for n, (low, high) in gradient.items():
             if low >= 0 or high <= 0:
                 face[n] = (box[n][(low >= 0) == upper],) * 2
         return face
 
-    def side_ends(self, box: Box, left: int, right: int, upper: bool) -> tuple[Interval, Interval]:
-        """The intervals of two sides on the face of the box where their difference is extreme."""
-        ends, defined = self._over(box)
+    def extreme_intervals(
+        self, box: Box, left: int, right: int, upper: bool
+    ) -> tuple[Interval, Interval]:
+        """Bound two slots on the face of the box where their difference is highest, or lowest."""
+        intervals, defined = self._intervals_over(box)
         while defined:
-            face = self._extreme(box, self._slopes(left, right, ends), upper)
+            face = self._extreme_face(box, self._gradient(left, right, intervals), upper)
             if face == box:
                 break
-            box, (ends, defined) = face, self._over(face)
-        return ends[left], ends[right]
+            box, (intervals, defined) = face, self._intervals_over(face)
+        return intervals[left], intervals[right]
 
-    def _narrowed(self, box: Box, centre: list[float], gap: Interval, slopes: Slopes) -> Box | None:
-        """By the mean value theorem, where the difference can change by an amount within `gap`."""
-        offsets = {n: (box[n][0] - centre[n], box[n][1] - centre[n]) for n in slopes}
-        changes = [interval_product(slopes[n], offsets[n]) for n in slopes]
-        before = list(accumulate(changes, _plus, initial=(0.0, 0.0)))
-        after = list(accumulate(reversed(changes), _plus, initial=(0.0, 0.0)))[::-1]
-        self.work += 8 * len(slopes)
-        if before[-1][0] > gap[1] or before[-1][1] < gap[0]:
+    def _narrowed(
+        self, box: Box, centre: list[float], allowed: Interval, gradient: Gradient
+    ) -> Box | None:
+        """Shrink the box to where a difference can change from its centre by an `allowed` amount.
+
+        This is an interval Newton step, by the mean value theorem. It changes the box in place and
+        returns it, or returns None if nothing is left.
+        """
+        offsets = {n: (box[n][0] - centre[n], box[n][1] - centre[n]) for n in gradient}
+        changes = [interval_product(gradient[n], offsets[n]) for n in gradient]
+        before = list(accumulate(changes, _interval_sum, initial=(0.0, 0.0)))
+        after = list(accumulate(reversed(changes), _interval_sum, initial=(0.0, 0.0)))[::-1]
+        self.work += 8 * len(gradient)
+        if before[-1][0] > allowed[1] or before[-1][1] < allowed[0]:
             return None
-        for index, (n, slope) in enumerate(slopes.items()):
+        for index, (n, slope) in enumerate(gradient.items()):
             if slope[0] > 0 or slope[1] < 0:
-                others = _plus(before[index], after[index + 1])
+                others = _interval_sum(before[index], after[index + 1])
                 low, high = interval_product(
-                    (gap[0] - others[1], gap[1] - others[0]), interval_reciprocal(slope)
+                    (allowed[0] - others[1], allowed[1] - others[0]), interval_reciprocal(slope)
                 )
                 pad = 1e-15 * abs(centre[n])
                 box[n] = (
@@ -379,73 +492,88 @@ class WitnessSearch:
                     return None
         return box
 
-    def _examine(self, box: Box) -> tuple[Box, list[float]] | None:
-        """None if no witness is in the box; else what is left of it, and where to split that."""
-        ends, defined = self._over(box)
-        if self._excluded(ends) or self._excluded_on_each_stair(box, ends):
+    def _prune(self, box: Box) -> tuple[Box, list[float]] | None:
+        """Cut away the parts of a box that provably hold no witness; None if that is all of it.
+
+        With the rest comes a priority for each unknown: how much a split along it should help.
+        """
+        intervals, defined = self._intervals_over(box)
+        if self._misses_a_constraint(intervals) or self._misses_at_each_whole_number(
+            box, intervals
+        ):
             return None
-        doubt = [0.0] * len(box)
+        priorities = [0.0] * len(box)
         if not defined:
-            return box, doubt
+            return box, priorities
         centre = list(map(_centre, box))
-        values, narrow = self._at(centre), list(box)
-        for one, left, right in self.sides:
-            slopes, gap = self._slopes(left, right, ends), values[left] - values[right]
-            if gap != gap:
+        values, remaining = self._values_at(centre), list(box)
+        for constraint, left, right in self.sides:
+            gradient, gap = self._gradient(left, right, intervals), values[left] - values[right]
+            if math.isnan(gap):
                 continue
-            pad = one.error * max(abs(values[left]), abs(values[right]))
-            pad += 1e-14 * sum(min(map(abs, s)) * abs(centre[n]) for n, s in slopes.items())
-            wanted = one.low - gap - pad, one.high - gap + pad
-            # Offsets are from the centre of the box as it was, which the slopes hold for.
-            if (narrowed := self._narrowed(narrow, centre, wanted, slopes)) is None:
+            pad = constraint.error * max(abs(values[left]), abs(values[right]))
+            pad += 1e-14 * sum(
+                min(map(abs, slope)) * abs(centre[n]) for n, slope in gradient.items()
+            )
+            allowed = constraint.low - gap - pad, constraint.high - gap + pad
+            # Offsets are from the centre of the box as it was, which the gradient holds for.
+            if (narrowed := self._narrowed(remaining, centre, allowed, gradient)) is None:
                 return None
-            narrow = narrowed
-            if len(self.sides) < _FEW and (excess := one.excess(values[left], values[right])):
+            remaining = narrowed
+            excess = constraint.excess(values[left], values[right])
+            if excess and len(self.sides) < _FEW_CONSTRAINTS:
                 # Is it still missed, on the same side, where the difference is most favourable?
                 upper = excess < 0
-                ends_left, ends_right = self.side_ends(
-                    self._extreme(box, slopes, upper), left, right, upper
-                )
-                if (
-                    one.excess(ends_left[upper], ends_right[not upper]) * math.copysign(1, excess)
-                    > 0
-                ):
+                face = self._extreme_face(box, gradient, upper)
+                left_ends, right_ends = self.extreme_intervals(face, left, right, upper)
+                least_excess = constraint.excess(left_ends[upper], right_ends[not upper])
+                if least_excess * math.copysign(1, excess) > 0:
                     return None
-            self._weigh(doubt, box, slopes)
-        return narrow, doubt
+            self._add_priorities(priorities, box, gradient)
+        return remaining, priorities
 
-    def _weigh(self, doubt: list[float], box: Box, slopes: Slopes) -> None:
-        """Splitting helps most where a slope is of unknown sign, or constraints pull apart."""
+    def _add_priorities(self, priorities: list[float], box: Box, gradient: Gradient) -> None:
+        """Raise each unknown's priority for a split by its share in one constraint's variation.
+
+        A split helps most where the derivative is of unknown sign, or constraints pull apart.
+        """
         effects = {
-            n: max(-low, high) * (box[n][1] - box[n][0]) for n, (low, high) in slopes.items()
+            n: max(-low, high) * (box[n][1] - box[n][0]) for n, (low, high) in gradient.items()
         }
         if 0 < (total := sum(effects.values())) < INF:
-            for n, (low, high) in slopes.items():
-                weight = 1 if low < 0 < high or self._shared(n) else 0.2
-                doubt[n] += weight * effects[n] / total
+            for n, (low, high) in gradient.items():
+                weight = 1 if low < 0 < high or self._is_shared(n) else 0.2
+                priorities[n] += weight * effects[n] / total
 
-    def _halves(self, box: Box, doubt: list[float], whole: Box) -> list[Box]:
+    def _halves(self, box: Box, priorities: list[float], whole: Box) -> list[Box]:
+        """Bisect the box along its unknown of highest priority; none if it is too small to split.
+
+        Among equals, it takes the one that has kept the largest share of its width in `whole`.
+        """
+
         def share(n: int) -> float:
+            """Return the width of an unknown's interval, as a share of its width at the start."""
             return (box[n][1] - box[n][0]) / (whole[n][1] - whole[n][0] or INF)
 
         splittable = [n for n, (low, high) in enumerate(box) if low < _centre((low, high)) < high]
         if not splittable:
             return []
-        n = max(splittable, key=lambda n: (doubt[n], share(n)))
+        n = max(splittable, key=lambda n: (priorities[n], share(n)))
         middle = _centre(box[n])
         return [
             [*box[:n], half, *box[n + 1 :]] for half in ((box[n][0], middle), (middle, box[n][1]))
         ]
 
     def solve(self, whole: Box, limit: float, start: Sequence[float] = ()) -> bool | None:
-        """Whether the box holds a witness; None if that is not settled within `limit` steps.
+        """Tell whether some point of the box meets all constraints; None if that stays undecided.
 
-        The search begins at the point `start`, or else at the printed values.
+        False is a proof. `limit` is the most work for the bisection. The search begins at the point
+        `start`, or else at the printed values.
         """
         with suppress(OutsideDomain):
-            if self._excluded(self._over(whole)[0]):
+            if self._misses_a_constraint(self._intervals_over(whole)[0]):
                 return False
-        if self.witness(whole, start or [unknown.value for unknown in self.tape.unknowns]):
+        if self._finds_witness(whole, start or [unknown.value for unknown in self.tape.unknowns]):
             return True
         limit += self.work
         queue, settled = deque([whole]), True
@@ -454,16 +582,16 @@ class WitnessSearch:
                 return None
             box = queue.popleft()
             try:
-                left = self._examine(box)
+                pruned = self._prune(box)
             except OutsideDomain as error:
                 self.undefined = error if box is whole else self.undefined
                 continue
-            if left is None:
+            if pruned is None:
                 continue
-            box, doubt = left
-            if self.witness(box, list(map(_centre, box))):
+            box, priorities = pruned
+            if self._finds_witness(box, list(map(_centre, box))):
                 return True
-            halves = self._halves(box, doubt, whole)
+            halves = self._halves(box, priorities, whole)
             settled = settled and bool(halves)
             queue += halves
         return False if settled else None
@@ -473,9 +601,13 @@ _SEARCH_STEPS = 2_000
 
 
 class CheckTemplate:
-    """Comparisons of arithmetic on single numbers, whose intervals are given later."""
+    """A check that is laid out once, to be tried quickly on many sets of rounded numbers.
+
+    It may hold only comparisons of arithmetic on the single numbers that `names` lists.
+    """
 
     def __init__(self, check: Formula, names: Sequence[str]) -> None:
+        """Evaluate the check once with an unknown for each name, and keep its constraints."""
         unknowns = [Unknown(math.nan, ALL_REALS, ALL_REALS) for _ in names]
         values = dict(zip(names, unknowns, strict=True))
         with tracing(Workspace()) as trace:
@@ -490,7 +622,7 @@ class CheckTemplate:
             ]
         if trace.conditions:
             raise ValueError(f'"{check.text}" holds a test, so its form depends on its numbers.')
-        self._tape = Tape([side for part in self._constraints for side in (part.left, part.right)])
+        self._tape = Tape(sides_of(self._constraints))
         self._sides = WitnessSearch(self._constraints, self._tape).sides
         self._order = list(map(unknowns.index, self._tape.unknowns))
 
@@ -502,19 +634,23 @@ class CheckTemplate:
         """
         box = [intervals[position] for position in self._order]
         middle = [(low + high) / 2 for low, high in box]
-        values = self._tape.at(middle)
-        misses = [part.excess(values[left], values[right]) for part, left, right in self._sides]
+        values = self._tape.values_at(middle)
+        misses = [
+            constraint.excess(values[left], values[right])
+            for constraint, left, right in self._sides
+        ]
         if not any(misses) or not all(map(math.isfinite, misses)):
             return False
         try:
-            ends, defined = self._tape.over(box)
+            bounds, defined = self._tape.intervals_over(box)
         except OutsideDomain:
             return False
-        sides = [(part, ends[left], ends[right]) for part, left, right in self._sides]
+        sides = [
+            (constraint, bounds[left], bounds[right]) for constraint, left, right in self._sides
+        ]
         if not defined or any(ALL_REALS in (left, right) for _, left, right in sides):
             return False
-        if any(part.excludes(left, right) for part, left, right in sides):
+        if any(constraint.excludes(left, right) for constraint, left, right in sides):
             return True
-        return (
-            WitnessSearch(self._constraints, self._tape).solve(box, _SEARCH_STEPS, middle) is False
-        )
+        search = WitnessSearch(self._constraints, self._tape)
+        return search.solve(box, _SEARCH_STEPS, middle) is False

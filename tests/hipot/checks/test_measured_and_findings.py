@@ -59,8 +59,8 @@ def test_the_measurement_shows_as_computed(graded):
     ],
 )
 def test_a_finding_says_how_firm_it_is(graded, keys, summary):
-    _, (found,), _ = graded(FINDING % keys, seeded("a", [1, 2, 3]) + fixed("b", 2.5))
-    assert found.summary == summary
+    _, (finding,), _ = graded(FINDING % keys, seeded("a", [1, 2, 3]) + fixed("b", 2.5))
+    assert finding.summary == summary
 
 
 @pytest.mark.parametrize("keys", ["paper_data_only: true", "when: a < min(t.rmse)"])
@@ -89,8 +89,8 @@ def test_a_chart_draws_the_numbers_of_its_finding_with_their_seeds(graded):
 
 
 def test_a_shortened_run_gets_no_chart(graded):
-    _, (found,), figures = graded(FINDING % CHART, fixed("a", 1, shortened=True) + fixed("b", 1))
-    assert (found.shortened, figures) == (True, [])
+    _, (finding,), figures = graded(FINDING % CHART, fixed("a", 1, shortened=True) + fixed("b", 1))
+    assert (finding.shortened, figures) == (True, [])
 
 
 @pytest.mark.parametrize(

@@ -28,8 +28,8 @@ def graded(write_spec):
 
 def curves(model, values, **fields):
     """Two seeds on each curve."""
-    own = (seeded(model, [v, 1.001 * v], case=str(n), **fields) for n, v in enumerate(values))
-    return [score for scores in own for score in scores]
+    by_curve = (seeded(model, [v, 1.001 * v], case=str(n), **fields) for n, v in enumerate(values))
+    return [score for scores in by_curve for score in scores]
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 from hypothesis import Phase, Verbosity, settings
 from hypothesis.database import DirectoryBasedExampleDatabase
+from hypothesis.internal.conjecture import providers
 
 from hipot.checks.cases import all_cases
-from hipot.checks.falsify import PropertySearch, falsify
+from hipot.checks.falsify import NO_SHRINKING, PropertySearch, ShrinkLimit, falsify
 from hipot.formula.syntax import FormulaError
 from hipot.implementations import CALLABLE
 from hipot.reasons import UnmetComparison
@@ -76,7 +77,7 @@ def test_each_kind_of_property_tells_right_from_wrong(kind, cases):
     value, right, wrong = KINDS[kind]
     _, case = cases(EQUATION % f"{{{kind}: {value}}}")
     assert falsify(case, {"mae": right}).fault is None
-    refuted = falsify(case, {"mae": wrong}, shrink_seconds=0)
+    refuted = falsify(case, {"mae": wrong}, shrinking=NO_SHRINKING)
     assert refuted.fault
     assert not refuted.crashed
 
@@ -89,29 +90,59 @@ def test_an_implementation_must_equal_its_equation(wrong, cases):
 
 
 def test_a_counterexample_is_the_smallest(search):
-    found = search("inputs: {x: {range: [0, 100], shape: [n]}}, check: max(x) < 37")
-    assert (found.inputs, found.smallest) == ({"x": [37]}, True)
-    assert found.fault == UnmetComparison(
+    result = search("inputs: {x: {range: [0, 100], shape: [n]}}, check: max(x) < 37")
+    assert (result.inputs, result.smallest) == ({"x": [37]}, True)
+    assert result.fault == UnmetComparison(
         left="max(x)", comparison="<", right="37", values=(37, 37), literal="right"
     )
-    assert fault_text(found.fault) == "max(x) is 37, not below 37"
+    assert fault_text(result.fault) == "max(x) is 37, not below 37"
 
 
 def test_a_signal_is_cut_down_to_the_samples_that_matter(search):
-    found = search("inputs: {x: {signal: true}}, check: 'count_turns(x, 0) <= 25'")
-    assert len(found.inputs["x"]) == 28  # 26 turns and two ends
+    result = search("inputs: {x: {signal: true}}, check: 'count_turns(x, 0) <= 25'")
+    assert len(result.inputs["x"]) == 28  # 26 turns and two ends
 
 
 def test_shrinking_can_be_cut_short(search):
-    found = search("inputs: {x: {range: [0, 100]}}, check: x < 37", shrink_seconds=0)
-    assert found.inputs["x"] >= 37
-    assert not found.smallest
+    result = search("inputs: {x: {range: [0, 100]}}, check: x < 37", shrinking=NO_SHRINKING)
+    assert result.inputs["x"] >= 37
+    assert not result.smallest
+
+
+def test_a_count_of_tries_limits_shrinking(search):
+    def tried(shrinking):
+        inputs = []
+        fields = "inputs: {x: {signal: true}}, check: mae(x) < 20"
+        result = search(fields, lambda x: inputs.append(x) or x.sum(), shrinking=shrinking)
+        return len(inputs), result.smallest
+
+    unshrunk, _ = tried(NO_SHRINKING)
+    assert tried(ShrinkLimit(tries=7)) == (unshrunk + 7, False)
+
+
+@pytest.mark.parametrize(("limit", "holds"), [(37, False), (101, True)])
+def test_running_out_of_time_never_changes_a_verdict(search, limit, holds):
+    fields = f"inputs: {{x: {{range: [0, 100]}}}}, check: x < {limit}"
+    hurried, unhurried = search(fields, shrinking=ShrinkLimit(seconds=0)), search(fields)
+    assert (hurried.fault is None, hurried.examples) == (holds, unhurried.examples)
+    assert not hurried.smallest
+
+
+def test_without_the_private_method_of_hypothesis_a_counterexample_is_not_shrunk(
+    search, monkeypatch
+):
+    fields = "inputs: {x: {range: [0, 100], shape: [n]}}, check: max(x) < 37"
+    unshrunk = search(fields, shrinking=NO_SHRINKING)
+    monkeypatch.delattr(providers.HypothesisProvider, "_maybe_draw_constant")
+    assert search(fields) == unshrunk
+    assert unshrunk.fault
+    assert not unshrunk.smallest
 
 
 def test_a_search_is_repeatable_and_leaves_no_files(search, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     fields = "inputs: {x: {signal: true}}, check: sum(x) < 20"
-    assert search(fields, shrink_seconds=0) == search(fields, shrink_seconds=0)
+    assert search(fields, shrinking=NO_SHRINKING) == search(fields, shrinking=NO_SHRINKING)
     assert [path.name for path in tmp_path.iterdir()] == ["toy.spec.yaml"]
 
 
@@ -205,18 +236,18 @@ def test_the_users_hypothesis_profile_has_no_say_and_is_left_alone(search, tmp_p
 )
 def test_faults_that_even_draws_would_miss_are_found(inputs, is_wrong, search):
     fields = f"inputs: {{{inputs}}}, check: 'mae(x, y) == 0'"
-    assert search(fields, lambda x, y: float(is_wrong(x, y)), shrink_seconds=0).fault
+    assert search(fields, lambda x, y: float(is_wrong(x, y)), shrinking=NO_SHRINKING).fault
 
 
 def test_a_failure_that_does_not_repeat_is_still_reported(search):
     answers = iter([0, 0, 1])
-    found = search("inputs: {x: {range: [0, 1]}}, check: mae(x) == 0", lambda x: next(answers, 0))
-    assert (found.examples, found.fault.values, found.smallest) == (3, (1, 0), False)
+    result = search("inputs: {x: {range: [0, 1]}}, check: mae(x) == 0", lambda x: next(answers, 0))
+    assert (result.examples, result.fault.values, result.smallest) == (3, (1, 0), False)
 
 
 def test_a_fault_that_is_not_a_number_survives_json(search):
-    found = search("inputs: {x: {range: [0, 1]}}, check: mae(x) == 0", lambda x: np.inf)
-    assert PropertySearch.model_validate_json(found.model_dump_json()) == found
+    result = search("inputs: {x: {range: [0, 1]}}, check: mae(x) == 0", lambda x: np.inf)
+    assert PropertySearch.model_validate_json(result.model_dump_json()) == result
 
 
 def test_a_small_domain_of_whole_numbers_is_tried_in_full(search):
@@ -243,8 +274,8 @@ def test_draws_keep_to_their_declaration(span, search):
 
 
 def test_an_error_is_told_from_a_wrong_value(search):
-    found = search("inputs: {x: {range: [0, 1]}}, check: mae(x) == x", lambda x: int("no"))
-    assert found.crashed
+    result = search("inputs: {x: {range: [0, 1]}}, check: mae(x) == x", lambda x: int("no"))
+    assert result.crashed
 
 
 def test_a_property_that_tests_nothing_is_an_error(search):

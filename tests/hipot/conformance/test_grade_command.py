@@ -70,10 +70,10 @@ def test_interfaces_are_listed_with_their_signatures(hipot):
     assert listed.status == 0
     assert "F(series, start)" in listed.out
     assert len(json.loads(hipot("grade", "--json").out)["interfaces"]) == len(INTERFACES)
-    for arguments, said in ((["emd"], "Name the code"), (["chendon", "a:b"], 'mean "chendong"')):
+    for arguments, phrase in ((["emd"], "Name the code"), (["chendon", "a:b"], 'mean "chendong"')):
         refused = hipot("grade", *arguments)
         assert (refused.status, refused.out) == (2, "")
-        assert said in refused.err
+        assert phrase in refused.err
         assert listed.out in refused.err
 
 
@@ -86,7 +86,7 @@ def test_natural_names_are_understood():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("arguments", "said"),
+    ("arguments", "phrase"),
     [
         ("chendong mine", "MODULE:ATTRIBUTE"),
         ("chendong absent:dp", 'No module "absent"'),
@@ -102,17 +102,17 @@ def test_natural_names_are_understood():
         ("emd-bilstm mine:dp --predictions mine.py", "hipot grade SPEC --predictions FILE"),
     ],
 )
-def test_bad_input_is_no_verdict(arguments, said, hipot, folder):
+def test_bad_input_is_no_verdict(arguments, phrase, hipot, folder):
     (folder / "broken.py").write_text("import absent")
     (folder / "quits.py").write_text("import os; os._exit(3)")
     refused = hipot("grade", *arguments.split())
     assert (refused.status, refused.out) == (2, "")
-    assert said in refused.err
+    assert phrase in refused.err
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("name", "cause", "said"),
+    ("name", "cause", "phrase"),
     [
         ("raises", "crash", "ZeroDivisionError at mine.py:15"),
         ("exits", "crash", "SystemExit"),
@@ -121,14 +121,14 @@ def test_bad_input_is_no_verdict(arguments, said, hipot, folder):
         ("hangs", "hang", "gave no result"),
     ],
 )
-def test_misbehaviour_fails_a_property_and_the_rest_still_run(name, cause, said, hipot):
+def test_misbehaviour_fails_a_property_and_the_rest_still_run(name, cause, phrase, hipot):
     timeout = 0.3 if cause == "hang" else 10
     finished = hipot("grade", "chendong", f"mine:{name}", "--json", "--timeout", timeout)
     outcomes = json.loads(finished.out)["properties"]
     assert finished.status == 1
     assert [outcome["cause"] for outcome in outcomes] == [cause] * 3
     # Each got answers for small values first, so the process was started again.
-    assert all(outcome["examples"] > 1 and said in outcome["problem"] for outcome in outcomes)
+    assert all(outcome["examples"] > 1 and phrase in outcome["problem"] for outcome in outcomes)
 
 
 @pytest.mark.slow

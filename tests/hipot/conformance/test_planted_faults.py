@@ -34,9 +34,7 @@ def graded(interface, function, **options):
         signature=partial(signature_of, function),
         call=partial(invoke, function),
     )
-    return list(
-        grading.outcomes(find_interface(interface), code, **{"shrink_seconds": 0} | options)
-    )
+    return list(grading.outcomes(find_interface(interface), code, **{"shrink": False} | options))
 
 
 @pytest.fixture
@@ -146,8 +144,8 @@ def smoothed(series, start, **options):
     return pd.Series(series).rolling(3, min_periods=1, **options).mean().shift()[start:]
 
 
-def filled(series, start, *, how):
-    return how(pd.Series(series)).shift()[start:]
+def filled(series, start, *, fill):
+    return fill(pd.Series(series)).shift()[start:]
 
 
 def noisy_forecast(series, start):
@@ -171,7 +169,7 @@ FAULTS = {
     "sifting in the caller's array": ("emd", "modes-sum-to-signal", emd_in_place),
     "a scaler fitted on the whole series": ("forecast-pipeline", "no-look-ahead", partial(scaled_forecast, fit_on=lambda s, _: s)),
     "a centred moving average": ("forecast-pipeline", "no-look-ahead", partial(smoothed, center=True)),
-    "interpolated gaps": ("forecast-pipeline", "no-look-ahead", partial(filled, how=pd.Series.interpolate)),
+    "interpolated gaps": ("forecast-pipeline", "no-look-ahead", partial(filled, fill=pd.Series.interpolate)),
     "the answer itself": ("forecast-pipeline", "no-look-ahead", lambda s, start: s[start:]),
     "whole-series EMD": ("forecast-pipeline", "no-look-ahead", lambda s, start: (s - decompose(s).imfs[0])[start - 1 : -1]),
     "a shuffled split": ("forecast-pipeline", "no-look-ahead", partial(scaled_forecast, fit_on=lambda s, start: np.array(random.sample(list(s), start)))),
@@ -225,7 +223,7 @@ FAULTS = {
 CORRECT = {
     "a fit on the past": ("forecast-pipeline", partial(scaled_forecast, fit_on=lambda s, start: s[:start])),
     "a trailing average": ("forecast-pipeline", smoothed),
-    "held gaps": ("forecast-pipeline", partial(filled, how=pd.Series.ffill)),
+    "held gaps": ("forecast-pipeline", partial(filled, fill=pd.Series.ffill)),
     "a random forecast that can be seeded": ("forecast-pipeline", lambda s, start: s[start - 1 : -1] + random.random()),
     "six steps from each origin": ("forecast-pipeline", lambda s, start: [[s[t - 1]] * 6 for t in range(start, len(s) - 5)]),
     "six steps with a channel": ("forecast-pipeline", lambda s, start: np.repeat(s[start - 1 : -1, None, None], 6, axis=1)),
@@ -275,18 +273,20 @@ def test_every_interface_has_a_planted_fault():
 def test_correct_code_passes(name):
     outcomes = graded(*CORRECT[name])
     assert outcomes
-    assert [(one.id, one.fault) for one in outcomes if not one.passed] == []
+    assert [(outcome.id, outcome.fault) for outcome in outcomes if not outcome.passed] == []
 
 
 @pytest.mark.slow
 def test_an_independent_emd_passes():
-    assert [(one.id, one.fault) for one in graded("emd", textbook_emd) if not one.passed] == []
+    assert [
+        (outcome.id, outcome.fault) for outcome in graded("emd", textbook_emd) if not outcome.passed
+    ] == []
 
 
 def test_a_pipeline_that_varies_when_seeded_is_undecided():
-    found = graded("forecast-pipeline", noisy_forecast)
-    grade = CodeGrade(interface="forecast-pipeline", target="mine:f", properties=found)
-    assert (grade.passed, grade.status, found[0].cause) == (False, 3, None)
+    outcomes = graded("forecast-pipeline", noisy_forecast)
+    grade = CodeGrade(interface="forecast-pipeline", target="mine:f", properties=outcomes)
+    assert (grade.passed, grade.status, outcomes[0].cause) == (False, 3, None)
 
 
 def test_only_single_precision_gets_its_slack(only):
@@ -313,7 +313,7 @@ def test_an_assumption_can_be_replaced(only):
 
 
 @pytest.mark.parametrize(
-    ("result", "said"),
+    ("result", "phrase"),
     [
         (None, "returned None in place of real numbers"),
         ("1.0", "returned '1.0' in place"),
@@ -324,8 +324,8 @@ def test_an_assumption_can_be_replaced(only):
         (math.nan, "result is nan"),
     ],
 )
-def test_a_result_of_the_wrong_form_is_described(result, said, only):
-    assert said in problem_text(only("chendong", lambda _: result, "implementation"))
+def test_a_result_of_the_wrong_form_is_described(result, phrase, only):
+    assert phrase in problem_text(only("chendong", lambda _: result, "implementation"))
 
 
 @pytest.mark.parametrize(
@@ -351,7 +351,7 @@ def test_a_snippet_repeats_calls_that_were_graded(fault, only, monkeypatch):
         return function(*arguments)
 
     recorded.__signature__ = signature_of(function)
-    snippet = only(interface, recorded, name, shrink_seconds=0.05).snippet
+    snippet = only(interface, recorded, name, shrink=True).snippet
     tested, printed = set(seen), []
     seen.clear()
     monkeypatch.setitem(sys.modules, "mine", SimpleNamespace(function=recorded))

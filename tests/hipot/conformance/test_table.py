@@ -15,16 +15,16 @@ LIBRARIES = {library.name: library for library in libraries.LIBRARIES}
 
 def cells(markdown, column):
     """The property and verdict in each row of the tables that have this column."""
-    found, index = [], None
+    verdicts, index = [], None
     for line in markdown.splitlines():
         row = [cell.strip() for cell in line.split("|")]
         if "Property" in row:
             index = row.index(column) if column in row else None
         elif index and re.match(r"\| `", line):
-            found.append((row[1], row[index]))
+            verdicts.append((row[1], row[index]))
         elif not line:
             index = None
-    return found
+    return verdicts
 
 
 def test_a_library_that_is_not_installed_is_said_to_be_so(hipot, monkeypatch, tmp_path):

@@ -89,34 +89,40 @@ def test_no_correct_table_fails(write_spec, tables):
     assert verdicts["holds"] > 0.98 * 2 * tables  # The rest divide by a value rounded to zero.
 
 
-def moved(spec, cell, column, text):
-    table = spec.tables[cell.table]
+def moved(spec, claim_row, column, text):
+    table = spec.tables[claim_row.table]
     rows = [list(row) for row in table.rows]
-    rows[table.keys.index(cell.key)][table.columns.index(column)] = text
+    rows[table.keys.index(claim_row.key)][table.columns.index(column)] = text
     changed = Table(where=table.where, columns=table.columns, exact=table.exact, rows=rows)
-    return spec.model_copy(update={"tables": spec.tables | {cell.table: changed}})
+    return spec.model_copy(update={"tables": spec.tables | {claim_row.table: changed}})
 
 
 def test_every_bundled_cell_that_holds_fails_once_moved_past_interval_and_tolerance():
     tried = 0
     for spec in map(load_spec, bundled_specs()):
         claims = [c for c in spec.claims if isinstance(c, PrintedClaim) and c.for_each]
-        for cell in (cell for claim in claims for cell in cells_of(Scope(spec), claim)):
-            left, op, _ = next(cell.claim.check.relations())
+        for claim_row in (
+            claim_row for claim in claims for claim_row in cells_of(Scope(spec), claim)
+        ):
+            left, op, _ = next(claim_row.claim.check.relations())
             column = getattr(left, "id", None)
-            if column not in cell.row(as_text) or set(cell.free_names()) & set(spec.datasets):
+            if column not in claim_row.cells(as_text) or set(claim_row.free_names()) & set(
+                spec.datasets
+            ):
                 continue
-            judgement = cell.judge(cell.claim.check)
+            judgement = claim_row.judge(claim_row.claim.check)
             if judgement.outcome != "holds" or judgement.left is not left:
                 continue
-            printed = parse_printed(cell.row(as_text)[column])
+            printed = parse_printed(claim_row.cells(as_text)[column])
             decimals = len(printed.text.partition(".")[2])
             low, high = judgement.right_ends
-            reach = 1.01 * cell.tolerance * max(abs(low), abs(high)) + 1.6 * 10**-decimals
+            reach = 1.01 * claim_row.tolerance * max(abs(low), abs(high)) + 1.6 * 10**-decimals
             sides = {"Eq": [low - reach, high + reach], "Lt": [high + reach], "Gt": [low - reach]}
             for value in sides[type(op).__name__[:2]]:
-                scope = Scope(moved(spec, cell, column, f"{value:.{decimals}f}"))
-                graded = {c.key: g for c, g, _ in grade_printed(scope, cell.claim)}[cell.key]
+                scope = Scope(moved(spec, claim_row, column, f"{value:.{decimals}f}"))
+                graded = {c.key: g for c, g, _ in grade_printed(scope, claim_row.claim)}[
+                    claim_row.key
+                ]
                 assert graded.verdict == "fails", (graded.id, value)
                 tried += 1
     assert tried > 100

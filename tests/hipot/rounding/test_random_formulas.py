@@ -113,9 +113,9 @@ def test_no_correct_table_misses_and_no_wrong_one_holds(verdict, wrong, parts):
             for n, formula in enumerate(drawn.formulas)
         }
         check = " and ".join(f"y{n} == {text}" for n, (text, _, _) in enumerate(drawn.formulas))
-        found = verdict(check, drawn.cells | results)
+        outcome = verdict(check, drawn.cells | results)
         allowed = ("near", "fails") if wrong else ("holds",)
-        assert found in (*allowed, "untestable"), (check, drawn.cells, results)
-        verdicts[found] += 1
+        assert outcome in (*allowed, "untestable"), (check, drawn.cells, results)
+        verdicts[outcome] += 1
     print(dict(verdicts))
     assert verdicts["untestable"] <= 0.01 * TABLES

@@ -139,17 +139,17 @@ def test_a_verdict_says_why(grade):
 
 
 def test_attainable_agrees_with_every_confusion_matrix(audit):
-    samples, found = 9, set()
+    samples, attainable = 9, set()
     for tp, fn, fp in itertools.product(range(1, samples), range(samples), range(samples)):
         if (tn := samples - tp - fn - fp) >= 0:
-            found.add((f"{(tp + tn) / samples:.3f}", f"{tp / (tp + fp):.3f}"))
-    rows = [list(row) for row in itertools.product(*map(set, zip(*found, strict=True)))]
+            attainable.add((f"{(tp + tn) / samples:.3f}", f"{tp / (tp + fp):.3f}"))
+    rows = [list(row) for row in itertools.product(*map(set, zip(*attainable, strict=True)))]
     claims = audit(f"""
         tables: {{t: {{where: T, columns: [a, p], rows: {sorted(rows)}}}}}
         claims: [{{id: c, where: T, for_each: t, check: "attainable(9, accuracy=a, precision=p)"}}]
     """)
     holding = [claim.verdict == "holds" for claim in claims.values()]
-    assert holding == [tuple(row) in found for row in sorted(rows)]
+    assert holding == [tuple(row) in attainable for row in sorted(rows)]
 
 
 @pytest.mark.parametrize(
@@ -207,7 +207,7 @@ def test_groups_that_differ_only_by_a_mark_keep_their_names(audit):
               | Oil  | 0.25 | 0.40 | 0.25 | 0.70 |
         claims: [{id: c, where: T, for_each: t, check: mae <= sqrt(mse)}]
     """)
-    assert [(name, one.cell, one.verdict) for name, one in claims.items()] == [
+    assert [(name, claim.cell, claim.verdict) for name, claim in claims.items()] == [
         ("c/oil-net", "Oil, Net, MAE", "holds"),
         ("c/oil-net--2", "Oil, Net\u2020, MAE", "fails"),
     ]
