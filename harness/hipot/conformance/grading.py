@@ -14,6 +14,7 @@ import re
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -453,6 +454,8 @@ def _outcome(
     )
     if not search.fault:
         return outcome if searched is case else replace(outcome, allowance="single-precision")
+    # What shrinking sees of the code's precision must not bear on the properties that follow.
+    subject = copy(subject)
     if shrink:
         search = _shrunk(searched, subject, search)
     cause = _replay(case, subject, search)

@@ -21,6 +21,7 @@ from hipot.conformance.isolation import invoke, signature_of
 from hipot.conformance.outcomes import CodeGrade
 from hipot.conformance.presentation import problem_text
 from hipot.errors import InputError
+from hipot.spec.equations import Input
 from hipot.trials.host import CodeLocation
 from oilpaper import metrics
 from oilpaper.anfis import membership
@@ -292,6 +293,22 @@ def test_a_pipeline_that_varies_when_seeded_is_undecided():
 def test_only_single_precision_gets_its_slack(only):
     assert only("lstm-cell", single_lstm, "lstm-step").allowance == "single-precision"
     assert not only("lstm-cell", partial(lstm, forget_bias=1e-6), "lstm-step").passed
+
+
+@pytest.mark.parametrize("shrink", [False, True])
+def test_shrinking_one_failure_does_not_change_the_verdicts_that_follow(shrink, monkeypatch):
+    def life_left(dp):
+        """Right in float32 below 800. Only shrinking comes to its one answer that is a float64."""
+        if dp >= 800:
+            return 1e-3 if dp == 800 else 0.0
+        return 100 + (np.log10(np.float32(dp)) - 2.903) / 0.00602
+
+    case = next(iter(grading.cases_for(find_interface("remaining-life")).values()))
+    low_dp = case.test.model_copy(update={"inputs": {"dp": Input(range=(300, 700))}})
+    cases = {"any dp": case, "low dp": case.model_copy(update={"test": low_dp})}
+    monkeypatch.setattr(grading, "cases_for", lambda _: cases)
+    first, second = graded("remaining-life", life_left, shrink=shrink)
+    assert (first.passed, second.passed, second.allowance) == (False, True, "single-precision")
 
 
 def test_an_order_of_parameters_is_never_guessed():
