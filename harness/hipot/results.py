@@ -286,12 +286,19 @@ class Paper(Record):
     figures: list[FigureData] = []
     """The figures of findings, and those that set printed numbers beside measured ones."""
 
+    def figure_path(self, owner: str, figure: FigureData) -> str:
+        """Return the path of a figure's image within the report's folder.
+
+        `owner` is the name of its experiment, or else `finding` or `printed`.
+        """
+        return f"figures/{self.id}/{owner}-{figure.id}.png"
+
     @property
     def all_figures(self) -> dict[str, FigureData]:
         """Return its own figures and its experiments', by their paths in the report's folder."""
         named = [("finding" if figure.of_finding else "printed", figure) for figure in self.figures]
         named += [(run.name, figure) for run in self.experiments for figure in run.figures]
-        return {f"figures/{self.id}/{owner}-{figure.id}.png": figure for owner, figure in named}
+        return {self.figure_path(owner, figure): figure for owner, figure in named}
 
 
 class Change(Record):

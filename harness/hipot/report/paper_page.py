@@ -106,10 +106,14 @@ class PaperPage:
         return entries_of(self.results, self.paper)
 
     @cached_property
-    def _of_shortened_runs(self) -> tuple[str, ...]:
-        """Return how the paths of the figures of shortened experiments start."""
-        runs = {(score.spec, score.experiment) for score in self.results.scores if score.shortened}
-        return tuple(f"figures/{spec}/{experiment}-" for spec, experiment in runs)
+    def _figures_of_shortened_runs(self) -> set[str]:
+        """Return the paths of the figures of those experiments that the profile shortened."""
+        paper = self.paper
+        shortened = {
+            (score.spec, score.experiment) for score in self.results.scores if score.shortened
+        }
+        runs = (run for run in paper.experiments if (paper.id, run.name) in shortened)
+        return {paper.figure_path(run.name, figure) for run in runs for figure in run.figures}
 
     def _section(self, title: str, blocks: Iterable[Block]) -> list[Block]:
         """Return the blocks under a heading, or nothing at all if there are none.
@@ -126,7 +130,7 @@ class PaperPage:
         for path, figure in self.paper.all_figures.items():
             if path in self.images and finding_id == (figure.id if figure.of_finding else None):
                 caption = figure.caption
-                if path.startswith(self._of_shortened_runs):
+                if path in self._figures_of_shortened_runs:
                     caption += " From a shortened run."
                 yield Picture(path, f"{figure.title} ({EVIDENCE_LABELS[figure.evidence]})")
                 yield Paragraph(tail=caption)
