@@ -33,4 +33,5 @@ else:
         return getattr(import_module(_MODULE_OF[name]), name)
 
     def __dir__() -> list[str]:
+        """List the public names too, although they are not loaded yet."""
         return sorted({*globals(), *__all__})

@@ -41,6 +41,7 @@ class SpecFile(pytest.File):
     """The collector of one spec file, which also holds the run that its tests share."""
 
     def __init__(self, *, profile: Profile, **options: Any) -> None:
+        """Make the collector of a spec that is to be graded in this profile."""
         super().__init__(**options)
         self.profile = profile
 
@@ -132,6 +133,7 @@ class ClaimItem(pytest.Item):
     parent: SpecFile
 
     def __init__(self, *, claim_id: str, place: Place, **options: Any) -> None:
+        """Make the test of the verdict with this id, whose claim stands at `place` in the spec."""
         super().__init__(**options)
         self.claim_id, self.place = claim_id, place
 

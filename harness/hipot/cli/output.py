@@ -21,6 +21,7 @@ class _EscapingStream(io.TextIOBase):
     """A stream on which users' text cannot move the cursor, recolour or retitle a terminal."""
 
     def __init__(self, stream: TextIO) -> None:
+        """Wrap the real stream, to which the escaped text is passed on."""
         self._stream = stream
 
     def write(self, text: object) -> int:

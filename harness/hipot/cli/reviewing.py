@@ -166,11 +166,8 @@ def explain_command(
         hint = suggestion(claim, {graded.claim for graded in claims})
         raise InputError(f'{source or "The audit"} has no claim "{claim}".{hint}')
     if as_json:
-        typer.echo(
-            json.dumps(
-                {"claims": [graded.model_dump(mode="json") for graded in matching]}, indent=1
-            )
-        )
+        records = [graded.model_dump(mode="json") for graded in matching]
+        typer.echo(json.dumps({"claims": records}, indent=1))
     else:
         typer.echo("\n\n".join([*map(explanation, matching), f"From {source or 'a fresh audit'}."]))
 

@@ -133,6 +133,7 @@ class RationedRunner:
     """A runner that notes which networks it has trained, and can be closed to new ones."""
 
     def __init__(self, runner: TrialRunner, backend: str) -> None:
+        """Wrap a runner, with no network trained yet and training allowed."""
         self._runner, self._backend = runner, backend
         self.trained: set[str] = set()
         """The cache keys of the network trials that it has run."""
@@ -177,6 +178,7 @@ class SearchRuns:
     """
 
     def __init__(self, spec: Spec, options: Options, runner: TrialRunner) -> None:
+        """Start with nothing run, and wrap the runner so that training can be rationed."""
         self.spec, self._options = spec, options
         self.runner = RationedRunner(runner, options.backend)
         self._no_scores = Scores(spec, (), {})

@@ -36,6 +36,7 @@ _FORMAT_1_DEFAULTS: dict[str, dict[str, object]] = {
     "model": {"optimizer": "adam", "loss": "mse"},
     "decomposition": {"engine": "numba", "wavelet": "db8", "levels": 3},
 }  # fmt: skip
+"""The defaults of each kind of experiment or block. A setting that has one may be left out."""
 _WORDING = ("label", "where")
 
 

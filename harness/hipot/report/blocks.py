@@ -33,6 +33,7 @@ class Paragraph:
     tail: str = ""
 
     def __str__(self) -> str:
+        """Return the lead, the text and the tail as one line of plain text."""
         return " ".join(filter(None, [self.lead, self.text, self.tail]))
 
 

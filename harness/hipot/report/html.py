@@ -121,6 +121,7 @@ class _Renderer:
     """Turns the blocks of one page into HTML, with the images that they name by path."""
 
     def __init__(self, images: Mapping[str, bytes]) -> None:
+        """Start a page that may show these images: PNG data by its path in the report."""
         self.images = images
         self.filter_count = 0
         """The filters so far. Each needs a name of its own for its radio buttons."""
