@@ -122,7 +122,7 @@ def test_on_other_data_it_cannot_decide(hipot, spec_of, tmp_path):
     path, other = spec_of([{MODELS[0]: [7, 6]}]), tmp_path / "other.csv"
     other.write_text((tmp_path / "log.csv").read_text() + "\n")
     status, _, err = hipot("sweep", path, "--search", "--jobs", 1, "--data", f"log={other}")
-    assert (status, "paper's table_rows data" in err) == (3, True)
+    assert (status, "paper's own data" in err) == (3, True)
 
 
 @pytest.mark.slow
