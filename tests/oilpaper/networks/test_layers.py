@@ -65,7 +65,7 @@ def test_bad_layers_are_named(layers, message):
 @pytest.mark.slow
 def test_a_model_is_checked_without_keras():
     code = (
-        "import sys, oilpaper.networks.probes; from hipot.spec.models import ModelSpec;"
+        "import sys, oilpaper.networks.probes; from hipot.spec.experiments import ModelSpec;"
         "ModelSpec(label='a', where='b', layers=[{'lstm': 2}, 'output']);"
         "sys.exit('keras' in sys.modules)"
     )
