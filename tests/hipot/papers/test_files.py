@@ -154,6 +154,16 @@ def test_a_file_that_cannot_be_read_is_refused_by_name(hipot, tmp_path, name, wr
     assert not (tmp_path / "hipot-report").exists()
 
 
+@pytest.mark.parametrize("name", ["paper.html", "paper.md"])
+@pytest.mark.parametrize("command", [["run"], ["new", "kept", "--from"]])
+def test_a_page_that_is_one_unclosed_comment_is_refused_by_name(hipot, tmp_path, name, command):
+    (tmp_path / name).write_text("<!-- <table><tr><td>0.5")
+    finished = hipot(*command, name)
+    assert finished.status == 2
+    assert finished.err.startswith(f"{name}: all of it lies in a comment")
+    assert not (tmp_path / "kept").exists()
+
+
 def test_silence_is_not_a_pass(hipot, tmp_path):
     canvas(tmp_path / "paper.pdf", text="Table 1. Errors, in a picture.")
     out = " ".join(hipot("run", "paper.pdf").out.split())
