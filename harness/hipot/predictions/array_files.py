@@ -1,13 +1,12 @@
 """Reads forecasts and true values that NumPy saved, and lists the ways to lay out their axes."""
 
-import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import IO, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -124,14 +123,11 @@ def _refusing_unreadable(path: Path) -> Iterator[None]:
     """Turn any failure to read a NumPy file into an `InputError` that names the file."""
     try:
         yield
+    except InputError:  # It is a ValueError too, and already says what is wrong.
+        raise
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror or error}.") from None
     except (ValueError, EOFError, MemoryError, RuntimeError, zipfile.BadZipFile, zlib.error) as e:
-        if re.search("object|pickle", str(e), re.IGNORECASE):
-            raise InputError(
-                f"{path} holds Python objects, which are never unpickled. Batches of unequal "
-                "size are saved so: join them with np.concatenate first."
-            ) from None
         raise InputError(f"{path} is cut short, or NumPy did not save it: {e}") from None
 
 
@@ -152,7 +148,7 @@ def _load(path: Path, key: str | None) -> tuple[str, SavedArray]:
     """
     source = str(path) if key is None else f'{path}, array "{key}"'
     with _refusing_unreadable(path):
-        values = np.lib.format.open_memmap(path, "r") if key is None else _unpacked(path, key)
+        values = _mapped(path) if key is None else _unpacked(path, key)
     if values.dtype.kind not in "fiu":
         raise InputError(f"{source} holds {values.dtype}, and not real numbers.")
     if not (values.size and 1 <= values.ndim <= 4):
@@ -165,6 +161,26 @@ def _load(path: Path, key: str | None) -> tuple[str, SavedArray]:
     return source, values
 
 
+def _refuse_objects(stream: IO[bytes], path: Path) -> None:
+    """Raise `InputError` if the header of a saved array says that it holds Python objects."""
+    if np.lib.format.read_magic(stream) == (1, 0):
+        *_, dtype = np.lib.format.read_array_header_1_0(stream)
+    else:
+        *_, dtype = np.lib.format.read_array_header_2_0(stream)
+    if dtype.hasobject:
+        raise InputError(
+            f"{path} holds Python objects, which are never unpickled. Batches of unequal "
+            "size are saved so: join them with np.concatenate first."
+        )
+
+
+def _mapped(path: Path) -> SavedArray:
+    """Map a .npy file into memory, so that only the parts that are used are read."""
+    with path.open("rb") as stream:
+        _refuse_objects(stream, path)
+    return np.lib.format.open_memmap(path, "r")
+
+
 def _unpacked(path: Path, key: str) -> SavedArray:
     """Read one array of a .npz archive into memory, refusing one that is too large."""
     with zipfile.ZipFile(path) as archive:
@@ -174,6 +190,8 @@ def _unpacked(path: Path, key: str) -> SavedArray:
                 "Save it as .npy, which is read in parts."
             )
         with archive.open(name) as member:
+            _refuse_objects(member, path)
+            member.seek(0)
             return np.lib.format.read_array(member, allow_pickle=False)
 
 

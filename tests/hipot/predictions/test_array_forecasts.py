@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
+from hipot.errors import InputError
 from hipot.predictions import array_files
 
 SPEC = """
@@ -263,6 +264,17 @@ def test_damaged_and_oversized_files_are_refused(bench, hipot, tmp_path, monkeyp
     causes = dict.fromkeys(["cut.npy", "empty.npy", "text.npz", "cut.npz"], "is cut short")
     for name, cause in (causes | {"large.npz": "unpacks to", "no.npy": "cannot be read"}).items():
         assert cause in refusal(hipot("grade", bench.spec, "--predictions", tmp_path / name))
+
+
+def test_a_refused_archive_is_given_its_own_cause_alone(tmp_path, monkeypatch):
+    np.savez(ragged := tmp_path / "ragged.npz", pred=np.zeros(3, object))
+    with pytest.raises(InputError, match=r"^\S+ragged.npz holds Python objects"):
+        array_files.read_arrays(ragged, None, {})
+    monkeypatch.setattr(array_files, "MAX_UNPACKED_BYTES", 2000)
+    for name in ("large.npz", "objective.npz"):
+        np.savez(tmp_path / name, pred=np.zeros(1000))
+        with pytest.raises(InputError, match=rf'^\S+{name}: array "pred" unpacks to'):
+            array_files.read_arrays(tmp_path / name, None, {})
 
 
 def test_a_table_of_forecasts_passes_over_a_data_set_that_is_absent(bench, hipot, tmp_path):
