@@ -5,7 +5,7 @@
 3. Each heading is given the span of columns that it stands over, from the lowest line up.
 4. Lines that carry on a cell are joined into rows, and a label of several rows is copied to each.
 
-`GridReader` runs these steps. The stub is the columns at the left that hold the rows' labels.
+`GridReader` runs these steps. `stub_width` is how many columns at the left hold the labels.
 """
 
 import bisect
