@@ -318,7 +318,7 @@ class Draft:
         )
 
     def files(self) -> dict[str, str]:
-        """Return the texts of the same spec's files, by their names in its folder."""
+        """Return the draft as the texts of a YAML spec and its CSV tables, by their file names."""
         tables = {
             f"{draft_table.name}.csv": draft_table.as_csv(self.claims.read_columns[draft_table])
             for draft_table in self.tables

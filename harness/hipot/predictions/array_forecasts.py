@@ -283,7 +283,10 @@ def read_array_forecasts(
 
 
 def batch_sizes(whole: int, kept: int, layout: ArrayLayout) -> list[int]:
-    """List the usual batch sizes that keep just so many windows when a part batch is dropped."""
+    """List the batch sizes that leave `kept` of `whole` windows once a partial batch is dropped.
+
+    Only the usual sizes are tried, or just the array's own if it was saved in batches.
+    """
     sizes = [layout.batch] if layout.batch else _BATCHES
     return [size for size in sizes if kept < whole and kept == whole - whole % size]
 

@@ -94,7 +94,10 @@ def splits_of(
 
 
 def write_rows_to_forecast(split: TimedSplit, path: Path) -> None:
-    """Write the times to forecast. A simulated series exists nowhere else, so it is written too."""
+    """Write a CSV template with a row for each time to forecast, and the forecast left empty.
+
+    A simulated series exists nowhere else, so all its rows and values are written too.
+    """
     simulated = split.baselines.series.source.evidence == "simulated"
     samples = range(len(split.series)) if simulated else split.test
     columns: dict[str, Sequence[object]] = {
@@ -149,7 +152,10 @@ class TableSubmission(Submission):
 def read_table_forecasts(
     path: Path, options: ReadOptions, splits: Sequence[TimedSplit]
 ) -> TableSubmission:
-    """Place the file on the one split that it fits. If none does, the closest says why not."""
+    """Read a table of forecasts, and match its rows to the one test split that they fit.
+
+    If they fit none, the `InputError` says what is wrong for the closest.
+    """
     file = _read_file(path, options)
     fitting, errors = [], []
     for split in sorted(splits, key=lambda split: _distance(file, split)):
