@@ -240,9 +240,11 @@ def _attempt_ordering(
     return Attempt("holds" if test.lower == lower else "fails", used, reasons, shown)
 
 
-def grade_ordering(scope: Scope, claim: OrderingClaim, evidence: RerunEvidence) -> Iterator[Graded]:
+def grade_ordering(
+    scope: Scope, claim: OrderingClaim, rerun_evidence: RerunEvidence
+) -> Iterator[Graded]:
     """Yield a verdict for each leader against each rival in each metric, by a significance test."""
-    row, label = ClaimRow(scope, claim), evidence.scores.label
+    row, label = ClaimRow(scope, claim), rerun_evidence.scores.label
     for pairing in _pairings(claim):
         leader, rival, metric = pairing
         parts = [part for part in (leader if len(claim.leaders) > 1 else "", rival, metric) if part]
@@ -254,9 +256,9 @@ def grade_ordering(scope: Scope, claim: OrderingClaim, evidence: RerunEvidence) 
             relation="ordering",
             ordering=Ordering(first=label(leader), second=label(rival), metrics=metrics),
         )
-        yield evidence.decide(
+        yield rerun_evidence.decide(
             row,
-            partial(_attempt_ordering, row, claim, evidence.scores, pairing, claimed),
+            partial(_attempt_ordering, row, claim, rerun_evidence.scores, pairing, claimed),
             _wanted_for_pair(row, claim, pairing),
             *parts,
             if_open="tie",
@@ -399,12 +401,14 @@ def _attempt_measured(
     return Attempt(outcome, named_scores.scores, reasons, shown)
 
 
-def grade_measured(scope: Scope, claim: MeasuredClaim, evidence: RerunEvidence) -> Iterator[Graded]:
+def grade_measured(
+    scope: Scope, claim: MeasuredClaim, rerun_evidence: RerunEvidence
+) -> Iterator[Graded]:
     """Yield a verdict on a formula over named scores, for each row that the claim covers."""
     for row in cells_of(scope, claim):
         wanted = [wanted_by(row_names(row), selector) for selector in claim.scores.values()]
-        attempt = partial(_attempt_measured, row, claim, evidence.scores)
-        yield evidence.decide(row, attempt, wanted, if_open="untestable")
+        attempt = partial(_attempt_measured, row, claim, rerun_evidence.scores)
+        yield rerun_evidence.decide(row, attempt, wanted, if_open="untestable")
 
 
 def wanted_by_measured(scope: Scope, claim: MeasuredClaim) -> Iterator[list[Wanted]]:

@@ -77,8 +77,8 @@ def _dimensions(
 
     def read(unit: str | None) -> Dimension:
         """Return the dimensions of a unit, in its other meaning if it is to be reread."""
-        named_scores = {word: other for word, (other, _) in TWO_READINGS.items()}
-        return dimension(unit, named_scores if unit in reread else None)
+        meanings = {word: other for word, (other, _) in TWO_READINGS.items()}
+        return dimension(unit, meanings if unit in reread else None)
 
     names = _names(scope, equation.inputs, algebra, lambda _, declared: read(declared.unit))
     wanted = read(equation.unit).powers or DIMENSIONLESS

@@ -121,23 +121,23 @@ class _EvaluatedFinding:
 
 
 def grade_finding(
-    scope: Scope, finding: Finding, evidence: RerunEvidence
+    scope: Scope, finding: Finding, rerun_evidence: RerunEvidence
 ) -> tuple[GradedFinding, FigureData | None] | None:
     """Return a finding with its caveats and any chart, or None unless the scores bear it out."""
     scope.workspace.budget.allow_check()
     with charged_to(scope.workspace.budget):
-        return _grade_finding(scope, finding, evidence)
+        return _grade_finding(scope, finding, rerun_evidence)
 
 
 def _grade_finding(
-    scope: Scope, finding: Finding, evidence: RerunEvidence
+    scope: Scope, finding: Finding, rerun_evidence: RerunEvidence
 ) -> tuple[GradedFinding, FigureData | None] | None:
     """Evaluate a finding under the confirmed protocol, and collect its caveats and its chart.
 
     Returns None if its scores are missing, do not meet its condition, or are from other data where
     it needs the paper's.
     """
-    scores = evidence.scores
+    scores = rerun_evidence.scores
 
     def evaluated(variant: Variant | None) -> _EvaluatedFinding | None:
         """Evaluate the finding under an alternative, or as declared; None if a score is missing."""
@@ -152,7 +152,7 @@ def _grade_finding(
     printed = {*scope.spec.tables, *scope.spec.numbers}.intersection(reads) - {*finding.scores}
     if (printed or finding.paper_data_only) and evidence_of(used) in INDIRECT:
         return None  # A score on other data says nothing against a printed number.
-    protocol, graded_with = evidence.protocols.of(used), []
+    protocol, graded_with = rerun_evidence.protocols.of(used), []
     if protocol.variant and (confirmed := evaluated(protocol.variant)):
         main = confirmed
         graded_with = [AlternativesReason(kind="graded-with", labels=(protocol.variant.label,))]

@@ -112,10 +112,9 @@ def _table_of(scope: Scope, claim: PrintedClaim) -> _TableUnderChoices:
     def build() -> _TableUnderChoices:
         """Gather the claims of that place, with this one first."""
         printed = (other for other in scope.spec.claims if isinstance(other, PrintedClaim))
-        neighbours = (other for other in printed if (other.for_each or other.where) == place)
-        return _TableUnderChoices(
-            scope, [claim, *(other for other in neighbours if other.id != claim.id)]
-        )
+        same_place = (other for other in printed if (other.for_each or other.where) == place)
+        others = [other for other in same_place if other.id != claim.id]
+        return _TableUnderChoices(scope, [claim, *others])
 
     return scope.once(("alternatives", place), build)
 

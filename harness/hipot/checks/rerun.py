@@ -118,10 +118,13 @@ def _grade_cell(rerun: Rerun, table: TableProtocol, scores: Scores) -> Graded:
     )
 
 
-def grade_rerun(scope: Scope, claim: RerunClaim, evidence: RerunEvidence) -> Iterator[Graded]:
+def grade_rerun(scope: Scope, claim: RerunClaim, rerun_evidence: RerunEvidence) -> Iterator[Graded]:
     """Yield a verdict on each printed cell of the claim, under the one protocol of its table."""
-    table = evidence.protocols.tables[claim.for_each]
-    return (_grade_cell(rerun, table, evidence.scores) for rerun in evidence.reruns[claim.id])
+    table = rerun_evidence.protocols.tables[claim.for_each]
+    return (
+        _grade_cell(rerun, table, rerun_evidence.scores)
+        for rerun in rerun_evidence.reruns[claim.id]
+    )
 
 
 def wanted_by_rerun(scope: Scope, claim: RerunClaim) -> Iterator[list[Wanted]]:

@@ -221,11 +221,8 @@ class _Solver:
             return _Settlement("near", _CUT_OFF, constraints)
         if if_cut_off is not False and within_rounding is None:
             return _Settlement("untestable", _UNDECIDED, constraints)
-        within_tolerance = (
-            self.solve([_widened(constraint, tolerance) for constraint in constraints])
-            if tolerance
-            else within_rounding
-        )
+        widened = [_widened(constraint, tolerance) for constraint in constraints]
+        within_tolerance = self.solve(widened) if tolerance else within_rounding
         if within_tolerance and within_rounding is False:
             return _Settlement("near", None, constraints)
         if if_cut_off is False and within_tolerance is False:
@@ -245,11 +242,8 @@ def _settle(
 
     If the tolerance is None, all that is not shown to hold fails, which is quicker to find.
     """
-    if not any(
-        constraint.excess(float(constraint.left), float(constraint.right))
-        for constraint in constraints
-    ):
-        return _HOLDS
+    if not any(constraint.excess(*map(float, constraint.terms)) for constraint in constraints):
+        return _HOLDS  # The printed values themselves are a witness.
     solver, worst = _Solver(workspace), _HOLDS
     # Splitting them into groups would walk through every member of a long sum.
     keep_together = len(constraints) < 8 and shorten_sums(constraints, workspace)

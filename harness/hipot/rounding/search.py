@@ -324,17 +324,15 @@ class WitnessSearch:
         between two whole ones. So up to three such terms are fixed at each of their values in turn.
         Without any, the answer is False.
         """
-        jumping = [
-            n for n in self.tape.whole_number_slots if 0 < intervals[n][1] - intervals[n][0] <= 2
-        ][:3]
-        for levels in product(
-            *(range(int(intervals[n][0]), int(intervals[n][1]) + 1) for n in jumping)
-        ):
+        slots = self.tape.whole_number_slots
+        jumping = [n for n in slots if 0 < intervals[n][1] - intervals[n][0] <= 2][:3]
+        if not jumping:
+            return False
+        levels = (range(int(intervals[n][0]), int(intervals[n][1]) + 1) for n in jumping)
+        for combination in product(*levels):
+            pinned = dict(zip(jumping, map(float, combination), strict=True))
             with suppress(OutsideDomain):
-                pinned = dict(zip(jumping, map(float, levels), strict=True))
-                if not (
-                    jumping and self._misses_a_constraint(self._intervals_over(box, pinned)[0])
-                ):
+                if not self._misses_a_constraint(self._intervals_over(box, pinned)[0]):
                     return False
         return True
 
@@ -386,7 +384,8 @@ class WitnessSearch:
 
     def _finds_witness(self, box: Box, start: Sequence[float]) -> bool:
         """Tell whether Newton steps from `start` reach a point of the box that meets everything."""
-        point, last, best, stalled = list(start), None, INF, 0
+        point, last = list(start), None
+        best, stalled = INF, 0  # The smallest miss so far, and the steps since it last fell much.
         for _ in range(_NEWTON_STEPS):
             values = self._values_at(point)
             excesses = [
@@ -401,7 +400,8 @@ class WitnessSearch:
                 point = [(a + b) / 2 for a, b in zip(point, last, strict=True)]
                 continue
             worst = max(map(abs, excesses))
-            best, stalled = min(best, worst), 0 if worst < 0.9 * best else stalled + 1
+            stalled = 0 if worst < 0.9 * best else stalled + 1
+            best = min(best, worst)
             last, intervals = point, list(zip(values, values, strict=True))
             tangents = [
                 _Tangent(
@@ -423,9 +423,9 @@ class WitnessSearch:
     def _newton_step(
         self, tangents: Sequence[_Tangent], start: list[float], box: Box
     ) -> list[float]:
-        """Return a point that meets the linearised constraints, or the closest that was reached.
+        """Return a point that meets the linearised constraints, or as far as the sweeps came.
 
-        It corrects the point for each constraint in turn, and sweeps over them repeatedly.
+        Each sweep corrects the point for one constraint after another.
         """
         point = list(start)
         for _ in range(_SWEEPS if len(tangents) > 1 else 1):
@@ -498,9 +498,9 @@ class WitnessSearch:
         With the rest comes a priority for each unknown: how much a split along it should help.
         """
         intervals, defined = self._intervals_over(box)
-        if self._misses_a_constraint(intervals) or self._misses_at_each_whole_number(
-            box, intervals
-        ):
+        if self._misses_a_constraint(intervals):
+            return None
+        if self._misses_at_each_whole_number(box, intervals):
             return None
         priorities = [0.0] * len(box)
         if not defined:
