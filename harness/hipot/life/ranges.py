@@ -225,9 +225,11 @@ class AgeingConditions:
         return replace(self, hot_spot_celsius=self.hot_spot_celsius + kelvin)
 
     def rates(self) -> Range:
-        """Return the growth of 1/DP in a year: the estimate, the fastest and the slowest.
+        """Return how fast each entry's paper ages, as the growth of 1/DP in a year.
 
-        The estimate is that of Prasojo et al. for dry paper, or else the nearest open case.
+        The range's `low` is the fastest case and its `high` the slowest, as they give the low and
+        the high DP. The estimate is that of Prasojo et al. for dry paper, or else the nearest open
+        case.
         """
         dry = np.where(self.upgraded, ageing.UPGRADED_PER_HOUR, ageing.KRAFT_PER_HOUR)
         constant = self.arrhenius_constant or dry

@@ -192,7 +192,7 @@ def _named_unlike_their_group(
 def _running_sums(
     body: Body, name_column: int, rows: NDArray[np.intp], numeric: Sequence[int]
 ) -> list[int]:
-    """Return the rows, however named, that each hold the sum of all rows since the last of them."""
+    """Return the subtotal rows, however named, that each add up the rows since the one before."""
     column = max(numeric, key=lambda column: body.filled(column)[rows[:_LARGEST_GROUP]].sum())
     subtotals: list[int] = []
     digits = 0

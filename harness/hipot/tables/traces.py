@@ -261,9 +261,10 @@ def _reversal(current: FloatArray) -> int | None:
 
 
 def _currents(table: UserTable, voltage: float | None) -> tuple[FloatArray, IntArray, float]:
-    """Return each row's current, as logged or from the resistance, its side, and the resolution.
+    """Return each row's current in A, logged or from the resistance, its side, and the precision.
 
-    The side is -1 or 1 where the true size of the current lies below or above the one given.
+    The side is -1 or 1 where the true size of the current lies below or above the one given. The
+    precision is the last written digit as a share of a usual reading.
     """
     for name, other in (("current", "depolarization"), ("depolarization", "current")):
         if name in table and name not in table.units and other in table.units:

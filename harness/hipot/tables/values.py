@@ -190,6 +190,8 @@ def codes_of_nines(written: NDArray[np.float64]) -> NDArray[np.bool_]:
     [False, False, False, True]
     """
     sizes = np.abs(written)
+    if round(np.nanmax(sizes, initial=0), 6) not in _ALL_NINES:  # It spares most columns a sort.
+        return np.zeros(sizes.shape, dtype=bool)
     is_nines = np.isin(sizes.round(6), _ALL_NINES)
     largest_other = np.nanmax(sizes[~is_nines], initial=0)
     return np.asarray(is_nines & (sizes > 1.5 * largest_other))
