@@ -241,11 +241,11 @@ def keyed(trials: Sequence[Trial], backend: str) -> Iterator[KeyedTrial]:
 
     for trial in trials:
         relevant_backend = backend if trial.keras else None
-        code = code_of(trial.task.partition(":")[0], relevant_backend)
-        # Inside a setting the order of keys is kept, since a task may go by it.
+        code = code_of(trial.function.partition(":")[0], relevant_backend)
+        # Inside a setting the order of keys is kept, since a function may go by it.
         settings = sorted(trial.settings.items())
         arrays = sorted((name, digest(array)) for name, array in trial.arrays.items())
-        text = json.dumps([FORMAT, trial.task, settings, arrays, code.digest, relevant_backend])
+        text = json.dumps([FORMAT, trial.function, settings, arrays, code.digest, relevant_backend])
         yield KeyedTrial(trial, hashlib.sha256(text.encode()).hexdigest(), code, backend)
 
 

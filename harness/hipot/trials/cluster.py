@@ -66,7 +66,7 @@ class Cluster:
             )
         except RunError:
             raise
-        except Exception as error:  # A task's own errors are returned, so this one is Dask's.
+        except Exception as error:  # A trial's own errors are returned, so this one is Dask's.
             raise self._explained(error) from error
         if isinstance(outcome, FailedTrial) and outcome.other_code:
             raise RunError(

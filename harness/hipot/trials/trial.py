@@ -17,7 +17,7 @@ Arrays = Mapping[str, NDArray[Any]]
 class Trial:
     """One call of a pure function, `function(settings, arrays)`, which returns named arrays."""
 
-    task: str
+    function: str
     """The function, as `module:function`, so that planning a trial need not import it."""
     label: str
     """For progress and error messages. It is not part of the cache key."""
@@ -61,7 +61,7 @@ class InlineRunner:
 
     def run(self, trials: Sequence[Trial]) -> list[Arrays | None]:
         """Compute the trials in this process and return their outputs. Any error is raised."""
-        return [resolve_name(trial.task)(trial.settings, trial.arrays) for trial in trials]
+        return [resolve_name(trial.function)(trial.settings, trial.arrays) for trial in trials]
 
 
 def derive_seed(master: int, *identity: str | int | float | None) -> int:

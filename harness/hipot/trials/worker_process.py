@@ -48,13 +48,13 @@ def perform(keyed_trial: KeyedTrial) -> bytes | FailedTrial:
     It also fails if the code here is not the code that went into its cache key.
     """
     trial = keyed_trial.trial
-    module = trial.task.partition(":")[0]
+    module = trial.function.partition(":")[0]
     try:
         local_code = code_of(module, keyed_trial.backend if trial.keras else None)
         if mismatch := _mismatch(keyed_trial, local_code):
             return mismatch
         try:
-            function = pkgutil.resolve_name(trial.task)
+            function = pkgutil.resolve_name(trial.function)
             _note_imports(local_code)
             entry = pack(function(trial.settings, trial.arrays))
         finally:

@@ -317,7 +317,7 @@ class UncachedRunner:
         """Call one trial's function on a worker, and return its outputs or why it failed."""
         try:
             with self._pool.borrow() as host:
-                return dict(host.call_without_restart(trial.task, trial.settings, trial.arrays))
+                return dict(host.call_without_restart(trial.function, trial.settings, trial.arrays))
         except ProcessEndedError as death:
             return FailedTrial(trial.label, f"it {death.text}", last_output=death.last_output)
         except CallFailedError as failure:

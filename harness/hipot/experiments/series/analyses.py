@@ -60,7 +60,7 @@ class SeriesAnalysis(Analysis):
     def check(self, study: Study, settings: ProtocolSettings) -> None:
         """Refuse options that do not suit the experiment."""
 
-    def run(self, results: DatasetForecasts, runner: TrialRunner) -> ExperimentOutput:
+    def run(self, forecast_data: DatasetForecasts, runner: TrialRunner) -> ExperimentOutput:
         """Analyse one data set and its forecasts, and return the resulting scores and figures."""
         raise NotImplementedError
 
@@ -75,11 +75,11 @@ class SeriesAnalysis(Analysis):
         ]
 
     def scores(
-        self, results: DatasetForecasts, values: Iterable[float], case: str | None = None
+        self, forecast_data: DatasetForecasts, values: Iterable[float], case: str | None = None
     ) -> list[Score]:
         """Return a score for each of the analysis's metrics, from their `values` in order."""
-        about = {"evidence": results.data.source.evidence, "case": case}
-        planned = self.planned_scores(results.dataset, results.protocol)
+        about = {"evidence": forecast_data.data.source.evidence, "case": case}
+        planned = self.planned_scores(forecast_data.dataset, forecast_data.protocol)
         return [
             score.model_copy(update={**about, "value": float(x) if np.isfinite(x) else None})
             for score, x in zip(planned, values, strict=True)
@@ -114,15 +114,15 @@ class TestSpan(SeriesAnalysis):
 
     metrics: ClassVar[Sequence[str]] = ("test_rows", "test_zeros", "test_negatives")
 
-    def run(self, results: DatasetForecasts, runner: TrialRunner) -> ExperimentOutput:
+    def run(self, forecast_data: DatasetForecasts, runner: TrialRunner) -> ExperimentOutput:
         """Count the rows, zeros and negatives in the scored part of each curve's test span."""
-        settings, scores = results.settings, []
-        for curve in results.data.curves:
+        settings, scores = forecast_data.settings, []
+        for curve in forecast_data.data.curves:
             _, start, stop = settings.split.spans(curve)
             rows = round(settings.metrics.last_share * (stop - start))
             actual = curve.values[stop - rows : stop, 0]
             counts = rows, np.sum(actual == 0), np.sum(actual < 0)
-            scores += self.scores(results, map(float, counts), curve.name)
+            scores += self.scores(forecast_data, map(float, counts), curve.name)
         return ExperimentOutput(scores=scores)
 
 
@@ -168,13 +168,13 @@ class Modes(SeriesAnalysis):
         if self.model:
             self._emd_step(study, settings)
 
-    def run(self, results: DatasetForecasts, runner: TrialRunner) -> ExperimentOutput:
+    def run(self, forecast_data: DatasetForecasts, runner: TrialRunner) -> ExperimentOutput:
         """Decompose the whole of the first curve, score how proper its modes are, and draw them."""
         if self.model is None:
             return ExperimentOutput()
-        curve, label = results.data.curves[0], f"modes of {results.dataset}"
+        curve, label = forecast_data.data.curves[0], f"modes of {forecast_data.dataset}"
         engine, series = (
-            self._emd_step(results.study, results.base_settings).engine,
+            self._emd_step(forecast_data.study, forecast_data.base_settings).engine,
             curve.values[:, 0],
         )
         trial = Trial(
@@ -182,7 +182,7 @@ class Modes(SeriesAnalysis):
         )
         if (outputs := runner.run([trial])[0]) is None:
             return ExperimentOutput()
-        scores = self.scores(results, outputs["measures"])
+        scores = self.scores(forecast_data, outputs["measures"])
         modes = (f"IMF {number}" for number in range(1, len(outputs["components"])))
         rows = zip(["Series", *modes, "Residue"], [series, *outputs["components"]], strict=True)
         panels = [
@@ -193,8 +193,8 @@ class Modes(SeriesAnalysis):
             )
             for name, values in rows
         ]
-        title = f"The modes of the whole of {results.dataset}"
-        figure = results.figure("modes", title, *panels, stacked=True, shows_data=True)
+        title = f"The modes of the whole of {forecast_data.dataset}"
+        figure = forecast_data.figure("modes", title, *panels, stacked=True, shows_data=True)
         return ExperimentOutput(scores=scores, figures=[figure])
 
 
@@ -208,10 +208,10 @@ class DrawForecasts(SeriesAnalysis):
         """Refuse the name of a model that does not exist."""
         _models_named(study, self.model)
 
-    def run(self, results: DatasetForecasts, runner: TrialRunner) -> ExperimentOutput:
+    def run(self, forecast_data: DatasetForecasts, runner: TrialRunner) -> ExperimentOutput:
         """Draw the model's first forecasts of the test span under each protocol, with the truth."""
         lines: dict[str, Series] = {}
-        for fit, forecast in results.forecasts:
+        for fit, forecast in forecast_data.forecasts:
             drawable = forecast.finite and "value" in forecast.outputs
             if fit.setup.model.name == self.model and drawable and fit.setup.protocol not in lines:
                 # The whole of the first forecast, or else the one step of the first few.
@@ -225,21 +225,23 @@ class DrawForecasts(SeriesAnalysis):
                 label, timed = fit.setup.model.label, fit.curve.times is not None
         if not lines:
             return ExperimentOutput()
-        title = f"{label} at the start of the test span of {results.dataset}"
+        title = f"{label} at the start of the test span of {forecast_data.dataset}"
         panel = Panel(
-            y_label=results.settings.data.target[0], time_axis=timed, series=[*lines.values()]
+            y_label=forecast_data.settings.data.target[0], time_axis=timed, series=[*lines.values()]
         )
-        return ExperimentOutput(figures=[results.figure(self.model, title, panel, shows_data=True)])
+        return ExperimentOutput(
+            figures=[forecast_data.figure(self.model, title, panel, shows_data=True)]
+        )
 
 
-def _forecasts_to_draw(results: DatasetForecasts) -> list[tuple[PlannedFit, CurveForecast]]:
+def _forecasts_to_draw(forecast_data: DatasetForecasts) -> list[tuple[PlannedFit, CurveForecast]]:
     """Return the forecasts of the first protocol and seed, at the last lookback and horizon."""
-    asked = results.settings.forecast
+    asked = forecast_data.settings.forecast
     lookback, horizon = asked.lookback[-1], asked.horizon[-1]
     return [
         (fit, forecast)
-        for fit, forecast in results.forecasts
-        if (fit.setup.protocol, fit.setup.horizon) == (results.protocol, horizon)
+        for fit, forecast in forecast_data.forecasts
+        if (fit.setup.protocol, fit.setup.horizon) == (forecast_data.protocol, horizon)
         and fit.setup.lookback in (lookback, None)
         and not fit.repeat
         and forecast.finite
@@ -248,15 +250,15 @@ def _forecasts_to_draw(results: DatasetForecasts) -> list[tuple[PlannedFit, Curv
 
 
 def _with_figure(
-    results: DatasetForecasts, name: str, title: str, panel: Panel, **options: bool
+    forecast_data: DatasetForecasts, name: str, title: str, panel: Panel, **options: bool
 ) -> ExperimentOutput:
     """Return an output with one figure of this panel, or with none if the panel is empty.
 
     The title gains the lookback that is shown.
     """
-    title += f", at a lookback of {results.settings.forecast.lookback[-1]}"
+    title += f", at a lookback of {forecast_data.settings.forecast.lookback[-1]}"
     return ExperimentOutput(
-        figures=[results.figure(name, title, panel, **options)] if panel.series else []
+        figures=[forecast_data.figure(name, title, panel, **options)] if panel.series else []
     )
 
 
@@ -264,10 +266,10 @@ def _with_figure(
 class Skill(SeriesAnalysis):
     """Each model's error on each curve, against doing nothing."""
 
-    def run(self, results: DatasetForecasts, runner: TrialRunner) -> ExperimentOutput:
+    def run(self, forecast_data: DatasetForecasts, runner: TrialRunner) -> ExperimentOutput:
         """Draw each fitted model's RMSE on each curve, over that of holding the last reading."""
         ratios: dict[str, list[float]] = defaultdict(list)
-        for fit, forecast in _forecasts_to_draw(results):
+        for fit, forecast in _forecasts_to_draw(forecast_data):
             if fit.setup.trained and (ratio := relative_rmse(forecast)):
                 ratios[fit.setup.model.label].append(ratio)
         models = sorted(ratios, key=lambda label: float(np.median(ratios[label])))
@@ -276,7 +278,7 @@ class Skill(SeriesAnalysis):
         y_label = "RMSE over that of holding the last reading"
         panel = Panel(y_label=y_label, log_y=True, series=marks if models else [])
         return _with_figure(
-            results, "skill", "Which forecasts beat holding the last reading", panel
+            forecast_data, "skill", "Which forecasts beat holding the last reading", panel
         )
 
 
@@ -294,10 +296,12 @@ class Typical(SeriesAnalysis):
         """Refuse the name of any model that does not exist."""
         _models_named(study, *self.models)
 
-    def run(self, results: DatasetForecasts, runner: TrialRunner) -> ExperimentOutput:
+    def run(self, forecast_data: DatasetForecasts, runner: TrialRunner) -> ExperimentOutput:
         """Draw the models' forecasts of the curve on which the first has its median error."""
         shown = [
-            pair for pair in _forecasts_to_draw(results) if pair[0].setup.model.name in self.models
+            pair
+            for pair in _forecasts_to_draw(forecast_data)
+            if pair[0].setup.model.name in self.models
         ]
         of_first_model = [pair for pair in shown if pair[0].setup.model.name == self.models[0]]
         if not of_first_model:
@@ -326,23 +330,23 @@ class Typical(SeriesAnalysis):
             marks.append(mark(f"{label}, 90% band of dropout", ahead, *band, kind="band"))
         panel = Panel(x_label=self.x_label, y_label=self.y_label, series=marks)
         title = f"The curve on which {label} has its median error"
-        return _with_figure(results, "typical", title, panel, shows_data=curve.truth is None)
+        return _with_figure(forecast_data, "typical", title, panel, shows_data=curve.truth is None)
 
 
 @ANALYSES.register("learning")
 class Learning(SeriesAnalysis):
     """The validation loss of each network on the first curve."""
 
-    def run(self, results: DatasetForecasts, runner: TrialRunner) -> ExperimentOutput:
+    def run(self, forecast_data: DatasetForecasts, runner: TrialRunner) -> ExperimentOutput:
         """Draw each network's lowest validation loss so far by epoch, on the first curve."""
         lines = []
-        for fit, forecast in _forecasts_to_draw(results):
+        for fit, forecast in _forecasts_to_draw(forecast_data):
             losses = forecast.facts.get("validation_loss", ())
-            if fit.curve is results.data.curves[0] and len(losses):
+            if fit.curve is forecast_data.data.curves[0] and len(losses):
                 best, epochs = np.fmin.accumulate(losses), range(1, len(losses) + 1)
                 lines.append(Series(label=fit.setup.model.label, x=[*epochs], y=best.tolist()))
         y_label = "Lowest validation loss so far"
         panel = Panel(x_label="Epoch", y_label=y_label, log_y=True, series=lines)
         return _with_figure(
-            results, "learning", "How soon the networks settle on the first curve", panel
+            forecast_data, "learning", "How soon the networks settle on the first curve", panel
         )

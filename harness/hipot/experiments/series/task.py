@@ -76,7 +76,7 @@ def _look_ahead_trial(fit: PlannedFit) -> Trial:
     arrays["values"] = fit.curve.values[start:stop]
     label = f"look-ahead test of {fit.model.name}, {fit.setup.protocol}"
     trial = pipeline.model_copy(update=brief).trial([request], arrays, label)
-    return replace(trial, task=f"{TRIAL_MODULE}:probe")
+    return replace(trial, function=f"{TRIAL_MODULE}:probe")
 
 
 def look_ahead(fits: Sequence[PlannedFit], runner: TrialRunner) -> Iterator[Score]:
@@ -368,8 +368,10 @@ class SeriesTask(Task):
         protocol, settings = next(iter(self.protocols.items()))
         for analysis, (name, data) in product(self.analyses, self.data.items()):
             on_data = [pair for pair in forecasts if pair[0].setup.dataset == name]
-            results = DatasetForecasts(self.study, self.settings, protocol, settings, data, on_data)
-            outcome = analysis.run(results, runner)
+            forecast_data = DatasetForecasts(
+                self.study, self.settings, protocol, settings, data, on_data
+            )
+            outcome = analysis.run(forecast_data, runner)
             scores += outcome.scores
             figures += outcome.figures
         return ExperimentOutput(

@@ -18,7 +18,7 @@ class Inline(InlineRunner):
         return super().run(trials)
 
     def fits(self):
-        return [trial for trial in self.trials if trial.task.endswith(":forecast")]
+        return [trial for trial in self.trials if trial.function.endswith(":forecast")]
 
 
 @pytest.fixture

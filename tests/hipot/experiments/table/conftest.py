@@ -16,7 +16,9 @@ class InlineRunner:
     def run(self, trials):
         self.trials += trials
         return [
-            None if self.fails(trial) else resolve_name(trial.task)(trial.settings, trial.arrays)
+            None
+            if self.fails(trial)
+            else resolve_name(trial.function)(trial.settings, trial.arrays)
             for trial in trials
         ]
 
