@@ -1,349 +1,212 @@
-"""Traces a breach to the first line of the script at which late rows reach earlier ones.
+"""Takes a script from its first run to its verdict, with no more training than that needs.
 
-Takes a script to its verdict, with no more training than that needs.
+The rules for each verdict are here. `leaks` needs a violation, in a script whose runs repeat.
+`clean` needs a search that found none, and nothing that could have hidden one.
 """
 
-import linecache
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
-from itertools import takewhile
 from pathlib import Path
-from typing import NamedTuple
 
-import numpy as np
-
-from hipot.leaks.bench import MILDER_CHANGES, Bench, Caches, stopped
-from hipot.leaks.datafile import SHORTEST_SERIES, ScriptData
-from hipot.leaks.probing import Breach, ProbeFindings, search_for_breach
-from hipot.leaks.runs import (
-    ModelCall,
-    ScriptOptions,
-    ScriptRun,
-    ScriptRunner,
-    SourceLine,
-    VariableSite,
-)
+from hipot.guest.recording import SHORTEST_SERIES
+from hipot.leaks.causes import trace_causes
+from hipot.leaks.datafile import ScriptData
+from hipot.leaks.forecasts import ForecastSeries, find_forecasts
+from hipot.leaks.reruns import MILDEST_CHANGE, CacheFinder, Reruns, stop_reason
+from hipot.leaks.responses import ForecastResponse
+from hipot.leaks.runs import ScriptOptions, ScriptRun, ScriptRunner
 from hipot.leaks.scripts import Script
-from hipot.leaks.streams import (
-    ForecastStream,
-    Mask,
-    StreamResponse,
-    moved,
-    moved_apart_from_scale,
-    streams_of,
-)
+from hipot.leaks.search import SearchFindings, Violation, search_for_leak
 from hipot.leaks.verdicts import (
     BlindSpot,
     ChoiceMoved,
     CommandsSkipped,
     DataNotReached,
-    Examination,
     ForecastsMoved,
     ForecastsStayed,
     Incomparable,
     InputsFromElsewhere,
-    LeakCause,
-    LeakKind,
+    LeakResult,
     LeakVerdict,
     NoForecasts,
     NothingWatched,
     Obstructed,
     OnlyPastTheEnd,
+    Proof,
     TrainingEffort,
 )
 from hipot.word_lists import word_lists
 
-Traced = tuple[LeakKind, SourceLine | None]
-
-_WORDS = word_lists("leaks")
+_MOST_ARRAYS_NAMED = 8
 
 
-class _Culprit(NamedTuple):
-    place: SourceLine
-    strewn: bool
-    """Few of its rows moved, and those are not its last."""
-    site: VariableSite
+def _latest_arrays(run: ScriptRun) -> list[str]:
+    """Return the names of the last few arrays that a run assigned, which may hold its forecasts."""
+    values = run.latest_values.items()
+    names = [site.variable for site, table in values if len(table) >= SHORTEST_SERIES]
+    return list(dict.fromkeys(reversed(names)))[:_MOST_ARRAYS_NAMED]
 
 
-def _culprit(breach: Breach, changed_rows: int, compare: Callable[..., Mask]) -> _Culprit | None:
-    """The first variable that moved earlier than those of its length before it."""
-    stream, after = breach.response.stream, breach.response.run.first
-    until = stream.calls[-1].position if stream.calls else np.inf
-    innocent: dict[int, int] = {}  # By length, the most rows from the end that rightly moved.
-    for site, (position, table) in stream.base.first.items():
-        if position > until or site == stream.site:
-            break
-        if (
-            len(table) < 8
-            or site not in after
-            or not (mask := compare(table, after[site][1])).any()
-        ):
-            continue
-        length, back = len(table), len(table) - int(mask.argmax())
-        strewn = bool(mask.sum() < 0.5 * back or (mask.mean() < 0.5 and not mask[-1]))
-        # Targets move one row before their inputs, and rightly.
-        early = back > breach.allowed + 1
-        if length in innocent:
-            guilty = early and back > innocent[length]
-        else:  # Windows are a few rows shorter than their series.
-            alike = [rows for other, rows in innocent.items() if 0 < other - length < 0.1 * length]
-            further = back > max(alike, default=changed_rows)
-            guilty = strewn or bool(mask.all()) or (early and further)
-        if guilty:
-            return _Culprit(stream.base.origins.get(site, site.place), strewn, site)
-        innocent[length] = max(back, innocent.get(length, 0))
-    return None
-
-
-def _holds_old_values(run: ScriptRun, site: VariableSite) -> bool:
-    """A shuffle makes no new numbers. A seasonal mean or a wavelet that wraps round does."""
-    earlier = [run.first[one][1].ravel() for one in takewhile(site.__ne__, run.first)]
-    old = np.concatenate([[], *earlier]).astype(np.float32)
-    return bool(np.isin(run.first[site][1].astype(np.float32), old).mean() > 0.9)
-
-
-def _line(call: ModelCall) -> SourceLine | None:
-    return call.key.stack[0] if call.key.stack else None
-
-
-def _choice(breach: Breach) -> Traced | None:
-    """The data that the model learnt from and was given is as it may be, and yet it differs."""
-    response, stream = breach.response, breach.response.stream
-    fit, other = response.fits or (None, None)
-    picked = [stream.base.chosen[name][0] for name in response.choices]
-    if response.steered.any() and fit and not response.learnt.any():
-        return "test-choice", _line(fit)
-    reshaped = bool(fit and other and fit.X.shape != other.X.shape)
-    by_data = response.learnt.any() or response.inputs.sum() > breach.allowed
-    if picked and (reshaped or not by_data):
-        return "test-choice", picked[-1]
-    fits = {call.fit for call in stream.base.calls.values() if call.fit}
-    if stream.source == "model" and len(fits) > 1 and (not by_data or (fit and not other)):
-        return "test-choice", _line(stream.calls[0])
-    return None
-
-
-def _trained_on_test(response: StreamResponse) -> Traced | None:
-    if not (response.fits and response.fit_moved == "in some rows"):
-        return None
-    rows = np.logical_or(*response.training_rows)
-    in_order = rows[rows.argmax() :].all()
-    return "test-rows" if in_order else "shuffled-split", _line(response.fits[0])
-
-
-def _from_a_fit(response: StreamResponse, culprit: _Culprit) -> Traced | None:
-    """The variable holds what a model gave for rows that it had learnt, and those are scored."""
-    base = response.stream.base
-    position = base.first[culprit.site][0] - 1
-    for call in base.calls.values():
-        if call.position == position and call.fit and response.stream.source != "model":
-            return _trained_on_test(
-                StreamResponse(ForecastStream("model", base, [call]), response.run)
-            )
-    return None
-
-
-def _without_culprit(breach: Breach) -> Traced:
-    response, calls = breach.response, breach.response.stream.calls
-    if breach.after_gap:
-        return "filling", None
-    if response.stream.site:
-        return "decomposition", response.stream.site.place
-    if trained := _trained_on_test(response):
-        return trained
-    if response.fits and response.learnt.sum() > breach.allowed >= response.inputs.sum():
-        return "test-rows", _line(response.fits[0])  # A refit took in the row that it forecasts.
-    slight = response.count - breach.allowed == 1
-    return "target" if slight else "decomposition", _line(calls[0]) if calls else None
-
-
-def trace_causes(
-    breach: Breach, changed_rows: int, code: Callable[[SourceLine], str]
-) -> list[Traced]:
-    """The graver first: a script may both decompose and scale the whole series."""
-    response = breach.response
-    plain = _culprit(breach, changed_rows, moved)
-    graver = _culprit(breach, changed_rows, moved_apart_from_scale)
-    if not (graver and response.learnt.any()) and (choice := _choice(breach)):
-        return [choice]
-    scalers: list[Traced] = []
-    if plain and not (graver and graver.place == plain.place):
-        scalers = [("scaler", plain.place)]
-    if response.fits and response.fit_moved == "in scale":
-        scalers = scalers or [("scaler", _line(response.fits[0]))]
-        # Later inputs of a recursion are forecasts, and have moved with the first.
-        if response.own_inputs[: 1 if response.stream.recursive else None].sum() <= breach.allowed:
-            return scalers
-    if not graver:
-        only_scaled = scalers and response.fit_moved == "not"
-        return scalers if only_scaled else [_without_culprit(breach), *scalers]
-    if trained := _from_a_fit(response, graver):
-        return [trained, *scalers]
-    kind: LeakKind = "decomposition"
-    if breach.after_gap or _WORDS["filling_code"].find(code(graver.place)):
-        kind = "filling"
-    elif graver.strewn and response.fit_moved == "in some rows":
-        named = _WORDS["shuffling_code"].find(code(graver.place))
-        if named or _holds_old_values(response.stream.base, graver.site):
-            kind = "shuffled-split"
-    return [(kind, graver.place), *scalers]
-
-
-def _latest_arrays(base: ScriptRun) -> list[str]:
-    """Return the names of the variables that are likeliest to hold the script's forecasts."""
-    names = [site.variable for site, table in base.latest.items() if len(table) >= SHORTEST_SERIES]
-    return list(dict.fromkeys(reversed(names)))[:8]
-
-
-def _streams(bench: Bench, watch: str | None) -> list[ForecastStream]:
-    base = bench.base
-    streams = streams_of(base, bench.dater, len(bench.data))
-    if watch and not any(stream.source == "watched" for stream in streams):
+def _forecasts_to_test(reruns: Reruns, watch: str | None) -> list[ForecastSeries]:
+    """Return the base run's forecasts, or raise `Obstructed` if it has none or none in `watch`."""
+    base = reruns.base
+    all_series = find_forecasts(base, reruns.row_finder, len(reruns.data))
+    if watch and not any(series.source == "watched" for series in all_series):
         raise Obstructed(NothingWatched(watch, _latest_arrays(base)))
-    if not any(stream.is_forecast for stream in streams):
-        fitted = any(key.kind == "predict" for key in base.calls)
-        raise Obstructed(NoForecasts(fitted, _latest_arrays(base)))
-    return streams
+    if not any(series.is_surely_forecast for series in all_series):
+        raise Obstructed(NoForecasts(bool(base.calls_of("predict")), _latest_arrays(base)))
+    return all_series
 
 
-def _evidence(bench: Bench, watch: str | None, last_rows: Sequence[int] = ()) -> ProbeFindings:
-    streams = _streams(bench, watch)
-    bench.repeat = bench.unchanged()
-    bench.by_inputs_alone = any(StreamResponse(stream, bench.repeat).count for stream in streams)
-    if any(StreamResponse(stream, bench.repeat, by_inputs_alone=True).count for stream in streams):
+def _any_moved(all_series: Iterable[ForecastSeries], run: ScriptRun, ignore_outputs: bool) -> bool:
+    """Return whether any forecast, or the data behind it, differs in a run from the base run."""
+    return any(ForecastResponse(series, run, ignore_outputs).moved_count for series in all_series)
+
+
+def _seems_newest_first(data: ScriptData, violation: Violation) -> bool:
+    """Return whether an undated file must run backwards in time, so that a violation is none.
+
+    The sign is that its last rows landed at the head of the training data, and only there.
+    """
+    if data.times is not None or data.grid_rows[0] >= data.grid_rows[-1]:
+        return False
+    inputs, targets = violation.response.moved_training_rows
+    return bool(inputs[:1].any() and not (inputs | targets)[len(inputs) // 4 :].any())
+
+
+def _search(reruns: Reruns, watch: str | None, last_rows: Sequence[int] = ()) -> SearchFindings:
+    """Search the script's forecasts for a leak, and raise `Obstructed` unless its runs repeat.
+
+    `last_rows` are the last rows that reached a forecast in an earlier search.
+    """
+    all_series = _forecasts_to_test(reruns, watch)
+    reruns.repeat = reruns.run_unchanged()
+    reruns.ignores_outputs = _any_moved(all_series, reruns.repeat, ignore_outputs=False)
+    if _any_moved(all_series, reruns.repeat, ignore_outputs=True):
         raise Obstructed(Incomparable.RUNS_DIFFER)
-    evidence, data = search_for_breach(bench, streams, last_rows), bench.data
+    findings = search_for_leak(reruns, all_series, last_rows)
+    if not findings.violations:
+        return findings
     # A seed from the clock can be the same twice in a row, and then pass for a leak.
-    if evidence.breaches:
-        again = bench.unchanged()
-        if any(StreamResponse(stream, again, bench.by_inputs_alone).count for stream in streams):
-            raise Obstructed(Incomparable.RUNS_DIFFER)
-    # With no dates to tell, late rows that land at the head of the training data are early ones.
-    if evidence.breaches and data.steps is None and data.order[0] < data.order[-1]:
-        X, y = evidence.breaches[0].response.training_rows
-        if X[:1].any() and not (X | y)[len(X) // 4 :].any():
-            bench.use(data.reversed())
-            return search_for_breach(bench, _streams(bench, watch))
-    return evidence
-
-
-def _clean(bench: Bench, evidence: ProbeFindings, caches: Caches) -> LeakVerdict:
-    """Raises `Obstructed` unless that is earned."""
-    tested, reached = evidence.tested, evidence.tested + evidence.past_the_end
-    if bench.base.failure or bench.by_inputs_alone:
+    if _any_moved(all_series, reruns.run_unchanged(), reruns.ignores_outputs):
         raise Obstructed(Incomparable.RUNS_DIFFER)
-    caches.vouch(bench, reached)
-    if evidence.doubted and all(stream.source == "model" for stream in tested):
+    if _seems_newest_first(reruns.data, findings.violations[0]):
+        reruns.set_data(reruns.data.reversed())
+        return search_for_leak(reruns, _forecasts_to_test(reruns, watch))
+    return findings
+
+
+def _clean_verdict(reruns: Reruns, findings: SearchFindings, caches: CacheFinder) -> LeakVerdict:
+    """Return `clean` after a search found no leak, or raise `Obstructed` if it could miss one."""
+    tested, reached = findings.tested, findings.tested + findings.past_the_end
+    if reruns.base.failure or reruns.ignores_outputs:
+        raise Obstructed(Incomparable.RUNS_DIFFER)
+    caches.rule_out_stored_leak(reruns, reached)
+    if findings.unexplained and all(series.source == "model" for series in tested):
         raise Obstructed(Incomparable.ROWS_NOT_FOUND)
-    other_files, settings = bench.base.read, word_lists("leaks")["settings_suffix"]
+    other_files = reruns.base.read_files
     if not reached:
         raise Obstructed(DataNotReached(other_files))
-    tables = not all(settings.find(file.suffix) for file in other_files)
-    if tables and not evidence.inputs_moved and any(one.source == "model" for one in reached):
+    settings_suffix = word_lists("leaks")["settings_suffix"]
+    reads_other_data = not all(settings_suffix.find(file.suffix) for file in other_files)
+    has_models = any(series.source == "model" for series in reached)
+    if reads_other_data and has_models and not findings.inputs_moved:
         raise Obstructed(InputsFromElsewhere(other_files))
-    if unchanged := bench.data.unchanged_number(min(probe.cut for probe in evidence.probes)):
+    earliest_cut = min(change.cut for change in findings.changes)
+    if unchanged := reruns.data.unchanged_number(earliest_cut):
         raise Obstructed(unchanged)
-    reason: ForecastsStayed | OnlyPastTheEnd = OnlyPastTheEnd()
+    reason: Proof = OnlyPastTheEnd()
     if tested:
-        first_row = int(bench.data.numbers[min(probe.cut for probe in evidence.probes)])
-        reason = ForecastsStayed(len(evidence.probes), first_row, max(map(len, tested)))
-    caveats = list(dict.fromkeys(evidence.caveats))
-    if bench.milder == MILDER_CHANGES[-1]:
+        row_number = int(reruns.data.row_numbers[earliest_cut])
+        reason = ForecastsStayed(len(findings.changes), row_number, max(map(len, tested)))
+    caveats = list(dict.fromkeys(findings.caveats))
+    if reruns.milder_change == MILDEST_CHANGE:
         caveats.append(BlindSpot.CHANGED_WITHIN_RANGE)
-    return LeakVerdict(reason, training=bench.training, caveats=caveats)
+    return LeakVerdict(reason, training=reruns.base.training, caveats=caveats)
 
 
-def _cause(runner: ScriptRunner, kind: LeakKind, place: SourceLine | None) -> LeakCause:
-    if place is None:
-        return LeakCause(kind=kind)
-    file, _, cell = place[0].rpartition("#") if ".ipynb#" in place[0] else (place[0], "", "")
-    path, script = Path(runner.project.original(file)), runner.script
-    if path == script.path.resolve():
-        path, lines = script.path, script.cells[cell and f"#{cell}"].split("\n")
-    elif runner.project.is_new(copy := runner.project.twin(path)):  # The script wrote this code.
-        lines = copy.read_text("utf-8", "replace").split("\n")
-    else:
-        lines = linecache.getlines(str(path))
-    code = "".join(lines[place[1] - 1 : place[1]]).strip()[:300]
-    return LeakCause(
-        kind=kind, file=str(path), cell=int(cell or 0) or None, line=place[1], code=code
-    )
+def _largest_shift(violations: Sequence[Violation], training: TrainingEffort) -> float | None:
+    """Return the largest move of a forecast that had to stay, in standard deviations of its target.
 
-
-def _shift(bench: Bench, found: list[Breach]) -> float | None:
-    """Of the scored forecasts if they were seen, as those of a component are on its own scale."""
-    models = [one for one in found if one.response.stream.source == "model"]
-    measured = [one for one in found if one not in models] or models
-    if bench.training == "skipped":  # Only a stand-in's forecasts mean anything.
-        measured = [one for one in models if one.response.fits and one.response.fits[0].y.size]
-    shifts = (one.response.shift(one.allowed) for one in measured)
+    The final forecasts are measured if they were seen, as a component's have another scale.
+    """
+    from_models = [item for item in violations if item.response.series.source == "model"]
+    measured = [item for item in violations if item not in from_models] or from_models
+    if training == "skipped":  # Only the forecasts of a linear stand-in mean anything.
+        measured = [item for item in from_models if (fit := item.response.base_fit) and fit.y.size]
+    shifts = (violation.response.shift(violation.allowed) for violation in measured)
     return max((shift for shift in shifts if shift is not None), default=None)
 
 
-def _leaks(runner: ScriptRunner, bench: Bench, found: list[Breach]) -> LeakVerdict:
-    probe, response, allowed = found[0].probe, found[0].response, found[0].allowed
-    rows = bench.data.reach(probe.cut, len(bench.data) - 1)
-    traced = trace_causes(found[0], rows, lambda place: _cause(runner, "target", place).code)
-    first_row = int(bench.data.numbers[probe.cut])
-    reason = (
-        ForecastsMoved(probe.change, first_row, response.count, allowed, len(response.stream))
-        if response.count > allowed
-        else ChoiceMoved(probe.change, first_row, response.choices[-1])
-    )
+def _leaks_verdict(
+    runner: ScriptRunner, reruns: Reruns, violations: Sequence[Violation]
+) -> LeakVerdict:
+    """Return the verdict `leaks` for the violations of one change, with their causes and size."""
+    data, training, first = reruns.data, reruns.base.training, violations[0]
+    change, response, allowed = first.change, first.response, first.allowed
+    causes = trace_causes(first, data.steps_spanned(change.cut, len(data) - 1), runner)
+    row_number, moved = int(data.row_numbers[change.cut]), response.moved_count
+    reason: Proof
+    if moved > allowed:
+        reason = ForecastsMoved(change.manner, row_number, moved, allowed, len(response.series))
+    else:
+        reason = ChoiceMoved(change.manner, row_number, response.changed_choices[-1])
     # A few epochs may leave no room for a choice that the full training would make.
-    unseen = traced[0][0] == "test-choice" and response.outputs.sum() <= allowed
-    return LeakVerdict(
-        reason,
-        causes=[_cause(runner, kind, place) for kind, place in traced],
-        shift=None if unseen else _shift(bench, found),
-        training=bench.training,
-    )
+    size_is_unseen = causes[0].kind == "test-choice" and response.moved_outputs.sum() <= allowed
+    shift = None if size_is_unseen else _largest_shift(violations, training)
+    return LeakVerdict(reason, causes, shift, training)
 
 
-def _verdict(runner: ScriptRunner, data: ScriptData, caches: Caches) -> LeakVerdict:
-    """A leak may show with no training. To be clean, a script must run to its end with some."""
+def _reach_verdict(runner: ScriptRunner, data: ScriptData, caches: CacheFinder) -> LeakVerdict:
+    """Test the script with slow training skipped, then with a little, and return the verdict.
 
-    def bench_for(data: ScriptData, training: TrainingEffort) -> Bench:
-        bench = Bench(runner, data, training)
-        caches.hide(bench)
-        return bench
+    A leak may show with no training. To be clean, a script must run to its end with some. It is
+    trained in full if the user asks for that, or if it stops when its training is cut short.
+    """
 
-    watch, evidence, proven = runner.options.watch, ProbeFindings(), None
-    bench = bench_for(data, "full" if runner.options.train_fully else "skipped")
-    if bench.training == "skipped":
+    def start_reruns(data: ScriptData, training: TrainingEffort) -> Reruns:
+        """Make the script's base run under this effort of training, with its caches hidden."""
+        reruns = Reruns(runner, data, training)
+        caches.hide_caches(reruns)
+        return reruns
+
+    watch, findings, leak_without_training = runner.options.watch, SearchFindings(), None
+    reruns = start_reruns(data, "full" if runner.options.train_fully else "skipped")
+    if reruns.base.training == "skipped":
         with suppress(Obstructed):
-            evidence = _evidence(bench, watch)
-            proven = _leaks(runner, bench, evidence.breaches) if evidence.breaches else None
+            findings = _search(reruns, watch)
+            if findings.violations:
+                leak_without_training = _leaks_verdict(runner, reruns, findings.violations)
         # A linear model is blind to a scaler, so only the real one tells how much that matters.
-        if proven and proven.causes[0].kind != "scaler":
-            return proven
-        bench = bench_for(bench.data, "short")
-    if bench.base.failure and bench.training == "short" and not proven:
-        bench = bench_for(bench.data, "full")
+        if leak_without_training and leak_without_training.causes[0].kind != "scaler":
+            return leak_without_training
+        reruns = start_reruns(reruns.data, "short")
+    if reruns.base.failure and reruns.base.training == "short" and not leak_without_training:
+        reruns = start_reruns(reruns.data, "full")
     try:
-        evidence = _evidence(bench, watch, evidence.last_rows)
-        if evidence.breaches:
-            return _leaks(runner, bench, evidence.breaches)
-        return proven or _clean(bench, evidence, caches)
-    except Obstructed as undecided:
-        obstacle = stopped(bench.base) if bench.base.failure else undecided.obstacle
-        return proven or LeakVerdict(obstacle)
+        findings = _search(reruns, watch, findings.last_rows)
+        if findings.violations:
+            return _leaks_verdict(runner, reruns, findings.violations)
+        return leak_without_training or _clean_verdict(reruns, findings, caches)
+    except Obstructed as obstructed:
+        obstacle = stop_reason(reruns.base) if reruns.base.failure else obstructed.obstacle
+        return leak_without_training or LeakVerdict(obstacle)
 
 
-def examine(script: Script, data: ScriptData, options: ScriptOptions) -> Examination:
-    """Run a script on its data and on changed copies of it, and say whether it looks ahead."""
+def examine(script: Script, data: ScriptData, options: ScriptOptions) -> LeakResult:
+    """Run a script on its data and on changed copies of it, and return whether it looks ahead."""
     with (
         tempfile.TemporaryDirectory(prefix="hipot-", ignore_cleanup_errors=True) as scratch,
         closing(ScriptRunner(script, data.path, options, Path(scratch).resolve())) as runner,
     ):
-        caches = Caches(runner)
-        verdict = _verdict(runner, data, caches)
+        caches = CacheFinder(runner)
+        verdict = _reach_verdict(runner, data, caches)
     caveats = [*verdict.caveats, *caches.caveats()]
     if script.skipped_commands:
         caveats.append(CommandsSkipped(script.skipped_commands))
     verdict = replace(verdict, caveats=caveats)
-    return Examination(
-        verdict, script.path, data.path, data.names, runner.count, runner.confinement
+    return LeakResult(
+        verdict, script.path, data.path, data.column_names, runner.run_count, runner.confinement
     )

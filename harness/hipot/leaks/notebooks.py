@@ -22,13 +22,13 @@ _SHELL = "get_ipython()."
 
 
 def _method_and_arguments(call_on_shell: str) -> tuple[str, list[str]]:
-    """Take apart a line of IPython's such as `get_ipython().system('ls')`."""
+    """Return the method and arguments of a call such as `get_ipython().system('ls')`."""
     call = parse(call_on_shell.strip(), mode="eval").body
     return call.func.attr, [ast.literal_eval(argument) for argument in call.args]
 
 
 def _line_magic_as_python(magic: str, rest: str) -> str:
-    """Return an expression or statement that does to the program what a line magic would."""
+    """Return Python that does to the program what a line magic such as `%cd` would, or `None`."""
     text = rest.strip("\"'")
     name, _, value = text.replace("=", " ", 1).partition(" ")
     return {
@@ -55,9 +55,13 @@ def _writefile_as_python(options: str, body: str) -> str:
 
 
 def _without_shell(original: str, transformed: str, skipped: list[str]) -> str:
-    """Replace the call on the shell in a line that IPython has transformed."""
-    same = takewhile(lambda pair: pair[0] == pair[1], zip(original, transformed, strict=False))
-    start = transformed.rfind(_SHELL, 0, len(list(same)) + len(_SHELL))
+    """Return plain Python for a line that IPython has transformed into a call on its shell.
+
+    A shell command becomes `None`, and is added to `skipped`.
+    """
+    pairs = zip(original, transformed, strict=False)
+    common_start = list(takewhile(lambda pair: pair[0] == pair[1], pairs))
+    start = transformed.rfind(_SHELL, 0, len(common_start) + len(_SHELL))
     if start < 0:  # IPython has only put brackets round a function's arguments.
         return transformed
     method, arguments = _method_and_arguments(transformed[start:])
@@ -70,7 +74,7 @@ def _without_shell(original: str, transformed: str, skipped: list[str]) -> str:
 
 
 def _bare_magic(lines: list[str]) -> int | None:
-    """Find a line such as `pip install it`, which is a magic without its percent sign.
+    """Return the index of a line such as `pip install it`, a magic without its percent sign.
 
     It must be alone in its cell, as IPython demands, or else be a line that Python refuses.
     """
@@ -86,15 +90,19 @@ def _bare_magic(lines: list[str]) -> int | None:
 
 
 def _without_line_magics(lines: list[str], skipped: list[str]) -> list[str]:
+    """Return a cell's lines with each magic and shell command replaced by plain Python.
+
+    The shell commands are added to `skipped`.
+    """
     transformer, lines = TransformerManager(), list(lines)
     while True:
         changed, transformed = transformer.do_one_token_transform(lines)
         if changed:
-            at = next(number for number, line in enumerate(transformed) if line != lines[number])
+            index = next(number for number, line in enumerate(transformed) if line != lines[number])
             # A command that went on after a backslash has become one line.
             padding = ["\n"] * (len(lines) - len(transformed))
-            python = _without_shell(lines[at], transformed[at], skipped)
-            lines[at : at + 1 + len(padding)] = [python, *padding]
+            python = _without_shell(lines[index], transformed[index], skipped)
+            lines[index : index + 1 + len(padding)] = [python, *padding]
         elif (bare := _bare_magic(lines)) is not None:
             command = lines[bare].lstrip()
             lines[bare] = f"{lines[bare].removesuffix(command)}%{command}"

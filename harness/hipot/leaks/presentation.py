@@ -1,4 +1,7 @@
-"""Puts the result of `hipot leaks` into words, for the terminal and for JSON."""
+"""Puts the result of `hipot leaks` into words, for the terminal and for JSON.
+
+All the sentences of a verdict are here, one for each type of reason or caveat in `verdicts`.
+"""
 
 import textwrap
 from collections.abc import Iterable, Sequence
@@ -13,7 +16,6 @@ from hipot.leaks.verdicts import (
     CommandsSkipped,
     DataNotReached,
     Died,
-    Examination,
     FilesUnchanged,
     ForecastsMoved,
     ForecastsStayed,
@@ -21,6 +23,7 @@ from hipot.leaks.verdicts import (
     InputsFromElsewhere,
     LeakCause,
     LeakKind,
+    LeakResult,
     LeakVerdict,
     NoForecasts,
     NothingWatched,
@@ -91,8 +94,8 @@ _POSSIBLE_CACHE = {
 }
 
 
-def _listed(files: Iterable[Path]) -> str:
-    """Name the files for a message, briefly where they lie below the working folder."""
+def _file_list(files: Iterable[Path]) -> str:
+    """List up to eight files for a message, by relative paths if below the working folder."""
     here = Path.cwd()
     names = sorted(
         str(file.relative_to(here) if file.is_relative_to(here) else file) for file in files
@@ -114,6 +117,7 @@ def _failure_phrase(failure: ScriptFailure) -> str:
 
 
 def _advice_on_stop(stop: ScriptStopped) -> str:
+    """Return a sentence that tells the user what to try when the script did not run to its end."""
     if isinstance(stop.failure, TimedOut):
         return "If it is only slow, raise --timeout."
     if stop.misses_a_file:
@@ -126,10 +130,12 @@ def _advice_on_stop(stop: ScriptStopped) -> str:
 
 
 def _how_to_watch(arrays: Sequence[str]) -> str:
+    """Return the advice to name the forecasts with `--watch`, and the arrays to choose from."""
     return f"{_WATCH} Its latest arrays are {', '.join(arrays)}." if arrays else _WATCH
 
 
 def _proof_sentences(proof: Proof) -> str:
+    """Return the sentences that say why a script was found to leak, or to be clean."""
     match proof:
         case ForecastsMoved(change, first_row, moved, allowed, forecasts):
             return (
@@ -153,13 +159,14 @@ def _proof_sentences(proof: Proof) -> str:
             )
 
 
-def _obstacle_and_advice(obstacle: Obstacle, examination: Examination) -> tuple[str, str]:
-    data_name = examination.data.name
+def _obstacle_and_advice(obstacle: Obstacle, result: LeakResult) -> tuple[str, str]:
+    """Return one text that says why the test is inconclusive, and one that says what to do."""
+    data_name = result.data.name
     match obstacle:
         case ScriptStopped():
             subject = "On changed data, the script" if obstacle.on_changed_data else "The script"
             advice = _advice_on_stop(obstacle)
-            if examination.confinement == "landlock":
+            if result.confinement == "landlock":
                 advice += f" {_LANDLOCK}"
             return f"{subject} {_failure_phrase(obstacle.failure).rstrip('.')}.", advice
         case NothingWatched(name, arrays):
@@ -177,17 +184,17 @@ def _obstacle_and_advice(obstacle: Obstacle, examination: Examination) -> tuple[
         case DataNotReached(other_files):
             advice = "Check that the script reads that file, and name the column with --column."
             if other_files:
-                advice += f" It read {_listed(other_files)}."
+                advice += f" It read {_file_list(other_files)}."
             return f"No change to {data_name} reached a forecast.", advice
         case InputsFromElsewhere(other_files):
             return (
                 f"The forecasts' inputs do not come from {data_name}, and the script read "
-                f"{_listed(other_files)}.",
+                f"{_file_list(other_files)}.",
                 "Give the file with the test rows as --data, or remove files that it made earlier.",
             )
         case PossibleCache(doubt, files):
             template, advice = _POSSIBLE_CACHE[doubt]
-            return template.format(files=_listed(files)), advice
+            return template.format(files=_file_list(files)), advice
         case NumberUnchanged(column, row, text):
             return (
                 f'{data_name}, row {row:,}, column "{column}": hipot cannot change "{text}", so a '
@@ -199,15 +206,16 @@ def _obstacle_and_advice(obstacle: Obstacle, examination: Examination) -> tuple[
             return _INCOMPARABLE[obstacle]
 
 
-def _reason_and_advice(examination: Examination) -> tuple[str, str]:
+def _reason_and_advice(result: LeakResult) -> tuple[str, str]:
     """Return why the verdict is what it is and, if it is inconclusive, what the user can do."""
-    reason = examination.verdict.reason
+    reason = result.verdict.reason
     if isinstance(reason, Proof):
         return _proof_sentences(reason), ""
-    return _obstacle_and_advice(reason, examination)
+    return _obstacle_and_advice(reason, result)
 
 
 def _note(caveat: Caveat) -> str:
+    """Return the sentence that tells the user of something that the verdict does not cover."""
     match caveat:
         case SameRowInputs(target):
             return (
@@ -215,9 +223,9 @@ def _note(caveat: Caveat) -> str:
                 "is sound only if those are known in advance."
             )
         case CachesHidden(files):
-            return f"Hidden from each run, as it may be a cache: {_listed(files)}."
+            return f"Hidden from each run, as it may be a cache: {_file_list(files)}."
         case FilesUnchanged(files):
-            return f"Read as they are, so a leak stored there would not show: {_listed(files)}."
+            return f"Read as they are, so a leak stored there would not show: {_file_list(files)}."
         case CommandsSkipped(commands):
             return f"Not run: {'; '.join(commands)}"
         case BlindSpot.TRUTH_NOT_FOUND:
@@ -233,26 +241,27 @@ def _note(caveat: Caveat) -> str:
 
 
 def _last_lines(verdict: LeakVerdict) -> Sequence[str]:
+    """Return the last lines that the script printed if it stopped early, and otherwise none."""
     return verdict.reason.last_lines if isinstance(verdict.reason, ScriptStopped) else ()
 
 
-def document(examination: Examination) -> dict[str, object]:
-    """Return the fields that `--json` prints."""
-    verdict = examination.verdict
-    reason, advice = _reason_and_advice(examination)
+def document(result: LeakResult) -> dict[str, object]:
+    """Return the result of a test for leaks as the fields that `--json` prints."""
+    verdict = result.verdict
+    reason, advice = _reason_and_advice(result)
     return {
         "format": 1,
-        "script": str(examination.script),
-        "data": str(examination.data),
-        "columns": examination.changed_columns,
+        "script": str(result.script),
+        "data": str(result.data),
+        "columns": result.changed_columns,
         "verdict": verdict.word,
         "reason": reason,
         "advice": advice,
         "causes": [asdict(cause) for cause in verdict.causes],
         "shift": verdict.shift,
         "training": verdict.training,
-        "runs": examination.runs,
-        "confinement": examination.confinement,
+        "runs": result.runs,
+        "confinement": result.confinement,
         "notes": [_note(caveat) for caveat in verdict.caveats],
         "last_lines": _last_lines(verdict),
         "size": verdict.size,
@@ -260,6 +269,7 @@ def document(examination: Examination) -> dict[str, object]:
 
 
 def _cause_block(cause: LeakCause) -> str:
+    """Return a paragraph that names a kind of leak, and quotes its line of code if known."""
     if not cause.line:
         return f"{_KINDS[cause.kind]}."
     cell = f", cell {cause.cell}" if cause.cell else ""
@@ -268,6 +278,7 @@ def _cause_block(cause: LeakCause) -> str:
 
 
 def _shift_sentence(verdict: LeakVerdict) -> str:
+    """Return the sentence that says how far a leak moved a forecast that had to stay."""
     sentence = (
         f"A forecast that had to stay moved by {verdict.shift:.2g} standard deviations of its "
         "target"
@@ -280,22 +291,23 @@ def _shift_sentence(verdict: LeakVerdict) -> str:
 
 
 def _wrapped(text: str) -> str:
+    """Break text into lines of at most 100 characters, never within a word or at a hyphen."""
     return textwrap.fill(text, 100, break_on_hyphens=False, break_long_words=False)
 
 
-def as_text(examination: Examination) -> str:
-    """Return the paragraphs that the terminal shows."""
-    verdict = examination.verdict
-    reason, advice = _reason_and_advice(examination)
+def as_text(result: LeakResult) -> str:
+    """Return the result of a test for leaks as the paragraphs that the terminal shows."""
+    verdict = result.verdict
+    reason, advice = _reason_and_advice(result)
     size = f" ({verdict.size})" if verdict.size else ""
-    blocks = [f"{examination.script}: {verdict.word}{size}", _wrapped(reason)]
+    blocks = [f"{result.script}: {verdict.word}{size}", _wrapped(reason)]
     blocks += map(_cause_block, verdict.causes)
     if verdict.shift is not None:
         blocks.append(_wrapped(_shift_sentence(verdict)))
     if last_lines := _last_lines(verdict):
         blocks.append("\n    ".join(["The script's last lines:", *last_lines]))
     how_it_ran = (
-        f"Columns changed: {', '.join(examination.changed_columns)}. Runs: {examination.runs}. "
+        f"Columns changed: {', '.join(result.changed_columns)}. Runs: {result.runs}. "
         f"{_TRAINING[verdict.training]}"
     )
     blocks += map(_wrapped, filter(None, [advice, *map(_note, verdict.caveats), how_it_ran]))

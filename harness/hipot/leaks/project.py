@@ -1,6 +1,8 @@
 """A copy of the script's project, which is put back as it was before each run.
 
-Each file that a run writes ends up in the copy, so the copy also tells what the run did.
+The copy lies in the mirror, a folder that is laid out like the whole disk (see
+`hipot.guest.paths`). Each file that a run writes ends up there, so the copy also tells what the run
+read and wrote.
 """
 
 import filecmp
@@ -13,18 +15,21 @@ from itertools import islice
 from pathlib import Path
 
 from hipot.errors import RunError
-from hipot.guest.confinement import TEMPORARY, hide
-from hipot.guest.paths import is_installed, twin
+from hipot.guest.confinement import TEMPORARY, mark_deleted
+from hipot.guest.paths import is_installed, mirrored
 
-MAX_FILES, MAX_BYTES = 5_000, 500_000_000
-_SOURCES = (".py", ".json", ".yaml", ".yml", ".toml", ".ini", ".cfg")
+_MOST_FILES, _MOST_BYTES = 5_000, 500_000_000
+_SOURCE_SUFFIXES = (".py", ".json", ".yaml", ".yml", ".toml", ".ini", ".cfg")
 _LEVELS_UP = 3
 
-Stamp = tuple[int, int, int]
+_Stamp = tuple[int, int, int]
 
 
-def _files(folder: Path, scratch: Path) -> Iterator[Path]:
-    """Without environments, caches and hidden folders."""
+def _walk(folder: Path, scratch: Path) -> Iterator[Path]:
+    """Yield a folder with the folders and files below it, less environments and hidden folders.
+
+    Python's caches, `node_modules` and hipot's `scratch` folder are left out as well.
+    """
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(
             name
@@ -39,20 +44,25 @@ def _files(folder: Path, scratch: Path) -> Iterator[Path]:
         yield from (Path(parent, name) for name in ("", *sorted(names)))
 
 
-def _root(script: Path, data: Path, scratch: Path) -> tuple[Path, list[Path]]:
-    """The repository, or else the folder that holds both files; where that is small enough."""
+def _project_root(script: Path, data: Path, scratch: Path) -> tuple[Path, list[Path]]:
+    """Return the top folder of a script's project, with the paths in it.
+
+    That is its repository or the nearest folder that holds the data too, the wider if it is small
+    enough. Failing both, it is the script's own folder.
+    """
     folders = script.parents[: _LEVELS_UP + 1]
     repository = [folder for folder in folders if (folder / ".git").exists()][:1]
     common = [folder for folder in folders if data.is_relative_to(folder)][:1]
     for folder in sorted(repository + common, key=lambda folder: len(folder.parts)):
         if folder not in (Path.home(), folder.parent) and len(folder.parts) > 2:
-            files = list(islice(_files(folder, scratch), MAX_FILES + 1))
-            if len(files) <= MAX_FILES:
+            files = list(islice(_walk(folder, scratch), _MOST_FILES + 1))
+            if len(files) <= _MOST_FILES:
                 return folder, files
-    return script.parent, list(islice(_files(script.parent, scratch), MAX_FILES))
+    return script.parent, list(islice(_walk(script.parent, scratch), _MOST_FILES))
 
 
-def _stamp(path: Path) -> Stamp:
+def _stamp(path: Path) -> _Stamp:
+    """Return a file's size and its times of change, which differ after any write to it."""
     status = path.lstat()
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
@@ -67,45 +77,50 @@ def _is_shared(path: Path) -> bool:
     return not (is_own or status.st_mode & stat.S_ISVTX) and os.access(path, os.W_OK)
 
 
-class Project:
-    """What the limits leave out is copied when the script needs it.
+class ProjectCopy:
+    """The copy of a user's project on which a script runs, up to a limit on its files and bytes.
 
-    With `overlaid`, the system shows the copy at the project's own path. Otherwise the script runs
-    at the copy's path.
+    If it `is_overlaid`, the system shows the copy at the project's own path. Otherwise the script
+    runs at the copy's path. What the limits leave out is copied when the script needs it.
     """
 
-    def __init__(self, script: Path, data: Path, scratch: Path, *, overlaid: bool) -> None:
-        self.mirror, self.overlaid = scratch / "copy", overlaid
-        self.root, listed = _root(script, data, scratch)
+    def __init__(self, script: Path, data: Path, scratch: Path, *, is_overlaid: bool) -> None:
+        """Find the script's project and list its files. Nothing is copied until `reset`."""
+        self.mirror, self.is_overlaid = scratch / "copy", is_overlaid
+        self.root, listed = _project_root(script, data, scratch)
         self.files: list[Path] = []
+        """The user's files that are copied before each run, apart from the data."""
         self._data, self._scratch, self._bytes = data, scratch, 0
         self._folders = {script.parent, data.parent}
-        self._stamps: dict[Path, Stamp] = {}
+        self._stamps: dict[Path, _Stamp] = {}
         self._include(listed)
 
     def _include(self, paths: Iterable[Path]) -> None:
+        """Add files and folders to those that are copied, the smallest first, up to a limit."""
         sizes, known = {}, {self._data, *self.files}
         for path in paths:
             with suppress(OSError):
                 if path.is_dir():
                     self._folders.add(path)
                 elif path.is_file() and not (
-                    path in known or (self.overlaid and path.is_symlink())
+                    path in known or (self.is_overlaid and path.is_symlink())
                 ):
                     sizes[path] = path.stat().st_size
         for path in sorted(sizes, key=sizes.__getitem__):
-            if self._bytes + sizes[path] <= MAX_BYTES and os.access(path, os.R_OK):
+            if self._bytes + sizes[path] <= _MOST_BYTES and os.access(path, os.R_OK):
                 self._bytes += sizes[path]
                 self.files.append(path)
 
-    def prepare(self, names: Iterable[str], working_folder: Path) -> None:
-        """Copy the places that the script is likely to write to or read, given as it names them.
+    def include_paths(self, names: Iterable[str], working_folder: Path) -> None:
+        """Add to the copy the places that the script may read or write, given as it names them.
 
         An ordinary user's overlay cannot copy what has another owner or group, such as `/home` or a
         laboratory's shared folder, and would refuse each write below it.
         """
+        if not self.is_overlaid:
+            return
         places = set()
-        for name in names if self.overlaid else ():
+        for name in names:
             with suppress(OSError, ValueError, RuntimeError):
                 path = (working_folder / Path(name).expanduser()).resolve()
                 places.add(next(place for place in (path, *path.parents) if place.exists()))
@@ -113,56 +128,62 @@ class Project:
             if not is_installed(str(place)) and place.parent != Path("/dev"):
                 self._include([place])
                 with suppress(OSError):
-                    below = islice(_files(place, self._scratch), MAX_FILES)
-                    self._include(filter(_is_shared, below if _is_shared(place) else ()))
+                    if _is_shared(place):
+                        below = islice(_walk(place, self._scratch), _MOST_FILES)
+                        self._include(filter(_is_shared, below))
 
-    def follow(self, files: Iterable[Path]) -> None:
-        """Make sure that from now on any write to these files ends up in the copy."""
-        if self.overlaid:
+    def catch_writes_to(self, files: Iterable[Path]) -> None:
+        """Make sure that in later runs any write to these files ends up in the copy."""
+        if self.is_overlaid:
             self._folders.update(file.parent for file in files)
 
-    def twin(self, path: Path) -> Path:
-        return Path(twin(str(self.mirror), str(path)))
+    def copy_of(self, path: Path) -> Path:
+        """Return the path at which hipot keeps its copy of a file of the user's."""
+        return Path(mirrored(str(self.mirror), str(path)))
 
     def as_seen(self, path: Path) -> Path:
         """Return the path at which the script finds the copy of this file."""
-        return path if self.overlaid else self.twin(path)
+        return path if self.is_overlaid else self.copy_of(path)
 
-    def original(self, path: str) -> str:
-        return path.replace(str(self.mirror), "") if os.name == "posix" else path
+    def without_mirror(self, text: str) -> str:
+        """Turn each path of a copy in some text back into the path of the user's own file."""
+        return text.replace(str(self.mirror), "") if os.name == "posix" else text
 
     def is_new(self, path: Path) -> bool:
-        """Whether the latest run wrote this file."""
+        """Return whether the latest run wrote the file at this path within the copy."""
         return path.is_file() and self._stamps.get(path) != _stamp(path)
 
     def was_changed(self, path: Path) -> bool:
         """Return whether the latest run left other bytes in its copy of this file of the user's."""
         filecmp.clear_cache()
-        return self.is_new(self.twin(path)) and not filecmp.cmp(
-            path, self.twin(path), shallow=False
-        )
+        copy = self.copy_of(path)
+        return self.is_new(copy) and not filecmp.cmp(path, copy, shallow=False)
 
     def was_remade(self, path: Path) -> bool:
         """Return whether the latest run made this hidden file, and not just an empty database."""
-        copy = self.twin(path)
+        copy = self.copy_of(path)
         return self.is_new(copy) and (copy.stat().st_size > 0 or path.stat().st_size == 0)
 
-    def read_copies(self) -> Iterator[Path]:
-        """Yield the files whose copies were read, by any program, as their access times show."""
+    def files_accessed(self) -> Iterator[Path]:
+        """Yield the user's files whose copies any program has read, as their access times show."""
         for file in self.files:
             with suppress(OSError):
-                status = (copy := self.twin(file)).lstat()
+                status = (copy := self.copy_of(file)).lstat()
                 if status.st_atime_ns and stat.S_ISREG(status.st_mode):
                     if not self.is_new(copy):
                         self._mark_unread(copy, status.st_mtime_ns)
                     yield file
 
     def _mark_unread(self, copy: Path, modified_ns: int) -> None:
+        """Set a copy's access time to zero so that a read will show, and note it as unchanged."""
         os.utime(copy, ns=(0, modified_ns))
         self._stamps[copy] = _stamp(copy)
 
     def relocated(self, text: str) -> str:
-        """Absolute paths into the project lead into its copy, also for compiled code."""
+        """Return source text whose quoted absolute paths into the project lead into its copy.
+
+        So they do even when the script passes them to compiled code, which is not redirected.
+        """
         if len(self.root.parts) <= 2:
             return text
         for quote in "\"'":
@@ -189,22 +210,23 @@ class Project:
                 folder.mkdir(exist_ok=True)
                 self._clear(folder)
             for folder in self._folders:
-                self.twin(folder).mkdir(parents=True, exist_ok=True)
+                self.copy_of(folder).mkdir(parents=True, exist_ok=True)
             for file in self.files:
-                if not (copy := self.twin(file)).exists():
+                if not (copy := self.copy_of(file)).exists():
                     self._copy(file, copy)
             for file in hidden:
-                self.twin(file).parent.mkdir(parents=True, exist_ok=True)
-                self.twin(file).unlink(missing_ok=True)
-                if self.overlaid:
-                    hide(str(self.twin(file)))
-            self.twin(self._data).write_bytes(data)
+                self.copy_of(file).parent.mkdir(parents=True, exist_ok=True)
+                self.copy_of(file).unlink(missing_ok=True)
+                if self.is_overlaid:
+                    mark_deleted(str(self.copy_of(file)))
+            self.copy_of(self._data).write_bytes(data)
         except OSError as error:
             raise RunError(f"Cannot copy {self.root} to {self.mirror}: {error}.") from error
 
     def _copy(self, file: Path, copy: Path) -> None:
+        """Copy a file with its mode and time, pointing the paths in source files at the copy."""
         copy.parent.mkdir(parents=True, exist_ok=True)
-        if file.suffix in _SOURCES:
+        if file.suffix in _SOURCE_SUFFIXES:
             text = file.read_bytes().decode(errors="surrogateescape")
             copy.write_bytes(self.relocated(text).encode(errors="surrogateescape"))
         else:

@@ -1,9 +1,8 @@
-"""The files that a script has a line to write, whether or not a run reaches that line.
+"""Reads a script or a notebook as pieces of Python, and finds what its source shows before it runs.
 
-On a cache hit the line is skipped, so the files are told from the source. Where a name is worked
-out as the script runs, every file that it could stand for counts.
-
-Reads a script or a notebook as pieces of Python, and finds the libraries that it imports.
+The source shows which libraries to load once for all runs, and which files the script has a line to
+write. The second matters for caches: on a cache hit that line is skipped, so no run would show it.
+Where a file's name is worked out as the script runs, every file that it could stand for counts.
 """
 
 import ast
@@ -16,9 +15,11 @@ from importlib.util import decode_source
 from pathlib import Path
 
 from hipot.errors import InputError
+from hipot.guest.rewriting import called_name
 from hipot.parsing import parse
 from hipot.word_lists import word_lists
 
+_MOST_BYTES = 100_000_000
 _SUFFIXES = {
     r"savetxt|to_csv": "csv|tsv|txt|dat",
     r"save(?!fig)\w*|open_memmap": "np[yz]|pth?|ckpt|keras|h5|mat",
@@ -32,103 +33,16 @@ _SUFFIXES = {
 """By the name of a function that writes, the usual suffixes of its files."""
 _WORDS = word_lists("leaks")
 _PLACEHOLDER = re.compile(r"%[-\d.]*[a-z]|\{[^{}]*\}")
-
-
-@dataclass(frozen=True)
-class Destination:
-    """One operand of a call that writes a file."""
-
-    expression: str
-    """Its source, to be evaluated once the script has run; empty if that may not be harmless."""
-    spelt: str = ""
-    """A pattern for the end of the path, from the text in the operand; empty if it has none."""
-    suffixes: str = ""
-    """Those of the files that it may stand for, if it is the path and cannot be evaluated."""
-
-
-def _called(call: ast.Call) -> str:
-    return str(getattr(call.func, "attr", getattr(call.func, "id", "")))
-
-
-def _spelt(node: ast.expr) -> str:
-    r"""A pattern for the paths that an expression may give, in which its variables match anything.
-
-    >>> _spelt(ast.parse("folder / f'mode{n}.npy'", mode="eval").body)
-    '.*/mode.*\\.npy'
-    """
-    match node:
-        case ast.Constant(value=str(text)):
-            return ".*".join(
-                map(re.escape, _PLACEHOLDER.split(text.lstrip("~").removeprefix("./")))
-            )
-        case ast.JoinedStr(values=parts):
-            return "".join(map(_spelt, parts))
-        case ast.BinOp(op=ast.Mod(), left=text):
-            return _spelt(text)
-        case ast.BinOp(op=operator, left=left, right=right):
-            return ("/" if isinstance(operator, ast.Div) else "").join(map(_spelt, (left, right)))
-        case ast.Call(func=ast.Attribute(attr="format", value=text)):
-            return _spelt(text)
-        case ast.Call(args=parts) if parts and _called(node) in ("join", "Path", "str"):
-            return "/".join(map(_spelt, parts))
-    return ".*"
-
-
-def destinations_in(nodes: Iterable[ast.AST], source: str) -> Iterator[Destination]:
-    """Yield the operands of each call among the nodes that writes a file."""
-    changes_a_database = bool(_WORDS["database_change"].find(source))
-    for call in (node for node in nodes if isinstance(node, ast.Call)):
-        name, operands = _called(call), [*call.args, *(keyword.value for keyword in call.keywords)]
-        suffixes = next(
-            (ends for names, ends in _SUFFIXES.items() if re.fullmatch(names, name)), ""
-        )
-        modes = [str(node.value) for node in operands if isinstance(node, ast.Constant)]
-        opens_to_write = any(re.fullmatch(r"([wax]|rb?\+)[bt+]*", mode) for mode in modes)
-        if _WORDS["file_opener"].find(name) and not opens_to_write:
-            continue
-        if not suffixes or (name == "connect" and not changes_a_database):
-            continue
-        function = ast.unparse(call.func)
-        # These write to a file that is already open, or to the path that they are called on.
-        has_no_path = name.startswith("write_") or (name == "dump" and "." in function)
-        path_comes_second = _WORDS["writer_whose_path_comes_second"].find(function)
-        place = 1 if path_comes_second else -1 if has_no_path else 0
-        for number, operand in enumerate([*operands, getattr(call.func, "value", call.func)]):
-            inner = (node for node in ast.walk(operand) if isinstance(node, ast.Call))
-            is_harmless = all(_WORDS["path_builder"].find(_called(node)) for node in inner)
-            expression = ast.unparse(operand) if is_harmless else ""
-            if number != place or number == len(operands):
-                yield Destination(expression)
-            elif re.search(r"\w", spelt := _spelt(operand)):
-                yield Destination(expression, spelt=spelt)
-            else:
-                yield Destination(expression, suffixes=suffixes)
-
-
-def may_write(
-    file: Path, destinations: Collection[Destination], evaluated: Mapping[str, Path]
-) -> bool:
-    """Return whether a file may be one of the destinations, of which some were `evaluated`."""
-    # A writer may add the suffix, or fill a folder.
-    if {file, file.with_suffix(""), *file.parents}.intersection(evaluated.values()):
-        return True
-    for destination in destinations:
-        if destination.expression in evaluated and ".*" not in destination.spelt:
-            continue
-        if destination.spelt:
-            pattern = rf"(.*/)?{destination.spelt}(\.np[yz])?"
-        else:
-            pattern = rf".*\.({destination.suffixes})"
-        if (destination.spelt or destination.suffixes) and re.fullmatch(pattern, file.as_posix()):
-            return True
-    return False
-
-
-MAX_BYTES = 100_000_000
+_QUOTED_PATH = re.compile(r"""['"]([~./][^'"{\n]*)""")
+_ENVIRONMENT_SETTING = re.compile(
+    r"""^\s*(?:os\.)?environ(?:\[|\.setdefault\()['"](\w+)['"][\]=, ]+['"](.*?)['"]""", re.MULTILINE
+)
 
 
 @dataclass(frozen=True)
 class Script:
+    """The Python source of a script or a notebook, as the pieces that are run in turn."""
+
     path: Path
     cells: dict[str, str]
     """The source by what follows the file's name: nothing, or `#3` for a notebook's third cell."""
@@ -136,18 +50,13 @@ class Script:
     """A notebook's shell commands and cells in other languages, which are never run."""
 
 
-def _parsed(source: str) -> ast.Module:
-    with warnings.catch_warnings(action="ignore"):
-        tree: ast.Module = parse(source)
-        return tree
-
-
 def read_script(path: Path) -> Script:
+    """Read a `.py` script or an `.ipynb` notebook as plain Python, or raise `InputError`."""
     if path.suffix.lower() not in (".py", ".ipynb"):
         raise InputError(f"{path} is neither a .py script nor an .ipynb notebook.")
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} has more than {MAX_BYTES:,} bytes, which is the limit.")
+        if path.stat().st_size > _MOST_BYTES:
+            raise InputError(f"{path} has more than {_MOST_BYTES:,} bytes, which is the limit.")
         text = decode_source(path.read_bytes())
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
@@ -161,49 +70,155 @@ def read_script(path: Path) -> Script:
     return Script(path, {f"#{number}": source for number, source in cells.items()}, skipped)
 
 
+@dataclass(frozen=True)
+class Destination:
+    """An operand of a call that writes a file, and so perhaps the path of that file."""
+
+    expression: str
+    """Its source, to be evaluated once the script has run; empty if that may not be harmless."""
+    path_pattern: str = ""
+    """A pattern for the end of the path, from the text in the operand; empty if it has none."""
+    suffixes: str = ""
+    """Those of the files that it may stand for, if it is the path and cannot be evaluated."""
+
+
+def _path_pattern(node: ast.expr) -> str:
+    r"""Return a pattern for the paths that an expression may give. Its variables match anything.
+
+    >>> _path_pattern(ast.parse("folder / f'mode{n}.npy'", mode="eval").body)
+    '.*/mode.*\\.npy'
+    """
+    match node:
+        case ast.Constant(value=str(text)):
+            fixed_parts = _PLACEHOLDER.split(text.lstrip("~").removeprefix("./"))
+            return ".*".join(map(re.escape, fixed_parts))
+        case ast.JoinedStr(values=parts):
+            return "".join(map(_path_pattern, parts))
+        case ast.BinOp(op=ast.Mod(), left=text):
+            return _path_pattern(text)
+        case ast.BinOp(op=operator, left=left, right=right):
+            separator = "/" if isinstance(operator, ast.Div) else ""
+            return _path_pattern(left) + separator + _path_pattern(right)
+        case ast.Call(func=ast.Attribute(attr="format", value=text)):
+            return _path_pattern(text)
+        case ast.Call(args=parts) if parts and called_name(node) in ("join", "Path", "str"):
+            return "/".join(map(_path_pattern, parts))
+    return ".*"
+
+
+def _suffixes_written(call: ast.Call, changes_a_database: bool) -> str:
+    """Return a pattern for the usual suffixes of the file that a call writes, if it writes any."""
+    name = called_name(call)
+    if name == "connect" and not changes_a_database:
+        return ""
+    if _WORDS["file_opener"].find(name):
+        operands = [*call.args, *(keyword.value for keyword in call.keywords)]
+        modes = [str(node.value) for node in operands if isinstance(node, ast.Constant)]
+        if not any(re.fullmatch(r"([wax]|rb?\+)[bt+]*", mode) for mode in modes):
+            return ""
+    return next((ends for names, ends in _SUFFIXES.items() if re.fullmatch(names, name)), "")
+
+
+def _position_of_path(call: ast.Call) -> int | None:
+    """Return which argument of a call that writes a file is the file's path, if any is."""
+    name, function = called_name(call), ast.unparse(call.func)
+    if _WORDS["writer_whose_path_comes_second"].find(function):
+        return 1
+    # These write to a file that is already open, or to the path that they are called on.
+    return None if name.startswith("write_") or (name == "dump" and "." in function) else 0
+
+
+def _harmless_source(node: ast.expr) -> str:
+    """Return an expression's source if it calls only path-building functions, else empty text."""
+    calls = (inner for inner in ast.walk(node) if isinstance(inner, ast.Call))
+    is_harmless = all(_WORDS["path_builder"].find(called_name(call)) for call in calls)
+    return ast.unparse(node) if is_harmless else ""
+
+
+def _destinations_in(nodes: Iterable[ast.AST], source: str) -> Iterator[Destination]:
+    """Yield the arguments of each call among the nodes that writes a file, and its object."""
+    changes_a_database = bool(_WORDS["database_change"].find(source))
+    for call in (node for node in nodes if isinstance(node, ast.Call)):
+        if not (suffixes := _suffixes_written(call, changes_a_database)):
+            continue
+        yield Destination(_harmless_source(getattr(call.func, "value", call.func)))
+        for position, operand in enumerate([*call.args, *(item.value for item in call.keywords)]):
+            expression = _harmless_source(operand)
+            if position != _position_of_path(call):
+                yield Destination(expression)
+            elif re.search(r"\w", pattern := _path_pattern(operand)):
+                yield Destination(expression, path_pattern=pattern)
+            else:
+                yield Destination(expression, suffixes=suffixes)
+
+
+def may_write(
+    file: Path, destinations: Collection[Destination], evaluated: Mapping[str, Path]
+) -> bool:
+    """Return whether a file may be one of those that the script has a line to write.
+
+    `evaluated` gives the paths that some of the destinations' expressions had when a run ended.
+    """
+    # A writer may add the suffix, or fill a folder.
+    if {file, file.with_suffix(""), *file.parents}.intersection(evaluated.values()):
+        return True
+    for destination in destinations:
+        if destination.expression in evaluated and ".*" not in destination.path_pattern:
+            continue
+        if destination.path_pattern:
+            pattern = rf"(.*/)?{destination.path_pattern}(\.np[yz])?"
+        elif destination.suffixes:
+            pattern = rf".*\.({destination.suffixes})"
+        else:
+            continue
+        if re.fullmatch(pattern, file.as_posix()):
+            return True
+    return False
+
+
 @dataclass
 class ScriptSurvey:
-    """What can be done once for all runs of a script, and what its source gives away."""
+    """What a script's source shows without being run."""
 
     environment: dict[str, str] = field(default_factory=dict)
+    """The environment variables that it sets, which libraries may read as they load."""
     libraries: list[str] = field(default_factory=list)
-    reloads: bool = False
+    reloads_weights: bool = False
+    """Whether it loads a network's saved weights."""
     destinations: set[Destination] = field(default_factory=set)
     paths: set[str] = field(default_factory=set)
     """The strings in it that look like paths."""
 
 
-def _imported(node: ast.AST) -> Iterator[str]:
+def _imported_names(node: ast.AST) -> Iterator[str]:
+    """Yield the dotted names that an import statement may load, and nothing for any other node."""
     if isinstance(node, ast.Import):
         yield from (alias.name for alias in node.names)
     elif isinstance(node, ast.ImportFrom) and node.module:
         yield from (node.module, *(f"{node.module}.{alias.name}" for alias in node.names))
 
 
-def survey_script(script: Script, own_files: list[Path]) -> ScriptSurvey:
-    """From the script, and from the project's modules that it imports."""
-    found, sources = ScriptSurvey(), list(script.cells.values())
-    own = {part for file in own_files for part in (file.stem, file.parent.name)}
-    unread = set(own_files) - {script.path}
-    for source in sources:
-        found.reloads |= bool(re.search(r"\bload_(weights|model)\b", source))
-        # Libraries read such settings as they load.
-        settings = (
-            r"""^\s*(?:os\.)?environ(?:\[|\.setdefault\()['"](\w+)['"][\]=, ]+['"](.*?)['"]"""
-        )
-        found.environment |= dict(re.findall(settings, source, re.MULTILINE))
-        found.paths.update(re.findall(r"""['"]([~./][^'"{\n]*)""", source))
+def survey_script(script: Script, project_modules: list[Path]) -> ScriptSurvey:
+    """Collect the libraries, settings and paths named in a script and the modules it imports."""
+    survey, sources = ScriptSurvey(), list(script.cells.values())
+    project_names = {name for file in project_modules for name in (file.stem, file.parent.name)}
+    unread = set(project_modules) - {script.path}
+    for source in sources:  # It grows as imports are found.
+        survey.reloads_weights |= bool(re.search(r"\bload_(weights|model)\b", source))
+        survey.environment |= dict(_ENVIRONMENT_SETTING.findall(source))
+        survey.paths.update(_QUOTED_PATH.findall(source))
         with suppress(SyntaxError, ValueError, RecursionError):
-            nodes = list(ast.walk(_parsed(source)))
-            found.destinations.update(destinations_in(nodes, source))
-            for name in (name for node in nodes for name in _imported(node)):
+            with warnings.catch_warnings(action="ignore"):
+                nodes = list(ast.walk(parse(source)))
+            survey.destinations.update(_destinations_in(nodes, source))
+            for name in (name for node in nodes for name in _imported_names(node)):
                 parts = name.split(".")
                 for file in sorted(file for file in unread if file.stem in parts):
                     unread.remove(file)
                     sources.append(file.read_text("latin-1"))
-                if parts[0] not in own and name not in found.libraries:
-                    found.libraries.append(name)
-    if "torch" in found.libraries:
+                if parts[0] not in project_names and name not in survey.libraries:
+                    survey.libraries.append(name)
+    if "torch" in survey.libraries:
         # The first optimiser loads this, which takes seconds.
-        found.libraries.append("torch._dynamo")
-    return found
+        survey.libraries.append("torch._dynamo")
+    return survey

@@ -1,4 +1,8 @@
-"""What `hipot leaks` finds, as data. `presentation` puts it into words."""
+"""What `hipot leaks` finds, as data. `presentation` puts it into words.
+
+A `LeakVerdict` has one reason: a `Proof` if the script leaks or is clean, and an `Obstacle` if the
+test is inconclusive. Rows are numbered here as the user counts them in the file.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +16,9 @@ LeakKind = Literal[
     "decomposition", "scaler", "shuffled-split", "filling", "test-choice", "test-rows", "target"
 ]
 TrainingEffort = Literal["skipped", "short", "full"]
+"""How much slow models are trained: not at all, for a few epochs or trees, or in full."""
 Confinement = Literal["namespaces", "landlock"]
+"""The ways in which Linux can keep a script from changing the user's files."""
 
 _STATUS = {"clean": Status.DONE, "leaks": Status.FAILED, "inconclusive": Status.UNDECIDED}
 
@@ -28,13 +34,15 @@ class Raised:
 
 @dataclass(frozen=True)
 class Died:
-    """The script's process ended with no report. `account` is the host's, and is only shown."""
+    """The script's process ended with no record. `account` says how, and is only ever shown."""
 
     account: str
 
 
 @dataclass(frozen=True)
 class TimedOut:
+    """The script's run did not end within the time limit."""
+
     seconds: float
 
 
@@ -77,6 +85,8 @@ class OnlyPastTheEnd:
 
 @dataclass(frozen=True)
 class ScriptStopped:
+    """The script did not run to its end, on the user's data or else `on_changed_data`."""
+
     failure: ScriptFailure
     misses_a_file: bool
     on_changed_data: bool
@@ -85,7 +95,7 @@ class ScriptStopped:
 
 @dataclass(frozen=True)
 class NothingWatched:
-    """The variable or file that `--watch` names has no numbers. The `arrays` might."""
+    """The variable or file that `--watch` names has no numbers. The script's `arrays` might."""
 
     name: str
     arrays: Sequence[str]
@@ -158,7 +168,7 @@ Obstacle = (
 
 
 class Obstructed(Exception):
-    """An obstacle ends the test of a script."""
+    """Raised to end the test of a script as inconclusive, for the reason in `obstacle`."""
 
     def __init__(self, obstacle: Obstacle) -> None:
         super().__init__(obstacle)
@@ -174,6 +184,8 @@ class SameRowInputs:
 
 @dataclass(frozen=True)
 class CachesHidden:
+    """The script makes these files afresh when they are missing, so no run was given them."""
+
     files: frozenset[Path]
 
 
@@ -199,6 +211,7 @@ class BlindSpot(Enum):
 
 
 Caveat = SameRowInputs | CachesHidden | FilesUnchanged | CommandsSkipped | BlindSpot
+"""A note on what a verdict does not cover."""
 
 
 @dataclass(frozen=True)
@@ -225,6 +238,7 @@ class LeakVerdict:
 
     @property
     def word(self) -> Literal["leaks", "clean", "inconclusive"]:
+        """The verdict in one word, which follows from the type of its reason."""
         if isinstance(self.reason, ForecastsMoved | ChoiceMoved):
             return "leaks"
         is_clean = isinstance(self.reason, ForecastsStayed | OnlyPastTheEnd)
@@ -232,17 +246,21 @@ class LeakVerdict:
 
     @property
     def size(self) -> Literal["negligible", "small", "large"] | None:
+        """How much the leak moves forecasts: by under 0.001 standard deviations, 0.1, or more."""
         if self.shift is None:
             return None
-        return "negligible" if self.shift < 1e-3 else "small" if self.shift < 0.1 else "large"
+        if self.shift < 1e-3:
+            return "negligible"
+        return "small" if self.shift < 0.1 else "large"
 
     @property
     def status(self) -> Status:
+        """The command's exit status: 0 if clean, 1 for a leak, and 3 if inconclusive."""
         return _STATUS[self.word]
 
 
 @dataclass(frozen=True)
-class Examination:
+class LeakResult:
     """The verdict on a script, with how the script was run to reach it."""
 
     verdict: LeakVerdict
