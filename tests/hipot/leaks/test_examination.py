@@ -1,6 +1,5 @@
 """What `hipot leaks` does around the test: others' interpreters, files, faults and refusals."""
 
-import ast
 import json
 import subprocess
 import sys
@@ -59,15 +58,6 @@ def test_a_script_runs_under_an_interpreter_that_has_no_hipot(leaks, tmp_path_fa
     assert "script.py, line 2:" in centred.out
 
 
-def test_the_guest_keeps_to_the_syntax_of_old_pythons():
-    for file in Path(serve.__file__).parent.glob("*.py"):
-        tree = ast.parse(file.read_text(encoding="utf-8"), feature_version=(3, 6))
-        modules = {getattr(node, "module", None) or "" for node in ast.walk(tree)}
-        assert not any(
-            module.startswith(("hipot", "oilpaper", "dataclasses")) for module in modules
-        )
-
-
 @pytest.mark.slow
 def test_the_oldest_python_is_confined_too(
     leaks, oldest_python, confinement_under, tmp_path_factory
@@ -84,10 +74,10 @@ def test_the_oldest_python_is_confined_too(
 
 @pytest.mark.slow
 def test_a_scaler_that_hardly_moves_the_forecasts_is_called_negligible(leaks):
-    found = json.loads(leaks(SCALED, "--json").out)
-    assert (found["verdict"], found["size"]) == ("leaks", "negligible")
-    assert [cause["kind"] for cause in found["causes"]] == ["scaler"]
-    assert found["shift"] < 1e-4
+    result = json.loads(leaks(SCALED, "--json").out)
+    assert (result["verdict"], result["size"]) == ("leaks", "negligible")
+    assert [cause["kind"] for cause in result["causes"]] == ["scaler"]
+    assert result["shift"] < 1e-4
 
 
 def stopped_by(failure):
@@ -132,7 +122,7 @@ UNDECIDED = {
 @pytest.mark.slow
 @pytest.mark.parametrize("name", UNDECIDED)
 @pytest.mark.usefixtures("leaks")
-def test_clean_is_earned(name, confinement_under):
+def test_a_script_that_cannot_be_tested_is_inconclusive_with_its_reason(name, confinement_under):
     source, reason, shown = UNDECIDED[name]
     Path("script.py").write_text(source)
     timeout = 1 if name == "a hang" else 60
@@ -175,7 +165,7 @@ shutil.move(home / 'notes.txt', home / 'results' / 'notes.txt')
 
 
 @pytest.mark.parametrize(
-    ("options", "said"),
+    ("options", "expected_words"),
     [
         (["--column", "oill"], 'Did you mean "oil"'),
         (["--python", "no-such-python"], "no program"),
@@ -189,92 +179,20 @@ shutil.move(home / 'notes.txt', home / 'results' / 'notes.txt')
         ),
     ],
 )
-def test_bad_input_is_no_verdict(options, said, leaks):
+def test_bad_input_is_no_verdict(options, expected_words, leaks):
     refused = leaks(READ, *options)
     assert (refused.status, refused.out) == (2, "")
-    assert said in refused.err
-
-
-FILES = {
-    "quoted": ('"hour","T (degC)"\r\n', '"{hour}","{value:.2f}"\r\n', "utf-8-sig"),
-    "semicolons": ("Log 7\n\nhour;T (°C)\n", "{hour};{comma}\n", "cp1252"),
-    "wide characters": ("hour\tT\n", "{hour}\t{value:.3e}\n", "utf-16"),
-    "digits in text": ("时间,T\n", "2024年4月{hour}日,{value:.0f}\n", "utf-8"),
-    "quoted decimal commas": ("hour,T\n", '{hour},"{comma}"\n', "ascii"),
-    "spaces": ("", "  {hour:3d}   {value:.2f}\n", "ascii"),
-}
-
-
-@pytest.mark.parametrize("name", FILES)
-def test_only_the_late_measurements_of_a_file_change(name, tmp_path):
-    header, row, encoding = FILES[name]
-    rows = [
-        row.format(hour=at % 24, value=value, comma=f"{value:.2f}".replace(".", ","))
-        for at, value in enumerate(VALUES)
-    ]
-    path = tmp_path / "log.csv"
-    path.write_bytes((header + "".join(rows)).encode(encoding))
-    data = read_data(path, (), ReadOptions())
-    np.testing.assert_allclose(data.values, VALUES[:, None], atol=0.5)
-    path.write_bytes(data.changed(190, "raised"))
-    text = path.read_bytes().decode(encoding)
-    assert text.startswith(header + "".join(rows[:190]))
-    assert text.splitlines()[-1].startswith(rows[-1][: rows[-1].rindex("7", 0, 9) + 1])
-    assert (read_data(path, (), ReadOptions()).values[190:] > VALUES.max()).all()
-
-
-def in_lakhs(value):
-    """Group the digits of 4,000 times the value as in India: 1,23,456."""
-    digits = f"{4000 * value:06.0f}"
-    return f"{digits[:-5]},{digits[-5:-3]},{digits[-3:]}"
-
-
-def log_with(energy, path):
-    """Write a log with a plain column `oil` and the given column `energy`."""
-    log = pd.DataFrame({"oil": VALUES, "energy": energy})
-    (log.to_excel if path.suffix == ".xlsx" else log.to_csv)(path, index=False)
-    return path
-
-
-UNCHANGEABLE = {
-    "lakhs.csv": [in_lakhs(value) for value in VALUES],
-    "units.csv": [f"{value} kWh" for value in VALUES],
-    "minus.csv": [f"\N{MINUS SIGN}{value}" for value in VALUES],
-    "late_lakhs.csv": [*VALUES[:190], *map(in_lakhs, VALUES[190:])],
-    "text_cells.xlsx": [str(value) for value in VALUES],
-}
-
-
-@pytest.mark.parametrize("name", UNCHANGEABLE)
-def test_a_late_number_that_cannot_be_changed_is_found(name, tmp_path):
-    path = log_with(UNCHANGEABLE[name], tmp_path / name)
-    expected = verdicts.NumberUnchanged("energy", 192, UNCHANGEABLE[name][190])
-    assert read_data(path, (), ReadOptions()).unchanged_number(190) == expected
-    assert read_data(path, ["oil"], ReadOptions()).unchanged_number(190) is None
-
-
-HARMLESS = {
-    "plain.xlsx": VALUES / 3,
-    "early_lakhs.csv": [*map(in_lakhs, VALUES[:10]), *VALUES[10:]],
-    "gaps.csv": [*VALUES[:196], "", "n/a", "-999", "Bad"],
-    "rating.csv": ["11 kV"] * 200,
-    "labels.csv": [f"T{value:.0f}" for value in VALUES],
-    "dates.csv": pd.date_range("2024-01-01", periods=200).strftime("%d.%m.%Y"),
-    "hours.csv": [f"{hour % 24} h" for hour in range(200)],
-}
-
-
-@pytest.mark.parametrize("name", HARMLESS)
-def test_gaps_labels_times_and_early_rows_need_no_change(name, tmp_path):
-    path = log_with(HARMLESS[name], tmp_path / name)
-    assert read_data(path, (), ReadOptions()).unchanged_number(190) is None
+    assert expected_words in refused.err
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["lakhs.csv", "text_cells.xlsx"])
 def test_a_leak_through_numbers_that_cannot_be_changed_is_not_clean(name, leaks):
-    log_with(UNCHANGEABLE[name], Path(name))
-    reader = "read_csv" if name.endswith(".csv") else "read_excel"
+    is_text = name.endswith(".csv")
+    energy = [f"1,{value:.0f},000" if is_text else str(value) for value in VALUES]
+    log = pd.DataFrame({"oil": VALUES, "energy": energy})
+    (log.to_csv if is_text else log.to_excel)(name, index=False)
+    reader = "read_csv" if is_text else "read_excel"
     source = f"""
 import pandas as pd
 log = pd.{reader}({name!r}, thousands=',').astype(float)

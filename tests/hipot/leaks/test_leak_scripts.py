@@ -92,12 +92,12 @@ def check_verdict(case, seed, hipot, leaks_command, tmp_path):
     script, data = write_project(case, tmp_path / "project", seed)
     before = contents(tmp_path)
     finished = hipot(*leaks_command, script, "--data", data, "--json", *case.options)
-    found = json.loads(finished.out)
+    result = json.loads(finished.out)
     expected = ("leaks", 1) if case.kind else ("clean", 0)
-    assert (found["verdict"], finished.status) == expected, finished.out
+    assert (result["verdict"], finished.status) == expected, finished.out
     assert contents(tmp_path) == before
     if case.kind:
-        cause = found["causes"][0]
+        cause = result["causes"][0]
         marked = [line.removesuffix("#leak!").strip() for line in case.lines if "#leak!" in line]
         assert cause["kind"] == case.kind, finished.out
         assert [cause["code"]] == marked or not marked, finished.out
