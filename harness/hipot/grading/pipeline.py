@@ -10,7 +10,7 @@
 
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import Future, as_completed
+from concurrent.futures import Future, as_completed, wait
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -47,7 +47,7 @@ from hipot.results import Change, Graded, GradedFinding, Paper, Results, RunSett
 from hipot.spec.loader import bundled_specs, find_specs, load_spec
 from hipot.spec.schema import Spec
 from hipot.spec.scope import Scope
-from hipot.trials.runner import open_runner
+from hipot.trials.runner import CachingRunner, open_runner
 from hipot.trials.trial import Trial, TrialRunner
 
 T = TypeVar("T")
@@ -102,7 +102,7 @@ def grade(specs: Sequence[Spec], options: Options | None = None) -> GradedRun:
     ) as runner:
         add_competitors = _fit_competitors(specs, options)
         started = [_start_trials(audit, options, runner, stored) for audit in audits]
-        _wait_for(started)
+        _wait_for(started, runner)
         graded = [
             _give_verdicts(trials, _collect_scores(trials, options), options) for trials in started
         ]
@@ -244,15 +244,18 @@ def _in_background(work: Callable[[], T]) -> Future[T]:
     return future
 
 
-def _wait_for(started: Sequence[_Trials]) -> None:
+def _wait_for(started: Sequence[_Trials], runner: CachingRunner) -> None:
     """Wait until the property tests and experiments of all specs have finished.
 
     Bad input is raised as soon as any of them meets it, rather than after hours of training.
+    The other work is stopped first, so that no thread outlives the call.
     """
     futures: list[Future[Any]] = [trials.properties for trials in started]
     futures += [future for trials in started for future in trials.experiments.values()]
     for future in as_completed(futures):
         if isinstance(error := future.exception(), InputError | RunError):
+            runner.close()
+            wait(futures)
             raise error
 
 
