@@ -102,12 +102,7 @@ def _html_tables(root: Element) -> list[PrintedTable]:
 
 def _html_document(markup: str) -> Document:
     """Read the tables, prose, title, authors and DOI from the text of a web page."""
-    try:
-        root = parse_html(markup)
-    except etree.ParserError:  # The parser was left with no element at all.
-        raise InputError(
-            "all of it lies in a comment or a tag that is never closed. Save the page again."
-        ) from None
+    root = parse_html(markup)
 
     def meta(*names: str) -> list[str]:
         """Return the contents of the `<meta>` tags of the first of these names that has any."""

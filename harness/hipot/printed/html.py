@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from lxml import etree, html
 
+from hipot.errors import InputError
 from hipot.printed.cells import Grid, PrintedCell, check_size, padded
 
 Element: TypeAlias = Any
@@ -32,8 +33,12 @@ def name_of(element: Element) -> str:
 def parse_html(text: str) -> Element:
     """Parse HTML, however malformed or empty, into its root element. Nothing is fetched."""
     parser = html.HTMLParser(encoding="utf-8", no_network=True)
-    root: Element = html.document_fromstring(f"{text} <p></p>".encode(), parser=parser)
-    return root
+    try:
+        return html.document_fromstring(f"{text} <p></p>".encode(), parser=parser)
+    except etree.ParserError:  # The parser was left with no element at all.
+        raise InputError(
+            "all of it lies in a comment or a tag that is never closed. Save or copy it again."
+        ) from None
 
 
 class _StyledText(NamedTuple):

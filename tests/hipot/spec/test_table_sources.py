@@ -213,3 +213,8 @@ def test_a_group_with_one_heading_twice_is_refused(table):
 def test_without_borders_an_outer_pipe_parts_off_a_blank(table):
     loaded = table(text="Unit | x | y\nA | 1.2 | 2.4\n | 1.3 | 2.6\nC | 1.4 |\n")
     assert loaded.rows == [["A", "1.2", "2.4"], [None, "1.3", "2.6"], ["C", "1.4", None]]
+
+
+def test_pasted_html_that_is_all_a_comment_is_refused(table):
+    with pytest.raises(InputError, match=r"a\.spec\.yaml:\d.*never closed"):
+        table(text="<!-- <table><tr><td>1")
