@@ -229,7 +229,7 @@ class LogRows:
         """Add a note of how many rows have this problem, and of the first, if any has it."""
         if count := int(selected.sum()):
             remark = FaultyRows(problem, int(self.rows[selected].min()))
-            self.notes.append(Note(kind=kind, count=count, finding=remark))
+            self.notes.append(Note(kind=kind, count=count, observation=remark))
 
     def drop(self, kind: NoteKind, selected: BoolArray, problem: RowProblem) -> None:
         """Leave out the selected rows, with a note of their problem and their number."""
@@ -272,7 +272,7 @@ def clean(
     readings.require_enough()
     if np.sum(np.sign(np.diff(readings.times))) < 0:
         readings.keep(np.arange(readings.times.size)[::-1])
-        readings.notes.append(Note(kind="unsorted", count=1, finding=LogRemark.NEWEST_FIRST))
+        readings.notes.append(Note(kind="unsorted", count=1, observation=LogRemark.NEWEST_FIRST))
     _apply_time_zone(readings, timezone)
     _sort_and_drop_repeats(readings)
     step = _choose_step(readings, step_minutes)
@@ -312,7 +312,7 @@ def _apply_time_zone(readings: LogRows, timezone: str | None) -> None:
         changes = clock.clock_changes(readings.times, clock.usual_step(_distinct(readings.times)))
         if changes.size:
             remark = LikelyClockChanges(clock.to_datetime(changes[0], None))
-            readings.notes.append(Note(kind="clock-change", count=changes.size, finding=remark))
+            readings.notes.append(Note(kind="clock-change", count=changes.size, observation=remark))
         return
     local = readings.times
     readings.times, skipped = clock.from_local(local, zone)
@@ -429,7 +429,9 @@ def _note_gaps(readings: LogRows, places: IntArray, grid: TimeGrid) -> None:
         lengths = np.diff(places) - 1
         longest_from = grid.time(places[lengths.argmax()] + 1)
         gaps = Gaps(int(lengths.sum()), int(lengths.max()) * grid.step, longest_from)
-        readings.notes.append(Note(kind="gap", count=int(np.count_nonzero(lengths)), finding=gaps))
+        readings.notes.append(
+            Note(kind="gap", count=int(np.count_nonzero(lengths)), observation=gaps)
+        )
 
 
 def _check_plan_unit(log: Log, name: str, load: FloatArray) -> None:
@@ -469,7 +471,7 @@ def _blank_faults(
     first = int(bad.argmax())
     remark = DisbelievedValues(name, float(values[first]), log.grid.time(first))
     values[bad] = np.nan
-    return [Note(kind="sentinel", count=count, finding=remark)]
+    return [Note(kind="sentinel", count=count, observation=remark)]
 
 
 def _with_other_columns(
@@ -488,7 +490,9 @@ def _with_other_columns(
     logged = list(dict.fromkeys(logged))  # A plan in a second file repeats the log's headers.
     if len(logged) > MOST_LOADS:
         remark = TooManyLoads(MOST_LOADS, len(logged))
-        readings.notes.append(Note(kind="loads", count=len(logged) - MOST_LOADS, finding=remark))
+        readings.notes.append(
+            Note(kind="loads", count=len(logged) - MOST_LOADS, observation=remark)
+        )
         logged.sort(key=lambda name: not is_electrical(name))
     names, size = tuple(logged[:MOST_LOADS]), log.celsius.size
     loads, others = _columns_by_step(readings.files, names, log.grid, size)
@@ -506,7 +510,7 @@ def _with_other_columns(
     plan, planned_steps = None, np.flatnonzero(~np.isnan(ahead).all(axis=1))
     if planned_steps.size:
         steps = int(planned_steps[-1]) + 1
-        readings.notes.append(Note(kind="plan", count=steps, finding=LogRemark.HAS_PLAN))
+        readings.notes.append(Note(kind="plan", count=steps, observation=LogRemark.HAS_PLAN))
         # The last row of a plan that is coarser than the log lasts as long as the others.
         apart = np.diff(planned_steps)
         more = int(apart.min()) - 1 if apart.size > 1 else 0

@@ -50,16 +50,16 @@ class Note(Record):
     kind: NoteKind
     count: int
     """How many rows, steps or columns it is about."""
-    finding: Remark | Doubt = Field(exclude=True)
+    observation: Remark | Doubt = Field(exclude=True)
     """What was noticed, with its numbers."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def text(self) -> str:
         """Return the sentence that tells the user what was noticed, and what was done about it."""
-        if isinstance(self.finding, Doubt):
-            return wording.doubt_text(self.finding)
-        return wording.remark_text(self.finding, self.count)
+        if isinstance(self.observation, Doubt):
+            return wording.doubt_text(self.observation)
+        return wording.remark_text(self.observation, self.count)
 
 
 @dataclass(frozen=True)

@@ -113,7 +113,7 @@ def forecast(
     best = min(with_intervals or backtests, key=lambda name: backtests[name].error)
     chosen = best if model == "best" else model
     if chosen != best:
-        notes.append(Note(kind="model", count=1, finding=BetterMethod(best, chosen)))
+        notes.append(Note(kind="model", count=1, observation=BetterMethod(best, chosen)))
     ahead = backtests[chosen].ahead(wanted)
     rows = [row for backtest in backtests.values() for row in backtest.rows]
 
@@ -144,7 +144,7 @@ def forecast(
 
     planned = temperatures_at(1.0)
     notes += planner.notes
-    notes += [Note(kind="plan", count=1, finding=doubt) for doubt in planned.doubts]
+    notes += [Note(kind="plan", count=1, observation=doubt) for doubt in planned.doubts]
     rows = [row.model_copy(update={"chosen": row.model == chosen}) for row in rows + planner.rows]
     return Outlook(
         log=log,
@@ -223,10 +223,10 @@ def _cautions(log: Log, known: IntArray, stale: int, horizon: int) -> list[Note]
     notes = []
     if older := int(np.count_nonzero(~np.isnan(log.celsius[: known[0]]))):
         cut = HistoryCut(MOST_HISTORY, log.grid.time(known[0]))
-        notes.append(Note(kind="history", count=older, finding=cut))
+        notes.append(Note(kind="history", count=older, observation=cut))
     if stale:
         end = StaleEnd(log.last_celsius, stale * log.grid.step, log.grid.time(known[-1]))
-        notes.append(Note(kind="stale", count=stale, finding=end))
+        notes.append(Note(kind="stale", count=stale, observation=end))
     if (repeats := known.size // (stale + horizon)) < 25:
-        notes.append(Note(kind="short", count=repeats, finding=LogRemark.SHORT_FOR_HORIZON))
+        notes.append(Note(kind="short", count=repeats, observation=LogRemark.SHORT_FOR_HORIZON))
     return notes

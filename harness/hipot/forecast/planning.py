@@ -253,10 +253,10 @@ class Planner:
             value + np.hypot(high - value, ambient_error_k),
         )
         self.rows = [row.model_copy(update={"given_future": True}) for row in backtest.rows]
-        self.notes = [Note(kind="plan", count=coming.count, finding=coming.remark)]
+        self.notes = [Note(kind="plan", count=coming.count, observation=coming.remark)]
         if self._is_beyond_the_log(coming):
             beyond = LogRemark.LOAD_BEYOND_LOGGED
-            self.notes.append(Note(kind="plan", count=coming.count, finding=beyond))
+            self.notes.append(Note(kind="plan", count=coming.count, observation=beyond))
 
     def _is_beyond_the_log(self, coming: _ComingLoad) -> bool:
         """Tell whether the coming load is over 1.2 times one that the log seldom exceeded."""

@@ -83,7 +83,7 @@ def read_logs(
             logged.celsius.pop("temperature"),
             [_file_columns(part) for part in parts],
             _zone(logged),
-            [Note(kind="file", count=1, finding=remark) for remark in remarks],
+            [Note(kind="file", count=1, observation=remark) for remark in remarks],
             logged.asset,
             is_silent=logged.ends_in_failure,
         )

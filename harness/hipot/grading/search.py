@@ -565,7 +565,7 @@ def search(
             searched.append(staged.result(staged.ranked(), selected.total - len(cells)))
     if not searched:
         raise UndecidedError("\n".join([*skipped, "Use hipot fetch, or --data NAME=PATH."]))
-    errors = [f"{failure.label}: {failure.cause}" for failure in runner.failures]
+    errors = [str(failure) for failure in runner.failures]
     return ProtocolSearch(
         spec=spec.id, profile=options.profile, tables=searched, skipped=skipped, errors=errors
     )

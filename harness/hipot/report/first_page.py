@@ -13,6 +13,7 @@ from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum, auto
 
+from hipot.grouping import connected_groups
 from hipot.records import INDIRECT, Evidence
 from hipot.report.blocks import (
     VERDICT_COLUMN,
@@ -251,26 +252,15 @@ def _grouped_by_cause(faults: Sequence[Graded], paper: Paper) -> list[list[Grade
 
     Two that are linked only through a third are in one group too.
     """
-    parent = list(range(len(faults)))
 
-    def root(index: int) -> int:
-        """Return the index of the fault that stands for this one's group, as in union-find."""
-        while parent[index] != index:
-            parent[index] = index = parent[parent[index]]
-        return index
-
-    first_with: dict[tuple[int, Hashable], int] = {}
-    for index, claim in enumerate(faults):
+    def links(claim: Graded) -> list[Hashable]:
+        """Return what can tie a wrong cell to others, each tagged so that only like meets like."""
         # In a draft, a cell's name may be no more than its row, which many tables' checks share.
         cell = (claim.where, claim.cell) if claim.cell and not paper.reading else None
-        links = _statement_key(claim, paper), claim.shared_cause, claim.note, cell
-        for kind, link in enumerate(links):
-            if link:
-                parent[root(index)] = root(first_with.setdefault((kind, link), index))
-    groups = defaultdict(list)
-    for index, claim in enumerate(faults):
-        groups[root(index)].append(claim)
-    return list(groups.values())
+        shared = _statement_key(claim, paper), claim.shared_cause, claim.note, cell
+        return [(kind, link) for kind, link in enumerate(shared) if link]
+
+    return connected_groups(faults, links)
 
 
 def _explained_cells(claims: Sequence[Graded], ids: Collection[str]) -> list[Graded]:

@@ -15,11 +15,10 @@ to decide such conditions is a *branch*, and the check gets the outcome of its b
 
 import ast
 import math
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import starmap
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 
@@ -42,6 +41,7 @@ from hipot.formula.terms import (
     topological_order,
     tracing,
 )
+from hipot.grouping import connected_groups
 from hipot.reasons import NamedReason, PlainReason, QuotedReason, Reason
 from hipot.rounding.long_tables import (
     has_joint_witness,
@@ -52,7 +52,6 @@ from hipot.rounding.long_tables import (
 from hipot.rounding.search import FLOAT_ERROR, Constraint, Tape, WitnessSearch, sides_of
 from oilpaper.arrays import FloatArray
 
-Item = TypeVar("Item")
 RoundingOutcome = Literal["holds", "near", "untestable", "fails"]
 SEVERITY: dict[RoundingOutcome, int] = {"holds": 0, "near": 1, "untestable": 2, "fails": 3}
 """The rank of each outcome. A check gets the most severe outcome of its comparisons."""
@@ -94,29 +93,6 @@ def _independent_groups(constraints: Sequence[Constraint]) -> list[list[Constrai
         return terms
 
     return connected_groups(constraints, terms_of)
-
-
-def connected_groups(
-    items: Sequence[Item], keys: Callable[[Item], Iterable[Hashable]]
-) -> list[list[Item]]:
-    """Group the items that share a key, directly or through other items, keeping their order."""
-    parent = list(range(len(items)))
-
-    def root(index: int) -> int:
-        """Return the position of the item that stands for this one's group (union-find)."""
-        while parent[index] != index:
-            parent[index] = parent[parent[index]]
-            index = parent[index]
-        return index
-
-    first_with: dict[Hashable, int] = {}
-    for index, item in enumerate(items):
-        for key in keys(item):
-            parent[root(index)] = root(first_with.setdefault(key, index))
-    groups = defaultdict(list)
-    for index, item in enumerate(items):
-        groups[root(index)].append(item)
-    return list(groups.values())
 
 
 def _widened(constraint: Constraint, tolerance: float) -> Constraint:

@@ -47,7 +47,7 @@ def test_gaps_stay_empty():
     log = make_log(TIMES[kept], OIL[kept])
     assert missing(log) == [*range(100, 110), 200]
     assert counts(log) == {"gap": 2}
-    assert log.notes[0].finding == Gaps(11, 10 * HOUR, longest_from=datetime(2024, 1, 5, 4))
+    assert log.notes[0].observation == Gaps(11, 10 * HOUR, longest_from=datetime(2024, 1, 5, 4))
     assert "10 h from 2024-01-05 04:00" in log.notes[0].text
 
 

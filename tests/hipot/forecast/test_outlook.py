@@ -64,7 +64,7 @@ def test_limit_crossings():
 def test_a_disbelieved_last_reading_still_counts_against_the_limit():
     result = forecast(log_of(np.r_[OIL, 130]), horizon=1, limit_celsius=105)
     assert result.limit.already_reached
-    assert (result.notes[-1].kind, result.notes[-1].finding.last_celsius) == ("stale", 130)
+    assert (result.notes[-1].kind, result.notes[-1].observation.last_celsius) == ("stale", 130)
 
 
 def test_a_log_that_ends_stuck_is_forecast_from_its_end_with_wider_intervals():
