@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from hipot.experiments.engine import TASKS, with_settings
+from hipot.experiments.engine import TASKS, schema_with_settings
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -23,7 +23,7 @@ def keys(schema):
 def test_the_manual_names_every_task_and_setting():
     text = (DOCS / "experiments.md").read_text(encoding="utf-8")
     named = set(re.findall(r"[\w-]+", " ".join(re.findall(r"`([^`\n]+)`", text))))
-    wanted = {*TASKS, *keys(with_settings({"properties": {"quick": {}, "vary": {}}}))}
+    wanted = {*TASKS, *keys(schema_with_settings({"properties": {"quick": {}, "vary": {}}}))}
     assert wanted - named == set()
 
 

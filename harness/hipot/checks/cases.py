@@ -16,7 +16,7 @@ from hipot.implementations import IMPLEMENTATIONS, KERAS_LAYERS
 from hipot.records import Record
 from hipot.spec.equations import Declared, Equation, Input, Property, WithDrawnInputs
 from hipot.spec.schema import Spec
-from hipot.spec.scope import definitions, equations_and_names_used, face_value
+from hipot.spec.scope import equation_definitions, equations_and_names_used, face_value
 
 Definition = tuple[list[str], Formula]
 """A function that is written as a formula: the names of its inputs, and its body."""
@@ -135,7 +135,7 @@ def _case(spec: Spec, name: str, test: Property, aliases: dict[str, Definition])
     equations, names = equations_and_names_used(spec, bare.formulas)
     values = {key: face_value(item.printed) for key, item in spec.numbers.items()}
     values |= {key: item.value for key, item in spec.assumptions.items()}
-    all_equations = definitions(spec)
+    all_equations = equation_definitions(spec)
     return bare.model_copy(
         update={
             "equations": {key: all_equations[key] for key in equations},

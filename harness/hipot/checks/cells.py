@@ -1,6 +1,6 @@
 """A claim applied to one row of its table, and the record of the verdict on it.
 
-A claim with `for_each` stands for one statement about each row. `cells_of` lists them as
+A claim with `for_each` stands for one statement about each row. `claim_rows` lists them as
 `ClaimRow`s, leaving out the rows that the claim's `when` excludes. A `ClaimRow` supplies the values
 that the claim's formulas read, and `ClaimRow.graded` makes the `Graded` record that every kind of
 claim ends in.
@@ -261,7 +261,7 @@ def _filtered(row: ClaimRow, when: Formula) -> ClaimRow | None:
     return None
 
 
-def cells_of(scope: Scope, claim: BaseClaim) -> Iterator[ClaimRow]:
+def claim_rows(scope: Scope, claim: BaseClaim) -> Iterator[ClaimRow]:
     """Yield the claim on each row of its table that meets its `when`, or once if it has no table.
 
     Raises `FormulaError` if the filter leaves no row, since nothing would then be checked.

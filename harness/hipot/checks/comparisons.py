@@ -17,7 +17,7 @@ from typing import Literal
 
 import numpy as np
 
-from hipot.checks.cells import NOTHING_SHOWN, RELATIONS, ClaimRow, Shown, cells_of
+from hipot.checks.cells import NOTHING_SHOWN, RELATIONS, ClaimRow, Shown, claim_rows
 from hipot.checks.protocols import TOLERANCE, ConfirmedProtocol, Protocols, Rerun
 from hipot.checks.scores import (
     NamedScores,
@@ -405,7 +405,7 @@ def grade_measured(
     scope: Scope, claim: MeasuredClaim, rerun_evidence: RerunEvidence
 ) -> Iterator[Graded]:
     """Yield a verdict on a formula over named scores, for each row that the claim covers."""
-    for row in cells_of(scope, claim):
+    for row in claim_rows(scope, claim):
         wanted = [wanted_by(row_names(row), selector) for selector in claim.scores.values()]
         attempt = partial(_attempt_measured, row, claim, rerun_evidence.scores)
         yield rerun_evidence.decide(row, attempt, wanted, if_open="untestable")
@@ -413,6 +413,6 @@ def grade_measured(
 
 def wanted_by_measured(scope: Scope, claim: MeasuredClaim) -> Iterator[list[Wanted]]:
     """For each named score of the claim, list what its rows ask for."""
-    rows = [row_names(row) for row in cells_of(scope, claim)]
+    rows = [row_names(row) for row in claim_rows(scope, claim)]
     for selector in claim.scores.values():
         yield [wanted_by(names, selector) for names in rows]

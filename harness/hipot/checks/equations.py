@@ -38,7 +38,7 @@ from hipot.reasons import (
 from hipot.results import Graded, Verdict
 from hipot.rounding.relations import NO_VALUE, SEVERITY, RoundingOutcome, judge
 from hipot.spec.equations import Equation, Input
-from hipot.spec.scope import Scope, definitions, face_value, within_rounding
+from hipot.spec.scope import Scope, equation_definitions, face_value, within_rounding
 
 
 class _TestResult(NamedTuple):
@@ -64,7 +64,7 @@ def _names(
         if isinstance(value, int | float) and not isinstance(value, bool)
     }
     symbols = {name: make_symbol(name, declared) for name, declared in inputs.items()}
-    return with_functions(constants | symbols, definitions(spec), algebra)
+    return with_functions(constants | symbols, equation_definitions(spec), algebra)
 
 
 def _dimensions(

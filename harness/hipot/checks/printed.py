@@ -17,7 +17,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 
-from hipot.checks.cells import Checked, ClaimRow, Shown, cells_of, json_value
+from hipot.checks.cells import Checked, ClaimRow, Shown, claim_rows, json_value
 from hipot.checks.weighing import MET, Challenge, outcomes_by_label, variant_name, weigh
 from hipot.formula.budget import BudgetError
 from hipot.formula.evaluate import key_text
@@ -67,7 +67,7 @@ class _TableUnderChoices:
         for claim in claims:
             with suppress(FormulaError):  # It is reported when that claim is graded.
                 if _varied_assumptions(ClaimRow(scope, claim)):
-                    self.rows += list(cells_of(scope, claim))
+                    self.rows += list(claim_rows(scope, claim))
         names = list(dict.fromkeys(name for row in self.rows for name in _varied_assumptions(row)))
         self.choices = list(itertools.islice(_choices(scope, names), MAX_COMBINATIONS))
         self._judged: dict[tuple[str, str, Choice], Judgement | None] = {}
@@ -233,7 +233,7 @@ def grade_printed(scope: Scope, claim: PrintedClaim) -> Iterator[Checked]:
     remarks: list[Reason] = [NamedReason(kind="uses-intended-form", names=mended)] if mended else []
     reads_data = any(name in spec.datasets for name in ClaimRow(scope, claim).free_names())
     evidence: Evidence = "paper-data" if reads_data else "printed"
-    return (_grade_row(row, claim, evidence, remarks) for row in cells_of(scope, claim))
+    return (_grade_row(row, claim, evidence, remarks) for row in claim_rows(scope, claim))
 
 
 _SAME = Formula.parse("later == first")

@@ -21,7 +21,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hipot.checks.cells import ClaimRow, cells_of
+from hipot.checks.cells import ClaimRow, claim_rows
 from hipot.checks.scores import (
     Scores,
     Variant,
@@ -152,7 +152,7 @@ class Match:
         return self._relative(gap)
 
     @cached_property
-    def how(self) -> Reason | None:
+    def agreement(self) -> Reason | None:
         """The way in which re-run and print agree: by rounding, tolerance or spread; else None."""
         printed, (low, high) = self.printed, self.spread
         if self.miss <= _FLOAT_ERROR:
@@ -186,7 +186,7 @@ class Match:
         the printed value with its spread. Where seeds matter, print must also lie outside their
         one-sided 99.5% prediction interval.
         """
-        if self.how or self.cut_off or not self.worse or self.miss <= self.tolerance + margin:
+        if self.agreement or self.cut_off or not self.worse or self.miss <= self.tolerance + margin:
             return False
         if abs(self.centre - self.printed.value) <= self.tolerance * abs(self.printed.value):
             return False
@@ -213,7 +213,7 @@ class Match:
         """
         printed = self.printed
         width = max(2 * abs(self.centre - printed.value), printed.high - printed.low)
-        return min(1.0, self._relative(width) / window) if self.how and width else 1.0
+        return min(1.0, self._relative(width) / window) if self.agreement and width else 1.0
 
     def is_alike(self, other: "Match") -> bool:
         """Tell whether two re-runs are so close that a printed value near one is near the other."""
@@ -257,7 +257,7 @@ class TableFit:
     @property
     def matched(self) -> int:
         """The number of cells that agree with their re-run."""
-        return sum(match.how is not None for match in self.matches)
+        return sum(match.agreement is not None for match in self.matches)
 
     @property
     def misfit(self) -> float:
@@ -266,7 +266,7 @@ class TableFit:
 
     def reproduces(self, row: RerunKey) -> bool:
         """Tell whether every cell of a row agrees with its re-run."""
-        return all(match.how for match in self.rows[row])
+        return all(match.agreement for match in self.rows[row])
 
     @cached_property
     def _chances(self) -> dict[RerunKey, float]:
@@ -294,7 +294,7 @@ class TableFit:
             representatives[match.row] = first.row
         return representatives
 
-    def luck(self, rows: Iterable[RerunKey] | None = None, among: int = 0) -> float:
+    def p_value(self, rows: Iterable[RerunKey] | None = None, among: int = 0) -> float:
         """Return the probability that a wrong protocol matches as many of these rows, as closely.
 
         By default all rows count. If they were picked from more, `among` is how many those were.
@@ -325,14 +325,14 @@ class TableFit:
 class PrintedResult:
     """One cell of a printed table, which a claim says that a re-run should give."""
 
-    cell: ClaimRow
+    row: ClaimRow
     claim: RerunClaim
     column: str
 
     @property
     def text(self) -> str:
         """The cell as it is printed."""
-        return str(self.cell.cells(as_text)[self.column])
+        return str(self.row.cells(as_text)[self.column])
 
     @property
     def reduce(self) -> str:
@@ -347,7 +347,7 @@ class PrintedResult:
 
     def wanted(self, replaced: Names | None = None) -> Wanted:
         """Return the fields of the scores that re-run this cell, with some names `replaced`."""
-        names = row_names(self.cell, replaced)
+        names = row_names(self.row, replaced)
         return wanted_by(names, self.claim.scores, self.claim.columns[self.column])
 
     def match(self, scores: Sequence[Score]) -> Match | None:
@@ -360,9 +360,9 @@ class PrintedResult:
         return Match(printed, scores, self.reduce, tolerance, perfect)
 
 
-def targets_of(scope: Scope, claim: RerunClaim) -> Iterator[PrintedResult]:
+def printed_results(scope: Scope, claim: RerunClaim) -> Iterator[PrintedResult]:
     """Yield each printed cell that a re-run claim covers, row by row."""
-    for row in cells_of(scope, claim):
+    for row in claim_rows(scope, claim):
         yield from (PrintedResult(row, claim, column) for column in claim.columns)
 
 
@@ -423,7 +423,7 @@ class TableProtocol:
         """The alternatives that this table rules out, or another that has the same `label`."""
         best = min(complete, key=lambda label: complete[label].misfit)
         level = SEARCHED_LEVEL / len(complete)
-        if complete[best].matched > complete[None].matched and complete[best].luck() <= level:
+        if complete[best].matched > complete[None].matched and complete[best].p_value() <= level:
             self.label, self.level = best, level
 
     @property
@@ -447,7 +447,7 @@ class TableProtocol:
         """
         untrained = [row for row in rows if not self.fit.rows[row][0].scores[0].trained]
         reproduced = sum(map(self.fit.reproduces, untrained))
-        return 2 * reproduced >= len(untrained) and self.fit.luck(rows) <= self.level
+        return 2 * reproduced >= len(untrained) and self.fit.p_value(rows) <= self.level
 
     def confirms(self, source: tuple[str, str, str]) -> bool:
         """Tell whether the table's rows from one experiment and data set confirm its protocol."""
@@ -468,8 +468,11 @@ class TableProtocol:
                 for rerun in self.reruns
             )
             moved = [(a, b) for a, b in pairs if a and b and a.centre != b.centre]
-            spoilt = {chosen.row for chosen, other in moved if not other.how}
-            if self.fit.luck(spoilt, among=len({chosen.row for chosen, _ in moved})) <= self.level:
+            spoilt = {chosen.row for chosen, other in moved if not other.agreement}
+            if (
+                self.fit.p_value(spoilt, among=len({chosen.row for chosen, _ in moved}))
+                <= self.level
+            ):
                 ruled_out.add(label)
         return ruled_out
 

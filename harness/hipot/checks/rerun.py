@@ -7,9 +7,9 @@ rows confirm the protocol, the re-run is worse beyond noise, and no alternative 
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from hipot.checks.cells import Shown, cells_of, json_value
+from hipot.checks.cells import Shown, claim_rows, json_value
 from hipot.checks.comparisons import RerunEvidence
-from hipot.checks.protocols import Match, Rerun, TableProtocol, targets_of
+from hipot.checks.protocols import Match, Rerun, TableProtocol, printed_results
 from hipot.checks.scores import Scores, Wanted, evidence_of, is_noisy, reduced, row_names, wanted_by
 from hipot.checks.weighing import MET, Challenge, Effect, Label, outcomes_by_label, weigh
 from hipot.printed.numbers import parse_printed, plain_text
@@ -33,8 +33,8 @@ def _first_verdict(rerun: Rerun, label: Label) -> tuple[Verdict, Reason]:
         return "untestable", PlainReason(kind="blank-cell")
     if match.in_other_units:
         return "untestable", PlainReason(kind="share-for-percent")
-    if match.how:
-        return "holds", match.how
+    if match.agreement:
+        return "holds", match.agreement
     if match.cut_off:
         return "near", PlainReason(kind="cut-off")
     if match.worse is None:
@@ -84,7 +84,7 @@ def _grade_cell(rerun: Rerun, table: TableProtocol, scores: Scores) -> Graded:
     """Grade one printed cell against its re-run, under its table's protocol and alternatives."""
     target = rerun.target
     label = rerun.effective_label(table.label) if rerun.decisive_match(None) else None
-    row, printed = target.cell, plain_text(target.text) or None
+    row, printed = target.row, plain_text(target.text) or None
     if not (runs := rerun.scores[label]):
         return scores.absent(row, [rerun.wanted], target.column, shown=Shown(printed=printed))
     match, (verdict, reason) = rerun.matches[label], _first_verdict(rerun, label)
@@ -129,7 +129,7 @@ def grade_rerun(scope: Scope, claim: RerunClaim, rerun_evidence: RerunEvidence) 
 
 def wanted_by_rerun(scope: Scope, claim: RerunClaim) -> Iterator[list[Wanted]]:
     """For each column of a re-run claim, yield the fields of the scores that its rows need."""
-    targets = list(targets_of(scope, claim))
+    targets = list(printed_results(scope, claim))
     for column in claim.columns:
         yield [target.wanted() for target in targets if target.column == column]
 
@@ -193,7 +193,7 @@ def rerun_figure(scope: Scope, claim: RerunClaim, scores: Scores) -> FigureData 
     Returns None unless it was re-run on the paper's own data.
     """
     column, selector = next(iter(claim.columns.items()))
-    rows = list(cells_of(scope, claim))
+    rows = list(claim_rows(scope, claim))
     wanted = [wanted_by(row_names(row), claim.scores, selector) for row in rows]
     numbers = (parse_printed(row.cells(as_text)[column]) for row in rows)
     printed = [number.value if number else None for number in numbers]

@@ -250,7 +250,7 @@ def _show_life(life: "FleetAssessment", top: int) -> None:
         typer.echo(f"... and {count - top:,} more: give --top 0 or --ranking FILE.csv.")
     typer.echo()
     understood = (
-        (presentation.LABELS[name], text) for name, text in presentation.understood(life).items()
+        (presentation.LABELS[name], text) for name, text in presentation.settings_used(life).items()
     )
     notes = (("Note", note) for note in presentation.notes(life))
     for label, text in (*presentation.retest_lines(life), *understood, *notes):
@@ -516,7 +516,7 @@ def _show_pdc(results: "list[Assessment]") -> None:
     typer.echo("\n\n".join("\n".join(presentation.summary(result)) for result in results))
     for result in results:
         name = [result.trace.name] if len(results) > 1 else []
-        typer.echo("\n".join(["", *name, *presentation.understood(result), *result.notes]))
+        typer.echo("\n".join(["", *name, *presentation.setup_lines(result), *result.notes]))
         if result.fit:
             typer.echo()
-            print_table(*presentation.excerpt(result))
+            print_table(*presentation.forecast_excerpt(result))

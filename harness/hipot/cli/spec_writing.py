@@ -203,9 +203,9 @@ def names_command(
 
 def schema_command() -> None:
     """Print the JSON Schema of a spec, for editors."""
-    from hipot.experiments.engine import with_settings
+    from hipot.experiments.engine import schema_with_settings
     from hipot.spec.schema import Spec
 
     schema = Spec.model_json_schema()
-    schema["$defs"]["Experiment"] = with_settings(schema["$defs"]["Experiment"])
+    schema["$defs"]["Experiment"] = schema_with_settings(schema["$defs"]["Experiment"])
     typer.echo(json.dumps(schema, indent=1))

@@ -39,7 +39,7 @@ def checksum(path: Path) -> str:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
 
 
-def find_file(
+def find_dataset_file(
     name: str,
     given: Path | None,
     folder: Path,

@@ -1,7 +1,7 @@
 """The way in to a spec's experiments: it finds, checks and describes their tasks.
 
 `task_of` gives the object that carries out an experiment. `check_spec` and `check_study` refuse
-faults before anything is trained. `with_settings` tells editors which settings there are.
+faults before anything is trained. `schema_with_settings` tells editors which settings there are.
 `fingerprint_of` and `versions_of` record what scores were computed from, so that stored ones can be
 found stale.
 """
@@ -118,7 +118,7 @@ def _schema_properties(record: type[Part]) -> dict[str, object]:
     return properties
 
 
-def with_settings(experiment: dict[str, Any]) -> dict[str, Any]:
+def schema_with_settings(experiment: dict[str, Any]) -> dict[str, Any]:
     """Extend the JSON Schema of an experiment with the settings that each task accepts."""
     shared = {key: experiment["properties"][key] for key in ("quick", "vary")}
     tasks = [

@@ -42,22 +42,22 @@ class Registry(Mapping[str, T]):
     def __init__(self, kind: str) -> None:
         """Start an empty registry. `kind` is what errors call an entry, such as "step"."""
         self.kind = kind
-        self._things: dict[str, Any] = {}
+        self._listed: dict[str, Any] = {}
         self._unlisted: dict[str, Any] = {}
 
     def __getitem__(self, name: str) -> T:
-        entry: T = self._things[name]
+        entry: T = self._listed[name]
         return entry
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._things)
+        return iter(self._listed)
 
     def __len__(self) -> int:
-        return len(self._things)
+        return len(self._listed)
 
     def add(self, name: str, entry: T) -> None:
         """Register an entry under the name by which a spec refers to it."""
-        self._things[name] = entry
+        self._listed[name] = entry
 
     def add_unlisted(self, name: str, entry: T) -> None:
         """Register a class that `dump` and `parse` accept, but that no look-up or listing finds.
@@ -87,12 +87,12 @@ class Registry(Mapping[str, T]):
 
         Options that are not a mapping are the value of the record's first field.
         """
-        if type(written) in (self._things | self._unlisted).values():
+        if type(written) in (self._listed | self._unlisted).values():
             return written
         if isinstance(written, dict) and len(written) != 1:
             raise ValueError(f"write one {self.kind}, as its name or as {{name: {{options}}}}")
         name, options = next(iter(written.items())) if isinstance(written, dict) else (written, {})
-        record = self._unlisted.get(str(name)) or self._things[self.known(name)]
+        record = self._unlisted.get(str(name)) or self._listed[self.known(name)]
         if not isinstance(options, dict):
             if not record.model_fields:
                 raise ValueError(f'"{name}" takes no options')
@@ -105,7 +105,7 @@ class Registry(Mapping[str, T]):
 
     def name_of(self, record: object) -> str:
         """Return the name under which the record's class is registered."""
-        entries = self._things | self._unlisted
+        entries = self._listed | self._unlisted
         return next(name for name, entry in entries.items() if entry is type(record))
 
     def __get_pydantic_core_schema__(self, source: object, _: GetCoreSchemaHandler) -> CoreSchema:

@@ -14,7 +14,7 @@ from typing import Any, ClassVar, NoReturn, TypeVar
 
 import numpy as np
 
-from hipot.data.files import DatasetFile, find_file
+from hipot.data.files import DatasetFile, find_dataset_file
 from hipot.errors import InputError
 from hipot.experiments.guards import GuardFinding, with_guard_models
 from hipot.experiments.metrics import METRICS
@@ -22,7 +22,7 @@ from hipot.experiments.models import Model, Row, models_named, models_of, printe
 from hipot.experiments.registry import Registry
 from hipot.records import ExperimentOutput, Record, Score
 from hipot.results import GradedFinding
-from hipot.spec.document import Place, has
+from hipot.spec.document import Place, has_step
 from hipot.spec.fields import Part
 from hipot.spec.schema import Spec
 from hipot.spec.scope import Scope, face_value
@@ -55,7 +55,7 @@ def merged_settings(base: Mapping[str, object], over: Mapping[str, object]) -> d
 
 def _depth(node: Any, path: Sequence[str | int]) -> int:
     """Count how many keys of a path, from its start, exist in some nested settings."""
-    return 1 + _depth(node[path[0]], path[1:]) if path and has(node, path[0]) else 0
+    return 1 + _depth(node[path[0]], path[1:]) if path and has_step(node, path[0]) else 0
 
 
 @dataclass(frozen=True)
@@ -147,7 +147,7 @@ class Study:
         declared = self.spec.datasets.get(dataset)
         folder = self.spec.place("datasets", dataset, "file").file.parent
         declaration = declared.model_dump() if declared else {}
-        return find_file(dataset, self.data.get(dataset), folder, **declaration)
+        return find_dataset_file(dataset, self.data.get(dataset), folder, **declaration)
 
 
 class Analysis(Part):

@@ -37,7 +37,7 @@ class Operation:
     """The function on single floats."""
     enclose: Callable[..., Interval]
     """From the arguments' intervals, one that holds every result."""
-    slopes: Callable[..., tuple[Interval, ...]]
+    derivatives: Callable[..., tuple[Interval, ...]]
     """From the result's interval and the arguments', those of the partial derivatives."""
     domain: tuple[Interval, ...] = ()
     """The values that each argument may take; empty if there is no limit."""

@@ -14,7 +14,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from hipot.data import ett
-from hipot.data.files import checksum, find_file
+from hipot.data.files import checksum, find_dataset_file
 from hipot.errors import InputError, suggestion
 from hipot.experiments.engine import check_spec, task_of
 from hipot.experiments.study import Study
@@ -23,7 +23,7 @@ from hipot.grading.options import Options
 from hipot.reasons import NamedReason, Reason
 from hipot.records import DataSource
 from hipot.spec.claims import PrintedClaim
-from hipot.spec.loader import beside, with_assumptions
+from hipot.spec.loader import file_beside, with_assumptions
 from hipot.spec.schema import Spec
 from hipot.spec.scope import equations_and_names_used
 
@@ -135,9 +135,9 @@ def _papers_data_file(spec: Spec, name: str, given: Mapping[str, Path]) -> Path 
     """
     dataset, place = spec.datasets[name], spec.place("datasets", name, "file")
     if dataset.sha256:
-        file = find_file(name, given.get(name), place.file.parent, **dataset.model_dump())
+        file = find_dataset_file(name, given.get(name), place.file.parent, **dataset.model_dump())
         return file.path if file and file.evidence == "paper-data" else None
-    return given.get(name) or (beside(place, dataset.file) if dataset.file else None)
+    return given.get(name) or (file_beside(place, dataset.file) if dataset.file else None)
 
 
 def load_datasets(spec: Spec, given: Mapping[str, Path]) -> Datasets:

@@ -22,7 +22,7 @@ from typing import Any, Literal, get_args
 
 from pydantic import JsonValue
 
-from hipot.checks.protocols import SEARCHED_LEVEL, Match, PrintedResult, TableFit, targets_of
+from hipot.checks.protocols import SEARCHED_LEVEL, Match, PrintedResult, TableFit, printed_results
 from hipot.checks.scores import Scores, Wanted
 from hipot.errors import InputError, UndecidedError
 from hipot.experiments.engine import check_spec, task_of
@@ -39,7 +39,7 @@ from hipot.spec.claims import RerunClaim
 from hipot.spec.loader import with_assumptions
 from hipot.spec.schema import Spec
 from hipot.spec.scope import Scope, formula_value
-from hipot.trials.cache import keyed
+from hipot.trials.cache import with_cache_keys
 from hipot.trials.runner import open_runner
 from hipot.trials.trial import Arrays, Trial, TrialRunner
 
@@ -77,7 +77,7 @@ class CellToRerun:
     @property
     def row(self) -> tuple[str, str]:
         """Return the key of its printed row with its data set, which all metrics of a run share."""
-        return self.target.cell.key, self.planned.dataset
+        return self.target.row.key, self.planned.dataset
 
 
 @dataclass
@@ -106,9 +106,9 @@ def _cells_by_table(spec: Spec, options: Options) -> dict[str, _TableCells]:
     tables: dict[str, _TableCells] = {}
     for index, claim in enumerate(spec.claims):
         with as_spec_error(spec, "claims", index):
-            targets = list(targets_of(scope, claim)) if isinstance(claim, RerunClaim) else []
+            targets = list(printed_results(scope, claim)) if isinstance(claim, RerunClaim) else []
         for target in targets:
-            cell_id = target.cell.id(target.column)
+            cell_id = target.row.id(target.column)
             if not options.selects(spec.id, cell_id, *selection_labels(claim)):
                 continue
             table = tables.setdefault(target.claim.for_each, _TableCells())
@@ -116,7 +116,7 @@ def _cells_by_table(spec: Spec, options: Options) -> dict[str, _TableCells]:
             offered = scores.offered(target.wanted())[:1]
             model = offered and models.get((offered[0].experiment, offered[0].model))
             if model and parse_printed(target.text):
-                label = target.cell.label(target.column)
+                label = target.row.label(target.column)
                 reads = [*target.named, *scores.read_by(offered)]
                 table.runnable.append(CellToRerun(target, label, offered[0], model, reads))
     if not tables:
@@ -144,7 +144,10 @@ class RationedRunner:
 
         It then raises `TrainingBudgetError`, and runs none of them.
         """
-        keys = {job.key for job in keyed([trial for trial in trials if trial.keras], self._backend)}
+        keys = {
+            keyed.key
+            for keyed in with_cache_keys([trial for trial in trials if trial.keras], self._backend)
+        }
         if not (self.may_train or keys <= self.trained):
             raise TrainingBudgetError
         self.trained |= keys
@@ -329,7 +332,7 @@ class _Candidate:
     @property
     def matched(self) -> set[CellToRerun]:
         """Return the cells whose printed value this set reproduces."""
-        return {cell for cell, match in self.matches.items() if match and match.how}
+        return {cell for cell, match in self.matches.items() if match and match.agreement}
 
     @property
     def misfit(self) -> float:
@@ -350,7 +353,7 @@ class _Candidate:
         fit = TableFit(
             match for cell, match in self.matches.items() if match and cell.row not in unusable_rows
         )
-        return fit.luck(among=len(fit.rows) + len(unusable_rows))
+        return fit.p_value(among=len(fit.rows) + len(unusable_rows))
 
     def covers(self, other: "_Candidate") -> bool:
         """Return whether this set reproduces every cell that the other one does."""
@@ -527,7 +530,7 @@ def _searched_cell(cell: CellToRerun, match: Match | None) -> SearchedCell:
         cell=cell.label,
         printed=plain_text(cell.target.text),
         computed=match.centre if match else None,
-        matched=bool(match and match.how),
+        matched=bool(match and match.agreement),
     )
 
 

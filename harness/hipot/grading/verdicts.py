@@ -9,13 +9,13 @@ runs, `plan` makes sure that the experiments can give the scores that those ask 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
-from hipot.checks.cells import Checked, ClaimRow, cells_of
+from hipot.checks.cells import Checked, ClaimRow, claim_rows
 from hipot.checks.comparisons import RerunEvidence
 from hipot.checks.equations import grade_equation
 from hipot.checks.findings import grade_finding
 from hipot.checks.implied_inputs import explain_mismatches
 from hipot.checks.kinds import ON_PAPER, ON_SCORES, check_selectors
-from hipot.checks.protocols import Rerun, targets_of
+from hipot.checks.protocols import Rerun, printed_results
 from hipot.checks.scores import Scores
 from hipot.errors import InputError
 from hipot.experiments.engine import planned_scores
@@ -70,7 +70,7 @@ def _check_on_paper(
         return ON_PAPER[type(claim)](scope, claim)
     return (
         Checked(cell, cell.graded("not-run", "paper-data", reasons=missing[:1]))
-        for cell in cells_of(scope, claim)
+        for cell in claim_rows(scope, claim)
     )
 
 
@@ -164,7 +164,9 @@ def grade_on_scores(
     for index, claim in enumerate(spec.claims):
         if isinstance(claim, RerunClaim):
             with as_spec_error(spec, "claims", index):
-                reruns[claim.id] = [Rerun(target, scores) for target in targets_of(scope, claim)]
+                reruns[claim.id] = [
+                    Rerun(target, scores) for target in printed_results(scope, claim)
+                ]
     evidence = RerunEvidence(scores, reruns)
     graded: list[Graded] = []
     figures, findings = [], []

@@ -29,7 +29,7 @@ LABELS = {
     "ranges": "Ranges",
     "anfis": "ANFIS",
 }
-"""The label under which each entry of `understood` is printed."""
+"""The label under which each entry of `settings_used` is printed."""
 _NAMED = 10
 
 
@@ -77,7 +77,7 @@ def retest_lines(life: FleetAssessment) -> list[tuple[str, str]]:
     return lines
 
 
-def understood(life: FleetAssessment) -> dict[str, str]:
+def settings_used(life: FleetAssessment) -> dict[str, str]:
     """Return what the assessment assumed or read, such as the hot spot, as text by topic."""
     fleet = life.fleet
     columns = ", ".join(f'{name} "{header}"' for name, header in fleet.headers.items())
@@ -384,7 +384,7 @@ def document(life: FleetAssessment) -> dict[str, object]:
         "format": FORMAT,
         "simulated": life.fleet.simulated,
         "as_of": life.as_of.isoformat(),
-        "understood": understood(life),
+        "understood": settings_used(life),
         "years_for": years_for(life),
         "condition_thresholds": CONDITIONS_SOURCE,
         "model": model and {"method": model.method, "cross_validation": asdict(model.validation)},

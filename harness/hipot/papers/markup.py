@@ -22,7 +22,7 @@ from hipot.papers.document import (
     decoded,
     doi_in,
 )
-from hipot.printed.html import Element, grid_of, name_of, paragraphs_of, parse_html, text_of
+from hipot.printed.html import Element, grid_of, paragraphs_of, parse_html, tag_of, text_of
 from hipot.printed.latex import to_text
 
 _LONGEST_CAPTION = 1500
@@ -38,7 +38,7 @@ def _neighbours(table: Element, before: bool) -> list[Element]:
         if len(element.findall(".//table")) > 1:
             break
         for sibling in itertools.islice(element.itersiblings(etree.Element, preceding=before), 6):
-            if name_of(sibling) == "table" or sibling.find(".//table") is not None:
+            if tag_of(sibling) == "table" or sibling.find(".//table") is not None:
                 return neighbours
             neighbours += [sibling] if text_of(sibling) else []
             if len(neighbours) == 2:
@@ -173,7 +173,7 @@ def read_jats(path: Path) -> Document:
     meta = root.find(".//{*}article-meta")
     wraps = list(root.iterfind(".//{*}table-wrap"))
     if meta is None and not wraps:
-        raise InputError(f"it is XML of <{name_of(root)}>, and not a JATS article.")
+        raise InputError(f"it is XML of <{tag_of(root)}>, and not a JATS article.")
     tables = [table for n, wrap in enumerate(wraps, 1) for table in _jats_tables(wrap, n)]
     etree.strip_elements(root, "{*}table-wrap", "{*}ref-list", with_tail=False)
     meta = root if meta is None else meta

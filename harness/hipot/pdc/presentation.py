@@ -210,7 +210,7 @@ def summary(result: Assessment) -> list[str]:
     ]
 
 
-def understood(result: Assessment) -> list[str]:
+def setup_lines(result: Assessment) -> list[str]:
     """Return two lines on what the file and the options say: the test, and its temperature."""
     trace, times = result.trace, result.trace.readings.time_s
     record = f"{times.size:,} readings up to {times[-1]:g} s"
@@ -229,7 +229,7 @@ def understood(result: Assessment) -> list[str]:
     return [f"Test: {', '.join(test)}", f"Temperature: {_temperature_text(result)}"]
 
 
-def excerpt(result: Assessment) -> tuple[list[str], list[list[str]]]:
+def forecast_excerpt(result: Assessment) -> tuple[list[str], list[list[str]]]:
     """Return the headers and up to ten evenly spaced rows of the forecast, for the terminal."""
     points = _forecast_rows(result)
     shown = np.unique(np.linspace(0, len(points), 11)[1:].round().clip(1).astype(int) - 1)

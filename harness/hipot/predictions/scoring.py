@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hipot.checks.protocols import targets_of
+from hipot.checks.protocols import printed_results
 from hipot.checks.scores import names_in_selectors
 from hipot.errors import InputError
 from hipot.experiments.series.held_out import SUBMITTED, HeldOutBaselines, held_out_series
@@ -156,15 +156,15 @@ def _printed_rows(spec: Spec, scored: Mapping[str, object]) -> Iterator[PrintedR
         by_model = "{" in (claim.scores.model or "") or all(
             column.model for column in claim.columns.values()
         )
-        for target in targets_of(scope, _for_every_model(claim)):
+        for target in printed_results(scope, _for_every_model(claim)):
             wanted = target.wanted()
             matches = all(
                 wanted.get(name, value).casefold() == value for name, value in fields.items()
             )
             if matches and "variant" not in wanted and parse_printed(target.text):
-                model = wanted["model"] if by_model else target.cell.key
+                model = wanted["model"] if by_model else target.row.key
                 times = f" (times {float(wanted['times']):g})" if "times" in wanted else ""
-                cells = rows.setdefault((target.cell.key, model), {})
+                cells = rows.setdefault((target.row.key, model), {})
                 cells[wanted.get("metric", target.column)] = plain_text(target.text) + times
         for (_, model), errors in rows.items():
             yield PrintedRow(where=claim.where, model=model, errors=errors)

@@ -24,7 +24,7 @@ _BREAK = "\u2029"
 _MAX_SPAN = 1000
 
 
-def name_of(element: Element) -> str:
+def tag_of(element: Element) -> str:
     """Return an element's tag in lower case with no namespace; "" for a comment or entity."""
     tag: object = element.tag
     return re.split(r"[}:]", tag)[-1].lower() if isinstance(tag, str) else ""
@@ -64,7 +64,7 @@ def _pieces(
 
     A caret comes before a superscript, and `_BREAK` at both ends of a block.
     """
-    name, looks = name_of(element), f"{element.get('class')} {element.get('style')}"
+    name, looks = tag_of(element), f"{element.get('class')} {element.get('style')}"
     if name == "":  # An entity that a DTD would name, which is never fetched.
         yield _StyledText(_entity(element), bold, underlined)
         return
@@ -75,7 +75,7 @@ def _pieces(
     underlined |= name in _UNDERLINED or "underline" in looks
     children = [child for child in element if isinstance(child.tag, str)]
     if name == "alternatives":
-        best = [child for child in children if name_of(child) == "math"] or children
+        best = [child for child in children if tag_of(child) == "math"] or children
         yield from _pieces(best[0], bold, underlined) if best else ()
         return
     raised = name == "sup" or (name == "xref" and element.get("ref-type") == "table-fn")
@@ -132,13 +132,13 @@ def _span(element: Element, attribute: str) -> int:
 
 def grid_of(table: Element) -> Grid:
     """Read a `<table>` element into a grid, with its head first and its foot last."""
-    groups = [table, *(child for child in table if name_of(child) in ("thead", "tbody", "tfoot"))]
-    groups.sort(key=lambda group: {"thead": 0, "tfoot": 2}.get(name_of(group), 1))
-    lines = [(group, row) for group in groups for row in group if name_of(row) == "tr"]
+    groups = [table, *(child for child in table if tag_of(child) in ("thead", "tbody", "tfoot"))]
+    groups.sort(key=lambda group: {"thead": 0, "tfoot": 2}.get(tag_of(group), 1))
+    lines = [(group, row) for group in groups for row in group if tag_of(row) == "tr"]
     rows: list[dict[int, PrintedCell]] = [{} for _ in lines]
     for number, (_, line) in enumerate(lines):
         column = 0
-        for element in (child for child in line if name_of(child) in ("td", "th")):
+        for element in (child for child in line if tag_of(child) in ("td", "th")):
             while column in rows[number]:
                 column += 1
             cell, across = _cell(element), _span(element, "colspan")
@@ -148,6 +148,6 @@ def grid_of(table: Element) -> Grid:
     cells = padded(
         [row.get(c, PrintedCell()) for c in range(max(row, default=-1) + 1)] for row in rows
     )
-    headed = sum(name_of(group) == "thead" for group, _ in lines)
+    headed = sum(tag_of(group) == "thead" for group, _ in lines)
     ruled = {n for n in range(1, len(lines)) if lines[n][0] is not lines[n - 1][0]}
     return Grid(cells, headed or None, frozenset(ruled))

@@ -146,7 +146,7 @@ class Tape:
             if (outer := pending.pop(slot, None)) is None:
                 continue
             yield slot, outer
-            inner = operation.slopes(*[(values[n], values[n]) for n in (slot, *arguments)])
+            inner = operation.derivatives(*[(values[n], values[n]) for n in (slot, *arguments)])
             for n, (slope, _) in zip(arguments, inner, strict=True):
                 if math.isfinite(slope) and (n in self._steps or n < len(self.unknowns)):
                     pending[n] = pending[n] + outer * slope if n in pending else outer * slope
@@ -167,7 +167,7 @@ class Tape:
         for slot, operation, arguments in self.steps_to(left, right):
             if (outer := derivatives.pop(slot, None)) is None:
                 continue
-            inner = operation.slopes(intervals[slot], *[intervals[n] for n in arguments])
+            inner = operation.derivatives(intervals[slot], *[intervals[n] for n in arguments])
             for argument, slope in zip(arguments, inner, strict=True):
                 low, high = interval_product(outer, slope)
                 if before := derivatives.get(argument):

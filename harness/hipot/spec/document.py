@@ -132,7 +132,7 @@ def placed(value: Node, place: Place) -> Node:
     return value
 
 
-def has(node: object, step: str | int) -> bool:
+def has_step(node: object, step: str | int) -> bool:
     """Tell whether a mapping has this key, or a list this position."""
     if isinstance(node, list):
         return isinstance(step, int) and step < len(node)
@@ -142,8 +142,8 @@ def has(node: object, step: str | int) -> bool:
 def locate(node: Node, path: Iterable[str | int], place: Place) -> Place:
     """Return where the deepest existing part of a path was written, or else `place`."""
     for step in path:
-        if isinstance(node, PlacedMapping | PlacedList) and has(node, step):
-            node, place = node[step], node.places[step]  # type: ignore[index]  # `has` vouches
+        if isinstance(node, PlacedMapping | PlacedList) and has_step(node, step):
+            node, place = node[step], node.places[step]  # type: ignore[index]  # `has_step` vouches
     return place
 
 

@@ -67,7 +67,7 @@ def find_specs(name: str | Path) -> list[Path]:
     )
 
 
-def beside(place: Place, name: str) -> Path:
+def file_beside(place: Place, name: str) -> Path:
     """Return the path of a file that a spec names at this place.
 
     It is refused unless it exists and lies within the spec's own folder.
@@ -125,7 +125,7 @@ def _file(block: PlacedMapping, key: str, name: object) -> Path:
     """Return the file beside the spec that a key names, refusing a value that is not text."""
     if not isinstance(name, str):
         raise InputError(f"{block.places[key]}: {key} takes the name of a file beside the spec.")
-    return beside(block.places[key], name)
+    return file_beside(block.places[key], name)
 
 
 def _read(file: Path) -> PlacedMapping:

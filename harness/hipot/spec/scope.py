@@ -211,7 +211,7 @@ def formula_value(value: Value) -> Value:
     return array.astype(float) if all(type(x) in (int, float) for x in array.flat) else array
 
 
-def definitions(spec: Spec, *, as_printed: Iterable[str] = ()) -> Definitions:
+def equation_definitions(spec: Spec, *, as_printed: Iterable[str] = ()) -> Definitions:
     """Return the inputs and the body of each equation, so that formulas can call it.
 
     The body is the intended form, except for the equations that `as_printed` names.
@@ -295,7 +295,9 @@ class Scope:
         def build() -> Names:
             """Join the values, any replacements and the equations into one mapping."""
             values = self.once(view, lambda: self._values(view))
-            equations = self.once(printed, lambda: definitions(self.spec, as_printed=printed))
+            equations = self.once(
+                printed, lambda: equation_definitions(self.spec, as_printed=printed)
+            )
             return with_functions(
                 chain(replaced, values) if replaced else values, equations, NUMERIC
             )

@@ -15,7 +15,7 @@ from pydantic_core import ErrorDetails
 
 from hipot.errors import InputError, closest, suggestion
 from hipot.formula.syntax import NotAFormula
-from hipot.spec.document import Node, Place, has
+from hipot.spec.document import Node, Place, has_step
 
 Model = TypeVar("Model", bound=BaseModel)
 KeyPath = Sequence[str | int]
@@ -46,7 +46,7 @@ def _follow(path: KeyPath, data: Node) -> tuple[KeyPath, list[Node]]:
     """
     steps, nodes = [], [data]
     for step in path:
-        if has(nodes[-1], step):
+        if has_step(nodes[-1], step):
             steps.append(step)
             nodes.append(nodes[-1][step])
     return steps, nodes

@@ -225,7 +225,7 @@ class KeyedTrial:
     backend: str
 
 
-def keyed(trials: Sequence[Trial], backend: str) -> Iterator[KeyedTrial]:
+def with_cache_keys(trials: Sequence[Trial], backend: str) -> Iterator[KeyedTrial]:
     """Yield each trial with its cache key: a hash of its function, settings, arrays and code.
 
     The backend enters only the keys of trials that train networks.

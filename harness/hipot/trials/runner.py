@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from hipot.errors import InputError, RunError, suggestion
 from hipot.files import cache_folder
-from hipot.trials.cache import BACKENDS, Cache, KeyedTrial, keyed, pack, unpack
+from hipot.trials.cache import BACKENDS, Cache, KeyedTrial, pack, unpack, with_cache_keys
 from hipot.trials.trial import Arrays, FailedTrial, Trial
 
 if TYPE_CHECKING:
@@ -50,7 +50,9 @@ class CachingRunner:
 
         A trial that failed gives None, and is listed in `failures`.
         """
-        started = [self._start(keyed_trial) for keyed_trial in keyed(trials, self._backend)]
+        started = [
+            self._start(keyed_trial) for keyed_trial in with_cache_keys(trials, self._backend)
+        ]
         return [self._wait(item) if isinstance(item, Future) else item for item in started]
 
     def close(self) -> None:

@@ -106,6 +106,6 @@ def test_a_raised_version_makes_stale_only_the_scores_that_used_it(
         (tmp_path / "out/results.json").write_text(json.dumps(results))
     known = METRICS["series"]
     raised = replace(known[metric], version=known[metric].version + 1)
-    monkeypatch.setitem(known._things, metric, raised)
+    monkeypatch.setitem(known._listed, metric, raised)
     finished, _ = run(crash, "--scores", tmp_path / "out", out="again")
     assert (finished.status, f"metric {metric}" in finished.err) == (status, bool(status))

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import special
 
-from hipot.checks.cells import cells_of
+from hipot.checks.cells import claim_rows
 from hipot.checks.printed import grade_printed
 from hipot.printed.numbers import parse_printed
 from hipot.spec.claims import PrintedClaim
@@ -102,7 +102,7 @@ def test_every_bundled_cell_that_holds_fails_once_moved_past_interval_and_tolera
     for spec in map(load_spec, bundled_specs()):
         claims = [c for c in spec.claims if isinstance(c, PrintedClaim) and c.for_each]
         for claim_row in (
-            claim_row for claim in claims for claim_row in cells_of(Scope(spec), claim)
+            claim_row for claim in claims for claim_row in claim_rows(Scope(spec), claim)
         ):
             left, op, _ = next(claim_row.claim.check.relations())
             column = getattr(left, "id", None)

@@ -3,17 +3,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from hipot.trials.cache import Cache, keyed, pack
+from hipot.trials.cache import Cache, pack, with_cache_keys
 
 
 def key(trial, backend="tensorflow"):
-    return next(keyed([trial], backend)).key
+    return next(with_cache_keys([trial], backend)).key
 
 
 def test_order_labels_and_memory_layout_leave_keys_alone(toy):
     trials = [toy.trial(seed=seed, units=8) for seed in range(3)]
-    keys = [keyed_trial.key for keyed_trial in keyed(trials, "jax")]
-    assert [keyed_trial.key for keyed_trial in keyed(trials[::-1], "jax")] == keys[::-1]
+    keys = [keyed_trial.key for keyed_trial in with_cache_keys(trials, "jax")]
+    assert [keyed_trial.key for keyed_trial in with_cache_keys(trials[::-1], "jax")] == keys[::-1]
     strided = {"x": np.repeat(np.arange(4.0), 2)[::2]}
     same = replace(trials[0], label="new", cost=9, settings={"seed": 0, "units": 8}, arrays=strided)
     assert key(same, "tensorflow") == keys[0]

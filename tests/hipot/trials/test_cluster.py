@@ -14,7 +14,7 @@ from hipot.errors import InputError, RunError
 from hipot.experiments.estimators import NetworkFamily
 from hipot.experiments.series.pipeline import ForecastRequest, Pipeline
 from hipot.trials import cache as fingerprint
-from hipot.trials.cache import keyed
+from hipot.trials.cache import with_cache_keys
 from hipot.trials.runner import open_runner
 
 distributed = pytest.importorskip("distributed")
@@ -121,7 +121,7 @@ def test_a_failed_trial_is_only_a_failed_trial(toy, address):
 
 
 def test_other_code_is_refused_and_updated_code_needs_no_restart(toy, address, cache):
-    list(keyed([toy.trial("lazy")], "tensorflow"))
+    list(with_cache_keys([toy.trial("lazy")], "tensorflow"))
     toy.write("helper", "VALUE = 22")
     refusal = pytest.raises(RunError, match=r"refused.*helper differs")
     with refusal, open_runner(scheduler=address) as runner:
