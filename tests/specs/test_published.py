@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from hipot.checks.scores import Scores
+from hipot.grading.experiments import Stored
 from hipot.grading.options import Options
 from hipot.grading.pipeline import load_specs
-from hipot.grading.stored import Stored
 from hipot.grading.verdicts import grade_on_paper, grade_on_scores, plan
 from hipot.reasons import NamedReason
 from hipot.results import read_results

@@ -2,16 +2,19 @@
 
 The test is a two-sided paired t-test. What it pairs depends on the scores: curves or data sets if
 there are several, and otherwise the stretches of one test span, the splits of one table, or seeds.
+
+The same test grades a paper's orderings, and sets a user's own model or forecasts against a rival.
 """
 
 import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
-from hipot.records import Score
+from hipot.records import Record, Score
 from oilpaper.arrays import FloatArray
 
 LEVEL = 0.05
@@ -128,4 +131,40 @@ def contrast(first: Sequence[Score], second: Sequence[Score]) -> Contrast | None
         count=len(by_unit),
         wins=int((by_unit < 0).sum()),
         losses=int((by_unit > 0).sum()),
+    )
+
+
+class RivalComparison(Record):
+    """How the error of a user's model or forecasts, `value`, compares with that of one rival."""
+
+    rival: str
+    metric: str
+    value: float
+    rival_value: float
+    outcome: Literal["lower", "higher", "tie"]
+    """Whether the user's error is lower or higher, or is a tie: a difference within the noise."""
+    p: float | None
+    """The p-value of the paired test, or None if there was too little to test."""
+
+    def __str__(self) -> str:
+        """Return the outcome with its p-value, such as "lower, p = 0.03"."""
+        if self.p is None:
+            return f"{self.outcome}, untested"
+        p_value = "< 0.001" if self.p < 0.001 else f"= {self.p:.2g}"
+        return f"{self.outcome}, p {p_value}"
+
+
+def compare(entrant: Sequence[Score], rival: Sequence[Score]) -> RivalComparison | None:
+    """Return a paired test of two models' scores of one metric, or None if they do not pair up."""
+    if (test := contrast(entrant, rival)) is None:
+        return None
+    # A baseline's forecasts, saved in single precision, are still that baseline's.
+    same = math.isclose(test.first, test.second, rel_tol=1e-6)
+    return RivalComparison(
+        rival=rival[0].model,
+        metric=rival[0].metric,
+        value=test.first,
+        rival_value=test.second,
+        outcome="tie" if test.tie or same else "lower" if test.lower else "higher",
+        p=1.0 if same else test.p,
     )

@@ -88,7 +88,7 @@ def _deliver(
     """
     from pydantic_core import to_json
 
-    from hipot.outputs import write_outputs
+    from hipot.files import write_outputs
     from hipot.tables import csv_text
 
     json_file = out is not None and out.suffix.lower() == ".json"
@@ -472,7 +472,7 @@ def pdc_command(
     geometric = _farads(geometric_capacitance, "--geometric-capacitance")
     measured = _farads(measured_capacitance, "--measured-capacitance")
     if file is None:
-        from hipot.pdc.demo import DEMO, demo_trace
+        from hipot.pdc.presentation import DEMO, demo_trace
 
         if any(given is not None for given in (voltage, geometric, measured, permittivity)):
             raise InputError("--demo has its own voltage and capacitance. Leave those options out.")

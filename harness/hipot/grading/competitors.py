@@ -18,12 +18,12 @@ from typing import NamedTuple
 
 import cloudpickle
 
+from hipot.checks.significance import RivalComparison, compare
 from hipot.errors import InputError, suggestion
 from hipot.experiments.engine import task_of
 from hipot.experiments.models import Model
 from hipot.experiments.study import Study, Task
 from hipot.grading import competitor_model
-from hipot.grading.comparison import RivalComparison, compare
 from hipot.grading.competitor_model import Competitor, KerasCompetitor
 from hipot.grading.options import Options
 from hipot.records import ExperimentOutput, Listing, Score

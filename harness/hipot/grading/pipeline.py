@@ -25,6 +25,7 @@ from hipot.grading.changes import changes_from_recorded, recorded_verdicts
 from hipot.grading.description import describe_spec, hardware, library_versions
 from hipot.grading.experiments import (
     ScoredExperiment,
+    Stored,
     guard_findings,
     run_with_variants,
     study_of,
@@ -32,7 +33,6 @@ from hipot.grading.experiments import (
 )
 from hipot.grading.inputs import check_data, load_datasets, with_overrides
 from hipot.grading.options import Options
-from hipot.grading.stored import Stored
 from hipot.grading.verdicts import (
     grade_on_paper,
     grade_on_scores,

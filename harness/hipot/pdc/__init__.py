@@ -6,8 +6,7 @@ A trace is the current through one winding's insulation after a DC voltage is sw
 
 - `assessment` does the work, with the physics of `oilpaper.dielectric`.
 - `observations` has the records of what it notices, and `wording` their sentences.
-- `presentation` makes the text, tables, JSON and plot.
-- `demo` has the simulated trace of `--demo`.
+- `presentation` makes the text, tables, JSON and plot, and the simulated trace of `--demo`.
 """
 
 from hipot.pdc.assessment import Assessment, assess

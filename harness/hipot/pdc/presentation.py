@@ -1,4 +1,7 @@
-"""An assessment in the forms that the command gives: JSON, CSV rows, lines of text and a plot."""
+"""An assessment in the forms that the command gives: JSON, CSV rows, lines of text and a plot.
+
+The simulated test that `hipot pdc --demo` shows is here too.
+"""
 
 import math
 from collections.abc import Sequence
@@ -6,10 +9,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from hipot.pdc.assessment import PHYSICAL, Assessment
-from hipot.pdc.wording import in_ohms, ratio_name, with_side
+from hipot.pdc.wording import in_ohms, ratio_name, simulated_truth_text, with_side
 from hipot.records import FigureData, Panel, Series
 from hipot.report.answer_figures import PlottedAnswer, answer_figure
+from hipot.tables.traces import Trace
 from oilpaper.arrays import FloatArray, IntArray
+from oilpaper.dielectric import simulate
 from oilpaper.dielectric.indices import Bounded
 from oilpaper.dielectric.temperature import ACTIVATION_EV
 
@@ -337,3 +342,16 @@ def figure(results: Sequence[Assessment]) -> FigureData:
         for result in results
     ]
     return answer_figure("pdc", answers, plural="windings", simulated=results[0].trace.simulated)
+
+
+DEMO = simulate("general", seed=1, wetness=0.5)
+
+
+def demo_trace() -> Trace:
+    """Return half an hour of a simulated test at 20 °C, with a note of its true conductivity."""
+    note = simulated_truth_text(DEMO.specimen.conductivity_s_per_m)
+    time, current = DEMO.measure(1800)
+    celsius = np.full(time.size, 20.0)
+    return Trace(
+        time, current, source="Simulated test", simulated=True, notes=(note,), celsius=celsius
+    )

@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 from tabulate import tabulate
 
+from hipot.checks.significance import RivalComparison
 from hipot.experiments.guards import join_first_few
 from hipot.experiments.series.held_out import SUBMITTED
-from hipot.grading.comparison import RivalComparison
 from hipot.predictions.array_forecasts import ArraySubmission, batch_sizes
 from hipot.predictions.submission import SCALES, Doubt, steps, windows_against_test
 from hipot.predictions.table_forecasts import TableSubmission

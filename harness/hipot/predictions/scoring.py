@@ -6,9 +6,9 @@ from pathlib import Path
 
 from hipot.checks.protocols import printed_results
 from hipot.checks.scores import names_in_selectors
+from hipot.checks.significance import compare
 from hipot.errors import InputError
 from hipot.experiments.series.held_out import SUBMITTED, HeldOutBaselines, held_out_series
-from hipot.grading.comparison import compare
 from hipot.predictions.array_files import holds_arrays, read_arrays
 from hipot.predictions.array_forecasts import ArraySubmission, read_array_forecasts
 from hipot.predictions.scorecard import ForecastTask, PrintedRow, Scorecard, notes_on, warnings_on

@@ -2,7 +2,7 @@
 
 A new report takes the place of our earlier one, and of nothing else. A file that the user has
 edited is never replaced, and neither are stored scores that the new run lacks, since they may have
-taken hours. `hipot.outputs` tells which files are as we wrote them. `results.json` has no room for
+taken hours. `hipot.files` tells which files are as we wrote them. `results.json` has no room for
 a digest of itself, so `report.md` carries one for it, the seal.
 """
 
@@ -13,8 +13,14 @@ from itertools import count
 from pathlib import Path
 
 from hipot.errors import InputError
-from hipot.files import check_writable, write_files
-from hipot.outputs import content_digest, is_ours, not_ours, write_outputs
+from hipot.files import (
+    check_writable,
+    content_digest,
+    is_ours,
+    not_ours,
+    write_files,
+    write_outputs,
+)
 from hipot.report import html, markdown
 from hipot.report.first_page import TITLE, first_page
 from hipot.report.paper_page import PaperPage

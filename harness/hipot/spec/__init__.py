@@ -5,7 +5,7 @@ with the file and line of each mistake. The modules, in the order in which a spe
 
 - `document` reads YAML, keeping each key's line and each number's digits.
 - `loader` finds a spec, joins its included files and applies its assumptions.
-- `table_sources` fills in pasted and CSV tables, and `format_1` upgrades the older format.
+- `table` fills in pasted and CSV tables, and `format_1` upgrades the older format.
 - `schema` defines the whole, from the blocks in `claims`, `equations`, `experiments` and `table`.
   Those share the field types in `fields`, and `validation` words their errors.
 - `references` checks that every name refers to something.

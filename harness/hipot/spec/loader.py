@@ -112,7 +112,7 @@ def _fill_tables(tables: PlacedMapping) -> None:
                 f'"{sources[1]}"; keep one.'
             )
         if sources in (["text"], ["csv"]) or (sources and given.keys() & _LAYOUT_KEYS):
-            from hipot.spec.table_sources import fill_table
+            from hipot.spec.table import fill_table
 
             tables[name] = table = PlacedMapping()  # An alias may share the one that was written.
             table.inherit(given)

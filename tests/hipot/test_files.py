@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from hipot.errors import InputError
-from hipot.outputs import write_outputs
+from hipot.files import write_outputs
 from hipot.records import Score
 from hipot.report.pages import write_report
 from hipot.results import read_results
