@@ -1,4 +1,5 @@
 import os
+import re
 import textwrap
 from pathlib import Path
 from typing import NamedTuple
@@ -37,6 +38,18 @@ def data_file():
         if DATA is None or not (DATA / name).exists():
             pytest.skip(f"needs {name} under HIPOT_DATA")
         return DATA / name
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def extension_example():
+    """The example in docs/architecture.md that starts with the given decorator."""
+    page = (Path(__file__).parents[1] / "docs/architecture.md").read_text(encoding="utf-8")
+
+    def find(decorator):
+        (example,) = re.findall(rf"(?s)```text\n({decorator}.*?)```", page)
+        return example
 
     return find
 

@@ -22,8 +22,8 @@ The modules:
 - `study`: `Study`, and what every `Task` provides.
 - `registry`: how a name in a spec finds its step, split, source, metric or estimator.
 - `estimators`: the families of models. `models`: a spec's `models:` block, read into them.
-- `metrics`: how to add a metric, and those that tasks share.
+- `metrics`: how a metric is registered, and those that tasks share.
 - `guards`: the baselines and leak checks that every experiment runs unasked.
-- `series` and `table`: the two tasks. `series.pipeline` shows how to add a step.
+- `series` and `table`: the two tasks.
 - `paper_models`: a paper's models, trained on an engineer's own data.
 """

@@ -1,18 +1,9 @@
-'''How a metric is registered, and the errors that series and regressions share.
+"""How a metric is registered, and the errors that series and regressions share.
 
 A metric is a function from one model's predictions to a number, or to None where it is undefined on
-them. Those of one task alone are in that task's own `metrics` module. To add one, put a function
-like this at the end of this file:
-
-    @metric("worst_error", "series", "regression")
-    def worst_error(predictions: Predictions) -> float:
-        """The largest absolute error."""
-        return float(abs(predictions.actual - predictions.predicted).max())
-
-A spec can then say `metrics: [worst_error]`, and `hipot names` explains it by its docstring. No
-other source file changes. The tests will ask for its line in `versions.json`, and for a new
-`docs/spec.schema.json`, which `hipot schema` prints.
-'''
+them. Those of one task alone are in that task's own `metrics` module. A new one is a
+function marked with `metric`, as `docs/architecture.md` shows.
+"""
 
 import math
 from collections.abc import Callable

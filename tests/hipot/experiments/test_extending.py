@@ -1,13 +1,10 @@
-"""The step and the metric that the docstrings show each work when added to one source file."""
+"""The step and the metric that the manual shows each work when added to one source file."""
 
-import ast
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
-import textwrap
 from pathlib import Path
 
 import pytest
@@ -35,16 +32,14 @@ experiments:
 
 
 @pytest.fixture(scope="module")
-def extended_hipot(tmp_path_factory):
-    """Return the command of a copy of hipot, with each docstring's example at its file's end."""
+def extended_hipot(tmp_path_factory, extension_example):
+    """Return the command of a copy of hipot, with each example at its file's end."""
     folder = tmp_path_factory.mktemp("extended")
     shutil.copytree(PACKAGE, folder / "hipot")
-    for module in metrics, pipeline:
+    for module, decorator in (metrics, "@metric"), (pipeline, "@STEPS"):
         file = folder / Path(module.__file__).relative_to(PACKAGE.parent)
         source = file.read_text(encoding="utf-8")
-        docstring = ast.get_docstring(ast.parse(source))
-        (example,) = re.findall(r"(?m)^    @.*\n(?:(?:    .*)?\n)+", docstring)
-        file.write_text(f"{source}\n\n{textwrap.dedent(example)}", encoding="utf-8")
+        file.write_text(f"{source}\n\n{extension_example(decorator)}", encoding="utf-8")
 
     def run(*arguments):
         finished = subprocess.run(

@@ -1,11 +1,9 @@
 """What is accused, and above all what is not."""
 
-import re
 import textwrap
 
 import pytest
 
-from hipot.papers import proposers
 from hipot.papers.proposal import TABLE_CHECKS
 from hipot.papers.proposers import arithmetic
 
@@ -227,15 +225,14 @@ def test_statistics_in_the_prose(verdicts, prose, expected):
     assert verdicts(prose=prose) == expected
 
 
-def test_the_check_in_the_packages_docstring_gives_verdicts(graded, tmp_path):
+def test_the_manuals_example_of_a_check_gives_verdicts(graded, extension_example, tmp_path):
     """The example is run as if at the end of `arithmetic.py`, with only that module's names."""
     paper = tmp_path / "paper.md"
     paper.write_text("Table 1. Sites.\n\n|Site|n|\n|-|-|\n|A|12|\n|B|-3|\n|C|7|\n")
     assert graded(paper).claims == []
 
-    example = re.search(r"(?m)^ *@table_check.*\n(?: +.+\n)+", proposers.__doc__)[0]
     module = dict(vars(arithmetic))
-    exec(textwrap.dedent(example), module)
+    exec(extension_example("@table_check"), module)
     try:
         claims = graded(paper).claims
     finally:

@@ -1,23 +1,12 @@
-'''What a worker is told to train on a series, and the steps that prepare the series for it.
+"""What a worker is told to train on a series, and the steps that prepare the series for it.
 
 A `Pipeline` describes one fit in full: its steps, its windows and its estimator. A
 `ForecastRequest` says which forecasts are wanted of it. Together they are a trial's settings.
 
 A step is a `Scaler`, which shifts and stretches the values, or a `Decompose`, which splits the
-series into components. `fitting` applies and undoes those two kinds, and no other. To add a step,
-put a class like this at the end of this file:
-
-    @STEPS.register("subtract-median")
-    class SubtractMedian(Scaler):
-        """To a median of 0."""
-
-        def measure(self, values: Array, so_far: Scale) -> Scale:
-            return Scale(np.median(values, _TIME, keepdims=True), so_far.spread)
-
-A spec can then say `prepare: [subtract-median]`, and `hipot names` explains it by its docstring.
-Its fields, if it has any, are its options. No other source file changes. The tests will ask for a
-new `docs/spec.schema.json`, which `hipot schema` prints.
-'''
+series into components. `fitting` applies and undoes those two kinds, and no other. A new step is a
+class registered in `STEPS`, as `docs/architecture.md` shows.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -5,23 +5,8 @@
 - `inference`: p-values in tables, and tests and percentages in the prose.
 - `presentation`: malformed numbers, repeated configurations, and bold that is not the best.
 
-A new check is one function marked with `table_check`, and no other file changes. Add this at the
-end of `arithmetic.py`, which already imports all that it uses:
-
-    @table_check(precedence=120)
-    def propose_positive_counts(table: StructuredTable) -> Iterator[Proposed]:
-        rule = NumberRule("count", "A count is not negative.", "n >= 0")
-        cases = [{"n": result["n"]} for result in table.results if "n" in result]
-        yield from propose_theorem(rule, cases)
-
-`hipot run paper.md` then gives `fails` for a -3 in a column headed "n", and `holds` for a 12.
-
-The rule has an id, the sentence that the report shows, and a formula. Each case gives the formula's
-names their cells, the one under test first. `table.results` offers the cells by the names of the
-`MEASURES` in `hipot.papers.table`, and `table.rows` offers them all. Use `propose_theorem` for a
-rule that always holds, and `best_convention` for one that a table must be seen to follow. The
-checks here have precedences from 10 to 110, and the lowest has the first say on a cell. A check of
-the prose is marked with `prose_check`.
+A check of a table is one function marked with `table_check`, and a check of the prose one marked
+with `prose_check`. `docs/architecture.md` adds one step by step.
 """
 
 from collections.abc import Iterator, Sequence
