@@ -67,7 +67,7 @@ METRICS: dict[str, Registry[Metric]] = {
 def metric(
     name: str,
     *tasks: str,
-    better: Direction | None = "lower",
+    better: Direction | None,
     needs: str | None = None,
     blocks: bool = False,
     version: int = 1,
@@ -90,7 +90,7 @@ def metric(
     return register
 
 
-@metric("mse", "series", "regression", blocks=True)
+@metric("mse", "series", "regression", better="lower", blocks=True)
 def mse(predictions: Predictions) -> float:
     """Mean squared error."""
     if "squared" in predictions.outputs:
@@ -98,13 +98,13 @@ def mse(predictions: Predictions) -> float:
     return metrics.mse(predictions.actual, predictions.predicted)
 
 
-@metric("rmse", "series", "regression", blocks=True)
+@metric("rmse", "series", "regression", better="lower", blocks=True)
 def rmse(predictions: Predictions) -> float:
     """Root mean squared error."""
     return math.sqrt(mse(predictions))
 
 
-@metric("mae", "series", "regression", blocks=True)
+@metric("mae", "series", "regression", better="lower", blocks=True)
 def mae(predictions: Predictions) -> float:
     """Mean absolute error."""
     if "absolute" in predictions.outputs:
@@ -112,20 +112,20 @@ def mae(predictions: Predictions) -> float:
     return metrics.mae(predictions.actual, predictions.predicted)
 
 
-@metric("mape", "series", "regression", blocks=True)
+@metric("mape", "series", "regression", better="lower", blocks=True)
 def mape(predictions: Predictions) -> float | None:
     """Mean absolute percentage error. One actual value of zero leaves it undefined."""
     return mape_nonzero(predictions) if predictions.actual.all() else None
 
 
-@metric("mape_nonzero", "series", blocks=True)
+@metric("mape_nonzero", "series", better="lower", blocks=True)
 def mape_nonzero(predictions: Predictions) -> float | None:
     """Mean absolute percentage error, leaving out actual values of zero."""
     actual = predictions.actual
     return metrics.mape(actual, predictions.predicted).percent if actual.any() else None
 
 
-@metric("smape", "series", "regression", blocks=True)
+@metric("smape", "series", "regression", better="lower", blocks=True)
 def smape(predictions: Predictions) -> float:
     """Symmetric mean absolute percentage error, from 0 to 200."""
     return metrics.smape(predictions.actual, predictions.predicted)

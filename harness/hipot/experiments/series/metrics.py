@@ -67,7 +67,7 @@ def r2(forecast: CurveForecast) -> float | None:
     return 1 - mse(forecast) / variance if variance else None
 
 
-@metric("rmse_abrupt", "series", blocks=True)
+@metric("rmse_abrupt", "series", better="lower", blocks=True)
 def rmse_abrupt(forecast: CurveForecast) -> float:
     """The RMSE on the tenth of the values that moved most."""
     moves = np.abs(forecast.actual - forecast.outputs["last"])
@@ -90,7 +90,7 @@ def settled(forecast: CurveForecast) -> float:
 # The shape of a forecast.
 
 
-@metric("relative_rmse", "series")
+@metric("relative_rmse", "series", better="lower")
 def relative_rmse(forecast: CurveForecast) -> float | None:
     """The RMSE over that of holding the last reading."""
     actual = forecast.actual
@@ -104,7 +104,7 @@ def residual_mean(forecast: CurveForecast) -> float:
     return float(forecast.residuals.mean())
 
 
-@metric("residual_deviation", "series")
+@metric("residual_deviation", "series", better="lower")
 def residual_deviation(forecast: CurveForecast) -> float:
     """The standard deviation of actual less forecast."""
     return float(forecast.residuals.std())
@@ -116,7 +116,7 @@ def underestimates(forecast: CurveForecast) -> float:
     return float(forecast.residuals.mean() > 0)
 
 
-@metric("initial_mae", "series")
+@metric("initial_mae", "series", better="lower")
 def initial_mae(forecast: CurveForecast) -> float:
     """The MAE in the first 5% of the horizon."""
     return float(np.abs(forecast.residuals[:, : forecast.leads_in(0.05)]).mean())
@@ -128,7 +128,7 @@ def starts_high(forecast: CurveForecast) -> float:
     return float(forecast.residuals[:, : forecast.leads_in(0.05)].mean() < 0)
 
 
-@metric("oscillation", "series")
+@metric("oscillation", "series", better="lower")
 def oscillation(forecast: CurveForecast) -> float | None:
     """The standard deviation of the forecast's steps in the horizon's last fifth."""
     end = forecast.predicted[:, -forecast.leads_in(0.2) - 1 :]
@@ -138,7 +138,7 @@ def oscillation(forecast: CurveForecast) -> float | None:
 # Monte Carlo dropout.
 
 
-@metric("dropout_rmse", "series", needs="spread")
+@metric("dropout_rmse", "series", better="lower", needs="spread")
 def dropout_rmse(forecast: CurveForecast) -> float:
     """The RMSE of the mean of the Monte Carlo dropout passes."""
     return float(np.mean((forecast.actual - forecast.outputs["mean"]) ** 2) ** 0.5)
@@ -180,20 +180,20 @@ def convergence_epoch(losses: FloatArray) -> int | None:
     return 1 + int(np.argmax(losses <= best + 0.05 * (losses[0] - best)))
 
 
-@metric("validation_loss", "series", needs="validation_loss")
+@metric("validation_loss", "series", better="lower", needs="validation_loss")
 def validation_loss(forecast: CurveForecast) -> float | None:
     """The lowest validation loss."""
     losses = forecast.facts["validation_loss"]
     return float(np.nanmin(losses)) if np.isfinite(losses).any() else None
 
 
-@metric("loss_convergence_epoch", "series", needs="validation_loss")
+@metric("loss_convergence_epoch", "series", better="lower", needs="validation_loss")
 def loss_convergence_epoch(forecast: CurveForecast) -> int | None:
     """The first epoch that has made 95% of the fall in validation loss."""
     return convergence_epoch(forecast.facts["validation_loss"])
 
 
-@metric("rmse_convergence_epoch", "series", needs="validation_loss")
+@metric("rmse_convergence_epoch", "series", better="lower", needs="validation_loss")
 def rmse_convergence_epoch(forecast: CurveForecast) -> int | None:
     """The first epoch that has made 95% of the fall in the root of the validation loss."""
     return convergence_epoch(np.sqrt(forecast.facts["validation_loss"]))
@@ -227,14 +227,14 @@ def conductivity(forecast: CurveForecast) -> float | None:
     return float(steady * per_ampere) if per_ampere else None
 
 
-@metric("conductivity_error", "series")
+@metric("conductivity_error", "series", better="lower")
 def conductivity_error(forecast: CurveForecast) -> float | None:
     """The percent between the last 5% of the forecast and of the actual."""
     actual = _mean_at_the_end(forecast, "actual")
     return 100 * abs(_mean_at_the_end(forecast, "value") / actual - 1) if actual else None
 
 
-@metric("true_conductivity_error", "series")
+@metric("true_conductivity_error", "series", better="lower")
 def true_conductivity_error(forecast: CurveForecast) -> float | None:
     """The percent error of `conductivity` for simulated insulation."""
     implied, true = conductivity(forecast), forecast.curve.facts.get("conductivity")
