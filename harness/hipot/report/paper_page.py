@@ -528,4 +528,6 @@ def _grounds(paper: Paper) -> Iterator[Block]:
         if coverage.total:
             touched = coverage.total - len(coverage.untouched)
             rest = f", and none touches {joined(coverage.untouched)}" if coverage.untouched else ""
-            yield Paragraph(f"Claims touch {touched} of its {coverage.total} {kind}{rest}.")
+            yield Paragraph(
+                f"Claims touch {touched} of its {coverage.total} numbered {kind}{rest}."
+            )
