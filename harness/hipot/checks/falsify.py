@@ -232,7 +232,10 @@ class _Searcher:
         return self.fault is not None and self._draws == 1
 
     def _refuted_within_effort(self, inputs: Names) -> bool | None:
-        """Test one drawn input, or end the search if its draws or its shrinking are used up."""
+        """Return what `refuted_by` says of one drawn input, while there is effort left.
+
+        Raises `_OutOfEffort` once the draws, or the tries or time for shrinking, are used up.
+        """
         if self.fault:
             self._shrinking_calls += 1
         else:

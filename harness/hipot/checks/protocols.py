@@ -455,7 +455,7 @@ class TableProtocol:
         return bool(rows) and self.confirmed_by(rows)
 
     def other_rows(self, match: Match) -> list[RerunKey]:
-        """List the table's other rows on a cell's data set, as each may have its own protocol."""
+        """List the table's other rows on a cell's data set; other data may have other protocols."""
         dataset = match.row.dataset
         return [row for row in self.fit.rows if row.dataset == dataset and row != match.row]
 

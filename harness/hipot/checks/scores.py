@@ -309,7 +309,10 @@ class Scores:
         return "not-run", evidence, self._why_missing(wanted)
 
     def absent(self, row: ClaimRow, wanted: Sequence[Wanted], *parts: str, shown: Shown) -> Graded:
-        """Return the verdict on a row or cell for which some `wanted` scores do not exist."""
+        """Return `untestable` or `not-run` for a row or cell that lacks some `wanted` scores.
+
+        `parts` end the verdict's id, and `shown` is what the report prints of the cell.
+        """
         verdict, evidence, reason = self._absence(wanted)
         return row.graded(verdict, evidence, *parts, reasons=[reason], shown=shown, with_note=False)
 

@@ -47,8 +47,9 @@ def _first_leaking_variable(
 ) -> _LeakingVariable | None:
     """Find the first variable in which rows moved that lie earlier than the change accounts for.
 
-    Each is judged against the sound variables of its length before it, or else against the number
-    of `changed_rows`. `compare` marks the rows that moved between two versions of a table.
+    Each is judged against the earlier variables of its length, which did not leak. The first of its
+    length is judged against the number of `changed_rows`, and also leaks if all its rows or
+    scattered ones moved. `compare` marks the rows that moved between two versions of a table.
     """
     series, changed_values = violation.response.series, violation.response.run.first_values
     last_call = series.calls[-1].position if series.calls else np.inf

@@ -199,7 +199,11 @@ def _imported_names(node: ast.AST) -> Iterator[str]:
 
 
 def survey_script(script: Script, project_modules: list[Path]) -> ScriptSurvey:
-    """Collect the libraries, settings and paths named in a script and the modules it imports."""
+    """Read a script and the project's modules that it imports, without running them.
+
+    Returns the libraries that they import, the environment variables that they set, the paths that
+    they name or write to, and whether they load a network's saved weights.
+    """
     survey, sources = ScriptSurvey(), list(script.cells.values())
     project_names = {name for file in project_modules for name in (file.stem, file.parent.name)}
     unread = set(project_modules) - {script.path}

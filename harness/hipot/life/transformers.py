@@ -143,17 +143,19 @@ def build_timeline(fleet: Fleet, as_of_year: float, *, replay: bool) -> Timeline
 
 
 def _service_status(
-    fleet: Fleet, known: BoolArray, as_of_year: float
+    fleet: Fleet, usable_rows: BoolArray, as_of_year: float
 ) -> tuple[BoolArray, BoolArray]:
-    """Return which transformers are in service, and for which of those that is only assumed.
+    """Return two masks of transformers: those in service, and those of them that are in doubt.
 
-    One is out of service only if its latest rows all say so. An undated row may be the latest.
+    One is out of service only if its latest usable rows all say so, and an undated row may be the
+    latest. It is in doubt if its latest status is unclear, or any usable row says that it is out.
     """
     rows = SampleOrder(fleet.groups, int(fleet.groups.max()) + 1, fleet.years, fleet.groups * 0)
-    latest = known & ~(fleet.years < rows.highest(fleet.years, known)[fleet.groups])
+    latest = usable_rows & ~(fleet.years < rows.highest(fleet.years, usable_rows)[fleet.groups])
     is_out = np.broadcast_to(fleet.service.out_of_service_from <= as_of_year, len(fleet))
     in_service = rows.has(latest & ~is_out) | ~rows.has(latest)
-    return in_service, in_service & rows.has(known & is_out | latest & fleet.service.unclear_status)
+    in_doubt = rows.has(usable_rows & is_out | latest & fleet.service.unclear_status)
+    return in_service, in_service & in_doubt
 
 
 _Term = TypeVar("_Term")

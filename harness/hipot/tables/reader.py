@@ -368,7 +368,7 @@ def _locate_columns(body: Body, columns: Sequence[Column], options: ReadOptions)
                 for fit in free
                 if fit.rank == free[0].rank or body.filled(fit.place)[lacking].any()
             ]
-            indices[column.name] = _first_of_rivals(body, column, rivals)
+            indices[column.name] = _choose_among_tied_columns(body, column, rivals)
         elif title := options.columns.get(column.name):
             hint = suggestion(title, [printable(h.title) for h in body.headings if h.title])
             raise InputError(
@@ -438,8 +438,12 @@ def _find_complements(table: UserTable, columns: Sequence[Column], best: dict[st
                     parts[measured[suited[0]].name, _Complement.UNITS] = index
 
 
-def _first_of_rivals(body: Body, column: Column, tied: list[int]) -> int:
-    """Return the first of the columns that fit one name, and ask or note if others differ."""
+def _choose_among_tied_columns(body: Body, column: Column, tied: list[int]) -> int:
+    """Return the index of the first of the columns whose headers fit one name equally well.
+
+    Another that holds different values is a question for the user, or only a note if
+    `column.several` allows more than one.
+    """
     first = tied[0]
     for other in tied[1:]:
         if np.array_equal(body.text(first), body.text(other)):
