@@ -6,17 +6,24 @@ property that it declares by name, such as `increasing_in`.
 """
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from pydantic import JsonValue
 
+from hipot.formula.evaluate import Algebra, Names, chain, with_functions
+from hipot.formula.numeric import NUMERIC
 from hipot.formula.syntax import Formula
-from hipot.implementations import IMPLEMENTATIONS, KERAS_LAYERS
+from hipot.implementations import IMPLEMENTATIONS, KERAS_LAYERS, Implementation
 from hipot.records import Record
 from hipot.spec.equations import Declared, Equation, Input, Property, WithDrawnInputs
 from hipot.spec.schema import Spec
-from hipot.spec.scope import equation_definitions, equations_and_names_used, face_value
+from hipot.spec.scope import (
+    equation_definitions,
+    equations_and_names_used,
+    face_value,
+    formula_value,
+)
 
 Definition = tuple[list[str], Formula]
 """A function that is written as a formula: the names of its inputs, and its body."""
@@ -58,6 +65,22 @@ class PropertyCase(Record):
     def calls_layers(self) -> bool:
         """Whether the test calls a layer of a neural network."""
         return not self.called.isdisjoint(KERAS_LAYERS)
+
+    def names(
+        self, implementations: Mapping[str, Implementation], algebra: Algebra = NUMERIC
+    ) -> Names:
+        """Return the constants, equations and implementations that the test's formulas can use.
+
+        Equations see only each other. Elsewhere an implementation hides an equation of its name.
+        """
+        constants = {name: formula_value(value) for name, value in self.constants.items()}
+        paper = with_functions(constants, self.equations, algebra)
+        code = {f"{name}()": function for name, function in implementations.items()}
+        aliases = dict(self.aliases)
+        if equation := aliases.pop("equation", None):
+            with_equation = with_functions(paper, {"equation": equation}, algebra)
+            code["equation()"] = with_equation["equation()"]
+        return with_functions(chain(code, paper), aliases, algebra)
 
     def with_slack(self, relative: float, absolute: float = 0) -> "PropertyCase":
         """Return a copy whose comparisons allow at least this relative and absolute error."""

@@ -21,15 +21,15 @@ import numpy as np
 from pydantic import JsonValue
 
 from hipot.checks.cases import PropertyCase
+from hipot.checks.float_noise import is_noise
 from hipot.formula.budget import MAX_STEPS, Budget, BudgetError, charged_to
-from hipot.formula.evaluate import Names, chain, evaluate, with_functions, with_let
+from hipot.formula.evaluate import Names, chain, evaluate, with_let
 from hipot.formula.numeric import NUMERIC
 from hipot.formula.syntax import FormulaError
 from hipot.implementations import CALLABLE, KERNEL_LAYERS, Implementation
 from hipot.reasons import Comparison, NotComputed, PropertyFault, UnequalShapes, UnmetComparison
 from hipot.records import Record
 from hipot.spec.equations import Property
-from hipot.spec.scope import formula_value
 from hipot.trials.trial import Arrays
 
 MAX_PROPERTY_STEPS = 10 * MAX_STEPS
@@ -90,24 +90,19 @@ class _OutOfEffort(BaseException):
     """Ends a search from within. Hypothesis would take an `Exception` for a counterexample."""
 
 
-def names_for(case: PropertyCase, implementations: Mapping[str, Implementation]) -> Names:
-    """Return the constants, equations and implementations that a case's formulas can use.
-
-    Equations see only each other. Elsewhere an implementation hides an equation of its name.
-    """
-    constants = {name: formula_value(value) for name, value in case.constants.items()}
-    paper = with_functions(constants, case.equations, NUMERIC)
-    code = {f"{name}()": function for name, function in implementations.items()}
-    aliases = dict(case.aliases)
-    if equation := aliases.pop("equation", None):
-        code["equation()"] = with_functions(paper, {"equation": equation}, NUMERIC)["equation()"]
-    return with_functions(chain(code, paper), aliases, NUMERIC)
-
-
 def _compare(
-    test: Property, left: ast.expr, operator: ast.cmpop, right: ast.expr, names: Names
+    case: PropertyCase,
+    inputs: Names,
+    names: Names,
+    left: ast.expr,
+    operator: ast.cmpop,
+    right: ast.expr,
 ) -> PropertyFault | None:
-    """Return what is wrong with one comparison, or None if it holds within the test's slack."""
+    """Return what is wrong with one comparison at these inputs, or None if it holds.
+
+    Unless it is strict, it may miss by the test's slack or by the noise of rounding.
+    """
+    test = case.test
     a, b = (evaluate(side, names, NUMERIC) for side in (left, right))
     try:
         a, b = np.asarray(a, dtype=float), np.asarray(b, dtype=float)
@@ -120,11 +115,12 @@ def _compare(
     magnitudes = np.abs(np.concatenate([a, b]))
     slack = test.absolute + test.relative * magnitudes[np.isfinite(magnitudes)].max(initial=0)
     comparison = _COMPARISONS[type(operator)]
+    is_strict = comparison in ("<", ">")
     with np.errstate(invalid="ignore"):
         excess = a - b if comparison in ("<", "<=") else b - a
         excess = np.abs(excess) if comparison == "==" else excess
-        met = excess < 0 if comparison in ("<", ">") else excess <= slack
-    if met.all():
+        met = excess < 0 if is_strict else excess <= slack
+    if met.all() or (not is_strict and is_noise(case, inputs, left, right, excess.max())):
         return None
     worst = int(np.nan_to_num(excess, nan=np.inf).argmax())
     is_left_literal, is_right_literal = (isinstance(side, ast.Constant) for side in (left, right))
@@ -137,16 +133,19 @@ def _compare(
     )
 
 
-def fault_at(test: Property, names: Names) -> PropertyFault | None:
-    """Return what is wrong at the inputs among `names`, or None if the property holds there.
+def fault_at(case: PropertyCase, inputs: Names, names: Names) -> PropertyFault | None:
+    """Return what is wrong at these inputs, or None if the property holds there.
+
+    `names` has the property's constants and code, as `PropertyCase.names` gives them.
 
     Raises:
         PassedOver: The inputs do not meet the property's `when`.
     """
-    names = with_let(names, test.let, NUMERIC)
+    test = case.test
+    names = with_let(chain(inputs, names), test.let, NUMERIC)
     if test.when and not np.all(evaluate(test.when, names, NUMERIC)):
         raise PassedOver
-    faults = (_compare(test, *relation, names) for relation in test.check.relations())
+    faults = (_compare(case, inputs, names, *relation) for relation in test.check.relations())
     return next(filter(None, faults), None)
 
 
@@ -178,9 +177,9 @@ def _all_inputs(test: Property, most: int) -> list[Names]:
 class _Searcher:
     """Tries inputs on one property, within limits of effort, and keeps the last counterexample."""
 
-    def __init__(self, test: Property, names: Names, shrinking: ShrinkLimit) -> None:
+    def __init__(self, case: PropertyCase, names: Names, shrinking: ShrinkLimit) -> None:
         """Start a search with a fresh budget. `names` has the property's constants and code."""
-        self.test, self.names, self.shrinking = test, names, shrinking
+        self.case, self.test, self.names, self.shrinking = case, case.test, names, shrinking
         self.budget = Budget(MAX_PROPERTY_STEPS)
         self.examples = 0
         self.inputs: Names = {}
@@ -195,7 +194,7 @@ class _Searcher:
         """
         try:
             with charged_to(self.budget):
-                fault = fault_at(self.test, chain(inputs, self.names))
+                fault = fault_at(self.case, inputs, self.names)
         except BudgetError:
             if self.fault:  # The counterexample that was found stands.
                 raise _OutOfEffort from None
@@ -266,7 +265,7 @@ def falsify(
         implementations: The code that its formulas call, by name.
         shrinking: Limits how small a counterexample gets, and never whether one is found.
     """
-    searcher = _Searcher(case.test, names_for(case, implementations), shrinking)
+    searcher = _Searcher(case, case.names(implementations), shrinking)
     # Formulas alone are mostly so quick that a small domain can be settled.
     most = case.test.examples if case.implementations else _MOST_ENUMERATED
     all_inputs = _all_inputs(case.test, most)

@@ -37,6 +37,8 @@ _DEFAULT_SIZES = (1, 4)
 _SIGNAL_LENGTHS = (1, 600)
 _SHORT_SIGNAL = 30
 _TICKS_PER_DECADE = 9000
+_OFFSET_DIGITS = 6
+_OFFSETS = 10**_OFFSET_DIGITS
 _EDGE_SHARE = 0.12
 _EDGES = 3
 """Of a scalar: either end of its range, and the value beside its simplest."""
@@ -49,7 +51,7 @@ _ONE_SEARCH_AT_A_TIME = threading.RLock()
 class TickScale:
     """Numbers the values of a range with whole ticks, among which Hypothesis chooses.
 
-    The values have four digits, which keeps a counterexample readable. A range of more than two
+    A tick's value has four digits, which keeps a counterexample readable. A range of more than two
     decades has as many ticks in each decade. Shrinking moves towards tick 0, which stands for
     the value 1 in such a range, and for 0 in any other.
     """
@@ -58,6 +60,7 @@ class TickScale:
         """Choose the spacing of ticks for an input's range, and find its first and last tick."""
         assert declared.range
         self.low, self.high = low, high = declared.range
+        self.whole = declared.whole
         self.by_decade = not declared.whole and low > 0 and high / low > 100
         width = max(high - low, 1e-9 * abs(high), 1e-290)
         self.power = 0 if declared.whole else math.floor(math.log10(width)) - 3
@@ -75,11 +78,18 @@ class TickScale:
         decade = math.floor(math.log10(value))
         return _TICKS_PER_DECADE * decade + 1000 * (value / 10.0**decade - 1)
 
-    def values(self, ticks: FloatArray | int) -> FloatArray:
-        """Convert ticks to the numbers that they stand for, kept within the declared range."""
+    def values(self, ticks: FloatArray | int, offset: int) -> FloatArray:
+        """Convert ticks to the numbers that they stand for, kept within the declared range.
+
+        `offset` gives the values more digits, by moving them so many millionths of a tick up.
+        Whole numbers, tick 0 and the ticks at the ends of the range stay where they are.
+        """
         digits, power = np.asarray(ticks, float), np.asarray(self.power, float)
+        moves = (self.first < digits) & (digits < self.last - 1) & (digits != 0) & (not self.whole)
         if self.by_decade:
             digits, power = 1000 + digits % _TICKS_PER_DECADE, digits // _TICKS_PER_DECADE - 3
+        digits = np.where(moves, digits * _OFFSETS + offset, digits)
+        power = np.where(moves, power - _OFFSET_DIGITS, power)
         # Dividing by an exact power of ten gives the float that prints shortest.
         values = digits * 10.0 ** np.maximum(power, 0) / 10.0 ** np.maximum(-power, 0)
         within_range: FloatArray = np.minimum(np.maximum(values, self.low), self.high) + 0.0
@@ -103,20 +113,24 @@ def _ticks(draw: st.DrawFn, count: int, first: int, last: int) -> FloatArray:
     return ticks
 
 
-def _array(draw: st.DrawFn, name: str, declared: Input, sizes: dict[str, int]) -> FloatArray:
+def _array(
+    draw: st.DrawFn, name: str, declared: Input, sizes: dict[str, int], offset: int
+) -> FloatArray:
     """Draw an array for a declared input, whose shape is written in terms of the drawn `sizes`."""
     shape = tuple(int(evaluate(length, sizes, NUMERIC)) for length in declared.shape)
     if math.prod(shape) > MAX_DRAWN or min(shape) < 0:
         raise FormulaError(f"a drawn array has up to {MAX_DRAWN:,} values, not shape {shape}")
     scale = TickScale(declared)
     if not declared.increasing:
-        return scale.values(_ticks(draw, math.prod(shape), scale.first, scale.last).reshape(shape))
+        return scale.values(
+            _ticks(draw, math.prod(shape), scale.first, scale.last).reshape(shape), offset
+        )
     # Sorted ticks may tie. Adding each one's position parts them, so room is left for that.
     last = scale.last - (shape[-1] - 1)
     if last < scale.first:
         raise FormulaError(f'the range of "{name}" has no {shape[-1]} increasing values')
     ticks = _ticks(draw, math.prod(shape), scale.first, last).reshape(shape)
-    return scale.values(np.sort(ticks) + np.arange(shape[-1]))
+    return scale.values(np.sort(ticks) + np.arange(shape[-1]), offset)
 
 
 def _noise(draw: st.DrawFn, shortest: int, longest: int) -> FloatArray:
@@ -277,34 +291,42 @@ def _strategy(test: WithDrawnInputs) -> tuple[st.SearchStrategy[Inputs], Example
         for length in declared.shape
         for name in length.names
     }
-    scalars: dict[str, st.SearchStrategy[object]] = {}
+    scalars: dict[str, st.SearchStrategy[int]] = {}
+    scales: dict[str, TickScale] = {}
     for name, declared in test.inputs.items():
         if declared.signal:
             continue
         if declared.choices:
-            positions = st.integers(0, len(declared.choices) - 1)
-            scalars[name] = positions.map(declared.choices.__getitem__)
+            scalars[name] = st.integers(0, len(declared.choices) - 1)
         elif not declared.shape:
-            scale = TickScale(declared)
-            scalars[name] = st.integers(scale.first, scale.last).map(scale.values)
+            scale = scales[name] = TickScale(declared)
+            scalars[name] = st.integers(scale.first, scale.last)
+    has_real_inputs = any(declared.is_real and declared.range for declared in test.inputs.values())
     single_choice = len(scalars) == len(test.inputs) == 1
     plan = ExamplePlan(test.examples, len(size_ranges), len(scalars), single_choice)
     provider = SeededProvider(plan=plan)
 
     @st.composite
     def all_inputs(draw: st.DrawFn) -> Inputs:
-        """Draw one example: the sizes first, then the scalars, then arrays and signals."""
+        """Draw one example: the sizes, the scalars, their offset, and then arrays and signals."""
         # Hypothesis makes its backend without arguments, and this one has the plan.
         current_build_context().data.provider = provider
         provider.start_example()
         sizes = {name: draw(st.integers(*ends)) for name, ends in size_ranges.items()}
-        inputs = {name: draw(scalar) for name, scalar in scalars.items()}
+        chosen = {name: draw(scalar) for name, scalar in scalars.items()}
+        # All inputs share one offset, so that those which tie on a tick stay equal.
+        offset = draw(st.integers(0, _OFFSETS - 1)) if has_real_inputs else 0
+        inputs: Inputs = {}
         for name, declared in test.inputs.items():
             if declared.signal:
                 inputs[name] = _signal(draw, *test.sizes.get("samples", _SIGNAL_LENGTHS))
-            elif name not in scalars:
-                inputs[name] = _array(draw, name, declared, sizes)
-        return {name: inputs[name] for name in test.inputs}
+            elif declared.choices:
+                inputs[name] = declared.choices[chosen[name]]
+            elif name in scales:
+                inputs[name] = scales[name].values(chosen[name], offset)
+            else:
+                inputs[name] = _array(draw, name, declared, sizes, offset)
+        return inputs
 
     return all_inputs(), plan
 

@@ -31,13 +31,11 @@ from hipot.checks.falsify import (
     ShrinkLimit,
     falsify,
     fault_at,
-    names_for,
 )
 from hipot.conformance.interfaces import PIPELINE, Arguments, Interface, Reading
 from hipot.conformance.isolation import CodeUnderTest
 from hipot.conformance.outcomes import PropertyOutcome
 from hipot.errors import InputError, suggestion
-from hipot.formula.evaluate import chain
 from hipot.formula.syntax import Formula, FormulaError
 from hipot.implementations import OTHER_LIBRARIES, YARDSTICKS, Implementation
 from hipot.reasons import NotComputed
@@ -408,7 +406,7 @@ def _replay(case: PropertyCase, subject: GradedFunction, search: PropertySearch)
     subject.calls.clear()
     with suppress(FormulaError, PassedOver):
         try:
-            fault_at(case.test, chain(search.values, names_for(case, _functions(subject))))
+            fault_at(case, search.values, case.names(_functions(subject)))
         except Misbehaved as error:
             return error.cause
     return "crash" if search.crashed else "wrong-value"

@@ -29,6 +29,7 @@ from hipot.reasons import (
     SharedCause,
     UnequalShapes,
     UnitClash,
+    UnmetComparison,
 )
 from hipot.report.phrases import distinct_texts, joined, number_text
 from hipot.results import BOUNDS, Graded, GradedFinding, Relation
@@ -385,13 +386,14 @@ def page_reasons(claim: Graded) -> list[Reason]:
 
 
 def remark(reason: Reason) -> str:
-    """Return a reason's sentence for a page. Of a counterexample, that gives only the inputs.
-
-    What is wrong at a counterexample quotes the spec's formulas, which the pages leave out.
-    """
-    if isinstance(reason, CounterexampleReason):
+    """Return a reason's sentence for a page. It quotes no formula of a counterexample."""
+    if not isinstance(reason, CounterexampleReason):
+        return reason_text(reason)
+    if not isinstance(fault := reason.fault, UnmetComparison):
         return _counterexample_inputs(reason)
-    return reason_text(reason)
+    left, right = ("the value",) * 2 if fault.literal else ("one side", "the other")
+    unnamed = fault.model_copy(update={"left": left, "right": right})
+    return f"{_counterexample_inputs(reason)} There {fault_text(unnamed)}."
 
 
 def remarks(claim: Graded) -> list[str]:

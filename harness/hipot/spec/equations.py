@@ -37,6 +37,11 @@ class Input(Part):
             raise ValueError("a range is [lowest, highest]")
         return self
 
+    @property
+    def is_real(self) -> bool:
+        """Whether it takes real numbers, as opposed to whole numbers or texts."""
+        return self.signal or not (self.whole or self.choices)
+
 
 class WithDrawnInputs(Part):
     """What equations and properties share: inputs to draw, and how close counts as equal."""

@@ -296,3 +296,64 @@ def test_a_changed_constant_fails_the_implementation(hipot, tmp_path):
     assert run() == (0, "holds")
     equations.write_text(equations.read_text().replace("(furan) - 1.51)", "(furan) - 1.52)"))
     assert run() == (1, "fails")
+
+
+ARRAY = "inputs: {x: {range: [%s], shape: [n]}}, sizes: {n: [2, 40]}"
+PAIR = "inputs: {a: {range: [%s]}, b: {range: [%s]}}"
+
+
+@pytest.mark.parametrize("ends", ["0, 1", "-50, 150", "0.1, 7.3", "1e-12, 1e-9", "1e-3, 1e6"])
+@pytest.mark.parametrize(
+    "check",
+    [
+        "std(x) <= max(x) - min(x)",
+        "std(x + 273.15) == std(x)",
+        "sum(x - mean(x)) == 0",
+        "mean(x ** 2) - mean(x) ** 2 == mean((x - mean(x)) ** 2)",
+        "mean(x ** 2) - mean(x) ** 2 >= 0",
+        "sin(x) + sin(x + 2 * pi / 3) + sin(x - 2 * pi / 3) == 0",
+    ],
+)
+def test_rounding_noise_refutes_no_identity(search, check, ends):
+    assert search(f"{ARRAY % ends}, check: '{check}'").fault is None
+
+
+@pytest.mark.parametrize(
+    ("ends", "check"),
+    [
+        ("0, 1", "a - 1e-13 >= 0"),
+        ("0, 1", "a * a > 0"),
+        ("0, 1", "sign(a) == 1"),
+        ("0, 1", "(1 if a == b else 0) == 0"),
+        ("0, 1", "1e-20 * a == 1.00001e-20 * a"),
+        ("0, 1", "sqrt(a) >= 1e-4"),
+        ("0, 1", "1 / a <= 1e12"),
+        ("0, 5", "floor(a) <= 4"),
+        ("1e-12, 1e-9", "a + b == a"),
+        ("300, 400", "4e10 * exp(-15000 / a) == 4e10 * exp(-15000 / (a + 0.001))"),
+    ],
+)
+def test_a_small_or_sudden_miss_is_not_taken_for_noise(search, ends, check):
+    assert search(f"{PAIR % (ends, ends)}, check: '{check}'").fault
+
+
+@pytest.mark.parametrize(
+    ("check", "holds"),
+    [("sin(pi * n) == 0", True), ("round(n / 2) == floor(n / 2)", False), ("n / 3 <= 16", False)],
+)
+def test_noise_is_told_from_a_miss_among_whole_numbers(search, check, holds):
+    result = search(f"inputs: {{n: {{range: [0, 49], whole: true}}}}, check: {check}")
+    assert (result.fault is None) == holds
+
+
+def test_noise_does_not_excuse_code(search):
+    noise = np.random.default_rng(0).normal
+    fields = "inputs: {x: {range: [1, 2]}}, check: mae(x) == x"
+    assert search(fields, lambda x: x + noise(scale=1e-6), shrinking=NO_SHRINKING).fault
+
+
+@pytest.mark.parametrize("shape", ["[]", "[n]"])
+@pytest.mark.parametrize(("ends", "decimals"), [("0, 1000", 2), ("0, 1", 7), ("0.01, 500", 6)])
+def test_inputs_have_more_digits_than_code_might_keep(search, ends, decimals, shape):
+    fields = f"inputs: {{x: {{range: [{ends}], shape: {shape}}}}}, check: mae(x) == x"
+    assert search(fields, lambda x: np.round(x, decimals)).fault

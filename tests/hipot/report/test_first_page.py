@@ -61,7 +61,7 @@ def test_a_failed_property_shows_its_counterexample_and_no_formula(graded, resul
     fault = UnmetComparison(left="f(x)", comparison="<", right="1", values=(2, 1))
     reason = CounterexampleReason(kind="counterexample", fault=fault, inputs=(("x", "0.5"),))
     (section,) = sections(results([graded("c", evidence="property", reasons=(reason,))]))
-    assert "x = 0.5" in section
+    assert re.findall(r"\d[\d.]*\b", section.partition("x = ")[2])[:3] == ["0.5", "2", "1"]
     assert "f(x)" not in section
 
 
