@@ -22,6 +22,7 @@ from hipot.leaks.search import SearchFindings, Violation, search_for_leak
 from hipot.leaks.verdicts import (
     BlindSpot,
     ChoiceMoved,
+    CodeSkipped,
     CommandsSkipped,
     DataNotReached,
     ForecastsMoved,
@@ -203,6 +204,8 @@ def examine(script: Script, data: ScriptData, options: ScriptOptions) -> LeakRes
     ):
         caches = CacheFinder(runner)
         verdict = _reach_verdict(runner, data, caches)
+    if verdict.word == "clean" and script.skipped_code:
+        verdict = LeakVerdict(CodeSkipped(script.skipped_code))
     caveats = [*verdict.caveats, *caches.caveats()]
     if script.skipped_commands:
         caveats.append(CommandsSkipped(script.skipped_commands))

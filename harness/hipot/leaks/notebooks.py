@@ -27,17 +27,20 @@ def _method_and_arguments(call_on_shell: str) -> tuple[str, list[str]]:
     return call.func.attr, [ast.literal_eval(argument) for argument in call.args]
 
 
-def _line_magic_as_python(magic: str, rest: str) -> str:
-    """Return Python that does to the program what a line magic such as `%cd` would, or `None`."""
-    text = rest.strip("\"'")
+def _line_magic_as_python(magic: str, rest: str) -> str | None:
+    """Return Python that does to the program what a line magic such as `%cd` would, if any does."""
+    if _WORDS["magic_that_runs_python"].find(magic) and not rest.startswith("-"):
+        return rest or None
+    shared_names = "globals()" if rest.startswith("-i ") else "None"
+    text = rest.removeprefix("-i ").strip("\"' ")
     name, _, value = text.replace("=", " ", 1).partition(" ")
+    run = f"__import__('runpy').run_path({name!r}, {shared_names}, '__main__')"
     return {
-        "time": rest or "None",
         "cd": f"__import__('os').path.isdir({text!r}) and __import__('os').chdir({text!r})",
-        "env": f"__import__('os').environ.update({{{name!r}: {value!r}}})" if value else "None",
-        "run": f"globals().update(__import__('runpy').run_path({name!r}, None, '__main__'))",
+        "env": f"__import__('os').environ.update({{{name!r}: {value!r}}})" if value else None,
+        "run": f"globals().update({run})",
         "pylab": "from pylab import *",
-    }.get(magic, "None")
+    }.get(magic)
 
 
 def _writefile_as_python(options: str, body: str) -> str:
@@ -57,7 +60,7 @@ def _writefile_as_python(options: str, body: str) -> str:
 def _without_shell(original: str, transformed: str, skipped: list[str]) -> str:
     """Return plain Python for a line that IPython has transformed into a call on its shell.
 
-    A shell command becomes `None`, and is added to `skipped`.
+    A shell command, or a magic with code that cannot be run, becomes `None` and joins `skipped`.
     """
     pairs = zip(original, transformed, strict=False)
     common_start = list(takewhile(lambda pair: pair[0] == pair[1], pairs))
@@ -65,9 +68,11 @@ def _without_shell(original: str, transformed: str, skipped: list[str]) -> str:
     if start < 0:  # IPython has only put brackets round a function's arguments.
         return transformed
     method, arguments = _method_and_arguments(transformed[start:])
-    replacement = "None"
+    replacement = None
     if method == "run_line_magic":
         replacement = _line_magic_as_python(arguments[0], arguments[1].strip())
+        if not replacement and _WORDS["command_with_code"].find(magic := f"%{' '.join(arguments)}"):
+            skipped.append(magic)
     elif method in ("system", "getoutput"):
         skipped.append(f"!{' '.join(arguments[0].split())}")
     return f"{transformed[:start]}{replacement}\n"
@@ -121,11 +126,11 @@ def _cell_as_python(source: str, skipped: list[str]) -> str:
     if (call := cell_magic(lines)) == lines:
         return blank_lines + "".join(_without_line_magics(lines, skipped))
     _, (magic, options, body) = _method_and_arguments(call[0])
-    if _WORDS["magic_that_runs_its_cell"].find(magic):
+    if _WORDS["magic_that_runs_python"].find(magic):
         return blank_lines + _cell_as_python(f"\n{body}", skipped)
     if magic == "writefile":
         return blank_lines + _writefile_as_python(options, body)
-    skipped.append(lines[0].strip())
+    skipped.append("".join(lines).strip())
     return ""
 
 

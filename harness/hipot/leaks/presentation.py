@@ -13,6 +13,7 @@ from hipot.leaks.verdicts import (
     CachesHidden,
     Caveat,
     ChoiceMoved,
+    CodeSkipped,
     CommandsSkipped,
     DataNotReached,
     Died,
@@ -92,6 +93,11 @@ _POSSIBLE_CACHE = {
         "Move your copy away, and run hipot again.",
     ),
 }
+
+
+def _command_list(commands: Sequence[str]) -> str:
+    """Return the first line of each command, joined by semicolons."""
+    return "; ".join(command.partition("\n")[0].strip() for command in commands)
 
 
 def _file_list(files: Iterable[Path]) -> str:
@@ -202,6 +208,12 @@ def _obstacle_and_advice(obstacle: Obstacle, result: LeakResult) -> tuple[str, s
                 "Store them as plain numbers, not as text and without units or grouped digits. If "
                 "the script does not use that column, name those that it does with --column.",
             )
+        case CodeSkipped(commands):
+            return (
+                f"hipot cannot run {_command_list(commands)}, so a leak there would not show.",
+                "Write that code as plain Python. If the script was exported from a notebook, test "
+                "the notebook itself.",
+            )
         case Incomparable():
             return _INCOMPARABLE[obstacle]
 
@@ -227,7 +239,7 @@ def _note(caveat: Caveat) -> str:
         case FilesUnchanged(files):
             return f"Read as they are, so a leak stored there would not show: {_file_list(files)}."
         case CommandsSkipped(commands):
-            return f"Not run: {'; '.join(commands)}"
+            return f"Not run: {_command_list(commands)}"
         case BlindSpot.TRUTH_NOT_FOUND:
             return (
                 "The true values that it scores against were not found. So each forecast is shown "

@@ -31,6 +31,14 @@ _SUFFIXES = {
     r"connect": "db|sqlite3?",
 }
 """By the name of a function that writes, the usual suffixes of its files."""
+_COMMAND_MARKS = {
+    "run_cell_magic": "%%",
+    "run_line_magic": "%",
+    "magic": "%",
+    "system": "!",
+    "getoutput": "!",
+}
+"""By the method of IPython's shell that runs a command, how a notebook writes that command."""
 _WORDS = word_lists("leaks")
 _PLACEHOLDER = re.compile(r"%[-\d.]*[a-z]|\{[^{}]*\}")
 _QUOTED_PATH = re.compile(r"""['"]([~./][^'"{\n]*)""")
@@ -47,7 +55,32 @@ class Script:
     cells: dict[str, str]
     """The source by what follows the file's name: nothing, or `#3` for a notebook's third cell."""
     skipped_commands: Sequence[str] = ()
-    """A notebook's shell commands and cells in other languages, which are never run."""
+    """The shell commands, magics and cells in other languages that are never run, each whole."""
+
+    @property
+    def skipped_code(self) -> list[str]:
+        """Those skipped commands that hold code or run a script, and so may hide a leak."""
+        return list(filter(_WORDS["command_with_code"].find, self.skipped_commands))
+
+
+def _exported_commands(source: str) -> Iterator[str]:
+    """Yield the magics and shell commands that a source gives to IPython by `get_ipython()`.
+
+    A notebook that was exported as a script has them in that form.
+    """
+    if "get_ipython" not in source:
+        return
+    with (
+        suppress(SyntaxError, ValueError, RecursionError),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        for node in ast.walk(parse(source)):
+            match node:
+                case ast.Call(
+                    func=ast.Attribute(value=ast.Call(func=ast.Name("get_ipython")), attr=method)
+                ) if method in _COMMAND_MARKS:
+                    parts = (getattr(part, "value", ast.unparse(part)) for part in node.args)
+                    yield _COMMAND_MARKS[method] + " ".join(map(str, parts)).strip()
 
 
 def read_script(path: Path) -> Script:
@@ -63,10 +96,11 @@ def read_script(path: Path) -> Script:
     except (SyntaxError, UnicodeError):
         raise InputError(f"{path} is not UTF-8 text, and declares no other encoding.") from None
     if path.suffix.lower() == ".py":
-        return Script(path, {"": text})
+        return Script(path, {"": text}, list(_exported_commands(text)))
     from hipot.leaks.notebooks import python_cells  # It loads IPython.
 
     cells, skipped = python_cells(path, text)
+    skipped += (command for source in cells.values() for command in _exported_commands(source))
     return Script(path, {f"#{number}": source for number, source in cells.items()}, skipped)
 
 

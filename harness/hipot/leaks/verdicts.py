@@ -144,6 +144,13 @@ class NumberUnchanged:
     text: str
 
 
+@dataclass(frozen=True)
+class CodeSkipped:
+    """Magics or shell commands with code in them were not run, so a leak there would not show."""
+
+    commands: Sequence[str]
+
+
 class Incomparable(Enum):
     """Why the forecasts of two runs cannot be compared."""
 
@@ -162,6 +169,7 @@ Obstacle = (
     | InputsFromElsewhere
     | PossibleCache
     | NumberUnchanged
+    | CodeSkipped
     | Incomparable
 )
 """The reason for an inconclusive verdict."""

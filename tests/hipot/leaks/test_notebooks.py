@@ -109,3 +109,46 @@ def test_a_module_that_a_notebook_writes_is_traced_and_never_reaches_the_disk(
     cause = json.loads(finished.out)["causes"][0]
     assert (Path(cause["file"]).name, cause["line"], cause["code"]) == ("prep.py", 3, smoothing)
     assert not Path("prep.py").exists()
+
+
+@pytest.mark.parametrize("source", ["%prun x = f()", "%%memit\nx = f()", "%run -i step.py"])
+def test_the_code_under_a_magic_is_run(source, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("step.py").write_text("x = f()")
+    script, names = read_script(notebook(tmp_path, source)), {"f": lambda: 1}
+    exec(script.cells["#1"], names)
+    assert (names["x"], script.skipped_code) == (1, [])
+
+
+@pytest.mark.parametrize(
+    ("source", "has_code"),
+    [
+        ("%timeit -n 3 train(x)", True),
+        ("%lprun -f train train(x)", True),
+        ("%%unheard_of\ntrain(x)", True),
+        ("!python train.py", True),
+        ("get_ipython().run_cell_magic('time', '', 'train(x)\\n')", True),
+        ("get_ipython().system('python train.py')", True),
+        ("get_ipython().run_line_magic('matplotlib', 'inline')", False),
+        ("%matplotlib inline\n!pip install it", False),
+    ],
+)
+def test_code_that_is_not_run_is_known(source, has_code, tmp_path):
+    assert bool(read_script(notebook(tmp_path, source)).skipped_code) == has_code
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("magic", "verdict"), [("'matplotlib', 'inline'", "clean"), ("'time', 'f(x)'", "inconclusive")]
+)
+def test_an_exported_notebook_is_not_clean_while_code_in_it_is_not_run(
+    magic, verdict, hipot, leaks_command, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    np.savetxt("log.csv", 40 + np.random.default_rng(0).normal(size=200).cumsum(), "%.2f")
+    Path("book.py").write_text(
+        "import numpy as np\nx = np.loadtxt('log.csv')\ntruth, guess = x[150:], x[149:-1]\n"
+        f"get_ipython().run_line_magic({magic})\n"
+    )
+    finished = hipot(*leaks_command, "book.py", "--data", "log.csv", "--watch", "guess", "--json")
+    assert json.loads(finished.out)["verdict"] == verdict
