@@ -26,6 +26,7 @@ from hipot.forecast.observations import (
     LogDoubt,
     OilRise,
     ReadingJump,
+    UnreadPlan,
     WindingRise,
 )
 from hipot.records import Record
@@ -204,7 +205,7 @@ class AlarmWatch:
 
 
 OIL_LIMIT_CELSIUS, HOT_SPOT_LIMIT_CELSIUS = 105.0, 120.0
-"""Those of IEC 60076-7 for normal cyclic """
+"""Those of IEC 60076-7 for normal cyclic loading."""
 LARGEST_MULTIPLE = 10
 """Of the plan, in the search for the largest load."""
 
@@ -308,6 +309,8 @@ class Limits:
         `temperatures_at` gives the forecasts, at `times`, under any multiple of the planned load.
         """
         doubts = [*watch.doubts(), *self._hot_spot_doubts(hot_spot)]
+        if not planned_columns(log):
+            doubts += map(UnreadPlan, log.unread_in_plan)
         last_oil = max(log.celsius[~np.isnan(log.celsius)][-1], log.last_celsius)
 
         def limit_times(forecasts: PlannedTemperatures) -> tuple[LimitTimes, LimitTimes | None]:

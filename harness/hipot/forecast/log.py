@@ -107,6 +107,8 @@ class Log:
     disbelieved: DisbelievedReadings | None = None
     is_silent: bool = False
     """The log goes on after the last oil temperature, and not as a plan."""
+    unread_in_plan: tuple[str, ...] = ()
+    """The headers of other columns that have numbers after the last oil temperature."""
     loads_are_stated: bool = True
     """The user named them. If not, one may be any signal, even one that follows the oil."""
 
@@ -194,9 +196,14 @@ def load_factor(log: Log, rated_load: float | None) -> FloatArray | None:
     loads = np.vstack([log.loads, *([log.plan.loads] if log.plan else [])])[:, chosen]
     # Each phase has a winding of its own, and the most loaded one has the hot spot.
     factor = (np.abs(loads).max(axis=1) if phases else load_magnitude(loads)) / rated_load
-    if np.isnan(factor).all() or np.nanmedian(factor) > 2 or np.nanmax(factor) < 0.02:
+    if np.isnan(factor).all():
         raise InputError(
-            f"{log.name}: {', '.join(names)} reaches {np.fmax.reduce(factor) * rated_load:.3g}, "
+            f"{log.name}: no time has a value for all of {', '.join(names)}, so the hot spot "
+            "cannot be worked out. Choose the load with --load."
+        )
+    if np.nanmedian(factor) > 2 or np.nanmax(factor) < 0.02:
+        raise InputError(
+            f"{log.name}: {', '.join(names)} reaches {np.nanmax(factor) * rated_load:.3g}, "
             f"which does not fit a full load of {rated_load:g}. Give --rated-load in the unit of "
             "the load: what that column would read at 100% of the rating."
         )

@@ -83,7 +83,14 @@ class UnknownWinding:
     is_overdue: bool
 
 
-Doubt = LogDoubt | PlanDoubt | UnmodelledLoad | UnknownWinding
+@dataclass(frozen=True)
+class UnreadPlan:
+    """The plan gives none of the loads, but has numbers in a column that is not read as one."""
+
+    column: str
+
+
+Doubt = LogDoubt | PlanDoubt | UnmodelledLoad | UnknownWinding | UnreadPlan
 
 
 class RowFault(Enum):

@@ -151,7 +151,10 @@ def answer(outlook: Outlook) -> list[str]:
     if outlook.hot_spot:
         lines.append(f"The hot spot {_peak_text(outlook, outlook.hot_spot)}")
     if outlook.limit:
-        lines += [_limit_sentence(outlook, outlook.limit), *_largest_load_lines(outlook.limit)]
+        lines += [
+            _limit_sentence(outlook, outlook.limit),
+            *_largest_load_lines(outlook, outlook.limit),
+        ]
     return lines
 
 
@@ -229,14 +232,14 @@ def _when_reached(times: LimitTimes, limit: str) -> list[str]:
     return [f"{sentence}."]
 
 
-def _largest_load_lines(limit: LimitAnswer) -> list[str]:
+def _largest_load_lines(outlook: Outlook, limit: LimitAnswer) -> list[str]:
     """Return a line with the largest multiple of the plan that gets the all-clear, if one does."""
     if limit.largest_load is None:
         return []
     or_more = " or more" if limit.largest_load == LARGEST_MULTIPLE else ""
     return [
-        f"The largest load that gets the all-clear is {limit.largest_load:.2f} times the "
-        f"plan{or_more}."
+        f"The largest load that gets the all-clear through {time_text(outlook.times[-1])} is "
+        f"{limit.largest_load:.2f} times the plan{or_more}."
     ]
 
 

@@ -95,7 +95,8 @@ def read_logs(
                 "other's clock with --timezone."
             )
         log = clean(readings, timezone, step_minutes, stuck_hours, plan_scale)
-        logs.append(replace(log, loads_are_stated=named_loads is not None))
+        unread = tuple(logged.unread_in_plan)
+        logs.append(replace(log, unread_in_plan=unread, loads_are_stated=named_loads is not None))
     return _with_silence_marked(logs)
 
 

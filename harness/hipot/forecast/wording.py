@@ -110,6 +110,12 @@ def doubt_text(doubt: Doubt) -> str:
                 f'The winding "{printable(winding)}" {fault}, so the hot spot is not known. '
                 f'To go by the other columns, give --ignore "{printable(winding)}".'
             )
+        case observations.UnreadPlan(column):
+            return (
+                f'The plan fills in "{printable(column)}", which is not read as a load. If it is '
+                "one, write the plan in the column of the logged load, and read that as a load. "
+                f'If not, give --ignore "{printable(column)}".'
+            )
         case LogDoubt() | PlanDoubt():
             return _DOUBTS[doubt]
 

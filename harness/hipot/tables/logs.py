@@ -140,6 +140,7 @@ _OPTIONAL_TEMPERATURE = Column(
 )
 _MOST_WINDINGS, _MOST_FANS = 16, 8
 _QUALITY = Column("quality", kind="text", required=False, several=True)
+_QUANTITY = re.compile(r"[-+.,]?\d[\d.,]*\s*[%a-zA-Z]*")
 _UNIT_OR_PHASE = re.compile(r"[(\[]\s*[CFK]\s*[)\]]")
 
 
@@ -166,6 +167,8 @@ class LoggedRows:
     notes: list[str]
     ends_in_failure: bool = False
     """The rows after the last oil temperature show a failed sensor, and are not just a plan."""
+    unread_in_plan: Sequence[str] = ()
+    """The headers of the columns that have numbers in those rows, and were read as nothing."""
 
 
 def is_electrical(header: str) -> bool:
@@ -286,6 +289,7 @@ def read_logged(
                 _of_rows(unwatched, rows),
                 [*notes, idle_note] if idle else [*notes],
                 with_oil and _ends_in_failure(table, rows, oil, windings),
+                _unread_in_plan(table, rows, oil) if with_oil else (),
             )
         )
     return logs
@@ -375,6 +379,24 @@ def _ask_about_hot_columns(
             ask(table.question(header, problem, name, also=aside))
 
 
+def _closing_rows(table: UserTable, rows: Rows, oil: FloatArray) -> NDArray[np.int64]:
+    """Return the indices of those of one transformer's rows that follow its last oil reading."""
+    is_closing = after_last_reading(table.times["time"][rows], oil[rows])
+    return np.arange(len(table))[rows][is_closing]
+
+
+def _unread_in_plan(table: UserTable, rows: Rows, oil: FloatArray) -> list[str]:
+    """Return the headers of unread columns of numbers that the plan fills in, and may be loads."""
+    if not (closing := _closing_rows(table, rows, oil)).size:
+        return []
+    return [
+        header
+        for header, index in table.unread().items()
+        if not (is_temperature(header) or WORDS["bookkeeping"].find(plain_key(header)))
+        and any(map(_QUANTITY.fullmatch, set(table.cells(index, closing))))
+    ]
+
+
 def _ends_in_failure(
     table: UserTable, rows: Rows, oil: FloatArray, windings: dict[str, FloatArray]
 ) -> bool:
@@ -382,7 +404,7 @@ def _ends_in_failure(
 
     They do if they have a winding temperature, or a word such as `Bad` in place of the oil's.
     """
-    closing = np.arange(len(table))[rows][after_last_reading(table.times["time"][rows], oil[rows])]
+    closing = _closing_rows(table, rows, oil)
     if any(not np.isnan(values[closing]).all() for values in windings.values()):
         return True
     return not all(map(LEFT_BLANK.find, set(table.written("temperature", closing))))

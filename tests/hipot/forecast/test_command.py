@@ -128,3 +128,23 @@ def test_on_ett_the_default_beats_every_baseline(hipot, data_file):
         best = min((row for row in rows if row["horizon"] == horizon), key=lambda row: row["rmse"])
         assert (best["model"], best["chosen"]) == ("adaptive", True)
         assert 0.87 <= best["coverage"] <= 0.93
+
+
+@pytest.mark.parametrize(
+    ("column", "choice"),
+    [("Load (MW)", ["--no-loads"]), ("Schedule", ["--load", "Load (MW)"]), ("Schedule", [])],
+)
+def test_a_planned_load_that_is_not_read_rules_out_the_all_clear(result, tmp_path, column, choice):
+    plan = pd.DataFrame(
+        {
+            "Timestamp": pd.date_range("2024-01-22 12:00", periods=8, freq="1h"),
+            column: range(150, 158),
+        }
+    )
+    frame = pd.concat([FRAME, plan], ignore_index=True)
+    frame["Ambient (°C)"] = 15 + frame.index % 24 / 4
+    frame.to_csv(file := tmp_path / "planned.csv", index=False)
+    limit = result(file, "--limit", 105, *choice)["limit"]
+    assert not limit["all_clear"]
+    assert column in " ".join(limit["doubts"])
+    assert result(file, "--limit", 105, *choice, "--ignore", column)["limit"]["all_clear"]
