@@ -75,12 +75,13 @@ def build_timeline(fleet: Fleet, as_of_year: float, *, replay: bool) -> Timeline
     """Order the samples by transformer and date, and place oil changes and rewinds among them.
 
     Samples from before a rewind are left out, and work dated after `as_of_year` is not yet done. In
-    a `replay` of an earlier day, samples after that year are left out too.
+    a `replay` of an earlier day, samples after that year are left out too. Otherwise their dates
+    must be mistyped, and they count as undated.
     """
     units = int(fleet.groups.max()) + 1
-    sample_years = np.where(
-        np.isnan(fleet.years), _UNDATED_YEAR + np.arange(len(fleet)) / len(fleet), fleet.years
-    )
+    believed_years = np.where((fleet.years > as_of_year) & (not replay), np.nan, fleet.years)
+    undated_years = _UNDATED_YEAR + np.arange(len(fleet)) / len(fleet)
+    sample_years = np.where(np.isnan(believed_years), undated_years, believed_years)
     by_time = np.lexsort([sample_years, fleet.groups])
     by_time = by_time[fleet.main_tank[by_time]]
 
@@ -130,7 +131,7 @@ def build_timeline(fleet: Fleet, as_of_year: float, *, replay: bool) -> Timeline
     after_change[order], in_new_oil[order] = changes_before > 0, (changes_before > 0) & is_recent
     return Timeline(
         order,
-        SampleOrder(unit, units, fleet.years[order], changes_before),
+        SampleOrder(unit, units, believed_years[order], changes_before),
         {**fleet.service.left_out, LeftOut.BEFORE_REWIND: earlier, LeftOut.AFTER_AS_OF: later},
         rewind > -np.inf,
         np.bincount(changed_units, minlength=units) > 0,
@@ -372,7 +373,7 @@ def _flags(
         Flag.FURAN_RISING: findings.trend > np.maximum(0.1 * furan, 0.01),
         Flag.STALE: as_of - evidence.year > STALE_YEARS,
         Flag.UNDATED: known & np.isnan(evidence.year) & (fleet.dates is not None),
-        Flag.DATED_IN_FUTURE: samples.has(samples.year > as_of),
+        Flag.DATED_IN_FUTURE: samples.has(fleet.years[order] > as_of),
         Flag.OIL_CHANGED: timeline.oil_changed,
         Flag.CLEAN_NEW_OIL: samples.has(
             no_evidence[order] & ~(samples.year <= evidence.year[samples.unit])

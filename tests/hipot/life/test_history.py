@@ -1,6 +1,7 @@
 """One estimate for each transformer, from all that its rows say."""
 
 import json
+from datetime import date
 
 import pytest
 from PIL import Image
@@ -406,3 +407,17 @@ def test_one_result_in_ppm_among_ppb_is_asked_about(run):
 
 def test_clean_furan_does_not_freshen_a_low_measured_dp(one):
     assert one(",300", "@850,", "@850,", headers=",DP")["evidence_date"] == "2022-06-01"
+
+
+def test_a_date_in_the_future_makes_no_evidence_fresh_and_hides_no_gas(hipot, tmp_path):
+    today = date.today()
+    (tmp_path / "fleet.csv").write_text(
+        "unit,date,furan (ppm),c2h2 (ppm)\nonly,2162-01-05,0.02,0\nstale,2010-01-05,0.02,0\n"
+        f"stale,2162-01-05,0.02,0\ngassing,{today},0.02,9\ngassing,2162-01-05,0.02,0\n"
+    )
+    stated = "--paper", "kraft", "--hot-spot-celsius", 80
+    document = json.loads(hipot("life", tmp_path / "fleet.csv", *stated, "--json").out)
+    reasons = {retest["unit"]: retest["reason"] for retest in document["retest"]}
+    assert reasons == {"only": "undated", "stale": "stale evidence"}
+    (gassing,) = (unit for unit in document["transformers"] if unit["unit"] == "gassing")
+    assert "fault gas: acetylene" in gassing["flags"]
