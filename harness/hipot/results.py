@@ -484,12 +484,12 @@ def _migrated(data: JsonValue) -> Results:
     return _from_format_2(_from_format_1(results) if written == 1 else results)
 
 
-def read_results(path: Path) -> Results:
+def read_results(path: str | Path) -> Results:
     """Open a `results.json` of any format, given its path or that of the report's folder.
 
     A file that is missing, is no results file, or needs a newer hipot raises `InputError`.
     """
-    file = path / "results.json" if path.is_dir() else path
+    file = Path(path, "results.json") if Path(path).is_dir() else Path(path)
     try:
         return _migrated(_JSON.validate_json(file.read_bytes()))
     except OSError as error:

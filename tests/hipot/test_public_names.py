@@ -43,3 +43,11 @@ def test_a_paper_is_checked_and_its_report_read_back(tmp_path):
     assert [claim.verdict for claim in run.results.claims] in (["fails"], ["misprint"])
     hipot.write_report(run.results, run.images, tmp_path / "report")
     assert hipot.read_results(tmp_path / "report").claims == run.results.claims
+
+
+def test_one_text_serves_as_a_path_a_spec_or_a_pattern(tmp_path):
+    specs = hipot.load_specs("anfis-paper-life")
+    run = hipot.grade(specs, hipot.Options(profile="audit", only="Table 13"))
+    assert {claim.where for claim in run.results.claims} == {"Table 13"}
+    hipot.write_report(run.results, run.images, str(tmp_path))
+    assert len(hipot.read_results(str(tmp_path)).claims) == len(run.results.claims)

@@ -41,7 +41,13 @@ class Options:
     """Whether to show the progress of the trials."""
 
     def __post_init__(self) -> None:
-        """Settle the backend `auto`, so that cache keys and results name the one that ran."""
+        """Settle the backend `auto`, so that cache keys and results name the one that ran.
+
+        A single text in `only` or a single path in `scores` becomes a list of one.
+        """
+        for name in ("only", "scores"):
+            if isinstance(value := getattr(self, name), str | Path):
+                object.__setattr__(self, name, [value])
         if self.backend == "auto":
             from oilpaper.networks import automatic_backend
 

@@ -61,11 +61,12 @@ class GradedRun:
     images: dict[str, bytes]
 
 
-def load_specs(names: Iterable[str | Path] = ()) -> list[Spec]:
+def load_specs(names: str | Path | Iterable[str | Path] = ()) -> list[Spec]:
     """Load and check the specs with these ids, files or folders, or else all the bundled ones.
 
     A faulty spec, or two with one id, raises `InputError` with the file and line.
     """
+    names = [names] if isinstance(names, str | Path) else names
     files = [file for name in names for file in find_specs(name)] or bundled_specs().values()
     specs: dict[str, Spec] = {}
     for file in {file.resolve(): file for file in files}.values():

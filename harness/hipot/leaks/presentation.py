@@ -145,8 +145,8 @@ def _proof_sentences(proof: Proof) -> str:
     match proof:
         case ForecastsMoved(change, first_row, moved, allowed, forecasts):
             return (
-                f"The data was {change} from row {first_row:,} on. That reached {moved:,} of "
-                f"{forecasts:,} forecasts, where it may reach {allowed:,}."
+                f"The data was {change} from row {first_row:,} on. That moved {moved:,} of "
+                f"{forecasts:,} forecasts. With no leak, it could move {allowed:,} at most."
             )
         case ChoiceMoved(change, first_row, variable):
             return (

@@ -418,7 +418,9 @@ def _discard_calculated_dp(
             f'furan that is missing. If it was measured on paper, give --column "dp={header}".'
         ]
     table.ask_about(
-        "dp", (dp < 20) | (dp > 2500), "is no DP of paper. If not, give --column dp=none."
+        "dp",
+        (dp < 20) | (dp > 2500),
+        "cannot be the DP of paper. If the column is something else, give --column dp=none.",
     )
     return []
 

@@ -149,7 +149,7 @@ def pages(results: Results, images: Mapping[str, bytes]) -> dict[str, str]:
 
 
 def write_report(
-    results: Results, images: Mapping[str, bytes], folder: Path, *, set_aside: bool = False
+    results: Results, images: Mapping[str, bytes], folder: str | Path, *, set_aside: bool = False
 ) -> Path | None:
     """Write `results.json`, the pages and the figures into a folder, as `hipot run` does.
 
@@ -160,6 +160,7 @@ def write_report(
     So do stored scores that these results lack. With `set_aside`, the earlier results are instead
     kept under another name, whose path is returned. Otherwise the result is None.
     """
+    folder = Path(folder)
     shown = {name for paper in results.specs for name in paper.all_figures}
     shown |= {claim.picture for claim in results.claims if claim.picture}
     texts = pages(results, images) | {_RESULTS: results.to_json()}

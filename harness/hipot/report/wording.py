@@ -159,7 +159,7 @@ def _formula_text(reason: FormulaReason, relation: Relation | None) -> str:
         case "bound":
             return f"Should be {relation} {reason.formula}."
         case "holds-as":
-            return f"Holds as {reason.formula}."
+            return f"It holds if it is read as {reason.formula}."
         case "filter":
             return f'It applies where "{reason.formula}".'
         case "meets":
@@ -243,7 +243,7 @@ def _alternatives_text(reason: AlternativesReason) -> str:
         case "tied-with":
             return f"It is a tie with {labels}, which the paper does not rule out."
         case "ruled-out":
-            return f"It comes out otherwise with {labels}, which the printed figures rule out."
+            return f"The verdict would differ with {labels}, but the printed figures rule that out."
         case "not-tried":
             return f"It may turn on {labels}, which did not run."
         case "not-clearly-worse":

@@ -404,7 +404,7 @@ def _ask_about_false_results(table: UserTable, column: Column) -> None:
     """Ask about a test's results that are impossible or look like error codes, and blank them."""
     name = column.name
     values = table.numbers[name]
-    table.ask_about(name, values < 0, "is negative.")
+    table.ask_about(name, values < 0, "is negative. If there was no result, empty the cell.")
     table.ask_about(name, values > 1e6, "is impossibly large.")
     values = np.where((values < 0) | (values > 1e6), np.nan, values)
     unit = find_unit(table.units.get(name, ""), column.units) or Unit("")
