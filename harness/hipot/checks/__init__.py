@@ -21,6 +21,5 @@ Equations and properties have no rows or alternatives, so they are graded direct
 
 - `equations` tests an equation's units, derivation and requirements.
 - `cases` compiles the property tests, `falsify` searches for a counterexample among the inputs
-  that `strategies` draws, `float_noise` tells a miss from rounding, and `properties` gives the
-  verdicts.
+  that `strategies` draws, and `properties` gives the verdicts.
 """

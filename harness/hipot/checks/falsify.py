@@ -4,6 +4,9 @@ A small domain of whole numbers or choices is tried in full. Any other is sample
 through `strategies`, which then *shrinks* a counterexample: it tries ever simpler inputs, and keeps
 those that still fail.
 
+Formulas are computed in floats. Where they miss, they are computed again to 400 digits, so that
+rounding and overflow are not taken for a counterexample. Code is judged by what it returns.
+
 The search is limited by counts of draws and of steps, so whether a property holds never depends on
 the clock. Shrinking is limited by a count too. Its time limit only stops very slow code, and a
 counterexample that it cuts short is not reported as the smallest.
@@ -21,11 +24,10 @@ import numpy as np
 from pydantic import JsonValue
 
 from hipot.checks.cases import PropertyCase
-from hipot.checks.float_noise import is_noise
 from hipot.formula.budget import MAX_STEPS, Budget, BudgetError, charged_to
 from hipot.formula.evaluate import Names, chain, evaluate, with_let
 from hipot.formula.numeric import NUMERIC
-from hipot.formula.syntax import FormulaError
+from hipot.formula.syntax import FormulaError, Value
 from hipot.implementations import CALLABLE, KERNEL_LAYERS, Implementation
 from hipot.reasons import Comparison, NotComputed, PropertyFault, UnequalShapes, UnmetComparison
 from hipot.records import Record
@@ -90,19 +92,49 @@ class _OutOfEffort(BaseException):
     """Ends a search from within. Hypothesis would take an `Exception` for a counterexample."""
 
 
-def _compare(
-    case: PropertyCase,
-    inputs: Names,
-    names: Names,
-    left: ast.expr,
-    operator: ast.cmpop,
-    right: ast.expr,
-) -> PropertyFault | None:
-    """Return what is wrong with one comparison at these inputs, or None if it holds.
+def _excess(gap: Value, comparison: Comparison) -> Value:
+    """Return by how much a comparison goes the wrong way, given its left side less its right."""
+    if comparison == "==":
+        return np.abs(gap)
+    return gap if comparison in ("<", "<=") else -gap
 
-    Unless it is strict, it may miss by the test's slack or by the noise of rounding.
+
+def _is_met(test: Property, comparison: Comparison, excess: Value, largest: Value) -> bool:
+    """Tell whether every excess is within the test's slack, of which `<` and `>` get none."""
+    slack = test.absolute + test.relative * largest
+    return bool(np.all(excess < 0 if comparison in ("<", ">") else excess <= slack))
+
+
+def _holds_precisely(case: PropertyCase, inputs: Names) -> bool:
+    """Tell whether a property holds at these inputs when it is computed to 400 digits.
+
+    The answer is no where it cannot be so computed, as if it calls an implementation.
     """
-    test = case.test
+    if case.implementations:
+        return False
+    from hipot.formula.precise import PRECISE  # It loads mpmath.
+
+    test, subtract = case.test, PRECISE.operators[ast.Sub]
+    try:
+        names = with_let(chain(inputs, case.names({}, PRECISE)), test.let, PRECISE)
+        if test.when and not np.all(evaluate(test.when, names, PRECISE)):
+            raise PassedOver
+        for left, operator, right in test.check.relations():
+            a, b = (evaluate(side, names, PRECISE) for side in (left, right))
+            comparison, largest = _COMPARISONS[type(operator)], max(np.abs(np.append(a, b)))
+            if not _is_met(test, comparison, _excess(subtract(a, b), comparison), largest):
+                return False
+    except BudgetError:
+        raise
+    except (FormulaError, ArithmeticError):
+        return False
+    return True
+
+
+def _compare(
+    test: Property, left: ast.expr, operator: ast.cmpop, right: ast.expr, names: Names
+) -> PropertyFault | None:
+    """Return what is wrong with one comparison in floats, or None if it holds within the slack."""
     a, b = (evaluate(side, names, NUMERIC) for side in (left, right))
     try:
         a, b = np.asarray(a, dtype=float), np.asarray(b, dtype=float)
@@ -113,14 +145,10 @@ def _compare(
         return UnequalShapes(left=ast.unparse(left), right=ast.unparse(right), shapes=shapes)
     a, b = (side.ravel() for side in np.broadcast_arrays(a, b))
     magnitudes = np.abs(np.concatenate([a, b]))
-    slack = test.absolute + test.relative * magnitudes[np.isfinite(magnitudes)].max(initial=0)
     comparison = _COMPARISONS[type(operator)]
-    is_strict = comparison in ("<", ">")
     with np.errstate(invalid="ignore"):
-        excess = a - b if comparison in ("<", "<=") else b - a
-        excess = np.abs(excess) if comparison == "==" else excess
-        met = excess < 0 if is_strict else excess <= slack
-    if met.all() or (not is_strict and is_noise(case, inputs, left, right, excess.max())):
+        excess = _excess(a - b, comparison)
+    if _is_met(test, comparison, excess, magnitudes[np.isfinite(magnitudes)].max(initial=0)):
         return None
     worst = int(np.nan_to_num(excess, nan=np.inf).argmax())
     is_left_literal, is_right_literal = (isinstance(side, ast.Constant) for side in (left, right))
@@ -145,8 +173,9 @@ def fault_at(case: PropertyCase, inputs: Names, names: Names) -> PropertyFault |
     names = with_let(chain(inputs, names), test.let, NUMERIC)
     if test.when and not np.all(evaluate(test.when, names, NUMERIC)):
         raise PassedOver
-    faults = (_compare(case, inputs, names, *relation) for relation in test.check.relations())
-    return next(filter(None, faults), None)
+    faults = (_compare(test, *relation, names) for relation in test.check.relations())
+    fault = next(filter(None, faults), None)
+    return None if isinstance(fault, UnmetComparison) and _holds_precisely(case, inputs) else fault
 
 
 def _all_inputs(test: Property, most: int) -> list[Names]:

@@ -314,8 +314,9 @@ def _strategy(test: WithDrawnInputs) -> tuple[st.SearchStrategy[Inputs], Example
         provider.start_example()
         sizes = {name: draw(st.integers(*ends)) for name, ends in size_ranges.items()}
         chosen = {name: draw(scalar) for name, scalar in scalars.items()}
-        # All inputs share one offset, so that those which tie on a tick stay equal.
-        offset = draw(st.integers(0, _OFFSETS - 1)) if has_real_inputs else 0
+        # All inputs share one offset, so that those which tie on a tick stay equal. Half of the
+        # examples have none, since faults often lie at round numbers.
+        offset = max(draw(st.integers(-_OFFSETS, _OFFSETS - 1)), 0) if has_real_inputs else 0
         inputs: Inputs = {}
         for name, declared in test.inputs.items():
             if declared.signal:

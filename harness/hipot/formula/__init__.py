@@ -51,5 +51,5 @@ The modules, from the bottom up:
   to single rounded numbers, and `arrays` to columns.
 - `evaluate` walks the tree.
 - `functions` and `statistics` hold what a formula may call. A new function goes in one of them.
-- `numeric`, `units` and `identities` are the algebras, and `latex` typesets.
+- `numeric`, `precise`, `units` and `identities` are the algebras, and `latex` typesets.
 """

@@ -329,6 +329,12 @@ def test_rounding_noise_refutes_no_identity(search, check, ends):
         ("0, 1", "sqrt(a) >= 1e-4"),
         ("0, 1", "1 / a <= 1e12"),
         ("0, 5", "floor(a) <= 4"),
+        ("1, 2", "sign((a + b) - a - b) == 1"),
+        ("1, 2", "(1 if sin(a) ** 2 + cos(a) ** 2 > 1 else 0) == 1"),
+        ("25, 40", "(exp(a) + exp(-a)) ** 2 - (exp(a) - exp(-a)) ** 2 == 1000"),
+        ("1e15, 1e18", "sqrt(a + 1) - sqrt(a) == 1 / sqrt(a)"),
+        ("0, 1", "sqrt(a - 0.5) >= 0"),
+        ("700, 800", "exp(exp(exp(a))) <= 1"),
         ("1e-12, 1e-9", "a + b == a"),
         ("300, 400", "4e10 * exp(-15000 / a) == 4e10 * exp(-15000 / (a + 0.001))"),
     ],
@@ -344,6 +350,23 @@ def test_a_small_or_sudden_miss_is_not_taken_for_noise(search, ends, check):
 def test_noise_is_told_from_a_miss_among_whole_numbers(search, check, holds):
     result = search(f"inputs: {{n: {{range: [0, 49], whole: true}}}}, check: {check}")
     assert (result.fault is None) == holds
+
+
+@pytest.mark.parametrize(
+    ("ends", "check"),
+    [
+        ("0, 0.001", "1 - cos(a) == 2 * sin(a / 2) ** 2"),
+        ("0, 1e-6", "exp(a) - 1 >= a"),
+        ("0, 600", "55 * (1 - exp(-a / 7)) < 55"),
+        ("0, 50", "tanh(a) < 1"),
+        ("0, 2000", "ln(exp(a)) == a"),
+        ("-2000, 2000", "0 <= exp(a) / (1 + exp(a)) <= 1"),
+        ("1, 9", "sqrt((a + b) ** 2 - a ** 2 - 2 * a * b - b ** 2) == 0"),
+        ("1, 9", "sign(a / 3 * 3 - a) == 0"),
+    ],
+)
+def test_cancellation_saturation_and_overflow_refute_nothing(search, ends, check):
+    assert search(f"{PAIR % (ends, ends)}, check: '{check}'").fault is None
 
 
 def test_noise_does_not_excuse_code(search):
