@@ -109,8 +109,7 @@ def assess(
     Args:
         fleet: From `read_fleet`.
         model: For the samples without furan: a trained model, or which one to train on the rest.
-        as_of: The day to age the transformers to; today by default. If it is given, later samples
-            are left out.
+        as_of: The day to age the transformers to; today by default. Later samples are left out.
         arrhenius_constant: Per hour, in place of all cases of moisture and oxygen.
         furan_factor: By how many times furan may differ between transformers of one DP.
     """
@@ -123,7 +122,7 @@ def assess(
         raise InputError(f"--furan-factor {furan_factor:g} is not between 1 and 100.")
     day = as_of or date.today()
     end_of_day = float(decimal_years(np.datetime64(day, "D") + np.timedelta64(86_399, "s")))
-    timeline = build_timeline(fleet, end_of_day, replay=as_of is not None)
+    timeline = build_timeline(fleet, end_of_day)
     is_counted = np.isin(np.arange(len(fleet)), timeline.order)
     has_furan, other_fluid = ~np.isnan(fleet.furan_ppm), is_counted & fleet.service.other_fluid
     measured = np.where(is_counted, fleet.test("dp"), np.nan)

@@ -75,7 +75,6 @@ class Flag(StrEnum):
     WILD_SET_ASIDE = "wild result set aside"
     STALE = "stale evidence"
     UNDATED = "undated"
-    DATED_IN_FUTURE = "dated in the future"
     EARLIER_SAMPLE = "earlier sample"
     LEFT_OUT = "left out: {}"
     OIL_CHANGED = "oil changed"

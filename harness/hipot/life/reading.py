@@ -9,6 +9,7 @@ import math
 import re
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from datetime import date
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -334,6 +335,7 @@ def read_fleet(
         remedy = "A life needs furan, or else CO, CO2, acidity, IFT and colour with a saved model."
         ask(InputError(f"{table.missing(['furan', *absent])} {remedy}"))
     _ask_for_unstated(table, paper, hot_spot_celsius)
+    _ask_about_future_samples(table)
     ppm, side, furan_scale = _furan(table, detection_limit)
     names = table.texts.get("unit", [""] * len(table))
     units = [name or f"sample {number}" for number, name in enumerate(names, 1)]
@@ -423,6 +425,17 @@ def _discard_calculated_dp(
         "cannot be the DP of paper. If the column is something else, give --column dp=none.",
     )
     return []
+
+
+def _ask_about_future_samples(table: UserTable) -> None:
+    """Ask about a sample that has results and is dated after today, which must be a slip.
+
+    Its true place among the other samples decides which results are the latest, so none is guessed.
+    """
+    if "date" in table.times:
+        has_results = ~np.isnan(list(table.numbers.values())).all(axis=0)
+        is_future = table.times["date"].astype("datetime64[D]") > np.datetime64(date.today())
+        table.ask_about("date", is_future & has_results, "is in the future. Correct the date.")
 
 
 def _ask_for_unstated(table: UserTable, paper: Paper | None, hot_spot: float | None) -> None:

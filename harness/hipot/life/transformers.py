@@ -71,17 +71,16 @@ class Timeline:
     """The change was within `NEW_OIL_YEARS` before the sample, or may have been."""
 
 
-def build_timeline(fleet: Fleet, as_of_year: float, *, replay: bool) -> Timeline:
+def build_timeline(fleet: Fleet, as_of_year: float) -> Timeline:
     """Order the samples by transformer and date, and place oil changes and rewinds among them.
 
-    Samples from before a rewind are left out, and work dated after `as_of_year` is not yet done. In
-    a `replay` of an earlier day, samples after that year are left out too. Otherwise their dates
-    must be mistyped, and they count as undated.
+    Samples from before a rewind or after `as_of_year` are left out, and work that is dated after
+    that year is not yet done.
     """
     units = int(fleet.groups.max()) + 1
-    believed_years = np.where((fleet.years > as_of_year) & (not replay), np.nan, fleet.years)
-    undated_years = _UNDATED_YEAR + np.arange(len(fleet)) / len(fleet)
-    sample_years = np.where(np.isnan(believed_years), undated_years, believed_years)
+    sample_years = np.where(
+        np.isnan(fleet.years), _UNDATED_YEAR + np.arange(len(fleet)) / len(fleet), fleet.years
+    )
     by_time = np.lexsort([sample_years, fleet.groups])
     by_time = by_time[fleet.main_tank[by_time]]
 
@@ -102,7 +101,7 @@ def build_timeline(fleet: Fleet, as_of_year: float, *, replay: bool) -> Timeline
 
     rewind = np.full(units, -np.inf)
     np.maximum.at(rewind, *dated(fleet.service.rewinds))
-    later = fleet.accepted & (fleet.years > as_of_year) & replay
+    later = fleet.accepted & (fleet.years > as_of_year)
     # An undated rewind cannot be placed among dated samples, so those still count.
     rewound_at = np.where(
         (rewind >= _UNDATED_YEAR)[fleet.groups] & (sample_years < _UNDATED_YEAR),
@@ -131,13 +130,11 @@ def build_timeline(fleet: Fleet, as_of_year: float, *, replay: bool) -> Timeline
     after_change[order], in_new_oil[order] = changes_before > 0, (changes_before > 0) & is_recent
     return Timeline(
         order,
-        SampleOrder(unit, units, believed_years[order], changes_before),
+        SampleOrder(unit, units, fleet.years[order], changes_before),
         {**fleet.service.left_out, LeftOut.BEFORE_REWIND: earlier, LeftOut.AFTER_AS_OF: later},
         rewind > -np.inf,
         np.bincount(changed_units, minlength=units) > 0,
-        *_service_status(
-            fleet, fleet.main_tank & ~((fleet.years > as_of_year) & replay), as_of_year
-        ),
+        *_service_status(fleet, fleet.main_tank & ~(fleet.years > as_of_year), as_of_year),
         after_change,
         in_new_oil,
     )
@@ -373,7 +370,6 @@ def _flags(
         Flag.FURAN_RISING: findings.trend > np.maximum(0.1 * furan, 0.01),
         Flag.STALE: as_of - evidence.year > STALE_YEARS,
         Flag.UNDATED: known & np.isnan(evidence.year) & (fleet.dates is not None),
-        Flag.DATED_IN_FUTURE: samples.has(fleet.years[order] > as_of),
         Flag.OIL_CHANGED: timeline.oil_changed,
         Flag.CLEAN_NEW_OIL: samples.has(
             no_evidence[order] & ~(samples.year <= evidence.year[samples.unit])

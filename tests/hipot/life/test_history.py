@@ -1,7 +1,6 @@
 """One estimate for each transformer, from all that its rows say."""
 
 import json
-from datetime import date
 
 import pytest
 from PIL import Image
@@ -409,15 +408,7 @@ def test_clean_furan_does_not_freshen_a_low_measured_dp(one):
     assert one(",300", "@850,", "@850,", headers=",DP")["evidence_date"] == "2022-06-01"
 
 
-def test_a_date_in_the_future_makes_no_evidence_fresh_and_hides_no_gas(hipot, tmp_path):
-    today = date.today()
-    (tmp_path / "fleet.csv").write_text(
-        "unit,date,furan (ppm),c2h2 (ppm)\nonly,2162-01-05,0.02,0\nstale,2010-01-05,0.02,0\n"
-        f"stale,2162-01-05,0.02,0\ngassing,{today},0.02,9\ngassing,2162-01-05,0.02,0\n"
-    )
-    stated = "--paper", "kraft", "--hot-spot-celsius", 80
-    document = json.loads(hipot("life", tmp_path / "fleet.csv", *stated, "--json").out)
-    reasons = {retest["unit"]: retest["reason"] for retest in document["retest"]}
-    assert reasons == {"only": "undated", "stale": "stale evidence"}
-    (gassing,) = (unit for unit in document["transformers"] if unit["unit"] == "gassing")
-    assert "fault gas: acetylene" in gassing["flags"]
+def test_a_sample_from_the_future_is_asked_about_unless_it_is_only_planned(run):
+    table = "unit,date,furan (ppm)\nT,2010-01-05,@900\nT,2162-01-05,"
+    assert "row 3" in run(table + "@900", status=2)
+    assert run(table)["retest"][0]["reason"] == "stale evidence"
