@@ -204,7 +204,10 @@ def examine(script: Script, data: ScriptData, options: ScriptOptions) -> LeakRes
     ):
         caches = CacheFinder(runner)
         verdict = _reach_verdict(runner, data, caches)
-    if verdict.word == "clean" and script.skipped_code:
+    saw_no_leak = verdict.word == "clean" or isinstance(
+        verdict.reason, NoForecasts | NothingWatched
+    )
+    if saw_no_leak and script.skipped_code:
         verdict = LeakVerdict(CodeSkipped(script.skipped_code))
     caveats = [*verdict.caveats, *caches.caveats()]
     if script.skipped_commands:

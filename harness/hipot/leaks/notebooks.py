@@ -7,6 +7,7 @@ That happens in hipot's process, so the script's own interpreter needs no IPytho
 
 import ast
 import json
+import re
 import warnings
 from itertools import takewhile
 from pathlib import Path
@@ -38,7 +39,7 @@ def _line_magic_as_python(magic: str, rest: str) -> str | None:
     return {
         "cd": f"__import__('os').path.isdir({text!r}) and __import__('os').chdir({text!r})",
         "env": f"__import__('os').environ.update({{{name!r}: {value!r}}})" if value else None,
-        "run": f"globals().update({run})",
+        "run": None if name.endswith(".ipynb") else f"globals().update({run})",
         "pylab": "from pylab import *",
     }.get(magic)
 
@@ -127,6 +128,8 @@ def _cell_as_python(source: str, skipped: list[str]) -> str:
         return blank_lines + "".join(_without_line_magics(lines, skipped))
     _, (magic, options, body) = _method_and_arguments(call[0])
     if _WORDS["magic_that_runs_python"].find(magic):
+        if re.search(r"[=(]", options):  # A statement may follow the options, as a setup.
+            skipped.append(lines[0].strip())
         return blank_lines + _cell_as_python(f"\n{body}", skipped)
     if magic == "writefile":
         return blank_lines + _writefile_as_python(options, body)

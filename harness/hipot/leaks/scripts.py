@@ -64,10 +64,12 @@ class Script:
 
 
 def _exported_commands(source: str) -> Iterator[str]:
-    """Yield the magics and shell commands that a source gives to IPython by `get_ipython()`.
+    """Yield the magics and shell commands that are left in a script exported from a notebook.
 
-    A notebook that was exported as a script has them in that form.
+    Jupyter writes them as calls on `get_ipython()`, and Google Colab as comments.
     """
+    if "IPython magic" in source:
+        yield from re.findall(r"(?m)^# +(%%?[a-zA-Z].*)", source)
     if "get_ipython" not in source:
         return
     with (
@@ -80,7 +82,8 @@ def _exported_commands(source: str) -> Iterator[str]:
                     func=ast.Attribute(value=ast.Call(func=ast.Name("get_ipython")), attr=method)
                 ) if method in _COMMAND_MARKS:
                     parts = (getattr(part, "value", ast.unparse(part)) for part in node.args)
-                    yield _COMMAND_MARKS[method] + " ".join(map(str, parts)).strip()
+                    separator = "\n" if method == "run_cell_magic" else " "
+                    yield _COMMAND_MARKS[method] + separator.join(map(str, parts)).strip()
 
 
 def read_script(path: Path) -> Script:
