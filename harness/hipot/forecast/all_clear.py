@@ -309,8 +309,11 @@ class Limits:
         `temperatures_at` gives the forecasts, at `times`, under any multiple of the planned load.
         """
         doubts = [*watch.doubts(), *self._hot_spot_doubts(hot_spot)]
-        if not planned_columns(log):
-            doubts += map(UnreadPlan, log.unread_in_plan)
+        doubts += (
+            UnreadPlan(header)
+            for header, is_higher in log.unread_in_plan.items()
+            if is_higher or not planned_columns(log)
+        )
         last_oil = max(log.celsius[~np.isnan(log.celsius)][-1], log.last_celsius)
 
         def limit_times(forecasts: PlannedTemperatures) -> tuple[LimitTimes, LimitTimes | None]:

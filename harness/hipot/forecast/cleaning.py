@@ -114,6 +114,9 @@ def _columns_by_step(
                 heat = {"load": np.abs(values), "stage": -values}.get(column.kind, values)
                 order = np.where(steps >= size, -heat, distance)
                 usable[usable] = _is_nearest_to_step(steps[usable], order[usable])
+            if column.kind == "load":  # If two files both plan a step, the higher load counts.
+                planned = np.flatnonzero(usable & (steps >= size))
+                usable[planned[np.abs(by_step[steps[planned]]) > np.abs(values[planned])]] = False
             by_step[steps[usable]] = values[usable]
     return loads.T, others
 

@@ -107,8 +107,8 @@ class Log:
     disbelieved: DisbelievedReadings | None = None
     is_silent: bool = False
     """The log goes on after the last oil temperature, and not as a plan."""
-    unread_in_plan: tuple[str, ...] = ()
-    """The headers of other columns that have numbers after the last oil temperature."""
+    unread_in_plan: dict[str, bool] = field(default_factory=dict)
+    """For each unread column with numbers in the plan, whether they pass all logged ones."""
     loads_are_stated: bool = True
     """The user named them. If not, one may be any signal, even one that follows the oil."""
 

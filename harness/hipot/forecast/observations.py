@@ -85,7 +85,7 @@ class UnknownWinding:
 
 @dataclass(frozen=True)
 class UnreadPlan:
-    """The plan gives none of the loads, but has numbers in a column that is not read as one."""
+    """A column that is not read may hold the planned load, or a higher one than is read."""
 
     column: str
 

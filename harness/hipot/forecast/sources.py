@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from hipot.errors import InputError
 from hipot.forecast import cleaning
@@ -60,13 +60,13 @@ def read_logs(
     """
     options = options or ReadOptions()
     beside: list[LoggedRows] = []
-    named_loads = loads
+    transformers = read_logged(path, options, loads if loads_file is None else [])
     if loads_file is not None:
         spelling = {name: getattr(options, name) for name in ("date_order", "decimal", "encoding")}
-        beside, loads = read_logged(loads_file, ReadOptions(**spelling), loads, with_oil=False), []
-    transformers = read_logged(path, options, loads)
+        end = max(_measured_times(logged).max() for logged in transformers)
+        beside = read_logged(loads_file, ReadOptions(**spelling), loads, loads_until=end)
     if beside and all(_is_plan(_loads_of(logged, beside), logged) for logged in transformers):
-        transformers = read_logged(path, options, named_loads)
+        transformers = read_logged(path, options, loads)
         if unknown := [header for header in beside[0].loads if header not in transformers[0].loads]:
             raise InputError(
                 f"The times of {loads_file} hardly overlap those of {path}. As a plan it needs "
@@ -95,8 +95,9 @@ def read_logs(
                 "other's clock with --timezone."
             )
         log = clean(readings, timezone, step_minutes, stuck_hours, plan_scale)
-        unread = tuple(logged.unread_in_plan)
-        logs.append(replace(log, unread_in_plan=unread, loads_are_stated=named_loads is not None))
+        # Sorting lets True win where both files have the header.
+        unread = dict(sorted(item for part in parts for item in part.unread_in_plan.items()))
+        logs.append(replace(log, unread_in_plan=unread, loads_are_stated=loads is not None))
     return _with_silence_marked(logs)
 
 
@@ -117,9 +118,15 @@ def _file_columns(logged: LoggedRows) -> FileColumns:
     return FileColumns(logged.times.view(np.int64), _zone(logged) is not None, columns)
 
 
+def _measured_times(logged: LoggedRows) -> NDArray[np.datetime64]:
+    """Return the times of the rows that have an oil temperature, or of all rows if none has."""
+    is_measured = ~np.isnat(logged.times) & ~np.isnan(logged.celsius["temperature"])
+    return logged.times[is_measured] if is_measured.any() else logged.times
+
+
 def _is_plan(beside: LoggedRows, logged: LoggedRows) -> bool:
     """Tell whether the second file holds only the future, so that the past loads are in the log."""
-    oil_times, load_times = (part.times[~np.isnat(part.times)] for part in (logged, beside))
+    oil_times, load_times = _measured_times(logged), beside.times[~np.isnat(beside.times)]
     starts_late = load_times.min() > max(oil_times.min(), oil_times.max() - _DAY)
     return bool(starts_late and load_times.max() > oil_times.max())
 

@@ -112,9 +112,9 @@ def doubt_text(doubt: Doubt) -> str:
             )
         case observations.UnreadPlan(column):
             return (
-                f'The plan fills in "{printable(column)}", which is not read as a load. If it is '
-                "one, write the plan in the column of the logged load, and read that as a load. "
-                f'If not, give --ignore "{printable(column)}".'
+                f'Planned values under "{printable(column)}" were not read. If they are loads, '
+                "name their column with --load, or put them beside the logged loads that are read. "
+                "If not, empty those cells, or pass over a column of the log with --ignore."
             )
         case LogDoubt() | PlanDoubt():
             return _DOUBTS[doubt]

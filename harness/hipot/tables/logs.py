@@ -10,8 +10,8 @@ all their columns.
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol, TypeVar
 
@@ -140,7 +140,6 @@ _OPTIONAL_TEMPERATURE = Column(
 )
 _MOST_WINDINGS, _MOST_FANS = 16, 8
 _QUALITY = Column("quality", kind="text", required=False, several=True)
-_QUANTITY = re.compile(r"[-+.,]?\d[\d.,]*\s*[%a-zA-Z]*")
 _UNIT_OR_PHASE = re.compile(r"[(\[]\s*[CFK]\s*[)\]]")
 
 
@@ -167,8 +166,8 @@ class LoggedRows:
     notes: list[str]
     ends_in_failure: bool = False
     """The rows after the last oil temperature show a failed sensor, and are not just a plan."""
-    unread_in_plan: Sequence[str] = ()
-    """The headers of the columns that have numbers in those rows, and were read as nothing."""
+    unread_in_plan: Mapping[str, bool] = field(default_factory=dict)
+    """For each unread column with numbers in the plan, whether they pass all logged ones."""
 
 
 def is_electrical(header: str) -> bool:
@@ -202,14 +201,19 @@ def _numbered(name: str, count: int, options: ReadOptions) -> list[str]:
 
 @questions_together()
 def read_logged(
-    path: str | Path, options: ReadOptions, loads: Sequence[str] | None, *, with_oil: bool = True
+    path: str | Path,
+    options: ReadOptions,
+    loads: Sequence[str] | None,
+    *,
+    loads_until: np.datetime64 | None = None,
 ) -> list[LoggedRows]:
     """Read a log of oil temperature and loads, and return the rows of each transformer in it.
 
     `loads` are the headers of the loads. If it is None, every other column of numbers is one,
-    except for temperatures, counters and on/off signals. `with_oil=False` reads a file of loads
-    alone.
+    except for temperatures, counters and on/off signals. With `loads_until`, the file has loads
+    and no oil temperature, and its rows after that time are a plan.
     """
+    with_oil = loads_until is None
     chosen = {f"load_{n}": header for n, header in enumerate(dict.fromkeys(loads or ()), 1)}
     winding_names = _numbered("winding", _MOST_WINDINGS, options)
     fan_names = _numbered("fans", _MOST_FANS, options)
@@ -274,6 +278,10 @@ def read_logged(
             for header in signals
             if loads is None and not _could_be_load(header, signals[header])
         ]
+        used = {header: values for header, values in signals.items() if header not in idle}
+        in_plan = (
+            after_last_reading(times, oil[rows]) if loads_until is None else times > loads_until
+        )
         idle_note = f"Counters and on/off signals, which are no loads: {quoted(idle)}."
         logs.append(
             LoggedRows(
@@ -285,11 +293,11 @@ def read_logged(
                 _of_rows(celsius, rows),
                 _windings_of(windings, rows),
                 _total_stage([stage[rows] for stage in stages], times, np.isnan(oil[rows])),
-                {header: values for header, values in signals.items() if header not in idle},
+                used,
                 _of_rows(unwatched, rows),
                 [*notes, idle_note] if idle else [*notes],
                 with_oil and _ends_in_failure(table, rows, oil, windings),
-                _unread_in_plan(table, rows, oil) if with_oil else (),
+                _unread_in_plan(table, rows, in_plan, used),
             )
         )
     return logs
@@ -379,22 +387,25 @@ def _ask_about_hot_columns(
             ask(table.question(header, problem, name, also=aside))
 
 
-def _closing_rows(table: UserTable, rows: Rows, oil: FloatArray) -> NDArray[np.int64]:
-    """Return the indices of those of one transformer's rows that follow its last oil reading."""
-    is_closing = after_last_reading(table.times["time"][rows], oil[rows])
-    return np.arange(len(table))[rows][is_closing]
+def _unread_in_plan(
+    table: UserTable, rows: Rows, is_planned: BoolArray, loads: Collection[str]
+) -> dict[str, bool]:
+    """Find the columns that are not read, may be loads, and have numbers in a transformer's plan.
 
-
-def _unread_in_plan(table: UserTable, rows: Rows, oil: FloatArray) -> list[str]:
-    """Return the headers of unread columns of numbers that the plan fills in, and may be loads."""
-    if not (closing := _closing_rows(table, rows, oil)).size:
-        return []
-    return [
-        header
-        for header, index in table.unread().items()
-        if not (is_temperature(header) or WORDS["bookkeeping"].find(plain_key(header)))
-        and any(map(_QUANTITY.fullmatch, set(table.cells(index, closing))))
-    ]
+    The result tells for each header whether the plan goes higher than any logged value.
+    `is_planned` has an entry for each of `rows`, and `loads` are the headers that are read as such.
+    """
+    if not is_planned.any():
+        return {}
+    is_higher = {}
+    for header, index in table.unread("number").items():
+        is_read = header in loads or _with_percent(header, True) in loads
+        if is_read or is_temperature(header) or WORDS["bookkeeping"].find(plain_key(header)):
+            continue
+        sizes = np.abs(table.rough_numbers(index)[rows])
+        if (planned := np.nanmax(sizes[is_planned], initial=-1)) >= 0:
+            is_higher[header] = bool(planned > np.nanmax(sizes[~is_planned], initial=0))
+    return is_higher
 
 
 def _ends_in_failure(
@@ -404,7 +415,7 @@ def _ends_in_failure(
 
     They do if they have a winding temperature, or a word such as `Bad` in place of the oil's.
     """
-    closing = _closing_rows(table, rows, oil)
+    closing = np.arange(len(table))[rows][after_last_reading(table.times["time"][rows], oil[rows])]
     if any(not np.isnan(values[closing]).all() for values in windings.values()):
         return True
     return not all(map(LEFT_BLANK.find, set(table.written("temperature", closing))))

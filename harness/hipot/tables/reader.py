@@ -229,6 +229,11 @@ class UserTable:
                 self.units.update({header: parsed.unit.name} if parsed.unit else {})
         return numbers
 
+    def rough_numbers(self, index: int) -> NDArray[np.float64]:
+        """Return any column as numbers, asking nothing: a cell in doubt is NaN or one reading."""
+        mark = self._options.decimal or self._body.decimal_mark(index, self.columns_read, False)
+        return parse_numbers(self._body.columns[index], Column(""), None, mark).values
+
     def _parse(
         self, index: int, column: Column, unit: Unit | None, remedy: Remedy | None = None
     ) -> Numbers:

@@ -135,16 +135,45 @@ def test_on_ett_the_default_beats_every_baseline(hipot, data_file):
     [("Load (MW)", ["--no-loads"]), ("Schedule", ["--load", "Load (MW)"]), ("Schedule", [])],
 )
 def test_a_planned_load_that_is_not_read_rules_out_the_all_clear(result, tmp_path, column, choice):
-    plan = pd.DataFrame(
-        {
-            "Timestamp": pd.date_range("2024-01-22 12:00", periods=8, freq="1h"),
-            column: range(150, 158),
-        }
-    )
-    frame = pd.concat([FRAME, plan], ignore_index=True)
+    frame = pd.concat([FRAME, planned(**{column: range(150, 158)})], ignore_index=True)
     frame["Ambient (°C)"] = 15 + frame.index % 24 / 4
     frame.to_csv(file := tmp_path / "planned.csv", index=False)
     limit = result(file, "--limit", 105, *choice)["limit"]
     assert not limit["all_clear"]
     assert column in " ".join(limit["doubts"])
     assert result(file, "--limit", 105, *choice, "--ignore", column)["limit"]["all_clear"]
+
+
+def planned(**columns):
+    return pd.DataFrame(
+        {"Timestamp": pd.date_range("2024-01-22 12:00", periods=8, freq="1h"), **columns}
+    )
+
+
+@pytest.mark.parametrize("in_loads_file", [False, True])
+@pytest.mark.parametrize(("amperes", "is_doubted"), [(100, False), (4000, True)])
+def test_an_unread_column_is_doubted_where_its_plan_passes_its_log(
+    result, file, tmp_path, amperes, is_doubted, in_loads_file
+):
+    logged = FRAME.assign(Current=20 * FRAME["Load (MW)"])
+    frame = pd.concat(
+        [logged, planned(**{"Load (MW)": FRAME["Load (MW)"].mean()}, Current=amperes)]
+    )
+    arguments = [tmp_path / "both.csv"]
+    if in_loads_file:
+        frame, arguments = frame.drop(columns="Top oil (°C)"), [file, "--loads-file", *arguments]
+    frame.to_csv(tmp_path / "both.csv", index=False)
+    doubts = result(*arguments, "--limit", 105, "--load", "Load (MW)")["limit"]["doubts"]
+    assert any("Current" in doubt for doubt in doubts) == is_doubted
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_of_two_plans_the_higher_load_counts(result, tmp_path, order):
+    usual = FRAME["Load (MW)"].mean()
+    first, second = [planned(**{"Load (MW)": share * usual}) for share in (1, 2)][::order]
+    log, plan = tmp_path / "log.csv", tmp_path / "plan.csv"
+    pd.concat([FRAME, planned(**{"Load (MW)": 2 * usual})]).to_csv(log, index=False)
+    expected = result(log)["forecast"]
+    pd.concat([FRAME, first]).to_csv(log, index=False)
+    second.to_csv(plan, index=False)
+    assert result(log, "--loads-file", plan)["forecast"] == expected
