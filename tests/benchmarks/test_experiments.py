@@ -17,7 +17,7 @@ LOOKBACK, TRAIN, START, STOP = 336, 8640, 11_520, 14_400
 
 class Inline:
     def run(self, trials):
-        return [pkgutil.resolve_name(each.task)(each.settings, each.arrays) for each in trials]
+        return [pkgutil.resolve_name(each.function)(each.settings, each.arrays) for each in trials]
 
 
 def ours(spec, horizon):
