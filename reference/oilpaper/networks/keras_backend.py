@@ -128,7 +128,9 @@ def lstm_step(
     cell = _double_lstm_cell(len(x), len(h))
     given = list(zip(cell.trainable_variables, weights, strict=True))
     with double_precision(), keras.StatelessScope(given):
-        _, (next_h, next_c) = cell(x[None], [h[None], c[None]])
+        # On JAX, a NumPy array that is not converted by name would be cut to float32.
+        row, *states = (keras.ops.convert_to_tensor(part[None], "float64") for part in (x, h, c))
+        _, (next_h, next_c) = cell(row, states)
         return np.asarray(next_h)[0], np.asarray(next_c)[0]
 
 
