@@ -38,7 +38,8 @@ def test_a_wrong_paper_is_a_result_and_not_a_failed_run(run, tmp_path):
         "demo.md",
         "results.json",
     }
-    assert "none touches Table 2" in (tmp_path / "out" / "demo.md").read_text()
+    page = (tmp_path / "out" / "demo.md").read_text()
+    assert "1 of its 2 numbered tables, and none touches Table 2" in page
 
 
 def test_json_on_stdout_is_the_results_file(run, tmp_path):
