@@ -208,7 +208,7 @@ class _Searcher:
 
     def __init__(self, case: PropertyCase, names: Names, shrinking: ShrinkLimit) -> None:
         """Start a search with a fresh budget. `names` has the property's constants and code."""
-        self.case, self.test, self.names, self.shrinking = case, case.test, names, shrinking
+        self.case, self.names, self.shrinking = case, names, shrinking
         self.budget = Budget(MAX_PROPERTY_STEPS)
         self.examples = 0
         self.inputs: Names = {}
@@ -255,7 +255,7 @@ class _Searcher:
         from hipot.checks.strategies import search_and_shrink
 
         with suppress(_OutOfEffort):
-            return search_and_shrink(self.test, self._refuted_within_effort)
+            return search_and_shrink(self.case.test, self._refuted_within_effort)
         # The first example is the simplest there is.
         return self.fault is not None and self._draws == 1
 
@@ -269,7 +269,7 @@ class _Searcher:
         else:
             self._draws += 1
         if (
-            self._draws > max(_DRAWS_PER_EXAMPLE * self.test.examples, 1000)
+            self._draws > max(_DRAWS_PER_EXAMPLE * self.case.test.examples, 1000)
             or self._shrinking_calls > self.shrinking.tries
             or self._shrinks > _MOST_SHRINKS
             or time.monotonic() >= self._deadline

@@ -14,7 +14,6 @@ import ast
 import math
 import operator
 from collections.abc import Callable
-from functools import reduce
 
 import mpmath
 import numpy as np
@@ -119,9 +118,9 @@ def _variance(values: Value, axis: Value = None) -> Value:
     return _divide(_sum(_times(deviations, deviations), axis), _count(values, axis) - 1)
 
 
-def _extreme(choose: Callable[[Value, Value], Value]) -> Callable[..., Value]:
+def _extreme(choose: Callable[..., Value]) -> Callable[..., Value]:
     """Return the function that gives the lowest or the highest element of all its arguments."""
-    return lambda *parts: reduce(choose, (x for part in parts for x in np.ravel(_precise(part))))
+    return lambda *parts: choose(x for part in parts for x in np.ravel(_precise(part)))
 
 
 def _matrix_product(x: Value, y: Value) -> Value:

@@ -433,7 +433,7 @@ def _ask_about_future_samples(table: UserTable) -> None:
     Its true place among the other samples decides which results are the latest, so none is guessed.
     """
     if "date" in table.times:
-        has_results = ~np.isnan(list(table.numbers.values())).all(axis=0)
+        has_results = np.any([~np.isnan(values) for values in table.numbers.values()], axis=0)
         is_future = table.times["date"].astype("datetime64[D]") > np.datetime64(date.today())
         table.ask_about("date", is_future & has_results, "is in the future. Correct the date.")
 

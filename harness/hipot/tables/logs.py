@@ -10,8 +10,9 @@ all their columns.
 
 import itertools
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Protocol, TypeVar
 
@@ -268,7 +269,7 @@ def read_logged(
         f'--column "temperature={printable(header)}".'
         for header in unwatched
     ]
-    logs = []
+    logs, rough_numbers = [], cache(table.rough_numbers)  # All transformers share each column.
     for asset, rows in _rows_by_transformer(table):
         if with_oil:
             _refuse_mixture(table, rows, oil[rows])
@@ -296,8 +297,8 @@ def read_logged(
                 used,
                 _of_rows(unwatched, rows),
                 [*notes, idle_note] if idle else [*notes],
-                with_oil and _ends_in_failure(table, rows, oil, windings),
-                _unread_in_plan(table, rows, in_plan, used),
+                with_oil and _ends_in_failure(table, rows, in_plan, windings),
+                _unread_in_plan(table, rough_numbers, rows, in_plan, used),
             )
         )
     return logs
@@ -388,12 +389,17 @@ def _ask_about_hot_columns(
 
 
 def _unread_in_plan(
-    table: UserTable, rows: Rows, is_planned: BoolArray, loads: Collection[str]
+    table: UserTable,
+    numbers_of: Callable[[int], FloatArray],
+    rows: Rows,
+    is_planned: BoolArray,
+    loads: Collection[str],
 ) -> dict[str, bool]:
     """Find the columns that are not read, may be loads, and have numbers in a transformer's plan.
 
     The result tells for each header whether the plan goes higher than any logged value.
-    `is_planned` has an entry for each of `rows`, and `loads` are the headers that are read as such.
+    `numbers_of` gives a column by its index, `is_planned` has an entry for each of `rows`, and
+    `loads` are the headers that are read as such.
     """
     if not is_planned.any():
         return {}
@@ -402,20 +408,20 @@ def _unread_in_plan(
         is_read = header in loads or _with_percent(header, True) in loads
         if is_read or is_temperature(header) or WORDS["bookkeeping"].find(plain_key(header)):
             continue
-        sizes = np.abs(table.rough_numbers(index)[rows])
+        sizes = np.abs(numbers_of(index)[rows])
         if (planned := np.nanmax(sizes[is_planned], initial=-1)) >= 0:
             is_higher[header] = bool(planned > np.nanmax(sizes[~is_planned], initial=0))
     return is_higher
 
 
 def _ends_in_failure(
-    table: UserTable, rows: Rows, oil: FloatArray, windings: dict[str, FloatArray]
+    table: UserTable, rows: Rows, is_closing: BoolArray, windings: dict[str, FloatArray]
 ) -> bool:
     """Return whether the rows after the last oil temperature show a failed sensor, and not a plan.
 
     They do if they have a winding temperature, or a word such as `Bad` in place of the oil's.
     """
-    closing = np.arange(len(table))[rows][after_last_reading(table.times["time"][rows], oil[rows])]
+    closing = np.arange(len(table))[rows][is_closing]
     if any(not np.isnan(values[closing]).all() for values in windings.values()):
         return True
     return not all(map(LEFT_BLANK.find, set(table.written("temperature", closing))))
